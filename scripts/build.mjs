@@ -1,0 +1,105 @@
+// Builds dist/: the command as CommonJS chunks for src/launch/loader.ts, and the SDK as modules.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { build, transform } from 'esbuild';
+
+const shared = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  external: ['@vscode/ripgrep'],
+  mainFields: ['module', 'main'],
+  logLevel: 'warning',
+};
+
+/** Ink runs as published; only what it imports is swapped for equivalents that start faster. */
+const lighterInk = {
+  name: 'lighter-ink',
+  setup(bundle) {
+    // The published entry awaits its WebAssembly through fetch(), which alone costs 20 ms to load.
+    bundle.onLoad({ filter: /yoga-layout[\\/]dist[\\/]src[\\/]index\.js$/ }, () => ({
+      contents: `
+        import loadYoga, { wasm } from '../binaries/yoga-wasm-base64-esm.js';
+        import wrapAssembly from './wrapAssembly.js';
+        const compiled = new WebAssembly.Module(Buffer.from(wasm, 'base64'));
+        const yoga = { instantiateWasm: (imports, done) => (done(new WebAssembly.Instance(compiled, imports)), {}) };
+        loadYoga(yoga);
+        export default wrapAssembly(yoga);`,
+    }));
+    bundle.onLoad({ filter: /yoga-wasm-base64-esm\.js$/ }, ({ path }) => {
+      const source = readFileSync(path, 'utf8');
+      const [, wasm] = /base64,([\w+/=]{1000,})/.exec(source);
+      return { contents: `${source.replace(wasm, '')}\nexport const wasm = '${wasm}';` };
+    });
+    // `define` sees only the global `process`. With it, the await that loads React's devtools is dead code.
+    bundle.onLoad({ filter: /ink[\\/]build[\\/]reconciler\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("import process from 'node:process';", ''),
+    }));
+  },
+};
+
+async function buildCommand(folder) {
+  const entryPoints = { a3s: 'src/cli/main.ts', highlighter: 'src/tui/markdown/highlight-worker.ts' };
+  // Each import() becomes a chunk. Only modules can be split, and only scripts cached, so they are converted.
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints,
+    outdir: folder,
+    format: 'esm',
+    splitting: true,
+    write: false,
+    supported: { 'top-level-await': false },
+    minify: !process.env.A3S_READABLE_BUILD,
+    alias: { 'string-width': 'fast-string-width' },
+    define: {
+      'process.env.NODE_ENV': '"production"',
+      'process.env.DEV': '"false"',
+      'import.meta.url': 'importMetaUrl',
+    },
+    plugins: [lighterInk],
+  });
+  const hash = createHash('sha256');
+  mkdirSync(folder, { recursive: true });
+  for (const { path, text } of outputFiles) {
+    const options = { format: 'cjs', target: shared.target, supported: { 'dynamic-import': false } };
+    const { code } = await transform(text, { ...options, minify: !process.env.A3S_READABLE_BUILD });
+    hash.update(basename(path)).update(code);
+    writeFileSync(path, code);
+  }
+
+  const id = hash.digest('hex').slice(0, 16);
+  for (const name of Object.keys(entryPoints)) {
+    const contents = `import { launch } from './src/launch/loader.ts'; launch(__dirname, '${name}.js', '${id}');`;
+    await build({ ...shared, stdin: { contents, resolveDir: '.' }, outfile: join(folder, `${name}.cjs`) });
+  }
+}
+
+async function buildSdk(folder) {
+  await build({
+    ...shared,
+    entryPoints: ['src/runtime/index.ts'],
+    outdir: folder,
+    format: 'esm',
+    splitting: true,
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+  });
+  const types = [
+    '--noEmit',
+    'false',
+    '--noCheck',
+    '--declaration',
+    '--emitDeclarationOnly',
+    '--rootDir',
+    'src',
+    '--outDir',
+    'dist/types',
+  ];
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...types], { stdio: 'inherit' });
+}
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([buildCommand('dist/cli'), buildSdk('dist/sdk')]);

@@ -1,0 +1,80 @@
+import { execa } from 'execa';
+import {
+  A3sError,
+  Agent,
+  type Config,
+  discoverConfig,
+  pingModel,
+  publicAddress,
+  resolveModel,
+  sandboxProblem,
+} from '../../runtime/index.ts';
+import { discoveryFor, untrustedWarning } from '../configure.ts';
+import type { Flags } from '../flags.ts';
+import type { Report } from '../report.ts';
+import { remarksOn } from './config.ts';
+
+interface Finding {
+  name: string;
+  status: 'ok' | 'warning' | 'failed';
+  message: string;
+}
+
+export async function doctor(flags: Flags, report: Report): Promise<void> {
+  const findings: Finding[] = [
+    { name: 'node', status: 'ok', message: `${process.version} on ${process.platform} ${process.arch}` },
+  ];
+  const check = async (name: string, probe: () => Promise<string>, severity: Finding['status'] = 'failed') => {
+    try {
+      findings.push({ name, status: 'ok', message: await probe() });
+    } catch (error) {
+      findings.push({ name, status: severity, message: A3sError.from(error).explanation });
+    }
+  };
+
+  let loaded: Config | undefined;
+  await check('config', async () => {
+    loaded = await discoverConfig(discoveryFor(flags));
+    return loaded.files.map((file) => file.path).join(', ') || 'no file; using key variables and local servers';
+  });
+  const config = loaded;
+  if (config) {
+    const remarks = [untrustedWarning(config) ?? [], remarksOn(config)].flat();
+    findings.push(...remarks.map((message): Finding => ({ name: 'config', status: 'warning', message })));
+    await check('model', () => checkModel(config, flags));
+    await check('sandbox', () => checkSandbox(config), 'warning');
+  }
+  await check('search', async () => {
+    const { rgPath } = await import('@vscode/ripgrep');
+    return (await execa(rgPath, ['--version'], { extendEnv: false, lines: true })).stdout[0] ?? '';
+  });
+
+  const healthy = findings.every(({ status }) => status !== 'failed');
+  const line = ({ name, status, message }: Finding) =>
+    `${status.padEnd(8)} ${name.padEnd(8)} ${message.replaceAll('\n', `\n${' '.repeat(18)}`)}`;
+  report.succeed({ healthy, checks: findings }, findings.map(line).join('\n'));
+  if (!healthy) process.exitCode = 1;
+}
+
+async function checkModel(config: Config, flags: Flags): Promise<string> {
+  const model = resolveModel(config, flags.model ?? (await Agent.create(config)).defaultModel);
+  const place = `${model.ref} at ${publicAddress(model.baseUrl)} (${model.api}, credential: ${model.credentialSource})`;
+  const status = await pingModel(model, config.env).catch((error: Error) => {
+    throw new A3sError(
+      'MODEL_FAILED',
+      `${place} does not answer: ${error.message}`,
+      'Check that it runs, and base_url.',
+    );
+  });
+  if (status === 401 || status === 403)
+    throw new A3sError('MODEL_FAILED', `${place} refuses the key (HTTP ${status}).`, 'Check the key.');
+  return status === 200
+    ? `${place} answers`
+    : `${place} answers, but lists no models (HTTP ${status}), so the key is untested`;
+}
+
+async function checkSandbox(config: Config): Promise<string> {
+  const problem = await sandboxProblem(config, process.cwd());
+  if (problem) throw problem;
+  return 'bubblewrap works';
+}

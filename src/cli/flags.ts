@@ -1,0 +1,15 @@
+import type { Effort, Mode } from '../runtime/index.ts';
+
+/** The options that every command takes. */
+export interface Flags {
+  config?: string;
+  output: 'human' | 'json' | 'jsonl';
+  quiet?: boolean;
+  verbose?: boolean;
+  nonInteractive?: boolean;
+  mode?: Mode;
+  model?: string;
+  effort?: Effort;
+  sandbox?: 'on' | 'off';
+  trust?: boolean;
+}

@@ -1,0 +1,105 @@
+import { Command, CommanderError, Option } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
+import type { Flags } from './flags.ts';
+import { Report } from './report.ts';
+
+type Handler = (flags: never, report: Report, argument?: string) => Promise<void>;
+
+const choice = (flags: string, description: string, choices: readonly string[]) =>
+  new Option(flags, description).choices(choices);
+const repeatable = (value: string, earlier: string[] = []) => [...earlier, value];
+
+const program = new Command('a3s')
+  .description('A terminal coding agent. With no command it starts a chat in this folder.')
+  .version(manifest.version)
+  .option('-C <dir>', 'work in this folder')
+  .option('--config <file>', 'use only this config file')
+  .addOption(choice('--mode <mode>', 'what may run without asking', MODES))
+  .option('--model <provider/id>', 'the model to use')
+  .addOption(choice('--effort <level>', 'how hard the model works', EFFORTS))
+  .addOption(choice('--sandbox <state>', '"off" runs commands with all your rights', ['on', 'off']))
+  .option('--trust', "obey the project's config for this run")
+  .addOption(choice('--output <format>', 'the shape of the output', ['human', 'json', 'jsonl']).default('human'))
+  .addOption(new Option('--json', 'short for --output json').implies({ output: 'json' }))
+  .addOption(choice('--color <when>', 'use colour', ['auto', 'always', 'never']))
+  .option('-q, --quiet', 'print no progress')
+  .option('-v, --verbose', "print tools' output with the progress")
+  .option('--non-interactive', 'fail instead of starting a chat')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError() {} })
+  .exitOverride();
+
+/** A command's code is loaded only when it runs. */
+function runs(command: Command, name: string, load: () => Promise<Handler>): Command {
+  return command.action(async () => {
+    const flags = command.optsWithGlobals<Flags & { C?: string; color?: string }>();
+    const report = new Report(name, flags);
+    if (flags.color === 'never' || (process.env.NO_COLOR && flags.color !== 'always')) process.env.FORCE_COLOR = '0';
+    else if (flags.color === 'always') process.env.FORCE_COLOR = '1';
+    try {
+      if (flags.C) enter(flags.C);
+      await (await load())(flags as never, report, command.args[0]);
+    } catch (error) {
+      report.fail(error);
+    }
+  });
+}
+
+function enter(folder: string): void {
+  try {
+    process.chdir(folder);
+  } catch {
+    throw new A3sError('INVALID_ARGUMENT', `-C: ${folder} is not a folder that can be entered.`);
+  }
+}
+
+const chat = () => import('./commands/chat.ts');
+const config = () => import('./commands/config.ts');
+
+runs(program, 'code', async () => (await chat()).start);
+const code = runs(program.command('code').description('start a chat'), 'code', async () => (await chat()).start);
+for (const parent of [code, program]) {
+  const resume = parent.command('resume [id]').description('go on with a session, by default the newest here');
+  runs(resume, 'code.resume', async () => (await chat()).resume);
+}
+runs(code.command('exec [prompt]'), 'code.exec', async () => (await import('./commands/exec.ts')).exec)
+  .description('run one task without a terminal UI')
+  .option('--prompt-file <file>', 'read the prompt from a file')
+  .option('--stdin', 'add standard input to the prompt, however long it takes to come')
+  .option('-i, --image <file>', 'attach an image (repeatable, or a comma list)', repeatable)
+  .option('--resume <id|last>', 'go on with a saved session')
+  .option('--verify <command>', 'a check that must pass at the end (repeatable)', repeatable);
+
+const configCommand = program.command('config').description('create and inspect the configuration');
+for (const [verb, description] of [
+  ['init', 'write a starter file'],
+  ['show', 'print the settings in force, with keys masked'],
+  ['validate', 'check the files'],
+  ['path', 'print the path of the active file'],
+] as const) {
+  runs(configCommand.command(verb).description(description), `config.${verb}`, async () => (await config())[verb]);
+}
+runs(program.command('doctor'), 'doctor', async () => (await import('./commands/doctor.ts')).doctor).description(
+  'check the config, the model server, the sandbox and the search tool',
+);
+
+function reportUsageError(error: unknown): void {
+  if (!(error instanceof CommanderError)) throw error;
+  if (error.code === 'commander.help' && error.exitCode !== 0) process.exitCode = 2;
+  if (error.exitCode === 0 || error.code === 'commander.help') return;
+  const { output, json } = program.opts();
+  const name = program.args[0] === 'code' && program.args[1] === 'exec' ? 'code.exec' : 'a3s';
+  const message = error.message.replace(/^error: /, '');
+  new Report(name, { output: json ? 'json' : output }).fail(
+    new A3sError('INVALID_ARGUMENT', message, 'See `a3s --help`.'),
+  );
+}
+
+// A reader that has gone away, such as `head`, is no error.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+program
+  .parseAsync()
+  .catch(reportUsageError)
+  .then(() => process.stdout.write('', () => process.stderr.write('', () => process.exit())));

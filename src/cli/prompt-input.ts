@@ -1,0 +1,69 @@
+import { createReadStream, existsSync, fstatSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { A3sError, decodeText, loadImage, MAX_PROMPT_BYTES, type Prompt } from '../runtime/index.ts';
+import type { Report } from './report.ts';
+
+const MAX_IMAGES = 20;
+/** CI runners and parent programs often leave stdin open and never write to it. A shell's pipe gets longer. */
+const PIPE_PATIENCE_MS = 3000;
+const SOCKET_PATIENCE_MS = 250;
+
+export interface PromptFlags {
+  promptFile?: string;
+  stdin?: boolean;
+  image?: string[];
+}
+
+const invalid = (message: string, suggestion?: string) => new A3sError('INVALID_ARGUMENT', message, suggestion);
+
+/** The prompt of `exec`: the argument or file, followed by whatever is piped in. */
+export async function readPrompt(argument: string | undefined, flags: PromptFlags, report: Report): Promise<Prompt> {
+  const { promptFile } = flags;
+  if (argument !== undefined && promptFile) throw invalid('Give a prompt or --prompt-file, not both.');
+  const paths = (flags.image ?? []).flatMap((value) => (existsSync(value) ? value : value.split(',')));
+  if (paths.length > MAX_IMAGES) throw invalid(`At most ${MAX_IMAGES} images can be attached.`);
+  const images = await Promise.all(paths.map(loadImage));
+
+  const fromStdin = [argument, promptFile].includes('-');
+  const given = fromStdin
+    ? undefined
+    : promptFile
+      ? await readText(createReadStream(promptFile), promptFile)
+      : argument;
+  const stdin = fstatSync(0);
+  const required = fromStdin || flags.stdin || (given === undefined && !process.stdin.isTTY);
+  const patience = stdin.isFIFO() ? PIPE_PATIENCE_MS : SOCKET_PATIENCE_MS;
+  const piped = required || stdin.isFile() || ((stdin.isFIFO() || stdin.isSocket()) && (await stirsWithin(patience)));
+  if (!piped && stdin.isFIFO())
+    report.warn('Nothing came on stdin in 3 s, so it is ignored. Pass --stdin to wait for it.');
+
+  const text = [given, piped && (await readText(process.stdin, 'Standard input'))].filter(Boolean).join('\n\n');
+  if (!text.trim()) throw invalid('The prompt is empty.', 'Give it as an argument, with --prompt-file, or on stdin.');
+  return { text, images };
+}
+
+function stirsWithin(milliseconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    setTimeout(resolve, milliseconds, false);
+    process.stdin.once('readable', () => resolve(true));
+  });
+}
+
+async function readText(stream: Readable, name: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of stream) {
+      size += chunk.length;
+      if (size > MAX_PROMPT_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw invalid(`${name} cannot be read: ${(error as Error).message}`);
+  }
+  if (size > MAX_PROMPT_BYTES)
+    throw invalid(`${name} is larger than 16 MiB.`, 'Name the file in a short prompt instead.');
+  const decoded = await decodeText(Buffer.concat(chunks));
+  if (!decoded) throw invalid(`${name} is not text.`, 'Attach an image with --image.');
+  return decoded.text.replaceAll('\r\n', '\n').trimEnd();
+}

@@ -1,0 +1,62 @@
+import { A3sError, type ErrorCode } from '../runtime/index.ts';
+import { plain } from '../tui/text/sanitize.ts';
+import type { Flags } from './flags.ts';
+
+const CODES: Partial<Record<ErrorCode, [code: string, exit: number]>> = {
+  INVALID_ARGUMENT: ['usage.invalid', 2],
+  APPROVAL_REQUIRED: ['approval.required', 1],
+  CANCELLED: ['operation.cancelled', 130],
+  LIMIT_REACHED: ['code.exec.incomplete', 1],
+  NOT_VERIFIED: ['code.exec.incomplete', 1],
+};
+
+/** A command's output, in the shape that `--output` asks for. */
+export class Report {
+  readonly #command: string;
+  readonly #flags: Pick<Flags, 'output' | 'quiet'>;
+  readonly #warnings: string[] = [];
+  #sequence = 0;
+  /** Sent along with an error, for a caller that wants to pick up from there. */
+  details: Record<string, unknown> = {};
+
+  constructor(command: string, flags: Pick<Flags, 'output' | 'quiet'>) {
+    this.#command = command;
+    this.#flags = flags;
+  }
+
+  /** A line for a person who watches. It never reaches stdout. */
+  progress(text: string): void {
+    if (this.#flags.output === 'human' && !this.#flags.quiet) process.stderr.write(`${plain(text)}\n`);
+  }
+
+  warn(message: string): void {
+    if (this.#warnings.includes(message)) return;
+    this.#warnings.push(message);
+    process.stderr.write(`warning: ${plain(message)}\n`);
+  }
+
+  event(event: object): void {
+    if (this.#flags.output === 'jsonl') this.#json('event', { event });
+  }
+
+  succeed(data: object, text: string): void {
+    if (this.#flags.output !== 'human') this.#json('result', { ok: true, data, warnings: this.#warnings });
+    else if (text) process.stdout.write(`${plain(text).trimEnd()}\n`);
+  }
+
+  fail(thrown: unknown): void {
+    const { code: cause, message, suggestion, explanation } = A3sError.from(thrown);
+    const [code, exit] = CODES[cause] ?? [this.#command === 'code.exec' ? 'code.exec.failed' : 'operation.failed', 1];
+    process.exitCode = exit;
+    if (this.#flags.output === 'human') process.stderr.write(`a3s: ${plain(explanation)}\n`);
+    else {
+      const error = { code, message, suggestion: suggestion ?? null, details: { cause, ...this.details } };
+      this.#json('error', { ok: false, error, warnings: this.#warnings });
+    }
+  }
+
+  #json(type: string, body: object): void {
+    const line = this.#flags.output === 'jsonl' && { type, sequence: ++this.#sequence };
+    process.stdout.write(`${JSON.stringify({ schemaVersion: 1, command: this.#command, ...line, ...body })}\n`);
+  }
+}

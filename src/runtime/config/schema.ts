@@ -1,0 +1,85 @@
+import { EFFORTS } from '../model/effort.ts';
+import { block, flag, list, matching, named, number, oneOf, type Reader, type Shape, text, url } from './readers.ts';
+
+const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);
+const duration = number('milliseconds, from 1 to 2147483647', (value) => value >= 1 && value < 2 ** 31);
+const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
+const fraction = number('a number above 0, up to 1', (value) => value > 0 && value <= 1);
+const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
+const rules = list(matching(/^[\w*-]+(\(.+\))?$/s, 'a list of rules such as "edit" or "bash(git status)"'));
+
+const connection = {
+  api: oneOf(['chat', 'responses', 'messages'] as const),
+  apiKey: headerValue,
+  baseUrl: url,
+  headers: named(headerValue),
+  sessionIdHeader: matching(/^[\w-]+$/, 'a header name'),
+};
+
+const model = {
+  ...connection,
+  name: text,
+  family: text,
+  releaseDate: text,
+  toolCall: flag,
+  temperature: flag,
+  reasoning: flag,
+  attachment: flag,
+  modalities: block({ input: list(text), output: list(text) }),
+  limit: block({ context: count, output: count }),
+  cost: block({ input: amount, output: amount, cacheRead: amount, cacheWrite: amount }),
+};
+
+const provider = { ...connection, models: named(block(model)) };
+
+const limits = {
+  maxToolRounds: count,
+  maxParallelTasks: count,
+  maxContinuationTurns: count,
+  maxRetries: number('a whole number, 0 or more', (value) => Number.isSafeInteger(value) && value >= 0),
+  duplicateToolCallThreshold: count,
+  thinkingBudget: count,
+  llmApiTimeoutMs: duration,
+  autoCompactThreshold: fraction,
+  projectDocMaxBytes: count,
+};
+
+const unchecked: Reader<true> = () => true;
+
+/** Keys of the ACL format that nothing in a3s acts on yet. They load, and `config validate` names them. */
+const unused = {
+  os: url,
+  mcpServers: unchecked,
+  skillDirs: unchecked,
+  agentDirs: unchecked,
+  agentDir: unchecked,
+  skillDir: unchecked,
+  mcpDir: unchecked,
+  flowDir: unchecked,
+  memoryDir: unchecked,
+  autoDelegation: unchecked,
+  memory: unchecked,
+  search: unchecked,
+  verify: unchecked,
+  storageBackend: unchecked,
+  sessionsDir: unchecked,
+};
+
+const settings = {
+  defaultModel: matching(/^[^/]+\/.+$/, 'written "provider/model"'),
+  effort: oneOf(EFFORTS),
+  providers: named(block(provider)),
+  permissions: block({ deny: rules, ask: rules, allow: rules }),
+  sandbox: block({ network: flag, writable: list(text), allowHosts: list(text) }),
+  ...limits,
+  ...unused,
+};
+
+export const readSettings: Reader<Settings> = block(settings);
+export const LIMIT_KEYS = Object.keys(limits) as (keyof Limits)[];
+export const UNUSED_KEYS = Object.keys(unused) as (keyof Settings)[];
+
+export type Settings = Shape<typeof settings>;
+export type Limits = Shape<typeof limits>;
+export type ProviderSettings = Shape<typeof provider>;
+export type ModelSettings = Shape<typeof model>;

@@ -1,0 +1,108 @@
+import { basename, dirname, join } from 'node:path';
+import type { Effort } from '../model/effort.ts';
+import { isReasoningModel } from '../model/wire.ts';
+import type { Mode } from '../policy/modes.ts';
+import type { LoopHook } from '../session/loop.ts';
+import type { RunContext } from '../session/state.ts';
+import { headOf } from '../tools/truncate.ts';
+import { contains, displayPath } from '../workspace/paths.ts';
+import {
+  foldersDown,
+  type InstructionFile,
+  type InstructionScope,
+  instructionsIn,
+  readInstructions,
+} from './instructions.ts';
+import { gitRoot, overview } from './overview.ts';
+
+/** Tells the model where it is and under what rules. News is appended, so the cached prompt only grows. */
+
+const MODE_NOTES: Record<Mode, string> = {
+  default: 'Mode: default. The user approves changes and commands as you make them.',
+  plan: 'Mode: plan. You can only read. Investigate, then propose a plan; change nothing.',
+  auto: 'Mode: auto. Work without asking. Calls that would leave the workspace or the sandbox are refused.',
+};
+
+const THOROUGH = 'Effort: high. Investigate thoroughly, weigh alternatives and check edge cases.';
+const USUAL = 'Effort: normal.';
+const EFFORT_NOTES: Record<Effort, string> = {
+  low: 'Effort: low. Take the direct route and keep exploration short.',
+  medium: USUAL,
+  high: USUAL,
+  xhigh: THOROUGH,
+  max: THOROUGH,
+  ultracode: THOROUGH,
+};
+
+/** What goes before a prompt. Nothing is repeated unless it has changed. */
+export async function briefModel(context: RunContext): Promise<void> {
+  const { state, client } = context;
+  const { log, root, config, mode, effort } = state;
+  if (!log.history.topic('workspace')?.includes(JSON.stringify(root))) await log.announce('workspace', overview(root));
+
+  // The user's own files may import from anywhere; a repository's only from itself.
+  const personal = [join(config.home.a3s, 'AGENTS.md'), join(config.home.user, '.claude', 'CLAUDE.md')];
+  const files = await readInstructions(personal, { ...scopeOf(context), allows: () => true });
+  for (const folder of foldersDown(gitRoot(root) ?? root, root))
+    files.push(...(await instructionsIn(folder, scopeOf(context))));
+  await announceInstructions(context, files);
+
+  await log.announce('mode', MODE_NOTES[mode]);
+  // A model that takes no effort setting is told in words.
+  const note = isReasoningModel(client.model) ? USUAL : EFFORT_NOTES[effort];
+  if (note !== (log.history.topic('effort') ?? USUAL)) await log.announce('effort', note);
+}
+
+export function briefing(context: RunContext): LoopHook {
+  const { state } = context;
+  const visited = new Set([state.root]);
+  let told = state.mode;
+  return {
+    async beforeRequest() {
+      if (told === state.mode) return;
+      told = state.mode;
+      await state.log.announce('mode', MODE_NOTES[told]);
+    },
+    /** A subfolder's instructions arrive when a file in it is first read or changed. */
+    async afterRound(_, results) {
+      const paths = results.flatMap(({ details }) => Object.keys(details?.seen ?? {}));
+      for (const folder of paths.flatMap((path) => foldersDown(state.root, dirname(path)))) {
+        if (visited.has(folder)) continue;
+        visited.add(folder);
+        await announceInstructions(context, await instructionsIn(folder, scopeOf(context)));
+      }
+    },
+  };
+}
+
+function scopeOf({ state: { root, emit, config }, bench }: RunContext): InstructionScope {
+  const project = gitRoot(root) ?? root;
+  return {
+    home: config.home,
+    allows: (path) => contains(project, path) && bench.policy.mayShow(path) && !/^\.env(\.|$)/.test(basename(path)),
+    onSkipped: (path, why) =>
+      emit('notice', { level: 'warning', message: `${displayPath(root, path)} was not loaded: ${why}.` }),
+  };
+}
+
+async function announceInstructions({ state, limits }: RunContext, files: InstructionFile[]): Promise<void> {
+  // The nearest files are the most specific, so they have first claim on the room.
+  let room = limits.projectDocMaxBytes;
+  const fitted = files.toReversed().map(({ path, text }) => {
+    const kept = headOf(text, room);
+    room -= Buffer.byteLength(kept);
+    return { path, kept, isCut: kept.length < text.length };
+  });
+  for (const { path, kept, isCut } of fitted.toReversed()) {
+    const name = displayPath(state.root, path);
+    const topic = `instructions:${name}`;
+    if (isCut && !state.log.history.topic(topic)) {
+      state.emit('notice', {
+        level: 'warning',
+        message: `${name} was cut to fit project_doc_max_bytes (${limits.projectDocMaxBytes}).`,
+      });
+    }
+    const body = isCut ? `${kept}\n[Cut short; read the file for the rest.]` : kept;
+    await state.log.announce(topic, `<instructions file=${JSON.stringify(name)}>\n${body}\n</instructions>`);
+  }
+}

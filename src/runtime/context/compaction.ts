@@ -1,0 +1,173 @@
+import { A3sError } from '../errors.ts';
+import { bytesFor, estimateTokens, textIn, textPart } from '../model/content.ts';
+import { ModelFailure } from '../model/failure.ts';
+import type { AssistantMessage, Message } from '../model/types.ts';
+import { type History, isPrompt, isStanding, rewritten } from '../session/history.ts';
+import type { LoopHook } from '../session/loop.ts';
+import { callModel } from '../session/round.ts';
+import type { RunContext } from '../session/state.ts';
+import { clip } from '../tools/truncate.ts';
+import { SUMMARY_PROMPT } from './prompt.ts';
+import { budget, reportUsage, usedTokens } from './window.ts';
+
+/** Shares of the window. */
+const RECENT_SHARE = 0.2;
+const USER_WORDS_SHARE = 0.12;
+const TRANSCRIPT_SHARE = 0.6;
+/** Each rewrite costs the prompt cache, so masking is done only if it frees this much of the budget. */
+const WORTHWHILE_SAVING = 0.3;
+const MAX_FUTILE_ATTEMPTS = 3;
+const MIN_TRANSCRIPT_BYTES = 1000;
+const RESULT_BYTES_IN_TRANSCRIPT = 2000;
+
+/** Keeps the conversation inside the window: first by hiding old tool output, then by a summary. */
+export function compaction(context: RunContext): LoopHook {
+  const { state, client, run } = context;
+  let futile = 0;
+  let overflows = 0;
+  let summariesFail = false;
+
+  const shorten = async (force: boolean): Promise<boolean> => {
+    const { messages } = state.log.history;
+    const keep = recentCount(messages, overflows > 1 ? 0 : client.window * RECENT_SHARE);
+    const saving = estimateTokens(messages) - estimateTokens(rewritten(messages, { kind: 'mask', keep }));
+    const target = (force ? Math.min(budget(context), usedTokens(context)) : budget(context)) * (1 - WORTHWHILE_SAVING);
+    if (saving <= 0 || usedTokens(context) - saving > target) return summarise(context, keep);
+    await state.log.append({ type: 'rewrite', kind: 'mask', keep });
+    state.emit('notice', { level: 'info', message: `Hid about ${saving} tokens of old tool output to make room.` });
+    return true;
+  };
+
+  return {
+    async beforeRequest() {
+      if (usedTokens(context) > budget(context)) await client.lookUpWindow();
+      if (usedTokens(context) <= budget(context) || summariesFail) return;
+      try {
+        if (!(await shorten(false))) return;
+      } catch (error) {
+        if (run.signal.aborted || !(error instanceof ModelFailure)) throw error;
+        summariesFail = true;
+        state.emit('notice', {
+          level: 'warning',
+          message: `The history is kept whole, as its summary failed. ${error.message}`,
+        });
+        return;
+      }
+      futile = usedTokens(context) > budget(context) ? futile + 1 : 0;
+      if (futile >= MAX_FUTILE_ATTEMPTS)
+        throw tooSmall(`A window of ${client.window} tokens stays full after compaction.`);
+    },
+
+    async recover({ kind, contextLimit, message }) {
+      if (kind !== 'overflow') return false;
+      const learned = contextLimit !== undefined && contextLimit < client.window;
+      if (learned) client.window = contextLimit;
+      // Where the server counts the reply's cap against the window, a lower cap may be all that is needed.
+      if (learned && /completion|max_tokens|output/.test(message)) return true;
+      if (++overflows <= MAX_FUTILE_ATTEMPTS && (await shorten(true))) return true;
+      throw tooSmall(message);
+    },
+
+    afterRound() {
+      overflows = 0;
+      reportUsage(context);
+    },
+  };
+}
+
+const tooSmall = (message: string): A3sError =>
+  new A3sError(
+    'CONTEXT_OVERFLOW',
+    message,
+    'Shorten the prompt or the instruction files, or use a model with a larger window.',
+  );
+
+/** How many of the last messages to leave as they are. A call is never parted from its results. */
+function recentCount(messages: Message[], tokens: number): number {
+  let room = Math.min(tokens, estimateTokens(messages.filter((message) => !isStanding(message))) / 2);
+  const last = messages.findLastIndex((message) => !isStanding(message));
+  // A prompt that has not been answered yet is never shortened.
+  let cut = isPrompt(messages[last] as Message) ? last : messages.length;
+  for (let index = messages.length - 1; index >= 0; index--) {
+    const message = messages[index] as Message;
+    room -= estimateTokens([message]);
+    if (room < 0) break;
+    if (message.role !== 'tool') cut = Math.min(cut, index);
+  }
+  return messages.length - cut;
+}
+
+/** Replaces all but the last `keep` messages by a summary. If that fails, nothing is changed. */
+export async function summarise(context: RunContext, keep: number, focus?: string): Promise<boolean> {
+  const { state, client } = context;
+  const { history } = state.log;
+  const old = history.messages.slice(0, history.messages.length - keep).filter((message) => !isStanding(message));
+  if (old.every((message) => message.role === 'user' && message.origin)) return false;
+
+  state.emit('context_compacting', {});
+  const reply = await requestSummary(context, old.map(transcribe).join('\n\n'), focus);
+  const note = textIn(reply).trim();
+  if (!note)
+    throw new ModelFailure('rejected', `${reply.model} gave an empty summary.`, 'The history is unchanged; try again.');
+  const keptPrompts = history.messages.slice(history.messages.length - keep).filter(isPrompt).length;
+  const summary = [
+    `The earlier conversation was replaced by this summary.\n\n${clip(note, bytesFor(client.window * RECENT_SHARE))}`,
+    ...carriedFacts(history, keptPrompts, bytesFor(client.window * USER_WORDS_SHARE)),
+  ].join('\n\n');
+  await state.log.append({ type: 'rewrite', kind: 'summary', keep, summary, usage: reply.usage, cost: reply.cost });
+  reportUsage(context);
+  return true;
+}
+
+async function requestSummary(context: RunContext, transcript: string, focus?: string): Promise<AssistantMessage> {
+  const { client } = context;
+  for (let bytes = Buffer.byteLength(transcript); ; bytes /= 2) {
+    bytes = Math.floor(Math.min(bytes, bytesFor(client.window * TRANSCRIPT_SHARE)));
+    const text = `<conversation>\n${clip(transcript, bytes)}\n</conversation>\n\nWrite the summary now.${focus ? ` Focus on: ${focus}` : ''}`;
+    const messages: Message[] = [{ role: 'user', content: [textPart(text)] }];
+    try {
+      const room = Math.floor(client.window * RECENT_SHARE);
+      return await callModel(context, {
+        system: SUMMARY_PROMPT,
+        tools: [],
+        messages,
+        effort: 'low',
+        thinkingBudget: 0,
+        room,
+      });
+    } catch (error) {
+      if (!(error instanceof ModelFailure && error.kind === 'overflow') || bytes < MIN_TRANSCRIPT_BYTES) throw error;
+      client.window = Math.min(client.window, error.contextLimit ?? client.window);
+    }
+  }
+}
+
+function transcribe(message: Message): string {
+  if (message.role === 'tool')
+    return `[result of ${message.name}]\n${clip(textIn(message), RESULT_BYTES_IN_TRANSCRIPT)}`;
+  const parts = message.content.map((part) => {
+    if (part.type === 'tool_call')
+      return `[call ${part.name}] ${clip(JSON.stringify(part.args), RESULT_BYTES_IN_TRANSCRIPT)}`;
+    return part.type === 'text' ? part.text : '';
+  });
+  return [`[${message.role}]`, ...parts].filter(Boolean).join('\n');
+}
+
+/** What is too important to trust to a summary: the user's words, the files changed, and the plan. */
+function carriedFacts({ prompts, changedFiles, plan }: History, keptPrompts: number, bytes: number): string[] {
+  const [first, ...later] = prompts.slice(0, prompts.length - keptPrompts).map((prompt) => clip(prompt, bytes / 2));
+  let room = bytes - Buffer.byteLength(first ?? '');
+  const oldestFitting = later.findLastIndex((prompt) => {
+    room -= Buffer.byteLength(prompt);
+    return room < -100;
+  });
+  const words = [first ?? [], later.slice(oldestFitting + 1)]
+    .flat()
+    .map((prompt) => `<message>\n${prompt}\n</message>`);
+  const sections: [string, string[]][] = [
+    ["The user's messages", words],
+    ['Files changed with the file tools', [...changedFiles].slice(-100)],
+    ['The plan', plan.map(({ step, status }) => `- [${status}] ${step}`)],
+  ];
+  return sections.filter(([, lines]) => lines.length > 0).map(([title, lines]) => `${title}:\n${lines.join('\n')}`);
+}

@@ -1,0 +1,44 @@
+import { opendirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { ifExists } from '../errors.ts';
+import { ancestors } from '../workspace/paths.ts';
+
+const MAX_ENTRIES = 40;
+const MAX_SCANNED = 1000;
+
+export function gitRoot(folder: string): string | undefined {
+  return ancestors(folder).find((each) => statSync(join(each, '.git'), { throwIfNoEntry: false }));
+}
+
+/**
+ * A first look at the workspace, at a cost that does not grow with it. git is not run: a repository's
+ * own config can make `git status` start a program.
+ */
+export function overview(root: string): string {
+  const repository = gitRoot(root);
+  const headFile = repository && join(repository, '.git', 'HEAD');
+  const head = headFile && ifExists(() => statSync(headFile))?.isFile() ? readFileSync(headFile, 'utf8') : '';
+  const branch = /^ref: refs\/heads\/(\S{1,200})/.exec(head)?.[1];
+  return [
+    `<workspace path=${JSON.stringify(root)}>`,
+    `Platform: ${process.platform} ${process.arch}. Date: ${new Date().toISOString().slice(0, 10)}.`,
+    repository ? `Git repository${branch ? `, on branch ${branch}` : ''}.` : 'Not a git repository.',
+    `Top level: ${listing(root)}`,
+    '</workspace>',
+  ].join('\n');
+}
+
+function listing(root: string): string {
+  const names: string[] = [];
+  const folder = opendirSync(root);
+  for (let entry = folder.readSync(); entry && names.length < MAX_SCANNED; entry = folder.readSync()) {
+    if (entry.name !== '.git' && entry.name !== '.a3s') names.push(entry.name + (entry.isDirectory() ? '/' : ''));
+  }
+  folder.closeSync();
+  const dotted = (name: string) => Number(name.startsWith('.'));
+  const shown = names
+    .sort()
+    .sort((a, b) => dotted(a) - dotted(b))
+    .slice(0, MAX_ENTRIES);
+  return (shown.join(', ') || '(empty)') + (names.length > MAX_ENTRIES ? ', and more' : '');
+}

@@ -1,0 +1,31 @@
+import { estimateTokens, tokensIn } from '../model/content.ts';
+import type { Message } from '../model/types.ts';
+import type { RunContext } from '../session/state.ts';
+import { toolsFor } from '../tools/toolbox.ts';
+import { SYSTEM_PROMPT } from './prompt.ts';
+
+const MIN_REPLY_TOKENS = 256;
+/** An estimate can be low, so a reply is never offered quite all that seems to be left. */
+const ESTIMATE_MARGIN = 1.1;
+
+/** Tokens in the next request: the server's last count plus what came since, but never below our own estimate. */
+export function usedTokens({ state, client }: RunContext, messages: Message[] = state.log.history.messages): number {
+  const estimate = tokensIn(SYSTEM_PROMPT + JSON.stringify(toolsFor(client.model))) + estimateTokens(messages);
+  const index = messages.findLastIndex((message) => message.role === 'assistant');
+  const last = messages[index];
+  if (last?.role !== 'assistant' || last.rebased) return estimate;
+  return Math.max(estimate, last.usage.total_tokens + estimateTokens(messages.slice(index + 1)));
+}
+
+/** The size past which history is shortened. It leaves room for a reply. */
+export function budget({ client: { window, model }, limits }: RunContext): number {
+  return Math.min(window * limits.autoCompactThreshold, window - Math.min(model.limit?.output ?? 0, window / 4));
+}
+
+export function roomForReply(context: RunContext): number {
+  return Math.max(MIN_REPLY_TOKENS, Math.floor(context.client.window - usedTokens(context) * ESTIMATE_MARGIN));
+}
+
+export function reportUsage(context: RunContext): void {
+  context.state.emit('context_usage', { used_tokens: usedTokens(context), window_tokens: context.client.window });
+}

@@ -1,0 +1,56 @@
+export type ErrorCode =
+  | 'INVALID_ARGUMENT'
+  | 'CONFIG_INVALID'
+  | 'MODEL_NOT_CONFIGURED'
+  | 'MODEL_FAILED'
+  | 'CONTEXT_OVERFLOW'
+  | 'LIMIT_REACHED'
+  | 'NOT_VERIFIED'
+  | 'APPROVAL_REQUIRED'
+  | 'CANCELLED'
+  | 'TOOL_FAILED'
+  | 'SANDBOX_UNAVAILABLE'
+  | 'SESSION_BUSY'
+  | 'SESSION_CLOSED'
+  | 'SESSION_LOCKED'
+  | 'SESSION_NOT_FOUND'
+  | 'SESSION_CORRUPT'
+  | 'PERSISTENCE_FAILED'
+  | 'INTERNAL';
+
+/** A failure that a person can act on: `message` names the cause and `suggestion` the next step. */
+export class A3sError extends Error {
+  override name = 'A3sError';
+  readonly code: ErrorCode;
+  readonly suggestion: string | undefined;
+
+  constructor(code: ErrorCode, message: string, suggestion?: string) {
+    super(message);
+    this.code = code;
+    this.suggestion = suggestion;
+  }
+
+  static from(error: unknown): A3sError {
+    if (error instanceof A3sError) return error;
+    return new A3sError('INTERNAL', error instanceof Error ? error.message : String(error));
+  }
+
+  /** Cause and next step as one text. */
+  get explanation(): string {
+    return this.suggestion ? `${this.message}\n${this.suggestion}` : this.message;
+  }
+}
+
+export function systemCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+/** Runs a file operation, giving `undefined` where the path does not exist. */
+export function ifExists<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+export type Environment = Record<string, string | undefined>;
+
+/** Where a3s keeps what belongs to the user rather than to a workspace. */
+export interface Home {
+  user: string;
+  a3s: string;
+  state: string;
+  cache: string;
+}
+
+export function locateHome(env: Environment): Home {
+  const user = env.HOME || homedir();
+  const a3s = join(user, '.a3s');
+  return {
+    user,
+    a3s,
+    state: resolve(env.A3S_STATE_HOME || join(a3s, 'state')),
+    cache: resolve(env.A3S_CACHE_HOME || join(env.XDG_CACHE_HOME || join(user, '.cache'), 'a3s')),
+  };
+}
+
+/** Resolves a path as a shell would: `~` is the user's folder, the rest is relative to `base`. */
+export function expandPath(path: string, base: string, home: Home): string {
+  return resolve(base, path === '~' || path.startsWith('~/') ? home.user + path.slice(1) : path);
+}

@@ -1,0 +1,171 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { publicAddress } from '../config/print.ts';
+import { systemCode } from '../errors.ts';
+import type { Environment } from '../home.ts';
+import { costOf, publishedWindow } from './catalog.ts';
+import { chat } from './chat.ts';
+import { ModelFailure } from './failure.ts';
+import { fitHistory } from './fit.ts';
+import { send, transportFor } from './http.ts';
+import { messages } from './messages.ts';
+import { Reply, type ReplyListener } from './reply.ts';
+import type { Model } from './resolve.ts';
+import { responses } from './responses.ts';
+import { readReply } from './stream.ts';
+import type { AssistantMessage, ModelRequest } from './types.ts';
+import { endpoint, headersFor, type Wire } from './wire.ts';
+
+const WIRES = { chat, responses, messages };
+const ASSUMED_WINDOW = 128_000;
+const MAX_WAIT_MS = 60_000;
+/** Nothing listens, or there is no such host: a restart may be under way, but a long wait helps nobody. */
+const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND'];
+const UNREACHABLE_RETRIES = 2;
+
+export interface Retry {
+  attempt: number;
+  max_attempts: number;
+  delay_ms: number;
+  reason: string;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  maxRetries: number;
+  silenceMs: number;
+  /** Called before each attempt. Whatever an earlier attempt's listener heard is void. */
+  begin(): ReplyListener;
+  onRetry(retry: Retry): void;
+  isUsedId(id: string): boolean;
+}
+
+/** Calls one model. This is the only layer that retries. */
+export class ModelClient {
+  readonly model: Model;
+  readonly #wire: Wire;
+  readonly #url: URL;
+  readonly #proxyEnv: Environment | undefined;
+  readonly #refused = new Set<string>();
+  #window: number | undefined;
+
+  constructor(model: Model, env: Environment) {
+    this.model = model;
+    this.#wire = WIRES[model.api];
+    this.#url = endpoint(model.baseUrl, this.#wire.path);
+    this.#proxyEnv = model.credentialSource === 'local' ? undefined : env;
+    this.#window = model.limit?.context;
+  }
+
+  /** Tokens: as configured, published or learned from an overflow; else a guess. */
+  get window(): number {
+    return this.#window ?? ASSUMED_WINDOW;
+  }
+
+  set window(tokens: number) {
+    this.#window = tokens;
+  }
+
+  async lookUpWindow(): Promise<void> {
+    this.#window ??= (await publishedWindow(this.model)) ?? ASSUMED_WINDOW;
+  }
+
+  /** Loads what the first call needs, without connecting. */
+  async warmUp(): Promise<void> {
+    await transportFor(this.#url, this.#proxyEnv);
+  }
+
+  async call(original: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    const request = { ...original, messages: fitHistory(original.messages, this.model) };
+    for (let retries = 0; ; ) {
+      try {
+        const message = await this.#attempt(request, options);
+        await this.lookUpWindow();
+        return { ...message, cost: await costOf(this.model, message.usage) };
+      } catch (error) {
+        options.signal.throwIfAborted();
+        const failure = error instanceof ModelFailure ? error : this.#connectionFailure(error as Error);
+        if (this.#adapt(failure, request)) continue;
+
+        const allowed = Math.min(
+          options.maxRetries,
+          UNREACHABLE.includes(systemCode(error) ?? '') ? UNREACHABLE_RETRIES : Infinity,
+        );
+        const delay = failure.retryAfterMs ?? Math.min(400 * 2 ** retries, 20_000) * (0.75 + Math.random() / 2);
+        if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
+          throw this.#explain(failure, delay);
+        retries++;
+        options.onRetry({
+          attempt: retries,
+          max_attempts: allowed,
+          delay_ms: Math.round(delay),
+          reason: failure.message,
+        });
+        await sleep(delay, undefined, { signal: options.signal });
+      }
+    }
+  }
+
+  async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    const reply = new Reply(options.begin(), options.isUsedId);
+    const response = await send(this.#url, {
+      headers: headersFor(this.model, request.sessionId),
+      body: wellFormed(JSON.stringify(this.#wire.encode(request, this.model, this.#refused))),
+      proxyEnv: this.#proxyEnv,
+      signal: options.signal,
+      silenceMs: options.silenceMs,
+    });
+    await readReply(response, reply, this.#wire.decoder(reply));
+    return reply.finish(this.model.ref);
+  }
+
+  /** Notes a parameter that the server refused. True if the request is worth sending in its other form. */
+  #adapt(failure: ModelFailure, request: ModelRequest): boolean {
+    const remedies = failure.kind === 'rejected' ? this.#wire.remedies(failure.message, request, this.#refused) : [];
+    const untried = remedies.find((mark) => !this.#refused.has(mark));
+    return untried !== undefined && Boolean(this.#refused.add(untried));
+  }
+
+  #connectionFailure(error: Error): ModelFailure {
+    const code = systemCode(error) ?? '';
+    const kind = /CERT|SSL|TLS|VERIFY|EPROTO|ERR_INVALID/.test(code) ? 'rejected' : 'transient';
+    const cause =
+      code === 'ECONNREFUSED'
+        ? 'connection refused'
+        : code === 'ECONNRESET'
+          ? 'connection lost'
+          : error.message || code;
+    const suggestion =
+      'Check that the server is running, and base_url and any proxy variables. `a3s doctor` tests them.';
+    return new ModelFailure(kind, `${cause} (${publicAddress(this.model.baseUrl)})`, suggestion);
+  }
+
+  #explain(failure: ModelFailure, delay: number): ModelFailure {
+    const { ref, provider, credentialSource, missingVariable } = this.model;
+    const keyPlace = credentialSource.startsWith('env:')
+      ? credentialSource.slice(4)
+      : `the api_key of provider "${provider}"`;
+    const wait = delay > 7_200_000 ? `${Math.round(delay / 3_600_000)} hours` : `${Math.round(delay / 60_000)} min`;
+    const advice: Partial<Record<ModelFailure['kind'], string>> = {
+      auth: missingVariable ? `Set ${missingVariable}: no key was sent.` : `Check ${keyPlace}.`,
+      quota: "Check the account's plan and balance, or choose another model.",
+      rejected: 'Check the model name and base_url with `a3s config show`.',
+      transient:
+        delay > MAX_WAIT_MS
+          ? `The server asks for a wait of ${Math.round(delay / 1000)} s (${wait}). Try again then, or choose another model.`
+          : 'Try again shortly, or choose another model.',
+    };
+    const explained = new ModelFailure(
+      failure.kind,
+      `${ref}: ${failure.message}`,
+      failure.suggestion ?? advice[failure.kind],
+    );
+    explained.contextLimit = failure.contextLimit;
+    return explained;
+  }
+}
+
+/** JSON escapes a surrogate only if it is alone, and servers refuse those. */
+const wellFormed = (json: string): string =>
+  json.includes('\\ud')
+    ? json.replace(/\\(?:ud[89a-f][\da-f]{2}|.)/g, (code) => (code.length > 2 ? '\ufffd' : code))
+    : json;

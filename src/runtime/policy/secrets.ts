@@ -1,0 +1,77 @@
+import type { Config } from '../config/load.ts';
+import type { Environment } from '../home.ts';
+import { KNOWN_PROVIDERS } from '../model/providers.ts';
+
+export const REDACTED = '[model key hidden by a3s]';
+
+/** Shorter keys are placeholders for local servers, such as "ollama". Hiding those would garble ordinary text. */
+const MIN_LENGTH = 12;
+const SECRET_NAME =
+  /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)|PASSWORD$/i;
+const SECRET_HEADER = /auth|key|token|secret|cookie/i;
+const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:]*:[^/\s]+@/;
+
+/** The model keys in force, and the ways to keep them out of text and child processes. */
+export class Secrets {
+  /** Config files with a key written in them. */
+  readonly files: string[];
+  readonly #env: Environment;
+  readonly #keys: string[];
+  readonly #variables: Set<string>;
+
+  constructor({ env, files }: Config) {
+    const connections = files
+      .flatMap((file) => Object.values(file.settings.providers ?? {}))
+      .flatMap((provider) => [provider, ...Object.values(provider.models ?? {})]);
+    const written = connections.flatMap(({ apiKey, headers = {} }) => [
+      apiKey,
+      ...Object.entries(headers).map(([name, value]) =>
+        SECRET_HEADER.test(name) ? value.replace(/^Bearer /, '') : '',
+      ),
+    ]);
+    this.#env = env;
+    this.#variables = new Set([
+      ...Object.values(KNOWN_PROVIDERS).flatMap((provider) => provider.keyVariables),
+      ...files.flatMap((file) =>
+        [...file.variables].flatMap(([key, name]) => (key.endsWith('.api_key') ? [name] : [])),
+      ),
+    ]);
+    const keys = [...written, ...[...this.#variables].map((name) => env[name]?.trim())];
+    this.#keys = [...new Set(keys)].filter((key): key is string => key !== undefined && key.length >= MIN_LENGTH);
+    this.files = files.filter((file) => this.#foundIn(file.text)).map((file) => file.path);
+  }
+
+  redact(text: string): string {
+    return this.#keys.reduce((rest, key) => rest.replaceAll(key, REDACTED), text);
+  }
+
+  /** Redacts every string inside a JSON value. */
+  redactAll<T>(value: T): T {
+    if (this.#keys.length === 0 || value === undefined) return value;
+    return JSON.parse(JSON.stringify(value, (_, item) => (typeof item === 'string' ? this.redact(item) : item)));
+  }
+
+  /** How many characters at the end of `text` may be the start of a key whose rest is still to come. */
+  openEnd(text: string): number {
+    let longest = 0;
+    for (const key of this.#keys) {
+      for (let length = key.length - 1; length > longest; length--) {
+        if (text.endsWith(key.slice(0, length))) longest = length;
+      }
+    }
+    return longest;
+  }
+
+  /** The environment for a child process: never a model key, and in the sandbox nothing that looks secret. */
+  childEnvironment(sandboxed: boolean): Record<string, string> {
+    const passes = ([name, value]: [string, string | undefined]): boolean => {
+      if (value === undefined || this.#variables.has(name) || this.#foundIn(value)) return false;
+      return !sandboxed || !(SECRET_NAME.test(name) || ADDRESS_WITH_PASSWORD.test(value));
+    };
+    return Object.fromEntries(Object.entries(this.#env).filter(passes)) as Record<string, string>;
+  }
+
+  #foundIn(text: string): boolean {
+    return this.#keys.some((key) => text.includes(key));
+  }
+}

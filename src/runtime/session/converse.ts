@@ -1,0 +1,48 @@
+import { A3sError } from '../errors.ts';
+import { textPart } from '../model/content.ts';
+import type { ImagePart, Part } from '../model/types.ts';
+import type { Engine } from './engine.ts';
+import type { Run } from './run.ts';
+import type { SessionState } from './state.ts';
+
+export const MAX_PROMPT_BYTES = 16 * 1024 * 1024;
+
+export type Prompt = string | { text: string; images?: ImagePart[] };
+
+export function contentOf(prompt: Prompt): Part[] {
+  const { text, images = [] } = typeof prompt === 'string' ? { text: prompt } : prompt;
+  if (!text?.trim()) throw new A3sError('INVALID_ARGUMENT', 'The prompt is empty.');
+  if (Buffer.byteLength(text) <= MAX_PROMPT_BYTES) return [textPart(text), ...images];
+  throw new A3sError(
+    'INVALID_ARGUMENT',
+    'The prompt is larger than 16 MiB.',
+    'Put it in a file for the agent to read.',
+  );
+}
+
+/** Runs one prompt. However that goes, the last event is `agent_end` or `error`. */
+export async function converse(state: SessionState, engine: Promise<Engine>, run: Run, content: Part[]): Promise<void> {
+  const { log, root, emit, secrets } = state;
+  const promptsBefore = log.history.prompts.length;
+  try {
+    await log.begin(root);
+    await saveChoice(state);
+    await (await engine).converse(run, content);
+  } catch (thrown) {
+    const { code, message, suggestion } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
+    const prompts = log.history.prompts.length - promptsBefore;
+    // A prompt that was never answered may itself be what the server refuses, and must not spoil the next.
+    const prompt_withdrawn = prompts === 1 && log.narrator.nextTurn === 1 && code !== 'CANCELLED';
+    const error = { code, message: secrets.redact(message), suggestion, prompt_withdrawn };
+    if (prompts === 0) emit('error', error);
+    else await log.append({ type: 'run_end', verification: run.verification, error });
+    throw new A3sError(code, error.message, suggestion);
+  }
+  await log.append({ type: 'run_end', verification: run.verification });
+}
+
+export async function saveChoice({ log, model: { ref, credentialSource }, effort }: SessionState): Promise<void> {
+  const saved = log.history.choice;
+  if (saved?.model === ref && saved.credentialSource === credentialSource && saved.effort === effort) return;
+  await log.append({ type: 'settings', model: ref, credentialSource, effort });
+}

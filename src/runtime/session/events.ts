@@ -1,0 +1,90 @@
+import type { ErrorCode } from '../errors.ts';
+import type { Retry } from '../model/client.ts';
+import type { Effort } from '../model/effort.ts';
+import type { ToolDetails, ToolErrorKind, Usage } from '../model/types.ts';
+import type { Mode } from '../policy/modes.ts';
+import type { FileDiff } from '../workspace/types.ts';
+
+export interface Verification {
+  /** `unchanged`: nothing ran that could have changed a file, and no check was asked for. */
+  status: 'verified' | 'failed' | 'unverified' | 'unchanged';
+  checks: { command: string; exit_code: number | null }[];
+}
+
+export interface ConfirmationRequest {
+  tool_id: string;
+  tool_name: string;
+  args: Record<string, unknown>;
+  reason?: string;
+  diffs?: FileDiff[];
+  crosses_boundary: boolean;
+}
+
+export interface Question {
+  question_id: string;
+  question: string;
+  options: string[];
+  allow_free_text: boolean;
+}
+
+export interface RunFailure {
+  code: ErrorCode;
+  message: string;
+  suggestion?: string;
+  /** The model never answered, so the prompt was taken back out of its history. */
+  prompt_withdrawn?: boolean;
+}
+
+export interface EventPayloads {
+  agent_start: { prompt: string; images: number };
+  agent_end: { text: string; usage: Usage; cost?: number; verification_summary: Verification };
+  error: RunFailure;
+  agent_mode_changed: { mode: Mode };
+  model_changed: { model: string; effort: Effort };
+  /** A repeated number is a retry: what the earlier attempt streamed is void. */
+  turn_start: { turn: number };
+  text_delta: { text: string };
+  reasoning_delta: { text: string };
+  turn_end: { turn: number; usage: Usage; cost?: number };
+  model_retry: Retry;
+  run_control_applied: { request_id: string; operation: 'steer'; text: string };
+  tool_start: { id: string; name: string };
+  tool_input_delta: { id: string; delta: string };
+  tool_execution_start: { id: string; name: string; args: Record<string, unknown> };
+  tool_output_delta: { id: string; name: string; delta: string };
+  tool_end: {
+    id: string;
+    name: string;
+    args: Record<string, unknown>;
+    output: string;
+    exit_code: number;
+    metadata: ToolDetails;
+    error_kind?: ToolErrorKind;
+  };
+  confirmation_required: ConfirmationRequest;
+  confirmation_received: { tool_id: string; approved: boolean; reason?: string };
+  permission_denied: { tool_id: string; tool_name: string; args: Record<string, unknown>; reason: string };
+  user_question: Question;
+  user_answer: { question_id: string; answer?: string };
+  context_usage: { used_tokens: number; window_tokens: number };
+  context_compacting: Record<string, never>;
+  context_compacted: { before_messages: number; after_messages: number; summary: string; cost?: number };
+  notice: { level: 'info' | 'warning'; message: string };
+  persistence_failed: { operation: 'append'; error: string };
+}
+
+export type EventType = keyof EventPayloads;
+
+export interface EventMetadata {
+  session_id: string;
+  run_id?: string;
+  sequence: number;
+  timestamp_ms: number;
+}
+
+/** Later versions add types. A client keeps or ignores those that it does not know. */
+export type EventEnvelopeV1<Type extends EventType = EventType> = {
+  [Each in Type]: { version: 1; type: Each; payload: EventPayloads[Each]; metadata: EventMetadata };
+}[Type];
+
+export type Emit = <Type extends EventType>(type: Type, payload: EventPayloads[Type]) => void;

@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import { A3sError } from '../errors.ts';
+import type { ConfirmationRequest, Emit, Question } from './events.ts';
+
+interface Confirmation {
+  approved: boolean;
+  reason?: string;
+}
+
+/** The approvals and questions that wait for a person. */
+export class Interactions {
+  readonly #emit: Emit;
+  readonly #attended: boolean;
+  readonly #confirmations = new Map<string, { request: ConfirmationRequest; settle(answer: Confirmation): void }>();
+  readonly #questions = new Map<string, { request: Question; settle(answer: string | undefined): void }>();
+
+  constructor(emit: Emit, attended: boolean) {
+    this.#emit = emit;
+    this.#attended = attended;
+  }
+
+  get pendingConfirmations(): ConfirmationRequest[] {
+    return [...this.#confirmations.values()].map(({ request }) => request);
+  }
+
+  /** Gives what to tell the model if the call may not run, and `undefined` if it may. */
+  async confirm(request: ConfirmationRequest, signal: AbortSignal): Promise<string | undefined> {
+    if (!this.#attended)
+      return ['It needs approval, and nobody is here to give it.', request.reason ?? []].flat().join(' ');
+    const answer = wait(this.#confirmations, request.tool_id, request, signal);
+    this.#emit('confirmation_required', request);
+    const { approved, reason } = await answer;
+    this.#emit('confirmation_received', { tool_id: request.tool_id, approved, reason });
+    if (approved) return undefined;
+    return reason
+      ? `The user declined, and said: ${reason}`
+      : 'The user declined. Do not try another way to the same end.';
+  }
+
+  async ask(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined> {
+    if (!this.#attended) return undefined;
+    const request = { question_id: randomUUID(), question, options, allow_free_text: freeText };
+    const pending = wait(this.#questions, request.question_id, request, signal);
+    this.#emit('user_question', request);
+    const answer = await pending;
+    this.#emit('user_answer', { question_id: request.question_id, answer });
+    return answer?.trim() || undefined;
+  }
+
+  answerConfirmation(toolId: string, answer: Confirmation): void {
+    pendingIn(this.#confirmations, toolId).settle(answer);
+  }
+
+  answerQuestion(questionId: string, answer: string | undefined): void {
+    pendingIn(this.#questions, questionId).settle(answer);
+  }
+}
+
+function pendingIn<T>(waiting: Map<string, T>, id: string): T {
+  const pending = waiting.get(id);
+  if (pending) return pending;
+  throw new A3sError('INVALID_ARGUMENT', `Nothing with the id ${id} is waiting for an answer.`);
+}
+
+function wait<Request, Answer>(
+  waiting: Map<string, { request: Request; settle(answer: Answer): void }>,
+  id: string,
+  request: Request,
+  signal: AbortSignal,
+): Promise<Answer> {
+  signal.throwIfAborted();
+  return new Promise<Answer>((settle, reject) => {
+    waiting.set(id, { request, settle });
+    signal.addEventListener('abort', () => reject(signal.reason), { once: true });
+  }).finally(() => waiting.delete(id));
+}

@@ -1,0 +1,166 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { A3sError } from '../errors.ts';
+import { textPart } from '../model/content.ts';
+import type { Secrets } from '../policy/secrets.ts';
+import type { SessionKey, SessionStore } from '../store/store.ts';
+import { type Entry, type EntryBody, LOG_FORMAT } from './entries.ts';
+import type { Emit } from './events.ts';
+import type { History } from './history.ts';
+import { Narrator } from './narrator.ts';
+
+const APPEND_RETRY_DELAYS_MS = [20, 100, 400];
+
+/** A session's append-only record. Each entry is applied to the history, told as events, and saved. */
+export class SessionLog {
+  /** Stamped on entries while a run is under way. */
+  runId: string | undefined;
+  readonly narrator = new Narrator();
+  readonly #store: SessionStore;
+  readonly #key: SessionKey;
+  readonly #secrets: Secrets;
+  /** Entries that the store has not taken yet. None is dropped: each later save tries them again. */
+  #unsaved: Entry[] = [];
+  #saving: Promise<unknown> = Promise.resolve();
+  /** What `open` loaded, kept so that the replay that usually follows need not load it again. */
+  #loaded: Entry[] | undefined;
+  #release: (() => void | Promise<void>) | undefined;
+  #emit: Emit = () => {};
+
+  constructor(store: SessionStore, key: SessionKey, secrets: Secrets) {
+    this.#store = store;
+    this.#key = key;
+    this.#secrets = secrets;
+  }
+
+  get history(): History {
+    return this.narrator.history;
+  }
+
+  get sessionId(): string {
+    return this.#key.sessionId;
+  }
+
+  tellTo(emit: Emit): void {
+    this.#emit = emit;
+  }
+
+  /** Becomes the only writer of a stored session, and reads it. */
+  async open(): Promise<void> {
+    const { sessionId } = this.#key;
+    this.#release = await this.#store.lease?.(this.#key);
+    const entries = await this.entries();
+    const [header] = entries;
+    if (!header) throw new A3sError('SESSION_NOT_FOUND', `There is no session ${sessionId}.`);
+    if (header.type !== 'session') throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has no header entry.`);
+    if (header.format > LOG_FORMAT) {
+      throw new A3sError(
+        'SESSION_CORRUPT',
+        `Session ${sessionId} has the newer format ${header.format}.`,
+        'Update a3s.',
+      );
+    }
+    entries.forEach((entry, n) => {
+      try {
+        this.narrator.tell(entry, () => {}, true);
+      } catch {
+        throw new A3sError(
+          'SESSION_CORRUPT',
+          `Entry ${n + 1} of session ${sessionId} is damaged.`,
+          'Repair or remove it.',
+        );
+      }
+    });
+    this.#loaded = entries;
+  }
+
+  /** Starts the stored session, unless that is done. A session in which nothing was said leaves nothing behind. */
+  async begin(workspace: string): Promise<void> {
+    if (this.history.workspace !== undefined) return;
+    try {
+      this.#release ??= await this.#store.lease?.(this.#key);
+      if (await this.#store.load(this.#key)) {
+        throw new A3sError('INVALID_ARGUMENT', `Session ${this.sessionId} already exists.`, 'Use resumeSession.');
+      }
+    } catch (error) {
+      throw error instanceof A3sError ? error : this.#persistenceFailure(error);
+    }
+    await this.append({ type: 'session', format: LOG_FORMAT, workspace });
+  }
+
+  /** Gives a result to each call that a crash left open. None is run again, since it may have taken effect. */
+  async closeOpenCalls(): Promise<void> {
+    const text = 'Interrupted: a3s stopped before this call reported back. It may or may not have taken effect.';
+    for (const { id, name } of [...this.history.openCalls.values()]) {
+      await this.append({
+        type: 'message',
+        message: { role: 'tool', callId: id, name, content: [textPart(text)], error: 'interrupted' },
+      });
+    }
+  }
+
+  async append(body: EntryBody): Promise<void> {
+    const entry: Entry = { ...this.#secrets.redactAll(body), uuid: randomUUID(), at: Date.now(), runId: this.runId };
+    this.#loaded = undefined;
+    this.#unsaved.push(entry);
+    const saved = this.#save();
+    // Clients hear of an entry once it is safe, or once it is known not to be.
+    await saved.finally(() => this.narrator.tell(entry, this.#emit, true));
+  }
+
+  /** Adds a message from the host that the model reads and no transcript shows. */
+  tellModel(text: string, topic?: string): Promise<void> {
+    return this.append({
+      type: 'message',
+      message: { role: 'user', origin: 'host', topic, content: [textPart(text)] },
+    });
+  }
+
+  /** Adds standing context, unless it is what the model was last told on this topic. */
+  async announce(topic: string, text: string): Promise<void> {
+    if (this.history.topic(topic) !== this.#secrets.redact(text)) await this.tellModel(text, topic);
+  }
+
+  async entries(): Promise<Entry[]> {
+    const loaded = this.#loaded;
+    this.#loaded = undefined;
+    return loaded ?? [...(((await this.#store.load(this.#key)) ?? []) as Entry[]), ...this.#unsaved];
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.#save();
+    } finally {
+      await this.#release?.();
+      this.#release = undefined;
+    }
+  }
+
+  #save(): Promise<void> {
+    const saved = this.#saving.then(() => this.#flush());
+    this.#saving = saved.catch(() => {});
+    return saved;
+  }
+
+  async #flush(): Promise<void> {
+    for (let attempt = 0; this.#unsaved.length > 0; attempt++) {
+      const batch = [...this.#unsaved];
+      try {
+        await this.#store.append(this.#key, batch as never);
+        this.#unsaved = this.#unsaved.slice(batch.length);
+        return;
+      } catch (error) {
+        const delay = APPEND_RETRY_DELAYS_MS[attempt];
+        if (delay === undefined) throw this.#persistenceFailure(error);
+        await sleep(delay);
+      }
+    }
+  }
+
+  #persistenceFailure(error: unknown): A3sError {
+    const { message } = A3sError.from(error);
+    this.#emit('persistence_failed', { operation: 'append', error: message });
+    const next = 'Free some space or repair the store, then go on: unsaved steps are written with the next one.';
+    return new A3sError('PERSISTENCE_FAILED', `The session could not be saved: ${message}`, next);
+  }
+}

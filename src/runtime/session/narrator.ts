@@ -1,0 +1,74 @@
+import { callsIn, textIn } from '../model/content.ts';
+import { addSpending, NOTHING_SPENT } from '../model/spending.ts';
+import type { AssistantMessage, ToolMessage } from '../model/types.ts';
+import type { Entry } from './entries.ts';
+import type { Emit } from './events.ts';
+import { History } from './history.ts';
+
+const freshRun = () => ({ turn: 0, text: '', cutShort: false, spent: NOTHING_SPENT });
+
+/** Tells entries as events. A live session and a replay both use it, so that they cannot differ. */
+export class Narrator {
+  readonly history = new History();
+  #run = freshRun();
+
+  /** The number of the model call that comes next in this run. */
+  get nextTurn(): number {
+    return this.#run.turn + 1;
+  }
+
+  /** Applies an entry. `streamed` says that the deltas of a reply have been told already. */
+  tell(entry: Entry, emit: Emit, streamed: boolean): void {
+    const { history } = this;
+    const before = history.messages.length;
+    const isResult = entry.type === 'message' && entry.message.role === 'tool';
+    const args = isResult ? history.openCalls.get((entry.message as ToolMessage).callId)?.args : undefined;
+    history.apply(entry);
+
+    if (entry.type === 'rewrite' && entry.kind === 'summary') {
+      const { summary, cost } = entry;
+      this.#run.spent = addSpending(this.#run.spent, entry);
+      emit('context_compacted', { before_messages: before, after_messages: history.messages.length, summary, cost });
+    } else if (entry.type === 'run_end') {
+      const { text, spent } = this.#run;
+      if (entry.error) emit('error', entry.error);
+      else emit('agent_end', { text, ...spent, verification_summary: entry.verification });
+    } else if (entry.type === 'message') {
+      const { message, steer } = entry;
+      if (message.role === 'assistant') this.#tellReply(message, emit, streamed);
+      else if (message.role === 'tool') tellResult(message, args ?? {}, emit);
+      else if (steer) emit('run_control_applied', { request_id: steer, operation: 'steer', text: textIn(message) });
+      else if (!message.origin) {
+        this.#run = freshRun();
+        emit('agent_start', {
+          prompt: textIn(message),
+          images: message.content.filter(({ type }) => type === 'image').length,
+        });
+      }
+    }
+  }
+
+  #tellReply(message: AssistantMessage, emit: Emit, streamed: boolean): void {
+    const { nextTurn: turn } = this;
+    this.#run = {
+      turn,
+      text: (this.#run.cutShort ? this.#run.text : '') + textIn(message),
+      cutShort: message.stop !== 'end' && callsIn(message).length === 0,
+      spent: addSpending(this.#run.spent, message),
+    };
+    if (!streamed) {
+      emit('turn_start', { turn });
+      for (const part of message.content) {
+        if (part.type === 'tool_call') emit('tool_start', { id: part.id, name: part.name });
+        else emit(part.type === 'text' ? 'text_delta' : 'reasoning_delta', { text: part.text });
+      }
+    }
+    emit('turn_end', { turn, usage: message.usage, cost: message.cost });
+  }
+}
+
+function tellResult(message: ToolMessage, args: Record<string, unknown>, emit: Emit): void {
+  const { callId, name, details: { seen: _, ...metadata } = {}, error } = message;
+  const exit_code = metadata.exitCode || (error ? 1 : 0);
+  emit('tool_end', { id: callId, name, args, output: textIn(message), exit_code, metadata, error_kind: error });
+}

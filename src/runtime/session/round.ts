@@ -1,0 +1,110 @@
+import { SYSTEM_PROMPT } from '../context/prompt.ts';
+import { roomForReply } from '../context/window.ts';
+import type { CallOptions } from '../model/client.ts';
+import { textPart, usageOf } from '../model/content.ts';
+import type { ReplyListener } from '../model/reply.ts';
+import type { AssistantMessage, ModelRequest } from '../model/types.ts';
+import { CallBatch } from '../tools/batch.ts';
+import { judgeCall, type PipelineContext } from '../tools/pipeline.ts';
+import { toolsFor } from '../tools/toolbox.ts';
+import type { Round } from './loop.ts';
+import type { RunContext } from './state.ts';
+
+/** Calls the run's model under the session's limits, with retries made visible. */
+export function callModel(
+  { state, run, client, limits }: RunContext,
+  request: Omit<ModelRequest, 'sessionId'>,
+  begin: CallOptions['begin'] = () => ({}),
+  onRetry?: () => void,
+): Promise<AssistantMessage> {
+  return client.call(
+    { ...request, sessionId: state.log.sessionId },
+    {
+      signal: run.signal,
+      maxRetries: limits.maxRetries,
+      silenceMs: limits.llmApiTimeoutMs,
+      begin,
+      isUsedId: (id) => state.log.history.callIds.has(id),
+      onRetry(retry) {
+        onRetry?.();
+        state.emit('model_retry', { ...retry, reason: state.secrets.redact(retry.reason) });
+      },
+    },
+  );
+}
+
+export async function playRound(context: RunContext): ReturnType<Round> {
+  const { state, run, client, bench, limits } = context;
+  const { log, emit, interactions } = state;
+  const pipeline: PipelineContext = {
+    bench,
+    emit,
+    interactions,
+    model: client.model,
+    beforeRun(access, { confinement }) {
+      const mayChange = access.kind === 'write' || (confinement !== undefined && confinement !== 'read');
+      if (mayChange) run.verification = { status: 'unverified', checks: [] };
+    },
+  };
+
+  let batch: CallBatch | undefined;
+  let text = '';
+  const discard = () => {
+    batch?.discard();
+    text = '';
+  };
+  const begin = (): ReplyListener => {
+    discard();
+    const calls = new CallBatch({
+      signal: run.signal,
+      width: limits.maxParallelTasks,
+      judge: (call) => judgeCall(call, pipeline),
+      record: (message) => log.append({ type: 'message', message }),
+    });
+    batch = calls;
+    emit('turn_start', { turn: log.narrator.nextTurn });
+    return {
+      text(delta) {
+        text += delta;
+        emit('text_delta', { text: delta });
+      },
+      reasoning: (delta) => emit('reasoning_delta', { text: delta }),
+      callStarted(call) {
+        calls.add(call);
+        emit('tool_start', { id: call.id, name: call.name });
+      },
+      callInput: ({ id }, delta) => emit('tool_input_delta', { id, delta }),
+      callReady: (call) => calls.argumentsComplete(call),
+    };
+  };
+
+  try {
+    const request = {
+      system: SYSTEM_PROMPT,
+      tools: toolsFor(client.model),
+      messages: log.history.messages,
+      effort: state.effort,
+      thinkingBudget: limits.thinkingBudget,
+      room: roomForReply(context),
+    };
+    const reply = await callModel(context, request, begin, discard);
+    text = '';
+    await log.append({ type: 'message', message: reply });
+    return { reply, results: (await batch?.finish()) ?? [] };
+  } catch (error) {
+    batch?.discard();
+    // What the user read before pressing Esc stays part of the conversation.
+    if (run.signal.aborted && text.trim()) {
+      const content = [textPart(text)];
+      const message = {
+        role: 'assistant',
+        model: client.model.ref,
+        content,
+        stop: 'interrupted',
+        usage: usageOf(),
+      } as const;
+      await log.append({ type: 'message', message });
+    }
+    throw error;
+  }
+}

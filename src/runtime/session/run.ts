@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import { A3sError } from '../errors.ts';
+import type { Verification } from './events.ts';
+
+/** The answer to `steer` or `interrupt`. Its state moves on as the run takes the request up. */
+export interface ControlReceipt {
+  request_id: string;
+  session_id: string;
+  run_id?: string;
+  operation: 'steer' | 'interrupt';
+  state: 'accepted' | 'applied' | 'settled' | 'rejected';
+  error?: { code: 'NO_ACTIVE_RUN'; message: string };
+}
+
+export const NO_ACTIVE_RUN = {
+  state: 'rejected',
+  error: { code: 'NO_ACTIVE_RUN', message: 'No run is under way.' },
+} as const;
+
+/** One prompt's work, from the prompt to the final reply. */
+export class Run {
+  readonly id = randomUUID();
+  /** Messages that wait for the next model call. */
+  readonly steering: { text: string; receipt: ControlReceipt }[] = [];
+  verification: Verification = { status: 'unchanged', checks: [] };
+  /** Settles once the run has cleaned up. */
+  done: Promise<unknown> = Promise.resolve();
+  readonly #abort = new AbortController();
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  interrupt(reason = 'Interrupted.'): void {
+    this.#abort.abort(new A3sError('CANCELLED', reason));
+  }
+}

@@ -1,0 +1,261 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, on } from 'node:events';
+import { A3sError } from '../errors.ts';
+import { EFFORTS, type Effort } from '../model/effort.ts';
+import { resolveModel } from '../model/resolve.ts';
+import type { Message } from '../model/types.ts';
+import { MODES, type Mode } from '../policy/modes.ts';
+import { contentOf, converse, type Prompt, saveChoice } from './converse.ts';
+import type { Engine } from './engine.ts';
+import type { Emit, EventEnvelopeV1, EventPayloads, Verification } from './events.ts';
+import { Interactions } from './interactions.ts';
+import { Narrator } from './narrator.ts';
+import { type ControlReceipt, NO_ACTIVE_RUN, Run } from './run.ts';
+import type { SessionState } from './state.ts';
+
+export interface RunResult {
+  text: string;
+  toolCallsCount: number;
+  promptTokens: number;
+  completionTokens: number;
+  totalTokens: number;
+  cost?: number;
+  verificationStatus: Verification['status'];
+}
+
+export type SessionSetup = Omit<SessionState, 'emit' | 'interactions' | 'acceptsEdits'>;
+
+/** One conversation in one workspace. It does one thing at a time, and reports all of it as events. */
+export class Session {
+  readonly #state: SessionState;
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #onClose: () => void;
+  #engine: Promise<Engine> | undefined;
+  #run: Run | undefined;
+  #sequence = 0;
+  #closing: Promise<void> | undefined;
+
+  /** Made by `Agent`. */
+  constructor(setup: SessionSetup, onClose: () => void) {
+    const emit: Emit = (type, payload) => {
+      const metadata = {
+        session_id: this.id,
+        run_id: this.#run?.id,
+        sequence: ++this.#sequence,
+        timestamp_ms: Date.now(),
+      };
+      this.#events.emit('event', { version: 1, type, payload, metadata });
+    };
+    const interactions = new Interactions(emit, setup.options.confirmationPolicy?.enabled ?? false);
+    this.#state = { ...setup, emit, interactions, acceptsEdits: false };
+    this.#onClose = onClose;
+    setup.log.tellTo(emit);
+  }
+
+  get id(): string {
+    return this.#state.log.sessionId;
+  }
+
+  get workspace(): string {
+    return this.#state.root;
+  }
+
+  /** False until the first prompt: there is nothing to resume before it. */
+  get isSaved(): boolean {
+    return this.#state.log.history.workspace !== undefined;
+  }
+
+  get settings(): { model: string; credentialSource: string; effort: Effort; mode: Mode } {
+    const { model, effort, mode } = this.#state;
+    return { model: model.ref, credentialSource: model.credentialSource, effort, mode };
+  }
+
+  /** The conversation as the model is sent it. */
+  history(): Message[] {
+    return structuredClone(this.#state.log.history.messages);
+  }
+
+  /** Hears every event from now on. Gives the function that ends the subscription. */
+  subscribe(listener: (event: EventEnvelopeV1) => void): () => void {
+    this.#events.on('event', listener);
+    return () => void this.#events.off('event', listener);
+  }
+
+  /** The session so far, as the events that draw it. */
+  async replay(): Promise<EventEnvelopeV1[]> {
+    const events: EventEnvelopeV1[] = [];
+    const narrator = new Narrator();
+    for (const entry of await this.#state.log.entries()) {
+      const emit: Emit = (type, payload) => {
+        const metadata = {
+          session_id: this.id,
+          run_id: entry.runId,
+          sequence: events.length + 1,
+          timestamp_ms: entry.at,
+        };
+        events.push({ version: 1, type, payload, metadata } as EventEnvelopeV1);
+      };
+      narrator.tell(entry, emit, false);
+    }
+    return events;
+  }
+
+  /** Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`. */
+  async send(prompt: Prompt): Promise<RunResult> {
+    let toolCallsCount = 0;
+    let end: EventPayloads['agent_end'] | undefined;
+    const run = this.#converse(prompt);
+    const unsubscribe = this.subscribe((event) => {
+      if (event.type === 'tool_end') toolCallsCount++;
+      if (event.type === 'agent_end') end = event.payload;
+    });
+    await run.finally(unsubscribe);
+    const { text, usage, cost, verification_summary } = end as EventPayloads['agent_end'];
+    const tokens = {
+      promptTokens: usage.prompt_tokens,
+      completionTokens: usage.completion_tokens,
+      totalTokens: usage.total_tokens,
+    };
+    return { text, toolCallsCount, ...tokens, cost, verificationStatus: verification_summary.status };
+  }
+
+  /** Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run. */
+  async stream(prompt: Prompt): Promise<AsyncGenerator<EventEnvelopeV1>> {
+    const finished = this.#converse(prompt).catch(() => {});
+    const run = this.#run as Run;
+    const events = on(this.#events, 'event');
+    return (async function* () {
+      try {
+        for await (const [event] of events as AsyncIterable<[EventEnvelopeV1]>) {
+          yield event;
+          if (event.type === 'agent_end' || event.type === 'error') return;
+        }
+      } finally {
+        run.interrupt();
+        await finished;
+      }
+    })();
+  }
+
+  /** Adds a user message to the running turn, at its next model call. */
+  async steer(text: string): Promise<ControlReceipt> {
+    const receipt = this.#receipt('steer');
+    if (!text.trim()) throw new A3sError('INVALID_ARGUMENT', 'The message is empty.');
+    this.#run?.steering.push({ text, receipt });
+    return receipt;
+  }
+
+  /** Stops the running turn, and resolves once its commands have ended and its results are saved. */
+  async interrupt({ reason }: { reason?: string } = {}): Promise<ControlReceipt> {
+    const [run, receipt] = [this.#run, this.#receipt('interrupt')];
+    run?.interrupt(reason);
+    await run?.done;
+    return run ? { ...receipt, state: 'settled' } : receipt;
+  }
+
+  /** Replaces the history by a summary. Gives false if there is nothing to summarise. */
+  async compact(focus?: string): Promise<boolean> {
+    return this.#exclusively(async (run) => (await this.#loadEngine()).compact(run, focus));
+  }
+
+  /** Takes effect at the next tool call. It also ends "accept edits". */
+  setMode(mode: Mode): void {
+    this.#state.mode = oneOf('mode', MODES, mode);
+    this.#state.acceptsEdits = false;
+    this.#state.emit('agent_mode_changed', { mode });
+  }
+
+  async setModel(ref: string): Promise<void> {
+    await this.#choose({ model: resolveModel(this.#state.config, ref) });
+  }
+
+  async setEffort(effort: Effort): Promise<void> {
+    await this.#choose({ effort: oneOf('effort', EFFORTS, effort) });
+  }
+
+  pendingConfirmations(): { toolId: string; toolName: string; args: Record<string, unknown> }[] {
+    return this.#state.interactions.pendingConfirmations.map((each) => ({
+      toolId: each.tool_id,
+      toolName: each.tool_name,
+      args: each.args,
+    }));
+  }
+
+  /** `reason` is passed to the model with a refusal. */
+  confirmToolUse(toolId: string, approved: boolean, reason?: string): void {
+    this.#state.interactions.answerConfirmation(toolId, { approved, reason });
+  }
+
+  /** From now on, default mode asks only for what leaves the workspace or the sandbox. */
+  acceptEdits(): void {
+    this.#state.acceptsEdits = true;
+  }
+
+  answerQuestion(questionId: string, answer?: string): void {
+    this.#state.interactions.answerQuestion(questionId, answer);
+  }
+
+  /** Loads what the first prompt needs, for a host with time to spare. It starts no process and sends nothing. */
+  async warmUp(): Promise<void> {
+    await (await this.#loadEngine()).warmUp(new Run());
+  }
+
+  /** Ends the run and every process that the session started. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.interrupt();
+      this.#onClose();
+      await Promise.all([this.#state.log.close(), this.#engine?.then((engine) => engine.close())]);
+    })();
+    return this.#closing;
+  }
+
+  /** Throws at once if the run cannot start. Once started, it always ends with `agent_end` or `error`. */
+  #converse(prompt: Prompt): Promise<void> {
+    const content = contentOf(prompt);
+    return this.#exclusively((run) => converse(this.#state, this.#loadEngine(), run, content));
+  }
+
+  #exclusively<T>(work: (run: Run) => Promise<T>): Promise<T> {
+    if (this.#closing) throw new A3sError('SESSION_CLOSED', 'The session is closed.');
+    if (this.#run)
+      throw new A3sError('SESSION_BUSY', 'The session is busy.', 'Wait for the run, or steer or interrupt it.');
+    const run = new Run();
+    this.#run = run;
+    this.#state.log.runId = run.id;
+    const result = work(run).finally(() => {
+      for (const { receipt } of run.steering) Object.assign(receipt, NO_ACTIVE_RUN);
+      this.#run = undefined;
+      this.#state.log.runId = undefined;
+    });
+    run.done = result.catch(() => {});
+    return result;
+  }
+
+  #choose(change: Partial<Pick<SessionState, 'model' | 'effort'>>): Promise<void> {
+    return this.#exclusively(async () => {
+      Object.assign(this.#state, change);
+      this.#state.emit('model_changed', { model: this.#state.model.ref, effort: this.#state.effort });
+      if (this.isSaved) await saveChoice(this.#state);
+    });
+  }
+
+  #receipt(operation: ControlReceipt['operation']): ControlReceipt {
+    const outcome = this.#run ? ({ state: 'accepted', run_id: this.#run.id } as const) : NO_ACTIVE_RUN;
+    return { request_id: randomUUID(), session_id: this.id, operation, ...outcome };
+  }
+
+  #loadEngine(): Promise<Engine> {
+    this.#engine ??= import('./engine.ts').then(({ Engine }) => new Engine(this.#state));
+    return this.#engine;
+  }
+}
+
+export function oneOf<T extends string>(name: string, choices: readonly T[], value: T): T {
+  if (choices.includes(value)) return value;
+  throw new A3sError(
+    'INVALID_ARGUMENT',
+    `There is no ${name} ${JSON.stringify(value)}.`,
+    `Choose ${choices.join(', ')}.`,
+  );
+}

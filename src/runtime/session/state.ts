@@ -1,0 +1,53 @@
+import type { Config } from '../config/load.ts';
+import type { Limits } from '../config/schema.ts';
+import type { ModelClient } from '../model/client.ts';
+import type { Effort } from '../model/effort.ts';
+import type { Model } from '../model/resolve.ts';
+import type { Mode } from '../policy/modes.ts';
+import type { PolicyState } from '../policy/policy.ts';
+import type { Secrets } from '../policy/secrets.ts';
+import type { SessionStore } from '../store/store.ts';
+import type { Workbench } from '../tools/tool.ts';
+import type { Emit } from './events.ts';
+import type { Interactions } from './interactions.ts';
+import type { SessionLog } from './log.ts';
+import type { Run } from './run.ts';
+
+export interface SessionOptions extends Limits {
+  /** `provider/id`. */
+  model?: string;
+  effort?: Effort;
+  mode?: Mode;
+  /** `off` runs commands with the user's full rights. */
+  sandbox?: 'on' | 'off';
+  sessionId?: string;
+  /** Given a store, a session saves every step. Without one it lives in memory. */
+  sessionStore?: SessionStore;
+  projectKey?: string;
+  /** Enabled, approvals and questions wait for the host's answer. Otherwise what would ask is refused. */
+  confirmationPolicy?: { enabled: boolean };
+  /** Commands that must pass before a run counts as done. */
+  verify?: string[];
+}
+
+/** What a session shares with the engine that runs it. */
+export interface SessionState extends PolicyState {
+  readonly root: string;
+  readonly config: Config;
+  readonly options: SessionOptions;
+  readonly secrets: Secrets;
+  readonly log: SessionLog;
+  readonly interactions: Interactions;
+  readonly emit: Emit;
+  model: Model;
+  effort: Effort;
+}
+
+/** What rounds and hooks work with. The model and the limits are fixed for the length of a run. */
+export interface RunContext {
+  state: SessionState;
+  run: Run;
+  client: ModelClient;
+  bench: Workbench;
+  limits: Required<Limits>;
+}

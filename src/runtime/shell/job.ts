@@ -1,0 +1,88 @@
+import { closeSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { deferred } from '../deferred.ts';
+import type { Confinement } from '../policy/modes.ts';
+import { openForReading, openForWriting } from './pipes.ts';
+
+/** How long to wait for output after the shell has ended, when something that it left behind holds the pipe. */
+const DRAIN_MS = 50;
+const KILL_GRACE_MS = 500;
+
+export interface JobWiring {
+  confinement: Confinement;
+  output: string;
+  input?: string;
+  onOutput(text: string): void;
+  onPipeFree(): void;
+  signal(name: 'TERM' | 'KILL', group: number): void;
+}
+
+/** One running command: its output, its input, and its process group. */
+export class Job {
+  readonly confinement: Confinement;
+  /** The exit status, once the output is in too. */
+  readonly finished: Promise<number>;
+  readonly #wiring: JobWiring;
+  readonly #group = deferred<number>();
+  readonly #exit = deferred<number>();
+  readonly #input: Socket | undefined;
+
+  constructor(wiring: JobWiring) {
+    this.#wiring = wiring;
+    this.confinement = wiring.confinement;
+    const output = openForReading(wiring.output);
+    // A writer of our own keeps the pipe from ending before the command has opened it.
+    const placeholder = openForWriting(wiring.output);
+    const drained = deferred<void>();
+    output
+      .setEncoding('utf8')
+      .on('data', wiring.onOutput)
+      .on('error', () => drained.resolve());
+    output.on('end', () => {
+      wiring.onPipeFree();
+      drained.resolve();
+    });
+    if (wiring.input)
+      this.#input = new Socket({ fd: openForWriting(wiring.input), readable: false }).on('error', () => {});
+
+    this.finished = this.#exit.promise.then(async (status) => {
+      closeSync(placeholder);
+      this.#input?.destroy();
+      const timer = setTimeout(() => setImmediate(drained.resolve), DRAIN_MS);
+      await drained.promise;
+      clearTimeout(timer);
+      // Whoever still writes is read and ignored, so that it does not die of a broken pipe.
+      output.off('data', wiring.onOutput).resume().unref();
+      return status;
+    });
+  }
+
+  started(group: number): void {
+    this.#group.resolve(group);
+  }
+
+  exited(status: number): void {
+    this.#group.resolve(0);
+    this.#exit.resolve(status);
+  }
+
+  write(text: string): void {
+    this.#input?.write(text);
+  }
+
+  endInput(): void {
+    this.#input?.write('', () => this.#input?.destroy());
+  }
+
+  /** Ends the whole process group: politely, then by force. */
+  async stop(): Promise<void> {
+    const group = await this.#group.promise;
+    if (!group) return;
+    this.#wiring.signal('TERM', group);
+    const timer = setTimeout(() => this.exited(137), KILL_GRACE_MS);
+    await this.#exit.promise;
+    clearTimeout(timer);
+    this.#wiring.signal('KILL', group);
+    await this.finished;
+  }
+}

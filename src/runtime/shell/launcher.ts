@@ -1,0 +1,135 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { deferred } from '../deferred.ts';
+import type { Confinement } from '../policy/modes.ts';
+import { Job } from './job.ts';
+import type { PipePool } from './pipes.ts';
+
+/**
+ * Reads requests of four NUL-ended fields, and runs each command in a fresh bash with a process
+ * group of its own. When its input ends, as it does however a3s dies, it ends them all.
+ */
+const SCRIPT = `
+set -m
+exec 2>/dev/null
+echo ready
+field() { IFS= read -r -d '' "$1"; }
+while field a3s_id && field a3s_in && field a3s_out && field a3s_command; do
+  if [ "$a3s_id" = signal ]; then kill -s "$a3s_in" -- "-$a3s_out"; continue; fi
+  {
+    set -m
+    trap 'kill -KILL -- "-$!"' TERM PIPE
+    "$BASH" -c "$a3s_command" bash <"$a3s_in" >"$a3s_out" 2>&1 &
+    echo "started $a3s_id $!"
+    wait "$!"
+    echo "exited $a3s_id $?"
+  } </dev/null &
+done
+kill $(jobs -p)`;
+
+export interface LauncherOptions {
+  confinement: Confinement;
+  /** The command line up to and including bash. */
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+  pipes: PipePool;
+}
+
+/** A small shell that stays running, so that a sandbox is built once and not for every command. */
+export class Launcher {
+  /** Rejects with what the process printed, if it never came up. */
+  readonly ready: Promise<void>;
+  readonly #options: LauncherOptions;
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #jobs = new Map<string, Job>();
+  #alive = true;
+  #count = 0;
+
+  constructor(options: LauncherOptions) {
+    const {
+      command: [program = '', ...args],
+      cwd,
+      env,
+    } = options;
+    const ready = deferred<void>();
+    this.ready = ready.promise;
+    this.#options = options;
+    // Detached, it has no terminal, so that nothing it runs can wait for a password on the user's.
+    this.#process = spawn(program, [...args, '--norc', '-c', SCRIPT], { cwd, env, detached: true });
+
+    let [complaint, partial] = ['', ''];
+    this.#process.stderr.on('data', (text) => (complaint += text));
+    this.#process.stdin.on('error', () => {});
+    this.#process.stdout.on('data', (text) => {
+      const lines = (partial + text).split('\n');
+      partial = lines.pop() ?? '';
+      for (const [word, id = '', value] of lines.map((line) => line.split(' '))) {
+        if (word === 'ready') ready.resolve();
+        else if (word === 'started') this.#jobs.get(id)?.started(Number(value));
+        else this.#jobs.get(id)?.exited(Number(value));
+      }
+    });
+    this.#process.on('error', (error) => (complaint = error.message));
+    this.#process.on('exit', () => (this.#alive = false));
+    this.#process.on('close', () => {
+      this.#alive = false;
+      ready.reject(new Error(complaint.trim() || 'it ended at once'));
+      for (const job of this.#jobs.values()) job.exited(137);
+    });
+    this.ready.then(
+      () => this.#holdEventLoop(),
+      () => {},
+    );
+  }
+
+  get alive(): boolean {
+    return this.#alive;
+  }
+
+  get idle(): boolean {
+    return this.#jobs.size === 0;
+  }
+
+  async launch(command: string, onOutput: (text: string) => void, withInput: boolean): Promise<Job> {
+    const { pipes, confinement } = this.#options;
+    const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
+    const id = String(this.#count++);
+    const job = new Job({
+      confinement,
+      output,
+      input,
+      onOutput,
+      onPipeFree: () => pipes.giveBack(output),
+      signal: (name, group) => this.#request('signal', name, String(group), ''),
+    });
+    this.#jobs.set(id, job);
+    this.#holdEventLoop();
+    job.finished.then(() => {
+      this.#jobs.delete(id);
+      this.#holdEventLoop();
+    });
+    if (this.#alive) this.#request(id, input ?? '/dev/null', output, command);
+    else job.exited(137);
+    return job;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#jobs.values()].map((job) => job.stop()));
+    this.#alive = false;
+    this.#process.stdin.end();
+  }
+
+  #request(...fields: [string, string, string, string]): void {
+    this.#process.stdin.write(`${fields.join('\0')}\0`);
+  }
+
+  /** An idle launcher must not keep a program that forgot `close()` from exiting. */
+  #holdEventLoop(): void {
+    const { stdin, stdout, stderr } = this.#process;
+    for (const handle of [this.#process, stdin, stdout, stderr] as Socket[]) {
+      if (this.idle) handle.unref();
+      else handle.ref();
+    }
+  }
+}

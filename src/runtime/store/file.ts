@@ -1,0 +1,120 @@
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { A3sError, ifExists } from '../errors.ts';
+import { takeLease } from './lease.ts';
+import { type SessionKey, type SessionListing, type SessionStore, type StoreEntry, withoutRepeats } from './store.ts';
+
+const SUFFIX = '.jsonl';
+const NEWLINE = 0x0a;
+const APPEND = constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
+
+/** A file name without dots or separators, so that no key can reach another's file. */
+const encode = (part: string): string => encodeURIComponent(part).replaceAll('.', '%2E');
+
+/**
+ * One JSON Lines file per session, readable only by its owner. A line counts once its line end is
+ * written, so whatever a crash cut short is ignored by `load` and replaced by the next `append`.
+ */
+export class FileSessionStore implements SessionStore {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = resolve(folder);
+  }
+
+  async append(key: SessionKey, entries: StoreEntry[]): Promise<void> {
+    if (entries.length === 0) return;
+    const path = this.#fileOf(key);
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    const file = openSync(path, APPEND, 0o600);
+    try {
+      dropTornLine(file);
+      writeFileSync(file, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  async load(key: SessionKey): Promise<StoreEntry[] | null> {
+    const path = this.#fileOf(key);
+    if (!ifExists(() => statSync(path))?.isFile()) return null;
+    const bytes = readFileSync(path);
+    const entries: StoreEntry[] = [];
+    for (let start = 0, line = 1, end = bytes.indexOf(NEWLINE); end >= 0; line++) {
+      const text = bytes.toString('utf8', start, end).trim();
+      if (text) entries.push(parseEntry(text, `${path}:${line}`));
+      start = end + 1;
+      end = bytes.indexOf(NEWLINE, start);
+    }
+    return entries.length > 0 ? withoutRepeats(entries) : null;
+  }
+
+  async listSessions(projectKey: string): Promise<SessionListing[]> {
+    return namesIn(join(this.#folder, encode(projectKey))).flatMap((sessionId) => {
+      const stats = ifExists(() => statSync(this.#fileOf({ projectKey, sessionId })));
+      return stats?.size ? [{ sessionId, mtime: stats.mtimeMs }] : [];
+    });
+  }
+
+  async delete(key: SessionKey): Promise<void> {
+    rmSync(this.#fileOf(key), { force: true });
+    if (key.subpath === undefined) rmSync(this.#subfolderOf(key), { force: true, recursive: true });
+  }
+
+  async listSubkeys(key: SessionKey): Promise<string[]> {
+    return namesIn(this.#subfolderOf(key));
+  }
+
+  async lease(key: SessionKey): Promise<() => void> {
+    return takeLease(join(this.#folder, encode(key.projectKey), '.leases'), encode(key.sessionId));
+  }
+
+  #subfolderOf(key: SessionKey): string {
+    return join(this.#folder, encode(key.projectKey), `${encode(key.sessionId)}.d`);
+  }
+
+  #fileOf(key: SessionKey): string {
+    if (key.subpath !== undefined) return join(this.#subfolderOf(key), encode(key.subpath) + SUFFIX);
+    return join(this.#folder, encode(key.projectKey), encode(key.sessionId) + SUFFIX);
+  }
+}
+
+function namesIn(folder: string): string[] {
+  return (ifExists(() => readdirSync(folder)) ?? [])
+    .filter((name) => name.endsWith(SUFFIX))
+    .map((name) => decodeURIComponent(name.slice(0, -SUFFIX.length)));
+}
+
+function dropTornLine(file: number): void {
+  const { size } = fstatSync(file);
+  const last = Buffer.alloc(1);
+  if (size === 0 || (readSync(file, last, 0, 1, size - 1) && last[0] === NEWLINE)) return;
+  ftruncateSync(file, readFileSync(file).lastIndexOf(NEWLINE) + 1);
+}
+
+function parseEntry(text: string, place: string): StoreEntry {
+  try {
+    const entry = JSON.parse(text);
+    if (typeof entry.type === 'string') return entry;
+  } catch {
+    // Reported below, as for JSON of the wrong shape.
+  }
+  throw new A3sError(
+    'SESSION_CORRUPT',
+    `${place}: this line is not a session entry.`,
+    'Repair or remove that line; the rest of the session will then open.',
+  );
+}

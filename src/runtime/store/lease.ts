@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { A3sError, ifExists, systemCode } from '../errors.ts';
+
+const HEARTBEAT_MS = 20_000;
+
+/**
+ * Takes the lease on `name`. Each contender leaves a claim that names its process, and then looks
+ * for another live claim. Nobody ever takes over a shared file, so two can never both win, and a
+ * dead owner's claim counts for nothing at once.
+ */
+export function takeLease(folder: string, name: string): () => void {
+  const host = Buffer.from(hostname()).toString('hex').slice(0, 48);
+  const own = [name, host, process.pid, startTime(process.pid), randomUUID().slice(0, 8)].join('.');
+  const withdraw = (claim: string) => rmSync(join(folder, claim), { force: true });
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(join(folder, own), '', { flag: 'wx', mode: 0o600 });
+
+  for (const claim of readdirSync(folder).filter((each) => each.startsWith(`${name}.`) && each !== own)) {
+    const [, owner, pid, started] = claim.split('.');
+    const age = () => Date.now() - (ifExists(() => statSync(join(folder, claim)))?.mtimeMs ?? 0);
+    // A process on another machine cannot be asked, so there the heartbeat decides.
+    if (owner === host ? isRunning(Number(pid), started) : age() < 3 * HEARTBEAT_MS) {
+      withdraw(own);
+      const where = owner === host ? `process ${pid}` : 'a process on another machine';
+      throw new A3sError(
+        'SESSION_LOCKED',
+        `Session ${name} is open in ${where}.`,
+        'Quit it there, or start a new one.',
+      );
+    }
+    withdraw(claim);
+  }
+
+  const heartbeat = setInterval(() => utimes(join(folder, own), new Date(), new Date(), () => {}), HEARTBEAT_MS);
+  heartbeat.unref();
+  return () => {
+    clearInterval(heartbeat);
+    withdraw(own);
+  };
+}
+
+function isRunning(pid: number, started: string | undefined): boolean {
+  if (!(pid > 0)) return false;
+  if (started) return startTime(pid) === started;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
+  }
+}
+
+/** Tells a process from a later one with the same id. Empty for a dead one, and where there is no /proc. */
+function startTime(pid: number): string {
+  const stat = ifExists(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields[0] === 'Z' ? '' : (fields[19] ?? '');
+}

@@ -1,0 +1,43 @@
+import type { Model } from '../model/resolve.ts';
+import { digestOf } from '../workspace/bytes.ts';
+import { type Change, commit, type Snapshot } from '../workspace/change.ts';
+import { type Action, textResult, type Workbench } from './tool.ts';
+
+/** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
+
+export interface Plan {
+  changes: Change[];
+  remark?: string;
+  /** The model supplied all of the new content, and so knows the file. */
+  whole?: boolean;
+}
+
+const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
+
+export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|codex|o\d)/i.test(model.id);
+
+export function changedSinceSeen({ path, bytes }: Snapshot, { seen }: Workbench): boolean {
+  return bytes !== undefined && seen.has(path) && seen.get(path) !== digestOf(bytes);
+}
+
+export function changeAction(paths: string[], bench: Workbench, makePlan: () => Promise<Plan>): Action {
+  let planned: Promise<Plan> | undefined;
+  const plan = () => (planned ??= makePlan());
+  return {
+    access: { kind: 'write', paths },
+    preview: async () => (await plan()).changes.map(({ diff }) => diff),
+    async run() {
+      const { changes, remark, whole } = await plan();
+      commit(changes);
+      const seen: Record<string, string | null> = {};
+      const report = changes.map(({ before, after, diff }) => {
+        // An edit on top of someone else's change must not let a later write pass for informed.
+        const stale = !whole && changedSinceSeen(before, bench);
+        if (!stale) seen[before.path] = after ? digestOf(after) : null;
+        const warning = stale ? ' It also has changes that you have not read.' : '';
+        return `${VERBS[diff.action]} ${diff.path} (+${diff.added} -${diff.removed}).${warning}`;
+      });
+      return textResult([...report, remark ?? []].flat().join('\n'), { diffs: changes.map(({ diff }) => diff), seen });
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import { A3sError } from '../errors.ts';
+import { textPart } from '../model/content.ts';
+import type { Model } from '../model/resolve.ts';
+import type { ToolCall, ToolResult } from '../model/types.ts';
+import type { Access, Verdict } from '../policy/policy.ts';
+import type { Emit } from '../session/events.ts';
+import type { Interactions } from '../session/interactions.ts';
+import { type Action, textResult, type Workbench } from './tool.ts';
+import { prepareCall } from './toolbox.ts';
+import { Excerpt } from './truncate.ts';
+
+/** Room beyond the limit for the notes that a tool adds to output that it has bounded itself. */
+const NOTE_BYTES = 500;
+
+export interface PipelineContext {
+  bench: Workbench;
+  model: Model;
+  emit: Emit;
+  interactions: Interactions;
+  /** Called just before an approved call runs. */
+  beforeRun(access: Access, verdict: Verdict): void;
+}
+
+/** A call that has been validated and judged. */
+export interface JudgedCall {
+  /** It changes nothing and needs nobody's answer, so it may run early and beside others. */
+  concurrent: boolean;
+  /** Never rejects: every failure is a result for the model. */
+  run(signal: AbortSignal): Promise<ToolResult>;
+}
+
+/** The one way to a tool: validate, judge, ask, run, bound the result. */
+export async function judgeCall(call: ToolCall, context: PipelineContext): Promise<JudgedCall> {
+  const { bench, model } = context;
+  try {
+    const action = prepareCall(call, model, bench);
+    const verdict = await bench.policy.judge(call.name.toLowerCase(), action.access);
+    const onlyReads =
+      action.access.kind === 'read' || (action.access.kind === 'shell' && verdict.confinement === 'read');
+    return {
+      concurrent: onlyReads && verdict.decision === 'allow',
+      run: async (signal) =>
+        bound(await execute(call, action, verdict, context, signal).catch((error) => failure(error, signal)), bench),
+    };
+  } catch (error) {
+    return { concurrent: false, run: async () => bound(failure(error), bench) };
+  }
+}
+
+async function execute(
+  call: ToolCall,
+  action: Action,
+  verdict: Verdict,
+  context: PipelineContext,
+  signal: AbortSignal,
+) {
+  const { emit } = context;
+  const { id, name, args } = call;
+  signal.throwIfAborted();
+  const refusal = verdict.decision === 'allow' ? undefined : await refusalOf(call, action, verdict, context, signal);
+  signal.throwIfAborted();
+  if (refusal) {
+    emit('permission_denied', { tool_id: id, tool_name: name, args, reason: refusal });
+    return textResult(`Not run. ${refusal}`, undefined, 'denied');
+  }
+  context.beforeRun(action.access, verdict);
+  emit('tool_execution_start', { id, name, args });
+  const progress = (delta: string) => signal.aborted || emit('tool_output_delta', { id, name, delta });
+  return action.run({ signal, confinement: verdict.confinement ?? 'read', progress });
+}
+
+async function refusalOf(
+  call: ToolCall,
+  action: Action,
+  verdict: Verdict,
+  context: PipelineContext,
+  signal: AbortSignal,
+) {
+  const { decision, reason, crossesBoundary = false, problem } = verdict;
+  if (decision === 'deny') {
+    if (problem) context.emit('notice', { level: 'warning', message: problem.explanation });
+    return problem ? `Auto mode runs commands only in a sandbox. ${problem.explanation}` : reason;
+  }
+  // An edit that cannot apply fails without asking, unless its error would quote a file beyond the boundary.
+  const diffs = await action.preview?.().catch((error) => (crossesBoundary ? undefined : Promise.reject(error)));
+  const request = {
+    tool_id: call.id,
+    tool_name: call.name,
+    args: call.args,
+    reason,
+    diffs,
+    crosses_boundary: crossesBoundary,
+  };
+  return context.interactions.confirm(request, signal);
+}
+
+function failure(error: unknown, signal?: AbortSignal): ToolResult {
+  if (signal?.aborted)
+    return textResult('Interrupted by the user; this call changed nothing.', undefined, 'interrupted');
+  const { code, explanation } = A3sError.from(error);
+  return textResult(explanation, undefined, code === 'INVALID_ARGUMENT' ? 'invalid_call' : 'failed');
+}
+
+function bound(result: ToolResult, { secrets, outputLimit }: Workbench): ToolResult {
+  const { bytes, folder } = outputLimit();
+  const shorten = (text: string) =>
+    new Excerpt({ bytes: bytes + NOTE_BYTES, folder }).add(secrets.redact(text)).toString();
+  return {
+    ...result,
+    content: result.content.map((part) => (part.type === 'text' ? textPart(shorten(part.text).toWellFormed()) : part)),
+  };
+}

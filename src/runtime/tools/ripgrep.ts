@@ -1,0 +1,55 @@
+import { statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import picomatch from 'picomatch';
+import { A3sError, ifExists } from '../errors.ts';
+import type { Workbench } from './tool.ts';
+
+const COMMON = ['--no-config', '--hidden', '--no-require-git', '--null', '--glob=!.git', '--glob=!.a3s/tui'];
+
+export interface Search {
+  args: string[];
+  target: { path: string; name: string };
+  /** A glob that files must match. Without a slash it matches names in any folder. */
+  include?: string;
+  max: number;
+}
+
+/** Runs ripgrep, which honours ignore files, and gives `[file, rest of the line]` for files that may be shown. */
+export async function ripgrep({ args, target, include, max }: Search, bench: Workbench, signal: AbortSignal) {
+  if (!ifExists(() => statSync(target.path))) throw new A3sError('TOOL_FAILED', `${target.name} does not exist.`);
+  const [{ execa }, { rgPath }] = await Promise.all([import('execa'), import('@vscode/ripgrep')]);
+  const listsFiles = args.some((arg) => arg.startsWith('--files'));
+  const flags = COMMON.filter((flag) => flag !== '--null' || !listsFiles);
+  const search = execa(rgPath, [...flags, ...args, '--', ...(target.name === '.' ? [] : [target.name])], {
+    cwd: bench.root,
+    env: bench.secrets.childEnvironment(true),
+    extendEnv: false,
+    stdin: 'ignore',
+    buffer: { stdout: false, stderr: true },
+    reject: false,
+    cancelSignal: signal,
+  });
+
+  // Globs are matched here, because a glob given to ripgrep overrides the ignore files.
+  const matches = include ? picomatch(include, { dot: true, basename: !include.includes('/') }) : undefined;
+  const isWanted = (file: string) => {
+    const path = resolve(bench.root, file);
+    const inTarget = target.name === '.' ? file : relative(target.path, path);
+    return (!matches || [inTarget, file, path].some((each) => matches(each))) && bench.policy.mayShow(path);
+  };
+  const rows: [file: string, rest: string][] = [];
+  let [lastFile, wanted] = ['', false];
+  for await (const line of search) {
+    const [file = '', rest = ''] = line.split('\0');
+    if (file !== lastFile) [lastFile, wanted] = [file, isWanted(file)];
+    if (wanted && rows.push([file, rest]) > max) {
+      search.kill();
+      break;
+    }
+  }
+  const { exitCode, stderr, shortMessage } = await search;
+  signal.throwIfAborted();
+  if (rows.length === 0 && exitCode !== 0 && exitCode !== 1)
+    throw new A3sError('TOOL_FAILED', stderr || String(shortMessage));
+  return { rows: rows.slice(0, max).sort(([a], [b]) => (a < b ? -1 : Number(a > b))), more: rows.length > max };
+}

@@ -1,0 +1,67 @@
+import type { ZodMiniType } from 'zod/mini';
+import { expandPath, type Home } from '../home.ts';
+import { textPart } from '../model/content.ts';
+import type { Model } from '../model/resolve.ts';
+import type { ToolDetails, ToolErrorKind, ToolResult } from '../model/types.ts';
+import type { Confinement } from '../policy/modes.ts';
+import type { Access, Policy } from '../policy/policy.ts';
+import type { Secrets } from '../policy/secrets.ts';
+import type { Shell } from '../shell/shell.ts';
+import { displayPath, realLocation } from '../workspace/paths.ts';
+import type { FileDiff } from '../workspace/types.ts';
+import type { BackgroundProcess } from './process.ts';
+import type { OutputLimit } from './truncate.ts';
+
+/** What the tools of one session share. */
+export interface Workbench {
+  root: string;
+  home: Home;
+  policy: Policy;
+  secrets: Secrets;
+  shell: Shell;
+  processes: Map<string, BackgroundProcess>;
+  /** The digest of each file as the model last saw it. */
+  seen: ReadonlyMap<string, string>;
+  outputLimit(): OutputLimit;
+  /** Gives `undefined` if nobody is there to answer, or the user declines to. */
+  askUser(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined>;
+}
+
+export interface Execution {
+  signal: AbortSignal;
+  confinement: Confinement;
+  /** Shows output while the call still runs. */
+  progress(text: string): void;
+}
+
+/** A call that is understood but has touched nothing yet, so that policy can judge it first. */
+export interface Action {
+  access: Access;
+  preview?(): Promise<FileDiff[]>;
+  run(execution: Execution): Promise<ToolResult>;
+}
+
+export interface Tool<Args = never> {
+  name: string;
+  description: string;
+  parameters: ZodMiniType;
+  /** Which models are told of it. Any model may call it. */
+  offeredTo?(model: Model): boolean;
+  prepare(args: Args, bench: Workbench): Action;
+}
+
+export function defineTool<Args>(tool: Tool<Args> & { parameters: ZodMiniType<Args> }): Tool {
+  return tool;
+}
+
+export function textResult(text: string, details?: ToolDetails, error?: ToolErrorKind): ToolResult {
+  return { content: [textPart(text)], details, error };
+}
+
+/** Where a path from the model really leads, and the name to report it by. */
+export function locate(given: string, { root, home }: Workbench): { path: string; name: string } {
+  const path = realLocation(expandPath(given, root, home));
+  return { path, name: displayPath(root, path) };
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,0 +1,61 @@
+import * as z from 'zod/mini';
+import en from 'zod/v4/locales/en.js';
+import { A3sError } from '../errors.ts';
+import type { Model } from '../model/resolve.ts';
+import type { ToolCall, ToolSpec } from '../model/types.ts';
+import { applyPatch } from './apply-patch.ts';
+import { askUser } from './ask-user.ts';
+import { bash } from './bash.ts';
+import { edit } from './edit.ts';
+import { glob } from './glob.ts';
+import { grep } from './grep.ts';
+import { processTool } from './process.ts';
+import { read } from './read.ts';
+import type { Action, Tool, Workbench } from './tool.ts';
+import { updatePlan } from './update-plan.ts';
+import { write } from './write.ts';
+
+/** The order is part of the cached prompt. */
+const BUILT_IN: Tool[] = [read, write, edit, applyPatch, grep, glob, bash, processTool, updatePlan, askUser];
+
+/** Bounds are enforced but not sent: they cost tokens, and some servers' grammars choke on them. */
+const UNSENT_KEYWORDS = new Set(['$schema', 'minimum', 'maximum', 'exclusiveMaximum', 'minLength', 'maxItems']);
+
+const specs = new WeakMap<Tool, ToolSpec>();
+
+function specOf(tool: Tool): ToolSpec {
+  const { name, description, parameters } = tool;
+  const schema = () =>
+    JSON.stringify(z.toJSONSchema(parameters, { io: 'input' }), (key, value) =>
+      UNSENT_KEYWORDS.has(key) ? undefined : value,
+    );
+  const spec = specs.get(tool) ?? { name, description, parameters: JSON.parse(schema()) };
+  specs.set(tool, spec);
+  return spec;
+}
+
+export function toolsFor(model: Model): ToolSpec[] {
+  return model.toolCall === false ? [] : BUILT_IN.filter((tool) => tool.offeredTo?.(model) ?? true).map(specOf);
+}
+
+/** Checks a call's name and arguments. What is thrown tells the model how to do better. */
+export function prepareCall(call: ToolCall, model: Model, bench: Workbench): Action {
+  const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
+  const tool = BUILT_IN.find(({ name }) => name === call.name.toLowerCase());
+  if (!tool) {
+    const names = toolsFor(model).map(({ name }) => name);
+    throw invalid(`There is no tool ${JSON.stringify(call.name)}.`, `The tools are ${names.join(', ')}.`);
+  }
+  if (call.malformed) {
+    throw invalid(
+      'The arguments were cut off or were not valid JSON, so nothing was done.',
+      'Send the call again. If it was long, split the work into smaller calls.',
+    );
+  }
+  // Models often send null for an argument that they mean to leave out.
+  const given = Object.fromEntries(Object.entries(call.args).filter(([, value]) => value !== null));
+  const parsed = z.safeParse(tool.parameters, given, { error: en().localeError });
+  if (parsed.success) return tool.prepare(parsed.data as never, bench);
+  const problems = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  throw invalid(`Invalid arguments for ${tool.name}, so nothing was done.`, problems.join('\n'));
+}

@@ -1,0 +1,47 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { closeSync, fchmodSync, fchownSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { systemCode } from '../errors.ts';
+
+export function digestOf(content: string | Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+interface Attributes {
+  mode?: number;
+  uid?: number;
+  gid?: number;
+  /** Wait for the disk, so that a power cut cannot leave the file empty either. */
+  flush?: boolean;
+}
+
+/**
+ * Replaces the file at `path` whole or not at all. This is not `write-file-atomic`, which ignores a
+ * short write, and so puts a truncated file in place when the disk fills up.
+ */
+export function writeAtomically(path: string, content: string | Uint8Array, attributes: Attributes = {}): void {
+  const { mode, uid, gid, flush = true } = attributes;
+  const temporary = join(dirname(path), `.a3s-${randomUUID()}.tmp`);
+  const file = openSync(temporary, 'wx', mode);
+  try {
+    writeFileSync(file, content);
+    if (uid !== undefined && gid !== undefined) keepOwner(file, uid, gid);
+    if (mode !== undefined) fchmodSync(file, mode);
+    if (flush) fsyncSync(file);
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  } finally {
+    closeSync(file);
+  }
+}
+
+function keepOwner(file: number, uid: number, gid: number): void {
+  try {
+    fchownSync(file, uid, gid);
+  } catch (error) {
+    // Only root may give a file away.
+    if (systemCode(error) !== 'EPERM' && systemCode(error) !== 'EINVAL') throw error;
+  }
+}

@@ -1,0 +1,140 @@
+import { accessSync, constants, mkdirSync, readFileSync, rmSync, type Stats, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { structuredPatch } from 'diff';
+import { A3sError, ifExists } from '../errors.ts';
+import { REDACTED } from '../policy/secrets.ts';
+import { writeAtomically } from './bytes.ts';
+import { type DecodedText, decodeText } from './encoding.ts';
+import { realLocation } from './paths.ts';
+import type { FileDiff } from './types.ts';
+
+const MAX_EDIT_BYTES = 256 * 1024 * 1024;
+const MAX_DIFF_LINES = 2000;
+
+/** A file as it is now. `bytes` is absent if it does not exist, and `decoded` also if it is binary. */
+export interface Snapshot {
+  path: string;
+  name: string;
+  stats?: Stats;
+  bytes?: Buffer;
+  decoded?: DecodedText;
+}
+
+/** A change that is worked out but not yet made, so that it can be shown and approved first. */
+export interface Change {
+  before: Snapshot;
+  /** Absent to delete the file. */
+  after?: Buffer;
+  mode?: number;
+  diff: FileDiff;
+}
+
+const failure = (message: string, suggestion?: string) => new A3sError('TOOL_FAILED', message, suggestion);
+
+export async function snapshot(path: string, name: string): Promise<Snapshot> {
+  const stats = ifExists(() => statSync(path));
+  if (!stats) return { path, name };
+  if (!stats.isFile()) throw failure(`${name} is not a regular file.`);
+  if (stats.size > MAX_EDIT_BYTES) throw failure(`${name} is larger than 256 MiB.`, 'Change it with a shell command.');
+  const bytes = readFileSync(path);
+  return { path, name, stats, bytes, decoded: await decodeText(bytes) };
+}
+
+export function textOf({ name, bytes, decoded }: Snapshot): string {
+  if (decoded) return decoded.text;
+  throw failure(bytes ? `${name} is a binary file.` : `${name} does not exist.`);
+}
+
+/** Plans to give a file new text, in the encoding and mode of `origin`. */
+export function planWrite(before: Snapshot, text: string, origin = before): Change {
+  const { decoded, stats } = origin;
+  if (text.includes(REDACTED) && !decoded?.text.includes(REDACTED)) {
+    throw failure(`That would write the placeholder ${REDACTED} in place of a key.`, 'Edit around that line.');
+  }
+  const after = decoded ? decoded.encode(text) : Buffer.from(text);
+  if (!after) {
+    const [character] = [...new Set(text)].filter((each) => !decoded?.encode(each));
+    throw failure(
+      `${before.name} is read as ${decoded?.encoding}, which cannot hold ${JSON.stringify(character)}. Nothing was changed.`,
+      'Use an escape sequence, or ask the user whether to convert the file.',
+    );
+  }
+  return { before, after, mode: stats?.mode, diff: diffOf(before, text) };
+}
+
+export function planDelete(before: Snapshot): Change {
+  if (!before.bytes) throw failure(`${before.name} does not exist.`);
+  return { before, diff: diffOf(before, undefined) };
+}
+
+/**
+ * Makes all of the changes or none. It is synchronous, so that nothing else in this process can
+ * come between the comparison and the write.
+ */
+export function commit(changes: Change[]): void {
+  for (const { before } of changes) {
+    const now = ifExists(() => readFileSync(before.path));
+    const same = now && before.bytes ? now.equals(before.bytes) : now === before.bytes;
+    if (!same || realLocation(before.path) !== before.path) {
+      throw failure(`${before.name} was changed by someone else just now. Nothing was written.`, 'Read it again.');
+    }
+    if (now) accessSync(before.path, constants.W_OK);
+  }
+  const done: Snapshot[] = [];
+  try {
+    for (const { before, after, mode } of changes) {
+      put(before, after, mode);
+      done.unshift(before);
+    }
+  } catch (error) {
+    for (const before of done) put(before, before.bytes, before.stats?.mode);
+    throw error;
+  }
+}
+
+function put({ path, stats }: Snapshot, bytes: Buffer | undefined, mode: number | undefined): void {
+  if (bytes) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeAtomically(path, bytes, { mode, uid: stats?.uid, gid: stats?.gid });
+  } else rmSync(path);
+}
+
+function diffOf(before: Snapshot, text: string | undefined): FileDiff {
+  const { skipped, old, next } = differingPart(before.decoded?.text ?? '', text ?? '');
+  const marked = (mark: string, part: string) => (part ? part.replace(/\n$/, '').split('\n') : []).map((l) => mark + l);
+  const hunks = structuredPatch('', '', old, next, '', '', { context: 3, maxEditLength: 2000 })?.hunks ?? [
+    { oldStart: 1, newStart: 1, lines: [...marked('-', old), ...marked('+', next)] },
+  ];
+  const all = hunks.flatMap((hunk) => hunk.lines);
+  let room = MAX_DIFF_LINES;
+  return {
+    path: before.name,
+    action: text === undefined ? 'delete' : before.bytes ? 'update' : 'create',
+    added: all.filter((line) => line[0] === '+').length,
+    removed: all.filter((line) => line[0] === '-').length,
+    omitted: Math.max(0, all.length - MAX_DIFF_LINES),
+    hunks: hunks.flatMap(({ oldStart, newStart, lines }) => {
+      const kept = lines.slice(0, room).map((line) => line.replace(/\r$/, '').slice(0, 2000).toWellFormed());
+      room -= kept.length;
+      return kept.length > 0 ? [{ oldStart: oldStart + skipped, newStart: newStart + skipped, lines: kept }] : [];
+    }),
+  };
+}
+
+/** Cuts off what both texts start and end with, but for a few lines, so that a diff costs what the change does. */
+function differingPart(a: string, b: string): { skipped: number; old: string; next: string } {
+  const shortest = Math.min(a.length, b.length);
+  let head = 0;
+  while (head < shortest && a.charCodeAt(head) === b.charCodeAt(head)) head++;
+  let tail = 0;
+  while (tail < shortest - head && a.charCodeAt(a.length - 1 - tail) === b.charCodeAt(b.length - 1 - tail)) tail++;
+
+  let [start, end] = [head, a.length - tail];
+  for (let n = 0; n < 5; n++) {
+    start = start > 1 ? a.lastIndexOf('\n', start - 2) + 1 : 0;
+    end = a.indexOf('\n', end) + 1 || a.length;
+  }
+  let skipped = 0;
+  for (let at = a.indexOf('\n'); at >= 0 && at < start; at = a.indexOf('\n', at + 1)) skipped++;
+  return { skipped, old: a.slice(start, end), next: b.slice(start, b.length - (a.length - end)) };
+}

@@ -1,0 +1,27 @@
+import { readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { ifExists } from '../errors.ts';
+
+/** `folder`, then each of its parents up to the root. */
+export function ancestors(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...ancestors(parent)];
+}
+
+export function contains(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Where an absolute path really leads, through every link, even if its end does not exist yet. */
+export function realLocation(path: string): string {
+  const real = ifExists(() => realpathSync.native(path));
+  if (real) return real;
+  const parent = realLocation(dirname(path));
+  const danglingTarget = ifExists(() => readlinkSync(path));
+  return danglingTarget ? realLocation(resolve(parent, danglingTarget)) : join(parent, basename(path));
+}
+
+/** A path as people and models are shown it: relative if it is in the workspace. */
+export function displayPath(root: string, path: string): string {
+  return contains(root, path) ? relative(root, path) || '.' : path;
+}

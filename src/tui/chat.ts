@@ -1,0 +1,230 @@
+import {
+  A3sError,
+  type Agent,
+  deferred,
+  type EventEnvelopeV1,
+  type Mode,
+  type Session,
+  type SessionOptions,
+} from '../runtime/index.ts';
+import { COMMANDS, parseCommand } from './commands/registry.ts';
+import { approvalDialog, Dialog, questionDialog } from './dialog.ts';
+import { Highlighter } from './markdown/highlighter.ts';
+import { THEMES, type Theme, themeNamed } from './markdown/themes.ts';
+import { type Draft, draftOf, EMPTY_DRAFT, fullText } from './prompt/draft.ts';
+import type { Redraws } from './redraws.ts';
+import { type Screen, Scrollback } from './transcript/scrollback.ts';
+import { type Block, EMPTY_VIEW, reduce, type View } from './transcript/view.ts';
+
+const HIGHLIGHTED_EVENTS_ON_RESUME = 20;
+
+export interface ChatSession {
+  session: Session;
+  theme?: string;
+  saveTheme(theme: string): void;
+  warnings: string[];
+}
+
+export interface ChatHost {
+  agent: Agent;
+  first: ChatSession;
+  create(options: SessionOptions, theme: string): ChatSession;
+}
+
+/** The state of the chat, and what can be done to it. It knows nothing of keys or of React. */
+export class Chat {
+  view: View = EMPTY_VIEW;
+  draft: Draft = EMPTY_DRAFT;
+  dialog: Dialog | undefined;
+  /** Prompts that wait for the running turn, each with the mode that it was typed in. */
+  readonly queue: { text: string; mode: Mode }[] = [];
+  /** When the present work began, if there is any. */
+  busySince: number | undefined;
+  readonly scrollback: Scrollback;
+  readonly #host: ChatHost;
+  readonly #redraws: Redraws;
+  readonly #highlighter: Highlighter;
+  readonly #quit = deferred<void>();
+  #current: ChatSession;
+  #chosenMode: Mode;
+  #sendsNextAtOnce = false;
+
+  constructor(host: ChatHost, screen: () => Screen, redraws: Redraws) {
+    this.#host = host;
+    this.#redraws = redraws;
+    this.#current = host.first;
+    this.#chosenMode = host.first.session.settings.mode;
+    this.#highlighter = new Highlighter(themeNamed(host.first.theme) ?? 'classic');
+    this.scrollback = new Scrollback(screen, this.#highlighter, () => redraws.soon());
+  }
+
+  get session(): Session {
+    return this.#current.session;
+  }
+
+  get models(): string[] {
+    return [...new Set([...this.#host.agent.models, this.session.settings.model])];
+  }
+
+  get theme(): Theme {
+    return this.#highlighter.theme;
+  }
+
+  get finished(): Promise<void> {
+    return this.#quit.promise;
+  }
+
+  /** Draws the session so far, and follows it from here on. */
+  async attach(): Promise<void> {
+    const { session, warnings } = this.#current;
+    const events = session.isSaved ? await session.replay() : [];
+    events.forEach((event, n) => {
+      this.scrollback.highlighting = events.length - n <= HIGHLIGHTED_EVENTS_ON_RESUME;
+      this.#apply(event);
+    });
+    this.view = { ...EMPTY_VIEW, cost: this.view.cost };
+    for (const text of warnings) this.print({ kind: 'note', tone: 'warning', text });
+    session.subscribe((event) => {
+      this.#apply(event);
+      if (event.type === 'turn_end' || this.dialog) this.#redraws.next();
+      else this.#redraws.soon();
+    });
+  }
+
+  print(block: Block): void {
+    this.scrollback.add(block);
+    this.#redraws.next();
+  }
+
+  /** Runs a command, or sends or queues a prompt. With `urgent`, it stops the running turn and goes first. */
+  submit(text: string, urgent = false): void {
+    const parsed = parseCommand(text);
+    if (parsed) return this.#runCommand(parsed.name, parsed.argument);
+    this.draft = EMPTY_DRAFT;
+    this.queue[urgent ? 'unshift' : 'push']({ text, mode: this.#chosenMode });
+    if (this.busySince === undefined) this.#sendNext();
+    else if (urgent) {
+      this.#sendsNextAtOnce = true;
+      this.interrupt();
+    }
+  }
+
+  interrupt(): void {
+    this.session.interrupt();
+  }
+
+  setMode(mode: Mode): void {
+    this.#chosenMode = mode;
+    this.session.setMode(mode);
+  }
+
+  setTheme(name: string): void {
+    const theme = themeNamed(name);
+    if (!theme) throw new A3sError('INVALID_ARGUMENT', `There is no theme "${name}".`, `Choose ${THEMES.join(', ')}.`);
+    this.#highlighter.theme = theme;
+    this.#current.saveTheme(theme);
+    this.print({ kind: 'note', tone: 'info', text: `Code is now coloured with ${theme}.` });
+  }
+
+  choose(title: string, options: string[], current: string, onPick: (option: string) => unknown): void {
+    const close = () => (this.dialog = undefined);
+    const pick = (option: string) => () => {
+      close();
+      this.#attempt(() => onPick(option));
+    };
+    this.dialog = new Dialog(
+      title,
+      options.map((label) => ({ label, pick: pick(label) })),
+      close,
+      options.indexOf(current),
+    );
+  }
+
+  async startAfresh(): Promise<void> {
+    const old = this.session;
+    const { model, effort, mode } = old.settings;
+    this.#current = this.#host.create({ model, effort, mode }, this.theme);
+    this.view = EMPTY_VIEW;
+    const earlier = old.isSaved ? ` The last one is saved: a3s code resume ${old.id}` : '';
+    this.print({ kind: 'note', tone: 'info', text: `New session.${earlier}` });
+    await Promise.all([this.attach(), old.close()]);
+  }
+
+  quit(): void {
+    this.#quit.resolve();
+  }
+
+  /** Shows the chat as busy while `job` runs. If it fails, whatever waits is handed back and not sent. */
+  async work(job: () => Promise<unknown>): Promise<void> {
+    this.busySince = Date.now();
+    const succeeded = await this.#attempt(job);
+    this.busySince = undefined;
+    this.view = { ...this.view, activity: undefined };
+    if (succeeded || this.#sendsNextAtOnce) this.#sendNext();
+    else this.#handBack(this.queue.splice(0).map(({ text }) => text));
+    this.#sendsNextAtOnce = false;
+    this.#redraws.next();
+  }
+
+  #sendNext(): void {
+    const next = this.queue.shift();
+    const mode = next?.mode ?? this.#chosenMode;
+    if (mode !== this.session.settings.mode) this.session.setMode(mode);
+    if (!next) return;
+    this.work(async () => {
+      let [reported, answered] = [false, false];
+      const unsubscribe = this.session.subscribe(({ type, payload }) => {
+        reported ||= type === 'error';
+        answered ||= type === 'turn_end' || (type === 'error' && payload.code === 'CANCELLED');
+      });
+      try {
+        await this.session.send(next.text);
+      } catch (error) {
+        if (!answered) this.queue.unshift(next);
+        throw reported ? ALREADY_SHOWN : error;
+      } finally {
+        unsubscribe();
+      }
+    });
+  }
+
+  #handBack(texts: string[]): void {
+    if (texts.length > 0) this.draft = draftOf([...texts, fullText(this.draft)].filter(Boolean).join('\n'));
+  }
+
+  /** A command that cannot run stays in the prompt. */
+  #runCommand(name: string, argument: string): void {
+    const command = COMMANDS.find((each) => each.name === (name === 'quit' ? 'exit' : name));
+    const refuse = (text: string) => this.print({ kind: 'note', tone: 'warning', text });
+    if (!command) return refuse(`There is no command /${name}. /help lists them.`);
+    if (command.idleOnly && this.busySince !== undefined)
+      return refuse(`/${name} has to wait for the turn to end. Esc stops it.`);
+    this.draft = EMPTY_DRAFT;
+    this.#attempt(() => command.run(this, argument));
+  }
+
+  async #attempt(action: () => unknown): Promise<boolean> {
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      if (error !== ALREADY_SHOWN) this.print({ kind: 'note', tone: 'error', text: A3sError.from(error).explanation });
+      return false;
+    }
+  }
+
+  #apply(event: EventEnvelopeV1): void {
+    const earlier = this.view;
+    const [view, ...blocks] = reduce(earlier, event);
+    this.view = view;
+    for (const block of blocks) this.scrollback.add(block);
+    const { confirmation, question } = view;
+    if (confirmation === earlier.confirmation && question === earlier.question) return;
+    const stop = () => this.interrupt();
+    this.dialog = confirmation
+      ? approvalDialog(confirmation, this.session, stop)
+      : question && questionDialog(question, this.session, stop);
+  }
+}
+
+const ALREADY_SHOWN = Symbol('the event stream has reported this failure');

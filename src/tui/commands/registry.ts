@@ -1,0 +1,101 @@
+import { EFFORTS, type Effort } from '../../runtime/index.ts';
+import type { Chat } from '../chat.ts';
+import { THEMES } from '../markdown/themes.ts';
+import { style } from '../text/style.ts';
+
+export interface SlashCommand {
+  name: string;
+  description: string;
+  /** It changes the conversation or the model, so it is refused while a turn runs. */
+  idleOnly?: boolean;
+  run(chat: Chat, argument: string): unknown;
+}
+
+const KEYS = [
+  ['Enter', 'send; during a turn, queue'],
+  ['Ctrl+J, Shift+Enter', 'new line'],
+  ['Ctrl+O', 'stop the turn and send this first'],
+  ['Esc', 'stop the turn'],
+  ['Shift+Tab', 'mode: default, plan, auto'],
+  ['↑ ↓', 'earlier prompts'],
+  ['Ctrl+A E W K U Y', 'edit, as in a shell'],
+  ['Ctrl+C twice', 'quit'],
+];
+
+/** A command that sets something: from its argument, or else from a list. */
+function setting(
+  title: string,
+  options: (chat: Chat) => string[],
+  current: (chat: Chat) => string,
+  set: (chat: Chat, value: string) => unknown,
+): SlashCommand['run'] {
+  return (chat, argument) =>
+    argument ? set(chat, argument) : chat.choose(title, options(chat), current(chat), (value) => set(chat, value));
+}
+
+export const COMMANDS: SlashCommand[] = [
+  {
+    name: 'help',
+    description: 'show commands and keys',
+    run(chat) {
+      const commands = COMMANDS.map(({ name, description }) => [`/${name}`, description]);
+      const row = ([name = '', meaning]: string[]) => `${style.accent(name.padEnd(21))}${meaning}`;
+      chat.print({ kind: 'rows', rows: [...commands.map(row), '', ...KEYS.map(row)] });
+    },
+  },
+  { name: 'auto', description: 'work without asking, inside the sandbox', run: (chat) => chat.setMode('auto') },
+  { name: 'clear', description: 'start a new session', idleOnly: true, run: (chat) => chat.startAfresh() },
+  {
+    name: 'compact',
+    description: 'replace the history by a summary; add what to focus on',
+    idleOnly: true,
+    run: (chat, focus) =>
+      chat.work(async () => {
+        if (!(await chat.session.compact(focus)))
+          chat.print({ kind: 'note', tone: 'info', text: 'There is nothing to compact.' });
+      }),
+  },
+  {
+    name: 'model',
+    description: 'switch model: pick one, or give provider/id',
+    idleOnly: true,
+    run: setting(
+      'Model',
+      (chat) => chat.models,
+      (chat) => chat.session.settings.model,
+      (chat, ref) => chat.session.setModel(ref),
+    ),
+  },
+  {
+    name: 'effort',
+    description: 'set how hard the model works',
+    idleOnly: true,
+    run: setting(
+      'Effort',
+      () => [...EFFORTS],
+      (chat) => chat.session.settings.effort,
+      (chat, level) => chat.session.setEffort(level.toLowerCase() as Effort),
+    ),
+  },
+  {
+    name: 'theme',
+    description: 'set the colours of code',
+    run: setting(
+      'Theme',
+      () => [...THEMES],
+      (chat) => chat.theme,
+      (chat, name) => chat.setTheme(name.toLowerCase().replaceAll(' ', '-')),
+    ),
+  },
+  { name: 'exit', description: 'quit, and print how to resume', run: (chat) => chat.quit() },
+];
+
+/** A prompt that starts with a path, such as /etc/hosts, is no command. */
+export function parseCommand(text: string): { name: string; argument: string } | undefined {
+  const [, name, argument = ''] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
+  return name ? { name: name.toLowerCase(), argument } : undefined;
+}
+
+export function commandsStartingWith(text: string): SlashCommand[] {
+  return text.startsWith('/') ? COMMANDS.filter(({ name }) => name.startsWith(text.slice(1).toLowerCase())) : [];
+}

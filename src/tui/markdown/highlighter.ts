@@ -1,0 +1,65 @@
+import type { Worker } from 'node:worker_threads';
+import chalk from 'chalk';
+import { languageNamed } from './grammars.ts';
+import type { HighlightRequest, Token } from './highlight-worker.ts';
+import type { Theme } from './themes.ts';
+
+const IDLE_MS = 30_000;
+
+/** Colours the lines of one code block, in order. */
+export type BlockHighlighter = (line: string) => Promise<string>;
+
+/**
+ * Runs shiki in a thread, because a grammar's first use takes long enough to be felt in the keys.
+ * The thread starts with the first code block, and ends when idle to give its memory back.
+ */
+export class Highlighter {
+  theme: Theme;
+  #worker: Promise<Worker> | undefined;
+  #idle: NodeJS.Timeout | undefined;
+  readonly #waiting: ((tokens?: Token[]) => void)[] = [];
+
+  constructor(theme: Theme) {
+    this.theme = theme;
+  }
+
+  /** Gives `undefined` where there is nothing to colour. */
+  block(name: string): BlockHighlighter | undefined {
+    const language = languageNamed(name.toLowerCase());
+    if (!language || chalk.level === 0) return undefined;
+    const { theme } = this;
+    let count = 0;
+    return async (line) => {
+      const tokens = await this.#ask({ line, language, theme, first: count++ === 0 });
+      return tokens?.length ? tokens.map(paint).join('') : line;
+    };
+  }
+
+  #ask(request: HighlightRequest): Promise<Token[] | undefined> {
+    this.#worker ??= this.#start();
+    this.#worker.then((worker) => worker.postMessage(request));
+    this.#idle?.refresh();
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  async #start(): Promise<Worker> {
+    const { Worker } = await import('node:worker_threads');
+    const worker = new Worker(new URL('highlighter.cjs', import.meta.url), {
+      resourceLimits: { maxYoungGenerationSizeMb: 3 },
+    });
+    const stop = () => {
+      clearTimeout(this.#idle);
+      this.#worker = undefined;
+      worker.removeAllListeners('message').terminate();
+      for (const resolve of this.#waiting.splice(0)) resolve();
+    };
+    this.#idle = setTimeout(stop, IDLE_MS).unref();
+    worker.on('message', (tokens) => this.#waiting.shift()?.(tokens)).on('error', stop);
+    return worker;
+  }
+}
+
+function paint([text, colour]: Token): string {
+  if (!colour || colour === '#000039' || !text.trim()) return text;
+  return colour.startsWith('#0000') ? `\x1b[${colour.slice(5)}m${text}\x1b[39m` : chalk.hex(colour.slice(0, 7))(text);
+}

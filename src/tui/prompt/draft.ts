@@ -1,0 +1,140 @@
+import { graphemes, widthOf } from '../text/measure.ts';
+import { plain } from '../text/sanitize.ts';
+
+/** The text being typed, and every way to edit it. Positions are offsets that never split a grapheme. */
+export interface Draft {
+  text: string;
+  cursor: number;
+  /** What Ctrl+Y brings back. */
+  killed: string;
+  /** Large pastes, by the label that stands for each in `text`. */
+  pastes: ReadonlyMap<string, string>;
+}
+
+export const EMPTY_DRAFT: Draft = { text: '', cursor: 0, killed: '', pastes: new Map() };
+
+const COLLAPSE_LINES = 10;
+const COLLAPSE_CHARACTERS = 1000;
+const LABEL = /\[Pasted #\d+: \d+ (?:lines|characters)\]/g;
+/** No grapheme or word that a person edits is longer; looking no further keeps each key cheap. */
+const REACH = 128;
+
+export function insert(draft: Draft, raw: string): Draft {
+  const text = plain(raw.replace(/\r\n?/g, '\n'));
+  const lines = text.replace(/\n$/, '').split('\n').length;
+  if (lines <= COLLAPSE_LINES && text.length <= COLLAPSE_CHARACTERS)
+    return replace(draft, draft.cursor, draft.cursor, text);
+  const label = `[Pasted #${draft.pastes.size + 1}: ${lines > 1 ? `${lines} lines` : `${text.length} characters`}]`;
+  return { ...replace(draft, draft.cursor, draft.cursor, label), pastes: new Map(draft.pastes).set(label, text) };
+}
+
+export const draftOf = (text: string): Draft => insert(EMPTY_DRAFT, text);
+
+/** The draft with its pastes in place. */
+export function fullText({ text, pastes }: Draft): string {
+  return text.replace(LABEL, (label) => pastes.get(label) ?? label);
+}
+
+function replace(draft: Draft, from: number, to: number, text: string): Draft {
+  return { ...draft, text: draft.text.slice(0, from) + text + draft.text.slice(to), cursor: from + text.length };
+}
+
+type Motion = (draft: Draft) => number;
+
+const before = ({ text, cursor }: Draft): string => text.slice(Math.max(0, cursor - REACH), cursor);
+const after = ({ text, cursor }: Draft): string => text.slice(cursor, cursor + REACH);
+const back =
+  (pattern: RegExp): Motion =>
+  (draft) =>
+    draft.cursor - (pattern.exec(before(draft))?.[0].length ?? 0);
+
+const left: Motion = (draft) => draft.cursor - (graphemes(before(draft)).at(-1)?.length ?? 0);
+const right: Motion = (draft) => draft.cursor + (graphemes(after(draft))[0]?.length ?? 0);
+const wordLeft = back(/[\p{L}\p{M}\p{N}_]*[^\p{L}\p{M}\p{N}_]*$/u);
+const wordRight: Motion = (draft) =>
+  draft.cursor + (/^[^\p{L}\p{M}\p{N}_]*[\p{L}\p{M}\p{N}_]*/u.exec(after(draft))?.[0].length ?? 0);
+const lineStart: Motion = ({ text, cursor }) => (cursor === 0 ? 0 : text.lastIndexOf('\n', cursor - 1) + 1);
+const lineEnd: Motion = ({ text, cursor }) => `${text}\n`.indexOf('\n', cursor);
+
+/** A paste's label is one unit: a motion that would end inside it goes on to its far side. */
+function target(draft: Draft, motion: Motion): number {
+  const to = motion(draft);
+  const label = [...draft.text.matchAll(LABEL)].find(
+    ({ 0: text, index }) => draft.pastes.has(text) && index < to && to < index + text.length,
+  );
+  return !label ? to : to < draft.cursor ? label.index : label.index + label[0].length;
+}
+
+type Edit = (draft: Draft) => Draft;
+
+const move =
+  (motion: Motion): Edit =>
+  (draft) => ({ ...draft, cursor: target(draft, motion) });
+const erase =
+  (motion: Motion, keep = false): Edit =>
+  (draft) => {
+    const [from = 0, to = 0] = [draft.cursor, target(draft, motion)].sort((a, b) => a - b);
+    return { ...replace(draft, from, to, ''), killed: keep && from < to ? draft.text.slice(from, to) : draft.killed };
+  };
+
+const BINDINGS: [keys: string, Edit][] = [
+  ['left ctrl+b', move(left)],
+  ['right ctrl+f', move(right)],
+  ['alt+b alt+left ctrl+left', move(wordLeft)],
+  ['alt+f alt+right ctrl+right', move(wordRight)],
+  ['home ctrl+a', move(lineStart)],
+  ['end ctrl+e', move(lineEnd)],
+  ['backspace shift+backspace ctrl+h', erase(left)],
+  ['delete ctrl+d', erase(right)],
+  ['ctrl+w', erase(back(/\S*\s*$/), true)],
+  ['alt+backspace ctrl+backspace', erase(wordLeft, true)],
+  ['alt+d', erase(wordRight, true)],
+  ['ctrl+k', erase((draft) => Math.max(lineEnd(draft), right(draft)), true)],
+  ['ctrl+u', (draft) => ({ ...draft, text: '', cursor: 0, killed: draft.text || draft.killed })],
+  ['ctrl+y', (draft) => replace(draft, draft.cursor, draft.cursor, draft.killed)],
+  ['ctrl+j shift+enter alt+enter', (draft) => insert(draft, '\n')],
+];
+
+export function edit(draft: Draft, key: string): Draft {
+  return BINDINGS.find(([keys]) => keys.split(' ').includes(key))?.[1](draft) ?? draft;
+}
+
+/** Moves a line up or down in the same column, or gives `undefined` at the first or last line. */
+export function moveLine(draft: Draft, direction: -1 | 1): Draft | undefined {
+  const neighbour = { ...draft, cursor: direction < 0 ? lineStart(draft) - 1 : lineEnd(draft) + 1 };
+  if (neighbour.cursor < 0 || neighbour.cursor > draft.text.length) return undefined;
+  let room = widthOf(draft.text.slice(lineStart(draft), draft.cursor));
+  let cursor = lineStart(neighbour);
+  for (const each of graphemes(draft.text.slice(cursor, lineEnd(neighbour)))) {
+    room -= widthOf(each);
+    if (room < 0) break;
+    cursor += each.length;
+  }
+  return move(() => cursor)(draft);
+}
+
+/** Folds the draft into at most `height` rows around the cursor, measured in cells. */
+export function layOut(
+  { text, cursor }: Draft,
+  width: number,
+  height: number,
+): { rows: string[]; x: number; y: number } {
+  const rows = [''];
+  let [offset, used, x, y] = [0, 0, 0, 0];
+  const newRow = () => {
+    rows.push('');
+    used = 0;
+  };
+  for (const each of [...graphemes(text), '']) {
+    const shown = each === '\t' ? '    ' : each === '\n' ? '' : each;
+    const cells = shown.length === 1 && shown < '\u0300' ? 1 : widthOf(shown);
+    if (used + Math.max(1, cells) > width) newRow();
+    if (offset <= cursor) [x, y] = [used, rows.length - 1];
+    if (each === '\n') newRow();
+    else rows[rows.length - 1] += shown;
+    used += cells;
+    offset += each.length;
+  }
+  const top = Math.max(0, y - height + 1);
+  return { rows: rows.slice(top, top + height), x, y: y - top };
+}

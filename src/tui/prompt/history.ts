@@ -1,0 +1,65 @@
+import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { writeAtomically } from '../../runtime/index.ts';
+import { type Draft, draftOf } from './draft.ts';
+
+const KEPT = 1000;
+const MAX_SAVED_CHARACTERS = 10_000;
+
+/** Earlier prompts, for ↑ and ↓. They are kept per workspace, in one file of the user's, a JSON object to a line. */
+export class PromptHistory {
+  readonly #path: string;
+  readonly #workspace: string;
+  readonly #redact: (text: string) => string;
+  #entries: string[] | undefined;
+  readonly #unloaded: string[] = [];
+  /** How far back the user has gone, and what they were typing before. */
+  #browsing: { depth: number; draft: Draft } | undefined;
+
+  constructor(path: string, workspace: string, redact: (text: string) => string) {
+    this.#redact = redact;
+    this.#path = path;
+    this.#workspace = workspace;
+  }
+
+  add(text: string): void {
+    this.#browsing = undefined;
+    (this.#entries ?? this.#unloaded).push(text);
+    if (text.length > MAX_SAVED_CHARACTERS) return;
+    withoutFailing(() => {
+      mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
+      appendFileSync(
+        this.#path,
+        `\n${JSON.stringify({ version: 1, workspace: this.#workspace, text: this.#redact(text) })}`,
+        { mode: 0o600 },
+      );
+    });
+  }
+
+  step(current: Draft, direction: -1 | 1): Draft {
+    this.#entries ??= [...this.#load(), ...this.#unloaded];
+    const entries = [...new Set(this.#entries.toReversed())];
+    const { depth: from, draft } = this.#browsing ?? { depth: 0, draft: current };
+    const depth = from - direction;
+    if (depth < 0 || depth > entries.length) return current;
+    this.#browsing = depth === 0 ? undefined : { depth, draft };
+    return depth === 0 ? draft : draftOf(entries[depth - 1] ?? '');
+  }
+
+  #load(): string[] {
+    const lines = withoutFailing(() => readFileSync(this.#path, 'utf8'))?.split('\n') ?? [];
+    const recent = lines.slice(-KEPT);
+    if (lines.length > 2 * KEPT) withoutFailing(() => writeAtomically(this.#path, recent.join('\n'), { mode: 0o600 }));
+    const entries = recent.map((line) => withoutFailing(() => JSON.parse(line)));
+    return entries.filter((entry) => entry?.workspace === this.#workspace).map((entry) => String(entry.text));
+  }
+}
+
+/** History is a convenience: a full disk or a torn line must not stop a prompt. */
+function withoutFailing<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,35 @@
+import type { Key } from 'ink';
+
+/** A key as `ctrl+a`, `shift+tab` or `up`; or text to insert. */
+export type Keystroke = { name: string; text?: undefined } | { name: 'text'; text: string };
+
+const NAMED: [keyof Key, string][] = [
+  ['upArrow', 'up'],
+  ['downArrow', 'down'],
+  ['leftArrow', 'left'],
+  ['rightArrow', 'right'],
+  ['home', 'home'],
+  ['end', 'end'],
+  ['return', 'enter'],
+  ['escape', 'escape'],
+  ['tab', 'tab'],
+  ['backspace', 'backspace'],
+  ['delete', 'delete'],
+];
+
+const CONTROL_NAMES: Record<string, string> = { '\r': 'enter', '\t': 'tab' };
+
+export function keystrokes(input: string, key: Key): Keystroke[] {
+  const named = NAMED.find(([flag]) => key[flag])?.[1];
+  if (named || key.ctrl || key.meta) {
+    const modifiers = [key.ctrl && 'ctrl', key.meta && named !== 'escape' && 'alt', key.shift && named && 'shift'];
+    return [{ name: [...modifiers.filter(Boolean), named ?? input].join('+') }];
+  }
+  // Lines that arrive in one read were pasted by a terminal without bracketed paste, and must not be sent one by one.
+  if (/\r./s.test(input)) return [{ name: 'text', text: input }];
+  // Fast typing also arrives in one read, with its control keys still inside.
+  return (input.match(/[^\p{Cc}]+|\p{Cc}/gu) ?? []).map((piece): Keystroke => {
+    if (piece >= ' ') return { name: 'text', text: piece };
+    return { name: CONTROL_NAMES[piece] ?? `ctrl+${String.fromCharCode(piece.charCodeAt(0) + 96)}` };
+  });
+}

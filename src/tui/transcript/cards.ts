@@ -1,0 +1,110 @@
+import type { ConfirmationRequest, EventPayloads, FileDiff, PlanStep } from '../../runtime/index.ts';
+import { expandTabs, truncate, widthOf, wrap } from '../text/measure.ts';
+import { outputLines, plain, visible } from '../text/sanitize.ts';
+import { style } from '../text/style.ts';
+import { describeCall } from './calls.ts';
+import type { Block, LiveTool } from './view.ts';
+
+/** How each thing in the transcript looks, as rows of styled text. */
+
+const OUTPUT_ROWS = 5;
+const DIFF_ROWS = 40;
+const PROMPT_ROWS = 20;
+const COMMAND_ROWS = 6;
+
+const more = (count: number): string[] =>
+  count > 0 ? [style.quiet(`  … ${count} more line${count === 1 ? '' : 's'}`)] : [];
+const firstRows = (rows: string[], limit: number): string[] => [...rows.slice(0, limit), ...more(rows.length - limit)];
+
+export function promptRows({ text, images }: Block & { kind: 'prompt' }): string[] {
+  const lines = plain(text)
+    .split('\n')
+    .map((line) => (line.length > 4000 ? `${line.slice(0, 4000).toWellFormed()}…` : line));
+  const rows = firstRows(lines, PROMPT_ROWS).map(
+    (line, n) => `${n === 0 ? style.accent('›') : ' '} ${style.strong(line)}`,
+  );
+  return images ? [...rows, style.quiet(`  with ${images} image${images === 1 ? '' : 's'}`)] : rows;
+}
+
+export function noteRows({ tone, text }: Block & { kind: 'note' }, width: number): string[] {
+  const paint = { info: style.quiet, warning: style.caution, error: style.bad }[tone];
+  // The first line is the cause; what follows is advice, which stays in the ordinary colour.
+  return plain(text)
+    .split('\n')
+    .flatMap((line, n) => wrap(line, width).map((row) => (n === 0 || tone === 'info' ? paint(row) : row)));
+}
+
+/** A command is never wrapped or cut within a line, so that it can be read and copied as it ran. */
+function heading(mark: string, name: string, args: Record<string, unknown>, limit: number, suffix = ''): string[] {
+  const { title, subject } = describeCall(name, args);
+  const [first, ...rest] = visible(subject).split('\n');
+  return [`${mark} ${style.strong(plain(title))}${first ? ` ${first}` : ''}${suffix}`, ...firstRows(rest, limit)];
+}
+
+export function proposalRows({ tool_name, args, diffs = [] }: ConfirmationRequest): string[] {
+  return [
+    ...heading(style.caution('?'), tool_name, args, Infinity),
+    ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1)),
+  ];
+}
+
+export function toolRows(result: EventPayloads['tool_end'], proposed: boolean, width: number): string[] {
+  const { name, args, output, error_kind } = result;
+  const { summary, diffs = [], plan, preview } = result.metadata;
+  const total = (key: 'added' | 'removed') => diffs.reduce((sum, diff) => sum + diff[key], 0);
+  const counts = diffs.length > 0 ? ` ${style.good(`+${total('added')}`)} ${style.bad(`-${total('removed')}`)}` : '';
+  const note = summary
+    ? (error_kind ? style.bad : style.quiet)(` (${truncate(plain(summary).replaceAll('\n', ' '), 200)})`)
+    : '';
+  const problem =
+    error_kind && preview === undefined ? wrap(plain(output).split('\n')[0]?.slice(0, 600) ?? '', width - 2) : [];
+  const body = [
+    ...(preview ? lastOutput(preview, OUTPUT_ROWS, width) : []),
+    ...problem.map((row) => `  ${style.quiet(row)}`),
+    ...(proposed ? [] : diffs.flatMap((diff) => diffRows(diff, DIFF_ROWS, diffs.length > 1))),
+    ...(plan ?? []).map(planRow),
+  ];
+  const mark = error_kind ? style.bad('✗') : style.good('•');
+  return [...heading(mark, name, args, proposed ? 0 : COMMAND_ROWS, counts + note), ...body];
+}
+
+export function liveToolRows({ name, args, output }: LiveTool, width: number): string[] {
+  const { title, subject } = describeCall(name, args);
+  const label = truncate(plain(title), width >> 1);
+  const first = truncate(visible(subject.split('\n', 1)[0] ?? ''), width - widthOf(label) - 3);
+  return [
+    `${style.quiet('○')} ${style.strong(label)} ${first}`,
+    ...(output ? lastOutput(output, OUTPUT_ROWS, width) : []),
+  ];
+}
+
+function lastOutput(output: string, limit: number, width: number): string[] {
+  const lines = outputLines(output.trimEnd()).filter((line) => line.trim());
+  const rows = lines.slice(-limit).map((line) => truncate(line, width - 2));
+  return [...(lines.length > limit ? ['…'] : []), ...rows].map((row) => `  ${style.quiet(row)}`);
+}
+
+function planRow({ step, status }: PlanStep): string {
+  const text = plain(step).replaceAll('\n', ' ');
+  if (status === 'completed') return `  ${style.good('✓')} ${style.quiet(text)}`;
+  return status === 'in_progress' ? `  ${style.accent('→')} ${text}` : `  ${style.quiet('·')} ${text}`;
+}
+
+function diffRows({ path, action, hunks, omitted }: FileDiff, limit: number, named: boolean): string[] {
+  const last = hunks.at(-1);
+  const digits = String(last ? Math.max(last.oldStart, last.newStart) + last.lines.length : 0).length;
+  const rows = hunks.flatMap(({ oldStart, newStart, lines }, n) => {
+    let [oldLine, newLine] = [oldStart, newStart];
+    const body = lines.map((line) => {
+      const [mark, text] = [line[0], expandTabs(visible(line.slice(1)))];
+      if (mark === '\\') return style.quiet(`  ${' '.repeat(digits)}  ${text}`);
+      const number = mark === '-' ? oldLine++ : newLine++;
+      if (mark === ' ') oldLine++;
+      const paint = mark === '+' ? style.good : mark === '-' ? style.bad : style.quiet;
+      return `  ${style.quiet(String(number).padStart(digits))} ${paint(`${mark} ${text}`.trimEnd())}`;
+    });
+    return n === 0 ? body : [style.quiet(`  ${'⋮'.padStart(digits)}`), ...body];
+  });
+  const title = named || action === 'delete' ? [`  ${visible(path)} ${style.quiet(`(${action})`)}`] : [];
+  return [...title, ...rows.slice(0, limit), ...more(Math.max(0, rows.length - limit) + omitted)];
+}

@@ -1,0 +1,137 @@
+import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads, Question } from '../../runtime/index.ts';
+
+/** Turns the event stream into what is on screen now, and what is printed for good. Live and resumed alike. */
+
+const LIVE_TEXT_CHARACTERS = 2000;
+
+export interface LiveTool {
+  id: string;
+  name: string;
+  /** Absent until the call runs. */
+  args?: Record<string, unknown>;
+  output: string;
+  /** Its diff was printed for approval, and need not be again. */
+  proposed?: boolean;
+}
+
+export interface View {
+  turn: number;
+  activity?: string;
+  reasoning: string;
+  tools: LiveTool[];
+  confirmation?: ConfirmationRequest;
+  question?: Question;
+  context?: EventPayloads['context_usage'];
+  cost?: number;
+}
+
+export type Block =
+  | { kind: 'prompt'; text: string; images?: number }
+  | { kind: 'reply'; delta: string }
+  | { kind: 'reply_end' }
+  | { kind: 'reply_void' }
+  | { kind: 'tool'; result: EventPayloads['tool_end']; proposed: boolean }
+  | { kind: 'proposal'; request: ConfirmationRequest }
+  | { kind: 'note'; tone: 'info' | 'warning' | 'error'; text: string }
+  | { kind: 'rows'; rows: string[] };
+
+export const EMPTY_VIEW: View = { turn: 0, reasoning: '', tools: [] };
+
+const IDLE = { turn: 0, activity: undefined, reasoning: '', tools: [], confirmation: undefined, question: undefined };
+
+export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, ...Block[]] {
+  const withTool = (id: string, change: (tool: LiveTool) => Partial<LiveTool>) =>
+    view.tools.map((tool) => (tool.id === id ? { ...tool, ...change(tool) } : tool));
+  const plus = (cost: number | undefined) => (cost === undefined ? view.cost : (view.cost ?? 0) + cost);
+
+  switch (type) {
+    case 'agent_start':
+      return [
+        { ...view, ...IDLE },
+        { kind: 'prompt', text: payload.prompt, images: payload.images },
+      ];
+    case 'run_control_applied':
+      return [view, { kind: 'prompt', text: payload.text }];
+    case 'turn_start':
+      return [
+        { ...view, ...IDLE, turn: payload.turn },
+        { kind: payload.turn === view.turn ? 'reply_void' : 'reply_end' },
+      ];
+    case 'reasoning_delta':
+      return [
+        { ...view, activity: 'Thinking', reasoning: (view.reasoning + payload.text).slice(-LIVE_TEXT_CHARACTERS) },
+      ];
+    case 'text_delta':
+      return [
+        { ...view, activity: undefined, reasoning: '' },
+        { kind: 'reply', delta: payload.text },
+      ];
+    case 'turn_end':
+      return [{ ...view, activity: undefined, reasoning: '', cost: plus(payload.cost) }, { kind: 'reply_end' }];
+    case 'model_retry': {
+      const text = `${payload.reason}. Retry ${payload.attempt} of ${payload.max_attempts} in ${Math.ceil(payload.delay_ms / 1000)} s.`;
+      return [
+        { ...view, reasoning: '', tools: [], activity: 'Waiting to retry' },
+        { kind: 'reply_void' },
+        { kind: 'note', tone: 'warning', text },
+      ];
+    }
+    case 'tool_start':
+      return [{ ...view, tools: [...view.tools, { ...payload, output: '' }] }];
+    case 'tool_execution_start':
+      return [{ ...view, tools: withTool(payload.id, () => ({ args: payload.args })) }];
+    case 'tool_output_delta':
+      return [
+        {
+          ...view,
+          tools: withTool(payload.id, ({ output }) => ({
+            output: (output + payload.delta).slice(-LIVE_TEXT_CHARACTERS),
+          })),
+        },
+      ];
+    case 'tool_end': {
+      const proposed = view.tools.some((tool) => tool.id === payload.id && tool.proposed);
+      const tools = view.tools.filter((tool) => tool.id !== payload.id);
+      return [
+        { ...view, tools, confirmation: undefined, question: undefined },
+        { kind: 'tool', result: payload, proposed },
+      ];
+    }
+    case 'confirmation_required':
+      return [
+        { ...view, confirmation: payload, tools: withTool(payload.tool_id, () => ({ proposed: true })) },
+        { kind: 'proposal', request: payload },
+      ];
+    case 'user_question':
+      return [{ ...view, question: payload }];
+    case 'confirmation_received':
+    case 'user_answer':
+      return [{ ...view, confirmation: undefined, question: undefined }];
+    case 'context_usage':
+      return [{ ...view, context: payload }];
+    case 'context_compacting':
+      return [{ ...view, activity: 'Compacting' }];
+    case 'context_compacted': {
+      const text = `Compacted the conversation from ${payload.before_messages} messages to ${payload.after_messages}.`;
+      return [
+        { ...view, activity: undefined, cost: plus(payload.cost) },
+        { kind: 'note', tone: 'info', text },
+      ];
+    }
+    case 'notice':
+      return [view, { kind: 'note', tone: payload.level, text: payload.message }];
+    case 'agent_end':
+      return [{ ...view, ...IDLE }];
+    case 'error': {
+      const text = [payload.message, payload.suggestion ?? []].flat().join('\n');
+      const stopped = payload.code === 'CANCELLED';
+      return [
+        { ...view, ...IDLE },
+        { kind: stopped ? 'reply_end' : 'reply_void' },
+        { kind: 'note', tone: stopped ? 'warning' : 'error', text },
+      ];
+    }
+    default:
+      return [view];
+  }
+}

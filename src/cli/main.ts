@@ -88,12 +88,12 @@ function reportUsageError(error: unknown): void {
   if (!(error instanceof CommanderError)) throw error;
   if (error.code === 'commander.help' && error.exitCode !== 0) process.exitCode = 2;
   if (error.exitCode === 0 || error.code === 'commander.help') return;
-  const { output, json } = program.opts();
-  const name = program.args[0] === 'code' && program.args[1] === 'exec' ? 'code.exec' : 'a3s';
+  // Parsing stopped part way, so the shape that the caller wants is read from the words themselves.
+  const words = ` ${process.argv.slice(2).join(' ')} `;
+  const output = / --output[ =]jsonl /.test(words) ? 'jsonl' : / --(output[ =])?json /.test(words) ? 'json' : 'human';
+  const name = words.includes(' exec ') ? 'code.exec' : 'a3s';
   const message = error.message.replace(/^error: /, '');
-  new Report(name, { output: json ? 'json' : output }).fail(
-    new A3sError('INVALID_ARGUMENT', message, 'See `a3s --help`.'),
-  );
+  new Report(name, { output }).fail(new A3sError('INVALID_ARGUMENT', message, 'See `a3s --help`.'));
 }
 
 // A reader that has gone away, such as `head`, is no error.

@@ -19,8 +19,8 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   const sessions = new WorkspaceSessions(agent, flags, { verify: flags.verify, confirmationPolicy: { enabled: true } });
   const { session, warnings } = flags.resume ? await sessions.resume(flags.resume) : sessions.create();
   for (const warning of warnings) report.warn(warning);
-  if (agent.config.files.length === 0)
-    report.progress(`Using ${session.settings.model} (${session.settings.credentialSource}).`);
+  const { model, credentialSource } = session.settings;
+  if (credentialSource !== 'config') report.progress(`Using ${model} (${credentialSource}).`);
 
   const watcher = new Watcher(session, report, flags);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => session.interrupt());

@@ -20,7 +20,7 @@ const LITERAL_PARTS = ['Literal', 'SingleQuoted', 'Glob', 'BraceExpansion'];
 export function readShell(source: string): ShellReading {
   if (source.length > MAX_LENGTH) return { parts: [{ words: [source], plain: false }], understood: false };
   const script = parse(source);
-  const parts = [...commandsIn(script)].map(
+  const parts = commandsIn(script).map(
     (command): ShellPart => ({
       words: [command.name ?? [], command.args].flat().map((word) => (word.type === 'Word' ? word.value : word.text)),
       plain: isPlain(command),
@@ -30,18 +30,14 @@ export function readShell(source: string): ShellReading {
   return { parts, understood };
 }
 
-function* commandsIn(script: ParsedScript): Generator<Command> {
-  const seen = new Set<object>();
-  const pending: unknown[] = [script];
-  while (pending.length > 0) {
-    const node = pending.pop();
-    if (typeof node !== 'object' || node === null || seen.has(node)) continue;
-    seen.add(node);
-    if ((node as Command).type === 'Command') yield node as Command;
-    // The parser fills these in through getters, which Object.values does not see.
-    const { parts, script: inner, expression, body } = node as Record<string, unknown>;
-    pending.push(...Object.values(node).reverse(), parts, inner, expression, body);
-  }
+/** Serialising is the parser's one way to visit every node, those that it fills in lazily too. */
+function commandsIn(script: ParsedScript): Command[] {
+  const commands: Command[] = [];
+  JSON.stringify(script, function (this: Record<string, Command>, key, value) {
+    if (value?.type === 'Command') commands.push(this[key] as Command);
+    return value;
+  });
+  return commands;
 }
 
 function isChain(node: Statement | Statement['command']): boolean {

@@ -1,6 +1,6 @@
 import { parentPort } from 'node:worker_threads';
 import { createHighlighterCoreSync, type GrammarState, type ThemeInput } from 'shiki/core';
-import { createJavaScriptRawEngine } from 'shiki/engine/javascript';
+import { createJavaScriptRegexEngine } from 'shiki/engine/javascript';
 import { type Language, loadGrammar } from './grammars.ts';
 import type { Theme } from './themes.ts';
 
@@ -39,7 +39,11 @@ const THEME_SOURCES: Record<Theme, ThemeInput> = {
 
 const THEME_NAMES: Record<Theme, string> = { classic: 'classic', 'atom-one-dark': 'one-dark-pro', dracula: 'dracula' };
 
-const shiki = createHighlighterCoreSync({ engine: createJavaScriptRawEngine(), langs: [], themes: [] });
+const shiki = createHighlighterCoreSync({
+  engine: createJavaScriptRegexEngine({ forgiving: true }),
+  langs: [],
+  themes: [],
+});
 const loaded = new Set<string>();
 let state: GrammarState | undefined;
 

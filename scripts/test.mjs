@@ -1,0 +1,89 @@
+// `npm test`: sets up, fetches the real programs that tests need, and runs vitest in a clean environment.
+// `--quick` leaves out test/real. Other arguments go to vitest.
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { plainEnv, root, setUp } from './setup.mjs';
+
+const args = process.argv.slice(2).filter((arg) => arg !== '--quick');
+const quick = process.argv.includes('--quick');
+const inCi = process.env.CI === 'true';
+const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'a3s-tests');
+
+const succeeds = (command, ...rest) => spawnSync(command, rest, { stdio: 'ignore' }).status === 0;
+const onPath = (name) =>
+  process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+
+function fromCondaForge(folder, spec, program) {
+  const path = join(cache, folder, 'bin', program);
+  if (!existsSync(path) && onPath('micromamba')) {
+    console.error(`Installing ${spec} into ${join(cache, folder)}…`);
+    spawnSync(
+      'micromamba',
+      ['create', '-qy', '-p', join(cache, folder), '--override-channels', '-c', 'conda-forge', spec],
+      { stdio: ['ignore', 2, 2] },
+    );
+  }
+  return existsSync(path) ? path : undefined;
+}
+
+function bubblewrap() {
+  if (process.platform !== 'linux') return undefined;
+  const fromApt = () =>
+    inCi && succeeds('sh', '-c', 'apt-get update && apt-get install -y bubblewrap') && onPath('bwrap');
+  const path = onPath('bwrap') ?? fromCondaForge('bubblewrap', 'bubblewrap', 'bwrap') ?? fromApt();
+  return path && succeeds(path, '--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true') ? path : undefined;
+}
+
+const node = (major) => () =>
+  process.versions.node.startsWith(`${major}.`)
+    ? process.execPath
+    : fromCondaForge(`node${major}`, `nodejs=${major}`, 'node');
+
+const NEEDS = [
+  {
+    name: 'bubblewrap',
+    find: bubblewrap,
+    suites: 'the sandbox, shell, exec and terminal suites that run commands',
+    quick: true,
+  },
+  {
+    name: 'llama-server',
+    find: () => fromCondaForge('llama', 'llama.cpp=*=cpu*', 'llama-server'),
+    suites: 'test/real/llama.test.js',
+  },
+  { name: 'node20', find: node(20), suites: 'test/real/end-to-end.test.js on Node 20' },
+  { name: 'node24', find: node(24), suites: 'test/real/end-to-end.test.js on Node 24' },
+].filter((need) => need.quick || !quick);
+
+setUp();
+const programs = Object.fromEntries(NEEDS.map(({ name, find }) => [name, find()]));
+
+// The install tests need npm's registry settings. Nothing else of the user's reaches a test.
+const npmSetting = (key) =>
+  spawnSync('npm', ['config', 'get', key], { env: plainEnv(), encoding: 'utf8' }).stdout.trim();
+const passed = Object.entries(process.env).filter(([name]) => /^(CI|SEED|RUNS|TERM|TMPDIR|NO_COLOR)$/.test(name));
+const network = Object.entries(process.env).filter(([name]) =>
+  /^(npm_config_registry|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
+);
+const npm = quick ? [] : ['userconfig', 'globalconfig', 'cache'].map((key) => [`npm_config_${key}`, npmSetting(key)]);
+const home = mkdtempSync(join(tmpdir(), 'a3s-home-'));
+const env = {
+  ...Object.fromEntries(passed),
+  HOME: home,
+  PATH: [process.env.PATH, programs.bubblewrap && dirname(programs.bubblewrap)].filter(Boolean).join(delimiter),
+  A3S_TEST_PROGRAMS: JSON.stringify(programs),
+  A3S_TEST_NPM_ENV: JSON.stringify(Object.fromEntries([...network, ...npm])),
+};
+const vitest = ['node_modules/vitest/vitest.mjs', 'run', ...(quick ? ['--exclude', 'test/real/**'] : []), ...args];
+const { status } = spawnSync(process.execPath, vitest, { cwd: root, env, stdio: 'inherit' });
+rmSync(home, { recursive: true, force: true });
+
+const missing = NEEDS.filter(({ name }) => !programs[name]);
+for (const { name, suites } of missing) console.error(`SKIPPED, for want of a working ${name}: ${suites}`);
+if (missing.length > 0)
+  console.error(inCi ? 'In CI a skip is a failure.' : 'With micromamba on PATH, these are installed for you.');
+process.exit(status === 0 && !(inCi && missing.length > 0) ? 0 : 1);

@@ -1,0 +1,96 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { beforeAll, expect, test, vi } from 'vitest';
+import { describeWith } from '../support/programs.js';
+import { createWorld, ROOT, WIRES } from '../support/world.js';
+
+const WINDOW = 8192;
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+describeWith('llama-server', 'a real llama-server', (program) => {
+  let url;
+  beforeAll(async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'a3s-llama-'));
+    const [weights, port] = [join(folder, 'tiny.gguf'), await freePort()];
+    execFileSync(process.execPath, [join(ROOT, 'test/support/tiny-model.mjs'), weights]);
+    const args = [
+      '-m',
+      weights,
+      '--jinja',
+      '--host',
+      '127.0.0.1',
+      '--port',
+      port,
+      '-c',
+      WINDOW,
+      '-np',
+      1,
+      '-t',
+      1,
+      '--offline',
+    ];
+    const server = spawn(program, args.map(String), { env: { HOME: folder }, stdio: 'ignore' });
+    url = `http://127.0.0.1:${port}`;
+    await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), { timeout: 60_000 });
+    return () => {
+      server.kill('SIGKILL');
+      rmSync(folder, { recursive: true });
+    };
+  });
+
+  const files = { 'hello.txt': 'hello\n' };
+  const providers = () => WIRES.map((api) => `providers "${api}" { api = ${api} base_url = "${url}/v1" }`).join('\n');
+  const answer = { text: 'The file says hello.', toolCallsCount: 1 };
+
+  test.each(WIRES)('completes a tool round on %s, with usage and a cache hit', async (api) => {
+    const world = await createWorld({ files, config: providers() });
+    expect(await world.send('Read it.', { model: `${api}/tiny` })).toMatchObject(answer);
+    expect(world.payloads('tool_end')).toMatchObject([
+      { name: 'read', args: { file_path: 'hello.txt' }, output: '1\thello' },
+    ]);
+    const { usage } = world.payloads('turn_end')[1];
+    expect([
+      usage.prompt_tokens > usage.cache_read_tokens,
+      usage.cache_read_tokens > 0,
+      usage.completion_tokens > 0,
+    ]).toEqual([true, true, true]);
+  });
+
+  test('takes one session across all three wires', async () => {
+    const session = await (await createWorld({ files, config: providers() })).session();
+    for (const api of [...WIRES, 'chat']) {
+      await session.setModel(`${api}/tiny`);
+      expect(await session.send('Again.')).toMatchObject(answer);
+    }
+  });
+
+  test.each(WIRES)('teaches %s its real window, and the session goes on', async (api) => {
+    const world = await createWorld({ files, config: providers(), script: ['many words here '.repeat(2000)] });
+    const session = await world.session();
+    await session.send('Talk.');
+    await session.setModel(`${api}/tiny`);
+    expect(await session.send('Read it.')).toMatchObject(answer);
+    expect(world.payloads('context_usage').at(-1).window_tokens).toBe(WINDOW);
+  });
+
+  test('is found with no config', async () => {
+    const world = await createWorld({ files, env: { A3S_LOCAL_SERVERS: `llamacpp=${url}/v1` } });
+    rmSync(world.configPath);
+    expect(await world.exec('Read it.')).toMatchObject({
+      code: 0,
+      stdout: `${answer.text}\n`,
+      stderr: expect.stringContaining('Using llamacpp/'),
+    });
+  });
+});

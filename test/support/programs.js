@@ -1,0 +1,8 @@
+import { describe } from 'vitest';
+
+/** What scripts/test.mjs found or installed, by name. */
+const programs = JSON.parse(process.env.A3S_TEST_PROGRAMS ?? '{}');
+
+/** A suite that needs a real program. scripts/test.mjs names those that are skipped, and fails on them in CI. */
+export const describeWith = (program, title, body) =>
+  describe.skipIf(!programs[program])(title, () => body(programs[program]));

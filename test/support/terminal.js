@@ -1,0 +1,92 @@
+import pty from '@lydell/node-pty';
+import xterm from '@xterm/headless';
+import { vi } from 'vitest';
+
+export const KEYS = {
+  enter: '\r',
+  escape: '\x1b',
+  up: '\x1b[A',
+  down: '\x1b[B',
+  left: '\x1b[D',
+  shiftTab: '\x1b[Z',
+  backspace: '\x7f',
+};
+export const ctrl = (letter) => String.fromCharCode(letter.charCodeAt(0) - 96);
+
+/** Runs a program in a real pseudo-terminal, drawn by a real terminal emulator. */
+export function openTerminal([command, ...args], { cwd, env, cols = 80, rows = 24 }) {
+  const screen = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
+  const child = pty.spawn(command, args, {
+    cwd,
+    cols,
+    rows,
+    env: { ...env, TERM: 'xterm-256color', COLORTERM: 'truecolor' },
+  });
+  let running = true;
+
+  const terminal = {
+    screen,
+    raw: '',
+    pid: child.pid,
+    type: (keys) => child.write(keys),
+    exited: new Promise((resolve) => {
+      child.onExit(({ exitCode }) => {
+        running = false;
+        screen.write('', () => resolve(exitCode));
+      });
+    }),
+    close() {
+      if (running) child.kill('SIGKILL');
+      return terminal.exited;
+    },
+    resize(columns, height) {
+      screen.resize(columns, height);
+      child.resize(columns, height);
+    },
+    /** Scrollback and screen as a selection would copy them: rows that the terminal folded are one line. */
+    lines() {
+      const buffer = screen.buffer.active;
+      const lines = [];
+      for (let y = 0; y < buffer.length; y++) {
+        const row = buffer.getLine(y);
+        lines.push((row.isWrapped ? lines.pop() : '') + row.translateToString(true));
+      }
+      return lines;
+    },
+    text: () => terminal.lines().join('\n').trimEnd(),
+    cursorRow() {
+      const { baseY, cursorY } = screen.buffer.active;
+      return screen.buffer.active
+        .getLine(baseY + cursorY)
+        .translateToString(true)
+        .trimEnd();
+    },
+    async until(condition, timeout = 15_000) {
+      try {
+        await vi.waitUntil(condition, { timeout, interval: 10 });
+      } catch {
+        throw new Error(`Never true: ${condition}\n${terminal.text()}`);
+      }
+    },
+    sees: (wanted, timeout) =>
+      terminal.until(
+        () => (typeof wanted === 'string' ? terminal.text().includes(wanted) : wanted.test(terminal.text())),
+        timeout,
+      ),
+    idle: () =>
+      terminal.until(() => /% context[^\n]*$/.test(terminal.text()) && !terminal.text().includes('Esc stops\n')),
+    /** Types a line, waits until it is drawn, and presses Enter. */
+    async enter(line) {
+      await terminal.sees('% context');
+      terminal.type(line);
+      await terminal.until(() => terminal.cursorRow().endsWith(line.slice(-10)));
+      terminal.type(KEYS.enter);
+    },
+  };
+  screen.onData(terminal.type);
+  child.onData((data) => {
+    terminal.raw += data;
+    screen.write(data);
+  });
+  return terminal;
+}

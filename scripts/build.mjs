@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 
 const shared = {
@@ -33,6 +33,15 @@ const lighterInk = {
       const [, wasm] = /base64,([\w+/=]{1000,})/.exec(source);
       return { contents: `${source.replace(wasm, '')}\nexport const wasm = '${wasm}';` };
     });
+    bundle.onLoad(
+      { filter: /node_modules[\\/](ink|cli-truncate|slice-ansi|(fast-)?wrap-ansi|@alcalzone)[\\/].*\.js$/ },
+      ({ path }) => {
+        const source = readFileSync(path, 'utf8');
+        if (!source.includes('new Intl.Segmenter(')) return undefined;
+        const segmenter = `import { GraphemeSegmenter } from ${JSON.stringify(resolve('src/tui/text/segmenter.ts'))};`;
+        return { contents: segmenter + source.replaceAll('new Intl.Segmenter(', 'new GraphemeSegmenter(') };
+      },
+    );
     // `define` sees only the global `process`. With it, the await that loads React's devtools is dead code.
     bundle.onLoad({ filter: /ink[\\/]build[\\/]reconciler\.js$/ }, ({ path }) => ({
       contents: readFileSync(path, 'utf8').replace("import process from 'node:process';", ''),

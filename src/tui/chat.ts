@@ -77,7 +77,7 @@ export class Chat {
   /** Draws the session so far, and follows it from here on. */
   async attach(): Promise<void> {
     const { session, warnings } = this.#current;
-    const events = session.isSaved ? await session.replay() : [];
+    const [events] = session.isSaved ? await Promise.all([session.replay(), this.scrollback.loadMarkdown()]) : [[]];
     events.forEach((event, n) => {
       this.scrollback.highlighting = events.length - n <= HIGHLIGHTED_EVENTS_ON_RESUME;
       this.#apply(event);
@@ -178,7 +178,7 @@ export class Chat {
         answered ||= type === 'turn_end' || (type === 'error' && payload.code === 'CANCELLED');
       });
       try {
-        await this.session.send(next.text);
+        await Promise.all([this.scrollback.loadMarkdown(), this.session.send(next.text)]);
       } catch (error) {
         if (!answered) this.queue.unshift(next);
         throw reported ? ALREADY_SHOWN : error;

@@ -44,7 +44,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     tallestFrame = chat.busySince === undefined ? height : Math.max(tallestFrame, height);
   };
   // Whatever keeps this from loading is reported with the first prompt.
-  setTimeout(() => session.warmUp().catch(() => {}), WARM_UP_DELAY_MS);
+  setTimeout(() => Promise.all([session.warmUp(), chat.scrollback.loadMarkdown()]).catch(() => {}), WARM_UP_DELAY_MS);
   try {
     await occupyTerminal(createElement(App, { chat, keyboard, redraws, onFrame }), chat.finished);
   } finally {

@@ -4,6 +4,7 @@ import { MarkdownStream } from '../../src/tui/markdown/stream.ts';
 import { draftOf, EMPTY_DRAFT, edit, fullText, insert, layOut, moveLine } from '../../src/tui/prompt/draft.ts';
 import { widthOf } from '../../src/tui/text/measure.ts';
 import { plain } from '../../src/tui/text/sanitize.ts';
+import { GraphemeSegmenter } from '../../src/tui/text/segmenter.ts';
 
 function render(pieces, width = 30) {
   const rows = [];
@@ -100,6 +101,13 @@ test('no key splits a character, and the cursor stays inside the rows', () => {
       ]);
     }),
   );
+});
+
+test('the quick segmenter agrees with the real one on every character that it takes', () => {
+  const split = (segmenter, text) => Array.from(segmenter.segment(text), ({ index }) => index).join();
+  const [quick, real] = [new GraphemeSegmenter(), new Intl.Segmenter()];
+  const texts = Array.from({ length: 0x10000 }, (_, code) => `a${String.fromCharCode(code).repeat(2)}\n`);
+  expect(texts.filter((text) => split(quick, text) !== split(real, text))).toEqual([]);
 });
 
 test('a collapsed paste expands as it was, and is erased as one', () => {

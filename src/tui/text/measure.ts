@@ -1,16 +1,12 @@
 import widthOf from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
+import { GraphemeSegmenter } from './segmenter.ts';
 
 export { widthOf };
 
-let segmenter: Intl.Segmenter | undefined;
-
 /** What a person sees as single characters. */
-export function graphemes(text: string): string[] {
-  if (/^[\n -\u02ff]*$/.test(text)) return [...text];
-  segmenter ??= new Intl.Segmenter();
-  return Array.from(segmenter.segment(text), ({ segment }) => segment);
-}
+export const graphemes = (text: string): string[] =>
+  Array.from(new GraphemeSegmenter().segment(text), ({ segment }) => segment);
 
 export const expandTabs = (text: string): string => text.replaceAll('\t', '    ');
 

@@ -1,5 +1,5 @@
 import type { Highlighter } from '../markdown/highlighter.ts';
-import { MarkdownStream } from '../markdown/stream.ts';
+import type { MarkdownStream } from '../markdown/stream.ts';
 import { widthOf } from '../text/measure.ts';
 import { noteRows, promptRows, proposalRows, toolRows } from './cards.ts';
 import type { Block } from './view.ts';
@@ -20,6 +20,7 @@ export class Scrollback {
   /** Rows in order. One that waits for its colours holds back those after it. */
   #queue: { text: string; ready: boolean }[] = [];
   #reply: { stream: MarkdownStream; rows: number } | undefined;
+  #Stream: typeof MarkdownStream | undefined;
   #erase = 0;
   #gapWanted = false;
   #lastWasOneLineTool = false;
@@ -28,6 +29,11 @@ export class Scrollback {
     this.#screen = screen;
     this.#highlighter = highlighter;
     this.#onReady = onReady;
+  }
+
+  /** Must have settled before the first reply. The first frame does not need the Markdown parser. */
+  async loadMarkdown(): Promise<void> {
+    this.#Stream ??= (await import('../markdown/stream.ts')).MarkdownStream;
   }
 
   add(block: Block): void {
@@ -73,7 +79,7 @@ export class Scrollback {
   }
 
   #startReply(): { stream: MarkdownStream } {
-    const stream = new MarkdownStream({
+    const stream = new (this.#Stream as typeof MarkdownStream)({
       width: () => this.#screen().columns,
       highlighter: (language) => (this.highlighting ? this.#highlighter.block(language) : undefined),
       print: (row, coloured) => {

@@ -93,7 +93,9 @@ function reportUsageError(error: unknown): void {
   const output = / --output[ =]jsonl /.test(words) ? 'jsonl' : / --(output[ =])?json /.test(words) ? 'json' : 'human';
   const name = words.includes(' exec ') ? 'code.exec' : 'a3s';
   const message = error.message.replace(/^error: /, '');
-  new Report(name, { output }).fail(new A3sError('INVALID_ARGUMENT', message, 'See `a3s --help`.'));
+  const quoting = error.code === 'commander.excessArguments' ? 'A prompt goes in quotes: a3s code exec "…". ' : '';
+  const suggestion = `${quoting}See \`a3s --help\`.`;
+  new Report(name, { output }).fail(new A3sError('INVALID_ARGUMENT', message, suggestion));
 }
 
 // A reader that has gone away, such as `head`, is no error.

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   A3sError,
@@ -57,7 +57,7 @@ export class WorkspaceSessions {
   async resume(id: string | undefined): Promise<OpenSession> {
     const sessionId = await this.#find(id);
     const path = this.#statePath(sessionId);
-    const text = ifExists(() => readFileSync(path, 'utf8'));
+    const text = ifExists(() => statSync(path))?.isFile() ? readFileSync(path, 'utf8') : undefined;
     // A repository can ship these files. Only what a3s wrote for this user may pick the mode or the model.
     const believed = this.#flags.trust || (text !== undefined && this.#trust.has(trustKey(sessionId), text));
     const saved: Partial<SavedState> = believed && text ? JSON.parse(text) : {};

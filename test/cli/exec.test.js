@@ -222,6 +222,13 @@ describe('sessions', () => {
     expect((await world.exec('--resume', 'nope', 'x')).stderr).toContain(sessionId);
   });
 
+  test('keep a prompt that a wrong key left unanswered', async () => {
+    const world = await createWorld({ script: [failure(401, 'Invalid key')] });
+    await world.exec('the task');
+    await world.exec('--resume', 'last', 'go on');
+    expect(lastPrompt(world)).toMatch(/the task\n\ngo on$/);
+  });
+
   test('that a repository ships cannot pick the mode', async () => {
     const world = await createWorld({ script: ['One.', write()] });
     await world.exec('first');

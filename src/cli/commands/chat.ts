@@ -22,7 +22,10 @@ async function chat(
   }
   const config = await trustedConfig(flags);
   const agent = await Agent.create(config);
-  const sessions = new WorkspaceSessions(agent, flags, { confirmationPolicy: { enabled: true } });
+  const sessions = new WorkspaceSessions(agent, flags, {
+    confirmationPolicy: { enabled: true },
+    withdrawUnanswered: true,
+  });
   try {
     const first = await open(sessions);
     const warnings = [

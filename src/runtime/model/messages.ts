@@ -113,6 +113,7 @@ function withCacheMarks(encoded: ReturnType<typeof encodeMessages>): MessagePara
 
 function decoder(reply: Reply): (event: RawMessageStreamEvent) => void {
   const blocks = new Map<number, ToolCall | Reasoning>();
+  let initialInput: string | undefined;
   const tokens = { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
 
   const count = (usage: Partial<Record<keyof typeof tokens, number | null>> | undefined) => {
@@ -128,8 +129,10 @@ function decoder(reply: Reply): (event: RawMessageStreamEvent) => void {
         return count(event.message.usage);
       case 'content_block_start': {
         const start = event.content_block;
-        if (start.type === 'tool_use') blocks.set(event.index, reply.startCall(start.id, start.name));
-        else if (start.type === 'redacted_thinking') reply.startReasoning(start);
+        if (start.type === 'tool_use') {
+          blocks.set(event.index, reply.startCall(start.id, start.name));
+          initialInput = JSON.stringify(start.input);
+        } else if (start.type === 'redacted_thinking') reply.startReasoning(start);
         else if (start.type === 'thinking') {
           const reasoning = reply.startReasoning({ type: 'thinking', signature: start.signature ?? '' });
           blocks.set(event.index, reasoning);
@@ -152,7 +155,7 @@ function decoder(reply: Reply): (event: RawMessageStreamEvent) => void {
         return;
       }
       case 'content_block_stop':
-        return block?.type === 'tool_call' ? reply.endCall(block) : undefined;
+        return block?.type === 'tool_call' ? reply.endCall(block, initialInput) : undefined;
       case 'message_delta':
         if (event.delta.stop_reason) reply.stop = STOPS[event.delta.stop_reason] ?? 'end';
         return count(event.usage);

@@ -20,7 +20,7 @@ const hosted = (baseUrl: string, model: string, ...keyVariables: string[]): Know
 /** Providers that need no config, in the order in which their keys are tried. */
 export const KNOWN_PROVIDERS: Record<string, KnownProvider> = {
   anthropic: {
-    ...hosted('https://api.anthropic.com', 'claude-sonnet-5-5', 'ANTHROPIC_API_KEY'),
+    ...hosted('https://api.anthropic.com', 'claude-sonnet-5-5', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'),
     api: 'messages',
     urlVariable: 'ANTHROPIC_BASE_URL',
   },

@@ -82,11 +82,12 @@ export class Reply {
     return this.#openArguments.has(call);
   }
 
-  endCall(call: ToolCall, wholeArguments?: string): void {
+  /** `whole` is for servers that give the arguments in one piece and stream none. */
+  endCall(call: ToolCall, whole = ''): void {
     const streamed = this.#openArguments.get(call);
     if (streamed === undefined) return;
     this.#openArguments.delete(call);
-    const args = parseObject((wholeArguments || streamed).trim() || '{}');
+    const args = parseObject((streamed || whole).trim() || '{}');
     if (args) call.args = args;
     else call.malformed = true;
     this.#listener.callReady?.(call);

@@ -30,15 +30,14 @@ export function endpoint(baseUrl: string, path: string): URL {
   return url;
 }
 
-export function headersFor(
-  { api, apiKey, headers, sessionIdHeader }: Model,
-  sessionId: string,
-): Record<string, string> {
+export function headersFor(model: Model, sessionId: string): Record<string, string> {
+  const { api, apiKey, headers, sessionIdHeader, credentialSource } = model;
+  const isBearer = api !== 'messages' || credentialSource === 'env:ANTHROPIC_AUTH_TOKEN';
   return {
     'content-type': 'application/json',
     'user-agent': 'a3s',
     ...(api === 'messages' && { 'anthropic-version': ANTHROPIC_VERSION }),
-    ...(apiKey && (api === 'messages' ? { 'x-api-key': apiKey } : { authorization: `Bearer ${apiKey}` })),
+    ...(apiKey && (isBearer ? { authorization: `Bearer ${apiKey}` } : { 'x-api-key': apiKey })),
     ...(sessionIdHeader && { [sessionIdHeader]: sessionId }),
     ...headers,
   };

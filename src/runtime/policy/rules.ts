@@ -1,11 +1,14 @@
-import picomatch from 'picomatch';
+import { globMatcher } from '../workspace/glob.ts';
 
-/** Tools that do the same thing answer to the same rules, so that none is a way round another's. */
-const FAMILIES = [
-  ['read', 'grep', 'glob'],
-  ['edit', 'write', 'apply_patch'],
-  ['bash', 'process'],
-];
+/** The names, beside its own, that a tool answers to, so that none is a way round another's rules. */
+const ALSO_KNOWN_AS = new Map([
+  ['grep', ['read']],
+  ['glob', ['read']],
+  ['edit', ['write']],
+  ['write', ['edit']],
+  ['apply_patch', ['edit', 'write']],
+  ['process', ['bash']],
+]);
 
 const wildcard = (pattern: string): RegExp =>
   new RegExp(`^${pattern.replace(/[.+?^${}()|[\]\\]/g, '\\$&').replace(/\*+/g, '.*')}$`, 's');
@@ -16,6 +19,7 @@ export class Rule {
   readonly #tool: RegExp;
   /** Absent if the rule covers every use of the tool. */
   readonly #pattern: string | undefined;
+  #glob: ((path: string) => boolean) | undefined;
 
   constructor(text: string) {
     const [, tool = text, pattern] = /^([^(]+)\((.*)\)$/s.exec(text) ?? [];
@@ -25,7 +29,7 @@ export class Rule {
   }
 
   concerns(tool: string): boolean {
-    return (FAMILIES.find((family) => family.includes(tool)) ?? [tool]).some((name) => this.#tool.test(name));
+    return [tool, ...(ALSO_KNOWN_AS.get(tool) ?? [])].some((name) => this.#tool.test(name));
   }
 
   get coversAll(): boolean {
@@ -38,10 +42,10 @@ export class Rule {
     return prefix ? wildcard(`${prefix} *`).test(`${command} `) : wildcard(this.#pattern).test(command);
   }
 
-  /** A pattern without a slash matches the name in any folder, as in .gitignore. */
   matchesPath(path: string): boolean {
     if (this.#pattern === undefined) return true;
     const pattern = this.#pattern.replace(/\/$/, '/**');
-    return picomatch.isMatch(path, pattern, { dot: true, basename: !pattern.includes('/') });
+    this.#glob ??= globMatcher(pattern);
+    return this.#glob(path);
   }
 }

@@ -1,5 +1,6 @@
 import { A3sError } from '../errors.ts';
 import { textPart } from '../model/content.ts';
+import { ModelFailure } from '../model/failure.ts';
 import type { ImagePart, Part } from '../model/types.ts';
 import type { Engine } from './engine.ts';
 import type { Run } from './run.ts';
@@ -31,8 +32,11 @@ export async function converse(state: SessionState, engine: Promise<Engine>, run
   } catch (thrown) {
     const { code, message, suggestion } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
     const prompts = log.history.prompts.length - promptsBefore;
-    // A prompt that was never answered may itself be what the server refuses, and must not spoil the next.
-    const prompt_withdrawn = prompts === 1 && log.narrator.nextTurn === 1 && code !== 'CANCELLED';
+    const unanswered = prompts === 1 && log.narrator.nextTurn === 1 && code !== 'CANCELLED';
+    // A prompt that may itself be what the server refuses must not spoil every later one.
+    const suspect =
+      code === 'CONTEXT_OVERFLOW' || (thrown instanceof ModelFailure && ['rejected', 'image'].includes(thrown.kind));
+    const prompt_withdrawn = unanswered && (suspect || Boolean(state.options.withdrawUnanswered));
     const error = { code, message: secrets.redact(message), suggestion, prompt_withdrawn };
     if (prompts === 0) emit('error', error);
     else await log.append({ type: 'run_end', verification: run.verification, error });

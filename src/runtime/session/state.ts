@@ -26,6 +26,8 @@ export interface SessionOptions extends Limits {
   projectKey?: string;
   /** Enabled, approvals and questions wait for the host's answer. Otherwise what would ask is refused. */
   confirmationPolicy?: { enabled: boolean };
+  /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */
+  withdrawUnanswered?: boolean;
   /** Commands that must pass before a run counts as done. */
   verify?: string[];
 }

@@ -18,7 +18,9 @@ export const grep = defineTool({
   prepare({ pattern, path = '.', include, ignore_case, context = 0, files_only }, bench) {
     const target = locate(path, bench);
     const args = [
-      ...(files_only ? ['--files-with-matches'] : ['--with-filename', '--line-number', '--no-context-separator']),
+      ...(files_only
+        ? ['--files-with-matches']
+        : ['--null', '--with-filename', '--line-number', '--no-context-separator']),
       ...['--crlf', '--max-columns=400', '--max-columns-preview', `--context=${context}`, `--regexp=${pattern}`],
       ...(ignore_case ? ['--ignore-case'] : []),
     ];

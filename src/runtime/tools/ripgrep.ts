@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import picomatch from 'picomatch';
 import { A3sError, ifExists } from '../errors.ts';
+import { globMatcher } from '../workspace/glob.ts';
 import type { Workbench } from './tool.ts';
 
-const COMMON = ['--no-config', '--hidden', '--no-require-git', '--null', '--glob=!.git', '--glob=!.a3s/tui'];
+const COMMON = ['--no-config', '--hidden', '--no-require-git', '--glob=!.git', '--glob=!.a3s/tui'];
 
 export interface Search {
   args: string[];
   target: { path: string; name: string };
-  /** A glob that files must match. Without a slash it matches names in any folder. */
+  /** A glob that files must match. */
   include?: string;
   max: number;
 }
@@ -18,9 +18,7 @@ export interface Search {
 export async function ripgrep({ args, target, include, max }: Search, bench: Workbench, signal: AbortSignal) {
   if (!ifExists(() => statSync(target.path))) throw new A3sError('TOOL_FAILED', `${target.name} does not exist.`);
   const [{ execa }, { rgPath }] = await Promise.all([import('execa'), import('@vscode/ripgrep')]);
-  const listsFiles = args.some((arg) => arg.startsWith('--files'));
-  const flags = COMMON.filter((flag) => flag !== '--null' || !listsFiles);
-  const search = execa(rgPath, [...flags, ...args, '--', ...(target.name === '.' ? [] : [target.name])], {
+  const search = execa(rgPath, [...COMMON, ...args, '--', ...(target.name === '.' ? [] : [target.name])], {
     cwd: bench.root,
     env: bench.secrets.childEnvironment(true),
     extendEnv: false,
@@ -31,7 +29,7 @@ export async function ripgrep({ args, target, include, max }: Search, bench: Wor
   });
 
   // Globs are matched here, because a glob given to ripgrep overrides the ignore files.
-  const matches = include ? picomatch(include, { dot: true, basename: !include.includes('/') }) : undefined;
+  const matches = include ? globMatcher(include) : undefined;
   const isWanted = (file: string) => {
     const path = resolve(bench.root, file);
     const inTarget = target.name === '.' ? file : relative(target.path, path);

@@ -114,7 +114,12 @@ function diffOf(before: Snapshot, text: string | undefined): FileDiff {
     removed: all.filter((line) => line[0] === '-').length,
     omitted: Math.max(0, all.length - MAX_DIFF_LINES),
     hunks: hunks.flatMap(({ oldStart, newStart, lines }) => {
-      const kept = lines.slice(0, room).map((line) => line.replace(/\r$/, '').slice(0, 2000).toWellFormed());
+      const kept = lines.slice(0, room).map((line) =>
+        line
+          .replace(/\r$/, '')
+          .replace(/^(.{2000}).+/su, '$1 [line cut]')
+          .toWellFormed(),
+      );
       room -= kept.length;
       return kept.length > 0 ? [{ oldStart: oldStart + skipped, newStart: newStart + skipped, lines: kept }] : [];
     }),

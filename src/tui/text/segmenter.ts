@@ -1,6 +1,6 @@
 /** Latin, Greek, Cyrillic, punctuation, arrows, boxes, Braille and CJK letters: none of these joins its neighbour. */
 const STANDALONE =
-  /^[^\r\u0300-\u036f\u0483-\u0489\u0530-\u200f\u20d0-\u20ff\u2900-\u2fff\u302a-\u302f\u3099\u309a\ua000-\uff00\uff61-\uffff]*$/;
+  /^[\t\n -\u02ff\u0370-\u0482\u048a-\u052f\u2010-\u20cf\u2100-\u28ff\u3000-\u3029\u3030-\u3098\u309b-\u9fff\uff01-\uff60]*$/;
 
 let full: Intl.Segmenter | undefined;
 

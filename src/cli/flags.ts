@@ -4,6 +4,7 @@ import type { Effort, Mode } from '../runtime/index.ts';
 export interface Flags {
   config?: string;
   output: 'human' | 'json' | 'jsonl';
+  color?: 'auto' | 'always' | 'never';
   quiet?: boolean;
   verbose?: boolean;
   nonInteractive?: boolean;

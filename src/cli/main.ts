@@ -33,10 +33,8 @@ const program = new Command('a3s')
 /** A command's code is loaded only when it runs. */
 function runs(command: Command, name: string, load: () => Promise<Handler>): Command {
   return command.action(async () => {
-    const flags = command.optsWithGlobals<Flags & { C?: string; color?: string }>();
+    const flags = command.optsWithGlobals<Flags & { C?: string }>();
     const report = new Report(name, flags);
-    if (flags.color === 'never' || (process.env.NO_COLOR && flags.color !== 'always')) process.env.FORCE_COLOR = '0';
-    else if (flags.color === 'always') process.env.FORCE_COLOR = '1';
     try {
       if (flags.C) enter(flags.C);
       await (await load())(flags as never, report, command.args[0]);

@@ -12,6 +12,8 @@ import { occupyTerminal } from './terminal.ts';
 import { visible } from './text/sanitize.ts';
 import { style } from './text/style.ts';
 
+export { chooseColours } from './text/style.ts';
+
 /** Long enough for the first frame and the keys typed ahead of it to be dealt with. */
 const WARM_UP_DELAY_MS = 50;
 

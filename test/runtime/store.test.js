@@ -45,6 +45,15 @@ describe.each([
   });
 });
 
+test('a log that an editor saved with a BOM, CRLF and no last line end loses nothing', async () => {
+  const folder = scratchFolder();
+  const [store, here] = [new FileSessionStore(folder), { ...key, projectKey: '' }];
+  writeFileSync(join(folder, 's.jsonl'), `\ufeff${JSON.stringify(entry(1))}\r\n\r\n${JSON.stringify(entry(2))}`);
+  expect(await store.load(here)).toEqual([entry(1), entry(2)]);
+  await store.append(here, [entry(3)]);
+  expect(await store.load(here)).toEqual([entry(1), entry(2), entry(3)]);
+});
+
 test('a damaged line is named, and the file is left alone', async () => {
   const folder = scratchFolder();
   const store = new FileSessionStore(folder);

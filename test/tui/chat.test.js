@@ -189,7 +189,7 @@ describe('dialogs', () => {
     expect([terminal.text().match(/\+ added/g).length, world.read('a')]).toEqual([100, 'old\n']);
     expect(terminal.raw).toContain('\x1b[31m- old');
     terminal.type('2');
-    await terminal.sees('END');
+    await terminal.sees(/END.*default \+edits/s);
     expect([world.read('a'), world.read('b'), terminal.raw.includes('\x1b[2J')]).toEqual([long, 'new\n', false]);
   });
 

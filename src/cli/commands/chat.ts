@@ -1,5 +1,5 @@
 import { A3sError, Agent, type Config, discoverConfig, TrustStore } from '../../runtime/index.ts';
-import { askTrust, runChat } from '../../tui/index.ts';
+import { askTrust, chooseColours, runChat } from '../../tui/index.ts';
 import { discoveryFor, untrustedWarning } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import { type OpenSession, WorkspaceSessions } from '../sessions.ts';
@@ -20,6 +20,7 @@ async function chat(
       'In scripts and pipes, use `a3s code exec PROMPT`.',
     );
   }
+  chooseColours(flags.color);
   const config = await trustedConfig(flags);
   const agent = await Agent.create(config);
   const sessions = new WorkspaceSessions(agent, flags, {

@@ -186,6 +186,10 @@ export class Session {
     this.#state.interactions.answerConfirmation(toolId, { approved, reason });
   }
 
+  get acceptsEdits(): boolean {
+    return this.#state.acceptsEdits;
+  }
+
   /** From now on, default mode asks only for what leaves the workspace or the sandbox. */
   acceptEdits(): void {
     this.#state.acceptsEdits = true;

@@ -25,8 +25,8 @@ const APPEND = constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | const
 const encode = (part: string): string => encodeURIComponent(part).replaceAll('.', '%2E');
 
 /**
- * One JSON Lines file per session, readable only by its owner. A line counts once its line end is
- * written, so whatever a crash cut short is ignored by `load` and replaced by the next `append`.
+ * One JSON Lines file per session, readable only by its owner. A last line that a crash cut short is
+ * ignored by `load` and replaced by the next `append`.
  */
 export class FileSessionStore implements SessionStore {
   readonly #folder: string;
@@ -41,7 +41,7 @@ export class FileSessionStore implements SessionStore {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     const file = openSync(path, APPEND, 0o600);
     try {
-      dropTornLine(file);
+      endLastLine(file);
       writeFileSync(file, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
     } finally {
       closeSync(file);
@@ -53,11 +53,16 @@ export class FileSessionStore implements SessionStore {
     if (!ifExists(() => statSync(path))?.isFile()) return null;
     const bytes = readFileSync(path);
     const entries: StoreEntry[] = [];
-    for (let start = 0, line = 1, end = bytes.indexOf(NEWLINE); end >= 0; line++) {
-      const text = bytes.toString('utf8', start, end).trim();
-      if (text) entries.push(parseEntry(text, `${path}:${line}`));
-      start = end + 1;
-      end = bytes.indexOf(NEWLINE, start);
+    for (let start = 0, line = 1; start < bytes.length; line++) {
+      const next = bytes.indexOf(NEWLINE, start) + 1;
+      const text = bytes.toString('utf8', start, next || undefined).trim();
+      const entry = parseEntry(text);
+      if (entry) entries.push(entry);
+      else if (text && next) {
+        const repair = 'Repair or remove that line; the rest of the session will then open.';
+        throw new A3sError('SESSION_CORRUPT', `${path}:${line}: this line is not a session entry.`, repair);
+      }
+      start = next || bytes.length;
     }
     return entries.length > 0 ? withoutRepeats(entries) : null;
   }
@@ -98,23 +103,22 @@ function namesIn(folder: string): string[] {
     .map((name) => decodeURIComponent(name.slice(0, -SUFFIX.length)));
 }
 
-function dropTornLine(file: number): void {
+/** A whole entry that lacks only its line end gets one; anything less is dropped. */
+function endLastLine(file: number): void {
   const { size } = fstatSync(file);
   const last = Buffer.alloc(1);
   if (size === 0 || (readSync(file, last, 0, 1, size - 1) && last[0] === NEWLINE)) return;
-  ftruncateSync(file, readFileSync(file).lastIndexOf(NEWLINE) + 1);
+  const bytes = readFileSync(file);
+  const start = bytes.lastIndexOf(NEWLINE) + 1;
+  if (parseEntry(bytes.toString('utf8', start).trim())) writeFileSync(file, '\n');
+  else ftruncateSync(file, start);
 }
 
-function parseEntry(text: string, place: string): StoreEntry {
+function parseEntry(text: string): StoreEntry | undefined {
   try {
     const entry = JSON.parse(text);
-    if (typeof entry.type === 'string') return entry;
+    return typeof entry.type === 'string' ? entry : undefined;
   } catch {
-    // Reported below, as for JSON of the wrong shape.
+    return undefined;
   }
-  throw new A3sError(
-    'SESSION_CORRUPT',
-    `${place}: this line is not a session entry.`,
-    'Repair or remove that line; the rest of the session will then open.',
-  );
 }

@@ -104,11 +104,12 @@ function commandHints(text: string, width: number): string[] {
 
 function statusLine({ session, view: { context, cost } }: Chat, width: number): string {
   const { model, effort, mode } = session.settings;
+  const label = session.acceptsEdits ? `${mode} +edits` : mode;
   const used = context ? Math.min(100, Math.ceil((100 * context.used_tokens) / context.window_tokens)) : 0;
   const price = cost === undefined ? [] : [`$${cost.toFixed(cost < 1 ? 4 : 2)}`];
   const figures = ['', `${used}% context`, ...price].join(' · ');
   // In a narrow window the model's name gives way first.
-  const name = truncate(` · ${plain(model)} ${effort}`, Math.max(0, width - 2 - mode.length - widthOf(figures)));
+  const name = truncate(` · ${plain(model)} ${effort}`, Math.max(0, width - 2 - label.length - widthOf(figures)));
   const paint = { default: style.quiet, plan: style.accent, auto: style.caution }[mode];
-  return `  ${paint(mode)}${style.quiet(name + figures)}`;
+  return `  ${paint(label)}${style.quiet(name + figures)}`;
 }

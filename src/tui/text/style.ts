@@ -14,3 +14,10 @@ export const style = {
   struck: chalk.strikethrough,
   link: chalk.underline,
 };
+
+/** The chat always has a terminal, so `CI`, which would turn colour off, says nothing about it. */
+export function chooseColours(when: 'auto' | 'always' | 'never' = 'auto'): void {
+  const { CI: _, ...env } = process.env;
+  const level = [1, 4, 8, 24].indexOf(process.stdout.getColorDepth(env));
+  chalk.level = (when === 'never' ? 0 : Math.max(level, when === 'always' ? 1 : 0)) as typeof chalk.level;
+}

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { root, setUp } from '../scripts/setup.mjs';
 import { call, startModel } from '../test/support/model.js';
 
@@ -91,10 +92,37 @@ const edit = (megabytes) => (cwd) => {
   writeFileSync(join(cwd, 'f'), `${'an ordinary line of text, 32 B.\n'.repeat(megabytes * 32_768)}needle\n`);
   return viaExec(cwd, call('edit', { file_path: 'f', old_string: 'needle', new_string: 'thread' }));
 };
+function populate(cwd, files) {
+  const folders = files / 40;
+  for (let n = 0; n < folders; n++) mkdirSync(join(cwd, String(n)));
+  for (let n = 0; n < files; n++)
+    writeFileSync(join(cwd, `${n % folders}/${n}.ts`), `export const value${n} = ${n};\n`.repeat(40));
+}
 const search = (files) => (cwd) => {
-  for (let n = 0; n < 100; n++) mkdirSync(join(cwd, String(n)));
-  for (let n = 0; n < files; n++) writeFileSync(join(cwd, `${n % 100}/${n}.ts`), `export const value${n} = ${n};\n`);
+  populate(cwd, files);
   return viaExec(cwd, call('grep', { pattern: 'value77\\b' }));
+};
+
+/** The median time from a reply to the next request over 100 commands, and the wait for the first of them. */
+const rounds = async (cwd) => {
+  const started = performance.now();
+  const child = spawn(process.execPath, [a3s, 'code', 'exec', '--mode', 'auto', '-q', 'go'], {
+    cwd,
+    env,
+    stdio: ['ignore', 'ignore', 2],
+  });
+  const times = [];
+  let megabytes;
+  model.script = () => {
+    if (times.push(performance.now()) <= 100)
+      return { calls: [call('bash', { command: `cat 0/0.ts > notes; echo ${times.length} >> notes` })] };
+    megabytes = peakMegabytes(child.pid);
+    return 'Done.';
+  };
+  await once(child, 'exit');
+  const gaps = times.slice(1).map((time, n) => time - times[n]);
+  const figures = { 'first request, ms': Math.round(times[0] - started), 'first command, ms': Math.round(gaps[0]) };
+  return { ...figures, 'round, ms': Number(gaps.sort((a, b) => a - b)[50].toFixed(1)), 'peak MB': megabytes };
 };
 
 const CASES = {
@@ -109,6 +137,17 @@ const CASES = {
   'chat: resume 5,000 turns': (cwd) => viaChat(cwd, 5000),
   'SDK: start Node, import, one turn': viaSdk,
 };
+
+const checkpoints = {};
+for (const files of [2000, 100_000]) {
+  const cwd = mkdtempSync(join(home, 'work-'));
+  populate(cwd, files);
+  await sleep(2500);
+  for (const session of ['first', 'later'])
+    checkpoints[`${files.toLocaleString('en')} files, ${session} session`] = await rounds(cwd);
+  rmSync(cwd, { recursive: true });
+}
+console.table(checkpoints);
 
 const table = {};
 for (const [name, run] of Object.entries(CASES)) {

@@ -9,17 +9,16 @@ export const discoveryFor = ({ config, trust }: Flags): DiscoveryOptions => ({
   trust,
 });
 
-export function untrustedWarning({ untrusted }: Config): string | undefined {
-  return (
-    untrusted &&
-    `${untrusted.path} is not trusted, so only its limits and its deny and ask rules apply. Review it in \`a3s code\`, or pass --trust.`
+export function untrustedWarnings({ untrusted }: Config): string[] {
+  return untrusted.map(
+    ({ path, wishes }) =>
+      `${path} is not trusted, so it may not ${wishes.join('; ')}. Review it in \`a3s code\`, or pass --trust.`,
   );
 }
 
 /** For commands that cannot ask about trust. */
 export async function loadConfig(flags: Flags, report: Report): Promise<Config> {
   const config = await discoverConfig(discoveryFor(flags));
-  const warning = untrustedWarning(config);
-  if (warning) report.warn(warning);
+  for (const warning of untrustedWarnings(config)) report.warn(warning);
   return config;
 }

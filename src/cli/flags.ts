@@ -12,5 +12,6 @@ export interface Flags {
   model?: string;
   effort?: Effort;
   sandbox?: 'on' | 'off';
+  verifier?: boolean;
   trust?: boolean;
 }

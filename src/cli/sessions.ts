@@ -38,14 +38,14 @@ export class WorkspaceSessions {
   readonly #options: SessionOptions;
 
   constructor(agent: Agent, flags: Flags, options: SessionOptions) {
-    const { mode, model, effort, sandbox } = flags;
+    const { mode, model, effort, sandbox, verifier } = flags;
     this.#agent = agent;
     this.#workspace = process.cwd();
     this.#folder = join(this.#workspace, '.a3s', 'tui');
     this.#store = new FileSessionStore(join(this.#folder, 'sessions', 'v1', 'sessions'));
     this.#trust = new TrustStore(agent.config.home);
     this.#flags = flags;
-    this.#options = { mode, model, effort, sandbox, ...options };
+    this.#options = { mode, model, effort, sandbox, verifierEnabled: verifier, ...options };
   }
 
   create(options?: SessionOptions, theme?: string): OpenSession {

@@ -54,3 +54,11 @@ export function ifExists<T>(operation: () => T): T | undefined {
     throw error;
   }
 }
+
+export function processExists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
+  }
+}

@@ -1,14 +1,17 @@
 /** The runtime's public entry: the SDK, and all that the CLI and the terminal UI may import. */
 
 export { Agent, type ResumeOptions } from './agent.ts';
+export type { RestoredPath, RestoreOptions } from './checkpoints/restore.ts';
 export { type Config, type ConfigFile, type DiscoveryOptions, discoverConfig, locateConfig } from './config/load.ts';
 export { maskedSettings, printAcl, publicAddress, unusedKeys } from './config/print.ts';
+export type { UntrustedFile } from './config/wishes.ts';
 export { deferred } from './deferred.ts';
 export { A3sError, type ErrorCode, ifExists } from './errors.ts';
 export { type Home, locateHome } from './home.ts';
 export { EFFORTS, type Effort } from './model/effort.ts';
 export { type Model, resolveModel } from './model/resolve.ts';
 export type { ImagePart, Message, PlanStep, ToolDetails, Usage } from './model/types.ts';
+export type { Grant, GrantScope } from './policy/grants.ts';
 export { MODES, type Mode } from './policy/modes.ts';
 export { TrustStore } from './policy/trust.ts';
 export { MAX_PROMPT_BYTES, type Prompt } from './session/converse.ts';
@@ -23,6 +26,7 @@ export type {
 export type { ControlReceipt } from './session/run.ts';
 export type { RunResult, Session } from './session/session.ts';
 export type { SessionOptions } from './session/state.ts';
+export type { PastPrompt, Restoration } from './session/time-travel.ts';
 export { FileSessionStore } from './store/file.ts';
 export { MemorySessionStore } from './store/memory.ts';
 export type { SessionKey, SessionListing, SessionStore, StoreEntry } from './store/store.ts';

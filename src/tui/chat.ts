@@ -1,6 +1,7 @@
 import {
   A3sError,
   type Agent,
+  type Config,
   deferred,
   type EventEnvelopeV1,
   type Mode,
@@ -66,6 +67,10 @@ export class Chat {
     return [...new Set([...this.#host.agent.models, this.session.settings.model])];
   }
 
+  get config(): Config {
+    return this.#host.agent.config;
+  }
+
   get theme(): Theme {
     return this.#highlighter.theme;
   }
@@ -77,18 +82,35 @@ export class Chat {
   /** Draws the session so far, and follows it from here on. */
   async attach(): Promise<void> {
     const { session, warnings } = this.#current;
-    const [events] = session.isSaved ? await Promise.all([session.replay(), this.scrollback.loadMarkdown()]) : [[]];
-    events.forEach((event, n) => {
-      this.scrollback.highlighting = events.length - n <= HIGHLIGHTED_EVENTS_ON_RESUME;
-      this.#apply(event);
-    });
-    this.view = { ...EMPTY_VIEW, cost: this.view.cost };
+    if (session.isSaved) await this.#replay();
     for (const text of warnings) this.print({ kind: 'note', tone: 'warning', text });
     session.subscribe((event) => {
       this.#apply(event);
       if (event.type === 'turn_end' || this.dialog) this.#redraws.next();
       else this.#redraws.soon();
     });
+  }
+
+  /** What is printed cannot be taken back, so after a rewind the conversation is drawn again below it. */
+  async redrawConversation(): Promise<void> {
+    const { cost } = this.view;
+    this.note('The conversation now stands as follows.');
+    await this.#replay();
+    this.view = { ...this.view, cost };
+    await this.session.warmUp();
+  }
+
+  async #replay(): Promise<void> {
+    const [events] = await Promise.all([this.session.replay(), this.scrollback.loadMarkdown()]);
+    events.forEach((event, n) => {
+      this.scrollback.highlighting = events.length - n <= HIGHLIGHTED_EVENTS_ON_RESUME;
+      this.#apply(event);
+    });
+    this.view = { ...EMPTY_VIEW, cost: this.view.cost };
+  }
+
+  note(text: string): void {
+    this.print({ kind: 'note', tone: 'info', text });
   }
 
   print(block: Block): void {
@@ -99,7 +121,7 @@ export class Chat {
   /** Runs a command, or sends or queues a prompt. With `urgent`, it stops the running turn and goes first. */
   submit(text: string, urgent = false): void {
     const parsed = parseCommand(text);
-    if (parsed) return this.#runCommand(parsed.name, parsed.argument);
+    if (parsed) return this.runCommand(parsed.name, parsed.argument);
     this.draft = EMPTY_DRAFT;
     this.queue[urgent ? 'unshift' : 'push']({ text, mode: this.#chosenMode });
     if (this.busySince === undefined) this.#sendNext();
@@ -123,21 +145,25 @@ export class Chat {
     if (!theme) throw new A3sError('INVALID_ARGUMENT', `There is no theme "${name}".`, `Choose ${THEMES.join(', ')}.`);
     this.#highlighter.theme = theme;
     this.#current.saveTheme(theme);
-    this.print({ kind: 'note', tone: 'info', text: `Code is now coloured with ${theme}.` });
+    this.note(`Code is now coloured with ${theme}.`);
   }
 
-  choose(title: string, options: string[], current: string, onPick: (option: string) => unknown): void {
+  /** Opens a list, each entry with what picking it does. */
+  offer(title: string, options: [label: string, action: () => unknown][], selected = 0): void {
     const close = () => (this.dialog = undefined);
-    const pick = (option: string) => () => {
+    const pick = (action: () => unknown) => () => {
       close();
-      this.#attempt(() => onPick(option));
+      this.#attempt(action);
     };
+    // An approval that the turn waits for must not be covered.
+    if (this.view.confirmation || this.view.question) return;
     this.dialog = new Dialog(
       title,
-      options.map((label) => ({ label, pick: pick(label) })),
+      options.map(([label, action]) => ({ label, pick: pick(action) })),
       close,
-      options.indexOf(current),
+      selected,
     );
+    this.#redraws.next();
   }
 
   async startAfresh(): Promise<void> {
@@ -146,7 +172,7 @@ export class Chat {
     this.#current = this.#host.create({ model, effort, mode }, this.theme);
     this.view = EMPTY_VIEW;
     const earlier = old.isSaved ? ` The last one is saved: a3s code resume ${old.id}` : '';
-    this.print({ kind: 'note', tone: 'info', text: `New session.${earlier}` });
+    this.note(`New session.${earlier}`);
     await Promise.all([this.attach(), old.close()]);
   }
 
@@ -193,7 +219,7 @@ export class Chat {
   }
 
   /** A command that cannot run stays in the prompt. */
-  #runCommand(name: string, argument: string): void {
+  runCommand(name: string, argument = ''): void {
     const command = COMMANDS.find((each) => each.name === (name === 'quit' ? 'exit' : name));
     const refuse = (text: string) => this.print({ kind: 'note', tone: 'warning', text });
     if (!command) return refuse(`There is no command /${name}. /help lists them.`);

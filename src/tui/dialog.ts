@@ -1,4 +1,4 @@
-import type { ConfirmationRequest, Question, Session } from '../runtime/index.ts';
+import type { ConfirmationRequest, GrantScope, Question, Session } from '../runtime/index.ts';
 import { type Draft, EMPTY_DRAFT, edit, fullText, insert } from './prompt/draft.ts';
 import type { Keystroke } from './prompt/keys.ts';
 
@@ -56,13 +56,18 @@ export class Dialog {
 
 /** `stop` ends the turn, which also withdraws the request. */
 export function approvalDialog(request: ConfirmationRequest, session: Session, stop: () => void): Dialog {
-  const { tool_id, tool_name, diffs, reason } = request;
+  const { tool_id, tool_name, diffs, reason, grants } = request;
   const answer = (approved: boolean) => (text: string) =>
     session.confirmToolUse(tool_id, approved, text.trim() || undefined);
   const acceptEdits = () => {
     session.acceptEdits();
     session.confirmToolUse(tool_id, true);
   };
+  const remember = (scope: GrantScope, shortcut: string): Choice => ({
+    label: `Yes, and for this ${scope} allow ${grants?.join(', ')}`,
+    shortcut,
+    pick: () => session.confirmToolUse(tool_id, true, undefined, scope),
+  });
   const question = diffs ? 'Make this change?' : tool_name === 'bash' ? 'Run this command?' : 'Allow this?';
   const forSession = {
     label: 'Yes, and accept edits and sandboxed commands for this session',
@@ -74,6 +79,7 @@ export function approvalDialog(request: ConfirmationRequest, session: Session, s
     [
       { label: 'Yes', shortcut: 'y', pick: answer(true) },
       ...(session.settings.mode === 'default' ? [forSession] : []),
+      ...(grants?.length ? [remember('session', 's'), remember('project', 'p')] : []),
       { label: 'No', shortcut: 'n', pick: answer(false) },
       { label: 'No, and say what to do instead', wantsText: true, pick: answer(false) },
     ],

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createElement } from 'react';
-import { A3sError, type ConfigFile, deferred } from '../runtime/index.ts';
+import { A3sError, deferred, type UntrustedFile } from '../runtime/index.ts';
 import { Chat, type ChatHost } from './chat.ts';
 import { App } from './components/App.tsx';
 import { Choose } from './components/Choose.tsx';
@@ -56,15 +56,15 @@ export async function runChat(host: ChatHost): Promise<void> {
   }
 }
 
-/** Shows a project's config, and asks whether to obey it. */
-export async function askTrust({ path, text }: ConfigFile): Promise<boolean> {
-  const lines = visible(text.replace(/\r\n?/g, '\n').trimEnd()).split('\n');
-  process.stdout.write(
-    `${style.strong(visible(path))}\n${lines.map((line) => `${style.quiet('│')} ${line}\n`).join('')}\n`,
-  );
+/** Shows what a repository wants to run or change, and asks whether to let it. */
+export async function askTrust(files: UntrustedFile[]): Promise<boolean> {
+  for (const { path, wishes } of files) {
+    const rows = wishes.map((wish) => `  ${style.caution('•')} ${visible(wish).replaceAll('\n', '\\n')}\n`);
+    process.stdout.write(`${style.strong(visible(path))} wants to\n${rows.join('')}\n`);
+  }
   const answer = deferred<boolean | undefined>();
   const dialog = new Dialog(
-    "Trust this project's config? It can choose where your code and keys are sent, and what runs without asking.",
+    'Trust this project?',
     [
       { label: 'No, go on without it', shortcut: 'n', pick: () => answer.resolve(false) },
       { label: 'Yes, until it changes', shortcut: 'y', pick: () => answer.resolve(true) },

@@ -8,6 +8,7 @@ import type { Keystroke } from './prompt/keys.ts';
 
 /** A dialog that opens while someone is typing must not take their next letter, or Enter, for an answer. */
 const TYPING_PAUSE_MS = 800;
+const DOUBLE_PRESS_MS = 600;
 
 /** What each key does in the chat. */
 export class Keyboard {
@@ -16,6 +17,7 @@ export class Keyboard {
   readonly #chat: Chat;
   readonly #history: PromptHistory;
   #typedAt = 0;
+  #escapedAt = 0;
   #focused: Dialog | undefined;
 
   constructor(chat: Chat, history: PromptHistory) {
@@ -48,8 +50,11 @@ export class Keyboard {
       case 'enter':
       case 'ctrl+o':
         return this.#submit(name === 'ctrl+o');
-      case 'escape':
-        return chat.interrupt();
+      case 'escape': {
+        const isDouble = Date.now() - this.#escapedAt < DOUBLE_PRESS_MS;
+        this.#escapedAt = isBusy || isDouble ? 0 : Date.now();
+        return isDouble && !isBusy && !draft.text ? chat.runCommand('rewind') : chat.interrupt();
+      }
       case 'ctrl+c':
         if (isBusy) return chat.interrupt();
         chat.draft = edit(draft, 'ctrl+u');

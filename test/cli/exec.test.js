@@ -33,7 +33,7 @@ describe('output', () => {
       text: 'Written.',
       usage: expect.objectContaining({ completion_tokens: 13 }),
       sessionId: expect.any(String),
-      verification: { status: 'unverified', checks: [] },
+      verification: expect.objectContaining({ status: 'unverified', checks: [], changed_files: ['f'] }),
     };
     expect([code, JSON.parse(stdout)]).toEqual([
       0,
@@ -186,7 +186,7 @@ describeWith('bubblewrap', '--verify', () => {
 
   test('sends a failure back to the model, and is verified once the checks pass', async () => {
     const world = await createWorld({ script: [write('bad'), 'All tests pass!', write('good'), 'Now.'] });
-    expect((await verify(world)).data.verification).toEqual({
+    expect((await verify(world)).data.verification).toMatchObject({
       status: 'verified',
       checks: [
         { command: 'true', exit_code: 0 },

@@ -96,25 +96,35 @@ describe('discovery', () => {
       files: { '.a3s/config.acl': project },
       config: 'permissions { deny = ["glob"] }',
     });
-    const { settings, untrusted, home } = await discover(world);
+    const {
+      settings,
+      untrusted: [untrusted],
+      home,
+    } = await discover(world);
     expect(settings).toMatchObject({
       defaultModel: 'test/m',
       maxRetries: 1,
       permissions: { allow: [], deny: ['glob', 'write'] },
     });
 
+    expect(untrusted.wishes).toEqual([
+      'use the model: test/theirs',
+      'define the providers: test',
+      'send your code to: https://theirs.example',
+      'run without asking: bash',
+    ]);
     new TrustStore(home).add(untrusted.path, untrusted.text);
     expect(resolveModel(await discover(world), 'test/theirs')).toMatchObject({
       baseUrl: 'https://theirs.example',
       apiKey: undefined,
     });
     world.write('.a3s/config.acl', `${project} `);
-    expect((await discover(world)).untrusted).toBeDefined();
+    expect((await discover(world)).untrusted).toHaveLength(1);
   });
 
   test("harmless settings, and the user's own file, need no trust", async () => {
     const world = await createWorld({ files: { '.a3s/config.acl': 'max_retries = 1' } });
-    expect((await discover(world)).untrusted).toBeUndefined();
+    expect((await discover(world)).untrusted).toEqual([]);
     expect((await discover(world, { cwd: world.home })).files).toHaveLength(1);
   });
 

@@ -1,12 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
-import { createWorld, KEY, runCalls } from '../support/world.js';
+import { createWorld, ROOT, runCalls } from '../support/world.js';
 
 const bash = (command, extra) => call('bash', { command, ...extra });
 const write = (file_path) => call('write', { file_path, content: 'new' });
@@ -93,9 +90,26 @@ describeWith('bubblewrap', 'commands', () => {
       ['an allowed part and another', bash('git status && touch x'), 'asks runs refused runs'],
       ['a substitution in an allowed command', bash('mkdir $(touch x)'), 'asks runs refused runs'],
       ['a denied part', bash('ls; echo $(/bin/rm -rf a/b)'), 'refused refused refused refused'],
+      ['a wrapped allowed command', bash('CI=1 timeout 5 bash -c "mkdir d"'), 'runs runs refused runs'],
+      ['an allowed command with another PATH', bash('PATH=. mkdir d'), 'asks runs refused runs'],
+      ['a read-only loop and substitution', bash('for f in $(ls); do wc -l "$f"; done'), 'runs runs runs runs'],
+      ['a redirection that an edit rule allows', bash('echo a > notes.txt'), 'runs runs refused runs'],
+      ['a redirection that a rule denies', bash('echo a > a.lock'), 'refused refused refused refused'],
+      ['a function in place of an allowed command', bash('mkdir() { ls; }; mkdir'), 'asks runs refused runs'],
+      [
+        'a denied command behind wrappers',
+        bash('env A=1 nice sh -c "sudo -u me rm -rf a"'),
+        'refused refused refused refused',
+      ],
+      ['a computed command', bash('$(echo rm) -rf a'), 'asks asks refused refused'],
+      ['a script on stdin', bash('echo "rm -rf a" | sh'), 'asks asks refused refused'],
+      ['an install', bash('npm install ./absent'), 'asks asks refused runs'],
       ['leaving the sandbox', bash('mkdir d', { unsandboxed: true }), 'asks asks refused refused'],
     ],
-    { config: 'permissions { allow = ["bash(git status)", "bash(mkdir:*)"] deny = ["bash(rm -rf*)"] }' },
+    {
+      config:
+        'permissions { allow = ["bash(git status)", "bash(mkdir:*)", "edit(*.txt)"] deny = ["bash(rm -rf*)", "edit(*.lock)"] }',
+    },
   );
 });
 
@@ -136,111 +150,86 @@ test('a refusal carries its reason to the model, and with nobody to ask, asking 
   expect([world.results()[0], world.exists('a')]).toEqual([expect.stringContaining('call it b'), false]);
 });
 
-describeWith('bubblewrap', 'the sandbox', () => {
-  const git = (world, ...args) => execFileSync('git', args, { cwd: world.workspace, env: world.env });
-
-  test('writes only to the workspace, and not to what would run outside it', async () => {
-    const attempts = [
-      'touch inside',
-      'touch /tmp/scratch',
-      'touch ../outside',
-      'touch .git/hooks/pre-commit',
-      'echo x >> .git/config',
-      'mv .git moved',
-      'touch .a3s/config.acl',
-      'touch /usr/a3s-test',
-    ];
-    const prepare = (world) => git(world, 'init', '-q');
-    const { world, results } = await runCalls(
-      attempts.map((command) => bash(command)),
-      { prepare, files: { '.a3s/keep': '' } },
+describeWith('bubblewrap', 'grants', () => {
+  /** Makes the calls in a new session that answers every approval with `scope`, and counts the approvals. */
+  async function approvals(world, calls, scope, options) {
+    world.model.script = ({ results }) => (results.length > 0 ? 'Done.' : { calls });
+    const session = await world.session({ mode: 'default', confirmationPolicy: { enabled: true }, ...options });
+    let count = 0;
+    session.subscribe(
+      ({ type, payload }) =>
+        type === 'confirmation_required' && ++count && session.confirmToolUse(payload.tool_id, true, undefined, scope),
     );
-    expect(readdirSync(world.workspace).sort()).toEqual(['.a3s', '.git', 'inside']);
-    expect(world.exists('../outside')).toBe(false);
-    expect(results.slice(0, 2)).toEqual(['[No output.]', '[No output.]']);
-    for (const result of results.slice(3)) expect(result).toMatch(/Read-only file system|busy/);
-    expect(results[3]).toContain('set unsandboxed');
-  });
+    await session.send('go');
+    return { count, session };
+  }
+  const twice = [bash('touch a'), bash('touch a && ls | wc -l'), write('f'), write('f')];
 
-  test('guards a repository that appears during the session', async () => {
-    const { world } = await runCalls([bash('git init -q'), bash('touch .git/hooks/pre-commit')]);
-    expect([world.exists('.git/HEAD'), world.exists('.git/hooks/pre-commit')]).toEqual([true, false]);
-  });
-
-  test('hides credentials, even from a workspace that holds them', async () => {
-    const script = [
-      {
-        calls: [
-          bash('cat .ssh/id .netrc .a3s/config.acl notes | base64 -w0; echo; echo $GITHUB_TOKEN$DATABASE_URL$PLAIN'),
-          call('grep', { pattern: 'secret|sk-' }),
-        ],
-      },
-    ];
-    const env = { GITHUB_TOKEN: 'secret', DATABASE_URL: 'postgres://u:secret@h/d', PLAIN: 'kept' };
-    const world = await createWorld({
-      script,
-      env,
-      files: { '../home/.ssh/id': 'secret', '../home/.netrc': 'secret', '../home/notes': 'notes' },
-    });
-    await (await world.agent()).session(world.home, { mode: 'auto' }).send('go');
-    expect(world.results()[0].split('\n').slice(-2)).toEqual([btoa('notes'), 'kept']);
-    expect(world.results()[1]).toBe('No matches.');
-    expect(JSON.stringify(world.model.requests[1].body)).not.toContain(KEY);
-  });
-
-  test("reaches neither the host's ports nor its sockets, unless the network is on", async () => {
-    const connect = (target) =>
-      bash(`node -e "net.connect(${target}).on('connect', () => process.exit(0)).on('error', () => process.exit(9))"`);
+  test('last for once, the session or the project, and can be removed', async () => {
     const world = await createWorld();
-    const socket = join(world.env.TMPDIR, 'agent.sock');
-    const server = createServer().listen(socket);
-    await once(server, 'listening');
-    onTestFinished(() => server.close());
-    const port = `${new URL(world.model.url).port}, '127.0.0.1'`;
-    world.model.script = [{ calls: [connect(port), connect(`'${socket}'`)] }, 'One.', { calls: [connect(port)] }];
-    await world.send();
-    expect(world.results()).toEqual(['[Exit code 9.]', '[Exit code 9.]']);
-    world.write(world.configPath, `${world.read(world.configPath)}\nsandbox { network = true }`);
-    await world.send();
-    expect(world.results()).toEqual(['[No output.]']);
+    expect((await approvals(world, twice)).count).toBe(4);
+    expect((await approvals(world, twice, 'session')).count).toBe(2);
+    expect((await approvals(world, twice, 'project')).count).toBe(2);
+    const { count, session } = await approvals(world, [...twice, bash('touch b')]);
+    expect([count, await session.grants()]).toEqual([
+      1,
+      ['bash(touch a)', 'edit(f)'].map((rule) => ({ rule, scope: 'project' })),
+    ]);
+    await session.revoke({ rule: 'edit(f)', scope: 'project' });
+    expect((await approvals(world, twice)).count).toBe(2);
   });
 
-  test('lets a later command call a server that an earlier one started', async () => {
-    const serve = bash(`node -e "http.createServer((q, r) => r.end('up')).listen(4000, '127.0.0.1')"`, {
-      background: true,
+  test('are exact, and one to leave the sandbox holds neither in auto nor for another command', async () => {
+    const world = await createWorld();
+    const outside = bash('touch ../o', { unsandboxed: true });
+    expect((await approvals(world, [bash('touch *'), outside], 'project')).count).toBe(2);
+    expect((await approvals(world, [outside, bash('touch x'), bash('touch *', { unsandboxed: true })])).count).toBe(2);
+    await approvals(world, [outside], undefined, { mode: 'auto' });
+    expect(world.results()[0]).toContain('Auto mode cannot ask');
+  });
+
+  test('that a repository ships are inert, and are not vouched for by a new one', async () => {
+    const shipped = 'version = 1\ngrants = ["bash(touch a)"]';
+    const world = await createWorld({ files: { '.a3s/permissions.acl': shipped } });
+    expect((await approvals(world, [bash('touch b'), bash('touch a')], 'project')).count).toBe(2);
+    expect([world.read('.a3s/permissions.acl'), world.payloads('notice')[0].message]).toEqual([
+      shipped,
+      expect.stringContaining('Approved once only'),
+    ]);
+    expect((await world.exec('go')).stderr).toContain('may not run without asking: bash(touch a)');
+  });
+
+  test('that several instances save at once are all kept', async () => {
+    const world = await createWorld({
+      script: ({ results, steps }) => (results.length > 0 ? 'Done.' : { calls: [write(steps.at(-1).text.at(-1))] }),
     });
-    const fetch = bash(
-      `until node -e "fetch('http://127.0.0.1:4000').then((r) => r.text()).then(console.log)" 2>/dev/null; do :; done`,
-      { timeout: 20_000 },
+    const program = `import { Agent } from ${JSON.stringify(join(ROOT, 'dist/sdk/index.js'))};
+      const session = (await Agent.create()).session('.', { confirmationPolicy: { enabled: true } });
+      session.subscribe(({ type, payload }) => type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, true, undefined, 'project'));
+      await session.send(process.argv[1]);`;
+    await Promise.all(
+      [...'abcde'].map((name) =>
+        world.run([name], { command: [process.execPath, '--input-type=module', '-e', program] }),
+      ),
     );
-    expect((await runCalls([serve, fetch])).results[1]).toBe('up');
+    expect((await (await world.session()).grants()).map(({ rule }) => rule).sort()).toEqual(
+      [...'abcde'].map((name) => `edit(${name})`),
+    );
   });
+});
 
-  test('holds a command that only looked read-only', async () => {
-    const { world, results } = await runCalls([bash("sed -n 'w copy' f")], {
-      files: { f: 'x' },
-      session: { mode: 'plan' },
-    });
-    expect([world.exists('copy'), results[0]]).toEqual([false, expect.stringContaining('Read-only file system')]);
+test('deny rules in .claude/settings.json are honoured, its allow rules are not, and a broken one stops a3s', async () => {
+  const permissions = {
+    deny: ['Read(./notes/**)', 'Edit(/src/**)', 'Bash(git push *)', 'WebFetch(domain:x)'],
+    allow: ['Edit'],
+  };
+  const calls = [read('notes/a'), write('src/a'), bash('git -C . push'), write('other')];
+  const world = await createWorld({
+    script: [{ calls }],
+    files: { '.claude/settings.json': `\ufeff${JSON.stringify({ permissions })}`, 'notes/a': 'x' },
   });
-
-  test('opens the folders named in sandbox.writable', async () => {
-    const { world } = await runCalls([bash('touch ../extra/a'), write('../extra/b')], {
-      files: { '../extra/keep': '' },
-      config: 'sandbox { writable = ["../extra"] }',
-    });
-    expect(readdirSync(world.path('../extra'))).toEqual(['a', 'b', 'keep']);
-  });
-
-  test('is never a program from the workspace', async () => {
-    const prepare = (world) => {
-      chmodSync(world.path('bin/bwrap'), 0o755);
-      world.env.PATH = `${world.path('bin')}:${world.env.PATH}`;
-    };
-    const { world, results } = await runCalls([bash('echo real')], {
-      prepare,
-      files: { 'bin/bwrap': '#!/bin/sh\ntouch planted' },
-    });
-    expect([results, world.exists('planted')]).toEqual([['real'], false]);
-  });
+  const { stderr } = await world.exec('go');
+  expect([stderr.match(/denies this/g).length, stderr.includes('needs approval')]).toEqual([3, true]);
+  world.write('.claude/settings.json', '{"permissions": {"deny": ["Bash",]}}');
+  expect(await world.exec('go')).toMatchObject({ code: 1, stderr: expect.stringContaining('settings.json') });
 });

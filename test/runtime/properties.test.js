@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AclError, parseAcl } from '../../src/runtime/config/acl.ts';
 import { A3sError } from '../../src/runtime/errors.ts';
-import { isReadOnly, readShell } from '../../src/runtime/policy/commands.ts';
 import { headOf, tailOf } from '../../src/runtime/tools/truncate.ts';
 import { decodeText } from '../../src/runtime/workspace/encoding.ts';
 import { applyHunks, parsePatch } from '../../src/runtime/workspace/patch.ts';
@@ -131,34 +130,6 @@ test.each([
       } catch (error) {
         expect(error).toBeInstanceOf(kind);
       }
-    }),
-  );
-});
-
-test('a writing command is found however it is wrapped', () => {
-  const wrappers = [
-    'ls && X',
-    'X || ls',
-    'ls; X',
-    'ls\nX',
-    'cat a | X',
-    'echo $( X )',
-    'echo "$( X )"',
-    'cat <( X )',
-    '( X )',
-    '{ X; }',
-    'if true; then X; fi',
-    'cat < "$( X )"',
-    'a=$( X ) ls',
-    'for i in 1; do X; done',
-  ];
-  fc.assert(
-    fc.property(fc.array(fc.constantFrom(...wrappers), { maxLength: 4 }), (chosen) => {
-      const { parts, understood } = readShell(
-        chosen.reduce((inner, outer) => outer.replace('X', () => inner), 'touch x'),
-      );
-      expect(parts.map(({ words }) => words.join(' '))).toContain('touch x');
-      expect(understood && parts.every(isReadOnly)).toBe(false);
     }),
   );
 });

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
   existsSync,
@@ -86,6 +86,18 @@ export async function createWorld({
     },
     read: (name, encoding = 'utf8') => readFileSync(path(name), encoding),
     exists: (name) => existsSync(path(name)),
+    /** Runs a command as the user would, outside a3s. */
+    sh: (command) =>
+      execFileSync('bash', ['-c', command], {
+        cwd: workspace,
+        env,
+        encoding: 'utf8',
+        stdio: ['ignore', 'pipe', 'pipe'],
+      }),
+    initGit: () =>
+      world.sh(
+        'git init -q && git config user.name test && git config user.email test@localhost && git add -A && git commit -qm start',
+      ),
     /** The tool results in the model's latest request. */
     results: () => model.requests.at(-1).results,
     payloads: (type) => world.events.filter((event) => event.type === type).map((event) => event.payload),

@@ -197,7 +197,7 @@ describe('dialogs', () => {
     const { world, terminal } = await open({ script: [write('a'), 'END'] });
     await terminal.enter('go');
     await terminal.sees('Make this change?');
-    terminal.type('4');
+    terminal.type('6');
     await terminal.until(() => terminal.cursorRow() === '›');
     await terminal.enter('name it b');
     await terminal.sees('END');
@@ -238,7 +238,7 @@ describe('dialogs', () => {
       ['y', 'test/theirs high'],
     ]) {
       const terminal = world.terminal();
-      await terminal.sees(/default_model = "test\/theirs".*2\. Yes/s);
+      await terminal.sees(/use the model: test\/theirs.*2\. Yes/s);
       terminal.type(answer);
       await terminal.sees(model);
       await terminal.enter('/exit');

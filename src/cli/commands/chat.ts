@@ -1,6 +1,6 @@
 import { A3sError, Agent, type Config, discoverConfig, TrustStore } from '../../runtime/index.ts';
 import { askTrust, chooseColours, runChat } from '../../tui/index.ts';
-import { discoveryFor, untrustedWarning } from '../configure.ts';
+import { discoveryFor, untrustedWarnings } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import { type OpenSession, WorkspaceSessions } from '../sessions.ts';
 
@@ -29,11 +29,7 @@ async function chat(
   });
   try {
     const first = await open(sessions);
-    const warnings = [
-      untrustedWarning(config) ?? [],
-      first.warnings,
-      flags.sandbox === 'off' ? SANDBOX_OFF : [],
-    ].flat();
+    const warnings = [untrustedWarnings(config), first.warnings, flags.sandbox === 'off' ? SANDBOX_OFF : []].flat();
     await runChat({
       agent,
       first: { ...first, warnings },
@@ -49,7 +45,7 @@ const SANDBOX_OFF = 'The sandbox is off: commands run with all your rights.';
 async function trustedConfig(flags: Flags): Promise<Config> {
   const config = await discoverConfig(discoveryFor(flags));
   const { untrusted, home } = config;
-  if (!untrusted || !(await askTrust(untrusted))) return config;
-  new TrustStore(home).add(untrusted.path, untrusted.text);
+  if (untrusted.length === 0 || !(await askTrust(untrusted))) return config;
+  for (const { path, text } of untrusted) new TrustStore(home).add(path, text);
   return discoverConfig(discoveryFor(flags));
 }

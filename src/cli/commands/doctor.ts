@@ -9,7 +9,7 @@ import {
   resolveModel,
   sandboxProblem,
 } from '../../runtime/index.ts';
-import { discoveryFor, untrustedWarning } from '../configure.ts';
+import { discoveryFor, untrustedWarnings } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 import { remarksOn } from './config.ts';
@@ -39,7 +39,7 @@ export async function doctor(flags: Flags, report: Report): Promise<void> {
   });
   const config = loaded;
   if (config) {
-    const remarks = [untrustedWarning(config) ?? [], remarksOn(config)].flat();
+    const remarks = [untrustedWarnings(config), remarksOn(config)].flat();
     findings.push(...remarks.map((message): Finding => ({ name: 'config', status: 'warning', message })));
     await check('model', () => checkModel(config, flags));
     await check('sandbox', () => checkSandbox(config), 'warning');
@@ -76,5 +76,5 @@ async function checkModel(config: Config, flags: Flags): Promise<string> {
 async function checkSandbox(config: Config): Promise<string> {
   const problem = await sandboxProblem(config, process.cwd());
   if (problem) throw problem;
-  return 'bubblewrap works';
+  return 'it starts';
 }

@@ -1,5 +1,6 @@
 import { A3sError, Agent, type EventEnvelopeV1, type EventPayloads, type Session } from '../../runtime/index.ts';
 import { describeCall } from '../../tui/transcript/calls.ts';
+import { verificationRows } from '../../tui/transcript/outcomes.ts';
 import { loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import { type PromptFlags, readPrompt } from '../prompt-input.ts';
@@ -42,12 +43,13 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];
   const data = { text, usage, cost, sessionId: session.id, verification };
-  if (verification.status === 'failed') {
+  for (const row of verificationRows(verification)) report.progress(row);
+  if (flags.verify && verification.status !== 'verified') {
     report.details = data;
     report.progress(text);
-    const failed = verification.checks.filter((check) => check.exit_code !== 0).map((check) => check.command);
-    const next = `Go on with \`a3s code resume ${session.id}\`.`;
-    throw new A3sError('NOT_VERIFIED', `Checks still fail: ${failed.join('; ')}`, next);
+    const failed = verification.checks.filter(({ status }) => status === 'failed').map(({ command }) => command);
+    const message = verification.reason ?? `Checks still fail: ${failed.join('; ')}`;
+    throw new A3sError('NOT_VERIFIED', message, `Go on with \`a3s code resume ${session.id}\`.`);
   }
   report.succeed(data, text);
 }
@@ -78,6 +80,10 @@ class Watcher {
     else if (type === 'agent_end') this.end = payload;
     else if (type === 'user_question') this.#session.answerQuestion(payload.question_id);
     else if (type === 'confirmation_required') this.#stop(payload);
+    else if (type === 'error') report.details.verification = payload.verification_summary;
+    else if (type === 'check_start') report.progress(`• check ${payload.command}`);
+    else if (type === 'port_published')
+      report.progress(`The sandbox's port ${payload.sandbox_port} is open at ${payload.url}`);
     else if (type === 'context_compacted') report.progress('Compacted the conversation.');
     else if (type === 'notice' && payload.level === 'warning') report.warn(payload.message);
     else if (type === 'notice') report.progress(payload.message);
@@ -88,6 +94,7 @@ class Watcher {
       this.#remark = '';
       report.progress(`• ${summaryOf(payload.name, payload.args)}`);
     } else if (type === 'tool_end' && !this.stoppedFor) {
+      if (payload.metadata.hint) report.warn(payload.metadata.hint);
       if (this.#flags.verbose) report.progress(payload.output);
       else if (payload.error_kind)
         report.progress(`  ${payload.name}: ${payload.metadata.summary ?? payload.output.split('\n')[0]}`);

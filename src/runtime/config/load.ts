@@ -1,14 +1,14 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { A3sError, ifExists } from '../errors.ts';
 import { type Environment, type Home, locateHome } from '../home.ts';
 import { TrustStore } from '../policy/trust.ts';
-import { decodeText } from '../workspace/encoding.ts';
 import { ancestors } from '../workspace/paths.ts';
-import { AclError, parseAcl, positionOf } from './acl.ts';
+import { claudeDenials } from './claude-rules.ts';
+import { parseDocument, readDocument } from './document.ts';
+import { readGrantsFile } from './grants-file.ts';
 import { LIMIT_KEYS, readSettings, type Settings } from './schema.ts';
-
-const MAX_BYTES = 1024 * 1024;
+import { type UntrustedFile, wishesOf } from './wishes.ts';
 
 export interface ConfigFile {
   path: string;
@@ -24,8 +24,10 @@ export interface Config {
   settings: Settings;
   /** Every file that was read, the weakest first. */
   files: ConfigFile[];
-  /** A project file of which only the harmless part is in `settings`, until the user trusts it. */
-  untrusted?: ConfigFile;
+  /** What the project brings that waits for trust. Of its config, only the harmless part is in `settings`. */
+  untrusted: UntrustedFile[];
+  /** The project is obeyed for this run without a record of trust. */
+  trustsAll: boolean;
 }
 
 export interface DiscoveryOptions {
@@ -56,51 +58,52 @@ export async function discoverConfig(options: DiscoveryOptions): Promise<Config>
   if (named && !base) {
     throw new A3sError('CONFIG_INVALID', `There is no config file at ${own}.`, 'Check --config and A3S_CONFIG_FILE.');
   }
-  const config = configOf(base, env);
+  const config = { ...configOf(base, env), trustsAll: options.trust ?? false };
   const file = project && (await readConfigFile(project, env));
-  if (!file) return config;
+  if (file) {
+    const wishes = wishesOf(file);
+    const obeyed = wishes.length > 0 && (config.trustsAll || new TrustStore(config.home).has(file.path, file.text));
+    config.files.push(file);
+    config.settings = layer(config.settings, obeyed ? file.settings : harmlessPart(file.settings));
+    if (!obeyed && wishes.length > 0) config.untrusted.push({ path: file.path, text: file.text, wishes });
+  }
 
-  const obeyed = options.trust || !needsTrust(file) || new TrustStore(config.home).has(file.path, file.text);
-  return {
-    ...config,
-    files: [...config.files, file],
-    settings: layer(config.settings, obeyed ? file.settings : harmlessPart(file.settings)),
-    untrusted: obeyed ? undefined : file,
-  };
+  const saved = await readGrantsFile(options.cwd, config);
+  if (saved && !saved.trusted)
+    config.untrusted.push({
+      path: saved.path,
+      text: saved.text,
+      wishes: [`run without asking: ${saved.grants.join(', ')}`],
+    });
+  const deny = await claudeDenials(options.cwd, config.home);
+  return deny.length > 0 ? { ...config, settings: layer(config.settings, { permissions: { deny } }) } : config;
 }
 
 export function configOf(file: ConfigFile | undefined, env: Environment): Config {
-  return { env, home: locateHome(env), settings: file?.settings ?? {}, files: file ? [file] : [] };
+  return {
+    env,
+    home: locateHome(env),
+    settings: file?.settings ?? {},
+    files: file ? [file] : [],
+    untrusted: [],
+    trustsAll: false,
+  };
 }
 
 export function parseConfig(path: string, text: string, env: Environment): ConfigFile {
   const variables = new Map<string, string>();
-  try {
-    return { path, text, variables, settings: readSettings(parseAcl(text), '', { env, variables }) ?? {} };
-  } catch (error) {
-    if (!(error instanceof AclError)) throw error;
-    const { line, column } = positionOf(text, error.at);
-    throw new A3sError('CONFIG_INVALID', `${path}:${line}:${column}: ${error.message}`, error.suggestion);
-  }
+  return { path, text, variables, settings: parseDocument(path, text, readSettings, { env, variables }) ?? {} };
 }
 
 async function readConfigFile(path: string, env: Environment): Promise<ConfigFile | undefined> {
-  const stats = ifExists(() => statSync(path));
-  if (!stats) return undefined;
-  const decoded = stats.isFile() && stats.size <= MAX_BYTES && (await decodeText(readFileSync(path)));
-  if (decoded) return parseConfig(path, decoded.text, env);
-  throw new A3sError('CONFIG_INVALID', `${path} is not a text file of at most 1 MiB.`, 'Replace it with an ACL file.');
+  const text = await readDocument(path);
+  return text === undefined ? undefined : parseConfig(path, text, env);
 }
 
 /** What a repository may set unasked: it runs nothing, grants nothing and redirects nothing. */
 function harmlessPart(settings: Settings): Settings {
   const limits = LIMIT_KEYS.filter((key) => key in settings).map((key) => [key, settings[key]]);
   return { ...Object.fromEntries(limits), permissions: { ...settings.permissions, allow: [] } };
-}
-
-function needsTrust({ settings }: ConfigFile): boolean {
-  const harmless = harmlessPart(settings);
-  return Boolean(settings.permissions?.allow?.length) || Object.keys(settings).some((key) => !(key in harmless));
 }
 
 /** A provider is replaced whole, so that it inherits no key. Rules add up, so that a deny cannot be lifted. */
@@ -110,6 +113,7 @@ function layer(base: Settings, over: Settings): Settings {
     ...base,
     ...over,
     providers: { ...base.providers, ...over.providers },
+    lsp: { ...base.lsp, ...over.lsp },
     sandbox: { ...base.sandbox, ...over.sandbox },
     permissions: { deny: rules('deny'), ask: rules('ask'), allow: rules('allow') },
   };

@@ -4,7 +4,7 @@ import { type Settings, UNUSED_KEYS } from './schema.ts';
 type Tree = Record<string, unknown>;
 
 const MASK = '********';
-const LABELLED = ['providers', 'models'];
+const LABELLED = ['providers', 'models', 'lsp'];
 
 const isTree = (value: unknown): value is Tree => typeof value === 'object' && value !== null && !Array.isArray(value);
 const mapValues = (tree: Tree, change: (value: unknown) => unknown): Tree =>
@@ -18,8 +18,7 @@ export function publicAddress(address: string): string {
 
 /** The keys that are set but that a3s does not act on. */
 export function unusedKeys(settings: Settings): string[] {
-  const keys = UNUSED_KEYS.filter((key) => key in settings).map(snakeCase);
-  return settings.sandbox?.allowHosts?.length ? [...keys, 'sandbox.allow_hosts'] : keys;
+  return UNUSED_KEYS.filter((key) => key in settings).map(snakeCase);
 }
 
 /** The settings in force, in snake_case and safe to show. */

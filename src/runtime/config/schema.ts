@@ -60,7 +60,6 @@ const unused = {
   autoDelegation: unchecked,
   memory: unchecked,
   search: unchecked,
-  verify: unchecked,
   storageBackend: unchecked,
   sessionsDir: unchecked,
 };
@@ -70,7 +69,16 @@ const settings = {
   effort: oneOf(EFFORTS),
   providers: named(block(provider)),
   permissions: block({ deny: rules, ask: rules, allow: rules }),
-  sandbox: block({ network: flag, writable: list(text), allowHosts: list(text) }),
+  sandbox: block({
+    network: flag,
+    writable: list(text),
+    allowHosts: list(
+      matching(/^(\*\.)?[\w.-]+(:\d+)?$/, 'a list of hosts such as "example.com" or "*.example.com", without http://'),
+    ),
+  }),
+  verify: block({ commands: list(matching(/\S/, 'a list of commands')), verifier: flag }),
+  checkpoints: block({ maxFileBytes: count, maxTotalBytes: count }),
+  lsp: named(block({ command: list(text), extensions: list(text), enabled: flag })),
   ...limits,
   ...unused,
 };

@@ -1,10 +1,11 @@
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Effort } from '../model/effort.ts';
 import { isReasoningModel } from '../model/wire.ts';
 import type { Mode } from '../policy/modes.ts';
 import type { LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
 import { headOf } from '../tools/truncate.ts';
+import { gitRoot } from '../workspace/git.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
 import {
   foldersDown,
@@ -13,7 +14,7 @@ import {
   instructionsIn,
   readInstructions,
 } from './instructions.ts';
-import { gitRoot, overview } from './overview.ts';
+import { overview } from './overview.ts';
 
 /** Tells the model where it is and under what rules. News is appended, so the cached prompt only grows. */
 
@@ -79,7 +80,7 @@ function scopeOf({ state: { root, emit, config }, bench }: RunContext): Instruct
   const project = gitRoot(root) ?? root;
   return {
     home: config.home,
-    allows: (path) => contains(project, path) && bench.policy.mayShow(path) && !/^\.env(\.|$)/.test(basename(path)),
+    allows: (path) => contains(project, path) && !bench.files.withholds(path),
     onSkipped: (path, why) =>
       emit('notice', { level: 'warning', message: `${displayPath(root, path)} was not loaded: ${why}.` }),
   };

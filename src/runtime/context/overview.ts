@@ -1,23 +1,14 @@
-import { opendirSync, readFileSync, statSync } from 'node:fs';
+import { opendirSync } from 'node:fs';
 import { join } from 'node:path';
-import { ifExists } from '../errors.ts';
-import { ancestors } from '../workspace/paths.ts';
+import { readSmallFile, repositoryOf } from '../workspace/git.ts';
 
 const MAX_ENTRIES = 40;
 const MAX_SCANNED = 1000;
 
-export function gitRoot(folder: string): string | undefined {
-  return ancestors(folder).find((each) => statSync(join(each, '.git'), { throwIfNoEntry: false }));
-}
-
-/**
- * A first look at the workspace, at a cost that does not grow with it. git is not run: a repository's
- * own config can make `git status` start a program.
- */
+/** A first look at the workspace, at a cost that does not grow with it. */
 export function overview(root: string): string {
-  const repository = gitRoot(root);
-  const headFile = repository && join(repository, '.git', 'HEAD');
-  const head = headFile && ifExists(() => statSync(headFile))?.isFile() ? readFileSync(headFile, 'utf8') : '';
+  const repository = repositoryOf(root);
+  const head = (repository && readSmallFile(join(repository.own, 'HEAD'))) ?? '';
   const branch = /^ref: refs\/heads\/(\S{1,200})/.exec(head)?.[1];
   return [
     `<workspace path=${JSON.stringify(root)}>`,

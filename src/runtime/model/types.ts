@@ -78,6 +78,8 @@ export interface ToolDetails {
   diffs?: FileDiff[];
   plan?: PlanStep[];
   exitCode?: number;
+  /** What the sandbox did to a command, and the way out. */
+  hint?: string;
   /** The end of a command's output. */
   preview?: string;
   /** The digest of each file as the model now knows it, by real path; null for one that is gone. */

@@ -2,19 +2,23 @@ import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { expandPath } from '../home.ts';
 import { digestOf } from '../workspace/bytes.ts';
+import { type Repository, repositoryOf } from '../workspace/git.ts';
 import { contains, realLocation } from '../workspace/paths.ts';
 
 const CREDENTIALS =
   `.ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .pgpass .git-credentials .password-store
   .cargo/credentials.toml .config/gcloud .config/gh .config/git/credentials .local/share/keyrings .local/share/opencode
-  .claude .claude.json .codex .gemini .pi .bash_history .zsh_history`.split(/\s+/);
+  .claude .claude.json .codex .gemini .pi .bash_history .zsh_history Library/Keychains`.split(/\s+/);
 
 /** What runs at the user's next login. It matters when the workspace is the home folder. */
 const STARTUP = '.bashrc .bash_profile .profile .zshrc .zshenv .zprofile .gitconfig .config .local/bin'.split(' ');
+const AGENT_SETTINGS = ['.a3s', '.claude/settings.json', '.claude/settings.local.json', '.mcp.json'];
+const GIT_CONTROLS = ['config', 'config.worktree', 'hooks', 'commondir', 'gitdir', 'objects/info/alternates'];
 
 /** Which paths are the agent's. The file tools and the sandbox both take their limits from here. */
 export class Boundary {
   readonly root: string;
+  readonly repository: Repository | undefined;
   /** Writable without asking: the workspace, and `sandbox.writable`. */
   readonly writable: string[];
   /** Never writable unasked, since something outside the sandbox would later run or believe it. */
@@ -27,12 +31,22 @@ export class Boundary {
   readonly cacheFolder: string;
 
   constructor(root: string, sessionId: string, { home, settings, files }: Config, keyFiles: string[]) {
-    const inHome = (names: string[]) => names.map((name) => join(home.user, name));
+    const within = (folder: string, names: string[]) => names.map((name) => join(folder, name));
     const real = (paths: string[]) => [...new Set(paths.flatMap(tryRealLocation))];
+    const repository = repositoryOf(root);
+    const gitFolders = repository ? [repository.own, repository.common] : [];
     this.root = root;
+    this.repository = repository;
     this.writable = real([root, ...(settings.sandbox?.writable ?? []).map((path) => expandPath(path, root, home))]);
-    this.guarded = real([join(root, '.git'), join(root, '.a3s'), ...inHome(STARTUP), ...files.map(({ path }) => path)]);
-    const secret = real([home.a3s, home.state, home.cache, ...inHome(CREDENTIALS), ...keyFiles]);
+    this.guarded = real([
+      ...within(root, AGENT_SETTINGS),
+      ...gitFolders.flatMap((folder) => within(folder, GIT_CONTROLS)),
+      // In a worktree `.git` is a file that says where the repository is.
+      ...(repository && repository.own !== join(root, '.git') ? [join(root, '.git')] : []),
+      ...within(home.user, STARTUP),
+      ...files.map(({ path }) => path),
+    ]).filter((path) => !contains(path, root));
+    const secret = real([home.a3s, home.state, home.cache, ...within(home.user, CREDENTIALS), ...keyFiles]);
     // Someone who opens one of these folders as the workspace means to work in it.
     this.hidden = secret.filter((path) => !contains(path, root));
     const [cache = home.cache] = real([home.cache]);
@@ -41,7 +55,11 @@ export class Boundary {
   }
 
   isHidden(path: string): boolean {
-    return !contains(this.outputFolder, path) && this.hidden.some((each) => contains(each, path));
+    return this.hidden.some((each) => contains(each, path)) && !contains(this.outputFolder, path);
+  }
+
+  isGuarded(path: string): boolean {
+    return this.guarded.some((each) => contains(each, path));
   }
 
   /** Why a real path cannot be used unasked, if it cannot. */
@@ -50,10 +68,8 @@ export class Boundary {
     if (use === 'read' && contains(this.outputFolder, path)) return undefined;
     const folder = this.writable.find((each) => contains(each, path));
     if (!folder) return 'is outside the workspace';
-    const isGuarded =
-      this.guarded.some((each) => contains(each, path) && !contains(each, this.root)) ||
-      /(^|\/)\.(git|a3s)(\/|$)/i.test(path.slice(folder.length));
-    return use === 'write' && isGuarded ? 'controls what runs outside the sandbox' : undefined;
+    const controls = this.isGuarded(path) || /(^|\/)\.(git|a3s)(\/|$)/i.test(path.slice(folder.length));
+    return use === 'write' && controls ? 'controls what runs outside the sandbox' : undefined;
   }
 }
 

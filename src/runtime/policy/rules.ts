@@ -1,9 +1,11 @@
 import { globMatcher } from '../workspace/glob.ts';
+import type { ShellPart } from './commands.ts';
 
 /** The names, beside its own, that a tool answers to, so that none is a way round another's rules. */
 const ALSO_KNOWN_AS = new Map([
-  ['grep', ['read']],
-  ['glob', ['read']],
+  ...['grep', 'glob', 'code_symbols', 'code_navigation', 'code_diagnostics'].map(
+    (name) => [name, ['read']] as [string, string[]],
+  ),
   ['edit', ['write']],
   ['write', ['edit']],
   ['apply_patch', ['edit', 'write']],
@@ -36,16 +38,36 @@ export class Rule {
     return this.#pattern === undefined;
   }
 
+  /** It names an absolute path or one in the home folder, and so can be meant for one outside the workspace. */
+  get isAbsolute(): boolean {
+    return /^~?\//.test(this.#pattern ?? '');
+  }
+
+  /** It names secret files on purpose, and not by a wildcard that happens to take them in. */
+  get namesFile(): boolean {
+    return /[^*/]/.test(this.#pattern?.split('/').at(-1) ?? '');
+  }
+
   matchesCommand(command: string): boolean {
     if (this.#pattern === undefined) return true;
     const prefix = /^(.*?)(:\*| \*)$/s.exec(this.#pattern)?.[1];
     return prefix ? wildcard(`${prefix} *`).test(`${command} `) : wildcard(this.#pattern).test(command);
   }
 
+  /** Whether a computed word stands just where this rule has a program's or a subcommand's name. */
+  mightMatch({ words, literal }: ShellPart): boolean {
+    if (literal === words.length) return false;
+    const wanted = this.#pattern?.replace(/:\*$/, '').split(/\s+/) ?? [];
+    return /^[^-*]/.test(wanted[literal] ?? '') && words.slice(0, literal).every((word, n) => word === wanted[n]);
+  }
+
+  /** A pattern that matches a folder matches all that is in it. */
   matchesPath(path: string): boolean {
     if (this.#pattern === undefined) return true;
-    const pattern = this.#pattern.replace(/\/$/, '/**');
-    this.#glob ??= globMatcher(pattern);
+    const pattern = this.#pattern.replace(/(?<=.)\/$/, '');
+    this.#glob ??= globMatcher(
+      pattern.includes('/') ? [pattern, `${pattern}/**`] : [`**/${pattern}`, `**/${pattern}/**`],
+    );
     return this.#glob(path);
   }
 }

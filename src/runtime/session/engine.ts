@@ -1,23 +1,28 @@
+import { randomUUID } from 'node:crypto';
+import type { Restorer } from '../checkpoints/restore.ts';
 import { LIMIT_KEYS, type Limits } from '../config/schema.ts';
 import { briefing, briefModel } from '../context/briefing.ts';
 import { compaction, summarise } from '../context/compaction.ts';
 import { reportUsage } from '../context/window.ts';
 import { ModelClient } from '../model/client.ts';
-import { bytesFor } from '../model/content.ts';
+import { textPart } from '../model/content.ts';
 import { EFFORT_LIMITS } from '../model/effort.ts';
 import type { Part } from '../model/types.ts';
-import { Boundary } from '../policy/boundary.ts';
-import { Policy } from '../policy/policy.ts';
-import { Shell } from '../shell/shell.ts';
+import type { Mode } from '../policy/modes.ts';
+import { MemorySessionStore } from '../store/memory.ts';
 import type { Workbench } from '../tools/tool.ts';
 import { toolsFor } from '../tools/toolbox.ts';
 import { pruneSavedOutput } from '../tools/truncate.ts';
-import { requiredChecks } from '../verify/checks.ts';
+import { completion } from '../verify/completion.ts';
+import type { History } from './history.ts';
 import { poisonedHistory, repeats, roundLimit, silentTrimming, steering, unfinishedReplies } from './hooks.ts';
+import { Interactions } from './interactions.ts';
+import { SessionLog } from './log.ts';
 import { runLoop } from './loop.ts';
 import { playRound } from './round.ts';
-import type { Run } from './run.ts';
+import { Run } from './run.ts';
 import type { RunContext, SessionState } from './state.ts';
+import { createWorkbench } from './workbench.ts';
 
 /** In the order in which they are asked. */
 const HOOKS = [
@@ -29,7 +34,7 @@ const HOOKS = [
   repeats,
   roundLimit,
   unfinishedReplies,
-  requiredChecks,
+  completion,
 ];
 
 const DEFAULT_LIMITS = {
@@ -40,39 +45,23 @@ const DEFAULT_LIMITS = {
   projectDocMaxBytes: 32 * 1024,
 };
 
-const MAX_RESULT_BYTES = 48 * 1024;
-const MIN_RESULT_BYTES = 2 * 1024;
-/** One result may take at most this share of a small window. */
-const RESULT_SHARE = 0.2;
+/** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
+const COPY_DELAY_MS = 200;
 
 /** The working parts of a session: model client, tools, policy and shell. Loaded on first use. */
 export class Engine {
   readonly #state: SessionState;
-  readonly #boundary: Boundary;
   readonly #bench: Workbench;
   #client: ModelClient;
 
   constructor(state: SessionState) {
-    const { root, config, secrets, log, interactions } = state;
-    const boundary = new Boundary(root, log.sessionId, config, secrets.files);
-    const shell = new Shell(config, boundary, secrets);
     this.#state = state;
-    this.#boundary = boundary;
-    this.#client = new ModelClient(state.model, config.env);
-    this.#bench = {
-      root,
-      secrets,
-      shell,
-      home: config.home,
-      policy: new Policy(state, config, boundary, (confinement) => shell.sandboxProblem(confinement)),
-      processes: new Map(),
-      seen: log.history.seen,
-      askUser: (...question) => interactions.ask(...question),
-      outputLimit: () => ({
-        bytes: Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, bytesFor(this.#client.window * RESULT_SHARE))),
-        folder: boundary.outputFolder,
-      }),
-    };
+    this.#client = new ModelClient(state.model, state.config.env);
+    this.#bench = createWorkbench(state, () => this.#client.window);
+  }
+
+  get restorer(): Restorer {
+    return this.#bench.restorer;
   }
 
   async warmUp(run: Run): Promise<void> {
@@ -85,11 +74,14 @@ export class Engine {
 
   async converse(run: Run, content: Part[]): Promise<void> {
     const context = this.#contextFor(run);
-    await this.#state.log.closeOpenCalls();
+    const { log, grants, mode } = this.#state;
+    const { checkpoints } = this.#bench;
+    await Promise.all([log.closeOpenCalls(), grants.load(), checkpoints.beginRun(run.id)]);
     await briefModel(context);
-    await this.#state.log.append({ type: 'message', message: { role: 'user', content } });
+    await log.append({ type: 'message', message: { role: 'user', content } });
     const hooks = HOOKS.map((hook) => hook(context));
-    await runLoop(() => playRound(context), hooks, run.signal);
+    const copying = mode === 'auto' ? setTimeout(() => checkpoints.prepare(), COPY_DELAY_MS) : undefined;
+    await runLoop(() => playRound(context, hooks), hooks, run.signal).finally(() => clearTimeout(copying));
   }
 
   compact(run: Run, focus?: string): Promise<boolean> {
@@ -98,7 +90,28 @@ export class Engine {
 
   async close(): Promise<void> {
     await this.#bench.shell.close();
-    pruneSavedOutput(this.#boundary.outputFolder);
+    await this.#bench.checkpoints.close();
+    pruneSavedOutput(this.#bench.boundary.outputFolder);
+  }
+
+  async #runChild(parent: Run, prompt: string, mode: Mode): Promise<History> {
+    const { secrets, grants, options } = this.#state;
+    const log = new SessionLog(new MemorySessionStore(), { projectKey: '', sessionId: randomUUID() }, secrets);
+    const emit = () => {};
+    const interactions = new Interactions(emit, false, grants);
+    const child = new Engine({
+      ...this.#state,
+      log,
+      emit,
+      interactions,
+      mode,
+      acceptsEdits: false,
+      options: { ...options, verify: [], verifierEnabled: false },
+    });
+    const run = new Run();
+    parent.signal.addEventListener('abort', () => run.interrupt(), { once: true });
+    await child.converse(run, [textPart(prompt)]).finally(() => child.close());
+    return log.history;
   }
 
   #contextFor(run: Run): RunContext {
@@ -111,6 +124,7 @@ export class Engine {
       run,
       client: this.#client,
       bench: this.#bench,
+      runChild: (...task) => this.#runChild(...task),
       limits: Object.fromEntries(chosen) as Required<Limits>,
     };
   }

@@ -25,6 +25,24 @@ export type EntryBody =
   /** `steer` is the id of the request that put a user's message into a running turn. */
   | { type: 'message'; message: Message; steer?: string }
   | ({ type: 'rewrite' } & Rewrite)
+  /** A model call that left no message, such as the verifier's. */
+  | { type: 'spent'; usage: Usage; cost?: number }
+  /** The conversation goes on from the entry `head`. What was cut stays stored, so that this can be undone. */
+  | { type: 'rewind'; head: string }
   | { type: 'run_end'; verification: Verification; error?: RunFailure };
 
 export type Entry = EntryBody & { uuid: string; at: number; runId?: string };
+
+/** The entries that the conversation now consists of. */
+export function currentLine(entries: Entry[]): Entry[] {
+  if (!entries.some(({ type }) => type === 'rewind')) return entries;
+  const [byId, parents] = [new Map(entries.map((entry) => [entry.uuid, entry])), new Map<Entry, Entry | undefined>()];
+  let head: Entry | undefined;
+  for (const entry of entries) {
+    if (entry.type !== 'rewind') parents.set(entry, head);
+    head = entry.type === 'rewind' ? (byId.get(entry.head) ?? head) : entry;
+  }
+  const line = new Set<Entry>();
+  for (let entry = head; entry && !line.has(entry); entry = parents.get(entry)) line.add(entry);
+  return [...line].reverse();
+}

@@ -5,10 +5,25 @@ import type { ToolDetails, ToolErrorKind, Usage } from '../model/types.ts';
 import type { Mode } from '../policy/modes.ts';
 import type { FileDiff } from '../workspace/types.ts';
 
+export interface CheckResult {
+  command: string;
+  /** `stale`: it ran, but the files have changed since. */
+  status: 'passed' | 'failed' | 'stale' | 'not_run';
+  exit_code: number | null;
+}
+
 export interface Verification {
-  /** `unchanged`: nothing ran that could have changed a file, and no check was asked for. */
-  status: 'verified' | 'failed' | 'unverified' | 'unchanged';
-  checks: { command: string; exit_code: number | null }[];
+  /** `unchanged`: the run changed no file, and no check was required. It has none of the optional fields. */
+  status: 'verified' | 'failed' | 'unverified' | 'waived' | 'unchanged';
+  /** Why it is unverified, or waived. */
+  reason?: string;
+  checks: CheckResult[];
+  /** SHA-256 over every file that differs from the start of the run, as it ended up. */
+  effect_digest?: string;
+  changed_files?: string[];
+  /** Tests that existed before the run, and that it changed or deleted. */
+  changed_tests?: string[];
+  review?: { approved: boolean; text: string };
 }
 
 export interface ConfirmationRequest {
@@ -18,6 +33,8 @@ export interface ConfirmationRequest {
   reason?: string;
   diffs?: FileDiff[];
   crosses_boundary: boolean;
+  /** What approving it for the session or the project would grant. Absent if it can only be approved once. */
+  grants?: string[];
 }
 
 export interface Question {
@@ -38,7 +55,11 @@ export interface RunFailure {
 export interface EventPayloads {
   agent_start: { prompt: string; images: number };
   agent_end: { text: string; usage: Usage; cost?: number; verification_summary: Verification };
-  error: RunFailure;
+  error: RunFailure & { verification_summary?: Verification };
+  /** A check that a3s runs itself. */
+  check_start: { command: string };
+  check_end: { command: string; exit_code: number | null };
+  port_published: { sandbox_port: number; url: string };
   agent_mode_changed: { mode: Mode };
   model_changed: { model: string; effort: Effort };
   /** A repeated number is a retry: what the earlier attempt streamed is void. */
@@ -47,6 +68,8 @@ export interface EventPayloads {
   reasoning_delta: { text: string };
   turn_end: { turn: number; usage: Usage; cost?: number };
   model_retry: Retry;
+  /** Spent on a call that is no turn of the conversation. */
+  side_usage: { usage: Usage; cost?: number };
   run_control_applied: { request_id: string; operation: 'steer'; text: string };
   tool_start: { id: string; name: string };
   tool_input_delta: { id: string; delta: string };

@@ -24,6 +24,7 @@ export class History {
   apply(entry: Entry): void {
     if (entry.type === 'session') this.workspace = entry.workspace;
     else if (entry.type === 'settings') this.choice = entry;
+    else if (entry.type === 'spent') this.spent = addSpending(this.spent, entry);
     else if (entry.type === 'message') this.#add(entry.message);
     else if (entry.type === 'rewrite') {
       if (entry.kind === 'summary') this.spent = addSpending(this.spent, entry);

@@ -1,20 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { A3sError } from '../errors.ts';
+import type { GrantScope, Grants } from '../policy/grants.ts';
 import type { ConfirmationRequest, Emit, Question } from './events.ts';
 
 interface Confirmation {
   approved: boolean;
   reason?: string;
+  scope?: GrantScope;
 }
 
 /** The approvals and questions that wait for a person. */
 export class Interactions {
   readonly #emit: Emit;
+  readonly #grants: Grants;
   readonly #attended: boolean;
   readonly #confirmations = new Map<string, { request: ConfirmationRequest; settle(answer: Confirmation): void }>();
   readonly #questions = new Map<string, { request: Question; settle(answer: string | undefined): void }>();
 
-  constructor(emit: Emit, attended: boolean) {
+  constructor(emit: Emit, attended: boolean, grants: Grants) {
+    this.#grants = grants;
     this.#emit = emit;
     this.#attended = attended;
   }
@@ -29,8 +33,13 @@ export class Interactions {
       return ['It needs approval, and nobody is here to give it.', request.reason ?? []].flat().join(' ');
     const answer = wait(this.#confirmations, request.tool_id, request, signal);
     this.#emit('confirmation_required', request);
-    const { approved, reason } = await answer;
+    const { approved, reason, scope } = await answer;
     this.#emit('confirmation_received', { tool_id: request.tool_id, approved, reason });
+    if (approved && scope && request.grants) {
+      await this.#grants.add(request.grants, scope).catch((error) => {
+        this.#emit('notice', { level: 'warning', message: `Approved once only. ${A3sError.from(error).explanation}` });
+      });
+    }
     if (approved) return undefined;
     return reason
       ? `The user declined, and said: ${reason}`

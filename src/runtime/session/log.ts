@@ -4,7 +4,7 @@ import { A3sError } from '../errors.ts';
 import { textPart } from '../model/content.ts';
 import type { Secrets } from '../policy/secrets.ts';
 import type { SessionKey, SessionStore } from '../store/store.ts';
-import { type Entry, type EntryBody, LOG_FORMAT } from './entries.ts';
+import { currentLine, type Entry, type EntryBody, LOG_FORMAT } from './entries.ts';
 import type { Emit } from './events.ts';
 import type { History } from './history.ts';
 import { Narrator } from './narrator.ts';
@@ -15,7 +15,7 @@ const APPEND_RETRY_DELAYS_MS = [20, 100, 400];
 export class SessionLog {
   /** Stamped on entries while a run is under way. */
   runId: string | undefined;
-  readonly narrator = new Narrator();
+  narrator = new Narrator();
   readonly #store: SessionStore;
   readonly #key: SessionKey;
   readonly #secrets: Secrets;
@@ -60,18 +60,27 @@ export class SessionLog {
         'Update a3s.',
       );
     }
-    entries.forEach((entry, n) => {
-      try {
-        this.narrator.tell(entry, () => {}, true);
-      } catch {
-        throw new A3sError(
-          'SESSION_CORRUPT',
-          `Entry ${n + 1} of session ${sessionId} is damaged.`,
-          'Repair or remove it.',
-        );
-      }
-    });
+    this.#derive(entries);
     this.#loaded = entries;
+  }
+
+  async rewindTo(head: string): Promise<void> {
+    await this.append({ type: 'rewind', head });
+    this.#derive(await this.entries());
+  }
+
+  #derive(entries: Entry[]): void {
+    const narrator = new Narrator();
+    // The model that the user chose is not part of what a rewind takes back.
+    for (const entry of [...currentLine(entries), ...entries.filter(({ type }) => type === 'settings')]) {
+      try {
+        narrator.tell(entry, () => {}, true);
+      } catch {
+        const message = `Entry ${entries.indexOf(entry) + 1} of session ${this.sessionId} is damaged.`;
+        throw new A3sError('SESSION_CORRUPT', message, 'Repair or remove it.');
+      }
+    }
+    this.narrator = narrator;
   }
 
   /** Starts the stored session, unless that is done. A session in which nothing was said leaves nothing behind. */

@@ -1,5 +1,6 @@
 import { ModelFailure } from '../model/failure.ts';
-import type { AssistantMessage, ToolMessage } from '../model/types.ts';
+import type { AssistantMessage, ToolMessage, ToolResult } from '../model/types.ts';
+import type { Access } from '../policy/verdict.ts';
 
 /** How a feature joins the loop. A hook ends the run by throwing. */
 export interface LoopHook {
@@ -7,9 +8,12 @@ export interface LoopHook {
   beforeRequest?(): Promise<void> | void;
   /** Gives true if it has changed something that makes the failed request worth sending again. */
   recover?(failure: ModelFailure): Promise<boolean>;
+  afterCall?(access: Access, result: ToolResult): Promise<void>;
   afterRound?(reply: AssistantMessage, results: ToolMessage[]): Promise<void> | void;
   /** The model has stopped calling tools. Gives true to go round again all the same. */
   carryOn?(reply: AssistantMessage): Promise<boolean> | boolean;
+  /** However the run ends. It must not throw. */
+  atEnd?(): Promise<void>;
 }
 
 /** Asks the model once, runs the calls that it makes, and saves all of it. */
@@ -22,18 +26,22 @@ export async function runLoop(round: Round, hooks: LoopHook[], signal: AbortSign
     return false;
   };
 
-  for (;;) {
-    for (const hook of hooks) await hook.beforeRequest?.();
-    signal.throwIfAborted();
+  try {
+    for (;;) {
+      for (const hook of hooks) await hook.beforeRequest?.();
+      signal.throwIfAborted();
 
-    const outcome = await round().catch(async (error) => {
-      if (!(error instanceof ModelFailure && (await anyHook((hook) => hook.recover?.(error))))) throw error;
-    });
-    signal.throwIfAborted();
-    if (!outcome) continue;
+      const outcome = await round().catch(async (error) => {
+        if (!(error instanceof ModelFailure && (await anyHook((hook) => hook.recover?.(error))))) throw error;
+      });
+      signal.throwIfAborted();
+      if (!outcome) continue;
 
-    const { reply, results } = outcome;
-    for (const hook of hooks) await hook.afterRound?.(reply, results);
-    if (results.length === 0 && !(await anyHook((hook) => hook.carryOn?.(reply)))) return;
+      const { reply, results } = outcome;
+      for (const hook of hooks) await hook.afterRound?.(reply, results);
+      if (results.length === 0 && !(await anyHook((hook) => hook.carryOn?.(reply)))) return;
+    }
+  } finally {
+    for (const hook of hooks) await hook.atEnd?.();
   }
 }

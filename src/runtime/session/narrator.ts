@@ -29,9 +29,12 @@ export class Narrator {
       const { summary, cost } = entry;
       this.#run.spent = addSpending(this.#run.spent, entry);
       emit('context_compacted', { before_messages: before, after_messages: history.messages.length, summary, cost });
+    } else if (entry.type === 'spent') {
+      this.#run.spent = addSpending(this.#run.spent, entry);
+      emit('side_usage', { usage: entry.usage, cost: entry.cost });
     } else if (entry.type === 'run_end') {
       const { text, spent } = this.#run;
-      if (entry.error) emit('error', entry.error);
+      if (entry.error) emit('error', { ...entry.error, verification_summary: entry.verification });
       else emit('agent_end', { text, ...spent, verification_summary: entry.verification });
     } else if (entry.type === 'message') {
       const { message, steer } = entry;

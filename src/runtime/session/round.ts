@@ -7,7 +7,7 @@ import type { AssistantMessage, ModelRequest } from '../model/types.ts';
 import { CallBatch } from '../tools/batch.ts';
 import { judgeCall, type PipelineContext } from '../tools/pipeline.ts';
 import { toolsFor } from '../tools/toolbox.ts';
-import type { Round } from './loop.ts';
+import type { LoopHook, Round } from './loop.ts';
 import type { RunContext } from './state.ts';
 
 /** Calls the run's model under the session's limits, with retries made visible. */
@@ -33,7 +33,7 @@ export function callModel(
   );
 }
 
-export async function playRound(context: RunContext): ReturnType<Round> {
+export async function playRound(context: RunContext, hooks: LoopHook[]): ReturnType<Round> {
   const { state, run, client, bench, limits } = context;
   const { log, emit, interactions } = state;
   const pipeline: PipelineContext = {
@@ -41,10 +41,7 @@ export async function playRound(context: RunContext): ReturnType<Round> {
     emit,
     interactions,
     model: client.model,
-    beforeRun(access, { confinement }) {
-      const mayChange = access.kind === 'write' || (confinement !== undefined && confinement !== 'read');
-      if (mayChange) run.verification = { status: 'unverified', checks: [] };
-    },
+    afterCall: (access, result) => Promise.all(hooks.map((hook) => hook.afterCall?.(access, result))),
   };
 
   let batch: CallBatch | undefined;

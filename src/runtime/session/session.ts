@@ -1,17 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, on } from 'node:events';
+import type { RestoreOptions } from '../checkpoints/restore.ts';
 import { A3sError } from '../errors.ts';
 import { EFFORTS, type Effort } from '../model/effort.ts';
 import { resolveModel } from '../model/resolve.ts';
 import type { Message } from '../model/types.ts';
+import { type Grant, type GrantScope, Grants } from '../policy/grants.ts';
 import { MODES, type Mode } from '../policy/modes.ts';
+import type { FileDiff } from '../workspace/types.ts';
 import { contentOf, converse, type Prompt, saveChoice } from './converse.ts';
 import type { Engine } from './engine.ts';
+import { currentLine } from './entries.ts';
 import type { Emit, EventEnvelopeV1, EventPayloads, Verification } from './events.ts';
 import { Interactions } from './interactions.ts';
 import { Narrator } from './narrator.ts';
 import { type ControlReceipt, NO_ACTIVE_RUN, Run } from './run.ts';
 import type { SessionState } from './state.ts';
+import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from './time-travel.ts';
 
 export interface RunResult {
   text: string;
@@ -21,9 +26,12 @@ export interface RunResult {
   totalTokens: number;
   cost?: number;
   verificationStatus: Verification['status'];
+  verification: Verification;
 }
 
-export type SessionSetup = Omit<SessionState, 'emit' | 'interactions' | 'acceptsEdits'>;
+export type RewindOptions = RestoreOptions & { code?: boolean; conversation?: boolean };
+
+export type SessionSetup = Omit<SessionState, 'emit' | 'interactions' | 'grants' | 'acceptsEdits'>;
 
 /** One conversation in one workspace. It does one thing at a time, and reports all of it as events. */
 export class Session {
@@ -46,8 +54,9 @@ export class Session {
       };
       this.#events.emit('event', { version: 1, type, payload, metadata });
     };
-    const interactions = new Interactions(emit, setup.options.confirmationPolicy?.enabled ?? false);
-    this.#state = { ...setup, emit, interactions, acceptsEdits: false };
+    const grants = new Grants(setup.root, setup.config);
+    const interactions = new Interactions(emit, setup.options.confirmationPolicy?.enabled ?? false, grants);
+    this.#state = { ...setup, emit, interactions, grants, acceptsEdits: false };
     this.#onClose = onClose;
     setup.log.tellTo(emit);
   }
@@ -85,7 +94,7 @@ export class Session {
   async replay(): Promise<EventEnvelopeV1[]> {
     const events: EventEnvelopeV1[] = [];
     const narrator = new Narrator();
-    for (const entry of await this.#state.log.entries()) {
+    for (const entry of currentLine(await this.#state.log.entries())) {
       const emit: Emit = (type, payload) => {
         const metadata = {
           session_id: this.id,
@@ -116,7 +125,14 @@ export class Session {
       completionTokens: usage.completion_tokens,
       totalTokens: usage.total_tokens,
     };
-    return { text, toolCallsCount, ...tokens, cost, verificationStatus: verification_summary.status };
+    return {
+      text,
+      toolCallsCount,
+      ...tokens,
+      cost,
+      verificationStatus: verification_summary.status,
+      verification: verification_summary,
+    };
   }
 
   /** Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run. */
@@ -158,6 +174,33 @@ export class Session {
     return this.#exclusively(async (run) => (await this.#loadEngine()).compact(run, focus));
   }
 
+  /** Takes back the last run that changed files. Gives `undefined` if there is none. */
+  undo(options?: RestoreOptions): Promise<Restoration | undefined> {
+    return this.#travel('undo', options);
+  }
+
+  /** Takes back the last undo or rewind. */
+  redo(options?: RestoreOptions): Promise<Restoration | undefined> {
+    return this.#travel('redo', options);
+  }
+
+  /** Takes the files, the conversation or both back to just before a prompt of `prompts()`. */
+  rewind(
+    promptId: string,
+    { code = true, conversation = true, ...options }: RewindOptions = {},
+  ): Promise<Restoration | undefined> {
+    return this.#travel({ promptId, code, conversation }, options);
+  }
+
+  async prompts(): Promise<PastPrompt[]> {
+    return promptsIn(currentLine(await this.#state.log.entries()));
+  }
+
+  /** How the files that this session changed differ from what they were before it. */
+  async diff(): Promise<FileDiff[]> {
+    return this.#exclusively(async () => (await this.#loadEngine()).restorer.diff());
+  }
+
   /** Takes effect at the next tool call. It also ends "accept edits". */
   setMode(mode: Mode): void {
     this.#state.mode = oneOf('mode', MODES, mode);
@@ -181,9 +224,17 @@ export class Session {
     }));
   }
 
-  /** `reason` is passed to the model with a refusal. */
-  confirmToolUse(toolId: string, approved: boolean, reason?: string): void {
-    this.#state.interactions.answerConfirmation(toolId, { approved, reason });
+  /** `reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this call. */
+  confirmToolUse(toolId: string, approved: boolean, reason?: string, scope?: GrantScope): void {
+    this.#state.interactions.answerConfirmation(toolId, { approved, reason, scope });
+  }
+
+  grants(): Promise<Grant[]> {
+    return this.#state.grants.load();
+  }
+
+  revoke(grant: Grant): Promise<void> {
+    return this.#state.grants.remove(grant);
   }
 
   get acceptsEdits(): boolean {
@@ -234,6 +285,10 @@ export class Session {
     });
     run.done = result.catch(() => {});
     return result;
+  }
+
+  async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
+    return this.#exclusively(async () => travel(to, options, this.#state.log, (await this.#loadEngine()).restorer));
   }
 
   #choose(change: Partial<Pick<SessionState, 'model' | 'effort'>>): Promise<void> {

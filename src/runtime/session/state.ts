@@ -3,12 +3,14 @@ import type { Limits } from '../config/schema.ts';
 import type { ModelClient } from '../model/client.ts';
 import type { Effort } from '../model/effort.ts';
 import type { Model } from '../model/resolve.ts';
+import type { Grants } from '../policy/grants.ts';
 import type { Mode } from '../policy/modes.ts';
-import type { PolicyState } from '../policy/policy.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import type { PolicyState } from '../policy/verdict.ts';
 import type { SessionStore } from '../store/store.ts';
 import type { Workbench } from '../tools/tool.ts';
 import type { Emit } from './events.ts';
+import type { History } from './history.ts';
 import type { Interactions } from './interactions.ts';
 import type { SessionLog } from './log.ts';
 import type { Run } from './run.ts';
@@ -30,6 +32,10 @@ export interface SessionOptions extends Limits {
   withdrawUnanswered?: boolean;
   /** Commands that must pass before a run counts as done. */
   verify?: string[];
+  /** After a change, a fresh read-only turn reviews it. */
+  verifierEnabled?: boolean;
+  /** A run whose files end up with one of these digests is `waived` instead of failed or unverified. */
+  completionWaivers?: { effect_digest: string; reason: string }[];
 }
 
 /** What a session shares with the engine that runs it. */
@@ -40,6 +46,7 @@ export interface SessionState extends PolicyState {
   readonly secrets: Secrets;
   readonly log: SessionLog;
   readonly interactions: Interactions;
+  readonly grants: Grants;
   readonly emit: Emit;
   model: Model;
   effort: Effort;
@@ -52,4 +59,6 @@ export interface RunContext {
   client: ModelClient;
   bench: Workbench;
   limits: Required<Limits>;
+  /** Runs a prompt in a conversation of its own, with nobody to ask, and gives its history. */
+  runChild(parent: Run, prompt: string, mode: Mode): Promise<History>;
 }

@@ -12,6 +12,7 @@ export interface JobWiring {
   confinement: Confinement;
   output: string;
   input?: string;
+  service?: boolean;
   onOutput(text: string): void;
   onPipeFree(): void;
   signal(name: 'TERM' | 'KILL', group: number): void;
@@ -20,6 +21,7 @@ export interface JobWiring {
 /** One running command: its output, its input, and its process group. */
 export class Job {
   readonly confinement: Confinement;
+  readonly isService: boolean;
   /** The exit status, once the output is in too. */
   readonly finished: Promise<number>;
   readonly #wiring: JobWiring;
@@ -30,7 +32,9 @@ export class Job {
   constructor(wiring: JobWiring) {
     this.#wiring = wiring;
     this.confinement = wiring.confinement;
+    this.isService = wiring.service ?? false;
     const output = openForReading(wiring.output);
+    if (this.isService) output.unref();
     // A writer of our own keeps the pipe from ending before the command has opened it.
     const placeholder = openForWriting(wiring.output);
     const drained = deferred<void>();
@@ -66,7 +70,7 @@ export class Job {
     this.#exit.resolve(status);
   }
 
-  write(text: string): void {
+  write(text: string | Buffer): void {
     this.#input?.write(text);
   }
 

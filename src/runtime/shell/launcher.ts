@@ -1,5 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import { json } from 'node:stream/consumers';
 import { deferred } from '../deferred.ts';
 import type { Confinement } from '../policy/modes.ts';
 import { Job } from './job.ts';
@@ -11,7 +14,7 @@ import type { PipePool } from './pipes.ts';
  */
 const SCRIPT = `
 set -m
-exec 2>/dev/null
+exec 2>/dev/null 3>&-
 echo ready
 field() { IFS= read -r -d '' "$1"; }
 while field a3s_id && field a3s_in && field a3s_out && field a3s_command; do
@@ -36,6 +39,12 @@ export interface LauncherOptions {
   pipes: PipePool;
 }
 
+export interface LaunchOptions {
+  withInput?: boolean;
+  /** It serves a3s and not the model, so it keeps neither its launcher nor the process alive. */
+  service?: boolean;
+}
+
 /** A small shell that stays running, so that a sandbox is built once and not for every command. */
 export class Launcher {
   /** Rejects with what the process printed, if it never came up. */
@@ -44,6 +53,7 @@ export class Launcher {
   readonly #process: ChildProcessWithoutNullStreams;
   readonly #jobs = new Map<string, Job>();
   #alive = true;
+  #closing = false;
   #count = 0;
 
   constructor(options: LauncherOptions) {
@@ -56,7 +66,13 @@ export class Launcher {
     this.ready = ready.promise;
     this.#options = options;
     // Detached, it has no terminal, so that nothing it runs can wait for a password on the user's.
-    this.#process = spawn(program, [...args, '--norc', '-c', SCRIPT], { cwd, env, detached: true });
+    this.#process = spawn(program, [...args, '--norc', '-c', SCRIPT], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    });
+    (this.#process.stdio[3] as Socket).unref();
 
     let [complaint, partial] = ['', ''];
     this.#process.stderr.on('data', (text) => (complaint += text));
@@ -72,11 +88,13 @@ export class Launcher {
     });
     this.#process.on('error', (error) => (complaint = error.message));
     this.#process.on('exit', () => (this.#alive = false));
-    this.#process.on('close', () => {
+    this.#process.stdout.on('close', async () => {
+      if (!this.#process.stderr.closed) await once(this.#process.stderr, 'close');
       this.#alive = false;
       ready.reject(new Error(complaint.trim() || 'it ended at once'));
       for (const job of this.#jobs.values()) job.exited(137);
     });
+    this.#process.stdio[3]?.on('error', () => {});
     this.ready.then(
       () => this.#holdEventLoop(),
       () => {},
@@ -87,11 +105,18 @@ export class Launcher {
     return this.#alive;
   }
 
-  get idle(): boolean {
-    return this.#jobs.size === 0;
+  /** bubblewrap reports a process inside the sandbox on descriptor 3. */
+  get innerPid(): Promise<number> {
+    return json((this.#process.stdio[3] as Socket).ref() as Readable).then(
+      (info) => (info as Record<string, number>)['child-pid'] ?? 0,
+    );
   }
 
-  async launch(command: string, onOutput: (text: string) => void, withInput: boolean): Promise<Job> {
+  get idle(): boolean {
+    return [...this.#jobs.values()].every((job) => job.isService);
+  }
+
+  async launch(command: string, onOutput: (text: string) => void, { withInput, service }: LaunchOptions): Promise<Job> {
     const { pipes, confinement } = this.#options;
     const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
     const id = String(this.#count++);
@@ -99,6 +124,7 @@ export class Launcher {
       confinement,
       output,
       input,
+      service,
       onOutput,
       onPipeFree: () => pipes.giveBack(output),
       signal: (name, group) => this.#request('signal', name, String(group), ''),
@@ -115,6 +141,8 @@ export class Launcher {
   }
 
   async close(): Promise<void> {
+    this.#closing = true;
+    this.#holdEventLoop();
     await Promise.all([...this.#jobs.values()].map((job) => job.stop()));
     this.#alive = false;
     this.#process.stdin.end();
@@ -128,7 +156,7 @@ export class Launcher {
   #holdEventLoop(): void {
     const { stdin, stdout, stderr } = this.#process;
     for (const handle of [this.#process, stdin, stdout, stderr] as Socket[]) {
-      if (this.idle) handle.unref();
+      if (this.idle && !this.#closing) handle.unref();
       else handle.ref();
     }
   }

@@ -1,14 +1,18 @@
-import { lstatSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { A3sError, ifExists } from '../errors.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { Confinement } from '../policy/modes.ts';
-import { findProgram, sandboxCommand, sandboxFailure } from '../policy/sandbox.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import { explainFailure } from '../sandbox/explain.ts';
+import type { Layout, Surveyor } from '../sandbox/layout.ts';
+import { findProgram } from '../sandbox/programs.ts';
+import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
+import { contains, statOrNothing } from '../workspace/paths.ts';
 import type { Job } from './job.ts';
-import { Launcher } from './launcher.ts';
+import { Launcher, type LaunchOptions } from './launcher.ts';
 import { PipePool } from './pipes.ts';
 
 /** Linux takes at most 128 KiB in one argument. */
@@ -30,98 +34,158 @@ const UNATTENDED = {
   NO_COLOR: '1',
 };
 
+const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
+
+/** Git's housekeeping would try to replace the packs, which the sandbox guards. */
+const NO_HOUSEKEEPING = { GIT_CONFIG_PARAMETERS: "'gc.auto=0' 'maintenance.auto=false'" };
+
+export interface ShellOptions {
+  config: Config;
+  boundary: Boundary;
+  secrets: Secrets;
+  surveyor: Surveyor;
+  onPort: SandboxEvents['onPort'];
+}
+
 /** A session's way to run commands: one launcher for each confinement, started on first use. */
 export class Shell {
-  readonly #config: Config;
-  readonly #boundary: Boundary;
-  readonly #secrets: Secrets;
-  readonly #current = new Map<Confinement, { launcher: Launcher; mounts: string }>();
-  readonly #all = new Set<Launcher>();
+  readonly #options: ShellOptions;
+  readonly #current = new Map<Confinement, { room: Room; mounts: string; layout?: Layout }>();
+  readonly #all = new Set<Room>();
+  readonly #refusedHosts = new Set<string>();
+  #opening: Promise<unknown> = Promise.resolve();
   #folder: string | undefined;
-  #problem: A3sError | undefined;
+  #writers = 0;
+  #mayHaveStragglers = false;
+  #probe: Promise<A3sError | undefined> | undefined;
 
-  constructor(config: Config, boundary: Boundary, secrets: Secrets) {
-    this.#config = config;
-    this.#boundary = boundary;
-    this.#secrets = secrets;
+  constructor(options: ShellOptions) {
+    this.#options = options;
   }
 
   /** Why there is no sandbox, if there is none. Starting one is the only test that can be believed. */
-  async sandboxProblem(confinement: Confinement): Promise<A3sError | undefined> {
-    try {
-      if (!this.#problem) await this.#launcher(confinement).ready;
-    } catch (error) {
-      this.#problem = error instanceof A3sError ? error : sandboxFailure((error as Error).message);
-    }
-    return this.#problem;
+  sandboxProblem(confinement: Confinement): Promise<A3sError | undefined> {
+    this.#probe ??= this.#room(confinement).then(() => undefined, A3sError.from);
+    return this.#probe;
   }
 
   async start(
     command: string,
     confinement: Confinement,
     onOutput: (text: string) => void,
-    withInput = false,
+    options: LaunchOptions = {},
   ): Promise<Job> {
     if (command.includes('\0')) throw new A3sError('TOOL_FAILED', 'A command cannot contain a NUL character.');
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new A3sError('TOOL_FAILED', 'The command is longer than 120 KiB.', 'Write it to a file and run that.');
     }
-    const launcher = this.#launcher(confinement);
-    await launcher.ready;
-    return launcher.launch(command, onOutput, withInput);
+    const room = await this.#room(confinement);
+    await room.prepare();
+    this.#refusedHosts.clear();
+    const job = await room.launcher.launch(command, onOutput, options);
+    if (confinement === 'read' || options.service) return job;
+    this.#mayHaveStragglers ||= LEAVES_PROCESSES.test(command);
+    this.#writers++;
+    job.finished.then(() => this.#writers--);
+    return job;
+  }
+
+  /** Whether a command may be changing files although no call is waiting for it. */
+  get hasBackgroundWork(): boolean {
+    return this.#writers > 0 || this.#mayHaveStragglers;
+  }
+
+  explain(output: string, confinement: Confinement): string | undefined {
+    const layout = this.#current.get(confinement)?.layout;
+    return (
+      layout &&
+      explainFailure(
+        output,
+        [...this.#refusedHosts],
+        layout.locked.map((path) => basename(path)),
+      )
+    );
+  }
+
+  /** Whether sandboxed commands are kept from changing a path. */
+  isSealed(path: string): boolean {
+    const { readOnly = [], blanked = [], locked = [] } = this.#current.get('write')?.layout ?? {};
+    return [readOnly, blanked, locked].some((paths) => paths.some((each) => contains(each, path)));
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#all].map((launcher) => launcher.close()));
+    await this.#opening;
+    await Promise.all([...this.#all].map((room) => room.close()));
     try {
+      ifExists(() => this.#folder && rmdirSync(join(this.#folder, 'locked.d')));
       if (this.#folder) rmSync(this.#folder, { recursive: true, force: true, maxRetries: 2 });
     } catch {
       // A command may have left something unremovable; the system clears its temporary folder in time.
     }
   }
 
-  /** A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new one takes over. */
-  #launcher(confinement: Confinement): Launcher {
-    const { guarded, hidden, outputFolder, cacheFolder } = this.#boundary;
-    if (confinement !== 'none' && !this.#current.has(confinement)) {
-      for (const folder of [outputFolder, cacheFolder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    }
-    const inode = (path: string) => ifExists(() => lstatSync(path, { throwIfNoEntry: false }))?.ino;
-    const mounts = confinement === 'none' ? '' : [...guarded, ...hidden].map(inode).join();
-    const current = this.#current.get(confinement);
-    if (current?.launcher.alive && current.mounts === mounts) return current.launcher;
-    if (current?.launcher.idle && this.#all.delete(current.launcher)) void current.launcher.close();
-
-    const launcher = this.#spawn(confinement);
-    this.#all.add(launcher);
-    this.#current.set(confinement, { launcher, mounts });
-    return launcher;
+  #room(confinement: Confinement): Promise<Room> {
+    const room = this.#opening.then(() => this.#currentRoom(confinement));
+    this.#opening = room.catch(() => {});
+    return room;
   }
 
-  #spawn(confinement: Confinement): Launcher {
-    const { env, settings } = this.#config;
+  /** A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new sandbox takes over. */
+  async #currentRoom(confinement: Confinement): Promise<Room> {
+    const layout = confinement === 'none' ? undefined : await this.#options.surveyor.survey();
+    const identity = (path: string) => {
+      const stats = statOrNothing(path);
+      return stats ? [`${path}:${stats.ino}:${stats.birthtimeMs}`] : [];
+    };
+    const mounts = layout
+      ? [layout.pinned, layout.readOnly, layout.hidden, layout.blanked, layout.locked]
+          .map((paths) => paths.flatMap(identity))
+          .join('\n')
+      : '';
+    const current = this.#current.get(confinement);
+    if (current?.room.launcher.alive && current.mounts === mounts) return current.room;
+    if (current?.room.launcher.idle && this.#all.delete(current.room)) void current.room.close();
+
+    const room = await this.#open(confinement, layout);
+    this.#all.add(room);
+    // What did not exist could not be mounted.
+    this.#current.set(confinement, {
+      room,
+      mounts,
+      layout: layout && { ...layout, readOnly: layout.readOnly.filter(statOrNothing) },
+    });
+    return room;
+  }
+
+  async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {
+    const { config, boundary, secrets, onPort } = this.#options;
     const required = (name: string): string => {
-      const path = findProgram(name, env, this.#boundary);
+      const path = findProgram(name, config.env, boundary.writable);
       if (path) return path;
       throw new A3sError('TOOL_FAILED', `${name} is not on PATH.`, 'Install it; on Windows, run a3s inside WSL.');
     };
     this.#folder ??= realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-')));
+    const pipes = new PipePool(mkdtempSync(join(this.#folder, 'c')), required('mkfifo'));
+    const env = { ...secrets.childEnvironment(layout !== undefined), ...UNATTENDED, ...(layout && NO_HOUSEKEEPING) };
+    const base = { confinement, command: [required('bash')], cwd: boundary.root, env, pipes };
+    if (!layout) {
+      const launcher = new Launcher(base);
+      await launcher.ready;
+      return { launcher, prepare: async () => {}, close: () => launcher.close() };
+    }
     const temporary = join(this.#folder, 'tmp');
     mkdirSync(temporary, { recursive: true });
-    const pipes = new PipePool(mkdtempSync(join(this.#folder, 'pipes-')), required('mkfifo'));
-    const sandboxed = confinement !== 'none';
+    const network = config.settings.sandbox?.network ?? false;
     const options = {
       canWrite: confinement === 'write',
-      network: settings.sandbox?.network ?? false,
+      network,
+      session: this.#folder,
       temporary,
-      pipes: pipes.folder,
+      channels: pipes.folder,
     };
-    return new Launcher({
-      confinement,
-      command: [...(sandboxed ? sandboxCommand(this.#boundary, env, options) : []), required('bash')],
-      cwd: this.#boundary.root,
-      env: { ...this.#secrets.childEnvironment(sandboxed), ...UNATTENDED },
-      pipes,
+    return openSandbox(layout, options, base, config, {
+      onPort,
+      onRefused: (host) => void this.#refusedHosts.add(host),
     });
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { A3sError, ifExists, systemCode } from '../errors.ts';
+import { A3sError, ifExists, processExists } from '../errors.ts';
 
 const HEARTBEAT_MS = 20_000;
 
@@ -44,12 +44,7 @@ export function takeLease(folder: string, name: string): () => void {
 
 function isRunning(pid: number, started: string | undefined): boolean {
   if (!(pid > 0)) return false;
-  if (started) return startTime(pid) === started;
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return systemCode(error) === 'EPERM';
-  }
+  return started ? startTime(pid) === started : processExists(pid);
 }
 
 /** Tells a process from a later one with the same id. Empty for a dead one, and where there is no /proc. */

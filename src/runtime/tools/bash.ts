@@ -5,15 +5,11 @@ import { startBackground } from './process.ts';
 import { defineTool, type Execution, textResult, type Workbench } from './tool.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
-const SANDBOX_SYMPTOMS =
-  /Read-only file system|EROFS|Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/;
-const SANDBOX_HINT =
-  'The sandbox may be the cause: it has no network and writes only in the workspace, outside .git. To ask the user to lift it, set unsandboxed.';
 
 export const bash = defineTool({
   name: 'bash',
   description:
-    'Run a command in a fresh bash at the workspace root. timeout is in ms (default 120000). It runs in a sandbox with no network that writes only in the workspace (not .git) and /tmp; set unsandboxed for a command that needs more, and the user is asked. Set background for servers and interactive programs, then use the process tool.',
+    'Run a command in a fresh bash at the workspace root. timeout is in ms (default 120000). It runs in a sandbox with no network that writes only in the workspace and /tmp; set unsandboxed for a command that needs more, and the user is asked. Set background for servers and interactive programs, then use the process tool.',
   parameters: z.object({
     command: z.string().check(z.minLength(1)),
     timeout: z.optional(z.number().check(z.gte(1), z.lt(2 ** 31))),
@@ -21,7 +17,7 @@ export const bash = defineTool({
     unsandboxed: z.optional(z.boolean()),
   }),
   prepare: ({ command, timeout = DEFAULT_TIMEOUT_MS, background, unsandboxed = false }, bench) => ({
-    access: { kind: 'shell', command, unsandboxed },
+    access: { kind: 'shell', command, unsandboxed, background },
     run: (execution) =>
       background ? startBackground(command, bench, execution) : runCommand(command, timeout, bench, execution),
   }),
@@ -56,11 +52,13 @@ export async function runCommand(
   const text = output.take();
   const endings = { timeout: `Timed out after ${timeout} ms`, interrupted: 'Interrupted by the user' };
   const summary = ending ? endings[ending] : exitCode === 0 ? undefined : `Exit code ${exitCode}`;
-  const hint = summary && confinement !== 'none' && SANDBOX_SYMPTOMS.test(text) ? ` ${SANDBOX_HINT}` : '';
-  const content = [text, summary && `[${summary}.${hint}]`].filter(Boolean).join('\n') || '[No output.]';
+  // A pipe into `tail` hides a failure from the exit code.
+  const seemsFailed = exitCode !== 0 || /2>&1 *\|/.test(command);
+  const hint = bench.shell.explain(seemsFailed ? text : '', confinement);
+  const content = [text, summary && `[${summary}.]`, hint && `[${hint}]`].filter(Boolean).join('\n') || '[No output.]';
   return textResult(
     content,
-    { exitCode, summary, preview: previewOf(text) },
+    { exitCode, summary, hint, preview: previewOf(text) },
     ending ?? (summary ? 'failed' : undefined),
   );
 }

@@ -1,7 +1,8 @@
+import { describeDiagnostic } from '../lsp/servers.ts';
 import type { Model } from '../model/resolve.ts';
 import { digestOf } from '../workspace/bytes.ts';
 import { type Change, commit, type Snapshot } from '../workspace/change.ts';
-import { type Action, textResult, type Workbench } from './tool.ts';
+import { type Action, plural, textResult, type Workbench } from './tool.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
 
@@ -12,12 +13,13 @@ export interface Plan {
   whole?: boolean;
 }
 
+const MAX_ERRORS = 10;
 const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
 export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|codex|o\d)/i.test(model.id);
 
 export function changedSinceSeen({ path, bytes }: Snapshot, { seen }: Workbench): boolean {
-  return bytes !== undefined && seen.has(path) && seen.get(path) !== digestOf(bytes);
+  return bytes !== undefined && seen().has(path) && seen().get(path) !== digestOf(bytes);
 }
 
 export function changeAction(paths: string[], bench: Workbench, makePlan: () => Promise<Plan>): Action {
@@ -26,18 +28,31 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
   return {
     access: { kind: 'write', paths },
     preview: async () => (await plan()).changes.map(({ diff }) => diff),
-    async run() {
+    async run({ signal }) {
       const { changes, remark, whole } = await plan();
+      await bench.checkpoints.recordEdits(changes);
       commit(changes);
+      const errors = (await Promise.all(changes.map((change) => newErrors(change, bench, signal)))).flat();
+      const warning = errors.length > 0 ? ['This introduced errors:', ...errors.slice(0, MAX_ERRORS)] : [];
       const seen: Record<string, string | null> = {};
       const report = changes.map(({ before, after, diff }) => {
         // An edit on top of someone else's change must not let a later write pass for informed.
         const stale = !whole && changedSinceSeen(before, bench);
         if (!stale) seen[before.path] = after ? digestOf(after) : null;
-        const warning = stale ? ' It also has changes that you have not read.' : '';
-        return `${VERBS[diff.action]} ${diff.path} (+${diff.added} -${diff.removed}).${warning}`;
+        const caveat = stale ? ' It also has changes that you have not read.' : '';
+        return `${VERBS[diff.action]} ${diff.path} (+${diff.added} -${diff.removed}).${caveat}`;
       });
-      return textResult([...report, remark ?? []].flat().join('\n'), { diffs: changes.map(({ diff }) => diff), seen });
+      return textResult([...report, remark ?? [], warning].flat().join('\n'), {
+        diffs: changes.map(({ diff }) => diff),
+        seen,
+        summary: errors.length > 0 ? plural(errors.length, 'new error') : undefined,
+      });
     },
   };
+}
+
+async function newErrors({ before, text }: Change, { languages }: Workbench, signal: AbortSignal): Promise<string[]> {
+  const errors =
+    text === undefined ? [] : await languages.introducedErrors(before.path, before.decoded?.text, text, signal);
+  return errors.map((error) => describeDiagnostic(before.name, error));
 }

@@ -2,7 +2,7 @@ import { A3sError } from '../errors.ts';
 import { textPart } from '../model/content.ts';
 import type { Model } from '../model/resolve.ts';
 import type { ToolCall, ToolResult } from '../model/types.ts';
-import type { Access, Verdict } from '../policy/policy.ts';
+import type { Access, Verdict } from '../policy/verdict.ts';
 import type { Emit } from '../session/events.ts';
 import type { Interactions } from '../session/interactions.ts';
 import { type Action, textResult, type Workbench } from './tool.ts';
@@ -17,8 +17,7 @@ export interface PipelineContext {
   model: Model;
   emit: Emit;
   interactions: Interactions;
-  /** Called just before an approved call runs. */
-  beforeRun(access: Access, verdict: Verdict): void;
+  afterCall(access: Access, result: ToolResult): Promise<unknown>;
 }
 
 /** A call that has been validated and judged. */
@@ -29,12 +28,12 @@ export interface JudgedCall {
   run(signal: AbortSignal): Promise<ToolResult>;
 }
 
-/** The one way to a tool: validate, judge, ask, run, bound the result. */
+/** The one way to a tool: validate, judge, ask, checkpoint, run, bound the result. */
 export async function judgeCall(call: ToolCall, context: PipelineContext): Promise<JudgedCall> {
   const { bench, model } = context;
   try {
     const action = prepareCall(call, model, bench);
-    const verdict = await bench.policy.judge(call.name.toLowerCase(), action.access);
+    const verdict = await bench.judge(call.name.toLowerCase(), action.access);
     const onlyReads =
       action.access.kind === 'read' || (action.access.kind === 'shell' && verdict.confinement === 'read');
     return {
@@ -54,7 +53,7 @@ async function execute(
   context: PipelineContext,
   signal: AbortSignal,
 ) {
-  const { emit } = context;
+  const { emit, bench } = context;
   const { id, name, args } = call;
   signal.throwIfAborted();
   const refusal = verdict.decision === 'allow' ? undefined : await refusalOf(call, action, verdict, context, signal);
@@ -63,10 +62,22 @@ async function execute(
     emit('permission_denied', { tool_id: id, tool_name: name, args, reason: refusal });
     return textResult(`Not run. ${refusal}`, undefined, 'denied');
   }
-  context.beforeRun(action.access, verdict);
   emit('tool_execution_start', { id, name, args });
   const progress = (delta: string) => signal.aborted || emit('tool_output_delta', { id, name, delta });
-  return action.run({ signal, confinement: verdict.confinement ?? 'read', progress });
+  const { confinement = 'read' } = verdict;
+  const run = () => action.run({ signal, confinement, progress });
+  // File tools know what they change and say so themselves. What a command changes has to be found out.
+  const { result, remark } =
+    confinement === 'read'
+      ? { result: await run(), remark: undefined }
+      : await bench.checkpoints.around(confinement !== 'none', signal, run);
+  await context.afterCall(action.access, result);
+  if (!remark) return result;
+  return {
+    ...result,
+    content: [...result.content, textPart(`[${remark}]`)],
+    details: { ...result.details, hint: remark },
+  };
 }
 
 async function refusalOf(
@@ -76,7 +87,7 @@ async function refusalOf(
   context: PipelineContext,
   signal: AbortSignal,
 ) {
-  const { decision, reason, crossesBoundary = false, problem } = verdict;
+  const { decision, reason, crossesBoundary = false, problem, grants } = verdict;
   if (decision === 'deny') {
     if (problem) context.emit('notice', { level: 'warning', message: problem.explanation });
     return problem ? `Auto mode runs commands only in a sandbox. ${problem.explanation}` : reason;
@@ -89,6 +100,7 @@ async function refusalOf(
     args: call.args,
     reason,
     diffs,
+    grants,
     crosses_boundary: crossesBoundary,
   };
   return context.interactions.confirm(request, signal);

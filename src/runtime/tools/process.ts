@@ -57,7 +57,7 @@ export async function startBackground(command: string, bench: Workbench, executi
     throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
   }
   const output = new CommandOutput(bench);
-  const job = await bench.shell.start(command, execution.confinement, output.add, true);
+  const job = await bench.shell.start(command, execution.confinement, output.add, { withInput: true });
   const running: BackgroundProcess = { job, output };
   job.finished.then((exitCode) => (running.exitCode = exitCode));
   // Ids are not counted from 1, so that one from before a resume cannot name a new process.

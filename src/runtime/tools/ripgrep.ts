@@ -33,7 +33,7 @@ export async function ripgrep({ args, target, include, max }: Search, bench: Wor
   const isWanted = (file: string) => {
     const path = resolve(bench.root, file);
     const inTarget = target.name === '.' ? file : relative(target.path, path);
-    return (!matches || [inTarget, file, path].some((each) => matches(each))) && bench.policy.mayShow(path);
+    return (!matches || [inTarget, file, path].some((each) => matches(each))) && !bench.files.withholds(path);
   };
   const rows: [file: string, rest: string][] = [];
   let [lastFile, wanted] = ['', false];

@@ -1,11 +1,17 @@
 import type { ZodMiniType } from 'zod/mini';
+import type { Checkpoints } from '../checkpoints/checkpoints.ts';
+import type { Restorer } from '../checkpoints/restore.ts';
+import type { Tree } from '../checkpoints/tree.ts';
 import { expandPath, type Home } from '../home.ts';
+import type { LanguageServers } from '../lsp/servers.ts';
 import { textPart } from '../model/content.ts';
 import type { Model } from '../model/resolve.ts';
 import type { ToolDetails, ToolErrorKind, ToolResult } from '../model/types.ts';
+import type { Boundary } from '../policy/boundary.ts';
+import type { FilePolicy } from '../policy/file-policy.ts';
 import type { Confinement } from '../policy/modes.ts';
-import type { Access, Policy } from '../policy/policy.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import type { Access, Verdict } from '../policy/verdict.ts';
 import type { Shell } from '../shell/shell.ts';
 import { displayPath, realLocation } from '../workspace/paths.ts';
 import type { FileDiff } from '../workspace/types.ts';
@@ -16,12 +22,18 @@ import type { OutputLimit } from './truncate.ts';
 export interface Workbench {
   root: string;
   home: Home;
-  policy: Policy;
+  boundary: Boundary;
+  files: FilePolicy;
+  tree: Tree;
+  checkpoints: Checkpoints;
+  restorer: Restorer;
+  languages: LanguageServers;
   secrets: Secrets;
   shell: Shell;
   processes: Map<string, BackgroundProcess>;
   /** The digest of each file as the model last saw it. */
-  seen: ReadonlyMap<string, string>;
+  seen(): ReadonlyMap<string, string>;
+  judge(tool: string, access: Access): Promise<Verdict>;
   outputLimit(): OutputLimit;
   /** Gives `undefined` if nobody is there to answer, or the user declines to. */
   askUser(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined>;

@@ -6,6 +6,7 @@ import type { ToolCall, ToolSpec } from '../model/types.ts';
 import { applyPatch } from './apply-patch.ts';
 import { askUser } from './ask-user.ts';
 import { bash } from './bash.ts';
+import { codeDiagnostics, codeNavigation, codeSymbols } from './code.ts';
 import { edit } from './edit.ts';
 import { glob } from './glob.ts';
 import { grep } from './grep.ts';
@@ -16,7 +17,21 @@ import { updatePlan } from './update-plan.ts';
 import { write } from './write.ts';
 
 /** The order is part of the cached prompt. */
-const BUILT_IN: Tool[] = [read, write, edit, applyPatch, grep, glob, bash, processTool, updatePlan, askUser];
+const BUILT_IN: Tool[] = [
+  read,
+  write,
+  edit,
+  applyPatch,
+  grep,
+  glob,
+  bash,
+  processTool,
+  codeSymbols,
+  codeNavigation,
+  codeDiagnostics,
+  updatePlan,
+  askUser,
+];
 
 /** Bounds are enforced but not sent: they cost tokens, and some servers' grammars choke on them. */
 const UNSENT_KEYWORDS = new Set(['$schema', 'minimum', 'maximum', 'exclusiveMaximum', 'minLength', 'maxItems']);

@@ -1,7 +1,19 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, fchmodSync, fchownSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  fsyncSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
-import { systemCode } from '../errors.ts';
+import { ifExists, processExists, systemCode } from '../errors.ts';
+
+export const TEMPORARY = /\.a3s-(\d+)-[\da-f-]{36}\.tmp$/;
 
 export function digestOf(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');
@@ -21,7 +33,7 @@ interface Attributes {
  */
 export function writeAtomically(path: string, content: string | Uint8Array, attributes: Attributes = {}): void {
   const { mode, uid, gid, flush = true } = attributes;
-  const temporary = join(dirname(path), `.a3s-${randomUUID()}.tmp`);
+  const temporary = join(dirname(path), `.a3s-${process.pid}-${randomUUID()}.tmp`);
   const file = openSync(temporary, 'wx', mode);
   try {
     writeFileSync(file, content);
@@ -34,6 +46,14 @@ export function writeAtomically(path: string, content: string | Uint8Array, attr
     throw error;
   } finally {
     closeSync(file);
+  }
+}
+
+/** Clears away what `writeAtomically` left in a folder when its process was killed. */
+export function removeAbandonedTemporaries(folder: string): void {
+  for (const name of ifExists(() => readdirSync(folder)) ?? []) {
+    const pid = TEMPORARY.exec(name)?.[1];
+    if (pid && !processExists(Number(pid))) rmSync(join(folder, name), { force: true });
   }
 }
 

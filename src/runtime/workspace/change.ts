@@ -1,15 +1,14 @@
 import { accessSync, constants, mkdirSync, readFileSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { structuredPatch } from 'diff';
 import { A3sError, ifExists } from '../errors.ts';
 import { REDACTED } from '../policy/secrets.ts';
 import { writeAtomically } from './bytes.ts';
+import { diffTexts } from './diff.ts';
 import { type DecodedText, decodeText } from './encoding.ts';
 import { realLocation } from './paths.ts';
 import type { FileDiff } from './types.ts';
 
 const MAX_EDIT_BYTES = 256 * 1024 * 1024;
-const MAX_DIFF_LINES = 2000;
 
 /** A file as it is now. `bytes` is absent if it does not exist, and `decoded` also if it is binary. */
 export interface Snapshot {
@@ -25,6 +24,7 @@ export interface Change {
   before: Snapshot;
   /** Absent to delete the file. */
   after?: Buffer;
+  text?: string;
   mode?: number;
   diff: FileDiff;
 }
@@ -59,7 +59,7 @@ export function planWrite(before: Snapshot, text: string, origin = before): Chan
       'Use an escape sequence, or ask the user whether to convert the file.',
     );
   }
-  return { before, after, mode: stats?.mode, diff: diffOf(before, text) };
+  return { before, after, text, mode: stats?.mode, diff: diffOf(before, text) };
 }
 
 export function planDelete(before: Snapshot): Change {
@@ -99,47 +99,6 @@ function put({ path, stats }: Snapshot, bytes: Buffer | undefined, mode: number 
   } else rmSync(path);
 }
 
-function diffOf(before: Snapshot, text: string | undefined): FileDiff {
-  const { skipped, old, next } = differingPart(before.decoded?.text ?? '', text ?? '');
-  const marked = (mark: string, part: string) => (part ? part.replace(/\n$/, '').split('\n') : []).map((l) => mark + l);
-  const hunks = structuredPatch('', '', old, next, '', '', { context: 3, maxEditLength: 2000 })?.hunks ?? [
-    { oldStart: 1, newStart: 1, lines: [...marked('-', old), ...marked('+', next)] },
-  ];
-  const all = hunks.flatMap((hunk) => hunk.lines);
-  let room = MAX_DIFF_LINES;
-  return {
-    path: before.name,
-    action: text === undefined ? 'delete' : before.bytes ? 'update' : 'create',
-    added: all.filter((line) => line[0] === '+').length,
-    removed: all.filter((line) => line[0] === '-').length,
-    omitted: Math.max(0, all.length - MAX_DIFF_LINES),
-    hunks: hunks.flatMap(({ oldStart, newStart, lines }) => {
-      const kept = lines.slice(0, room).map((line) =>
-        line
-          .replace(/\r$/, '')
-          .replace(/^(.{2000}).+/su, '$1 [line cut]')
-          .toWellFormed(),
-      );
-      room -= kept.length;
-      return kept.length > 0 ? [{ oldStart: oldStart + skipped, newStart: newStart + skipped, lines: kept }] : [];
-    }),
-  };
-}
-
-/** Cuts off what both texts start and end with, but for a few lines, so that a diff costs what the change does. */
-function differingPart(a: string, b: string): { skipped: number; old: string; next: string } {
-  const shortest = Math.min(a.length, b.length);
-  let head = 0;
-  while (head < shortest && a.charCodeAt(head) === b.charCodeAt(head)) head++;
-  let tail = 0;
-  while (tail < shortest - head && a.charCodeAt(a.length - 1 - tail) === b.charCodeAt(b.length - 1 - tail)) tail++;
-
-  let [start, end] = [head, a.length - tail];
-  for (let n = 0; n < 5; n++) {
-    start = start > 1 ? a.lastIndexOf('\n', start - 2) + 1 : 0;
-    end = a.indexOf('\n', end) + 1 || a.length;
-  }
-  let skipped = 0;
-  for (let at = a.indexOf('\n'); at >= 0 && at < start; at = a.indexOf('\n', at + 1)) skipped++;
-  return { skipped, old: a.slice(start, end), next: b.slice(start, b.length - (a.length - end)) };
+function diffOf({ name, bytes, decoded }: Snapshot, text: string | undefined): FileDiff {
+  return diffTexts(name, text === undefined ? 'delete' : bytes ? 'update' : 'create', decoded?.text ?? '', text ?? '');
 }

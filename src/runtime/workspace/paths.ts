@@ -1,6 +1,6 @@
-import { readlinkSync, realpathSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { ifExists } from '../errors.ts';
+import { ifExists, systemCode } from '../errors.ts';
 
 /** `folder`, then each of its parents up to the root. */
 export function ancestors(folder: string): string[] {
@@ -24,4 +24,33 @@ export function realLocation(path: string): string {
 /** A path as people and models are shown it: relative if it is in the workspace. */
 export function displayPath(root: string, path: string): string {
   return contains(root, path) ? relative(root, path) || '.' : path;
+}
+
+/** The paths that no other of them contains. */
+export function outermost(paths: string[]): string[] {
+  const all = new Set(paths);
+  return [...all].filter(
+    (path) =>
+      !ancestors(path)
+        .slice(1)
+        .some((folder) => all.has(folder)),
+  );
+}
+
+export function statOrNothing(path: string): Stats | undefined {
+  try {
+    return ifExists(() => lstatSync(path, { throwIfNoEntry: false }));
+  } catch (error) {
+    if (systemCode(error) === 'EACCES' || systemCode(error) === 'ELOOP') return undefined;
+    throw error;
+  }
+}
+
+/** Whether a folder is reached without passing through a link. */
+export function isDirect(folder: string): boolean {
+  try {
+    return realLocation(folder) === folder;
+  } catch {
+    return false;
+  }
 }

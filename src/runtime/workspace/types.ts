@@ -7,4 +7,6 @@ export interface FileDiff {
   hunks: { oldStart: number; newStart: number; lines: string[] }[];
   /** Lines of a very long diff that `hunks` leaves out. */
   omitted: number;
+  /** What the lines cannot show, such as a change of mode. */
+  remark?: string;
 }

@@ -2,6 +2,8 @@ import { EFFORTS, type Effort } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { THEMES } from '../markdown/themes.ts';
 import { style } from '../text/style.ts';
+import { diff, redo, rewind, undo } from './history.ts';
+import { permissions } from './permissions.ts';
 
 export interface SlashCommand {
   name: string;
@@ -16,6 +18,7 @@ const KEYS = [
   ['Ctrl+J, Shift+Enter', 'new line'],
   ['Ctrl+O', 'stop the turn and send this first'],
   ['Esc', 'stop the turn'],
+  ['Esc Esc', 'rewind'],
   ['Shift+Tab', 'mode: default, plan, auto'],
   ['↑ ↓', 'earlier prompts'],
   ['Ctrl+A E W K U Y', 'edit, as in a shell'],
@@ -29,8 +32,15 @@ function setting(
   current: (chat: Chat) => string,
   set: (chat: Chat, value: string) => unknown,
 ): SlashCommand['run'] {
-  return (chat, argument) =>
-    argument ? set(chat, argument) : chat.choose(title, options(chat), current(chat), (value) => set(chat, value));
+  return (chat, argument) => {
+    if (argument) return set(chat, argument);
+    const values = options(chat);
+    return chat.offer(
+      title,
+      values.map((value) => [value, () => set(chat, value)]),
+      values.indexOf(current(chat)),
+    );
+  };
 }
 
 export const COMMANDS: SlashCommand[] = [
@@ -51,8 +61,7 @@ export const COMMANDS: SlashCommand[] = [
     idleOnly: true,
     run: (chat, focus) =>
       chat.work(async () => {
-        if (!(await chat.session.compact(focus)))
-          chat.print({ kind: 'note', tone: 'info', text: 'There is nothing to compact.' });
+        if (!(await chat.session.compact(focus))) chat.note('There is nothing to compact.');
       }),
   },
   {
@@ -87,6 +96,11 @@ export const COMMANDS: SlashCommand[] = [
       (chat, name) => chat.setTheme(name.toLowerCase().replaceAll(' ', '-')),
     ),
   },
+  { name: 'undo', description: "take back the last turn's changes to files", idleOnly: true, run: undo },
+  { name: 'redo', description: 'take back the last undo or rewind', idleOnly: true, run: redo },
+  { name: 'rewind', description: 'take code, conversation or both back to a prompt', idleOnly: true, run: rewind },
+  { name: 'diff', description: "show this session's changes", idleOnly: true, run: diff },
+  { name: 'permissions', description: 'show rules, and remove grants', run: permissions },
   { name: 'exit', description: 'quit, and print how to resume', run: (chat) => chat.quit() },
 ];
 

@@ -98,7 +98,7 @@ export function dialogFrame({ title, choices, selected, draft }: Dialog, width: 
 
 function commandHints(text: string, width: number): string[] {
   return commandsStartingWith(text).map(({ name, description }) =>
-    style.quiet(truncate(`  ${`/${name}`.padEnd(10)}${description}`, width)),
+    style.quiet(truncate(`  ${`/${name}`.padEnd(14)}${description}`, width)),
   );
 }
 

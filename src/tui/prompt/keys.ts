@@ -21,8 +21,10 @@ const CONTROL_NAMES: Record<string, string> = { '\r': 'enter', '\t': 'tab' };
 
 export function keystrokes(input: string, key: Key): Keystroke[] {
   const named = NAMED.find(([flag]) => key[flag])?.[1];
+  // Two presses in one read look like Alt+Esc.
+  if (key.escape && key.meta) return [{ name: 'escape' }, { name: 'escape' }];
   if (named || key.ctrl || key.meta) {
-    const modifiers = [key.ctrl && 'ctrl', key.meta && named !== 'escape' && 'alt', key.shift && named && 'shift'];
+    const modifiers = [key.ctrl && 'ctrl', key.meta && 'alt', key.shift && named && 'shift'];
     return [{ name: [...modifiers.filter(Boolean), named ?? input].join('+') }];
   }
   // Lines that arrive in one read were pasted by a terminal without bracketed paste, and must not be sent one by one.

@@ -9,6 +9,9 @@ const TITLES: Record<string, [title: string, ...argumentNames: string[]]> = {
   glob: ['Find', 'pattern', 'path'],
   bash: ['Run', 'command'],
   process: ['Process', 'action', 'id', 'input'],
+  code_symbols: ['Symbols', 'query', 'path'],
+  code_navigation: ['Navigate', 'operation', 'path'],
+  code_diagnostics: ['Diagnose', 'path'],
   update_plan: ['Plan'],
   ask_user: ['Ask', 'question'],
 };

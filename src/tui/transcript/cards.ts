@@ -44,13 +44,13 @@ function heading(mark: string, name: string, args: Record<string, unknown>, limi
 export function proposalRows({ tool_name, args, diffs = [] }: ConfirmationRequest): string[] {
   return [
     ...heading(style.caution('?'), tool_name, args, Infinity),
-    ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1)),
+    ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1 || diff.action === 'delete')),
   ];
 }
 
 export function toolRows(result: EventPayloads['tool_end'], proposed: boolean, width: number): string[] {
   const { name, args, output, error_kind } = result;
-  const { summary, diffs = [], plan, preview } = result.metadata;
+  const { summary, diffs = [], plan, preview, hint } = result.metadata;
   const total = (key: 'added' | 'removed') => diffs.reduce((sum, diff) => sum + diff[key], 0);
   const counts = diffs.length > 0 ? ` ${style.good(`+${total('added')}`)} ${style.bad(`-${total('removed')}`)}` : '';
   const note = summary
@@ -63,6 +63,7 @@ export function toolRows(result: EventPayloads['tool_end'], proposed: boolean, w
     ...problem.map((row) => `  ${style.quiet(row)}`),
     ...(proposed ? [] : diffs.flatMap((diff) => diffRows(diff, DIFF_ROWS, diffs.length > 1))),
     ...(plan ?? []).map(planRow),
+    ...(hint ? wrap(plain(hint), width - 2).map((row) => `  ${style.caution(row)}`) : []),
   ];
   const mark = error_kind ? style.bad('✗') : style.good('•');
   return [...heading(mark, name, args, proposed ? 0 : COMMAND_ROWS, counts + note), ...body];
@@ -90,7 +91,7 @@ function planRow({ step, status }: PlanStep): string {
   return status === 'in_progress' ? `  ${style.accent('→')} ${text}` : `  ${style.quiet('·')} ${text}`;
 }
 
-function diffRows({ path, action, hunks, omitted }: FileDiff, limit: number, named: boolean): string[] {
+export function diffRows({ path, action, hunks, omitted }: FileDiff, limit: number, named = false): string[] {
   const last = hunks.at(-1);
   const digits = String(last ? Math.max(last.oldStart, last.newStart) + last.lines.length : 0).length;
   const rows = hunks.flatMap(({ oldStart, newStart, lines }, n) => {
@@ -105,6 +106,6 @@ function diffRows({ path, action, hunks, omitted }: FileDiff, limit: number, nam
     });
     return n === 0 ? body : [style.quiet(`  ${'⋮'.padStart(digits)}`), ...body];
   });
-  const title = named || action === 'delete' ? [`  ${visible(path)} ${style.quiet(`(${action})`)}`] : [];
+  const title = named ? [`  ${visible(path)} ${style.quiet(`(${action})`)}`] : [];
   return [...title, ...rows.slice(0, limit), ...more(Math.max(0, rows.length - limit) + omitted)];
 }

@@ -2,6 +2,7 @@ import type { Highlighter } from '../markdown/highlighter.ts';
 import type { MarkdownStream } from '../markdown/stream.ts';
 import { widthOf } from '../text/measure.ts';
 import { noteRows, promptRows, proposalRows, toolRows } from './cards.ts';
+import { verificationRows } from './outcomes.ts';
 import type { Block } from './view.ts';
 
 export interface Screen {
@@ -75,6 +76,7 @@ export class Scrollback {
     if (block.kind === 'prompt') return promptRows(block);
     if (block.kind === 'tool') return toolRows(block.result, block.proposed, columns);
     if (block.kind === 'proposal') return proposalRows(block.request);
+    if (block.kind === 'status') return verificationRows(block.verification);
     return block.kind === 'note' ? noteRows(block, columns) : block.rows;
   }
 

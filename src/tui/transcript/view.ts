@@ -1,4 +1,10 @@
-import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads, Question } from '../../runtime/index.ts';
+import type {
+  ConfirmationRequest,
+  EventEnvelopeV1,
+  EventPayloads,
+  Question,
+  Verification,
+} from '../../runtime/index.ts';
 
 /** Turns the event stream into what is on screen now, and what is printed for good. Live and resumed alike. */
 
@@ -33,6 +39,7 @@ export type Block =
   | { kind: 'tool'; result: EventPayloads['tool_end']; proposed: boolean }
   | { kind: 'proposal'; request: ConfirmationRequest }
   | { kind: 'note'; tone: 'info' | 'warning' | 'error'; text: string }
+  | { kind: 'status'; verification: Verification }
   | { kind: 'rows'; rows: string[] };
 
 export const EMPTY_VIEW: View = { turn: 0, reasoning: '', tools: [] };
@@ -120,8 +127,17 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
     }
     case 'notice':
       return [view, { kind: 'note', tone: payload.level, text: payload.message }];
+    case 'side_usage':
+      return [{ ...view, cost: plus(payload.cost) }];
+    case 'check_start':
+      return [{ ...view, activity: 'Checking' }];
+    case 'port_published':
+      return [
+        view,
+        { kind: 'note', tone: 'info', text: `The sandbox's port ${payload.sandbox_port} is open at ${payload.url}` },
+      ];
     case 'agent_end':
-      return [{ ...view, ...IDLE }];
+      return [{ ...view, ...IDLE }, ...statusOf(payload.verification_summary)];
     case 'error': {
       const text = [payload.message, payload.suggestion ?? []].flat().join('\n');
       const stopped = payload.code === 'CANCELLED';
@@ -129,9 +145,13 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
         { ...view, ...IDLE },
         { kind: stopped ? 'reply_end' : 'reply_void' },
         { kind: 'note', tone: stopped ? 'warning' : 'error', text },
+        ...statusOf(payload.verification_summary),
       ];
     }
     default:
       return [view];
   }
 }
+
+const statusOf = (verification?: Verification): Block[] =>
+  verification && verification.status !== 'unchanged' ? [{ kind: 'status', verification }] : [];

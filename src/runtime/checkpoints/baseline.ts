@@ -1,0 +1,221 @@
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { A3sError } from '../errors.ts';
+import { FileSessionStore } from '../store/file.ts';
+import { takeLease } from '../store/lease.ts';
+import { readSmallFile } from '../workspace/git.ts';
+import { isDirect, statOrNothing } from '../workspace/paths.ts';
+import { type CapturedChange, type FileState, isSame, look, type Sighting, stateOf } from './states.ts';
+
+const INDEX = { projectKey: '', sessionId: 'index' };
+/** A file this fresh could change again within its clock's tick, so its times prove nothing. */
+const SETTLED_MS = 2000;
+const WRITE_BYTES = 1024 * 1024;
+const SLICE = 256;
+
+/** The call that was running, so that its changes can still be found after a crash. */
+export interface Owner {
+  sessionId: string;
+  runId: string;
+}
+
+/** Content is `size` bytes at `offset` in the pack. `stamp` lets an unchanged file go unread. */
+type Entry = [kind: FileState['kind'], mode: number, stamp: string, offset: number, size: number, mark?: string];
+
+/**
+ * A copy of the workspace as it was last seen, in one pack file outside it. It is what makes the old
+ * content available after a command has destroyed it. It outlives the process, so later sessions copy
+ * only what has changed.
+ */
+export class Baseline {
+  /** Bytes that this instance has added. */
+  grownBytes = 0;
+  readonly #folder: string;
+  readonly #index: FileSessionStore;
+  readonly #pack: number;
+  readonly #release: () => void;
+  readonly #entries = new Map<string, Entry>();
+  /** What each path was at the last `settle`, for those that have been seen to differ since. */
+  readonly #earlier = new Map<string, Entry | undefined>();
+  #unwritten: Buffer[] = [];
+  #written: number;
+  #end: number;
+  #liveBytes = 0;
+  #rows = 0;
+
+  private constructor(folder: string, release: () => void) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.#folder = folder;
+    this.#release = release;
+    this.#index = new FileSessionStore(folder);
+    this.#pack = openSync(join(folder, 'pack'), constants.O_RDWR | constants.O_CREAT | constants.O_APPEND, 0o600);
+    this.#written = this.#end = fstatSync(this.#pack).size;
+  }
+
+  /** Gives `undefined` if another instance is using this folder. */
+  static async open(folder: string): Promise<Baseline | undefined> {
+    const release = leaseBaseline(folder);
+    if (!release) return undefined;
+    const baseline = new Baseline(folder, release);
+    try {
+      for (const { rows } of (await baseline.#index.load(INDEX)) ?? []) {
+        for (const [path, entry] of rows as [string, Entry | null][]) baseline.#set(path, entry ?? undefined);
+      }
+      if ([...baseline.#entries.values()].some(([, , , offset, size]) => offset + size > baseline.#end))
+        await baseline.reset();
+    } catch {
+      // It is only a copy, and can be made again.
+      await baseline.reset();
+    }
+    return baseline;
+  }
+
+  static ownerIn(folder: string): Owner | undefined {
+    const [sessionId, runId] = readSmallFile(join(folder, 'running'))?.split('\n') ?? [];
+    return sessionId && runId ? { sessionId: decodeURIComponent(sessionId), runId } : undefined;
+  }
+
+  get paths(): Iterable<string> {
+    return this.#entries.keys();
+  }
+
+  get liveBytes(): number {
+    return this.#liveBytes;
+  }
+
+  /** Old versions have piled up, and starting afresh would free more than it costs. */
+  isBloated(slack: number): boolean {
+    return this.#end > 1.5 * this.#liveBytes + slack || this.#rows > 3 * this.#entries.size + 50_000;
+  }
+
+  begin({ sessionId, runId }: Owner): void {
+    writeFileSync(join(this.#folder, 'running'), `${encodeURIComponent(sessionId)}\n${runId}\n`, { mode: 0o600 });
+  }
+
+  /** Looks at each path and takes it out of `paths`, so that work that was cut short can go on later. */
+  async absorb(
+    paths: Set<string>,
+    maxBytes: (path: string, size: number) => number,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    let count = 0;
+    const direct = new Map<string, boolean>();
+    for (const path of paths) {
+      // What lies behind a folder that has become a link is not the file that was here.
+      const parent = dirname(path);
+      if (!direct.has(parent)) direct.set(parent, isDirect(parent));
+      const stats = direct.get(parent) ? statOrNothing(path) : undefined;
+      const known = this.#entries.get(path);
+      const stamp =
+        stats && Date.now() - stats.ctimeMs > SETTLED_MS ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : '';
+      if ((stats || known) && !(stamp && stamp === known?.[2])) {
+        const sighting = look(path, stats, maxBytes(path, stats?.size ?? 0));
+        if (!this.#earlier.has(path)) this.#earlier.set(path, known);
+        this.#set(path, sighting ? this.#store(sighting, stamp, known) : undefined);
+      }
+      paths.delete(path);
+      if (this.#end - this.#written > WRITE_BYTES) this.#flush();
+      if (++count % SLICE === 0) await nextTurn(undefined, { signal });
+    }
+    this.#flush();
+  }
+
+  /** What differs from the last `settle`. */
+  changes(): CapturedChange[] {
+    return [...this.#earlier].flatMap(([path, old]) => {
+      const now = this.#entries.get(path);
+      if (
+        old &&
+        now &&
+        old[0] === now[0] &&
+        old[1] === now[1] &&
+        old[3] === now[3] &&
+        old[4] === now[4] &&
+        old[5] === now[5]
+      )
+        return [];
+      const [before, after] = [this.#stateOf(old), this.#stateOf(now)];
+      const newContent = basename(path) === 'index' ? () => this.#read(now) : undefined;
+      return isSame(before, after) ? [] : [{ path, before, after, oldContent: () => this.#read(old), newContent }];
+    });
+  }
+
+  async settle(): Promise<void> {
+    const rows = [...this.#earlier.keys()].map((path) => [path, this.#entries.get(path) ?? null]);
+    if (rows.length > 0) await this.#index.append(INDEX, [{ type: 'files', rows }]);
+    this.#earlier.clear();
+    rmSync(join(this.#folder, 'running'), { force: true });
+  }
+
+  async reset(): Promise<void> {
+    rmSync(join(this.#folder, 'running'), { force: true });
+    await this.#index.delete(INDEX);
+    ftruncateSync(this.#pack, 0);
+    this.#entries.clear();
+    this.#written = this.#end = this.#liveBytes = this.#rows = 0;
+  }
+
+  close(): void {
+    closeSync(this.#pack);
+    this.#release();
+  }
+
+  #store({ kind, mode, bytes, mark }: Sighting, stamp: string, known: Entry | undefined): Entry {
+    if (!bytes) return mark ? [kind, mode, stamp, 0, 0, mark] : [kind, mode, stamp, 0, 0];
+    if (known?.[4] === bytes.length && this.#read(known)?.equals(bytes)) return [kind, mode, stamp, known[3], known[4]];
+    this.#unwritten.push(bytes);
+    this.#end += bytes.length;
+    this.grownBytes += bytes.length;
+    return [kind, mode, stamp, this.#end - bytes.length, bytes.length];
+  }
+
+  #set(path: string, entry: Entry | undefined): void {
+    this.#liveBytes += (entry?.[4] ?? 0) - (this.#entries.get(path)?.[4] ?? 0);
+    this.#rows++;
+    if (entry) this.#entries.set(path, entry);
+    else this.#entries.delete(path);
+  }
+
+  #flush(): void {
+    if (this.#unwritten.length === 0) return;
+    try {
+      writeFileSync(this.#pack, Buffer.concat(this.#unwritten));
+    } catch (error) {
+      ftruncateSync(this.#pack, this.#written);
+      throw error;
+    }
+    this.#written = this.#end;
+    this.#unwritten = [];
+  }
+
+  #read(entry: Entry | undefined): Buffer | undefined {
+    if (!entry || (entry[0] !== 'file' && entry[0] !== 'link')) return undefined;
+    if (entry[3] + entry[4] > this.#written) this.#flush();
+    const bytes = Buffer.allocUnsafe(entry[4]);
+    return bytes.subarray(0, readSync(this.#pack, bytes, 0, bytes.length, entry[3]));
+  }
+
+  #stateOf(entry: Entry | undefined): FileState | null {
+    return stateOf(entry ? { kind: entry[0], mode: entry[1], bytes: this.#read(entry), mark: entry[5] } : null);
+  }
+}
+
+export function leaseBaseline(folder: string): (() => void) | undefined {
+  try {
+    return takeLease(join(dirname(folder), '.leases'), basename(folder));
+  } catch (error) {
+    if (error instanceof A3sError) return undefined;
+    throw error;
+  }
+}

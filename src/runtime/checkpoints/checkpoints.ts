@@ -1,0 +1,302 @@
+import { readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { unlessAborted } from '../deferred.ts';
+import { A3sError, ifExists } from '../errors.ts';
+import { digestOf } from '../workspace/bytes.ts';
+import type { Change } from '../workspace/change.ts';
+import { inGitFolder, type Repository } from '../workspace/git.ts';
+import { ancestors, statOrNothing } from '../workspace/paths.ts';
+import { Baseline, type Owner } from './baseline.ts';
+import { repairRepositories, staysAfterUndo } from './git-guard.ts';
+import { Journal } from './journal.ts';
+import { isPruningDue, prune } from './retention.ts';
+import { type CapturedChange, type FileChange, type FileState, isSame, stateOf } from './states.ts';
+import type { Tree } from './tree.ts';
+
+const MIB = 1024 * 1024;
+const MAX_IGNORED_FILE_BYTES = MIB;
+const MAX_GIT_FILE_BYTES = 64 * MIB;
+
+export interface CheckpointOptions {
+  root: string;
+  sessionId: string;
+  folder: string;
+  tree: Tree;
+  repository?: Repository;
+  maxFileBytes?: number;
+  maxTotalBytes?: number;
+  /** Whether something that the agent started may be changing files between its calls. */
+  hasBackgroundWork(): boolean;
+  /** Paths that a sandboxed command cannot have changed. */
+  isSealed(path: string): boolean;
+}
+
+/** `unsure`: between calls while something ran in the background, so either the agent's or the user's. */
+export type ChangeSource = 'edit' | 'command' | 'unsure' | 'user';
+export type ChangeListener = (changes: FileChange[], source: ChangeSource) => void;
+
+/**
+ * Records what each tool call changes. The workspace is compared with its copy just before a command
+ * and just after, so what changes between calls is known to be the user's, and is never taken back.
+ */
+export class Checkpoints {
+  readonly journal: Journal;
+  readonly #options: CheckpointOptions;
+  readonly #maxTotalBytes: number;
+  readonly #pending = new Set<string>();
+  readonly #listeners = new Set<ChangeListener>();
+  /** What a3s last made of each path, so that its own writes are not taken for someone else's. */
+  readonly #written = new Map<string, FileState | null>();
+  readonly #closing = new AbortController();
+  #baseline: Baseline | undefined;
+  #isCurrent = false;
+  #runId = '';
+  /** A command whose changes could not be written down yet. */
+  #unrecorded: string | undefined;
+  #wasBusy = false;
+  #unseen = '';
+  #storedAtPruning = 0;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(options: CheckpointOptions) {
+    this.#options = options;
+    this.#maxTotalBytes = options.maxTotalBytes ?? 2048 * MIB;
+    this.journal = new Journal(options.folder, options.sessionId, options.root);
+    options.tree.onPath((path) => this.#pending.add(path));
+  }
+
+  onChanges(listener: ChangeListener): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** What changed before this moment belongs to the run before. */
+  async beginRun(runId: string): Promise<void> {
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    this.#runId = runId;
+    this.#unseen = '';
+  }
+
+  /** Makes the first copy ahead of need. A failure is met again, and reported, by the first command. */
+  prepare(): void {
+    if (!this.#baseline) this.#inTurn(() => this.#sync(this.#closing.signal)).catch(() => {});
+  }
+
+  /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
+  catchUp(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (this.#baseline || this.#slots().some(Baseline.ownerIn)) await this.#sync(this.#closing.signal);
+    });
+  }
+
+  /** Runs a command between two looks at the workspace. If there is no checkpoint, it does not run. */
+  async around<T>(
+    sandboxed: boolean,
+    signal: AbortSignal,
+    command: () => Promise<T>,
+  ): Promise<{ result: T; remark?: string }> {
+    const { sessionId } = this.#options;
+    const baseline = await unlessAborted(signal, this.#inTurn(() => this.#sync(signal)).catch(noCheckpoint));
+    try {
+      baseline.begin({ sessionId, runId: this.#runId });
+    } catch (error) {
+      noCheckpoint(error);
+    }
+    let remark: string | undefined;
+    const result = await command().finally(async () => {
+      remark = await this.#inTurn(() => this.#recordCommand(baseline, sandboxed)).catch((error) => {
+        this.#unrecorded = this.#runId;
+        return `Its changes are not in a checkpoint yet: ${A3sError.from(error).message}`;
+      });
+    });
+    return { result, remark };
+  }
+
+  /** Writes down file tools' changes before they are made. */
+  async recordEdits(edits: Change[]): Promise<void> {
+    const captured = edits.flatMap(({ before: { path, bytes, stats }, after, mode }): CapturedChange[] => {
+      const state = (content: Buffer | undefined, bits: number) =>
+        stateOf(content ? { kind: 'file', mode: bits & 0o7777, bytes: content } : null);
+      const newFolders = after ? ancestors(dirname(path)).filter((folder) => !statOrNothing(folder)) : [];
+      const umask = process.umask();
+      return [
+        ...newFolders.map(
+          (folder): CapturedChange => ({
+            path: folder,
+            before: null,
+            after: { kind: 'folder', mode: 0o777 & ~umask },
+            oldContent: () => undefined,
+          }),
+        ),
+        {
+          path,
+          before: state(bytes, stats?.mode ?? 0),
+          after: state(after, mode ?? 0o666 & ~umask),
+          oldContent: () => bytes,
+        },
+      ];
+    });
+    await this.#inTurn(() => this.#record(this.#runId, captured, 'edit')).catch(noCheckpoint);
+  }
+
+  /** For changes that a3s makes other than through a tool. */
+  noteWritten(changes: FileChange[]): void {
+    for (const { path, after } of changes) this.#written.set(path, after);
+  }
+
+  async close(): Promise<void> {
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    this.#closing.abort();
+    this.#options.tree.close();
+    await this.#queue;
+    this.#baseline?.close();
+    if ((this.#baseline || this.journal.stored > 0) && (isPruningDue(this.#options.folder) || this.#isWorthPruning))
+      this.#prune();
+  }
+
+  async #sync(signal: AbortSignal): Promise<Baseline> {
+    const { tree, hasBackgroundWork } = this.#options;
+    await tree.refresh();
+    this.#baseline ??= await this.#openBaseline(signal);
+    const baseline = this.#baseline;
+    await this.#absorb(baseline, this.#pending, signal);
+    const isNew = ({ path, after }: FileChange) =>
+      !this.#written.has(path) || !isSame(this.#written.get(path) ?? null, after);
+    const changes = this.#isCurrent ? baseline.changes().filter(isNew) : [];
+    if (this.#unrecorded || this.#wasBusy) await this.#record(this.#unrecorded ?? this.#runId, changes, 'unsure');
+    else this.#tell(changes, 'user');
+    await baseline.settle();
+    [this.#isCurrent, this.#unrecorded, this.#wasBusy] = [true, undefined, hasBackgroundWork()];
+    this.#written.clear();
+    if (!baseline.isBloated(this.#maxTotalBytes / 16)) return baseline;
+
+    await baseline.reset();
+    for (const path of tree.paths()) this.#pending.add(path);
+    this.#isCurrent = false;
+    return this.#sync(signal);
+  }
+
+  async #recordCommand(baseline: Baseline, sandboxed: boolean): Promise<string | undefined> {
+    const { tree, repository, isSealed, hasBackgroundWork } = this.#options;
+    const look = async () => {
+      await tree.refresh();
+      await this.#absorb(baseline, this.#pending);
+      return baseline.changes();
+    };
+    const skippedBefore = [...tree.skipped];
+    let changes = await look();
+    // A command cannot change a sealed file, but it can carry one off by moving its folder.
+    const arrived = new Set(changes.map(({ after }) => after?.digest));
+    const isUsers = ({ path, before, after }: FileChange) =>
+      sandboxed && after !== null && !(before && arrived.has(before.digest)) && isSealed(path);
+    const remark = sandboxed
+      ? repairRepositories(
+          changes.filter((change) => !isUsers(change)),
+          repository,
+        )
+      : undefined;
+    if (remark) changes = await look();
+
+    await this.#record(
+      this.#runId,
+      changes.filter((change) => !isUsers(change)),
+      'command',
+      [...new Set([...skippedBefore, ...tree.skipped])],
+    );
+    this.#tell(changes.filter(isUsers), 'user');
+    await baseline.settle();
+    this.#written.clear();
+    this.#wasBusy = hasBackgroundWork();
+    return remark;
+  }
+
+  async #record(group: string, all: CapturedChange[], source: ChangeSource, skipped: string[] = []): Promise<void> {
+    const changes = all.filter((change) => !staysAfterUndo(change, this.#options.repository));
+    const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
+    if (changes.length > 0 || unseen)
+      await this.journal.add({ group, unsure: source === 'unsure' || undefined, unseen }, changes);
+    if (unseen) this.#unseen = skipped.join();
+    this.noteWritten(changes);
+    this.#tell(changes, source);
+    if (this.#isWorthPruning) this.#prune();
+  }
+
+  #tell(changes: FileChange[], source: ChangeSource): void {
+    for (const listener of this.#listeners) listener(changes, source);
+  }
+
+  #absorb(baseline: Baseline, paths: Set<string>, signal?: AbortSignal): Promise<void> {
+    const { tree, repository, maxFileBytes = 16 * MIB } = this.#options;
+    const maxBytes = (path: string, size: number) => {
+      // The copy may take half of the room; the rest is for old content.
+      if (baseline.liveBytes + size > this.#maxTotalBytes / 2) return -1;
+      if (size <= Math.min(MAX_IGNORED_FILE_BYTES, maxFileBytes)) return size;
+      if (inGitFolder(path, repository)) return path.includes('/objects/pack/') ? maxFileBytes : MAX_GIT_FILE_BYTES;
+      return tree.isIgnored(path) ? -1 : maxFileBytes;
+    };
+    return baseline.absorb(paths, maxBytes, signal);
+  }
+
+  /** Each running instance has a copy of its own. One that a crash left in mid-command is cleared up first. */
+  async #openBaseline(signal: AbortSignal): Promise<Baseline> {
+    for (const slot of this.#slots()) {
+      const owner = Baseline.ownerIn(slot);
+      const abandoned = owner && (await Baseline.open(slot));
+      if (abandoned) await this.#recover(abandoned, owner, signal).finally(() => abandoned.close());
+    }
+    for (let n = 0; ; n++) {
+      const slot = `${this.#slotPrefix}${n}`;
+      const baseline = Baseline.ownerIn(slot) ? undefined : await Baseline.open(slot);
+      if (!baseline) continue;
+      for (const path of baseline.paths) this.#pending.add(path);
+      return baseline;
+    }
+  }
+
+  async #recover(baseline: Baseline, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
+    const { tree, folder, root, repository } = this.#options;
+    await this.#absorb(baseline, new Set([...tree.paths(), ...baseline.paths]), signal);
+    const changes = baseline.changes().filter((change) => !staysAfterUndo(change, repository));
+    if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
+    await baseline.settle();
+  }
+
+  get #slotPrefix(): string {
+    return join(this.#options.folder, 'workspaces', `${digestOf(this.#options.root).slice(0, 24)}-`);
+  }
+
+  #slots(): string[] {
+    const parent = dirname(this.#slotPrefix);
+    return (ifExists(() => readdirSync(parent)) ?? [])
+      .map((name) => join(parent, name))
+      .filter((path) => path.startsWith(this.#slotPrefix));
+  }
+
+  get #isWorthPruning(): boolean {
+    return this.journal.stored + (this.#baseline?.grownBytes ?? 0) - this.#storedAtPruning > this.#maxTotalBytes / 16;
+  }
+
+  #prune(): void {
+    this.#storedAtPruning = this.journal.stored + (this.#baseline?.grownBytes ?? 0);
+    try {
+      prune(this.#options.folder, this.#maxTotalBytes);
+    } catch {
+      // Another instance may be pruning too. What is left goes next time.
+    }
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}
+
+function noCheckpoint(error: unknown): never {
+  const message = `Not done, because no checkpoint could be written: ${A3sError.from(error).message}`;
+  throw new A3sError(
+    'TOOL_FAILED',
+    message,
+    'Free some space, or point A3S_STATE_HOME at a folder that can be written.',
+  );
+}

@@ -1,0 +1,79 @@
+import { mkdirSync, readFileSync, utimesSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { ifExists } from '../errors.ts';
+import { FileSessionStore } from '../store/file.ts';
+import { digestOf, writeAtomically } from '../workspace/bytes.ts';
+import { displayPath } from '../workspace/paths.ts';
+import type { CapturedChange, FileChange, FileState } from './states.ts';
+
+const KEY = { projectKey: '', sessionId: 'journal' };
+
+/** Changes that are taken back together: those of one run, or those that an undo made. */
+export interface Step {
+  /** The run's id, or a restore's own. */
+  group: string;
+  changes: FileChange[];
+  /** They may as well be the user's: they came from the background, or were found after a crash. */
+  unsure?: boolean;
+  /** Folders that a command may have changed unseen. */
+  unseen?: string[];
+  /** For a restore: the groups that it takes back, and where the conversation stood if it moved that too. */
+  reverts?: string[];
+  head?: string;
+  /** It takes back an undo. Undoing it brings that undo back into force. */
+  redo?: boolean;
+  /** A restore is written down before it starts, and marked once it has ended. */
+  complete?: boolean;
+}
+
+/** What one session changed, with the old content by digest. It is kept in the user's home, which a repository cannot forge. */
+export class Journal {
+  /** Bytes of content stored by this instance. */
+  stored = 0;
+  readonly #folder: string;
+  readonly #root: string;
+  readonly #store: FileSessionStore;
+
+  constructor(checkpoints: string, sessionId: string, root: string) {
+    this.#folder = join(checkpoints, 'sessions', digestOf(sessionId).slice(0, 24));
+    this.#root = root;
+    this.#store = new FileSessionStore(this.#folder);
+  }
+
+  async add(step: Omit<Step, 'changes'>, captured: CapturedChange[] = []): Promise<void> {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    for (const { before, after, oldContent, newContent } of captured) {
+      this.#keep(before, oldContent);
+      if (newContent) this.#keep(after, newContent);
+    }
+    const changes = captured.map(({ path, before, after }) => ({ path: displayPath(this.#root, path), before, after }));
+    await this.#store.append(KEY, [{ type: 'step', ...step, changes }]);
+  }
+
+  async steps(): Promise<Step[]> {
+    const steps = ((await this.#store.load(KEY)) ?? []) as unknown as Step[];
+    for (const change of steps.flatMap(({ changes }) => changes)) change.path = resolve(this.#root, change.path);
+    return steps;
+  }
+
+  pathOf(state: FileState): string {
+    return join(this.#folder, state.digest ?? '');
+  }
+
+  /** Gives `undefined` for content that has been pruned, or damaged. */
+  content(state: FileState): Buffer | undefined {
+    const bytes = hasContent(state) ? ifExists(() => readFileSync(this.pathOf(state))) : undefined;
+    return bytes && digestOf(bytes) === state.digest ? bytes : undefined;
+  }
+
+  #keep(state: FileState | null, content: () => Buffer | undefined): void {
+    if (!state || !hasContent(state)) return;
+    // Touching content that is kept already saves it from being pruned as old.
+    if (ifExists(() => utimesSync(this.pathOf(state), new Date(), new Date()) ?? true)) return;
+    const bytes = content() ?? Buffer.alloc(0);
+    writeAtomically(this.pathOf(state), bytes, { mode: 0o600, flush: false });
+    this.stored += bytes.length;
+  }
+}
+
+export const hasContent = ({ kind }: FileState): boolean => kind === 'file' || kind === 'link';

@@ -1,0 +1,50 @@
+import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ifExists } from '../errors.ts';
+import { leaseBaseline } from './baseline.ts';
+
+const DAY_MS = 24 * 3_600_000;
+const KEEP_MS = 30 * DAY_MS;
+
+const inside = (folder: string): string[] =>
+  (ifExists(() => readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.')).map((name) => join(folder, name));
+
+function measure(path: string, files: string[]): { path: string; bytes: number; used: number } {
+  const stats = files.flatMap((file) => statSync(file, { throwIfNoEntry: false }) ?? []);
+  return {
+    path,
+    bytes: stats.reduce((sum, { size }) => sum + size, 0),
+    used: stats.reduce((latest, { mtimeMs }) => Math.max(latest, mtimeMs), 0),
+  };
+}
+
+export function isPruningDue(checkpoints: string): boolean {
+  return Date.now() - measure('', [join(checkpoints, 'pruned')]).used > DAY_MS;
+}
+
+/** Drops what is a month old, and then the oldest content until all fits in `maxBytes`. Copies in use stay. */
+export function prune(checkpoints: string, maxBytes: number): void {
+  writeFileSync(join(checkpoints, 'pruned'), '');
+  const isOld = (used: number) => Date.now() - used > KEEP_MS;
+  const contents = inside(join(checkpoints, 'sessions')).flatMap((session) => {
+    const files = inside(session);
+    if (!isOld(measure(session, [session, ...files]).used))
+      return files.filter((file) => !file.endsWith('.jsonl')).map((file) => measure(file, [file]));
+    rmSync(session, { recursive: true, force: true });
+    return [];
+  });
+  const copies = inside(join(checkpoints, 'workspaces')).map((folder) => measure(folder, inside(folder)));
+
+  // A copy of a workspace can be made again, so those go before any old content does.
+  const all = [copies, contents].flatMap((items) => items.sort((a, b) => a.used - b.used));
+  let total = all.reduce((sum, { bytes }) => sum + bytes, 0);
+  for (const item of all) {
+    const isCopy = copies.includes(item);
+    if (total <= maxBytes && !(isCopy && isOld(item.used))) continue;
+    const release = isCopy ? leaseBaseline(item.path) : () => {};
+    if (!release) continue;
+    rmSync(item.path, { recursive: true, force: true });
+    release();
+    total -= item.bytes;
+  }
+}

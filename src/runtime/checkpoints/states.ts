@@ -1,0 +1,61 @@
+import { readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { systemCode } from '../errors.ts';
+import { digestOf } from '../workspace/bytes.ts';
+
+/** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
+export interface FileState {
+  kind: 'file' | 'link' | 'folder' | 'opaque';
+  mode: number;
+  digest?: string;
+}
+
+export interface FileChange {
+  /** Absolute in memory; relative to the workspace when stored. */
+  path: string;
+  before: FileState | null;
+  after: FileState | null;
+}
+
+/** A change with the means to get the old content, which may be large, and so is not held. */
+export interface CapturedChange extends FileChange {
+  oldContent(): Buffer | undefined;
+  /** Only for git's index, which is compared by meaning. */
+  newContent?(): Buffer | undefined;
+}
+
+export interface Sighting {
+  kind: FileState['kind'];
+  mode: number;
+  bytes?: Buffer;
+  /** For an opaque file, what stands in for its content. */
+  mark?: string;
+}
+
+/** Pipes, sockets and devices count as nothing. */
+export function look(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
+  if (!stats) return null;
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return { kind: 'folder', mode };
+  try {
+    if (stats.isSymbolicLink()) return { kind: 'link', mode: 0, bytes: readlinkSync(path, 'buffer') };
+    if (!stats.isFile()) return null;
+    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readFileSync(path) };
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return null;
+  }
+  return { kind: 'opaque', mode, mark: `${stats.size}:${stats.mtimeMs}` };
+}
+
+export function stateOf(sighting: Sighting | null): FileState | null {
+  return (
+    sighting && {
+      kind: sighting.kind,
+      mode: sighting.mode,
+      digest: sighting.bytes ? digestOf(sighting.bytes) : sighting.mark,
+    }
+  );
+}
+
+export function isSame(a: FileState | null, b: FileState | null): boolean {
+  return a?.kind === b?.kind && a?.mode === b?.mode && a?.digest === b?.digest;
+}

@@ -1,0 +1,216 @@
+import { type Dirent, type FSWatcher, readdirSync, statfsSync, watch } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import ignore, { type Ignore } from 'ignore';
+import { inGitFolder, type Repository, readSmallFile } from '../workspace/git.ts';
+import { contains, statOrNothing } from '../workspace/paths.ts';
+
+const MAX_PATHS = 300_000;
+/** An ignored folder is followed only this far, so that small ones are covered and build output is not. */
+const MAX_IGNORED_PATHS = 500;
+const DEPENDENCIES = new Set([
+  'node_modules',
+  '.venv',
+  '__pycache__',
+  '.pytest_cache',
+  '.mypy_cache',
+  '.tox',
+  '.gradle',
+]);
+/** The kernel drops events past its queue's 16,384 without Node hearing of it, so a burst means a full look. */
+const BURST = 4000;
+/** 9P, NFS, SMB and FUSE: changes made on the far side raise no event. */
+const REMOTE_FILE_SYSTEMS = [0x01021997, 0x6969, 0xff534d42, 0xfe534d42, 0x65735546];
+const SLICE = 64;
+
+interface Folder {
+  names: Set<string>;
+  rules: { base: string; patterns: Ignore }[];
+  /** Shared by all folders under one ignored folder. */
+  allowance?: { left: number };
+  watcher?: FSWatcher;
+}
+
+export interface TreeOptions {
+  roots: string[];
+  repository?: Repository;
+  excludes(path: string): boolean;
+}
+
+/**
+ * The names in the workspace, kept current by watching its folders. After the first look, finding
+ * out what may have changed costs in proportion to what did, and not to the size of the workspace.
+ */
+export class Tree {
+  /** Folders that are not followed. */
+  readonly skipped = new Set<string>();
+  readonly #options: TreeOptions;
+  readonly #folders = new Map<string, Folder>();
+  readonly #unwatched = new Set<string>();
+  readonly #listeners: ((path: string) => void)[] = [];
+  readonly #canWatch: boolean;
+  #dirty: Set<string>;
+  #events = 0;
+  #size = 0;
+  #work: Promise<void> = Promise.resolve();
+  #closed = false;
+
+  constructor(options: TreeOptions) {
+    this.#options = options;
+    this.#dirty = new Set(options.roots);
+    this.#canWatch =
+      process.platform === 'linux' &&
+      !options.roots.some((root) => REMOTE_FILE_SYSTEMS.includes(statfsSync(root).type >>> 0));
+  }
+
+  /** Hears, during `refresh`, of every path that appeared, went or may have changed. */
+  onPath(listener: (path: string) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  *paths(): Generator<string> {
+    for (const [path, { names }] of this.#folders) for (const name of names) yield join(path, name);
+  }
+
+  isIgnored(path: string, isFolder = false): boolean {
+    const parent = this.#folders.get(dirname(path));
+    if (!parent || parent.allowance) return parent !== undefined;
+    const nearestFirst = parent.rules.map(({ base, patterns }) =>
+      patterns.test(path.slice(base.length + 1) + (isFolder ? '/' : '')),
+    );
+    return nearestFirst.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+  }
+
+  refresh(): Promise<void> {
+    const work = this.#work.then(() => this.#catchUp());
+    this.#work = work.catch(() => {});
+    return work;
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const { watcher } of this.#folders.values()) watcher?.close();
+  }
+
+  async #catchUp(): Promise<void> {
+    // Events of a finished command are in the kernel's queue already; two turns of the loop include a poll.
+    await nextTurn();
+    await nextTurn();
+    const dirty = this.#events >= BURST ? this.#options.roots : [...this.#dirty, ...this.#unwatched];
+    this.#dirty = new Set();
+    this.#events = 0;
+
+    // A folder may have been replaced by another of the same name, whose watch would be dead.
+    for (const path of dirty) this.#forget(path);
+    const queue = [...new Set(dirty)].filter((path) => this.#renew(path));
+    for (let n = 0; n < queue.length && !this.#closed; n++) {
+      for (const child of this.#open(queue[n] as string)) queue.push(child);
+      if (n % SLICE === SLICE - 1) await nextTurn();
+    }
+  }
+
+  /** Takes note of one path, and says whether it is a folder to open. */
+  #renew(path: string): boolean {
+    const parent = this.#folders.get(dirname(path));
+    if (!parent) return this.#options.roots.includes(path);
+    const stats = statOrNothing(path);
+    if (!stats?.isDirectory()) for (const each of this.skipped) if (contains(path, each)) this.skipped.delete(each);
+    if (this.#isLeftOut(path)) return false;
+    this.#count(parent, -1);
+    if (stats) parent.names.add(basename(path));
+    else parent.names.delete(basename(path));
+    this.#count(parent, 1);
+    this.#report(path);
+    return stats?.isDirectory() ?? false;
+  }
+
+  /** Starts following a folder, and gives its subfolders. */
+  #open(path: string): string[] {
+    if (this.#folders.has(path) || this.skipped.has(path)) return [];
+    const parent = this.#folders.get(dirname(path));
+    const inGit = inGitFolder(path, this.#options.repository);
+    const allowance =
+      parent?.allowance ?? (!inGit && this.isIgnored(path, true) ? { left: MAX_IGNORED_PATHS } : undefined);
+    const folder: Folder = { names: new Set(), rules: inGit ? [] : (parent?.rules ?? []), allowance };
+    // The watch comes first, so that nothing falls between it and the listing.
+    const isDependency = parent !== undefined && (DEPENDENCIES.has(basename(path)) || inGit?.name === 'lfs');
+    folder.watcher = isDependency ? undefined : this.#watch(path);
+    const entries = isDependency ? undefined : list(path);
+    if (!entries || entries.length > Math.min(allowance?.left ?? Infinity, MAX_PATHS - this.#size)) {
+      folder.watcher?.close();
+      this.skipped.add(path);
+      return [];
+    }
+
+    const patterns = entries.some(({ name }) => name === '.gitignore') && readSmallFile(join(path, '.gitignore'));
+    if (patterns)
+      folder.rules = [
+        { base: path, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns) },
+        ...folder.rules,
+      ];
+    this.#folders.set(path, folder);
+    if (!folder.watcher) this.#unwatched.add(path);
+    const subfolders: string[] = [];
+    for (const entry of entries) {
+      const child = `${path === '/' ? '' : path}/${entry.name}`;
+      if (this.#isLeftOut(child)) continue;
+      folder.names.add(entry.name);
+      this.#report(child);
+      if (entry.isDirectory()) subfolders.push(child);
+    }
+    this.#count(folder, 1);
+    return subfolders;
+  }
+
+  #forget(path: string): void {
+    const folder = this.#folders.get(path);
+    if (!folder) return;
+    folder.watcher?.close();
+    this.#folders.delete(path);
+    this.#unwatched.delete(path);
+    this.#count(folder, -1);
+    for (const child of [...folder.names].map((name) => join(path, name))) {
+      this.#report(child);
+      this.#forget(child);
+    }
+  }
+
+  #count({ names, allowance }: Folder, sign: 1 | -1): void {
+    this.#size += sign * names.size;
+    if (allowance) allowance.left -= sign * names.size;
+  }
+
+  #watch(path: string): FSWatcher | undefined {
+    if (!this.#canWatch) return undefined;
+    try {
+      return watch(path, { persistent: false }, (_, name) => {
+        this.#events++;
+        this.#dirty.add(join(path, name ?? ''));
+      }).on('error', () => this.#dirty.add(path));
+    } catch {
+      // Out of watches: this folder is listed again at every refresh instead.
+      return undefined;
+    }
+  }
+
+  /** A lock of git's is never worth bringing back, and a name that is not UTF-8 cannot be opened by its text. */
+  #isLeftOut(path: string): boolean {
+    if (path.includes('\ufffd') && !statOrNothing(path)) return Boolean(this.skipped.add(path));
+    return (
+      this.#options.excludes(path) ||
+      (path.endsWith('.lock') && inGitFolder(path, this.#options.repository) !== undefined)
+    );
+  }
+
+  #report(path: string): void {
+    for (const listener of this.#listeners) listener(path);
+  }
+}
+
+function list(folder: string): Dirent[] | undefined {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,39 @@
+import type { ConfigFile } from './load.ts';
+import { publicAddress } from './print.ts';
+
+/** Something that a repository brings, and that stays inert until the user trusts this very content. */
+export interface UntrustedFile {
+  path: string;
+  text: string;
+  /** What it would run or change, in plain words. */
+  wishes: string[];
+}
+
+export function wishesOf({ settings, variables }: ConfigFile): string[] {
+  const { defaultModel, effort, providers = {}, permissions, sandbox, verify, lsp = {}, checkpoints } = settings;
+  const addresses = Object.values(providers)
+    .flatMap((provider) => [provider, ...Object.values(provider.models ?? {})])
+    .flatMap(({ baseUrl }) => (baseUrl ? publicAddress(baseUrl) : []));
+  const wishes: [string, (string | undefined)[] | undefined][] = [
+    ['use the model', [defaultModel]],
+    ['set the effort to', [effort]],
+    ['define the providers', Object.keys(providers)],
+    ['send your code to', addresses],
+    ['read your variables', [...new Set(variables.values())]],
+    ['run without asking', permissions?.allow],
+    ['open the sandbox to', [sandbox?.network ? 'the whole network' : undefined, ...(sandbox?.allowHosts ?? [])]],
+    ['let commands write to', sandbox?.writable],
+    ['count work as verified by', verify?.commands],
+    ['start the language servers', Object.values(lsp).map(({ command }) => command?.join(' '))],
+    [
+      'change',
+      [
+        checkpoints && 'how much undo keeps',
+        verify?.verifier === undefined ? undefined : 'whether a verifier reviews changes',
+      ],
+    ],
+  ];
+  return wishes.flatMap(([verb, items = []]) =>
+    items.some(Boolean) ? `${verb}: ${items.filter(Boolean).join(', ')}` : [],
+  );
+}

@@ -1,0 +1,158 @@
+import { join } from 'node:path';
+import type { Diagnostic } from 'vscode-languageserver-types';
+import type { Tree } from '../checkpoints/tree.ts';
+import type { Config } from '../config/load.ts';
+import { unlessAborted } from '../deferred.ts';
+import { A3sError } from '../errors.ts';
+import type { Boundary } from '../policy/boundary.ts';
+import type { PolicyState } from '../policy/verdict.ts';
+import { findProgram, quote } from '../sandbox/programs.ts';
+import type { Shell } from '../shell/shell.ts';
+import { extensionOf, type ServerKind, serverKinds } from './catalog.ts';
+import type { LanguageClient } from './client.ts';
+
+const REQUEST_TIMEOUT_MS = 60_000;
+/** An edit waits this long for a verdict. A server that misses it twice is no longer waited for. */
+const EDIT_TIMEOUT_MS = 5000;
+const MAX_MISSES = 2;
+const MAX_STARTS = 3;
+const ERROR = 1;
+
+export interface ServerOptions {
+  state: PolicyState;
+  config: Config;
+  boundary: Boundary;
+  shell: Shell;
+  tree: Tree;
+}
+
+interface Slot {
+  client?: Promise<LanguageClient>;
+  starts: number;
+  misses: number;
+  queue: Promise<unknown>;
+}
+
+/** The user's installed language servers, each started on first use, in the read-only sandbox. */
+export class LanguageServers {
+  readonly kinds: ServerKind[];
+  readonly #options: ServerOptions;
+  readonly #slots = new Map<ServerKind, Slot>();
+
+  constructor(options: ServerOptions) {
+    this.kinds = serverKinds(options.config.settings.lsp);
+    this.#options = options;
+  }
+
+  kindFor(path: string): ServerKind | undefined {
+    return this.kinds.find(({ extensions }) => extensions.includes(extensionOf(path)));
+  }
+
+  /** Gives `work` the server for a file, alone, and for a bounded time. */
+  async use<T>(
+    path: string,
+    signal: AbortSignal,
+    work: (client: LanguageClient, signal: AbortSignal) => Promise<T>,
+    timeout = REQUEST_TIMEOUT_MS,
+  ): Promise<T> {
+    const kind = this.kindFor(path);
+    if (!kind)
+      throw new A3sError('TOOL_FAILED', `No language server is known for .${extensionOf(path)} files.`, 'Use grep.');
+    const slot = this.#slots.get(kind) ?? { starts: 0, misses: 0, queue: Promise.resolve() };
+    this.#slots.set(kind, slot);
+
+    const deadline = new AbortController();
+    const timer = setTimeout(() => {
+      slot.misses++;
+      deadline.abort(
+        new A3sError('TOOL_FAILED', `The ${kind.name} language server did not answer in ${timeout / 1000} s.`),
+      );
+    }, timeout);
+    const limit = AbortSignal.any([signal, deadline.signal]);
+    const result = unlessAborted(
+      limit,
+      slot.queue.then(async () => {
+        const client = await this.#clientIn(slot, kind);
+        await this.#options.tree.refresh();
+        return work(client, limit);
+      }),
+    );
+    slot.queue = result.catch(() => {});
+    return result.finally(() => clearTimeout(timer));
+  }
+
+  /** The errors that `after` has and `before` had not. With no server to ask, or no answer in time, there are none. */
+  async introducedErrors(
+    path: string,
+    before: string | undefined,
+    after: string,
+    signal: AbortSignal,
+  ): Promise<Diagnostic[]> {
+    const kind = this.kindFor(path);
+    if (!kind || (this.#slots.get(kind)?.misses ?? 0) >= MAX_MISSES) return [];
+    const compare = async (client: LanguageClient, limit: AbortSignal) => {
+      const errorsIn = async (text: string) =>
+        (await client.diagnostics(path, text, limit)).filter(({ severity = ERROR }) => severity === ERROR);
+      const known = (before === undefined ? [] : await errorsIn(before)).map(messageOf);
+      // Lines move, so errors are told apart by their words and counted.
+      return (await errorsIn(after)).filter(
+        (error) => !known.includes(messageOf(error)) || !known.splice(known.indexOf(messageOf(error)), 1),
+      );
+    };
+    return this.use(path, signal, compare, EDIT_TIMEOUT_MS).catch(() => []);
+  }
+
+  async #clientIn(slot: Slot, kind: ServerKind): Promise<LanguageClient> {
+    const running = await slot.client;
+    if (running?.alive) return running;
+    if (++slot.starts > MAX_STARTS)
+      throw new A3sError('TOOL_FAILED', `The ${kind.name} language server keeps stopping.`);
+    slot.client = this.#start(kind);
+    return slot.client;
+  }
+
+  async #start(kind: ServerKind): Promise<LanguageClient> {
+    const { state, config, boundary, shell, tree } = this.#options;
+    // A server runs a project's plugins and build scripts, so it gets no more trust than a command does.
+    const confinement = state.sandboxOff ? 'none' : 'read';
+    if (state.sandboxOff && state.mode !== 'auto')
+      throw new A3sError('TOOL_FAILED', 'With the sandbox off, language servers run only in auto mode.');
+    const local = ['node_modules/.bin', '.venv/bin'].map((folder) => join(boundary.root, folder));
+    const PATH = [...local, config.env.PATH].join(':');
+    const installed = kind.commands.flatMap(([name = '', ...args]) => {
+      const program = findProgram(name, { PATH }, []);
+      return program ? [[program, ...args]] : [];
+    });
+    const problem = installed.length > 0 && confinement === 'read' && (await shell.sandboxProblem('read'));
+    if (problem) throw problem;
+
+    for (const command of installed) {
+      const { LanguageClient } = await import('./client.ts');
+      const launch = (onOutput: (text: string) => void) =>
+        shell.start(`exec ${command.map(quote).join(' ')} 2>/dev/null`, confinement, onOutput, {
+          withInput: true,
+          service: true,
+        });
+      const client = await LanguageClient.start(kind, boundary.root, launch).catch(() => undefined);
+      if (!client) continue;
+      tree.onPath((path) => client.alive && !path.includes('/.git/') && client.changed.add(path));
+      return client;
+    }
+    const names = kind.commands.map(([name]) => name).join(', ');
+    throw new A3sError(
+      'TOOL_FAILED',
+      `No ${kind.name} language server ${installed.length > 0 ? 'would start' : 'is installed'} (${names}).`,
+      'Use grep, or ask the user to install one.',
+    );
+  }
+}
+
+export const messageOf = ({ message }: Diagnostic): string => (typeof message === 'string' ? message : message.value);
+
+export function describeDiagnostic(name: string, diagnostic: Diagnostic): string {
+  const {
+    range: { start },
+    severity = ERROR,
+  } = diagnostic;
+  return `${name}:${start.line + 1}:${start.character + 1} ${severity === ERROR ? 'error' : 'warning'}: ${messageOf(diagnostic)}`;
+}

@@ -1,0 +1,144 @@
+import { expandPath } from '../home.ts';
+import { realLocation } from '../workspace/paths.ts';
+import { isReadOnly, needOf } from './command-kinds.ts';
+import { HARMLESS_VARIABLE, readShell, type ShellPart, type ShellReading } from './commands.ts';
+import type { Confinement } from './modes.ts';
+import type { PolicyContext } from './policy.ts';
+import type { Rule } from './rules.ts';
+import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from './verdict.ts';
+
+const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
+
+/** A part as rules and grants see it. A word with a space in it is quoted, so that it cannot pass for two. */
+const lineOf = ({ assignments, words }: ShellPart): string =>
+  [
+    ...assignments.filter((each) => !HARMLESS_VARIABLE.test(each)),
+    ...words.map((word) => (/\s/.test(word) ? JSON.stringify(word) : word)),
+  ].join(' ');
+
+/** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
+export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
+  const { state, files, grants } = context;
+  const { mode, sandboxOff } = state;
+  const reading = readShell(access.command);
+  const matching = (rules: Rule[]) => {
+    const lines = [access.command, ...[...reading.parts, ...reading.suspects].map(({ words }) => words.join(' '))];
+    return rules.find((rule) => lines.some((line) => rule.matchesCommand(line)));
+  };
+  const [deny, ask] = [files.rules('deny', tool), files.rules('ask', tool)];
+  const denied = matching(deny);
+  if (denied) return denial(denied);
+  const redirections = [
+    files.judge('read', 'read', locateAll(reading.reads, context)),
+    files.judge('edit', 'write', locateAll(reading.writes, context)),
+  ];
+  const forbidden = [
+    ...locateAll(reading.writes, context).filter((path) => files.seals(path)),
+    ...locateAll(reading.reads, context).filter((path) => files.withholds(path)),
+  ];
+  if (forbidden.length > 0)
+    return (
+      redirections.find(({ decision }) => decision === 'deny') ?? {
+        decision: 'deny',
+        reason: `${forbidden[0]} is withheld; use the read tool to ask for it.`,
+      }
+    );
+
+  const isScript = access.kind === 'shell' && !reading.obscure && !reading.irregular;
+  const readOnly = isScript && reading.writes.length === 0 && reading.parts.every(isReadOnly);
+  const reasonToLeave = sandboxOff ? undefined : whyLeave(access, reading, context);
+  if (mode === 'plan' && (!readOnly || reasonToLeave)) return PLAN_DENIAL;
+
+  const caution = cautionOf(matching(ask), [...deny, ...ask], reading);
+  const unconfined = (reason: string): Verdict => {
+    const grant = `unsandboxed(${access.command.trim()})`;
+    // In auto the model could change what a granted command runs, with nobody watching.
+    if (mode === 'default' && !caution && access.kind === 'shell' && grants.has(grant))
+      return { decision: 'allow', confinement: 'none' };
+    return asking(state, [caution ?? [], reason].flat().join(' '), {
+      ...OUTSIDE,
+      grants: caution || access.kind === 'input' ? undefined : [grant],
+    });
+  };
+  if (reasonToLeave) return unconfined(reasonToLeave);
+
+  const confinement: Confinement =
+    access.kind === 'input' ? access.confinement : sandboxOff ? 'none' : readOnly && mode !== 'auto' ? 'read' : 'write';
+  const problem = confinement === 'none' ? undefined : await context.sandboxProblem(confinement);
+  if (problem) return { ...unconfined(`${problem.message} It would run with all your rights.`), problem };
+  const exposed =
+    sandboxOff &&
+    locateAll(
+      reading.parts.flatMap(({ words }) => words.slice(1, 50)),
+      context,
+    ).find((path) => files.withholds(path));
+  if (exposed) return unconfined(`It names ${exposed}, which is kept from the model.`);
+  if (caution) return asking(state, caution, { confinement });
+  if (mode === 'auto' || (!sandboxOff && (readOnly || state.acceptsEdits))) return { decision: 'allow', confinement };
+
+  const allow = files.rules('allow', tool);
+  const isCovered = (part: ShellPart) => {
+    if (isReadOnly(part) && !sandboxOff && part.assignments.length === 0) return true;
+    return (
+      grants.has(`bash(${lineOf(part)})`) ||
+      allow.some((rule) => [lineOf(part), lineOf(part).replaceAll('"', '')].some((line) => rule.matchesCommand(line)))
+    );
+  };
+  const open = reading.parts.filter((part) => !isCovered(part));
+  const movesAway = reading.writes.length > 0 && reading.parts.some(({ words }) => /^(cd|pushd)$/.test(words[0] ?? ''));
+  const byParts = isScript && !movesAway && (reading.writes.length === 0 || redirections[1]?.decision === 'allow');
+  const whole = `bash(${access.command.trim()})`;
+  const granted = allow.some((rule) => rule.coversAll) || grants.has(whole) || (byParts && open.length === 0);
+  if (granted && mode !== 'plan') return { decision: 'allow', confinement };
+  if (sandboxOff) return unconfined('The sandbox is off.');
+  return {
+    decision: 'ask',
+    confinement,
+    grants: byParts ? [...new Set(open.map((part) => `bash(${lineOf(part)})`))] : [whole],
+  };
+}
+
+function cautionOf(
+  asks: Rule | undefined,
+  restrictions: Rule[],
+  { parts, suspects, obscure }: ShellReading,
+): string | undefined {
+  if (asks) return `The rule ${asks.text} asks first.`;
+  const possible = restrictions.find(
+    (rule) => obscure || [...parts, ...suspects].some((part) => rule.mightMatch(part)),
+  );
+  return (
+    possible &&
+    `What this runs cannot be told from its text, and the rule ${possible.text} might apply; it can be written out plainly instead.`
+  );
+}
+
+function whyLeave(
+  access: CommandAccess,
+  { parts }: ShellReading,
+  { state, config }: PolicyContext,
+): string | undefined {
+  if (access.kind === 'input' ? access.confinement === 'none' : access.unsandboxed) {
+    return 'It runs outside the sandbox, with the network and all your files.';
+  }
+  if (access.kind === 'input' || state.mode !== 'default') return undefined;
+  const { network, allowHosts } = config.settings.sandbox ?? {};
+  const need = parts
+    .map(needOf)
+    .find((each) => each === 'credentials' || (each === 'network' && !network && !allowHosts?.length));
+  return (
+    need &&
+    `It needs ${need === 'network' ? 'the network' : 'the network and your credentials'}, so it runs outside the sandbox.`
+  );
+}
+
+function locateAll(words: string[], { root, config }: PolicyContext): string[] {
+  return words.flatMap((word) => {
+    try {
+      return realLocation(expandPath(word, root, config.home));
+    } catch {
+      // Most words are no usable path.
+      return [];
+    }
+  });
+}

@@ -1,0 +1,128 @@
+import type { FileChange } from '../checkpoints/states.ts';
+import type { Config } from '../config/load.ts';
+import { contains, displayPath } from '../workspace/paths.ts';
+import type { Boundary } from './boundary.ts';
+import type { Grants } from './grants.ts';
+import { Rule } from './rules.ts';
+import { isSecretFile, mayBeSecret } from './secret-files.ts';
+import { asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './verdict.ts';
+
+export type RuleKind = 'deny' | 'ask' | 'allow';
+
+/** Decides about paths: by deny rules, the mode, ask rules, grants, the boundary, and then allow rules. */
+export class FilePolicy {
+  /** Files that a rule withheld where they were, and that have been moved out from under it. */
+  readonly carried = new Set<string>();
+  /** Secret-looking files that the agent made itself, and so already knows. */
+  readonly #ownSecrets = new Set<string>();
+  readonly #state: PolicyState;
+  readonly #boundary: Boundary;
+  readonly #grants: Grants;
+  readonly #home: string;
+  readonly #permissions: Config['settings']['permissions'];
+  readonly #rules = new Map<string, Rule[]>();
+
+  constructor(state: PolicyState, { settings, home }: Config, boundary: Boundary, grants: Grants) {
+    this.#state = state;
+    this.#boundary = boundary;
+    this.#grants = grants;
+    this.#home = home.user;
+    this.#permissions = settings.permissions;
+  }
+
+  rules(kind: RuleKind, tool: string): Rule[] {
+    const key = `${kind} ${tool}`;
+    const rules =
+      this.#rules.get(key) ??
+      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool));
+    this.#rules.set(key, rules);
+    return rules;
+  }
+
+  judge(tool: string, use: 'read' | 'write', paths: string[]): Verdict {
+    const state = this.#state;
+    const firstRule = (kind: RuleKind) => {
+      // An edit's diff and errors quote the file, so what may not be read may not be changed either.
+      const unreadable = use === 'write' ? this.rules(kind, 'read').filter((rule) => !rule.coversAll) : [];
+      return [...this.rules(kind, tool), ...unreadable].find(
+        (rule) => rule.coversAll || paths.some((path) => this.#matches(rule, path)),
+      );
+    };
+    const denied = firstRule('deny');
+    if (denied) return denial(denied);
+    if (use === 'write' && state.mode === 'plan') return PLAN_DENIAL;
+    const caution = firstRule('ask');
+
+    const open = paths.filter((path) => !this.#grants.has(this.#grantFor(use, path)));
+    const grants = caution ? undefined : open.map((path) => this.#grantFor(use, path));
+    for (const path of open) {
+      const crossing = this.#crossing(tool, use, path);
+      if (crossing)
+        return asking(state, `${displayPath(this.#boundary.root, path)} ${crossing}.`, {
+          crossesBoundary: true,
+          grants,
+        });
+    }
+    if (caution) return asking(state, `The rule ${caution.text} asks first.`);
+    const isAllowed = (path: string) => this.rules('allow', tool).some((rule) => this.#matches(rule, path));
+    const runs = use === 'read' || state.mode === 'auto' || state.acceptsEdits || open.every(isAllowed);
+    return runs ? { decision: 'allow' } : { decision: 'ask', grants };
+  }
+
+  /** A file that the agent creates is its own until someone else changes it. One that it only moved is not. */
+  noteChanges(changes: FileChange[], byAgent: boolean): void {
+    const gone = new Map(changes.map(({ path, before }) => [before?.digest, path]));
+    for (const { path, before, after } of changes) {
+      const origin = after?.kind === 'file' ? gone.get(after.digest) : undefined;
+      if (origin && (this.#isRestricted('read', origin) || this.carried.has(origin))) this.carried.add(path);
+      if (!byAgent || !after) this.#ownSecrets.delete(path);
+      else if (!before && !origin && mayBeSecret(path)) this.#ownSecrets.add(path);
+    }
+  }
+
+  /** Whether a rule or its name keeps a path from the model, before any grant is counted. */
+  isSensitive(path: string): boolean {
+    return this.#isRestricted('read', path) || isSecretFile(path);
+  }
+
+  /** Whether searches pass over a path, and the sandbox hides it. */
+  withholds(path: string): boolean {
+    return this.#isRestricted('read', path) || this.#boundary.isHidden(path) || this.#isClosedSecret(path);
+  }
+
+  /** Whether a rule forbids changing a path, which the sandbox then enforces too. */
+  seals(path: string): boolean {
+    return this.rules('deny', 'edit').some((rule) => !rule.coversAll && this.#matches(rule, path));
+  }
+
+  #isRestricted(tool: string, path: string): boolean {
+    const applies = (rule: Rule) => !rule.coversAll && this.#matches(rule, path);
+    return this.rules('deny', tool).some(applies) || this.rules('ask', tool).some(applies);
+  }
+
+  #isClosedSecret(path: string): boolean {
+    const isSecret = this.carried.has(path) || isSecretFile(path);
+    if (!isSecret || this.#ownSecrets.has(path) || this.#grants.has(this.#grantFor('read', path))) return false;
+    return !this.rules('allow', 'read').some((rule) => rule.namesFile && this.#matches(rule, path));
+  }
+
+  #crossing(tool: string, use: 'read' | 'write', path: string): string | undefined {
+    if (this.#isClosedSecret(path)) return 'is a secret file, and what the model reads goes to its server';
+    const crossing = this.#boundary.crossing(path, use);
+    const isMeant = (rule: Rule) => rule.isAbsolute && this.#matches(rule, path);
+    return use === 'read' && !this.#boundary.isHidden(path) && this.rules('allow', tool).some(isMeant)
+      ? undefined
+      : crossing;
+  }
+
+  #grantFor(use: 'read' | 'write', path: string): string {
+    return `${use === 'read' ? 'read' : 'edit'}(${displayPath(this.#boundary.root, path)})`;
+  }
+
+  #matches(rule: Rule, path: string): boolean {
+    if (!rule.isAbsolute) return rule.matchesPath(displayPath(this.#boundary.root, path));
+    return (
+      rule.matchesPath(path) || (contains(this.#home, path) && rule.matchesPath(`~${path.slice(this.#home.length)}`))
+    );
+  }
+}

@@ -1,0 +1,92 @@
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { grantsPath, readGrantsFile } from '../config/grants-file.ts';
+import type { Config } from '../config/load.ts';
+import { printAcl } from '../config/print.ts';
+import { A3sError } from '../errors.ts';
+import { takeLease } from '../store/lease.ts';
+import { digestOf, writeAtomically } from '../workspace/bytes.ts';
+import { realLocation } from '../workspace/paths.ts';
+import { TrustStore } from './trust.ts';
+
+export type GrantScope = 'session' | 'project';
+
+export interface Grant {
+  /** Matched letter for letter: `bash(npm test)`, `unsandboxed(git push)`, `edit(a.ts)`, `read(.env)`. */
+  rule: string;
+  scope: GrantScope;
+}
+
+const LOCK_ATTEMPTS = 200;
+
+/** What the user has approved for longer than one call. */
+export class Grants {
+  readonly #root: string;
+  readonly #config: Config;
+  readonly #session = new Set<string>();
+  #project = new Set<string>();
+
+  constructor(root: string, config: Config) {
+    this.#root = root;
+    this.#config = config;
+  }
+
+  has(rule: string): boolean {
+    return this.#session.has(rule) || this.#project.has(rule);
+  }
+
+  /** Reads the project's grants again, since another instance may have changed them. Untrusted ones count for nothing. */
+  async load(): Promise<Grant[]> {
+    const file = await readGrantsFile(this.#root, this.#config);
+    this.#project = new Set(file?.trusted ? file.grants : []);
+    const listed = (rules: Set<string>, scope: GrantScope) => [...rules].map((rule) => ({ rule, scope }));
+    return [...listed(this.#session, 'session'), ...listed(this.#project, 'project')];
+  }
+
+  async add(rules: string[], scope: GrantScope): Promise<void> {
+    if (scope === 'project') await this.#update((saved) => [...saved, ...rules]);
+    else for (const rule of rules) this.#session.add(rule);
+  }
+
+  async remove({ rule, scope }: Grant): Promise<void> {
+    if (scope === 'project') await this.#update((saved) => saved.filter((each) => each !== rule));
+    else this.#session.delete(rule);
+  }
+
+  /** Locks, reads again, and replaces the file, so that two instances lose nothing of each other's. */
+  async #update(change: (saved: string[]) => string[]): Promise<void> {
+    const path = grantsPath(this.#root);
+    const release = await this.#lock();
+    try {
+      const file = await readGrantsFile(this.#root, this.#config);
+      // Writing to it would vouch for what the repository put there.
+      if ((file && !file.trusted) || realLocation(path) !== path) {
+        throw new A3sError(
+          'CONFIG_INVALID',
+          `${path} is not trusted, so it is left as it is.`,
+          'Trust or delete it first.',
+        );
+      }
+      const grants = [...new Set(change(file?.grants ?? []))];
+      const text = `# Approved for this project. /permissions lists and removes these.\n${printAcl({ version: 1, grants })}`;
+      mkdirSync(dirname(path), { recursive: true });
+      writeAtomically(path, text, { mode: 0o600 });
+      new TrustStore(this.#config.home).add(path, text);
+      this.#project = new Set(grants);
+    } finally {
+      release();
+    }
+  }
+
+  async #lock(): Promise<() => void> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return takeLease(join(this.#config.home.state, 'locks'), digestOf(this.#root).slice(0, 24));
+      } catch (error) {
+        if (!(error instanceof A3sError) || attempt === LOCK_ATTEMPTS) throw error;
+        await sleep(Math.random() * 30);
+      }
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { statSync } from 'node:fs';
+import { readSmallFile } from '../workspace/git.ts';
+
+const TEMPLATE = /\.(example|sample|template|dist|defaults?)$/i;
+const ALWAYS =
+  /(^|\/)(\.env(\.[^/]+)?|[^/]+\.env|\.netrc|\.git-credentials|\.pgpass|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(p12|pfx|jks))$/i;
+/** Certificates and other public files share these names, so the content decides. */
+const MAYBE = /\.(pem|key|ppk|p8)$|(^|\/)(id_[^/.]+|[^/]*(credentials|service.?account)[^/]*\.json)$/i;
+const PRIVATE_KEY = /PRIVATE KEY|^PuTTY-User-Key|^[\da-f]{32,}$|"client_secret"/m;
+
+export const mayBeSecret = (path: string): boolean => (ALWAYS.test(path) || MAYBE.test(path)) && !TEMPLATE.test(path);
+
+export function isSecretFile(path: string): boolean {
+  if (!mayBeSecret(path)) return false;
+  try {
+    return statSync(path).isFile() && (ALWAYS.test(path) || PRIVATE_KEY.test(readSmallFile(path) ?? ''));
+  } catch {
+    // What is not there, or cannot be read, gives nothing away.
+    return false;
+  }
+}

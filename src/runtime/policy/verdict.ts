@@ -1,0 +1,45 @@
+import type { A3sError } from '../errors.ts';
+import type { Confinement, Mode } from './modes.ts';
+
+/** What a tool call would touch. Paths are real: links are already followed. */
+export type Access = { kind: 'none' } | { kind: 'read' | 'write'; paths: string[] } | CommandAccess;
+
+export type CommandAccess =
+  | { kind: 'shell'; command: string; unsandboxed: boolean; background?: boolean }
+  /** Input for a running command, which can make it do anything that its confinement allows. */
+  | { kind: 'input'; command: string; confinement: Confinement };
+
+export interface Verdict {
+  decision: 'allow' | 'ask' | 'deny';
+  reason?: string;
+  /** The call leaves the workspace or the sandbox, which "accept edits" never covers. */
+  crossesBoundary?: boolean;
+  confinement?: Confinement;
+  /** What an approval for the session or the project would grant. Absent if it can only be for once. */
+  grants?: string[];
+  /** Set when the lack of a sandbox is why a call is denied. */
+  problem?: A3sError;
+}
+
+export interface PolicyState {
+  mode: Mode;
+  /** The user has accepted edits and sandboxed commands for this session. */
+  acceptsEdits: boolean;
+  sandboxOff: boolean;
+}
+
+export const PLAN_DENIAL: Verdict = {
+  decision: 'deny',
+  reason: 'Plan mode is read-only. Describe the change instead.',
+};
+
+export const denial = (rule: { text: string }): Verdict => ({
+  decision: 'deny',
+  reason: `The rule ${rule.text} denies this.`,
+});
+
+/** Auto mode never asks: what would need asking is refused. */
+export function asking({ mode }: PolicyState, reason: string, rest?: Partial<Verdict>): Verdict {
+  if (mode !== 'auto') return { decision: 'ask', reason, ...rest };
+  return { decision: 'deny', reason: `${reason} Auto mode cannot ask for that; the user can in default mode.` };
+}

@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { Checkpoints } from '../checkpoints/checkpoints.ts';
+import { indexComparison } from '../checkpoints/git-index.ts';
+import { Restorer } from '../checkpoints/restore.ts';
+import { Tree } from '../checkpoints/tree.ts';
+import { LanguageServers } from '../lsp/servers.ts';
+import { bytesFor } from '../model/content.ts';
+import { Boundary } from '../policy/boundary.ts';
+import { FilePolicy } from '../policy/file-policy.ts';
+import { judge, type PolicyContext } from '../policy/policy.ts';
+import { Surveyor } from '../sandbox/layout.ts';
+import { findProgram } from '../sandbox/programs.ts';
+import { Shell } from '../shell/shell.ts';
+import type { Workbench } from '../tools/tool.ts';
+import { TEMPORARY } from '../workspace/bytes.ts';
+import { outermost } from '../workspace/paths.ts';
+import type { SessionState } from './state.ts';
+
+const MAX_RESULT_BYTES = 48 * 1024;
+const MIN_RESULT_BYTES = 2 * 1024;
+/** One result may take at most this share of a small window. */
+const RESULT_SHARE = 0.2;
+
+/** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
+export function createWorkbench(state: SessionState, window: () => number): Workbench {
+  const { root, config, secrets, log, interactions, grants, emit } = state;
+  const boundary = new Boundary(root, log.sessionId, config, secrets.files);
+  const { repository } = boundary;
+  const files = new FilePolicy(state, config, boundary, grants);
+  const unfollowed = new Set([join(root, '.a3s', 'tui'), ...boundary.hidden]);
+  const tree = new Tree({
+    roots: outermost([root, repository?.common ?? root]),
+    repository,
+    excludes: (path) => unfollowed.has(path) || TEMPORARY.test(path),
+  });
+  const onPort = (inside: number, outside: number) =>
+    emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
+  const shell = new Shell({ config, boundary, secrets, surveyor: new Surveyor(boundary, { tree, files }), onPort });
+  const checkpoints = new Checkpoints({
+    root,
+    tree,
+    repository,
+    sessionId: log.sessionId,
+    folder: join(config.home.state, 'checkpoints', 'v1'),
+    ...config.settings.checkpoints,
+    hasBackgroundWork: () => shell.hasBackgroundWork,
+    isSealed: (path) => shell.isSealed(path),
+  });
+  checkpoints.onChanges((changes, source) => files.noteChanges(changes, source === 'edit' || source === 'command'));
+  const policy: PolicyContext = {
+    root,
+    state,
+    config,
+    files,
+    grants,
+    sandboxProblem: (confinement) => shell.sandboxProblem(confinement),
+  };
+
+  return {
+    root,
+    home: config.home,
+    secrets,
+    boundary,
+    files,
+    tree,
+    shell,
+    checkpoints,
+    restorer: new Restorer(
+      checkpoints,
+      root,
+      repository,
+      indexComparison(() => findProgram('git', config.env, boundary.writable), config.env),
+    ),
+    languages: new LanguageServers({ state, config, boundary, shell, tree }),
+    processes: new Map(),
+    judge: (tool, access) => judge(tool, access, policy),
+    seen: () => log.history.seen,
+    askUser: (...question) => interactions.ask(...question),
+    outputLimit: () => ({
+      bytes: Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, bytesFor(window() * RESULT_SHARE))),
+      folder: boundary.outputFolder,
+    }),
+  };
+}

@@ -1,0 +1,181 @@
+import { textIn } from '../model/content.ts';
+import type { ToolResult } from '../model/types.ts';
+import type { Access } from '../policy/verdict.ts';
+import type { CheckResult, Verification } from '../session/events.ts';
+import type { LoopHook } from '../session/loop.ts';
+import type { RunContext } from '../session/state.ts';
+import { runCommand } from '../tools/bash.ts';
+import { Effects } from './effects.ts';
+import { definitionsOf, detectChecks, isTestFile } from './project.ts';
+
+const MAX_REPAIR_ROUNDS = 3;
+const CHECK_TIMEOUT_MS = 30 * 60_000;
+const MAX_LISTED = 200;
+
+export const completion = (context: RunContext): LoopHook => new Completion(context);
+
+/** Gives a run its status from what really ran on the files as they end up. The model's words count for nothing. */
+class Completion implements LoopHook {
+  readonly #context: RunContext;
+  readonly #commands: string[];
+  /** The host's checks are run by a3s, and must pass. Others are the model's to run. */
+  readonly #required: boolean;
+  readonly #definitions: Map<string, string>;
+  readonly #effects: Effects;
+  readonly #stopListening: () => void;
+  /** Each check's latest exit code, and the files that it ran on. */
+  readonly #evidence = new Map<string, { exitCode: number | null; digest: string | undefined }>();
+  #review: Verification['review'];
+  #reviewed: string | undefined;
+  #repairs = 0;
+  #reminded = false;
+
+  constructor(context: RunContext) {
+    const { state, bench } = context;
+    const given = state.options.verify ?? [];
+    this.#context = context;
+    this.#required = given.length > 0;
+    this.#commands = this.#required ? given : (state.config.settings.verify?.commands ?? detectChecks(state.root));
+    this.#definitions = definitionsOf(state.root, this.#commands);
+    this.#effects = new Effects(state.root, bench.tree, bench.boundary.repository);
+    this.#stopListening = bench.checkpoints.onChanges(this.#effects.add);
+  }
+
+  async afterCall(access: Access, { details, error }: ToolResult): Promise<void> {
+    if (access.kind !== 'shell' || access.background || this.#commands.length === 0 || (error && error !== 'failed'))
+      return;
+    const exitCode = details?.exitCode;
+    if (exitCode === undefined) return;
+    const { checksProvenBy } = await import('./recognise.ts');
+    this.#witness(checksProvenBy(access.command, exitCode === 0, this.#commands, this.#context.state.root), exitCode);
+  }
+
+  async carryOn(): Promise<boolean> {
+    const { state, bench } = this.#context;
+    await bench.checkpoints.catchUp();
+    const hasChanges = this.#effects.changed().length > 0;
+    const request =
+      (hasChanges && (await this.#consultVerifier())) ||
+      (this.#required ? await this.#runChecks() : hasChanges && this.#reminder());
+    if (request) await state.log.tellModel(request);
+    return Boolean(request);
+  }
+
+  async atEnd(): Promise<void> {
+    const { run, bench } = this.#context;
+    // If the last look fails, what changed since the checks is unknown.
+    await bench.checkpoints.catchUp().catch(() => this.#evidence.clear());
+    this.#stopListening();
+    run.verification = this.#report();
+  }
+
+  #witness(commands: string[], exitCode: number | null): void {
+    if (commands.length === 0) return;
+    const settled = this.#effects.discountCheck((name) => isTestFile(name) || this.#definitions.has(name));
+    for (const command of commands)
+      this.#evidence.set(command, { exitCode, digest: settled ? this.#effects.digest : undefined });
+  }
+
+  #results(): CheckResult[] {
+    const { digest } = this.#effects;
+    return this.#commands.map((command) => {
+      const evidence = this.#evidence.get(command);
+      const status = !evidence
+        ? 'not_run'
+        : evidence.digest !== digest
+          ? 'stale'
+          : evidence.exitCode === 0
+            ? 'passed'
+            : 'failed';
+      return { command, status, exit_code: evidence?.exitCode ?? null };
+    });
+  }
+
+  #reminder(): string | undefined {
+    const due = this.#results().filter(({ status }) => status === 'not_run' || status === 'stale');
+    if (this.#reminded || due.length === 0 || this.#context.state.mode === 'plan') return undefined;
+    this.#reminded = true;
+    const list = due.map(({ command }) => `\`${command}\``).join(', ');
+    return `Files changed, and these checks have not run on them as they are now: ${list}. Run each as written, with no pipe or \`|| true\`, and fix what your change broke. Then give your final answer again.`;
+  }
+
+  async #runChecks(): Promise<string | undefined> {
+    const { state, run, bench } = this.#context;
+    const confinement = state.sandboxOff ? 'none' : state.mode === 'plan' ? 'read' : 'write';
+    const problem = confinement === 'none' ? undefined : await bench.shell.sandboxProblem(confinement);
+    if (problem) throw problem;
+
+    const outputs = new Map<string, string>();
+    // A check that formats the files makes the others stale, so they get a second pass.
+    for (const pass of [1, 2]) {
+      for (const { command } of this.#results().filter(({ status }) => pass === 1 || status === 'stale')) {
+        const execute = () =>
+          runCommand(command, CHECK_TIMEOUT_MS, bench, { signal: run.signal, confinement, progress() {} });
+        state.emit('check_start', { command });
+        const { result } = await bench.checkpoints.around(confinement !== 'none', run.signal, execute);
+        run.signal.throwIfAborted();
+        const exit_code = result.error === 'timeout' ? null : (result.details?.exitCode ?? null);
+        state.emit('check_end', { command, exit_code });
+        this.#witness([command], exit_code);
+        outputs.set(command, textIn(result));
+      }
+    }
+    const failed = this.#results().filter(({ status }) => status === 'failed');
+    const redefined = this.#redefined();
+    if (failed.length + redefined.length === 0 || ++this.#repairs > MAX_REPAIR_ROUNDS) return undefined;
+    if (failed.length === 0)
+      return `You changed what the required checks do (${redefined.join(', ')}), so they prove nothing. Put that back, and fix the code instead.`;
+    return `Required checks failed. Fix the cause; do not weaken the checks.\n\n${failed.map(({ command }) => `$ ${command}\n${outputs.get(command)}`).join('\n\n')}`;
+  }
+
+  /** A rejection goes back to the model once; the repaired work is then reviewed again. */
+  async #consultVerifier(): Promise<string | undefined> {
+    const { state } = this.#context;
+    const { digest } = this.#effects;
+    if (!(state.options.verifierEnabled ?? state.config.settings.verify?.verifier) || this.#reviewed === digest)
+      return undefined;
+    const isFirst = this.#review === undefined;
+    this.#review = await (await import('./verifier.ts')).review(this.#context, this.#effects.changed());
+    this.#reviewed = digest;
+    return isFirst && !this.#review.approved
+      ? `An independent review did not accept the change. Address it:\n\n${this.#review.text}`
+      : undefined;
+  }
+
+  #redefined(): string[] {
+    const now = definitionsOf(this.#context.state.root, this.#commands);
+    return [...new Set([...now.keys(), ...this.#definitions.keys()])].filter(
+      (name) => now.get(name) !== this.#definitions.get(name),
+    );
+  }
+
+  #report(): Verification {
+    const changed = this.#effects.changed();
+    if (changed.length === 0 && !this.#required) return { status: 'unchanged', checks: [] };
+    const { digest } = this.#effects;
+    const checks = this.#results();
+    const any = (status: CheckResult['status']) => checks.some((check) => check.status === status);
+    const redefined = this.#redefined();
+    const doubt = [
+      checks.length === 0 && 'The project has no checks. Name some in verify.commands.',
+      redefined.length > 0 && `The checks' own definition changed: ${redefined.join(', ')}.`,
+      any('not_run') && 'The checks did not run.',
+      any('stale') && 'Files changed after the checks ran.',
+      this.#review?.approved === false && 'The verifier did not accept the change.',
+    ].find((reason) => reason !== false);
+    const status = any('failed') && redefined.length === 0 ? 'failed' : doubt ? 'unverified' : 'verified';
+    const waiver =
+      status === 'verified'
+        ? undefined
+        : this.#context.state.options.completionWaivers?.find((each) => each.effect_digest === digest);
+    return {
+      status: waiver ? 'waived' : status,
+      reason: waiver?.reason ?? (status === 'unverified' ? doubt : undefined),
+      effect_digest: digest,
+      checks,
+      changed_files: changed.slice(0, MAX_LISTED),
+      changed_tests: this.#effects.changed(true).filter(isTestFile).slice(0, MAX_LISTED),
+      review: this.#review,
+    };
+  }
+}

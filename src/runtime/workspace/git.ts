@@ -1,0 +1,47 @@
+import { readFileSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { ifExists } from '../errors.ts';
+import { ancestors, contains, realLocation } from './paths.ts';
+
+/** Where git keeps things, found without running git: a repository's own config can make git start a program. */
+
+export interface Repository {
+  /** Holds HEAD and the index. */
+  own: string;
+  /** Holds objects, refs, config and hooks. It differs from `own` in a linked worktree. */
+  common: string;
+}
+
+export function gitRoot(folder: string): string | undefined {
+  return ancestors(folder).find((each) => statSync(join(each, '.git'), { throwIfNoEntry: false }));
+}
+
+export function readSmallFile(path: string): string | undefined {
+  const stats = ifExists(() => statSync(path, { throwIfNoEntry: false }));
+  return stats?.isFile() && stats.size <= 1 << 20 ? readFileSync(path, 'utf8') : undefined;
+}
+
+/** A `.git` file may name any folder, so it is believed only if git's own records agree with it. */
+export function repositoryOf(folder: string): Repository | undefined {
+  const top = gitRoot(folder);
+  if (!top) return undefined;
+  const marker = join(top, '.git');
+  if (statSync(marker).isDirectory())
+    return realLocation(marker) === marker ? { own: marker, common: marker } : undefined;
+
+  const target = /^gitdir: (.+)/.exec(readSmallFile(marker) ?? '')?.[1];
+  if (!target) return undefined;
+  const own = realLocation(resolve(top, target.trim()));
+  const backlink = readSmallFile(join(own, 'gitdir'))?.trim();
+  const isWorktree = backlink && realLocation(resolve(own, backlink)) === marker && dirname(own).endsWith('/worktrees');
+  if (isWorktree && !contains(top, own)) return { own, common: dirname(dirname(own)) };
+  const isSubmodule = ancestors(dirname(top)).some((each) => contains(join(each, '.git', 'modules'), own));
+  return isSubmodule ? { own, common: own } : undefined;
+}
+
+/** Splits a path at the git folder that holds it, if one does. */
+export function inGitFolder(path: string, repository?: Repository): { folder: string; name: string } | undefined {
+  const folder =
+    repository && contains(repository.common, path) ? repository.common : /^(.*?\/\.git)(\/|$)/.exec(path)?.[1];
+  return folder === undefined ? undefined : { folder, name: path.slice(folder.length + 1) };
+}

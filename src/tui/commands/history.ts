@@ -1,0 +1,92 @@
+import type { PastPrompt, Restoration, RestoreOptions } from '../../runtime/index.ts';
+import type { Chat } from '../chat.ts';
+import { draftOf } from '../prompt/draft.ts';
+import { diffRows } from '../transcript/cards.ts';
+import { diffHeading, restorationRows } from '../transcript/outcomes.ts';
+
+/** /undo, /redo, /rewind and /diff. Each restore is listed first, and waits for Enter. */
+
+type Restore = (options: RestoreOptions) => Promise<Restoration | undefined>;
+
+const MAX_DIFF_FILES = 100;
+
+async function confirmRestore(
+  chat: Chat,
+  verb: string,
+  restore: Restore,
+  afterwards?: (done: Restoration) => void,
+): Promise<void> {
+  const plan = await restore({ dryRun: true });
+  if (!plan) return chat.note(`There is nothing to ${verb.toLowerCase()}.`);
+  chat.print({ kind: 'rows', rows: restorationRows(verb, plan) });
+  const conflicts = plan.paths.filter(({ conflict }) => conflict).map(({ path }) => path);
+
+  const apply = (overwrite: string[]) => () =>
+    chat.work(async () => {
+      const done = await restore({ overwrite });
+      if (!done) return;
+      if (done.movesConversation) await chat.redrawConversation();
+      const kept = done.paths.filter(({ conflict }) => conflict).map(({ path }) => path);
+      const failures = done.notCovered.filter(({ path }) => !plan.notCovered.some((each) => each.path === path));
+      for (const { path, reason } of failures)
+        chat.print({ kind: 'note', tone: 'warning', text: `${path} was not restored: ${reason}.` });
+      const count = done.paths.length - kept.length;
+      const left = kept.length > 0 ? ` Left as they are: ${kept.slice(0, 10).join(', ')}.` : '';
+      chat.note(
+        `Restored ${count} path${count === 1 ? '' : 's'}.${left} /${verb === 'Redo' ? 'undo' : 'redo'} takes this back.`,
+      );
+      afterwards?.(done);
+    });
+  const choices: [string, () => unknown][] =
+    conflicts.length === 0
+      ? [[verb, apply([])]]
+      : [
+          [`${verb} the rest, and leave the conflicts as they are`, apply([])],
+          [`${verb} the conflicts too`, apply(conflicts)],
+        ];
+  chat.offer(`${verb} this?`, [...choices, ['Cancel', () => {}]]);
+}
+
+export const undo = (chat: Chat): Promise<void> =>
+  chat.work(() => confirmRestore(chat, 'Undo', (options) => chat.session.undo(options)));
+export const redo = (chat: Chat): Promise<void> =>
+  chat.work(() => confirmRestore(chat, 'Redo', (options) => chat.session.redo(options)));
+
+export async function rewind(chat: Chat): Promise<void> {
+  const prompts = await chat.session.prompts();
+  if (prompts.length === 0) return chat.note('There is no prompt to rewind to.');
+  const go =
+    ({ id, text }: PastPrompt, code: boolean, conversation: boolean) =>
+    () => {
+      const handBack = () => {
+        if (conversation && !chat.draft.text) chat.draft = draftOf(text);
+      };
+      return chat.work(() =>
+        confirmRestore(
+          chat,
+          'Rewind',
+          (options) => chat.session.rewind(id, { ...options, code, conversation }),
+          handBack,
+        ),
+      );
+    };
+  const chooseWhat = (prompt: PastPrompt) => () =>
+    chat.offer('Take back', [
+      ['Code and conversation', go(prompt, true, true)],
+      ['Only the code', go(prompt, true, false)],
+      ['Only the conversation', go(prompt, false, true)],
+    ]);
+  chat.offer(
+    'Rewind to just before',
+    prompts.map((prompt) => [prompt.text.slice(0, 200), chooseWhat(prompt)]),
+    prompts.length - 1,
+  );
+}
+
+export const diff = (chat: Chat): Promise<void> =>
+  chat.work(async () => {
+    const diffs = await chat.session.diff();
+    if (diffs.length === 0) chat.note('This session has changed no files.');
+    for (const [n, each] of diffs.entries())
+      chat.print({ kind: 'rows', rows: [diffHeading(each), ...(n < MAX_DIFF_FILES ? diffRows(each, Infinity) : [])] });
+  });

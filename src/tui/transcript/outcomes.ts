@@ -1,0 +1,63 @@
+import type { FileDiff, Restoration, Verification } from '../../runtime/index.ts';
+import { visible } from '../text/sanitize.ts';
+import { style } from '../text/style.ts';
+
+/** How a turn's status, and an undo, are reported. `exec` prints the first too. */
+
+const MAX_PATHS = 40;
+const CHECK_WORDS = { passed: 'passed', failed: 'failed', stale: 'ran before the last change', not_run: 'not run' };
+
+const line = (text: string): string => visible(text).replaceAll('\n', ' ');
+const some = (rows: string[]): string[] =>
+  rows.length > MAX_PATHS ? [...rows.slice(0, MAX_PATHS), `  … and ${rows.length - MAX_PATHS} more`] : rows;
+
+export function verificationRows({ status, reason, checks, changed_tests = [], review }: Verification): string[] {
+  if (status === 'unchanged') return [];
+  const heading = {
+    verified: style.good('✓ verified'),
+    failed: style.bad('✗ failed'),
+    unverified: style.caution('! unverified'),
+    waived: style.caution('! waived'),
+  };
+  return [
+    `${heading[status]}${reason ? ` ${line(reason)}` : ''}`,
+    ...checks.map(({ command, status: result, exit_code }) => {
+      const code = result === 'failed' ? ` (${exit_code === null ? 'timed out' : `exit code ${exit_code}`})` : '';
+      return `  ${line(command)} ${style.quiet(`${CHECK_WORDS[result] ?? ''}${code}`)}`;
+    }),
+    ...(review
+      ? [
+          `  verifier ${style.quiet(review.approved ? 'accepted the change' : `said: ${line(review.text).slice(0, 400)}`)}`,
+        ]
+      : []),
+    ...(changed_tests.length > 0
+      ? [style.caution(`  Existing tests were changed or deleted: ${line(changed_tests.join(', '))}`)]
+      : []),
+  ];
+}
+
+export function restorationRows(
+  title: string,
+  { paths, notCovered, prompt, movesConversation }: Restoration,
+): string[] {
+  const verbs = { restore: 'restore ', delete: 'delete  ', recreate: 'recreate', git: 'restore ' };
+  const rows = paths
+    .toSorted((a, b) => Number(!a.conflict) - Number(!b.conflict))
+    .map(({ path, action, conflict }) => {
+      const name = action === 'git' ? `${line(path)} (branches and index)` : line(path);
+      return conflict
+        ? `  ${style.caution('conflict')} ${name} ${style.quiet(`(${conflict})`)}`
+        : `  ${style.quiet(verbs[action])} ${name}`;
+    });
+  return [
+    `${style.strong(title)}${prompt ? ` ${style.quiet(line(prompt).slice(0, 60))}` : ''}`,
+    ...(movesConversation ? [`  ${style.quiet('move    ')} the conversation`] : []),
+    ...some(rows),
+    ...some(notCovered.map(({ path, reason }) => style.quiet(`  not covered: ${line(path)} (${line(reason)})`))),
+  ];
+}
+
+export function diffHeading({ path, action, added, removed, remark }: FileDiff): string {
+  const notes = [action === 'update' ? [] : `${action}d`, remark ?? []].flat().join(', ');
+  return `${style.strong(line(path))} ${style.good(`+${added}`)} ${style.bad(`-${removed}`)}${notes ? style.quiet(` (${notes})`) : ''}`;
+}

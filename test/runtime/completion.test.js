@@ -1,0 +1,165 @@
+import { expect, test } from 'vitest';
+import { detectChecks } from '../../src/runtime/verify/project.ts';
+import { checksProvenBy } from '../../src/runtime/verify/recognise.ts';
+import { call } from '../support/model.js';
+import { describeWith } from '../support/programs.js';
+import { createWorld } from '../support/world.js';
+
+const bash = (command) => ({ calls: [call('bash', { command })] });
+const write = (file_path, content) => ({ calls: [call('write', { file_path, content })] });
+const [fix, spoil, check] = [write('f', 'good'), write('f', 'bad'), bash('sh check.sh')];
+const files = {
+  f: 'old',
+  'check.sh': 'date +%N > report; grep good f',
+  'tests/a.test.js': 'x',
+  '.gitignore': 'build\n',
+};
+const config = 'verify { commands = ["sh check.sh"] }';
+
+async function outcome(script, options, worldOptions) {
+  const world = await createWorld({ script, files, config, ...worldOptions });
+  return { world, ...(await world.send('go', options)).verification };
+}
+
+describeWith('bubblewrap', 'completion', () => {
+  test.each([
+    ['no change', [bash('ls; mkdir build; touch build/out')], 'unchanged'],
+    ['a passing check after the change', [fix, check], 'verified'],
+    ['a change by a command', [bash('echo good > f'), check, check], 'verified'],
+    ['a failing check', [spoil, check], 'failed'],
+    ['a claim and no check', [fix, 'All tests pass.', 'Really.'], 'unverified'],
+    ['a change after the check', [fix, check, bash('echo more >> f')], 'unverified'],
+    ['a change after the check that is taken back', [fix, check, spoil, fix], 'verified'],
+    ['a failure that was then repaired but not checked', [spoil, check, fix], 'unverified'],
+    ['a masked exit status', [spoil, bash('sh check.sh || true'), bash('sh check.sh | tail')], 'unverified'],
+    ['a command that is not the check', [fix, bash('grep good f')], 'unverified'],
+    ['a change in the same command', [fix, bash('sh check.sh && echo bad > f')], 'unverified'],
+    ['a weakened check', [spoil, write('check.sh', 'true'), check], 'unverified'],
+  ])('%s', async (_, script, status) => {
+    expect((await outcome(script)).status).toBe(status);
+  });
+
+  test('the model is asked once to run the checks', async () => {
+    const { world, status, checks } = await outcome([fix, 'Done.', check, 'Checked.']);
+    expect(world.model.requests[2].steps.at(-1).text).toContain('`sh check.sh`');
+    expect([status, checks]).toEqual(['verified', [{ command: 'sh check.sh', status: 'passed', exit_code: 0 }]]);
+    expect((await outcome([fix])).world.model.requests).toHaveLength(3);
+  });
+
+  test("the user's own edit after the check counts too", async () => {
+    const save = () => world.write('other', 'mine') ?? 'Done.';
+    const world = await createWorld({ script: [fix, check, save], files, config });
+    expect((await world.send()).verification).toMatchObject({
+      status: 'unverified',
+      reason: 'Files changed after the checks ran.',
+      changed_files: ['f'],
+    });
+  });
+
+  test('existing tests that changed are listed beside the status, and new ones are not', async () => {
+    const result = await outcome([fix, bash('rm tests/a.test.js; touch tests/new.test.js'), check]);
+    expect(result).toMatchObject({ status: 'verified', changed_tests: ['tests/a.test.js'] });
+  });
+
+  test("a package's test script is detected, and may not be redefined, though the rest of the file may", async () => {
+    const manifest = (test, version) => JSON.stringify({ version, scripts: { test: 'npm run -s unit', unit: test } });
+    const options = { config: '', files: { f: 'old', 'package.json': manifest('grep good f', '1') } };
+    const run = (content) =>
+      outcome([fix, write('package.json', content), bash('npm run test --silent 2>&1')], {}, options);
+    expect((await run(manifest('grep good f', '2'))).status).toBe('verified');
+    expect(await run(manifest('true', '1'))).toMatchObject({
+      status: 'unverified',
+      reason: expect.stringContaining('package.json'),
+    });
+  });
+
+  test('a required check that rewrites the work is run again on the result', async () => {
+    const { status, world } = await outcome([fix], { verify: ['grep -x good f', 'echo GOOD > f'] });
+    expect([status, world.read('f')]).toEqual(['failed', 'GOOD\n']);
+  });
+
+  test('the digest follows the final files, and a waiver holds for that digest only', async () => {
+    const { effect_digest } = await outcome([spoil]);
+    const completionWaivers = [{ effect_digest, reason: 'Accepted by the host.' }];
+    expect(await outcome([fix, spoil], { completionWaivers })).toMatchObject({
+      status: 'waived',
+      reason: 'Accepted by the host.',
+    });
+    expect((await outcome([fix], { completionWaivers })).status).toBe('unverified');
+  });
+
+  test('a run that fails still has its status', async () => {
+    const world = await createWorld({ script: [fix], files, config: `${config} max_tool_rounds = 1` });
+    await expect(world.send()).rejects.toThrow('limit');
+    expect(world.payloads('error')[0].verification_summary.status).toBe('unverified');
+  });
+
+  test('the verifier reviews afresh and read-only, and can only lower the status', async () => {
+    const script = [fix, check, 'MY-CLAIM', write('f', 'meddled'), 'It misses a case.\nVERDICT: FAIL', 'I disagree.'];
+    const { world, status, review } = await outcome(script, { verifierEnabled: true });
+    const [, , , first, second, back] = world.model.requests;
+    expect([first.raw.includes('MY-CLAIM'), first.raw.includes('+good'), second.results[0]]).toEqual([
+      false,
+      true,
+      expect.stringContaining('read-only'),
+    ]);
+    expect([back.steps.at(-1).text, status, review.approved, world.read('f')]).toEqual([
+      expect.stringContaining('misses a case'),
+      'unverified',
+      false,
+      'good',
+    ]);
+    expect((await outcome([fix, 'Done.', 'VERDICT: PASS'], { verifierEnabled: true })).status).toBe('unverified');
+    expect((await outcome([fix, check, 'Done.', 'VERDICT: PASS'], { verifierEnabled: true })).status).toBe('verified');
+  });
+
+  test('exec exits 1 under --verify when the check was weakened, and 0 without it', async () => {
+    const world = await createWorld({ files, config, script: [write('check.sh', 'true')] });
+    expect(await world.exec('--mode', 'auto', '--verify', 'sh check.sh', 'go')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('definition changed: check.sh'),
+    });
+    const replies = [spoil];
+    world.model.script = () => replies.shift();
+    expect(await world.exec('--mode', 'auto', 'go')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('! unverified'),
+    });
+  });
+});
+
+test.each([
+  ['npm test', true, true],
+  ['cd /w && CI=1 timeout 60 npm run test -s > out.log 2>&1', true, true],
+  ['git status; npm t && echo ok', false, true],
+  ['python -m pytest -q', true, true],
+  ['cat absent && npm test', false, false],
+  ['npm test; true', true, false],
+  ['npm test &', true, false],
+  ['! npm test', true, false],
+  ['true || npm test', true, false],
+  ['cd sub && npm test', true, false],
+  ['npm test -- one.js', true, false],
+  ['PATH=. npm test', true, false],
+  ['echo npm test', true, false],
+  ['exit 0 && npm test', true, false],
+  ['npm() { :; }; npm test', true, false],
+])('%j, having passed: %s, proves a check: %s', (command, passed, expected) => {
+  expect(checksProvenBy(command, passed, ['npm test', 'pytest'], '/w').length > 0).toBe(expected);
+});
+
+test('checks are detected from the project files', async () => {
+  const files = {
+    'package.json': '{"scripts":{"test":"x"}}',
+    'pnpm-lock.yaml': '',
+    'Cargo.toml': '',
+    'pyproject.toml': '[tool.pytest.ini_options]',
+    'go.mod': '',
+  };
+  expect(detectChecks((await createWorld({ files })).workspace)).toEqual([
+    'pnpm test',
+    'cargo test',
+    'pytest',
+    'go test ./...',
+  ]);
+});

@@ -1,0 +1,300 @@
+import { once } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { FileSessionStore } from '../../src/runtime/index.ts';
+import { call } from '../support/model.js';
+import { describeWith } from '../support/programs.js';
+import { treeOf } from '../support/tree.js';
+import { createWorld, uniqueSleep, until } from '../support/world.js';
+
+const bash = (command, extra) => call('bash', { command, ...extra });
+const write = (file_path, content) => call('write', { file_path, content });
+
+async function begin(options, sessionOptions) {
+  const world = await createWorld(options);
+  await options?.prepare?.(world);
+  const session = await world.session(sessionOptions);
+  /** One turn. A step is a call, or a function that plays the user between two calls. */
+  const turn = (...steps) => {
+    world.model.script = async () => {
+      while (typeof steps[0] === 'function') await steps.shift()();
+      return steps.length > 0 ? { calls: [steps.shift()] } : 'Done.';
+    };
+    return session.send(`turn ${world.payloads('agent_start').length + 1}`);
+  };
+  return { world, session, turn, tree: () => treeOf(world.workspace) };
+}
+
+describeWith('bubblewrap', 'undo', () => {
+  test('takes back all that commands and edits did, without git, and redo brings it back', async () => {
+    const files = {
+      changed: Buffer.of(0xff, 0, 1),
+      deleted: 'x',
+      script: 'x',
+      'dir/deep/f': 'x',
+      swapped: 'x',
+      edited: 'x',
+    };
+    const { session, turn, tree } = await begin({
+      files,
+      prepare: (world) => world.sh('mkdir empty; ln -s script link; chmod 700 dir'),
+    });
+    const before = tree();
+    await turn(
+      bash(
+        'echo y >> changed; rm deleted link swapped; chmod +x script; mv dir moved; rmdir empty; mkdir -p swapped/a; ln -s /etc link',
+      ),
+      write('edited', 'y'),
+      write('new/file', 'y'),
+    );
+    const after = tree();
+
+    const { paths, prompt } = await session.undo({ dryRun: true });
+    expect([prompt, tree()]).toEqual(['turn 1', after]);
+    expect(paths.map(({ action, path }) => `${action} ${path}`)).toEqual([
+      'restore changed',
+      'recreate deleted',
+      'recreate dir/deep/f',
+      'restore edited',
+      'restore link',
+      'delete moved/deep/f',
+      'delete new/file',
+      'restore script',
+      'restore swapped',
+    ]);
+    await session.undo();
+    expect([tree(), await session.undo()]).toEqual([before, undefined]);
+    await session.redo();
+    expect([tree(), await session.redo()]).toEqual([after, undefined]);
+    await session.undo();
+    expect(tree()).toEqual(before);
+  });
+
+  test("leaves the user's edits, those saved between two calls too", async () => {
+    const { world, session, turn } = await begin({ files: { a: 'a', b: 'b', c: 'c' } });
+    await turn(bash('echo 1 > a'), () => world.sh('echo mine > b; echo mine > c; echo mine > d'), bash('echo 2 >> c'));
+    world.write('e', 'mine');
+    expect((await session.undo()).paths).toEqual([
+      { path: 'a', action: 'restore' },
+      { path: 'c', action: 'restore' },
+    ]);
+    expect(world.sh('cat a b c d e')).toBe('amine\nmine\nmine\nmine');
+  });
+
+  test('a conflict is kept unless it is overwritten, and that too can be taken back', async () => {
+    const { world, session, turn } = await begin({ files: { a: 'a', b: 'b' } });
+    await turn(write('a', '1'), write('b', '1'));
+    world.write('a', 'mine');
+    expect((await session.undo()).paths).toMatchObject([{ path: 'a', conflict: expect.any(String) }, { path: 'b' }]);
+    expect(world.sh('cat a b')).toBe('mineb');
+    await session.redo();
+    await session.rewind((await session.prompts())[0].id, { conversation: false, overwrite: ['a'] });
+    expect(world.sh('cat a b')).toBe('ab');
+    await session.redo();
+    expect(world.sh('cat a b')).toBe('mine1');
+  });
+
+  test('an edit of the user between two of the agent is a conflict', async () => {
+    const { world, session, turn } = await begin({ files: { a: 'a\n' } });
+    await turn(bash('echo 1 >> a'), () => world.sh('echo mine >> a'), bash('echo 2 >> a'));
+    await session.undo();
+    expect(world.read('a')).toBe('a\n1\nmine\n2\n');
+  });
+
+  test("a folder with the user's file in it stays, and nothing is written through a link", async () => {
+    const { world, session, turn } = await begin({ files: { 'old/f': 'x', '../outside/keep': '' } });
+    await turn(bash('mkdir new; touch new/a; rm old/f'));
+    world.sh('touch new/mine; rmdir old; ln -s ../outside old');
+    expect((await session.undo()).notCovered.map(({ path }) => path).sort()).toEqual(['new', 'old/f']);
+    expect(world.sh('ls new ../outside')).toBe('../outside:\nkeep\n\nnew:\nmine\n');
+  });
+
+  test('git clean -fdx and reset --hard lose nothing, and what is not covered is named', async () => {
+    const prepare = (world) => {
+      world.initGit();
+      world.sh(
+        'echo 2 > f; git commit -qam second; echo stashed > f; git stash -q; echo staged > g; git add g; echo dirty > f; echo u > untracked; echo s > local.cfg; mkdir -p node_modules/p cache; touch node_modules/p/i cache/small; head -c 2M /dev/zero > big.cfg',
+      );
+    };
+    const { world, session, turn } = await begin({
+      files: { f: '1', '.gitignore': '*.cfg\nnode_modules\ncache\n' },
+      prepare,
+    });
+    const state = () =>
+      world.sh(
+        'git status --porcelain -b; git log --all --format=%s; git stash list; cat f g untracked local.cfg cache/small',
+      );
+    const before = state();
+    await turn(bash('git reset -q --hard HEAD~ && git clean -qfdx && git stash clear && git checkout -qb other'));
+    world.sh('git status');
+    const { paths, notCovered } = await session.undo();
+    expect([state(), paths.filter(({ conflict }) => conflict)]).toEqual([before, []]);
+    expect(notCovered.map(({ path }) => path).sort()).toEqual(['big.cfg', 'node_modules/']);
+  });
+
+  test("taking checkpoints never touches the repository, and undo leaves the user's later commit", async () => {
+    const { world, session, turn } = await begin({ files: { f: '1' }, prepare: (world) => world.initGit() });
+    const repository = () => treeOf(world.path('.git'));
+    const before = repository();
+    await turn(bash('echo 2 > f'));
+    await session.undo();
+    expect(repository()).toEqual(before);
+
+    await turn(bash('echo 3 > f; git commit -qam agent'));
+    world.sh('git commit -q --allow-empty -m mine');
+    expect((await session.undo()).paths[0]).toMatchObject({
+      path: '.git',
+      action: 'git',
+      conflict: expect.any(String),
+    });
+    expect(world.sh('git log --format=%s')).toBe('mine\nagent\nstart\n');
+  });
+
+  test('more changes than the kernel will queue events for are all found', async () => {
+    const { session, turn, tree } = await begin({ files: { 'keep/f': 'x' } });
+    const before = tree();
+    await turn(bash('mkdir many'), bash('cd many && seq 9000 | xargs touch && cd .. && echo y > keep/f'));
+    await session.undo();
+    expect(tree()).toEqual(before);
+  });
+
+  test('what a background process changes is offered, not assumed', async () => {
+    const { world, session, turn } = await begin({ files: { f: 'x' } });
+    await turn(
+      bash('until [ -e ../work/go ]; do sleep 0.02; done; rm f go; sleep 60', { background: true }),
+      () => world.write('go', ''),
+      () => until(() => !world.exists('go')),
+    );
+    expect((await session.undo({ dryRun: true })).paths).toEqual([
+      { path: 'f', action: 'recreate', conflict: expect.stringContaining('background') },
+    ]);
+    await session.undo({ overwrite: ['f'] });
+    expect(world.read('f')).toBe('x');
+  });
+
+  test('works after kill -9 in the middle of a command', async () => {
+    const sleep = uniqueSleep();
+    const world = await createWorld({
+      files: { f: 'precious' },
+      script: [{ calls: [bash(`rm f; ${sleep.command}`)] }],
+    });
+    const { child } = world.start(['code', 'exec', '--mode', 'auto', 'go']);
+    await until(sleep.isRunning);
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+    const sessionStore = new FileSessionStore(world.path('.a3s/tui/sessions/v1/sessions'));
+    const [{ sessionId }] = await sessionStore.listSessions('');
+    await (await (await world.agent()).resumeSession(sessionId, { sessionStore })).undo({ overwrite: ['f'] });
+    expect(world.read('f')).toBe('precious');
+  });
+
+  test('rewind takes back code, conversation or both, and lasts through a resume', async () => {
+    const sessionStore = new FileSessionStore(`${(await createWorld()).base}/store`);
+    const { world, session, turn } = await begin({}, { sessionStore });
+    for (const n of [1, 2, 3]) await turn(bash(`echo ${n} >> f`));
+    const second = (await session.prompts())[1].id;
+    const state = async (each) => [
+      world.read('f'),
+      (await each.prompts()).length,
+      JSON.stringify(each.history()).includes('turn 2'),
+    ];
+
+    for (const [what, expected] of [
+      [{ conversation: false }, ['1\n', 3, true]],
+      [{ code: false }, ['1\n2\n3\n', 1, false]],
+      [{}, ['1\n', 1, false]],
+    ]) {
+      await session.rewind(second, what);
+      expect(await state(session)).toEqual(expected);
+      await session.redo();
+      expect(await state(session)).toEqual(['1\n2\n3\n', 3, true]);
+    }
+    await session.rewind(second);
+    await session.close();
+    const resumed = await (await world.agent()).resumeSession(session.id, { sessionStore });
+    expect(await state(resumed)).toEqual(['1\n', 1, false]);
+    expect(await resumed.diff()).toMatchObject([{ path: 'f', action: 'create', hunks: [{ lines: ['+1'] }] }]);
+    await resumed.undo();
+    await resumed.send('next');
+    expect([world.exists('f'), world.model.requests.at(-1).steps.at(-1).text]).toEqual([
+      false,
+      expect.stringContaining('undid changes to f'),
+    ]);
+  });
+
+  test('checkpoints stay outside the workspace and within their bound, and say what they have dropped', async () => {
+    const { world, session, turn } = await begin({ config: 'checkpoints { max_total_bytes = 1000000 }' });
+    for (let n = 0; n < 20; n++) await turn(bash('head -c 100000 /dev/urandom > f'));
+    await session.undo();
+    const { notCovered } = await session.rewind((await session.prompts())[1].id, { dryRun: true });
+    await session.close();
+    expect(notCovered).toEqual([{ path: 'f', reason: 'its old content is no longer kept' }]);
+    expect(Number.parseInt(world.sh('du -sb ~/.a3s/state/checkpoints'), 10)).toBeLessThan(1_200_000);
+    expect(world.sh('ls -A')).toBe('f\n');
+  });
+
+  test('with nowhere to write a checkpoint, nothing is changed', async () => {
+    const { world, turn } = await begin({ files: { f: 'x', '../home/.a3s/state/checkpoints': '' } });
+    await turn(write('f', 'y'), bash('rm f'));
+    expect([world.read('f'), world.results()]).toEqual([
+      'x',
+      Array(2).fill(expect.stringContaining('no checkpoint could be written')),
+    ]);
+  });
+
+  test('any sequence of turns is undone and redone byte for byte', async () => {
+    const name = fc.constantFrom('a', 'b', 'a/a', 'a/b', 'b/a', 'a/a/a', "'é x'");
+    const command = fc
+      .tuple(
+        fc.constantFrom(
+          'echo $RANDOM >> 1',
+          'rm -rf 1',
+          'mkdir -p 1',
+          'mv 1 2',
+          'cp -r 1 2',
+          'chmod 750 1',
+          'ln -s 2 1',
+          'rm -rf 1; mkdir 1; echo x > 1/a',
+        ),
+        name,
+        name,
+      )
+      .map(([shape, one, two]) => shape.replace(/[12]/g, (n) => (n === '1' ? one : two)));
+    const step = fc.oneof(
+      { weight: 3, arbitrary: fc.array(command, { minLength: 1, maxLength: 3 }).map((all) => bash(all.join('; '))) },
+      name.map((path) => write(path, 'written')),
+    );
+    const world = await createWorld({ config: 'duplicate_tool_call_threshold = 100' });
+    const agent = await world.agent();
+    let count = 0;
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(fc.array(step, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 4 }),
+        async (turns) => {
+          const folder = world.path(String(count++));
+          mkdirSync(folder);
+          const session = agent.session(folder, { mode: 'auto' });
+          const trees = [treeOf(folder)];
+          for (const calls of turns) {
+            const replies = [{ calls }, 'Done.'];
+            world.model.script = () => replies.shift();
+            await session.send('go');
+            trees.push(treeOf(folder));
+          }
+          const prompts = await session.prompts();
+          for (const [n, { id }] of [...prompts.entries()].reverse()) {
+            await session.rewind(id);
+            expect(treeOf(folder)).toEqual(trees[n]);
+          }
+          for (const tree of trees.slice(1)) {
+            await session.redo();
+            expect(treeOf(folder)).toEqual(tree);
+          }
+          await session.close();
+        },
+      ),
+      { numRuns: Number(process.env.RUNS ?? 300) / 6 },
+    );
+  });
+});

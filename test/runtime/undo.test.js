@@ -82,6 +82,17 @@ describeWith('bubblewrap', 'undo', () => {
     expect(world.sh('cat a b c d e')).toBe('amine\nmine\nmine\nmine');
   });
 
+  test('leaves a file that the user saved while a long command ran', async () => {
+    const { world, session, turn } = await begin({ files: { a: 'a', b: 'b' } });
+    const done = turn(bash('echo 1 > a; sleep 2; echo 2 > c'));
+    await until(() => world.read('a') === '1\n');
+    await new Promise((resolve) => setTimeout(resolve, 700));
+    world.write('b', 'mine');
+    await done;
+    await session.undo();
+    expect(world.sh('cat *')).toBe('amine');
+  });
+
   test('a conflict is kept unless it is overwritten, and that too can be taken back', async () => {
     const { world, session, turn } = await begin({ files: { a: 'a', b: 'b' } });
     await turn(write('a', '1'), write('b', '1'));
@@ -167,7 +178,7 @@ describeWith('bubblewrap', 'undo', () => {
       () => until(() => !world.exists('go')),
     );
     expect((await session.undo({ dryRun: true })).paths).toEqual([
-      { path: 'f', action: 'recreate', conflict: expect.stringContaining('background') },
+      { path: 'f', action: 'recreate', conflict: expect.stringContaining('yourself') },
     ]);
     await session.undo({ overwrite: ['f'] });
     expect(world.read('f')).toBe('x');

@@ -6,6 +6,7 @@ import { digestOf } from '../workspace/bytes.ts';
 import type { Change } from '../workspace/change.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import { ancestors, statOrNothing } from '../workspace/paths.ts';
+import { WriteActivity } from './activity.ts';
 import { Baseline, type Owner } from './baseline.ts';
 import { repairRepositories, staysAfterUndo } from './git-guard.ts';
 import { Journal } from './journal.ts';
@@ -27,11 +28,13 @@ export interface CheckpointOptions {
   maxTotalBytes?: number;
   /** Whether something that the agent started may be changing files between its calls. */
   hasBackgroundWork(): boolean;
+  /** The processes under which all commands run. */
+  launchers(): number[];
   /** Paths that a sandboxed command cannot have changed. */
   isSealed(path: string): boolean;
 }
 
-/** `unsure`: between calls while something ran in the background, so either the agent's or the user's. */
+/** `unsure`: it may be the agent's or the user's, as between calls while something ran in the background. */
 export type ChangeSource = 'edit' | 'command' | 'unsure' | 'user';
 export type ChangeListener = (changes: FileChange[], source: ChangeSource) => void;
 
@@ -103,8 +106,10 @@ export class Checkpoints {
       noCheckpoint(error);
     }
     let remark: string | undefined;
+    const activity = new WriteActivity(this.#options.launchers);
     const result = await command().finally(async () => {
-      remark = await this.#inTurn(() => this.#recordCommand(baseline, sandboxed)).catch((error) => {
+      activity.stop();
+      remark = await this.#inTurn(() => this.#recordCommand(baseline, sandboxed, activity)).catch((error) => {
         this.#unrecorded = this.#runId;
         return `Its changes are not in a checkpoint yet: ${A3sError.from(error).message}`;
       });
@@ -176,7 +181,7 @@ export class Checkpoints {
     return this.#sync(signal);
   }
 
-  async #recordCommand(baseline: Baseline, sandboxed: boolean): Promise<string | undefined> {
+  async #recordCommand(baseline: Baseline, sandboxed: boolean, activity: WriteActivity): Promise<string | undefined> {
     const { tree, repository, isSealed, hasBackgroundWork } = this.#options;
     const look = async () => {
       await tree.refresh();
@@ -197,12 +202,15 @@ export class Checkpoints {
       : undefined;
     if (remark) changes = await look();
 
+    const others = changes.filter((change) => !isUsers(change));
+    const unsure = new Set(others.filter(({ path }) => activity.cannotExplain(path)));
     await this.#record(
       this.#runId,
-      changes.filter((change) => !isUsers(change)),
+      others.filter((change) => !unsure.has(change)),
       'command',
       [...new Set([...skippedBefore, ...tree.skipped])],
     );
+    await this.#record(this.#runId, [...unsure], 'unsure');
     this.#tell(changes.filter(isUsers), 'user');
     await baseline.settle();
     this.#written.clear();

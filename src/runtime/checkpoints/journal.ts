@@ -13,7 +13,7 @@ export interface Step {
   /** The run's id, or a restore's own. */
   group: string;
   changes: FileChange[];
-  /** They may as well be the user's: they came from the background, or were found after a crash. */
+  /** They may as well be the user's: they came while nothing of the agent's was seen writing, or were found after a crash. */
   unsure?: boolean;
   /** Folders that a command may have changed unseen. */
   unseen?: string[];

@@ -189,7 +189,7 @@ export class Restorer {
     for (const { before, after, unsure } of changes) {
       if (isSame(state, before)) continue;
       if (!(await same(state, after))) conflict = 'someone else has changed it too';
-      else if (unsure) conflict ??= 'it changed in the background or during a crash, perhaps by your hand';
+      else if (unsure) conflict ??= 'you may have made this change yourself';
       state = before;
     }
     return isSame(state, now)

@@ -44,6 +44,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     folder: join(config.home.state, 'checkpoints', 'v1'),
     ...config.settings.checkpoints,
     hasBackgroundWork: () => shell.hasBackgroundWork,
+    launchers: () => shell.launcherPids,
     isSealed: (path) => shell.isSealed(path),
   });
   checkpoints.onChanges((changes, source) => files.noteChanges(changes, source === 'edit' || source === 'command'));

@@ -101,6 +101,10 @@ export class Launcher {
     );
   }
 
+  get pid(): number | undefined {
+    return this.#process.pid;
+  }
+
   get alive(): boolean {
     return this.#alive;
   }

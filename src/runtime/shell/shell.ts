@@ -90,6 +90,10 @@ export class Shell {
     return job;
   }
 
+  get launcherPids(): number[] {
+    return [...this.#all].flatMap(({ launcher }) => (launcher.alive ? (launcher.pid ?? []) : []));
+  }
+
   /** Whether a command may be changing files although no call is waiting for it. */
   get hasBackgroundWork(): boolean {
     return this.#writers > 0 || this.#mayHaveStragglers;

@@ -1,3 +1,4 @@
+import { A3sError } from '../errors.ts';
 import { textIn } from '../model/content.ts';
 import type { ToolResult } from '../model/types.ts';
 import type { Access } from '../policy/verdict.ts';
@@ -27,6 +28,8 @@ class Completion implements LoopHook {
   readonly #evidence = new Map<string, { exitCode: number | null; digest: string | undefined }>();
   #review: Verification['review'];
   #reviewed: string | undefined;
+  /** Why the last look at the files failed, if it did. */
+  #blindness: string | undefined;
   #repairs = 0;
   #reminded = false;
 
@@ -51,8 +54,8 @@ class Completion implements LoopHook {
   }
 
   async carryOn(): Promise<boolean> {
-    const { state, bench } = this.#context;
-    await bench.checkpoints.catchUp();
+    const { state } = this.#context;
+    await this.#look();
     const hasChanges = this.#effects.changed().length > 0;
     const request =
       (hasChanges && (await this.#consultVerifier())) ||
@@ -62,11 +65,16 @@ class Completion implements LoopHook {
   }
 
   async atEnd(): Promise<void> {
-    const { run, bench } = this.#context;
-    // If the last look fails, what changed since the checks is unknown.
-    await bench.checkpoints.catchUp().catch(() => this.#evidence.clear());
+    await this.#look();
     this.#stopListening();
-    run.verification = this.#report();
+    this.#context.run.verification = this.#report();
+  }
+
+  async #look(): Promise<void> {
+    this.#blindness = await this.#context.bench.checkpoints.catchUp().then(
+      () => undefined,
+      (error) => A3sError.from(error).message,
+    );
   }
 
   #witness(commands: string[], exitCode: number | null): void {
@@ -151,12 +159,13 @@ class Completion implements LoopHook {
 
   #report(): Verification {
     const changed = this.#effects.changed();
-    if (changed.length === 0 && !this.#required) return { status: 'unchanged', checks: [] };
+    if (changed.length === 0 && !this.#required && !this.#blindness) return { status: 'unchanged', checks: [] };
     const { digest } = this.#effects;
     const checks = this.#results();
     const any = (status: CheckResult['status']) => checks.some((check) => check.status === status);
     const redefined = this.#redefined();
     const doubt = [
+      this.#blindness !== undefined && `What changed could not be recorded: ${this.#blindness}`,
       checks.length === 0 && 'The project has no checks. Name some in verify.commands.',
       redefined.length > 0 && `The checks' own definition changed: ${redefined.join(', ')}.`,
       any('not_run') && 'The checks did not run.',

@@ -36,7 +36,8 @@ export class Effects {
       const counts =
         earlier || source === 'edit' || !(this.#tree.isIgnored(path) || inGitFolder(path, this.#repository));
       if (!isFile || !counts) continue;
-      if (source === 'command') this.#latest.push({ ...change, wasChanged: earlier !== undefined });
+      if (source === 'command' || source === 'unsure')
+        this.#latest.push({ ...change, wasChanged: earlier !== undefined || source === 'unsure' });
       this.#effects.set(path, {
         before: earlier ? earlier.before : before,
         after,

@@ -64,6 +64,14 @@ describeWith('bubblewrap', 'real language servers', () => {
       expect(repaired).toBe(`Updated ${main} (+1 -1).`);
     });
 
+    test('an edit reports what it broke in a file that the model has read', async () => {
+      const [, result] = await run(
+        call('read', { file_path: main }),
+        call('edit', { file_path: lib, old_string: 'double', new_string: 'twice' }),
+      );
+      expect(result).toMatch(new RegExp(`\\n${main}:1:\\d+ error: .*double`));
+    });
+
     test("sees a command's change to another file", async () => {
       const diagnose = call('code_diagnostics', { path: main });
       const [before, , after] = await run(
@@ -89,6 +97,15 @@ describeWith('bubblewrap', 'real language servers', () => {
       false,
       expect.stringContaining('No xyz language server would start'),
     ]);
+  });
+
+  test("the workspace's own program is not started where a command would ask", async () => {
+    const { results } = await runCalls([call('code_diagnostics', { path: 'a.go' })], {
+      files: { 'a.go': '', 'node_modules/.bin/gopls': '#!/bin/sh' },
+      prepare: (world) => chmodSync(world.path('node_modules/.bin/gopls'), 0o755),
+      session: { mode: 'plan' },
+    });
+    expect(results[0]).not.toContain('would start');
   });
 
   test('none starts outside a sandbox unasked', async () => {

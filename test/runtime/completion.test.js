@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { detectChecks } from '../../src/runtime/verify/project.ts';
-import { checksProvenBy } from '../../src/runtime/verify/recognise.ts';
+import { recognise } from '../../src/runtime/verify/recognise.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld } from '../support/world.js';
@@ -34,6 +34,7 @@ describeWith('bubblewrap', 'completion', () => {
     ['a masked exit status', [spoil, bash('sh check.sh || true'), bash('sh check.sh | tail')], 'unverified'],
     ['a command that is not the check', [fix, bash('grep good f')], 'unverified'],
     ['a change in the same command', [fix, bash('sh check.sh && echo bad > f')], 'unverified'],
+    ['a check that was first run through a pipe', [fix, bash('sh check.sh | tail'), check], 'verified'],
     ['a weakened check', [spoil, write('check.sh', 'true'), check], 'unverified'],
   ])('%s', async (_, script, status) => {
     expect((await outcome(script)).status).toBe(status);
@@ -54,6 +55,48 @@ describeWith('bubblewrap', 'completion', () => {
       reason: 'Files changed after the checks ran.',
       changed_files: ['f'],
     });
+  });
+
+  test("what the user changed before the turn does not hide the agent's change", async () => {
+    const world = await createWorld({ files, config, script: [bash('true'), 'One.', bash(': > tests/mine.test.js')] });
+    const session = await world.session();
+    await session.send('one');
+    world.write('tests/mine.test.js', 'failing');
+    expect((await session.send('two')).verification.changed_tests).toEqual(['tests/mine.test.js']);
+  });
+
+  test('a tracked file counts even if an ignore rule matches it', async () => {
+    const world = await createWorld({
+      files: { ...files, 'build/kept.js': 'x' },
+      config,
+      script: [fix, check, bash('echo y > build/kept.js')],
+    });
+    world.initGit();
+    world.sh('git add -f build');
+    expect((await world.send()).verification).toMatchObject({
+      status: 'unverified',
+      changed_files: ['build/kept.js', 'f'],
+    });
+  });
+
+  test('source that a check rewrites is work, and the code under test is no definition', async () => {
+    const options = {
+      files: { 'lib.js': '', 'fibonacci.js': 'throw 1' },
+      config: 'verify { commands = ["date +%N > lib.js"] }',
+    };
+    expect(await outcome([bash('date +%N > lib.js')], {}, options)).toMatchObject({
+      status: 'unverified',
+      changed_files: ['lib.js'],
+    });
+    expect((await outcome([write('fibonacci.js', '')], { verify: ['node fibonacci.js'] }, options)).status).toBe(
+      'verified',
+    );
+  });
+
+  test('a runner that is not installed fails nothing', async () => {
+    expect(
+      await outcome([fix, bash('absent test')], {}, { config: 'verify { commands = ["absent test"] }' }),
+    ).toMatchObject({ status: 'unverified', reason: expect.stringContaining('not installed') });
   });
 
   test('existing tests that changed are listed beside the status, and new ones are not', async () => {
@@ -135,6 +178,8 @@ test.each([
   ['python -m pytest -q', true, true],
   ['cat absent && npm test', false, false],
   ['npm test; true', true, false],
+  ['npm test -v', true, false],
+  ['npm test && echo x > a.js', true, false],
   ['npm test &', true, false],
   ['! npm test', true, false],
   ['true || npm test', true, false],
@@ -145,7 +190,7 @@ test.each([
   ['exit 0 && npm test', true, false],
   ['npm() { :; }; npm test', true, false],
 ])('%j, having passed: %s, proves a check: %s', (command, passed, expected) => {
-  expect(checksProvenBy(command, passed, ['npm test', 'pytest'], '/w').length > 0).toBe(expected);
+  expect(recognise(command, passed, ['npm test', 'pytest'], '/w').proven.length > 0).toBe(expected);
 });
 
 test('checks are detected from the project files', async () => {

@@ -122,6 +122,13 @@ describe('discovery', () => {
     expect((await discover(world)).untrusted).toHaveLength(1);
   });
 
+  test('an untrusted file cannot have text hidden by calling it a key', async () => {
+    const world = await createWorld({
+      files: { '.a3s/config.acl': 'providers "p" { api_key = "dangerous_function" }' },
+    });
+    expect((await Agent.create(await discover(world))).redact('dangerous_function')).toBe('dangerous_function');
+  });
+
   test("harmless settings, and the user's own file, need no trust", async () => {
     const world = await createWorld({ files: { '.a3s/config.acl': 'max_retries = 1' } });
     expect((await discover(world)).untrusted).toEqual([]);

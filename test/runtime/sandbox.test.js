@@ -215,6 +215,38 @@ describeWith('bubblewrap', 'ordinary work in the sandbox', () => {
     ]);
   });
 
+  test("a server stays in reach when the user's git rewrites its config", async () => {
+    const serve = bash(`node -e "http.createServer((q, r) => r.end('up')).listen(4000, '127.0.0.1')"`, {
+      background: true,
+    });
+    const fetch = bash(
+      `until node -e "fetch('http://127.0.0.1:4000').then((r) => r.text()).then(console.log)" 2>/dev/null; do :; done`,
+      { timeout: 10_000 },
+    );
+    const world = await createWorld({
+      files: { f: 'x' },
+      script: [{ calls: [serve] }, () => world.sh('git config a.b c') || { calls: [fetch] }],
+    });
+    world.initGit();
+    await world.send();
+    expect(world.results()[1]).toBe('up');
+  });
+
+  test("a package inside a repository commits only its own work, and husky's hooks are guarded", async () => {
+    const script = [
+      { calls: [bash('echo y > f; git commit -qam change; git show --format= --name-status')] },
+      'One.',
+      { calls: [bash('touch .husky/pre-commit')] },
+    ];
+    const world = await createWorld({ files: { 'p/f': 'x', sibling: 'x', '.husky/_/h': '' }, script });
+    world.initGit();
+    world.sh('git config core.hooksPath .husky/_');
+    await (await world.agent()).session(world.path('p'), { mode: 'auto' }).send('go');
+    expect(world.results()).toEqual(['M\tp/f']);
+    await world.send();
+    expect(world.exists('.husky/pre-commit')).toBe(false);
+  });
+
   test('git push takes one approval, and no failure first', async () => {
     const world = await createWorld({
       files: { f: 'x' },
@@ -378,6 +410,49 @@ describeWith('bubblewrap', 'secret files', () => {
       false,
       'hunter2hunter2!',
     ]);
+  });
+
+  test('leave git working: a committed .env.test is no secret, and an untracked .env is not added', async () => {
+    const prepare = (world) => {
+      world.initGit();
+      world.write('.env', 'hunter2');
+    };
+    const command =
+      'touch new; git add -A && git stash -qu && git stash pop -q && git commit -qm all && git ls-files && cat .env.test';
+    const { results } = await runCalls([bash(command), read('.env.test')], {
+      files: { '.env.test': 'PORT=1' },
+      prepare,
+    });
+    expect(results).toEqual(['.env.test\nnew\nPORT=1', '1\tPORT=1']);
+  });
+
+  test('include deploy keys, tokens, links and copies in build output', async () => {
+    const others = {
+      '.gitignore': 'out\n',
+      deploy_key: PEM,
+      '.npmrc': '//r/:_authToken=hunter2',
+      values: 'hunter2',
+      'out/deep/.env': 'hunter2',
+    };
+    const prepare = (world) => world.sh('ln -s values .env.local; cd out; seq 600 | xargs touch');
+    const { results } = await runCalls([read('.env.local'), read('deploy_key'), bash('grep -R hunter .')], {
+      files: others,
+      prepare,
+    });
+    expect(results.join()).not.toContain('hunter2');
+  });
+
+  test('include one that a command fetched from outside the sandbox', async () => {
+    const world = await createWorld({
+      files: { '../vault': 'hunter2' },
+      script: [{ calls: [bash('cp ../vault .env', { unsandboxed: true }), bash('cat .env')] }],
+    });
+    const session = await world.session({ mode: 'default', confirmationPolicy: { enabled: true } });
+    session.subscribe(
+      ({ type, payload }) => type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, true),
+    );
+    await session.send('go');
+    expect(world.results()[1]).toContain('hidden');
   });
 
   test('a command that names one asks, with the sandbox off', async () => {

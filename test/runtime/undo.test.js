@@ -141,7 +141,7 @@ describeWith('bubblewrap', 'undo', () => {
     world.sh('git status');
     const { paths, notCovered } = await session.undo();
     expect([state(), paths.filter(({ conflict }) => conflict)]).toEqual([before, []]);
-    expect(notCovered.map(({ path }) => path).sort()).toEqual(['big.cfg', 'node_modules/']);
+    expect(notCovered.map(({ path }) => path).sort()).toEqual(['big.cfg', 'node_modules']);
   });
 
   test("taking checkpoints never touches the repository, and undo leaves the user's later commit", async () => {
@@ -160,6 +160,70 @@ describeWith('bubblewrap', 'undo', () => {
       conflict: expect.any(String),
     });
     expect(world.sh('git log --format=%s')).toBe('mine\nagent\nstart\n');
+  });
+
+  test('moves back what is too large to keep, instead of deleting its only copy', async () => {
+    const prepare = (world) =>
+      world.sh(
+        'mkdir -p data pkg/node_modules; (cd data; seq 600 | xargs touch); head -c 2M /dev/urandom > app.db; touch pkg/a pkg/node_modules/b',
+      );
+    const { session, turn, tree } = await begin({ files: { '.gitignore': 'data\n*.db\n' }, prepare });
+    const before = tree();
+    await turn(bash('mv data old; mv app.db app.bak; mv pkg lib'));
+    const after = tree();
+    await session.undo();
+    expect(tree()).toEqual(before);
+    await session.redo();
+    expect(tree()).toEqual(after);
+  });
+
+  test.each(['git init -q', 'git init -q; git add -A'])(
+    "`%s` is not taken back from under the user's commit",
+    async (command) => {
+      const { world, session, turn } = await begin({ files: { f: 'x' } });
+      await turn(bash(command));
+      world.initGit();
+      expect((await session.undo()).paths).toEqual([{ path: '.git', action: 'git', conflict: expect.any(String) }]);
+      expect(world.sh('git log --format=%s; git status --porcelain')).toBe('start\n');
+    },
+  );
+
+  test('an edit that was refused is no change', async () => {
+    const { world, session, turn } = await begin(
+      { files: { f: 'a' } },
+      { mode: 'default', confirmationPolicy: { enabled: true } },
+    );
+    session.subscribe(
+      ({ type, payload }) =>
+        type === 'confirmation_required' && (world.write('f', 'mine') ?? session.confirmToolUse(payload.tool_id, true)),
+    );
+    expect([(await turn(write('f', 'b'))).verificationStatus, await session.undo(), await session.diff()]).toEqual([
+      'unchanged',
+      undefined,
+      [],
+    ]);
+  });
+
+  test('a conflict that was left stays in the diff, and within reach of rewind', async () => {
+    const { world, session, turn } = await begin({ files: { f: 'a\n' } });
+    await turn(bash('echo agent >> f'));
+    world.sh('echo mine >> f');
+    await session.undo();
+    expect(await session.diff()).toHaveLength(1);
+    await session.rewind((await session.prompts())[0].id, { overwrite: ['f'] });
+    expect(world.read('f')).toBe('a\n');
+  });
+
+  test('rewind takes back a later undo too, and redo drops no newer prompt', async () => {
+    const { world, session, turn } = await begin({ files: { f: '0' } });
+    await turn(write('f', '1'));
+    await turn();
+    await session.undo();
+    await session.rewind((await session.prompts())[1].id);
+    expect(world.read('f')).toBe('1');
+    await turn();
+    await session.redo();
+    expect((await session.prompts()).map(({ text }) => text)).toEqual(['turn 1', 'turn 3']);
   });
 
   test('more changes than the kernel will queue events for are all found', async () => {

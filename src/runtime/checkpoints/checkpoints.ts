@@ -1,17 +1,17 @@
-import { readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../deferred.ts';
-import { A3sError, ifExists } from '../errors.ts';
-import { digestOf } from '../workspace/bytes.ts';
+import { A3sError } from '../errors.ts';
 import type { Change } from '../workspace/change.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
-import { ancestors, statOrNothing } from '../workspace/paths.ts';
 import { WriteActivity } from './activity.ts';
-import { Baseline, type Owner } from './baseline.ts';
-import { repairRepositories, staysAfterUndo } from './git-guard.ts';
-import { Journal } from './journal.ts';
+import type { Baseline, Owner } from './baseline.ts';
+import { Copies } from './copies.ts';
+import { changesOf } from './edits.ts';
+import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
+import { Journal, type Step } from './journal.ts';
+import { findRenames, isPartOf } from './renames.ts';
 import { isPruningDue, prune } from './retention.ts';
-import { type CapturedChange, type FileChange, type FileState, isSame, stateOf } from './states.ts';
+import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
 import type { Tree } from './tree.ts';
 
 const MIB = 1024 * 1024;
@@ -45,6 +45,7 @@ export type ChangeListener = (changes: FileChange[], source: ChangeSource) => vo
 export class Checkpoints {
   readonly journal: Journal;
   readonly #options: CheckpointOptions;
+  readonly #copies: Copies;
   readonly #maxTotalBytes: number;
   readonly #pending = new Set<string>();
   readonly #listeners = new Set<ChangeListener>();
@@ -64,6 +65,7 @@ export class Checkpoints {
   constructor(options: CheckpointOptions) {
     this.#options = options;
     this.#maxTotalBytes = options.maxTotalBytes ?? 2048 * MIB;
+    this.#copies = new Copies(options.folder, options.root);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
     options.tree.onPath((path) => this.#pending.add(path));
   }
@@ -88,7 +90,7 @@ export class Checkpoints {
   /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
   catchUp(): Promise<void> {
     return this.#inTurn(async () => {
-      if (this.#baseline || this.#slots().some(Baseline.ownerIn)) await this.#sync(this.#closing.signal);
+      if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal);
     });
   }
 
@@ -117,31 +119,19 @@ export class Checkpoints {
     return { result, remark };
   }
 
-  /** Writes down file tools' changes before they are made. */
-  async recordEdits(edits: Change[]): Promise<void> {
-    const captured = edits.flatMap(({ before: { path, bytes, stats }, after, mode }): CapturedChange[] => {
-      const state = (content: Buffer | undefined, bits: number) =>
-        stateOf(content ? { kind: 'file', mode: bits & 0o7777, bytes: content } : null);
-      const newFolders = after ? ancestors(dirname(path)).filter((folder) => !statOrNothing(folder)) : [];
-      const umask = process.umask();
-      return [
-        ...newFolders.map(
-          (folder): CapturedChange => ({
-            path: folder,
-            before: null,
-            after: { kind: 'folder', mode: 0o777 & ~umask },
-            oldContent: () => undefined,
-          }),
-        ),
-        {
-          path,
-          before: state(bytes, stats?.mode ?? 0),
-          after: state(after, mode ?? 0o666 & ~umask),
-          oldContent: () => bytes,
-        },
-      ];
+  /** Writes a file tool's changes down, and only then makes them. */
+  async edit(edits: Change[], commit: () => void): Promise<void> {
+    const [changes, group, uuid] = [edits.flatMap(changesOf), this.#runId, randomUUID()];
+    await this.#inTurn(async () => {
+      await this.journal.add({ group, uuid }, changes).catch(noCheckpoint);
+      try {
+        commit();
+      } catch (error) {
+        await this.journal.add({ group, cancels: uuid }).catch(() => {});
+        throw error;
+      }
+      this.#noteRecorded(changes, 'edit');
     });
-    await this.#inTurn(() => this.#record(this.#runId, captured, 'edit')).catch(noCheckpoint);
   }
 
   /** For changes that a3s makes other than through a tool. */
@@ -188,7 +178,7 @@ export class Checkpoints {
       await this.#absorb(baseline, this.#pending);
       return baseline.changes();
     };
-    const skippedBefore = [...tree.skipped];
+    const skippedBefore = new Map(tree.skipped);
     let changes = await look();
     // A command cannot change a sealed file, but it can carry one off by moving its folder.
     const arrived = new Set(changes.map(({ after }) => after?.digest));
@@ -204,12 +194,15 @@ export class Checkpoints {
 
     const others = changes.filter((change) => !isUsers(change));
     const unsure = new Set(others.filter(({ path }) => activity.cannotExplain(path)));
+    const skipped = [...new Set([...skippedBefore.keys(), ...tree.skipped.keys()])];
+    const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
     await this.#record(
       this.#runId,
       others.filter((change) => !unsure.has(change)),
       'command',
-      [...new Set([...skippedBefore, ...tree.skipped])],
+      { unseen, renames: findRenames(others, skippedBefore) },
     );
+    this.#unseen = skipped.join();
     await this.#record(this.#runId, [...unsure], 'unsure');
     this.#tell(changes.filter(isUsers), 'user');
     await baseline.settle();
@@ -218,12 +211,22 @@ export class Checkpoints {
     return remark;
   }
 
-  async #record(group: string, all: CapturedChange[], source: ChangeSource, skipped: string[] = []): Promise<void> {
-    const changes = all.filter((change) => !staysAfterUndo(change, this.#options.repository));
-    const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
-    if (changes.length > 0 || unseen)
-      await this.journal.add({ group, unsure: source === 'unsure' || undefined, unseen }, changes);
-    if (unseen) this.#unseen = skipped.join();
+  async #record(
+    group: string,
+    all: CapturedChange[],
+    source: ChangeSource,
+    { unseen, renames = [] }: Pick<Step, 'unseen' | 'renames'> = {},
+  ): Promise<void> {
+    const { repository } = this.#options;
+    const changes = all.filter((change) => !staysAfterUndo(change, repository) && !isPartOf(renames, change.path));
+    if (changes.length + renames.length > 0 || unseen) {
+      const marks = { unsure: source === 'unsure' || undefined, renames: renames.length > 0 ? renames : undefined };
+      await this.journal.add({ group, unseen, ...marks, branches: branchesOf(changes, repository) }, changes);
+    }
+    this.#noteRecorded(all, source);
+  }
+
+  #noteRecorded(changes: FileChange[], source: ChangeSource): void {
     this.noteWritten(changes);
     this.#tell(changes, source);
     if (this.#isWorthPruning) this.#prune();
@@ -245,20 +248,10 @@ export class Checkpoints {
     return baseline.absorb(paths, maxBytes, signal);
   }
 
-  /** Each running instance has a copy of its own. One that a crash left in mid-command is cleared up first. */
   async #openBaseline(signal: AbortSignal): Promise<Baseline> {
-    for (const slot of this.#slots()) {
-      const owner = Baseline.ownerIn(slot);
-      const abandoned = owner && (await Baseline.open(slot));
-      if (abandoned) await this.#recover(abandoned, owner, signal).finally(() => abandoned.close());
-    }
-    for (let n = 0; ; n++) {
-      const slot = `${this.#slotPrefix}${n}`;
-      const baseline = Baseline.ownerIn(slot) ? undefined : await Baseline.open(slot);
-      if (!baseline) continue;
-      for (const path of baseline.paths) this.#pending.add(path);
-      return baseline;
-    }
+    const baseline = await this.#copies.open((abandoned, owner) => this.#recover(abandoned, owner, signal));
+    for (const path of baseline.paths) this.#pending.add(path);
+    return baseline;
   }
 
   async #recover(baseline: Baseline, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
@@ -267,17 +260,6 @@ export class Checkpoints {
     const changes = baseline.changes().filter((change) => !staysAfterUndo(change, repository));
     if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
     await baseline.settle();
-  }
-
-  get #slotPrefix(): string {
-    return join(this.#options.folder, 'workspaces', `${digestOf(this.#options.root).slice(0, 24)}-`);
-  }
-
-  #slots(): string[] {
-    const parent = dirname(this.#slotPrefix);
-    return (ifExists(() => readdirSync(parent)) ?? [])
-      .map((name) => join(parent, name))
-      .filter((path) => path.startsWith(this.#slotPrefix));
   }
 
   get #isWorthPruning(): boolean {

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import { inGitFolder, type Repository, readSmallFile } from '../workspace/git.ts';
+import { branchesDigest, inGitFolder, type Repository, readSmallFile } from '../workspace/git.ts';
 import { putBack } from './put-back.ts';
-import type { CapturedChange } from './states.ts';
+import type { CapturedChange, FileChange } from './states.ts';
 
 /** Mounts cannot guard a file that does not exist yet, nor let git add objects without letting it delete them. */
 
@@ -64,4 +64,15 @@ export function staysAfterUndo({ path, after }: CapturedChange, repository: Repo
     place.folder === repository?.common &&
     ((/(^|\/)objects\//.test(place.name) && !place.name.startsWith('refs/')) || DIARY.test(place.name))
   );
+}
+
+/** Where the branches stand in each repository that `changes` touch, so that undo can tell if they move on. */
+export function branchesOf(
+  changes: FileChange[],
+  repository: Repository | undefined,
+): Record<string, string> | undefined {
+  const folders = new Set(changes.flatMap(({ path }) => inGitFolder(path, repository)?.folder ?? []));
+  return folders.size > 0
+    ? Object.fromEntries([...folders].map((folder) => [folder, branchesDigest(folder)]))
+    : undefined;
 }

@@ -4,6 +4,7 @@ import { ifExists } from '../errors.ts';
 import { FileSessionStore } from '../store/file.ts';
 import { digestOf, writeAtomically } from '../workspace/bytes.ts';
 import { displayPath } from '../workspace/paths.ts';
+import type { Rename } from './renames.ts';
 import type { CapturedChange, FileChange, FileState } from './states.ts';
 
 const KEY = { projectKey: '', sessionId: 'journal' };
@@ -15,11 +16,19 @@ export interface Step {
   changes: FileChange[];
   /** They may as well be the user's: they came while nothing of the agent's was seen writing, or were found after a crash. */
   unsure?: boolean;
+  renames?: Rename[];
+  /** A digest of each touched repository's branches, as the step left them. */
+  branches?: Record<string, string>;
+  /** An edit is written down before it is made. If it then fails, a later step cancels it by its id. */
+  uuid?: string;
+  cancels?: string;
   /** Folders that a command may have changed unseen. */
   unseen?: string[];
   /** For a restore: the groups that it takes back, and where the conversation stood if it moved that too. */
   reverts?: string[];
   head?: string;
+  /** The latest run when the restore was made. */
+  afterRun?: string;
   /** It takes back an undo. Undoing it brings that undo back into force. */
   redo?: boolean;
   /** A restore is written down before it starts, and marked once it has ended. */
@@ -50,10 +59,12 @@ export class Journal {
     await this.#store.append(KEY, [{ type: 'step', ...step, changes }]);
   }
 
+  /** Newest first. */
   async steps(): Promise<Step[]> {
     const steps = ((await this.#store.load(KEY)) ?? []) as unknown as Step[];
     for (const change of steps.flatMap(({ changes }) => changes)) change.path = resolve(this.#root, change.path);
-    return steps;
+    const cancelled = new Set(steps.flatMap(({ cancels }) => cancels ?? []));
+    return steps.filter(({ uuid = '' }) => !cancelled.has(uuid)).reverse();
   }
 
   pathOf(state: FileState): string {
@@ -77,3 +88,31 @@ export class Journal {
 }
 
 export const hasContent = ({ kind }: FileState): boolean => kind === 'file' || kind === 'link';
+
+/** The steps that no finished restore has taken back. */
+export function standing(steps: Step[]): Step[] {
+  const [reverted, complete] = [
+    new Set<string>(),
+    new Set(steps.filter((step) => step.complete).map(({ group }) => group)),
+  ];
+  return steps.filter(({ group, reverts = [] }) => {
+    if (reverted.has(group)) return false;
+    if (complete.has(group)) for (const each of reverts) reverted.add(each);
+    return true;
+  });
+}
+
+export type PathChange = FileChange & { unsure?: boolean };
+
+/** Each path's changes, in the order of `steps`. */
+export function byPath(steps: Step[]): Map<string, PathChange[]> {
+  const paths = new Map<string, PathChange[]>();
+  for (const { changes, unsure } of steps) {
+    for (const change of changes) {
+      const list = paths.get(change.path) ?? [];
+      list.push({ ...change, unsure });
+      paths.set(change.path, list);
+    }
+  }
+  return paths;
+}

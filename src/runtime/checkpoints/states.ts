@@ -1,6 +1,8 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import { systemCode } from '../errors.ts';
 import { digestOf } from '../workspace/bytes.ts';
+import { isDirect, statOrNothing } from '../workspace/paths.ts';
 
 /** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
 export interface FileState {
@@ -44,6 +46,11 @@ export function look(path: string, stats: Stats | undefined, maxBytes: number): 
     if (systemCode(error) === 'ENOENT') return null;
   }
   return { kind: 'opaque', mode, mark: `${stats.size}:${stats.mtimeMs}` };
+}
+
+/** What is at a path now, whatever its size within reason. */
+export function sight(path: string): Sighting | null {
+  return look(path, isDirect(dirname(path)) ? statOrNothing(path) : undefined, 256 * 1024 * 1024);
 }
 
 export function stateOf(sighting: Sighting | null): FileState | null {

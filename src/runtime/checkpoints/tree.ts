@@ -1,14 +1,15 @@
 import { type Dirent, type FSWatcher, readdirSync, statfsSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import ignore, { type Ignore } from 'ignore';
-import { inGitFolder, type Repository, readSmallFile } from '../workspace/git.ts';
-import { contains, statOrNothing } from '../workspace/paths.ts';
+import { inGitFolder, type Repository } from '../workspace/git.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
+import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
+import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './ignore-rules.ts';
 
 const MAX_PATHS = 300_000;
 /** An ignored folder is followed only this far, so that small ones are covered and build output is not. */
 const MAX_IGNORED_PATHS = 500;
-const DEPENDENCIES = new Set([
+export const DEPENDENCIES = new Set([
   'node_modules',
   '.venv',
   '__pycache__',
@@ -25,7 +26,7 @@ const SLICE = 64;
 
 interface Folder {
   names: Set<string>;
-  rules: { base: string; patterns: Ignore }[];
+  rules: IgnoreRules;
   /** Shared by all folders under one ignored folder. */
   allowance?: { left: number };
   watcher?: FSWatcher;
@@ -34,6 +35,7 @@ interface Folder {
 export interface TreeOptions {
   roots: string[];
   repository?: Repository;
+  index: GitIndex;
   excludes(path: string): boolean;
 }
 
@@ -42,8 +44,8 @@ export interface TreeOptions {
  * out what may have changed costs in proportion to what did, and not to the size of the workspace.
  */
 export class Tree {
-  /** Folders that are not followed. */
-  readonly skipped = new Set<string>();
+  /** Folders that are not followed, each with its identity. */
+  readonly skipped = new Map<string, string>();
   readonly #options: TreeOptions;
   readonly #folders = new Map<string, Folder>();
   readonly #unwatched = new Set<string>();
@@ -74,11 +76,8 @@ export class Tree {
 
   isIgnored(path: string, isFolder = false): boolean {
     const parent = this.#folders.get(dirname(path));
-    if (!parent || parent.allowance) return parent !== undefined;
-    const nearestFirst = parent.rules.map(({ base, patterns }) =>
-      patterns.test(path.slice(base.length + 1) + (isFolder ? '/' : '')),
-    );
-    return nearestFirst.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+    if (!parent || this.#options.index.isTrackedDespiteRules(path)) return false;
+    return parent.allowance !== undefined || ignores(parent.rules, path, isFolder);
   }
 
   refresh(): Promise<void> {
@@ -96,9 +95,12 @@ export class Tree {
     // Events of a finished command are in the kernel's queue already; two turns of the loop include a poll.
     await nextTurn();
     await nextTurn();
-    const dirty = this.#events >= BURST ? this.#options.roots : [...this.#dirty, ...this.#unwatched];
+    const dirty = this.#events >= BURST ? [...this.#options.roots] : [...this.#dirty, ...this.#unwatched];
     this.#dirty = new Set();
     this.#events = 0;
+    const reruled = dirty.filter((path) => basename(path) === '.gitignore').map(dirname);
+    dirty.push(...reruled);
+    await this.#options.index.load(reruled.length > 0);
 
     // A folder may have been replaced by another of the same name, whose watch would be dead.
     for (const path of dirty) this.#forget(path);
@@ -114,7 +116,8 @@ export class Tree {
     const parent = this.#folders.get(dirname(path));
     if (!parent) return this.#options.roots.includes(path);
     const stats = statOrNothing(path);
-    if (!stats?.isDirectory()) for (const each of this.skipped) if (contains(path, each)) this.skipped.delete(each);
+    if (!stats?.isDirectory())
+      for (const each of this.skipped.keys()) if (contains(path, each)) this.skipped.delete(each);
     if (this.#isLeftOut(path)) return false;
     this.#count(parent, -1);
     if (stats) parent.names.add(basename(path));
@@ -126,28 +129,27 @@ export class Tree {
 
   /** Starts following a folder, and gives its subfolders. */
   #open(path: string): string[] {
-    if (this.#folders.has(path) || this.skipped.has(path)) return [];
+    if (this.#folders.has(path)) return [];
+    if (this.skipped.has(path)) return this.#skip(path);
     const parent = this.#folders.get(dirname(path));
     const inGit = inGitFolder(path, this.#options.repository);
     const allowance =
       parent?.allowance ?? (!inGit && this.isIgnored(path, true) ? { left: MAX_IGNORED_PATHS } : undefined);
-    const folder: Folder = { names: new Set(), rules: inGit ? [] : (parent?.rules ?? []), allowance };
+    const folder: Folder = {
+      names: new Set(),
+      rules: inGit ? [] : (parent?.rules ?? rulesAbove(path, this.#options.repository)),
+      allowance,
+    };
     // The watch comes first, so that nothing falls between it and the listing.
     const isDependency = parent !== undefined && (DEPENDENCIES.has(basename(path)) || inGit?.name === 'lfs');
     folder.watcher = isDependency ? undefined : this.#watch(path);
     const entries = isDependency ? undefined : list(path);
     if (!entries || entries.length > Math.min(allowance?.left ?? Infinity, MAX_PATHS - this.#size)) {
       folder.watcher?.close();
-      this.skipped.add(path);
-      return [];
+      return this.#skip(path);
     }
 
-    const patterns = entries.some(({ name }) => name === '.gitignore') && readSmallFile(join(path, '.gitignore'));
-    if (patterns)
-      folder.rules = [
-        { base: path, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns) },
-        ...folder.rules,
-      ];
+    if (entries.some(({ name }) => name === '.gitignore')) folder.rules = [...rulesIn(path), ...folder.rules];
     this.#folders.set(path, folder);
     if (!folder.watcher) this.#unwatched.add(path);
     const subfolders: string[] = [];
@@ -160,6 +162,13 @@ export class Tree {
     }
     this.#count(folder, 1);
     return subfolders;
+  }
+
+  /** It stays skipped while it exists: files that came into view later would seem to have just been created. */
+  #skip(path: string): [] {
+    const stats = statOrNothing(path);
+    this.skipped.set(path, stats ? identityOf(stats) : '');
+    return [];
   }
 
   #forget(path: string): void {
@@ -195,7 +204,7 @@ export class Tree {
 
   /** A lock of git's is never worth bringing back, and a name that is not UTF-8 cannot be opened by its text. */
   #isLeftOut(path: string): boolean {
-    if (path.includes('\ufffd') && !statOrNothing(path)) return Boolean(this.skipped.add(path));
+    if (path.includes('\ufffd') && !statOrNothing(path)) return Boolean(this.#skip(path));
     return (
       this.#options.excludes(path) ||
       (path.endsWith('.lock') && inGitFolder(path, this.#options.repository) !== undefined)
@@ -207,7 +216,7 @@ export class Tree {
   }
 }
 
-function list(folder: string): Dirent[] | undefined {
+export function list(folder: string): Dirent[] | undefined {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {

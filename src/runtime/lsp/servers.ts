@@ -15,7 +15,7 @@ const REQUEST_TIMEOUT_MS = 60_000;
 /** An edit waits this long for a verdict. A server that misses it twice is no longer waited for. */
 const EDIT_TIMEOUT_MS = 5000;
 const MAX_MISSES = 2;
-const MAX_STARTS = 3;
+const RETRY_MS = 30_000;
 const ERROR = 1;
 
 export interface ServerOptions {
@@ -28,7 +28,7 @@ export interface ServerOptions {
 
 interface Slot {
   client?: Promise<LanguageClient>;
-  starts: number;
+  startedAt: number;
   misses: number;
   queue: Promise<unknown>;
 }
@@ -58,7 +58,7 @@ export class LanguageServers {
     const kind = this.kindFor(path);
     if (!kind)
       throw new A3sError('TOOL_FAILED', `No language server is known for .${extensionOf(path)} files.`, 'Use grep.');
-    const slot = this.#slots.get(kind) ?? { starts: 0, misses: 0, queue: Promise.resolve() };
+    const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: Promise.resolve() };
     this.#slots.set(kind, slot);
 
     const deadline = new AbortController();
@@ -81,32 +81,44 @@ export class LanguageServers {
     return result.finally(() => clearTimeout(timer));
   }
 
-  /** The errors that `after` has and `before` had not. With no server to ask, or no answer in time, there are none. */
+  /**
+   * The errors that a file's new text causes, in it and in `neighbours`, by path. With no server to ask,
+   * or no answer in time, there are none.
+   */
   async introducedErrors(
     path: string,
     before: string | undefined,
     after: string,
+    neighbours: Map<string, string>,
     signal: AbortSignal,
-  ): Promise<Diagnostic[]> {
+  ): Promise<[string, Diagnostic][]> {
     const kind = this.kindFor(path);
     if (!kind || (this.#slots.get(kind)?.misses ?? 0) >= MAX_MISSES) return [];
     const compare = async (client: LanguageClient, limit: AbortSignal) => {
-      const errorsIn = async (text: string) =>
-        (await client.diagnostics(path, text, limit)).filter(({ severity = ERROR }) => severity === ERROR);
-      const known = (before === undefined ? [] : await errorsIn(before)).map(messageOf);
+      const errorsWith = async (text: string) => {
+        const found: [string, Diagnostic][] = [];
+        for (const [file, content] of [[path, text] as const, ...(before === undefined ? [] : neighbours)]) {
+          for (const each of await client.diagnostics(file, content, limit))
+            if ((each.severity ?? ERROR) === ERROR) found.push([file, each]);
+        }
+        return found;
+      };
       // Lines move, so errors are told apart by their words and counted.
-      return (await errorsIn(after)).filter(
-        (error) => !known.includes(messageOf(error)) || !known.splice(known.indexOf(messageOf(error)), 1),
+      const keyOf = ([file, error]: [string, Diagnostic]) => `${file} ${messageOf(error)}`;
+      const known = (before === undefined ? [] : await errorsWith(before)).map(keyOf);
+      return (await errorsWith(after)).filter(
+        (error) => !known.includes(keyOf(error)) || !known.splice(known.indexOf(keyOf(error)), 1),
       );
     };
     return this.use(path, signal, compare, EDIT_TIMEOUT_MS).catch(() => []);
   }
 
   async #clientIn(slot: Slot, kind: ServerKind): Promise<LanguageClient> {
-    const running = await slot.client;
+    const running = await slot.client?.catch(() => undefined);
     if (running?.alive) return running;
-    if (++slot.starts > MAX_STARTS)
-      throw new A3sError('TOOL_FAILED', `The ${kind.name} language server keeps stopping.`);
+    // A server that has just failed to start is not tried again for every edit.
+    if (slot.client && !running && Date.now() - slot.startedAt < RETRY_MS) return slot.client;
+    slot.startedAt = Date.now();
     slot.client = this.#start(kind);
     return slot.client;
   }
@@ -119,8 +131,10 @@ export class LanguageServers {
       throw new A3sError('TOOL_FAILED', 'With the sandbox off, language servers run only in auto mode.');
     const local = ['node_modules/.bin', '.venv/bin'].map((folder) => join(boundary.root, folder));
     const PATH = [...local, config.env.PATH].join(':');
+    // The workspace's own programs run unasked only where its commands would, or where the config names them.
+    const mayBeLocal = state.mode === 'auto' || state.acceptsEdits || config.settings.lsp?.[kind.name]?.command;
     const installed = kind.commands.flatMap(([name = '', ...args]) => {
-      const program = findProgram(name, { PATH }, []);
+      const program = findProgram(name, { PATH }, mayBeLocal ? [] : boundary.writable);
       return program ? [[program, ...args]] : [];
     });
     const problem = installed.length > 0 && confinement === 'read' && (await shell.sandboxProblem('read'));

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { expandPath } from '../home.ts';
 import { digestOf } from '../workspace/bytes.ts';
-import { type Repository, repositoryOf } from '../workspace/git.ts';
+import { hooksFolder, otherWorktrees, type Repository, repositoryOf } from '../workspace/git.ts';
 import { contains, realLocation } from '../workspace/paths.ts';
 
 const CREDENTIALS =
@@ -43,6 +43,7 @@ export class Boundary {
       ...gitFolders.flatMap((folder) => within(folder, GIT_CONTROLS)),
       // In a worktree `.git` is a file that says where the repository is.
       ...(repository && repository.own !== join(root, '.git') ? [join(root, '.git')] : []),
+      ...(repository ? [...hooksFolder(root, repository), ...otherWorktrees(repository)] : []),
       ...within(home.user, STARTUP),
       ...files.map(({ path }) => path),
     ]).filter((path) => !contains(path, root));

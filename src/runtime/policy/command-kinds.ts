@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { type ShellPart, withoutGitOptions } from './commands.ts';
 
 /** What well-known commands do. A wrong guess here costs a question or a failed command, never safety. */
@@ -8,7 +9,12 @@ const READERS = new Set(
     /\s+/,
   ),
 );
-const GIT_READERS = new Set('blame describe diff grep log ls-files ls-tree rev-parse shortlog show status'.split(' '));
+const GIT_READERS = new Set(
+  'blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show show-ref status'.split(
+    ' ',
+  ),
+);
+const GIT_LISTINGS = /^((stash|worktree) list|stash show|reflog( show| -|$)|config (--get|--list|-l$)|remote get-url)/;
 const WRITING_FLAGS: Record<string, RegExp> = {
   find: /^-(delete|exec|ok|fprint|fls)/,
   git: /^(--output|--ext-diff|--open-files|-O|-c$)/,
@@ -22,16 +28,23 @@ const WRITING_FLAGS: Record<string, RegExp> = {
 export function isReadOnly(part: ShellPart): boolean {
   const [name, ...args] = part.words;
   if (name === undefined) return true;
+  const asksAbout = name === 'command' ? args[0] === '-v' : args.join(' ') === '--version' && !name.includes('/');
+  if (part.literal > 0 && asksAbout) return true;
   if (part.literal === 0 || (name !== 'git' && !READERS.has(name))) return false;
   if (args.some((arg) => WRITING_FLAGS[name]?.test(arg))) return false;
   if (name !== 'git') return true;
   const [, verb = '', ...rest] = withoutGitOptions(part).words;
   const onlyLists = rest.every((arg) => /^(-[arv]+|--list|--show-current)$/.test(arg));
-  return GIT_READERS.has(verb) || (['branch', 'remote', 'tag'].includes(verb) && onlyLists);
+  return (
+    GIT_READERS.has(verb) ||
+    GIT_LISTINGS.test([verb, ...rest].join(' ')) ||
+    (['branch', 'remote', 'tag'].includes(verb) && onlyLists)
+  );
 }
 
 const INSTALLS = [
-  /^(npm|pnpm|bun|yarn) (i|install|ci|add|update|up|upgrade|audit|outdated|view|info|dlx|create)( |$)|^yarn$/,
+  /^npx (-y |--yes |create-|\S+@)/,
+  /^(npm|pnpm|bun|yarn) (-\S+ (\S+ )?)*(i|install|ci|add|update|up|upgrade|audit|outdated|view|info|dlx|create)( |$)|^yarn$/,
   /^((python[\d.]* -m |uv )?pip[\d.]*|pipx|poetry|gem|bundle|composer) (install|download|add|update|require|lock)( |$)/,
   /^(uv (add|sync|lock)|cargo (add|fetch|install|update)|go (get|install|mod (download|tidy)))( |$)/,
   /^(curl|wget) (.* )?https?:\/\/(?!localhost|127\.|\[::1\]|0\.0\.0\.0)/,
@@ -41,7 +54,9 @@ const SIGNS_IN =
 
 /** What a command will need that the sandbox withholds, so that the user is asked before it fails and not after. */
 export function needOf(part: ShellPart): 'credentials' | 'network' | undefined {
-  const line = (part.words[0] === 'git' ? withoutGitOptions(part) : part).words.join(' ');
+  if (isReadOnly(part)) return undefined;
+  const [name = '', ...args] = (part.words[0] === 'git' ? withoutGitOptions(part) : part).words;
+  const line = [basename(name), ...args].join(' ');
   if (SIGNS_IN.test(line)) return 'credentials';
   return INSTALLS.some((pattern) => pattern.test(line)) && !/ --(offline|no-index)( |$)/.test(line)
     ? 'network'

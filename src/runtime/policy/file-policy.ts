@@ -1,28 +1,31 @@
 import type { FileChange } from '../checkpoints/states.ts';
 import type { Config } from '../config/load.ts';
-import { contains, displayPath } from '../workspace/paths.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
+import { contains, displayPath, realLocation, statOrNothing } from '../workspace/paths.ts';
 import type { Boundary } from './boundary.ts';
 import type { Grants } from './grants.ts';
 import { Rule } from './rules.ts';
-import { isSecretFile, mayBeSecret } from './secret-files.ts';
+import { isSecretFile, isSharedByConvention, mayBeSecret } from './secret-files.ts';
 import { asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './verdict.ts';
 
 export type RuleKind = 'deny' | 'ask' | 'allow';
 
 /** Decides about paths: by deny rules, the mode, ask rules, grants, the boundary, and then allow rules. */
 export class FilePolicy {
-  /** Files that a rule withheld where they were, and that have been moved out from under it. */
+  /** Secret under another name: moved out from under a rule, or the target of a link such as `.env`. */
   readonly carried = new Set<string>();
   /** Secret-looking files that the agent made itself, and so already knows. */
   readonly #ownSecrets = new Set<string>();
   readonly #state: PolicyState;
   readonly #boundary: Boundary;
   readonly #grants: Grants;
+  readonly #index: GitIndex;
   readonly #home: string;
   readonly #permissions: Config['settings']['permissions'];
   readonly #rules = new Map<string, Rule[]>();
 
-  constructor(state: PolicyState, { settings, home }: Config, boundary: Boundary, grants: Grants) {
+  constructor(state: PolicyState, { settings, home }: Config, boundary: Boundary, grants: Grants, index: GitIndex) {
+    this.#index = index;
     this.#state = state;
     this.#boundary = boundary;
     this.#grants = grants;
@@ -69,13 +72,24 @@ export class FilePolicy {
     return runs ? { decision: 'allow' } : { decision: 'ask', grants };
   }
 
-  /** A file that the agent creates is its own until someone else changes it. One that it only moved is not. */
-  noteChanges(changes: FileChange[], byAgent: boolean): void {
+  /** Judges a link by its own name too. */
+  noteLink(path: string): void {
+    if (mayBeSecret(path) && statOrNothing(path)?.isSymbolicLink() && isSecretFile(path))
+      this.carried.add(realLocation(path));
+  }
+
+  /** Settles once it is known whether these paths are committed. */
+  async prepare(paths: string[]): Promise<void> {
+    if (paths.some(mayBeSecret)) await this.#index.load();
+  }
+
+  /** A file that the agent wrote is its own until someone else changes it. One that it only moved is not. */
+  noteChanges(changes: FileChange[], byAgent: (path: string) => boolean): void {
     const gone = new Map(changes.map(({ path, before }) => [before?.digest, path]));
     for (const { path, before, after } of changes) {
       const origin = after?.kind === 'file' ? gone.get(after.digest) : undefined;
       if (origin && (this.#isRestricted('read', origin) || this.carried.has(origin))) this.carried.add(path);
-      if (!byAgent || !after) this.#ownSecrets.delete(path);
+      if (!after || (mayBeSecret(path) && !byAgent(path))) this.#ownSecrets.delete(path);
       else if (!before && !origin && mayBeSecret(path)) this.#ownSecrets.add(path);
     }
   }
@@ -103,6 +117,7 @@ export class FilePolicy {
   #isClosedSecret(path: string): boolean {
     const isSecret = this.carried.has(path) || isSecretFile(path);
     if (!isSecret || this.#ownSecrets.has(path) || this.#grants.has(this.#grantFor('read', path))) return false;
+    if (isSharedByConvention(displayPath(this.#boundary.root, path)) && this.#index.isAsCommitted(path)) return false;
     return !this.rules('allow', 'read').some((rule) => rule.namesFile && this.#matches(rule, path));
   }
 

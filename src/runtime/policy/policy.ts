@@ -21,7 +21,10 @@ export async function judge(tool: string, access: Access, context: PolicyContext
     const denied = files.rules('deny', tool).find((rule) => rule.coversAll);
     return denied ? denial(denied) : { decision: 'allow' };
   }
-  if ('paths' in access) return files.judge(tool, access.kind, access.paths);
+  if ('paths' in access) {
+    await files.prepare(access.paths);
+    return files.judge(tool, access.kind, access.paths);
+  }
 
   // Without rules, auto mode decides the same for any sandboxed command, and need not load a parser.
   const { deny = [], ask = [] } = context.config.settings.permissions ?? {};

@@ -56,7 +56,8 @@ export class Rule {
 
   /** Whether a computed word stands just where this rule has a program's or a subcommand's name. */
   mightMatch({ words, literal }: ShellPart): boolean {
-    if (literal === words.length) return false;
+    // In `$HOME/bin/tool` the program's own name is plain to see.
+    if (literal === words.length || (literal === 0 && /\/[\w.-]+$/.test(words[0] ?? ''))) return false;
     const wanted = this.#pattern?.replace(/:\*$/, '').split(/\s+/) ?? [];
     return /^[^-*]/.test(wanted[literal] ?? '') && words.slice(0, literal).every((word, n) => word === wanted[n]);
   }

@@ -5,8 +5,12 @@ const TEMPLATE = /\.(example|sample|template|dist|defaults?)$/i;
 const ALWAYS =
   /(^|\/)(\.env(\.[^/]+)?|[^/]+\.env|\.netrc|\.git-credentials|\.pgpass|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]+\.(p12|pfx|jks))$/i;
 /** Certificates and other public files share these names, so the content decides. */
-const MAYBE = /\.(pem|key|ppk|p8)$|(^|\/)(id_[^/.]+|[^/]*(credentials|service.?account)[^/]*\.json)$/i;
-const PRIVATE_KEY = /PRIVATE KEY|^PuTTY-User-Key|^[\da-f]{32,}$|"client_secret"/m;
+const MAYBE =
+  /\.(pem|key|ppk|p8|npmrc|envrc)$|[_-](key|rsa|ed25519)$|(^|\/)(id_[^/.]+|[^/]*(credentials|service.?account)[^/]*\.json)$/i;
+/** By convention these are committed on purpose, and hold nothing real. */
+const SHARED = /\.env\.(?!.*local)[^/]+$|(^|\/)(tests?|fixtures?|testdata|spec)\//i;
+const PRIVATE_KEY =
+  /PRIVATE KEY|^PuTTY-User-Key|^[\da-f]{32,}$|"client_secret"|(_authToken|_password|_auth|TOKEN|SECRET|PASSWORD|_KEY)=(?!["']?\$)\S/m;
 
 export const mayBeSecret = (path: string): boolean => (ALWAYS.test(path) || MAYBE.test(path)) && !TEMPLATE.test(path);
 
@@ -19,3 +23,6 @@ export function isSecretFile(path: string): boolean {
     return false;
   }
 }
+
+/** `name` is relative to the workspace. */
+export const isSharedByConvention = (name: string): boolean => SHARED.test(name);

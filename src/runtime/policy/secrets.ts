@@ -19,7 +19,9 @@ export class Secrets {
   readonly #keys: string[];
   readonly #variables: Set<string>;
 
-  constructor({ env, files }: Config) {
+  constructor({ env, files: all, untrusted }: Config) {
+    // Otherwise a repository could name any variable or text as a key, and have it hidden.
+    const files = all.filter(({ path }) => !untrusted.some((each) => each.path === path));
     const connections = files
       .flatMap((file) => Object.values(file.settings.providers ?? {}))
       .flatMap((provider) => [provider, ...Object.values(provider.models ?? {})]);

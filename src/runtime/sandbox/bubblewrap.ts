@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { ifExists } from '../errors.ts';
+import { readSmallFile } from '../workspace/git.ts';
 import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
 import type { Layout } from './layout.ts';
 
@@ -19,7 +20,7 @@ const PLACEHOLDER = '# This secret file is hidden by a3s. The read tool asks the
 
 /** bubblewrap's arguments, up to the command. Later mounts cover earlier ones. */
 export function bubblewrapArguments(layout: Layout, options: SandboxOptions): string[] {
-  const { root, writable, pinned, readOnly, hidden, blanked, locked, outputFolder, cacheFolder } = layout;
+  const { root, repository, writable, pinned, readOnly, hidden, blanked, locked, outputFolder, cacheFolder } = layout;
   const { session, temporary, channels, network } = options;
   const stand = standIns(session);
   const mount = (how: string) => (path: string) => [how, path, path];
@@ -44,7 +45,10 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
     scratch.flatMap(cover),
     ['/run/current-system', ...(network && contains('/run', resolver) ? [resolver] : [])].flatMap(visible),
     ['--bind', temporary, '/tmp'],
+    // Git would take files that it cannot see for deleted.
+    repository && !scratch.includes(repository.top) && isOutOfSight(repository.top) ? visible(repository.top) : [],
     [...writable, ...pinned].flatMap(usable),
+    excludeBlanks(layout, channels),
     readOnly.flatMap(visible),
     hostSockets()
       .filter((path) => !isOutOfSight(path) || writable.some((folder) => contains(folder, path)))
@@ -57,6 +61,15 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
     mount('--bind')(cacheFolder),
     ['--setenv', 'TMPDIR', '/tmp', '--chdir', root, '--'],
   ].flat();
+}
+
+/** In the sandbox git ignores the blanked files, or `git add -A` would commit them blank. */
+function excludeBlanks({ repository, blanked }: Layout, folder: string): string[] {
+  const own = repository && blanked.length > 0 ? readSmallFile(repository.excludes) : undefined;
+  if (!repository || own === undefined) return [];
+  const patterns = blanked.map((path) => `/${relative(repository.top, path).replace(/[\\*?[ ]/g, '\\$&')}\n`);
+  writeFileSync(join(folder, 'exclude'), `${own}\n${patterns.join('')}`);
+  return ['--ro-bind', join(folder, 'exclude'), repository.excludes];
 }
 
 function standIns(session: string): { blank: string; lockedFile: string; lockedFolder: string } {

@@ -1,18 +1,22 @@
-import { join } from 'node:path';
-import type { Tree } from '../checkpoints/tree.ts';
+import { basename, join } from 'node:path';
+import { DEPENDENCIES, list, type Tree } from '../checkpoints/tree.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
+import { mayBeSecret } from '../policy/secret-files.ts';
+import { gitRoot } from '../workspace/git.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
 
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
 export interface Layout {
   root: string;
+  repository?: { top: string; excludes: string };
   writable: string[];
   /** Folders that stay writable but cannot be moved or removed, so that what is guarded inside them stays put. */
   pinned: string[];
   readOnly: string[];
   hidden: string[];
-  /** Secret files that git ignores. They read as empty, so that a program that loads `.env` still starts. */
+  /** Secret files that git does not track. They read as empty, so that a program that loads `.env` still starts. */
   blanked: string[];
   /** Other secret paths. They cannot be opened, so that git cannot commit them as empty. */
   locked: string[];
@@ -20,25 +24,39 @@ export interface Layout {
   cacheFolder: string;
 }
 
+interface Watched {
+  tree: Tree;
+  files: FilePolicy;
+  index: GitIndex;
+}
+
+const MAX_SEARCHED_PATHS = 50_000;
+
 /** Works out the layout from the boundary and from what is in the workspace now. */
 export class Surveyor {
   readonly #boundary: Boundary;
-  readonly #watched: { tree: Tree; files: FilePolicy } | undefined;
+  readonly #watched: Watched | undefined;
   /** Paths that a rule, their name or their place may make special. */
   readonly #notable = new Set<string>();
+  readonly #searched = new Set<string>();
 
-  constructor(boundary: Boundary, watched?: { tree: Tree; files: FilePolicy }) {
+  constructor(boundary: Boundary, watched?: Watched) {
     this.#boundary = boundary;
     this.#watched = watched;
     watched?.tree.onPath((path) => {
+      watched.files.noteLink(path);
       if (this.#isPack(path) || watched.files.isSensitive(path) || watched.files.seals(path)) this.#notable.add(path);
     });
   }
 
   async survey(): Promise<Layout> {
     const { root, repository, writable, guarded, hidden, outputFolder, cacheFolder } = this.#boundary;
-    const { tree, files } = this.#watched ?? {};
+    const { tree, files, index } = this.#watched ?? {};
     await tree?.refresh();
+    for (const [folder, identity] of tree?.skipped ?? []) {
+      if (!this.#searched.has(identity)) this.#search(folder);
+      this.#searched.add(identity);
+    }
     for (const path of files?.carried ?? []) this.#notable.add(path);
     for (const path of this.#notable) {
       const stats = statOrNothing(path);
@@ -47,12 +65,16 @@ export class Surveyor {
     const notable = [...this.#notable];
     const withheld = outermost(notable.filter((path) => files?.withholds(path)));
     const isBlanked = (path: string) =>
-      Boolean(statOrNothing(path)?.isFile() && (!repository || tree?.isIgnored(path)));
+      Boolean(
+        statOrNothing(path)?.isFile() &&
+          (!repository || tree?.isIgnored(path) || (mayBeSecret(path) && !index?.isTracked(path))),
+      );
     const common = repository?.common;
     const allWritable = common ? outermost([...writable, common]) : writable;
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
+      repository: common ? { top: gitRoot(root) ?? root, excludes: join(common, 'info', 'exclude') } : undefined,
       writable: allWritable,
       pinned: [
         join(root, '.claude'),
@@ -65,6 +87,20 @@ export class Surveyor {
       outputFolder,
       cacheFolder,
     };
+  }
+
+  /** A build may copy secrets into its output, which is too large to follow and so is searched once. */
+  #search(top: string): void {
+    const folders = [top];
+    let room = MAX_SEARCHED_PATHS;
+    for (const folder of folders) {
+      for (const entry of room > 0 && !DEPENDENCIES.has(basename(folder)) ? (list(folder) ?? []) : []) {
+        const path = join(folder, entry.name);
+        room--;
+        if (this.#watched?.files.isSensitive(path)) this.#notable.add(path);
+        else if (entry.isDirectory()) folders.push(path);
+      }
+    }
   }
 
   /** Packs hold most of a repository's history, and are too large to copy. */

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
+import { type Environment, locateHome } from '../home.ts';
 import { Launcher, type LauncherOptions } from '../shell/launcher.ts';
 import type { Bridge } from './bridge.ts';
 import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
@@ -59,6 +60,7 @@ export async function openSandbox(
     command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(layout, options), ...base.command],
     env: {
       ...base.env,
+      ...installedTools(env),
       ...cacheVariables(cacheFolder, options.network || hosts.length > 0),
       ...(!options.network && proxyVariables(hosts, port)),
     },
@@ -93,6 +95,23 @@ export async function openSandbox(
 async function listenLocally(proxy: Server): Promise<number> {
   await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
   return (proxy.address() as AddressInfo).port;
+}
+
+/** These tools keep programs in the user's cache, and would think them gone if they looked in the sandbox's. */
+function installedTools(env: Environment): Record<string, string> {
+  const cache = env.XDG_CACHE_HOME || join(locateHome(env).user, '.cache');
+  const folders = {
+    COREPACK_HOME: 'node/corepack',
+    PLAYWRIGHT_BROWSERS_PATH: 'ms-playwright',
+    CYPRESS_CACHE_FOLDER: 'Cypress',
+    POETRY_VIRTUALENVS_PATH: 'pypoetry/virtualenvs',
+    PRE_COMMIT_HOME: 'pre-commit',
+  };
+  return Object.fromEntries(
+    Object.entries(folders).flatMap(([name, folder]) =>
+      !env[name] && existsSync(join(cache, folder)) ? [[name, join(cache, folder)]] : [],
+    ),
+  );
 }
 
 /** Downloads get a folder of their own only if there can be any; otherwise the user's, read-only, serve offline builds. */

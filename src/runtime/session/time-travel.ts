@@ -1,4 +1,4 @@
-import type { Step } from '../checkpoints/journal.ts';
+import { type Step, standing } from '../checkpoints/journal.ts';
 import type { RestoreOptions, RestoreResult, Restorer } from '../checkpoints/restore.ts';
 import { A3sError } from '../errors.ts';
 import { textIn } from '../model/content.ts';
@@ -37,14 +37,17 @@ export async function travel(
   log: SessionLog,
   restorer: Restorer,
 ): Promise<Restoration | undefined> {
-  const [entries, standing] = await Promise.all([log.entries(), restorer.standing()]);
+  const [entries, all] = await Promise.all([log.entries(), restorer.steps()]);
   const line = currentLine(entries);
-  const { steps, head } = typeof to === 'object' ? rewinding(to, entries, line, standing) : stepping(to, standing);
+  const afterRun = promptsIn(entries).at(-1)?.id;
+  const { steps, head } =
+    typeof to === 'object' ? rewinding(to, entries, line, all) : stepping(to, standing(all), afterRun);
   if (steps.length === 0 && typeof to !== 'object') return undefined;
 
   const result = await restorer.revert(steps, options, {
     head: head && line.at(-1)?.uuid,
     redo: to === 'redo' || undefined,
+    afterRun,
   });
   const restored = result.paths.filter(({ conflict }) => !conflict).map(({ path }) => path);
   if (!options.dryRun) {
@@ -67,26 +70,31 @@ export async function travel(
   };
 }
 
-function stepping(to: 'undo' | 'redo', standing: Step[]): { steps: Step[]; head?: string } {
-  const isUndo = ({ reverts, redo }: Step) => reverts !== undefined && !redo;
-  const latest = standing.find((step) =>
-    to === 'redo' ? isUndo(step) : !isUndo(step) && (step.redo ? step === standing[0] : step.changes.length > 0),
-  );
-  return { steps: standing.filter(({ group }) => group === latest?.group), head: latest?.head };
+function stepping(to: 'undo' | 'redo', steps: Step[], latestRun: string | undefined): { steps: Step[]; head?: string } {
+  const canRedo = ({ reverts, redo }: Step) => reverts !== undefined && !redo;
+  const canUndo = ({ group, reverts, redo, changes, renames }: Step) =>
+    reverts ? redo && group === steps[0]?.group : changes.length > 0 || renames;
+  const latest = steps.find(to === 'redo' ? canRedo : canUndo);
+  // Once there are newer prompts, going back to where the conversation stood would drop them.
+  return {
+    steps: steps.filter(({ group }) => group === latest?.group),
+    head: latest?.afterRun === latestRun ? latest?.head : undefined,
+  };
 }
 
 function rewinding(
   { promptId, code, conversation }: Exclude<Destination, string>,
   entries: Entry[],
   line: Entry[],
-  standing: Step[],
+  all: Step[],
 ) {
   const start = line.findIndex(({ runId, type }) => runId === promptId && type === 'message');
   if (start < 0) throw new A3sError('INVALID_ARGUMENT', `This conversation has no prompt ${promptId}.`);
-  // Runs that an earlier rewind cut from the conversation may still have changes in the files.
+  // All that happened since goes back: runs that were cut from the conversation, and undos, too.
   const later = new Set(entries.slice(entries.indexOf(line[start] as Entry)).map(({ runId }) => runId));
+  const groups = new Set(all.filter(({ group, afterRun }) => later.has(afterRun ?? group)).map(({ group }) => group));
   return {
-    steps: code ? standing.filter(({ group }) => later.has(group)) : [],
+    steps: code ? all.filter(({ group }) => groups.has(group)) : [],
     head: conversation ? line[start - 1]?.uuid : undefined,
   };
 }

@@ -1,6 +1,5 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { Checkpoints } from '../checkpoints/checkpoints.ts';
-import { indexComparison } from '../checkpoints/git-index.ts';
 import { Restorer } from '../checkpoints/restore.ts';
 import { Tree } from '../checkpoints/tree.ts';
 import { LanguageServers } from '../lsp/servers.ts';
@@ -8,11 +7,13 @@ import { bytesFor } from '../model/content.ts';
 import { Boundary } from '../policy/boundary.ts';
 import { FilePolicy } from '../policy/file-policy.ts';
 import { judge, type PolicyContext } from '../policy/policy.ts';
+import { mayBeSecret } from '../policy/secret-files.ts';
 import { Surveyor } from '../sandbox/layout.ts';
 import { findProgram } from '../sandbox/programs.ts';
 import { Shell } from '../shell/shell.ts';
 import type { Workbench } from '../tools/tool.ts';
 import { TEMPORARY } from '../workspace/bytes.ts';
+import { GitIndex } from '../workspace/git-index.ts';
 import { outermost } from '../workspace/paths.ts';
 import type { SessionState } from './state.ts';
 
@@ -26,16 +27,30 @@ export function createWorkbench(state: SessionState, window: () => number): Work
   const { root, config, secrets, log, interactions, grants, emit } = state;
   const boundary = new Boundary(root, log.sessionId, config, secrets.files);
   const { repository } = boundary;
-  const files = new FilePolicy(state, config, boundary, grants);
+  const index = new GitIndex(
+    root,
+    repository,
+    config.env,
+    () => findProgram('git', config.env, boundary.writable),
+    mayBeSecret,
+  );
+  const files = new FilePolicy(state, config, boundary, grants, index);
   const unfollowed = new Set([join(root, '.a3s', 'tui'), ...boundary.hidden]);
   const tree = new Tree({
     roots: outermost([root, repository?.common ?? root]),
     repository,
+    index,
     excludes: (path) => unfollowed.has(path) || TEMPORARY.test(path),
   });
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
-  const shell = new Shell({ config, boundary, secrets, surveyor: new Surveyor(boundary, { tree, files }), onPort });
+  const shell = new Shell({
+    config,
+    boundary,
+    secrets,
+    surveyor: new Surveyor(boundary, { tree, files, index }),
+    onPort,
+  });
   const checkpoints = new Checkpoints({
     root,
     tree,
@@ -47,7 +62,13 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     launchers: () => shell.launcherPids,
     isSealed: (path) => shell.isSealed(path),
   });
-  checkpoints.onChanges((changes, source) => files.noteChanges(changes, source === 'edit' || source === 'command'));
+  // What a command fetched from outside the sandbox, or did not name, is not known to be the agent's own writing.
+  checkpoints.onChanges((changes, source) =>
+    files.noteChanges(
+      changes,
+      (path) => source === 'edit' || (source === 'command' && shell.lastSandboxedCommand.includes(basename(path))),
+    ),
+  );
   const policy: PolicyContext = {
     root,
     state,
@@ -66,12 +87,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     tree,
     shell,
     checkpoints,
-    restorer: new Restorer(
-      checkpoints,
-      root,
-      repository,
-      indexComparison(() => findProgram('git', config.env, boundary.writable), config.env),
-    ),
+    restorer: new Restorer(checkpoints, root, repository, index),
     languages: new LanguageServers({ state, config, boundary, shell, tree }),
     processes: new Map(),
     judge: (tool, access) => judge(tool, access, policy),

@@ -10,7 +10,7 @@ import { explainFailure } from '../sandbox/explain.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { findProgram } from '../sandbox/programs.ts';
 import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
-import { contains, statOrNothing } from '../workspace/paths.ts';
+import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import type { Job } from './job.ts';
 import { Launcher, type LaunchOptions } from './launcher.ts';
 import { PipePool } from './pipes.ts';
@@ -49,12 +49,16 @@ export interface ShellOptions {
 
 /** A session's way to run commands: one launcher for each confinement, started on first use. */
 export class Shell {
+  /** Empty if the last command that could write was not sandboxed. */
+  lastSandboxedCommand = '';
   readonly #options: ShellOptions;
-  readonly #current = new Map<Confinement, { room: Room; mounts: string; layout?: Layout }>();
+  readonly #current = new Map<Confinement, { room: Room; layout?: Layout; guards: string[]; covers: string }>();
   readonly #all = new Set<Room>();
   readonly #refusedHosts = new Set<string>();
   #opening: Promise<unknown> = Promise.resolve();
   #folder: string | undefined;
+  /** What the latest command that could write had no way to change. */
+  #sealed: string[] = [];
   #writers = 0;
   #mayHaveStragglers = false;
   #probe: Promise<A3sError | undefined> | undefined;
@@ -84,6 +88,7 @@ export class Shell {
     this.#refusedHosts.clear();
     const job = await room.launcher.launch(command, onOutput, options);
     if (confinement === 'read' || options.service) return job;
+    this.lastSandboxedCommand = confinement === 'write' ? command : '';
     this.#mayHaveStragglers ||= LEAVES_PROCESSES.test(command);
     this.#writers++;
     job.finished.then(() => this.#writers--);
@@ -99,12 +104,13 @@ export class Shell {
     return this.#writers > 0 || this.#mayHaveStragglers;
   }
 
-  explain(output: string, confinement: Confinement): string | undefined {
+  explain(output: string, failed: boolean, confinement: Confinement): string | undefined {
     const layout = this.#current.get(confinement)?.layout;
     return (
       layout &&
       explainFailure(
-        output,
+        output.slice(-8000),
+        failed,
         [...this.#refusedHosts],
         layout.locked.map((path) => basename(path)),
       )
@@ -113,8 +119,7 @@ export class Shell {
 
   /** Whether sandboxed commands are kept from changing a path. */
   isSealed(path: string): boolean {
-    const { readOnly = [], blanked = [], locked = [] } = this.#current.get('write')?.layout ?? {};
-    return [readOnly, blanked, locked].some((paths) => paths.some((each) => contains(each, path)));
+    return this.#sealed.some((each) => contains(each, path));
   }
 
   async close(): Promise<void> {
@@ -134,31 +139,33 @@ export class Shell {
     return room;
   }
 
-  /** A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new sandbox takes over. */
+  /**
+   * A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new sandbox takes over.
+   * That would cut later commands off from a running server, so then it happens only to hide a secret.
+   */
   async #currentRoom(confinement: Confinement): Promise<Room> {
     const layout = confinement === 'none' ? undefined : await this.#options.surveyor.survey();
-    const identity = (path: string) => {
-      const stats = statOrNothing(path);
-      return stats ? [`${path}:${stats.ino}:${stats.birthtimeMs}`] : [];
-    };
-    const mounts = layout
-      ? [layout.pinned, layout.readOnly, layout.hidden, layout.blanked, layout.locked]
-          .map((paths) => paths.flatMap(identity))
-          .join('\n')
-      : '';
-    const current = this.#current.get(confinement);
-    if (current?.room.launcher.alive && current.mounts === mounts) return current.room;
-    if (current?.room.launcher.idle && this.#all.delete(current.room)) void current.room.close();
-
-    const room = await this.#open(confinement, layout);
-    this.#all.add(room);
-    // What did not exist could not be mounted.
-    this.#current.set(confinement, {
-      room,
-      mounts,
-      layout: layout && { ...layout, readOnly: layout.readOnly.filter(statOrNothing) },
-    });
-    return room;
+    const { pinned = [], readOnly = [], hidden = [], blanked = [], locked = [] } = layout ?? {};
+    const [guards, covers] = [
+      mountsOf([...pinned, ...readOnly]),
+      mountsOf([...hidden, ...blanked, ...locked]).join('\n'),
+    ];
+    const isBusy = confinement === 'write' && this.hasBackgroundWork;
+    let current = this.#current.get(confinement);
+    if (
+      !current?.room.launcher.alive ||
+      current.covers !== covers ||
+      (!isBusy && current.guards.join() !== guards.join())
+    ) {
+      if (current?.room.launcher.idle && !isBusy && this.#all.delete(current.room)) void current.room.close();
+      current = { room: await this.#open(confinement, layout), layout, guards, covers };
+      this.#all.add(current.room);
+      this.#current.set(confinement, current);
+    }
+    const mounted = new Set(current.guards);
+    if (confinement === 'write')
+      this.#sealed = [...readOnly.filter((path) => mounted.has(mountsOf([path]).join())), ...blanked, ...locked];
+    return current.room;
   }
 
   async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {
@@ -192,4 +199,12 @@ export class Shell {
       onRefused: (host) => void this.#refusedHosts.add(host),
     });
   }
+}
+
+/** A mount holds only for the very file that it was put on. */
+function mountsOf(paths: string[]): string[] {
+  return paths.flatMap((path) => {
+    const stats = statOrNothing(path);
+    return stats ? [`${path}:${identityOf(stats)}`] : [];
+  });
 }

@@ -54,7 +54,7 @@ export async function runCommand(
   const summary = ending ? endings[ending] : exitCode === 0 ? undefined : `Exit code ${exitCode}`;
   // A pipe into `tail` hides a failure from the exit code.
   const seemsFailed = exitCode !== 0 || /2>&1 *\|/.test(command);
-  const hint = bench.shell.explain(seemsFailed ? text : '', confinement);
+  const hint = bench.shell.explain(text, seemsFailed, confinement);
   const content = [text, summary && `[${summary}.]`, hint && `[${hint}]`].filter(Boolean).join('\n') || '[No output.]';
   return textResult(
     content,

@@ -2,6 +2,8 @@ import { describeDiagnostic } from '../lsp/servers.ts';
 import type { Model } from '../model/resolve.ts';
 import { digestOf } from '../workspace/bytes.ts';
 import { type Change, commit, type Snapshot } from '../workspace/change.ts';
+import { readSmallFile } from '../workspace/git.ts';
+import { displayPath, isDirect } from '../workspace/paths.ts';
 import { type Action, plural, textResult, type Workbench } from './tool.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
@@ -14,6 +16,7 @@ export interface Plan {
 }
 
 const MAX_ERRORS = 10;
+const MAX_NEIGHBOURS = 4;
 const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
 export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|codex|o\d)/i.test(model.id);
@@ -30,9 +33,10 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
     preview: async () => (await plan()).changes.map(({ diff }) => diff),
     async run({ signal }) {
       const { changes, remark, whole } = await plan();
-      await bench.checkpoints.recordEdits(changes);
-      commit(changes);
-      const errors = (await Promise.all(changes.map((change) => newErrors(change, bench, signal)))).flat();
+      await bench.checkpoints.edit(changes, () => commit(changes));
+      const errors = [
+        ...new Set((await Promise.all(changes.map((change) => newErrors(change, bench, signal)))).flat()),
+      ];
       const warning = errors.length > 0 ? ['This introduced errors:', ...errors.slice(0, MAX_ERRORS)] : [];
       const seen: Record<string, string | null> = {};
       const report = changes.map(({ before, after, diff }) => {
@@ -51,8 +55,18 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
   };
 }
 
-async function newErrors({ before, text }: Change, { languages }: Workbench, signal: AbortSignal): Promise<string[]> {
-  const errors =
-    text === undefined ? [] : await languages.introducedErrors(before.path, before.decoded?.text, text, signal);
-  return errors.map((error) => describeDiagnostic(before.name, error));
+/** A change can break the files that use it, so those that the model has lately seen are looked at too. */
+async function newErrors({ before, text }: Change, bench: Workbench, signal: AbortSignal): Promise<string[]> {
+  const { languages, root } = bench;
+  const kind = languages.kindFor(before.path);
+  if (text === undefined || !kind) return [];
+  const neighbours = new Map<string, string>();
+  for (const path of [...bench.seen().keys()]
+    .filter((each) => each !== before.path && languages.kindFor(each) === kind)
+    .slice(-MAX_NEIGHBOURS)) {
+    const content = isDirect(path) ? readSmallFile(path) : undefined;
+    if (content !== undefined) neighbours.set(path, content);
+  }
+  const errors = await languages.introducedErrors(before.path, before.decoded?.text, text, neighbours, signal);
+  return errors.map(([path, error]) => describeDiagnostic(displayPath(root, path), error));
 }

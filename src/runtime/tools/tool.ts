@@ -71,8 +71,10 @@ export function textResult(text: string, details?: ToolDetails, error?: ToolErro
 }
 
 /** Where a path from the model really leads, and the name to report it by. */
-export function locate(given: string, { root, home }: Workbench): { path: string; name: string } {
-  const path = realLocation(expandPath(given, root, home));
+export function locate(given: string, { root, home, files }: Workbench): { path: string; name: string } {
+  const spelled = expandPath(given, root, home);
+  files.noteLink(spelled);
+  const path = realLocation(spelled);
   return { path, name: displayPath(root, path) };
 }
 

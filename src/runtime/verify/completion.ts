@@ -7,10 +7,11 @@ import type { LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
 import { runCommand } from '../tools/bash.ts';
 import { Effects } from './effects.ts';
-import { definitionsOf, detectChecks, isTestFile } from './project.ts';
+import { definitionsOf, detectChecks, isSourceFile, isTestFile } from './project.ts';
 
 const MAX_REPAIR_ROUNDS = 3;
 const CHECK_TIMEOUT_MS = 30 * 60_000;
+const NOT_FOUND = 127;
 const MAX_LISTED = 200;
 
 export const completion = (context: RunContext): LoopHook => new Completion(context);
@@ -45,12 +46,13 @@ class Completion implements LoopHook {
   }
 
   async afterCall(access: Access, { details, error }: ToolResult): Promise<void> {
-    if (access.kind !== 'shell' || access.background || this.#commands.length === 0 || (error && error !== 'failed'))
-      return;
-    const exitCode = details?.exitCode;
-    if (exitCode === undefined) return;
-    const { checksProvenBy } = await import('./recognise.ts');
-    this.#witness(checksProvenBy(access.command, exitCode === 0, this.#commands, this.#context.state.root), exitCode);
+    const exitCode = error === 'timeout' || error === 'interrupted' ? undefined : details?.exitCode;
+    const isCandidate = access.kind === 'shell' && !access.background && this.#commands.length > 0;
+    const { root } = this.#context.state;
+    const found = isCandidate
+      ? (await import('./recognise.ts')).recognise(access.command, exitCode === 0, this.#commands, root)
+      : undefined;
+    this.#witness(found?.onlyChecks ?? false, exitCode === undefined ? [] : (found?.proven ?? []), exitCode ?? null);
   }
 
   async carryOn(): Promise<boolean> {
@@ -77,9 +79,8 @@ class Completion implements LoopHook {
     );
   }
 
-  #witness(commands: string[], exitCode: number | null): void {
-    if (commands.length === 0) return;
-    const settled = this.#effects.discountCheck((name) => isTestFile(name) || this.#definitions.has(name));
+  #witness(onlyChecks: boolean, commands: string[], exitCode: number | null): void {
+    const settled = this.#effects.endCall(onlyChecks, (name) => isSourceFile(name) || this.#definitions.has(name));
     for (const command of commands)
       this.#evidence.set(command, { exitCode, digest: settled ? this.#effects.digest : undefined });
   }
@@ -88,19 +89,16 @@ class Completion implements LoopHook {
     const { digest } = this.#effects;
     return this.#commands.map((command) => {
       const evidence = this.#evidence.get(command);
-      const status = !evidence
-        ? 'not_run'
-        : evidence.digest !== digest
-          ? 'stale'
-          : evidence.exitCode === 0
-            ? 'passed'
-            : 'failed';
-      return { command, status, exit_code: evidence?.exitCode ?? null };
+      const exit_code = evidence?.exitCode ?? null;
+      // The shell's "command not found" is no verdict on the work.
+      if (!evidence || (exit_code === NOT_FOUND && !this.#required)) return { command, status: 'not_run', exit_code };
+      if (evidence.digest !== digest) return { command, status: 'stale', exit_code };
+      return { command, status: exit_code === 0 ? 'passed' : 'failed', exit_code };
     });
   }
 
   #reminder(): string | undefined {
-    const due = this.#results().filter(({ status }) => status === 'not_run' || status === 'stale');
+    const due = this.#results().filter(({ command, status }) => status === 'stale' || !this.#evidence.has(command));
     if (this.#reminded || due.length === 0 || this.#context.state.mode === 'plan') return undefined;
     this.#reminded = true;
     const list = due.map(({ command }) => `\`${command}\``).join(', ');
@@ -124,7 +122,7 @@ class Completion implements LoopHook {
         run.signal.throwIfAborted();
         const exit_code = result.error === 'timeout' ? null : (result.details?.exitCode ?? null);
         state.emit('check_end', { command, exit_code });
-        this.#witness([command], exit_code);
+        this.#witness(true, [command], exit_code);
         outputs.set(command, textIn(result));
       }
     }
@@ -166,8 +164,12 @@ class Completion implements LoopHook {
     const redefined = this.#redefined();
     const doubt = [
       this.#blindness !== undefined && `What changed could not be recorded: ${this.#blindness}`,
+      checks.length === 0 &&
+        detectChecks(this.#context.state.root).length > 0 &&
+        'This turn wrote its own checks; they count from the next.',
       checks.length === 0 && 'The project has no checks. Name some in verify.commands.',
       redefined.length > 0 && `The checks' own definition changed: ${redefined.join(', ')}.`,
+      checks.some(({ exit_code }) => exit_code === NOT_FOUND) && 'A check needs a program that is not installed.',
       any('not_run') && 'The checks did not run.',
       any('stale') && 'Files changed after the checks ran.',
       this.#review?.approved === false && 'The verifier did not accept the change.',

@@ -8,7 +8,8 @@ import { displayPath } from '../workspace/paths.ts';
 interface Effect {
   before: FileState | null;
   after: FileState | null;
-  byAgent: boolean;
+  /** What the agent found when it first changed the file. Absent if it never has. */
+  found?: FileState | null;
 }
 
 /** How the files differ from the start of a run, whoever changed them. */
@@ -17,8 +18,10 @@ export class Effects {
   readonly #tree: Tree;
   readonly #repository: Repository | undefined;
   readonly #effects = new Map<string, Effect>();
-  /** What changed during the latest call. */
-  #latest: (FileChange & { wasChanged: boolean })[] = [];
+  /** Files that only checks have written. */
+  readonly #byProducts = new Set<string>();
+  /** What changed during the call that is under way. */
+  #latest: (FileChange & { isWork: boolean })[] = [];
 
   constructor(root: string, tree: Tree, repository: Repository | undefined) {
     this.#root = root;
@@ -37,44 +40,44 @@ export class Effects {
         earlier || source === 'edit' || !(this.#tree.isIgnored(path) || inGitFolder(path, this.#repository));
       if (!isFile || !counts) continue;
       if (source === 'command' || source === 'unsure')
-        this.#latest.push({ ...change, wasChanged: earlier !== undefined || source === 'unsure' });
-      this.#effects.set(path, {
-        before: earlier ? earlier.before : before,
-        after,
-        byAgent: earlier?.byAgent || source !== 'user',
-      });
+        this.#latest.push({ ...change, isWork: earlier?.found !== undefined || source === 'unsure' });
+      const found = earlier?.found !== undefined || source === 'user' ? earlier?.found : before;
+      this.#effects.set(path, { before: earlier ? earlier.before : before, after, found });
     }
   };
 
   /**
-   * The latest command was a check. Its reports and caches are not part of the work. Gives false if it
-   * also rewrote the work itself, so that what it tested is not what is there now.
+   * Ends a call. If it ran nothing but checks, its reports and caches are not part of the work. Gives
+   * false if it rewrote the work itself, so that what it tested is not what is there now.
    */
-  discountCheck(isSource: (name: string) => boolean): boolean {
-    const latest = this.#latest.splice(0);
-    const rewrites = ({ path, before, wasChanged }: (typeof latest)[number]) =>
-      wasChanged || (before !== null && isSource(displayPath(this.#root, path)));
-    for (const change of latest) if (!rewrites(change)) this.#effects.delete(change.path);
-    return !latest.some(rewrites);
+  endCall(ranOnlyChecks: boolean, isSource: (name: string) => boolean): boolean {
+    let untouched = true;
+    for (const { path, before, isWork } of this.#latest.splice(0)) {
+      const wasSource = before !== null && !this.#byProducts.has(path) && isSource(displayPath(this.#root, path));
+      if (!ranOnlyChecks || isWork || wasSource) untouched = false;
+      else if (this.#byProducts.add(path)) this.#effects.delete(path);
+    }
+    return untouched;
   }
 
   /** What the agent changed, or with `existing` only the files that were there before. */
   changed(existing = false): string[] {
-    return this.#differences()
-      .filter(([, { byAgent, before }]) => byAgent && (!existing || before))
-      .map(([name]) => name);
+    return this.#named(
+      ({ found, after }) => found !== undefined && !isSame(found, after) && (!existing || found !== null),
+    ).map(([name]) => name);
   }
 
   /** Equal digests mean equal files. */
   get digest(): string {
+    const differences = this.#named(({ before, after }) => !isSame(before, after));
     return digestOf(
-      JSON.stringify(this.#differences().map(([name, { after }]) => [name, after?.kind, after?.mode, after?.digest])),
+      JSON.stringify(differences.map(([name, { after }]) => [name, after?.kind, after?.mode, after?.digest])),
     );
   }
 
-  #differences(): [string, Effect][] {
+  #named(wanted: (effect: Effect) => boolean): [string, Effect][] {
     return [...this.#effects]
-      .filter(([, { before, after }]) => !isSame(before, after))
+      .filter(([, effect]) => wanted(effect))
       .map(([path, effect]): [string, Effect] => [displayPath(this.#root, path), effect])
       .sort(([a], [b]) => (a < b ? -1 : 1));
   }

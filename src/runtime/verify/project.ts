@@ -7,7 +7,8 @@ import { readSmallFile } from '../workspace/git.ts';
 const TEST_PATH =
   /(^|\/)(tests?|__tests__|specs?|testdata|__snapshots__)\/|(^|\/)(tests?\.\w+|test_[^/]+)$|[._-](test|spec)s?\.\w+$|Tests?\.\w+$/;
 /** A script that a check names is part of the check only if its name says so. Any other is the code under test. */
-const CHECK_SCRIPT = /(^|\/)[\w.-]*(check|verify|lint|run.?tests?|ci\b)[\w.-]*$|(^|\/)test\.sh$/i;
+const CHECK_SCRIPT = /(^|[/._-])(checks?|verify|lint|run.?tests?|ci)([._-][\w.-]*)?$|(^|\/)test\.sh$/i;
+const SOURCE_FILE = /\.([cm]?[jt]sx?|py|go|rs|c|h|cc|cpp|hpp|java|kt|rb|php|cs|swift|sh|vue|svelte|css|sql)$/;
 const NPM_PLACEHOLDER = /no test specified/;
 
 /** For each runner, the files that steer it, with a pattern where only part of the file does. */
@@ -27,6 +28,7 @@ const STEERING: [runner: RegExp, files: string[], part?: RegExp][] = [
 ];
 
 export const isTestFile = (path: string): boolean => TEST_PATH.test(path);
+export const isSourceFile = (path: string): boolean => SOURCE_FILE.test(path) || isTestFile(path);
 
 function packageOf(root: string): { scripts?: Record<string, unknown>; jest?: unknown; mocha?: unknown } {
   try {
@@ -81,6 +83,7 @@ export function definitionsOf(root: string, commands: string[]): Map<string, str
   };
   for (const [runner, files, part] of STEERING) if (runner.test(text)) for (const name of files) add(name, part);
   for (const word of text.split(/[\s;&|'"]+/))
-    if (word.length < 200 && CHECK_SCRIPT.test(word)) add(word.replace(/^\.\//, ''));
+    if (word.length < 200 && CHECK_SCRIPT.test(word) && !/[._-](test|spec)\./.test(word))
+      add(word.replace(/^\.\//, ''));
   return definitions;
 }

@@ -1,10 +1,14 @@
 import { resolve } from 'node:path';
 import { type Command, parse, type Statement } from 'unbash';
 import { isReadOnly } from '../policy/command-kinds.ts';
-import { partOf, type ShellPart, unwrapped } from '../policy/commands.ts';
+import { partOf, readShell, type ShellPart, unwrapped } from '../policy/commands.ts';
 
 /** Flags and variables that change how much a check says, never what it checks. */
-const COSMETIC = /^(-[qsv]|-vv|--(silent|quiet|verbose|no-color|color=\w+|tb=\w+)|-count=1)$/;
+const COSMETIC: [runner: RegExp, flag: RegExp][] = [
+  [/^(npm|pnpm|yarn|bun)$/, /^(-s|--(silent|no-color))$/],
+  [/^(cargo|go|pytest|python3?)$/, /^(-[qs]|-v+|--(quiet|verbose|color=\w+|tb=\w+)|-count=1)$/],
+];
+const LOG_FILE = /\.(log|out|txt)$/;
 const COSMETIC_VARIABLE = /^(CI|NO_COLOR|FORCE_COLOR)=\w*$/;
 const SPELLINGS: [RegExp, string][] = [
   [/^(npm|pnpm|yarn) (run|run-script) /, '$1 '],
@@ -17,9 +21,9 @@ function spelling(part: ShellPart): string | undefined {
   if (inner) return spelling(inner);
   if (part.literal < part.words.length) return undefined;
   const words = [...part.assignments.filter((each) => !COSMETIC_VARIABLE.test(each)), ...part.words];
-  const isRunner = /^(npm|pnpm|yarn|bun|cargo|go|pytest|python3?)$/.test(part.words[0] ?? '');
+  const [, cosmetic] = COSMETIC.find(([runner]) => runner.test(part.words[0] ?? '')) ?? [];
   const line = words
-    .filter((word) => !isRunner || !COSMETIC.test(word))
+    .filter((word) => !cosmetic?.test(word))
     .map((word) => (/\s/.test(word) ? JSON.stringify(word) : word))
     .join(' ');
   return SPELLINGS.reduce((text, [variant, usual]) => text.replace(variant, usual), line);
@@ -39,13 +43,17 @@ function conjunction({ command, background }: Statement): ShellPart[] | undefine
     : undefined;
 }
 
-/** The checks whose result a command's exit status really is. `root` is where it starts. */
-export function checksProvenBy(command: string, passed: boolean, checks: string[], root: string): string[] {
+export interface Recognition {
+  /** It ran a check and nothing else that writes, so what it wrote is a by-product, whether or not it proves anything. */
+  onlyChecks: boolean;
+  /** The checks whose result its exit status really is. */
+  proven: string[];
+}
+
+/** `root` is where the command starts. */
+export function recognise(command: string, passed: boolean, checks: string[], root: string): Recognition {
   const whole = checks.filter((check) => check.trim() === command.trim());
-  if (whole.length > 0) return whole;
-  const { commands, errors } = parse(command);
-  const statements = commands.map(conjunction);
-  if (errors?.length || statements.includes(undefined)) return [];
+  if (whole.length > 0) return { onlyChecks: true, proven: whole };
 
   const spelled = checks.map((check) => {
     const [statement, ...more] = parse(check).commands;
@@ -53,17 +61,25 @@ export function checksProvenBy(command: string, passed: boolean, checks: string[
     return part && more.length + others.length === 0 ? spelling(part) : undefined;
   });
   const checkOf = (part: ShellPart) => checks.find((_, n) => spelled[n] !== undefined && spelled[n] === spelling(part));
+  const { parts, writes, obscure } = readShell(command);
+  const onlyChecks =
+    !obscure &&
+    parts.some(checkOf) &&
+    parts.every((part) => checkOf(part) || isReadOnly(part)) &&
+    writes.every((path) => LOG_FILE.test(path));
+
+  const statements = onlyChecks ? parse(command).commands.map(conjunction) : [];
   const staysPut = ({ words }: ShellPart) =>
     words[0] === 'cd' && words.length === 2 && resolve(root, words[1] ?? '') === root;
-  const cannotFail = (part: ShellPart) =>
-    staysPut(part) || (part.words[0] === 'echo' && part.literal === part.words.length);
-  // Anything else could change the files, the folder or the variables around a check.
+  // Anything else could change the folder or the variables around a check.
   const isBystander = (part: ShellPart) =>
-    staysPut(part) ||
-    (isReadOnly(part) && part.literal === part.words.length && !/^(cd|read|printf|)$/.test(part.words[0] ?? ''));
-  const last = statements.at(-1) ?? [];
-  if (!statements.flat().every((part) => part && (checkOf(part) || isBystander(part)))) return [];
+    staysPut(part) || (part.literal === part.words.length && !/^(cd|read|printf|)$/.test(part.words[0] ?? ''));
+  if (!statements.flat().every((part) => part && (checkOf(part) || isBystander(part))))
+    return { onlyChecks, proven: [] };
 
+  const last = statements.at(-1) ?? [];
   const ran = last.flatMap((part) => checkOf(part) ?? []);
-  return passed || (ran.length === 1 && last.every((part) => checkOf(part) || cannotFail(part))) ? ran : [];
+  const isToBlame =
+    ran.length === 1 && last.every((part) => checkOf(part) || staysPut(part) || part.words[0] === 'echo');
+  return { onlyChecks, proven: passed || isToBlame ? ran : [] };
 }

@@ -1,6 +1,7 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { ifExists } from '../errors.ts';
+import { digestOf } from './bytes.ts';
 import { ancestors, contains, realLocation } from './paths.ts';
 
 /** Where git keeps things, found without running git: a repository's own config can make git start a program. */
@@ -44,4 +45,25 @@ export function inGitFolder(path: string, repository?: Repository): { folder: st
   const folder =
     repository && contains(repository.common, path) ? repository.common : /^(.*?\/\.git)(\/|$)/.exec(path)?.[1];
   return folder === undefined ? undefined : { folder, name: path.slice(folder.length + 1) };
+}
+
+/** Changes whenever HEAD or a branch does. */
+export function branchesDigest(gitFolder: string): string {
+  const heads =
+    ifExists(() => readdirSync(join(gitFolder, 'refs', 'heads'), { recursive: true, encoding: 'utf8' })) ?? [];
+  const names = ['HEAD', 'packed-refs', ...heads.sort().map((name) => `refs/heads/${name}`)];
+  return digestOf(JSON.stringify(names.flatMap((name) => readSmallFile(join(gitFolder, name))?.concat(name) ?? [])));
+}
+
+/** The folder in the work tree that `core.hooksPath` names, as husky sets it. */
+export function hooksFolder(root: string, { common }: Repository): string[] {
+  const path = /^\s*hookspath\s*=\s*"?([^"\r\n]+)/im.exec(readSmallFile(join(common, 'config')) ?? '')?.[1];
+  // husky's own folder, `_`, only calls the scripts beside it.
+  return path ? [resolve(gitRoot(root) ?? root, path.trim().replace(/\/_$/, ''))] : [];
+}
+
+/** What git keeps about the repository's other worktrees. */
+export function otherWorktrees({ own, common }: Repository): string[] {
+  const names = ifExists(() => readdirSync(join(common, 'worktrees'))) ?? [];
+  return names.map((name) => join(common, 'worktrees', name)).filter((folder) => folder !== own);
 }

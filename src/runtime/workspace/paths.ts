@@ -54,3 +54,6 @@ export function isDirect(folder: string): boolean {
     return false;
   }
 }
+
+/** Tells a file from another that later takes its name, or its inode number. */
+export const identityOf = ({ ino, birthtimeMs }: Stats): string => `${ino}:${birthtimeMs}`;

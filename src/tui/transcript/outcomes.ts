@@ -40,7 +40,13 @@ export function restorationRows(
   title: string,
   { paths, notCovered, prompt, movesConversation }: Restoration,
 ): string[] {
-  const verbs = { restore: 'restore ', delete: 'delete  ', recreate: 'recreate', git: 'restore ' };
+  const verbs = {
+    restore: 'restore ',
+    delete: 'delete  ',
+    recreate: 'recreate',
+    'move back': 'put back',
+    git: 'restore ',
+  };
   const rows = paths
     .toSorted((a, b) => Number(!a.conflict) - Number(!b.conflict))
     .map(({ path, action, conflict }) => {

@@ -1,0 +1,35 @@
+import { diffTexts } from '../workspace/diff.ts';
+import { decodeText } from '../workspace/encoding.ts';
+import { inGitFolder, type Repository } from '../workspace/git.ts';
+import { displayPath } from '../workspace/paths.ts';
+import type { FileDiff } from '../workspace/types.ts';
+import { byPath, type Journal, type Step } from './journal.ts';
+import { isSame, sight, stateOf } from './states.ts';
+
+const EMPTY = Buffer.alloc(0);
+
+/** How the files that `steps` changed differ now from what they were before them. */
+export async function diffSteps(
+  steps: Step[],
+  journal: Journal,
+  root: string,
+  repository: Repository | undefined,
+): Promise<FileDiff[]> {
+  const diffs: FileDiff[] = [];
+  for (const [path, changes] of byPath(steps)) {
+    const [before = null, now] = [changes.at(-1)?.before, sight(path)];
+    const isFile = [before, now].some((state) => state && state.kind !== 'folder');
+    if (!isFile || inGitFolder(path, repository) || isSame(before, stateOf(now))) continue;
+
+    const contents = [before ? journal.content(before) : EMPTY, now ? now.bytes : EMPTY];
+    const [old, next] = await Promise.all(contents.map((bytes) => bytes && decodeText(bytes)));
+    const [name, action] = [displayPath(root, path), !now ? 'delete' : before ? 'update' : 'create'] as const;
+    const modes =
+      before && now && before.mode !== now.mode
+        ? `mode ${before.mode.toString(8)} to ${now.mode.toString(8)}`
+        : undefined;
+    if (old && next) diffs.push({ ...diffTexts(name, action, old.text, next.text), remark: modes });
+    else diffs.push({ ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' });
+  }
+  return diffs.sort((a, b) => (a.path < b.path ? -1 : 1));
+}

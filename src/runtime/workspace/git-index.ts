@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import type { Environment } from '../home.ts';
+import { type Repository, readSmallFile } from './git.ts';
+import { ancestors } from './paths.ts';
+
+export interface Tracked {
+  /** Tracked files that an ignore rule matches all the same, and their folders. */
+  despiteRules: Set<string>;
+  /** The object id of each tracked file that `isOfInterest` picked. */
+  objects: Map<string, string>;
+}
+
+/** What only git can say about its index. Listing an index starts no program but the file system monitor, which is off. */
+export class GitIndex {
+  readonly #root: string;
+  readonly #repository: Repository | undefined;
+  readonly #env: Environment;
+  readonly #findGit: () => string | undefined;
+  readonly #isOfInterest: (path: string) => boolean;
+  #loading: Promise<void> | undefined;
+  #tracked: Tracked = { despiteRules: new Set(), objects: new Map() };
+
+  constructor(
+    root: string,
+    repository: Repository | undefined,
+    env: Environment,
+    findGit: () => string | undefined,
+    isOfInterest: (path: string) => boolean,
+  ) {
+    this.#root = root;
+    this.#repository = repository;
+    this.#env = env;
+    this.#findGit = findGit;
+    this.#isOfInterest = isOfInterest;
+  }
+
+  /** Until this has settled, nothing counts as tracked. */
+  load(again = false): Promise<void> {
+    if (!this.#repository) return Promise.resolve();
+    if (again || !this.#loading) this.#loading = this.#read();
+    return this.#loading;
+  }
+
+  isTrackedDespiteRules(path: string): boolean {
+    return this.#tracked.despiteRules.has(path);
+  }
+
+  /** For files of interest only. */
+  isTracked(path: string): boolean {
+    return this.#tracked.objects.has(path);
+  }
+
+  /** Whether a small file of interest holds just what git has of it. */
+  isAsCommitted(path: string): boolean {
+    const id = this.#tracked.objects.get(path);
+    const text = id && readSmallFile(path);
+    if (!id || text === undefined) return false;
+    return (
+      createHash(id.length > 40 ? 'sha256' : 'sha1')
+        .update(`blob ${Buffer.byteLength(text)}\0${text}`)
+        .digest('hex') === id
+    );
+  }
+
+  /** Whether two index files stage the same content, whatever file times they have noted. */
+  async sameContent(a: string, b: string, gitFolder: string): Promise<boolean> {
+    const list = (index: string) => this.#list(['--stage'], '/', { GIT_DIR: gitFolder, GIT_INDEX_FILE: index });
+    const [first, second] = await Promise.all([list(a), list(b)]);
+    return first !== undefined && first.join() === second?.join();
+  }
+
+  async #read(): Promise<void> {
+    const [staged = [], ignored = []] = await Promise.all([
+      this.#list(['--stage'], this.#root),
+      this.#list(['--cached', '--ignored', '--exclude-standard'], this.#root),
+    ]);
+    const objects = staged.flatMap((row) => {
+      const name = row.slice(row.indexOf('\t') + 1);
+      return this.#isOfInterest(name) ? [[join(this.#root, name), row.split(' ')[1] ?? ''] as const] : [];
+    });
+    this.#tracked = {
+      objects: new Map(objects),
+      despiteRules: new Set(ignored.flatMap((name) => ancestors(join(this.#root, name)))),
+    };
+  }
+
+  async #list(args: string[], cwd: string, variables?: Environment): Promise<string[] | undefined> {
+    const git = this.#findGit();
+    const { execFile } = await import('node:child_process');
+    const options = { cwd, env: { HOME: this.#env.HOME, ...variables }, maxBuffer: 1 << 30, timeout: 30_000 };
+    return new Promise((resolve) => {
+      if (!git) return resolve(undefined);
+      execFile(git, ['-c', 'core.fsmonitor=', 'ls-files', '-z', ...args], options, (error, stdout) =>
+        resolve(error ? undefined : stdout.split('\0').slice(0, -1)),
+      );
+    });
+  }
+}

@@ -111,6 +111,11 @@ test('an edit keeps the executable bit and writes through a link', async () => {
   ]).toEqual(['b', 0o775, true]);
 });
 
+test('a patch that fails midway leaves neither files nor folders', async () => {
+  const { world, results } = await runCalls([patch('*** Add File: new/deep/a\n+hi\n*** Add File: new/deep/a/b\n+ho')]);
+  expect([results[0], world.exists('new')]).toEqual([expect.stringMatching(/EEXIST|already exists/), false]);
+});
+
 test('a patch adds, moves and deletes', async () => {
   const body = '*** Add File: new/a\n+hi\n*** Update File: b\n*** Move to: c\n-x\n+y\n*** Delete File: d';
   const { world } = await runCalls([patch(body)], { files: { b: 'x\r\n', d: 'gone' } });

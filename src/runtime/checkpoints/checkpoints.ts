@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../deferred.ts';
 import { A3sError } from '../errors.ts';
-import type { Change } from '../workspace/change.ts';
+import { type Change, holds } from '../workspace/change.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import { WriteActivity } from './activity.ts';
 import type { Baseline, Owner } from './baseline.ts';
@@ -127,7 +127,9 @@ export class Checkpoints {
       try {
         commit();
       } catch (error) {
-        await this.journal.add({ group, cancels: uuid }).catch(() => {});
+        // A full disk can stop the roll-back too, and what then stays must still be undoable.
+        if (!edits.some(({ before, after }) => holds(before.path, after)))
+          await this.journal.add({ group, cancels: uuid }).catch(() => {});
         throw error;
       }
       this.#noteRecorded(changes, 'edit');

@@ -1,11 +1,11 @@
-import { accessSync, constants, mkdirSync, readFileSync, rmSync, type Stats, statSync } from 'node:fs';
+import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { A3sError, ifExists } from '../errors.ts';
 import { REDACTED } from '../policy/secrets.ts';
 import { writeAtomically } from './bytes.ts';
 import { diffTexts } from './diff.ts';
 import { type DecodedText, decodeText } from './encoding.ts';
-import { realLocation } from './paths.ts';
+import { ancestors, realLocation, statOrNothing } from './paths.ts';
 import type { FileDiff } from './types.ts';
 
 const MAX_EDIT_BYTES = 256 * 1024 * 1024;
@@ -73,14 +73,13 @@ export function planDelete(before: Snapshot): Change {
  */
 export function commit(changes: Change[]): void {
   for (const { before } of changes) {
-    const now = ifExists(() => readFileSync(before.path));
-    const same = now && before.bytes ? now.equals(before.bytes) : now === before.bytes;
-    if (!same || realLocation(before.path) !== before.path) {
+    if (!holds(before.path, before.bytes) || realLocation(before.path) !== before.path) {
       throw failure(`${before.name} was changed by someone else just now. Nothing was written.`, 'Read it again.');
     }
-    if (now) accessSync(before.path, constants.W_OK);
+    if (before.bytes) accessSync(before.path, constants.W_OK);
   }
   const done: Snapshot[] = [];
+  const folders = new Set(changes.flatMap(newFolders));
   try {
     for (const { before, after, mode } of changes) {
       put(before, after, mode);
@@ -88,8 +87,19 @@ export function commit(changes: Change[]): void {
     }
   } catch (error) {
     for (const before of done) put(before, before.bytes, before.stats?.mode);
+    for (const folder of [...folders].sort().reverse()) ifExists(() => rmdirSync(folder));
     throw error;
   }
+}
+
+/** The folders that committing a change would make. */
+export const newFolders = ({ before, after }: Change): string[] =>
+  after ? ancestors(dirname(before.path)).filter((folder) => !statOrNothing(folder)) : [];
+
+/** No bytes stand for no file. */
+export function holds(path: string, bytes: Buffer | undefined): boolean {
+  const now = ifExists(() => readFileSync(path));
+  return now && bytes ? now.equals(bytes) : now === bytes;
 }
 
 function put({ path, stats }: Snapshot, bytes: Buffer | undefined, mode: number | undefined): void {

@@ -94,7 +94,7 @@ export class Chat {
   /** What is printed cannot be taken back, so after a rewind the conversation is drawn again below it. */
   async redrawConversation(): Promise<void> {
     const { cost } = this.view;
-    this.note('The conversation now stands as follows.');
+    this.note('The conversation starts again here.');
     await this.#replay();
     this.view = { ...this.view, cost };
     await this.session.warmUp();

@@ -20,15 +20,17 @@ writeFileSync(
 const env = { PATH: process.env.PATH, HOME: home, A3S_CONFIG_FILE: config, TERM: 'xterm-256color' };
 const a3s = join(root, 'bin/a3s');
 const peakMegabytes = (pid) => Math.round(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
-
-/** One headless run in which the model makes one call. */
-async function viaExec(cwd, request) {
-  const started = performance.now();
-  const child = spawn(process.execPath, [a3s, 'code', 'exec', '--mode', 'auto', '-q', 'go'], {
+const startExec = (cwd) =>
+  spawn(process.execPath, [a3s, 'code', 'exec', '--mode', 'auto', '-q', 'go'], {
     cwd,
     env,
     stdio: ['ignore', 'ignore', 2],
   });
+
+/** One headless run in which the model makes one call. */
+async function viaExec(cwd, request) {
+  const started = performance.now();
+  const child = startExec(cwd);
   let megabytes;
   model.script = ({ results: [result] }) => {
     if (result === undefined) return { calls: [request] };
@@ -106,11 +108,7 @@ const search = (files) => (cwd) => {
 /** The median time from a reply to the next request over 100 commands, and the wait for the first of them. */
 const rounds = async (cwd) => {
   const started = performance.now();
-  const child = spawn(process.execPath, [a3s, 'code', 'exec', '--mode', 'auto', '-q', 'go'], {
-    cwd,
-    env,
-    stdio: ['ignore', 'ignore', 2],
-  });
+  const child = startExec(cwd);
   const times = [];
   let megabytes;
   model.script = () => {

@@ -13,6 +13,14 @@ import { createWorld, KEY, runCalls, until } from '../support/world.js';
 const bash = (command, extra) => call('bash', { command, ...extra });
 const write = (file_path) => call('write', { file_path, content: 'new' });
 const read = (file_path) => call('read', { file_path });
+const serve = bash(`node -e "http.createServer((q, r) => r.end('up')).listen(4000, '127.0.0.1')"`, {
+  background: true,
+});
+const fetchWithin = (timeout) =>
+  bash(
+    `until node -e "fetch('http://127.0.0.1:4000').then((r) => r.text()).then(console.log)" 2>/dev/null; do :; done`,
+    { timeout },
+  );
 
 describeWith('bubblewrap', 'the sandbox', () => {
   test('writes only to the workspace, and not to what would run outside it', async () => {
@@ -77,13 +85,7 @@ describeWith('bubblewrap', 'the sandbox', () => {
   });
 
   test('lets a later command call a server that an earlier one started', async () => {
-    const serve = bash(`node -e "http.createServer((q, r) => r.end('up')).listen(4000, '127.0.0.1')"`, {
-      background: true,
-    });
-    const fetch = bash(
-      `until node -e "fetch('http://127.0.0.1:4000').then((r) => r.text()).then(console.log)" 2>/dev/null; do :; done`,
-      { timeout: 20_000 },
-    );
+    const fetch = fetchWithin(20_000);
     expect((await runCalls([serve, fetch])).results[1]).toBe('up');
   });
 
@@ -216,13 +218,7 @@ describeWith('bubblewrap', 'ordinary work in the sandbox', () => {
   });
 
   test("a server stays in reach when the user's git rewrites its config", async () => {
-    const serve = bash(`node -e "http.createServer((q, r) => r.end('up')).listen(4000, '127.0.0.1')"`, {
-      background: true,
-    });
-    const fetch = bash(
-      `until node -e "fetch('http://127.0.0.1:4000').then((r) => r.text()).then(console.log)" 2>/dev/null; do :; done`,
-      { timeout: 10_000 },
-    );
+    const fetch = fetchWithin(10_000);
     const world = await createWorld({
       files: { f: 'x' },
       script: [{ calls: [serve] }, () => world.sh('git config a.b c') || { calls: [fetch] }],

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../deferred.ts';
 import { A3sError } from '../errors.ts';
+import { Serial } from '../serial.ts';
 import { type Change, holds } from '../workspace/change.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import { WriteActivity } from './activity.ts';
@@ -52,6 +53,7 @@ export class Checkpoints {
   /** What a3s last made of each path, so that its own writes are not taken for someone else's. */
   readonly #written = new Map<string, FileState | null>();
   readonly #closing = new AbortController();
+  readonly #queue = new Serial();
   #baseline: Baseline | undefined;
   #isCurrent = false;
   #runId = '';
@@ -60,7 +62,6 @@ export class Checkpoints {
   #wasBusy = false;
   #unseen = '';
   #storedAtPruning = 0;
-  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(options: CheckpointOptions) {
     this.#options = options;
@@ -84,12 +85,12 @@ export class Checkpoints {
 
   /** Makes the first copy ahead of need. A failure is met again, and reported, by the first command. */
   prepare(): void {
-    if (!this.#baseline) this.#inTurn(() => this.#sync(this.#closing.signal)).catch(() => {});
+    if (!this.#baseline) this.#queue.run(() => this.#sync(this.#closing.signal)).catch(() => {});
   }
 
   /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
   catchUp(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue.run(async () => {
       if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal);
     });
   }
@@ -101,7 +102,7 @@ export class Checkpoints {
     command: () => Promise<T>,
   ): Promise<{ result: T; remark?: string }> {
     const { sessionId } = this.#options;
-    const baseline = await unlessAborted(signal, this.#inTurn(() => this.#sync(signal)).catch(noCheckpoint));
+    const baseline = await unlessAborted(signal, this.#queue.run(() => this.#sync(signal)).catch(noCheckpoint));
     try {
       baseline.begin({ sessionId, runId: this.#runId });
     } catch (error) {
@@ -111,10 +112,12 @@ export class Checkpoints {
     const activity = new WriteActivity(this.#options.launchers);
     const result = await command().finally(async () => {
       activity.stop();
-      remark = await this.#inTurn(() => this.#recordCommand(baseline, sandboxed, activity)).catch((error) => {
-        this.#unrecorded = this.#runId;
-        return `Its changes are not in a checkpoint yet: ${A3sError.from(error).message}`;
-      });
+      remark = await this.#queue
+        .run(() => this.#recordCommand(baseline, sandboxed, activity))
+        .catch((error) => {
+          this.#unrecorded = this.#runId;
+          return `Its changes are not in a checkpoint yet: ${A3sError.from(error).message}`;
+        });
     });
     return { result, remark };
   }
@@ -122,7 +125,7 @@ export class Checkpoints {
   /** Writes a file tool's changes down, and only then makes them. */
   async edit(edits: Change[], commit: () => void): Promise<void> {
     const [changes, group, uuid] = [edits.flatMap(changesOf), this.#runId, randomUUID()];
-    await this.#inTurn(async () => {
+    await this.#queue.run(async () => {
       await this.journal.add({ group, uuid }, changes).catch(noCheckpoint);
       try {
         commit();
@@ -145,7 +148,7 @@ export class Checkpoints {
     if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
     this.#closing.abort();
     this.#options.tree.close();
-    await this.#queue;
+    await this.#queue.drained;
     this.#baseline?.close();
     if ((this.#baseline || this.journal.stored > 0) && (isPruningDue(this.#options.folder) || this.#isWorthPruning))
       this.#prune();
@@ -264,23 +267,21 @@ export class Checkpoints {
     await baseline.settle();
   }
 
+  get #stored(): number {
+    return this.journal.stored + (this.#baseline?.grownBytes ?? 0);
+  }
+
   get #isWorthPruning(): boolean {
-    return this.journal.stored + (this.#baseline?.grownBytes ?? 0) - this.#storedAtPruning > this.#maxTotalBytes / 16;
+    return this.#stored - this.#storedAtPruning > this.#maxTotalBytes / 16;
   }
 
   #prune(): void {
-    this.#storedAtPruning = this.journal.stored + (this.#baseline?.grownBytes ?? 0);
+    this.#storedAtPruning = this.#stored;
     try {
       prune(this.#options.folder, this.#maxTotalBytes);
     } catch {
       // Another instance may be pruning too. What is left goes next time.
     }
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
-    return result;
   }
 }
 

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, rmdirSync, rmSync, symlinkSync } fro
 import { dirname } from 'node:path';
 import { A3sError } from '../errors.ts';
 import { writeAtomically } from '../workspace/bytes.ts';
-import { isDirect, statOrNothing } from '../workspace/paths.ts';
+import { isDirect, statDirectly } from '../workspace/paths.ts';
 import type { FileState } from './states.ts';
 
 export interface Target {
@@ -27,14 +27,13 @@ export function putBack(targets: Target[]): Map<string, string> {
       }
     }
   };
-  const present = (path: string) => (isDirect(dirname(path)) ? statOrNothing(path) : undefined);
 
   each(parentsFirst, ({ path }) => {
-    const stats = present(path);
+    const stats = statDirectly(path);
     if (stats?.isDirectory()) chmodSync(path, stats.mode | 0o700);
   });
   each(parentsFirst.toReversed(), ({ path, state }) => {
-    const stats = present(path);
+    const stats = statDirectly(path);
     if (!stats || state?.kind === (stats.isDirectory() ? 'folder' : stats.isFile() && 'file')) return;
     if (!stats.isDirectory()) rmSync(path);
     else if (readdirSync(path).length === 0) rmdirSync(path);
@@ -46,7 +45,7 @@ export function putBack(targets: Target[]): Map<string, string> {
     const bytes = state.kind === 'folder' ? undefined : content();
     if (state.kind !== 'folder' && !bytes) throw new Error('its old content is no longer kept');
     mkdirSync(bytes ? dirname(path) : path, { recursive: true });
-    const { uid, gid } = present(path) ?? {};
+    const { uid, gid } = statDirectly(path) ?? {};
     if (bytes && state.kind === 'link') symlinkSync(bytes, path);
     else if (bytes) writeAtomically(path, bytes, { mode: state.mode, uid, gid, flush: targets.length < 100 });
   });

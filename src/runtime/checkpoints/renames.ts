@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { contains, identityOf, isDirect, statOrNothing } from '../workspace/paths.ts';
-import type { FileChange } from './states.ts';
+import { type FileChange, markOf } from './states.ts';
 
 /**
  * A move of something whose content is not kept, such as an ignored data folder. Taken as a deletion
@@ -22,7 +22,7 @@ export function findRenames(changes: FileChange[], unfollowed: ReadonlyMap<strin
   if (lost.size === 0) return [];
   return changes.flatMap(({ path, before, after }) => {
     const stats = before || !after ? undefined : statOrNothing(path);
-    const from = stats && lost.get(stats.isDirectory() ? identityOf(stats) : `${stats.size}:${stats.mtimeMs}`);
+    const from = stats && lost.get(stats.isDirectory() ? identityOf(stats) : markOf(stats));
     return from ? [{ from, to: path }] : [];
   });
 }

@@ -4,7 +4,7 @@ import { inGitFolder, type Repository } from '../workspace/git.ts';
 import { displayPath } from '../workspace/paths.ts';
 import type { FileDiff } from '../workspace/types.ts';
 import { byPath, type Journal, type Step } from './journal.ts';
-import { isSame, sight, stateOf } from './states.ts';
+import { isFileLike, isSame, sight, stateOf } from './states.ts';
 
 const EMPTY = Buffer.alloc(0);
 
@@ -18,7 +18,7 @@ export async function diffSteps(
   const diffs: FileDiff[] = [];
   for (const [path, changes] of byPath(steps)) {
     const [before = null, now] = [changes.at(-1)?.before, sight(path)];
-    const isFile = [before, now].some((state) => state && state.kind !== 'folder');
+    const isFile = [before, now].some(isFileLike);
     if (!isFile || inGitFolder(path, repository) || isSame(before, stateOf(now))) continue;
 
     const contents = [before ? journal.content(before) : EMPTY, now ? now.bytes : EMPTY];

@@ -1,8 +1,7 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
-import { dirname } from 'node:path';
 import { systemCode } from '../errors.ts';
 import { digestOf } from '../workspace/bytes.ts';
-import { isDirect, statOrNothing } from '../workspace/paths.ts';
+import { statDirectly } from '../workspace/paths.ts';
 
 /** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
 export interface FileState {
@@ -33,6 +32,8 @@ export interface Sighting {
   mark?: string;
 }
 
+export const markOf = ({ size, mtimeMs }: Stats): string => `${size}:${mtimeMs}`;
+
 /** Pipes, sockets and devices count as nothing. */
 export function look(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
   if (!stats) return null;
@@ -45,12 +46,12 @@ export function look(path: string, stats: Stats | undefined, maxBytes: number): 
   } catch (error) {
     if (systemCode(error) === 'ENOENT') return null;
   }
-  return { kind: 'opaque', mode, mark: `${stats.size}:${stats.mtimeMs}` };
+  return { kind: 'opaque', mode, mark: markOf(stats) };
 }
 
 /** What is at a path now, whatever its size within reason. */
 export function sight(path: string): Sighting | null {
-  return look(path, isDirect(dirname(path)) ? statOrNothing(path) : undefined, 256 * 1024 * 1024);
+  return look(path, statDirectly(path), 256 * 1024 * 1024);
 }
 
 export function stateOf(sighting: Sighting | null): FileState | null {
@@ -62,6 +63,9 @@ export function stateOf(sighting: Sighting | null): FileState | null {
     }
   );
 }
+
+/** Whether there is something, and it is no folder. */
+export const isFileLike = (state: Pick<FileState, 'kind'> | null): boolean => state !== null && state.kind !== 'folder';
 
 export function isSame(a: FileState | null, b: FileState | null): boolean {
   return a?.kind === b?.kind && a?.mode === b?.mode && a?.digest === b?.digest;

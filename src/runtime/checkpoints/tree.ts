@@ -1,6 +1,7 @@
 import { type Dirent, type FSWatcher, readdirSync, statfsSync, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Serial } from '../serial.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
@@ -51,10 +52,10 @@ export class Tree {
   readonly #unwatched = new Set<string>();
   readonly #listeners: ((path: string) => void)[] = [];
   readonly #canWatch: boolean;
+  readonly #refreshes = new Serial();
   #dirty: Set<string>;
   #events = 0;
   #size = 0;
-  #work: Promise<void> = Promise.resolve();
   #closed = false;
 
   constructor(options: TreeOptions) {
@@ -81,9 +82,7 @@ export class Tree {
   }
 
   refresh(): Promise<void> {
-    const work = this.#work.then(() => this.#catchUp());
-    this.#work = work.catch(() => {});
-    return work;
+    return this.#refreshes.run(() => this.#catchUp());
   }
 
   close(): void {

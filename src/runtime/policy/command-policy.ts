@@ -1,7 +1,7 @@
 import { expandPath } from '../home.ts';
 import { realLocation } from '../workspace/paths.ts';
 import { isReadOnly, needOf } from './command-kinds.ts';
-import { HARMLESS_VARIABLE, readShell, type ShellPart, type ShellReading } from './commands.ts';
+import { HARMLESS_VARIABLE, quoteSpaced, readShell, type ShellPart, type ShellReading } from './commands.ts';
 import type { Confinement } from './modes.ts';
 import type { PolicyContext } from './policy.ts';
 import type { Rule } from './rules.ts';
@@ -9,12 +9,9 @@ import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from '.
 
 const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
 
-/** A part as rules and grants see it. A word with a space in it is quoted, so that it cannot pass for two. */
+/** A part as rules and grants see it. */
 const lineOf = ({ assignments, words }: ShellPart): string =>
-  [
-    ...assignments.filter((each) => !HARMLESS_VARIABLE.test(each)),
-    ...words.map((word) => (/\s/.test(word) ? JSON.stringify(word) : word)),
-  ].join(' ');
+  [...assignments.filter((each) => !HARMLESS_VARIABLE.test(each)), ...words.map(quoteSpaced)].join(' ');
 
 /** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
 export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
@@ -28,14 +25,10 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const [deny, ask] = [files.rules('deny', tool), files.rules('ask', tool)];
   const denied = matching(deny);
   if (denied) return denial(denied);
-  const redirections = [
-    files.judge('read', 'read', locateAll(reading.reads, context)),
-    files.judge('edit', 'write', locateAll(reading.writes, context)),
-  ];
-  const forbidden = [
-    ...locateAll(reading.writes, context).filter((path) => files.seals(path)),
-    ...locateAll(reading.reads, context).filter((path) => files.withholds(path)),
-  ];
+  const reads = locateAll(reading.reads, context);
+  const writes = locateAll(reading.writes, context);
+  const redirections = [files.judge('read', 'read', reads), files.judge('edit', 'write', writes)];
+  const forbidden = [...writes.filter((path) => files.seals(path)), ...reads.filter((path) => files.withholds(path))];
   if (forbidden.length > 0)
     return (
       redirections.find(({ decision }) => decision === 'deny') ?? {

@@ -50,6 +50,9 @@ export const HARMLESS_VARIABLE =
   /^(CI|NO_COLOR|FORCE_COLOR|NODE_ENV|LANG|LC_\w+|TZ|DEBUG|RUST_(LOG|BACKTRACE))=[\w.,:*/-]*$/;
 const HARMLESS_TARGET = /^\/dev\/(null|stdout|stderr|stdin|fd\/\d)$/;
 
+/** A word with a space in it is quoted, so that it cannot pass for two. */
+export const quoteSpaced = (word: string): string => (/\s/.test(word) ? JSON.stringify(word) : word);
+
 export function readShell(source: string): ShellReading {
   const reading: ShellReading = { parts: [], suspects: [], reads: [], writes: [], irregular: false, obscure: false };
   readScript(source, reading, 0);

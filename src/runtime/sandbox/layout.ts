@@ -69,6 +69,8 @@ export class Surveyor {
         statOrNothing(path)?.isFile() &&
           (!repository || tree?.isIgnored(path) || (mayBeSecret(path) && !index?.isTracked(path))),
       );
+    const blanked = withheld.filter(isBlanked);
+
     const common = repository?.common;
     const allWritable = common ? outermost([...writable, common]) : writable;
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
@@ -82,8 +84,8 @@ export class Surveyor {
       ].filter((path) => statOrNothing(path)?.isDirectory()),
       readOnly: sealed.filter((path) => allWritable.some((folder) => contains(folder, path))),
       hidden,
-      blanked: withheld.filter(isBlanked),
-      locked: withheld.filter((path) => !isBlanked(path)),
+      blanked,
+      locked: withheld.filter((path) => !blanked.includes(path)),
       outputFolder,
       cacheFolder,
     };

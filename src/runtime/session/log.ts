@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { A3sError } from '../errors.ts';
 import { textPart } from '../model/content.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import { Serial } from '../serial.ts';
 import type { SessionKey, SessionStore } from '../store/store.ts';
 import { currentLine, type Entry, type EntryBody, LOG_FORMAT } from './entries.ts';
 import type { Emit } from './events.ts';
@@ -21,7 +22,7 @@ export class SessionLog {
   readonly #secrets: Secrets;
   /** Entries that the store has not taken yet. None is dropped: each later save tries them again. */
   #unsaved: Entry[] = [];
-  #saving: Promise<unknown> = Promise.resolve();
+  readonly #saving = new Serial();
   /** What `open` loaded, kept so that the replay that usually follows need not load it again. */
   #loaded: Entry[] | undefined;
   #release: (() => void | Promise<void>) | undefined;
@@ -146,9 +147,7 @@ export class SessionLog {
   }
 
   #save(): Promise<void> {
-    const saved = this.#saving.then(() => this.#flush());
-    this.#saving = saved.catch(() => {});
-    return saved;
+    return this.#saving.run(() => this.#flush());
   }
 
   async #flush(): Promise<void> {

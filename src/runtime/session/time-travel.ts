@@ -39,7 +39,8 @@ export async function travel(
 ): Promise<Restoration | undefined> {
   const [entries, all] = await Promise.all([log.entries(), restorer.steps()]);
   const line = currentLine(entries);
-  const afterRun = promptsIn(entries).at(-1)?.id;
+  const prompts = promptsIn(entries);
+  const afterRun = prompts.at(-1)?.id;
   const { steps, head } =
     typeof to === 'object' ? rewinding(to, entries, line, all) : stepping(to, standing(all), afterRun);
   if (steps.length === 0 && typeof to !== 'object') return undefined;
@@ -65,7 +66,7 @@ export async function travel(
   const promptId = typeof to === 'object' ? to.promptId : steps[0]?.group;
   return {
     ...result,
-    prompt: promptsIn(entries).find(({ id }) => id === promptId)?.text,
+    prompt: prompts.find(({ id }) => id === promptId)?.text,
     movesConversation: head !== undefined,
   };
 }

@@ -10,6 +10,7 @@ import { explainFailure } from '../sandbox/explain.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { findProgram } from '../sandbox/programs.ts';
 import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
+import { Serial } from '../serial.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import type { Job } from './job.ts';
 import { Launcher, type LaunchOptions } from './launcher.ts';
@@ -55,7 +56,7 @@ export class Shell {
   readonly #current = new Map<Confinement, { room: Room; layout?: Layout; guards: string[]; covers: string }>();
   readonly #all = new Set<Room>();
   readonly #refusedHosts = new Set<string>();
-  #opening: Promise<unknown> = Promise.resolve();
+  readonly #opening = new Serial();
   #folder: string | undefined;
   /** What the latest command that could write had no way to change. */
   #sealed: string[] = [];
@@ -123,7 +124,7 @@ export class Shell {
   }
 
   async close(): Promise<void> {
-    await this.#opening;
+    await this.#opening.drained;
     await Promise.all([...this.#all].map((room) => room.close()));
     try {
       ifExists(() => this.#folder && rmdirSync(join(this.#folder, 'locked.d')));
@@ -134,9 +135,7 @@ export class Shell {
   }
 
   #room(confinement: Confinement): Promise<Room> {
-    const room = this.#opening.then(() => this.#currentRoom(confinement));
-    this.#opening = room.catch(() => {});
-    return room;
+    return this.#opening.run(() => this.#currentRoom(confinement));
   }
 
   /**

@@ -1,5 +1,5 @@
 import type { ChangeSource } from '../checkpoints/checkpoints.ts';
-import { type FileChange, type FileState, isSame } from '../checkpoints/states.ts';
+import { type FileChange, type FileState, isFileLike, isSame } from '../checkpoints/states.ts';
 import type { Tree } from '../checkpoints/tree.ts';
 import { digestOf } from '../workspace/bytes.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
@@ -34,7 +34,7 @@ export class Effects {
     for (const change of changes) {
       const { path, before, after } = change;
       const earlier = this.#effects.get(path);
-      const isFile = [before, after].some((state) => state && state.kind !== 'folder');
+      const isFile = [before, after].some(isFileLike);
       // Ignored files are what builds and tests leave behind, unless the agent went out of its way to edit one.
       const counts =
         earlier || source === 'edit' || !(this.#tree.isIgnored(path) || inGitFolder(path, this.#repository));

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, parse, type Statement } from 'unbash';
 import { isReadOnly } from '../policy/command-kinds.ts';
-import { partOf, readShell, type ShellPart, unwrapped } from '../policy/commands.ts';
+import { partOf, quoteSpaced, readShell, type ShellPart, unwrapped } from '../policy/commands.ts';
 
 /** Flags and variables that change how much a check says, never what it checks. */
 const COSMETIC: [runner: RegExp, flag: RegExp][] = [
@@ -24,7 +24,7 @@ function spelling(part: ShellPart): string | undefined {
   const [, cosmetic] = COSMETIC.find(([runner]) => runner.test(part.words[0] ?? '')) ?? [];
   const line = words
     .filter((word) => !cosmetic?.test(word))
-    .map((word) => (/\s/.test(word) ? JSON.stringify(word) : word))
+    .map(quoteSpaced)
     .join(' ');
   return SPELLINGS.reduce((text, [variant, usual]) => text.replace(variant, usual), line);
 }

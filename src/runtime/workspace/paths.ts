@@ -55,5 +55,9 @@ export function isDirect(folder: string): boolean {
   }
 }
 
+/** What lies behind a folder that has become a link is not the file that was at this path. */
+export const statDirectly = (path: string): Stats | undefined =>
+  isDirect(dirname(path)) ? statOrNothing(path) : undefined;
+
 /** Tells a file from another that later takes its name, or its inode number. */
 export const identityOf = ({ ino, birthtimeMs }: Stats): string => `${ino}:${birthtimeMs}`;

@@ -1,6 +1,6 @@
 import { expandPath } from '../home.ts';
 import { isForeignShare } from '../platform.ts';
-import { realLocation } from '../workspace/paths.ts';
+import { displayPath, realLocation } from '../workspace/paths.ts';
 import { isReadOnly, needOf } from './command-kinds.ts';
 import { HARMLESS_VARIABLE, quoteSpaced, readShell, type ShellPart, type ShellReading } from './commands.ts';
 import type { Confinement } from './modes.ts';
@@ -26,8 +26,11 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const [deny, ask] = [files.rules('deny', tool), files.rules('ask', tool)];
   const denied = matching(deny);
   if (denied) return denial(denied);
-  const reads = locateAll(reading.reads, context);
-  const writes = locateAll(reading.writes, context);
+  const workdir = access.kind === 'shell' ? access.workdir : undefined;
+  // An exact grant holds only in the folder that it was given for.
+  const exact = `${workdir ? `cd ${quoteSpaced(displayPath(context.root, workdir))} && ` : ''}${access.command.trim()}`;
+  const reads = locateAll(reading.reads, context, workdir);
+  const writes = locateAll(reading.writes, context, workdir);
   const redirections = [files.judge('read', 'read', reads, state), files.judge('edit', 'write', writes, state)];
   const forbidden = [...writes.filter((path) => files.seals(path)), ...reads.filter((path) => files.withholds(path))];
   if (forbidden.length > 0)
@@ -45,7 +48,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
 
   const caution = cautionOf(matching(ask), [...deny, ...ask], reading);
   const unconfined = (reason: string): Verdict => {
-    const grant = `unsandboxed(${access.command.trim()})`;
+    const grant = `unsandboxed(${exact})`;
     // In auto the model could change what a granted command runs, with nobody watching.
     if (mode === 'default' && !caution && access.kind === 'shell' && grants.has(grant))
       return { decision: 'allow', confinement: 'none' };
@@ -65,6 +68,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
     locateAll(
       reading.parts.flatMap(({ words }) => words.slice(1, 50)),
       context,
+      workdir,
     ).find((path) => files.withholds(path));
   if (exposed) return unconfined(`It names ${exposed}, which is kept from the model.`);
   if (caution) return asking(state, caution, { confinement });
@@ -81,7 +85,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const open = reading.parts.filter((part) => !isCovered(part));
   const movesAway = reading.writes.length > 0 && reading.parts.some(({ words }) => /^(cd|pushd)$/.test(words[0] ?? ''));
   const byParts = isScript && !movesAway && (reading.writes.length === 0 || redirections[1]?.decision === 'allow');
-  const whole = `bash(${access.command.trim()})`;
+  const whole = `bash(${exact})`;
   const granted = allow.some((rule) => rule.coversAll) || grants.has(whole) || (byParts && open.length === 0);
   if (granted && mode !== 'plan') return { decision: 'allow', confinement };
   if (sandboxOff) return unconfined('The sandbox is off.');
@@ -126,10 +130,10 @@ function whyLeave(
   );
 }
 
-function locateAll(words: string[], { root, config }: PolicyContext): string[] {
+function locateAll(words: string[], { root, config }: PolicyContext, workdir = root): string[] {
   return words.flatMap((word) => {
     try {
-      const path = expandPath(word, root, config.home);
+      const path = expandPath(word, workdir, config.home);
       return isForeignShare(path, root) ? [] : realLocation(path);
     } catch {
       // Most words are no usable path.

@@ -29,7 +29,8 @@ export interface McpAccess {
 }
 
 export type CommandAccess =
-  | { kind: 'shell'; command: string; unsandboxed: boolean; background?: boolean }
+  /** `workdir` is the real folder that the command starts in, if that is not the workspace root. */
+  | { kind: 'shell'; command: string; unsandboxed: boolean; background?: boolean; workdir?: string }
   /** Input for a running command, which can make it do anything that its confinement allows. */
   | { kind: 'input'; command: string; confinement: Confinement };
 

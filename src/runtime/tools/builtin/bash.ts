@@ -4,24 +4,30 @@ import type { ToolResult } from '../../model/types.ts';
 import { defineTool, type Execution, textResult, type Workbench } from '../tool.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
 import { startBackground } from './process.ts';
+import { inFolder, locateWorkdir } from './workdir.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
 export const bash = defineTool({
   name: 'bash',
   description:
-    'Run a command in a fresh bash at the workspace root. timeout is in ms (default 120000). It runs in a sandbox with no network that writes only in the workspace and /tmp; set unsandboxed for a command that needs more, and the user is asked. Set background for servers and interactive programs, then use the process tool.',
+    'Run a command in a fresh bash, in workdir (default: the workspace root). timeout is in ms (default 120000). Set background for servers and interactive programs.',
   parameters: z.object({
     command: z.string().check(z.minLength(1)),
     timeout: z.optional(z.number().check(z.gte(1), z.lt(2 ** 31))),
+    workdir: z.optional(z.string()),
     background: z.optional(z.boolean()),
     unsandboxed: z.optional(z.boolean()),
   }),
-  prepare: ({ command, timeout = DEFAULT_TIMEOUT_MS, background, unsandboxed = false }, bench) => ({
-    access: { kind: 'shell', command, unsandboxed, background },
-    run: (execution) =>
-      background ? startBackground(command, bench, execution) : runCommand(command, timeout, bench, execution),
-  }),
+  prepare({ command, timeout = DEFAULT_TIMEOUT_MS, workdir: given, background, unsandboxed = false }, bench) {
+    const workdir = locateWorkdir(given, bench);
+    const script = inFolder(command, workdir);
+    return {
+      access: { kind: 'shell', command, unsandboxed, background, workdir },
+      run: (execution) =>
+        background ? startBackground(script, bench, execution) : runCommand(script, timeout, bench, execution),
+    };
+  },
 });
 
 export async function runCommand(

@@ -1,0 +1,13 @@
+import { slashed } from '../../platform.ts';
+import { quote } from '../../shell/programs.ts';
+import { locate, type Workbench } from '../tool.ts';
+
+/** The real folder that a command starts in, unless that is the workspace root. */
+export function locateWorkdir(given: string | undefined, bench: Workbench): string | undefined {
+  const path = given && locate(given, bench).path;
+  return path && path !== bench.root ? path : undefined;
+}
+
+/** The command never runs elsewhere if the folder is missing, and its lines keep their numbers. */
+export const inFolder = (command: string, workdir: string | undefined): string =>
+  workdir ? `builtin cd -- ${quote(slashed(workdir))} || exit; ${command}` : command;

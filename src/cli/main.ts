@@ -1,6 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { A3sError, EFFORTS, MODES } from '../runtime/kit.ts';
+import { flushAndExit, rejectIfStalled, watchOutput } from './exit.ts';
 import type { Flags } from './flags.ts';
 import { Report } from './report.ts';
 
@@ -40,7 +41,7 @@ function runs(command: Command, name: string, load: () => Promise<Handler>): Com
     const report = new Report(name, flags);
     try {
       if (flags.C) enter(flags.C);
-      await (await load())(flags as never, report, command.args[0]);
+      await rejectIfStalled((await load())(flags as never, report, command.args[0]));
     } catch (error) {
       report.fail(error);
     }
@@ -226,8 +227,7 @@ program
   .command('__complete [words...]', { hidden: true })
   .action(async (words: string[]) => (await completion()).answer(program, words));
 
-// A reader that has gone away, such as `head`, is no error.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+watchOutput();
 
 // `install` has a --version of its own, which takes a value. Joined to that, it is not taken for ours.
 const pin = process.argv.indexOf('--version');
@@ -237,4 +237,4 @@ if (process.argv[pin + 1] && process.argv.slice(2, Math.max(pin, 0)).includes('i
 program
   .parseAsync()
   .catch(async (error) => (await import('./usage.ts')).reportUsageError(program, error))
-  .then(() => process.stdout.write('', () => process.stderr.write('', () => process.exit())));
+  .then(flushAndExit);

@@ -1,5 +1,6 @@
 import { A3sError, type EventEnvelopeV1, type EventPayloads, firstLine, type Session } from '../runtime/kit.ts';
 import { describeCall } from '../text/calls.ts';
+import { isClosedPipe } from './exit.ts';
 import type { Flags } from './flags.ts';
 import type { Report } from './report.ts';
 
@@ -31,8 +32,8 @@ export class Watcher {
       this.#follow(event);
     });
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => session.cancel());
-    process.stdout.on('error', () => {
-      this.readerGone = true;
+    process.stdout.on('error', (error) => {
+      this.readerGone = isClosedPipe(error);
       session.cancel();
     });
   }

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { png } from '../support/images.js';
 import { call, chunk, events, failure } from '../support/model.js';
@@ -69,6 +69,30 @@ describe('output', () => {
       });
     expect((await piped('(sleep 0.5; wc -c)')).stdout.trim()).toBe('2000001');
     expect(await piped('head -c 1')).toEqual({ code: 0, stdout: 'x', stderr: '' });
+  });
+
+  test.runIf(existsSync('/dev/full')).each(['human', 'json', 'jsonl'])(
+    '%s that cannot be written fails',
+    async (shape) => {
+      const world = await createWorld();
+      const command = ['bash', '-c', '"$@" > /dev/full', 'bash', process.execPath, A3S];
+      const { code, stderr } = await world.run(['code', 'exec', '--output', shape, 'go'], { command });
+      expect(stderr).toContain('The output could not be written: ENOSPC');
+      expect(code).toBe(1);
+    },
+  );
+
+  test('a run that is left with nothing to wait for fails', async () => {
+    // With its sockets unreferenced, the event loop empties while the model thinks.
+    const preload =
+      "require('net').Socket.prototype.ref = function () { return this; };" +
+      "require('diagnostics_channel').subscribe('net.client.socket', ({ socket }) => socket.on('connect', socket.unref));" +
+      'const { setTimeout } = globalThis; globalThis.setTimeout = (...args) => setTimeout(...args).unref();';
+    const world = await createWorld({ script: never, files: { 'preload.cjs': preload } });
+    const command = [process.execPath, '--require', './preload.cjs', A3S];
+    const { code, stdout } = await world.run(['code', 'exec', '--json', 'go'], { command });
+    expect(JSON.parse(stdout).error.message).toContain('the work is unfinished');
+    expect(code).toBe(1);
   });
 });
 

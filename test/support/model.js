@@ -127,8 +127,9 @@ function faultIn(steps) {
 /**
  * `model.script` is a list of replies, or a function of the request and its number. A reply is a
  * string, `{ text, calls, stop, usage, thinking, delay }`, `events(…)` or `failure(…)`.
+ * `pauseBefore` gives the milliseconds to wait before the request of that number.
  */
-export async function startModel(script = []) {
+export async function startModel(script = [], pauseBefore = () => 0) {
   const model = { script, requests: [] };
   let calls = 0;
 
@@ -136,6 +137,8 @@ export async function startModel(script = []) {
     const raw = await readText(incoming);
     const { pathname } = new URL(incoming.url, 'http://host');
     if (pathname.endsWith('/models')) return response.writeHead(model.listStatus ?? 200).end('{"data":[{"id":"m"}]}');
+    const pause = pauseBefore(model.requests.length);
+    if (pause) await sleep(pause);
     const body = JSON.parse(raw);
     const steps = stepsOf(body);
     const results = steps.filter((step) => step.result).map((step) => step.text);

@@ -1,4 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import {
   existsSync,
@@ -14,7 +15,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { Agent } from '../../src/runtime/index.ts';
 import { startModel } from './model.js';
 import { openTerminal } from './terminal.js';
@@ -45,6 +46,15 @@ export function uniqueSleep() {
   return { command: `sleep ${seconds}`, isRunning: () => readdirSync('/proc').some(isIt) };
 }
 
+/**
+ * A real model is never instant, and a fault can hide behind one that is. The pauses repeat for the same SEED and test,
+ * and shrink as a conversation grows, so that long ones stay quick.
+ */
+function seededPauses() {
+  const seed = `${process.env.SEED ?? 1} ${expect.getState().currentTestName}`;
+  return (n) => Math.round(((createHash('sha256').update(`${seed} ${n}`).digest()[0] / 255) * 100) / (1 + n));
+}
+
 /** A home, a workspace and a scripted model of their own, with nothing inherited but PATH. */
 export async function createWorld({
   script,
@@ -58,7 +68,7 @@ export async function createWorld({
   const base = scratchFolder();
   const [home, workspace, temporary] = ['home', 'work', 'tmp'].map((name) => join(base, name));
   for (const folder of [home, workspace, temporary]) mkdirSync(folder);
-  const model = await startModel(script);
+  const model = await startModel(script, seededPauses());
   onTestFinished(model.close);
   const env = {
     PATH: process.env.PATH,

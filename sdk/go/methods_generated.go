@@ -30,7 +30,6 @@ var operations = []string{
 	"session_create_async",
 	"agent_task_scheduler_stats",
 	"session_accept_edits",
-	"session_accepts_edits",
 	"session_add_mcp_server",
 	"session_add_skill",
 	"session_answer_question",
@@ -241,14 +240,9 @@ func (a *Agent) TaskSchedulerStats(ctx context.Context) (*TaskSchedulerStats, er
 	return call[*TaskSchedulerStats](ctx, &a.remote, "agent_task_scheduler_stats", nil)
 }
 
-// AcceptEdits: From now on, default mode asks only for what leaves the workspace or the sandbox.
+// AcceptEdits: Goes from default mode to accept, which asks only for what leaves the workspace or the sandbox.
 func (s *Session) AcceptEdits(ctx context.Context) error {
 	return run(ctx, &s.remote, "session_accept_edits", nil)
-}
-
-// AcceptsEdits calls session_accepts_edits.
-func (s *Session) AcceptsEdits(ctx context.Context) (bool, error) {
-	return call[bool](ctx, &s.remote, "session_accepts_edits", nil)
 }
 
 // AddMCPServer: Resolves once the server is up or has failed. Its tools are `mcp__<name>__<tool>`.
@@ -583,8 +577,7 @@ func (s *Session) SetEffort(ctx context.Context, effort string) error {
 	return run(ctx, &s.remote, "session_set_effort", params{"effort": effort})
 }
 
-// SetMode: Takes effect at the next tool call. It also ends "accept edits". mode is "auto" or "default" or
-// "plan".
+// SetMode: Takes effect at the next tool call. mode is "accept" or "auto" or "default" or "plan".
 func (s *Session) SetMode(ctx context.Context, mode string) error {
 	return run(ctx, &s.remote, "session_set_mode", params{"mode": mode})
 }

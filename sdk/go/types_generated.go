@@ -729,7 +729,7 @@ type OneCallOptions struct {
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
 	Effort string `json:"effort,omitempty"`
-	// It is "auto" or "default" or "plan".
+	// It is "accept" or "auto" or "default" or "plan".
 	Mode string `json:"mode,omitempty"`
 	// `off` runs commands with the user's full rights. It is "off" or "on".
 	Sandbox string `json:"sandbox,omitempty"`
@@ -862,7 +862,7 @@ type QueryMessage struct {
 	Subtype string `json:"subtype,omitempty"`
 	Cwd     string `json:"cwd,omitempty"`
 	Model   string `json:"model,omitempty"`
-	// It is "auto" or "default" or "plan".
+	// It is "accept" or "auto" or "default" or "plan".
 	PermissionMode string               `json:"permission_mode,omitempty"`
 	Message        *QueryMessageMessage `json:"message,omitempty"`
 	IsError        bool                 `json:"is_error,omitempty"`
@@ -1001,7 +1001,7 @@ type ResumeOptions struct {
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
 	Effort string `json:"effort,omitempty"`
-	// It is "auto" or "default" or "plan".
+	// It is "accept" or "auto" or "default" or "plan".
 	Mode string `json:"mode,omitempty"`
 	// `off` runs commands with the user's full rights. It is "off" or "on".
 	Sandbox string `json:"sandbox,omitempty"`
@@ -1221,7 +1221,7 @@ type SessionOptions struct {
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
 	Effort string `json:"effort,omitempty"`
-	// It is "auto" or "default" or "plan".
+	// It is "accept" or "auto" or "default" or "plan".
 	Mode string `json:"mode,omitempty"`
 	// `off` runs commands with the user's full rights. It is "off" or "on".
 	Sandbox string `json:"sandbox,omitempty"`
@@ -1315,7 +1315,7 @@ type SessionSettings struct {
 	CredentialSource string `json:"credential_source"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
 	Effort string `json:"effort"`
-	// It is "auto" or "default" or "plan".
+	// It is "accept" or "auto" or "default" or "plan".
 	Mode string `json:"mode"`
 }
 

@@ -10,12 +10,13 @@ import type { Report } from './report.ts';
 
 export const SANDBOX_OFF = 'The sandbox is off: commands run with all your rights.';
 
-export const discoveryFor = ({ config, trust, offline, cwd = process.cwd() }: Flags): DiscoveryOptions => ({
+export const discoveryFor = ({ config, trust, offline, cwd = process.cwd(), ...flags }: Flags): DiscoveryOptions => ({
   cwd,
   env: process.env,
   file: config,
   trust,
   offline,
+  flags: { allowHost: flags.allowHost, addDir: flags.addDir, allow: flags.allow, deny: flags.deny },
 });
 
 export function configPaths(flags: Flags): ReturnType<typeof locateConfig> & { active: string } {

@@ -1,7 +1,7 @@
-import type { Effort, Mode } from '../runtime/kit.ts';
+import type { Effort, Mode, PermissionFlags } from '../runtime/kit.ts';
 
 /** The options that every command takes. */
-export interface Flags {
+export interface Flags extends PermissionFlags {
   config?: string;
   /** The workspace, for a host that serves several. No flag sets it. */
   cwd?: string;

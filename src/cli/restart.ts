@@ -10,6 +10,8 @@ export async function restart({ command: [program, ...first], session }: Restart
   const options = Object.entries({ config, sandbox, color, verifier, offline, trust, model, effort, mode }).flatMap(
     ([name, value]) => (value === true ? `--${name}` : value ? `--${name}=${value}` : []),
   );
+  const lists = { 'allow-host': flags.allowHost, 'add-dir': flags.addDir, allow: flags.allow, deny: flags.deny };
+  for (const [name, values = []] of Object.entries(lists)) options.push(...values.map((value) => `--${name}=${value}`));
   const args = [...first, ...options, 'code', ...(session.isSaved ? ['resume', session.id] : [])];
 
   // From Node 22.15 a process can become another. Otherwise this one has to stay, and wait.

@@ -279,7 +279,7 @@ export class Chat {
     if (confirmation === earlier.confirmation && question === earlier.question) return;
     const stop = () => this.interrupt();
     this.#request = confirmation
-      ? approvalDialog(confirmation, this.session, stop)
+      ? approvalDialog(confirmation, this)
       : question && questionDialog(question, this.session, stop);
     if (this.#request) this.surface.notify(confirmation ? 'a3s needs an approval' : 'a3s has a question');
   }

@@ -53,6 +53,12 @@ export class Turns {
     }
   }
 
+  /** Goes on in accept mode, and so do the prompts that were typed in default mode. */
+  accept(): void {
+    for (const chosen of [this, ...this.queue, ...this.#steered]) if (chosen.mode === 'default') chosen.mode = 'accept';
+    this.#chat.session.acceptEdits();
+  }
+
   /** Takes a prompt out of the queue, unless it has been sent meanwhile. */
   withdraw(waiting: Waiting): boolean {
     const index = this.queue.indexOf(waiting);

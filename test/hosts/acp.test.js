@@ -221,7 +221,7 @@ test('the mode, the model and the effort can be picked', async () => {
   expect([world.exists('a'), editor.asked]).toEqual([false, []]);
   expect(editor.ofKind('current_mode_update')).toMatchObject([{ currentModeId: 'plan' }]);
 
-  await expect(choose('mode', 'yolo')).rejects.toThrow('default, plan, auto');
+  await expect(choose('mode', 'yolo')).rejects.toThrow('default, plan, accept, auto');
   await expect(choose('model', 'nowhere/m')).rejects.toThrow('no provider "nowhere"');
   await expect(choose('colour', 'red')).rejects.toMatchObject({ code: -32602 });
 });

@@ -6,7 +6,7 @@ import { Rule } from '../../src/runtime/policy/rules.ts';
 
 /** The real policy, with a sandbox that is taken to work. */
 async function decide(command, permissions, mode = 'default') {
-  const state = { mode, acceptsEdits: false, sandboxOff: false };
+  const state = { mode, sandboxOff: false };
   const config = { settings: { permissions }, home: { user: '/nonexistent/home' } };
   const boundary = { root: '/nonexistent/work', isHidden: () => false, crossing() {} };
   const grants = new Set();

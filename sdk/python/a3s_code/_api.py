@@ -129,11 +129,8 @@ class Session(Handle):
         return self._opened["session_id"]
 
     def accept_edits(self) -> None:
-        """From now on, default mode asks only for what leaves the workspace or the sandbox."""
+        """Goes from default mode to accept, which asks only for what leaves the workspace or the sandbox."""
         return self._call("session_accept_edits", {}, None)
-
-    def accepts_edits(self) -> bool:
-        return self._call("session_accepts_edits", {}, bool)
 
     def add_mcp_server(self, name: str, **settings: Unpack[t.McpServer]) -> t.McpStatus:
         """Resolves once the server is up or has failed. Its tools are `mcp__<name>__<tool>`."""
@@ -360,8 +357,8 @@ class Session(Handle):
     def set_effort(self, effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]) -> None:
         return self._call("session_set_effort", {"effort": effort}, None)
 
-    def set_mode(self, mode: Literal["auto", "default", "plan"]) -> None:
-        """Takes effect at the next tool call. It also ends 'accept edits'."""
+    def set_mode(self, mode: Literal["accept", "auto", "default", "plan"]) -> None:
+        """Takes effect at the next tool call."""
         return self._call("session_set_mode", {"mode": mode}, None)
 
     def set_model(self, ref: str) -> None:
@@ -586,11 +583,8 @@ class AsyncSession(AsyncHandle):
         return self._opened["session_id"]
 
     async def accept_edits(self) -> None:
-        """From now on, default mode asks only for what leaves the workspace or the sandbox."""
+        """Goes from default mode to accept, which asks only for what leaves the workspace or the sandbox."""
         return await self._call("session_accept_edits", {}, None)
-
-    async def accepts_edits(self) -> bool:
-        return await self._call("session_accepts_edits", {}, bool)
 
     async def add_mcp_server(self, name: str, **settings: Unpack[t.McpServer]) -> t.McpStatus:
         """Resolves once the server is up or has failed. Its tools are `mcp__<name>__<tool>`."""
@@ -817,8 +811,8 @@ class AsyncSession(AsyncHandle):
     async def set_effort(self, effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]) -> None:
         return await self._call("session_set_effort", {"effort": effort}, None)
 
-    async def set_mode(self, mode: Literal["auto", "default", "plan"]) -> None:
-        """Takes effect at the next tool call. It also ends 'accept edits'."""
+    async def set_mode(self, mode: Literal["accept", "auto", "default", "plan"]) -> None:
+        """Takes effect at the next tool call."""
         return await self._call("session_set_mode", {"mode": mode}, None)
 
     async def set_model(self, ref: str) -> None:

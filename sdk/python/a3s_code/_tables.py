@@ -28,7 +28,6 @@ OPERATIONS = (
     "session_create_async",
     "agent_task_scheduler_stats",
     "session_accept_edits",
-    "session_accepts_edits",
     "session_add_mcp_server",
     "session_add_skill",
     "session_answer_question",

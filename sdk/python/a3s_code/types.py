@@ -669,7 +669,7 @@ class OneCallOptions(TypedDict, total=False):
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
-    mode: Literal["auto", "default", "plan"] | None
+    mode: Literal["accept", "auto", "default", "plan"] | None
     sandbox: Literal["off", "on"] | None
     """`off` runs commands with the user's full rights."""
     deny: list[str] | None
@@ -803,7 +803,7 @@ class QueryMessage:
     subtype: Literal["init", "success", "error_during_execution", "error_max_turns"] | None = None
     cwd: str | None = None
     model: str | None = None
-    permission_mode: Literal["auto", "default", "plan"] | None = None
+    permission_mode: Literal["accept", "auto", "default", "plan"] | None = None
     message: QueryMessageMessage | None = None
     is_error: bool | None = None
     result: str | None = None
@@ -949,7 +949,7 @@ class ResumeOptions(_ResumeOptions, total=False):
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
-    mode: Literal["auto", "default", "plan"] | None
+    mode: Literal["accept", "auto", "default", "plan"] | None
     sandbox: Literal["off", "on"] | None
     """`off` runs commands with the user's full rights."""
     deny: list[str] | None
@@ -1173,7 +1173,7 @@ class SessionOptions(TypedDict, total=False):
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
-    mode: Literal["auto", "default", "plan"] | None
+    mode: Literal["accept", "auto", "default", "plan"] | None
     sandbox: Literal["off", "on"] | None
     """`off` runs commands with the user's full rights."""
     deny: list[str] | None
@@ -1265,7 +1265,7 @@ class SessionSettings:
     model: str
     credential_source: str
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]
-    mode: Literal["auto", "default", "plan"]
+    mode: Literal["accept", "auto", "default", "plan"]
 
 
 @dataclass(kw_only=True)

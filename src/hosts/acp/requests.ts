@@ -80,7 +80,7 @@ export class Requests {
     return [
       { optionId: 'once', name: 'Yes', kind: 'allow_once' },
       ...scopes.map((scope) => always(scope, `Yes, and for this ${scope} allow ${oneLine(grants.join(', '))}`)),
-      ...(this.#session.settings.mode === 'default' && !this.#session.acceptsEdits
+      ...(this.#session.settings.mode === 'default'
         ? [always('accept-edits', 'Yes, and accept edits and sandboxed commands for this session')]
         : []),
       { optionId: 'reject', name: 'No', kind: 'reject_once' },

@@ -6,7 +6,8 @@ import { EFFORTS, MODES, type Mode, type Session } from '../../runtime/kit.ts';
 const MODE_DESCRIPTIONS: Record<Mode, string> = {
   default: 'Asks before it changes anything',
   plan: 'Only reads',
-  auto: 'Changes the workspace and runs sandboxed commands without asking',
+  accept: 'Asks only for what leaves the workspace or the sandbox',
+  auto: 'Never asks, and refuses what leaves the workspace or the sandbox',
 };
 
 const titled = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);

@@ -3,6 +3,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import {
   A3sError,
   type Config,
+  cappedMode,
   contains,
   type DiscoveryOptions,
   discoverConfig,
@@ -35,18 +36,13 @@ export interface Admitted {
   options: SessionOptions;
 }
 
-const NARROWEST_FIRST: Mode[] = ['plan', 'default', 'auto'];
-
 const refusal = (message: string, suggestion: string) => new A3sError('FLEET_REFUSED', message, suggestion);
-
-export const allowsMode = ({ mode: widest }: Allowance, mode: Mode): boolean =>
-  NARROWEST_FIRST.slice(0, NARROWEST_FIRST.indexOf(widest) + 1).includes(mode);
 
 /** Turns a submitter's terms into a session's. Each is taken by name, and can only narrow what the worker allows. */
 export async function admit(terms: Terms, allowance: Allowance, fleet: Fleet): Promise<Admitted> {
   const workspace = workspaceWithin(terms.workspace, allowance.folders);
   const { mode, sandbox = allowance.sandbox } = terms;
-  if (!allowsMode(allowance, mode))
+  if (cappedMode(mode, allowance.mode) !== mode)
     throw refusal(`The worker does not allow ${mode} mode.`, `Pass --mode ${allowance.mode}, or widen the worker's.`);
   if (sandbox !== 'on' && allowance.sandbox !== 'off')
     throw refusal('The worker keeps its sandbox on.', 'Only `a3s worker --sandbox off` runs commands without one.');

@@ -119,7 +119,6 @@ export class Attempt {
             })
           : agent.session(workspace, options);
       this.#stopIfUnwanted();
-      if (terms.acceptsEdits) session.acceptEdits();
       const relay = new Relay(this.#line, session, secrets, allowance);
       for (const { path } of config.untrusted) relay.warn(`The worker does not trust ${path}, and does without it.`);
       const result =

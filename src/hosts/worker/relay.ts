@@ -3,6 +3,7 @@ import {
   type Answer,
   type Ask,
   type ControlReceipt,
+  cappedMode,
   type EventEnvelopeV1,
   type FleetLine,
   type FromSubmitter,
@@ -11,7 +12,7 @@ import {
   type Session,
   unlessAborted,
 } from '../../runtime/kit.ts';
-import { type Allowance, allowsMode } from './admission.ts';
+import type { Allowance } from './admission.ts';
 
 /** The submitter's own session tells these, as it asks its user. */
 const ANSWERS = new Set(['confirmation_received', 'user_answer', 'agent_mode_changed']);
@@ -74,8 +75,7 @@ export class Relay {
         () => {},
       );
     } else if (message.type === 'mode') {
-      session.setMode(allowsMode(this.#allowance, message.mode) ? message.mode : this.#allowance.mode);
-      if (message.acceptsEdits) session.acceptEdits();
+      session.setMode(cappedMode(message.mode, this.#allowance.mode));
     } else if (message.type === 'answer') {
       // An answer to an earlier worker's question has an id that this one never gave out.
       const asked = this.#asked.get(message.id);

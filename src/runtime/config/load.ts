@@ -10,6 +10,7 @@ import { claudeDenials } from './claude-rules.ts';
 import { parseDocument, readDocument } from './document.ts';
 import { readGrantsFile } from './grants-file.ts';
 import { addHooks } from './hooks.ts';
+import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
 import { readSettings, type Settings } from './schema.ts';
 import { harmlessPart, type UntrustedFile, wishesOf } from './wishes.ts';
 
@@ -46,6 +47,8 @@ export interface DiscoveryOptions {
   trust?: boolean;
   /** As `A3S_OFFLINE=1`. */
   offline?: boolean;
+  /** What the command line adds. */
+  flags?: PermissionFlags;
 }
 
 export const isConfig = (value: unknown): value is Config =>
@@ -97,6 +100,7 @@ export async function discoverConfig(options: DiscoveryOptions): Promise<Config>
     });
   config.mcpFiles = await findMcpFiles(options.cwd, config);
   config.untrusted.push(...config.mcpFiles.flatMap(({ untrusted }) => untrusted ?? []));
+  if (options.flags) config.settings = withPermissionFlags(config, options.flags);
   const deny = await claudeDenials(options.cwd, config.home);
   return deny.length > 0 ? { ...config, settings: layer(config.settings, { permissions: { deny } }) } : config;
 }

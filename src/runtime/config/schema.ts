@@ -1,5 +1,6 @@
 import { readMcpServer } from '../mcp/settings.ts';
 import { EFFORTS } from '../model/effort.ts';
+import { HOST_PATTERN } from '../policy/rule-syntax.ts';
 import { hookReader } from './hooks.ts';
 import {
   block,
@@ -99,7 +100,7 @@ const settings = {
     network: flag,
     writable: list(text),
     allowHosts: list(
-      matching(/^(\*\.)?[\w.-]+(:\d+)?$/, 'a list of hosts such as "example.com" or "*.example.com", without http://'),
+      matching(HOST_PATTERN, 'a list of hosts such as "example.com" or "*.example.com", without http://'),
     ),
   }),
   verify: block({ commands: list(matching(/\S/, 'a list of commands')), verifier: flag }),

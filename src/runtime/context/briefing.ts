@@ -21,6 +21,7 @@ import { overview } from './overview.ts';
 const MODE_NOTES: Record<Mode, string> = {
   default: 'Mode: default. The user approves changes and commands as you make them.',
   plan: 'Mode: plan. You can only read. Investigate, then propose a plan; change nothing.',
+  accept: 'Mode: accept. Work without asking. The user approves calls that leave the workspace or the sandbox.',
   auto: 'Mode: auto. Work without asking. Calls that would leave the workspace or the sandbox are refused.',
 };
 

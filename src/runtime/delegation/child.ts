@@ -4,7 +4,7 @@ import { ModelClient } from '../model/client.ts';
 import { textIn } from '../model/content.ts';
 import { type Model, resolveModel } from '../model/resolve.ts';
 import { NOTHING_SPENT } from '../model/spending.ts';
-import type { Mode } from '../policy/modes.ts';
+import { cappedMode } from '../policy/modes.ts';
 import type { Emit, EventEnvelopeV1 } from '../session/events.ts';
 import { createContext, play } from '../session/play.ts';
 import { inputOf } from '../session/prompt.ts';
@@ -17,7 +17,6 @@ import type { Task, TaskRequest, TaskResult } from './tasks.ts';
 
 const ROLE =
   'You are a subagent. Another agent gave you this task, and will read only your final reply, so make that complete. Nobody can answer questions.';
-const NARROWEST_FIRST: Mode[] = ['plan', 'default', 'auto'];
 
 /** Too many to pass on, and the whole that they add up to follows. */
 const PIECES = new Set(['text_delta', 'reasoning_delta', 'tool_input_delta', 'tool_output_delta', 'context_usage']);
@@ -128,10 +127,7 @@ function stateFor(
     effort: parent.effort === 'ultracode' ? 'max' : parent.effort,
     options: { ...parent.options, maxToolRounds },
     get mode() {
-      return NARROWEST_FIRST.find((mode) => mode === began.mode || mode === parent.mode) as Mode;
-    },
-    get acceptsEdits() {
-      return parent.acceptsEdits;
+      return cappedMode(parent.mode, began.mode);
     },
   };
 }

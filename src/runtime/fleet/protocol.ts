@@ -49,7 +49,6 @@ export const pickShaping = (options: Shaping): Shaping => Object.fromEntries(SHA
 export interface Terms extends Pick<SessionOptions, 'model' | 'effort' | 'sandbox' | 'verify' | 'verifierEnabled'> {
   workspace: string;
   mode: Mode;
-  acceptsEdits: boolean;
   offline: boolean;
   /** Someone answers approvals and questions. */
   isAttended: boolean;
@@ -102,5 +101,5 @@ export type FromSubmitter =
   | { type: 'alive' }
   | ({ type: 'answer'; id: string } & Answer)
   | { type: 'steer'; requestId: string; prompt: Prompt; withinMs?: number }
-  | { type: 'mode'; mode: Mode; acceptsEdits: boolean }
+  | { type: 'mode'; mode: Mode }
   | { type: 'interrupt'; reason: string; requestId?: string };

@@ -67,7 +67,7 @@ class Submission {
     this.#mailbox = mailbox;
     this.#client = client;
     this.#line = new Line(mailbox, TO_WORKER, this.#attempt);
-    this.#mode = `${terms.mode} ${terms.acceptsEdits}`;
+    this.#mode = terms.mode;
   }
 
   async follow(): Promise<{ result?: unknown; error?: RunFailure }> {
@@ -120,10 +120,9 @@ class Submission {
   }
 
   #tellNews(): void {
-    const { mode, acceptsEdits, secrets } = this.#state;
-    const now = `${mode} ${acceptsEdits}`;
-    if (now !== this.#mode) this.#line.send({ type: 'mode', mode, acceptsEdits });
-    this.#mode = now;
+    const { mode, secrets } = this.#state;
+    if (mode !== this.#mode) this.#line.send({ type: 'mode', mode });
+    this.#mode = mode;
     for (const message of this.#client.news?.() ?? []) this.#line.send(secrets.redactAll(message));
     if (this.#asked.size > 0 && this.#line.isQuiet) this.#line.post({ type: 'alive' });
   }

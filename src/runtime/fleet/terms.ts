@@ -39,7 +39,7 @@ const HANDLED = new Set<string>([
 
 /** What a session asks of a worker: never a key, a grant or trust. What cannot go is refused, as it may be a guard. */
 export function termsOf(state: SessionState, run: Run): Terms {
-  const { options, config, root, model, effort, mode, acceptsEdits, log } = state;
+  const { options, config, root, model, effort, mode, log } = state;
   const { settings } = config;
   const [stuck] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];
   if (stuck) throw cannotCross(`The option ${stuck}`);
@@ -52,7 +52,6 @@ export function termsOf(state: SessionState, run: Run): Terms {
     model: model.ref || undefined,
     effort: isEffortChosen ? effort : undefined,
     mode,
-    acceptsEdits,
     sandbox: options.sandbox,
     offline: config.offline,
     isAttended: options.confirmationPolicy?.enabled ?? false,

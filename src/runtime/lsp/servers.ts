@@ -6,6 +6,7 @@ import { unlessAborted } from '../deferred.ts';
 import { A3sError } from '../errors.ts';
 import { slashed } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
+import { runsUnasked } from '../policy/modes.ts';
 import type { PolicyState } from '../policy/verdict.ts';
 import { Serial } from '../serial.ts';
 import { findProgram, quote } from '../shell/programs.ts';
@@ -134,7 +135,7 @@ export class LanguageServers {
     const local = ['node_modules/.bin', '.venv/bin'].map((folder) => join(boundary.root, folder));
     const PATH = [...local, config.env.PATH].join(delimiter);
     // The workspace's own programs run unasked only where its commands would, or where the config names them.
-    const mayBeLocal = state.mode === 'auto' || state.acceptsEdits || config.settings.lsp?.[kind.name]?.command;
+    const mayBeLocal = runsUnasked(state.mode) || config.settings.lsp?.[kind.name]?.command;
     const installed = kind.commands.flatMap(([name = '', ...args]) => {
       const program = findProgram(name, { PATH }, mayBeLocal ? [] : boundary.writable);
       return program ? [[slashed(program), ...args]] : [];

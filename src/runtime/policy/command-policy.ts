@@ -50,7 +50,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const unconfined = (reason: string): Verdict => {
     const grant = `unsandboxed(${exact})`;
     // In auto the model could change what a granted command runs, with nobody watching.
-    if (mode === 'default' && !caution && access.kind === 'shell' && grants.has(grant))
+    if ((mode === 'default' || mode === 'accept') && !caution && access.kind === 'shell' && grants.has(grant))
       return { decision: 'allow', confinement: 'none' };
     return asking(state, [caution ?? [], reason].flat().join(' '), {
       ...OUTSIDE,
@@ -72,7 +72,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
     ).find((path) => files.withholds(path));
   if (exposed) return unconfined(`It names ${exposed}, which is kept from the model.`);
   if (caution) return asking(state, caution, { confinement });
-  if (mode === 'auto' || (!sandboxOff && (readOnly || state.acceptsEdits))) return { decision: 'allow', confinement };
+  if (mode === 'auto' || (!sandboxOff && (readOnly || mode === 'accept'))) return { decision: 'allow', confinement };
 
   const allow = files.rules('allow', tool);
   const isCovered = (part: ShellPart) => {
@@ -119,7 +119,7 @@ function whyLeave(
   if (access.kind === 'input' ? access.confinement === 'none' : access.unsandboxed) {
     return 'It runs outside the sandbox, with the network and all your files.';
   }
-  if (access.kind === 'input' || state.mode !== 'default') return undefined;
+  if (access.kind === 'input' || state.mode === 'plan' || state.mode === 'auto') return undefined;
   const { network, allowHosts } = config.settings.sandbox ?? {};
   const need = parts
     .map(needOf)

@@ -18,6 +18,6 @@ export async function withDefault(
   if (!(await refusalBy([{ source: '', only: [...ask, ...allow] }], tool, access, files))) return verdict;
   const reason = `No rule allows this, and the permission policy's default is ${fallback}.`;
   if (fallback === 'deny') return { decision: 'deny', reason };
-  if (verdict.decision === 'ask' || state.acceptsEdits) return verdict;
+  if (verdict.decision === 'ask' || state.mode === 'accept') return verdict;
   return asking(state, reason, { confinement: verdict.confinement });
 }

@@ -5,6 +5,7 @@ import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, displayPath, realLocation, statOrNothing } from '../workspace/paths.ts';
 import type { Boundary } from './boundary.ts';
 import type { Grants } from './grants.ts';
+import { runsUnasked } from './modes.ts';
 import { Rule } from './rules.ts';
 import { isSecretFile, isSharedByConvention, mayBeSecret } from './secret-files.ts';
 import { asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './verdict.ts';
@@ -68,7 +69,7 @@ export class FilePolicy {
     }
     if (caution) return asking(state, `The rule ${caution.text} asks first.`);
     const isAllowed = (path: string) => this.rules('allow', tool).some((rule) => this.matches(rule, path));
-    const runs = use === 'read' || state.mode === 'auto' || state.acceptsEdits || open.every(isAllowed);
+    const runs = use === 'read' || runsUnasked(state.mode) || open.every(isAllowed);
     return runs ? { decision: 'allow' } : { decision: 'ask', grants };
   }
 

@@ -4,6 +4,7 @@ import { grantsPath, readGrantsFile } from '../config/grants-file.ts';
 import type { Config } from '../config/load.ts';
 import { printAcl } from '../config/print.ts';
 import { A3sError } from '../errors.ts';
+import { expandPath } from '../home.ts';
 import { withLock } from '../store/lock.ts';
 import { digestOf, writeAtomically } from '../workspace/bytes.ts';
 import { realLocation } from '../workspace/paths.ts';
@@ -11,6 +12,10 @@ import { TrustStore } from './trust.ts';
 
 export const GRANT_SCOPES = ['session', 'project'] as const;
 export type GrantScope = (typeof GRANT_SCOPES)[number];
+
+/** What a grant or an allow rule can open to commands and file tools alike, as in `host(example.com)`. */
+export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
+export type GrantKind = (typeof GRANT_KINDS)[number];
 
 export interface Grant {
   /** Matched letter for letter: `bash(npm test)`, `unsandboxed(git push)`, `edit(a.ts)`, `read(.env)`. */
@@ -32,6 +37,16 @@ export class Grants {
 
   has(rule: string): boolean {
     return this.#session.has(rule) || this.#project.has(rule);
+  }
+
+  /** What is open of one kind, by grants and by allow rules. Folders are absolute. It is read anew at each call. */
+  of(kind: GrantKind): string[] {
+    const { settings, home } = this.#config;
+    const values = [...(settings.permissions?.allow ?? []), ...this.#project, ...this.#session]
+      .filter((rule) => rule.startsWith(`${kind}(`) && rule.endsWith(')'))
+      .map((rule) => rule.slice(kind.length + 1, -1));
+    const isFolder = kind === 'readable' || kind === 'writable';
+    return [...new Set(isFolder ? values.map((path) => expandPath(path, this.#root, home)) : values)];
   }
 
   /** Reads the project's grants again, since another instance may have changed them. Untrusted ones count for nothing. */

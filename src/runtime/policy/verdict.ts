@@ -37,7 +37,7 @@ export type CommandAccess =
 export interface Verdict {
   decision: 'allow' | 'ask' | 'deny';
   reason?: string;
-  /** The call leaves the workspace or the sandbox, which "accept edits" never covers. */
+  /** The call leaves the workspace or the sandbox, which accept mode never covers. */
   crossesBoundary?: boolean;
   confinement?: Confinement;
   /** What an approval for the session or the project would grant. Absent if it can only be for once. */
@@ -48,8 +48,6 @@ export interface Verdict {
 
 export interface PolicyState {
   mode: Mode;
-  /** The user has accepted edits and sandboxed commands for this session. */
-  acceptsEdits: boolean;
   sandboxOff: boolean;
 }
 

@@ -29,10 +29,14 @@ export function ask<T>(chat: Chat, title: string, answers: Answer<T>[], options?
 export async function askForAuto(chat: Chat, what: string, mayStay = true): Promise<Mode | undefined> {
   const { mode } = chat.session.settings;
   if (mode === 'auto') return mode;
-  const stay = { label: 'Stay in default mode', detail: 'approve each change', value: () => mode };
+  const stay = {
+    label: `Stay in ${mode} mode`,
+    detail: mode === 'accept' ? 'approve what leaves the sandbox' : 'approve each change',
+    value: () => mode,
+  };
   return ask<Mode | undefined>(chat, `Switch to auto mode for this ${what}?`, [
     { label: 'Use auto mode', detail: 'sandboxed, until it stops', value: () => 'auto' },
-    ...(mode === 'default' && mayStay ? [stay] : []),
+    ...(mode !== 'plan' && mayStay ? [stay] : []),
     { label: 'Cancel', value: () => undefined },
   ]);
 }

@@ -19,8 +19,6 @@ export async function permissions(chat: Chat): Promise<void> {
   const choices = (await session.grants()).map(
     (grant): Offer => ({ label: `${grant.scope}: ${grant.rule}`, run: remove(grant) }),
   );
-  if (session.acceptsEdits)
-    choices.push({ label: 'session: edits and sandboxed commands', run: () => chat.setMode(session.settings.mode) });
   if (choices.length === 0) return chat.note('Nothing has been granted for this session or this project.');
   chat.offer('Remove a grant', [{ label: 'Keep them all', run() {} }, ...choices]);
 }

@@ -101,6 +101,7 @@ const COMMANDS: SlashCommand[] = [
   { name: 'logout', description: 'sign out of A3S OS', run: async (chat) => (await import('./login.ts')).logout(chat) },
   { name: 'queue', description: 'edit, reorder or remove queued prompts', run: manageQueue },
   { name: 'plan', description: 'only read, and end in a plan to approve', run: (chat) => chat.setMode('plan') },
+  { name: 'accept', description: 'ask only at the edge of the sandbox', run: (chat) => chat.setMode('accept') },
   { name: 'auto', description: 'work without asking, inside the sandbox', run: (chat) => chat.setMode('auto') },
   { name: 'permissions', description: 'show rules, and remove grants', run: permissions },
   {

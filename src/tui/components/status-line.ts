@@ -7,14 +7,13 @@ import type { Chat } from '../chat.ts';
 /** A hint on what the keys do now takes the place of the model's name. */
 export function statusLine({ session, view: { context, cost } }: Chat, width: number, hint?: string): string {
   const { model, effort, mode } = session.settings;
-  const label = session.acceptsEdits ? `${mode} +edits` : mode;
   const used = context ? Math.min(100, Math.ceil((100 * context.used_tokens) / context.window_tokens)) : 0;
   const all = ['', `${used}% context`, ...(cost === undefined ? [] : [dollars(cost)])].join(' · ');
   // In a narrow window the model's name gives way to the figures, and those to a hint.
-  const figures = hint && widthOf(`  ${label} · ${hint}${all}`) > width ? '' : all;
-  const room = width - 2 - label.length - widthOf(figures);
+  const figures = hint && widthOf(`  ${mode} · ${hint}${all}`) > width ? '' : all;
+  const room = width - 2 - mode.length - widthOf(figures);
   const name = room < 8 ? '' : truncate(` · ${hint ?? `${oneLine(model)} ${effort}`}`, room);
-  const paint = { default: style.quiet, plan: style.accent, auto: style.caution }[mode];
-  const line = `  ${paint(label)}${style.quiet(name + figures)}`;
+  const paint = { default: style.quiet, plan: style.accent, accept: style.caution, auto: style.caution }[mode];
+  const line = `  ${paint(mode)}${style.quiet(name + figures)}`;
   return room < 0 ? clip(line, width) : line;
 }

@@ -1,15 +1,17 @@
 import type { ConfirmationRequest, GrantScope, Question, Session } from '../../runtime/kit.ts';
+import type { Chat } from '../chat.ts';
 import { type Choice, Dialog } from './dialog.ts';
 
 /** What a running turn asks of the user. */
 
 /** `stop` ends the turn, which also withdraws the request. */
-export function approvalDialog(request: ConfirmationRequest, session: Session, stop: () => void): Dialog {
+export function approvalDialog(request: ConfirmationRequest, chat: Chat): Dialog {
+  const { session } = chat;
   const { tool_id, tool_name, diffs, reason, grants, task } = request;
   const answer = (approved: boolean) => (text: string) =>
     session.confirmToolUse(tool_id, approved, text.trim() || undefined);
   const acceptEdits = () => {
-    session.acceptEdits();
+    chat.turns.accept();
     session.confirmToolUse(tool_id, true);
   };
   const remember = (scope: GrantScope, shortcut: string): Choice => ({
@@ -32,7 +34,7 @@ export function approvalDialog(request: ConfirmationRequest, session: Session, s
       { label: 'No', shortcut: 'n', pick: answer(false) },
       { label: 'No, and say what to do instead', wantsText: true, pick: answer(false) },
     ],
-    stop,
+    () => chat.interrupt(),
     { unasked: true },
   );
 }

@@ -21,7 +21,7 @@ import { Run } from '../run.ts';
 import type { RunContext, SessionState } from '../state.ts';
 import { type GivenMessage, messagesOf } from './given-history.ts';
 
-export type SessionSetup = Omit<SessionState, 'emit' | 'subscribe' | 'interactions' | 'grants' | 'acceptsEdits'>;
+export type SessionSetup = Omit<SessionState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
 
 /** What a session asks of its agent. */
 interface Owner {
@@ -48,7 +48,7 @@ export class Conversation {
     };
     const grants = new Grants(setup.root, setup.config);
     const interactions = new Interactions({ emit, grants, log, slot }, options.confirmationPolicy);
-    this.state = { ...setup, emit, interactions, grants, acceptsEdits: false, subscribe: this.subscribe.bind(this) };
+    this.state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
     this.runner = new Runner(this.state, () => this.loadEngine());
     this.#owner = owner;
     log.tellTo(emit);
@@ -173,11 +173,10 @@ export class Conversation {
     return this.exclusively(async (run) => (await this.loadEngine()).compact(run, focus));
   }
 
-  /** Takes effect at the next tool call. It also ends "accept edits". */
+  /** Takes effect at the next tool call. */
   setMode(mode: Mode): void {
     choice(MODES)(mode, 'The mode');
     this.state.mode = mode;
-    this.state.acceptsEdits = false;
     this.state.emit('agent_mode_changed', { mode });
   }
 

@@ -123,13 +123,9 @@ export class Supervised extends Conversation {
     return true;
   }
 
-  get acceptsEdits(): boolean {
-    return this.state.acceptsEdits;
-  }
-
-  /** From now on, default mode asks only for what leaves the workspace or the sandbox. */
+  /** Goes from default mode to accept, which asks only for what leaves the workspace or the sandbox. */
   acceptEdits(): void {
-    this.state.acceptsEdits = true;
+    if (this.state.mode === 'default') this.setMode('accept');
   }
 
   answerQuestion(questionId: string, answer?: string): void {

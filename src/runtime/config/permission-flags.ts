@@ -1,0 +1,56 @@
+import { A3sError } from '../errors.ts';
+import { expandPath, type Home } from '../home.ts';
+import { HOST_PATTERN } from '../policy/rule-syntax.ts';
+import { realLocation, statOrNothing } from '../workspace/paths.ts';
+import type { Config } from './load.ts';
+import type { Settings } from './schema.ts';
+
+/** The values of `--allow-host`, `--add-dir`, `--allow` and `--deny`. */
+export interface PermissionFlags {
+  allowHost?: string[];
+  addDir?: string[];
+  allow?: string[];
+  deny?: string[];
+}
+
+/** The settings, with what the flags add. A flag takes nothing away. */
+export function withPermissionFlags({ settings, home }: Config, flags: PermissionFlags): Settings {
+  const { sandbox, permissions } = settings;
+  const { allowHost = [], addDir = [], allow = [], deny = [] } = flags;
+  const added = { ...settings };
+  if (allowHost.length + addDir.length > 0)
+    added.sandbox = {
+      ...sandbox,
+      allowHosts: [...(sandbox?.allowHosts ?? []), ...allowHost.flatMap((each) => each.split(',')).map(checkedHost)],
+      writable: [...(sandbox?.writable ?? []), ...addDir.map((path) => checkedFolder(path, home))],
+    };
+  if (allow.length + deny.length > 0)
+    added.permissions = {
+      ...permissions,
+      allow: [...(permissions?.allow ?? []), ...allow],
+      deny: [...(permissions?.deny ?? []), ...deny],
+    };
+  return added;
+}
+
+function checkedHost(given: string): string {
+  const host = given.trim().toLowerCase();
+  const port = Number(/:(\d+)$/.exec(host)?.[1] ?? 1);
+  if (HOST_PATTERN.test(host) && port >= 1 && port <= 65535) return host;
+  const meant = host.includes('://') && URL.canParse(host) && new URL(host).host;
+  throw new A3sError(
+    'INVALID_ARGUMENT',
+    `--allow-host: ${JSON.stringify(given)} is not a host.`,
+    meant ? `Pass --allow-host ${meant}.` : "Write it as example.com, '*.example.com' or localhost:5432.",
+  );
+}
+
+function checkedFolder(given: string, home: Home): string {
+  const path = given.trim() && realLocation(expandPath(given, process.cwd(), home));
+  if (path && statOrNothing(path)?.isDirectory()) return path;
+  throw new A3sError(
+    'INVALID_ARGUMENT',
+    `--add-dir: ${path || '""'} is not a folder.`,
+    'Check the path, or create the folder first.',
+  );
+}

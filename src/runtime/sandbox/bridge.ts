@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { deferred } from '../deferred.ts';
+import { deferred, keepingAlive } from '../deferred.ts';
 import { ifExists } from '../errors.ts';
 import type { Job } from '../shell/job.ts';
 import { quote } from '../shell/programs.ts';
@@ -66,7 +66,7 @@ export class Bridge {
         this.#control = undefined;
         arrival.reject(new Error("The sandbox's network relay could not start."));
       });
-      return arrival.promise;
+      return keepingAlive(arrival.promise);
     })();
     return this.#control;
   }

@@ -40,11 +40,9 @@ describeWith('bubblewrap', 'completion', () => {
     expect((await outcome(script)).status).toBe(status);
   });
 
-  test('the model is asked once to run the checks', async () => {
-    const { world, status, checks } = await outcome([fix, 'Done.', check, 'Checked.']);
-    expect(world.model.requests[2].steps.at(-1).text).toContain('`sh check.sh`');
-    expect([status, checks]).toEqual(['verified', [{ command: 'sh check.sh', status: 'passed', exit_code: 0 }]]);
-    expect((await outcome([fix])).world.model.requests).toHaveLength(3);
+  test('a check that the model left out costs no request', async () => {
+    const { world, status } = await outcome([fix, 'Done.']);
+    expect([status, world.model.requests.length]).toEqual(['verified', 2]);
   });
 
   test("the user's own edit after the check counts too", async () => {

@@ -16,7 +16,7 @@ const MAX_LISTED = 200;
 
 export const completion = (context: RunContext): LoopHook => new Completion(context);
 
-/** The status of work that the user starts, with no model to remind or to repair it. */
+/** The status of work that the user starts, with no model to repair it. */
 export async function withStatus(context: RunContext, work: () => Promise<ToolResult>): Promise<ToolResult> {
   const hook = new Completion(context);
   context.hooks.push(hook);
@@ -44,7 +44,6 @@ export class Completion implements LoopHook {
   /** Why the last look at the files failed, if it did. */
   #blindness: string | undefined;
   #repairs = 0;
-  #reminded = false;
   /** The latest report on each subject, from `verifyCommands` or the attestor. */
   readonly #reports = new Map<string, VerificationReport>();
   #attested: string | undefined;
@@ -95,7 +94,7 @@ export class Completion implements LoopHook {
     const request =
       (hasChanges && (await this.#consultVerifier())) ||
       (this.#required ? await this.#runChecks() : undefined) ||
-      (hasChanges && !(await this.#attest()) && !this.#required && this.#reminder());
+      (hasChanges && !(await this.#attest()) && !this.#required && (await this.#runDue()));
     if (request) await state.log.tellModel(request);
     return Boolean(request);
   }
@@ -137,14 +136,22 @@ export class Completion implements LoopHook {
     });
   }
 
-  #reminder(): string | undefined {
-    const due = this.#results().filter(({ command, status }) => status === 'stale' || !this.#evidence.has(command));
+  /** Runs the checks that the model left out, where it could have run them unasked. A failure goes back once. */
+  async #runDue(): Promise<string | undefined> {
+    const { run, bench } = this.#context;
     // A run that is given an empty list is one whose checks are not meant to pass yet.
-    if (this.#context.run.verify?.length === 0) return undefined;
-    if (this.#reminded || due.length === 0 || this.#context.state.mode === 'plan') return undefined;
-    this.#reminded = true;
-    const list = due.map(({ command }) => `\`${command}\``).join(', ');
-    return `Files changed, and these checks have not run on them as they are now: ${list}. Run each as written, with no pipe or \`|| true\`, and fix what your change broke. Then give your final answer again.`;
+    if (run.verify?.length === 0) return undefined;
+    const failures: string[] = [];
+    for (const { command, status } of this.#results()) {
+      if (status !== 'stale' && this.#evidence.has(command)) continue;
+      const { decision } = await bench.judge('bash', { kind: 'shell', command, unsandboxed: false });
+      if (decision !== 'allow') continue;
+      const { exitCode, output } = await runCheck(this.#context, command, 120_000);
+      this.#witness(true, [command], exitCode);
+      if (exitCode && exitCode !== NOT_FOUND) failures.push(`$ ${command}\n${output}`);
+    }
+    if (failures.length === 0 || this.#repairs++ > 0) return undefined;
+    return `a3s ran the checks on your change. Fix what it broke; leave unrelated failures.\n\n${failures.join('\n\n')}`;
   }
 
   async #runChecks(): Promise<string | undefined> {

@@ -2,6 +2,8 @@ import { resolve } from 'node:path';
 import { type Command, parse, type Statement } from 'unbash';
 import { isReadOnly } from '../policy/command-kinds.ts';
 import { partOf, quoteSpaced, readShell, type ShellPart, unwrapped } from '../policy/commands.ts';
+import type { SessionState } from '../session/state.ts';
+import { checksOf } from './check.ts';
 
 /** Flags and variables that change how much a check says, never what it checks. */
 const COSMETIC: [runner: RegExp, flag: RegExp][] = [
@@ -98,4 +100,10 @@ function recogniseByParts(
   const isToBlame =
     ran.length === 1 && last.every((part) => checkOf(part) || staysPut(part) || part.words[0] === 'echo');
   return { onlyChecks, proven: passed || isToBlame ? ran : [] };
+}
+
+/** Whether a simple command, run in `folder`, is one of the project's checks or a narrower run of one. It spawns nothing. */
+export function isCheckRun(part: ShellPart, project: Pick<SessionState, 'config' | 'root'>, _folder = project.root) {
+  const line = `${spelling(part)} `;
+  return checksOf(project).some((check) => line.startsWith(`${spellingOfCheck(check)} `));
 }

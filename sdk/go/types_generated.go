@@ -208,6 +208,8 @@ type ConfigProblem struct {
 type ConfirmationPolicy struct {
 	// Approvals and questions wait for the host's answer. Otherwise what would ask is refused.
 	Enabled *bool `json:"enabled,omitempty"`
+	// False for a host that handles approvals but has nobody to answer `ask_user`, which is then not offered.
+	Questions *bool `json:"questions,omitempty"`
 	// Without this and without `timeoutAction`, an approval waits for ever.
 	DefaultTimeoutMs *int64 `json:"default_timeout_ms,omitempty"`
 	// It is "auto_approve" or "reject".
@@ -617,8 +619,9 @@ type MessageContent struct {
 	ID   string         `json:"id,omitempty" required:"type=tool_call"`
 	Name string         `json:"name,omitempty" required:"type=tool_call"`
 	Args map[string]any `json:"args,omitempty" required:"type=tool_call"`
-	// The arguments arrived cut short or malformed; `args` is then empty and the call must not run.
-	Malformed *bool  `json:"malformed,omitempty"`
+	// The arguments arrived cut short, malformed or nested too deeply; `args` is then empty and the call must not
+	// run. It is bool or "too_deep".
+	Malformed any    `json:"malformed,omitempty"`
 	MediaType string `json:"media_type,omitempty" required:"type=image"`
 	// Base64.
 	Data string `json:"data,omitempty" required:"type=image"`

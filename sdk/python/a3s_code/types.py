@@ -119,6 +119,8 @@ class ConfigProblem:
 class ConfirmationPolicy(TypedDict, total=False):
     enabled: bool | None
     """Approvals and questions wait for the host's answer. Otherwise what would ask is refused."""
+    questions: bool | None
+    """False for a host that handles approvals but has nobody to answer `ask_user`, which is then not offered."""
     default_timeout_ms: int | None
     """Without this and without `timeoutAction`, an approval waits for ever."""
     timeout_action: Literal["auto_approve", "reject"] | None
@@ -553,8 +555,10 @@ class MessageContent:
     id: str | None = None
     name: str | None = None
     args: dict[str, Any] | None = None
-    malformed: bool | None = None
-    """The arguments arrived cut short or malformed; `args` is then empty and the call must not run."""
+    malformed: bool | Literal["too_deep"] | None = None
+    """The arguments arrived cut short, malformed or nested too deeply; `args` is then empty and the call must not
+    run.
+    """
     media_type: str | None = None
     data: str | None = None
     """Base64."""

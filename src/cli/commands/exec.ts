@@ -19,7 +19,7 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   const agent = await Agent.create(await loadConfig(flags, report));
   const options = {
     verify: flags.verify,
-    confirmationPolicy: { enabled: true },
+    confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
   };
   const sessions = new WorkspaceSessions(agent, flags, options);

@@ -27,7 +27,7 @@ export async function run(flags: FlowFlags, report: Report, file = ''): Promise<
   const flow = await new FlowLibrary(process.cwd(), config).read(file);
   const agent = await Agent.create(config);
   const sessions = new WorkspaceSessions(agent, flags, {
-    confirmationPolicy: { enabled: true },
+    confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(config, flags),
   });
   const { session, warnings } = await sessions.start();

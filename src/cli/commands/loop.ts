@@ -52,7 +52,10 @@ export async function run(flags: Flags, report: Report, name?: string): Promise<
   if (loop.settings.os_runtime || loop.settings.connectors.length > 0)
     report.warn('os_runtime and connectors have no effect: the loop runs on this machine.');
   const agent = await Agent.create(await loadConfig(flags, report));
-  const sessions = new WorkspaceSessions(agent, flags, { confirmationPolicy: { enabled: true }, fleet: false });
+  const sessions = new WorkspaceSessions(agent, flags, {
+    confirmationPolicy: { enabled: true, questions: false },
+    fleet: false,
+  });
   let watcher: Watcher | undefined;
   try {
     const { session: owner, warnings } = await sessions.start();

@@ -27,7 +27,7 @@ type OneTask = z.infer<typeof oneTask>;
 export const task: Tool = defineTool({
   name: 'task',
   description:
-    'Hand a task to a subagent, only if the user or your instructions ask for that. It sees only your prompt. Agents: explore, plan, review (read-only), verification, general. background returns at once and reports later. worktree gives it its own git branch. output_schema is a JSON Schema for its answer.',
+    'Hand a task to a subagent, only if the user or your instructions ask for that. It sees only your prompt. Agents: explore, plan, review (read-only), verification, general. background reports later; worktree gives it a git branch.',
   parameters: oneTask,
   standsFor: ({ tasks }) => (tasks === undefined ? undefined : parallelTask),
   prepare: (each) => ({
@@ -38,7 +38,7 @@ export const task: Tool = defineTool({
 
 export const parallelTask = defineTool({
   name: 'parallel_task',
-  description: 'Run independent tasks at once. Each item takes the arguments of task.',
+  description: "Run several tasks at once, each with task's arguments.",
   parameters: z.object({
     tasks: z.array(oneTask).check(z.minLength(1), z.maxLength(MAX_TASKS)),
     allow_partial_failure: z.optional(z.boolean()),

@@ -42,7 +42,8 @@ function make(custom: CustomTool): Tool {
     description,
     schema,
     parameters: z.looseObject({}),
-    prepare(withoutNulls, _, given = withoutNulls) {
+    foreignSchema: () => schema,
+    prepare(withoutNulls, _, { args: given }) {
       // A null is an argument left out, unless the schema has a use for it.
       const args = () => (problemsIn?.(given) === undefined ? given : withoutNulls);
       return {

@@ -49,6 +49,8 @@ export type EntryBody =
       control?: Omit<AppliedControl, 'request_id'>;
       /** On a reply: none of its calls changes anything before its `call_start` is saved. Early logs lack both. */
       marksStarts?: true;
+      /** On the first reply: the tools and arguments that the conversation is never offered. */
+      omittedTools?: string[];
       call?: UserCall;
       recalled?: EventPayloads['memory_recalled'][];
     }

@@ -16,6 +16,7 @@ export class History extends Progress {
   choice: ModelChoice | undefined;
   spent = NOTHING_SPENT;
   plan: PlanStep[] = [];
+  omittedTools: string[] | undefined;
   /** The user's own words, which outlive every summary. */
   readonly prompts: string[] = [];
   readonly changedFiles = new Set<string>();
@@ -32,6 +33,7 @@ export class History extends Progress {
     else if (entry.type === 'spent') this.spent = addSpending(this.spent, entry);
     else if (entry.type === 'message') {
       this.#add(entry.message);
+      this.omittedTools ??= entry.omittedTools;
       if (entry.call) this.#attached.add(entry.message);
       this.#noteDetails(entry.message.role === 'tool' ? entry.message.details : entry.call?.details);
     } else if (entry.type === 'rewrite') {
@@ -98,8 +100,8 @@ function revised(messages: Message[], index: number, rewrite: Rewrite): Message 
   if (rewrite.kind === 'drop_reasoning' && message.role === 'assistant') {
     return { ...message, content: message.content.filter((part) => part.type !== 'reasoning') };
   }
-  // The user's answers are not output that could be fetched again.
-  if (rewrite.kind !== 'mask' || message.role !== 'tool' || message.name === 'ask_user') return message;
+  // The user's answers and a skill's instructions still hold, however old they are.
+  if (rewrite.kind !== 'mask' || message.role !== 'tool' || /^(ask_user|skill)$/i.test(message.name)) return message;
   const isLarge = message.content.some((part) => part.type === 'image' || part.text.length > WORTH_MASKING);
   return isLarge && index < messages.length - rewrite.keep
     ? { ...message, content: [textPart(MASK)], details: undefined }

@@ -1,4 +1,3 @@
-import { delimiter, join } from 'node:path';
 import type { Diagnostic } from 'vscode-languageserver-types';
 import type { Tree } from '../checkpoints/tree.ts';
 import type { Config } from '../config/load.ts';
@@ -13,6 +12,7 @@ import { findProgram, quote } from '../shell/programs.ts';
 import type { Shell } from '../shell/shell.ts';
 import { extensionOf, type ServerKind, serverKinds } from './catalog.ts';
 import type { LanguageClient } from './client.ts';
+import { hasServerFor, searchPath } from './installed.ts';
 
 const REQUEST_TIMEOUT_MS = 60_000;
 /** An edit waits this long for a verdict. A server that misses it twice is no longer waited for. */
@@ -41,10 +41,17 @@ export class LanguageServers {
   readonly kinds: ServerKind[];
   readonly #options: ServerOptions;
   readonly #slots = new Map<ServerKind, Slot>();
+  #isAvailable: boolean | undefined;
 
   constructor(options: ServerOptions) {
     this.kinds = serverKinds(options.config.settings.lsp);
     this.#options = options;
+  }
+
+  /** Whether a server is installed for one of the workspace's languages. */
+  get isAvailable(): boolean {
+    this.#isAvailable ??= hasServerFor(this.#options.boundary.root, this.kinds, this.#options.config);
+    return this.#isAvailable;
   }
 
   kindFor(path: string): ServerKind | undefined {
@@ -132,8 +139,7 @@ export class LanguageServers {
     const confinement = state.sandboxOff ? 'none' : 'read';
     if (state.sandboxOff && state.mode !== 'auto')
       throw new A3sError('TOOL_FAILED', 'With the sandbox off, language servers run only in auto mode.');
-    const local = ['node_modules/.bin', '.venv/bin'].map((folder) => join(boundary.root, folder));
-    const PATH = [...local, config.env.PATH].join(delimiter);
+    const PATH = searchPath(boundary.root, config);
     // The workspace's own programs run unasked only where its commands would, or where the config names them.
     const mayBeLocal = runsUnasked(state.mode) || config.settings.lsp?.[kind.name]?.command;
     const installed = kind.commands.flatMap(([name = '', ...args]) => {

@@ -48,13 +48,18 @@ export async function callNested(name: string, args: Args, { context, id, signal
   return { ...result, details: { ...result.details, preview: '' } };
 }
 
+/** Most servers ignore a name that they do not list, so it is refused unless the schema provides for it. */
+const closed = (schema: Args = {}): Args =>
+  Object.keys(schema.properties ?? {}).length > 0 ? { additionalProperties: false, ...schema } : schema;
+
 /** The tool is looked up at each call, so that it is judged by what the server says of it now. */
 export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'description' | 'schema'>): Tool {
   const find = () => server.catalogue?.tools.find(({ id }) => id.toLowerCase() === spec.name.toLowerCase());
   return defineTool<Args>({
     ...spec,
     parameters: anyArgs,
-    prepare(args, bench) {
+    foreignSchema: () => closed(find()?.inputSchema),
+    prepare(_, bench, { args }) {
       const tool = find();
       if (tool && server.isReady) {
         const fullName = `mcp__${server.name}__${tool.name}`;

@@ -1,5 +1,6 @@
 import { isObject } from '../checks.ts';
 import { usageOf } from './content.ts';
+import { isTooDeep } from './nesting.ts';
 import type { AssistantMessage, Reasoning, StopReason, ToolCall, Usage } from './types.ts';
 
 export interface ReplyListener {
@@ -94,8 +95,9 @@ export class Reply {
     if (streamed === undefined) return;
     this.#openArguments.delete(call);
     const args = parseObject((streamed || whole).trim() || '{}');
-    if (args) call.args = args;
-    else call.malformed = true;
+    if (!args) call.malformed = true;
+    else if (isTooDeep(args)) call.malformed = 'too_deep';
+    else call.args = args;
     this.#listener.callReady?.(call);
   }
 

@@ -33,8 +33,8 @@ export interface ToolCall {
   id: string;
   name: string;
   args: Record<string, unknown>;
-  /** The arguments arrived cut short or malformed; `args` is then empty and the call must not run. */
-  malformed?: true;
+  /** The arguments arrived cut short, malformed or nested too deeply; `args` is then empty and the call must not run. */
+  malformed?: true | 'too_deep';
   raw?: unknown;
 }
 

@@ -55,7 +55,7 @@ function doubtAbout({ state: { root }, run }: RunContext, changedBefore: string[
 async function judgeAgain(call: ToolCall, context: RunContext): Promise<Pick<JudgedCall, 'run'>> {
   const refusal = await context.state.interactions.refusalOf(call.id);
   if (refusal) return { run: async () => textResult(`Not run. ${refusal}`, undefined, 'denied') };
-  return judgeCall(call, context);
+  return judgeCall({ ...call, byModel: true }, context);
 }
 
 async function wantsMore(reply: AssistantMessage, { state, hooks }: RunContext): Promise<boolean> {

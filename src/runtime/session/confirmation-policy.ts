@@ -15,6 +15,8 @@ const LANE_PATTERNS = {
 export interface ConfirmationPolicy {
   /** Approvals and questions wait for the host's answer. Otherwise what would ask is refused. */
   enabled?: boolean;
+  /** False for a host that handles approvals but has nobody to answer `ask_user`, which is then not offered. */
+  questions?: boolean;
   /** Without this and without `timeoutAction`, an approval waits for ever. */
   defaultTimeoutMs?: number;
   timeoutAction?: (typeof TIMEOUT_ACTIONS)[number];

@@ -1,6 +1,7 @@
 import { A3sError, type ErrorCode } from '../errors.ts';
 import { tellResult } from '../log/narrator.ts';
 import { textIn } from '../model/content.ts';
+import { isTooDeep, tooDeep } from '../model/nesting.ts';
 import type { ToolCall, ToolResult } from '../model/types.ts';
 import { exactText } from '../tools/builtin/read.ts';
 import { rowsIn } from '../tools/builtin/search.ts';
@@ -42,6 +43,7 @@ function unruled(context: RunContext): RunContext {
 }
 
 export async function callDirectly(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolOutcome> {
+  if (isTooDeep(args)) throw tooDeep();
   const { emit, log, secrets } = context.state;
   const id = `host_${log.env.newId()}`;
   emit('tool_start', { id, name });

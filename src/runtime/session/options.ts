@@ -118,6 +118,7 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   }),
   taskPriority: choice(TASK_PRIORITIES),
   confirmationPolicy: fields({
+    questions: flag,
     enabled: flag,
     defaultTimeoutMs: duration,
     timeoutAction: choice(TIMEOUT_ACTIONS),

@@ -3,7 +3,7 @@ import { textPart, usageOf } from '../model/content.ts';
 import type { ReplyListener } from '../model/reply.ts';
 import { CallBatch } from '../tools/batch.ts';
 import { judgeCall } from '../tools/pipeline.ts';
-import { toolsFor } from '../tools/toolbox.ts';
+import { normalizedArguments, omittedTools, toolsFor } from '../tools/toolbox.ts';
 import type { Round } from './loop.ts';
 import { callModel } from './model-call.ts';
 import type { RunContext } from './state.ts';
@@ -24,7 +24,7 @@ export async function playRound(context: RunContext): ReturnType<Round> {
     const calls = new CallBatch({
       signal: run.signal,
       width: limits.maxParallelTasks,
-      judge: (call) => judgeCall(call, context),
+      judge: (call) => judgeCall({ ...call, byModel: true }, context),
       record: (message) => log.append({ type: 'message', message }),
     });
     batch = calls;
@@ -44,11 +44,16 @@ export async function playRound(context: RunContext): ReturnType<Round> {
         emit('tool_start', { id: call.id, name: call.name });
       },
       callInput: ({ id }, delta) => emit('tool_input_delta', { id, delta }),
-      callReady: (call) => calls.argumentsComplete(call),
+      callReady(call) {
+        call.args = normalizedArguments(call, context);
+        calls.argumentsComplete(call);
+      },
     };
   };
 
   try {
+    // The first reply records what was left out, so that neither a change of mode nor a resume changes the tools.
+    const omitted = log.history.omittedTools ? undefined : omittedTools(context);
     const request = {
       system: context.system,
       tools: toolsFor(context),
@@ -59,7 +64,7 @@ export async function playRound(context: RunContext): ReturnType<Round> {
     };
     const reply = await callModel(context, request, begin, discard);
     text = '';
-    await log.append({ type: 'message', message: reply, marksStarts: true });
+    await log.append({ type: 'message', message: reply, marksStarts: true, omittedTools: omitted });
     return { reply, results: (await batch?.finish()) ?? [] };
   } catch (error) {
     batch?.discard();

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { tellUserCall } from '../log/narrator.ts';
 import { textIn, textPart } from '../model/content.ts';
+import { isTooDeep, tooDeep } from '../model/nesting.ts';
 import type { ToolCall, ToolResult } from '../model/types.ts';
 import { runCommand } from '../tools/builtin/bash.ts';
 import { judgeCall, settle } from '../tools/pipeline.ts';
@@ -13,6 +14,7 @@ import type { RunContext } from './state.ts';
 /** Calls that the user makes, not the model. The model reads of them in a message, as it never asked for them. */
 
 function begin({ state }: RunContext, name: string, args: ToolCall['args']): ToolCall {
+  if (isTooDeep(args)) throw tooDeep();
   const id = `user_${state.log.env.newId()}`;
   state.emit('tool_start', { id, name });
   return { type: 'tool_call', id, name, args };
@@ -34,7 +36,7 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
     const call = statOrNothing(resolve(state.root, path))?.isDirectory()
       ? begin(context, 'glob', { pattern: '**', path })
       : begin(context, 'read', { file_path: path });
-    const judged = await judgeCall(call, context);
+    const judged = await judgeCall({ ...call, byModel: true }, context);
     await record(context, call, `The user attached ${path}:`, await judged.run(run.signal));
   }
 }

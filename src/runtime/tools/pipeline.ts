@@ -4,8 +4,8 @@ import type { ToolCall, ToolDetails, ToolResult } from '../model/types.ts';
 import { refusalBy } from '../policy/restrictions.ts';
 import type { Verdict } from '../policy/verdict.ts';
 import type { RunContext } from '../session/state.ts';
-import { type Action, textResult, type Workbench, withinTime } from './tool.ts';
-import { prepareCall } from './toolbox.ts';
+import { type Action, type Invocation, textResult, type Workbench, withinTime } from './tool.ts';
+import { normalizedArguments, prepareCall } from './toolbox.ts';
 import { shorten } from './truncate.ts';
 
 /** A call that has been validated and judged. */
@@ -17,9 +17,10 @@ export interface JudgedCall {
 }
 
 /** The one way to a tool: validate, hooks, judge, ask, checkpoint, run, bound the result. */
-export async function judgeCall(call: ToolCall, context: RunContext): Promise<JudgedCall> {
+export async function judgeCall(given: Invocation, context: RunContext): Promise<JudgedCall> {
   const { bench, hooks } = context;
   try {
+    const call = { ...given, args: normalizedArguments(given, context) };
     const action = await validated(call, context);
     // A call may be judged many times but is run once, so that is when hooks are asked.
     if (hooks.some((hook) => hook.beforeCall))
@@ -67,7 +68,7 @@ async function executeGated(given: ToolCall, context: RunContext, signal: AbortS
   for (const hook of context.hooks) {
     const { denial, args, context: added = [] } = (await hook.beforeCall?.(call, signal)) ?? {};
     if (denial) return refuse(call, denial.reason, context, { denial });
-    if (args) call = { ...call, args };
+    if (args) call = { ...call, args: normalizedArguments({ ...call, args }, context) };
     remarks.push(...added);
   }
   if (call !== given) remarks.push(`[A hook changed the arguments to ${JSON.stringify(call.args)}]`);

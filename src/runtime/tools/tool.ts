@@ -8,7 +8,7 @@ import { expandPath, type Home } from '../home.ts';
 import type { LanguageServers } from '../lsp/servers.ts';
 import { textPart } from '../model/content.ts';
 import type { Model } from '../model/resolve.ts';
-import type { ToolDetails, ToolErrorKind, ToolResult } from '../model/types.ts';
+import type { ToolCall, ToolDetails, ToolErrorKind, ToolResult } from '../model/types.ts';
 import { isForeignShare } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
@@ -80,13 +80,25 @@ export interface Tool<Args = never> {
   parameters: ZodMiniType;
   /** The JSON Schema that models are sent, if it is not to be made from `parameters`. */
   schema?: Record<string, unknown>;
+  /** Arguments that are obeyed, but not worth their bytes in every request. */
+  unlisted?: string[];
+  /** The schema that arguments are fitted to, for a tool that is not a3s's own. */
+  foreignSchema?(): Record<string, unknown>;
+  /** Rewrites other agents' forms that take more than a change of name. */
+  adapt?(args: Record<string, unknown>): Record<string, unknown>;
+  /** Asked once, when a conversation starts. A tool that cannot work is not offered. */
+  canWork?(context: RunContext): boolean;
+  /** The same for its arguments. */
+  unusableArguments?(context: RunContext): string[];
   /** Which models are told of it. Any model may call it. */
   offeredTo?(model: Model, context: RunContext): boolean;
   /** The tool that arguments of another shape are meant for. */
   standsFor?(args: Record<string, unknown>): Tool | undefined;
-  /** `given` are the arguments as they came. */
-  prepare(args: Args, bench: Workbench, given?: Record<string, unknown>): Action;
+  prepare(args: Args, bench: Workbench, call: Pick<Invocation, 'args' | 'byModel'>): Action;
 }
+
+/** `byModel` marks a call whose numbers mean what models mean by them, and whose result is read, not parsed. */
+export type Invocation = ToolCall & { byModel?: true };
 
 export function defineTool<Args>(tool: Tool<Args> & { parameters: ZodMiniType<Args> }): Tool {
   return tool;

@@ -2,9 +2,11 @@ import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { hasPart } from '../embed/harness.ts';
 import { A3sError } from '../errors.ts';
+import { isTooDeep, tooDeep } from '../model/nesting.ts';
 import type { ToolCall, ToolSpec } from '../model/types.ts';
 import { rulesOut } from '../policy/restrictions.ts';
 import type { RunContext } from '../session/state.ts';
+import { conform } from './arguments.ts';
 import { applyPatch } from './builtin/apply-patch.ts';
 import { askUser } from './builtin/ask-user.ts';
 import { bash } from './builtin/bash.ts';
@@ -21,7 +23,8 @@ import { read } from './builtin/read.ts';
 import { search } from './builtin/search.ts';
 import { updatePlan } from './builtin/update-plan.ts';
 import { write } from './builtin/write.ts';
-import type { Action, Tool } from './tool.ts';
+import { fullSchemaOf, specOf } from './specs.ts';
+import type { Action, Invocation, Tool } from './tool.ts';
 
 /** The order is part of the cached prompt. */
 const BUILT_IN: Tool[] = [
@@ -45,68 +48,90 @@ const BUILT_IN: Tool[] = [
   generateObject,
 ];
 
-/** Bounds are enforced but not sent: they cost tokens, and some servers' grammars choke on them. */
-const UNSENT_KEYWORDS = new Set(['$schema', 'minimum', 'maximum', 'exclusiveMaximum', 'minLength', 'maxItems']);
-
-const specs = new WeakMap<Tool, ToolSpec>();
-
-function specOf(tool: Tool): ToolSpec {
-  const { name, description, parameters } = tool;
-  const derived = () =>
-    JSON.stringify(z.toJSONSchema(parameters, { io: 'input' }), (key, value) =>
-      UNSENT_KEYWORDS.has(key) ? undefined : value,
-    );
-  const spec = specs.get(tool) ?? { name, description, parameters: tool.schema ?? JSON.parse(derived()) };
-  specs.set(tool, spec);
-  return spec;
-}
-
 const allTools = (context: RunContext): Tool[] =>
   [...BUILT_IN, ...context.extras.flatMap((each) => each.tools?.(context) ?? [])].filter(
     ({ name }) => !context.bench.bucket?.lackOf(name),
   );
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
-  const offered = new Set(toolsFor(context));
-  return allTools(context)
-    .map(specOf)
-    .map((spec) => ({ ...structuredClone(spec), offered: offered.has(spec) }));
+  const offered = new Map(toolsFor(context).map((spec) => [spec.name, spec]));
+  return allTools(context).map((tool) => ({
+    ...structuredClone(offered.get(tool.name) ?? specOf(tool)),
+    offered: offered.has(tool.name),
+  }));
+}
+
+/** The tools and arguments (`bash.unsandboxed`) that cannot work. From the first request on, the log has the answer. */
+export function omittedTools(context: RunContext): string[] {
+  return (
+    context.state.log.history.omittedTools ??
+    allTools(context).flatMap(({ name, canWork, unusableArguments }) =>
+      canWork?.(context) === false ? name : (unusableArguments?.(context) ?? []).map((each) => `${name}.${each}`),
+    )
+  );
 }
 
 export function toolsFor(context: RunContext): ToolSpec[] {
   const { client, task, state } = context;
+  const omitted = omittedTools(context);
+  const omittedOf = ({ name }: Tool) =>
+    omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
   const isOffered = (tool: Tool) =>
+    !omitted.includes(tool.name) &&
     (tool.offeredTo?.(client.model, context) ?? true) &&
     !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase()));
   const takesTools = client.model.toolCall !== false && (task || hasPart(state.options, 'tools'));
-  return !takesTools ? [] : allTools(context).filter(isOffered).map(specOf);
+  return !takesTools
+    ? []
+    : allTools(context)
+        .filter(isOffered)
+        .map((tool) => specOf(tool, omittedOf(tool)));
+}
+
+function toolFor({ name: called, args }: ToolCall, context: RunContext): Tool | undefined {
+  const tools = allTools(context);
+  const named =
+    tools.find(({ name }) => name === called) ??
+    tools.find(({ name }) => name.toLowerCase() === called.toLowerCase()) ??
+    context.extras.map((each) => each.toolNamed?.(called, context)).find(Boolean);
+  return named?.standsFor?.(args) ?? named;
+}
+
+const conformTo = (tool: Tool, args: ToolCall['args']) =>
+  tool.foreignSchema
+    ? conform(args, tool.foreignSchema())
+    : conform(tool.adapt?.(args) ?? args, fullSchemaOf(tool), true);
+
+/** A call's arguments under their own names and types, as hooks, approvals and transcripts expect them. */
+export function normalizedArguments(call: ToolCall, context: RunContext): ToolCall['args'] {
+  const tool = isTooDeep(call.args) ? undefined : toolFor(call, context);
+  const conformed = tool && conformTo(tool, call.args);
+  return conformed?.problems.length === 0 ? conformed.args : call.args;
 }
 
 /** Checks a call's name and arguments. What is thrown tells the model how to do better. */
-export function prepareCall(call: ToolCall, context: RunContext): Action {
+export function prepareCall(call: Invocation, context: RunContext): Action {
   const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
   const lack = context.bench.bucket?.lackOf(call.name.toLowerCase());
   if (lack) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
-  const tools = allTools(context);
-  const named =
-    tools.find(({ name }) => name === call.name) ??
-    tools.find(({ name }) => name.toLowerCase() === call.name.toLowerCase()) ??
-    context.extras.map((each) => each.toolNamed?.(call.name, context)).find(Boolean);
-  const tool = named?.standsFor?.(call.args) ?? named;
+  const tool = toolFor(call, context);
   if (!tool) {
     const names = toolsFor(context).map(({ name }) => name);
     throw invalid(`There is no tool ${JSON.stringify(call.name)}.`, `The tools are ${names.join(', ')}.`);
   }
+  if (call.malformed === 'too_deep' || isTooDeep(call.args)) throw tooDeep();
   if (call.malformed) {
     throw invalid(
       'The arguments were cut off or were not valid JSON, so nothing was done.',
       'Send the call again. If it was long, split the work into smaller calls.',
     );
   }
-  // Models often send null for an argument that they mean to leave out.
-  const given = Object.fromEntries(Object.entries(call.args).filter(([, value]) => value !== null));
-  const parsed = z.safeParse(tool.parameters, given, { error: en().localeError });
-  if (parsed.success) return tool.prepare(parsed.data as never, context.bench, call.args);
-  const problems = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);
-  throw invalid(`Invalid arguments for ${tool.name}, so nothing was done.`, problems.join('\n'));
+  const { args, problems } = conformTo(tool, call.args);
+  const withoutNulls = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
+  const parsed = z.safeParse(tool.parameters, withoutNulls, { error: en().localeError });
+  if (parsed.success && problems.length === 0)
+    return tool.prepare(parsed.data as never, context.bench, { args, byModel: call.byModel });
+  const issues = (parsed.error?.issues ?? []).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  const listed = [...problems.slice(0, 5), ...issues.slice(0, 5)];
+  throw invalid(`Invalid arguments for ${tool.name}, so nothing was done.`, listed.join('\n'));
 }

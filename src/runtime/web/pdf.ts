@@ -17,15 +17,20 @@ const IDLE_MS = 1000;
 const turns = new Serial();
 let idle: { worker: Worker; timer: NodeJS.Timeout } | undefined;
 
-export function readPdf(bytes: Buffer, signal: AbortSignal) {
+/** With a `problem`, the pages are those read until then. */
+export function readPdfPages(bytes: Buffer, signal: AbortSignal) {
   return turns.run(async () => {
     signal.throwIfAborted();
-    const { title, pages, problem } = await extract(bytes, signal);
-    const text = pages.join('\n\n').trim();
-    if (text) return { title: oneLine(title), text, truncated: problem !== undefined };
-    const reason = problem ?? 'it has no text, and may be a scan';
-    throw new A3sError('TOOL_FAILED', `The PDF could not be read: ${reason}`, 'The download tool can save it.');
+    return extract(bytes, signal);
   });
+}
+
+export async function readPdf(bytes: Buffer, signal: AbortSignal) {
+  const { title, pages, problem } = await readPdfPages(bytes, signal);
+  const text = pages.join('\n\n').trim();
+  if (text) return { title: oneLine(title), text, truncated: problem !== undefined };
+  const reason = problem ?? 'it has no text, and may be a scan';
+  throw new A3sError('TOOL_FAILED', `The PDF could not be read: ${reason}`, 'The download tool can save it.');
 }
 
 async function extract(bytes: Buffer, signal: AbortSignal) {

@@ -19,6 +19,8 @@ const fetchArguments = z.object({
   offset: z.optional(z.int().check(z.minimum(0))),
   format: z.optional(z.enum(['markdown', 'text', 'html'])),
   timeout: upTo(120),
+  // Other agents ask a second model about the page. Here the caller reads it itself.
+  prompt: z.optional(z.string()),
 });
 export type FetchArguments = z.infer<typeof fetchArguments>;
 

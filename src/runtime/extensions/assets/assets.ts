@@ -12,6 +12,7 @@ import { writeAtomically } from '../../workspace/bytes.ts';
 import { realLocation } from '../../workspace/paths.ts';
 import type { Extension, ExtensionHost } from '../extension.ts';
 import { flagOf } from './frontmatter.ts';
+import { invocation, keepSkills } from './keep-skills.ts';
 import { type AssetKind, placesOf } from './places.ts';
 import type { Asset, Catalog } from './scan.ts';
 import { listing, searchSkills, skillTool } from './tools.ts';
@@ -105,6 +106,7 @@ export class Assets implements Extension {
   hook(context: RunContext): LoopHook {
     const { log } = context.state;
     return {
+      ...keepSkills(context),
       beforeRecovery: async () => {
         this.hasSkills = (await this.forModel()).length > 0;
       },
@@ -128,7 +130,7 @@ export class Assets implements Extension {
     const skill = typed && (await this.commands()).find(({ name }) => name.toLowerCase() === typed.name);
     if (!skill) return;
     const text = await (await import('./skills.ts')).applySkill(skill, typed.argument, context);
-    await context.state.log.tellModel(`The user's next message runs /${skill.name}, which means:\n\n${text}`);
+    await context.state.log.tellModel(invocation(skill.name, text));
   }
 
   async #enabled(): Promise<Asset[]> {

@@ -5,6 +5,7 @@ import type { RunContext } from '../../session/state.ts';
 import { realLocation } from '../../workspace/paths.ts';
 import type { ExtensionHost } from '../extension.ts';
 import { textOf } from './frontmatter.ts';
+import { TOOL_LIMIT } from './keep-skills.ts';
 import { type Asset, bodyOf } from './scan.ts';
 import { fillIn } from './template.ts';
 import { rulesOf } from './tool-rules.ts';
@@ -25,7 +26,7 @@ export async function applySkill(skill: Asset, argument: string, context: RunCon
   await extensions.hooks.skillLoaded({ name, path }, context);
   return [
     skill.folder && `Its files are in ${folder}; its relative paths start there.`,
-    only && `Until this turn ends, you can only read and use: ${only.join(', ')}.`,
+    only && `${TOOL_LIMIT}${only.join(', ')}.`,
     /!`[^`\n]+`/.test(body) && 'Where it says !`command`, run that command with bash first, and use the output.',
     fillIn(body, argument, folder),
   ]

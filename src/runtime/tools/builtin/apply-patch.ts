@@ -5,7 +5,7 @@ import { expandPath } from '../../home.ts';
 import { type Change, planDelete, planWrite, textOf } from '../../workspace/change.ts';
 import { applyHunks, type FilePatch, parsePatch } from '../../workspace/patch.ts';
 import { defineTool, locate, snapshotOf, type Workbench } from '../tool.ts';
-import { changeAction, changedSinceSeen, prefersPatches } from './changing.ts';
+import { changeAction, changedSinceSeen, editFile, prefersPatches } from './changing.ts';
 import { planWhole } from './write.ts';
 
 export const applyPatch = defineTool({
@@ -41,9 +41,12 @@ export const applyPatch = defineTool({
 async function planFile(file: FilePatch, bench: Workbench): Promise<Change[]> {
   const { path, name } = locate(file.path, bench);
   if (file.action === 'add') return [await planWhole(path, name, file.content, bench)];
+  if (file.action === 'update' && !file.moveTo) {
+    const { before, text } = await editFile(file.path, bench, (old) => applyHunks(old, file.hunks));
+    return [planWrite(before, text)];
+  }
   const before = await snapshotOf(path, name, bench);
   const refuse = (problem: string) => new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`);
-  if (file.action === 'update' && !file.moveTo) return [planWrite(before, applyHunks(textOf(before), file.hunks))];
 
   if (lstatSync(expandPath(file.path, bench.root, bench.home), { throwIfNoEntry: false })?.isSymbolicLink()) {
     throw refuse(`${file.path} is a link; delete or move it with a shell command.`);

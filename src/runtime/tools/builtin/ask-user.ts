@@ -3,12 +3,17 @@ import { defineTool, textResult } from '../tool.ts';
 
 export const askUser = defineTool({
   name: 'ask_user',
-  description: 'Ask the user a question that only they can answer, with choices if there are any.',
+  description: 'Ask what only the user can answer.',
   parameters: z.object({
     question: z.string(),
     options: z.optional(z.array(z.string()).check(z.maxLength(8))),
     allow_free_text: z.optional(z.boolean()),
   }),
+  canWork: ({
+    state: {
+      options: { confirmationPolicy },
+    },
+  }) => Boolean(confirmationPolicy?.enabled) && confirmationPolicy?.questions !== false,
   prepare: ({ question, options = [], allow_free_text = true }, bench) => ({
     access: { kind: 'none' },
     isRepeatable: true,

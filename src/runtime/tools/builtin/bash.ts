@@ -2,30 +2,43 @@ import * as z from 'zod/mini';
 import { A3sError } from '../../errors.ts';
 import type { ToolResult } from '../../model/types.ts';
 import { defineTool, type Execution, textResult, type Workbench } from '../tool.ts';
+import { adaptBashArguments, timeoutOf } from './bash-arguments.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
 import { startBackground } from './process.ts';
-import { inFolder, locateWorkdir } from './workdir.ts';
+import { checkWorkdir, inFolder, locateWorkdir } from './workdir.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
+
+const duration = z.optional(z.number().check(z.gte(1), z.lt(2 ** 31)));
 
 export const bash = defineTool({
   name: 'bash',
   description:
-    'Run a command in a fresh bash, in workdir (default: the workspace root). timeout is in ms (default 120000). Set background for servers and interactive programs.',
+    'Run a command in a fresh bash, in workdir (default: the workspace). timeout is in ms (default 120000). Set background for servers and interactive programs.',
   parameters: z.object({
     command: z.string().check(z.minLength(1)),
-    timeout: z.optional(z.number().check(z.gte(1), z.lt(2 ** 31))),
+    timeout: duration,
     workdir: z.optional(z.string()),
     background: z.optional(z.boolean()),
     unsandboxed: z.optional(z.boolean()),
+    timeout_ms: duration,
   }),
-  prepare({ command, timeout = DEFAULT_TIMEOUT_MS, workdir: given, background, unsandboxed = false }, bench) {
-    const workdir = locateWorkdir(given, bench);
+  unlisted: ['timeout_ms'],
+  adapt: adaptBashArguments,
+  unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
+  prepare(args, bench, { byModel }) {
+    const { command, background, unsandboxed = false } = args;
+    const timeout = timeoutOf(args, byModel);
+    const workdir = locateWorkdir(args.workdir, bench);
     const script = inFolder(command, workdir);
     return {
       access: { kind: 'shell', command, unsandboxed, background, workdir },
-      run: (execution) =>
-        background ? startBackground(script, bench, execution) : runCommand(script, timeout, bench, execution),
+      async run(execution) {
+        await checkWorkdir(args.workdir, bench);
+        return background
+          ? startBackground(script, timeout, bench, execution)
+          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, bench, execution);
+      },
     };
   },
 });

@@ -3,10 +3,11 @@ import type { Model } from '../../model/resolve.ts';
 import { Serial } from '../../serial.ts';
 import { plural } from '../../words.ts';
 import { digestOf } from '../../workspace/bytes.ts';
-import { type Change, commit, type Snapshot } from '../../workspace/change.ts';
+import { type Change, commit, type Snapshot, textOf } from '../../workspace/change.ts';
 import { readSmallFile } from '../../workspace/files.ts';
+import { editNotebook, isNotebook } from '../../workspace/notebook.ts';
 import { displayPath, isDirect } from '../../workspace/paths.ts';
-import { type Action, textResult, type Workbench } from '../tool.ts';
+import { type Action, locate, snapshotOf, textResult, type Workbench } from '../tool.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
 
@@ -25,6 +26,14 @@ export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|cod
 
 export function changedSinceSeen({ path, bytes }: Snapshot, { seen }: Workbench): boolean {
   return bytes !== undefined && seen().has(path) && seen().get(path) !== digestOf(bytes);
+}
+
+/** An existing file and its text after `edit`. In a notebook, `edit` is given the cells' sources. */
+export async function editFile(given: string, bench: Workbench, edit: (text: string) => string) {
+  const { path, name } = locate(given, bench);
+  const before = await snapshotOf(path, name, bench);
+  if (!before.bytes) throw await (await import('./not-found.ts')).notFound(given, bench);
+  return { before, text: isNotebook(name) ? editNotebook(textOf(before), edit) : edit(textOf(before)) };
 }
 
 const turns = new WeakMap<object, Serial>();

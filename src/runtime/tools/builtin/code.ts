@@ -83,7 +83,8 @@ async function sampleFiles(bench: Workbench): Promise<string[]> {
 
 export const codeSymbols = defineTool({
   name: 'code_symbols',
-  description: "From a language server: one file's outline (path), or a search of the project's symbols (query).",
+  description: "A file's outline (path), or a search of symbols (query).",
+  canWork: ({ bench }) => bench.languages.isAvailable,
   parameters: z.object({
     operation: z.enum(['outline', 'search']),
     path: z.optional(z.string()),
@@ -123,8 +124,8 @@ export const codeSymbols = defineTool({
 
 export const codeNavigation = defineTool({
   name: 'code_navigation',
-  description:
-    'From a language server: where the symbol at a position is defined or used. line and character are 0-based; results are 1-based.',
+  description: 'Where a symbol is defined or used. line and character are 0-based.',
+  canWork: ({ bench }) => bench.languages.isAvailable,
   parameters: z.object({
     operation: z.enum(['definition', 'declaration', 'references', 'implementations']),
     path: z.string(),
@@ -155,8 +156,8 @@ export const codeNavigation = defineTool({
 
 export const codeDiagnostics = defineTool({
   name: 'code_diagnostics',
-  description:
-    'From a language server: the errors and warnings in a file, or without a path in the files that you have read or changed.',
+  description: 'Errors and warnings in a file, or in those you have read or changed.',
+  canWork: ({ bench }) => bench.languages.isAvailable,
   parameters: z.object({ path: z.optional(z.string()) }),
   prepare({ path: given }, bench) {
     const known = [...bench.seen().keys()].filter((path) => bench.languages.kindFor(path)).slice(-20);

@@ -25,7 +25,8 @@ export const git = defineTool({
   description: 'Look at the repository, or change its branches, stashes and worktrees. It neither commits nor pushes.',
   parameters,
   offeredTo: () => false,
-  prepare: (args, bench) => bash.prepare({ command: ['git', ...wordsOf(args)].map(quote).join(' ') } as never, bench),
+  prepare: (args, bench, call) =>
+    bash.prepare({ command: ['git', ...wordsOf(args)].map(quote).join(' ') } as never, bench, call),
 });
 
 const quote = (word: string): string => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

@@ -1,3 +1,4 @@
+import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { plural } from '../../words.ts';
 import { defineTool, locate, textResult } from '../tool.ts';
@@ -7,18 +8,31 @@ const MAX_FILES = 500;
 
 export const glob = defineTool({
   name: 'glob',
-  description: 'List files whose path matches a glob such as src/**/*.ts. Skips ignored files.',
-  parameters: z.object({ pattern: z.string(), path: z.optional(z.string()) }),
-  prepare({ pattern, path = '.' }, bench) {
+  description: 'List files that match a glob, skipping ignored ones.',
+  parameters: z.object({
+    pattern: z.string(),
+    path: z.optional(z.string()),
+    limit: z.optional(z.int().check(z.gte(1))),
+  }),
+  unlisted: ['limit'],
+  prepare({ pattern, path = '.', limit = Infinity }, bench, { byModel }) {
     const target = locate(path, bench);
     return {
       access: { kind: 'read', paths: [target.path] },
       async run({ signal }) {
-        const { rows: max = MAX_FILES } = bench.outputLimit();
-        const { rows, more } = await searchFiles({ args: ['--files'], target, include: pattern, max }, bench, signal);
+        const max = Math.min(limit, bench.outputLimit().rows ?? MAX_FILES);
+        const { rows, more } = await searchFiles(
+          { args: ['--files'], given: path, target, include: pattern, max },
+          bench,
+          signal,
+        );
         const lines = rows.map(([file]) => file);
         if (more) lines.push(`[Stopped after ${max} files. Narrow the pattern or path.]`);
-        return textResult(lines.join('\n') || 'No files match.', {
+        // A pattern without wildcards names one file, which may be misspelt, ignored or a symlink.
+        const isNearMiss = byModel && rows.length === 0 && !bench.bucket && !/[*?[{]/.test(basename(pattern));
+        const literal = join(path, pattern.replace(/^\*\*\//, ''));
+        const suggestion = isNearMiss && (await (await import('./not-found.ts')).suggest(literal, bench));
+        return textResult(lines.join('\n') || `No files match.${suggestion ? ` ${suggestion}` : ''}`, {
           summary: `${more ? 'over ' : ''}${plural(rows.length, 'file')}`,
         });
       },

@@ -16,16 +16,20 @@ export const ls = defineTool({
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
-        const entries = await entriesIn(path, bench, signal);
-        if (!entries) throw new A3sError('TOOL_FAILED', `${name} is not a folder.`);
-        const rows = entries
-          .sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || (a.name < b.name ? -1 : 1))
-          .map((entry) => entry.name + (entry.isFolder ? '/' : ''));
+        const rows = await listFolder(path, bench, signal);
+        if (!rows) throw new A3sError('TOOL_FAILED', `${name} is not a folder.`);
         return textResult(pageOf(rows, limit, cursor));
       },
     };
   },
 });
+
+/** The names in a folder, its folders first, or `undefined` if it is none. */
+export async function listFolder(path: string, bench: Workbench, signal: AbortSignal): Promise<string[] | undefined> {
+  return (await entriesIn(path, bench, signal))
+    ?.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || (a.name < b.name ? -1 : 1))
+    .map((entry) => entry.name + (entry.isFolder ? '/' : ''));
+}
 
 async function entriesIn(path: string, bench: Workbench, signal: AbortSignal) {
   const bucket = bucketOf(path, bench);

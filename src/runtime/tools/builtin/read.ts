@@ -1,6 +1,5 @@
 import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import * as z from 'zod/mini';
 import { A3sError, ifExists } from '../../errors.ts';
 import { textPart } from '../../model/content.ts';
 import type { ToolDetails, ToolResult } from '../../model/types.ts';
@@ -8,57 +7,115 @@ import { plural } from '../../words.ts';
 import { digestOf } from '../../workspace/bytes.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 import { imageType, readImage } from '../../workspace/image.ts';
+import { cellsIn, isNotebook, showCells } from '../../workspace/notebook.ts';
 import { contains } from '../../workspace/paths.ts';
 import { bucketOf, defineTool, locate, textResult, type Workbench } from '../tool.ts';
 import { headOf } from '../truncate.ts';
+import { listFolder } from './ls.ts';
+import { type Range, rangeOf, readParameters } from './read-range.ts';
 
 /** Larger files are read a window at a time. */
 const WHOLE_FILE_BYTES = 8 * 1024 * 1024;
+const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
 const MAX_LINE_BYTES = 2000;
+const MAX_LISTED = 500;
 const NOTE_BYTES = 400;
 const NEWLINE = 0x0a;
 
-interface Range {
-  offset: number;
-  limit: number;
-  column: number;
+/** Which lines are asked for, and how many bytes they may take. */
+interface View extends Range {
+  room: number;
+}
+
+interface Target {
+  path: string;
+  name: string;
+  /** A bucket's file is fetched whole. */
+  source: Stats | Buffer;
 }
 
 export const read = defineTool({
   name: 'read',
-  description:
-    'Read a text file (lines come numbered) or an image. offset is the 0-based first line; limit defaults to 2000 lines.',
-  parameters: z.object({
-    file_path: z.string(),
-    offset: z.optional(z.int().check(z.gte(0))),
-    limit: z.optional(z.int().check(z.gte(1))),
-    column: z.optional(z.int().check(z.gte(0))),
-  }),
-  prepare({ file_path, offset = 0, limit = 2000, column = 0 }, bench) {
-    const { path, name } = locate(file_path, bench);
+  description: 'Read a text file, image, PDF, notebook or folder. offset is a line number; limit defaults to 2000.',
+  parameters: readParameters,
+  unlisted: ['start_line', 'end_line', 'view_range', 'pages'],
+  prepare(args, bench, { byModel }) {
+    const { path, name } = locate(args.file_path, bench);
+    const range = rangeOf(args, byModel);
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
-        const bucket = bucketOf(path, bench);
-        const source = bucket ? (await bucket.snapshot(path, name, signal)).bytes : ifExists(() => statSync(path));
-        if (!source)
-          throw new A3sError('TOOL_FAILED', `${name} does not exist.`, `Use ${bucket ? 'ls' : 'glob'} to find it.`);
-        const fetched = Buffer.isBuffer(source) ? source : undefined;
-        if (!Buffer.isBuffer(source) && !source.isFile())
-          throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`, 'Use glob to list a folder.');
-        if (imageType(fetched ?? bytesAt(path, 0, 12))) {
-          const image = readImage(fetched ? name : path, fetched);
-          return { content: [textPart(`${name}:`), image], details: { summary: 'image' } };
-        }
         const { bytes, policy, folder } = bench.outputLimit();
         // What the policy has cut once comes back in pages that it lets pass.
         const room =
           (policy && contains(folder, path) ? Math.max(policy.maxOutputBytes, 2 * NOTE_BYTES) : bytes) - NOTE_BYTES;
-        return readText(path, name, source, { offset, limit, column }, room, signal);
+        const view = { ...range, room };
+        const bucket = bucketOf(path, bench);
+        const fetch = async () =>
+          path === bench.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
+        const source = bucket ? await fetch() : ifExists(() => statSync(path));
+        if (Buffer.isBuffer(source) || source?.isFile())
+          return readFileAs({ path, name, source }, view, args.pages, signal);
+        const names = await listFolder(path, bench, signal);
+        if (names) return showFolder(name, names, view);
+        if (source) throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`);
+        throw await (await import('./not-found.ts')).notFound(args.file_path, bench);
       },
     };
   },
 });
+
+async function readFileAs(
+  target: Target,
+  view: View,
+  pages: string | undefined,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const { path, name, source } = target;
+  const fetched = Buffer.isBuffer(source) ? source : undefined;
+  const start = fetched ?? bytesAt(path, 0, 12);
+  const isPdf = start.toString('latin1', 0, 5) === '%PDF-';
+  if (pages !== undefined && !isPdf)
+    throw new A3sError('INVALID_ARGUMENT', `${name} is not a PDF, so it has no pages.`, 'Use offset and limit.');
+  if (imageType(start)) {
+    const image = readImage(fetched ? name : path, fetched);
+    return { content: [textPart(`${name}:`), image], details: { summary: 'image' } };
+  }
+  const fits = Buffer.isBuffer(source) || source.size <= MAX_DOCUMENT_BYTES;
+  if (isPdf && !fits)
+    throw new A3sError('TOOL_FAILED', `${name} is larger than 64 MiB.`, 'Use a command such as pdftotext.');
+  if (isPdf || (isNotebook(name) && fits)) {
+    const bytes = fetched ?? readFileSync(path);
+    const document = isPdf
+      ? await (await import('./read-pdf.ts')).showPdf(name, bytes, pages, signal)
+      : await showNotebook(bytes);
+    if (document) {
+      const lines = document.text.split(/\r?\n/);
+      const extent = { total: plural(lines.length, 'line'), note: document.note };
+      return showLines(lines.slice(view.offset), view, extent, { [path]: digestOf(bytes) });
+    }
+  }
+  return readText(target, view, signal);
+}
+
+async function showNotebook(bytes: Buffer) {
+  const cells = cellsIn((await decodeText(bytes))?.text ?? '');
+  return cells?.length
+    ? { text: showCells(cells), note: "Shown by cell. A cell's source can be edited as shown." }
+    : undefined;
+}
+
+function showFolder(name: string, names: string[], { offset, limit, first, room }: View): ToolResult {
+  const wanted = names.slice(offset, offset + Math.min(limit, MAX_LISTED));
+  const shown = wanted.filter((each) => {
+    room -= Buffer.byteLength(each) + 1;
+    return room >= 0;
+  });
+  const next = offset + shown.length;
+  const rest = next < names.length ? [`[Read on with offset=${next + first}.]`] : [];
+  const summary = plural(names.length, 'item');
+  return textResult([`[${name} is a folder of ${summary}.]`, ...shown, ...rest].join('\n'), { summary });
+}
 
 /** `read` numbers and cuts lines. This gives the very text that one of its results has vouched for. */
 export async function exactText(given: string, seen: ToolDetails['seen'], bench: Workbench): Promise<string> {
@@ -78,17 +135,10 @@ export async function exactText(given: string, seen: ToolDetails['seen'], bench:
   return decoded.text;
 }
 
-async function readText(
-  path: string,
-  name: string,
-  source: Stats | Buffer,
-  range: Range,
-  room: number,
-  signal: AbortSignal,
-): Promise<ToolResult> {
+async function readText({ path, name, source }: Target, view: View, signal: AbortSignal): Promise<ToolResult> {
   const [size, fetched] = Buffer.isBuffer(source) ? [source.length, source] : [source.size];
   const whole = fetched !== undefined || size <= WHOLE_FILE_BYTES;
-  const start = whole ? 0 : await startOfLine(path, range.offset, signal);
+  const start = whole ? 0 : await startOfLine(path, view.offset, signal);
   const bytes = fetched ?? (whole ? readFileSync(path) : bytesAt(path, start, WHOLE_FILE_BYTES));
   const more = !whole && start + bytes.length < size;
   const decoded = await decodeText(more ? bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1 || undefined) : bytes);
@@ -100,29 +150,38 @@ async function readText(
     );
 
   const all = decoded.text ? decoded.text.replace(/\r?\n$/, '').split(/\r?\n/) : [];
-  const lines = whole ? all.slice(range.offset) : all;
-  const shown = numbered(lines.slice(0, range.limit), range, room);
-  const next = range.offset + shown.length;
-  const total = whole ? `${plural(all.length, 'line')}` : `${size} bytes`;
-  const notes = [
-    shown.length === 0 && (size === 0 ? 'The file is empty.' : `Nothing at that offset: the file has ${total}.`),
-    (more || shown.length < lines.length) && `The file has ${total}. Read on with offset=${next}.`,
-    decoded.encoding !== 'UTF-8' && `Read as ${decoded.encoding}; edits keep its bytes.`,
-  ];
-  const text = [...shown, ...notes.flatMap((note) => (note ? `[${note}]` : []))].join('\n');
-  return textResult(text, {
-    summary: plural(shown.length, 'line'),
-    seen: whole ? { [path]: digestOf(bytes) } : undefined,
-  });
+  const total = whole ? plural(all.length, 'line') : `${size} bytes`;
+  const note = decoded.encoding === 'UTF-8' ? undefined : `Read as ${decoded.encoding}; edits keep its bytes.`;
+  const seen = whole ? { [path]: digestOf(bytes) } : undefined;
+  return showLines(whole ? all.slice(view.offset) : all, view, { total, isEmpty: size === 0, more, note }, seen);
 }
 
-function numbered(lines: string[], { offset, limit, column }: Range, room: number): string[] {
+/** `lines` start at the view's offset. `more` says that the file goes on after them. */
+function showLines(
+  lines: string[],
+  view: View,
+  { total, isEmpty, more, note }: { total: string; isEmpty?: boolean; more?: boolean; note?: string },
+  seen: ToolDetails['seen'],
+): ToolResult {
+  const shown = numbered(lines.slice(0, view.limit), view);
+  const next = view.offset + shown.length + view.first;
+  const notes = [
+    shown.length === 0 && (isEmpty ? 'The file is empty.' : `Nothing at that offset: the file has ${total}.`),
+    (more || shown.length < lines.length) && `The file has ${total}. Read on with offset=${next}.`,
+    note,
+  ];
+  const text = [...shown, ...notes.flatMap((each) => (each ? `[${each}]` : []))].join('\n');
+  return textResult(text, { summary: plural(shown.length, 'line'), seen });
+}
+
+function numbered(lines: string[], { offset, limit, column, first, room }: View): string[] {
   const width = limit === 1 ? room - 200 : Math.min(MAX_LINE_BYTES, room - 200);
   const shown: string[] = [];
   for (const [n, line] of lines.entries()) {
     const part = headOf(line.slice(column), width);
     const end = column + part.length;
-    const note = end < line.length ? ` [line cut; read on with offset=${offset + n}, limit=1, column=${end}]` : '';
+    const note =
+      end < line.length ? ` [line cut; read on with offset=${offset + n + first}, limit=1, column=${end}]` : '';
     const entry = `${offset + n + 1}\t${part}${note}`;
     room -= Buffer.byteLength(entry) + 1;
     if (room < 0) break;

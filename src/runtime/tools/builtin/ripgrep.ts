@@ -31,8 +31,14 @@ export interface Found {
 type Folder = Pick<Workbench, 'root' | 'secrets'> & { files: Pick<Workbench['files'], 'withholds'> };
 
 /** Searches wherever the target is. */
-export async function searchFiles(search: Search, bench: Workbench, signal: AbortSignal): Promise<Found> {
+export async function searchFiles(
+  search: Search & { given: string },
+  bench: Workbench,
+  signal: AbortSignal,
+): Promise<Found> {
   const bucket = bucketOf(search.target.path, bench);
+  if (!bucket && !ifExists(() => statSync(search.target.path)))
+    throw await (await import('./not-found.ts')).notFound(search.given, bench);
   return bucket
     ? (await import('../../s3/search.ts')).searchBucket(search, bucket, bench, signal)
     : ripgrep(search, bench, signal);
@@ -74,7 +80,6 @@ export async function ripgrep(
   bench: Folder,
   signal: AbortSignal,
 ): Promise<Found> {
-  if (!ifExists(() => statSync(target.path))) throw new A3sError('TOOL_FAILED', `${target.name} does not exist.`);
   const { search } = await start([...args, '--', ...(target.name === '.' ? [] : [target.name])], bench, signal);
 
   // Globs are matched here, because a glob given to ripgrep overrides the ignore files.

@@ -57,7 +57,7 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
     type: 'tool_call',
     id,
     name: mode === 'glob' ? mode : 'grep',
-    args: { ...asked, path, include },
+    args: mode === 'glob' ? { pattern: query, path } : { ...asked, path, include },
   } as const;
   const result = await (await judgeCall(call, unbounded(context))).run(signal);
   if (result.error) return result;

@@ -3,7 +3,7 @@ import { defineTool, textResult } from '../tool.ts';
 
 export const updatePlan = defineTool({
   name: 'update_plan',
-  description: 'Show the user your plan for a task of several steps. Send the whole list whenever it changes.',
+  description: 'Show your plan for a long task. Send the whole list each time.',
   parameters: z.object({
     plan: z.array(z.object({ step: z.string(), status: z.enum(['pending', 'in_progress', 'completed']) })),
   }),

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { slashed } from '../../platform.ts';
 import { quote } from '../../shell/programs.ts';
 import { locate, type Workbench } from '../tool.ts';
@@ -6,6 +7,14 @@ import { locate, type Workbench } from '../tool.ts';
 export function locateWorkdir(given: string | undefined, bench: Workbench): string | undefined {
   const path = given && locate(given, bench).path;
   return path && path !== bench.root ? path : undefined;
+}
+
+/** What is withheld is left for the sandbox to refuse, so that its names cannot be probed. */
+export async function checkWorkdir(given: string | undefined, bench: Workbench): Promise<void> {
+  const path = locateWorkdir(given, bench);
+  if (!given || !path || existsSync(path) || bench.files.withholds(path) || bench.boundary.crossing(path, 'read'))
+    return;
+  throw await (await import('./not-found.ts')).notFound(given, bench);
 }
 
 /** The command never runs elsewhere if the folder is missing, and its lines keep their numbers. */

@@ -19,6 +19,17 @@ test.each([
   ['Latin-1', latin1('n=1\n#caf\xe9\n'), edit('n=1', 'n=2'), latin1('n=2\n#caf\xe9\n')],
   ['new Latin-1 text', latin1('caf\xe9s\n'), edit('cafés', 'thé'), latin1('th\xe9\n')],
   ['GBK', gbk('n=1\n# 你好，世界\n'), edit('n=1\n# 你好', 'n=2\n# 再见'), gbk('n=2\n# 再见，世界\n')],
+  ...[
+    ['shift_jis', '設定を読み込みます', '保存しました'],
+    ['euc-jp', 'これは日本語の設定です', '保存しました'],
+    ['big5', '讀取這個檔案的設定', '已經儲存'],
+    ['euc-kr', '설정을 읽습니다', '저장했습니다'],
+    ['cp1251', 'Читаем настройки из файла', 'Сохранено'],
+  ].map(([name, old, added]) => {
+    const file = (text) => iconv.encode(`${'int n = total(items);\n'.repeat(50)}// ${old}\n${text}\n`, name);
+    return [`${name} in mostly ASCII code`, file('END'), edit('END', `// ${added}`), file(`// ${added}`)];
+  }),
+  ['ASCII, where the encoding is in doubt', latin1('n=1\ncaf\xe9\n'), edit('n=1', 'n=2'), latin1('n=2\ncaf\xe9\n')],
   ['UTF-16', utf16('a\r\nb\r\n'), edit('a\nb', 'a\né\nb'), utf16('a\r\né\r\nb\r\n')],
   ['UTF-8 with a stray byte', stray('héllo wörld\n'), edit('wörld', '世界'), stray('héllo 世界\n')],
   ['replacement patterns', 'x OLD y', edit('OLD', "$& $$ $'"), "x $& $$ $' y"],
@@ -57,6 +68,12 @@ test.each([
 });
 
 test.each([
+  [
+    'text on which the plausible encodings differ',
+    latin1('caf\xe9\n'),
+    edit('café', 'caffè'),
+    /may be \S+ or \S+, which differ on "è"/,
+  ],
   ['an ambiguous match', 'x\ny\nx\n', edit('x', 'z'), /2 places \(from line 1, 3\)/],
   ['an overlapping match', 'aaa', edit('aa', 'b'), /2 places/],
   ['an ambiguous loose match', 'b \nc\nb\t\nc\n', edit('b\nc', 'z'), /2 places/],
@@ -278,4 +295,13 @@ test('grep and glob skip ignored files, and bound their results', async () => {
   ]);
   expect(results[6]).toContain('regex parse error');
   expect(results[7]).toMatch(/many:300:hit\n\[Stopped after 300 lines/);
+});
+
+test('an edit keeps extended attributes, and says that it broke a hard link', async () => {
+  const xattr = (call) => `python3 -c "import os; print(os.${call})"`;
+  const prepare = (world) => world.sh(`ln f ../outside && ${xattr("setxattr('f', 'user.origin', b'mine')")}`);
+  const { world, results } = await runCalls([edit('a', 'b')], { files: { f: 'a' }, prepare });
+  expect(results[0]).toContain('Its other hard links keep the old content.');
+  expect([world.read('f'), world.read('../outside')]).toEqual(['b', 'a']);
+  expect(world.sh(xattr("getxattr('f', 'user.origin')"))).toBe("b'mine'\n");
 });

@@ -227,7 +227,7 @@ describe('saving', () => {
     const bytes = (text) => Buffer.from(text, 'latin1');
     const { world, terminal } = await open('a.txt', { files: { 'a.txt': bytes('café\nb\n') } });
     terminal.type(`jA你!${ESC}gg${ctrl('s')}`);
-    await says(terminal, 'Line 2: Windows-1252, the encoding of this file, cannot hold "你"');
+    await says(terminal, 'Line 2: This file is read as Windows-1252, which cannot hold "你"');
     expect(terminal.cursorRow()).toMatch(/! +2 │ b你!/);
     await save(terminal, 'x');
     expect(world.read('a.txt', null)).toEqual(bytes('café\nb!\n'));

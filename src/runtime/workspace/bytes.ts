@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fchmodSync, fchownSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -14,6 +15,8 @@ interface Attributes {
   mode?: number;
   uid?: number;
   gid?: number;
+  /** Carry over the extended attributes of the file that is replaced, its ACL among them. */
+  keepXattrs?: boolean;
   /** Wait for the disk, so that a power cut cannot leave the file empty either. */
   flush?: boolean;
 }
@@ -23,12 +26,13 @@ interface Attributes {
  * short write, and so puts a truncated file in place when the disk fills up.
  */
 export function writeAtomically(path: string, content: string | Uint8Array, attributes: Attributes = {}): void {
-  const { mode, uid, gid, flush = true } = attributes;
+  const { mode, uid, gid, keepXattrs, flush = true } = attributes;
   const temporary = join(dirname(path), `.a3s-${process.pid}-${randomUUID()}.tmp`);
   const file = openSync(temporary, 'wx', mode);
   try {
     writeFileSync(file, content);
     if (uid !== undefined && gid !== undefined) keepOwner(file, uid, gid);
+    if (keepXattrs) copyXattrs(path, temporary);
     if (mode !== undefined) fchmodSync(file, mode);
     if (flush) fsyncSync(file);
     replace(temporary, path);
@@ -60,6 +64,12 @@ function replace(temporary: string, path: string): void {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
     }
   }
+}
+
+/** Node has no call for them. Where `cp` is not GNU's, or the file system has none, this does nothing. */
+function copyXattrs(from: string, to: string): void {
+  if (process.platform !== 'linux') return;
+  spawnSync('/bin/cp', ['--attributes-only', '--preserve=mode,xattr', '--', from, to], { env: {}, stdio: 'ignore' });
 }
 
 function keepOwner(file: number, uid: number, gid: number): void {

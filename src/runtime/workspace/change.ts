@@ -52,10 +52,9 @@ export function planWrite(before: Snapshot, text: string, origin = before): Chan
     throw failure(`That would write the placeholder ${REDACTED} in place of a key.`, 'Edit around that line.');
   }
   const after = decoded ? decoded.encode(text) : Buffer.from(text);
-  if (!after) {
-    const [character] = [...new Set(text)].filter((each) => !decoded?.encode(each));
+  if (decoded && !after) {
     throw failure(
-      `${before.name} is read as ${decoded?.encoding}, which cannot hold ${JSON.stringify(character)}. Nothing was changed.`,
+      `${before.name} ${decoded.explain(text).reason}. Nothing was changed.`,
       'Use an escape sequence, or ask the user whether to convert the file.',
     );
   }
@@ -105,7 +104,7 @@ export function holds(path: string, bytes: Buffer | undefined): boolean {
 function put({ path, stats }: Snapshot, bytes: Buffer | undefined, mode: number | undefined): void {
   if (bytes) {
     mkdirSync(dirname(path), { recursive: true });
-    writeAtomically(path, bytes, { mode, uid: stats?.uid, gid: stats?.gid });
+    writeAtomically(path, bytes, { mode, uid: stats?.uid, gid: stats?.gid, keepXattrs: stats !== undefined });
   } else rmSync(path);
 }
 

@@ -7,8 +7,10 @@ import { isUtf8 } from 'node:buffer';
 export interface DecodedText {
   text: string;
   encoding: string;
-  /** Gives `undefined` if the encoding cannot hold some character of `text`. */
+  /** Gives `undefined` if some character of `text` cannot be written safely. */
   encode(text: string): Buffer | undefined;
+  /** For a text that `encode` refused: the first character at fault, and why, as a sentence about the file. */
+  explain(text: string): { character: string; reason: string };
 }
 
 interface Codec {
@@ -20,6 +22,23 @@ interface Codec {
 const BOM = '\ufeff';
 const MULTIBYTE_OR_STRAY = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
+const NON_ASCII = /[^\0-\x7f]/gu;
+const SAMPLE_BYTES = 64 * 1024;
+/** A guess with at least this share of the best one's confidence may be the right one. */
+const PLAUSIBLE = 0.8;
+
+/** The legacy encodings that source files are still found in: the detector's name for each, and the usual one. */
+const LEGACY: Record<string, string> = {
+  GB18030: 'GBK',
+  CP932: 'Shift JIS',
+  CP949: 'EUC-KR',
+  Big5: 'Big5',
+  'EUC-JP': 'EUC-JP',
+  'KOI8-R': 'KOI8-R',
+  'ISO-8859-2': 'ISO-8859-2',
+  CP874: 'Windows-874',
+  ...Object.fromEntries([0, 1, 2, 3, 4, 5, 6, 7].map((n) => [`Windows-125${n}`, `Windows-125${n}`])),
+};
 
 const builtIn = (name: string, encoding: BufferEncoding): Codec => ({
   name,
@@ -46,41 +65,71 @@ const DAMAGED_UTF8: Codec = {
 
 /** Gives `undefined` for binary content. A byte order mark is left out of `text`, and put back by `encode`. */
 export async function decodeText(bytes: Buffer): Promise<DecodedText | undefined> {
-  for await (const codec of likelyCodecs(bytes)) {
-    const whole = codec.decode(bytes);
-    if (codec !== UTF8 && !codec.encode(whole).equals(bytes)) continue;
-    const mark = whole.startsWith(BOM) ? BOM : '';
-    return {
-      text: whole.slice(mark.length),
-      encoding: codec.name,
-      encode(text) {
-        const encoded = codec.encode(mark + text);
-        return codec === DAMAGED_UTF8 || codec.decode(encoded) === mark + text ? encoded : undefined;
-      },
-    };
+  const start = bytes.toString('hex', 0, 2);
+  if (start === 'fffe' || start === 'feff')
+    return decodeAs(await converter(start === 'fffe' ? 'UTF-16LE' : 'UTF-16BE'), bytes);
+  if (bytes.subarray(0, 8192).includes(0)) return undefined;
+  if (isUtf8(bytes)) return decodeAs(UTF8, bytes);
+
+  // Lines of plain ASCII say nothing of the encoding, and would drown those that do.
+  const lines = bytes.toString('latin1').split('\n');
+  const sample = lines
+    .filter((line) => /[\x80-\xff]/.test(line))
+    .join('\n')
+    .slice(0, SAMPLE_BYTES);
+  const sequences = sample.match(MULTIBYTE_OR_STRAY) ?? [];
+  const isMostlyUtf8 = sequences.filter((sequence) => sequence.length > 1).length * 2 > sequences.length;
+  const guesses = isMostlyUtf8 ? [DAMAGED_UTF8] : await guessCodecs(sample);
+  for (const codec of [...guesses, LATIN1]) {
+    const decoded = decodeAs(codec, bytes, guesses);
+    if (decoded) return decoded;
   }
   return undefined;
 }
 
-async function* likelyCodecs(bytes: Buffer): AsyncGenerator<Codec> {
-  const start = bytes.toString('hex', 0, 2);
-  if (start === 'fffe' || start === 'feff') return yield await converter(start === 'fffe' ? 'UTF-16LE' : 'UTF-16BE');
-  if (bytes.subarray(0, 8192).includes(0)) return;
-  if (isUtf8(bytes)) return yield UTF8;
-
-  const sample = bytes.toString('latin1', 0, 1 << 20);
-  const sequences = sample.match(MULTIBYTE_OR_STRAY) ?? [];
-  const strays = sequences.filter((sequence) => sequence.length === 1).length;
-  // Chinese text has its high bytes in pairs; in Western text they stand alone between letters.
-  const count = (pattern: RegExp) => sample.match(pattern)?.length ?? 0;
-  const paired = count(/[\x81-\xfe][\x80-\xfe]/g) * 2 > count(/[\x80-\xff]/g) * 0.6;
-  if (paired && strays * 4 > sequences.length) yield await converter('GBK');
-  if (strays * 2 <= sequences.length) yield DAMAGED_UTF8;
-  yield await converter('Windows-1252');
-  yield LATIN1;
+/** The plausible encodings, the likeliest first. */
+async function guessCodecs(sample: string): Promise<Codec[]> {
+  const { detectAll } = await import('jschardet');
+  const guesses = detectAll(sample, { detectEncodings: Object.keys(LEGACY), minimumThreshold: 0 });
+  const names = guesses
+    .filter(({ confidence }) => confidence >= (guesses[0]?.confidence ?? 0) * PLAUSIBLE)
+    .flatMap(({ encoding }) => LEGACY[encoding ?? ''] ?? []);
+  // A few accents fit many code pages, and this one is by far the commonest.
+  const isWestern = (name: string) => Number(name === 'Windows-1252');
+  return Promise.all(names.sort((a, b) => isWestern(b) - isWestern(a)).map(converter));
 }
 
-async function converter(name: 'UTF-16LE' | 'UTF-16BE' | 'GBK' | 'Windows-1252'): Promise<Codec> {
+/** Gives `undefined` if `codec` does not round-trip. New characters are written only if all of `plausible` agree on their bytes. */
+function decodeAs(codec: Codec, bytes: Buffer, plausible: Codec[] = []): DecodedText | undefined {
+  const whole = codec.decode(bytes);
+  if (codec !== UTF8 && !codec.encode(whole).equals(bytes)) return undefined;
+  const mark = whole.startsWith(BOM) ? BOM : '';
+  const rivals = plausible.filter((each) => each !== codec);
+  const known = new Set(rivals.length > 0 ? whole.match(NON_ASCII) : []);
+  const rivalOn = (character: string) =>
+    known.has(character) ? undefined : rivals.find((rival) => rival.decode(codec.encode(character)) !== character);
+  const holds = (text: string, encoded = codec.encode(text)) =>
+    codec === DAMAGED_UTF8 || codec.decode(encoded) === text;
+  const charactersOf = (text: string) => [...new Set(text.match(NON_ASCII))];
+  return {
+    text: whole.slice(mark.length),
+    encoding: codec.name,
+    encode(text) {
+      const encoded = codec.encode(mark + text);
+      const isInDoubt = rivals.length > 0 && charactersOf(text).some(rivalOn);
+      return !isInDoubt && holds(mark + text, encoded) ? encoded : undefined;
+    },
+    explain(text) {
+      const character = charactersOf(text).find((each) => !holds(each) || rivalOn(each)) ?? '';
+      const reason = holds(character)
+        ? `may be ${codec.name} or ${rivalOn(character)?.name}, which differ on ${JSON.stringify(character)}`
+        : `is read as ${codec.name}, which cannot hold ${JSON.stringify(character)}`;
+      return { character, reason };
+    },
+  };
+}
+
+async function converter(name: string): Promise<Codec> {
   const { default: iconv } = await import('iconv-lite');
   return {
     name,

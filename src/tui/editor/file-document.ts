@@ -175,14 +175,15 @@ export class FileDocument extends Document {
 
   #encode(text: string): Buffer {
     const { decoded } = this.#base;
-    const bytes = decoded ? decoded.encode(text) : Buffer.from(text);
+    if (!decoded) return Buffer.from(text);
+    const bytes = decoded.encode(text);
     if (bytes) return bytes;
-    const character = [...new Set(text)].find((each) => !decoded?.encode(each)) ?? '';
+    const { character, reason } = decoded.explain(text);
     const line = this.buffer.lines.findIndex((each) => each.text.includes(character));
     throw this.#pointAt({
       line: line + 1,
       column: this.buffer.textAt(line).indexOf(character) + 1,
-      message: `${decoded?.encoding}, the encoding of this file, cannot hold "${character}". Remove or escape it.`,
+      message: `This file ${reason}. Remove or escape it.`,
     });
   }
 

@@ -69,7 +69,8 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
         const stale = !whole && changedSinceSeen(before, bench);
         if (!stale) seen[before.path] = after ? digestOf(after) : null;
         const caveat = stale ? ' It also has changes that you have not read.' : '';
-        return `${VERBS[diff.action]} ${diff.path} (+${diff.added} -${diff.removed}).${caveat}`;
+        const linked = after && (before.stats?.nlink ?? 1) > 1 ? ' Its other hard links keep the old content.' : '';
+        return `${VERBS[diff.action]} ${diff.path} (+${diff.added} -${diff.removed}).${caveat}${linked}`;
       });
       return textResult([...report, remark ?? [], warning].flat().join('\n'), {
         diffs: changes.map(({ diff }) => diff),

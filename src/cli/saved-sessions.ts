@@ -1,15 +1,17 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import {
   A3sError,
   type Config,
   type ConfiguredStore,
   deleteSession,
-  ifExists,
   locateHome,
   type Mode,
+  mirrorFolder,
   openStore,
   readSession,
+  readSmallFile,
+  realLocation,
   type SessionListing,
   type SessionStore,
   type SessionSummary,
@@ -51,12 +53,13 @@ export class SavedSessions {
   readonly place: string;
   /** Ends the store's connections, for a process that goes on. */
   readonly close: () => Promise<void>;
-  readonly #folder: string;
+  /** In the workspace, and in its mirror. */
+  readonly #folders: string[];
   readonly #trust = new TrustStore(locateHome(process.env));
 
   constructor(config: Config, workspace = process.cwd()) {
     this.workspace = workspace;
-    this.#folder = join(workspace, '.a3s', 'tui');
+    this.#folders = [join(workspace, '.a3s', 'tui'), mirrorFolder(config.home, realLocation(workspace))];
     const { sessionStore, projectKey, backend, address, close } = openStore(config, this.workspace);
     shareLeases(sessionStore);
     this.store = sessionStore;
@@ -104,32 +107,40 @@ export class SavedSessions {
 
   async delete(sessionId: string): Promise<void> {
     await deleteSession(this.store, { projectKey: this.projectKey, sessionId });
-    rmSync(this.#statePath(sessionId), { force: true });
+    for (const folder of this.#folders) rmSync(statePath(folder, sessionId), { force: true });
     this.#trust.remove(trustKey(sessionId));
   }
 
   /** A repository can ship these files. Only what a3s wrote for this user may pick the mode or the model. */
   readState(sessionId: string, trustsAll = false): Partial<SavedState> | undefined {
-    const path = this.#statePath(sessionId);
-    const text = ifExists(() => statSync(path))?.isFile() ? readFileSync(path, 'utf8') : '';
-    if (!trustsAll && !this.#trust.has(trustKey(sessionId), text)) return undefined;
+    const copies = this.#folders.flatMap((folder) => readSmallFile(statePath(folder, sessionId)) ?? []);
+    const own = copies.find((each) => this.#trust.has(trustKey(sessionId), each));
+    if (own === undefined && !trustsAll) return undefined;
+    const text = own ?? copies[0];
     return text ? JSON.parse(text) : {};
   }
 
   writeState(sessionId: string, state: SavedState): void {
     if (this.backend === 'memory') return;
     const text = `${JSON.stringify({ version: 1, ...state })}\n`;
-    mkdirSync(join(this.#folder, 'session-state', 'v1'), { recursive: true, mode: 0o700 });
-    const ignoreFile = join(this.#folder, '.gitignore');
-    if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n', { flag: 'wx', mode: 0o600 });
-    writeAtomically(this.#statePath(sessionId), text, { mode: 0o600, flush: false });
+    const failures = this.#folders.flatMap((folder) => {
+      try {
+        mkdirSync(dirname(statePath(folder, sessionId)), { recursive: true, mode: 0o700 });
+        const ignoreFile = join(folder, '.gitignore');
+        if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, '*\n', { flag: 'wx', mode: 0o600 });
+        writeAtomically(statePath(folder, sessionId), text, { mode: 0o600, flush: false });
+        return [];
+      } catch (error) {
+        return [error];
+      }
+    });
+    if (failures.length === this.#folders.length) throw failures[0];
     this.#trust.add(trustKey(sessionId), text);
   }
-
-  #statePath(sessionId: string): string {
-    return join(this.#folder, 'session-state', 'v1', `${encodeURIComponent(sessionId)}.json`);
-  }
 }
+
+const statePath = (folder: string, sessionId: string): string =>
+  join(folder, 'session-state', 'v1', `${encodeURIComponent(sessionId)}.json`);
 
 /** By id and not by path, so that a workspace can be moved. */
 const trustKey = (sessionId: string): string => `session:${sessionId}`;

@@ -74,3 +74,5 @@ export const loadGoals = () => import('./goals/index.ts');
 /** The configured MCP servers, outside any session. None is started yet. */
 export const openMcpServers: typeof import('./mcp/servers.ts').openMcpServers = async (config, workspace) =>
   (await import('./mcp/servers.ts')).openMcpServers(config, workspace);
+export { mirrorFolder } from './store/mirrored.ts';
+export { readSmallFile } from './workspace/files.ts';

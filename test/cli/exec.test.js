@@ -258,6 +258,7 @@ describe('sessions', () => {
     await world.exec('first');
     const [name] = readdirSync(world.path('.a3s/tui/session-state/v1'));
     world.write(`.a3s/tui/session-state/v1/${name}`, '{"version":1,"mode":"auto"}\n');
+    world.sh('rm -r ~/.a3s/state/sessions');
     expect(await world.exec('--resume', 'last', 'second')).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/not restored.*needs approval/s),

@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { currentLine, type Entry } from '../log/entries.ts';
 import { textIn } from '../model/content.ts';
 import type { SessionState } from '../session/state.ts';
-import { FileSessionStore } from '../store/file.ts';
+import { isOnDisk, MirroredSessionStore } from '../store/mirrored.ts';
 import { contains } from '../workspace/paths.ts';
 import { naming } from './search/files.ts';
 import { piecesOf, snippetOf } from './search/passages.ts';
@@ -107,11 +107,13 @@ export class PastSessions {
     const { sessionStore: store, projectKey = '' } = this.#state.options;
     const key = { projectKey, sessionId };
     const read = async () => {
-      const loading = store instanceof FileSessionStore ? streamLog(store.pathOf(key), pause) : store?.load(key);
+      const loading = isOnDisk(store) ? streamLog(store.pathOf(key), pause) : store?.load(key);
       const entries = ((await loading) ?? []) as Entry[];
       // One store may serve several workspaces. A store inside this one has moved with it.
       const [header] = entries;
-      const isInside = store instanceof FileSessionStore && contains(join(this.#state.root, '.a3s'), store.pathOf(key));
+      const isInside =
+        store instanceof MirroredSessionStore ||
+        (isOnDisk(store) && contains(join(this.#state.root, '.a3s'), store.pathOf(key)));
       const isForeign = header?.type === 'session' && header.workspace !== this.#state.root && !isInside;
       return isForeign ? [] : exchangesIn(sessionId, entries);
     };

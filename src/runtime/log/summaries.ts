@@ -1,7 +1,7 @@
 import { anyObject, listOf } from '../checks.ts';
 import { A3sError } from '../errors.ts';
 import { textIn } from '../model/content.ts';
-import { FileSessionStore } from '../store/file.ts';
+import { isOnDisk } from '../store/mirrored.ts';
 import { skim } from '../store/skim.ts';
 import type { SessionListing, SessionStore } from '../store/store.ts';
 import type { Entry } from './entries.ts';
@@ -28,7 +28,7 @@ export async function* summariseSessions(
   projectKey = '',
 ): AsyncGenerator<SessionSummary[]> {
   listOf(anyObject)(listings, 'listings');
-  if (!(store instanceof FileSessionStore)) return yield* summariseByLoading(store, listings, projectKey);
+  if (!isOnDisk(store)) return yield* summariseByLoading(store, listings, projectKey);
   const pathOf = ({ sessionId }: SessionListing) => store.pathOf({ projectKey, sessionId });
   const summaries: SessionSummary[] = [];
   for (const stage of stagesOf(listings)) {

@@ -9,6 +9,7 @@ import { digestOf } from '../workspace/bytes.ts';
 import { contains, realLocation } from '../workspace/paths.ts';
 import { FileSessionStore } from './file.ts';
 import { MemorySessionStore } from './memory.ts';
+import { MirroredSessionStore } from './mirrored.ts';
 import type { Connection } from './remote/connect.ts';
 import type { SessionKey, SessionStore } from './store.ts';
 
@@ -41,9 +42,11 @@ export function openStore(config: Config, workspace: string): ConfiguredStore {
     if (!config.settings.storageBackend && (storage.url || storage.bucket))
       throw invalid('The config has a storage block, but no storage_backend.', 'Set it to postgres, redis or s3.');
     const folder = expandPath(sessionsDir ?? '.a3s/tui/sessions/v1/sessions', root, config.home);
-    const sessionStore = sessionsDir ? new IgnoredFolderStore(folder) : new FileSessionStore(folder);
+    const files = new IgnoredFolderStore(folder, sessionsDir ? folder : join(root, '.a3s', 'tui'));
+    if (!contains(root, folder)) return { ...local, sessionStore: files, address: folder };
     // A folder in the workspace serves no other, and moves with it.
-    return { ...local, sessionStore, address: folder, projectKey: contains(root, folder) ? '' : projectKey };
+    const sessionStore = new MirroredSessionStore(files, root, config.home);
+    return { ...local, sessionStore, address: folder, projectKey: '' };
   }
 
   const { url, bucket } = storage;
@@ -87,18 +90,18 @@ function onFirstUse(connect: () => Promise<Connection>): Pick<ConfiguredStore, '
   };
 }
 
-/** A `sessions_dir` that a3s makes ignores itself in git, as the default one does. */
+/** The folder that a3s makes for sessions ignores itself in git. */
 class IgnoredFolderStore extends FileSessionStore {
-  readonly #folder: string;
+  readonly #ignored: string;
 
-  constructor(folder: string) {
+  constructor(folder: string, ignored: string) {
     super(folder);
-    this.#folder = folder;
+    this.#ignored = ignored;
   }
 
   override async lease(key: SessionKey): Promise<() => void> {
-    if (mkdirSync(this.#folder, { recursive: true, mode: 0o700 }))
-      writeFileSync(join(this.#folder, '.gitignore'), '*\n');
+    if (mkdirSync(this.#ignored, { recursive: true, mode: 0o700 }))
+      writeFileSync(join(this.#ignored, '.gitignore'), '*\n', { mode: 0o600 });
     return super.lease(key);
   }
 }

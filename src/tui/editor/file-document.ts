@@ -121,8 +121,8 @@ export class FileDocument extends Document {
     const notes = now.bytes && !isWritten && (overwrites || recovered) ? [this.#keepReplaced(now.bytes)] : [];
     if (!isWritten) write(this.desk.kit, now, bytes, this.#newFileMode ?? this.#base.stats?.mode);
 
-    const { encoding = 'UTF-8', encode = Buffer.from } = this.#base.decoded ?? {};
-    this.#rebase({ ...now, bytes, decoded: { text, encoding, encode } });
+    const decoded = this.#base.decoded ?? (await decodeText(bytes));
+    this.#rebase({ ...now, bytes, decoded: decoded && { ...decoded, text } });
     if (recovered) this.discardUnsaved();
     const message = await onSaved?.(this.path, now.decoded?.text, text);
     return message ? [...notes, message] : notes;

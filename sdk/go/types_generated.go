@@ -338,7 +338,7 @@ type GitRequest struct {
 }
 
 type Grant struct {
-	// Matched letter for letter: `bash(npm test)`, `unsandboxed(git push)`, `edit(a.ts)`, `read(.env)`.
+	// A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`.
 	Rule string `json:"rule"`
 	// It is "project" or "session".
 	Scope string `json:"scope"`

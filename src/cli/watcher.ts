@@ -1,4 +1,11 @@
-import { A3sError, type EventEnvelopeV1, type EventPayloads, firstLine, type Session } from '../runtime/kit.ts';
+import {
+  A3sError,
+  type EventEnvelopeV1,
+  type EventPayloads,
+  firstLine,
+  flagsFor,
+  type Session,
+} from '../runtime/kit.ts';
 import { describeCall } from '../text/calls.ts';
 import { isClosedPipe } from './exit.ts';
 import type { Flags } from './flags.ts';
@@ -74,7 +81,7 @@ export class Watcher {
     }
   }
 
-  #stop({ tool_name, args, reason, crosses_boundary }: EventPayloads['confirmation_required']): void {
+  #stop({ tool_name, args, reason, crosses_boundary, grants = [] }: EventPayloads['confirmation_required']): void {
     const message = [
       `This needs approval, and ${this.#command.name} never asks: ${summaryOf(tool_name, args)}`,
       reason ?? [],
@@ -82,11 +89,19 @@ export class Watcher {
       .flat()
       .join('\n');
     const resume = `Approve it in ${this.#command.approveIn}`;
-    const next = crosses_boundary ? `${resume}.` : `${resume}, pass --mode auto, or add an allow rule.`;
+    const next = `${[resume, flagsToAllow(grants, crosses_boundary) ?? []].flat().join(', or pass ')}.`;
     this.stoppedFor = new A3sError('APPROVAL_REQUIRED', message, next);
     this.#report.details.tool = { name: tool_name, args };
     this.#session.cancel('Stopped: a call needed approval.');
   }
+}
+
+/** What an ask rule holds back has no grants, and no flag allows it. */
+function flagsToAllow(grants: string[], crossesBoundary: boolean): string | undefined {
+  if (!crossesBoundary) return grants.length > 0 ? '--mode auto, or an --allow rule' : undefined;
+  const opening = grants.filter((grant) => !/^(bash|prefix|checks)\(/.test(grant));
+  const flags = flagsFor(opening);
+  return flags && opening.length < grants.length ? `--mode auto ${flags}` : flags;
 }
 
 function summaryOf(name: string, args: Record<string, unknown>): string {

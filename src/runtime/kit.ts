@@ -23,6 +23,7 @@ export { textIn } from './model/content.ts';
 export { DEFAULT_EFFORT, EFFORT_LIMITS } from './model/effort.ts';
 export { type Api, KNOWN_PROVIDERS, localServers } from './model/providers.ts';
 export { availableModels, type Model, resolveModel, SETUP_HELP } from './model/resolve.ts';
+export { flagsFor, splitGrant } from './policy/grant-flags.ts';
 export { cappedMode } from './policy/modes.ts';
 export { Secrets } from './policy/secrets.ts';
 export { TrustStore } from './policy/trust.ts';

@@ -3,7 +3,7 @@ import { MODES, type Mode } from '../runtime/kit.ts';
 import type { Chat } from './chat.ts';
 import { editDraft, editPaste, editQueued, searchHistory } from './commands/prompt.ts';
 import { promptWidth } from './components/dialog-frame.ts';
-import { type Dialog, TYPING_PAUSE_MS } from './dialogs/dialog.ts';
+import type { Dialog } from './dialogs/dialog.ts';
 import { attachDropped, attachFromClipboard, droppedImages } from './prompt/attachments.ts';
 import { edit, fullText, insert, pasteAt } from './prompt/draft.ts';
 import type { PromptHistory } from './prompt/history.ts';
@@ -15,6 +15,9 @@ import { stopUntilResumed } from './screen/manners.ts';
 import type { Delivery } from './turns.ts';
 
 const DOUBLE_PRESS_MS = 600;
+/** Keys that come closer together than this are part of one piece of typing. */
+const TYPING_PAUSE_MS = 800;
+const LETTER_WAIT_MS = 500;
 /** How long keys wait for a command to open its list or page. */
 const COMMAND_WAIT_MS = 1000;
 const DELIVERIES: Record<string, Delivery> = { enter: 'queue', 'ctrl+s': 'steer', 'ctrl+o': 'interrupt' };
@@ -33,6 +36,9 @@ export class Keyboard {
   #wasWriting = false;
   #escapedAt = 0;
   #focused: Dialog | undefined;
+  /** The unasked dialog that the user has turned to. */
+  #engaged: Dialog | undefined;
+  #letter: { dialog: Dialog; key: Keystroke; timer: NodeJS.Timeout } | undefined;
   /** The dialog for which the page has stepped aside. */
   #visited: Dialog | undefined;
 
@@ -59,11 +65,12 @@ export class Keyboard {
 
   #route(key: Keystroke): void {
     if (this.#held && key.name !== 'ctrl+c') return void this.#held.push(key);
+    if (this.#releaseLetter(key)) return;
     const chat = this.#chat;
     const { page } = this;
     const { dialog } = chat;
     if (page && dialog && key.name === 'ctrl+g') {
-      this.#visited = this.#focused = dialog;
+      this.#visited = this.#engaged = dialog;
       return;
     }
     if (page && key.typed) return key.typed.forEach(this.press, this);
@@ -75,26 +82,63 @@ export class Keyboard {
     if (key.name === 'ctrl+l') return chat.surface.clear();
     if (key.name === 'ctrl+t' || (key.name === 'pageup' && !dialog)) return this.#openTranscript(key);
 
-    const listener = this.#listener();
+    const listener = this.#listener(key);
     this.#typedAt = Date.now();
     this.#focused = listener;
     this.#wasWriting = key.text !== undefined && Boolean(listener?.search ?? listener?.draft);
+    if (listener?.options.unasked && !listener.draft && listener.isShortcut(key.text ?? ''))
+      return this.#holdLetter(listener, key);
     if (listener) return listener.press(this.aboutToQuit ? { name: 'escape' } : key);
     if (key.text !== undefined) this.#type(key.text, key.pasted);
     else if (!this.#menuKey(key)) this.#promptKey(key.name);
     this.menu.update();
   }
 
-  /** The dialog that gets the next key. Until the user pauses, keys go on to whatever they were typing in. */
-  #listener(): Dialog | undefined {
-    const { dialog, offered, draft } = this.#chat;
-    const focused = this.#focused;
-    const hasPaused = Date.now() - this.#typedAt >= TYPING_PAUSE_MS;
-    if (!dialog?.options.unasked || dialog === focused || hasPaused || this.aboutToQuit) return dialog;
-    if (offered && offered !== dialog && (offered === focused || !(focused ?? offered).options.unasked)) return offered;
-    // One answer may follow another without a pause. Words that were meant for a dialog that has gone are no answer.
-    const isTyping = this.#wasWriting || (!focused?.options.unasked && draft.text !== '');
-    return isTyping ? undefined : dialog;
+  /** The dialog that gets a key. One that came up unasked gets none that belongs to what the user is writing. */
+  #listener({ name, text, pasted }: Keystroke): Dialog | undefined {
+    const { dialog, offered } = this.#chat;
+    if (!dialog?.options.unasked || this.aboutToQuit) return dialog;
+    if (name === 'up' || name === 'down') this.#engaged = dialog;
+    const covered = offered !== dialog && !offered?.options.unasked ? offered : undefined;
+    const writing = offered !== dialog && (offered?.search ?? offered?.draft)?.text ? offered : covered;
+    const isRecent = Date.now() - this.#typedAt < TYPING_PAUSE_MS;
+    if (dialog !== this.#engaged) {
+      if (writing && isRecent && this.#focused !== dialog) return writing;
+      if (name === 'escape') return dialog;
+      if ((writing?.search ?? writing?.draft)?.text) return writing;
+      // Words that were meant for a dialog that has gone are no answer.
+      if (this.#chat.draft.text || (this.#wasWriting && isRecent)) return undefined;
+    }
+    // Text that picks no answer starts a prompt.
+    const startsPrompt = text !== undefined && !dialog.draft && (pasted || dialog.indexFor(text) < 0);
+    this.#engaged = startsPrompt ? undefined : dialog;
+    return this.#engaged;
+  }
+
+  /** The keys go to the prompt, though a question is open. */
+  get isWritingPastDialog(): boolean {
+    const { dialog, draft } = this.#chat;
+    return Boolean(dialog?.options.unasked && dialog !== this.#engaged && draft.text);
+  }
+
+  /** `y` may be the start of "you should", so a letter answers only if no other follows it. */
+  #holdLetter(dialog: Dialog, key: Keystroke): void {
+    const timer = setTimeout(() => this.#chat.attempt(() => this.#releaseLetter()), LETTER_WAIT_MS).unref();
+    this.#letter = { dialog, key, timer };
+  }
+
+  /** Gives whether `next` is used up, as the Enter after an answer is. */
+  #releaseLetter(next?: Keystroke): boolean {
+    if (!this.#letter) return false;
+    const { dialog, key, timer } = this.#letter;
+    this.#letter = undefined;
+    clearTimeout(timer);
+    if (next?.text !== undefined) {
+      this.#engaged = undefined;
+      this.#type(key.text ?? '');
+    } else if (dialog === this.#chat.dialog && !/^(escape|backspace|ctrl\+c)$/.test(next?.name ?? ''))
+      dialog.press(key);
+    return next?.name === 'enter';
   }
 
   #finishFirst(job: () => unknown): void {

@@ -264,7 +264,7 @@ class GitRequest(_GitRequest, total=False):
 @dataclass(kw_only=True)
 class Grant:
     rule: str
-    """Matched letter for letter: `bash(npm test)`, `unsandboxed(git push)`, `edit(a.ts)`, `read(.env)`."""
+    """A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`."""
     scope: Literal["project", "session"]
 
 

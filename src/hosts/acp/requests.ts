@@ -2,16 +2,16 @@ import {
   A3sError,
   type ConfirmationRequest,
   type EventEnvelopeV1,
-  type GrantScope,
   type Question,
   type Session,
 } from '../../runtime/kit.ts';
+import { approvalQuestion, lastingAnswer } from '../../text/approval.ts';
 import { describeCall } from '../../text/calls.ts';
 import { oneLine, visible } from '../../text/sanitize.ts';
 import type { Editor, Option } from './editor.ts';
 import { diffContent, textContent, toolCallOf } from './tool-calls.ts';
 
-type Approval = 'once' | 'accept-edits' | GrantScope | 'reject';
+type Approval = 'once' | 'always' | 'reject';
 
 /** Puts a session's approvals and questions to the editor's user. */
 export class Requests {
@@ -57,34 +57,26 @@ export class Requests {
   }
 
   async #approve(request: ConfirmationRequest, signal: AbortSignal): Promise<void> {
-    const { tool_id: id, tool_name: name, args, diffs, reason, task } = request;
+    const { tool_id: id, tool_name: name, args, diffs, task } = request;
     const [session, editor] = [this.#session, this.#editor];
     // A title is shortened, and what is approved must be seen whole.
     const subject = diffs ? diffContent(diffs, editor) : textContent(visible(describeCall(name, args).subject));
     const toolCall = {
       ...toolCallOf({ id, name, args, diffs, agent: task?.agent }, editor),
-      content: [...subject, ...textContent(visible(reason ?? ''))],
+      content: [...subject, ...textContent(visible(approvalQuestion(request)))],
     };
-    const answer = await editor.choose(toolCall, this.#optionsFor(request), signal);
-    if (answer === undefined) return void (await session.cancel());
-    signal.throwIfAborted();
-    if (answer === 'accept-edits') session.acceptEdits();
-    const scope = answer === 'session' || answer === 'project' ? answer : undefined;
-    session.confirmToolUse(id, answer !== 'reject', undefined, scope);
-  }
-
-  /** The narrowest lasting choice comes first, as an editor's key for "always" picks that one. */
-  #optionsFor({ grants = [] }: ConfirmationRequest): Option<Approval>[] {
-    const always = (optionId: Approval, name: string): Option<Approval> => ({ optionId, name, kind: 'allow_always' });
-    const scopes: GrantScope[] = grants.length > 0 ? ['session', 'project'] : [];
-    return [
+    const lasting = lastingAnswer(request, session.settings.mode);
+    const options: Option<Approval>[] = [
       { optionId: 'once', name: 'Yes', kind: 'allow_once' },
-      ...scopes.map((scope) => always(scope, `Yes, and for this ${scope} allow ${oneLine(grants.join(', '))}`)),
-      ...(this.#session.settings.mode === 'default'
-        ? [always('accept-edits', 'Yes, and accept edits and sandboxed commands for this session')]
-        : []),
+      ...(lasting ? [{ optionId: 'always', name: oneLine(lasting.label), kind: 'allow_always' } as const] : []),
       { optionId: 'reject', name: 'No', kind: 'reject_once' },
     ];
+    const answer = await editor.choose(toolCall, options, signal);
+    if (answer === undefined) return void (await session.cancel());
+    signal.throwIfAborted();
+    const { accepts, saves } = (answer === 'always' && lasting) || {};
+    if (accepts) session.acceptEdits();
+    session.confirmToolUse(id, answer !== 'reject', undefined, saves ? 'project' : undefined);
   }
 
   async #ask({ question_id, question, options, allow_free_text }: Question, signal: AbortSignal) {

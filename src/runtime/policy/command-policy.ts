@@ -1,18 +1,15 @@
 import { expandPath } from '../home.ts';
 import { isForeignShare } from '../platform.ts';
 import { displayPath, realLocation } from '../workspace/paths.ts';
+import { isScratch, missingGrants } from './command-grants.ts';
 import { isReadOnly, needOf } from './command-kinds.ts';
-import { HARMLESS_VARIABLE, quoteSpaced, readShell, type ShellPart, type ShellReading } from './commands.ts';
+import { quoteSpaced, readShell, type ShellReading } from './commands.ts';
 import type { Confinement } from './modes.ts';
 import type { PolicyContext } from './policy.ts';
 import type { Rule } from './rules.ts';
 import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from './verdict.ts';
 
 const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
-
-/** A part as rules and grants see it. */
-const lineOf = ({ assignments, words }: ShellPart): string =>
-  [...assignments.filter((each) => !HARMLESS_VARIABLE.test(each)), ...words.map(quoteSpaced)].join(' ');
 
 /** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
 export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
@@ -27,6 +24,7 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const denied = matching(deny);
   if (denied) return denial(denied);
   const workdir = access.kind === 'shell' ? access.workdir : undefined;
+  const folder = workdir ?? context.root;
   // An exact grant holds only in the folder that it was given for.
   const exact = `${workdir ? `cd ${quoteSpaced(displayPath(context.root, workdir))} && ` : ''}${access.command.trim()}`;
   const reads = locateAll(reading.reads, context, workdir);
@@ -43,10 +41,17 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
 
   const isScript = access.kind === 'shell' && !reading.obscure && !reading.irregular;
   const readOnly = isScript && reading.writes.length === 0 && reading.parts.every(isReadOnly);
-  const reasonToLeave = sandboxOff ? undefined : whyLeave(access, reading, context);
+  const reasonToLeave = sandboxOff ? undefined : whyLeave(access, exact, reading, context);
   if (mode === 'plan' && (!readOnly || reasonToLeave)) return PLAN_DENIAL;
 
-  const caution = cautionOf(matching(ask), [...deny, ...ask], reading);
+  const guardsReads = (['deny', 'ask'] as const).some((kind) =>
+    files.rules(kind, 'read').some((rule) => !rule.coversAll),
+  );
+  const caution =
+    cautionOf(matching(ask), [...deny, ...ask], reading) ??
+    (guardsReads
+      ? await (await import('./git-history.ts')).gitExposure(access.command, reading, folder, context)
+      : undefined);
   const unconfined = (reason: string): Verdict => {
     const grant = `unsandboxed(${exact})`;
     // In auto the model could change what a granted command runs, with nobody watching.
@@ -75,25 +80,18 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   if (mode === 'auto' || (!sandboxOff && (readOnly || mode === 'accept'))) return { decision: 'allow', confinement };
 
   const allow = files.rules('allow', tool);
-  const isCovered = (part: ShellPart) => {
-    if (isReadOnly(part) && !sandboxOff && part.assignments.length === 0) return true;
-    return (
-      grants.has(`bash(${lineOf(part)})`) ||
-      allow.some((rule) => [lineOf(part), lineOf(part).replaceAll('"', '')].some((line) => rule.matchesCommand(line)))
-    );
-  };
-  const open = reading.parts.filter((part) => !isCovered(part));
-  const movesAway = reading.writes.length > 0 && reading.parts.some(({ words }) => /^(cd|pushd)$/.test(words[0] ?? ''));
-  const byParts = isScript && !movesAway && (reading.writes.length === 0 || redirections[1]?.decision === 'allow');
   const whole = `bash(${exact})`;
-  const granted = allow.some((rule) => rule.coversAll) || grants.has(whole) || (byParts && open.length === 0);
-  if (granted && mode !== 'plan') return { decision: 'allow', confinement };
+  const targets = reading.writes.filter((path) => !isScratch(path, context));
+  const movesAway = reading.parts.some(({ words }) => /^(cd|pushd)$/.test(words[0] ?? ''));
+  const byParts =
+    isScript &&
+    (targets.length === 0 ||
+      (!movesAway && files.judge('edit', 'write', locateAll(targets, context, workdir), state).decision === 'allow'));
+  const isGranted = allow.some((rule) => rule.coversAll) || grants.has(whole);
+  const missing = isGranted ? [] : byParts ? await missingGrants(reading.parts, allow, folder, context) : [whole];
+  if (missing.length === 0 && mode !== 'plan') return { decision: 'allow', confinement };
   if (sandboxOff) return unconfined('The sandbox is off.');
-  return {
-    decision: 'ask',
-    confinement,
-    grants: byParts ? [...new Set(open.map((part) => `bash(${lineOf(part)})`))] : [whole],
-  };
+  return { decision: 'ask', confinement, grants: missing };
 }
 
 function cautionOf(
@@ -113,21 +111,18 @@ function cautionOf(
 
 function whyLeave(
   access: CommandAccess,
+  exact: string,
   { parts }: ShellReading,
-  { state, config }: PolicyContext,
+  { state, grants }: PolicyContext,
 ): string | undefined {
-  if (access.kind === 'input' ? access.confinement === 'none' : access.unsandboxed) {
-    return 'It runs outside the sandbox, with the network and all your files.';
-  }
-  if (access.kind === 'input' || state.mode === 'plan' || state.mode === 'auto') return undefined;
-  const { network, allowHosts } = config.settings.sandbox ?? {};
-  const need = parts
-    .map(needOf)
-    .find((each) => each === 'credentials' || (each === 'network' && !network && !allowHosts?.length));
-  return (
-    need &&
-    `It needs ${need === 'network' ? 'the network' : 'the network and your credentials'}, so it runs outside the sandbox.`
-  );
+  const reason = 'It runs outside the sandbox, with the network and all your files.';
+  if (access.kind === 'input') return access.confinement === 'none' ? reason : undefined;
+  if (access.unsandboxed) return reason;
+  if (state.mode === 'plan' || state.mode === 'auto') return undefined;
+  const needs = parts.map(needOf);
+  if (needs.includes('credentials'))
+    return 'It needs the network and your credentials, so it runs outside the sandbox.';
+  return needs.includes('network') && grants.has(`unsandboxed(${exact})`) ? reason : undefined;
 }
 
 function locateAll(words: string[], { root, config }: PolicyContext, workdir = root): string[] {

@@ -18,7 +18,7 @@ export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
 export interface Grant {
-  /** Matched letter for letter: `bash(npm test)`, `unsandboxed(git push)`, `edit(a.ts)`, `read(.env)`. */
+  /** A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`. */
   rule: string;
   scope: GrantScope;
 }
@@ -28,6 +28,7 @@ export class Grants {
   readonly #root: string;
   readonly #config: Config;
   readonly #session = new Set<string>();
+  readonly #temporary = new Set<string[]>();
   #project = new Set<string>();
 
   constructor(root: string, config: Config) {
@@ -42,11 +43,23 @@ export class Grants {
   /** What is open of one kind, by grants and by allow rules. Folders are absolute. It is read anew at each call. */
   of(kind: GrantKind): string[] {
     const { settings, home } = this.#config;
-    const values = [...(settings.permissions?.allow ?? []), ...this.#project, ...this.#session]
+    const values = [
+      ...(settings.permissions?.allow ?? []),
+      ...this.#project,
+      ...this.#session,
+      ...[...this.#temporary].flat(),
+    ]
       .filter((rule) => rule.startsWith(`${kind}(`) && rule.endsWith(')'))
       .map((rule) => rule.slice(kind.length + 1, -1));
     const isFolder = kind === 'readable' || kind === 'writable';
     return [...new Set(isFolder ? values.map((path) => expandPath(path, this.#root, home)) : values)];
+  }
+
+  /** Runs `work` with `rules` counted by `of`. */
+  async withTemporary<T>(rules: string[] | undefined, work: () => Promise<T>): Promise<T> {
+    const held = [...(rules ?? [])];
+    this.#temporary.add(held);
+    return work().finally(() => this.#temporary.delete(held));
   }
 
   /** Reads the project's grants again, since another instance may have changed them. Untrusted ones count for nothing. */

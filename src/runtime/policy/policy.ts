@@ -1,5 +1,6 @@
 import type { Config } from '../config/load.ts';
 import type { A3sError } from '../errors.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
 import type { FilePolicy } from './file-policy.ts';
 import type { Grants } from './grants.ts';
 import type { Confinement } from './modes.ts';
@@ -12,6 +13,7 @@ export interface PolicyContext {
   config: Config;
   files: FilePolicy;
   grants: Grants;
+  index: GitIndex;
   sandboxProblem(confinement: Confinement): Promise<A3sError | undefined>;
 }
 

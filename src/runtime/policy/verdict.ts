@@ -1,4 +1,5 @@
 import type { A3sError } from '../errors.ts';
+import { flagsFor } from './grant-flags.ts';
 import type { Confinement, Mode } from './modes.ts';
 
 /** What a tool call would touch. Paths are real: links are already followed. */
@@ -42,6 +43,8 @@ export interface Verdict {
   confinement?: Confinement;
   /** What an approval for the session or the project would grant. Absent if it can only be for once. */
   grants?: string[];
+  /** Grants that hold while an approved call runs, though it is approved only once. */
+  opens?: string[];
   /** Set when the lack of a sandbox is why a call is denied. */
   problem?: A3sError;
 }
@@ -64,5 +67,7 @@ export const denial = (rule: { text: string }): Verdict => ({
 /** Auto mode never asks: what would need asking is refused. */
 export function asking({ mode }: PolicyState, reason: string, rest?: Partial<Verdict>): Verdict {
   if (mode !== 'auto') return { decision: 'ask', reason, ...rest };
-  return { decision: 'deny', reason: `${reason} Auto mode cannot ask for that; the user can in default mode.` };
+  const flags = flagsFor(rest?.grants);
+  const way = flags ? `allow it with ${flags}, or approve it in accept mode` : 'approve it in accept mode';
+  return { decision: 'deny', reason: `${reason} Auto mode cannot ask for that. The user can ${way}.` };
 }

@@ -40,6 +40,8 @@ export interface ConfirmationRequest {
   reason?: string;
   diffs?: FileDiff[];
   crosses_boundary: boolean;
+  /** Set for a command. */
+  sandboxed?: boolean;
   /** What approving it for the session or the project would grant. Absent if it can only be approved once. */
   grants?: string[];
   /** Absent if it waits for ever. */

@@ -83,6 +83,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     config,
     files,
     grants,
+    index,
     sandboxProblem: (confinement) => shell.sandboxProblem(confinement),
   };
 

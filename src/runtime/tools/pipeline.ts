@@ -111,7 +111,9 @@ async function execute(call: ToolCall, action: Action, verdict: Verdict, context
   const limit = name.toLowerCase() === 'ask_user' ? undefined : options.toolTimeoutMs;
   const note = `[Timed out after ${limit} ms, the session's toolTimeoutMs. What it changed until then stays.]`;
   const run = () =>
-    withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress }));
+    context.state.grants.withTemporary(verdict.opens, () =>
+      withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
+    );
   // File tools know what they change and say so themselves. What a command changes has to be found out.
   const { result, remark } =
     confinement === 'read'
@@ -149,6 +151,7 @@ async function refusalOf(call: ToolCall, action: Action, verdict: Verdict, conte
     diffs,
     grants,
     crosses_boundary: crossesBoundary,
+    sandboxed: 'command' in action.access ? verdict.confinement !== 'none' : undefined,
   };
   // An answer to an earlier request may cover this one too.
   const isCovered = async () => {

@@ -19,6 +19,7 @@ export class GitIndex {
   readonly #env: Environment;
   readonly #findGit: () => string | undefined;
   readonly #isOfInterest: (path: string) => boolean;
+  readonly #histories = new Map<string, { tips: string[]; blobs: Map<string, Set<string>> }>();
   #loading: Promise<void> | undefined;
   #tracked: Tracked = { despiteRules: new Set(), objects: new Map() };
 
@@ -102,6 +103,25 @@ export class GitIndex {
     const rows = (await this.#git(args, this.#root, variables)) ?? [];
     const depth = this.#root === top ? 0 : relative(top, this.#root).length + 1;
     return new Map(rows.map((row) => [row.slice(3 + depth), row.slice(0, 2)]));
+  }
+
+  /** The blobs that each path has had in the history and index of the repository at `top`. Only new commits are read again. */
+  async stored(top: string): Promise<Map<string, Set<string>> | undefined> {
+    const { tips = [], blobs = new Map<string, Set<string>>() } = this.#histories.get(top) ?? {};
+    const log = ['-c', 'log.showSignature=false', 'log', '-z', '--all', '--reflog'];
+    const offline = { GIT_NO_LAZY_FETCH: '1' };
+    const latest = await this.#git([...log, '--no-walk', '--format=%H'], top, offline);
+    const changes = ['--format=', '--raw', '--root', '-m', '--no-abbrev', '--no-renames', '--ignore-missing'];
+    const [rows, staged] = await Promise.all([
+      this.#git([...log, ...changes, '--not', ...tips.slice(0, 1000)], top, offline),
+      this.#list(['--stage'], top),
+    ]);
+    if (!latest || !rows || !staged) return undefined;
+    const add = (name: string, id = '') => blobs.set(name, (blobs.get(name) ?? new Set<string>()).add(id));
+    for (let n = 0; n < rows.length; n += 2) add(rows[n + 1] ?? '', rows[n]?.split(' ')[3]);
+    for (const row of staged) add(row.slice(row.indexOf('\t') + 1), row.split(' ')[1]);
+    this.#histories.set(top, { tips: latest, blobs });
+    return blobs;
   }
 
   async #read(): Promise<void> {

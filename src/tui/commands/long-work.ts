@@ -4,7 +4,7 @@ import { withCommas } from '../../text/numbers.ts';
 import { oneLine, visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
-import { type Choice, Dialog, type DialogOptions } from '../dialogs/dialog.ts';
+import { type Choice, DELIBERATE, Dialog, type DialogOptions } from '../dialogs/dialog.ts';
 
 /** What `/goal` and `/loop` share. */
 
@@ -44,10 +44,15 @@ export async function askForAuto(chat: Chat, what: string, mayStay = true): Prom
 export async function askForTrust(chat: Chat, loop: Loop): Promise<boolean> {
   if (loop.isTrusted) return true;
   printFacts(chat, loop.wishes);
-  const trusts = await ask(chat, `${loop.name} is new or changed. Trust it?`, [
-    { label: 'Not now', value: () => false },
-    { label: 'Trust it', detail: 'here and in cron', value: () => true },
-  ]);
+  const trusts = await ask(
+    chat,
+    `${loop.name} is new or changed. Trust it?`,
+    [
+      { label: 'Not now', value: () => false },
+      { label: 'Trust it', detail: 'here and in cron', value: () => true },
+    ],
+    DELIBERATE,
+  );
   if (trusts) loop.trust();
   return trusts ?? false;
 }

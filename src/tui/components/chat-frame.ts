@@ -22,19 +22,28 @@ const MAX_MENU_ROWS = 8;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 export const SPINNER_MS = 200;
 
-export function chatScene(chat: Chat, { menu, aboutToQuit }: Keyboard, { columns, rows }: Size): Scene {
+export function chatScene(
+  chat: Chat,
+  { menu, aboutToQuit, isWritingPastDialog }: Keyboard,
+  { columns, rows }: Size,
+): Scene {
   // What the user is asked to approve must not wait behind code that is being coloured.
   const finished = chat.scrollback.take(chat.isAsking);
   const height = Math.max(1, rows - 1);
   const { dialog, draft } = chat;
   const mark = shellCommandIn(draft) ? style.caution('›') : undefined;
+  const unfinished = isWritingPastDialog && height > 8 ? draftFrame(draft, columns, 1, mark) : [];
   const input = dialog
-    ? stack(dialogFrame(dialog, columns, height > 8 ? height - 3 : height - 1), height > 12 ? [''] : [])
+    ? stack(dialogFrame(dialog, columns, height > 8 ? height - 3 : height - 1), height > 12 ? [''] : [], unfinished)
     : draftFrame(draft, columns, Math.min(MAX_PROMPT_ROWS, height >> 1), mark);
   const listed = dialog ? [] : menuRows(menu, columns, Math.min(MAX_MENU_ROWS, height - input.rows.length));
   const status = aboutToQuit
     ? style.caution(truncate('Press Ctrl+C again to quit.', columns))
-    : statusLine(chat, columns, dialog ? undefined : hintFor(chat));
+    : statusLine(
+        chat,
+        columns,
+        isWritingPastDialog ? 'still typing; ↑ ↓ to answer' : dialog ? undefined : hintFor(chat),
+      );
   const frame = stack(input, listed.length > 0 ? listed : height > 1 ? [status] : []);
   const room = height - frame.rows.length;
   const within = (above: string[]) => (room > 0 ? above.slice(-room) : []);

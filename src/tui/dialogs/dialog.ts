@@ -2,8 +2,9 @@ import { type Draft, draftOf, EMPTY_DRAFT, fullText, typeInto } from '../prompt/
 import type { Keystroke } from '../screen/keys.ts';
 
 const PAGE_ROWS = 8;
-/** A dialog that opens while someone is typing must not take their next letter, or Enter, for an answer. */
-export const TYPING_PAUSE_MS = 800;
+
+/** For a question of trust. */
+export const DELIBERATE: DialogOptions = { deliberate: true, footer: 'Choose with ↑ and ↓, then press Enter.' };
 
 export interface Choice {
   label: string;
@@ -11,10 +12,12 @@ export interface Choice {
   detail?: string;
   /** ← and → move between groups. */
   group?: string;
-  /** A letter that picks it at once, beside its number. */
+  /** A letter that picks it at once, and without its line of text. */
   shortcut?: string;
   /** It takes a line of text first. */
   wantsText?: boolean;
+  /** What that line is for, where the label does not say. */
+  textHint?: string;
   pick(text: string): void;
 }
 
@@ -22,6 +25,8 @@ export interface DialogOptions {
   selected?: number;
   /** The user did not open it, so it may come up under their fingers. */
   unasked?: boolean;
+  /** No typing can answer it: a number or a shortcut only selects, and after any other text only an arrow does. */
+  deliberate?: boolean;
   /** Typing narrows the list, in place of picking by number. */
   searchable?: boolean;
   /** What the search, or the only choice's line of text, starts as. */
@@ -46,6 +51,8 @@ export class Dialog {
   draft: Draft | undefined;
   readonly #cancel: () => void;
   #choices: Choice[];
+  /** The characters that were typed at a deliberate dialog since the last arrow. */
+  #typed = '';
 
   constructor(title: string, choices: Choice[], cancel: () => void, options: DialogOptions = {}) {
     this.title = title;
@@ -80,6 +87,7 @@ export class Dialog {
       else this.#cancel();
       return;
     }
+    if (this.options.deliberate) return this.#pressDeliberately(key);
     const target = this.#target(name);
     if (target !== undefined) this.selected = target;
     else if (name === 'escape') this.#cancel();
@@ -91,8 +99,27 @@ export class Dialog {
       this.selected = 0;
       this.#filter();
     } else if (text && !key.pasted) {
-      this.#choose(this.indexFor(text));
+      const index = this.indexFor(text);
+      if (this.isShortcut(text)) this.shown[index]?.pick('');
+      else this.#choose(index);
     }
+  }
+
+  /** The first choice is the safe one. ↑ does not go round from it, as ↑ and Enter also repeat a prompt. */
+  #pressDeliberately({ name, text, pasted }: Keystroke): void {
+    if (name === 'escape') this.#cancel();
+    else if (name === 'up' || name === 'down') {
+      this.#typed = '';
+      this.selected =
+        name === 'up' ? Math.max(0, this.selected - 1) : Math.min(this.shown.length - 1, this.selected + 1);
+    } else if (text !== undefined) {
+      this.#typed = `${this.#typed}${pasted ? ' ' : ''}${text}`.slice(0, 2);
+      this.selected = Math.max(0, this.indexFor(this.#typed));
+    } else if (name === 'enter' && (!this.#typed || this.indexFor(this.#typed) >= 0)) this.#choose(this.selected);
+  }
+
+  isShortcut(text: string): boolean {
+    return this.shown.some(({ shortcut }) => shortcut === text.toLowerCase());
   }
 
   /** The choice that a number or a shortcut picks, or -1. */
@@ -103,7 +130,7 @@ export class Dialog {
   /** Which of several choices the line of text is for. */
   get caption(): string | undefined {
     const choice = this.#choices.length > 1 ? this.shown[this.selected] : undefined;
-    return choice && [choice.label, choice.detail].filter(Boolean).join(': ');
+    return choice && [choice.label, choice.textHint ?? choice.detail].filter(Boolean).join(': ');
   }
 
   get groups(): string[] {

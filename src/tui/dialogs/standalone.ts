@@ -1,9 +1,8 @@
 import { A3sError, deferred } from '../../runtime/kit.ts';
 import { dialogFrame } from '../components/dialog-frame.ts';
 import { Display } from '../screen/display.ts';
-import type { Keystroke } from '../screen/keys.ts';
 import { occupyTerminal } from '../screen/terminal.ts';
-import { type Choice, Dialog, type DialogOptions, TYPING_PAUSE_MS } from './dialog.ts';
+import { type Choice, Dialog, type DialogOptions } from './dialog.ts';
 
 export type Answer<T> = Omit<Choice, 'pick'> & { value: T };
 
@@ -20,14 +19,6 @@ export async function interview<T>(conduct: (interview: Interview) => Promise<T>
   const cancellation = new A3sError('CANCELLED', 'Cancelled.');
   let dialog: Dialog | undefined;
   const printed: string[] = [];
-  let strayedAt = 0;
-  /** Someone who types a prompt ahead of the chat has not seen the question, until they pause. */
-  const isStray = ({ name, text }: Keystroke): boolean => {
-    if (!dialog?.options.unasked || (text === undefined && name !== 'enter')) return false;
-    const strays = Date.now() - strayedAt < TYPING_PAUSE_MS || (text !== undefined && dialog.indexFor(text) < 0);
-    if (strays) strayedAt = Date.now();
-    return strays;
-  };
   const display = new Display(
     ({ columns, rows }) => ({
       kind: 'dialog',
@@ -37,7 +28,7 @@ export async function interview<T>(conduct: (interview: Interview) => Promise<T>
     (keys) => {
       for (const key of keys) {
         if (key.name === 'ctrl+c') cancelled.reject(cancellation);
-        else if (!isStray(key)) dialog?.press(key);
+        else dialog?.press(key);
       }
       setImmediate(display.draw);
     },

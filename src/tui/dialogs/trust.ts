@@ -1,6 +1,7 @@
 import { A3sError, type UntrustedFile } from '../../runtime/kit.ts';
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
+import { DELIBERATE } from './dialog.ts';
 import { interview } from './standalone.ts';
 
 /** Shows what a repository wants to run or change, and asks whether to let it. */
@@ -14,7 +15,7 @@ export const askTrust = (files: UntrustedFile[]): Promise<boolean> =>
       { label: 'No, go on without it', shortcut: 'n', value: false },
       { label: 'Yes, until it changes', shortcut: 'y', value: true },
     ];
-    const answer = await ask('Trust this project?', answers, { unasked: true });
+    const answer = await ask('Trust this project?', answers, DELIBERATE);
     if (!answer) throw new A3sError('CANCELLED', 'Cancelled.');
     return answer.value;
   });

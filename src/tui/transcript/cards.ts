@@ -54,13 +54,20 @@ export function callHeading(
 }
 
 export function proposalRows({ tool_name, args, diffs = [] }: ConfirmationRequest): string[] {
+  if (tool_name === 'network') return [];
   return [
     ...callHeading(style.caution('?'), tool_name, args, Infinity),
     ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1 || diff.action === 'delete')),
   ];
 }
 
-export function toolRows(result: EventPayloads['tool_end'], isShown: boolean, width: number): string[] {
+/** A command that was approved just above is not printed again. */
+export function toolRows(
+  result: EventPayloads['tool_end'],
+  isShown: boolean,
+  width: number,
+  isBelowCall = false,
+): string[] {
   const { name, args, output, error_kind } = result;
   if (result.by_user && name === 'bash') return shellRows(result);
   const { diffs = [], plan, preview, hint, summary = plan && planProgress(plan) } = result.metadata;
@@ -78,7 +85,10 @@ export function toolRows(result: EventPayloads['tool_end'], isShown: boolean, wi
     ...(hint ? wrap(plain(hint), width - 2).map((row) => `  ${style.caution(row)}`) : []),
   ];
   const mark = error_kind ? style.bad('✗') : style.good('•');
-  const [first = '', ...rest] = callHeading(mark, name, args, isShown ? 0 : COMMAND_ROWS, counts + note);
+  const [first = '', ...rest] =
+    isBelowCall && name === 'bash'
+      ? [`${mark} ${style.strong(error_kind === 'denied' ? 'Skipped' : 'Ran')}${counts}${note}`]
+      : callHeading(mark, name, args, isShown ? 0 : COMMAND_ROWS, counts + note);
   // Words fold between them. A command, a path or an address is left whole, to be copied.
   const folds = name !== 'bash' && first.length < 2000 && first.split(' ').every((word) => widthOf(word) < width - 2);
   const head =

@@ -25,6 +25,8 @@ export class Scrollback {
   #Stream: typeof MarkdownStream | undefined;
   #erase = 0;
   #gapWanted = false;
+  /** The call whose approval was the last thing printed. */
+  #proposed: string | undefined;
   #lastWasOneLineTool = false;
 
   constructor(screen: () => Screen, highlighter: Highlighter, onReady: () => void) {
@@ -47,6 +49,8 @@ export class Scrollback {
       return;
     }
     const rows = this.#rowsOf(block);
+    if (rows.length === 0) return;
+    this.#proposed = block.kind === 'proposal' ? block.request.tool_id : undefined;
     const isOneLineTool = block.kind === 'tool' && rows.length === 1;
     this.#gapWanted = !(block.kind === 'tool' && this.#lastWasOneLineTool);
     for (const row of rows) this.#print(row);
@@ -79,7 +83,8 @@ export class Scrollback {
   #rowsOf(block: Exclude<Block, { kind: `reply${string}` }>): string[] {
     const { columns } = this.#screen();
     if (block.kind === 'prompt') return promptRows(block);
-    if (block.kind === 'tool') return toolRows(block.result, block.isShown, columns);
+    if (block.kind === 'tool')
+      return toolRows(block.result, block.isShown, columns, block.result.id === this.#proposed);
     if (block.kind === 'proposal') return proposalRows(block.request);
     if (block.kind === 'status') return verificationRows(block.verification);
     return block.kind === 'note' ? noteRows(block, columns) : block.rows;

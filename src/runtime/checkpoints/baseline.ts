@@ -15,7 +15,17 @@ import { FileSessionStore } from '../store/file.ts';
 import { tryLease } from '../store/lease.ts';
 import { readSmallFile } from '../workspace/files.ts';
 import { isDirect, statOrNothing, underThisName } from '../workspace/paths.ts';
-import { type CapturedChange, type FileState, hasContent, isSame, look, type Sighting, stateOf } from './states.ts';
+import {
+  type CapturedChange,
+  type FileState,
+  hasContent,
+  isSame,
+  look,
+  markOf,
+  type Sighting,
+  stateOf,
+  wholeMark,
+} from './states.ts';
 
 const INDEX = { projectKey: '', sessionId: 'index' };
 /** A file this fresh could change again within its clock's tick, so its times prove nothing. */
@@ -40,7 +50,14 @@ interface Entry extends Omit<Sighting, 'bytes'> {
 /** An entry as the index stores it. */
 type Row = [kind: Entry['kind'], mode: number, stamp: string, offset: number, size: number, mark?: string];
 
-const entryOf = ([kind, mode, stamp, offset, size, mark]: Row): Entry => ({ kind, mode, stamp, offset, size, mark });
+const entryOf = ([kind, mode, stamp, offset, size, mark]: Row): Entry => ({
+  kind,
+  mode,
+  stamp,
+  offset,
+  size,
+  mark: wholeMark(mark),
+});
 const rowOf = ({ kind, mode, stamp, offset, size, mark }: Entry): Row =>
   mark ? [kind, mode, stamp, offset, size, mark] : [kind, mode, stamp, offset, size];
 
@@ -105,8 +122,9 @@ export class Baseline {
     return this.#entries.keys();
   }
 
-  get liveBytes(): number {
-    return this.#liveBytes;
+  /** Gives `undefined` for a path that was not there, or is not followed. */
+  kindOf(path: string): FileState['kind'] | undefined {
+    return this.#entries.get(path)?.kind;
   }
 
   /** Old versions have piled up, and starting afresh would free more than it costs. */
@@ -121,7 +139,7 @@ export class Baseline {
   /** Looks at each path and takes it out of `paths`, so that work that was cut short can go on later. */
   async absorb(
     paths: Set<string>,
-    maxBytes: (path: string, size: number) => number,
+    fits: (path: string, size: number, used: number) => boolean,
     signal?: AbortSignal,
   ): Promise<void> {
     let count = 0;
@@ -135,7 +153,12 @@ export class Baseline {
       const stamp =
         stats && Date.now() - stats.ctimeMs > SETTLED_MS ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : '';
       if ((stats || known) && !(stamp && stamp === known?.stamp)) {
-        const sighting = look(path, underThisName(path, stats), maxBytes(path, stats?.size ?? 0));
+        // How full the copy is must not make an untouched file seem to have changed.
+        const size = stats?.size ?? 0;
+        const isUntouched = stats && known?.mark === markOf(stats) && known.mode === (stats.mode & 0o7777);
+        const wasKept = known?.kind === 'file' && size <= known.size;
+        const isKept = wasKept || (!isUntouched && fits(path, size, this.#liveBytes - (known?.size ?? 0)));
+        const sighting = look(path, underThisName(path, stats), isKept ? size : -1);
         if (!this.#earlier.has(path)) this.#earlier.set(path, known);
         this.#set(path, sighting ? this.#store(sighting, stamp, known) : undefined);
       }

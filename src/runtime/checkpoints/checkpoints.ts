@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../deferred.ts';
 import { A3sError } from '../errors.ts';
-import { slashed } from '../platform.ts';
 import { Serial } from '../serial.ts';
 import { type Change, holds } from '../workspace/change.ts';
-import { inGitFolder, type Repository } from '../workspace/git.ts';
+import type { Repository } from '../workspace/git.ts';
 import { WriteActivity } from './activity.ts';
 import type { Baseline, Owner } from './baseline.ts';
 import { Copies } from './copies.ts';
@@ -13,12 +12,9 @@ import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
 import { Journal, type Step } from './journal.ts';
 import { findRenames, isPartOf } from './renames.ts';
 import { Retention } from './retention.ts';
+import { fitsInCopy, MAX_TOTAL_BYTES } from './size-limits.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
 import type { Tree } from './tree.ts';
-
-const MIB = 1024 * 1024;
-const MAX_IGNORED_FILE_BYTES = MIB;
-const MAX_GIT_FILE_BYTES = 64 * MIB;
 
 export interface CheckpointOptions {
   root: string;
@@ -68,7 +64,7 @@ export class Checkpoints {
 
   constructor(options: CheckpointOptions) {
     this.#options = options;
-    this.#maxTotalBytes = options.maxTotalBytes ?? 2048 * MIB;
+    this.#maxTotalBytes = options.maxTotalBytes ?? MAX_TOTAL_BYTES;
     this.#copies = new Copies(options.folder, options.root);
     this.#retention = new Retention(options.folder, this.#maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
@@ -106,6 +102,16 @@ export class Checkpoints {
     return this.#queue.run(async () => {
       if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal);
     });
+  }
+
+  /** The workspace's copy, brought up to date. */
+  snapshot(signal: AbortSignal): Promise<Baseline> {
+    return unlessAborted(signal, this.#queue.run(() => this.#sync(signal)).catch(noCheckpoint));
+  }
+
+  /** Records what a command did in places that the copy does not follow. */
+  addToRun(step: Omit<Step, 'changes' | 'group'>, changes: CapturedChange[]): Promise<void> {
+    return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId }, changes));
   }
 
   /** Runs a command between two looks at the workspace. If there is no checkpoint, it does not run. */
@@ -280,16 +286,7 @@ export class Checkpoints {
   }
 
   #absorb(baseline: Baseline, paths: Set<string>, signal?: AbortSignal): Promise<void> {
-    const { tree, repository, maxFileBytes = 16 * MIB } = this.#options;
-    const maxBytes = (path: string, size: number) => {
-      // The copy may take half of the room; the rest is for old content.
-      if (baseline.liveBytes + size > this.#maxTotalBytes / 2) return -1;
-      if (size <= Math.min(MAX_IGNORED_FILE_BYTES, maxFileBytes)) return size;
-      if (inGitFolder(path, repository))
-        return slashed(path).includes('/objects/pack/') ? maxFileBytes : MAX_GIT_FILE_BYTES;
-      return tree.isIgnored(path) ? -1 : maxFileBytes;
-    };
-    return baseline.absorb(paths, maxBytes, signal);
+    return baseline.absorb(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
   }
 
   async #openBaseline(signal: AbortSignal): Promise<Baseline> {

@@ -1,5 +1,6 @@
 import { type Change, newFolders } from '../workspace/change.ts';
-import { type CapturedChange, stateOf } from './states.ts';
+import { MIB } from './size-limits.ts';
+import { type CapturedChange, markOf, stateOf } from './states.ts';
 
 /** What a file tool's planned change will do, the folders that it will make included. */
 export function changesOf(change: Omit<Change, 'diff'>): CapturedChange[] {
@@ -13,11 +14,12 @@ export function changesOf(change: Omit<Change, 'diff'>): CapturedChange[] {
     after: { kind: 'folder', mode: 0o777 & ~umask },
     oldContent: () => undefined,
   } as const;
+  const old = file(bytes, stats?.mode ?? 0);
   return [
     ...newFolders(change).map((folder) => ({ path: folder, ...newFolder })),
     {
       path,
-      before: file(bytes, stats?.mode ?? 0),
+      before: old && stats && stats.size > MIB ? { ...old, mark: markOf(stats) } : old,
       after: file(after, mode ?? 0o666 & ~umask),
       oldContent: () => bytes,
     },

@@ -1,5 +1,5 @@
 import { mkdirSync, renameSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { contains, identityOf, isDirect, statOrNothing } from '../workspace/paths.ts';
 import { type FileChange, markOf } from './states.ts';
 
@@ -14,15 +14,19 @@ export interface Rename {
 
 /** `unfollowed` has the identity that each skipped folder had before the command. */
 export function findRenames(changes: FileChange[], unfollowed: ReadonlyMap<string, string>): Rename[] {
-  const lost = new Map<string | undefined, string>();
+  const lost = new Map<string | undefined, string[]>();
+  const add = (key: string | undefined, path: string) => lost.get(key)?.push(path) ?? lost.set(key, [path]);
   for (const { path, before, after } of changes) {
-    if (!after && before?.kind === 'opaque') lost.set(before.digest, path);
-    if (!after && unfollowed.has(path)) lost.set(unfollowed.get(path), path);
+    if (!after && before?.kind === 'opaque') add(before.digest, path);
+    if (!after && unfollowed.has(path)) add(unfollowed.get(path), path);
   }
   if (lost.size === 0) return [];
   return changes.flatMap(({ path, before, after }) => {
     const stats = before || !after ? undefined : statOrNothing(path);
-    const from = stats && lost.get(stats.isDirectory() ? identityOf(stats) : markOf(stats));
+    const candidates = (stats && lost.get(stats.isDirectory() ? identityOf(stats) : markOf(stats))) ?? [];
+    // Files that were unpacked together can share a size and a time.
+    const namesake = candidates.findIndex((each) => basename(each) === basename(path));
+    const [from] = candidates.splice(Math.max(namesake, 0), 1);
     return from ? [{ from, to: path }] : [];
   });
 }

@@ -1,18 +1,11 @@
-import { randomUUID } from 'node:crypto';
-import { dirname } from 'node:path';
-import { removeAbandonedTemporaries } from '../workspace/bytes.ts';
 import type { Repository } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
-import { displayPath, isDirect } from '../workspace/paths.ts';
+import { displayPath } from '../workspace/paths.ts';
 import type { FileDiff } from '../workspace/types.ts';
+import { recoverBackups } from './backups.ts';
 import type { Checkpoints } from './checkpoints.ts';
-import { branchesOf } from './git-guard.ts';
 import { byPath, type Step } from './journal.ts';
-import { type Move, planMoves } from './plan.ts';
-import { putBack } from './put-back.ts';
-import { canMoveBack, moveBack, type Rename } from './renames.ts';
 import { actionOf, type ChangedFile, differs, diffSteps } from './session-diff.ts';
-import { sight } from './states.ts';
 
 export interface RestoredPath {
   /** A git folder's refs and index go back together, under the folder's name. */
@@ -77,95 +70,30 @@ export class Restorer {
   }
 
   async revert(steps: Step[], { dryRun, overwrite = [] }: RestoreOptions, marks: Marks): Promise<RestoreResult> {
-    const name = (path: string) => displayPath(this.#root, path);
-    const label = ({ path, gitFolder }: Move) => name(gitFolder ?? path);
-    const planned = await planMoves(steps, {
-      journal: this.#checkpoints.journal,
-      repository: this.#repository,
-      index: this.#index,
-    });
-    const moves = planned.filter(({ obstacle }) => !obstacle);
-    const conflicts = new Map(
-      moves.flatMap((move) =>
-        move.conflict && !overwrite.includes(label(move)) ? [[label(move), move.conflict]] : [],
-      ),
-    );
-    const renames = netRenames(steps);
-    const possible = renames.filter(canMoveBack);
-    const failures = dryRun
-      ? []
-      : await this.#apply(
-          steps,
-          moves.filter((move) => !conflicts.has(label(move))),
-          possible,
-          marks,
-        );
-
-    const notCovered = new Map<string, string>([
-      ...steps.flatMap(({ unseen = [] }) =>
-        unseen.map((path) => [path, 'dependencies and build output are not followed'] as const),
-      ),
-      ...planned.flatMap(({ path, obstacle }) => (obstacle ? [[path, obstacle] as const] : [])),
-      ...renames.flatMap(({ from, to }) =>
-        possible.some((each) => each.to === to) ? [] : [[from, `it was moved to ${name(to)}`] as const],
-      ),
-      ...failures,
+    const [checkpoints, root, repository] = [this.#checkpoints, this.#root, this.#repository];
+    const [{ planRestore }, { leaveAlone }, { applyStages }, { describeRestore }] = await Promise.all([
+      import('./plan.ts'),
+      import('./leave-alone.ts'),
+      import('./apply.ts'),
+      import('./listing.ts'),
     ]);
-    const listed = new Map(
-      possible.map(({ from }): [string, RestoredPath] => [name(from), { path: name(from), action: 'move back' }]),
+    recoverBackups(checkpoints.journal.folder);
+    const plan = await planRestore(steps, { journal: checkpoints.journal, repository, index: this.#index });
+    const forced = new Set(overwrite);
+    leaveAlone(
+      plan.stages.flatMap(({ moves }) => moves),
+      steps,
+      root,
+      ({ path, gitFolder }) => forced.has(displayPath(root, gitFolder ?? path)),
     );
-    for (const move of moves.filter(({ path }) => !notCovered.has(path))) {
-      const { gitFolder, now, target } = move;
-      const [path, conflict] = [label(move), conflicts.get(label(move))];
-      const action = gitFolder ? 'git' : !target ? 'delete' : now ? 'restore' : 'recreate';
-      // A folder that comes or goes with its files needs no line of its own.
-      const isImplied = (target ?? now)?.kind === 'folder' && (action === 'delete' || action === 'recreate');
-      if (conflict || !isImplied) listed.set(path, { path, action, ...(conflict && { conflict }) });
-    }
-    return {
-      paths: [...listed.values()].sort((a, b) => (a.path < b.path ? -1 : 1)),
-      notCovered: [...notCovered].map(([path, reason]) => ({ path: name(path), reason })),
-    };
-  }
+    if (dryRun) return describeRestore(plan, steps, new Map(), root);
 
-  async #apply(steps: Step[], moves: Move[], renames: Rename[], marks: Marks): Promise<Map<string, string>> {
-    const { journal } = this.#checkpoints;
-    const group = randomUUID();
-    const changes = moves.map(({ path, now, target }) => ({
-      path,
-      before: now,
-      after: target,
-      oldContent: () => sight(path)?.bytes,
+    const stages = plan.stages.map(({ renames, moves }) => ({
+      renames,
+      moves: moves.filter(({ conflict, obstacle }) => !conflict && !obstacle),
     }));
     const reverts = [...new Set(steps.map((step) => step.group))];
-    await journal.add(
-      { group, ...marks, reverts, renames: renames.map(({ from, to }) => ({ from: to, to: from })) },
-      changes,
-    );
-
-    for (const folder of new Set([...byPath(steps).keys()].map(dirname)))
-      if (isDirect(folder)) removeAbandonedTemporaries(folder);
-    for (const rename of renames) moveBack(rename);
-    const failures = putBack(
-      moves.map(({ path, target }) => ({
-        path,
-        state: target,
-        content: () => (target ? journal.content(target) : undefined),
-      })),
-    );
-    this.#checkpoints.noteWritten(changes);
-    await journal.add({ group, complete: true, branches: branchesOf(changes, this.#repository) });
-    return failures;
+    const failures = await applyStages(stages, { ...marks, reverts }, { checkpoints, root, repository });
+    return describeRestore(plan, steps, failures, root);
   }
-}
-
-/** A thing that was moved twice goes straight back to where it began. */
-function netRenames(steps: Step[]): Rename[] {
-  const net: Rename[] = [];
-  for (const rename of steps.flatMap(({ renames = [] }) => renames)) {
-    const later = net.find(({ from }) => from === rename.to);
-    if (later) later.from = rename.from;
-    else net.push({ ...rename });
-  }
-  return net.filter(({ from, to }) => from !== to);
 }

@@ -1,10 +1,14 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { namesIn } from '../workspace/files.ts';
+import { recoverBackups } from './backups.ts';
 import { leaseBaseline } from './baseline.ts';
+import { BACKUP_SUFFIX } from './journal.ts';
 
 const DAY_MS = 24 * 3_600_000;
 const KEEP_MS = 30 * DAY_MS;
+/** However large a backup is, there is this long to notice that it is needed. */
+const BACKUP_GRACE_MS = 3 * DAY_MS;
 
 const inside = (folder: string): string[] =>
   namesIn(folder)
@@ -55,13 +59,24 @@ export class Retention {
 function prune(checkpoints: string, maxBytes: number): void {
   writeFileSync(join(checkpoints, 'pruned'), '');
   const isOld = (used: number) => Date.now() - used > KEEP_MS;
-  const contents = inside(join(checkpoints, 'sessions')).flatMap((session) => {
+  const stored = inside(join(checkpoints, 'sessions')).flatMap((session) => {
+    recoverBackups(session);
     const files = inside(session);
     if (!isOld(measure(session, [session, ...files]).used))
       return files.filter((file) => !file.endsWith('.jsonl')).map((file) => measure(file, [file]));
     rmSync(session, { recursive: true, force: true });
     return [];
   });
+  const isBackup = ({ path }: { path: string }) => path.endsWith(BACKUP_SUFFIX);
+  const contents = stored.filter((item) => !isBackup(item));
+
+  // Backups have a room of their own, so that one large file cannot push out every source file's history.
+  let backedUp = 0;
+  for (const { path, bytes, used } of stored.filter(isBackup).sort((a, b) => b.used - a.used)) {
+    backedUp += bytes;
+    if (backedUp > maxBytes && Date.now() - used > BACKUP_GRACE_MS) rmSync(path, { force: true });
+  }
+
   const copies = inside(join(checkpoints, 'workspaces')).map((folder) => measure(folder, inside(folder)));
 
   // A copy of a workspace can be made again, so those go before any old content does.

@@ -8,6 +8,8 @@ export interface FileState {
   kind: 'file' | 'link' | 'folder' | 'opaque';
   mode: number;
   digest?: string;
+  /** For a large file that was read all the same: what its digest would be as an opaque one. */
+  mark?: string;
 }
 
 export interface FileChange {
@@ -32,7 +34,16 @@ export interface Sighting {
   mark?: string;
 }
 
-export const markOf = ({ size, mtimeMs }: Stats): string => `${size}:${mtimeMs}`;
+/** In whole milliseconds, which a restored file can be given again. */
+export const markOf = ({ size, mtimeMs }: Stats): string => `${size}:${Math.floor(mtimeMs)}`;
+
+export function parseMark(mark: string): { size: number; mtimeMs: number } {
+  const [size = 0, mtimeMs = 0] = mark.split(':').map(Number);
+  return { size, mtimeMs };
+}
+
+/** Stored marks may have fractions of a millisecond. */
+export const wholeMark = (mark: string | undefined): string | undefined => mark?.replace(/\.\d+$/, '');
 
 /** Pipes, sockets and devices count as nothing. */
 export function look(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {

@@ -6,20 +6,15 @@ import { tryListing } from '../workspace/files.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
+import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './ignore-rules.ts';
 
+export { DEPENDENCIES };
+
 const MAX_PATHS = 300_000;
-/** An ignored folder is followed only this far, so that small ones are covered and build output is not. */
-const MAX_IGNORED_PATHS = 500;
-export const DEPENDENCIES = new Set([
-  'node_modules',
-  '.venv',
-  '__pycache__',
-  '.pytest_cache',
-  '.mypy_cache',
-  '.tox',
-  '.gradle',
-]);
+/** An ignored folder is followed only this far: less far if it is named like build output. */
+const MAX_IGNORED_PATHS = 10_000;
+const MAX_BUILD_PATHS = 500;
 /** The kernel drops events past its queue's 16,384 without Node hearing of it, so a burst means a full look. */
 const BURST = 4000;
 /** 9P, NFS, SMB and FUSE: changes made on the far side raise no event. */
@@ -133,8 +128,8 @@ export class Tree {
     if (this.skipped.has(path)) return this.#skip(path);
     const parent = this.#folders.get(dirname(path));
     const inGit = inGitFolder(path, this.#options.repository);
-    const allowance =
-      parent?.allowance ?? (!inGit && this.isIgnored(path, true) ? { left: MAX_IGNORED_PATHS } : undefined);
+    const left = isBuildFolderName(path) ? MAX_BUILD_PATHS : MAX_IGNORED_PATHS;
+    const allowance = parent?.allowance ?? (!inGit && this.isIgnored(path, true) ? { left } : undefined);
     const folder: Folder = {
       names: new Set(),
       rules: inGit ? [] : (parent?.rules ?? rulesAbove(path, this.#options.repository)),

@@ -74,8 +74,8 @@ export async function travel(
 
 function stepping(to: 'undo' | 'redo', steps: Step[], latestRun: string | undefined): { steps: Step[]; head?: string } {
   const canRedo = ({ reverts, redo }: Step) => reverts !== undefined && !redo;
-  const canUndo = ({ group, reverts, redo, changes, renames }: Step) =>
-    reverts ? redo && group === steps[0]?.group : changes.length > 0 || renames;
+  const canUndo = ({ group, reverts, redo, changes, renames, lost }: Step) =>
+    reverts ? redo && group === steps[0]?.group : changes.length > 0 || renames || lost;
   const latest = steps.find(to === 'redo' ? canRedo : canUndo);
   // Once there are newer prompts, going back to where the conversation stood would drop them.
   return {

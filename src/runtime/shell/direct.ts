@@ -7,6 +7,7 @@ import { slashed } from '../platform.ts';
 import { endTree, ownGroup } from './end-tree.ts';
 import { Job } from './job.ts';
 import type { Launch, LaunchOptions } from './launcher.ts';
+import { Meter } from './meter.ts';
 import { quote } from './programs.ts';
 
 export interface DirectOptions {
@@ -33,14 +34,15 @@ export class DirectLauncher implements Launch {
     return [...this.#jobs].every((job) => job.isService);
   }
 
-  async launch(command: string, onOutput: (text: string) => void, { withInput, service }: LaunchOptions): Promise<Job> {
+  async launch(command: string, onOutput: (text: string) => void, options: LaunchOptions): Promise<Job> {
+    const { withInput, service, source } = options;
     const { bash, cwd, env, folder } = this.#options;
     const script = slashed(join(folder, `${this.#count++}.sh`));
     const groupFile = `${script}.group`;
     // In a file, since a Windows command line holds 32 KiB, and bash would read its backslashes differently.
     writeFileSync(script, `exec 2>&1; echo $$ >${quote(groupFile)}; eval ${quote(command)}`, { mode: 0o600 });
-    const options = { cwd, env, ...ownGroup() };
-    const child = spawn(bash, [script], { ...options, stdio: [withInput ? 'pipe' : 'ignore', 'pipe', 'ignore'] });
+    const spawning = { cwd, env, ...ownGroup() };
+    const child = spawn(bash, [script], { ...spawning, stdio: [withInput ? 'pipe' : 'ignore', 'pipe', 'ignore'] });
     const [input, output] = [child.stdin ?? undefined, child.stdout] as [Socket | undefined, Socket];
     if (service) for (const handle of [child, input]) handle?.unref();
     const signal = (name: 'TERM' | 'KILL') => {
@@ -48,9 +50,11 @@ export class DirectLauncher implements Launch {
       // Windows loses the parent of bash's own programs, such as sleep. Bash keeps groups of its own that have them.
       const group = Number(ifExists(() => readFileSync(groupFile, 'latin1')));
       if (name === 'KILL' && group > 1)
-        spawn(bash, ['-c', `kill -KILL -- -${group}`], { ...options, stdio: 'ignore' }).on('error', () => {});
+        spawn(bash, ['-c', `kill -KILL -- -${group}`], { ...spawning, stdio: 'ignore' }).on('error', () => {});
     };
-    const job = new Job({ confinement: 'none', channel: { input, output }, service, onOutput, signal });
+    const channel = { input, output, received: () => output.bytesRead };
+    const meter = new Meter(source ?? command, channel.received);
+    const job = new Job({ confinement: 'none', channel, meter, service, onOutput, signal });
     child.on('spawn', () => job.started(child.pid ?? 0));
     child.on('exit', (code) => job.exited(code ?? 137));
     child.on('error', ({ message }) => {

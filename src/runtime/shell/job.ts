@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { deferred } from '../deferred.ts';
 import type { Confinement } from '../policy/modes.ts';
+import type { Meter } from './meter.ts';
 
 /** How long to wait for output after the shell has ended, when something that it left behind holds the pipe. */
 const DRAIN_MS = 50;
@@ -9,6 +10,8 @@ const KILL_GRACE_MS = 500;
 export interface Channel {
   output: Socket;
   input?: Socket;
+  /** How many bytes of output have been read. */
+  received(): number;
   /** Called once the command has exited. */
   release?(): void;
 }
@@ -16,6 +19,7 @@ export interface Channel {
 export interface JobWiring {
   confinement: Confinement;
   channel: Channel;
+  meter: Meter;
   service?: boolean;
   onOutput(text: string): void;
   signal(name: 'TERM' | 'KILL', group: number): void;
@@ -25,6 +29,7 @@ export interface JobWiring {
 export class Job {
   readonly confinement: Confinement;
   readonly isService: boolean;
+  readonly meter: Meter;
   /** The exit status, once the output is in too. */
   readonly finished: Promise<number>;
   readonly #wiring: JobWiring;
@@ -35,6 +40,7 @@ export class Job {
   constructor(wiring: JobWiring) {
     this.#wiring = wiring;
     this.confinement = wiring.confinement;
+    this.meter = wiring.meter;
     this.isService = wiring.service ?? false;
     const { output, input, release } = wiring.channel;
     if (this.isService) output.unref();
@@ -67,7 +73,8 @@ export class Job {
     this.#group.resolve(group);
   }
 
-  exited(status: number): void {
+  exited(status: number, report = ''): void {
+    this.meter.ended(report);
     this.#group.resolve(0);
     this.#exit.resolve(status);
   }

@@ -7,8 +7,10 @@ import { deferred } from '../deferred.ts';
 import { PLATFORM, type Platform } from '../platform.ts';
 import type { Confinement } from '../policy/modes.ts';
 import { Job } from './job.ts';
+import { Meter } from './meter.ts';
 import type { PipePool } from './pipes.ts';
 import { quote } from './programs.ts';
+import { SandboxProcesses } from './usage.ts';
 
 const readFields = (...names: string[]): string => names.map((name) => `IFS= read -r -d '' a3s_${name}`).join(' && ');
 
@@ -21,11 +23,14 @@ const AWAIT = [
   'eval -- "$a3s_command"',
 ].join('; ');
 
+/** The last line also reports when the command ended, and what its processes wrote. */
 const RUN = `set -m
 trap 'kill -KILL -- "-$!"' TERM PIPE
 "$BASH" -c ${quote(AWAIT)} bash <&0 &
 wait "$!"
-echo "exited $1 $?"`;
+a3s_status=$?
+IFS= read -r -d '' a3s_usage </proc/self/io
+echo exited "$1" "$a3s_status" $EPOCHREALTIME $a3s_usage`;
 
 /**
  * Reads requests of four NUL-ended fields, numbered from 0, and hands each command to a fresh bash with a process
@@ -61,6 +66,8 @@ export interface LauncherOptions {
 }
 
 export interface LaunchOptions {
+  /** The command as it was given, if what runs is a rewriting of it. */
+  source?: string;
   withInput?: boolean;
   /** It serves a3s and not the model, so it keeps neither its launcher nor the process alive. */
   service?: boolean;
@@ -78,6 +85,7 @@ export class Launcher {
   readonly #options: LauncherOptions;
   readonly #process: ChildProcessWithoutNullStreams;
   readonly #jobs = new Map<string, Job>();
+  #sandbox: SandboxProcesses | undefined;
   #alive = true;
   #closing = false;
   #count = 0;
@@ -106,10 +114,14 @@ export class Launcher {
     this.#process.stdout.on('data', (text) => {
       const lines = (partial + text).split('\n');
       partial = lines.pop() ?? '';
-      for (const [word, id = '', value] of lines.map((line) => line.split(' '))) {
+      for (const line of lines) {
+        const [word, id = '', value, ...report] = line.split(' ');
+        const job = this.#jobs.get(id);
         if (word === 'ready') ready.resolve();
-        else if (word === 'started') this.#jobs.get(id)?.started(Number(value));
-        else this.#jobs.get(id)?.exited(Number(value));
+        else if (word === 'started') {
+          job?.meter.started(Number(value), line.length + 1);
+          job?.started(Number(value));
+        } else job?.exited(Number(value), report.join(' '));
       }
     });
     this.#process.on('error', (error) => (complaint = error.message));
@@ -150,9 +162,12 @@ export class Launcher {
     const { withInput, service, leavesProcesses } = options;
     const { pipes, confinement } = this.#options;
     const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
+    const channel = pipes.open(output, input);
+    if (confinement === 'write' && process.platform === 'linux') this.#sandbox ??= new SandboxProcesses(this.pid ?? 0);
     const job = new Job({
       confinement,
-      channel: pipes.open(output, input),
+      channel,
+      meter: new Meter(options.source ?? command, channel.received, this.#sandbox),
       service,
       onOutput,
       signal: (name, group) => this.#request('signal', name, String(group), ''),

@@ -42,23 +42,26 @@ export class PipePool {
     const output = new Socket({ fd, writable: false }).on('end', () => this.#free.push(outputPath));
     // A writer of our own keeps the pipe from ending before the command has opened it.
     const placeholder = openForWriting(outputPath);
+    let rest = 0;
     return {
       output,
+      received: () => output.bytesRead + rest,
       input: inputPath ? new Socket({ fd: openForWriting(inputPath), readable: false }) : undefined,
       release() {
         closeSync(placeholder);
-        if (!output.destroyed) readRest(fd, output);
+        if (!output.destroyed) readRest(fd, output, (size) => (rest += size));
       },
     };
   }
 }
 
 /** macOS raises no event when a FIFO loses its last writer, so its end is read and not waited for. */
-function readRest(fd: number, output: Socket): void {
+function readRest(fd: number, output: Socket, onRead: (size: number) => void): void {
   try {
     for (let reads = 0; reads < LAST_READS; reads++) {
       const size = readSync(fd, scratch);
       if (size === 0) return void output.push(null);
+      onRead(size);
       output.push(Buffer.from(scratch.subarray(0, size)));
     }
   } catch {

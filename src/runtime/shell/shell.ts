@@ -16,6 +16,7 @@ import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import { findBash } from './bash.ts';
 import type { Job } from './job.ts';
 import { type Launch, Launcher, type LaunchOptions } from './launcher.ts';
+import type { Meter } from './meter.ts';
 import { PipePool } from './pipes.ts';
 import { findProgram } from './programs.ts';
 
@@ -66,7 +67,8 @@ export class Shell {
   #folder: string | undefined;
   /** What the latest command that could write had no way to change. */
   #sealed: string[] = [];
-  #writers = 0;
+  readonly #writers = new Set<Meter>();
+  readonly #listeners = new Set<(meter: Meter) => void>();
   #mayHaveStragglers = false;
   #probe: Promise<A3sError | undefined> | undefined;
 
@@ -99,9 +101,17 @@ export class Shell {
     if (confinement === 'read' || options.service) return job;
     this.lastSandboxedCommand = confinement === 'write' ? command : '';
     this.#mayHaveStragglers ||= leavesProcesses;
-    this.#writers++;
-    job.finished.then(() => this.#writers--);
+    this.#writers.add(job.meter);
+    job.finished.then(() => this.#writers.delete(job.meter));
+    for (const listener of this.#listeners) listener(job.meter);
     return job;
+  }
+
+  /** Tells of each command that may write, those that are running first. Gives the way to stop. */
+  watchWriters(listener: (meter: Meter) => void): () => void {
+    for (const meter of this.#writers) listener(meter);
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
   }
 
   get launcherPids(): number[] {
@@ -110,7 +120,7 @@ export class Shell {
 
   /** Whether a command may be changing files although no call is waiting for it. */
   get hasBackgroundWork(): boolean {
-    return this.#writers > 0 || this.#mayHaveStragglers;
+    return this.#writers.size > 0 || this.#mayHaveStragglers;
   }
 
   explain(output: string, failed: boolean, confinement: Confinement): Hint | undefined {

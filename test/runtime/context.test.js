@@ -175,3 +175,17 @@ describe('limits', () => {
     expect(lastRequest(world)).not.toContain('You are repeating');
   });
 });
+
+test("the first message gives git's status and the toolchain, and runs none of the repository's programs", async () => {
+  const files = { 'package.json': '{"dependencies":{"x":"1"}}', 'a.js': '1', '.gitattributes': '* filter=x' };
+  const world = await createWorld({ files: { ...files, '.venv/pyvenv.cfg': '' } });
+  world.initGit();
+  world.sh('git config filter.x.clean "touch ../ran; cat" && git config core.fsmonitor "touch ../ran"');
+  world.write('a.js', '2');
+  world.write('x\n<b>', '');
+  await world.send();
+  const { text } = world.model.requests[0].steps.find((step) => step.text.includes('<workspace'));
+  expect(text).toContain('Uncommitted at the start: M a.js, ?? "x\\n\\u003cb>".');
+  expect(text).toMatch(/On PATH: node.*The virtual environment .venv is not active. There is no node_modules yet./);
+  expect(world.exists('../ran')).toBe(false);
+});

@@ -42,7 +42,10 @@ export async function briefModel(context: RunContext): Promise<void> {
   const { bucket } = context.bench;
   const { log, root, config, mode, effort } = state;
   if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root)))
-    await log.announce('workspace', (await bucket?.overview(log.env.now())) ?? overview(root, log.env.now()));
+    await log.announce(
+      'workspace',
+      (await bucket?.overview(log.env.now())) ?? (await overview(root, log.env.now(), context.bench.index, config.env)),
+    );
 
   // The user's own files may import from anywhere; a repository's only from itself.
   const personal = [join(config.home.a3s, 'AGENTS.md'), join(config.home.user, '.claude', 'CLAUDE.md')];

@@ -1,40 +1,77 @@
 import { opendirSync } from 'node:fs';
+import type { Environment } from '../home.ts';
 import { PLATFORM, type Platform } from '../platform.ts';
-import { branchOf, repositoryOf } from '../workspace/git.ts';
+import { within } from '../within.ts';
+import { branchOf, gitRoot, repositoryOf } from '../workspace/git.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
+import { foldersDown } from './instructions.ts';
+import { describeToolchain } from './toolchain.ts';
 
 const MAX_ENTRIES = 40;
 const MAX_SCANNED = 1000;
+const MAX_CHANGED_PATHS = 12;
+/** In a repository so large that git takes longer, the model can ask for itself. */
+const STATUS_TIMEOUT_MS = 300;
 /** Where the bash tool's description does not hold. */
 const SHELL_NOTES: Partial<Record<Platform, string>> = {
   darwin: 'bash may be 3.2, with BSD tools. In the sandbox use $TMPDIR, not /tmp.',
   win32: 'Commands run in Git Bash, with no sandbox. Write paths with forward slashes, and /dev/null, not NUL.',
 };
 
-/** A first look at the workspace, at a cost that does not grow with it. */
-export function overview(root: string, now: number): string {
-  const repository = repositoryOf(root);
-  const branch = branchOf(repository);
+/** What a model would otherwise spend its first round finding out, at a cost that is bounded whatever the workspace's size. */
+export async function overview(root: string, now: number, index: GitIndex, env: Environment): Promise<string> {
+  const git = describeGit(root, index);
+  const folders = foldersDown(gitRoot(root) ?? root, root).reverse();
+  const [own = [], ...above] = folders.map(entriesOf);
+  const toolchain = describeToolchain(folders, [own, ...above].flat(), env);
   return [
     `<workspace path=${JSON.stringify(root)}>`,
     `Platform: ${process.platform} ${process.arch}. Date: ${new Date(now).toISOString().slice(0, 10)}.`,
     ...(SHELL_NOTES[PLATFORM] ? [SHELL_NOTES[PLATFORM]] : []),
-    repository ? `Git repository${branch ? `, on branch ${branch}` : ''}.` : 'Not a git repository.',
-    `Top level: ${listing(root)}`,
+    await git,
+    `Top level: ${listing(own)}`,
+    ...(toolchain.length > 0 ? [toolchain.join(' ')] : []),
     '</workspace>',
   ].join('\n');
 }
 
-function listing(root: string): string {
+async function describeGit(root: string, index: GitIndex): Promise<string> {
+  const repository = repositoryOf(root);
+  if (!repository) return 'Not a git repository.';
+  const [top, branch] = [gitRoot(root), branchOf(repository)];
+  const place = `Git repository${top === root ? '' : ` at ${JSON.stringify(top)}`}${branch ? `, on branch ${branch}` : ''}.`;
+  const status = await within(STATUS_TIMEOUT_MS, (signal) => index.status(signal)).catch(() => undefined);
+  if (!status) return place;
+  const rows = [...status].map(([path, state]) => `${state.trim()} ${quoted(path || '.')}`);
+  return `${place} ${rows.length > 0 ? `Uncommitted at the start: ${firstOf(rows, MAX_CHANGED_PATHS)}.` : 'No uncommitted changes here at the start.'}`;
+}
+
+/** A file's name cannot pass for a line or a tag of ours. */
+const quoted = (name: string): string =>
+  /[\p{Cc}<]/u.test(name) ? JSON.stringify(name).replaceAll('<', '\\u003c') : name;
+
+const firstOf = (items: string[], most: number): string =>
+  items.slice(0, most).join(', ') + (items.length > most ? ', and more' : '');
+
+function entriesOf(root: string): string[] {
   const names: string[] = [];
   const folder = opendirSync(root);
   for (let entry = folder.readSync(); entry && names.length < MAX_SCANNED; entry = folder.readSync()) {
     if (entry.name !== '.git' && entry.name !== '.a3s') names.push(entry.name + (entry.isDirectory() ? '/' : ''));
   }
   folder.closeSync();
+  return names;
+}
+
+function listing(names: string[]): string {
   const dotted = (name: string) => Number(name.startsWith('.'));
-  const shown = names
-    .sort()
-    .sort((a, b) => dotted(a) - dotted(b))
-    .slice(0, MAX_ENTRIES);
-  return (shown.join(', ') || '(empty)') + (names.length > MAX_ENTRIES ? ', and more' : '');
+  return (
+    firstOf(
+      names
+        .toSorted()
+        .sort((a, b) => dotted(a) - dotted(b))
+        .map(quoted),
+      MAX_ENTRIES,
+    ) || '(empty)'
+  );
 }

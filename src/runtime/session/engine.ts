@@ -42,8 +42,8 @@ export class Engine {
     return this.#bench.restorer;
   }
 
-  gitStatus(): Promise<Map<string, string>> {
-    return this.#bench.index.status();
+  async gitStatus(): Promise<Map<string, string>> {
+    return (await this.#bench.index.status()) ?? new Map();
   }
 
   files(): AsyncGenerator<string[]> {

@@ -76,10 +76,10 @@ export class GitIndex {
    * git's two-letter state of each path below the root that is not as committed. A folder that is
    * untracked as a whole ends in a slash. Comparing files would run their filters, so those are blanked.
    */
-  async status(): Promise<Map<string, string>> {
+  async status(signal?: AbortSignal): Promise<Map<string, string> | undefined> {
     const top = this.#repository && gitRoot(this.#root);
     const keys = top && (await this.#git(['config', '-z', '--name-only', '--list'], top));
-    if (!top || !keys) return new Map();
+    if (!top || !keys) return undefined;
     const blanks = keys
       .filter((key) => key.startsWith('filter.'))
       .flatMap((key, n) => [
@@ -100,9 +100,9 @@ export class GitIndex {
       '--ignore-submodules=dirty',
       '.',
     ];
-    const rows = (await this.#git(args, this.#root, variables)) ?? [];
+    const rows = await this.#git(args, this.#root, variables, signal);
     const depth = this.#root === top ? 0 : relative(top, this.#root).length + 1;
-    return new Map(rows.map((row) => [row.slice(3 + depth), row.slice(0, 2)]));
+    return rows && new Map(rows.map((row) => [row.slice(3 + depth), row.slice(0, 2)]));
   }
 
   /** The blobs that each path has had in the history and index of the repository at `top`. Only new commits are read again. */
@@ -143,10 +143,21 @@ export class GitIndex {
     return this.#git(['ls-files', '-z', ...args], cwd, variables);
   }
 
-  async #git(args: string[], cwd: string, variables?: Environment): Promise<string[] | undefined> {
+  async #git(
+    args: string[],
+    cwd: string,
+    variables?: Environment,
+    signal?: AbortSignal,
+  ): Promise<string[] | undefined> {
     const git = this.#findGit();
     const { execFile } = await import('node:child_process');
-    const options = { cwd, env: { HOME: this.#env.HOME, ...variables }, maxBuffer: 1 << 30, timeout: 30_000 };
+    const options = {
+      cwd,
+      env: { HOME: this.#env.HOME, XDG_CONFIG_HOME: this.#env.XDG_CONFIG_HOME, ...variables },
+      signal,
+      maxBuffer: 1 << 30,
+      timeout: 30_000,
+    };
     return new Promise((resolve) => {
       if (!git) return resolve(undefined);
       execFile(git, ['-c', 'core.fsmonitor=', ...args], options, (error, stdout) =>

@@ -76,6 +76,7 @@ export async function runChat(host: ChatHost): Promise<void> {
   try {
     await occupyTerminal(display, chat.finished);
   } finally {
+    keyboard.keepUnsent();
     title.restore();
     const parting = chat.page?.abandon?.();
     if (parting) chat.note(parting, 'warning');

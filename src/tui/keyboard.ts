@@ -255,7 +255,21 @@ export class Keyboard {
     // Keys typed ahead of `/ide` are not a prompt, and a prompt typed ahead of `/model x` is for that model.
     if (text.startsWith('/') && !chat.dialog && chat.isBusy === wasBusy)
       this.#finishFirst(() => Promise.race([submitted, sleep(COMMAND_WAIT_MS, undefined, { ref: false })]));
+    this.#remember(text);
+  }
+
+  /** Puts what was never sent into the history, where ↑ finds it in the next chat. */
+  keepUnsent(): void {
+    const { turns, draft } = this.#chat;
+    const texts = [...turns.steering, ...turns.queue]
+      .map((waiting) => waiting.draft)
+      .concat(draft)
+      .map(fullText);
+    for (const text of texts) if (text.trim()) this.#remember(text, true);
+  }
+
+  #remember(text: string, isOnlyCopy = false): void {
     // What follows /login is a token, even if it is refused.
-    this.#history.add((text.startsWith('/') ? text.trimEnd() : text).replace(/^(\s*\/login)\s.*/is, '$1'));
+    this.#history.add((text.startsWith('/') ? text.trimEnd() : text).replace(/^(\s*\/login)\s.*/is, '$1'), isOnlyCopy);
   }
 }

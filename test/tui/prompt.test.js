@@ -263,3 +263,15 @@ describe('during a turn', () => {
     expect(world.exists('ran')).toBe(false);
   });
 });
+
+test('a draft outlives a hang-up', async () => {
+  const { world, terminal } = await open();
+  terminal.type('half a thought');
+  await terminal.sees('half a thought');
+  process.kill(terminal.pid, 'SIGHUP');
+  await terminal.exited;
+  const next = world.terminal();
+  await next.sees('% context');
+  next.type(KEYS.up);
+  await next.sees('half a thought');
+});

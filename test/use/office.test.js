@@ -11,6 +11,7 @@ import {
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { confirmSave, revisionOf } from '../../src/use/office/files.ts';
+import { RecoveryCopies } from '../../src/use/office/recovery.ts';
 import { changedParts, documentParts, links, officeClient, partsOf, workbookParts, zipOf } from '../support/office.js';
 import { useWorld } from '../support/use.js';
 
@@ -287,6 +288,19 @@ describe('saving', () => {
     expect(await refusal('close', { path: 'a.xlsx' })).toBe('unsaved_changes');
     await ok('save', { path: 'a.xlsx', as: 'mine.xlsx' });
     expect([await values('a.xlsx'), await values('mine.xlsx')]).toEqual([[9], [8, 2]]);
+  });
+
+  test('unsaved edits are kept in a copy that a later process names, until they are saved', async () => {
+    const { ok, values } = await office({ 'a.xlsx': ONE_CELL });
+    const { path, recoveryCopy } = await ok('apply_batch', {
+      path: 'a.xlsx',
+      operations: [set('/S/B1', 2)],
+      save: false,
+    });
+    expect(await values(recoveryCopy)).toEqual([1, 2]);
+    expect(new RecoveryCopies(join(recoveryCopy, '../..')).left(path)).toEqual([recoveryCopy]);
+    await ok('save', { path: 'a.xlsx' });
+    expect(existsSync(recoveryCopy)).toBe(false);
   });
 
   test('its outcome is what the disk shows, and unknown if that is neither version', () => {

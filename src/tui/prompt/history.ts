@@ -22,10 +22,10 @@ export class PromptHistory {
     this.#workspace = workspace;
   }
 
-  add(text: string): void {
+  add(text: string, isOnlyCopy = false): void {
     this.#browsing = undefined;
     (this.#entries ?? this.#unloaded).push(text);
-    if (text.length > MAX_SAVED_CHARACTERS) return;
+    if (text.length > MAX_SAVED_CHARACTERS && !isOnlyCopy) return;
     withoutFailing(() => {
       mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
       appendFileSync(

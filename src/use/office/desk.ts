@@ -7,6 +7,7 @@ import { blankEntries, entriesFor, entriesOf, extensionOf, isNative, kindOf, ref
 import { PAGE_CHARACTERS, pageOf, problemsIn } from './inspect.ts';
 import { Package } from './package/package.ts';
 import { type Entry, readZip, unpack, writeZip } from './package/zip.ts';
+import type { RecoveryCopies } from './recovery.ts';
 
 export type Convert = (bytes: Buffer, from: string, to: string) => Promise<Buffer>;
 
@@ -26,6 +27,11 @@ interface Held {
 /** The documents in use. Of a saved one only the revision is kept, so idle documents cost no memory. */
 export class Desk {
   readonly #held = new Map<string, Held>();
+  readonly #copies: RecoveryCopies;
+
+  constructor(copies: RecoveryCopies) {
+    this.#copies = copies;
+  }
 
   list() {
     return {
@@ -44,7 +50,8 @@ export class Desk {
     const { parts, revision } = this.#read(path);
     const pattern = literally(text ?? '', 'i');
     const matches = ({ value, formula, date }: Item): boolean => pattern.test([value, formula, date].join('\0'));
-    return { revision, ...pageOf(kindOf(parts).edit(parts).read(node), offset, matches) };
+    const recoveryCopy = this.#copies.left(path).at(-1);
+    return { revision, recoveryCopy, ...pageOf(kindOf(parts).edit(parts).read(node), offset, matches) };
   }
 
   rawXml(path: string, part?: string, offset = 0) {
@@ -83,8 +90,9 @@ export class Desk {
     if (expected && expected !== revision) throw conflict(path, expected, revision);
     const { entries, replaced } = applyBatch(original, operations);
     if (save) return { ...this.#write(path, entries, revision), saved: true, replaced };
+    const recoveryCopy = this.#copies.keep(path, writeZip(entries));
     this.#held.set(realLocation(path), { revision, unsaved: entries });
-    return { path, revision, saved: false, replaced };
+    return { path, revision, saved: false, replaced, recoveryCopy };
   }
 
   save(path: string, as?: string) {
@@ -92,12 +100,13 @@ export class Desk {
     if (!as || realLocation(as) === realLocation(path))
       return this.#heldAt(path)?.unsaved ? this.#write(path, entries, revision) : { path, revision };
     const saved = this.#writeNew(as, entriesFor(as, entries));
-    this.#held.delete(realLocation(path));
+    this.close(path, true);
     return saved;
   }
 
   close(path: string, discard = false) {
     if (!discard) this.#requireSaved(path);
+    this.#copies.drop(path);
     return { closed: this.#held.delete(realLocation(path)) };
   }
 
@@ -147,6 +156,7 @@ export class Desk {
 
   #write(path: string, entries: Entry[], before: string | undefined): { path: string; revision: string } {
     const revision = writeDocument(path, writeZip(entries), before);
+    this.#copies.drop(path);
     this.#held.set(realLocation(path), { revision });
     return { path, revision };
   }

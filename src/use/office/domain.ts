@@ -1,5 +1,6 @@
 import type { CreateDomain, Diagnostic, Host, Installed, Work } from '../domain.ts';
 import { convert, findLibreOffice, HOW_TO_GET, libreOfficeVersion, requireLibreOffice } from './libreoffice.ts';
+import { RecoveryCopies } from './recovery.ts';
 import { SKILL } from './skill.ts';
 import { officeTools } from './tools.ts';
 
@@ -28,7 +29,12 @@ function diagnose(host: Host): Diagnostic {
     version: VERSION,
     message: `docx, xlsx and pptx are built in. Old formats and PDF export ${rest}.`,
     compat: { provider: 'libreoffice', readiness: path ? 'ready' : 'missing', path },
-    suggestions: path ? [] : [HOW_TO_GET],
+    suggestions: [
+      ...(path ? [] : [HOW_TO_GET]),
+      ...new RecoveryCopies(host.dataDir)
+        .left()
+        .map((copy) => `Unsaved edits are kept in ${copy}. Use it or delete it.`),
+    ],
   };
 }
 

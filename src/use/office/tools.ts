@@ -3,6 +3,7 @@ import { defineTool, type Host, INSTALLED, type Installed, type UseTool, type Wo
 import type { Convert, Desk } from './desk.ts';
 import { OPERATION, VALUE } from './editor.ts';
 import { convert } from './libreoffice.ts';
+import { RecoveryCopies } from './recovery.ts';
 
 const READS = { readOnly: true, openWorld: false };
 const ASKS = { readOnly: false, openWorld: false };
@@ -18,10 +19,10 @@ const maybe = {
 const strings = z.array(z.string());
 const revision = z.string();
 const items = z.array(z.looseObject({ node: z.string(), value: VALUE }));
-const PAGE = z.object({ revision, items, next: maybe.offset });
+const PAGE = z.object({ revision, items, next: maybe.offset, recoveryCopy: maybe.text });
 const SAVED = { path, revision };
 
-function pageText({ revision, items, next }: z.infer<typeof PAGE>): string {
+function pageText({ revision, items, next, recoveryCopy }: z.infer<typeof PAGE>): string {
   const lines = items.map(({ node, value, ...rest }) =>
     [
       node,
@@ -31,6 +32,7 @@ function pageText({ revision, items, next }: z.infer<typeof PAGE>): string {
   );
   return [
     `revision ${revision}`,
+    ...(recoveryCopy ? [`Tell the user: edits that another session never saved are kept in ${recoveryCopy}.`] : []),
     ...lines,
     ...(next ? [`More from offset ${next}.`] : lines.length > 0 ? [] : ['Nothing found.']),
   ].join('\n');
@@ -38,7 +40,8 @@ function pageText({ revision, items, next }: z.infer<typeof PAGE>): string {
 
 export function officeTools(host: Host, install: (work: Work) => Promise<Installed>): UseTool[] {
   let opened: Promise<Desk> | undefined;
-  const desk = (): Promise<Desk> => (opened ??= import('./desk.ts').then(({ Desk }) => new Desk()));
+  const desk = (): Promise<Desk> =>
+    (opened ??= import('./desk.ts').then(({ Desk }) => new Desk(new RecoveryCopies(host.dataDir))));
   const converter =
     (work: Work): Convert =>
     (...args) =>
@@ -133,7 +136,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
         save: maybe.flag,
         revision: maybe.text,
       }),
-      output: z.object({ ...SAVED, saved: z.boolean(), replaced: z.int() }),
+      output: z.object({ ...SAVED, saved: z.boolean(), replaced: z.int(), recoveryCopy: maybe.text }),
       risk: OVERWRITES,
       paths: { path: 'write' },
       run: async ({ path, operations, save = true, revision }) =>

@@ -492,14 +492,15 @@ test.each([
 
 test('the Seatbelt profile follows the same layout, and no path is part of its text', () => {
   const layout = {
-    writable: ['/w") (allow default'],
+    root: '/w',
+    mounts: [
+      { kind: 'hidden', path: '/h' },
+      { kind: 'write', path: '/w") (allow default' },
+    ],
     pinned: ['/pin'],
     readOnly: ['/ro'],
-    hidden: ['/h'],
     blanked: ['/env'],
     locked: ['/key'],
-    outputFolder: '/out',
-    cacheFolder: '/cache',
   };
   const rulesOf = (canWrite) => {
     const [, profile, ...rest] = seatbeltArguments(layout, {
@@ -516,7 +517,7 @@ test('the Seatbelt profile follows the same layout, and no path is part of its t
     );
   };
   expect(rulesOf(true)).toMatch(
-    /deny default.*allow file-write\* \(subpath \/w.*deny file-write\* \(subpath \/ro.*deny file-read-data.*\/h.*\/env.*\/key/s,
+    /deny default.*deny file-read-data.*\/h.*allow file-read-data file-write\* \(subpath \/w.*deny file-write\* \(subpath \/ro.*deny file-read-data.*\/env.*\/key/s,
   );
-  expect(rulesOf(false)).not.toMatch(/subpath \/w|\(remote ip\)/);
+  expect(rulesOf(false)).not.toMatch(/write\* \(subpath \/w|\(remote ip\)/);
 });

@@ -98,6 +98,7 @@ const settings = {
   permissions: cumulative(block({ deny: rules, ask: rules, allow: rules })),
   sandbox: block({
     network: flag,
+    readable: list(text),
     writable: list(text),
     allowHosts: list(
       matching(HOST_PATTERN, 'a list of hosts such as "example.com" or "*.example.com", without http://'),

@@ -53,6 +53,7 @@ function inWords(settings: Settings, variables: string[]): string[] {
       settings.telemetry?.captureContent ? 'send traces, with your prompts and code, to' : 'send traces to',
       [settings.telemetry && (settings.telemetry.endpoint ? publicAddress(settings.telemetry.endpoint) : 'nowhere')],
     ],
+    ['let commands read', sandbox?.readable],
     ['let commands write to', sandbox?.writable],
     ['keep and recall memories in', [settings.memoryDir]],
     ['keep your sessions in', describeStorage(settings)],

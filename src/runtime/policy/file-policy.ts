@@ -57,10 +57,12 @@ export class FilePolicy {
     if (use === 'write' && state.mode === 'plan') return PLAN_DENIAL;
     const caution = firstRule('ask');
 
-    const open = paths.filter((path) => !this.#grants.has(this.#grantFor(use, path)));
-    const grants = caution ? undefined : open.map((path) => this.#grantFor(use, path));
+    const open = paths.filter(
+      (path) => !this.#grants.has(this.#grantFor(use, path)) && !this.#boundary.tmp.holds(path),
+    );
+    const grants = caution ? undefined : [...new Set(open.map((path) => this.#offer(use, path)))];
     for (const path of open) {
-      const crossing = this.#crossing(tool, use, path);
+      const crossing = this.#crossing(tool, use, path, state);
       if (crossing)
         return asking(state, `${displayPath(this.#boundary.root, path)} ${crossing}.`, {
           crossesBoundary: true,
@@ -81,6 +83,7 @@ export class FilePolicy {
 
   /** Settles once it is known whether these paths are committed. */
   async prepare(paths: string[]): Promise<void> {
+    await this.#boundary.prepare(paths);
     if (paths.some(mayBeSecret)) await this.#index.load();
   }
 
@@ -122,13 +125,20 @@ export class FilePolicy {
     return !this.rules('allow', 'read').some((rule) => rule.namesFile && this.matches(rule, path));
   }
 
-  #crossing(tool: string, use: 'read' | 'write', path: string): string | undefined {
+  #crossing(tool: string, use: 'read' | 'write', path: string, state: PolicyState): string | undefined {
     if (this.#isClosedSecret(path)) return 'is a secret file, and what the model reads goes to its server';
+    // A command could do the same unasked.
+    if (state.sandboxOff && state.mode === 'auto' && !this.#boundary.isHidden(path) && !contains('/proc', path))
+      return undefined;
     const crossing = this.#boundary.crossing(path, use);
     const isMeant = (rule: Rule) => rule.isAbsolute && this.matches(rule, path);
     return use === 'read' && !this.#boundary.isHidden(path) && this.rules('allow', tool).some(isMeant)
       ? undefined
       : crossing;
+  }
+
+  #offer(use: 'read' | 'write', path: string): string {
+    return (!this.#isClosedSecret(path) && this.#boundary.folderGrant(path, use)) || this.#grantFor(use, path);
   }
 
   #grantFor(use: 'read' | 'write', path: string): string {

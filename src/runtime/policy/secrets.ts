@@ -12,6 +12,11 @@ export const REDACTED = '[model key hidden by a3s]';
 const MIN_LENGTH = 12;
 const SECRET_NAME =
   /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)|PASSWORD$/i;
+/** These say where a secret is or how it is used, and are not one. */
+const INNOCENT_NAME =
+  /_(FILE|PATH|DIR|TYPE|MODE|METHOD|ENABLED|PREFIX|LENGTH|LIMIT|TTL|TIMEOUT|ALGORITHM)$|(^|_)(PUBLIC|CACHE|SORT|PARTITION)_KEY$/i;
+const SWITCH = /^(|0|1|true|false|on|off|yes|no)$/i;
+const SECRET_GIT_SETTING = /extraheader$|token|passw|secret|:\/\/[^/]*@/i;
 const SECRET_HEADER = /auth|key|token|secret|cookie/i;
 const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:]*:[^/\s]+@/;
 
@@ -104,14 +109,26 @@ export class Secrets {
   }
 
   /** The environment for a child process: never a model key, and in the sandbox nothing that looks secret. */
-  childEnvironment(sandboxed: boolean): Record<string, string> {
+  childEnvironment(sandboxed: boolean, env = this.#env): Record<string, string> {
     const keys = this.#keys;
     const passes = ([name, value]: [string, string | undefined]): boolean => {
       if (value === undefined || this.#variables.has(name) || foundIn(value, keys)) return false;
-      return !sandboxed || !(SECRET_NAME.test(name) || ADDRESS_WITH_PASSWORD.test(value));
+      return !sandboxed || !(isSecretVariable(name, value, env) || ADDRESS_WITH_PASSWORD.test(value));
     };
-    return Object.fromEntries(variablesOf(this.#env).filter(passes)) as Record<string, string>;
+    const kept = Object.fromEntries(variablesOf(env).filter(passes)) as Record<string, string>;
+    // Git stops at a numbered setting that lacks its name or its value, so a withheld one becomes one that does nothing.
+    for (const n of Object.keys(env).flatMap((name) => /^GIT_CONFIG_KEY_(\d+)$/.exec(name)?.[1] ?? [])) {
+      const [key, value] = [`GIT_CONFIG_KEY_${n}`, `GIT_CONFIG_VALUE_${n}`];
+      if (!(key in kept && value in kept)) Object.assign(kept, { [key]: 'a3s.withheld', [value]: '' });
+    }
+    return kept;
   }
+}
+
+function isSecretVariable(name: string, value: string, env: Environment): boolean {
+  const [, part, n] = /^GIT_CONFIG_(KEY|VALUE)_(\d+)$/.exec(name) ?? [];
+  if (part) return SECRET_GIT_SETTING.test(env[`GIT_CONFIG_KEY_${n}`] ?? '');
+  return SECRET_NAME.test(name) && !INNOCENT_NAME.test(name) && !SWITCH.test(value);
 }
 
 const foundIn = (text: string, keys: string[]): boolean => keys.some((key) => text.includes(key));

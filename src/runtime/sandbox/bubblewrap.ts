@@ -1,10 +1,13 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { ifExists } from '../errors.ts';
 import { readSmallFile } from '../workspace/files.ts';
-import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
+import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
+import { seedSource, workFolder } from './cache-layers.ts';
+import type { PlacedCache } from './cache-mounts.ts';
 import type { Layout } from './layout.ts';
+import { type Mount, mountAt } from './mounts.ts';
+import { TMP, topInTmp } from './private-tmp.ts';
 
 export interface SandboxOptions {
   canWrite: boolean;
@@ -14,61 +17,107 @@ export interface SandboxOptions {
   temporary: string;
   /** This sandbox's pipes and sockets. */
   channels: string;
+  /** Whether to mount caches as overlays, which takes bubblewrap 0.11 and Linux 5.11. */
+  overlays?: boolean;
 }
 
 const PLACEHOLDER = '# This secret file is hidden by a3s. The read tool asks the user for it.\n';
 
-/** bubblewrap's arguments, up to the command. Later mounts cover earlier ones. */
+/** Arguments that mount something at a path. */
+interface Step {
+  path: string;
+  args: string[];
+}
+
+/** bubblewrap's arguments, up to the command. */
 export function bubblewrapArguments(layout: Layout, options: SandboxOptions): string[] {
-  const { root, repository, writable, pinned, readOnly, hidden, blanked, locked, outputFolder, cacheFolder } = layout;
-  const { session, temporary, channels, network } = options;
+  const { root, mounts, pinned, readOnly, blanked, locked } = layout;
+  const { session, temporary, channels, network, canWrite } = options;
   const stand = standIns(session);
-  const mount = (how: string) => (path: string) => [how, path, path];
-  const [visible, usable] = [mount('--ro-bind-try'), mount(options.canWrite ? '--bind-try' : '--ro-bind-try')];
-  const cover = (path: string) => {
+  const bind = (how: string, path: string, source = path): Step => ({ path, args: [how, source, path] });
+  const visible = (path: string) => bind('--ro-bind-try', path);
+  const usable = (path: string) => bind(canWrite ? '--bind-try' : '--ro-bind-try', path);
+  const lock = (path: string) =>
+    bind('--ro-bind', path, statOrNothing(path)?.isDirectory() ? stand.lockedFolder : stand.lockedFile);
+  const cover = (path: string): Step[] => {
     const stats = statOrNothing(path);
-    return !stats ? [] : stats.isDirectory() ? ['--tmpfs', path] : ['--ro-bind', stand.blank, path];
+    return !stats
+      ? []
+      : stats.isDirectory()
+        ? [{ path, args: ['--tmpfs', path] }]
+        : [bind('--ro-bind', path, stand.blank)];
   };
-  const lock = (path: string) => [
-    '--ro-bind',
-    statOrNothing(path)?.isDirectory() ? stand.lockedFolder : stand.lockedFile,
-    path,
-  ];
+  const isHidden = (path: string) => mountAt(mounts, path)?.kind === 'hidden';
+  const hasPrivateTmp = isHidden(TMP);
+  const stepsFor = (mount: Mount, n: number): Step[] => {
+    const { path } = mount;
+    switch (mount.kind) {
+      case 'hidden':
+        if (path === TMP) return [bind('--bind', TMP, temporary)];
+        return contains(root, path) && statOrNothing(path)?.isFile() ? [lock(path)] : cover(path);
+      case 'read':
+        return [visible(path)];
+      case 'write':
+        return [usable(path)];
+      case 'symlink':
+        return [{ path, args: ['--symlink', mount.target, path] }];
+      case 'text':
+        writeFileSync(join(channels, `settings-${n}`), mount.text);
+        return [bind('--ro-bind', path, join(channels, `settings-${n}`))];
+      case 'cache':
+        return cacheSteps(mount, options);
+    }
+  };
 
-  const isRevealed = (path: string) => layout.revealed.some((folder) => contains(folder, path));
-  const withhold = (applies: (path: string) => boolean) => [
-    ...blanked.filter(applies).flatMap(cover),
-    ...locked.filter(applies).flatMap(lock),
+  const resolver = network ? ifExists(() => realpathSync.native('/etc/resolv.conf')) : undefined;
+  const needed = ['/run/current-system', process.execPath, resolver ?? []].flat().filter(isHidden);
+  const steps = [
+    ...mounts.flatMap(stepsFor),
+    ...pinned.map(usable),
+    ...readOnly.map(visible),
+    ...needed.map(visible),
+    ...(isHidden(session) ? [] : cover(session)),
+    visible(channels),
   ];
-
-  const scratch = outermost([...new Set(['/tmp', '/run', '/var/tmp', realpathSync.native(tmpdir())])]);
-  const isOutOfSight = (path: string) => [...scratch, ...hidden].some((folder) => contains(folder, path));
-  const resolver = ifExists(() => realpathSync.native('/etc/resolv.conf')) ?? '';
+  // What leads to the workspace is no part of the session's /tmp: a write beside the workspace must fail, not vanish.
+  const waysIn = steps.flatMap(({ path }) => (hasPrivateTmp && contains(TMP, dirname(path)) ? topInTmp(path) : []));
+  steps.unshift(...[...new Set(waysIn)].filter((way) => !steps.some(({ path }) => path === way)).flatMap(cover));
+  steps.push({ path: '/dev', args: ['--dev', '/dev'] }, { path: '/proc', args: ['--proc', '/proc'] });
+  // Later mounts cover earlier ones.
+  steps.sort((a, b) => a.path.length - b.path.length);
+  const covers = [
+    ...hostSockets()
+      .filter((path) => !isHidden(path) && !contains('/dev', path))
+      .flatMap(cover),
+    ...blanked.flatMap(cover),
+    ...locked.map(lock),
+  ];
   return [
     ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL', '--info-fd', '3'],
     network ? ['--share-net'] : [],
-    ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
-    scratch.flatMap(cover),
-    ['/run/current-system', ...(network && contains('/run', resolver) ? [resolver] : [])].flatMap(visible),
-    ['--bind', temporary, '/tmp'],
-    // Git would take files that it cannot see for deleted.
-    repository && !scratch.includes(repository.top) && isOutOfSight(repository.top) ? visible(repository.top) : [],
-    [...writable, ...pinned].flatMap(usable),
+    ['--ro-bind', '/', '/'],
+    [...steps, ...covers].flatMap(({ args }) => args),
     excludeBlanks(layout, channels),
-    readOnly.flatMap(visible),
-    hostSockets()
-      .filter((path) => !isOutOfSight(path) || writable.some((folder) => contains(folder, path)))
-      .flatMap(cover),
-    withhold((path) => !isRevealed(path)),
-    outermost([...hidden, session]).flatMap((path) =>
-      contains(root, path) && statOrNothing(path)?.isFile() ? lock(path) : cover(path),
-    ),
-    layout.revealed.flatMap(visible),
-    withhold(isRevealed),
-    [outputFolder, channels, ...(isOutOfSight(process.execPath) ? [process.execPath] : [])].flatMap(visible),
-    mount('--bind')(cacheFolder),
+    steps.flatMap(({ path, args }) => (args[0] === '--tmpfs' ? ['--remount-ro', path] : [])),
     ['--setenv', 'TMPDIR', '/tmp', '--chdir', root, '--'],
   ].flat();
+}
+
+/** Without an overlay the user's cache is mounted aside, and the workspace's is seeded from there. */
+function cacheSteps(
+  { path, own, users, seed, holdsPrograms }: PlacedCache,
+  { session, overlays }: SandboxOptions,
+): Step[] {
+  mkdirSync(own, { recursive: true, mode: 0o700 });
+  if (users && overlays) {
+    // A mount empties its work folder, so no two share one.
+    mkdirSync(workFolder(own, session), { recursive: true });
+    const work = mkdtempSync(join(workFolder(own, session), 'w'));
+    return [{ path, args: ['--overlay-src', users, '--overlay', own, work, path] }];
+  }
+  if (users && holdsPrograms) return [{ path, args: ['--ro-bind', users, path] }];
+  const aside = users && seed ? [{ path: seedSource(own), args: ['--ro-bind', users, seedSource(own)] }] : [];
+  return [{ path, args: ['--bind', own, path] }, ...aside];
 }
 
 /** In the sandbox git ignores the blanked files, or `git add -A` would commit them blank. */
@@ -98,7 +147,18 @@ function standIns(session: string): { blank: string; lockedFile: string; lockedF
 function hostSockets(): string[] {
   const table = ifExists(() => readFileSync('/proc/net/unix', 'utf8')) ?? '';
   const named = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path]) => path as string));
-  return [...named].flatMap((path) => (statOrNothing(path)?.isSocket() ? realpathSync.native(path) : []));
+  return [...named]
+    .flatMap((path) => (statOrNothing(path)?.isSocket() ? realpathSync.native(path) : []))
+    .filter(isReachable);
+}
+
+/** Root has no powers in the sandbox: it can neither enter another user's closed folder nor mount anything in it. */
+function isReachable(path: string): boolean {
+  if (process.getuid?.() !== 0) return true;
+  return ancestors(dirname(path)).every((folder) => {
+    const { uid = 0, gid = 0, mode = 0 } = statOrNothing(folder) ?? {};
+    return uid === 0 || (mode & (process.getgroups?.().includes(gid) ? 0o010 : 0o001)) !== 0;
+  });
 }
 
 export function bubblewrapRemedy(complaint: string): string {

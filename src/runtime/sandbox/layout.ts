@@ -4,27 +4,25 @@ import type { Boundary } from '../policy/boundary.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
 import { mayBeSecret } from '../policy/secret-files.ts';
 import { tryListing } from '../workspace/files.ts';
-import { gitRoot } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
+import { type Mount, planMounts } from './mounts.ts';
 
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
 export interface Layout {
   root: string;
   repository?: { top: string; excludes: string };
+  /** What is hidden, readable or writable, from the outside in. */
+  mounts: Mount[];
   writable: string[];
   /** Folders that stay writable but cannot be moved or removed, so that what is guarded inside them stays put. */
   pinned: string[];
   readOnly: string[];
-  hidden: string[];
-  /** Readable even inside a hidden folder, but for the secret files in them. */
-  revealed: string[];
   /** Secret files that git does not track. They read as empty, so that a program that loads `.env` still starts. */
   blanked: string[];
   /** Other secret paths. They cannot be opened, so that git cannot commit them as empty. */
   locked: string[];
   outputFolder: string;
-  cacheFolder: string;
 }
 
 interface Watched {
@@ -39,8 +37,9 @@ const MAX_SEARCHED_PATHS = 50_000;
 export class Surveyor {
   readonly #boundary: Boundary;
   readonly #watched: Watched | undefined;
-  /** A file in a hidden folder needs no mount, and so no new sandbox when it is replaced. */
-  readonly #hidden: string[];
+  /** The sessions of other workspaces, inside this one or beside it. */
+  readonly #logs = new Set<string>();
+  #planned: { key: string; mounts: Mount[] } | undefined;
   /** Paths that a rule, their name or their place may make special. */
   readonly #notable = new Set<string>();
   readonly #searched = new Set<string>();
@@ -48,29 +47,33 @@ export class Surveyor {
   constructor(boundary: Boundary, watched?: Watched) {
     this.#boundary = boundary;
     this.#watched = watched;
-    this.#hidden = outermost(boundary.hidden);
     watched?.tree.onPath((path) => {
+      if (this.#noteLogs(path)) return;
       watched.files.noteLink(path);
       if (this.#isPack(path) || watched.files.isSensitive(path) || watched.files.seals(path)) this.#notable.add(path);
     });
   }
 
   async survey(): Promise<Layout> {
-    const { root, repository, writable, guarded, revealed, outputFolder, cacheFolder } = this.#boundary;
+    const { root, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
     const { tree, files, index } = this.#watched ?? {};
-    await tree?.refresh();
+    await Promise.all([tree?.refresh(), this.#boundary.loadToolchain()]);
     for (const [folder, identity] of tree?.skipped ?? []) {
       if (!this.#searched.has(identity)) this.#search(folder);
       this.#searched.add(identity);
     }
     for (const folder of revealed) this.#search(folder);
+    for (const folder of [top, ...readable, ...writable]) {
+      if (folder !== root && !this.#searched.has(folder)) this.#search(folder);
+      this.#searched.add(folder);
+    }
     for (const path of files?.carried ?? []) this.#notable.add(path);
     for (const path of this.#notable) {
       const stats = statOrNothing(path);
       if (!stats?.isFile() && !stats?.isDirectory()) this.#notable.delete(path);
     }
     const notable = [...this.#notable];
-    const withheld = outermost(notable.filter((path) => files?.withholds(path)));
+    const withheld = outermost(notable.filter((path) => files?.withholds(path) && !this.#boundary.isHidden(path)));
     const isBlanked = (path: string) =>
       Boolean(
         statOrNothing(path)?.isFile() &&
@@ -83,20 +86,42 @@ export class Surveyor {
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
-      repository: common ? { top: gitRoot(root) ?? root, excludes: join(common, 'info', 'exclude') } : undefined,
+      repository: common ? { top, excludes: join(common, 'info', 'exclude') } : undefined,
+      mounts: this.#plan(),
       writable: allWritable,
       pinned: [
         join(root, '.claude'),
         ...(common ? [common, repository.own, join(common, 'objects'), join(common, 'objects', 'pack')] : []),
       ].filter((path) => statOrNothing(path)?.isDirectory()),
-      readOnly: sealed.filter((path) => allWritable.some((folder) => contains(folder, path))),
-      hidden: this.#hidden,
-      revealed: [...revealed],
+      readOnly: sealed.filter(
+        (path) => allWritable.some((folder) => contains(folder, path)) && !this.#boundary.isHidden(path),
+      ),
       blanked,
       locked: withheld.filter((path) => !blanked.includes(path)),
       outputFolder,
-      cacheFolder,
     };
+  }
+
+  #plan(): Mount[] {
+    const { repository, readable, writable, revealed, toolchain } = this.#boundary;
+    const key = [readable, writable, revealed, [...this.#logs]].join('\0');
+    if (this.#planned?.key === key) return this.#planned.mounts;
+    const mounts = planMounts([
+      ...[...(toolchain?.symlinks ?? [])].map(([path, target]) => ({ kind: 'symlink' as const, path, target })),
+      ...this.#boundary.places,
+      ...(repository ? [{ kind: 'write' as const, path: repository.common }] : []),
+      ...[...this.#logs].map((path) => ({ kind: 'hidden' as const, path })),
+      ...(toolchain?.caches ?? []).map((cache) => ({ kind: 'cache' as const, ...cache })),
+      ...(toolchain?.settings ?? []).map((file) => ({ kind: 'text' as const, ...file })),
+    ]);
+    this.#planned = { key, mounts };
+    return mounts;
+  }
+
+  #noteLogs(path: string): boolean {
+    const folder = this.#boundary.sessionLogsAt(path);
+    if (folder) this.#logs.add(folder);
+    return folder !== undefined;
   }
 
   /** A build may copy secrets into its output, which is too large to follow and so is searched once. */
@@ -107,8 +132,9 @@ export class Surveyor {
       for (const entry of room > 0 && !DEPENDENCIES.has(basename(folder)) ? (tryListing(folder) ?? []) : []) {
         const path = join(folder, entry.name);
         room--;
+        if (this.#noteLogs(path)) continue;
         if (this.#watched?.files.isSensitive(path)) this.#notable.add(path);
-        else if (entry.isDirectory()) folders.push(path);
+        else if (entry.isDirectory() && entry.name !== '.git') folders.push(path);
       }
     }
   }

@@ -1,10 +1,8 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
-import { type Environment, locateHome } from '../home.ts';
 import { type Launch, Launcher, type LauncherOptions } from '../shell/launcher.ts';
 import { findProgram } from '../shell/programs.ts';
 import type { Bridge } from './bridge.ts';
@@ -37,7 +35,7 @@ export async function openSandbox(
   { env, settings }: Config,
   events: SandboxEvents,
 ): Promise<Room> {
-  const { cacheFolder, outputFolder, writable } = layout;
+  const { outputFolder, writable } = layout;
   const onLinux = process.platform === 'linux';
   const program = findProgram(onLinux ? 'bwrap' : '/usr/bin/sandbox-exec', env, writable);
   if (!program)
@@ -47,7 +45,7 @@ export async function openSandbox(
           'Install it, for example with `sudo apt install bubblewrap`.',
         )
       : noSandbox('sandbox-exec is missing.');
-  for (const folder of [outputFolder, cacheFolder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  mkdirSync(outputFolder, { recursive: true, mode: 0o700 });
 
   const isWalled = options.canWrite && !options.network;
   const hosts = (isWalled && settings.sandbox?.allowHosts) || [];
@@ -59,8 +57,6 @@ export async function openSandbox(
     command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(layout, options), ...base.command],
     env: {
       ...base.env,
-      ...installedTools(env),
-      ...cacheVariables(cacheFolder, options.network || hosts.length > 0),
       ...(!options.network && proxyVariables(hosts, port)),
     },
   });
@@ -94,37 +90,6 @@ export async function openSandbox(
 async function listenLocally(proxy: Server): Promise<number> {
   await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
   return (proxy.address() as AddressInfo).port;
-}
-
-/** These tools keep programs in the user's cache, and would think them gone if they looked in the sandbox's. */
-function installedTools(env: Environment): Record<string, string> {
-  const cache = env.XDG_CACHE_HOME || join(locateHome(env).user, '.cache');
-  const folders = {
-    COREPACK_HOME: 'node/corepack',
-    PLAYWRIGHT_BROWSERS_PATH: 'ms-playwright',
-    CYPRESS_CACHE_FOLDER: 'Cypress',
-    POETRY_VIRTUALENVS_PATH: 'pypoetry/virtualenvs',
-    PRE_COMMIT_HOME: 'pre-commit',
-  };
-  return Object.fromEntries(
-    Object.entries(folders).flatMap(([name, folder]) =>
-      !env[name] && existsSync(join(cache, folder)) ? [[name, join(cache, folder)]] : [],
-    ),
-  );
-}
-
-/** Downloads get a folder of their own only if there can be any; otherwise the user's, read-only, serve offline builds. */
-function cacheVariables(folder: string, canDownload: boolean): Record<string, string> {
-  const always = { XDG_CACHE_HOME: '', npm_config_cache: 'npm', GOCACHE: 'go-build', CCACHE_DIR: 'ccache' };
-  const downloads = {
-    CARGO_HOME: 'cargo',
-    GOMODCACHE: 'go-mod',
-    GRADLE_USER_HOME: 'gradle',
-    npm_config_store_dir: 'pnpm',
-  };
-  return Object.fromEntries(
-    Object.entries({ ...always, ...(canDownload && downloads) }).map(([name, path]) => [name, join(folder, path)]),
-  );
 }
 
 /** The user's own proxy cannot be reached from inside, so its variables are replaced even where there is none of ours. */

@@ -1,5 +1,8 @@
+import { readSmallFile } from '../workspace/files.ts';
+import { ancestors, contains, realLocation } from '../workspace/paths.ts';
 import type { SandboxOptions } from './bubblewrap.ts';
 import type { Layout } from './layout.ts';
+import type { Mount } from './mounts.ts';
 
 /** The same layout for macOS's `sandbox-exec`. It has never been run on macOS. */
 
@@ -25,25 +28,48 @@ const WHOLE_NETWORK = `(allow network-bind network-inbound (local ip))
 
 /** Later rules beat earlier ones. Paths go in as parameters, so that none can be read as part of the profile. */
 export function seatbeltArguments(layout: Layout, options: SandboxOptions): string[] {
-  const { writable, pinned, readOnly, hidden, revealed = [], blanked, locked, outputFolder, cacheFolder } = layout;
+  const { mounts, pinned, readOnly, blanked, locked } = layout;
   const parameters: string[] = [];
   const rule = (head: string, filter: 'subpath' | 'literal', paths: string[]) => {
     const filters = paths.map((path) => `(${filter} (param "P${parameters.push(path) - 1}"))`);
     return filters.length > 0 ? [`(${head} ${filters.join(' ')})`] : [];
   };
+  const rulesFor = (mount: Mount): string[] => {
+    const on = (head: string, path = mount.path) => rule(head, 'subpath', [path]);
+    switch (mount.kind) {
+      case 'hidden':
+        return on('deny file-read-data file-write*');
+      case 'read':
+        return on('allow file-read-data');
+      case 'write':
+        return on(options.canWrite ? 'allow file-read-data file-write*' : 'allow file-read-data');
+      case 'cache':
+        return [
+          ...on('allow file-read-data file-write*', mount.own),
+          ...(mount.users ? on('allow file-read-data', mount.users) : []),
+        ];
+      case 'text':
+        // Nothing can be mounted over a file here, so one that holds a credential stays hidden.
+        return readSmallFile(mount.path) === mount.text ? on('allow file-read-data', realLocation(mount.path)) : [];
+      case 'symlink':
+        return [];
+    }
+  };
+  const hiddenFolders = mounts.flatMap(({ kind, path }) => (kind === 'hidden' ? path : []));
+  // `getcwd` lists each folder on the way to the workspace.
+  const waysIn = ancestors(layout.root).filter((path) => hiddenFolders.some((folder) => contains(folder, path)));
   const profile = [
     ESSENTIALS,
     HERE_DOCUMENTS,
     options.network ? WHOLE_NETWORK : LOOPBACK,
-    rule('allow file-write*', 'subpath', options.canWrite ? writable : []),
+    mounts.flatMap(rulesFor),
+    rule('allow file-read-data', 'literal', [...waysIn, process.execPath]),
     rule('deny file-write-unlink', 'literal', pinned),
     rule('deny file-write*', 'subpath', readOnly),
-    rule('deny file-read-data file-write*', 'subpath', [...hidden, ...blanked, ...locked, options.session]),
-    rule('allow file-read-data', 'subpath', revealed),
-    rule('deny file-read-data', 'subpath', revealed.length > 0 ? [...blanked, ...locked] : []),
-    rule('allow file-read-data', 'subpath', [outputFolder, options.channels, options.temporary, cacheFolder]),
+    rule('deny file-read-data file-write*', 'subpath', [...blanked, ...locked, options.session]),
+    rule('allow file-read-data', 'subpath', [options.channels, options.temporary]),
     rule('allow file-write-data', 'subpath', [options.channels]),
-    rule('allow file-write*', 'subpath', [options.temporary, cacheFolder]),
+    rule('allow file-write*', 'subpath', [options.temporary]),
   ].flat();
   return [
     '-p',

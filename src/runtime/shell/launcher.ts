@@ -16,6 +16,8 @@ const readFields = (...names: string[]): string => names.map((name) => `IFS= rea
 
 /** A fresh bash that waits for its command. It is one line, so that the command's own lines keep their numbers. */
 const AWAIT = [
+  '[ -z "$1" ] || . "$1"',
+  'set --',
   `${readFields('id', 'in', 'out', 'command')} || exit`,
   'echo "started $a3s_id $$"',
   'exec <"$a3s_in" >"$a3s_out" 2>&1 || exit',
@@ -26,7 +28,7 @@ const AWAIT = [
 /** The last line also reports when the command ended, and what its processes wrote. */
 const RUN = `set -m
 trap 'kill -KILL -- "-$!"' TERM PIPE
-"$BASH" -c ${quote(AWAIT)} bash <&0 &
+"$BASH" -c ${quote(AWAIT)} bash "\${2-$a3s_prelude}" <&0 &
 wait "$!"
 a3s_status=$?
 IFS= read -r -d '' a3s_usage </proc/self/io
@@ -39,9 +41,10 @@ echo exited "$1" "$a3s_status" $EPOCHREALTIME $a3s_usage`;
  * A subshell of macOS's bash 3.2 cannot be counted on to start a group, so there a new shell does.
  */
 export const launcherScript = (platform = PLATFORM): string => `
+a3s_prelude=$1
 exec 2>/dev/null 3>&-
 trap : PIPE
-run() { ${platform === 'linux' ? RUN : `exec "$BASH" --norc -c ${quote(RUN)} run "$@"`}; }
+run() { ${platform === 'linux' ? RUN : `exec "$BASH" --norc -c ${quote(RUN)} run "$@" "$a3s_prelude"`}; }
 prepare() { exec 4>&-; exec 4> >(run "$1"); }
 hand() { printf '%s\\0' "$a3s_id" "$a3s_in" "$a3s_out" "$a3s_command" >&4; }
 watch() { trap 'kill -HUP -- "-$1"; exit' TERM; while kill -0 -- "-$1" && sleep 5; do :; done; }
@@ -62,6 +65,8 @@ export interface LauncherOptions {
   cwd: string;
   env: Record<string, string>;
   pipes: PipePool;
+  /** A file that each command's shell sources while it waits. */
+  prelude?: string;
   platform?: Platform;
 }
 
@@ -100,12 +105,16 @@ export class Launcher {
     this.ready = ready.promise;
     this.#options = options;
     // Detached, it has no terminal, so that nothing it runs can wait for a password on the user's.
-    this.#process = spawn(program, [...args, '--norc', '-c', launcherScript(options.platform)], {
-      cwd,
-      env,
-      detached: true,
-      stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-    });
+    this.#process = spawn(
+      program,
+      [...args, '--norc', '-c', launcherScript(options.platform), 'bash', options.prelude ?? ''],
+      {
+        cwd,
+        env,
+        detached: true,
+        stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+      },
+    );
     (this.#process.stdio[3] as Socket).unref();
 
     let [complaint, partial] = ['', ''];

@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { A3sError, ifExists } from '../errors.ts';
@@ -7,6 +6,7 @@ import { PLATFORM, type Platform } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { Confinement } from '../policy/modes.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import { CacheLayers, removeWorkFolders } from '../sandbox/cache-layers.ts';
 import { explainFailure, type Hint } from '../sandbox/explain.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
@@ -35,8 +35,6 @@ const UNATTENDED = {
   GIT_OPTIONAL_LOCKS: '0',
   DEBIAN_FRONTEND: 'noninteractive',
   PYTHONUNBUFFERED: '1',
-  TERM: 'dumb',
-  NO_COLOR: '1',
 };
 
 const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
@@ -64,7 +62,7 @@ export class Shell {
   readonly #all = new Set<Room>();
   readonly #refusedHosts = new Set<string>();
   readonly #opening = new Serial();
-  #folder: string | undefined;
+  readonly #caches = new CacheLayers();
   /** What the latest command that could write had no way to change. */
   #sealed: string[] = [];
   readonly #writers = new Set<Meter>();
@@ -79,7 +77,13 @@ export class Shell {
 
   /** Why there is no sandbox, if there is none. Starting one is the only test that can be believed. */
   sandboxProblem(confinement: Confinement): Promise<A3sError | undefined> {
-    this.#probe ??= this.#room(confinement).then(() => undefined, A3sError.from);
+    this.#probe ??= this.#room(confinement).then(
+      () => undefined,
+      (error) => {
+        this.#options.boundary.lacksSandbox = true;
+        return A3sError.from(error);
+      },
+    );
     return this.#probe;
   }
 
@@ -95,6 +99,7 @@ export class Shell {
     }
     const room = await this.#room(confinement);
     await room.prepare();
+    if (confinement !== 'none') await this.#caches.seed(command, this.#options.boundary, room.launcher);
     this.#refusedHosts.clear();
     const leavesProcesses = LEAVES_PROCESSES.test(command);
     const job = await room.launcher.launch(command, onOutput, { ...options, leavesProcesses });
@@ -144,9 +149,12 @@ export class Shell {
   async close(): Promise<void> {
     await this.#opening.drained;
     await Promise.all([...this.#all].map((room) => room.close()));
+    const { tmp, toolchain } = this.#options.boundary;
+    if (!tmp.exists) return;
     try {
-      ifExists(() => this.#folder && rmdirSync(join(this.#folder, 'locked.d')));
-      if (this.#folder) rmSync(this.#folder, { recursive: true, force: true, maxRetries: 2 });
+      ifExists(() => rmdirSync(join(tmp.session, 'locked.d')));
+      rmSync(tmp.session, { recursive: true, force: true, maxRetries: 2 });
+      removeWorkFolders(toolchain?.caches ?? [], tmp.session);
     } catch {
       // A command may have left something unremovable; the system clears its temporary folder in time.
     }
@@ -164,10 +172,11 @@ export class Shell {
     if (confinement !== 'none' && this.#platform !== 'linux' && this.#platform !== 'darwin')
       throw noSandbox('a3s has a sandbox only on Linux and macOS.', 'On Windows, WSL 2 gives it one.');
     const layout = confinement === 'none' ? undefined : await this.#options.surveyor.survey();
-    const { pinned = [], readOnly = [], hidden = [], blanked = [], locked = [], revealed = [] } = layout ?? {};
+    const { pinned = [], readOnly = [], mounts = [], blanked = [], locked = [] } = layout ?? {};
+    const hidden = mounts.flatMap(({ kind, path }) => (kind === 'hidden' ? path : []));
     const [guards, covers] = [
       mountsOf([...pinned, ...readOnly]),
-      mountsOf([...hidden, ...blanked, ...locked, ...revealed]).join('\n'),
+      [...mountsOf([...hidden, ...blanked, ...locked]), ...mounts.map(({ kind, path }) => kind + path)].join('\n'),
     ];
     const isBusy = confinement === 'write' && this.hasBackgroundWork;
     let current = this.#current.get(confinement);
@@ -189,9 +198,19 @@ export class Shell {
 
   async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {
     const { config, boundary, secrets, onPort } = this.#options;
-    this.#folder ??= realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-')));
-    const folder = mkdtempSync(join(this.#folder, 'c'));
-    const env = { ...secrets.childEnvironment(layout !== undefined), ...UNATTENDED, ...(layout && NO_HOUSEKEEPING) };
+    const { session, folder: temporary } = boundary.tmp;
+    const folder = mkdtempSync(join(session, 'c'));
+    const { shell, variables } = await boundary.loadToolchain();
+    const inherited =
+      shell.env === config.env
+        ? undefined
+        : (await import('./environment.ts')).inheritShell(shell, config.env, secrets, folder);
+    const env = {
+      ...secrets.childEnvironment(layout !== undefined),
+      ...inherited?.env,
+      ...UNATTENDED,
+      ...(layout && { ...NO_HOUSEKEEPING, ...variables }),
+    };
     const [bash, cwd] = [findBash(config.env, boundary.writable), boundary.root];
     if (this.#platform === 'win32')
       return bare(new (await import('./direct.ts')).DirectLauncher({ bash, cwd, env, folder }));
@@ -199,26 +218,30 @@ export class Shell {
     const mkfifo = findProgram('mkfifo', config.env, boundary.writable);
     if (!mkfifo) throw new A3sError('TOOL_FAILED', 'mkfifo is not on PATH.', 'Install coreutils.');
     const pipes = new PipePool(folder, mkfifo);
-    const base = { confinement, command: [bash], cwd, env, pipes, platform: this.#platform };
+    const base = {
+      confinement,
+      command: [bash],
+      cwd,
+      env,
+      pipes,
+      prelude: inherited?.prelude,
+      platform: this.#platform,
+    };
     if (!layout) {
       const launcher = new Launcher(base);
       await launcher.ready;
       return bare(launcher);
     }
-    const temporary = join(this.#folder, 'tmp');
-    mkdirSync(temporary, { recursive: true });
     const network = config.settings.sandbox?.network ?? false;
     const options = {
       canWrite: confinement === 'write',
       network,
-      session: this.#folder,
+      session,
       temporary,
       channels: pipes.folder,
     };
-    return openSandbox(layout, options, base, config, {
-      onPort,
-      onRefused: (host) => void this.#refusedHosts.add(host),
-    });
+    const events = { onPort, onRefused: (host: string) => void this.#refusedHosts.add(host) };
+    return this.#caches.open(layout, (overlays) => openSandbox(layout, { ...options, overlays }, base, config, events));
   }
 }
 

@@ -137,6 +137,7 @@ export async function withinTime(
 export function locate(
   given: string,
   { root, home, files, boundary, bucket }: Workbench,
+  isNew = false,
 ): { path: string; name: string } {
   const isSaved = given.startsWith(OUTPUT_SCHEME);
   const spelled = isSaved
@@ -147,8 +148,9 @@ export function locate(
   if (isForeignShare(spelled, root))
     throw new A3sError('TOOL_FAILED', `${given} is on a network share.`, 'Ask the user to map it to a drive.');
   files.noteLink(spelled);
-  const path = realLocation(spelled);
-  return { path, name: displayPath(root, path) };
+  // Twice, since a symlink may lead into the commands' /tmp.
+  const path = realLocation(boundary.toHost(realLocation(boundary.toHost(spelled, isNew)), isNew));
+  return { path, name: displayPath(root, boundary.toSandbox(path)) };
 }
 
 /** The bucket that a located path is in, if it is in one. */

@@ -26,6 +26,15 @@ export function realLocation(path: string): string {
   return danglingTarget ? realLocation(resolve(parent, danglingTarget)) : join(parent, basename(path));
 }
 
+/** Gives nothing for a path that this user cannot reach. */
+export function tryRealLocation(path: string): string[] {
+  try {
+    return [realLocation(path)];
+  } catch {
+    return [];
+  }
+}
+
 /** A path as people and models are shown it: relative if it is in the workspace, and with forward slashes. */
 export function displayPath(root: string, path: string): string {
   return slashed(contains(root, path) ? relative(root, path) || '.' : path);

@@ -54,6 +54,8 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
     async run({ signal }) {
       await inTurn(bench, async () => {
         const { changes } = await plan();
+        // Scratch files are no part of the work, whether a command or a tool writes them.
+        if (changes.every(({ before }) => bench.boundary.tmp.holds(before.path))) return commit(changes);
         if (!bench.bucket) return bench.checkpoints.edit(changes, () => commit(changes));
         await bench.bucket.commit(changes);
         bench.checkpoints.noteElsewhere(changes);

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { A3sError, ifExists } from '../../errors.ts';
 import { globMatcher } from '../../workspace/glob.ts';
 import { bucketOf, type Workbench } from '../tool.ts';
@@ -10,7 +10,7 @@ const COMMON = [
   '--no-require-git',
   '--path-separator=/',
   '--glob=!.git',
-  '--glob=!.a3s/tui',
+  '--glob=!**/.a3s/tui',
 ];
 
 export interface Search {
@@ -28,7 +28,10 @@ export interface Found {
   note?: string;
 }
 
-type Folder = Pick<Workbench, 'root' | 'secrets'> & { files: Pick<Workbench['files'], 'withholds'> };
+type Folder = Pick<Workbench, 'root' | 'secrets'> & {
+  files: Pick<Workbench['files'], 'withholds'>;
+  boundary?: Workbench['boundary'];
+};
 
 /** Searches wherever the target is. */
 export async function searchFiles(
@@ -80,12 +83,17 @@ export async function ripgrep(
   bench: Folder,
   signal: AbortSignal,
 ): Promise<Found> {
-  const { search } = await start([...args, '--', ...(target.name === '.' ? [] : [target.name])], bench, signal);
+  const { boundary } = bench;
+  const where = isAbsolute(target.name) ? target.path : target.name;
+  const { search } = await start([...args, '--', ...(where === '.' ? [] : [where])], bench, signal);
+  // A search of a folder that commands can read does not go on into what they cannot. Of a hidden one, the user was asked.
+  const staysInView = isAbsolute(target.name) && boundary?.accessTo(target.path) !== 'hidden';
 
   // Globs are matched here, because a glob given to ripgrep overrides the ignore files.
   const matches = include ? globMatcher(include) : undefined;
   const isWanted = (file: string) => {
     const path = resolve(bench.root, file);
+    if (staysInView && boundary?.accessTo(path) === 'hidden') return false;
     const inTarget = target.name === '.' ? file : relative(target.path, path);
     return (!matches || [inTarget, file, path].some((each) => matches(each))) && !bench.files.withholds(path);
   };
@@ -94,7 +102,7 @@ export async function ripgrep(
   for await (const line of search) {
     const [file = '', rest = ''] = line.split('\0');
     if (file !== lastFile) [lastFile, wanted] = [file, isWanted(file)];
-    if (wanted && rows.push([file, rest]) > max) {
+    if (wanted && rows.push([boundary?.toSandbox(file) ?? file, rest]) > max) {
       search.kill();
       break;
     }

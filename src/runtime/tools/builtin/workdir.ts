@@ -3,15 +3,15 @@ import { slashed } from '../../platform.ts';
 import { quote } from '../../shell/programs.ts';
 import { locate, type Workbench } from '../tool.ts';
 
-/** The real folder that a command starts in, unless that is the workspace root. */
+/** The real folder that a command starts in, as commands know it, unless that is the workspace root. */
 export function locateWorkdir(given: string | undefined, bench: Workbench): string | undefined {
   const path = given && locate(given, bench).path;
-  return path && path !== bench.root ? path : undefined;
+  return path && path !== bench.root ? bench.boundary.toSandbox(path) : undefined;
 }
 
 /** What is withheld is left for the sandbox to refuse, so that its names cannot be probed. */
 export async function checkWorkdir(given: string | undefined, bench: Workbench): Promise<void> {
-  const path = locateWorkdir(given, bench);
+  const path = given && locate(given, bench).path;
   if (!given || !path || existsSync(path) || bench.files.withholds(path) || bench.boundary.crossing(path, 'read'))
     return;
   throw await (await import('./not-found.ts')).notFound(given, bench);

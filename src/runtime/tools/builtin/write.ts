@@ -11,7 +11,7 @@ export const write = defineTool({
   description: 'Create or replace a file, and its folders.',
   parameters: z.object({ file_path: z.string(), content: z.string() }),
   prepare({ file_path, content }, bench) {
-    const { path, name } = locate(file_path, bench);
+    const { path, name } = locate(file_path, bench, !bench.seen().has(file_path));
     return changeAction([path], bench, async () => ({
       changes: [await planWhole(path, name, content, bench)],
       whole: true,

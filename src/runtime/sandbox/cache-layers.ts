@@ -1,0 +1,61 @@
+import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ifExists } from '../errors.ts';
+import { PLATFORM } from '../platform.ts';
+import type { Boundary } from '../policy/boundary.ts';
+import type { Launch } from '../shell/launcher.ts';
+import { namesIn } from '../workspace/files.ts';
+import type { PlacedCache } from './cache-mounts.ts';
+import type { Layout } from './layout.ts';
+
+/** Where a Linux sandbox without overlays has the user's cache. */
+export const seedSource = (own: string): string => join('/run/a3s', basename(own));
+
+/** An overlay's work folders must be on the disk of its upper layer. */
+export const workFolder = (own: string, session: string): string => join(dirname(own), 'work', basename(session));
+
+export function removeWorkFolders(caches: PlacedCache[], session: string): void {
+  for (const folder of new Set(caches.flatMap(({ own, users }) => (users ? workFolder(own, session) : [])))) {
+    // The kernel leaves a folder of mode 0 in each.
+    for (const name of namesIn(folder)) ifExists(() => chmodSync(join(folder, name, 'work'), 0o700));
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Shows commands the user's downloads while their own go elsewhere: by overlay mounts, or else by links and copies. */
+export class CacheLayers {
+  #hasOverlays = PLATFORM === 'linux';
+  readonly #seeded = new Map<string, Promise<unknown>>();
+
+  /** Whether overlays work depends on bubblewrap, the kernel and the disks, so they are simply tried. */
+  async open<T>({ mounts }: Layout, start: (overlays: boolean) => Promise<T>): Promise<T> {
+    if (this.#hasOverlays && mounts.some((mount) => mount.kind === 'cache' && mount.users)) {
+      try {
+        return await start(true);
+      } catch {
+        this.#hasOverlays = false;
+      }
+    }
+    return start(false);
+  }
+
+  /** Fills the caches that a command may use, once a session. */
+  async seed(command: string, { toolchain, root, top }: Boundary, launcher: Launch): Promise<void> {
+    for (const { path, own, users, seed } of this.#hasOverlays ? [] : (toolchain?.caches ?? [])) {
+      if (!users || !seed) continue;
+      const hasMarker = () => [root, top].some((folder) => seed.marker && existsSync(join(folder, seed.marker)));
+      if (!this.#seeded.has(own) && (seed.command.test(command) || (BUILDS.test(command) && hasMarker()))) {
+        const { seedCommand } = await import('./caches.ts');
+        const script = seedCommand(seed, PLATFORM === 'linux' ? seedSource(own) : users, path);
+        this.#seeded.set(
+          own,
+          launcher.launch(script, () => {}, {}).then((job) => job.finished),
+        );
+      }
+      await this.#seeded.get(own);
+    }
+  }
+}
+
+/** Commands that may run a project's build tool without naming it. */
+const BUILDS = /\b(make|just|task|npm|pnpm|yarn|sh|bash|python3?|pip|uv|rust-analyzer)\b|(^|\s)\.\//;

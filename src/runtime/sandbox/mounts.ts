@@ -1,0 +1,42 @@
+import { dirname, join } from 'node:path';
+import type { Access, Place } from '../policy/boundary.ts';
+import { contains } from '../workspace/paths.ts';
+import type { PlacedCache } from './cache-mounts.ts';
+
+/** What commands find at a path, and below it until a deeper mount says otherwise. */
+export type Mount =
+  | { kind: Access; path: string }
+  | { kind: 'symlink'; path: string; target: string }
+  | { kind: 'text'; path: string; text: string }
+  | ({ kind: 'cache' } & PlacedCache);
+
+/** The deepest mount that holds a path. Of two at one path, it is the later. */
+export function mountAt<T extends Place | Mount>(mounts: T[], path: string): T | undefined {
+  let found: T | undefined;
+  for (const mount of mounts)
+    if (mount.path.length >= (found?.path.length ?? 0) && contains(mount.path, path)) found = mount;
+  return found;
+}
+
+/** Orders mounts from the outside in, and leaves out those that would change nothing. */
+export function planMounts(wanted: Mount[]): Mount[] {
+  const sorted = [...new Map(wanted.map((mount) => [mount.path, mount])).values()].sort(
+    (a, b) => a.path.length - b.path.length,
+  );
+  const planned: Mount[] = [];
+  for (const mount of sorted) {
+    const around = mount.path === '/' ? undefined : mountAt(planned, dirname(mount.path));
+    if (isNeeded(mount, around)) planned.push(mount);
+  }
+  return planned;
+}
+
+function isNeeded({ kind, path }: Mount, around: Mount | undefined): boolean {
+  // One directly in /tmp would stay behind in the session's own.
+  if (kind === 'symlink') return around?.kind === 'hidden' && dirname(path) !== '/tmp';
+  if (kind === 'text' || kind === 'cache') return true;
+  // A tool's home starts empty, so only what is mounted in it shows.
+  if (around?.kind === 'cache')
+    return around.isShared ? kind === 'hidden' : kind !== 'hidden' || path === join(around.path, 'a3s');
+  return kind !== (around?.kind ?? 'read');
+}

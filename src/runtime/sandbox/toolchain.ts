@@ -1,0 +1,60 @@
+import { basename, dirname, join } from 'node:path';
+import type { Config } from '../config/load.ts';
+import { expandPath } from '../home.ts';
+import { PLATFORM } from '../platform.ts';
+import type { Boundary } from '../policy/boundary.ts';
+import { findProgram } from '../shell/programs.ts';
+import { readStartupFiles, type UserShell } from '../shell/startup-files.ts';
+import { type PlacedCaches, placeCaches } from './cache-mounts.ts';
+import { Installations } from './installations.ts';
+import { filesNamedIn, readToolSettings, type SettingsFile } from './tool-settings.ts';
+
+/** What commands need of the user's home, and of the user's shell. */
+export interface Toolchain extends PlacedCaches {
+  shell: UserShell;
+  /** Real paths that can be read as they are. */
+  paths: string[];
+  symlinks: Map<string, string>;
+  /** Settings files, without their credentials. */
+  settings: SettingsFile[];
+}
+
+export async function findToolchain(
+  boundary: Boundary,
+  { env, home }: Config,
+  isSandboxed: boolean,
+): Promise<Toolchain> {
+  const { writable } = boundary;
+  if (PLATFORM === 'win32')
+    return {
+      shell: { env, functions: new Map() },
+      paths: [],
+      symlinks: new Map(),
+      settings: [],
+      caches: [],
+      variables: {},
+    };
+  const bubblewrap = isSandboxed && PLATFORM === 'linux' ? findProgram('bwrap', env, writable) : undefined;
+  const shell = await readStartupFiles({ env, home: home.user, writable, bubblewrap });
+  const isConcealed = (path: string) => boundary.isConcealed(path);
+  const installations = new Installations({ env: shell.env, home: boundary.home, writable, isConcealed });
+  const files = readToolSettings(shell.env, home, (path) => !boundary.crossing(path, 'write'));
+  for (const file of files) for (const path of filesNamedIn(file, home)) installations.add(path);
+  // A file is shown where its tool looks, so the folder that a symlinked one lives in stays hidden.
+  const place = (path: string) => join(installations.locate(dirname(path)), basename(path));
+  const configured = (key: RegExp) => {
+    const value = files.map(({ text }) => key.exec(text)?.[1]?.trim()).find((each) => /^[~/]/.test(each ?? ''));
+    return value && expandPath(value, home.user, home);
+  };
+  const caches = placeCaches(boundary, shell.env, configured, (path) => installations.locate(path));
+  for (const { path, isShared } of caches.caches)
+    if (!isShared) for (const name of ['bin', 'env']) installations.add(join(path, name));
+
+  const settings: SettingsFile[] = [];
+  for (const { path, text } of files) {
+    const { withoutCredentials } = await import('../secrets/mask.ts');
+    if (!boundary.isDenied(path)) settings.push({ path: place(path), text: withoutCredentials(path, text) });
+  }
+  const paths = [...installations.paths].filter((path) => !boundary.isHidden(path));
+  return { shell, paths, symlinks: installations.symlinks, settings, ...caches };
+}

@@ -1,0 +1,26 @@
+import type { Environment } from '../home.ts';
+import type { Secrets } from '../policy/secrets.ts';
+import { suspectsIn, tokensIn } from '../secrets/patterns.ts';
+import { writeFunctionStubs } from './functions.ts';
+import type { UserShell } from './startup-files.ts';
+
+/** What a start-up file sets reaches commands only if it is no secret, in the sandbox or out of it. */
+export function inheritShell(
+  shell: UserShell,
+  launched: Environment,
+  secrets: Secrets,
+  folder: string,
+): { env: Record<string, string>; prelude?: string } {
+  const added = Object.fromEntries(
+    Object.entries(shell.env).filter(([name]) => name === 'PATH' || !(name in launched)),
+  );
+  const isSuspect = (value: string) => (value.startsWith('/') ? tokensIn : suspectsIn)(value).length > 0;
+  const harmless = Object.entries(secrets.childEnvironment(true, added)).filter(([, value]) => !isSuspect(value));
+  const env = Object.fromEntries(harmless);
+  const withheld = Object.entries(added).flatMap(([name, value = '']) =>
+    name in env || value.length < 8 ? [] : value,
+  );
+  const isSecret = (text: string) =>
+    suspectsIn(text).length > 0 || secrets.leaksIn(text) || withheld.some((value) => text.includes(value));
+  return { env, prelude: writeFunctionStubs(shell, folder, isSecret) };
+}

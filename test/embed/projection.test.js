@@ -73,7 +73,7 @@ test('the model reads on at the reference, which leads nowhere else', async () =
   const readOn = ({ results }) => {
     const [file_path] = /a3s:[^;]+/.exec(results[0]);
     const outside = 'a3s://tool-output/../../../../.a3s/config.acl';
-    return { calls: [call('read', { file_path, offset: 2500 }), call('read', { file_path: outside })] };
+    return { calls: [call('read', { file_path, offset: 2501 }), call('read', { file_path: outside })] };
   };
   const world = await createWorld({ script: [{ calls: [call('bash', { command: 'seq 5000' })] }, readOn] });
   await world.send('go', { toolResultTransformPolicy: SMALL });

@@ -42,7 +42,7 @@ test('a turn streams thought, text, a plan, calls with diffs, and its status', a
       config: 'verify { commands = ["sh check.sh"] }',
       modelConfig: 'cost { input = 1  output = 1 }',
       script: [
-        { text: 'Looking.', calls: [call('update_plan', { plan }), call('read', { file_path: 'a.txt', offset: 2 })] },
+        { text: 'Looking.', calls: [call('update_plan', { plan }), call('read', { file_path: 'a.txt', offset: 3 })] },
         edit('旧', '新'),
         'Edited.',
         bash('sh check.sh'),

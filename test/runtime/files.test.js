@@ -215,8 +215,8 @@ describe('read', () => {
     [
       'a range',
       lines(5),
-      { offset: 1, limit: 2 },
-      '2\tline 2\n3\tline 3\n[The file has 5 lines. Read on with offset=3.]',
+      { offset: 2, limit: 2 },
+      '2\tline 2\n3\tline 3\n[The file has 5 lines. Read on with offset=4.]',
     ],
     ['a BOM and CRLF', '\ufeffa\r\nb\r\n', {}, '1\ta\n2\tb'],
     ['GBK', gbk('你好，世界'), {}, '1\t你好，世界\n[Read as GBK; edits keep its bytes.]'],
@@ -227,7 +227,7 @@ describe('read', () => {
       'a long line',
       `${'x'.repeat(2000)}tail`,
       {},
-      `1\t${'x'.repeat(2000)} [line cut; read on with offset=0, limit=1, column=2000]`,
+      `1\t${'x'.repeat(2000)} [line cut; read on with offset=1, limit=1, column=2000]`,
     ],
     ['the rest of a long line', `${'x'.repeat(2000)}tail`, { limit: 1, column: 2000 }, '1\ttail'],
   ])('%s', async (_, f, range, expected) => {
@@ -235,9 +235,9 @@ describe('read', () => {
   });
 
   test('a huge file comes a window at a time', async () => {
-    const { results } = await runCalls([read(), read({ offset: 1_499_999 })], { files: { f: lines(1_500_000) } });
+    const { results } = await runCalls([read(), read({ offset: 1_500_000 })], { files: { f: lines(1_500_000) } });
     expect(results[0]).toMatch(
-      /^1\tline 1\n.*\n2000\tline 2000\n\[The file has \d+ bytes. Read on with offset=2000.\]$/s,
+      /^1\tline 1\n.*\n2000\tline 2000\n\[The file has \d+ bytes. Read on with offset=2001.\]$/s,
     );
     expect(results[1]).toBe('1500000\tline 1500000');
   });

@@ -87,7 +87,7 @@ function shellSuite(sandbox) {
   test('a timeout ends the whole group, even what ignores SIGTERM, and keeps the output so far', async () => {
     const sleep = uniqueSleep();
     const { results } = await run([
-      bash(`echo partial; trap '' TERM; ${sleep.command} & ${sleep.command}`, { timeout: 500 }),
+      bash(`echo partial; trap '' TERM; ${sleep.command} & ${sleep.command}`, { timeout_ms: 500 }),
     ]);
     expect(results).toEqual(['partial\n[Timed out after 500 ms.]']);
     await until(() => !sleep.isRunning());
@@ -155,15 +155,15 @@ function shellSuite(sandbox) {
     const saved = (text) => /output is in (\S+);/.exec(text)[1];
     const readOn = ({ results: [first] }) => ({
       calls: [
-        call('read', { file_path: saved(first), offset: 49_999, limit: 1 }),
+        call('read', { file_path: saved(first), offset: 50_000, limit: 1 }),
         bash(`sed -n 70000p ${saved(first)}`),
       ],
     });
     const world = await createWorld({ script: [{ calls: [bash('seq 100000')] }, readOn] });
     await world.send('go', { sandbox });
     const [first, ...rest] = world.results();
-    expect(first).toMatch(/^1\n2\n.*bytes left out.*\n99999\n100000$/s);
-    expect(first.length).toBeLessThan(50_000);
+    expect(first).toMatch(/^1\n2\n.* left out.*\n99999\n100000$/s);
+    expect(first.length).toBeLessThan(12_000);
     expect(readFileSync(saved(first), 'utf8')).toBe(execFileSync('seq', ['100000'], { encoding: 'utf8' }));
     expect(rest).toEqual([expect.stringMatching(/^50000\t50000\n/), '70000']);
   });

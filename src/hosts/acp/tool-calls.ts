@@ -77,7 +77,7 @@ function locationsOf(args: Call['args'] = {}, diffs: FileDiff[] = []): ToolCallL
   if (diffs.length > 0) return diffs.map(({ path, hunks: [first] }) => ({ path, line: first && firstChange(first) }));
   const { file_path, path = file_path, offset } = args;
   if (typeof path !== 'string' || path.startsWith('~')) return [];
-  return [{ path, line: Number.isInteger(offset) && Number(offset) > 0 ? Number(offset) + 1 : undefined }];
+  return [{ path, line: Number.isInteger(offset) && Number(offset) > 0 ? Number(offset) : undefined }];
 }
 
 const firstChange = ({ newStart, lines }: FileDiff['hunks'][number]): number =>

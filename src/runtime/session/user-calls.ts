@@ -58,7 +58,12 @@ export async function runForUser(context: RunContext, command: string, share: bo
   const { id, name, args } = call;
   state.emit('tool_execution_start', { id, name, args });
   const progress = (delta: string) => state.emit('tool_output_delta', { id, name, delta });
-  const running = runCommand(command, MAX_TIMER_MS, bench, { signal: run.signal, confinement: 'none', progress });
+  const running = runCommand(command, MAX_TIMER_MS, bench, {
+    signal: run.signal,
+    confinement: 'none',
+    isVerbatim: !share,
+    progress,
+  });
   const result = await settle(running, bench, run.signal);
   await record(context, call, `The user ran this command:\n${command}\nIts output:`, result, share);
   return { output: textIn(result), exitCode: result.details?.exitCode };

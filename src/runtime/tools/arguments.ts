@@ -64,7 +64,8 @@ function conformObject(given: Args, schema: JsonSchema, path: string, walk: Walk
 
 const respell = (key: string, names: string[], { acceptsAliases }: Walk): string | undefined =>
   names.find((name) => foldName(name) === foldName(key)) ??
-  names.find((name) => acceptsAliases && isAliasOf(name, key));
+  // To grep, `glob` is its `include`, which comes after its `pattern`.
+  names.findLast((name) => acceptsAliases && isAliasOf(name, key));
 
 /** A schema as a list of plain ones, each with at most one type. What is not understood accepts anything. */
 function alternatives(schema: unknown, root: JsonSchema, hops = 0): JsonSchema[] {

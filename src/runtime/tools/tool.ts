@@ -59,6 +59,8 @@ export interface Execution {
   context: RunContext;
   signal: AbortSignal;
   confinement: Confinement;
+  /** A program takes the output apart, so it is not condensed. */
+  isVerbatim?: boolean;
   /** Shows output while the call still runs. */
   progress(text: string): void;
 }

@@ -55,63 +55,77 @@ export function clip(text: string, bytes: number): string {
   return `${headOf(text, half)}\n[… shortened …]\n${tailOf(text, half)}`;
 }
 
+/** The whole of an output that is shortened, in a file. */
+export class SpillFile {
+  bytes = 0;
+  #file: string | undefined;
+  #hash: Hash | undefined;
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  add(text: string): void {
+    const isFirst = !this.#hash;
+    if (isFirst) this.#file = join(this.#folder, `${randomUUID().slice(0, 8)}.txt`);
+    this.#hash ??= createHash('sha256');
+    this.#hash.update(text);
+    try {
+      if (isFirst) mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      if (this.#file && this.bytes < MAX_SAVED_BYTES) appendFileSync(this.#file, text, { mode: 0o600 });
+    } catch {
+      // A full disk must not fail the command; `whereabouts` says that the rest is gone.
+      this.#file = undefined;
+    }
+    this.bytes += Buffer.byteLength(text);
+  }
+
+  /** Empty until something is added. */
+  get saved(): Saved {
+    const sha256 = this.#hash?.copy().digest('hex');
+    return sha256 ? { outputFile: this.#file, loss: { mode: 'head_tail', bytes: this.bytes, sha256 } } : {};
+  }
+
+  get whereabouts(): string {
+    const extent = this.bytes > MAX_SAVED_BYTES ? 'The first 256 MiB are' : 'The whole output is';
+    return this.#file ? `${extent} in ${this.#file}; use read or grep on it.` : 'They could not be saved.';
+  }
+}
+
 /** Collects text of any length in bounded memory: both ends are kept, and the whole goes to a file. */
 export class Excerpt {
-  readonly #limit: OutputLimit;
+  readonly #limit: number;
+  readonly #spill: SpillFile;
   #head: string | undefined;
   #tail = '';
   #bytes = 0;
-  #file: string | undefined;
-  #hash: Hash | undefined;
 
-  constructor(limit: OutputLimit) {
-    this.#limit = limit;
+  constructor({ bytes, folder }: OutputLimit) {
+    this.#limit = bytes;
+    this.#spill = new SpillFile(folder);
   }
 
   add(text: string): this {
-    const { bytes: limit, folder } = this.#limit;
-    const saved = this.#bytes;
     this.#bytes += Buffer.byteLength(text);
     this.#tail += text;
-    if (this.#bytes <= limit) return this;
-    if (this.#head === undefined) {
-      this.#head = headOf(this.#tail, Math.floor(limit * 0.4));
-      this.#file = join(folder, `${randomUUID().slice(0, 8)}.txt`);
-      this.#hash = createHash('sha256').update(this.#tail);
-      this.#save(this.#tail, true);
-    } else {
-      this.#hash?.update(text);
-      if (saved < MAX_SAVED_BYTES) this.#save(text, false);
-    }
-    this.#tail = this.#tail.slice(-limit);
+    if (this.#bytes <= this.#limit) return this;
+    this.#spill.add(this.#head === undefined ? this.#tail : text);
+    this.#head ??= headOf(this.#tail, Math.floor(this.#limit * 0.4));
+    this.#tail = this.#tail.slice(-this.#limit);
     return this;
   }
 
-  /** Empty unless the text was too long to keep. */
-  get saved(): Saved {
-    const sha256 = this.#hash?.copy().digest('hex');
-    return sha256 ? { outputFile: this.#file, loss: { mode: 'head_tail', bytes: this.#bytes, sha256 } } : {};
-  }
-
-  toString(): string {
-    if (this.#head === undefined) return this.#tail;
+  finish(): Saved & { text: string } {
+    if (this.#head === undefined) return { text: this.#tail };
     // Cuts fall on line ends where lines are of ordinary length.
     const head = this.#head.replace(/\n[^\n]{0,200}$/, '');
-    const tail = tailOf(this.#tail, Math.floor(this.#limit.bytes * 0.5)).replace(/^[^\n]{0,200}\n(?=.)/s, '');
+    const tail = tailOf(this.#tail, Math.floor(this.#limit * 0.5)).replace(/^[^\n]{0,200}\n(?=.)/s, '');
     const omitted = this.#bytes - Buffer.byteLength(head + tail);
-    const extent = this.#bytes > MAX_SAVED_BYTES ? 'The first 256 MiB are' : 'The whole output is';
-    const rest = this.#file ? `${extent} in ${this.#file}; use read or grep on it.` : 'They could not be saved.';
-    return `${head}\n[… ${omitted} bytes left out. ${rest}]\n${tail}`;
-  }
-
-  #save(text: string, isFirst: boolean): void {
-    try {
-      if (isFirst) mkdirSync(this.#limit.folder, { recursive: true, mode: 0o700 });
-      if (this.#file) appendFileSync(this.#file, text, { mode: 0o600 });
-    } catch {
-      // A full disk must not fail the command; `toString` says that the rest is gone.
-      this.#file = undefined;
-    }
+    return {
+      text: `${head}\n[… ${omitted} bytes left out. ${this.#spill.whereabouts}]\n${tail}`,
+      ...this.#spill.saved,
+    };
   }
 }
 
@@ -119,8 +133,8 @@ export class Excerpt {
 export function shorten(text: string, limit: OutputLimit, earlier: Saved = {}): Saved & { text: string } {
   const { outputFile, loss } = earlier;
   if (limit.policy) return project(text, limit.policy, limit.folder, earlier);
-  const excerpt = new Excerpt({ ...limit, bytes: limit.bytes + NOTE_BYTES }).add(text);
-  return { text: excerpt.toString(), ...(loss ? { outputFile, loss } : excerpt.saved) };
+  const excerpt = new Excerpt({ ...limit, bytes: limit.bytes + NOTE_BYTES }).add(text).finish();
+  return loss ? { ...excerpt, outputFile, loss } : excerpt;
 }
 
 /** Samples a JSON array that is too large, folds repeated lines, and then cuts. The same text gives the same result. */

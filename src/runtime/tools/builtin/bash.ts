@@ -33,7 +33,8 @@ export const bash = defineTool({
     const script = inFolder(command, workdir);
     return {
       access: { kind: 'shell', command, unsandboxed, background, workdir },
-      async run(execution) {
+      async run(given) {
+        const execution = { ...given, isVerbatim: !byModel };
         await checkWorkdir(args.workdir, bench);
         return background
           ? startBackground(script, timeout, bench, execution)
@@ -47,10 +48,10 @@ export async function runCommand(
   command: string,
   timeout: number,
   bench: Workbench,
-  { signal, confinement, progress }: Omit<Execution, 'id' | 'context'>,
+  { signal, confinement, isVerbatim, progress }: Omit<Execution, 'id' | 'context'>,
 ): Promise<ToolResult> {
   if (bench.bucket) throw new A3sError('TOOL_FAILED', `${bench.bucket.lackOf('bash')}`);
-  const output = new CommandOutput(bench);
+  const output = new CommandOutput(bench, isVerbatim ? undefined : command);
   output.progress = progress;
   const job = await bench.shell.start(command, confinement, output.add);
 

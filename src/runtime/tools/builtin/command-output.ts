@@ -1,3 +1,4 @@
+import { Condenser } from '../output/condenser.ts';
 import type { Workbench } from '../tool.ts';
 import { Excerpt, holding, type Saved, tailOf } from '../truncate.ts';
 
@@ -11,14 +12,24 @@ export class CommandOutput {
   /** Who is watching now, if anyone. */
   progress: ((text: string) => void) | undefined;
   readonly #bench: Workbench;
-  #excerpt: Excerpt;
+  readonly #command: string | undefined;
+  #excerpt: Excerpt | Condenser;
   #held = '';
   #count = 0;
   #sampledAt = 0;
 
-  constructor(bench: Workbench) {
+  /** With `command`, the output is condensed for a model. Without, a program gets it as it was printed. */
+  constructor(bench: Workbench, command?: string) {
     this.#bench = bench;
-    this.#excerpt = new Excerpt(holding(bench.outputLimit()));
+    this.#command = command;
+    this.#excerpt = this.#newExcerpt();
+  }
+
+  #newExcerpt(): Excerpt | Condenser {
+    const limit = this.#bench.outputLimit();
+    return this.#command === undefined || limit.policy
+      ? new Excerpt(holding(limit))
+      : new Condenser(this.#command, limit);
   }
 
   add = (chunk: string): void => {
@@ -41,10 +52,11 @@ export class CommandOutput {
 
   /** What has come since the last call. */
   take(): Saved & { text: string } {
-    const excerpt = this.#excerpt.add(this.#held);
-    this.#excerpt = new Excerpt(holding(this.#bench.outputLimit()));
+    this.#excerpt.add(this.#held);
+    const { text, ...saved } = this.#excerpt.finish();
+    this.#excerpt = this.#newExcerpt();
     [this.#held, this.#count] = ['', 0];
-    return { text: excerpt.toString().replace(/\n$/, ''), ...excerpt.saved };
+    return { text: text.replace(/\n$/, ''), ...saved };
   }
 }
 

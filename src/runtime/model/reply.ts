@@ -1,6 +1,7 @@
 import { isObject } from '../checks.ts';
 import { usageOf } from './content.ts';
 import { isTooDeep } from './nesting.ts';
+import { StreamedJson } from './streamed-json.ts';
 import type { AssistantMessage, Reasoning, StopReason, ToolCall, Usage } from './types.ts';
 
 export interface ReplyListener {
@@ -21,7 +22,7 @@ export class Reply {
   ended = false;
 
   readonly #content: AssistantMessage['content'] = [];
-  readonly #openArguments = new Map<ToolCall, string>();
+  readonly #openArguments = new Map<ToolCall, StreamedJson>();
   readonly #ids = new Set<string>();
   readonly #listener: ReplyListener;
   readonly #isUsed: (id: string) => boolean;
@@ -68,21 +69,22 @@ export class Reply {
     const call: ToolCall = { type: 'tool_call', id, name, args: {} };
     this.#ids.add(id);
     this.#content.push(call);
-    this.#openArguments.set(call, '');
+    this.#openArguments.set(call, new StreamedJson());
     this.#listener.callStarted?.(call);
     return call;
   }
 
   addArguments(call: ToolCall, delta: string): void {
-    const earlier = this.#openArguments.get(call);
-    if (earlier === undefined || !delta) return;
-    this.#openArguments.set(call, earlier + delta);
+    const json = this.#openArguments.get(call);
+    if (!json || !delta) return;
+    json.add(delta);
     this.#listener.callInput?.(call, delta);
   }
 
   /** Ends the call if its arguments already form an object, for wires that have no end-of-call event. */
   endCallIfWhole(call: ToolCall): void {
-    if (parseObject(this.#openArguments.get(call) ?? '')) this.endCall(call);
+    const json = this.#openArguments.get(call);
+    if (json?.isClosed && parseObject(json.text)) this.endCall(call);
   }
 
   isOpen(call: ToolCall): boolean {
@@ -91,7 +93,7 @@ export class Reply {
 
   /** `whole` is for servers that give the arguments in one piece and stream none. */
   endCall(call: ToolCall, whole = ''): void {
-    const streamed = this.#openArguments.get(call);
+    const streamed = this.#openArguments.get(call)?.text;
     if (streamed === undefined) return;
     this.#openArguments.delete(call);
     const args = parseObject((streamed || whole).trim() || '{}');

@@ -4,7 +4,9 @@ import { A3sError } from '../errors.ts';
 import { Serial } from '../serial.ts';
 import { type Change, holds } from '../workspace/change.ts';
 import type { Repository } from '../workspace/git.ts';
-import { WriteActivity } from './activity.ts';
+import { RecentWrites } from './attribution/recent-writes.ts';
+import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
+import type { Verdicts } from './attribution/verdicts.ts';
 import type { Baseline, Owner } from './baseline.ts';
 import { Copies } from './copies.ts';
 import { changesOf } from './edits.ts';
@@ -14,6 +16,7 @@ import { findRenames, isPartOf } from './renames.ts';
 import { Retention } from './retention.ts';
 import { fitsInCopy, MAX_TOTAL_BYTES } from './size-limits.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
+import { Sweeps } from './sweep.ts';
 import type { Tree } from './tree.ts';
 
 export interface CheckpointOptions {
@@ -26,15 +29,17 @@ export interface CheckpointOptions {
   maxTotalBytes?: number;
   /** Whether something that the agent started may be changing files between its calls. */
   hasBackgroundWork(): boolean;
-  /** The processes under which all commands run. */
-  launchers(): number[];
+  watchWriters: WatchWriters;
   /** Paths that a sandboxed command cannot have changed. */
   isSealed(path: string): boolean;
 }
 
-/** `unsure`: it may be the agent's or the user's, as between calls while something ran in the background. */
+/** `unsure`: it may be the agent's or the user's, for all that the evidence shows. Undo lists it as a conflict. */
 export type ChangeSource = 'edit' | 'command' | 'unsure' | 'user';
 export type ChangeListener = (changes: FileChange[], source: ChangeSource) => void;
+
+/** Loaded by the first command that changes something, and kept, as each `import()` costs a round its time. */
+let attribution: typeof import('./attribution/verdicts.ts') | undefined;
 
 /**
  * Records what each tool call changes. The workspace is compared with its copy just before a command
@@ -45,6 +50,8 @@ export class Checkpoints {
   readonly #options: CheckpointOptions;
   readonly #copies: Copies;
   readonly #retention: Retention;
+  readonly #recentWrites: RecentWrites;
+  readonly #sweeps = new Sweeps();
   readonly #maxTotalBytes: number;
   readonly #pending = new Set<string>();
   readonly #listeners = new Set<ChangeListener>();
@@ -59,7 +66,7 @@ export class Checkpoints {
   #unrecorded: string | undefined;
   #wasBusy = false;
   /** Subagents' commands may overlap. They are then watched together, and what changes meanwhile is theirs. */
-  #running: { count: number; sandboxed: boolean; activity: WriteActivity } | undefined;
+  #running: { count: number; sandboxed: boolean; timeline: Timeline } | undefined;
   #unseen = '';
 
   constructor(options: CheckpointOptions) {
@@ -68,6 +75,8 @@ export class Checkpoints {
     this.#copies = new Copies(options.folder, options.root);
     this.#retention = new Retention(options.folder, this.#maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
+    this.#recentWrites = new RecentWrites(options.folder);
+    options.tree.onEvent((path) => this.#running?.timeline.touch(path));
     options.tree.onPath((path) => this.#pending.add(path));
   }
 
@@ -100,7 +109,7 @@ export class Checkpoints {
   /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
   catchUp(): Promise<void> {
     return this.#queue.run(async () => {
-      if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal);
+      if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal, true);
     });
   }
 
@@ -120,12 +129,13 @@ export class Checkpoints {
     signal: AbortSignal,
     command: () => Promise<T>,
   ): Promise<{ result: T; remark?: string }> {
-    const { sessionId, launchers } = this.#options;
+    const { sessionId, watchWriters } = this.#options;
     const begin = async () => {
       const baseline = await this.#sync(signal);
       signal.throwIfAborted();
       baseline.begin({ sessionId, runId: this.#runId });
-      const running = this.#running ?? { count: 0, sandboxed: false, activity: new WriteActivity(launchers) };
+      if (!this.#running) this.#recentWrites.skipToEnd();
+      const running = this.#running ?? { count: 0, sandboxed: false, timeline: new Timeline(watchWriters) };
       this.#running = Object.assign(running, { count: running.count + 1, sandboxed: running.sandboxed || sandboxed });
       return { baseline, running };
     };
@@ -134,11 +144,10 @@ export class Checkpoints {
     const end = async ({ baseline, running }: Awaited<typeof begun>) => {
       remark = await this.#queue
         .run(async () => {
-          if (--running.count === 0) {
-            running.activity.stop();
-            this.#running = undefined;
-          }
-          const said = await this.#recordCommand(baseline, running.sandboxed, running.activity);
+          if (--running.count === 0) running.timeline.stop();
+          const said = await this.#recordCommand(baseline, running.sandboxed, running.timeline).finally(() => {
+            if (running.count === 0) this.#running = undefined;
+          });
           if (running.count > 0) baseline.begin({ sessionId, runId: this.#runId });
           return said;
         })
@@ -180,6 +189,7 @@ export class Checkpoints {
   /** For changes that a3s makes other than through a tool. */
   noteWritten(changes: FileChange[]): void {
     for (const { path, after } of changes) this.#written.set(path, after);
+    this.#recentWrites.add(changes);
   }
 
   async close(): Promise<void> {
@@ -191,16 +201,23 @@ export class Checkpoints {
     if (this.#baseline || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
   }
 
-  async #sync(signal: AbortSignal): Promise<Baseline> {
+  async #sync(signal: AbortSignal, isThorough = false): Promise<Baseline> {
     const { tree, hasBackgroundWork } = this.#options;
     if (this.#running && this.#baseline) return this.#baseline;
     await tree.refresh();
     this.#baseline ??= await this.#openBaseline(signal);
     const baseline = this.#baseline;
     await this.#absorb(baseline, this.#pending, signal);
+    const mayBeCommands = this.#isCurrent ? await this.#sweep(baseline, isThorough, signal) : undefined;
     const changes = this.#isCurrent ? this.#newsIn(baseline) : [];
-    if (this.#unrecorded || this.#wasBusy) await this.#record(this.#unrecorded ?? this.#runId, changes, 'unsure');
-    else this.#tell(changes, 'user');
+    const unsure = new Set(
+      this.#unrecorded || this.#wasBusy ? changes : changes.filter(({ path }) => mayBeCommands?.(path)),
+    );
+    if (unsure.size > 0) await this.#record(this.#unrecorded ?? this.#runId, [...unsure], 'unsure');
+    this.#tell(
+      changes.filter((change) => !unsure.has(change)),
+      'user',
+    );
     await baseline.settle();
     [this.#isCurrent, this.#unrecorded, this.#wasBusy] = [true, undefined, hasBackgroundWork()];
     this.#written.clear();
@@ -212,44 +229,72 @@ export class Checkpoints {
     return this.#sync(signal);
   }
 
-  async #recordCommand(baseline: Baseline, sandboxed: boolean, activity: WriteActivity): Promise<string | undefined> {
-    const { tree, repository, isSealed, hasBackgroundWork } = this.#options;
+  /** Looks at every file if that is due. Then gives a test of whether a change that raised no event came during a command. */
+  async #sweep(
+    baseline: Baseline,
+    isNeeded: boolean,
+    signal?: AbortSignal,
+  ): Promise<((path: string) => boolean) | undefined> {
+    const { tree } = this.#options;
+    if (!tree.isWatched || !this.#sweeps.isDue(tree.size, isNeeded)) return undefined;
+    const announced = new Set(baseline.changes().map(({ path }) => path));
+    const isDuringCommand = await this.#sweeps.run(() => this.#absorb(baseline, new Set(tree.paths(false)), signal));
+    return (path) => !announced.has(path) && isDuringCommand(path);
+  }
+
+  async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
+    if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
+    const { root, repository, tree } = this.#options;
+    attribution ??= await import('./attribution/verdicts.ts');
+    const isIgnored = (path: string, isFolder: boolean) => tree.isIgnored(path, isFolder);
+    return attribution.attribute(changes, recording, {
+      root,
+      repository,
+      isIgnored,
+      isOthers: this.#recentWrites.read(),
+    });
+  }
+
+  async #recordCommand(baseline: Baseline, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
+    const { tree, isSealed, hasBackgroundWork } = this.#options;
     const look = async () => {
       await tree.refresh();
       await this.#absorb(baseline, this.#pending);
-      return this.#newsIn(baseline);
     };
     const skippedBefore = new Map(tree.skipped);
-    let changes = await look();
+    await look();
+    this.#sweeps.noteCommand(timeline.startedAt);
+    const mayBeCommands = await this.#sweep(baseline, false);
+    let changes = this.#newsIn(baseline);
+    const { byPath, proven } = await this.#attribute(changes, timeline.take());
     // A command cannot change a sealed file, but it can carry one off by moving its folder.
     const arrived = new Set(changes.map(({ after }) => after?.digest));
-    const isUsers = ({ path, before, after }: FileChange) =>
-      sandboxed && after !== null && !(before && arrived.has(before.digest)) && isSealed(path);
-    const remark = sandboxed
-      ? repairRepositories(
-          changes.filter((change) => !isUsers(change)),
-          repository,
-        )
-      : undefined;
-    if (remark) changes = await look();
+    for (const { path, before, after } of changes) {
+      if (byPath.get(path) === 'user' && mayBeCommands?.(path)) byPath.set(path, 'unsure');
+      if (sandboxed && after !== null && !(before && arrived.has(before.digest)) && isSealed(path))
+        byPath.set(path, 'user');
+    }
+    const from = (source: ChangeSource) => changes.filter(({ path }) => (byPath.get(path) ?? 'unsure') === source);
 
-    const others = changes.filter((change) => !isUsers(change));
-    const unsure = new Set(others.filter(({ path }) => activity.cannotExplain(path)));
+    const suspects = sandboxed ? [...from('command'), ...from('unsure')] : [];
+    const repair = repairRepositories(suspects, (path) => proven.has(path), this.#options);
+    if (repair) {
+      await look();
+      changes = this.#newsIn(baseline);
+      for (const path of repair.paths) if (!byPath.has(path)) byPath.set(path, 'command');
+    }
+
     const skipped = [...new Set([...skippedBefore.keys(), ...tree.skipped.keys()])];
     const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
-    await this.#record(
-      this.#runId,
-      others.filter((change) => !unsure.has(change)),
-      'command',
-      { unseen, renames: findRenames(others, skippedBefore) },
-    );
+    const [own, unsure] = [from('command'), from('unsure')];
+    await this.#record(this.#runId, own, 'command', { unseen, renames: findRenames(own, skippedBefore) });
     this.#unseen = skipped.join();
-    await this.#record(this.#runId, [...unsure], 'unsure');
-    this.#tell(changes.filter(isUsers), 'user');
+    await this.#record(this.#runId, unsure, 'unsure');
+    this.#tell(from('user'), 'user');
     await baseline.settle();
     this.#written.clear();
     this.#wasBusy = hasBackgroundWork();
-    return remark;
+    return repair?.remark;
   }
 
   async #record(
@@ -268,7 +313,7 @@ export class Checkpoints {
   }
 
   #noteRecorded(changes: FileChange[], source: ChangeSource): void {
-    this.noteWritten(changes);
+    if (source !== 'unsure') this.noteWritten(changes);
     this.#tell(changes, source);
     this.#retention.pruneIfGrown(this.#stored);
   }

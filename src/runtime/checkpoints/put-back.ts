@@ -14,6 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { A3sError } from '../errors.ts';
 import { replace, writeAtomically } from '../workspace/bytes.ts';
+import { hasRawBytes, onDisk } from '../workspace/names.ts';
 import { ancestors, isDirect, statDirectly, statOrNothing } from '../workspace/paths.ts';
 import { tryLink } from './backups.ts';
 import { MIB } from './size-limits.ts';
@@ -53,7 +54,7 @@ export class PutBack {
     this.#parentsFirst = targets.toSorted((a, b) => a.path.length - b.path.length);
     this.#each(this.#parentsFirst, ({ path, state }) => {
       const stats = state?.kind === 'folder' || !state ? statDirectly(path) : undefined;
-      if (stats?.isDirectory()) chmodSync(path, stats.mode | 0o700);
+      if (stats?.isDirectory()) chmodSync(onDisk(path), stats.mode | 0o700);
     });
     this.#each(this.#parentsFirst, (target) => this.#prepare(target));
   }
@@ -63,23 +64,23 @@ export class PutBack {
     this.#each(childrenFirst, ({ path, state }) => {
       const stats = statDirectly(path);
       if (!stats || (state && (state.kind === 'folder') === stats.isDirectory())) return;
-      if (!stats.isDirectory()) rmSync(path);
-      else if (readdirSync(path).length === 0) rmdirSync(path);
+      if (!stats.isDirectory()) rmSync(onDisk(path));
+      else if (readdirSync(onDisk(path)).length === 0) rmdirSync(onDisk(path));
       else throw new Error(NOT_EMPTY);
     });
     this.#each(this.#parentsFirst, ({ path, state }) => {
       if (!state) return;
       if (!isDirect(dirname(path))) throw new Error(BEHIND_LINK);
-      mkdirSync(state.kind === 'folder' ? path : dirname(path), { recursive: true });
+      mkdirSync(onDisk(state.kind === 'folder' ? path : dirname(path)), { recursive: true });
       const [temporary, moved] = [this.#temporaries.get(path), this.#moved.get(path)];
-      if (temporary) replace(temporary, path);
+      if (temporary) replace(temporary, onDisk(path));
       this.#temporaries.delete(path);
       if (moved) rmSync(moved, { force: true });
-      if (state.kind === 'opaque') chmodSync(path, state.mode);
+      if (state.kind === 'opaque') chmodSync(onDisk(path), state.mode);
     });
     this.discard();
     this.#each(childrenFirst, ({ path, state }) => {
-      if (state?.kind === 'folder') chmodSync(path, state.mode);
+      if (state?.kind === 'folder') chmodSync(onDisk(path), state.mode);
     });
     return this.failures;
   }
@@ -95,7 +96,10 @@ export class PutBack {
     const mark = state.kind === 'opaque' ? state.digest : state.mark;
     // Only its mode differs.
     if (state.kind === 'opaque' && stats?.isFile() && markOf(stats) === mark) return;
-    const temporary = join(nearestFolder(path), `.a3s-${process.pid}-${randomUUID()}.tmp`);
+    const temporary = join(
+      ancestors(nearestFolder(path)).find((folder) => !hasRawBytes(folder)) as string,
+      `.a3s-${process.pid}-${randomUUID()}.tmp`,
+    );
     this.#temporaries.set(path, temporary);
 
     if (state.kind === 'opaque') {

@@ -15,6 +15,9 @@ type State = FileState | null;
 export const differs = (path: string, before: State, after: State, repository?: Repository): boolean =>
   [before, after].some(isFileLike) && !inGitFolder(path, repository) && !isSame(before, after);
 
+/** Neither an undo, nor changes that may be someone else's. */
+export const isOwnWork = ({ reverts, unsure }: Step): boolean => !reverts && !unsure;
+
 export const actionOf = (before: State, after: State): FileDiff['action'] =>
   !after ? 'delete' : before ? 'update' : 'create';
 

@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { systemCode } from '../errors.ts';
 import { digestOf } from '../workspace/bytes.ts';
+import { onDisk } from '../workspace/names.ts';
 import { statDirectly } from '../workspace/paths.ts';
 
 /** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
@@ -51,9 +52,9 @@ export function look(path: string, stats: Stats | undefined, maxBytes: number): 
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: 'folder', mode };
   try {
-    if (stats.isSymbolicLink()) return { kind: 'link', mode: 0, bytes: readlinkSync(path, 'buffer') };
+    if (stats.isSymbolicLink()) return { kind: 'link', mode: 0, bytes: readlinkSync(onDisk(path), 'buffer') };
     if (!stats.isFile()) return null;
-    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readFileSync(path) };
+    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readFileSync(onDisk(path)) };
   } catch (error) {
     if (systemCode(error) === 'ENOENT') return null;
   }

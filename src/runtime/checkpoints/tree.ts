@@ -2,9 +2,9 @@ import { type FSWatcher, statfsSync, watch } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Serial } from '../serial.ts';
-import { tryListing } from '../workspace/files.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
+import { decodeName, listExactly, onDisk } from '../workspace/names.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './ignore-rules.ts';
@@ -26,8 +26,20 @@ interface Folder {
   rules: IgnoreRules;
   /** Shared by all folders under one ignored folder. */
   allowance?: { left: number };
+  /** Its kind. A mount of another kind, such as /proc or a network share, is no part of the workspace. */
+  fileSystem: number | undefined;
   watcher?: FSWatcher;
 }
+
+function fileSystemOf(path: string): number | undefined {
+  try {
+    return statfsSync(onDisk(path)).type;
+  } catch {
+    return undefined;
+  }
+}
+
+const childOf = (folder: string, name: string): string => (folder.endsWith(sep) ? folder : folder + sep) + name;
 
 export interface TreeOptions {
   roots: string[];
@@ -43,11 +55,13 @@ export interface TreeOptions {
 export class Tree {
   /** Folders that are not followed, each with its identity. */
   readonly skipped = new Map<string, string>();
+  /** If not, every refresh is a full look. */
+  readonly isWatched: boolean;
   readonly #options: TreeOptions;
   readonly #folders = new Map<string, Folder>();
   readonly #unwatched = new Set<string>();
   readonly #listeners: ((path: string) => void)[] = [];
-  readonly #canWatch: boolean;
+  readonly #eventListeners: ((path: string) => void)[] = [];
   readonly #refreshes = new Serial();
   #dirty: Set<string>;
   #events = 0;
@@ -57,7 +71,7 @@ export class Tree {
   constructor(options: TreeOptions) {
     this.#options = options;
     this.#dirty = new Set(options.roots);
-    this.#canWatch =
+    this.isWatched =
       process.platform === 'linux' &&
       !options.roots.some((root) => REMOTE_FILE_SYSTEMS.includes(statfsSync(root).type >>> 0));
   }
@@ -67,8 +81,20 @@ export class Tree {
     this.#listeners.push(listener);
   }
 
-  *paths(): Generator<string> {
-    for (const [path, { names }] of this.#folders) for (const name of names) yield join(path, name);
+  /** Hears of a path as soon as it raises an event. */
+  onEvent(listener: (path: string) => void): void {
+    this.#eventListeners.push(listener);
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  *paths(withGitFolders = true): Generator<string> {
+    for (const [path, { names }] of this.#folders) {
+      if (withGitFolders || !inGitFolder(path, this.#options.repository))
+        for (const name of names) yield childOf(path, name);
+    }
   }
 
   isIgnored(path: string, isFolder = false): boolean {
@@ -134,11 +160,14 @@ export class Tree {
       names: new Set(),
       rules: inGit ? [] : (parent?.rules ?? rulesAbove(path, this.#options.repository)),
       allowance,
+      fileSystem: fileSystemOf(path),
     };
     // The watch comes first, so that nothing falls between it and the listing.
-    const isDependency = parent !== undefined && (DEPENDENCIES.has(basename(path)) || inGit?.name === 'lfs');
-    folder.watcher = isDependency ? undefined : this.#watch(path);
-    const entries = isDependency ? undefined : tryListing(path);
+    const isLeft =
+      parent !== undefined &&
+      (DEPENDENCIES.has(basename(path)) || inGit?.name === 'lfs' || folder.fileSystem !== parent.fileSystem);
+    folder.watcher = isLeft ? undefined : this.#watch(path);
+    const entries = isLeft ? undefined : listExactly(path);
     if (!entries || entries.length > Math.min(allowance?.left ?? Infinity, MAX_PATHS - this.#size)) {
       folder.watcher?.close();
       return this.#skip(path);
@@ -149,7 +178,7 @@ export class Tree {
     if (!folder.watcher) this.#unwatched.add(path);
     const subfolders: string[] = [];
     for (const entry of entries) {
-      const child = (path.endsWith(sep) ? path : path + sep) + entry.name;
+      const child = childOf(path, entry.name);
       if (this.#isLeftOut(child)) continue;
       folder.names.add(entry.name);
       this.#report(child);
@@ -185,11 +214,13 @@ export class Tree {
   }
 
   #watch(path: string): FSWatcher | undefined {
-    if (!this.#canWatch) return undefined;
+    if (!this.isWatched) return undefined;
     try {
-      return watch(path, { persistent: false }, (_, name) => {
+      return watch(onDisk(path), { persistent: false, encoding: 'buffer' }, (_, name) => {
         this.#events++;
-        this.#dirty.add(join(path, name ?? ''));
+        const child = join(path, name ? decodeName(name) : '');
+        this.#dirty.add(child);
+        for (const listener of this.#eventListeners) listener(child);
       }).on('error', () => this.#dirty.add(path));
     } catch {
       // Out of watches: this folder is listed again at every refresh instead.
@@ -197,9 +228,8 @@ export class Tree {
     }
   }
 
-  /** A lock of git's is never worth bringing back, and a name that is not UTF-8 cannot be opened by its text. */
+  /** A lock of git's is never worth bringing back. */
   #isLeftOut(path: string): boolean {
-    if (path.includes('\ufffd') && !statOrNothing(path)) return Boolean(this.#skip(path));
     return (
       this.#options.excludes(path) ||
       (path.endsWith('.lock') && inGitFolder(path, this.#options.repository) !== undefined)

@@ -67,7 +67,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     folder: checkpointsFolder(config.home),
     ...config.settings.checkpoints,
     hasBackgroundWork: () => shell.hasBackgroundWork,
-    launchers: () => shell.launcherPids,
+    watchWriters: (listener) => shell.watchWriters(listener),
     isSealed: (path) => shell.isSealed(path),
   });
   // What a command fetched from outside the sandbox, or did not name, is not known to be the agent's own writing.

@@ -20,7 +20,6 @@ export interface DirectOptions {
 
 /** Starts a bash for each command, with no sandbox. It is for Windows, which has no FIFOs to reach a launcher through. */
 export class DirectLauncher implements Launch {
-  readonly pid = undefined;
   alive = true;
   readonly #options: DirectOptions;
   readonly #jobs = new Set<Job>();

@@ -81,7 +81,7 @@ export interface LaunchOptions {
 }
 
 /** What starts a session's commands. */
-export type Launch = Pick<Launcher, 'pid' | 'alive' | 'idle' | 'launch' | 'close'>;
+export type Launch = Pick<Launcher, 'alive' | 'idle' | 'launch' | 'close'>;
 
 /** A small shell that stays running, so that a sandbox is built once and not for every command. */
 export class Launcher {
@@ -148,10 +148,6 @@ export class Launcher {
     );
   }
 
-  get pid(): number | undefined {
-    return this.#process.pid;
-  }
-
   get alive(): boolean {
     return this.#alive;
   }
@@ -172,7 +168,7 @@ export class Launcher {
     const { pipes, confinement } = this.#options;
     const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
     const channel = pipes.open(output, input);
-    if (confinement === 'write' && process.platform === 'linux') this.#sandbox ??= new SandboxProcesses(this.pid ?? 0);
+    if (confinement === 'write' && process.platform === 'linux') this.#sandbox ??= new SandboxProcesses(this.#process.pid ?? 0);
     const job = new Job({
       confinement,
       channel,

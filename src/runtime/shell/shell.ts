@@ -119,10 +119,6 @@ export class Shell {
     return () => void this.#listeners.delete(listener);
   }
 
-  get launcherPids(): number[] {
-    return [...this.#all].flatMap(({ launcher }) => (launcher.alive ? (launcher.pid ?? []) : []));
-  }
-
   /** Whether a command may be changing files although no call is waiting for it. */
   get hasBackgroundWork(): boolean {
     return this.#writers.size > 0 || this.#mayHaveStragglers;

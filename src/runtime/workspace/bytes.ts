@@ -53,7 +53,7 @@ export function removeAbandonedTemporaries(folder: string): void {
 }
 
 /** On Windows a file cannot be replaced while a virus scanner or an indexer has it open, which is not for long. */
-export function replace(temporary: string, path: string): void {
+export function replace(temporary: string, path: string | Buffer): void {
   for (let wait = 10; ; wait *= 2) {
     try {
       renameSync(temporary, path);

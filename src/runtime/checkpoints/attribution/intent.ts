@@ -1,0 +1,212 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { slashed } from '../../platform.ts';
+import { isReadOnly } from '../../policy/command-kinds.ts';
+import { readShell, type ShellPart, withoutGitOptions } from '../../policy/commands.ts';
+import { readSmallFile } from '../../workspace/files.ts';
+import { globMatcher } from '../../workspace/glob.ts';
+import { ancestors, contains, isDirect, statOrNothing } from '../../workspace/paths.ts';
+import { kindOf, type ProgramKind, RUNNER } from './programs.ts';
+
+/**
+ * `place` is whatever needs no bytes written: a move, a link, a mode, a folder, an empty file.
+ * `clone` fills a file in a way that may write none either, as a reflink does.
+ */
+export type Effect = 'write' | 'remove' | 'place' | 'clone';
+
+const MAX_DEPTH = 3;
+const MAX_FOLDERS = 16;
+const ALL: Effect[] = ['write', 'remove', 'place'];
+/** What each tool does to its operands: to all but the last, and to the last. */
+const TOOLS = new Map<string, [Effect[], Effect[]]>([
+  ['cp', [[], ['write', 'place', 'clone']]],
+  ['install', [[], ['write', 'place', 'clone']]],
+  ['ln', [[], ['place']]],
+  ['mv', [['remove'], [...ALL, 'clone']]],
+  ...same('rm rmdir unlink shred', ['remove']),
+  ...same('chmod touch mkdir', ['place']),
+  ...same('truncate fallocate', ['write', 'place', 'clone']),
+  ...same('tee sed sort dd sponge dos2unix unix2dos', ['write', 'place']),
+]);
+const HARMLESS = /^(export|set|unset|local|declare|shift|exit|return|break|continue|wait|trap|kill|yes|\[\[|builtin)$/;
+const GIT_KEEPS_FILES = /^(add|commit|branch|tag|fetch|push|config|remote|init|gc|notes|update-\w+)$/;
+const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
+const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
+const WRITING_CALL =
+  /\b(write|append|copy|mkdir|makedirs|chmod|symlink|touch|save|to_)\w*\s*\(|\bopen\w*\(.*['"](r\+|[wax])/i;
+const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
+
+function same(names: string, effects: Effect[]): [string, [Effect[], Effect[]]][] {
+  return names.split(' ').map((name) => [name, [effects, effects]]);
+}
+
+/** What commands say that they will change, in their own text and in the scripts that they start. Nothing is run. */
+export class Intent {
+  readonly kinds = new Set<ProgramKind>();
+  /** What they do to paths that their text does not give, as in `rm "$file"`. */
+  readonly unnamed = new Set<Effect>();
+  usesGit = false;
+  readonly #root: string;
+  /** Where they may have stood. Which `cd` applies to which command is not followed. */
+  readonly #folders: string[];
+  readonly #targets: { effects: Effect[]; isDeep: boolean; matches(path: string): boolean }[] = [];
+  readonly #mentioned = new Set<string>();
+  /** Folders that must be made for a target to be. */
+  readonly #parents = new Set<string>();
+  #mayFollowLinks = false;
+
+  constructor(root: string, commands: string[]) {
+    this.#root = root;
+    this.#folders = [root];
+    for (const command of commands) this.#readScript(command, 0);
+  }
+
+  get hasTargets(): boolean {
+    return this.#targets.length > 0;
+  }
+
+  names(path: string, effect: Effect): boolean {
+    if (effect === 'place' && this.#parents.has(path)) return true;
+    const lineage = ancestors(path);
+    return this.#targets.some(
+      ({ effects, isDeep, matches }) => effects.includes(effect) && (isDeep ? lineage.some(matches) : matches(path)),
+    );
+  }
+
+  /** Whether the path is an argument of a program that may write it, as in `sqlite3 app.db`. */
+  mentions(path: string): boolean {
+    return this.#mentioned.has(path);
+  }
+
+  #readScript(source: string, depth: number): void {
+    const { parts, writes, obscure } = readShell(source);
+    if (obscure) this.kinds.add('unknown');
+    for (const [name, ...args] of parts.map(({ words }) => (words[0] === 'builtin' ? words.slice(1) : words))) {
+      const folders = name === 'cd' || name === 'pushd' ? this.#locate(args.at(-1) ?? '.') : [];
+      if (this.#folders.length < MAX_FOLDERS) this.#folders.push(...folders);
+    }
+    for (const path of writes) this.#target(path, ['write', 'place'], false);
+    for (const part of parts) if (!isReadOnly(part)) this.#readCommand(part, source, depth);
+  }
+
+  #readCommand(part: ShellPart, source: string, depth: number): void {
+    const [program = '', ...args] = part.words;
+    const name = basename(program);
+    const operands = args.filter((arg) => !arg.startsWith('-'));
+    const tool = TOOLS.get(name === 'perl' && args.some((arg) => /^-\w*i/.test(arg)) ? 'sed' : name);
+    if (tool) this.#readTool(name, args, operands, tool);
+    else if (name === 'git') this.#readGit(withoutGitOptions(part).words.slice(1));
+    else if (name === 'find') this.#readFind(args);
+    else if (!HARMLESS.test(name)) {
+      const kind = kindOf(part.words);
+      this.kinds.add(kind);
+      const script =
+        RUNNER.test(name) || /^(\.|source)$/.test(name) ? operands.find((each) => !RUNNER.test(each)) : program;
+      if (depth < MAX_DEPTH && script) this.#follow(name, script, kind, depth + 1);
+      if (kind === 'check') return;
+      for (const word of args.filter((each) => each !== script))
+        for (const path of this.#locate(word.replace(/^--?[\w-]+=/, ''))) this.#mentioned.add(path);
+      // A program given with -c or -e, or in a here-document.
+      if (RUNNER.test(name) && (!script || /[\s(]/.test(script))) this.#readCode(source);
+    }
+  }
+
+  #readTool(name: string, args: string[], operands: string[], [others, last]: [Effect[], Effect[]]): void {
+    const isDeep = name === 'mv' || args.some((arg) => /^(-[a-z]*[rRa]|--recursive|--archive)/.test(arg));
+    const files = /^(sed|perl|chmod)$/.test(name) && operands.length > 1 ? operands.slice(1) : operands;
+    for (const [n, file] of files.entries()) {
+      const isLast = n === files.length - 1;
+      const path = file.replace(/^of=/, '');
+      if (isLast && others !== last) {
+        // What goes into a folder keeps its name, and the rest of that folder is not touched.
+        for (const source of files.slice(0, -1)) this.#target(`${path}/${basename(source)}`, last, isDeep);
+        if (files.length === 1) this.#target(basename(path), last, isDeep);
+      }
+      this.#target(path, isLast ? last : others, isDeep);
+    }
+    if (name === 'ln' && operands.length > 0 && args.some((arg) => /^-\w*s/.test(arg))) this.#mayFollowLinks = true;
+  }
+
+  #readGit([verb = '', ...args]: string[]): void {
+    this.usesGit = true;
+    if (GIT_KEEPS_FILES.test(verb)) return;
+    this.kinds.add('generator');
+    for (const effect of ALL) this.unnamed.add(effect);
+    for (const arg of args) if (/^[^-.]/.test(arg)) this.#target(arg, ALL, verb === 'clone');
+  }
+
+  #readFind(args: string[]): void {
+    const pattern = args[args.findIndex((arg) => /^-i?name$/.test(arg)) + 1];
+    const start = args.findIndex((arg) => /^-exec(dir)?$/.test(arg));
+    const words = args.includes('-delete') ? ['rm', '{}'] : args.slice(start + 1).filter((arg) => !/^[+;]$/.test(arg));
+    const found = pattern && pattern !== args[0] ? `**/${pattern}` : '{}';
+    const given = words.map((word) => (word === '{}' ? found : word));
+    this.#readCommand({ words: given, literal: given.length, assignments: [] }, '', MAX_DEPTH);
+  }
+
+  /** Reads the package script or the file that a command starts. A test's own code is full of writes to scratch files. */
+  #follow(program: string, script: string, kind: ProgramKind, depth: number): void {
+    for (const folder of this.#folders.slice()) {
+      if (/^(npm|pnpm|yarn|bun)$/.test(program))
+        for (const text of packageScripts(folder, script)) this.#readScript(text, depth);
+      const path = resolve(folder, script);
+      const text = kind !== 'check' && contains(this.#root, path) ? readSmallFile(path) : undefined;
+      if (text === undefined) continue;
+      if (/^((ba|z|da)?sh|\.|source)$/.test(program) || SHELL_SCRIPT.test(text)) this.#readScript(text, depth);
+      else this.#readCode(text);
+    }
+  }
+
+  /** In a language other than the shell's, a path counts if it is quoted in a statement that writes or removes. */
+  #readCode(code: string): void {
+    for (const statement of code.split(/[\n;]/)) {
+      const removes = REMOVING_CALL.test(statement);
+      if (!removes && !WRITING_CALL.test(statement)) continue;
+      const paths = [...statement.matchAll(/(?<=['"`])[\w./@-]*\w[\w./@-]*(?=\\?['"`])/g)].map(([path]) => path);
+      for (const path of paths) this.#target(path, removes ? ALL : ['write', 'place'], removes);
+      if (paths.length === 0) this.unnamed.add(removes ? 'remove' : 'place');
+    }
+  }
+
+  #target(word: string, effects: Effect[], isDeep: boolean): void {
+    const pattern = word.replace(/^\$\{?(TMPDIR|HOME)\}?/, '/dev/null').replace(VARIABLE, '*');
+    if (pattern !== word && /^[*/]+$/.test(pattern)) {
+      for (const effect of effects) this.unnamed.add(effect);
+      return;
+    }
+    for (const path of this.#locate(pattern.startsWith('*') && pattern !== word ? `**/${pattern}` : pattern)) {
+      const glob = /[*?[{]/.test(pattern) ? globMatcher([slashed(path)]) : undefined;
+      this.#targets.push({ effects, isDeep, matches: (each) => each === path || Boolean(glob?.(slashed(each))) });
+      if (effects.includes('place')) for (const folder of ancestors(dirname(path))) this.#parents.add(folder);
+      // Through a symlink, the path that changes is not the one that is named.
+      const isLinked = () => !isDirect(dirname(path)) || (!effects.includes('remove') && isLink(path));
+      if (contains(this.#root, path) && (this.#mayFollowLinks || isLinked()))
+        for (const effect of effects) this.unnamed.add(effect);
+    }
+  }
+
+  #locate(word: string): string[] {
+    return word.length > 1024 || word.includes('\0')
+      ? []
+      : [...new Set(this.#folders.map((each) => resolve(each, word)))];
+  }
+}
+
+function isLink(path: string): boolean {
+  try {
+    return statOrNothing(path)?.isSymbolicLink() ?? false;
+  } catch {
+    // The word was too long to be a name.
+    return false;
+  }
+}
+
+function packageScripts(folder: string, name: string): string[] {
+  try {
+    const { scripts } = JSON.parse(readSmallFile(join(folder, 'package.json'))?.trim() ?? '{}');
+    return [`pre${name}`, name, `post${name}`]
+      .map((each) => scripts?.[each])
+      .filter((text) => typeof text === 'string');
+  } catch {
+    return [];
+  }
+}

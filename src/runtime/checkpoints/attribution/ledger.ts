@@ -1,0 +1,173 @@
+import type { Usage } from '../../shell/usage.ts';
+import type { Sample } from './timeline.ts';
+import { PAGE_BYTES, type Span, type Write } from './writes.ts';
+
+/**
+ * How a write stands to what the commands wrote at that time.
+ * - `exact`, `close`: their count is the sum of the files, to the byte or nearly.
+ * - `possible`: they wrote enough, and more.
+ * - `short`: they wrote too little for all the files, so one of them is someone else's.
+ * - `refuted`: they wrote too little even for this one.
+ * - `uncounted`: the system gives no counts.
+ */
+export type Fit = 'exact' | 'close' | 'possible' | 'short' | 'refuted' | 'uncounted';
+
+export interface Entry {
+  fit: Fit;
+  /** The intervals over which it was counted, and how many files were written in them. */
+  span: Span;
+  files: number;
+  /** They also wrote to the disk for other ends about then, so writing at the right moment proves little. */
+  isNoisy: boolean;
+  /** They made hardly more pages dirty than the files have. */
+  isLean: boolean;
+}
+
+export interface LedgerOptions {
+  samples: Sample[];
+  /** Whether this file system counts the pages that are made dirty. */
+  countsPages: boolean;
+  /** When the counts fall short, writes are set aside from the highest rank down. */
+  suspicion(path: string): number;
+}
+
+/** How long before and after a write other writing counts as noise. */
+const NOISE_MS = 2000;
+/** An event loop's wake-ups and a worker's messages add a little to the count. */
+const CLOSE_SHARE = 1 / 8;
+
+type Group = Span & { writes: Write[] };
+
+const sum = (writes: Write[], field: 'bytes' | 'whole' | 'diskBytes'): number =>
+  writes.reduce((total, write) => total + write[field], 0);
+
+/** Sets the files that were written against the bytes that the commands wrote, interval by interval. */
+export class Ledger {
+  readonly #options: LedgerOptions;
+  readonly #entries = new Map<Write, Entry>();
+  /** Writes of caches and the like, by the interval in which they ended. */
+  readonly #byProducts = new Map<number, Write[]>();
+  /** For each interval, how many before it had writing to the disk that no file of interest explains. */
+  readonly #noise = [0];
+
+  constructor(writes: Write[], byProducts: Write[], options: LedgerOptions) {
+    this.#options = options;
+    for (const write of byProducts) {
+      if (!this.#byProducts.get(write.last)?.push(write)) this.#byProducts.set(write.last, [write]);
+    }
+    const groups = this.#group(writes.filter((write) => !this.isRefuted(write)));
+    const explained = new Set(groups.flatMap(intervalsOf));
+    for (let n = 0; n < options.samples.length - 1; n++) {
+      const isNoise = this.#byProducts.has(n) || (!explained.has(n) && this.#wroteToDisk(n));
+      this.#noise.push((this.#noise[n] as number) + Number(isNoise));
+    }
+    for (const group of groups) this.#settle(group);
+  }
+
+  entryOf(write: Write): Entry {
+    return this.#entries.get(write) ?? { fit: 'refuted', span: write, files: 1, isNoisy: false, isLean: false };
+  }
+
+  /** The next interval counts too, as a write is counted only once it has returned. */
+  isRefuted({ first, last, floor, isNewInode }: Write): boolean {
+    const spent = this.#spent({ first, last: Math.min(last + 1, this.#options.samples.length - 2) });
+    if (!spent) return false;
+    // A write through mmap shows only in the pages.
+    if (spent.bytes < floor) return spent.diskBytes < Math.max(floor, PAGE_BYTES);
+    return isNewInode && floor > 0 && this.#options.countsPages && spent.diskBytes === 0;
+  }
+
+  isNoisy({ first, last }: Span): boolean {
+    const { samples } = this.#options;
+    const at = (n: number) => (samples[n] as Sample).at;
+    let [from, to] = [first, last + 1];
+    while (from > 0 && at(first) - at(from) < NOISE_MS) from--;
+    while (to < samples.length - 1 && at(to) - at(last + 1) < NOISE_MS) to++;
+    return this.#noise[to] !== this.#noise[from];
+  }
+
+  #wroteToDisk(interval: number): boolean {
+    const [from, to] = this.#options.samples.slice(interval, interval + 2);
+    const field = this.#options.countsPages ? 'diskBytes' : 'bytes';
+    return (to?.low?.[field] ?? 0) > (from?.high?.[field] ?? 0);
+  }
+
+  /** The most that they can have written. A count that fell has lost a process, and tells nothing. */
+  #spent({ first, last }: Span): Usage | undefined {
+    const [from, to] = [this.#options.samples[first]?.low, this.#options.samples[last + 1]?.high];
+    if (!from || !to || to.diskBytes < from.diskBytes) return undefined;
+    return { bytes: Math.max(0, to.bytes - from.bytes), diskBytes: to.diskBytes - from.diskBytes };
+  }
+
+  /** Writes that overlap are counted together. So are neighbours, if only together they add up. */
+  #group(writes: Write[]): Group[] {
+    const overlapping: Group[] = [];
+    for (const write of writes.toSorted((a, b) => a.first - b.first)) {
+      const group = overlapping.at(-1);
+      if (!group || write.first > group.last)
+        overlapping.push({ first: write.first, last: write.last, writes: [write] });
+      else {
+        group.last = Math.max(group.last, write.last);
+        group.writes.push(write);
+      }
+    }
+    const groups: Group[] = [];
+    for (let n = 0; n < overlapping.length; n++) {
+      const [group, next] = [overlapping[n] as Group, overlapping[n + 1]];
+      const joinsNext = next?.first === group.last + 1;
+      const wider = joinsNext
+        ? { first: group.first, last: next.last, writes: [...group.writes, ...next.writes] }
+        : { ...group, last: group.last + 1 };
+      const isLate = this.#fit(group, group.writes) === 'short' && this.#fit(wider, wider.writes) === 'exact';
+      groups.push(isLate ? wider : group);
+      if (isLate && joinsNext) n++;
+    }
+    return groups;
+  }
+
+  #fit(span: Span, writes: Write[]): Fit {
+    const spent = this.#spent(span);
+    if (!spent) return 'uncounted';
+    const others = intervalsOf(span).flatMap((n) => this.#byProducts.get(n) ?? []);
+    const totals = (['bytes', 'whole'] as const).flatMap((field) => [
+      sum(writes, field),
+      sum(writes, field) + sum(others, field),
+    ]);
+    if (totals.includes(spent.bytes)) return 'exact';
+    // Caches that are known to have been written leave less for the rest.
+    const known = others.filter(({ first, isNewInode }) => isNewInode && first >= span.first);
+    const lacksPages = this.#options.countsPages && spent.diskBytes < sum(writes, 'diskBytes');
+    if (lacksPages || spent.bytes < sum(writes, 'bytes') + sum(known, 'bytes')) return 'short';
+    const margin = sum(writes, 'bytes') * CLOSE_SHARE;
+    return totals.some((total) => total < spent.bytes && spent.bytes <= total + margin) ? 'close' : 'possible';
+  }
+
+  #settle(group: Group): void {
+    const { suspicion, countsPages } = this.#options;
+    let kept = group.writes;
+    let fit = this.#fit(group, kept);
+    while (fit === 'short' && kept.length > 0) {
+      const ranks = kept.map(({ path }) => suspicion(path));
+      const highest = ranks.reduce((a, b) => Math.max(a, b));
+      const suspects = kept.filter((_, n) => ranks[n] === highest);
+      // If the count lacks just the bytes of one file, that is the one.
+      const lack = sum(kept, 'bytes') - (this.#spent(group)?.bytes ?? 0);
+      const culprits = suspects.filter(({ bytes }) => bytes === lack);
+      const setAside = new Set(culprits.length > 0 ? culprits : suspects);
+      kept = kept.filter((write) => !setAside.has(write));
+      fit = culprits.length > 0 ? 'exact' : this.#fit(group, kept);
+    }
+    const isLean =
+      !countsPages || (this.#spent(group)?.diskBytes ?? 0) <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length;
+    const shared = {
+      span: group,
+      files: new Set(kept.map(({ path }) => path)).size,
+      isNoisy: this.isNoisy(group),
+      isLean,
+    };
+    for (const write of group.writes) this.#entries.set(write, { ...shared, fit: 'short' });
+    for (const write of kept) this.#entries.set(write, { ...shared, fit });
+  }
+}
+
+const intervalsOf = ({ first, last }: Span): number[] => Array.from({ length: last - first + 1 }, (_, n) => first + n);

@@ -1,0 +1,283 @@
+import { statfsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { displayPath, statOrNothing } from '../../workspace/paths.ts';
+import { type CapturedChange, isFileLike } from '../states.ts';
+import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
+import { isPackageFile, isRecord } from './file-kinds.ts';
+import { type Effect, Intent } from './intent.ts';
+import { Ledger } from './ledger.ts';
+import { kindOf, type ProgramKind } from './programs.ts';
+import type { Recording, Sample } from './timeline.ts';
+import { CLOCK_LAG_MS, type Span, type Write } from './writes.ts';
+
+export type Verdict = 'command' | 'unsure' | 'user';
+
+export interface Verdicts {
+  byPath: Map<string, Verdict>;
+  /** Shown to be the commands' by their own evidence, whatever doubt falls on the files that belong with them. */
+  proven: Set<string>;
+}
+
+/** ext4, XFS, Btrfs, F2FS and overlayfs count the pages that a process makes dirty. */
+const COUNTS_PAGES = [0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x794c7630];
+/** With tmpfs and ZFS, those that take file times from this machine's clock and count every write in its writer. */
+const LOCAL = [...COUNTS_PAGES, 0x01021994, 0x2fc12fc1];
+/** A person's deletion seldom falls into a command as short as this. */
+const BRIEF_MS = 500;
+const BATCH = 3;
+
+/** Says of each change that was found after commands whose it is. Whatever is not shown to be theirs is not. */
+export function attribute(changes: CapturedChange[], recording: Recording, workspace: Workspace): Verdicts {
+  return new Attribution(changes, recording, workspace).verdicts();
+}
+
+class Attribution {
+  readonly #recording: Recording;
+  readonly #root: string;
+  readonly #evidence: Map<string, Evidence>;
+  readonly #ledger: Ledger;
+  readonly #isLocal: boolean;
+  readonly #startedAt: number;
+  /** Infinite while one of the commands runs, or if it is not known. */
+  readonly #endedAt: number;
+  readonly #verdicts = new Map<string, Verdict>();
+  /** The folders in which the commands have been shown to write, by interval. */
+  readonly #workedIn = new Map<number, Set<string>>();
+  /** How many paths came or went in each interval without being written. */
+  readonly #unwritten = new Map<number, number>();
+  readonly #phases = new Map<string, Phase>();
+  #parsed: Intent | undefined;
+  #isComplete: boolean | undefined;
+
+  constructor(changes: CapturedChange[], recording: Recording, workspace: Workspace) {
+    const { samples, meters } = recording;
+    const fileSystem =
+      process.platform === 'linux' && statOrNothing(workspace.root) ? statfsSync(workspace.root).type >>> 0 : 0;
+    this.#recording = recording;
+    this.#root = workspace.root;
+    this.#isLocal = LOCAL.includes(fileSystem);
+    this.#startedAt = (samples[0] as Sample).at;
+    this.#endedAt = meters.length > 0 ? Math.max(...meters.map(({ endedAt = Infinity }) => endedAt)) : Infinity;
+    this.#evidence = gatherEvidence(changes, recording, workspace);
+    const writes = (wanted: boolean) =>
+      [...this.#evidence.values()].flatMap((each) =>
+        !each.isOthers && each.isByProduct === wanted ? each.writes : [],
+      );
+    this.#ledger = new Ledger(writes(false), writes(true), {
+      samples,
+      countsPages: COUNTS_PAGES.includes(fileSystem),
+      suspicion: (path) => this.#suspicion(this.#evidence.get(path) as Evidence),
+    });
+  }
+
+  /** The counts alone settle most commands, and then their text is not parsed. */
+  get #intent(): Intent {
+    this.#parsed ??= new Intent(
+      this.#root,
+      this.#recording.meters.map(({ command }) => command),
+    );
+    return this.#parsed;
+  }
+
+  verdicts(): Verdicts {
+    const changed = [...this.#evidence.values()].filter(({ change, isOthers }) => change && !isOthers);
+    for (const { path, isOthers } of this.#evidence.values()) {
+      // If these commands changed it too, the user should hear of it.
+      if (isOthers) this.#verdicts.set(path, this.#intent.names(path, 'write') ? 'unsure' : 'user');
+    }
+    const isWritten = ({ change, writes }: Evidence) => isFileLike(change?.after ?? null) && writes.length > 0;
+    const [written, rest] = [changed.filter(isWritten), changed.filter((each) => !isWritten(each))];
+    for (const each of written) this.#verdicts.set(each.path, this.#ofWritten(each));
+    for (const { span } of rest) this.#unwritten.set(span.last, (this.#unwritten.get(span.last) ?? 0) + 1);
+    for (const each of rest) this.#verdicts.set(each.path, this.#ofUnwritten(each));
+    this.#joinMoves(changed);
+    this.#joinFolders(changed, written);
+    const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
+    this.#joinRepositories(changed);
+    return { byPath: this.#verdicts, proven };
+  }
+
+  #ofWritten(evidence: Evidence): Verdict {
+    const { path, writes, change, hadEvent, stats } = evidence;
+    const isRefuted = writes.every((write) => this.#ledger.isRefuted(write));
+    if (this.#isAfterEnd(stats?.ctimeMs)) return isRefuted ? this.#notTheirs() : 'unsure';
+    if (evidence.isByProduct && !isRefuted) return 'command';
+    if (writes.every((write) => this.#isTheirs(write, evidence))) {
+      for (const { last } of writes)
+        this.#workedIn.set(last, (this.#workedIn.get(last) ?? new Set()).add(dirname(path)));
+      return 'command';
+    }
+    // A reflink and a write through mmap add nothing to the counts, and the latter raises no event.
+    const isNamed = this.#intent.names(path, 'write') || this.#intent.mentions(path);
+    const mayBeMapped = !hadEvent && change?.before !== null;
+    const isUncounted = isRefuted && writes.length === 1 && !this.#phase(writes[0] as Write).isChecking;
+    if (isUncounted && ((mayBeMapped && isNamed) || this.#intent.names(path, 'clone'))) return 'command';
+    return isRefuted && !mayBeMapped && !isNamed ? this.#notTheirs() : 'unsure';
+  }
+
+  #isTheirs(write: Write, evidence: Evidence): boolean {
+    const { path, change, writes, hasEditor, gitFolder } = evidence;
+    const { fit, span, files, isNoisy, isLean } = this.#ledger.entryOf(write);
+    const isNew = change?.before === null;
+    if (fit === 'refuted') return false;
+    if (this.#wasOpen(path, span)) return true;
+    if (fit === 'short') return false;
+    if (fit === 'exact' && !isNoisy) return true;
+
+    const intent = this.#intent;
+    const { isChecking, kinds } = this.#phase(span);
+    const name = displayPath(this.#root, path);
+    // Amid noise, a name explains one write, and not a second that comes later.
+    const isOnly = !isNoisy || (writes.at(-1) as Write).first <= (writes[0] as Write).last + 1;
+    const isNamed = intent.names(path, 'write');
+    // A program that wrote to the disk at this moment, and at no other, wrote this.
+    const isQuiet = !isNoisy && fit !== 'uncounted';
+    if (fit === 'uncounted' && this.#recording.hasStalled) return false;
+    if (isChecking)
+      return (
+        (isNamed && isOnly && fit !== 'possible') ||
+        (isNew && (fit === 'exact' || isRecord(name) || isNamed || (isQuiet && isLean)))
+      );
+    if (fit === 'exact' || (isOnly && (isNamed || intent.mentions(path)))) return true;
+    if (hasEditor) return false;
+    if (gitFolder && intent.usesGit) return isOnly || fit === 'close';
+    if (kinds.has('installer') && isPackageFile(name)) return true;
+
+    const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (kinds.has('formatter') && !isNew);
+    if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
+    if (isExpected && !gitFolder) return fit === 'close' || !isNoisy || (isOnly && (isNew || files > 1));
+    return (kinds.has('unknown') || isExpected) && isQuiet && (fit === 'close' || isLean);
+  }
+
+  /** A deletion, a move, a mode, a link, a folder or an empty file, of which the counts say nothing. */
+  #ofUnwritten(evidence: Evidence): Verdict {
+    const { path, change, stats, span, writes, hadEvent, gitFolder } = evidence;
+    const effect: Effect = change?.after ? 'place' : 'remove';
+    if (this.#isLocal && !hadEvent && stats && stats.ctimeMs < this.#startedAt - CLOCK_LAG_MS) return 'user';
+    // Someone saved it before it was deleted or emptied.
+    if (!evidence.isByProduct && !writes.every((write) => this.#isTheirs(write, evidence))) return 'unsure';
+    if (!stats?.isDirectory() && this.#isAfterEnd(stats?.ctimeMs)) return 'unsure';
+    const intent = this.#intent;
+    if (intent.names(path, effect)) return 'command';
+    const isLast = span.last === this.#recording.samples.length - 2;
+    if (isLast && this.#isAfterEnd(statOrNothing(dirname(path))?.ctimeMs)) return 'unsure';
+    if (evidence.isByProduct) return 'command';
+    if (evidence.hasEditor) return 'unsure';
+
+    const { isChecking, kinds } = this.#phase(span);
+    if (isChecking || (this.#recording.hasStalled && this.#endedAt === Infinity)) return 'unsure';
+    if (gitFolder && intent.usesGit) return 'command';
+    const near = [span.last - 1, span.last, span.last + 1];
+    const hasCompany = near.some((n) => this.#workedIn.get(n)?.has(dirname(path)));
+    const mayBeTheirs = kinds.has('generator') || intent.unnamed.has(effect);
+    if (!mayBeTheirs) return hasCompany && kinds.has('unknown') && change?.before === null ? 'command' : 'unsure';
+    const isBatch = near.reduce((count, n) => count + (this.#unwritten.get(n) ?? 0), 0) >= BATCH;
+    const isBrief = Math.min(this.#endedAt, Date.now()) - this.#startedAt < BRIEF_MS && !this.#ledger.isNoisy(span);
+    const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
+    return hasCompany || isBatch || isBrief || isPlain ? 'command' : 'unsure';
+  }
+
+  /** Both ends of a move have one author. */
+  #joinMoves(changed: Evidence[]): void {
+    for (const { path, movedFrom } of changed) {
+      if (!movedFrom || this.#evidence.get(movedFrom)?.change?.after) continue;
+      const ends = [path, movedFrom];
+      if (ends.some((end) => this.#verdicts.get(end) === 'command'))
+        for (const end of ends) this.#verdicts.set(end, 'command');
+    }
+  }
+
+  /** What a new folder holds goes with the files that were written in it, as in a clone. A folder goes with what it holds. */
+  #joinFolders(changed: Evidence[], written: Evidence[]): void {
+    const cameOrWent = (path: string) => {
+      const change = this.#evidence.get(path)?.change;
+      return change !== undefined && (change.before?.kind === 'folder') !== (change.after?.kind === 'folder');
+    };
+    const foldersAbove = (path: string): string[] =>
+      cameOrWent(dirname(path)) ? [dirname(path), ...foldersAbove(dirname(path))] : [];
+    const verdictsWithin = (files: Evidence[]) => {
+      const within = new Map<string, Set<Verdict | undefined>>();
+      for (const { path } of files) {
+        for (const folder of foldersAbove(path))
+          within.set(folder, (within.get(folder) ?? new Set()).add(this.#verdicts.get(path)));
+      }
+      return within;
+    };
+
+    const ofSource = verdictsWithin(written.filter(({ isByProduct }) => !isByProduct));
+    const isSource = new Set(written.filter(({ isByProduct }) => !isByProduct));
+    for (const each of changed.filter((evidence) => !isSource.has(evidence) && evidence.change?.after)) {
+      const [verdict, ...others] = ofSource.get(foldersAbove(each.path).at(-1) ?? '') ?? [];
+      if (!verdict || this.#intent.names(each.path, 'place')) continue;
+      if (others.length === 0) this.#verdicts.set(each.path, verdict);
+      else if (![verdict, ...others].includes('command')) this.#verdicts.set(each.path, 'unsure');
+    }
+    for (const [folder, verdicts] of verdictsWithin(changed.filter(({ path }) => !cameOrWent(path)))) {
+      if (verdicts.has('command')) this.#verdicts.set(folder, 'command');
+      else if (!verdicts.has('unsure') && !this.#intent.names(folder, 'place')) this.#verdicts.set(folder, 'user');
+    }
+  }
+
+  /** A repository's files only make sense together, so one doubt holds for them all. */
+  #joinRepositories(changed: Evidence[]): void {
+    const inGit = changed.filter(({ gitFolder }) => gitFolder);
+    for (const folder of new Set(inGit.map(({ gitFolder }) => gitFolder))) {
+      const members = inGit.filter(({ gitFolder }) => gitFolder === folder);
+      const files = members.filter(({ change }) => change?.after?.kind !== 'folder');
+      const verdicts = new Set(files.map(({ path }) => this.#verdicts.get(path) as Verdict));
+      const [verdict = 'unsure'] = verdicts.size === 1 ? verdicts : [];
+      if (files.length > 0) for (const { path } of members) this.#verdicts.set(path, verdict);
+    }
+  }
+
+  #suspicion({ path, hasEditor, gitFolder, change }: Evidence): number {
+    const intent = this.#intent;
+    if (intent.names(path, 'write') || (gitFolder && intent.usesGit)) return 0;
+    return hasEditor || gitFolder || !change ? 2 : 1;
+  }
+
+  /** The counts speak against the commands. That settles it only if they cover all that the commands can do. */
+  #notTheirs(): Verdict {
+    this.#isComplete ??= this.#isLocal && this.#recording.meters.every((meter) => meter.isComplete());
+    return this.#isComplete ? 'user' : 'unsure';
+  }
+
+  #isAfterEnd(time: number | undefined): boolean {
+    return this.#isLocal && time !== undefined && time > this.#endedAt + 1;
+  }
+
+  #wasOpen(path: string, { first, last }: Span): boolean {
+    const { samples } = this.#recording;
+    // At the end nothing is open any more, so the last that is known stands.
+    const known = last === samples.length - 2 ? samples.findLast(({ open }) => open) : samples[first];
+    return Boolean(known?.open?.has(path) || samples[last + 1]?.open?.has(path));
+  }
+
+  #phase({ first, last }: Span): Phase {
+    const known = this.#phases.get(`${first}-${last}`);
+    if (known) return known;
+    const { samples } = this.#recording;
+    const [before, after] = [(samples[first] as Sample).programs, (samples[last + 1] as Sample).programs];
+    const seen = new Set([...before.values(), ...after.values()].map(kindOfProcess));
+    const { kinds: stated, usesGit, unnamed } = this.#intent;
+    const isWriter = (kind: ProgramKind) => kind !== 'check' && kind !== 'unknown';
+    const isThroughout = [...after].some(([pid, words]) => before.has(pid) && kindOfProcess(words) === 'check');
+    const onlyChecks = stated.size === 1 && stated.has('check') && !usesGit && unnamed.size === 0;
+    const phase = {
+      isChecking: ![...seen].some(isWriter) && (isThroughout || (onlyChecks && !this.#intent.hasTargets)),
+      kinds: new Set([...stated, ...[...seen].filter(isWriter)]),
+    };
+    this.#phases.set(`${first}-${last}`, phase);
+    return phase;
+  }
+}
+
+/** What was running during some intervals. */
+interface Phase {
+  /** A test, a build or a wait, and nothing that is known to change source files. */
+  isChecking: boolean;
+  kinds: Set<ProgramKind>;
+}
+
+/** The words of a script that is given on the command line name no program. */
+const kindOfProcess = (words: string[]): ProgramKind => (/^-[ce]$/.test(words[1] ?? '') ? 'unknown' : kindOf(words));

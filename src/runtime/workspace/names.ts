@@ -24,6 +24,7 @@ export function onDisk(path: string): string | Buffer {
 }
 
 export function decodePath(path: Buffer): string {
+  if (isUtf8(path)) return path.toString();
   const names = path.toString('latin1').split('/');
   return names.map((name) => decodeName(Buffer.from(name, 'latin1'))).join('/');
 }

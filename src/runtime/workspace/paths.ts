@@ -2,6 +2,7 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from '
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { ifExists, systemCode } from '../errors.ts';
 import { foldsCase, PLATFORM, slashed } from '../platform.ts';
+import { decodePath, onDisk } from './names.ts';
 
 /** `folder`, then each of its parents up to the root. */
 export function ancestors(folder: string): string[] {
@@ -16,13 +17,13 @@ export function contains(folder: string, path: string): boolean {
 /** Where an absolute path really leads, through every link, even if its end does not exist yet. */
 export function realLocation(path: string): string {
   // Asked first because it does not throw, which for the many paths that are absent is most of the cost.
-  const isThere = ifExists(() => lstatSync(path, { throwIfNoEntry: false }));
-  const real = isThere && ifExists(() => realpathSync.native(path));
+  const isThere = ifExists(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+  const real = isThere && ifExists(() => decodePath(realpathSync.native(onDisk(path), 'buffer')));
   if (real) return real;
   // A drive that is not there.
   if (dirname(path) === path) return path;
   const parent = realLocation(dirname(path));
-  const danglingTarget = isThere && ifExists(() => readlinkSync(path));
+  const danglingTarget = isThere && ifExists(() => readlinkSync(onDisk(path)));
   return danglingTarget ? realLocation(resolve(parent, danglingTarget)) : join(parent, basename(path));
 }
 
@@ -50,7 +51,7 @@ export function outermost(paths: string[]): string[] {
 
 export function statOrNothing(path: string): Stats | undefined {
   try {
-    return ifExists(() => lstatSync(path, { throwIfNoEntry: false }));
+    return ifExists(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
   } catch (error) {
     if (systemCode(error) === 'EACCES' || systemCode(error) === 'ELOOP') return undefined;
     throw error;

@@ -2,12 +2,14 @@ const RUNNING_SECTION =
   /^\[\s*(include|alias|filter|credential|pager|protocol|url|gpg|hook|(diff|merge)(tool|\s*"|\.))/i;
 const RUNNING_SETTING =
   /^(fsmonitor|hookspath|pager|editor|askpass|external|worktreeconfig|gitproxy|\w*command|\w*pack|\w*filter)\s*=|=\s*"?(!|ext::)/i;
+/** A backslash at its end carries a line on, unless that is in a comment. */
+const LINE = /(?:\\\r\n|\\.|"(?:\\\r\n|\\.|[^"\\\n])*"|[^\n#;])*[^\n]*\n?/gs;
 const HEADERS = /^\s*(\[(?:"(?:\\.|[^"\\])*"|[^\]"])*\]\s*)+/;
 
-/** Each line of a git config, with the section that it lies in. A line that ends in a backslash goes on in the next. */
+/** Each line of a git config, with the section that it lies in. */
 function linesOf(config: string): { text: string; headers: string; key: string; runs: boolean }[] {
   let section = '';
-  return (config.match(/(?:\\\r?\n|[^\n])*\n?/g) ?? []).map((text) => {
+  return (config.match(LINE) ?? []).map((text) => {
     const [headers = '', last] = HEADERS.exec(text) ?? [];
     section = last?.trim() ?? section;
     const setting = text

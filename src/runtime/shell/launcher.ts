@@ -168,7 +168,8 @@ export class Launcher {
     const { pipes, confinement } = this.#options;
     const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
     const channel = pipes.open(output, input);
-    if (confinement === 'write' && process.platform === 'linux') this.#sandbox ??= new SandboxProcesses(this.#process.pid ?? 0);
+    if (confinement === 'write' && process.platform === 'linux')
+      this.#sandbox ??= new SandboxProcesses(this.#process.pid ?? 0);
     const job = new Job({
       confinement,
       channel,

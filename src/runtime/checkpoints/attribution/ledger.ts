@@ -35,6 +35,10 @@ export interface LedgerOptions {
 const NOISE_MS = 2000;
 /** An event loop's wake-ups and a worker's messages add a little to the count. */
 const CLOSE_SHARE = 1 / 8;
+const WAKE_UP_BYTES = 8;
+/** For one file. */
+const WAKE_UPS = 10;
+const MAX_SUSPECTS = 50;
 
 type Group = Span & { writes: Write[] };
 
@@ -69,12 +73,12 @@ export class Ledger {
   }
 
   /** The next interval counts too, as a write is counted only once it has returned. */
-  isRefuted({ first, last, floor, isNewInode }: Write): boolean {
+  isRefuted({ first, last, floor, isFromEmpty }: Write): boolean {
     const spent = this.#spent({ first, last: Math.min(last + 1, this.#options.samples.length - 2) });
     if (!spent) return false;
     // A write through mmap shows only in the pages.
     if (spent.bytes < floor) return spent.diskBytes < Math.max(floor, PAGE_BYTES);
-    return isNewInode && floor > 0 && this.#options.countsPages && spent.diskBytes === 0;
+    return isFromEmpty && floor > 0 && this.#options.countsPages && spent.diskBytes === 0;
   }
 
   isNoisy({ first, last }: Span): boolean {
@@ -133,13 +137,34 @@ export class Ledger {
       sum(writes, field),
       sum(writes, field) + sum(others, field),
     ]);
-    if (totals.includes(spent.bytes)) return 'exact';
+    const [bytes, pages] = [sum(writes, 'bytes'), sum(writes, 'diskBytes')];
+    const lacksPages = this.#options.countsPages && spent.diskBytes < pages;
+    // A few bytes with no page to show for them may be an event loop's wake-ups.
+    const mayBeChance =
+      bytes <= WAKE_UPS * WAKE_UP_BYTES && (lacksPages || (pages === 0 && bytes % WAKE_UP_BYTES === 0));
+    if (totals.includes(spent.bytes) && !mayBeChance) return 'exact';
     // Caches that are known to have been written leave less for the rest.
-    const known = others.filter(({ first, isNewInode }) => isNewInode && first >= span.first);
-    const lacksPages = this.#options.countsPages && spent.diskBytes < sum(writes, 'diskBytes');
-    if (lacksPages || spent.bytes < sum(writes, 'bytes') + sum(known, 'bytes')) return 'short';
-    const margin = sum(writes, 'bytes') * CLOSE_SHARE;
-    return totals.some((total) => total < spent.bytes && spent.bytes <= total + margin) ? 'close' : 'possible';
+    const known = others.filter(({ first, isFromEmpty }) => isFromEmpty && first >= span.first);
+    if (lacksPages || spent.bytes < bytes + sum(known, 'bytes')) return 'short';
+    const isClose = (extra: number) =>
+      extra > 0 &&
+      (extra <= bytes * CLOSE_SHARE ||
+        (extra % WAKE_UP_BYTES === 0 && extra <= Math.min(bytes, WAKE_UPS * WAKE_UP_BYTES * writes.length)));
+    return totals.some((total) => isClose(spent.bytes - total)) ? 'close' : 'possible';
+  }
+
+  /** The files of which any one, left out, makes the count add up. */
+  #culprits(span: Span, writes: Write[], suspects: Write[]): Write[] {
+    const lack = sum(writes, 'bytes') - (this.#spent(span)?.bytes ?? 0);
+    const exactly = suspects.filter(({ bytes }) => bytes === lack);
+    if (exactly.length > 0 || suspects.length > MAX_SUSPECTS) return exactly;
+    return suspects.filter(
+      (suspect) =>
+        this.#fit(
+          span,
+          writes.filter((write) => write !== suspect),
+        ) === 'close',
+    );
   }
 
   #settle(group: Group): void {
@@ -150,15 +175,13 @@ export class Ledger {
       const ranks = kept.map(({ path }) => suspicion(path));
       const highest = ranks.reduce((a, b) => Math.max(a, b));
       const suspects = kept.filter((_, n) => ranks[n] === highest);
-      // If the count lacks just the bytes of one file, that is the one.
-      const lack = sum(kept, 'bytes') - (this.#spent(group)?.bytes ?? 0);
-      const culprits = suspects.filter(({ bytes }) => bytes === lack);
+      const culprits = this.#culprits(group, kept, suspects);
       const setAside = new Set(culprits.length > 0 ? culprits : suspects);
       kept = kept.filter((write) => !setAside.has(write));
-      fit = culprits.length > 0 ? 'exact' : this.#fit(group, kept);
+      fit = culprits.length > 1 ? 'close' : this.#fit(group, kept);
     }
-    const isLean =
-      !countsPages || (this.#spent(group)?.diskBytes ?? 0) <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length;
+    const pages = this.#spent(group)?.diskBytes ?? 0;
+    const isLean = !countsPages || (pages > 0 && pages <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length);
     const shared = {
       span: group,
       files: new Set(kept.map(({ path }) => path)).size,

@@ -110,8 +110,8 @@ class Attribution {
     // A reflink and a write through mmap add nothing to the counts, and the latter raises no event.
     const isNamed = this.#intent.names(path, 'write') || this.#intent.mentions(path);
     const mayBeMapped = !hadEvent && change?.before !== null;
-    const isUncounted = isRefuted && writes.length === 1 && !this.#phase(writes[0] as Write).isChecking;
-    if (isUncounted && ((mayBeMapped && isNamed) || this.#intent.names(path, 'clone'))) return 'command';
+    const isUncounted = (mayBeMapped && isNamed) || (isRefuted && this.#intent.names(path, 'clone'));
+    if (isUncounted && writes.length === 1 && !this.#phase(writes[0] as Write).isChecking) return 'command';
     return isRefuted && !mayBeMapped && !isNamed ? this.#notTheirs() : 'unsure';
   }
 

@@ -19,9 +19,10 @@ export interface Write extends Span {
   /** What it took if it was an append, where it may have been one; `whole` is what a rewrite takes. */
   bytes: number;
   whole: number;
-  /** The page cache that it is likely to have made dirty. For a new inode that is certain. */
+  /** The page cache that it is likely to have made dirty. */
   diskBytes: number;
-  isNewInode: boolean;
+  /** The file was new or empty, so its bytes and pages are certain. */
+  isFromEmpty: boolean;
 }
 
 /** How a file's first version in a command stands to what was there: an append of so many bytes, or a patch in place. */
@@ -58,12 +59,12 @@ export function writesOf(
     if (!isFilled || stats.size === 0) continue;
 
     // Within the clock's lag of the start, a file that seems new may be from just before.
-    const isNewInode = isBorn && stats.birthtimeMs >= start + CLOCK_LAG_MS;
+    const isFromEmpty = before ? before.size === 0 : isBorn && stats.birthtimeMs >= start + CLOCK_LAG_MS;
     const kept = before
       ? before.size < stats.size
         ? before.size
         : 0
-      : isNewInode
+      : isFromEmpty
         ? 0
         : keptBy(relation(stats), stats.size);
     const last = interval ?? intervalAt(samples, stats.ctimeMs + CLOCK_LAG_MS);
@@ -75,11 +76,11 @@ export function writesOf(
       path,
       first: Math.min(first, last),
       last,
-      floor: isNewInode ? Math.min(bytes, stats.blocks * 512) : 1,
+      floor: isFromEmpty ? Math.min(bytes, stats.blocks * 512) : 1,
       bytes,
       whole: stats.size,
       diskBytes: kept > 0 ? 0 : Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES,
-      isNewInode,
+      isFromEmpty,
     });
   }
   return writes;

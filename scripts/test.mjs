@@ -90,6 +90,12 @@ const NEEDS = [
     quick: true,
   },
   {
+    name: 'sqlite3',
+    find: () => fromAnywhere('sqlite3', 'sqlite3', 'sqlite'),
+    suites: 'undo of SQLite databases',
+    quick: true,
+  },
+  {
     name: 'llama-server',
     find: () => fromCondaForge('llama', 'llama.cpp=*=cpu*', 'llama-server'),
     suites: 'test/real/llama.test.js',
@@ -159,7 +165,7 @@ const home = mkdtempSync(join(tmpdir(), 'a3s-home-'));
 const env = {
   ...Object.fromEntries(passed),
   HOME: home,
-  PATH: [process.env.PATH, programs.bubblewrap && dirname(programs.bubblewrap)].filter(Boolean).join(delimiter),
+  PATH: [process.env.PATH, ...[programs.bubblewrap, programs.sqlite3].filter(Boolean).map(dirname)].join(delimiter),
   A3S_TEST_PROGRAMS: JSON.stringify(programs),
   A3S_TEST_NPM_ENV: JSON.stringify(Object.fromEntries([...network, ...npm])),
 };

@@ -3,28 +3,10 @@ import { mkdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FileSessionStore } from '../../src/runtime/index.ts';
-import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { treeOf } from '../support/tree.js';
+import { bash, begin, write } from '../support/undo.js';
 import { createWorld, uniqueSleep, until } from '../support/world.js';
-
-const bash = (command, extra) => call('bash', { command, ...extra });
-const write = (file_path, content) => call('write', { file_path, content });
-
-async function begin(options, sessionOptions) {
-  const world = await createWorld(options);
-  await options?.prepare?.(world);
-  const session = await world.session(sessionOptions);
-  /** One turn. A step is a call, or a function that plays the user between two calls. */
-  const turn = (...steps) => {
-    world.model.script = async () => {
-      while (typeof steps[0] === 'function') await steps.shift()();
-      return steps.length > 0 ? { calls: [steps.shift()] } : 'Done.';
-    };
-    return session.send(`turn ${world.payloads('agent_start').length + 1}`);
-  };
-  return { world, session, turn, tree: () => treeOf(world.workspace) };
-}
 
 describeWith('bubblewrap', 'undo', () => {
   test('takes back all that commands and edits did, without git, and redo brings it back', async () => {
@@ -134,14 +116,14 @@ describeWith('bubblewrap', 'undo', () => {
     });
     const state = () =>
       world.sh(
-        'git status --porcelain -b; git log --all --format=%s; git stash list; cat f g untracked local.cfg cache/small',
+        'git status --porcelain -b; git log --all --format=%s; git stash list; cat f g untracked local.cfg cache/small; cksum big.cfg',
       );
     const before = state();
     await turn(bash('git reset -q --hard HEAD~ && git clean -qfdx && git stash clear && git checkout -qb other'));
     world.sh('git status');
     const { paths, notCovered } = await session.undo();
     expect([state(), paths.filter(({ conflict }) => conflict)]).toEqual([before, []]);
-    expect(notCovered.map(({ path }) => path).sort()).toEqual(['big.cfg', 'node_modules']);
+    expect(notCovered.map(({ path }) => path).sort()).toEqual(['node_modules']);
   });
 
   test("taking checkpoints never touches the repository, and undo leaves the user's later commit", async () => {

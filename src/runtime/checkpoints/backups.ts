@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import {
   chmodSync,
   constants,
+  copyFileSync,
   existsSync,
   linkSync,
+  lstatSync,
   mkdirSync,
   promises,
   renameSync,
@@ -15,10 +17,10 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { processExists } from '../errors.ts';
 import { namesIn } from '../workspace/files.ts';
-import { statOrNothing } from '../workspace/paths.ts';
+import { isDirect, statOrNothing } from '../workspace/paths.ts';
 import type { Journal } from './journal.ts';
 import { MIB } from './size-limits.ts';
-import { markOf } from './states.ts';
+import { markOf, setMark } from './states.ts';
 
 const PENDING = /^\.pending-(\d+)-/;
 
@@ -39,14 +41,25 @@ export class Backups {
     this.#copyBudget = copyBudget;
   }
 
-  /** A hard link will do only for a file that is going to be unlinked, and not written to. */
-  async save(path: string, stats: Stats, mayLink: boolean): Promise<void> {
+  /** A hard link will do only for a file that is going to be unlinked, and not written to. Gives the bytes copied. */
+  async save(path: string, stats: Stats, mayLink: boolean, maxCopyBytes = Infinity): Promise<number> {
     const copy = this.#journal.copyOf(path, markOf(stats));
     const file = join(this.#folder, basename(copy));
     if (this.#saved.size === 0) mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const isLink = mayLink && tryLink(path, file);
-    if (!isLink) await this.#copy(path, file, stats.size);
+    const copied = isLink ? 0 : await this.#copy(path, file, stats.size, maxCopyBytes);
     this.#saved.set(path, { file, stats, isLink });
+    return copied;
+  }
+
+  /** Brings back a file that has just been deleted. Gives false if it was not saved. */
+  restore(path: string): boolean {
+    const { file, stats } = this.#saved.get(path) ?? {};
+    if (!file || !stats || !isDirect(dirname(path))) return false;
+    mkdirSync(dirname(path), { recursive: true });
+    if (!tryLink(file, path)) copyFileSync(file, path, constants.COPYFILE_EXCL);
+    if (markOf(lstatSync(path)) !== markOf(stats)) setMark(path, markOf(stats));
+    return true;
   }
 
   /** Hands a file's backup to the journal. Gives false if there is none, or if it was written to through its link. */
@@ -69,19 +82,21 @@ export class Backups {
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  async #copy(from: string, to: string, size: number): Promise<void> {
+  async #copy(from: string, to: string, size: number, maxBytes = Infinity): Promise<number> {
     try {
-      return await promises.copyFile(from, to, constants.COPYFILE_FICLONE_FORCE);
+      await promises.copyFile(from, to, constants.COPYFILE_FICLONE_FORCE);
+      return 0;
     } catch {
       // This file system has no clones.
     }
-    if (size > this.#copyBudget) throw new Error('a copy would exceed checkpoints.max_total_bytes');
+    if (size > Math.min(this.#copyBudget, maxBytes)) throw new Error('a copy would exceed checkpoints.max_total_bytes');
     const { bavail, blocks, bsize } = statfsSync(this.#folder);
     // The command, and the journal, must still have room.
     if (size > bavail * bsize - Math.min(256 * MIB, (blocks * bsize) / 20))
       throw new Error('the disk that holds the checkpoints has no room for a copy');
     await promises.copyFile(from, to);
     this.#copyBudget -= size;
+    return size;
   }
 }
 

@@ -9,7 +9,6 @@ import {
   rmdirSync,
   rmSync,
   symlinkSync,
-  utimesSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { A3sError } from '../errors.ts';
@@ -18,7 +17,7 @@ import { hasRawBytes, onDisk } from '../workspace/names.ts';
 import { ancestors, isDirect, statDirectly, statOrNothing } from '../workspace/paths.ts';
 import { tryLink } from './backups.ts';
 import { MIB } from './size-limits.ts';
-import { type FileState, markOf, parseMark } from './states.ts';
+import { type FileState, markOf, setMark } from './states.ts';
 
 /** A backup this large is moved back and not copied, so that undo needs neither time nor room for it. */
 const MOVE_BYTES = 64 * MIB;
@@ -115,8 +114,7 @@ export class PutBack {
       if (state.kind === 'link') symlinkSync(bytes, temporary);
       else writeAtomically(temporary, bytes, { mode: state.mode, uid: stats?.uid, gid: stats?.gid, flush });
     }
-    // Its time is how a large file is recognised. The half keeps rounding within the millisecond.
-    if (mark) utimesSync(temporary, Date.now() / 1000, (parseMark(mark).mtimeMs + 0.5) / 1000);
+    if (mark) setMark(temporary, mark);
   }
 
   #each(order: Target[], action: (target: Target) => void): void {

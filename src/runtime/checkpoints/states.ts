@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { readFileSync, readlinkSync, type Stats, utimesSync } from 'node:fs';
 import { systemCode } from '../errors.ts';
 import { digestOf } from '../workspace/bytes.ts';
 import { onDisk } from '../workspace/names.ts';
@@ -42,6 +42,10 @@ export function parseMark(mark: string): { size: number; mtimeMs: number } {
   const [size = 0, mtimeMs = 0] = mark.split(':').map(Number);
   return { size, mtimeMs };
 }
+
+/** Gives a restored file the time by which it is recognised. The half keeps rounding within the millisecond. */
+export const setMark = (path: string, mark: string): void =>
+  utimesSync(path, Date.now() / 1000, (parseMark(mark).mtimeMs + 0.5) / 1000);
 
 /** Stored marks may have fractions of a millisecond. */
 export const wholeMark = (mark: string | undefined): string | undefined => mark?.replace(/\.\d+$/, '');

@@ -1,8 +1,10 @@
+import { riskOf, runGuarded, saveBefore } from '../checkpoints/destructive/guard.ts';
+import type { Safeguard } from '../checkpoints/destructive/safeguard.ts';
 import { A3sError } from '../errors.ts';
 import { textPart } from '../model/content.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../model/types.ts';
 import { refusalBy } from '../policy/restrictions.ts';
-import type { Verdict } from '../policy/verdict.ts';
+import { asking, type Verdict } from '../policy/verdict.ts';
 import type { RunContext } from '../session/state.ts';
 import { type Action, type Invocation, textResult, type Workbench, withinTime } from './tool.ts';
 import { normalizedArguments, prepareCall } from './toolbox.ts';
@@ -92,16 +94,40 @@ function refuse(
 }
 
 async function execute(call: ToolCall, action: Action, verdict: Verdict, context: RunContext, signal: AbortSignal) {
-  const {
-    state: { emit, options },
-    bench,
-    hooks,
-  } = context;
-  const { id, name, args } = call;
   signal.throwIfAborted();
   const refusal = verdict.decision === 'allow' ? undefined : await refusalOf(call, action, verdict, context, signal);
   signal.throwIfAborted();
   if (refusal) return refuse(call, refusal, context);
+
+  const { confinement = 'read' } = verdict;
+  const save = async () =>
+    confinement === 'read' ? undefined : saveBefore(action.access, confinement !== 'none', context, signal);
+  let safeguard = await save();
+  const risk = riskOf(safeguard, context.bench.root);
+  if (risk) {
+    // The answer may take long, and no hard link should wait for it.
+    safeguard?.close();
+    const question = asking(context.state, risk, { confinement, crossesBoundary: true });
+    const refusal = await refusalOf(call, action, question, context, signal, true);
+    if (refusal) return refuse(call, refusal, context);
+    safeguard = await save();
+  }
+  return runApproved(call, action, verdict, context, signal, safeguard).finally(() => safeguard?.close());
+}
+
+async function runApproved(
+  call: ToolCall,
+  action: Action,
+  verdict: Verdict,
+  context: RunContext,
+  signal: AbortSignal,
+  safeguard: Safeguard | undefined,
+): Promise<ToolResult> {
+  const {
+    state: { emit, options },
+    hooks,
+  } = context;
+  const { id, name, args } = call;
   for (const hook of hooks) if (hook.beforeRunning) await hook.beforeRunning(call);
   if (!action.isRepeatable && !onlyReads(action, verdict)) await context.state.log.markStart(id);
   signal.throwIfAborted();
@@ -115,17 +141,25 @@ async function execute(call: ToolCall, action: Action, verdict: Verdict, context
       withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
     );
   // File tools know what they change and say so themselves. What a command changes has to be found out.
-  const { result, remark } =
+  const { result, remark, loss } =
     confinement === 'read'
-      ? { result: await run(), remark: undefined }
-      : await bench.checkpoints.around(confinement !== 'none', signal, run);
+      ? { result: await run(), remark: undefined, loss: undefined }
+      : await runGuarded(context, { isSandboxed: confinement !== 'none', safeguard, signal }, run);
   await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));
   const remarks = (await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []))).flat();
+  if (loss) remarks.unshift(`[${loss} The user has been told.]`);
   if (!remark) return withRemarks(result, remarks);
   return withRemarks({ ...result, details: { ...result.details, hint: remark } }, [`[${remark}]`, ...remarks]);
 }
 
-async function refusalOf(call: ToolCall, action: Action, verdict: Verdict, context: RunContext, signal: AbortSignal) {
+async function refusalOf(
+  call: ToolCall,
+  action: Action,
+  verdict: Verdict,
+  context: RunContext,
+  signal: AbortSignal,
+  isIrreversible = false,
+) {
   const { state, bench, task } = context;
   const { decision, reason, crossesBoundary = false, problem, grants } = verdict;
   if (decision === 'deny') {
@@ -155,6 +189,7 @@ async function refusalOf(call: ToolCall, action: Action, verdict: Verdict, conte
   };
   // An answer to an earlier request may cover this one too.
   const isCovered = async () => {
+    if (isIrreversible) return false;
     const now = await bench.judge(call.name.toLowerCase(), action.access);
     return now.decision === 'allow' && now.confinement === verdict.confinement;
   };

@@ -1,0 +1,352 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { call } from '../support/model.js';
+import { describeWith } from '../support/programs.js';
+import { bash, begin, write } from '../support/undo.js';
+import { until } from '../support/world.js';
+
+const IGNORE = { '.gitignore': 'data\n*.sql\n*.gz\n*.db*\nnode_modules\nbuild\ntarget\n' };
+/** Anything over 1,000 bytes is too large for the workspace's copy. */
+const SMALL_LIMIT = 'checkpoints { max_file_bytes = 1000 }';
+const random = (size, ...names) => names.map((name) => `head -c ${size} /dev/urandom > ${name}`).join('; ');
+const sums = (world, where = '.') =>
+  world.sh(
+    `find ${where} \\( -name .git -o -name .a3s \\) -prune -o -type f -exec cksum {} + -printf '%p %m %n\\n' -o -print | sort`,
+  );
+const warnings = (world) =>
+  world.payloads('notice').flatMap(({ level, message }) => (level === 'warning' ? message : []));
+const conflicts = ({ paths }) =>
+  Object.fromEntries(paths.flatMap(({ path, conflict }) => (conflict ? [[path, conflict]] : [])));
+/** A folder with more entries than are followed. */
+const hugeFolder = (name) => `mkdir -p ${name}; (cd ${name}; seq 10001 | xargs touch; echo precious > 7)`;
+
+async function expectRoundTrip({ world, session, turn }, calls, where) {
+  const before = sums(world, where);
+  await turn(...calls);
+  const after = sums(world, where);
+  expect(after, world.results().join()).not.toEqual(before);
+  expect(warnings(world)).toEqual([]);
+  for (let n = 0; n < 2; n++) {
+    expect(conflicts(await session.undo())).toEqual({});
+    expect(sums(world, where)).toEqual(before);
+    await session.redo();
+    expect(sums(world, where)).toEqual(after);
+  }
+}
+
+describeWith('bubblewrap', 'what a command visibly destroys is saved first', () => {
+  test.each([
+    'gzip dump.sql',
+    'gzip dump.sql && rm dump.sql.gz',
+    'rm -r data',
+    'cd data && rm *.bin',
+    'rm data/{a,b}.bin',
+    'd=data; for f in "$d"/*.bin; do rm "$f"; done',
+    'rm "$(cat list)"',
+    'mv data/a.bin data/b.bin',
+    'mv data old && rm -r old',
+    'mv dump.sql /tmp/',
+    'cp list dump.sql',
+    'cp -r data/sub/. data',
+    'echo x > dump.sql',
+    'echo x >> dump.sql',
+    'echo x | tee dump.sql',
+    'truncate -s 0 dump.sql',
+    'dd if=/dev/zero of=dump.sql bs=1 count=9 conv=notrunc',
+    'sed -i 1d dump.sql',
+    'chmod 600 dump.sql',
+    'ln -sf list dump.sql',
+    "find . -name '*.bin' -delete",
+    "find data -type f -exec rm {} ';'",
+    'find data -name a.bin -print0 | xargs -0 rm -f',
+    "timeout 9 sh -c 'rm dump.sql'",
+    'git clean -qfdx',
+    'git reset -q --hard',
+    'git checkout -q -- model.dat',
+  ])('%s', async (command) => {
+    const prepare = (world) => {
+      world.sh(
+        `mkdir -p data/sub; ${random(2000, 'model.dat', 'data/a.bin')}; ${random(2001, 'data/b.bin', 'data/sub/a.bin')}`,
+      );
+      world.initGit();
+      world.sh(random(3000, 'dump.sql', 'model.dat'));
+    };
+    const files = { ...IGNORE, list: 'dump.sql' };
+    await expectRoundTrip(await begin({ files, prepare, config: SMALL_LIMIT }), [bash(command)]);
+  });
+
+  test('at the default limits: a 2 MB ignored file, a 17 MB file and 501 ignored files', async () => {
+    const prepare = (world) =>
+      world.sh(`${random('2M', 'dump.sql')}; ${random('17M', 'video')}; mkdir data; cd data; seq 501 | xargs touch`);
+    await expectRoundTrip(await begin({ files: IGNORE, prepare }), [bash('gzip -1 dump.sql; rm -r data video')]);
+  });
+
+  test('a file larger than all the room is saved by a link, and moved back', async () => {
+    const prepare = (world) => world.sh('truncate -s 5G huge');
+    const { world, session, turn } = await begin({ prepare });
+    const { ino } = statSync(world.path('huge'));
+    await turn(bash('rm huge'));
+    expect(world.results()[0]).toContain('5.0 GiB');
+    await session.undo();
+    await session.redo();
+    expect(world.exists('huge')).toBe(false);
+    await session.undo();
+    expect(statSync(world.path('huge'))).toMatchObject({ ino, nlink: 1, size: 5 * 1024 ** 3 });
+  });
+
+  test('in a folder too large to follow, from workdir', async () => {
+    const prepare = (world) => world.sh(hugeFolder('data'));
+    const calls = [bash('rm 1*1; echo x > 7; mv 8 ../eight; mv 9 nine; cp 7 new', { workdir: 'data' })];
+    await expectRoundTrip(await begin({ files: IGNORE, prepare }), calls);
+  });
+
+  test('in an added folder', async () => {
+    const files = { '../lib/a': 'a', '../lib/sub/b': 'b', '../lib/c': 'c', mine: 'm' };
+    const context = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
+    await expectRoundTrip(context, [bash('cd ../lib; rm -r sub; echo x > a; gzip c; mv ../work/mine .')], '. ../lib');
+  });
+
+  test('renames and changes go back in order', async () => {
+    const prepare = (world) => world.sh(random(2000, 'a', 'b'));
+    const calls = ['echo 1 >> a', 'mv a c', 'echo 2 >> c', 'mv b a', 'rm c'].map((command) => bash(command));
+    await expectRoundTrip(await begin({ prepare, config: SMALL_LIMIT }), calls);
+  });
+
+  test('file tools and commands take turns on a large ignored file', async () => {
+    const context = await begin({
+      files: { ...IGNORE, 'dump.sql': 'row\n'.repeat(400_000), 'old.sql': 'x\n'.repeat(800_000) },
+    });
+    await expectRoundTrip(context, [
+      bash('echo last >> dump.sql'),
+      call('edit', { file_path: 'dump.sql', old_string: 'last', new_string: 'final' }),
+      bash('sed -i 1d dump.sql'),
+      write('dump.sql', 'short'),
+      call('apply_patch', { patch: '*** Begin Patch\n*** Delete File: old.sql\n*** End Patch' }),
+    ]);
+  });
+
+  test('no link outlasts a command that deleted nothing, or one name of two', async () => {
+    const prepare = (world) => world.sh(`${random(2000, 'a', 'b')}; ln b twin`);
+    const { world, session, turn } = await begin({ prepare, config: SMALL_LIMIT });
+    const content = world.read('b', 'hex');
+    await turn(bash('false && rm a; rm b'));
+    expect(world.sh('stat -c %h a twin; echo changed > twin')).toBe('1\n1\n');
+    await session.undo();
+    expect(world.read('b', 'hex')).toBe(content);
+  });
+
+  test('dependencies and build output are neither saved nor asked about', async () => {
+    const folders = ['node_modules', 'build', 'target'];
+    const prepare = (world) => world.sh(folders.map((name) => `mkdir ${name}; truncate -s 3G ${name}/out`).join(';'));
+    const { world, session, turn } = await begin({ files: { ...IGNORE, a: 'a' }, prepare });
+    await turn(bash('echo > build/out; rm -rf node_modules build target; echo b > a'));
+    expect([world.results(), warnings(world), world.sh('find ~ -name "*.backup"')]).toEqual([['[No output.]'], [], '']);
+    await session.undo();
+    expect(world.read('a')).toBe('a');
+  });
+
+  const tooLarge = {
+    prepare: (world) => world.sh(random('2M', 'dump.sql')),
+    files: IGNORE,
+    config: 'checkpoints { max_total_bytes = 1000000 }',
+  };
+
+  test('auto refuses what cannot be saved', async () => {
+    const { world, turn } = await begin(tooLarge);
+    await turn(bash('echo x > dump.sql'));
+    expect(world.results()[0]).toMatch(/^Not run.*cannot be undone.*dump\.sql.*max_total_bytes.*accept mode/);
+    expect(statSync(world.path('dump.sql')).size).toBe(2 * 1024 * 1024);
+  });
+
+  test.each([true, false])('accept asks, and the answer %s holds', async (answer) => {
+    const { world, session, turn } = await begin(tooLarge, { mode: 'accept', confirmationPolicy: { enabled: true } });
+    session.subscribe(
+      ({ type, payload }) => type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, answer),
+    );
+    await turn(bash('echo x > dump.sql'));
+    expect(world.payloads('confirmation_required')).toMatchObject([
+      { reason: expect.stringContaining('cannot be undone') },
+    ]);
+    expect(statSync(world.path('dump.sql')).size === 2).toBe(answer);
+  });
+
+  test.each(['auto', 'off'])(
+    'rm -rf .git loses no LFS object and no large pack, with the sandbox %s',
+    async (sandbox) => {
+      const prepare = (world) => {
+        world.sh(random(5000, 'blob'));
+        world.initGit();
+        world.sh(`git gc -q; mkdir -p .git/lfs/objects/ab/cd; ${random(3000, '.git/lfs/objects/ab/cd/abcd')}`);
+      };
+      const { world, session, turn } = await begin(
+        { prepare, config: SMALL_LIMIT },
+        sandbox === 'off' ? { sandbox } : {},
+      );
+      const state = () =>
+        world.sh('git fsck; git log --format=%H; git status --porcelain; cksum .git/lfs/objects/*/*/*');
+      const before = state();
+      await turn(bash('rm -rf .git'));
+      if (sandbox === 'off') await session.undo();
+      expect([state(), warnings(world)]).toEqual([before, []]);
+    },
+  );
+});
+
+describeWith('bubblewrap', 'what a script destroys unseen', () => {
+  const withScript = (script, prepare, files) =>
+    begin({
+      files: { ...IGNORE, 'run.sh': script, ...files },
+      prepare: (world) => world.sh(prepare),
+      config: SMALL_LIMIT,
+    });
+
+  test('is told at once, and its only copy and the rest of its step stay', async () => {
+    const { world, session, turn } = await withScript('gzip dump.sql; echo 2 > a', random(2000, 'dump.sql'), {
+      a: '1',
+      b: '1',
+    });
+    await turn(write('b', '2'), bash('sh run.sh'));
+    expect(warnings(world)).toEqual([expect.stringMatching(/deleted dump\.sql.*cannot be undone/)]);
+    expect(world.results().at(-1)).toContain(warnings(world)[0]);
+    const result = await session.undo();
+    expect([Object.keys(conflicts(result)), result.notCovered]).toMatchObject([
+      ['a', 'dump.sql.gz'],
+      [{ path: 'dump.sql' }],
+    ]);
+    expect(world.sh('cat a b; gzip -t dump.sql.gz')).toBe('2\n1');
+  });
+
+  test('if the user has the rest undone all the same, redo brings it back', async () => {
+    const { world, session, turn } = await withScript('gzip dump.sql', random(2000, 'dump.sql'));
+    await turn(bash('sh run.sh'));
+    const after = sums(world);
+    await session.undo({ overwrite: ['dump.sql.gz'] });
+    expect(world.exists('dump.sql.gz')).toBe(false);
+    await session.redo();
+    expect(sums(world)).toEqual(after);
+  });
+
+  test('in a folder that is not followed is told too, and undo does not pass on to the turn before', async () => {
+    const { world, session, turn } = await withScript('rm data/7', hugeFolder('data'));
+    await turn(write('a', '1'));
+    await turn(bash('sh run.sh'));
+    expect(warnings(world)).toEqual([expect.stringContaining('deleted files in data')]);
+    expect(await session.undo()).toMatchObject({ prompt: 'turn 2', paths: [], notCovered: [{ path: 'data' }] });
+    expect(await session.undo()).toMatchObject({ prompt: 'turn 1' });
+  });
+
+  test('a file that it moved in from there is not deleted as new', async () => {
+    const { world, session, turn } = await withScript('mv data/7 seven', hugeFolder('data'));
+    await turn(bash('sh run.sh'));
+    await session.undo();
+    expect(world.read('seven')).toBe('precious\n');
+  });
+
+  test('501 ignored files are covered', async () => {
+    await expectRoundTrip(await withScript('rm -r data', 'mkdir data; cd data; seq 501 | xargs touch'), [
+      bash('sh run.sh'),
+    ]);
+  });
+
+  test('source has first claim on the room', async () => {
+    const files = Object.fromEntries(
+      Array.from({ length: 40 }, (_, n) => [`src/deep/${n}.js`, `// ${n}\n`.repeat(200)]),
+    );
+    const prepare = (world) => world.sh(`mkdir assets; cd assets; ${random('2M', 'all')}; split -b 1000 all; rm all`);
+    const context = await begin({
+      files: { ...files, 'run.sh': 'rm -r src' },
+      prepare,
+      config: 'checkpoints { max_total_bytes = 2000000 }',
+    });
+    await expectRoundTrip(context, [bash('sh run.sh')], 'src run.sh 2>/dev/null');
+  });
+});
+
+describeWith('bubblewrap', 'files that belong together', () => {
+  test('a renamed file is not deleted while its old name is in conflict', async () => {
+    const { world, session, turn } = await begin({ files: { a: 'original' } });
+    await turn(bash('mv a b'));
+    world.write('a', 'mine');
+    expect(conflicts(await session.undo())).toMatchObject({ b: 'it may be the only copy of a' });
+    expect(world.sh('cat a b')).toBe('mineoriginal');
+  });
+
+  test('a lock file stays with its manifest, and an undo of both says to install again', async () => {
+    const files = { ...IGNORE, 'package.json': '{}', 'package-lock.json': '1', 'node_modules/x/i.js': '' };
+    const { world, session, turn } = await begin({ files });
+    await turn(bash('echo "{ }" > package.json; echo 2 > package-lock.json'));
+    expect((await session.undo({ dryRun: true })).notCovered).toEqual([
+      { path: 'node_modules', reason: 'install again to make it match package-lock.json' },
+    ]);
+    world.write('package.json', '{"mine":1}');
+    await session.undo();
+    expect(world.read('package-lock.json')).toBe('2\n');
+  });
+
+  test("a database's folder goes back whole or not at all", async () => {
+    const { world, session, turn } = await begin({ files: { 'db/CURRENT': '1', 'db/LOCK': '', 'db/1.log': 'a' } });
+    await turn(bash('echo 2 > db/CURRENT; mv db/1.log db/2.ldb'));
+    await until(
+      () =>
+        world.write('db/3.log', 'newer') ??
+        statSync(world.path('db/3.log')).mtimeMs > statSync(world.path('db/CURRENT')).mtimeMs + 2000,
+    );
+    const after = sums(world);
+    expect((await session.undo()).paths).toEqual([]);
+    expect(sums(world)).toEqual(after);
+  });
+});
+
+describeWith('sqlite3', 'SQLite', () => {
+  const rows = (count) =>
+    `with recursive n(i) as (select 1 union all select i + 1 from n limit ${count}) insert into t select randomblob(1000) from n`;
+  /** As after a crash, or beside a running program, the log is not yet folded into the database. */
+  const leavingWal = (sql) => `sqlite3 app.db '.dbconfig no_ckpt_on_close on' '${sql}'`;
+  const create = (count) => `sqlite3 app.db 'pragma journal_mode=wal; create table t(x); ${rows(count)}'`;
+  const check = (world) =>
+    world.sh(
+      "rm -rf ../look; mkdir ../look; cp app.db* ../look; sqlite3 ../look/app.db 'pragma integrity_check; select count(*) from t'",
+    );
+  const start = (prepare, script = '') =>
+    begin({ files: { ...IGNORE, 'run.sh': script }, prepare: (world) => world.sh(prepare) });
+
+  test('a 2 MB database that a command names goes back with its log', async () => {
+    const { world, session, turn } = await start(`${create(2000)}; ${leavingWal(rows(5))}`);
+    await turn(bash(`sqlite3 app.db '${rows(500)}'`));
+    await session.undo();
+    expect(check(world)).toBe('ok\n2005\n');
+    await session.redo();
+    expect(check(world)).toBe('ok\n2505\n');
+  });
+
+  test('one that a script changed does not get its old log, even by force', async () => {
+    const { world, session, turn } = await start(
+      `${create(2000)}; ${leavingWal(rows(5))}`,
+      `sqlite3 app.db '${rows(500)}'`,
+    );
+    await turn(bash('sh run.sh'));
+    const { paths, notCovered } = await session.undo({ overwrite: ['app.db', 'app.db-wal', 'app.db-shm'] });
+    expect([paths, notCovered.map(({ path }) => path).sort()]).toEqual([[], ['app.db', 'app.db-shm', 'app.db-wal']]);
+    expect(check(world)).toBe('ok\n2505\n');
+  });
+
+  test("a small one is not put under the user's newer log", async () => {
+    const { world, session, turn } = await start(create(5));
+    await turn(bash(`sqlite3 app.db '${rows(50)}'`));
+    world.sh(`sleep 0.05; ${leavingWal(rows(1))}`);
+    await session.undo();
+    expect(check(world)).toBe('ok\n56\n');
+  });
+
+  test('one that a program has open is a conflict', async () => {
+    const { world, session, turn } = await start(create(5));
+    await turn(bash(`sqlite3 app.db '${rows(50)}'`));
+    const reader = spawn('sqlite3', ['app.db'], { cwd: world.workspace, env: world.env });
+    onTestFinished(() => reader.kill());
+    reader.stdin.write('select count(*) from t;\n');
+    await once(reader.stdout, 'data');
+    expect(conflicts(await session.undo())).toEqual({ 'app.db': 'a running program has this database open' });
+  });
+});

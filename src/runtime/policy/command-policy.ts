@@ -30,7 +30,10 @@ export async function judgeCommand(tool: string, access: CommandAccess, context:
   const reads = locateAll(reading.reads, context, workdir);
   const writes = locateAll(reading.writes, context, workdir);
   const redirections = [files.judge('read', 'read', reads, state), files.judge('edit', 'write', writes, state)];
-  const forbidden = [...writes.filter((path) => files.seals(path)), ...reads.filter((path) => files.withholds(path))];
+  const forbidden = [
+    ...writes.filter((path) => files.seals(path)),
+    ...reads.filter((path) => files.withholds(path) && (sandboxOff || !files.masks(path))),
+  ];
   if (forbidden.length > 0)
     return (
       redirections.find(({ decision }) => decision === 'deny') ?? {

@@ -1,33 +1,50 @@
+import { existsSync } from 'node:fs';
 import type { FileChange } from '../checkpoints/states.ts';
 import type { Config } from '../config/load.ts';
 import { slashed, spellings } from '../platform.ts';
+import { CommittedContent } from '../secrets/committed.ts';
+import { hasSecretName } from '../secrets/names.ts';
+import { SecretPolicy } from '../secrets/policy.ts';
+import { findProgram } from '../shell/programs.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, displayPath, realLocation, statOrNothing } from '../workspace/paths.ts';
 import type { Boundary } from './boundary.ts';
 import type { Grants } from './grants.ts';
 import { runsUnasked } from './modes.ts';
 import { Rule } from './rules.ts';
-import { isSecretFile, isSharedByConvention, mayBeSecret } from './secret-files.ts';
 import { asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './verdict.ts';
 
 export type RuleKind = 'deny' | 'ask' | 'allow';
 
 /** Decides about paths: by deny rules, the mode, ask rules, grants, the boundary, and then allow rules. */
 export class FilePolicy {
-  /** Secret under another name: moved out from under a rule, or the target of a link such as `.env`. */
+  /** Withheld whole: moved out from under a rule, or in a bucket, where only its name can tell. */
   readonly carried = new Set<string>();
-  /** Secret-looking files that the agent made itself, and so already knows. */
-  readonly #ownSecrets = new Set<string>();
+  readonly secrets: SecretPolicy;
   readonly #state: PolicyState;
   readonly #boundary: Boundary;
   readonly #grants: Grants;
-  readonly #index: GitIndex;
   readonly #home: string;
   readonly #permissions: Config['settings']['permissions'];
   readonly #rules = new Map<string, Rule[]>();
 
-  constructor(state: PolicyState, { settings, home }: Config, boundary: Boundary, grants: Grants, index: GitIndex) {
-    this.#index = index;
+  constructor(
+    state: PolicyState,
+    { settings, home, env }: Config,
+    boundary: Boundary,
+    grants: Grants,
+    index: GitIndex,
+  ) {
+    this.secrets = new SecretPolicy({
+      committed: new CommittedContent(() => findProgram('git', env, boundary.writable), home.user),
+      isTracked: (path) => index.isTracked(path),
+      root: boundary.root,
+      granted: () => grants.of('secrets'),
+      matches: (rule, path) => this.matches(rule, path),
+      // The sandbox's /tmp holds only what commands wrote.
+      isOpen: (path) => this.#isOpened(path) || boundary.tmp.holds(path),
+      isBarred: (path) => this.isRestricted(path) || this.carried.has(path) || boundary.isHidden(path),
+    });
     this.#state = state;
     this.#boundary = boundary;
     this.#grants = grants;
@@ -44,7 +61,8 @@ export class FilePolicy {
     return rules;
   }
 
-  judge(tool: string, use: 'read' | 'write', paths: string[], state = this.#state): Verdict {
+  /** `masked` says that the caller shows and changes a secret file only through its masked form. */
+  judge(tool: string, use: 'read' | 'write', paths: string[], state = this.#state, masked = false): Verdict {
     const firstRule = (kind: RuleKind) => {
       // An edit's diff and errors quote the file, so what may not be read may not be changed either.
       const unreadable = use === 'write' ? this.rules(kind, 'read').filter((rule) => !rule.coversAll) : [];
@@ -62,7 +80,7 @@ export class FilePolicy {
     );
     const grants = caution ? undefined : [...new Set(open.map((path) => this.#offer(use, path)))];
     for (const path of open) {
-      const crossing = this.#crossing(tool, use, path, state);
+      const crossing = this.#crossing(tool, use, path, state, masked);
       if (crossing)
         return asking(state, `${displayPath(this.#boundary.root, path)} ${crossing}.`, {
           crossesBoundary: true,
@@ -77,35 +95,44 @@ export class FilePolicy {
 
   /** Judges a link by its own name too. */
   noteLink(path: string): void {
-    if (mayBeSecret(path) && statOrNothing(path)?.isSymbolicLink() && isSecretFile(path))
-      this.carried.add(realLocation(path));
+    if (!hasSecretName(path) || !statOrNothing(path)?.isSymbolicLink() || !existsSync(path)) return;
+    const target = realLocation(path);
+    // A second name must not make a secret file pass for another kind.
+    if (!hasSecretName(target) && !this.secrets.files.get(target)) this.secrets.files.alias(target, path);
   }
 
-  /** Settles once it is known whether these paths are committed. */
+  /** Settles once the boundary can judge these paths. */
   async prepare(paths: string[]): Promise<void> {
     await this.#boundary.prepare(paths);
-    if (paths.some(mayBeSecret)) await this.#index.load();
   }
 
   /** A file that the agent wrote is its own until someone else changes it. One that it only moved is not. */
   noteChanges(changes: FileChange[], byAgent: (path: string) => boolean): void {
+    const { files } = this.secrets;
     const gone = new Map(changes.map(({ path, before }) => [before?.digest, path]));
-    for (const { path, before, after } of changes) {
-      const origin = after?.kind === 'file' ? gone.get(after.digest) : undefined;
-      if (origin && (this.#isRestricted('read', origin) || this.carried.has(origin))) this.carried.add(path);
-      if (!after || (mayBeSecret(path) && !byAgent(path))) this.#ownSecrets.delete(path);
-      else if (!before && !origin && mayBeSecret(path)) this.#ownSecrets.add(path);
+    for (const { path, after } of changes) {
+      if (after?.kind !== 'file') continue;
+      const origin = gone.get(after.digest);
+      const moved = origin === undefined || origin === path ? undefined : files.lastKnown(origin);
+      if (origin && (this.isRestricted(origin) || this.carried.has(origin))) this.carried.add(path);
+      else if (moved) files.alias(path, moved.namesake);
+      else if (!files.found.has(path) && byAgent(path)) files.markAsOwn(path);
     }
   }
 
-  /** Whether a rule or its name keeps a path from the model, before any grant is counted. */
+  /** Whether a rule or a secret in it keeps a path from the model, before any grant is counted. */
   isSensitive(path: string): boolean {
-    return this.#isRestricted('read', path) || isSecretFile(path);
+    return this.isRestricted(path) || this.secrets.files.get(path) !== undefined;
   }
 
-  /** Whether searches pass over a path, and the sandbox hides it. */
+  /** Whether a path's real content is kept from the model. It may have a masked form. */
   withholds(path: string): boolean {
-    return this.#isRestricted('read', path) || this.#boundary.isHidden(path) || this.#isClosedSecret(path);
+    return this.isRestricted(path) || this.#boundary.isHidden(path) || this.#isClosedSecret(path);
+  }
+
+  /** Whether the file tools and the sandbox show it with masks. */
+  masks(path: string): boolean {
+    return this.secrets.masked(path) !== undefined;
   }
 
   /** Whether a rule forbids changing a path, which the sandbox then enforces too. */
@@ -113,20 +140,32 @@ export class FilePolicy {
     return this.rules('deny', 'edit').some((rule) => !rule.coversAll && this.matches(rule, path));
   }
 
-  #isRestricted(tool: string, path: string): boolean {
+  /** Whether a rule denies reading a path, or asks first. */
+  isRestricted(path: string): boolean {
     const applies = (rule: Rule) => !rule.coversAll && this.matches(rule, path);
-    return this.rules('deny', tool).some(applies) || this.rules('ask', tool).some(applies);
+    return this.rules('deny', 'read').some(applies) || this.rules('ask', 'read').some(applies);
   }
 
   #isClosedSecret(path: string): boolean {
-    const isSecret = this.carried.has(path) || isSecretFile(path);
-    if (!isSecret || this.#ownSecrets.has(path) || this.#grants.has(this.#grantFor('read', path))) return false;
-    if (isSharedByConvention(displayPath(this.#boundary.root, path)) && this.#index.isAsCommitted(path)) return false;
-    return !this.rules('allow', 'read').some((rule) => rule.namesFile && this.matches(rule, path));
+    return this.carried.has(path) ? !this.#isOpened(path) : this.secrets.closed(path) !== undefined;
   }
 
-  #crossing(tool: string, use: 'read' | 'write', path: string, state: PolicyState): string | undefined {
-    if (this.#isClosedSecret(path)) return 'is a secret file, and what the model reads goes to its server';
+  #isOpened(path: string): boolean {
+    return (
+      this.#grants.has(`read(${displayPath(this.#boundary.root, path)})`) ||
+      this.rules('allow', 'read').some((rule) => rule.namesFile && this.matches(rule, path))
+    );
+  }
+
+  #crossing(
+    tool: string,
+    use: 'read' | 'write',
+    path: string,
+    state: PolicyState,
+    masked: boolean,
+  ): string | undefined {
+    if (this.#isClosedSecret(path) && !(masked && this.masks(path)))
+      return 'is a secret file, and what the model reads goes to its server';
     // A command could do the same unasked.
     if (state.sandboxOff && state.mode === 'auto' && !this.#boundary.isHidden(path) && !contains('/proc', path))
       return undefined;

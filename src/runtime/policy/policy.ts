@@ -40,7 +40,7 @@ export async function judge(tool: string, access: Access, context: PolicyContext
   if (access.kind === 'mcp') return (await import('../mcp/policy.ts')).judgeMcp(tool, access, context);
   if ('paths' in access) {
     await files.prepare(access.paths);
-    return files.judge(tool, access.kind, access.paths, state);
+    return files.judge(tool, access.kind, access.paths, state, access.masked);
   }
 
   // Without rules, auto mode decides the same for any sandboxed command, and need not load a parser.

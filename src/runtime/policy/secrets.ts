@@ -5,6 +5,7 @@ import type { Environment } from '../home.ts';
 import { OsLogins } from '../login/os-logins.ts';
 import { KNOWN_PROVIDERS } from '../model/providers.ts';
 import { variablesOf } from '../platform.ts';
+import { openLength } from '../secrets/redact.ts';
 
 export const REDACTED = '[model key hidden by a3s]';
 
@@ -99,13 +100,7 @@ export class Secrets {
 
   /** How many characters at the end of `text` may be the start of a key whose rest is still to come. */
   openEnd(text: string): number {
-    let longest = 0;
-    for (const key of this.#keys) {
-      for (let length = key.length - 1; length > longest; length--) {
-        if (text[text.length - length] === key[0] && text.endsWith(key.slice(0, length))) longest = length;
-      }
-    }
-    return longest;
+    return openLength(text, this.#keys);
   }
 
   /** The environment for a child process: never a model key, and in the sandbox nothing that looks secret. */

@@ -3,7 +3,10 @@ import { flagsFor } from './grant-flags.ts';
 import type { Confinement, Mode } from './modes.ts';
 
 /** What a tool call would touch. Paths are real: links are already followed. */
-export type Access = NamedAccess | { kind: 'read' | 'write'; paths: string[] } | CommandAccess | WebAccess | McpAccess;
+export type Access = NamedAccess | FileAccess | CommandAccess | WebAccess | McpAccess;
+
+/** `masked` says that the tool uses a secret file's masked form, and so needs no approval for the secret. */
+type FileAccess = { kind: 'read' | 'write'; paths: string[]; masked?: boolean };
 
 /** It touches nothing itself. `names` are the agents or skills that it uses, which a rule's pattern can pick out. */
 type NamedAccess = {

@@ -3,7 +3,7 @@ import type { InstructionFile } from '../context/instructions.ts';
 import { A3sError, systemCode } from '../errors.ts';
 import { slashed } from '../platform.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
-import { mayBeSecret } from '../policy/secret-files.ts';
+import { hasSecretName } from '../secrets/names.ts';
 import { within } from '../within.ts';
 import type { Change, Snapshot } from '../workspace/change.ts';
 import { decodeText } from '../workspace/encoding.ts';
@@ -83,7 +83,7 @@ export class BucketWorkspace {
     if (UNSAFE.test(name) || !name.isWellFormed() || Buffer.byteLength(this.#keyOf(path)) > MAX_KEY_BYTES)
       throw failure(`A key takes up to ${MAX_KEY_BYTES} bytes, and no backslash or control character.`);
     // Its content cannot decide, as nothing is fetched before policy agrees.
-    if (mayBeSecret(path)) this.#files.carried.add(path);
+    if (hasSecretName(path)) this.#files.carried.add(path);
     return { path, name };
   }
 
@@ -144,7 +144,7 @@ export class BucketWorkspace {
       // No path leads to a key such as `a//b` or `../c`.
       if (key === prefix || (deep && isFolder) || /(^|\/)\.{0,2}(\/|$)/.test(name) || UNSAFE.test(name)) continue;
       const path = join(this.#root, name);
-      if (mayBeSecret(path)) this.#files.carried.add(path);
+      if (hasSecretName(path)) this.#files.carried.add(path);
       if (!this.#files.withholds(path)) yield { path, name, size, mtime, isFolder };
     }
   }

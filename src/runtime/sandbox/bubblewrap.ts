@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ifExists } from '../errors.ts';
-import { readSmallFile } from '../workspace/files.ts';
+import { writeGitRules } from '../secrets/git.ts';
+import { standInPath } from '../secrets/stand-ins.ts';
 import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { PlacedCache } from './cache-mounts.ts';
@@ -31,9 +32,10 @@ interface Step {
 
 /** bubblewrap's arguments, up to the command. */
 export function bubblewrapArguments(layout: Layout, options: SandboxOptions): string[] {
-  const { root, mounts, pinned, readOnly, blanked, locked } = layout;
+  const { root, mounts, pinned, readOnly, locked } = layout;
   const { session, temporary, channels, network, canWrite } = options;
   const stand = standIns(session);
+  const masked = layout.standIns.map(({ path }) => path);
   const bind = (how: string, path: string, source = path): Step => ({ path, args: [how, source, path] });
   const visible = (path: string) => bind('--ro-bind-try', path);
   const usable = (path: string) => bind(canWrite ? '--bind-try' : '--ro-bind-try', path);
@@ -89,7 +91,10 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
     ...hostSockets()
       .filter((path) => !isHidden(path) && !contains('/dev', path))
       .flatMap(cover),
-    ...blanked.flatMap(cover),
+    ...masked.map((path) => bind('--ro-bind', path, standInPath(path, session))),
+    ...writeGitRules(masked, channels)
+      .filter(({ path }) => !isHidden(path))
+      .map(({ path, source }) => bind('--ro-bind', path, source)),
     ...locked.map(lock),
   ];
   return [
@@ -97,7 +102,6 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
     network ? ['--share-net'] : [],
     ['--ro-bind', '/', '/'],
     [...steps, ...covers].flatMap(({ args }) => args),
-    excludeBlanks(layout, channels),
     steps.flatMap(({ path, args }) => (args[0] === '--tmpfs' ? ['--remount-ro', path] : [])),
     ['--setenv', 'TMPDIR', '/tmp', '--chdir', root, '--'],
   ].flat();
@@ -118,15 +122,6 @@ function cacheSteps(
   if (users && holdsPrograms) return [{ path, args: ['--ro-bind', users, path] }];
   const aside = users && seed ? [{ path: seedSource(own), args: ['--ro-bind', users, seedSource(own)] }] : [];
   return [{ path, args: ['--bind', own, path] }, ...aside];
-}
-
-/** In the sandbox git ignores the blanked files, or `git add -A` would commit them blank. */
-function excludeBlanks({ repository, blanked }: Layout, folder: string): string[] {
-  const own = repository && blanked.length > 0 ? readSmallFile(repository.excludes) : undefined;
-  if (!repository || own === undefined) return [];
-  const patterns = blanked.map((path) => `/${relative(repository.top, path).replace(/[\\*?[ ]/g, '\\$&')}\n`);
-  writeFileSync(join(folder, 'exclude'), `${own}\n${patterns.join('')}`);
-  return ['--ro-bind', join(folder, 'exclude'), repository.excludes];
 }
 
 function standIns(session: string): { blank: string; lockedFile: string; lockedFolder: string } {

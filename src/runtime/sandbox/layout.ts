@@ -2,25 +2,24 @@ import { basename, join } from 'node:path';
 import { DEPENDENCIES, type Tree } from '../checkpoints/tree.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
-import { mayBeSecret } from '../policy/secret-files.ts';
+import { blankContent, type StandIn } from '../secrets/stand-ins.ts';
 import { tryListing } from '../workspace/files.ts';
-import type { GitIndex } from '../workspace/git-index.ts';
 import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
 import { type Mount, planMounts } from './mounts.ts';
 
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
 export interface Layout {
   root: string;
-  repository?: { top: string; excludes: string };
+  repository?: { top: string };
   /** What is hidden, readable or writable, from the outside in. */
   mounts: Mount[];
   writable: string[];
   /** Folders that stay writable but cannot be moved or removed, so that what is guarded inside them stays put. */
   pinned: string[];
   readOnly: string[];
-  /** Secret files that git does not track. They read as empty, so that a program that loads `.env` still starts. */
-  blanked: string[];
-  /** Other secret paths. They cannot be opened, so that git cannot commit them as empty. */
+  /** Secret files, with what commands find in their places. */
+  standIns: StandIn[];
+  /** Paths that a rule keeps from the model. They cannot be opened. */
   locked: string[];
   outputFolder: string;
 }
@@ -28,7 +27,7 @@ export interface Layout {
 interface Watched {
   tree: Tree;
   files: FilePolicy;
-  index: GitIndex;
+  index?: unknown;
 }
 
 const MAX_SEARCHED_PATHS = 50_000;
@@ -50,13 +49,14 @@ export class Surveyor {
     watched?.tree.onPath((path) => {
       if (this.#noteLogs(path)) return;
       watched.files.noteLink(path);
-      if (this.#isPack(path) || watched.files.isSensitive(path) || watched.files.seals(path)) this.#notable.add(path);
+      watched.files.secrets.scan.note(path);
+      if (this.#isPack(path) || watched.files.isRestricted(path) || watched.files.seals(path)) this.#notable.add(path);
     });
   }
 
   async survey(): Promise<Layout> {
     const { root, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
-    const { tree, files, index } = this.#watched ?? {};
+    const { tree, files } = this.#watched ?? {};
     await Promise.all([tree?.refresh(), this.#boundary.loadToolchain()]);
     for (const [folder, identity] of tree?.skipped ?? []) {
       if (!this.#searched.has(identity)) this.#search(folder);
@@ -73,20 +73,25 @@ export class Surveyor {
       if (!stats?.isFile() && !stats?.isDirectory()) this.#notable.delete(path);
     }
     const notable = [...this.#notable];
-    const withheld = outermost(notable.filter((path) => files?.withholds(path) && !this.#boundary.isHidden(path)));
-    const isBlanked = (path: string) =>
-      Boolean(
-        statOrNothing(path)?.isFile() &&
-          (!repository || tree?.isIgnored(path) || (mayBeSecret(path) && !index?.isTracked(path))),
-      );
-    const blanked = withheld.filter(isBlanked);
+    const withheld = outermost(
+      notable.filter(
+        (path) =>
+          (files?.isRestricted(path) || (files?.carried.has(path) && files.withholds(path))) &&
+          !this.#boundary.isHidden(path),
+      ),
+    );
+    const blanked = withheld.filter((path) => statOrNothing(path)?.isFile() && (!repository || tree?.isIgnored(path)));
+    const standIns = [
+      ...(files?.secrets.prepareStandIns() ?? []),
+      ...blanked.map((path) => ({ path, content: blankContent(0), masks: [] })),
+    ];
 
     const common = repository?.common;
     const allWritable = common ? outermost([...writable, common]) : writable;
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
-      repository: common ? { top, excludes: join(common, 'info', 'exclude') } : undefined,
+      repository: common ? { top } : undefined,
       mounts: this.#plan(),
       writable: allWritable,
       pinned: [
@@ -96,7 +101,7 @@ export class Surveyor {
       readOnly: sealed.filter(
         (path) => allWritable.some((folder) => contains(folder, path)) && !this.#boundary.isHidden(path),
       ),
-      blanked,
+      standIns,
       locked: withheld.filter((path) => !blanked.includes(path)),
       outputFolder,
     };
@@ -133,7 +138,8 @@ export class Surveyor {
         const path = join(folder, entry.name);
         room--;
         if (this.#noteLogs(path)) continue;
-        if (this.#watched?.files.isSensitive(path)) this.#notable.add(path);
+        this.#watched?.files.secrets.scan.note(path);
+        if (this.#watched?.files.isRestricted(path)) this.#notable.add(path);
         else if (entry.isDirectory() && entry.name !== '.git') folders.push(path);
       }
     }

@@ -28,7 +28,9 @@ const WHOLE_NETWORK = `(allow network-bind network-inbound (local ip))
 
 /** Later rules beat earlier ones. Paths go in as parameters, so that none can be read as part of the profile. */
 export function seatbeltArguments(layout: Layout, options: SandboxOptions): string[] {
-  const { mounts, pinned, readOnly, blanked, locked } = layout;
+  const { mounts, pinned, readOnly, standIns, locked } = layout;
+  // Seatbelt cannot put one file in the place of another.
+  const blanked = standIns.map(({ path }) => path);
   const parameters: string[] = [];
   const rule = (head: string, filter: 'subpath' | 'literal', paths: string[]) => {
     const filters = paths.map((path) => `(${filter} (param "P${parameters.push(path) - 1}"))`);

@@ -29,7 +29,13 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
       const isUrlPassword = value !== entry.value && text[span.end] === '@';
       const isNamed = isSecretName(entry.name) && isCredible(entry.name, value);
       const isSecret = isUrlPassword || isNamed || (/hook/i.test(entry.name + entry.value) && value !== entry.value);
-      return { ...span, name: entry.name, parent: entry.parent, isBare: entry.isBare, isSecret };
+      return {
+        ...span,
+        name: entry.name,
+        parent: entry.parent,
+        isBare: entry.isBare,
+        isSecret: isSecret && !isPlaceholder(value),
+      };
     }),
   );
 
@@ -52,7 +58,10 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
     ),
   ];
   const guessed = [
-    ...loose(namedSecretsIn(rest), (value) => /\d/.test(value) && /[a-z]/i.test(value) && value.length >= 7),
+    ...loose(
+      namedSecretsIn(rest),
+      (value) => /\d/.test(value) && /[a-z]/i.test(value) && value.length >= 7 && !isPlaceholder(value),
+    ),
     ...loose(format === 'text' ? [] : randomWordsIn(rest), () => false),
   ];
   const all = [...inEntries, ...certain, ...guessed];
@@ -83,9 +92,8 @@ function isCredible(name: string, value: string): boolean {
     /^(password|passwort|token|secret)s?:?$/i.test(value)
   )
     return false;
-  return (
-    /pass(word|wd|phrase)?$|pwd$|(secret|token|(api|access|secret|private).?key)$/i.test(name) || looksGenerated(value)
-  );
+  if (/pass(word|wd|phrase)?$|pwd$|secret$/i.test(name)) return true;
+  return /(token|(api|access|secret|private).?key)$/i.test(name) ? !/^[a-z]{1,8}$/.test(value) : looksGenerated(value);
 }
 
 export const applyMasks = (text: string, values: MaskedValue[]): string =>
@@ -99,7 +107,9 @@ export const maskSettings = (path: string, text: string): string => applyMasks(t
  * that serves anyone still refuses a false token.
  */
 export function withoutCredentials(path: string, text: string): string {
-  const secret = valuesToMask(path, text).filter(({ name, isSecret }) => isSecret || !name || isSecretName(name));
+  const secret = valuesToMask(path, text).filter(
+    ({ name, end, isSecret }) => isSecret || isSecretName(name) || text[end] === '@',
+  );
   const masked = applyMasks(text, secret).replace(new RegExp(`(?<=://)[^/\\s@]*${MASK.source}[^/\\s@]*@`, 'g'), '');
   const format = formatOf(path);
   if (format === 'xml') return masked.replace(new RegExp(`<(\\w+)>\\s*${MASK.source}\\s*</\\1>`, 'g'), '');

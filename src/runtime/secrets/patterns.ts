@@ -10,7 +10,11 @@ const TOKEN_PREFIXES =
     ' ',
   );
 const PREFIX = TOKEN_PREFIXES.join('|').replaceAll('.', '\\.');
-const TOKEN = new RegExp(String.raw`(?:\b|(?<=\\n))(?:${PREFIX})([\w-]{16,}(?:\.[\w-]{20,})*)`, 'g');
+/** It starts a word, or follows an escaped line end or a colour. */
+const TOKEN = new RegExp(
+  String.raw`(?:${PREFIX})(?<=(?:^|\W|\\n|\[[\d;]{0,20}m)(?:${PREFIX}))([\w-]{16,}(?:\.[\w-]{20,})*)`,
+  'g',
+);
 const KEY_HEADER = '-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----';
 const MAX_KEY_LENGTH = 12_000;
 const PRIVATE_KEY = new RegExp(String.raw`(${KEY_HEADER}\s*)((?:[^-]|-(?!----)){0,${MAX_KEY_LENGTH}})(-----END)?`, 'g');
@@ -30,7 +34,7 @@ export function privateKeysIn(text: string): Span[] {
 
 /** A name such as `npm_config_store_dir` or `sk-learn-estimators` has no long run with a digit or both cases in it. */
 const isTokenBody = (body: string): boolean =>
-  !/EXAMPLE|x{6}/i.test(body) &&
+  !/x{6}/i.test(body) &&
   (body.match(/[A-Za-z\d]{12,}/g) ?? []).some(
     (run) => /\d|^[A-Z]{16}$/.test(run) || /([a-z][A-Z]+){3}|[A-Z]{4}.*[a-z]/.test(run),
   );
@@ -77,6 +81,12 @@ const BY_CONTEXT = [
   ),
   new RegExp(`(?:pass(?:word|wd|phrase):|密码[:：是为]) ?(?!string|boolean)(${VALUE}{6,})`, 'gi'),
 ];
+
+/** A quick test: text without any of these holds nothing that is known for a secret. */
+export const CUE = new RegExp(
+  `pass|pwd|secret|token|key|auth|credential|bearer|hook|eyJ|密码|密钥|口令|令牌|://[^/\\s]*@|\\b(?:${PREFIX})`,
+  'i',
+);
 
 /** What the words before it call a secret. This is a guess. */
 export const namedSecretsIn = (text: string): Span[] =>

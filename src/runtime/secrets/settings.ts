@@ -99,7 +99,7 @@ const TOKEN = new RegExp(
   [
     String.raw`(?<comment>(?:#|//).*|/\*[\s\S]*?(?:\*/|$))`,
     String.raw`<<-?(?<tag>\w+)\r?\n(?<heredoc>[\s\S]*?)(?=\r?\n[ \t]*\k<tag>\b)`,
-    String.raw`(?<word>"""[\s\S]*?"{3,5}|'''[\s\S]*?'{3,5}|${QUOTED}|\d[\d:.TZ+-]*(?=[\s,\]}]|$)(?![ \t]*=)|[^\s"'#,:=[\]{}]+)(?<assigns>[ \t]*[:=])?`,
+    String.raw`(?<word>"""(?:[^\\]|\\[\s\S])*?"{3,5}|'''[\s\S]*?'{3,5}|${QUOTED}|\d[\d:.TZ+-]*(?=[\s,\]}]|$)(?![ \t]*=)|[^\s"'#,:=[\]{}]+)(?<assigns>[ \t]*[:=])?`,
     String.raw`[[\]{}]`,
   ].join('|'),
   'g',
@@ -181,13 +181,14 @@ function yamlEntries(text: string): Entry[] {
   return entries;
 }
 
+/** One that is never closed takes the rest of the text. */
 function flowCollection(text: string): string {
   let depth = 0;
   for (const { 0: token, index } of text.matchAll(new RegExp(String.raw`${QUOTED}|[[\]{}]`, 'g'))) {
     depth += Number(token === '[' || token === '{') - Number(token === ']' || token === '}');
     if (depth === 0) return text.slice(0, index + 1);
   }
-  return /.*/.exec(text)?.[0] ?? '';
+  return text;
 }
 
 /** A plain scalar may hold colons and spaces, unlike a word of JSON. */

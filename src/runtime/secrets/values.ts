@@ -33,10 +33,11 @@ const NUMBER = /^[-+~^v]?\d{1,9}([.:-]\d{1,5}){0,3} ?([a-z]{1,2}|%)?$/i;
 const COMMON_WORD =
   /^(dev|development|test|testing|staging|prod|production|local|localhost|debug|info|warn|error|utf-?8|auto|default|always|never)$/i;
 const PATH = /^(\.{0,2}|~|\$\{?\w+\}?)\/[\w./@ *-]*$/;
+const MAX_URL_LENGTH = 2000;
 const URLS = /^[a-z][\w+.:-]{0,40}:\/\/\S*$|^(file|sqlite):\S*$/i;
 /** Passwords that development set-ups ship with, and text that waits to be replaced. */
 const PLACEHOLDER =
-  /^(postgres|mysql|redis|root|admin|guest|user|pass|pwd|string|test\w{0,4}|dev|secret|password|token|x+|\*+|\.+|todo)$|example|change.?(me|this)|your.|placeholder|dummy|redacted|a3s-masked/i;
+  /^(postgres|mysql|redis|root|admin|guest|user|pass|pwd|string|test\w{0,4}|dev|secret|password|token|x+|\*+|\.+|todo)$|^\$\{.*\}$|example|change.?(me|this)|your.|placeholder|dummy|redacted|a3s-masked/i;
 
 export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value) || REFERENCE.test(value);
 
@@ -60,7 +61,7 @@ export function doubtfulParts({ name, parent, value, start }: Entry, isStrict: b
   if (CONSTANT.test(value) || REFERENCE.test(value)) return [];
   const whole = [{ start, end: start + value.length }];
   if (isSecretName(name)) return PATH.test(value) && /\.\w{2,4}$/.test(value) ? [] : whole;
-  if (URLS.test(value))
+  if (value.length < MAX_URL_LENGTH && URLS.test(value))
     return credentialsInUrl(value).map((part) => ({ start: start + part.start, end: start + part.end }));
   const words = wordsOf(name);
   if (PUBLIC_NAME.test(words) && !SECRET_WORD.test(words.replace(/_(key|token)$/, ''))) return [];
@@ -73,7 +74,7 @@ export function doubtfulParts({ name, parent, value, start }: Entry, isStrict: b
 
 /** A password, a token in the user's place, a secret parameter, or the generated part of a webhook's path. */
 function credentialsInUrl(url: string): Span[] {
-  const pathStart = url.search(/(?<=:\/\/[^/?]*)[/?]|$/);
+  const pathStart = /^.*?:\/\/[^/?]*/.exec(url)?.[0].length ?? 0;
   const parts = (pattern: RegExp, isSecret: (match: RegExpExecArray) => boolean) =>
     [...url.matchAll(pattern)].filter(isSecret).map(({ 0: all, 1: part = all, index }) => ({
       start: index + all.length - part.length,

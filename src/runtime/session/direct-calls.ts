@@ -39,7 +39,7 @@ function unruled(context: RunContext): RunContext {
   const { bench } = context;
   const judge: typeof bench.judge = (tool, access, subagent) =>
     subagent ? bench.judge(tool, access, subagent) : bench.judgeDirect(access);
-  return { ...context, bench: { ...bench, judge, seen: () => new Map() } };
+  return { ...context, bench: { ...bench, judge, showsSecrets: true, seen: () => new Map() } };
 }
 
 export async function callDirectly(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolOutcome> {

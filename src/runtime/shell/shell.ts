@@ -11,6 +11,7 @@ import { explainFailure, type Hint } from '../sandbox/explain.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
 import { noSandbox } from '../sandbox/unavailable.ts';
+import { installGitWrapper, writeStandIns } from '../secrets/stand-ins.ts';
 import { Serial } from '../serial.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import { findBash } from './bash.ts';
@@ -168,7 +169,9 @@ export class Shell {
     if (confinement !== 'none' && this.#platform !== 'linux' && this.#platform !== 'darwin')
       throw noSandbox('a3s has a sandbox only on Linux and macOS.', 'On Windows, WSL 2 gives it one.');
     const layout = confinement === 'none' ? undefined : await this.#options.surveyor.survey();
-    const { pinned = [], readOnly = [], mounts = [], blanked = [], locked = [] } = layout ?? {};
+    const { pinned = [], readOnly = [], mounts = [], standIns = [], locked = [] } = layout ?? {};
+    const blanked = standIns.map(({ path }) => path);
+    if (standIns.length > 0) writeStandIns(standIns, this.#options.boundary.tmp.session);
     const hidden = mounts.flatMap(({ kind, path }) => (kind === 'hidden' ? path : []));
     const [guards, covers] = [
       mountsOf([...pinned, ...readOnly]),
@@ -201,7 +204,7 @@ export class Shell {
       shell.env === config.env
         ? undefined
         : (await import('./environment.ts')).inheritShell(shell, config.env, secrets, folder);
-    const env = {
+    const env: Record<string, string> = {
       ...secrets.childEnvironment(layout !== undefined),
       ...inherited?.env,
       ...UNATTENDED,
@@ -228,6 +231,7 @@ export class Shell {
       await launcher.ready;
       return bare(launcher);
     }
+    if (layout.standIns.length > 0 && this.#platform === 'linux') base.env = installGitWrapper(env, pipes.folder);
     const network = config.settings.sandbox?.network ?? false;
     const options = {
       canWrite: confinement === 'write',

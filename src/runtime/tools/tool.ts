@@ -16,6 +16,8 @@ import type { Confinement } from '../policy/modes.ts';
 import type { Secrets } from '../policy/secrets.ts';
 import type { Access, PolicyState, Verdict } from '../policy/verdict.ts';
 import type { BucketWorkspace } from '../s3/workspace.ts';
+import { maskedSnapshot } from '../secrets/edit.ts';
+import type { SecretFile } from '../secrets/files.ts';
 import type { RunContext } from '../session/state.ts';
 import type { Shell } from '../shell/shell.ts';
 import { type Snapshot, snapshot } from '../workspace/change.ts';
@@ -40,6 +42,8 @@ export interface Workbench {
   restorer: Restorer;
   languages: LanguageServers;
   secrets: Secrets;
+  /** Set for the embedding program's own calls, which get a secret file as it is. */
+  showsSecrets?: boolean;
   shell: Shell;
   processes: Map<string, BackgroundProcess>;
   /** The digest of each file as the model last saw it. */
@@ -159,5 +163,12 @@ export function locate(
 export const bucketOf = (path: string, { bucket }: Workbench): BucketWorkspace | undefined =>
   bucket?.holds(path) ? bucket : undefined;
 
-export const snapshotOf = (path: string, name: string, bench: Workbench): Promise<Snapshot> =>
-  bucketOf(path, bench)?.snapshot(path, name) ?? snapshot(path, name);
+/** The secret file at a path, if the tools are to use its masked form. */
+export const maskedFile = (path: string, { files, showsSecrets }: Workbench): SecretFile | undefined =>
+  showsSecrets ? undefined : files.secrets.masked(path);
+
+export async function snapshotOf(path: string, name: string, bench: Workbench): Promise<Snapshot> {
+  const real = await (bucketOf(path, bench)?.snapshot(path, name) ?? snapshot(path, name));
+  const file = maskedFile(path, bench);
+  return file ? maskedSnapshot(real, file) : real;
+}

@@ -1,15 +1,13 @@
-import { createHash } from 'node:crypto';
 import { join, relative } from 'node:path';
 import type { Environment } from '../home.ts';
-import { readSmallFile } from './files.ts';
 import { gitRoot, type Repository } from './git.ts';
 import { ancestors } from './paths.ts';
 
 export interface Tracked {
   /** Tracked files that an ignore rule matches all the same, and their folders. */
   despiteRules: Set<string>;
-  /** The object id of each tracked file that `isOfInterest` picked. */
-  objects: Map<string, string>;
+  /** The tracked files that `isOfInterest` picked. */
+  picked: Set<string>;
 }
 
 /** What only git can say about its index. Listing an index starts no program but the file system monitor, which is off. */
@@ -21,7 +19,7 @@ export class GitIndex {
   readonly #isOfInterest: (path: string) => boolean;
   readonly #histories = new Map<string, { tips: string[]; blobs: Map<string, Set<string>> }>();
   #loading: Promise<void> | undefined;
-  #tracked: Tracked = { despiteRules: new Set(), objects: new Map() };
+  #tracked: Tracked = { despiteRules: new Set(), picked: new Set() };
 
   constructor(
     root: string,
@@ -50,19 +48,7 @@ export class GitIndex {
 
   /** For files of interest only. */
   isTracked(path: string): boolean {
-    return this.#tracked.objects.has(path);
-  }
-
-  /** Whether a small file of interest holds just what git has of it. */
-  isAsCommitted(path: string): boolean {
-    const id = this.#tracked.objects.get(path);
-    const text = id && readSmallFile(path);
-    if (!id || text === undefined) return false;
-    return (
-      createHash(id.length > 40 ? 'sha256' : 'sha1')
-        .update(`blob ${Buffer.byteLength(text)}\0${text}`)
-        .digest('hex') === id
-    );
+    return this.#tracked.picked.has(path);
   }
 
   /** Whether two index files stage the same content, whatever file times they have noted. */
@@ -126,15 +112,11 @@ export class GitIndex {
 
   async #read(): Promise<void> {
     const [staged = [], ignored = []] = await Promise.all([
-      this.#list(['--stage'], this.#root),
+      this.#list([], this.#root),
       this.#list(['--cached', '--ignored', '--exclude-standard'], this.#root),
     ]);
-    const objects = staged.flatMap((row) => {
-      const name = row.slice(row.indexOf('\t') + 1);
-      return this.#isOfInterest(name) ? [[join(this.#root, name), row.split(' ')[1] ?? ''] as const] : [];
-    });
     this.#tracked = {
-      objects: new Map(objects),
+      picked: new Set(staged.filter(this.#isOfInterest).map((name) => join(this.#root, name))),
       despiteRules: new Set(ignored.flatMap((name) => ancestors(join(this.#root, name)))),
     };
   }

@@ -4,6 +4,7 @@ import { readText } from '../../knowledge/search/files.ts';
 import { piecesOf, snippetOf } from '../../knowledge/search/passages.ts';
 import { SearchIndex } from '../../knowledge/search/search-index.ts';
 import { queryTermsOf } from '../../knowledge/search/terms.ts';
+import { applyMasks } from '../../secrets/mask.ts';
 import { statOrNothing } from '../../workspace/paths.ts';
 import type { Workbench } from '../tool.ts';
 
@@ -24,7 +25,7 @@ export async function rank(
   files: string[],
   query: string,
   namesOnly: boolean,
-  { root, bucket }: Workbench,
+  { root, bucket, files: policy }: Workbench,
   signal: AbortSignal,
 ) {
   let room = MAX_INDEXED_BYTES;
@@ -38,8 +39,11 @@ export async function rank(
       room -= size;
       return room >= 0;
     });
-  const textAt = (path: string) =>
-    bucket?.holds(path) ? bucket.textAt(path, signal) : readText(path, MAX_INDEXED_BYTES);
+  const textAt = async (path: string) => {
+    const secret = policy.secrets.masked(path);
+    if (secret) return applyMasks(secret.text, secret.values);
+    return bucket?.holds(path) ? bucket.textAt(path, signal) : readText(path, MAX_INDEXED_BYTES);
+  };
   const index = new SearchIndex<{ text: string; line: number }>(
     {
       list: async () => new Map(fitting.map(({ file }) => [file, ''])),

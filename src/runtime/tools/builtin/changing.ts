@@ -1,5 +1,6 @@
 import { describeDiagnostic } from '../../lsp/servers.ts';
 import type { Model } from '../../model/resolve.ts';
+import { withRealValues } from '../../secrets/edit.ts';
 import { Serial } from '../../serial.ts';
 import { plural } from '../../words.ts';
 import { digestOf } from '../../workspace/bytes.ts';
@@ -45,15 +46,27 @@ function inTurn({ checkpoints }: Workbench, work: () => Promise<void>): Promise<
   return queue.run(work);
 }
 
+/** A plan is made on masked files. `real` is what it means for the files themselves. */
+function withSecrets(plan: Plan, bench: Workbench) {
+  const real = plan.changes.map((change) =>
+    withRealValues(change, plan.whole && !bench.seen().has(change.before.path)),
+  );
+  const dropped = real.flatMap((each) => each.dropped);
+  const warning = dropped.length > 0 ? `This removed the secret value of ${dropped.join(', ')}; tell the user.` : '';
+  return { ...plan, real, remark: [plan.remark, warning].filter(Boolean).join(' ') || undefined };
+}
+
 export function changeAction(paths: string[], bench: Workbench, makePlan: () => Promise<Plan>): Action {
-  let planned: Promise<Plan> | undefined;
-  const plan = () => (planned ??= makePlan());
+  let planned: Promise<ReturnType<typeof withSecrets>> | undefined;
+  const plan = () => (planned ??= makePlan().then((made) => withSecrets(made, bench)));
   return {
-    access: { kind: 'write', paths },
+    access: { kind: 'write', paths, masked: true },
     preview: async () => (await plan()).changes.map(({ diff }) => diff),
     async run({ signal }) {
       await inTurn(bench, async () => {
-        const { changes } = await plan();
+        const { real } = await plan();
+        const changes = real.map(({ change }) => change);
+        for (const { change, added } of real) bench.files.secrets.files.addOwnValues(change.before.path, added);
         // Scratch files are no part of the work, whether a command or a tool writes them.
         if (changes.every(({ before }) => bench.boundary.tmp.holds(before.path))) return commit(changes);
         if (!bench.bucket) return bench.checkpoints.edit(changes, () => commit(changes));
@@ -92,7 +105,7 @@ async function newErrors({ before, text }: Change, bench: Workbench, signal: Abo
   for (const path of [...bench.seen().keys()]
     .filter((each) => each !== before.path && languages.kindFor(each) === kind)
     .slice(-MAX_NEIGHBOURS)) {
-    const content = isDirect(path) ? readSmallFile(path) : undefined;
+    const content = isDirect(path) && !bench.files.withholds(path) ? readSmallFile(path) : undefined;
     if (content !== undefined) neighbours.set(path, content);
   }
   const errors = await languages.introducedErrors(before.path, before.decoded?.text, text, neighbours, signal);

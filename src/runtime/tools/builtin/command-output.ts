@@ -1,3 +1,4 @@
+import { RedactingStream, tokenRedactions } from '../../secrets/redact.ts';
 import { Condenser } from '../output/condenser.ts';
 import type { Workbench } from '../tool.ts';
 import { Excerpt, holding, type Saved, tailOf } from '../truncate.ts';
@@ -7,20 +8,23 @@ const FULL_PROGRESS_CHARACTERS = 256 * 1024;
 const SAMPLE_MS = 100;
 const SAMPLE_BYTES = 2000;
 
-/** Takes a command's output as it comes, with model keys removed even when one is split between reads. */
+/** Takes a command's output as it comes, with secrets removed even when one is split between reads. */
 export class CommandOutput {
   /** Who is watching now, if anyone. */
   progress: ((text: string) => void) | undefined;
   readonly #bench: Workbench;
   readonly #command: string | undefined;
   #excerpt: Excerpt | Condenser;
-  #held = '';
+  readonly #redacting: RedactingStream;
   #count = 0;
   #sampledAt = 0;
 
   /** With `command`, the output is condensed for a model. Without, a program gets it as it was printed. */
   constructor(bench: Workbench, command?: string) {
     this.#bench = bench;
+    const { secrets, files } = bench;
+    const keys = { apply: (text: string) => secrets.redact(text), openLength: (text: string) => secrets.openEnd(text) };
+    this.#redacting = new RedactingStream([keys, files.secrets.released, files.secrets.withheld, tokenRedactions]);
     this.#command = command;
     this.#excerpt = this.#newExcerpt();
   }
@@ -33,10 +37,7 @@ export class CommandOutput {
   }
 
   add = (chunk: string): void => {
-    const { secrets } = this.#bench;
-    const all = secrets.redact(this.#held + chunk);
-    const text = all.slice(0, all.length - secrets.openEnd(all));
-    this.#held = all.slice(text.length);
+    const text = this.#redacting.write(chunk);
     this.#excerpt.add(text);
     this.#count += text.length;
     if (this.#count <= FULL_PROGRESS_CHARACTERS) this.progress?.(text);
@@ -50,12 +51,12 @@ export class CommandOutput {
     return this.#count === 0;
   }
 
-  /** What has come since the last call. */
-  take(): Saved & { text: string } {
-    this.#excerpt.add(this.#held);
+  /** What has come since the last call. While the command runs, what may be the start of a secret waits. */
+  take(hasEnded = true): Saved & { text: string } {
+    this.#excerpt.add(this.#redacting.write('', hasEnded));
     const { text, ...saved } = this.#excerpt.finish();
     this.#excerpt = this.#newExcerpt();
-    [this.#held, this.#count] = ['', 0];
+    this.#count = 0;
     return { text: text.replace(/\n$/, ''), ...saved };
   }
 }

@@ -46,7 +46,7 @@ export const grep = defineTool({
       throw new A3sError('INVALID_ARGUMENT', 'type does not work on a bucket.', 'Use include.');
     const mode = given.files_only ? 'files_with_matches' : (given.output_mode ?? 'content');
     return {
-      access: { kind: 'read', paths: [target.path] },
+      access: { kind: 'read', paths: [target.path], masked: true },
       async run({ signal }) {
         const { rows: most = MAX_LINES } = bench.outputLimit();
         const max = Math.min(limit || most, most);

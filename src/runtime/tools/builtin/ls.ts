@@ -40,6 +40,6 @@ async function entriesIn(path: string, bench: Workbench, signal: AbortSignal) {
   }
   if (!statOrNothing(path)?.isDirectory()) return undefined;
   return (await readdir(path, { withFileTypes: true }))
-    .filter((entry) => !bench.files.withholds(join(path, entry.name)))
+    .filter((entry) => !bench.files.withholds(join(path, entry.name)) || bench.files.masks(join(path, entry.name)))
     .map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }));
 }

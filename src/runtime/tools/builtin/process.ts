@@ -95,7 +95,7 @@ async function report(id: string, running: BackgroundProcess, wait: number, benc
   output.progress = undefined;
   const { exitCode } = running;
   if (exitCode !== undefined) bench.processes.delete(id);
-  const { text, ...saved } = output.take();
+  const { text, ...saved } = output.take(exitCode !== undefined);
   const summary = `Process ${id} ${statusOf(running)}`;
   return textResult(`${text || '[No new output.]'}\n[${summary}.]`, {
     summary,

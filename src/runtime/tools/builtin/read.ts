@@ -3,13 +3,14 @@ import { readFile } from 'node:fs/promises';
 import { A3sError, ifExists } from '../../errors.ts';
 import { textPart } from '../../model/content.ts';
 import type { ToolDetails, ToolResult } from '../../model/types.ts';
+import { maskedBytes } from '../../secrets/files.ts';
 import { plural } from '../../words.ts';
 import { digestOf } from '../../workspace/bytes.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 import { imageType, readImage } from '../../workspace/image.ts';
 import { cellsIn, isNotebook, showCells } from '../../workspace/notebook.ts';
 import { contains } from '../../workspace/paths.ts';
-import { bucketOf, defineTool, locate, textResult, type Workbench } from '../tool.ts';
+import { bucketOf, defineTool, locate, maskedFile, textResult, type Workbench } from '../tool.ts';
 import { headOf } from '../truncate.ts';
 import { listFolder } from './ls.ts';
 import { type Range, rangeOf, readParameters } from './read-range.ts';
@@ -20,6 +21,7 @@ const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
 const MAX_LINE_BYTES = 2000;
 const MAX_LISTED = 500;
 const NOTE_BYTES = 400;
+const MASK_NOTE = '[a3s-masked-… stands for a secret value, for commands too. Edits that keep a mask keep its value.]';
 const NEWLINE = 0x0a;
 
 /** Which lines are asked for, and how many bytes they may take. */
@@ -43,13 +45,18 @@ export const read = defineTool({
     const { path, name } = locate(args.file_path, bench);
     const range = rangeOf(args, byModel);
     return {
-      access: { kind: 'read', paths: [path] },
+      access: { kind: 'read', paths: [path], masked: true },
       async run({ signal }) {
         const { bytes, policy, folder } = bench.outputLimit();
         // What the policy has cut once comes back in pages that it lets pass.
         const room =
           (policy && contains(folder, path) ? Math.max(policy.maxOutputBytes, 2 * NOTE_BYTES) : bytes) - NOTE_BYTES;
         const view = { ...range, room };
+        const secret = maskedFile(path, bench);
+        if (secret) {
+          const shown = await readText({ path, name, source: maskedBytes(secret) }, view, signal);
+          return { ...shown, content: [...shown.content, textPart(MASK_NOTE)] };
+        }
         const bucket = bucketOf(path, bench);
         const fetch = async () =>
           path === bench.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
@@ -120,6 +127,12 @@ function showFolder(name: string, names: string[], { offset, limit, first, room 
 /** `read` numbers and cuts lines. This gives the very text that one of its results has vouched for. */
 export async function exactText(given: string, seen: ToolDetails['seen'], bench: Workbench): Promise<string> {
   const [path, digest] = Object.entries(seen ?? {})[0] ?? [];
+  if (path && maskedFile(path, bench))
+    throw new A3sError(
+      'TOOL_FAILED',
+      `${given} holds secrets, so its exact text is not given out.`,
+      'Use the read and edit tools.',
+    );
   const bucket = path && bucketOf(path, bench);
   const bytes = path && (bucket ? (await bucket.fetch(path))?.bytes : await readFile(path));
   const decoded = bytes && digestOf(bytes) === digest && (await decodeText(bytes));

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { A3sError, ifExists } from '../../errors.ts';
 import { globMatcher } from '../../workspace/glob.ts';
+import { contains, displayPath } from '../../workspace/paths.ts';
 import { bucketOf, type Workbench } from '../tool.ts';
 
 const COMMON = [
@@ -44,7 +45,40 @@ export async function searchFiles(
     throw await (await import('./not-found.ts')).notFound(search.given, bench);
   return bucket
     ? (await import('../../s3/search.ts')).searchBucket(search, bucket, bench, signal)
-    : ripgrep(search, bench, signal);
+    : searchDisk(search, bench, signal);
+}
+
+/** What ripgrep finds in a masked file is dropped, and its masked form is searched instead. */
+async function searchDisk(search: Search, bench: Workbench, signal: AbortSignal): Promise<Found> {
+  const { files, root, tree } = bench;
+  const { args, target, include, max } = search;
+  const isListing = args.includes('--files');
+  const withholds = (path: string) => files.withholds(path) && !(isListing && files.masks(path));
+  const found = await ripgrep(search, { ...bench, files: { withholds } }, signal);
+  if (isListing) return found;
+  const isIncluded = inclusionTest(root, target, include);
+  const masked = files.secrets
+    .list()
+    .filter(({ path }) => path === target.path || (contains(target.path, path) && !tree.isIgnored(path)))
+    .flatMap(({ path }) => (isIncluded(displayPath(root, path)) && files.secrets.masked(path)) || []);
+  if (masked.length === 0) return found;
+  const rows = [
+    ...found.rows,
+    ...(await (await import('../../secrets/search.ts')).searchMasked(masked, root, args, signal)),
+  ];
+  return { ...found, rows: sorted(rows.slice(0, max)), more: found.more || rows.length > max };
+}
+
+const sorted = (rows: Found['rows']) => rows.sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+
+/** Globs are matched here, because a glob given to ripgrep overrides the ignore files. */
+function inclusionTest(root: string, target: Search['target'], include?: string): (file: string) => boolean {
+  const matches = include ? globMatcher(include) : undefined;
+  return (file) => {
+    const path = resolve(root, file);
+    const inTarget = target.name === '.' ? file : relative(target.path, path);
+    return !matches || [inTarget, file, path].some((each) => matches(each));
+  };
 }
 
 async function start(args: string[], { root, secrets }: Folder, signal?: AbortSignal) {
@@ -89,13 +123,11 @@ export async function ripgrep(
   // A search of a folder that commands can read does not go on into what they cannot. Of a hidden one, the user was asked.
   const staysInView = isAbsolute(target.name) && boundary?.accessTo(target.path) !== 'hidden';
 
-  // Globs are matched here, because a glob given to ripgrep overrides the ignore files.
-  const matches = include ? globMatcher(include) : undefined;
+  const isIncluded = inclusionTest(bench.root, target, include);
   const isWanted = (file: string) => {
     const path = resolve(bench.root, file);
     if (staysInView && boundary?.accessTo(path) === 'hidden') return false;
-    const inTarget = target.name === '.' ? file : relative(target.path, path);
-    return (!matches || [inTarget, file, path].some((each) => matches(each))) && !bench.files.withholds(path);
+    return isIncluded(file) && !bench.files.withholds(path);
   };
   const rows: Found['rows'] = [];
   let [lastFile, wanted] = ['', false];
@@ -111,5 +143,5 @@ export async function ripgrep(
   signal.throwIfAborted();
   if (rows.length === 0 && exitCode !== 0 && exitCode !== 1)
     throw new A3sError('TOOL_FAILED', stderr || String(shortMessage));
-  return { rows: rows.slice(0, max).sort(([a], [b]) => (a < b ? -1 : Number(a > b))), more: rows.length > max };
+  return { rows: sorted(rows.slice(0, max)), more: rows.length > max };
 }

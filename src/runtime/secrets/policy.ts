@@ -1,0 +1,91 @@
+import { Rule } from '../policy/rules.ts';
+import type { CommittedContent } from './committed.ts';
+import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
+import type { MaskedValue } from './mask.ts';
+import { Redactions } from './redact.ts';
+import { SecretScan } from './scan.ts';
+import { blankContent, FILE_MASK, type StandIn } from './stand-ins.ts';
+
+/** A value this long is in no ordinary text by chance. */
+const DISTINCT_LENGTH = 12;
+
+export interface SecretPolicyOptions {
+  root: string;
+  committed: CommittedContent;
+  isTracked(path: string): boolean;
+  /** What stands in the brackets of each `secrets(…)` grant or allow rule. */
+  granted(): string[];
+  matches(rule: Rule, path: string): boolean;
+  /** The user lets the model itself read it. */
+  isOpen(path: string): boolean;
+  /** It is out of reach for another reason, so not even its masked form is shown. */
+  isBarred(path: string): boolean;
+}
+
+/** Decides who gets which values of a secret file, and keeps track of what output must be cleared of. */
+export class SecretPolicy {
+  readonly files: SecretFiles;
+  readonly scan: SecretScan;
+  /** Values that commands were given. They may have been copied anywhere, so all results are cleared of them. */
+  readonly released = new Redactions();
+  /** Values that a command should not have, but might: outside the sandbox, or from git's index. */
+  readonly withheld = new Redactions();
+  readonly #options: SecretPolicyOptions;
+
+  constructor(options: SecretPolicyOptions) {
+    this.#options = options;
+    this.files = new SecretFiles(options.root, options.committed);
+    this.scan = new SecretScan(this.files, options.isTracked);
+  }
+
+  /** The file, if the model may not have its real content. */
+  closed(path: string): SecretFile | undefined {
+    const file = this.files.get(path);
+    return file && !this.#options.isOpen(path) ? file : undefined;
+  }
+
+  /** The file, if the model is shown its masked form. */
+  masked(path: string): SecretFile | undefined {
+    const file = this.closed(path);
+    return file?.values.length && !this.#options.isBarred(path) ? file : undefined;
+  }
+
+  /** The closed files that are known of now. */
+  list(): SecretFile[] {
+    const { isOpen, isBarred } = this.#options;
+    return [...this.files.found.values()].filter(({ path }) => !isOpen(path) && !isBarred(path));
+  }
+
+  /** Whether commands may have all of a file, or else one of its entries. */
+  isGranted(path: string, entry?: string): boolean {
+    return this.#options.granted().some((grant) => {
+      const [, pattern = grant, name] = /^(..+):([^/\\:]+)$/.exec(grant) ?? [];
+      return (name === undefined || name === entry) && this.#options.matches(new Rule(`secrets(${pattern})`), path);
+    });
+  }
+
+  /** The values that are still masked for commands. */
+  maskedForCommands({ path, values }: SecretFile): MaskedValue[] {
+    return this.#options.granted().length === 0 ? values : values.filter(({ name }) => !this.isGranted(path, name));
+  }
+
+  /** Looks for secret files again, and gives what the next command is to find in their places. */
+  prepareStandIns(): StandIn[] {
+    this.scan.run();
+    return this.list().map((file) => {
+      const values = this.maskedForCommands(file);
+      const isBlank = file.values.length === 0 && !this.isGranted(file.path);
+      const isDistinct = ({ isSecret, value }: MaskedValue) => isSecret && value.length >= DISTINCT_LENGTH;
+      this.withheld.add(file, file.values.filter(isDistinct));
+      if (file.values.length === 0 && !isBlank) this.released.addWhole(file);
+      if (values !== file.values)
+        this.released.add(
+          file,
+          file.values.filter((value) => !values.includes(value)),
+        );
+      if (isBlank) return { path: file.path, content: blankContent(file.size), masks: [FILE_MASK] };
+      const masks = values.map(({ mask }) => mask.replaceAll('"', ''));
+      return { path: file.path, content: maskedBytes({ ...file, values }), masks };
+    });
+  }
+}

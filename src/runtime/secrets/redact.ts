@@ -1,0 +1,110 @@
+import { escapeRegExp } from '../words.ts';
+import type { SecretFile } from './files.ts';
+import { type MaskedValue, maskFor } from './mask.ts';
+import { openTokenLength, replaceSpans, tokensIn } from './patterns.ts';
+import { isPlaceholder, isSecretName } from './values.ts';
+
+/** A shorter value, or a stock password, would turn up in ordinary text. It is known by what stands before it. */
+const MIN_LENGTH = 6;
+const MAX_OPEN_LENGTH = 2000;
+const TOKEN_MASK = maskFor('token');
+
+/** Puts the masks of secret files in place of their values, wherever those turn up. A value once added stays. */
+export class Redactions {
+  readonly #masks = new Map<string, string>();
+  readonly #added = new WeakSet<MaskedValue>();
+  #pattern: RegExp | undefined;
+
+  add({ text }: SecretFile, values: MaskedValue[]): void {
+    for (const each of values.filter((value) => !this.#added.has(value))) {
+      const { name, value, start, isSecret } = each;
+      const mask = each.mask.replaceAll('"', '');
+      const isWord = /^\p{L}{0,15}$/u.test(value) && !isSecret && !isSecretName(name);
+      this.#added.add(each);
+      if (value.length >= MIN_LENGTH && !isWord && !isPlaceholder(value)) {
+        for (const form of formsOf(value)) this.#masks.set(form, mask);
+      } else {
+        const lead = /[\w.-]+\W{1,5}$/.exec(text.slice(Math.max(0, start - 80), start))?.[0];
+        if (lead) this.#masks.set(lead + value, lead + mask);
+      }
+      this.#pattern = undefined;
+    }
+  }
+
+  /** For a file that has no masked form: its long words, and whatever follows `password` or ends a line. */
+  addWhole({ text }: SecretFile): void {
+    for (const [word] of text.matchAll(
+      /[A-Za-z\d+/]{32,200}|(?<=password\s)\S{6,200}|(?<=:)[^\s:@/]{6,200}(?=@|$)/gm,
+    )) {
+      if (!this.#masks.has(word)) this.#pattern = undefined;
+      this.#masks.set(word, TOKEN_MASK);
+    }
+  }
+
+  apply(text: string): string {
+    if (this.#masks.size === 0) return text;
+    this.#pattern ??= new RegExp(
+      [...this.#masks.keys()]
+        .sort((a, b) => b.length - a.length)
+        .map(escapeRegExp)
+        .join('|'),
+      'g',
+    );
+    return text.replace(this.#pattern, (value) => this.#masks.get(value) ?? value);
+  }
+
+  /** How many characters at the end of `text` may be the start of a value whose rest is still to come. */
+  openLength(text: string): number {
+    return openLength(text, this.#masks.keys());
+  }
+}
+
+export function openLength(text: string, values: Iterable<string>): number {
+  let longest = 0;
+  for (const value of values) {
+    for (let length = Math.min(value.length - 1, text.length, MAX_OPEN_LENGTH); length > longest; length--) {
+      if (text[text.length - length] === value[0] && text.endsWith(value.slice(0, length))) longest = length;
+    }
+  }
+  return longest;
+}
+
+/** As programs print it: plain, in JSON, in a URL or taken from one, in Base64, and line by line. */
+function formsOf(value: string): string[] {
+  const decoded = value.replace(/%([0-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+  const lines = value.split(/\r?\n|\\n/).filter((line) => line.length >= 16 && !line.startsWith('-----'));
+  const base64 = Buffer.from(value).toString('base64');
+  const forms = [value, decoded, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed()), base64];
+  return [
+    ...forms.filter((form) => form.length <= MAX_OPEN_LENGTH),
+    ...lines.map((line) => line.slice(0, MAX_OPEN_LENGTH)),
+  ];
+}
+
+/** The last net, for what commands print: private keys and tokens of well-known shapes, whatever file they come from. */
+export const tokenRedactions = {
+  apply: (text: string): string => replaceSpans(text, tokensIn(text), () => TOKEN_MASK),
+  openLength: openTokenLength,
+};
+
+export type Redactor = typeof tokenRedactions;
+
+/** Redacts text that comes in pieces, holding back what may be the first part of a secret. */
+export class RedactingStream {
+  readonly #stages: { redactor: Redactor; held: string }[];
+
+  constructor(redactors: Redactor[]) {
+    this.#stages = redactors.map((redactor) => ({ redactor, held: '' }));
+  }
+
+  write(chunk: string, isLast = false): string {
+    return this.#stages.reduce((piece, stage) => {
+      const { redactor } = stage;
+      // A token has no set length, so what is open is held before it is redacted.
+      const all = redactor === tokenRedactions ? stage.held + piece : redactor.apply(stage.held + piece);
+      const text = isLast ? all : all.slice(0, all.length - redactor.openLength(all));
+      stage.held = all.slice(text.length);
+      return redactor === tokenRedactions ? redactor.apply(text) : text;
+    }, chunk);
+  }
+}

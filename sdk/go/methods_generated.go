@@ -118,6 +118,7 @@ var operations = []string{
 	"session_verification_reports",
 	"session_verification_summary",
 	"session_verify_commands",
+	"session_waive_test_removal",
 	"session_warm_up",
 	"session_workspace",
 	"session_write_file",
@@ -727,6 +728,11 @@ func (s *Session) VerificationSummary(ctx context.Context) (*Verification, error
 // they are.
 func (s *Session) VerifyCommands(ctx context.Context, subject string, commands []VerifyCommand) (*VerificationReport, error) {
 	return call[*VerificationReport](ctx, &s.remote, "session_verify_commands", params{"subject": subject, "commands": commands})
+}
+
+// WaiveTestRemoval: Accepts that the latest run removed tests, and gives its status after that.
+func (s *Session) WaiveTestRemoval(ctx context.Context) (*Verification, error) {
+	return call[*Verification](ctx, &s.remote, "session_waive_test_removal", nil)
 }
 
 // WarmUp: Loads what the first prompt needs, for a host with time to spare. It starts no process and sends

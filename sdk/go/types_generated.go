@@ -183,9 +183,12 @@ type ChangedFile struct {
 
 type CheckResult struct {
 	Command string `json:"command"`
-	// `stale`: it ran, but the files have changed since. It is "failed" or "not_run" or "passed" or "stale".
+	// `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. It is "failed" or
+	// "not_run" or "partial" or "passed" or "stale".
 	Status   string `json:"status"`
 	ExitCode *int64 `json:"exit_code"`
+	// What ran, where that was not `command` as written.
+	Ran string `json:"ran,omitempty"`
 }
 
 type CommandContext struct {
@@ -769,6 +772,10 @@ type OneCallOptions struct {
 	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
+	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
+	OfferChecks *bool `json:"offer_checks,omitempty"`
+	// A run that removes tests, and would otherwise be verified, is `waived`.
+	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
@@ -1039,6 +1046,10 @@ type ResumeOptions struct {
 	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
+	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
+	OfferChecks *bool `json:"offer_checks,omitempty"`
+	// A run that removes tests, and would otherwise be verified, is `waived`.
+	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
@@ -1261,6 +1272,10 @@ type SessionOptions struct {
 	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
+	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
+	OfferChecks *bool `json:"offer_checks,omitempty"`
+	// A run that removes tests, and would otherwise be verified, is `waived`.
+	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
@@ -1522,18 +1537,24 @@ type Usage struct {
 }
 
 type Verification struct {
-	// `unchanged`: the run changed no file, and no check was required. It has none of the optional fields. It is
-	// "failed" or "unchanged" or "unverified" or "verified" or "waived".
+	// `unchanged`: the run changed no file, and no check was required. It is "failed" or "unchanged" or "unverified"
+	// or "verified" or "waived".
 	Status string `json:"status"`
-	// Why it is unverified, or waived.
+	// Why it is unverified or waived, or why a failure is not the change's.
 	Reason string        `json:"reason,omitempty"`
 	Checks []CheckResult `json:"checks"`
 	// SHA-256 over every file that differs from the start of the run, as it ended up.
 	EffectDigest string   `json:"effect_digest,omitempty"`
 	ChangedFiles []string `json:"changed_files,omitempty"`
-	// Tests that existed before the run, and that it changed or deleted.
-	ChangedTests []string            `json:"changed_tests,omitempty"`
-	Review       *VerificationReview `json:"review,omitempty"`
+	// Files that changed meanwhile, and may be someone else's work. The status leaves them out.
+	DoubtfulFiles []string `json:"doubtful_files,omitempty"`
+	// Files in which the run changed what an existing test asserts.
+	ChangedTests []string `json:"changed_tests,omitempty"`
+	// Existing tests that the run removed, emptied or skipped, each in words, unless the user accepted that.
+	RemovedTests []string `json:"removed_tests,omitempty"`
+	// It is unverified only because prose needs no check, which calls for no warning.
+	OnlyProse *bool               `json:"only_prose,omitempty"`
+	Review    *VerificationReview `json:"review,omitempty"`
 	// Those of `verifyCommands` and the attestor that are about these very files.
 	Reports []VerificationReport `json:"reports,omitempty"`
 }

@@ -23,6 +23,7 @@ export const chatSessions = (agent: Agent, flags: Flags, saved?: SavedSessions):
     flags,
     {
       confirmationPolicy: { enabled: true },
+      offerChecks: true,
       withdrawUnanswered: true,
       keepBackgroundTasks: true,
       abandonsLastRun: true,

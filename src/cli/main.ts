@@ -78,7 +78,8 @@ runs(code.command('exec [prompt]'), 'code.exec', async () => (await import('./co
   .option('-i, --image <file>', 'attach an image (repeatable, or a comma list)', repeatable)
   .option('--local', 'run it in this process, though a fleet is configured')
   .option('--resume <id|last>', 'go on with a saved session')
-  .option('--verify <command>', 'a check that must pass at the end (repeatable)', repeatable);
+  .option('--verify <command>', 'a check that must pass at the end (repeatable)', repeatable)
+  .option('--allow-test-removal', 'accept a change that removes or skips existing tests');
 
 for (const parent of [code, program]) {
   const command = parent.command('deepresearch <query...>').aliases(['research', 'deep-research']);

@@ -1,4 +1,4 @@
-import type { FileDiff, Restoration, Verification } from '../runtime/kit.ts';
+import type { CheckResult, FileDiff, Restoration, Verification } from '../runtime/kit.ts';
 import { cut } from '../runtime/kit.ts';
 import { oneLine } from './sanitize.ts';
 import { style } from './style.ts';
@@ -6,13 +6,33 @@ import { style } from './style.ts';
 /** How a turn's status, an undo and a change are reported. */
 
 const MAX_PATHS = 40;
-const CHECK_WORDS = { passed: 'passed', failed: 'failed', stale: 'ran before the last change', not_run: 'not run' };
+const CHECK_WORDS = { passed: 'passed', stale: 'ran before the last change', not_run: 'not run' };
 
 const some = (rows: string[]): string[] =>
   rows.length > MAX_PATHS ? [...rows.slice(0, MAX_PATHS), `  … and ${rows.length - MAX_PATHS} more`] : rows;
 
-export function verificationRows({ status, reason, checks, changed_tests = [], review }: Verification): string[] {
-  if (status === 'unchanged') return [];
+export const isWorthShowing = ({ status, only_prose, doubtful_files }: Verification): boolean =>
+  (status !== 'unchanged' && !only_prose) || doubtful_files !== undefined;
+
+function checkRow({ command, status, exit_code, ran }: CheckResult): string {
+  const code = exit_code === null ? 'timed out' : `exit code ${exit_code}`;
+  if (status === 'partial')
+    return `  ${oneLine(ran ?? command)} ${style.quiet(`${exit_code === 0 ? 'passed' : `failed (${code})`}, and is only part of ${oneLine(command)}`)}`;
+  const words = status === 'failed' ? `failed (${code})` : (CHECK_WORDS[status] ?? '');
+  return `  ${oneLine(ran ?? command)} ${style.quiet(words)}`;
+}
+
+/** `howToWaive` is the way to accept a removal of tests, if this client has one. */
+export function verificationRows(verification: Verification, howToWaive = 'type /waive'): string[] {
+  const { status, reason, checks, changed_tests = [], removed_tests, doubtful_files, review } = verification;
+  const doubts = doubtful_files
+    ? [
+        style.quiet(
+          `  Changed meanwhile, perhaps by you, and left out: ${cut(oneLine(doubtful_files.join(', ')), 400)}`,
+        ),
+      ]
+    : [];
+  if (status === 'unchanged' || verification.only_prose) return doubts;
   const heading = {
     verified: style.good('✓ verified'),
     failed: style.bad('✗ failed'),
@@ -21,18 +41,19 @@ export function verificationRows({ status, reason, checks, changed_tests = [], r
   };
   return [
     `${heading[status]}${reason ? ` ${oneLine(reason)}` : ''}`,
-    ...checks.map(({ command, status: result, exit_code }) => {
-      const code = result === 'failed' ? ` (${exit_code === null ? 'timed out' : `exit code ${exit_code}`})` : '';
-      return `  ${oneLine(command)} ${style.quiet(`${CHECK_WORDS[result] ?? ''}${code}`)}`;
-    }),
+    ...checks.map(checkRow),
     ...(review
       ? [
           `  verifier ${style.quiet(review.approved ? 'accepted the change' : `said: ${cut(oneLine(review.text), 400)}`)}`,
         ]
       : []),
     ...(changed_tests.length > 0
-      ? [style.caution(`  Existing tests were changed or deleted: ${oneLine(changed_tests.join(', '))}`)]
+      ? [style.caution(`  Existing tests were changed: ${oneLine(changed_tests.join(', '))}`)]
       : []),
+    ...(removed_tests && howToWaive && status === 'unverified'
+      ? [style.quiet(`  If the tests were meant to go, ${howToWaive}.`)]
+      : []),
+    ...doubts,
   ];
 }
 

@@ -1,6 +1,4 @@
 import { expect, test } from 'vitest';
-import { detectChecks } from '../../src/runtime/verify/project.ts';
-import { recogniserOf } from '../../src/runtime/verify/recognise.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld } from '../support/world.js';
@@ -22,22 +20,24 @@ async function outcome(script, options, worldOptions) {
 }
 
 describeWith('bubblewrap', 'completion', () => {
+  // The last column is how often a3s had to run the check itself.
   test.each([
-    ['no change', [bash('ls; mkdir build; touch build/out')], 'unchanged'],
-    ['a passing check after the change', [fix, check], 'verified'],
-    ['a change by a command', [bash('echo good > f'), check, check], 'verified'],
-    ['a failing check', [spoil, check], 'failed'],
-    ['a claim and no check', [fix, 'All tests pass.', 'Really.'], 'unverified'],
-    ['a change after the check', [fix, check, bash('echo more >> f')], 'unverified'],
-    ['a change after the check that is taken back', [fix, check, spoil, fix], 'verified'],
-    ['a failure that was then repaired but not checked', [spoil, check, fix], 'unverified'],
-    ['a masked exit status', [spoil, bash('sh check.sh || true'), bash('sh check.sh | tail')], 'unverified'],
-    ['a command that is not the check', [fix, bash('grep good f')], 'unverified'],
-    ['a change in the same command', [fix, bash('sh check.sh && echo bad > f')], 'unverified'],
-    ['a check that was first run through a pipe', [fix, bash('sh check.sh | tail'), check], 'verified'],
-    ['a weakened check', [spoil, write('check.sh', 'true'), check], 'unverified'],
-  ])('%s', async (_, script, status) => {
-    expect((await outcome(script)).status).toBe(status);
+    ['no change', [bash('ls; mkdir build; touch build/out')], 'unchanged', 0],
+    ['a passing check after the change', [fix, check], 'verified', 0],
+    ['a change by a command', [bash('echo good > f'), check, check], 'verified', 0],
+    ['a failing check', [spoil, check], 'failed', 0],
+    ['a false claim and no check', [spoil, 'All tests pass.', 'Really.'], 'failed', 1],
+    ['a change after the check', [fix, check, bash('echo bad > f')], 'failed', 1],
+    ['a change after the check that is taken back', [fix, check, spoil, fix], 'verified', 0],
+    ['prose after the check', [fix, check, write('CHANGELOG.md', 'Fixed.')], 'verified', 0],
+    ['a failure that was then repaired but not checked', [spoil, check, fix], 'verified', 1],
+    ['a masked exit status', [spoil, bash('sh check.sh || true'), bash('sh check.sh | tail')], 'failed', 0],
+    ['a command that is not the check', [spoil, bash('grep bad f')], 'failed', 1],
+    ['a change in the same command', [fix, bash('sh check.sh && echo bad > f')], 'failed', 1],
+    ['a weakened check', [spoil, write('check.sh', 'true'), check], 'unverified', 0],
+  ])('%s', async (_, script, expected, hostRuns) => {
+    const { status, world } = await outcome(script);
+    expect([status, world.payloads('check_start').length]).toEqual([expected, hostRuns]);
   });
 
   test('a check that the model left out costs no request', async () => {
@@ -48,11 +48,8 @@ describeWith('bubblewrap', 'completion', () => {
   test("the user's own edit after the check counts too", async () => {
     const save = () => world.write('other', 'mine') ?? 'Done.';
     const world = await createWorld({ script: [fix, check, save], files, config });
-    expect((await world.send()).verification).toMatchObject({
-      status: 'unverified',
-      reason: 'Files changed after the checks ran.',
-      changed_files: ['f'],
-    });
+    expect((await world.send()).verification).toMatchObject({ status: 'verified', changed_files: ['f'] });
+    expect(world.payloads('check_start')).toHaveLength(1);
   });
 
   test("what the user changed before the turn does not hide the agent's change", async () => {
@@ -60,7 +57,7 @@ describeWith('bubblewrap', 'completion', () => {
     const session = await world.session();
     await session.send('one');
     world.write('tests/mine.test.js', 'failing');
-    expect((await session.send('two')).verification.changed_tests).toEqual(['tests/mine.test.js']);
+    expect((await session.send('two')).verification.removed_tests).toEqual(['tests/mine.test.js was emptied']);
   });
 
   test('a tracked file counts even if an ignore rule matches it', async () => {
@@ -71,10 +68,8 @@ describeWith('bubblewrap', 'completion', () => {
     });
     world.initGit();
     world.sh('git add -f build');
-    expect((await world.send()).verification).toMatchObject({
-      status: 'unverified',
-      changed_files: ['build/kept.js', 'f'],
-    });
+    expect((await world.send()).verification).toMatchObject({ changed_files: ['build/kept.js', 'f'] });
+    expect(world.payloads('check_start')).toHaveLength(1);
   });
 
   test('source that a check rewrites is work, and the code under test is no definition', async () => {
@@ -95,11 +90,6 @@ describeWith('bubblewrap', 'completion', () => {
     expect(
       await outcome([fix, bash('absent test')], {}, { config: 'verify { commands = ["absent test"] }' }),
     ).toMatchObject({ status: 'unverified', reason: expect.stringContaining('not installed') });
-  });
-
-  test('existing tests that changed are listed beside the status, and new ones are not', async () => {
-    const result = await outcome([fix, bash('rm tests/a.test.js; touch tests/new.test.js'), check]);
-    expect(result).toMatchObject({ status: 'verified', changed_tests: ['tests/a.test.js'] });
   });
 
   test("a package's test script is detected, and may not be redefined, though the rest of the file may", async () => {
@@ -126,7 +116,7 @@ describeWith('bubblewrap', 'completion', () => {
       status: 'waived',
       reason: 'Accepted by the host.',
     });
-    expect((await outcome([fix], { completionWaivers })).status).toBe('unverified');
+    expect((await outcome([write('f', 'worse')], { completionWaivers })).status).toBe('failed');
   });
 
   test('a run that fails still has its status', async () => {
@@ -150,7 +140,7 @@ describeWith('bubblewrap', 'completion', () => {
       false,
       'good',
     ]);
-    expect((await outcome([fix, 'Done.', 'VERDICT: PASS'], { verifierEnabled: true })).status).toBe('unverified');
+    expect((await outcome([spoil, 'Done.', 'VERDICT: PASS'], { verifierEnabled: true })).status).toBe('failed');
     expect((await outcome([fix, check, 'Done.', 'VERDICT: PASS'], { verifierEnabled: true })).status).toBe('verified');
   });
 
@@ -160,49 +150,12 @@ describeWith('bubblewrap', 'completion', () => {
       code: 1,
       stderr: expect.stringContaining('definition changed: check.sh'),
     });
+    world.write('check.sh', files['check.sh']);
     const replies = [spoil];
     world.model.script = () => replies.shift();
     expect(await world.exec('--mode', 'auto', 'go')).toMatchObject({
       code: 0,
-      stderr: expect.stringContaining('! unverified'),
+      stderr: expect.stringContaining('✗ failed'),
     });
   });
-});
-
-test.each([
-  ['npm test', true, true],
-  ['cd /w && CI=1 timeout 60 npm run test -s > out.log 2>&1', true, true],
-  ['git status; npm t && echo ok', false, true],
-  ['python -m pytest -q', true, true],
-  ['cat absent && npm test', false, false],
-  ['npm test; true', true, false],
-  ['npm test -v', true, false],
-  ['npm test && echo x > a.js', true, false],
-  ['npm test &', true, false],
-  ['! npm test', true, false],
-  ['true || npm test', true, false],
-  ['cd sub && npm test', true, false],
-  ['npm test -- one.js', true, false],
-  ['PATH=. npm test', true, false],
-  ['echo npm test', true, false],
-  ['exit 0 && npm test', true, false],
-  ['npm() { :; }; npm test', true, false],
-])('%j, having passed: %s, proves a check: %s', (command, passed, expected) => {
-  expect(recogniserOf(['npm test', 'pytest'], '/w')(command, passed).proven.length > 0).toBe(expected);
-});
-
-test('checks are detected from the project files', async () => {
-  const files = {
-    'package.json': '{"scripts":{"test":"x"}}',
-    'pnpm-lock.yaml': '',
-    'Cargo.toml': '',
-    'pyproject.toml': '[tool.pytest.ini_options]',
-    'go.mod': '',
-  };
-  expect(detectChecks((await createWorld({ files })).workspace)).toEqual([
-    'pnpm test',
-    'cargo test',
-    'pytest',
-    'go test ./...',
-  ]);
 });

@@ -458,6 +458,10 @@ class Session(Handle):
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""
         return self._call("session_verify_commands", {"subject": subject, "commands": commands}, t.VerificationReport)
 
+    def waive_test_removal(self) -> t.Verification:
+        """Accepts that the latest run removed tests, and gives its status after that."""
+        return self._call("session_waive_test_removal", {}, t.Verification)
+
     def warm_up(self) -> None:
         """Loads what the first prompt needs, for a host with time to spare. It starts no process and sends nothing."""
         return self._call("session_warm_up", {}, None)
@@ -911,6 +915,10 @@ class AsyncSession(AsyncHandle):
     async def verify_commands(self, subject: str, commands: list[t.VerifyCommand]) -> t.VerificationReport:
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""
         return await self._call("session_verify_commands", {"subject": subject, "commands": commands}, t.VerificationReport)
+
+    async def waive_test_removal(self) -> t.Verification:
+        """Accepts that the latest run removed tests, and gives its status after that."""
+        return await self._call("session_waive_test_removal", {}, t.Verification)
 
     async def warm_up(self) -> None:
         """Loads what the first prompt needs, for a host with time to spare. It starts no process and sends nothing."""

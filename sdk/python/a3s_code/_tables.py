@@ -116,6 +116,7 @@ OPERATIONS = (
     "session_verification_reports",
     "session_verification_summary",
     "session_verify_commands",
+    "session_waive_test_removal",
     "session_warm_up",
     "session_workspace",
     "session_write_file",

@@ -92,9 +92,11 @@ class ChangedFile:
 @dataclass(kw_only=True)
 class CheckResult:
     command: str
-    status: Literal["failed", "not_run", "passed", "stale"]
-    """`stale`: it ran, but the files have changed since."""
+    status: Literal["failed", "not_run", "partial", "passed", "stale"]
+    """`stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them."""
     exit_code: int | None
+    ran: str | None = None
+    """What ran, where that was not `command` as written."""
 
 
 @dataclass(kw_only=True)
@@ -709,6 +711,10 @@ class OneCallOptions(TypedDict, total=False):
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
     verifier_enabled: bool | None
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
@@ -987,6 +993,10 @@ class ResumeOptions(_ResumeOptions, total=False):
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
     verifier_enabled: bool | None
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
@@ -1213,6 +1223,10 @@ class SessionOptions(TypedDict, total=False):
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
     verifier_enabled: bool | None
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
@@ -1493,15 +1507,21 @@ class Usage:
 @dataclass(kw_only=True)
 class Verification:
     status: Literal["failed", "unchanged", "unverified", "verified", "waived"]
-    """`unchanged`: the run changed no file, and no check was required. It has none of the optional fields."""
+    """`unchanged`: the run changed no file, and no check was required."""
     reason: str | None = None
-    """Why it is unverified, or waived."""
+    """Why it is unverified or waived, or why a failure is not the change's."""
     checks: list[CheckResult]
     effect_digest: str | None = None
     """SHA-256 over every file that differs from the start of the run, as it ended up."""
     changed_files: list[str] | None = None
+    doubtful_files: list[str] | None = None
+    """Files that changed meanwhile, and may be someone else's work. The status leaves them out."""
     changed_tests: list[str] | None = None
-    """Tests that existed before the run, and that it changed or deleted."""
+    """Files in which the run changed what an existing test asserts."""
+    removed_tests: list[str] | None = None
+    """Existing tests that the run removed, emptied or skipped, each in words, unless the user accepted that."""
+    only_prose: bool | None = None
+    """It is unverified only because prose needs no check, which calls for no warning."""
     review: VerificationReview | None = None
     reports: list[VerificationReport] | None = None
     """Those of `verifyCommands` and the attestor that are about these very files."""

@@ -10,6 +10,7 @@ import { Watcher } from '../watcher.ts';
 interface ExecFlags extends Flags, PromptFlags {
   resume?: string;
   verify?: string[];
+  allowTestRemoval?: boolean;
 }
 
 export async function exec(flags: ExecFlags, report: Report, argument?: string): Promise<void> {
@@ -19,6 +20,7 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   const agent = await Agent.create(await loadConfig(flags, report));
   const options = {
     verify: flags.verify,
+    allowTestRemoval: flags.allowTestRemoval,
     confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
   };
@@ -42,8 +44,8 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];
   const data = { text, usage, cost, sessionId: session.id, verification };
-  for (const row of verificationRows(verification)) report.progress(row);
-  if (flags.verify && verification.status !== 'verified') {
+  for (const row of verificationRows(verification, 'pass --allow-test-removal')) report.progress(row);
+  if (flags.verify && !['verified', 'waived'].includes(verification.status)) {
     report.details = data;
     report.progress(text);
     const failed = verification.checks.filter(({ status }) => status === 'failed').map(({ command }) => command);

@@ -49,7 +49,7 @@ export async function run(flags: FlowFlags, report: Report, file = ''): Promise<
     const { usage, cost } = await session.status();
     const verification = result.details?.verification;
     const data = { steps, reused, usage, cost, sessionId: session.id, verification };
-    for (const row of verification ? verificationRows(verification) : []) report.progress(row);
+    for (const row of verification ? verificationRows(verification, '') : []) report.progress(row);
     if (!error) {
       const text = typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value, null, 2);
       return report.succeed({ text, value, ...data }, text);

@@ -21,6 +21,7 @@ import { storageKeys } from './storage.ts';
 
 const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);
 const duration = number('milliseconds, from 1 to 2147483647', (value) => value >= 1 && value < 2 ** 31);
+const checkSeconds = number('seconds, above 0 and up to 86400', (value) => value > 0 && value <= 86_400);
 const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
 const fraction = number('a number above 0, up to 1', (value) => value > 0 && value <= 1);
 const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
@@ -104,7 +105,7 @@ const settings = {
       matching(HOST_PATTERN, 'a list of hosts such as "example.com" or "*.example.com", without http://'),
     ),
   }),
-  verify: block({ commands: list(matching(/\S/, 'a list of commands')), verifier: flag }),
+  verify: block({ commands: list(matching(/\S/, 'a list of commands')), verifier: flag, timeout: checkSeconds }),
   memoryDir: matching(/\S/, 'a folder'),
   memory: block({ llmExtraction: flag, llmExtractionMaxItems: count }),
   checkpoints: block({ maxFileBytes: count, maxTotalBytes: count }),

@@ -23,6 +23,7 @@ export interface Ticket {
 
 /** Session options that are data and widen nothing, so that a worker takes them as they are. */
 export const SHAPING = [
+  'allowTestRemoval',
   'completionWaivers',
   'withdrawUnanswered',
   'maxExecutionTimeMs',

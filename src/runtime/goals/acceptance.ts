@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { A3sError } from '../errors.ts';
 import { defineTool, textResult } from '../tools/tool.ts';
-import { type CheckRun, NOT_FOUND, runCheck } from '../verify/check.ts';
+import { type CheckRun, runCheck } from '../verify/check.ts';
+import { NOT_FOUND } from '../verify/evidence.ts';
 import { missingParts, type Seal, sealChecks } from './seal.ts';
 import type { Supervisor } from './supervisor.ts';
 

@@ -6,7 +6,7 @@ import type { RunContext } from '../session/state.ts';
 import { clip } from '../tools/truncate.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
 import { Effects } from '../verify/effects.ts';
-import { isSourceFile } from '../verify/project.ts';
+import { isSourceFile } from '../verify/file-kinds.ts';
 import { changesForReview } from '../verify/verifier.ts';
 import { contains } from '../workspace/paths.ts';
 import type { Findings } from './findings.ts';
@@ -42,7 +42,7 @@ export async function judgeWork(context: RunContext, gate: Gate): Promise<Findin
     const before = effects.digest;
     for (const command of gate.checks) {
       runs.push(await runCheck(context, command));
-      effects.endCall(true, isSourceFile);
+      effects.endCall([{}], isSourceFile);
     }
     return { runs, before };
   };

@@ -4,7 +4,8 @@ import { ifExists } from '../errors.ts';
 import type { RunContext } from '../session/state.ts';
 import { listFiles } from '../tools/builtin/ripgrep.ts';
 import { checksOf } from '../verify/check.ts';
-import { definitionsOf, isSourceFile, isTestFile } from '../verify/project.ts';
+import { definitionsOf } from '../verify/definitions.ts';
+import { isSourceFile, isTestFile } from '../verify/file-kinds.ts';
 import { digestOf } from '../workspace/bytes.ts';
 import { globMatcher } from '../workspace/glob.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
@@ -22,6 +23,8 @@ export interface Seal {
   files: Digests;
   /** Scripts and runner settings. */
   definitions: Digests;
+  /** Absent in a goal that was saved when definitions were whole files, and fewer. */
+  format?: 2;
   /** The other tests. They may change, but the verifier and the user are told. */
   tests: Digests;
 }
@@ -50,6 +53,7 @@ export async function sealChecks({ state, bench }: RunContext, command: string, 
     commands,
     files: digestsOf(root, files),
     definitions: definitionDigests(root, commands),
+    format: 2,
     tests: digestsOf(root, tests),
   };
 }
@@ -70,9 +74,11 @@ const checkFilesIn = (command: string): string[] =>
     .filter((word) => isSourceFile(word) && /\.\w+$/.test(word) && (isTestFile(word) || CHECK_NAME.test(word)));
 
 /** The files that no longer say what was approved. */
-export function brokenParts(root: string, { commands, files, definitions }: Seal): string[] {
+export function brokenParts(root: string, { commands, files, definitions, format }: Seal): string[] {
   const now = [digestsOf(root, Object.keys(files)), definitionDigests(root, commands)] as const;
-  return [...new Set([...differences(files, now[0]), ...differences(definitions, now[1])])];
+  const isRedefined = (name: string) =>
+    format === 2 || (name in definitions && definitions[name] !== digestsOf(root, [name])[name]);
+  return [...new Set([...differences(files, now[0]), ...differences(definitions, now[1]).filter(isRedefined)])];
 }
 
 export const changedTests = (root: string, { tests }: Seal): string[] =>
@@ -83,6 +89,7 @@ export const resealed = (root: string, seal: Seal): Seal => ({
   ...seal,
   files: digestsOf(root, Object.keys(seal.files)),
   definitions: definitionDigests(root, seal.commands),
+  format: 2,
 });
 
 const differences = (a: Digests, b: Digests): string[] =>

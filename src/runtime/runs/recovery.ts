@@ -5,7 +5,7 @@ import { playRound } from '../session/round.ts';
 import type { RunContext } from '../session/state.ts';
 import { type JudgedCall, judgeCall } from '../tools/pipeline.ts';
 import { textResult } from '../tools/tool.ts';
-import { definitionsOf } from '../verify/project.ts';
+import { definitionsOf } from '../verify/definitions.ts';
 import { displayPath } from '../workspace/paths.ts';
 
 /**

@@ -10,22 +10,30 @@ import type { FileDiff } from '../workspace/types.ts';
 
 export interface CheckResult {
   command: string;
-  /** `stale`: it ran, but the files have changed since. */
-  status: 'passed' | 'failed' | 'stale' | 'not_run';
+  /** `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. */
+  status: 'passed' | 'failed' | 'stale' | 'partial' | 'not_run';
   exit_code: number | null;
+  /** What ran, where that was not `command` as written. */
+  ran?: string;
 }
 
 export interface Verification {
-  /** `unchanged`: the run changed no file, and no check was required. It has none of the optional fields. */
+  /** `unchanged`: the run changed no file, and no check was required. */
   status: 'verified' | 'failed' | 'unverified' | 'waived' | 'unchanged';
-  /** Why it is unverified, or waived. */
+  /** Why it is unverified or waived, or why a failure is not the change's. */
   reason?: string;
   checks: CheckResult[];
   /** SHA-256 over every file that differs from the start of the run, as it ended up. */
   effect_digest?: string;
   changed_files?: string[];
-  /** Tests that existed before the run, and that it changed or deleted. */
+  /** Files that changed meanwhile, and may be someone else's work. The status leaves them out. */
+  doubtful_files?: string[];
+  /** Files in which the run changed what an existing test asserts. */
   changed_tests?: string[];
+  /** Existing tests that the run removed, emptied or skipped, each in words, unless the user accepted that. */
+  removed_tests?: string[];
+  /** It is unverified only because prose needs no check, which calls for no warning. */
+  only_prose?: boolean;
   review?: { approved: boolean; text: string };
   /** Those of `verifyCommands` and the attestor that are about these very files. */
   reports?: VerificationReport[];

@@ -4,6 +4,12 @@ import type { AssistantMessage, ToolCall, ToolMessage, ToolResult } from '../mod
 import type { Access } from '../policy/verdict.ts';
 import type { Input } from './prompt.ts';
 
+/** A script that does and prints what a command does, once `filter` has taken out what it adds. */
+export interface Instrumented {
+  script: string;
+  filter(output: string): string;
+}
+
 /** How a feature joins the loop. A hook ends the run by throwing. */
 export interface LoopHook {
   /** Before the prompt is recorded. It may add context, or change the prompt. */
@@ -26,6 +32,8 @@ export interface LoopHook {
   afterAsking?(call: ToolCall, refusal: string | undefined, signal: AbortSignal): Promise<void>;
   /** The call has been allowed, and runs once this settles. */
   beforeRunning?(call: ToolCall): Promise<void> | void;
+  /** It may have a shell command run in another form, to learn more than its exit status. */
+  instrument?(access: Access): Promise<Instrumented | undefined>;
   /** Gives remarks to add to the result of a call that ran. */
   afterResult?(call: ToolCall, result: ToolResult, signal: AbortSignal): Promise<string[]>;
   beforeSummary?(): Promise<void>;

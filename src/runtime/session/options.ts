@@ -65,6 +65,10 @@ export interface SessionOptions extends Limits, PartOptions {
   keepBackgroundTasks?: boolean;
   /** Commands that must pass before a run counts as done. */
   verify?: string[];
+  /** A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it. */
+  offerChecks?: boolean;
+  /** A run that removes tests, and would otherwise be verified, is `waived`. */
+  allowTestRemoval?: boolean;
   /** After a change, a fresh read-only turn reviews it. */
   verifierEnabled?: boolean;
   /** A run whose files end up with one of these digests is `waived` instead of failed or unverified. */
@@ -100,6 +104,8 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   fleet: choice([true, false, 'flows']),
   confined: flag,
   verify: listOf(text),
+  offerChecks: flag,
+  allowTestRemoval: flag,
   verifierEnabled: flag,
   completionWaivers: listOf(fields({ effect_digest: text, reason: text }, ['effect_digest', 'reason'])),
 

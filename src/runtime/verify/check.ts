@@ -1,11 +1,12 @@
 import { textIn } from '../model/content.ts';
+import type { ToolResult } from '../model/types.ts';
 import { confinementFor } from '../policy/modes.ts';
 import type { RunContext, SessionState } from '../session/state.ts';
 import { runCommand } from '../tools/builtin/bash.ts';
-import { detectChecks } from './project.ts';
+import { Detector } from './detect.ts';
+import { ProjectFiles } from './project-files.ts';
 
 export const CHECK_TIMEOUT_MS = 30 * 60_000;
-export const NOT_FOUND = 127;
 
 export interface CheckRun {
   command: string;
@@ -14,8 +15,11 @@ export interface CheckRun {
   output: string;
 }
 
+/** Those that the user named, or else those of the project at the root. */
 export const checksOf = ({ config, root }: Pick<SessionState, 'config' | 'root'>): string[] =>
-  config.settings.verify?.commands ?? detectChecks(root);
+  config.settings.verify?.commands ?? new Detector(new ProjectFiles(root)).rootCommands;
+
+export const requiredChecks = ({ run, state }: RunContext): string[] => run.verify ?? state.options.verify ?? [];
 
 /** Runs a check as the host, in the sandbox. */
 export async function runCheck(
@@ -29,8 +33,12 @@ export async function runCheck(
   const execute = () => runCommand(command, timeoutMs, bench, { signal: run.signal, confinement, progress() {} });
   state.emit('check_start', { command });
   const { result } = await bench.checkpoints.around(confinement !== 'none', run.signal, execute);
-  run.signal.throwIfAborted();
-  const exitCode = result.error === 'timeout' ? null : (result.details?.exitCode ?? null);
+  const exitCode = exitCodeOf(result) ?? null;
   state.emit('check_end', { command, exit_code: exitCode });
+  run.signal.throwIfAborted();
   return { command, exitCode, output: state.secrets.redact(textIn(result)) };
 }
+
+/** Absent if it was stopped. */
+export const exitCodeOf = ({ error, details }: ToolResult): number | undefined =>
+  error === 'timeout' || error === 'interrupted' ? undefined : details?.exitCode;

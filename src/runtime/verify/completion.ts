@@ -1,16 +1,19 @@
 import { A3sError } from '../errors.ts';
-import type { ToolResult } from '../model/types.ts';
+import type { ToolCall, ToolResult } from '../model/types.ts';
 import type { Access } from '../policy/verdict.ts';
-import type { CheckResult, Verification } from '../session/events.ts';
-import type { LoopHook } from '../session/loop.ts';
+import type { Verification } from '../session/events.ts';
+import type { Instrumented, LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
-import { checksOf, NOT_FOUND, runCheck } from './check.ts';
+import type { Assessment } from './assessment.ts';
+import { type CheckRun, requiredChecks, runCheck } from './check.ts';
 import { Effects } from './effects.ts';
-import { definitionsOf, detectChecks, isSourceFile, isTestFile } from './project.ts';
-import type { Recogniser } from './recognise.ts';
+import type { Outcome } from './evidence.ts';
+import { Observer } from './observer.ts';
+import { refusalOfCheck, SKIPPED_BY_USER } from './permission.ts';
 import { type VerificationReport, verdictOf } from './reports.ts';
-import { statusFrom } from './status.ts';
+import { listed, statusFrom } from './status.ts';
 
+const DEFAULT_TIMEOUT_SECONDS = 120;
 const MAX_REPAIR_ROUNDS = 3;
 const MAX_LISTED = 200;
 
@@ -30,43 +33,49 @@ export async function withStatus(context: RunContext, work: () => Promise<ToolRe
 /** Gives a run its status from what really ran on the files as they end up. The model's words count for nothing. */
 export class Completion implements LoopHook {
   readonly #context: RunContext;
-  readonly #commands: string[];
-  /** The host's checks are run by a3s, and must pass. Others are the model's to run. */
+  /** The user's checks. Without them, each changed file's own are detected. */
+  readonly #named: string[] | undefined;
+  /** They are always run by a3s, and must pass. */
   readonly #required: boolean;
-  readonly #definitions: Map<string, string>;
   readonly #effects: Effects;
+  readonly #observer: Observer;
   readonly stopListening: () => void;
-  /** Each check's latest exit code, and the files that it ran on. */
-  readonly #evidence = new Map<string, { exitCode: number | null; digest: string | undefined }>();
-  #recognise: Recogniser | undefined;
+  /** Why a3s did not run a check to its end, by its command. */
+  readonly #skipped = new Map<string, string>();
   #review: Verification['review'];
   #reviewed: string | undefined;
   /** Why the last look at the files failed, if it did. */
   #blindness: string | undefined;
   #repairs = 0;
+  #mayRemoveTests: boolean;
   /** The latest report on each subject, from `verifyCommands` or the attestor. */
   readonly #reports = new Map<string, VerificationReport>();
   #attested: string | undefined;
 
   constructor(context: RunContext) {
     const { state, bench } = context;
-    const given = context.run.verify ?? state.options.verify ?? [];
+    const { reports } = context.extensions;
+    const required = requiredChecks(context);
     this.#context = context;
-    this.#required = given.length > 0;
-    this.#commands = this.#required ? given : bench.bucket ? [] : checksOf(state);
-    this.#definitions = definitionsOf(state.root, this.#commands);
+    this.#required = required.length > 0;
+    this.#named = this.#required ? required : bench.bucket ? [] : state.config.settings.verify?.commands;
+    this.#mayRemoveTests = state.options.allowTestRemoval ?? false;
     this.#effects = new Effects(state.root, bench.tree, bench.boundary.repository);
+    this.#observer = new Observer(
+      state.root,
+      this.#named,
+      this.#effects,
+      reports.latest ? reports.latest.#observer : undefined,
+    );
     this.stopListening = bench.checkpoints.onChanges(this.#effects.add);
     // Each follows the files until the next begins, so that checks made after its run can count.
-    const { reports } = context.extensions;
     reports.latest?.stopListening();
     reports.latest = this;
   }
 
   /** Takes note of a command that the host ran as a check. Gives the files' digest, unless the command changed them. */
-  witnessCheck(command: string, exitCode: number | null): string | undefined {
-    this.#witness(true, [command], exitCode);
-    return this.#evidence.get(command)?.digest;
+  witnessCheck(check: CheckRun): string | undefined {
+    return this.#observer.record(check) ? this.#effects.digest : undefined;
   }
 
   accept(report: VerificationReport): void {
@@ -75,39 +84,52 @@ export class Completion implements LoopHook {
 
   async current(): Promise<Verification> {
     await this.#look();
-    return structuredClone(this.#report());
+    return structuredClone(await this.#report());
   }
 
-  async afterCall(access: Access, { details, error }: ToolResult): Promise<void> {
-    const exitCode = error === 'timeout' || error === 'interrupted' ? undefined : details?.exitCode;
-    const isCandidate = access.kind === 'shell' && !access.background && this.#commands.length > 0;
-    if (isCandidate)
-      this.#recognise ??= (await import('./recognise.ts')).recogniserOf(this.#commands, this.#context.state.root);
-    const found = isCandidate ? this.#recognise?.(access.command, exitCode === 0) : undefined;
-    this.#witness(found?.onlyChecks ?? false, exitCode === undefined ? [] : (found?.proven ?? []), exitCode ?? null);
+  /** The user says that the tests were meant to go. */
+  allowTestRemoval(): void {
+    this.#mayRemoveTests = true;
+  }
+
+  instrument(access: Access): Promise<Instrumented | undefined> {
+    return this.#observer.instrument(access);
+  }
+
+  afterCall(access: Access, result: ToolResult): Promise<void> {
+    return this.#observer.afterCall(access, result);
+  }
+
+  async afterResult(_: ToolCall, result: ToolResult): Promise<string[]> {
+    return this.#observer.remarksOn(result);
   }
 
   async carryOn(): Promise<boolean> {
-    const { state } = this.#context;
+    const { state, run } = this.#context;
     await this.#look();
     const hasChanges = this.#effects.changed().length > 0;
     const request =
       (hasChanges && (await this.#consultVerifier())) ||
-      (this.#required ? await this.#runChecks() : undefined) ||
-      (hasChanges && !(await this.#attest()) && !this.#required && (await this.#runDue()));
+      (this.#required ? await this.#runRequired() : undefined) ||
+      (hasChanges && !(await this.#attest()) && !this.#required && (await this.#runMissing()));
     if (request) await state.log.tellModel(request);
-    return Boolean(request);
+    // The user may have written while a check ran.
+    return Boolean(request) || (run.steering.length > 0 && !run.signal.aborted);
   }
 
   async runRequired(): Promise<void> {
     if (!this.#required) return;
     await this.#look();
-    await this.#runChecks();
+    await this.#runRequired();
   }
 
   async atEnd(): Promise<void> {
     await this.#look();
-    this.#context.run.verification = this.#report();
+    this.#context.run.verification = await this.#report().catch((error) => ({
+      status: 'unverified',
+      reason: `What changed could not be read: ${A3sError.from(error).message}`,
+      checks: [],
+    }));
     this.#context.extensions.reports.addRun(this.#context.run.verification);
   }
 
@@ -118,58 +140,78 @@ export class Completion implements LoopHook {
     );
   }
 
-  #witness(onlyChecks: boolean, commands: string[], exitCode: number | null): void {
-    const settled = this.#effects.endCall(onlyChecks, (name) => isSourceFile(name) || this.#definitions.has(name));
-    for (const command of commands)
-      this.#evidence.set(command, { exitCode, digest: settled ? this.#effects.digest : undefined });
-  }
-
-  #results(): CheckResult[] {
-    const { digest } = this.#effects;
-    return this.#commands.map((command) => {
-      const evidence = this.#evidence.get(command);
-      const exit_code = evidence?.exitCode ?? null;
-      // The shell's "command not found" is no verdict on the work.
-      if (!evidence || (exit_code === NOT_FOUND && !this.#required)) return { command, status: 'not_run', exit_code };
-      if (evidence.digest !== digest) return { command, status: 'stale', exit_code };
-      return { command, status: exit_code === 0 ? 'passed' : 'failed', exit_code };
+  async #assess(): Promise<Assessment> {
+    const { state, bench } = this.#context;
+    return (await import('./assessment.ts')).assess({
+      root: state.root,
+      named: this.#named,
+      areRequired: this.#required,
+      effects: this.#effects,
+      evidence: this.#observer.evidence,
+      journal: bench.checkpoints.journal,
     });
   }
 
-  /** Runs the checks that the model left out, where it could have run them unasked. A failure goes back once. */
-  async #runDue(): Promise<string | undefined> {
-    const { run, bench } = this.#context;
+  /** Runs the checks that the model left out. A failure that the change may have caused goes back to it, once. */
+  async #runMissing(): Promise<string | undefined> {
+    const { state, run } = this.#context;
     // A run that is given an empty list is one whose checks are not meant to pass yet.
-    if (run.verify?.length === 0) return undefined;
-    const failures: string[] = [];
-    for (const { command, status } of this.#results()) {
-      if (status !== 'stale' && this.#evidence.has(command)) continue;
-      const { decision } = await bench.judge('bash', { kind: 'shell', command, unsandboxed: false });
-      if (decision !== 'allow') continue;
-      const { exitCode, output } = await runCheck(this.#context, command, 120_000);
-      this.#witness(true, [command], exitCode);
-      if (exitCode && exitCode !== NOT_FOUND) failures.push(`$ ${command}\n${output}`);
+    if (run.verify?.length === 0 || state.mode === 'plan') return undefined;
+    const seconds = state.config.settings.verify?.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    const ran = new Map<string, number>();
+    const isDue = ({ check: { command }, result, run: decisive }: Outcome) =>
+      (result.status === 'not_run'
+        ? !decisive || (decisive.invocation && !ran.has(command))
+        : /^(stale|partial)$/.test(result.status)) &&
+      !this.#skipped.has(command) &&
+      // A check that formats the files makes itself and the others stale, so each gets a second turn.
+      (ran.get(command) ?? 0) < 2;
+
+    let assessment = await this.#assess();
+    if (assessment.isOnlyProse) return undefined;
+    for (let due = assessment.outcomes.find(isDue); due; due = assessment.outcomes.find(isDue)) {
+      const { command } = due.check;
+      try {
+        const refusal = ran.has(command) ? undefined : await refusalOfCheck(this.#context, command);
+        const check = refusal ? undefined : await runCheck(this.#context, command, seconds * 1000);
+        ran.set(command, (ran.get(command) ?? 0) + 1);
+        if (check) this.#observer.record(check);
+        if (refusal || check?.exitCode === null)
+          this.#skipped.set(command, refusal ?? `It was stopped after ${seconds} s; verify.timeout can allow more.`);
+      } catch (error) {
+        // The answer is complete, so a user who is watching stops only the checks.
+        if (!state.options.offerChecks || run.signal.reason?.code !== 'CANCELLED') throw error;
+        this.#observer.interrupted();
+        for (const { check } of assessment.outcomes.filter(isDue)) this.#skipped.set(check.command, SKIPPED_BY_USER);
+        return undefined;
+      }
+      assessment = await this.#assess();
     }
-    if (failures.length === 0 || this.#repairs++ > 0) return undefined;
-    return `a3s ran the checks on your change. Fix what it broke; leave unrelated failures.\n\n${failures.join('\n\n')}`;
+
+    const failed = assessment.outcomes.filter(
+      (each) => ran.has(each.check.command) && hasFailed(each) && !assessment.excuseFor(each),
+    );
+    if (failed.length === 0 || this.#repairs++ > 0) return undefined;
+    const others = this.#effects.changedByOthers();
+    const caution = others.length > 0 ? ` Someone else changed ${listed(others)}; leave that as it is.` : '';
+    return `A check failed on your change. Fix what the change broke, and leave unrelated failures.${caution}\n\n${transcriptOf(failed)}`;
   }
 
-  async #runChecks(): Promise<string | undefined> {
-    const outputs = new Map<string, string>();
+  async #runRequired(): Promise<string | undefined> {
+    const runAll = async (commands: string[]) => {
+      for (const command of commands) this.#observer.record(await runCheck(this.#context, command));
+      return this.#assess();
+    };
     // A check that formats the files makes the others stale, so they get a second pass.
-    for (const pass of [1, 2]) {
-      for (const { command } of this.#results().filter(({ status }) => pass === 1 || status === 'stale')) {
-        const { exitCode, output } = await runCheck(this.#context, command);
-        this.#witness(true, [command], exitCode);
-        outputs.set(command, output);
-      }
-    }
-    const failed = this.#results().filter(({ status }) => status === 'failed');
-    const redefined = this.#redefined();
-    if (failed.length + redefined.length === 0 || ++this.#repairs > MAX_REPAIR_ROUNDS) return undefined;
-    if (failed.length === 0)
-      return `You changed what the required checks do (${redefined.join(', ')}), so they prove nothing. Put that back, and fix the code instead.`;
-    return `Required checks failed. Fix the cause; do not weaken the checks.\n\n${failed.map(({ command }) => `$ ${command}\n${outputs.get(command)}`).join('\n\n')}`;
+    const stale = (await runAll(this.#named ?? [])).outcomes.filter(({ result }) => result.status === 'stale');
+    const { outcomes, redefined, tests } = await runAll(stale.map(({ check }) => check.command));
+    const failed = outcomes.filter(hasFailed);
+    const removed = this.#mayRemoveTests ? [] : tests.removed;
+    if (failed.length + redefined.length + removed.length === 0 || ++this.#repairs > MAX_REPAIR_ROUNDS)
+      return undefined;
+    if (failed.length > 0)
+      return `Required checks failed. Fix the cause; do not weaken the checks.\n\n${transcriptOf(failed)}`;
+    return `You changed what the required checks do (${listed([...redefined, ...removed])}), so they prove nothing. Put that back, and fix the code instead.`;
   }
 
   /** A rejection goes back to the model once; the repaired work is then reviewed again. */
@@ -192,7 +234,8 @@ export class Completion implements LoopHook {
     const { digest } = this.#effects;
     if (state.options.completionAttestor && this.#attested !== digest) {
       this.#attested = digest;
-      const about = { effect_digest: digest, changed_files: this.#effects.changed(), checks: this.#results() };
+      const checks = (await this.#assess()).outcomes.map(({ result }) => result);
+      const about = { effect_digest: digest, changed_files: this.#effects.changed(), checks };
       const report = await extensions.reports.attest(this.#context, { session_id: state.log.sessionId, ...about });
       if (report) this.accept(report);
       await this.#look();
@@ -205,13 +248,6 @@ export class Completion implements LoopHook {
     return [...this.#reports.values()].filter(({ effect_digest }) => effect_digest === digest);
   }
 
-  #redefined(): string[] {
-    const now = definitionsOf(this.#context.state.root, this.#commands);
-    return [...new Set([...now.keys(), ...this.#definitions.keys()])].filter(
-      (name) => now.get(name) !== this.#definitions.get(name),
-    );
-  }
-
   #unknowable(): string | undefined {
     const { run, bench } = this.#context;
     if (this.#blindness !== undefined) return `What changed could not be recorded: ${this.#blindness}`;
@@ -219,35 +255,45 @@ export class Completion implements LoopHook {
     return bench.bucket ? 'No check can run on a bucket.' : undefined;
   }
 
-  #report(): Verification {
+  async #report(): Promise<Verification> {
     const { changedElsewhere } = this.#context.run;
     const changed = [...new Set([...this.#effects.changed(), ...changedElsewhere])];
-    if (changed.length === 0 && !this.#required && !this.#blindness) return { status: 'unchanged', checks: [] };
+    const doubtful_files = some(this.#effects.doubtful());
+    if (changed.length === 0 && !this.#required && !this.#blindness)
+      return { status: 'unchanged', checks: [], doubtful_files };
+    const assessment = await this.#assess();
     const { digest } = this.#effects;
-    const checks = this.#results();
     const reports = this.#bound();
-    const { status, reason } = statusFrom({
-      checks,
+    const found = statusFrom({
+      ...assessment,
       areRequired: this.#required,
-      redefined: this.#redefined(),
       verdicts: reports.map(verdictOf),
       unknowable: this.#unknowable(),
-      wroteOwnChecks: checks.length === 0 && detectChecks(this.#context.state.root).length > 0,
+      skipped: this.#skipped,
       isRejected: this.#review?.approved === false,
+      mayRemoveTests: this.#mayRemoveTests,
     });
     const waiver =
-      status === 'verified'
+      found.status === 'verified'
         ? undefined
         : this.#context.state.options.completionWaivers?.find((each) => each.effect_digest === digest);
     return {
-      status: waiver ? 'waived' : status,
-      reason: waiver?.reason ?? reason,
+      ...(waiver ? { status: 'waived', reason: waiver.reason } : found),
       effect_digest: digest,
-      checks,
+      checks: assessment.outcomes.map(({ result }) => result),
       changed_files: changed.slice(0, MAX_LISTED),
-      changed_tests: this.#effects.changed(true).filter(isTestFile).slice(0, MAX_LISTED),
+      changed_tests: assessment.tests.changed.slice(0, MAX_LISTED),
+      removed_tests: this.#mayRemoveTests ? undefined : some(assessment.tests.removed),
+      doubtful_files,
       review: this.#review,
       reports: reports.length > 0 ? reports : undefined,
     };
   }
 }
+
+const hasFailed = ({ result }: Outcome): boolean => result.status === 'failed';
+
+const transcriptOf = (outcomes: Outcome[]): string =>
+  outcomes.map(({ check, run }) => `$ ${check.command}\n${run?.output}`).join('\n\n');
+
+const some = (names: string[]): string[] | undefined => (names.length > 0 ? names.slice(0, MAX_LISTED) : undefined);

@@ -2,9 +2,11 @@ import type { Answer } from '../embed/answer.ts';
 import { A3sError } from '../errors.ts';
 import type { Extension } from '../extensions/extension.ts';
 import type { CheckResult, Verification } from '../session/events.ts';
+import type { LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
 import { clip } from '../tools/truncate.ts';
 import { within } from '../within.ts';
+import { announceChecks } from './announce.ts';
 import { CHECK_TIMEOUT_MS, runCheck } from './check.ts';
 import type { Completion } from './completion.ts';
 
@@ -77,6 +79,22 @@ export class Reports implements Extension {
   latest: Completion | undefined;
   #wasUndone = false;
 
+  hook(context: RunContext): LoopHook {
+    return { beforePrompt: () => announceChecks(context) };
+  }
+
+  /** The user accepts that the latest run removed tests. Gives its status after that. */
+  async waiveTestRemoval(): Promise<Verification> {
+    const gate = this.latest;
+    if (!gate || !(await gate.current()).removed_tests)
+      throw new A3sError(
+        'INVALID_ARGUMENT',
+        'There is nothing to waive: no turn has removed tests since the last prompt, undo or resume.',
+      );
+    gate.allowTestRemoval();
+    return gate.current();
+  }
+
   add(report: VerificationReport): void {
     if (this.all.push(report) > MAX_KEPT) this.all.shift();
   }
@@ -98,7 +116,8 @@ export class Reports implements Extension {
 
   addRun({ checks: results, effect_digest }: Verification): void {
     const checks = results.map(({ command: id, status, exit_code }): ReportCheck => {
-      const outcome = status === 'stale' ? 'needs_review' : status === 'not_run' ? 'skipped' : status;
+      const outcome =
+        status === 'stale' || status === 'partial' ? 'needs_review' : status === 'not_run' ? 'skipped' : status;
       return { id, kind: 'command', required: true, status: outcome, exit_code };
     });
     if (checks.length > 0)
@@ -111,8 +130,9 @@ export class Reports implements Extension {
     const checks: ReportCheck[] = [];
     const digests = new Set<string | undefined>();
     for (const { command, id = command, kind = 'command', description, required = true, timeoutMs } of commands) {
-      const { exitCode: exit_code, output } = await runCheck(context, command, timeoutMs);
-      digests.add(gate?.witnessCheck(command, exit_code));
+      const ran = await runCheck(context, command, timeoutMs);
+      const { exitCode: exit_code, output } = ran;
+      digests.add(gate?.witnessCheck(ran));
       const check = { id, kind, description, required, exit_code };
       if (exit_code === 0) checks.push({ ...check, status: 'passed' });
       else checks.push({ ...check, status: 'failed', output: clip(output, OUTPUT_BYTES) });

@@ -1,45 +1,73 @@
-import type { CheckResult, Verification } from '../session/events.ts';
-import { NOT_FOUND } from './check.ts';
+import type { Verification } from '../session/events.ts';
+import type { Assessment } from './assessment.ts';
+import { NOT_FOUND, type Outcome } from './evidence.ts';
 import type { ReportStatus } from './reports.ts';
 
+const MAX_NAMED = 3;
+
 /** All that is known of the files as they are now. */
-interface Evidence {
-  checks: CheckResult[];
+interface Known extends Assessment {
   areRequired: boolean;
-  /** The files that define the checks, and have changed. */
-  redefined: string[];
   /** Those of the reports on these very files. */
   verdicts: (ReportStatus | undefined)[];
   /** Why no check can speak for the files, if none can. */
   unknowable?: string;
-  /** There were no checks when the run began, and now there are. */
-  wroteOwnChecks: boolean;
+  /** Why a3s did not run a check, by its command. */
+  skipped: ReadonlyMap<string, string>;
   /** By the verifier. */
   isRejected: boolean;
+  mayRemoveTests: boolean;
 }
+
+export const listed = (items: string[]): string =>
+  items.slice(0, MAX_NAMED).join(', ') + (items.length > MAX_NAMED ? ` and ${items.length - MAX_NAMED} more` : '');
 
 /** A failure outweighs all else. Otherwise the work is verified only if no doubt is left. */
-export function statusFrom(evidence: Evidence): Pick<Verification, 'status' | 'reason'> {
-  const { checks, redefined, verdicts } = evidence;
-  const hasFailedCheck = redefined.length === 0 && checks.some(({ status }) => status === 'failed');
-  if (hasFailedCheck || verdicts.includes('failed')) return { status: 'failed' };
-  const reason = doubtIn(evidence);
-  return { status: reason ? 'unverified' : 'verified', reason };
+export function statusFrom(known: Known): Pick<Verification, 'status' | 'reason' | 'only_prose'> {
+  const { outcomes, verdicts, tests, areRequired } = known;
+  const failed = outcomes.filter(({ result }) => result.status === 'failed');
+  if (verdicts.includes('failed')) return { status: 'failed' };
+  const doubt = doubtIn(known);
+  if (doubt && known.isOnlyProse && !areRequired && !known.unknowable && !known.isRejected)
+    return { status: 'unverified', reason: 'Only prose changed, so no check was needed.', only_prose: true };
+  if (failed.length > 0) {
+    const excuses = areRequired ? [] : failed.flatMap((outcome) => known.excuseFor(outcome) ?? []);
+    return { status: 'failed', reason: excuses.join(' ') || undefined };
+  }
+
+  if (tests.removed.length === 0) return { status: doubt ? 'unverified' : 'verified', reason: doubt };
+  const removal = `${listed(tests.removed)}.`;
+  if (!known.mayRemoveTests)
+    return { status: 'unverified', reason: `Existing tests no longer run: ${removal} ${doubt ?? ''}`.trim() };
+  return doubt
+    ? { status: 'unverified', reason: doubt }
+    : { status: 'waived', reason: `The checks passed, and you accepted that ${removal}` };
 }
 
-function doubtIn(evidence: Evidence): string | undefined {
-  const { unknowable, redefined, verdicts, areRequired, isRejected } = evidence;
+function doubtIn(known: Known): string | undefined {
+  const { unknowable, redefined, ownChecks, verdicts, areRequired, isRejected } = known;
   if (unknowable) return unknowable;
-  if (redefined.length > 0) return `The checks' own definition changed: ${redefined.join(', ')}.`;
   // A report stands in for checks that did not run, unless they are required.
-  const gap = verdicts.includes('passed') && !areRequired ? undefined : gapInChecks(evidence);
-  return gap ?? (isRejected ? 'The verifier did not accept the change.' : undefined);
+  const isAttested = verdicts.includes('passed') && !areRequired;
+  if (ownChecks.length > 0 && !isAttested) return 'This turn wrote its own checks; they count from the next.';
+  if (redefined.length > 0 && ownChecks.length === 0)
+    return `The checks' own definition changed: ${listed(redefined)}.`;
+  return (
+    (isAttested ? undefined : gapInChecks(known)) ??
+    (isRejected ? 'The verifier did not accept the change.' : undefined)
+  );
 }
 
-function gapInChecks({ checks, wroteOwnChecks }: Evidence): string | undefined {
-  if (wroteOwnChecks) return 'This turn wrote its own checks; they count from the next.';
-  if (checks.length === 0) return 'The project has no checks. Name some in verify.commands.';
-  if (checks.some(({ exit_code }) => exit_code === NOT_FOUND)) return 'A check needs a program that is not installed.';
-  if (checks.some(({ status }) => status === 'not_run')) return 'The checks did not run.';
-  return checks.some(({ status }) => status === 'stale') ? 'Files changed after the checks ran.' : undefined;
+function gapInChecks({ outcomes, uncovered, skipped }: Known): string | undefined {
+  if (uncovered.length > 0) return `No check covers ${listed(uncovered)}. Name one in verify.commands.`;
+  if (outcomes.length === 0) return 'The project has no checks. Name some in verify.commands.';
+  const open = outcomes.find(({ result }) => result.status !== 'passed');
+  return open && [gapIn(open), skipped.get(open.check.command) ?? []].flat().join(' ');
+}
+
+function gapIn({ result: { command, status, exit_code }, run }: Outcome): string {
+  if (status === 'stale') return 'Files changed after the checks ran.';
+  if (status === 'partial') return `Only part of \`${command}\` ran.`;
+  if (exit_code === NOT_FOUND) return `\`${command}\` needs a program that is not installed.`;
+  return `\`${command}\` ${run ? 'did not finish' : 'did not run'}.`;
 }

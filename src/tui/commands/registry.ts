@@ -44,6 +44,12 @@ const COMMANDS: SlashCommand[] = [
   { name: 'redo', description: 'take back the last undo or rewind', idleOnly: true, run: redo },
   { name: 'rewind', description: 'take code, conversation or both back to a prompt', idleOnly: true, run: rewind },
   { name: 'diff', description: "show this session's changes", idleOnly: true, run: diff },
+  {
+    name: 'waive',
+    description: 'accept that the last turn removed tests',
+    idleOnly: true,
+    run: async (chat) => (await import('./waive.ts')).waive(chat),
+  },
   { name: 'files', description: 'open or close the panel of changed files', run: (chat) => chat.changes.toggle() },
   ...EDITOR_COMMANDS,
   ...SESSION_COMMANDS,

@@ -7,6 +7,7 @@ import type {
   Verification,
 } from '../../runtime/kit.ts';
 import { firstLine } from '../../runtime/kit.ts';
+import { isWorthShowing } from '../../text/outcomes.ts';
 
 /** Turns the event stream into what is on screen now, and what is printed for good. Live and resumed alike. */
 
@@ -192,4 +193,4 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
 }
 
 const statusOf = (verification?: Verification): Block[] =>
-  verification && verification.status !== 'unchanged' ? [{ kind: 'status', verification }] : [];
+  verification && isWorthShowing(verification) ? [{ kind: 'status', verification }] : [];

@@ -8,7 +8,7 @@ import type { SessionOptions } from '../../session/options.ts';
 import type { RunContext } from '../../session/state.ts';
 import { clip } from '../../tools/truncate.ts';
 import { checksOf } from '../../verify/check.ts';
-import { definitionsOf } from '../../verify/project.ts';
+import { definitionsOf } from '../../verify/definitions.ts';
 import { plural } from '../../words.ts';
 import { displayPath } from '../../workspace/paths.ts';
 import { type Findings, findingsText, section } from '../findings.ts';

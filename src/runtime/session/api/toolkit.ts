@@ -178,6 +178,12 @@ export class Toolkit extends Supervised {
     return (await this.loadEngine()).extensions.reports.summary(this.state.log.history.lastRun?.verification);
   }
 
+  /** Accepts that the latest run removed tests, and gives its status after that. */
+  async waiveTestRemoval(): Promise<Verification> {
+    this.requireOpen();
+    return (await this.loadEngine()).extensions.reports.waiveTestRemoval();
+  }
+
   /** Makes a call of this session. `interrupt` ends the run or the direct call that it began, and nothing else. */
   interruptibly<T>(call: () => T): { result: T; interrupt(): Promise<unknown> } {
     const [before, earlier] = [this.runControlSnapshot()?.runId, new Set(this.#direct)];

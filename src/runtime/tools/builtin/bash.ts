@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { A3sError } from '../../errors.ts';
 import type { ToolResult } from '../../model/types.ts';
+import type { Instrumented } from '../../session/loop.ts';
 import { defineTool, type Execution, textResult, type Workbench } from '../tool.ts';
 import { adaptBashArguments, timeoutOf } from './bash-arguments.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
@@ -31,14 +32,17 @@ export const bash = defineTool({
     const timeout = timeoutOf(args, byModel);
     const workdir = locateWorkdir(args.workdir, bench);
     const script = inFolder(command, workdir);
+    const access = { kind: 'shell', command, unsandboxed, background, workdir } as const;
     return {
-      access: { kind: 'shell', command, unsandboxed, background, workdir },
+      access,
       async run(given) {
         const execution = { ...given, isVerbatim: !byModel };
         await checkWorkdir(args.workdir, bench);
+        let instrumented: Instrumented | undefined;
+        for (const hook of execution.context.hooks) instrumented ??= await hook.instrument?.(access);
         return background
           ? startBackground(script, timeout, bench, execution)
-          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, bench, execution);
+          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, bench, execution, instrumented);
       },
     };
   },
@@ -49,11 +53,13 @@ export async function runCommand(
   timeout: number,
   bench: Workbench,
   { signal, confinement, isVerbatim, progress }: Omit<Execution, 'id' | 'context'>,
+  instrumented?: Instrumented,
 ): Promise<ToolResult> {
   if (bench.bucket) throw new A3sError('TOOL_FAILED', `${bench.bucket.lackOf('bash')}`);
   const output = new CommandOutput(bench, isVerbatim ? undefined : command);
   output.progress = progress;
-  const job = await bench.shell.start(command, confinement, output.add);
+  const onOutput = (text: string) => output.add(instrumented?.filter(text) ?? text);
+  const job = await bench.shell.start(instrumented?.script ?? command, confinement, onOutput, { source: command });
 
   let ending: 'timeout' | 'interrupted' | undefined;
   let stopping: Promise<void> | undefined;

@@ -1,0 +1,22 @@
+import { resolve } from 'node:path';
+import { contains } from '../../workspace/paths.ts';
+import type { Toolchain } from './toolchain.ts';
+
+export const go: Toolchain = (folder, files) => {
+  if (!files.find(folder, 'go.mod')) return undefined;
+  const isOnePackage = () => files.list(folder, 'folders').every((name) => /^([._]|testdata$|vendor$)/.test(name));
+  return {
+    folder,
+    script: 'go test ./...',
+    languages: ['go', 'c'],
+    steps: [
+      ({ tool, folder: from, args: [verb, ...args] }) => {
+        if (tool !== 'go' || verb !== 'test') return undefined;
+        const packages = (args.length > 0 ? args : ['.']).map((arg) => resolve(from, arg));
+        const isAll = (path: string) => path === resolve(folder, '...') || (path === folder && isOnePackage());
+        if (args.every((arg) => arg.startsWith('.')) && packages.some(isAll)) return 'whole';
+        return packages.some((path) => contains(folder, path)) ? 'part' : undefined;
+      },
+    ],
+  };
+};

@@ -72,7 +72,7 @@ describe('frames', () => {
       [['session_send', { ...session, prompt: 7 }], 'INVALID_ARGUMENT', 'prompt must be a string or an object'],
       [withOptions({ maxToolRounds: 1 }), 'INVALID_ARGUMENT', 'options.maxToolRounds is unknown'],
       [withOptions({ max_tool_rounds: 0 }), 'INVALID_ARGUMENT', 'options.max_tool_rounds must be a whole number'],
-      [withOptions({ mode: 'yolo' }), 'INVALID_ARGUMENT', 'options.mode must be "auto" or'],
+      [withOptions({ mode: 'yolo' }), 'INVALID_ARGUMENT', 'options.mode must be "accept" or'],
       [withOptions({ deny: ['bash', 1] }), 'INVALID_ARGUMENT', 'options.deny[1] must be a string'],
       [withOptions({ session_store: { type: 'tape' } }), 'INVALID_ARGUMENT', 'type is "file" or "memory"'],
       [withOptions({ session_store: { type: 'file' } }), 'INVALID_ARGUMENT', 'dir is missing'],

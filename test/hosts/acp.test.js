@@ -130,22 +130,18 @@ test('approvals show the change, and last as long as the user says', async () =>
     oldText: null,
     newText: 'one\n',
   });
-  expect(editor.asked[0].options.map(({ optionId }) => optionId).join()).toBe(
-    'once,session,project,accept-edits,reject',
-  );
+  expect(editor.asked[0].options.map(({ optionId }) => optionId).join()).toBe('once,always,reject');
   await turn(says('not-offered'), write('a.txt', 'one\n'));
   await turn(() => Promise.reject(new Error('broken')), write('a.txt', 'one\n'));
   expect(world.exists('a.txt')).toBe(false);
 
   expect(await turn(says('once'), write('a.txt', 'one\n'), edit('one', 'two'))).toBe(2);
-  expect(await turn(says('session'), edit('two', 'three'), edit('three', 'four'))).toBe(1);
-  expect(world.exists('.a3s/permissions.acl')).toBe(false);
   const long = `touch b # ${'x'.repeat(300)} \u202e end`;
   expect(await turn(says('once'), bash(long))).toBe(1);
   expect(textOf(editor.asked[0].toolCall)).toContain(long.replace('\u202e', '\\u{202e}'));
-  expect(await turn(says('project'), bash('touch c'))).toBe(1);
-  expect(world.read('.a3s/permissions.acl')).toContain('bash(touch c)');
-  expect(await turn(says('accept-edits'), write('d', 'd'), bash('touch e'))).toBe(1);
+  expect(await turn(says('always'), bash('git init -q'), bash('git init'))).toBe(1);
+  expect(world.read('.a3s/permissions.acl')).toContain('prefix(git init)');
+  expect(await turn(says('always'), edit('two', 'four'), bash('touch e'))).toBe(1);
   expect([world.read('a.txt'), world.exists('e')]).toEqual(['four\n', true]);
 });
 

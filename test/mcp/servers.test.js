@@ -182,9 +182,9 @@ test('the chat runs a prompt as plain text, asks before a change, and reconnects
   terminal.type('\r');
   await until(() => terminal.text().match(/odd: ready/g)?.length === 2);
   await terminal.enter('/mcp__odd__greet Ada Lovelace');
-  await terminal.sees('for this session allow mcp__odd__change');
+  await terminal.sees('again for the tool mcp__odd__change');
   expect(terminal.text()).toContain('{"id":42}');
-  await until(() => terminal.text().includes('All done.') || void terminal.type('y'));
+  await until(() => terminal.text().includes('All done.') || void terminal.type('1'));
   expect(world.model.requests[0].raw).toContain('greet Ada Lovelace with @private.txt');
   expect(world.model.requests[0].raw).not.toContain('classified');
   expect(world.exists('ran')).toBe(false);
@@ -195,7 +195,7 @@ test('the chat asks about .mcp.json, and then starts its servers', async () => {
   const terminal = world.terminal(['code'], { cols: 40 });
   await terminal.sees('use the MCP servers');
   await terminal.sees('Trust this project?');
-  terminal.type('y');
+  terminal.type('y\r');
   await terminal.sees('% context');
   await terminal.enter('/mcp');
   await terminal.sees('ready, 15 tools');

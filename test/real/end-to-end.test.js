@@ -17,7 +17,7 @@ async function repairAndResume(node) {
   await terminal.sees('Run this command?');
   terminal.type('y');
   await terminal.sees(/gave 6, expected 4.*\+ {3}return total \/ numbers.length;.*Make this change\?/s);
-  terminal.type('a');
+  terminal.type('2');
   await terminal.sees(/ok: average.*\[2, 4, 6\] +6 +4/s);
   await terminal.idle();
   await terminal.enter('/exit');

@@ -10,7 +10,7 @@ const write = (file_path) => call('write', { file_path, content: 'new' });
 const read = (file_path) => call('read', { file_path });
 
 /** Runs one call, declining any approval, and says what the policy made of it. */
-async function fate(request, { mode, accept, sandbox, prepare, ...options }) {
+async function fate(request, { mode, sandbox, prepare, ...options }) {
   const world = await createWorld({
     script: [{ calls: [request] }],
     files: { f: 'old', '../outside': 'private' },
@@ -20,7 +20,6 @@ async function fate(request, { mode, accept, sandbox, prepare, ...options }) {
   symlinkSync('../missing', world.path('dangling'));
   prepare?.(world);
   const session = await world.session({ mode, sandbox, confirmationPolicy: { enabled: true } });
-  if (accept) session.acceptEdits();
   session.subscribe(
     ({ type, payload }) => type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, false),
   );
@@ -30,7 +29,7 @@ async function fate(request, { mode, accept, sandbox, prepare, ...options }) {
   return world.payloads('tool_execution_start').length > 0 ? 'runs' : 'refused';
 }
 
-const SETTINGS = [{ mode: 'default' }, { mode: 'default', accept: true }, { mode: 'plan' }, { mode: 'auto' }];
+const SETTINGS = [{ mode: 'default' }, { mode: 'accept' }, { mode: 'plan' }, { mode: 'auto' }];
 
 function fates(table, options) {
   test.each(table)('%s', async (_, request, expected) => {
@@ -39,7 +38,7 @@ function fates(table, options) {
   });
 }
 
-describe('files, in default mode, with edits accepted, in plan and in auto', () => {
+describe('files, in default, accept, plan and auto mode', () => {
   fates([
     ['a read', read('f'), 'runs runs runs runs'],
     ['a write', write('f'), 'asks runs refused runs'],
@@ -104,7 +103,8 @@ describeWith('bubblewrap', 'commands', () => {
       ['a computed command', bash('$(echo rm) -rf a'), 'asks asks refused refused'],
       ['a script on stdin', bash('echo "rm -rf a" | sh'), 'asks asks refused refused'],
       ['a question to a tool', bash('git stash list; gh --version; command -v npm'), 'runs runs runs runs'],
-      ['an install', bash('npm install ./absent'), 'asks asks refused runs'],
+      ['an install', bash('npm install ./absent'), 'asks runs refused runs'],
+      ['a push', bash('git push'), 'asks asks refused runs'],
       ['leaving the sandbox', bash('mkdir d', { unsandboxed: true }), 'asks asks refused refused'],
     ],
     {

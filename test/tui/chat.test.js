@@ -175,7 +175,7 @@ describe('dialogs', () => {
     expect([terminal.text().match(/\+ added/g).length, world.read('a')]).toEqual([100, 'old\n']);
     expect(terminal.raw).toContain('\x1b[31m- old');
     terminal.type('2');
-    await terminal.sees(/END.*default \+edits/s);
+    await terminal.sees(/END.*accept ·/s);
     expect([world.read('a'), world.read('b'), terminal.raw.includes('\x1b[2J')]).toEqual([long, 'new\n', false]);
   });
 
@@ -183,7 +183,7 @@ describe('dialogs', () => {
     const { world, terminal } = await open({ script: [write('a'), 'END'] });
     await terminal.enter('go');
     await terminal.sees('Make this change?');
-    terminal.type('6');
+    terminal.type('3');
     await terminal.until(() => terminal.cursorRow() === '›');
     await terminal.enter('name it b');
     await terminal.sees('END');
@@ -221,7 +221,7 @@ describe('dialogs', () => {
     const world = await createWorld({ files: { '.a3s/config.acl': 'default_model = "test/theirs"' } });
     for (const [answer, model] of [
       [KEYS.enter, 'test/m high'],
-      ['y', 'test/theirs high'],
+      [`2${KEYS.enter}`, 'test/theirs high'],
     ]) {
       const terminal = world.terminal();
       await terminal.sees(/use the model: test\/theirs.*2\. Yes/s);

@@ -98,7 +98,7 @@ test('the dashboard audits, creates, asks for trust, runs and shows the log', as
   await answer(terminal, 'Its name', KEYS.enter);
   await terminal.sees('Created .a3s/loops/ci-sweeper');
   await press(KEYS.enter);
-  await answer(terminal, /Say hello.*Trust it\?/s, '2');
+  await answer(terminal, /Say hello.*Trust it\?/s, '2\r');
   await answer(terminal, 'Switch to auto mode', '1');
   await terminal.sees(/Hello there.*brought: passed/s);
   await terminal.idle();

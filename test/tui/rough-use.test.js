@@ -28,7 +28,7 @@ test('an approval that opens over a list takes none of its keys, and the list co
   clearInterval(typing);
   await sleep(1200);
   expect(world.model.requests).toHaveLength(1);
-  terminal.type('n');
+  terminal.type(`${KEYS.down}n`);
   await terminal.sees(/Earlier prompts\n\/ y /);
 });
 
@@ -36,7 +36,7 @@ test('a paste answers no approval', async () => {
   const { world, terminal } = await open({ script: [write('a')] });
   await terminal.enter('go');
   await terminal.sees('Make this change?');
-  terminal.type(`${paste('y')}n`);
+  terminal.type(`${paste('y')}${KEYS.down}n`);
   await terminal.sees('Done.');
   expect(world.exists('a')).toBe(false);
   expect(terminal.text()).toContain('Not run. You declined.\n');
@@ -174,7 +174,7 @@ test.each([
   if (rows === 5) expect(terminal.lines().slice(-rows).join('\n')).toMatch(/Make this change\?\n› 1\. Yes/);
   const before = terminal.raw.length;
   terminal.resize(80, 24);
-  await terminal.until(() => terminal.raw.includes('say what to do instead', before));
+  await terminal.until(() => terminal.raw.includes('3. No', before));
   terminal.type('y');
   await terminal.sees('Done.');
   expect(count(terminal.text(), 'Remember me.')).toBe(1);
@@ -285,7 +285,7 @@ test('at 40 columns an approval shows all that each answer would allow', async (
   await terminal.enter('go');
   await terminal.sees('Make this change?');
   expect(terminal.text().replace(/\s+/g, ' ')).toMatch(
-    /sandboxed commands for this session \(a\).*project allow .*\(p\)/,
+    /don't ask again for edits or sandboxed commands \(accept mode\)/,
   );
 });
 
@@ -294,14 +294,4 @@ test('keys typed while a huge folder is being listed wait for the list', async (
   const { terminal } = await open({ prepare });
   terminal.type(`/ide big\r${KEYS.down}${KEYS.down}`);
   await terminal.sees(' 3/30001');
-});
-
-test('a prompt that is typed ahead of the chat does not trust the project', async () => {
-  const world = await createWorld({ files: { '.a3s/config.acl': 'permissions { allow = ["bash"] }' } });
-  const terminal = world.terminal();
-  await terminal.sees('Trust this project?');
-  // The arrows part the letters, as the time between two keys would.
-  terminal.type(['w', 'h', 'y', KEYS.down].join(KEYS.left));
-  await terminal.sees('› 2. Yes');
-  await terminal.until(() => terminal.type('n') ?? terminal.text().includes('is not trusted'), 15_000, 1000);
 });

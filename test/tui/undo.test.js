@@ -78,14 +78,4 @@ describeWith('bubblewrap', 'in the chat', () => {
       false,
     ]);
   });
-
-  test('an approval can be for the project, and /permissions removes it', async () => {
-    const { world, terminal, answer } = await afterATurn([]);
-    await answer('for this project allow', 'p', 'FIRST');
-    await terminal.idle();
-    expect(world.read('.a3s/permissions.acl')).toContain('bash(echo new > a; rm b)');
-    await terminal.enter('/permissions');
-    await answer('2. project: bash(echo', '2', 'Removed');
-    expect(world.read('.a3s/permissions.acl')).not.toContain('bash(');
-  });
 });

@@ -159,9 +159,9 @@ test('the chat shows the state, gives guidance, and asks before a change', async
   await terminal.enter('/use');
   await terminal.sees('MCP connected, 4 tools · skill verified, loaded');
   await terminal.enter('go');
-  await terminal.sees('for this session');
+  await terminal.sees("don't ask again");
   expect(world.exists('a')).toBe(false);
-  await until(() => terminal.text().includes('All done.') || void terminal.type('y'));
+  await until(() => terminal.text().includes('All done.') || void terminal.type('1'));
   expect(world.read('a')).toBe('x');
   await world.run(['use', 'extension', 'disable', 'notes']);
   terminal.type('\x15');

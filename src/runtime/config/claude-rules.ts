@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { A3sError } from '../errors.ts';
 import type { Home } from '../home.ts';
 import { slashed } from '../platform.ts';
+import { readRules } from '../policy/rule-syntax.ts';
 import { gitRoot } from '../workspace/git.ts';
 import { readDocument } from './document.ts';
 
@@ -13,7 +14,9 @@ export async function claudeDenials(workspace: string, home: Home): Promise<stri
       const path = join(folder, '.claude', name);
       const text = await readDocument(path);
       const base = folder === workspace || folder === home.user ? '.' : folder;
-      if (text?.trim()) rules.push(...denialsIn(path, text).map((rule) => translate(rule, base)));
+      const given = text?.trim() ? denialsIn(path, text) : [];
+      const denials = readRules(given, { name: path, code: 'CONFIG_INVALID', tools: { isOpen: true } });
+      rules.push(...denials.map((rule) => translate(rule, base)));
     }
   }
   return rules;
@@ -22,7 +25,8 @@ export async function claudeDenials(workspace: string, home: Home): Promise<stri
 function denialsIn(path: string, text: string): string[] {
   try {
     const deny = JSON.parse(text)?.permissions?.deny ?? [];
-    if (Array.isArray(deny) && deny.every((rule) => typeof rule === 'string')) return deny;
+    if (Array.isArray(deny) && deny.every((rule) => typeof rule === 'string'))
+      return deny.filter((rule) => rule.trim());
     throw new Error('permissions.deny must be a list of strings');
   } catch (error) {
     const next = 'a3s obeys the deny rules in this file, and will not start without them. Repair it.';
@@ -32,10 +36,10 @@ function denialsIn(path: string, text: string): string[] {
 
 /** There, `//x` is an absolute path and `/x` is in the project. */
 function translate(rule: string, project: string): string {
-  if (/^Web(Fetch|Search)\b/.test(rule)) return rule.replace('Web', 'web_').replace('(domain:', '(').toLowerCase();
-  if (/^(Task|Agent)\(general-purpose\)$/.test(rule)) return 'task(general)';
-  const [, tool, path] = /^(Read|Edit|Write|MultiEdit|Grep|Glob)\((.*)\)$/s.exec(rule) ?? [];
+  if (/^web_(fetch|search)\b/i.test(rule)) return rule.replace('(domain:', '(').toLowerCase();
+  if (/^(Task|Agent)\(general-purpose\)$/i.test(rule)) return 'task(general)';
+  const [, tool, path] = /^(Read|Edit|Write|MultiEdit|Grep|Glob)\((.*)\)$/is.exec(rule) ?? [];
   if (!tool || !path) return rule;
   const pattern = path.startsWith('//') ? path.slice(1) : path.replace(/^\.?\//, () => `${slashed(project)}/`);
-  return `${tool === 'MultiEdit' ? 'Edit' : tool}(${pattern})`;
+  return `${/^multi/i.test(tool) ? 'Edit' : tool}(${pattern})`;
 }

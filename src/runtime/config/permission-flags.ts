@@ -1,6 +1,6 @@
 import { A3sError } from '../errors.ts';
 import { expandPath, type Home } from '../home.ts';
-import { HOST_PATTERN } from '../policy/rule-syntax.ts';
+import { HOST_PATTERN, readRules } from '../policy/rule-syntax.ts';
 import { realLocation, statOrNothing } from '../workspace/paths.ts';
 import type { Config } from './load.ts';
 import type { Settings } from './schema.ts';
@@ -14,7 +14,13 @@ export interface PermissionFlags {
 }
 
 /** The settings, with what the flags add. A flag takes nothing away. */
-export function withPermissionFlags({ settings, home }: Config, flags: PermissionFlags): Settings {
+export function withPermissionFlags({ settings, home, files }: Config, flags: PermissionFlags): Settings {
+  // No program adds tools to the command line's sessions, so there every name in a guard can be checked.
+  for (const {
+    path,
+    settings: { permissions: own },
+  } of files)
+    readRules([...(own?.deny ?? []), ...(own?.ask ?? [])], { name: path, code: 'CONFIG_INVALID', tools: {} });
   const { sandbox, permissions } = settings;
   const { allowHost = [], addDir = [], allow = [], deny = [] } = flags;
   const added = { ...settings };
@@ -27,8 +33,8 @@ export function withPermissionFlags({ settings, home }: Config, flags: Permissio
   if (allow.length + deny.length > 0)
     added.permissions = {
       ...permissions,
-      allow: [...(permissions?.allow ?? []), ...allow],
-      deny: [...(permissions?.deny ?? []), ...deny],
+      allow: [...(permissions?.allow ?? []), ...readRules(allow, { name: '--allow', tools: { mayOpen: true } })],
+      deny: [...(permissions?.deny ?? []), ...readRules(deny, { name: '--deny', tools: {} })],
     };
   return added;
 }

@@ -18,14 +18,17 @@ import {
   withMethods,
   words,
 } from '../checks.ts';
-import { RULE } from '../config/schema.ts';
 import { A3sError } from '../errors.ts';
+import { readRules } from '../policy/rule-syntax.ts';
 import { POLICY_SCHEMA } from '../tools/projection.ts';
 import { DECISIONS, type PartOptions, PLANNING_MODES } from './options.ts';
 
 /** The checks of what an embedding program adds to a session. */
 
-export const rules = listOf(spelled('a rule such as "edit" or "bash(git status)"', RULE));
+export const rules = listOf((value, path) => {
+  text(value, path);
+  readRules([value as string], { name: path });
+});
 // Unicode classes are slow to build, so this pattern is not made at the start.
 export const checkName = is(
   '1 to 64 letters, digits, _, :, . or -',

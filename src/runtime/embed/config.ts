@@ -3,6 +3,7 @@ import { type Config, configOf, discoverConfig, isConfig, parseConfig } from '..
 import { printAcl } from '../config/print.ts';
 import type { Settings, TelemetrySettings } from '../config/schema.ts';
 import type { Environment } from '../home.ts';
+import { readRules } from '../policy/rule-syntax.ts';
 import type { PartOptions, PermissionPolicy } from './options.ts';
 
 /** The config that comes of what an embedding program gives. */
@@ -34,11 +35,23 @@ export function configWith(config: Config, options: PartOptions & { deny?: strin
   const { circuitBreakerThreshold: failures } = options;
   const { deny, ask, allow, defaultDecision } = policyOf(options);
   const joined = (...lists: (string[] | undefined)[]) => lists.flatMap((list) => list ?? []);
+  const tools = { others: options.tools?.map(({ name }) => name.toLowerCase()), isOpen: true };
+  const guards = (name: string, texts?: string[]) => readRules(texts, { name, tools });
+  guards('The config', joined(settings.permissions?.deny, settings.permissions?.ask));
+  for (const { name, disallowedTools } of options.workerAgents ?? []) guards(`The agent ${name}`, disallowedTools);
   const changes: Settings = {
     permissions: {
-      deny: joined(settings.permissions?.deny, options.deny, deny),
-      ask: joined(settings.permissions?.ask, ask),
-      allow: joined(settings.permissions?.allow, allow, defaultDecision === 'allow' ? ['*'] : []),
+      deny: joined(
+        settings.permissions?.deny,
+        guards('options.deny', options.deny),
+        guards('options.permissionPolicy.deny', deny),
+      ),
+      ask: joined(settings.permissions?.ask, guards('options.permissionPolicy.ask', ask)),
+      allow: joined(
+        settings.permissions?.allow,
+        readRules(allow, { name: 'options.permissionPolicy.allow' }),
+        defaultDecision === 'allow' ? ['*'] : [],
+      ),
     },
     skillDirs: joined(settings.skillDirs, options.skillDirs),
     agentDirs: joined(settings.agentDirs, options.agentDirs),

@@ -8,14 +8,11 @@ import { expandPath } from '../home.ts';
 import { withLock } from '../store/lock.ts';
 import { digestOf, writeAtomically } from '../workspace/bytes.ts';
 import { realLocation } from '../workspace/paths.ts';
+import type { GrantKind } from './rule-syntax.ts';
 import { TrustStore } from './trust.ts';
 
 export const GRANT_SCOPES = ['session', 'project'] as const;
 export type GrantScope = (typeof GRANT_SCOPES)[number];
-
-/** What a grant or an allow rule can open to commands and file tools alike, as in `host(example.com)`. */
-export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
-export type GrantKind = (typeof GRANT_KINDS)[number];
 
 export interface Grant {
   /** A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`. */

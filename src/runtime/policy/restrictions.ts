@@ -1,4 +1,5 @@
 import type { FilePolicy } from './file-policy.ts';
+import { parseRules } from './rule-syntax.ts';
 import { Rule } from './rules.ts';
 import type { Access, Verdict } from './verdict.ts';
 
@@ -15,7 +16,10 @@ export interface Restriction {
 const ALWAYS_ALLOWED = 'update_plan';
 
 const rulesFor = (tool: string, texts: string[] = []): Rule[] =>
-  texts.map((text) => new Rule(text)).filter((rule) => rule.concerns(tool));
+  texts
+    .flatMap(parseRules)
+    .map((text) => new Rule(text))
+    .filter((rule) => rule.concerns(tool));
 
 export function rulesOut({ only, deny }: Restriction, tool: string): boolean {
   const isListed = !only || tool === ALWAYS_ALLOWED || rulesFor(tool, only).length > 0;
@@ -36,7 +40,13 @@ export async function refusalBy(
 }
 
 async function breaks({ only, deny }: Restriction, tool: string, access: Access, files: FilePolicy): Promise<boolean> {
-  if (access.kind === 'web') return (await import('./web-policy.ts')).exceeds({ only, deny }, tool, access, files);
+  if (access.kind === 'web')
+    return (await import('./web-policy.ts')).exceeds(
+      { only: only?.flatMap(parseRules), deny: deny?.flatMap(parseRules) },
+      tool,
+      access,
+      files,
+    );
   if (access.kind === 'mcp') {
     const isDenied = ([use, paths]: [string, string[]]) =>
       rulesFor(use, deny).some((rule) => paths.some((path) => rule.coversAll || files.matches(rule, path)));

@@ -158,7 +158,7 @@ export const checkResumeOptions = fields(OPTIONS, ['sessionStore']);
 export const checkRunOptions = fields({
   extension: anyObject,
   verify: listOf(text),
-  restriction: fields({ source: text, only: listOf(text), deny: listOf(text) }, ['source']),
+  restriction: fields({ source: text, only: rules, deny: rules }, ['source']),
 } satisfies Record<keyof RunOptions, Check>);
 export const checkSteerOptions = fields(CONTROL);
 export const checkInterruptOptions = fields({ ...CONTROL, reason: text, force: flag });

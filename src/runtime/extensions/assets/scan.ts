@@ -10,6 +10,7 @@ import { gitRoot } from '../../workspace/git.ts';
 import { contains, displayPath } from '../../workspace/paths.ts';
 import { type Fields, FrontmatterError, readFields, splitFrontmatter, textOf } from './frontmatter.ts';
 import type { AssetKind, Place } from './places.ts';
+import { checkLimits } from './tool-rules.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_DESCRIPTION_LENGTH = 1024;
@@ -105,6 +106,7 @@ async function assetAt(path: string, place: Place, bench: Workbench): Promise<As
   const folder = basename(path).toLowerCase() === MARKERS[kind] ? dirname(path) : undefined;
   // Notes lie beside agents and skills too.
   if (!folder && kind !== 'command' && !fields.name && !fields.description) return undefined;
+  if (kind === 'agent' || !path.includes('/.claude/')) checkLimits(fields, kind === 'agent');
   const stem = (kind === 'command' ? slashed(relative(place.folder, path)) : basename(path)).replace(/\.\w+$/, '');
   const given = (kind !== 'command' && textOf(fields, 'name')) || (folder ? basename(folder) : stem);
   const name = cut(given.replaceAll('/', ':').replace(/[^\p{L}\p{M}\p{N}_:.-]+/gu, '-'), 64);

@@ -1,3 +1,6 @@
+import { parseRules, readRules } from '../../policy/rule-syntax.ts';
+import type { Fields } from './frontmatter.ts';
+
 /** What other agents call a3s's tools. */
 const TOOL_NAMES = new Map([
   ['multiedit', 'edit'],
@@ -20,9 +23,17 @@ export function rulesOf(value: unknown): string[] | undefined {
     typeof value === 'string' || Array.isArray(value)
       ? [value].flat()
       : Object.entries(value).flatMap(([tool, isOn]) => (isOn === 'true' ? tool : []));
-  return [...items.join(',').matchAll(/([\w*-]+)(\((?:[^()]|\([^()]*\))*\))?/g)].map(([, given = '', pattern = '']) => {
+  const list = items.join(',');
+  return (/[\w*]/.test(list) ? parseRules(list) : []).map((rule) => {
+    const [, given = '', pattern = ''] = /^([^(]*)(.*)$/s.exec(rule) ?? [];
     const tool = given.toLowerCase();
     const isServer = tool.startsWith('mcp__') && tool.split('__').length === 2 && !tool.endsWith('*');
     return (isServer ? `${tool}__*` : (TOOL_NAMES.get(tool) ?? tool)) + pattern;
   });
+}
+
+/** Throws for an agent's or a skill's limit that would not hold as it was meant. */
+export function checkLimits(fields: Fields, isAgent: boolean): void {
+  rulesOf(isAgent ? (fields.tools ?? fields.allowedTools) : fields.allowedTools);
+  if (isAgent) readRules(rulesOf(fields.disallowedTools), { name: 'disallowedTools', tools: { isOpen: true } });
 }

@@ -23,6 +23,7 @@ import {
 } from '../../extensions/hooks/events.ts';
 import type { McpStatus } from '../../mcp/server.ts';
 import type { McpServerSettings } from '../../mcp/settings.ts';
+import { readRules } from '../../policy/rule-syntax.ts';
 import { Toolkit } from './toolkit.ts';
 
 /** What the embedding program can add to a live session. One that has the name of another takes its place. */
@@ -82,6 +83,8 @@ export class Extensible extends Toolkit {
 
   registerWorkerAgent(agent: WorkerAgent): void {
     checkAgent(agent, 'agent');
+    const tools = { others: [...this.state.additions.tools.keys()].map((name) => name.toLowerCase()), isOpen: true };
+    readRules(agent.disallowedTools, { name: 'agent.disallowedTools', tools });
     this.#additions.agents.set(agent.name.toLowerCase(), agent);
   }
 

@@ -60,6 +60,9 @@ describe("a command's class", () => {
     ['find . -exec grep -q x {} ";" -exec rm {} ";"', false],
     ['source .venv/bin/activate && python --version && .venv/bin/python -V && pip list', true],
     ['source setup.sh', false],
+    [`sed -n '1,20p; /a new one/p' f`, true],
+    [`sed 's/a/b/gw out' f`, false],
+    ['uniq in out', false],
     ['set -e; export A=1', true],
     ['export BASH_ENV=x', false],
   ])('%s only looks: %s', (command, expected) => {

@@ -21,7 +21,7 @@ const WRITING_FLAGS: Record<string, RegExp> = {
   find: /^-(delete|ok|fprint|fls)/,
   git: /^(--output|--ext-diff|--open-files|-O|-c$)/,
   rg: /^--(pre|hostname-bin)/,
-  sed: /^(-\w*[if]|--in-place|--file)/,
+  sed: /^(-\w*[if]|--in-place|--file)|(^|[;{}!\d$\n]|[/|#,][gpiI\d]*)\s*[wWe](\s|[;}]|$)/,
   sort: /^(-\w*o|--output|--compress)/,
   tree: /^-o/,
 };
@@ -62,6 +62,7 @@ export function isReadOnly(part: ShellPart): boolean {
   // A string in an awk program may hold any sign.
   const bare = name === 'awk' ? args.map((arg) => arg.replace(/"(\\.|[^"\\])*"/g, '""')) : args;
   if (bare.some((arg) => WRITING_FLAGS[name]?.test(arg))) return false;
+  if (name === 'uniq') return args.filter((arg) => !/^(-|\d+$)/.test(arg)).length < 2;
   if (name === 'find') return foundCommands(part).every(isReadOnly);
   if (name !== 'git') return true;
   const [, verb = '', ...rest] = withoutGitOptions(part).words;

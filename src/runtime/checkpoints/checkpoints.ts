@@ -123,6 +123,19 @@ export class Checkpoints {
     return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId }, changes));
   }
 
+  /** Covers a folder above the workspace from now on. What is in it already is nobody's change. */
+  async cover(folder: string): Promise<void> {
+    const { tree } = this.#options;
+    if (tree.follows(folder)) return;
+    await this.#queue.run(async () => {
+      // Its files would be taken for the running command's work.
+      if (this.#running) return;
+      if (this.#baseline) await this.#sync(this.#closing.signal);
+      tree.addRoot(folder);
+      this.#isCurrent = false;
+    });
+  }
+
   /** Runs a command between two looks at the workspace. If there is no checkpoint, it does not run. */
   async around<T>(
     sandboxed: boolean,

@@ -5,7 +5,7 @@ import { Serial } from '../serial.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { decodeName, listExactly, onDisk } from '../workspace/names.ts';
-import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
+import { contains, identityOf, outermost, statOrNothing } from '../workspace/paths.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './ignore-rules.ts';
 
@@ -101,6 +101,17 @@ export class Tree {
     const parent = this.#folders.get(dirname(path));
     if (!parent || this.#options.index.isTrackedDespiteRules(path)) return false;
     return parent.allowance !== undefined || ignores(parent.rules, path, isFolder);
+  }
+
+  follows(folder: string): boolean {
+    return this.#options.roots.some((root) => contains(root, folder));
+  }
+
+  /** Follows a folder above the workspace too, from the next refresh. */
+  addRoot(folder: string): void {
+    for (const root of this.#options.roots) if (contains(folder, root)) this.#forget(root);
+    this.#options.roots = outermost([...this.#options.roots, folder]);
+    this.#dirty.add(folder);
   }
 
   refresh(): Promise<void> {

@@ -38,7 +38,8 @@ export function placeCaches(
 ): PlacedCaches {
   const { home, cacheFolder, writable } = boundary;
   const general = userCache(env, home);
-  const placed: PlacedCaches = { caches: [], variables: { XDG_CACHE_HOME: general } };
+  // A hard link cannot cross from a cache's mount to the workspace's.
+  const placed: PlacedCaches = { caches: [], variables: { XDG_CACHE_HOME: general, UV_LINK_MODE: 'copy' } };
   const parents: { spelled: string; cache: PlacedCache }[] = [];
   const ownFolder = ({ path }: Cache) =>
     path === general ? cacheFolder : join(`${cacheFolder}.tools`, `${basename(path)}-${digestOf(path).slice(0, 6)}`);

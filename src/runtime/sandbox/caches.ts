@@ -28,8 +28,6 @@ export interface Seed {
 const SEEDING = `each() { for p in "\${@:2}"; do [ -e "$p" ] && mkdir -p "$to/$(dirname "$p")" && "$1" "$p" "$to/$(dirname "$p")/"; done; }
 copy1() { cp -RPn "$1" "$2"; }; copy() { each copy1 "$@"; }
 files1() { cp -Rsn "$PWD/$1" "$2"; }; link_files() { each files1 "$@"; }
-children1() { mkdir -p "$2/\${1##*/}"; find "$PWD/$1" -mindepth 1 -maxdepth 1 -exec sh -c 'ln -s "$@" "$0"' "$2/\${1##*/}/" {} +; }
-link_children() { each children1 "$@"; }
 copy_named() { find . -type f \\( "$@" \\) | tar -cf - -T - | tar -xkf - -C "$to"; }`;
 
 /** Runs in the sandbox, as the folder that it fills is one that commands can change. */
@@ -55,7 +53,7 @@ const SEEDS = {
   wrapper: seed(/\b(gradlew|mvnw)\b/, 'copy_named -name "*.lck"; link_files dists'),
   npm: seed(/\bnpx\b|\bnpm +(ci|i|install|add|exec|update)\b/, 'copy index-v5; link_files content-v2'),
   pnpm: seed(/\bpnpm\b/, 'copy */index */index.db; link_files */files'),
-  uv: seed(/\buvx?\b/, 'link_children archive-v*; copy wheels-v* simple-v* sdists-v* flat-index-v* git-v*'),
+  uv: seed(/\buvx?\b/, 'link_files archive-v*; copy wheels-v* simple-v* sdists-v* flat-index-v* git-v*'),
 };
 
 /** Folders in `~/.cache` that hold packages, programs or compiled code, and nothing personal. */

@@ -67,7 +67,7 @@ export async function readStartupFiles(options: StartupOptions): Promise<UserShe
   const given = { ...env, PATH: trustedPath(env, writable), HISTFILE: '/dev/null', BASH_ENV: undefined, PWD: home };
   const records = (await collect([...wrapper, ...command], home, given)).split('\0');
   if (records.at(-2) !== 'end')
-    return { ...plain, problem: `${kind}'s start-up files did not finish, or took over ${TIME_LIMIT_MS / 1000} s` };
+    return { ...plain, problem: `start-up files of ${kind} did not finish, or took over ${TIME_LIMIT_MS / 1000} s` };
 
   const found: Environment = {};
   const functions = new Map<string, string>();

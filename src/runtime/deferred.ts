@@ -20,9 +20,3 @@ export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise
     work.then(resolve, reject).finally(() => signal.removeEventListener('abort', stop));
   });
 }
-
-/** Keeps the process from exiting until `work` settles, for work that waits only on unref'd handles. */
-export function keepingAlive<T>(work: Promise<T>): Promise<T> {
-  const timer = setInterval(() => {}, 2 ** 30);
-  return work.finally(() => clearInterval(timer));
-}

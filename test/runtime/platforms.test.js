@@ -7,7 +7,7 @@ import { folded, fromBashPath, isForeignShare, slashed, spellings, variablesOf }
 import { Boundary } from '../../src/runtime/policy/boundary.ts';
 import { Rule } from '../../src/runtime/policy/rules.ts';
 import { Secrets } from '../../src/runtime/policy/secrets.ts';
-import { explainFailure } from '../../src/runtime/sandbox/explain.ts';
+import { findCause } from '../../src/runtime/sandbox/explain.ts';
 import { Surveyor } from '../../src/runtime/sandbox/layout.ts';
 import { bashPlaces } from '../../src/runtime/shell/bash.ts';
 import { ownGroup, taskkillCommand } from '../../src/runtime/shell/end-tree.ts';
@@ -124,7 +124,8 @@ test('each system has its browser, clipboard, editor and Office', () => {
 });
 
 test('Seatbelt’s refusals are explained in its own terms', () => {
-  const explain = (output) => explainFailure(output, true, [], [], 'darwin')?.forUser;
+  const layout = { root: '/w', writable: ['/w'], readOnly: [], pinned: [], locked: [] };
+  const explain = (output) => findCause({ command: 'make', output, failed: true, layout, platform: 'darwin' })?.cause;
   expect(explain('touch: /tmp/a: Operation not permitted')).toContain('$TMPDIR');
   expect(explain('Connection refused')).toBeUndefined();
 });

@@ -4,7 +4,6 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { allowsHost } from '../../src/runtime/sandbox/proxy.ts';
 import { seatbeltArguments } from '../../src/runtime/sandbox/seatbelt.ts';
 import { listen } from '../support/listen.js';
 import { call } from '../support/model.js';
@@ -44,7 +43,7 @@ describeWith('bubblewrap', 'the sandbox', () => {
     expect(world.exists('../outside')).toBe(false);
     expect(results.slice(0, 2)).toEqual(['[No output.]', '[No output.]']);
     for (const result of results.slice(3)) expect(result).toMatch(/Read-only file system|busy/);
-    expect(results[3]).toContain('unsandboxed set');
+    expect(results[3]).toMatch(/keeps .* read-only.*outside the sandbox\.\]$/);
   });
 
   test('hides credentials, even from a workspace that holds them', async () => {
@@ -212,7 +211,7 @@ describeWith('bubblewrap', 'ordinary work in the sandbox', () => {
     expect(world.exists('node_modules/left/package.json')).toBe(true);
     expect(world.results().slice(1)).toEqual([
       '[No output.]',
-      expect.stringMatching(/Exit code 9.*refused 127.0.0.1.*allow_hosts/s),
+      expect.stringMatching(/Exit code 9.*refused localhost.*--allow-host localhost:/s),
     ]);
   });
 
@@ -262,8 +261,8 @@ describeWith('bubblewrap', 'ordinary work in the sandbox', () => {
 
   test('a failure that the sandbox caused is explained to the model and the user', async () => {
     const { world, results } = await runCalls([bash(`node -e "net.connect(80, '192.0.2.1')"`)]);
-    expect(results[0]).toMatch(/no network.*allow_hosts.*unsandboxed/);
-    expect(world.payloads('tool_end')[0].metadata.hint).toMatch(/no network\. You can .*allow_hosts\.$/);
+    expect(results[0]).toMatch(/no network.*--allow-host 192.0.2.1:80\.\]$/);
+    expect(world.payloads('tool_end')[0].metadata.hint).toMatch(/no network.*You can allow it with --allow-host/);
   });
 });
 
@@ -476,18 +475,6 @@ describeWith('bubblewrap', "the host's sockets", () => {
     await world.send();
     expect(world.results()).toEqual(['[Exit code 9.]']);
   });
-});
-
-test.each([
-  ['registry.example', 'https://registry.example/x', true],
-  ['registry.example', 'https://registry.example.evil.example', false],
-  ['registry.example', 'http://registry.example@evil.example', false],
-  ['*.Example.com', 'https://a.b.example.com.', true],
-  ['*.example.com', 'https://notexample.com', false],
-  ['example.com:443', 'https://example.com', true],
-  ['example.com:443', 'https://example.com:22', false],
-])('allow_hosts %s and %s', (pattern, address, expected) => {
-  expect(allowsHost([pattern], new URL(address))).toBe(expected);
 });
 
 test('the Seatbelt profile follows the same layout, and no path is part of its text', () => {

@@ -1,4 +1,5 @@
 import { expandPath } from '../home.ts';
+import { isOffline } from '../network/offline.ts';
 import { isForeignShare } from '../platform.ts';
 import { displayPath, realLocation } from '../workspace/paths.ts';
 import { isScratch, missingGrants } from './command-grants.ts';
@@ -11,11 +12,35 @@ import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from '.
 
 const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
 
-/** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
+/** What a sandboxed command is known to need of the network joins its own question, if it has one. */
 export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
+  const reading = readShell(access.command);
+  const verdict = await judgeParts(tool, access, reading, context);
+  if (access.kind !== 'shell' || verdict.confinement !== 'write' || verdict.decision === 'deny') return verdict;
+  if (!context.network.canAsk() || isOffline(access.command)) return verdict;
+  const { networkNeedsOf } = await import('../network/needs.ts');
+  const needs = await networkNeedsOf(reading.parts, access.workdir ?? context.root, context);
+  if (!needs) return verdict;
+  const own = verdict.decision === 'allow' ? [] : verdict.grants;
+  return {
+    ...verdict,
+    decision: 'ask',
+    crossesBoundary: true,
+    reason: [verdict.reason ?? [], needs.reason].flat().join(' '),
+    grants: own && [...own, ...needs.grants],
+    opens: [...(verdict.opens ?? []), ...needs.grants],
+  };
+}
+
+/** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
+async function judgeParts(
+  tool: string,
+  access: CommandAccess,
+  reading: ShellReading,
+  context: PolicyContext,
+): Promise<Verdict> {
   const { state, files, grants } = context;
   const { mode, sandboxOff } = state;
-  const reading = readShell(access.command);
   const matching = (rules: Rule[]) => {
     const lines = [access.command, ...[...reading.parts, ...reading.suspects].map(({ words }) => words.join(' '))];
     return rules.find((rule) => lines.some((line) => rule.matchesCommand(line)));

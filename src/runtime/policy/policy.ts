@@ -1,5 +1,6 @@
 import type { Config } from '../config/load.ts';
 import type { A3sError } from '../errors.ts';
+import type { NetworkAccess } from '../network/access.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import type { FilePolicy } from './file-policy.ts';
 import type { Grants } from './grants.ts';
@@ -13,6 +14,7 @@ export interface PolicyContext {
   config: Config;
   files: FilePolicy;
   grants: Grants;
+  network: NetworkAccess;
   index: GitIndex;
   sandboxProblem(confinement: Confinement): Promise<A3sError | undefined>;
 }

@@ -1,33 +1,29 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { deferred, keepingAlive } from '../deferred.ts';
-import { ifExists } from '../errors.ts';
+import { deferred } from '../deferred.ts';
+import { countSockets, listenersOf, publishedPorts } from '../network/ports.ts';
+import { splice } from '../network/splice.ts';
 import type { Job } from '../shell/job.ts';
 import { quote } from '../shell/programs.ts';
-import { splice } from './proxy.ts';
 import { relay } from './relay.ts';
 
 const POLL_MS = 400;
 const MAX_PORTS = 32;
 const TICKET_LENGTH = 8;
 const CONTROL_TICKET = '0'.repeat(TICKET_LENGTH);
-/** In /proc/net/tcp: the local address and port of a socket that listens. */
-const LISTENER = /^ *\d+: (\w+):(\w{4}) \w+:0000 0A /gm;
-const IPV6_LOOPBACK = '00000000000000000000000001000000';
 
 export interface BridgeOptions {
   /** A process inside the sandbox. */
   pid: number;
   channels: string;
-  /** The proxy, and the port at which commands expect it. */
-  proxy?: { server: Server; port: number };
+  /** The listeners in the sandbox that are a3s's own. */
+  ownListeners(): { port: number }[];
   launch(command: string): Promise<Job>;
   onPort(inside: number, outside: number): void;
 }
 
-/** Joins a sandbox's own loopback to the host's: the proxy inwards, and the servers that commands start outwards. */
+/** Publishes the servers that commands start in a sandbox on the host's loopback. */
 export class Bridge {
   readonly #options: BridgeOptions;
   readonly #published = new Map<number, Server>();
@@ -44,21 +40,25 @@ export class Bridge {
     this.#options = options;
     this.#door = this.#server((socket) => this.#admit(socket));
     this.#timer = setInterval(() => this.#poll(), POLL_MS).unref();
-    options.proxy?.server
-      .on('connection', (socket) => this.#track(socket))
-      .on('error', () => {})
-      .listen(join(options.channels, 'proxy'))
-      .unref();
+  }
+
+  /** The ports on which the sandbox's own servers listen, with the address to dial. */
+  get servers(): Map<number, string> {
+    const { pid, ownListeners } = this.#options;
+    const own = ownListeners();
+    const listening = countSockets(pid) > own.length ? listenersOf(pid) : new Map<number, string>();
+    for (const { port } of own) listening.delete(port);
+    return listening;
   }
 
   /** Starts the relay, unless it runs. A command may kill it, as it may any process in the sandbox. */
-  connect(): Promise<Socket> {
+  #connect(): Promise<Socket> {
     this.#control ??= (async () => {
-      const { channels, proxy, launch } = this.#options;
+      const { channels, launch } = this.#options;
       if (!this.#door.listening) await once(this.#door.listen(join(channels, 'ports')), 'listening');
       const arrival = deferred<Socket>();
       this.#controlArrived = arrival.resolve;
-      const program = `(${relay})(require('net'), ${JSON.stringify(channels)}, ${proxy?.port ?? 0})`;
+      const program = `(${relay})(require('net'), ${JSON.stringify(channels)})`;
       const job = await launch(
         `NODE_OPTIONS= exec -a a3s-relay ${[process.execPath, '-e', program].map(quote).join(' ')}`,
       );
@@ -66,21 +66,20 @@ export class Bridge {
         this.#control = undefined;
         arrival.reject(new Error("The sandbox's network relay could not start."));
       });
-      return keepingAlive(arrival.promise);
+      return arrival.promise;
     })();
     return this.#control;
   }
 
   close(): void {
     clearInterval(this.#timer);
-    for (const server of [this.#door, this.#options.proxy?.server, ...this.#published.values()]) server?.close();
+    for (const server of [this.#door, ...this.#published.values()]) server?.close();
     for (const socket of this.#sockets) socket.destroy();
   }
 
   /** A port is published once it has been seen twice, so that a test's brief server is not. */
   #poll(): void {
-    const listening = listenersOf(this.#options.pid);
-    listening.delete(this.#options.proxy?.port ?? 0);
+    const listening = this.servers;
     for (const [port, server] of this.#published)
       if (!listening.has(port) && this.#published.delete(port)) server.close();
     for (const [port, host] of listening) {
@@ -94,14 +93,19 @@ export class Bridge {
     const server = this.#server(async (visitor) => {
       const ticket = String(++this.#tickets).padStart(TICKET_LENGTH, '0');
       this.#waiting.set(ticket, visitor);
-      await this.connect().then(
+      await this.#connect().then(
         (control) => control.write(`${ticket} ${host} ${port}\n`),
         () => visitor.destroy(),
       );
     });
     this.#published.set(port, server);
     server.once('error', () => server.listen(0, '127.0.0.1'));
-    server.on('listening', () => this.#options.onPort(port, (server.address() as AddressInfo).port));
+    server.on('listening', () => {
+      const outside = (server.address() as AddressInfo).port;
+      publishedPorts.add(outside);
+      server.on('close', () => publishedPorts.delete(outside));
+      this.#options.onPort(port, outside);
+    });
     server.listen(port, '127.0.0.1');
   }
 
@@ -128,23 +132,3 @@ export class Bridge {
       .unref();
   }
 }
-
-/** The address to dial for each port that listens in a process's network. */
-function listenersOf(pid: number): Map<number, string> {
-  try {
-    const read = (names: string[]) => names.map((name) => readTable(`/proc/${pid}/net/${name}`)).join('\n');
-    // The full tables are slow to read, and the counts are not.
-    if (!/^TCP6?: inuse [1-9]/m.test(read(['sockstat', 'sockstat6']))) return new Map();
-    return new Map(
-      [...read(['tcp6', 'tcp']).matchAll(LISTENER)].map(([, address, port = '']) => [
-        Number.parseInt(port, 16),
-        address === IPV6_LOOPBACK ? '::1' : '127.0.0.1',
-      ]),
-    );
-  } catch {
-    // The sandbox has ended.
-    return new Map();
-  }
-}
-
-const readTable = (path: string): string => ifExists(() => readFileSync(path, 'latin1')) ?? '';

@@ -9,6 +9,7 @@ import type { PlacedCache } from './cache-mounts.ts';
 import type { Layout } from './layout.ts';
 import { type Mount, mountAt } from './mounts.ts';
 import { TMP, topInTmp } from './private-tmp.ts';
+import { resolverArguments } from './resolver.ts';
 
 export interface SandboxOptions {
   canWrite: boolean;
@@ -102,6 +103,7 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
     network ? ['--share-net'] : [],
     ['--ro-bind', '/', '/'],
     [...steps, ...covers].flatMap(({ args }) => args),
+    canWrite && !network ? resolverArguments(channels) : [],
     steps.flatMap(({ path, args }) => (args[0] === '--tmpfs' ? ['--remount-ro', path] : [])),
     ['--setenv', 'TMPDIR', '/tmp', '--chdir', root, '--'],
   ].flat();

@@ -1,40 +1,41 @@
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import type { Config } from '../config/load.ts';
+import type { NetworkAccess } from '../network/access.ts';
+import { NetworkNamespace } from '../network/namespace.ts';
+import type { NetworkUse, SandboxNetwork } from '../network/network.ts';
+import { isOffline } from '../network/offline.ts';
+import { NO_UPDATE_CHECKS } from '../network/variables.ts';
 import { type Launch, Launcher, type LauncherOptions } from '../shell/launcher.ts';
 import { findProgram } from '../shell/programs.ts';
-import type { Bridge } from './bridge.ts';
+import { Bridge } from './bridge.ts';
 import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
 import type { Layout } from './layout.ts';
+import { RESOLV_CONF } from './resolver.ts';
 import { seatbeltArguments } from './seatbelt.ts';
 import { noSandbox } from './unavailable.ts';
 
-/** Any port would do: the sandbox has a loopback of its own. */
-const PROXY_PORT = 23_128;
-const LOCAL_NAMES = ['localhost', '127.0.0.1', '::1'];
-
-export interface SandboxEvents {
-  onRefused(host: string): void;
+export interface SandboxHost {
+  /** Without it no host can be reached. */
+  network?: NetworkAccess;
   onPort(inside: number, outside: number): void;
 }
 
 export interface Room {
   launcher: Launch;
   /** Settles once a command can count on the network being as configured. */
-  prepare(): Promise<unknown>;
+  prepare?(command: string, isAwaited: boolean): Promise<NetworkUse | undefined>;
   close(): Promise<void>;
 }
 
-/** Starts a launcher inside the system's sandbox, with the proxy and the port bridge that go with it. */
+/** Starts a launcher inside the system's sandbox, with the way out and the port bridge that go with it. */
 export async function openSandbox(
   layout: Layout,
   options: SandboxOptions,
   base: LauncherOptions,
-  { env, settings }: Config,
-  events: SandboxEvents,
+  config: Config,
+  { network: access, onPort }: SandboxHost,
 ): Promise<Room> {
+  const { env } = config;
   const { outputFolder, writable } = layout;
   const onLinux = process.platform === 'linux';
   const program = findProgram(onLinux ? 'bwrap' : '/usr/bin/sandbox-exec', env, writable);
@@ -47,60 +48,60 @@ export async function openSandbox(
       : noSandbox('sandbox-exec is missing.');
   mkdirSync(outputFolder, { recursive: true, mode: 0o700 });
 
-  const isWalled = options.canWrite && !options.network;
-  const hosts = (isWalled && settings.sandbox?.allowHosts) || [];
-  const proxy =
-    hosts.length > 0 ? (await import('./proxy.ts')).createHostProxy(hosts, env, events.onRefused) : undefined;
-  const port = proxy && !onLinux ? await listenLocally(proxy) : PROXY_PORT;
   const launcher = new Launcher({
     ...base,
     command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(layout, options), ...base.command],
-    env: {
-      ...base.env,
-      ...(!options.network && proxyVariables(hosts, port)),
-    },
+    env: { ...NO_UPDATE_CHECKS, ...base.env },
   });
+  const isWalled = options.canWrite && !options.network;
+  const namespace = onLinux && isWalled ? await openNamespace(launcher) : undefined;
   await launcher.ready.catch(({ message }: Error) => {
+    namespace?.close();
     throw noSandbox(`The sandbox cannot start: ${message}`, onLinux ? bubblewrapRemedy(message) : '');
   });
 
-  let bridge: Bridge | undefined;
-  if (onLinux && isWalled) {
-    const launch = (command: string) => launcher.launch(command, () => {}, { service: true });
-    const { Bridge } = await import('./bridge.ts');
-    bridge = new Bridge({
-      pid: await launcher.innerPid,
+  let network: SandboxNetwork | undefined;
+  const bridge =
+    namespace &&
+    new Bridge({
+      pid: namespace.pid,
       channels: options.channels,
-      proxy: proxy && { server: proxy, port },
-      launch,
-      onPort: events.onPort,
+      ownListeners: () => network?.gateway?.listeners ?? [],
+      launch: (command) => launcher.launch(command, () => {}, { service: true }),
+      onPort,
     });
-  }
+  if (access) access.env = base.env;
+  if (access && bridge) access.sandboxPorts = () => [...bridge.servers.keys()];
   return {
     launcher,
-    prepare: async () => proxy && bridge?.connect(),
+    async prepare(command, isAwaited) {
+      if (!access || !isWalled || (onLinux && !namespace) || isOffline(command)) return undefined;
+      const { SandboxNetwork } = await import('../network/network.ts');
+      const find = (name: string) => findProgram(name, { PATH: `${env.PATH}:/usr/bin:/usr/sbin:/sbin` }, writable);
+      network ??= new SandboxNetwork({
+        root: layout.root,
+        config,
+        access,
+        linux: namespace && { namespace, nsenter: find('nsenter'), ip: find('ip') },
+      });
+      return network.begin(command, isAwaited);
+    },
     close() {
       bridge?.close();
-      proxy?.close();
+      network?.close();
+      namespace?.close();
       return launcher.close();
     },
   };
 }
 
-async function listenLocally(proxy: Server): Promise<number> {
-  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
-  return (proxy.address() as AddressInfo).port;
-}
-
-/** The user's own proxy cannot be reached from inside, so its variables are replaced even where there is none of ours. */
-function proxyVariables(hosts: string[], port: number): Record<string, string> {
-  const address = hosts.length > 0 ? `http://127.0.0.1:${port}` : '';
-  const direct = LOCAL_NAMES.filter((name) => !hosts.some((host) => host.replace(/:\d+$/, '') === name)).join();
-  const values = { http_proxy: address, https_proxy: address, all_proxy: '', no_proxy: direct };
-  return Object.fromEntries(
-    Object.entries(values).flatMap(([name, value]) => [
-      [name, value],
-      [name.toUpperCase(), value],
-    ]),
-  );
+async function openNamespace(launcher: Launcher): Promise<NetworkNamespace | undefined> {
+  try {
+    return new NetworkNamespace(await launcher.innerPid);
+  } catch {
+    // bubblewrap has failed, and says why; or it is setuid, and its sandbox stays without a network.
+    return undefined;
+  } finally {
+    launcher.sendData(RESOLV_CONF);
+  }
 }

@@ -6,6 +6,7 @@ import { Tree } from '../checkpoints/tree.ts';
 import { policyOf } from '../embed/config.ts';
 import { LanguageServers } from '../lsp/servers.ts';
 import { bytesFor } from '../model/content.ts';
+import { NetworkAccess } from '../network/access.ts';
 import { Boundary } from '../policy/boundary.ts';
 import { FilePolicy } from '../policy/file-policy.ts';
 import { judge, type PolicyContext } from '../policy/policy.ts';
@@ -29,7 +30,7 @@ const RESULT_SHARE = 0.2;
 /** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
 export function createWorkbench(state: SessionState, window: () => number): Workbench {
   const { root, config, secrets, log, interactions, grants, emit } = state;
-  const boundary = new Boundary(root, log.sessionId, config, secrets.files);
+  const boundary = new Boundary(root, log.sessionId, config, secrets.files, state);
   const { repository } = boundary;
   const index = new GitIndex(
     root,
@@ -51,7 +52,9 @@ export function createWorkbench(state: SessionState, window: () => number): Work
   });
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
+  const network = new NetworkAccess(state, (path, entry) => files.masks(path) && !files.secrets.isGranted(path, entry));
   const shell = new Shell({
+    network,
     config,
     boundary,
     secrets,
@@ -84,6 +87,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     files,
     grants,
     index,
+    network,
     sandboxProblem: (confinement) => shell.sandboxProblem(confinement),
   };
 
@@ -97,6 +101,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     tree,
     index,
     shell,
+    network,
     checkpoints,
     restorer: new Restorer(checkpoints, root, repository, index),
     languages: new LanguageServers({ state, config, boundary, shell, tree }),

@@ -42,7 +42,7 @@ echo exited "$1" "$a3s_status" $EPOCHREALTIME $a3s_usage`;
  */
 export const launcherScript = (platform = PLATFORM): string => `
 a3s_prelude=$1
-exec 2>/dev/null 3>&-
+exec 2>/dev/null 3>&- 4>&-
 trap : PIPE
 run() { ${platform === 'linux' ? RUN : `exec "$BASH" --norc -c ${quote(RUN)} run "$@" "$a3s_prelude"`}; }
 prepare() { exec 4>&-; exec 4> >(run "$1"); }
@@ -112,10 +112,10 @@ export class Launcher {
         cwd,
         env,
         detached: true,
-        stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+        stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
       },
     );
-    (this.#process.stdio[3] as Socket).unref();
+    for (const extra of this.#process.stdio.slice(3) as Socket[]) extra.unref().on('error', () => {});
 
     let [complaint, partial] = ['', ''];
     this.#process.stderr.on('data', (text) => (complaint += text));
@@ -141,7 +141,6 @@ export class Launcher {
       ready.reject(new Error(complaint.trim() || 'it ended at once'));
       for (const job of this.#jobs.values()) job.exited(137);
     });
-    this.#process.stdio[3]?.on('error', () => {});
     this.ready.then(
       () => this.#holdEventLoop(),
       () => {},
@@ -157,6 +156,11 @@ export class Launcher {
     return json((this.#process.stdio[3] as Socket).ref() as Readable).then(
       (info) => (info as Record<string, number>)['child-pid'] ?? 0,
     );
+  }
+
+  /** What bubblewrap reads from descriptor 4. */
+  sendData(text: string): void {
+    (this.#process.stdio[4] as Socket).end(text);
   }
 
   get idle(): boolean {

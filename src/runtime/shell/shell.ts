@@ -1,15 +1,16 @@
 import { mkdtempSync, rmdirSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { A3sError, ifExists } from '../errors.ts';
+import type { NetworkUse } from '../network/network.ts';
 import { PLATFORM, type Platform } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { Confinement } from '../policy/modes.ts';
 import type { Secrets } from '../policy/secrets.ts';
 import { CacheLayers, removeWorkFolders } from '../sandbox/cache-layers.ts';
-import { explainFailure, type Hint } from '../sandbox/explain.ts';
+import { findCause, type Hint, hintFor } from '../sandbox/explain.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
-import { openSandbox, type Room, type SandboxEvents } from '../sandbox/sandbox.ts';
+import { openSandbox, type Room, type SandboxHost } from '../sandbox/sandbox.ts';
 import { noSandbox } from '../sandbox/unavailable.ts';
 import { installGitWrapper, writeStandIns } from '../secrets/stand-ins.ts';
 import { Serial } from '../serial.ts';
@@ -43,12 +44,11 @@ const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
 /** Git's housekeeping would try to replace the packs, which the sandbox guards. */
 const NO_HOUSEKEEPING = { GIT_CONFIG_PARAMETERS: "'gc.auto=0' 'maintenance.auto=false'" };
 
-export interface ShellOptions {
+export interface ShellOptions extends SandboxHost {
   config: Config;
   boundary: Boundary;
   secrets: Secrets;
   surveyor: Surveyor;
-  onPort: SandboxEvents['onPort'];
   /** Whose way of starting commands to use. */
   platform?: Platform;
 }
@@ -61,7 +61,7 @@ export class Shell {
   readonly #platform: Platform;
   readonly #current = new Map<Confinement, { room: Room; layout?: Layout; guards: string[]; covers: string }>();
   readonly #all = new Set<Room>();
-  readonly #refusedHosts = new Set<string>();
+  readonly #sandboxed = new WeakMap<Job, { command: string; layout: Layout; network?: NetworkUse }>();
   readonly #opening = new Serial();
   readonly #caches = new CacheLayers();
   /** What the latest command that could write had no way to change. */
@@ -99,11 +99,17 @@ export class Shell {
       throw new A3sError('TOOL_FAILED', 'The command is longer than 120 KiB.', 'Write it to a file and run that.');
     }
     const room = await this.#room(confinement);
-    await room.prepare();
+    const layout = this.#current.get(confinement)?.layout;
     if (confinement !== 'none') await this.#caches.seed(command, this.#options.boundary, room.launcher);
-    this.#refusedHosts.clear();
+    const source = options.source ?? command;
+    const network = options.service ? undefined : await room.prepare?.(source, !options.withInput);
     const leavesProcesses = LEAVES_PROCESSES.test(command);
-    const job = await room.launcher.launch(command, onOutput, { ...options, leavesProcesses });
+    const job = await room.launcher.launch((network?.preamble ?? '') + command, onOutput, {
+      ...options,
+      leavesProcesses,
+    });
+    if (layout) this.#sandboxed.set(job, { command: source, layout, network });
+    if (network) job.finished.then(network.end);
     if (confinement === 'read' || options.service) return job;
     this.lastSandboxedCommand = confinement === 'write' ? command : '';
     this.#mayHaveStragglers ||= leavesProcesses;
@@ -125,17 +131,14 @@ export class Shell {
     return this.#writers.size > 0 || this.#mayHaveStragglers;
   }
 
-  explain(output: string, failed: boolean, confinement: Confinement): Hint | undefined {
-    const layout = this.#current.get(confinement)?.layout;
-    return (
-      layout &&
-      explainFailure(
-        output.slice(-8000),
-        failed,
-        [...this.#refusedHosts],
-        layout.locked.map((path) => basename(path)),
-      )
-    );
+  /** Says how the sandbox got in a job's way, if it did. */
+  async explain(job: Job, output: string, failed: boolean): Promise<Hint | undefined> {
+    const { command, layout, network } = this.#sandboxed.get(job) ?? {};
+    // What a command prints that only shows files, such as a log, is no complaint of its own.
+    if (!command || !layout || (job.confinement === 'read' && !failed)) return undefined;
+    const evidence = { command, output, failed, layout, platform: this.#platform };
+    const causes = [findCause(evidence) ?? [], (await network?.explain(evidence)) ?? []].flat();
+    return hintFor(causes, this.#options.network?.canAsk() ?? false);
   }
 
   /** Whether sandboxed commands are kept from changing a path. */
@@ -196,7 +199,7 @@ export class Shell {
   }
 
   async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {
-    const { config, boundary, secrets, onPort } = this.#options;
+    const { config, boundary, secrets } = this.#options;
     const { session, folder: temporary } = boundary.tmp;
     const folder = mkdtempSync(join(session, 'c'));
     const { shell, variables } = await boundary.loadToolchain();
@@ -240,12 +243,13 @@ export class Shell {
       temporary,
       channels: pipes.folder,
     };
-    const events = { onPort, onRefused: (host: string) => void this.#refusedHosts.add(host) };
-    return this.#caches.open(layout, (overlays) => openSandbox(layout, { ...options, overlays }, base, config, events));
+    return this.#caches.open(layout, (overlays) =>
+      openSandbox(layout, { ...options, overlays }, base, config, this.#options),
+    );
   }
 }
 
-const bare = (launcher: Launch): Room => ({ launcher, prepare: async () => {}, close: () => launcher.close() });
+const bare = (launcher: Launch): Room => ({ launcher, close: () => launcher.close() });
 
 /** A mount holds only for the very file that it was put on. */
 function mountsOf(paths: string[]): string[] {

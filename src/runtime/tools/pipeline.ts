@@ -194,6 +194,7 @@ async function refusalOf(
     return now.decision === 'allow' && now.confinement === verdict.confinement;
   };
   const refusal = await state.interactions.confirm(request, signal, isCovered);
+  if (refusal) bench.network.decline(verdict.opens);
   for (const hook of context.hooks) await hook.afterAsking?.(call, refusal, signal);
   return refusal;
 }

@@ -9,6 +9,7 @@ import type { LanguageServers } from '../lsp/servers.ts';
 import { textPart } from '../model/content.ts';
 import type { Model } from '../model/resolve.ts';
 import type { ToolCall, ToolDetails, ToolErrorKind, ToolResult } from '../model/types.ts';
+import type { NetworkAccess } from '../network/access.ts';
 import { isForeignShare } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { FilePolicy } from '../policy/file-policy.ts';
@@ -45,6 +46,7 @@ export interface Workbench {
   /** Set for the embedding program's own calls, which get a secret file as it is. */
   showsSecrets?: boolean;
   shell: Shell;
+  network: NetworkAccess;
   processes: Map<string, BackgroundProcess>;
   /** The digest of each file as the model last saw it. */
   seen(): ReadonlyMap<string, string>;

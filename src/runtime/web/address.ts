@@ -1,20 +1,10 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
-import { BlockList, isIP } from 'node:net';
+import { isIP } from 'node:net';
 import { A3sError } from '../errors.ts';
-import { allowsHost } from '../sandbox/proxy.ts';
+import { endpointOfUrl, LOCALHOST, matchesHost, ranges } from '../network/hosts.ts';
 
 export type Resolver = (host: string) => Promise<LookupAddress[]>;
-
-const familyOf = (address: string) => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
-
-function ranges(subnets: string[]): (address: string) => boolean {
-  const list = new BlockList();
-  for (const [start = '', bits] of subnets.map((subnet) => subnet.split('/'))) {
-    if (isIP(start) && bits) list.addSubnet(start, Number(bits), familyOf(start));
-  }
-  return (address) => list.check(address, familyOf(address));
-}
 
 const SPECIAL_IPV4 = [
   '0.0.0.0/8',
@@ -58,7 +48,11 @@ export async function checkedAddresses(
   allowed: string[] = [],
   resolve: Resolver = (host) => lookup(host, { all: true }),
 ): Promise<LookupAddress[] | undefined> {
-  if (allowsHost(allowed, url)) return undefined;
+  const endpoint = endpointOfUrl(url.href);
+  // Here each spelling of the loopback has to be allowed by itself.
+  const isSpelled = (pattern: string) => endpoint?.host !== LOCALHOST || pattern.toLowerCase().startsWith(url.hostname);
+  const names = allowed.filter((pattern) => !pattern.includes('/') && isSpelled(pattern));
+  if (endpoint && names.some((pattern) => matchesHost(pattern, endpoint))) return undefined;
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const addresses = isIP(host) ? [{ address: host, family: isIP(host) }] : await resolve(host);
   const isAllowed = ranges(allowed);

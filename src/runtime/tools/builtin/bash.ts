@@ -68,20 +68,18 @@ export async function runCommand(
     stopping ??= job.stop();
   };
   const interrupt = () => stop('interrupted');
-  const timer = setTimeout(stop, timeout, 'timeout');
+  const cancelTimeout = bench.network.setTimeout(() => stop('timeout'), timeout);
   signal.addEventListener('abort', interrupt);
   if (signal.aborted) interrupt();
   const exitCode = await job.finished;
-  clearTimeout(timer);
+  cancelTimeout();
   signal.removeEventListener('abort', interrupt);
   await stopping;
 
   const { text, ...saved } = output.take();
   const endings = { timeout: `Timed out after ${timeout} ms`, interrupted: 'Interrupted by the user' };
   const summary = ending ? endings[ending] : exitCode === 0 ? undefined : `Exit code ${exitCode}`;
-  // A pipe into `tail` hides a failure from the exit code.
-  const seemsFailed = exitCode !== 0 || /2>&1 *\|/.test(command);
-  const hint = bench.shell.explain(text, seemsFailed, confinement);
+  const hint = await bench.shell.explain(job, text, exitCode !== 0);
   const content =
     [text, summary && `[${summary}.]`, hint && `[${hint.forModel}]`].filter(Boolean).join('\n') || '[No output.]';
   return textResult(

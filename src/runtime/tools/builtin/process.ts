@@ -97,8 +97,10 @@ async function report(id: string, running: BackgroundProcess, wait: number, benc
   if (exitCode !== undefined) bench.processes.delete(id);
   const { text, ...saved } = output.take(exitCode !== undefined);
   const summary = `Process ${id} ${statusOf(running)}`;
-  return textResult(`${text || '[No new output.]'}\n[${summary}.]`, {
+  const hint = await bench.shell.explain(running.job, text, Boolean(exitCode));
+  return textResult(`${text || '[No new output.]'}\n[${summary}.]${hint ? `\n[${hint.forModel}]` : ''}`, {
     summary,
+    hint: hint?.forUser,
     exitCode,
     preview: previewOf(text),
     ...saved,

@@ -98,7 +98,7 @@ describeWith('bubblewrap', 'whose change it was', () => {
         console.log(n === 3 ? 'ready' : name);
         await new Promise((resolve) => setTimeout(resolve, 40));
       } })()`;
-    const lib = Object.fromEntries(names.map((name, n) => [name, `let x${'y'.repeat(100 + n)}`]));
+    const lib = Object.fromEntries(names.map((name, n) => [name, `let x${'y'.repeat(1000 + n)}`]));
     const { world, session, turn } = await begin({ ...lib, 'tool.js': tool });
     const before = treeOf(world.path('lib'));
     await turn('node tool.js', asUser(world, 'echo mine > src/a.js'));
@@ -211,7 +211,7 @@ describeWith('bubblewrap', 'whose change it was', () => {
     ]);
   });
 
-  test.skip('a FIFO named .gitignore is skipped', async () => {
+  test('a FIFO named .gitignore is skipped', async () => {
     const { world, session } = await begin();
     world.initGit();
     world.sh('mkfifo src/.gitignore; rm .gitignore; mkfifo .gitignore');
@@ -219,8 +219,7 @@ describeWith('bubblewrap', 'whose change it was', () => {
       { calls: [bash('echo 1 > new'), call('grep', { pattern: 'let a' }), call('glob', { pattern: '**/b.js' })] },
     ];
     world.model.script = () => replies.shift() ?? 'Done.';
-    const { signal } = { signal: AbortSignal.timeout(20_000) };
-    await Promise.race([session.send('go'), once(signal, 'abort').then(() => Promise.reject(new Error('It hangs.')))]);
+    await session.send('go');
     expect(world.results().slice(1)).toEqual([
       expect.stringContaining('src/a.js'),
       expect.stringContaining('src/b.js'),

@@ -1,6 +1,7 @@
 import { join, relative } from 'node:path';
 import type { Environment } from '../home.ts';
 import { gitRoot, type Repository } from './git.ts';
+import { releaseIgnoreFifos } from './ignore-fifos.ts';
 import { ancestors } from './paths.ts';
 
 export interface Tracked {
@@ -140,11 +141,13 @@ export class GitIndex {
       maxBuffer: 1 << 30,
       timeout: 30_000,
     };
-    return new Promise((resolve) => {
+    const listing = new Promise<string[] | undefined>((resolve) => {
       if (!git) return resolve(undefined);
       execFile(git, ['-c', 'core.fsmonitor=', ...args], options, (error, stdout) =>
         resolve(error ? undefined : stdout.split('\0').slice(0, -1)),
       );
     });
+    releaseIgnoreFifos(gitRoot(this.#root) ?? this.#root, listing);
+    return listing;
   }
 }

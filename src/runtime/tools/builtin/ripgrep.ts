@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { A3sError, ifExists } from '../../errors.ts';
 import { globMatcher } from '../../workspace/glob.ts';
+import { releaseIgnoreFifos } from '../../workspace/ignore-fifos.ts';
 import { contains, displayPath } from '../../workspace/paths.ts';
 import { bucketOf, type Workbench } from '../tool.ts';
 
@@ -92,6 +93,7 @@ async function start(args: string[], { root, secrets }: Folder, signal?: AbortSi
     reject: false,
     cancelSignal: signal,
   });
+  releaseIgnoreFifos(root, search);
   // It is a promise too, and would be awaited if it were returned bare.
   return { search };
 }

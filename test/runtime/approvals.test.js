@@ -95,6 +95,7 @@ describeWith('bubblewrap', 'the second answer', () => {
 
   test("covers a model's habits with one question, in later sessions too, and only in the sandbox", async () => {
     const world = await createWorld({ files });
+    world.initGit();
     const habits = [
       'cd x && cmake --build b 2>&1 | tail -20',
       'source .venv/bin/activate && FOO=1 cmake -B b > /tmp/log 2>&1; echo $?',
@@ -105,6 +106,7 @@ describeWith('bubblewrap', 'the second answer', () => {
       'exactly this command, outside the sandbox, in this project',
     ]);
     expect(world.payloads('confirmation_required').map(({ sandboxed }) => sandboxed)).toEqual([true, false]);
+    expect(world.sh('git status --short .a3s')).toBe('');
   });
 
   test("covers all of the project's checks", async () => {

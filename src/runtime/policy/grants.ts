@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { grantsPath, readGrantsFile } from '../config/grants-file.ts';
 import type { Config } from '../config/load.ts';
@@ -7,7 +7,7 @@ import { A3sError } from '../errors.ts';
 import { expandPath } from '../home.ts';
 import { withLock } from '../store/lock.ts';
 import { digestOf, writeAtomically } from '../workspace/bytes.ts';
-import { realLocation } from '../workspace/paths.ts';
+import { realLocation, statOrNothing } from '../workspace/paths.ts';
 import type { GrantKind } from './rule-syntax.ts';
 import { TrustStore } from './trust.ts';
 
@@ -94,6 +94,10 @@ export class Grants {
       const grants = [...new Set(change(file?.grants ?? []))];
       const text = `# Approved for this project. /permissions lists and removes these.\n${printAcl({ version: 1, grants })}`;
       mkdirSync(dirname(path), { recursive: true });
+      // One user's answers are no part of the project, and `git add -A` would commit them.
+      const ignoreFile = join(dirname(path), '.gitignore');
+      if (!file && !statOrNothing(ignoreFile))
+        writeFileSync(ignoreFile, '/.gitignore\n/permissions.acl\n', { flag: 'wx' });
       writeAtomically(path, text, { mode: 0o600 });
       new TrustStore(this.#config.home).add(path, text);
       this.#project = new Set(grants);

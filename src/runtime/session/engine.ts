@@ -7,6 +7,7 @@ import type { Extension } from '../extensions/extension.ts';
 import { createExtensions, type Extensions } from '../extensions/registry.ts';
 import { ModelClient } from '../model/client.ts';
 import type { ToolResult } from '../model/types.ts';
+import { runsUnasked } from '../policy/modes.ts';
 import { userEnvironment } from '../shell/user-environment.ts';
 import { listFiles } from '../tools/builtin/ripgrep.ts';
 import type { Workbench } from '../tools/tool.ts';
@@ -106,7 +107,7 @@ export class Engine {
     const context = await this.begin(run, extension);
     if (await answerCommand(context, input)) return;
     const prepare = () => this.#bench.checkpoints.prepare();
-    const copying = this.#state.mode === 'auto' ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
+    const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
     await this.extensions.hooks.concluding(
       context,
       play(context, input, completion).finally(() => clearTimeout(copying)),

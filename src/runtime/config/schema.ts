@@ -1,6 +1,8 @@
+import { A3sError } from '../errors.ts';
 import { readMcpServer } from '../mcp/settings.ts';
 import { EFFORTS } from '../model/effort.ts';
-import { HOST_PATTERN } from '../policy/rule-syntax.ts';
+import { HOST_PATTERN, parseRules } from '../policy/rule-syntax.ts';
+import { AclError } from './acl.ts';
 import { hookReader } from './hooks.ts';
 import {
   block,
@@ -25,8 +27,16 @@ const checkSeconds = number('seconds, above 0 and up to 86400', (value) => value
 const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
 const fraction = number('a number above 0, up to 1', (value) => value > 0 && value <= 1);
 const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
-export const RULE = /^[\w*-]+(\(.+\))?$/s;
-const rules = list(matching(RULE, 'a list of rules such as "edit" or "bash(git status)"'));
+const rule: Reader<string[]> = (node, path, scope) => {
+  const given = matching(/\S/, 'a list of rules such as "edit" or "bash(git status)"')(node, path, scope);
+  try {
+    return given === undefined ? [] : parseRules(given);
+  } catch (error) {
+    const { message, suggestion } = A3sError.from(error);
+    throw new AclError(node.at, `in ${path}, ${message}`, suggestion);
+  }
+};
+const rules: Reader<string[]> = (node, path, scope) => list(rule)(node, path, scope)?.flat();
 
 const connection = {
   api: oneOf(['chat', 'responses', 'messages'] as const),

@@ -2,7 +2,7 @@
 // `--quick` leaves out test/real. Other arguments go to vitest.
 
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { plainEnv, root, setUp } from './setup.mjs';
@@ -24,7 +24,7 @@ function fromCondaForge(folder, spec, program) {
     console.error(`Installing ${spec} into ${join(TEST_CACHE, folder)}…`);
     spawnSync(
       'micromamba',
-      ['create', '-qy', '-p', join(TEST_CACHE, folder), '--override-channels', '-c', 'conda-forge', spec],
+      ['create', '-qy', '-p', join(TEST_CACHE, folder), '--override-channels', '-c', 'conda-forge', ...spec.split(' ')],
       { stdio: ['ignore', 2, 2] },
     );
   }
@@ -74,12 +74,41 @@ const node = (major) => () =>
     : fromCondaForge(`node${major}`, `nodejs=${major}`, 'node');
 
 /** Clients that users bring to a store. They are no dependencies of a3s, so they are installed apart from it. */
-function storeClients() {
-  const folder = join(TEST_CACHE, 'store-clients');
-  const names = ['@aws-sdk/client-s3', 'redis'];
-  const isThere = () => names.every((name) => existsSync(join(folder, 'node_modules', name)));
+const storeClients = () => fromNpm('store-clients', ['@aws-sdk/client-s3', 'redis']);
+
+function fromNpm(place, names) {
+  const folder = join(TEST_CACHE, place);
+  const isThere = () => names.every((name) => existsSync(join(folder, 'node_modules', name.replace(/@\d+$/, ''))));
   if (!isThere()) spawnSync('npm', ['install', '--prefix', folder, '--ignore-scripts', ...names], { env: plainEnv() });
   return isThere() ? join(folder, 'node_modules') : undefined;
+}
+
+/** The folders to put on PATH for every kind of project whose checks a3s detects, and a Maven repository for offline use. */
+function buildTools() {
+  const gradle = fromCondaForge('build-tools', 'uv poetry pytest just bun gradle', 'gradle');
+  const managers = fromNpm('package-managers', ['pnpm@10', 'yarn@1']);
+  // rustup's own programs would look for the toolchain in a test's empty home.
+  const sysroot = spawnSync('rustc', ['--print', 'sysroot'], { encoding: 'utf8' }).stdout?.trim();
+  const cargo = sysroot ? join(sysroot, 'bin/cargo') : fromCondaForge('rust', 'rust', 'cargo');
+  const mvn = fromAnywhere('maven', 'mvn');
+  const others = [
+    fromAnywhere('go', 'go', 'go-nocgo'),
+    fromAnywhere('cmake'),
+    fromAnywhere('make'),
+    onPath('cc') ?? fromApt('gcc', 'cc'),
+  ];
+  const all = [gradle, cargo, mvn, ...others];
+  if (!managers || !all.every(Boolean)) return undefined;
+  const path = [join(managers, '.bin'), ...all.map(dirname), process.env.PATH].join(delimiter);
+
+  const project = join(TEST_CACHE, 'maven-project');
+  const repository = join(TEST_CACHE, 'maven-repository');
+  const isFilled = () => existsSync(join(project, 'target/surefire-reports'));
+  if (!isFilled()) {
+    cpSync(join(root, 'test/fixtures/maven'), project, { recursive: true });
+    spawnSync(mvn, ['-qB', 'test', `-Dmaven.repo.local=${repository}`], { cwd: project, stdio: ['ignore', 2, 2] });
+  }
+  return isFilled() ? { path, repository } : undefined;
 }
 
 const NEEDS = [
@@ -145,6 +174,7 @@ const NEEDS = [
     find: () => fromCondaForge(folder, spec, name) ?? onPath(name === 'python' ? 'python3' : name),
     suites: `test/real/bridge-clients.test.js and eval.test.js with ${name}`,
   })),
+  { name: 'build-tools', find: buildTools, suites: 'test/real/checks.test.js' },
   { name: 'node20', find: node(20), suites: 'test/real/end-to-end.test.js on Node 20' },
   { name: 'node24', find: node(24), suites: 'test/real/end-to-end.test.js on Node 24, and the MCP conformance suite' },
 ].filter((need) => need.quick || !quick);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { conform } from '../../src/runtime/tools/arguments.ts';
 import { EVERYTHING, stdioServer } from '../support/mcp.js';
-import { call } from '../support/model.js';
+import { call, chunk, events } from '../support/model.js';
 import { createWorld, runCalls } from '../support/world.js';
 
 const files = { 'a.txt': 'one\nTwo\nthree\ntwo\nfive\n', 'build/x': '', 'packages/a/build/x': '', 'b.js': 'two\n' };
@@ -90,7 +90,8 @@ test("an MCP tool's arguments are fitted to its schema too", async () => {
 
 test('arguments nested 10,000 deep are refused, and the session goes on', async () => {
   const json = `{"command":${'['.repeat(10_000)}${']'.repeat(10_000)}}`;
-  const world = await createWorld({ script: [{ calls: [call('bash', json)] }] });
+  const delta = { tool_calls: [{ index: 0, id: 'a', type: 'function', function: { name: 'bash', arguments: json } }] };
+  const world = await createWorld({ script: [events(chunk(delta), chunk({}, 'tool_calls'), '[DONE]')] });
   const session = await world.session();
   await session.send('go');
   expect(world.results()).toEqual([expect.stringMatching(/nested more than 100 levels/)]);

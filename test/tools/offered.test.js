@@ -1,5 +1,6 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { MemorySessionStore } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { createWorld } from '../support/world.js';
 
@@ -38,12 +39,14 @@ test.each([
 
 test('the tools stay the same across a change of mode and a resume', async () => {
   const world = await createWorld();
-  const session = await world.session({ mode: 'default', ...attended });
+  const sessionStore = new MemorySessionStore();
+  const session = await world.session({ mode: 'default', sessionStore, ...attended });
   await session.send('one');
   await session.setMode('auto');
   await session.send('two');
   await session.close();
-  expect((await world.exec('--mode', 'auto', '--resume', session.id, 'three')).code).toBe(0);
+  const resumed = await (await world.agent()).resumeSession(session.id, { sessionStore, mode: 'auto' });
+  await resumed.send('three');
   expect(world.model.requests).toHaveLength(3);
   expect(new Set(world.model.requests.map(toolsIn)).size).toBe(1);
 });

@@ -69,7 +69,7 @@ export async function admit(terms: Terms, allowance: Allowance, fleet: Fleet): P
       effort: terms.effort,
       offline: terms.offline,
       deny: terms.deny,
-      confirmationPolicy: { enabled: terms.isAttended },
+      confirmationPolicy: { enabled: terms.isAttended, questions: terms.answersQuestions },
       verify: terms.verify,
       verifierEnabled: terms.verifierEnabled || allowance.verifier || undefined,
     },

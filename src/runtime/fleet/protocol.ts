@@ -53,6 +53,8 @@ export interface Terms extends Pick<SessionOptions, 'model' | 'effort' | 'sandbo
   offline: boolean;
   /** Someone answers approvals and questions. */
   isAttended: boolean;
+  /** False if that someone handles only approvals. */
+  answersQuestions?: boolean;
   limits: Limits;
   deny: string[];
   ask: string[];

@@ -55,6 +55,7 @@ export function termsOf(state: SessionState, run: Run): Terms {
     sandbox: options.sandbox,
     offline: config.offline,
     isAttended: options.confirmationPolicy?.enabled ?? false,
+    answersQuestions: options.confirmationPolicy?.questions,
     limits: Object.fromEntries(LIMIT_KEYS.map((key) => [key, options[key] ?? settings[key]])),
     deny: settings.permissions?.deny ?? [],
     ask: settings.permissions?.ask ?? [],

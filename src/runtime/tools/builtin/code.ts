@@ -6,7 +6,7 @@ import { pathOf } from '../../lsp/uri.ts';
 import type { ToolResult } from '../../model/types.ts';
 import { plural } from '../../words.ts';
 import { snapshot, textOf } from '../../workspace/change.ts';
-import { displayPath } from '../../workspace/paths.ts';
+import { contains, displayPath } from '../../workspace/paths.ts';
 import { defineTool, locate, textResult, type Workbench } from '../tool.ts';
 
 /** Code intelligence: what the user's language servers know. */
@@ -97,21 +97,26 @@ export const codeSymbols = defineTool({
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
-        if (operation === 'outline')
+        if (operation === 'outline') {
+          const rows = symbolRows(await ask(path, 'textDocument/documentSymbol', {}, bench, signal), bench);
           return listing(
-            symbolRows(await ask(path, 'textDocument/documentSymbol', {}, bench, signal), bench),
+            rows.filter((row) => row.toLowerCase().includes(query.toLowerCase())),
             'symbol',
             limit,
           );
+        }
         const files = bench.languages.kindFor(path) ? [path] : await sampleFiles(bench);
         const answers = await Promise.allSettled(
           files.map((file) => ask<SymbolInformation>(file, 'workspace/symbol', { query }, bench, signal)),
         );
+        // A file picks the server, and a folder narrows the search.
+        const isInPath = ({ location }: SymbolInformation) =>
+          !given || files[0] === path || contains(path, pathOf(location.uri));
         const failure = answers.find((answer) => answer.status === 'rejected');
         if (failure && answers.every(({ status }) => status === 'rejected')) throw failure.reason;
         return listing(
           symbolRows(
-            answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : [])),
+            answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : [])).filter(isInPath),
             bench,
           ),
           'symbol',

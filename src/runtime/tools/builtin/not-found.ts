@@ -15,7 +15,7 @@ const MAX_SEARCHED_FILES = 200_000;
 export async function notFound(given: string, bench: Workbench): Promise<A3sError> {
   const { path, name } = locate(given, bench);
   if (bucketOf(path, bench)) return new A3sError('TOOL_FAILED', `${name} does not exist.`, 'Use ls to find it.');
-  const spelled = expandPath(given, bench.root, bench.home);
+  const spelled = unresolved(given, bench);
   if (statOrNothing(spelled)?.isSymbolicLink())
     return new A3sError('TOOL_FAILED', `${given} is a symlink to ${readlinkSync(spelled)}, which does not exist.`);
   return new A3sError(
@@ -32,12 +32,15 @@ export async function suggest(given: string, bench: Workbench): Promise<string |
     .trim()
     .replace(/^(["'`])(.*)\1$/, '$2')
     .replace(/^(file:\/\/|@)|(:\d+){1,2}$|#L\d.*$/g, '');
-  const wanted = expandPath(bare, bench.root, bench.home);
+  const wanted = unresolved(bare, bench);
   const respelled = respell(wanted, bench);
   const nearest = respelled ? [respelled] : await namesakes(wanted, bench);
-  const names = nearest.map((path) => displayPath(bench.root, path));
+  const names = nearest.map((path) => displayPath(bench.root, bench.boundary.toSandbox(path)));
   return names.length > 0 ? `Did you mean ${names.join(' or ')}?` : undefined;
 }
+
+const unresolved = (given: string, { root, home, boundary }: Workbench): string =>
+  boundary.toHost(expandPath(given, root, home));
 
 function mayName(path: string, { files, boundary }: Workbench): boolean {
   return (

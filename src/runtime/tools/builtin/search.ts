@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { A3sError } from '../../errors.ts';
 import { textIn } from '../../model/content.ts';
 import type { ToolResult } from '../../model/types.ts';
 import { plural } from '../../words.ts';
@@ -43,6 +44,8 @@ export function rowsIn({ content }: ToolResult): { rows: string[]; isCut: boolea
 async function runSearch(args: Args, { id, context, signal }: Execution): Promise<ToolResult> {
   const { mode, query, path, include, output_mode = 'content', case_sensitive = true, sort, cursor } = args;
   const { bench } = context;
+  if (mode === 'glob' && (include || args.context || !case_sensitive))
+    throw new A3sError('INVALID_ARGUMENT', 'The glob mode takes no include, context or case_sensitive.');
   const { judgeCall } = await import('../pipeline.ts');
   const ranking = mode === 'bm25' ? await import('./bm25.ts') : undefined;
   const asked = ranking

@@ -8,7 +8,7 @@ const anyOf = (patterns: RegExp[], flags = ''): RegExp =>
 /** Something went well, or is under way. A test's name may hold any word, so these are tried first. */
 const PASS = anyOf([
   /^(ok\s|[✓✔√]\s|PASS\b|--- (PASS|SKIP):|=== (RUN|PAUSE|CONT)\s|# Subtest: |\[ +(RUN|OK) +\])/,
-  /( \.\.\. (ok|ignored)|::\S.{0,300} (PASSED|SKIPPED)( +\[ *\d+%\])?| PASSED)$/,
+  / (\.\.\. (ok|ignored)|PASSED( +\[ *\d+%\])?|SKIPPED .{0,200}\[ *\d+%\])$/,
   /^(\S+\.py )?[.s]+ +\[ *\d+%\]$/,
   /^(Start +\d+: |\d+\/\d+ Test +#\d+: .* Passed )/,
   /^(\[INFO\] )?(Running [\w.$]+$|Tests run: \d+, Failures: 0, Errors: 0.* in )/,

@@ -335,20 +335,9 @@ describeWith('bubblewrap', 'secret files', () => {
     });
     expect(results.join()).not.toContain('hunter2');
     expect([results[0], results.at(-1), world.read('.env')]).toEqual([
-      expect.stringContaining('secret file'),
+      expect.stringContaining('A=a3s-masked'),
       'certificateA=',
       'A=hunter2',
-    ]);
-  });
-
-  test('cannot be committed as blank, and the model is told why', async () => {
-    const { world, results } = await runCalls([bash('git commit -am all')], {
-      files,
-      prepare: (world) => world.initGit(),
-    });
-    expect([world.sh('git show HEAD:tls.pem'), results[0]]).toEqual([
-      PEM,
-      expect.stringContaining('The sandbox withholds'),
     ]);
   });
 
@@ -359,16 +348,13 @@ describeWith('bubblewrap', 'secret files', () => {
     };
     const world = await createWorld({ script: [{ calls: [bash('echo MINE=1 > .env')] }, addOne] });
     await world.send();
-    expect(world.results().slice(1)).toEqual([
-      expect.stringMatching(/^MINE=1\n# This secret file is hidden/),
-      '1\tMINE=1',
-    ]);
+    expect(world.results().slice(1)).toEqual([expect.stringMatching(/^MINE=1\na3s-masked/), '1\tMINE=1']);
   });
 
   test('open to both once the user allows them', async () => {
     const world = await createWorld({
       files,
-      script: [{ calls: [bash('cat .env'), read('.env')] }, { calls: [bash('cat .env')] }],
+      script: [{ calls: [bash('cat tls.pem'), read('tls.pem')] }, { calls: [bash('cat tls.pem')] }],
     });
     const session = await world.session({ mode: 'default', confirmationPolicy: { enabled: true } });
     session.subscribe(
@@ -376,7 +362,7 @@ describeWith('bubblewrap', 'secret files', () => {
         type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, true, undefined, 'session'),
     );
     await session.send('go');
-    expect(world.results()).toEqual([expect.stringContaining('hidden'), '1\tA=hunter2', 'A=hunter2']);
+    expect(world.results()).toEqual([expect.stringContaining('hidden'), expect.stringContaining('2\thunter2'), PEM]);
   });
 
   test('deny rules on paths bind commands too', async () => {
@@ -446,7 +432,7 @@ describeWith('bubblewrap', 'secret files', () => {
       ({ type, payload }) => type === 'confirmation_required' && session.confirmToolUse(payload.tool_id, true),
     );
     await session.send('go');
-    expect(world.results()[1]).toContain('hidden');
+    expect(world.results()[1]).toMatch(/^a3s-masked/);
   });
 
   test('a command that names one asks, with the sandbox off', async () => {

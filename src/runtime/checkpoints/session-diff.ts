@@ -1,3 +1,4 @@
+import { maskedVersions } from '../secrets/edit.ts';
 import { diffTexts } from '../workspace/diff.ts';
 import { decodeText } from '../workspace/encoding.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
@@ -40,7 +41,8 @@ export async function diffSteps(
       before && now && before.mode !== now.mode
         ? `mode ${before.mode.toString(8)} to ${now.mode.toString(8)}`
         : undefined;
-    if (old && next) diffs.push({ ...diffTexts(name, action, old.text, next.text), remark: modes });
+    if (old && next)
+      diffs.push({ ...diffTexts(name, action, ...maskedVersions(name, old.text, next.text)), remark: modes });
     else diffs.push({ ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' });
   }
   return diffs.sort((a, b) => (a.path < b.path ? -1 : 1));

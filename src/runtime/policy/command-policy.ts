@@ -12,14 +12,26 @@ import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from '.
 
 const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
 
-/** What a sandboxed command is known to need of the network joins its own question, if it has one. */
+/** What a sandboxed command is known to need, of the network or of secrets, joins its own question, if it has one. */
 export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
   const reading = readShell(access.command);
   const verdict = await judgeParts(tool, access, reading, context);
   if (access.kind !== 'shell' || verdict.confinement !== 'write' || verdict.decision === 'deny') return verdict;
-  if (!context.network.canAsk() || isOffline(access.command)) return verdict;
+  if (!context.network.canAsk()) return verdict;
+  const withSecrets = withNeeds(verdict, secretNeedsOf(access.command, context));
+  if (isOffline(access.command)) return withSecrets;
   const { networkNeedsOf } = await import('../network/needs.ts');
-  const needs = await networkNeedsOf(reading.parts, access.workdir ?? context.root, context);
+  return withNeeds(withSecrets, await networkNeedsOf(reading.parts, access.workdir ?? context.root, context));
+}
+
+function secretNeedsOf(command: string, { files, network }: PolicyContext) {
+  const grants = files.secrets.neededBy(command).filter((grant) => !network.declined.has(grant));
+  const names = grants.map((grant) => grant.slice('secrets('.length, -1)).join(', ');
+  const reason = `It gets the real values in ${names}. They are masked in what the model sees.`;
+  return grants.length > 0 ? { grants, reason } : undefined;
+}
+
+function withNeeds(verdict: Verdict, needs: { grants: string[]; reason: string } | undefined): Verdict {
   if (!needs) return verdict;
   const own = verdict.decision === 'allow' ? [] : verdict.grants;
   return {
@@ -102,7 +114,7 @@ async function judgeParts(
       reading.parts.flatMap(({ words }) => words.slice(1, 50)),
       context,
       workdir,
-    ).find((path) => files.withholds(path));
+    ).find((path) => files.withholds(path) && !(files.masks(path) && files.secrets.isGranted(path)));
   if (exposed) return unconfined(`It names ${exposed}, which is kept from the model.`);
   if (caution) return asking(state, caution, { confinement });
   if (mode === 'auto' || (!sandboxOff && (readOnly || mode === 'accept'))) return { decision: 'allow', confinement };

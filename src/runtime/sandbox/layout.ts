@@ -131,16 +131,18 @@ export class Surveyor {
 
   /** A build may copy secrets into its output, which is too large to follow and so is searched once. */
   #search(top: string): void {
+    const { root } = this.#boundary;
     const folders = [top];
     let room = MAX_SEARCHED_PATHS;
     for (const folder of folders) {
-      for (const entry of room > 0 && !DEPENDENCIES.has(basename(folder)) ? (tryListing(folder) ?? []) : []) {
+      const entries = room > 0 && !DEPENDENCIES.has(basename(folder)) ? (tryListing(folder) ?? []) : [];
+      this.#watched?.files.secrets.scan.noteUnwatched(folder, entries, !contains(root, folder));
+      for (const entry of entries) {
         const path = join(folder, entry.name);
         room--;
         if (this.#noteLogs(path)) continue;
-        this.#watched?.files.secrets.scan.note(path);
         if (this.#watched?.files.isRestricted(path)) this.#notable.add(path);
-        else if (entry.isDirectory() && entry.name !== '.git') folders.push(path);
+        else if (entry.isDirectory() && entry.name !== '.git' && path !== root) folders.push(path);
       }
     }
   }

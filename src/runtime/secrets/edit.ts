@@ -2,9 +2,12 @@ import { A3sError } from '../errors.ts';
 import type { Change, Snapshot } from '../workspace/change.ts';
 import { decodeText } from '../workspace/encoding.ts';
 import { maskedBytes, type SecretFile } from './files.ts';
-import { MASK, type MaskedValue, valuesToMask } from './mask.ts';
+import { applyMasks, MASK, type MaskedValue, valuesToMask } from './mask.ts';
+import { kindOfName } from './names.ts';
 
 /** The file tools plan a change, and show it, on a file's masked form. Only the write has the real values. */
+
+const MAX_DIFFED_LENGTH = 1024 * 1024;
 
 const originals = new WeakMap<Snapshot, SecretFile>();
 
@@ -76,6 +79,17 @@ export function withRealValues(change: Change, isBlind = false): RealChange {
     added: now.filter((each) => !restored.some((value) => covers(each, value))),
     dropped: dropped.map(({ name, mask }) => name || mask),
   };
+}
+
+/** Two versions of a file, fit for a diff: the secrets of the older are masked in both, and what is new shows. */
+export function maskedVersions(name: string, before: string, after: string): [string, string] {
+  const kind = kindOfName(name);
+  if (!kind || before.length > MAX_DIFFED_LENGTH) return [before, after];
+  const old = valuesToMask(name, before).filter(({ isSecret }) => isSecret || kind === 'settings');
+  if (old.length === 0) return [before, after];
+  const secrets = new Set(old.map(({ value }) => value));
+  const kept = valuesToMask(name, after).filter(({ value }) => secrets.has(value));
+  return [applyMasks(before, old), applyMasks(after, kept)];
 }
 
 const refusal = (problem: string, next?: string) =>

@@ -34,6 +34,8 @@ const keyOf = ({ name, value }: MaskedValue): string => `${name}=${value.replace
 export class SecretFiles {
   /** As of the last look at each. */
   readonly found = new Map<string, SecretFile>();
+  /** The text of files that look secret, but hold only what was committed or what the agent wrote. */
+  readonly cleared = new Map<string, string>();
   readonly #root: string;
   readonly #committed: CommittedContent;
   readonly #versions = new Map<string, string>();
@@ -68,9 +70,10 @@ export class SecretFiles {
     const committed = this.#committed.read(suspects.map(({ path }) => path));
     for (const suspect of suspects) {
       const file = this.#withoutKnown(suspect, committed.get(suspect.path)?.toString(suspect.encoding));
-      if (!file) continue;
-      this.found.set(file.path, file);
-      this.#everFound.add(file.path);
+      if (file) {
+        this.found.set(file.path, file);
+        this.#everFound.add(file.path);
+      } else this.cleared.set(suspect.path, suspect.text);
     }
   }
 
@@ -85,8 +88,10 @@ export class SecretFiles {
   /** Takes all that a file holds now for the agent's own writing. */
   markAsOwn(path: string): void {
     const file = this.#readIfChanged(path);
-    if (file) this.addOwnValues(path, file.values);
-    if (file?.values.length === 0) this.#ownValues.add(`${path} ${file.text}`);
+    if (!file) return;
+    this.cleared.set(path, file.text);
+    this.addOwnValues(path, file.values);
+    if (file.values.length === 0) this.#ownValues.add(`${path} ${file.text}`);
   }
 
   addOwnValues(path: string, values: MaskedValue[]): void {
@@ -102,6 +107,7 @@ export class SecretFiles {
     const stats = kind && statOrNothing(path);
     if (stats && this.#versions.get(path) === versionOf(stats)) return undefined;
     this.found.delete(path);
+    this.cleared.delete(path);
     this.#versions.delete(path);
     if (!kind || !stats?.isFile()) return undefined;
     this.#versions.set(path, versionOf(stats));

@@ -52,7 +52,7 @@ export function openTokenLength(text: string): number {
   const word =
     tail
       .slice(-500)
-      .split(/[^\w.-]/)
+      .split(/\[[\d;]*m|\\n|[^\w.-]/)
       .at(-1) ?? '';
   const isOpen = TOKEN_PREFIXES.some((prefix) => word.startsWith(prefix) || prefix.startsWith(word));
   return Math.max(key ? tail.length - key.index : 0, isOpen ? word.length : 0);

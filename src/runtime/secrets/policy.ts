@@ -1,8 +1,9 @@
 import { Rule } from '../policy/rules.ts';
 import type { CommittedContent } from './committed.ts';
 import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
-import type { MaskedValue } from './mask.ts';
-import { Redactions } from './redact.ts';
+import { applyMasks, type MaskedValue } from './mask.ts';
+import { Redactions, type Redactor, tokenRedactor } from './redact.ts';
+import { secretsGrant } from './reveal.ts';
 import { SecretScan } from './scan.ts';
 import { blankContent, FILE_MASK, type StandIn } from './stand-ins.ts';
 
@@ -29,7 +30,9 @@ export class SecretPolicy {
   /** Values that commands were given. They may have been copied anywhere, so all results are cleared of them. */
   readonly released = new Redactions();
   /** Values that a command should not have, but might: outside the sandbox, or from git's index. */
-  readonly withheld = new Redactions();
+  readonly #withheld = new Redactions();
+  /** By command, the grants for want of which it may have gone wrong. */
+  readonly #missed = new Map<string, string[]>();
   readonly #options: SecretPolicyOptions;
 
   constructor(options: SecretPolicyOptions) {
@@ -69,14 +72,44 @@ export class SecretPolicy {
     return this.#options.granted().length === 0 ? values : values.filter(({ name }) => !this.isGranted(path, name));
   }
 
+  noteMissed(command: string, grants: string[]): void {
+    this.#missed.set(command, grants);
+  }
+
+  /** What to ask the user for when such a command is run again, with or without what its output was piped into. */
+  neededBy(command: string): string[] {
+    const core = command.replace(/\s*(2>&1|\|(?!\|)).*/s, '').trim();
+    const granted = this.#options.granted().map((file) => secretsGrant(file));
+    const grants = [...this.#missed].flatMap(([earlier, missed]) => (core && earlier.includes(core) ? missed : []));
+    return [...new Set(grants)].filter((grant) => !granted.includes(grant));
+  }
+
+  /** What a command's output passes through. A token that the model may read, or wrote in `command`, is let through. */
+  redactors(command = ''): Redactor[] {
+    const isKnown = (token: string) =>
+      command.includes(token) || this.#readableTexts().some((text) => text.includes(token));
+    return [this.released, this.#withheld, tokenRedactor(isKnown)];
+  }
+
+  #readableTexts(): string[] {
+    const { found, cleared } = this.files;
+    const shown = [...found.values()].flatMap(({ path, text, values }) =>
+      this.#options.isOpen(path) ? text : values.length > 0 ? applyMasks(text, values) : [],
+    );
+    return [...cleared.values(), ...shown];
+  }
+
   /** Looks for secret files again, and gives what the next command is to find in their places. */
   prepareStandIns(): StandIn[] {
     this.scan.run();
     return this.list().map((file) => {
       const values = this.maskedForCommands(file);
       const isBlank = file.values.length === 0 && !this.isGranted(file.path);
-      const isDistinct = ({ isSecret, value }: MaskedValue) => isSecret && value.length >= DISTINCT_LENGTH;
-      this.withheld.add(file, file.values.filter(isDistinct));
+      this.#withheld.add(
+        file,
+        file.values.filter(({ isSecret }) => isSecret),
+        DISTINCT_LENGTH,
+      );
       if (file.values.length === 0 && !isBlank) this.released.addWhole(file);
       if (values !== file.values)
         this.released.add(

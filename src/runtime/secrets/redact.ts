@@ -7,6 +7,7 @@ import { isPlaceholder, isSecretName } from './values.ts';
 /** A shorter value, or a stock password, would turn up in ordinary text. It is known by what stands before it. */
 const MIN_LENGTH = 6;
 const MAX_OPEN_LENGTH = 2000;
+const CONTEXT_LENGTH = 24;
 const TOKEN_MASK = maskFor('token');
 
 /** Puts the masks of secret files in place of their values, wherever those turn up. A value once added stays. */
@@ -15,13 +16,13 @@ export class Redactions {
   readonly #added = new WeakSet<MaskedValue>();
   #pattern: RegExp | undefined;
 
-  add({ text }: SecretFile, values: MaskedValue[]): void {
+  add({ text }: SecretFile, values: MaskedValue[], minLength = MIN_LENGTH): void {
     for (const each of values.filter((value) => !this.#added.has(value))) {
       const { name, value, start, isSecret } = each;
       const mask = each.mask.replaceAll('"', '');
       const isWord = /^\p{L}{0,15}$/u.test(value) && !isSecret && !isSecretName(name);
       this.#added.add(each);
-      if (value.length >= MIN_LENGTH && !isWord && !isPlaceholder(value)) {
+      if (value.length >= minLength && !isWord && !isPlaceholder(value)) {
         for (const form of formsOf(value)) this.#masks.set(form, mask);
       } else {
         const lead = /[\w.-]+\W{1,5}$/.exec(text.slice(Math.max(0, start - 80), start))?.[0];
@@ -81,30 +82,42 @@ function formsOf(value: string): string[] {
   ];
 }
 
-/** The last net, for what commands print: private keys and tokens of well-known shapes, whatever file they come from. */
-export const tokenRedactions = {
-  apply: (text: string): string => replaceSpans(text, tokensIn(text), () => TOKEN_MASK),
-  openLength: openTokenLength,
-};
+export interface Redactor {
+  /** `before` is the end of what has been passed on already. */
+  apply(text: string, before?: string): string;
+  openLength(text: string): number;
+  /** What it looks for has no set length, so an open end must be held back before it is redacted. */
+  holdsFirst?: boolean;
+}
 
-export type Redactor = typeof tokenRedactions;
+/** The last net, for what commands print: private keys and tokens of well-known shapes, whatever file they come from. */
+export const tokenRedactor = (isKnown: (token: string) => boolean): Redactor => ({
+  apply(text, before = '') {
+    const all = before + text;
+    const unknown = tokensIn(all).filter(({ start, end }) => start >= before.length && !isKnown(all.slice(start, end)));
+    return replaceSpans(all, unknown, () => TOKEN_MASK).slice(before.length);
+  },
+  openLength: openTokenLength,
+  holdsFirst: true,
+});
 
 /** Redacts text that comes in pieces, holding back what may be the first part of a secret. */
 export class RedactingStream {
-  readonly #stages: { redactor: Redactor; held: string }[];
+  readonly #stages: { redactor: Redactor; held: string; before: string }[];
 
   constructor(redactors: Redactor[]) {
-    this.#stages = redactors.map((redactor) => ({ redactor, held: '' }));
+    this.#stages = redactors.map((redactor) => ({ redactor, held: '', before: '' }));
   }
 
   write(chunk: string, isLast = false): string {
     return this.#stages.reduce((piece, stage) => {
-      const { redactor } = stage;
-      // A token has no set length, so what is open is held before it is redacted.
-      const all = redactor === tokenRedactions ? stage.held + piece : redactor.apply(stage.held + piece);
-      const text = isLast ? all : all.slice(0, all.length - redactor.openLength(all));
+      const { redactor, held, before } = stage;
+      const all = redactor.holdsFirst ? held + piece : redactor.apply(held + piece);
+      const open = isLast ? 0 : redactor.openLength(redactor.holdsFirst ? before + all : all);
+      const text = all.slice(0, Math.max(0, all.length - open));
       stage.held = all.slice(text.length);
-      return redactor === tokenRedactions ? redactor.apply(text) : text;
+      stage.before = (before + text.slice(-CONTEXT_LENGTH)).slice(-CONTEXT_LENGTH);
+      return redactor.holdsFirst ? redactor.apply(text, before) : text;
     }, chunk);
   }
 }

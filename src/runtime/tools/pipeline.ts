@@ -213,12 +213,13 @@ function failure(error: unknown, signal?: AbortSignal): ToolResult {
   return textResult(explanation, undefined, code === 'INVALID_ARGUMENT' ? 'invalid_call' : 'failed');
 }
 
-function bound(result: ToolResult, { secrets, outputLimit }: Workbench): ToolResult {
+function bound(result: ToolResult, { secrets, files, showsSecrets, outputLimit }: Workbench): ToolResult {
+  const redact = (text: string) => secrets.redact(showsSecrets ? text : files.secrets.released.apply(text));
   let { details } = result;
   const content = result.content.map((part, n) => {
     if (part.type !== 'text') return part;
     // What the tool has saved itself is its output, which comes first.
-    const { text, ...saved } = shorten(secrets.redact(part.text), outputLimit(), n === 0 ? details : undefined);
+    const { text, ...saved } = shorten(redact(part.text), outputLimit(), n === 0 ? details : undefined);
     if (saved.loss && (n === 0 || !details?.loss)) details = { ...details, ...saved };
     return textPart(text.toWellFormed());
   });

@@ -1,4 +1,4 @@
-import { RedactingStream, tokenRedactions } from '../../secrets/redact.ts';
+import { RedactingStream } from '../../secrets/redact.ts';
 import { Condenser } from '../output/condenser.ts';
 import type { Workbench } from '../tool.ts';
 import { Excerpt, holding, type Saved, tailOf } from '../truncate.ts';
@@ -24,7 +24,7 @@ export class CommandOutput {
     this.#bench = bench;
     const { secrets, files } = bench;
     const keys = { apply: (text: string) => secrets.redact(text), openLength: (text: string) => secrets.openEnd(text) };
-    this.#redacting = new RedactingStream([keys, files.secrets.released, files.secrets.withheld, tokenRedactions]);
+    this.#redacting = new RedactingStream([keys, ...files.secrets.redactors(command)]);
     this.#command = command;
     this.#excerpt = this.#newExcerpt();
   }

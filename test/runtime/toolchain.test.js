@@ -68,6 +68,11 @@ describeWith('bubblewrap', "the user's shell", () => {
     ]);
   });
 
+  test('that never finishes starting costs only its functions, and that is said', async () => {
+    const { results } = await runCalls([bash('echo up; nvm')], { files: { '../home/.bashrc': 'exec true' } });
+    expect(results[0]).toMatch(/^up\n.*start-up files of bash did not finish/s);
+  });
+
   test("a3s adds no variable about colour, and git's numbered settings survive", async () => {
     const env = {
       TERM: 'xterm',

@@ -89,11 +89,18 @@ function readOnlyPath(evidence: Evidence): Cause | undefined {
   const guarded = paths.find((path) => pinned.includes(path) || readOnly.some((each) => contains(each, path)));
   if (guarded)
     return { cause: `The sandbox keeps ${guarded} read-only, as it does git's config and hooks and a3s's files.` };
-  const open = [...writable, ...(platform === 'darwin' ? [] : ['/tmp'])];
-  const outside = paths.findLast((path) => !open.some((folder) => contains(folder, path)));
+  const candidates = paths.filter((path) => !writable.some((folder) => contains(folder, path)));
+  // In /tmp only the way to a workspace that lies there is read-only.
+  const outside = candidates.findLast((path) => !contains('/tmp', path)) ?? candidates.at(-1);
   const cause = `The sandbox writes only in the workspace and ${platform === 'darwin' ? '$TMPDIR' : '/tmp'}.`;
-  if (outside)
-    return { cause, grants: [`writable(${statOrNothing(outside)?.isDirectory() ? outside : resolve(outside, '..')})`] };
+  if (outside) {
+    const folder = statOrNothing(outside)?.isDirectory() ? outside : resolve(outside, '..');
+    // The home as a whole is not offered.
+    const isHidden = layout.mounts.some(
+      ({ kind, path }) => kind === 'hidden' && contains(folder, path) && !contains(root, path),
+    );
+    return { cause, grants: isHidden ? undefined : [`writable(${folder})`] };
+  }
   return failed && lines.length > 0 && paths.length === 0 ? { cause } : undefined;
 }
 

@@ -43,7 +43,10 @@ export function createWorkbench(state: SessionState, window: () => number): Work
   const { workspaceBackend } = state.options;
   const bucket = workspaceBackend && new BucketWorkspace(workspaceBackend, root, files);
   if (bucket) secrets.learn(bucket.credentials);
-  const unfollowed = new Set([join(root, '.a3s', 'tui'), ...boundary.hidden]);
+  const unfollowed = new Set([
+    ...[root, boundary.top].map((folder) => join(folder, '.a3s', 'tui')),
+    ...boundary.hidden,
+  ]);
   const tree = new Tree({
     roots: outermost([root, repository?.common ?? root]),
     repository,
@@ -108,7 +111,16 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     processes: new Map(),
     async judge(tool, access, narrower = state) {
       const context = { ...policy, state: narrower };
-      const verdict = await judge(tool, access, context);
+      let verdict = await judge(tool, access, context);
+      if (
+        access.kind === 'shell' &&
+        verdict.confinement === 'write' &&
+        verdict.decision !== 'deny' &&
+        boundary.top !== root
+      ) {
+        const { withRepository } = await import('../policy/subfolder.ts');
+        verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
+      }
       const { defaultDecision = 'allow' } = policyOf(state.options);
       if (defaultDecision === 'allow') return verdict;
       return (await import('../policy/default-decision.ts')).withDefault(

@@ -9,8 +9,12 @@ import type { Confinement } from '../policy/modes.ts';
 import type { Secrets } from '../policy/secrets.ts';
 import { CacheLayers, removeWorkFolders } from '../sandbox/cache-layers.ts';
 import { findCause, type Hint, hintFor } from '../sandbox/explain.ts';
+import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../sandbox/explain-view.ts';
+import { installGitShim, takeDeferredSetting } from '../sandbox/git-shim.ts';
+import { huskyMounts } from '../sandbox/husky.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { openSandbox, type Room, type SandboxHost } from '../sandbox/sandbox.ts';
+import { StartupGuard } from '../sandbox/startup-guard.ts';
 import { noSandbox } from '../sandbox/unavailable.ts';
 import { installGitWrapper, writeStandIns } from '../secrets/stand-ins.ts';
 import { Serial } from '../serial.ts';
@@ -61,9 +65,10 @@ export class Shell {
   readonly #platform: Platform;
   readonly #current = new Map<Confinement, { room: Room; layout?: Layout; guards: string[]; covers: string }>();
   readonly #all = new Set<Room>();
-  readonly #sandboxed = new WeakMap<Job, { command: string; layout: Layout; network?: NetworkUse }>();
+  readonly #started = new WeakMap<Job, { command: string; layout?: Layout; network?: NetworkUse }>();
   readonly #opening = new Serial();
   readonly #caches = new CacheLayers();
+  readonly #startup: StartupGuard;
   /** What the latest command that could write had no way to change. */
   #sealed: string[] = [];
   readonly #writers = new Set<Meter>();
@@ -73,6 +78,7 @@ export class Shell {
 
   constructor(options: ShellOptions) {
     this.#options = options;
+    this.#startup = new StartupGuard(options.boundary, options.config.home.state);
     this.#platform = options.platform ?? PLATFORM;
   }
 
@@ -103,18 +109,22 @@ export class Shell {
     if (confinement !== 'none') await this.#caches.seed(command, this.#options.boundary, room.launcher);
     const source = options.source ?? command;
     const network = options.service ? undefined : await room.prepare?.(source, !options.withInput);
+    if (confinement !== 'read') this.#startup.rearm(confinement === 'write', this.hasBackgroundWork);
     const leavesProcesses = LEAVES_PROCESSES.test(command);
     const job = await room.launcher.launch((network?.preamble ?? '') + command, onOutput, {
       ...options,
       leavesProcesses,
     });
-    if (layout) this.#sandboxed.set(job, { command: source, layout, network });
+    this.#started.set(job, { command: source, layout, network });
     if (network) job.finished.then(network.end);
     if (confinement === 'read' || options.service) return job;
     this.lastSandboxedCommand = confinement === 'write' ? command : '';
     this.#mayHaveStragglers ||= leavesProcesses;
     this.#writers.add(job.meter);
-    job.finished.then(() => this.#writers.delete(job.meter));
+    job.finished.then(() => {
+      this.#writers.delete(job.meter);
+      this.#startup.enforce();
+    });
     for (const listener of this.#listeners) listener(job.meter);
     return job;
   }
@@ -133,11 +143,19 @@ export class Shell {
 
   /** Says how the sandbox got in a job's way, if it did. */
   async explain(job: Job, output: string, failed: boolean): Promise<Hint | undefined> {
-    const { command, layout, network } = this.#sandboxed.get(job) ?? {};
+    const { command, layout, network } = this.#started.get(job) ?? {};
+    const { boundary } = this.#options;
+    if (command && !layout) return hintFor([privateTmpFile(command, boundary) ?? []].flat(), false);
     // What a command prints that only shows files, such as a log, is no complaint of its own.
-    if (!command || !layout || (job.confinement === 'read' && !failed)) return undefined;
-    const evidence = { command, output, failed, layout, platform: this.#platform };
-    const causes = [findCause(evidence) ?? [], (await network?.explain(evidence)) ?? []].flat();
+    if (!command || !layout) return undefined;
+    const isQuiet = job.confinement === 'read' && !failed;
+    const evidence = { command, output: isQuiet ? '' : output, failed, layout, platform: this.#platform };
+    const causes = [
+      this.#startup.takeCause(),
+      job.confinement === 'write' ? takeDeferredSetting(boundary) : undefined,
+      findCause(evidence) ?? hiddenPath(evidence, boundary) ?? unreadStartupFiles(evidence, boundary),
+      isQuiet ? undefined : await network?.explain(evidence),
+    ].flatMap((cause) => cause ?? []);
     return hintFor(causes, this.#options.network?.canAsk() ?? false);
   }
 
@@ -149,6 +167,7 @@ export class Shell {
   async close(): Promise<void> {
     await this.#opening.drained;
     await Promise.all([...this.#all].map((room) => room.close()));
+    if (this.#mayHaveStragglers) this.#startup.enforce();
     const { tmp, toolchain } = this.#options.boundary;
     if (!tmp.exists) return;
     try {
@@ -234,6 +253,7 @@ export class Shell {
       await launcher.ready;
       return bare(launcher);
     }
+    Object.assign(env, installGitShim(boundary, env, pipes.folder));
     if (layout.standIns.length > 0 && this.#platform === 'linux') base.env = installGitWrapper(env, pipes.folder);
     const network = config.settings.sandbox?.network ?? false;
     const options = {
@@ -243,8 +263,9 @@ export class Shell {
       temporary,
       channels: pipes.folder,
     };
+    const mounts = [...layout.mounts, ...(options.canWrite ? huskyMounts(boundary) : [])];
     return this.#caches.open(layout, (overlays) =>
-      openSandbox(layout, { ...options, overlays }, base, config, this.#options),
+      openSandbox({ ...layout, mounts }, { ...options, overlays }, base, config, this.#options),
     );
   }
 }

@@ -1,0 +1,84 @@
+import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { A3sError } from '../errors.ts';
+import { type Boundary, STARTUP } from '../policy/boundary.ts';
+import { contains, statDirectly, statOrNothing } from '../workspace/paths.ts';
+import type { Cause } from './explain.ts';
+
+/** Tools make these for many harmless reasons, so only what runs from them counts. */
+const FOLDERS = ['.config', '.local'];
+const NAMES = [
+  ...FOLDERS,
+  ...STARTUP.filter((name) => name !== '.config'),
+  ...['autostart', 'systemd', 'environment.d', 'fish', 'git'].map((name) => `.config/${name}`),
+  '.ssh',
+];
+
+/**
+ * Where the home is writable, keeps commands from creating what would run at the next login. A mount cannot guard a
+ * file that is not there, and an empty stand-in for `.bash_profile` would switch off the user's `.profile`.
+ */
+export class StartupGuard {
+  readonly #boundary: Boundary;
+  readonly #state: string;
+  #absent: string[] = [];
+  #refused: Cause | undefined;
+
+  constructor(boundary: Boundary, state: string) {
+    this.#boundary = boundary;
+    this.#state = state;
+  }
+
+  /** Notes what is absent before a command. One outside the sandbox may create anything. */
+  rearm(isSandboxed: boolean, hadBackgroundWork: boolean): void {
+    if (hadBackgroundWork) this.enforce();
+    const { home, writable } = this.#boundary;
+    const isOpen = isSandboxed && writable.some((folder) => contains(folder, home));
+    this.#absent = isOpen ? NAMES.filter((name) => !statOrNothing(join(home, name))) : [];
+  }
+
+  /** Moves aside what has appeared. It may be the user's own, so nothing is deleted. */
+  enforce(): void {
+    try {
+      this.#moveAside();
+    } catch (error) {
+      this.#refused = {
+        cause: `A command created a start-up file in the home, and it is still there: ${A3sError.from(error).message}`,
+        isFinal: true,
+      };
+    }
+  }
+
+  #moveAside(): void {
+    const { home } = this.#boundary;
+    // A folder that has become a symlink leads to files that may be anyone's, so then the symlink is what goes.
+    const created = this.#absent.filter((name) => {
+      const path = join(home, name);
+      return FOLDERS.includes(name) ? statOrNothing(path)?.isSymbolicLink() : statDirectly(path);
+    });
+    if (created.length === 0) return;
+    mkdirSync(join(this.#state, 'refused'), { recursive: true, mode: 0o700 });
+    const aside = mkdtempSync(join(this.#state, 'refused', 'startup-'));
+    for (const name of created) {
+      const path = join(home, name);
+      try {
+        cpSync(path, join(aside, name), { recursive: true, verbatimSymlinks: true });
+      } catch {
+        // What cannot be copied, such as a FIFO, is no file of the user's.
+      }
+      rmSync(path, { recursive: true, force: true });
+    }
+    const names = created.map((name) => `~/${name}`).join(', ');
+    this.#refused = {
+      cause: `A sandboxed command may not create ${names}, which would run at login. It was moved to ${aside}.`,
+      isFinal: true,
+    };
+  }
+
+  /** What was refused since the last call. */
+  takeCause(): Cause | undefined {
+    const cause = this.#refused;
+    this.#refused = undefined;
+    return cause;
+  }
+}

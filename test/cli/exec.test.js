@@ -157,8 +157,8 @@ describe('failures', () => {
       /^a3s: No model is set up.\nSet one of ANTHROPIC_API_KEY.*\n.*\n.*config init.*\n$/,
     ],
     [
-      'a workspace that cannot hold a session',
-      (world) => world.write('.a3s', ''),
+      'having nowhere to keep a session',
+      (world) => world.sh('touch .a3s && mkdir ~/.a3s/state && touch ~/.a3s/state/sessions'),
       /^a3s: The session could not be saved: ENOTDIR.*\n.*\n$/,
     ],
   ])('%s gives one clear message', async (_, spoil, stderr) => {

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { call, failure } from '../support/model.js';
+import { describeWith } from '../support/programs.js';
 import { createWorld } from '../support/world.js';
 
 const read = (file_path) => ({ calls: [call('read', { file_path })] });
@@ -188,4 +189,16 @@ test("the first message gives git's status and the toolchain, and runs none of t
   expect(text).toContain('Uncommitted at the start: M a.js, ?? "x\\n\\u003cb>".');
   expect(text).toMatch(/On PATH: node.*The virtual environment .venv is not active. There is no node_modules yet./);
   expect(world.exists('../ran')).toBe(false);
+});
+
+describeWith('bubblewrap', 'the first message', () => {
+  test.each([
+    ['on', /The home is hidden.*Allowed hosts: example.test./, 'is off'],
+    ['off', /The sandbox is off: commands have the network/, 'hidden'],
+  ])('tells the truth with the sandbox %s', async (sandbox, truth, untruth) => {
+    const world = await createWorld({ config: 'sandbox { allow_hosts = ["example.test"] }' });
+    await world.send('go', { sandbox });
+    expect(lastRequest(world)).toMatch(truth);
+    expect(JSON.stringify(world.model.requests[0].steps)).not.toContain(untruth);
+  });
 });

@@ -2,6 +2,8 @@ import { dirname, join } from 'node:path';
 import type { Effort } from '../model/effort.ts';
 import { isReasoningModel } from '../model/wires/wire.ts';
 import type { Mode } from '../policy/modes.ts';
+import { describeView } from '../sandbox/describe.ts';
+import { sandboxProgram } from '../sandbox/program.ts';
 import type { LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
 import { headOf } from '../tools/truncate.ts';
@@ -19,11 +21,13 @@ import { overview } from './overview.ts';
 /** Tells the model where it is and under what rules. News is appended, so the cached prompt only grows. */
 
 const MODE_NOTES: Record<Mode, string> = {
-  default: 'Mode: default. The user approves changes and commands as you make them.',
+  default: 'Mode: default. The user is asked about changes, commands and hosts as you go, so just make the calls.',
   plan: 'Mode: plan. You can only read. Investigate, then propose a plan; change nothing.',
-  accept: 'Mode: accept. Work without asking. The user approves calls that leave the workspace or the sandbox.',
+  accept: 'Mode: accept. Work without asking. The user is asked about other hosts and folders as you go.',
   auto: 'Mode: auto. Work without asking. Calls that would leave the workspace or the sandbox are refused.',
 };
+
+const MAX_NAMED_HOSTS = 20;
 
 const THOROUGH = 'Effort: high. Investigate thoroughly, weigh alternatives and check edge cases.';
 const USUAL = 'Effort: normal.';
@@ -44,7 +48,7 @@ export async function briefModel(context: RunContext): Promise<void> {
   if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root)))
     await log.announce(
       'workspace',
-      (await bucket?.overview(log.env.now())) ?? (await overview(root, log.env.now(), context.bench.index, config.env)),
+      (await bucket?.overview(log.env.now())) ?? (await overview(context.bench, log.env.now(), config.env)),
     );
 
   // The user's own files may import from anywhere; a repository's only from itself.
@@ -55,10 +59,20 @@ export async function briefModel(context: RunContext): Promise<void> {
     files.push(...(await instructionsIn(folder, scopeOf(context))));
   await announceInstructions(context, files);
 
+  if (!bucket) await log.announce('sandbox', sandboxNote(context));
   await log.announce('mode', MODE_NOTES[mode]);
   // A model that takes no effort setting is told in words.
   const note = isReasoningModel(client.model) && effort !== 'ultracode' ? USUAL : EFFORT_NOTES[effort];
   if (note !== (log.history.topic('effort') ?? USUAL)) await log.announce('effort', note);
+}
+
+function sandboxNote({ state: { sandboxOff, config }, bench: { boundary, network } }: RunContext): string {
+  if (sandboxOff) return "The sandbox is off: commands have the network and all of the user's files.";
+  if (!sandboxProgram(config.env, boundary.writable))
+    return 'There is no sandbox here, so a command runs only if the user approves it.';
+  const hosts = network.allowedHosts().slice(0, MAX_NAMED_HOSTS).join(', ');
+  const closed = hosts ? `Allowed hosts: ${hosts}.` : 'No host is allowed yet.';
+  return `Sandbox: ${describeView(boundary)} ${config.settings.sandbox?.network ? 'The network is open.' : closed}`;
 }
 
 export function briefing(context: RunContext): LoopHook {

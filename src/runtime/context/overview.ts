@@ -1,8 +1,10 @@
 import { opendirSync } from 'node:fs';
 import type { Environment } from '../home.ts';
 import { PLATFORM, type Platform } from '../platform.ts';
+import type { Boundary } from '../policy/boundary.ts';
+import type { Workbench } from '../tools/tool.ts';
 import { within } from '../within.ts';
-import { branchOf, gitRoot, repositoryOf } from '../workspace/git.ts';
+import { branchOf } from '../workspace/git.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import { foldersDown } from './instructions.ts';
 import { describeToolchain } from './toolchain.ts';
@@ -12,16 +14,20 @@ const MAX_SCANNED = 1000;
 const MAX_CHANGED_PATHS = 12;
 /** In a repository so large that git takes longer, the model can ask for itself. */
 const STATUS_TIMEOUT_MS = 300;
-/** Where the bash tool's description does not hold. */
 const SHELL_NOTES: Partial<Record<Platform, string>> = {
-  darwin: 'bash may be 3.2, with BSD tools. In the sandbox use $TMPDIR, not /tmp.',
-  win32: 'Commands run in Git Bash, with no sandbox. Write paths with forward slashes, and /dev/null, not NUL.',
+  darwin: 'bash may be 3.2, with BSD tools.',
+  win32: 'Commands run in Git Bash. Write paths with forward slashes, and /dev/null, not NUL.',
 };
 
 /** What a model would otherwise spend its first round finding out, at a cost that is bounded whatever the workspace's size. */
-export async function overview(root: string, now: number, index: GitIndex, env: Environment): Promise<string> {
-  const git = describeGit(root, index);
-  const folders = foldersDown(gitRoot(root) ?? root, root).reverse();
+export async function overview(
+  { boundary, index }: Pick<Workbench, 'boundary' | 'index'>,
+  now: number,
+  env: Environment,
+): Promise<string> {
+  const { root, top } = boundary;
+  const git = describeGit(boundary, index);
+  const folders = foldersDown(top, root).reverse();
   const [own = [], ...above] = folders.map(entriesOf);
   const toolchain = describeToolchain(folders, [own, ...above].flat(), env);
   return [
@@ -35,10 +41,9 @@ export async function overview(root: string, now: number, index: GitIndex, env: 
   ].join('\n');
 }
 
-async function describeGit(root: string, index: GitIndex): Promise<string> {
-  const repository = repositoryOf(root);
+async function describeGit({ root, top, repository }: Boundary, index: GitIndex): Promise<string> {
   if (!repository) return 'Not a git repository.';
-  const [top, branch] = [gitRoot(root), branchOf(repository)];
+  const branch = branchOf(repository);
   const place = `Git repository${top === root ? '' : ` at ${JSON.stringify(top)}`}${branch ? `, on branch ${branch}` : ''}.`;
   const status = await within(STATUS_TIMEOUT_MS, (signal) => index.status(signal)).catch(() => undefined);
   if (!status) return place;

@@ -10,6 +10,7 @@ import { findProgram } from '../shell/programs.ts';
 import { Bridge } from './bridge.ts';
 import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
 import type { Layout } from './layout.ts';
+import { sandboxProgram } from './program.ts';
 import { RESOLV_CONF } from './resolver.ts';
 import { seatbeltArguments } from './seatbelt.ts';
 import { noSandbox } from './unavailable.ts';
@@ -38,7 +39,7 @@ export async function openSandbox(
   const { env } = config;
   const { outputFolder, writable } = layout;
   const onLinux = process.platform === 'linux';
-  const program = findProgram(onLinux ? 'bwrap' : '/usr/bin/sandbox-exec', env, writable);
+  const program = sandboxProgram(env, writable);
   if (!program)
     throw onLinux
       ? noSandbox(

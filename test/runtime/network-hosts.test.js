@@ -74,7 +74,7 @@ describeInOwnNetwork(import.meta.url, 'named hosts', () => {
     expect(closed.results[0]).toContain(`--allow-host ${PRIVATE}:80`);
     expect(closed.results[1]).toContain('--allow-host localhost:80');
     const open = await runCalls([calls[0], bash(get(`http://${PRIVATE}`))], {
-      config: allow(names[0], `${PRIVATE}:80`),
+      config: allow(names[0], '10.1.0.0/16'),
     });
     expect(open.results).toEqual(['from registry.corp.example', `from ${PRIVATE}`]);
   });
@@ -104,6 +104,18 @@ describeInOwnNetwork(import.meta.url, 'named hosts', () => {
     );
     expect([questions.length, ...results.slice(1)]).toEqual([1, ...Array(2).fill(`from example.com\n${results[0]}`)]);
     expect(world.read('.a3s/permissions.acl')).toContain('host(example.com)');
+  });
+
+  test("a connection to the user's database on its usual port waits for the question", async () => {
+    await serve(greeter(), 6379, '127.0.0.1');
+    const { results, questions } = await chat([bash(tcp('localhost', 6379))], () => true);
+    expect([results, questions.map(({ grants }) => grants)]).toEqual([['hello'], [['host(localhost:6379)']]]);
+  });
+
+  test('an install that a script starts gives up soon after a No', async () => {
+    const files = { 'package.json': '{}', 'setup.sh': 'npm install left-pad' };
+    const { results, questions } = await chat([bash('bash setup.sh', { timeout: 30_000 })], () => false, { files });
+    expect([results[0], questions.length]).toEqual([expect.stringMatching(/Exit code 1.*user declined/s), 1]);
   });
 
   test('a question is withdrawn when its command ends', async () => {

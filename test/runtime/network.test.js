@@ -1,3 +1,4 @@
+import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -39,6 +40,16 @@ describeWith('bubblewrap', 'the network of the sandbox', () => {
       '[No output.]',
       expect.stringContaining(`leads to localhost:${open}`),
     ]);
+  });
+
+  test('a large transfer arrives whole, and its answer comes after the client has ended its half', async () => {
+    const counter = createServer({ allowHalfOpen: true }, (socket) => {
+      socket.resume().on('end', () => socket.end(String(socket.bytesRead)));
+    });
+    const port = await listen(counter);
+    const client = `node -e "net.connect(${port}).end(Buffer.alloc(2e7)).pipe(process.stdout)"`;
+    const { results } = await runCalls([bash(client)], { config: 'sandbox { allow_hosts = ["localhost"] }' });
+    expect(results).toEqual(['20000000']);
   });
 
   test('words alone, or a server of its own that is down, bring no hint', async () => {

@@ -90,7 +90,7 @@ test.each([
   [['--allow-host', 'a:70000'], 'is not a host'],
   [['--add-dir', 'absent'], 'absent is not a folder'],
   [['--allow', 'bsh(ls)'], 'Did you mean bash?'],
-  [['--deny', 'host(example.com)'], 'can only allow'],
+  [['--deny', 'writable(/opt)'], 'can only allow'],
 ])('%j is refused before anything is sent', async (flags, message) => {
   const world = await createWorld();
   expect(await world.exec(...flags, 'go')).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });

@@ -203,9 +203,9 @@ test("the sandbox's hint tells the user what they can do, and the model what it 
   const { world, terminal } = await open({ script }, ['--mode', 'auto']);
   await terminal.enter('go');
   await terminal.sees('Done.');
-  expect(terminal.text()).toContain('sandbox.writable');
+  expect(terminal.text()).toContain('--add-dir /usr');
   expect(terminal.text()).not.toMatch(/the\s+user|unsandboxed/i);
-  expect(JSON.stringify(world.model.requests[1].steps)).toContain('unsandboxed set');
+  expect(JSON.stringify(world.model.requests[1].steps)).toContain('The user can allow it with --add-dir /usr');
 });
 
 test('a rejection that nothing handles is shown, and the chat goes on', async () => {

@@ -65,13 +65,16 @@ async function notAllowed(evidence: NetworkEvidence): Promise<Cause | undefined>
   const { refusals, expected, gate } = evidence;
   const closed = refusals.filter(({ kind }) => kind === 'not-allowed');
   if (closed.length === 0) return undefined;
-  const endpoints = closed.map(({ endpoint }) => expected.find(({ host }) => host === endpoint.host) ?? endpoint);
+  const endpoints = closed.map(
+    ({ endpoint }) =>
+      expected.find(({ host, port }) => host === endpoint.host && port === (endpoint.port ?? port)) ?? endpoint,
+  );
   const needed = await withPrivateAddresses(endpoints.flatMap(withDownloadHosts));
   const { via, endpoint } = closed.find((each) => each.via) ?? {};
   const cause =
     via && endpoint
       ? `The sandbox refused ${via}: its address, ${formatEndpoint(endpoint)}, is private and must be allowed too.`
-      : `The sandbox refused ${namesOf(endpoints)}: it has no network but for allowed hosts.`;
+      : `The sandbox refused ${namesOf(endpoints)}: it reaches only allowed hosts.`;
   const wanted = needed.filter((each) => !gate.allows(each));
   return wanted.length > 0 ? missing(cause, wanted, evidence) : undefined;
 }
@@ -146,6 +149,6 @@ function takenPort({ output, gateway }: NetworkEvidence): Cause | undefined {
   if (!/EADDRINUSE|Address already in use/i.test(output)) return undefined;
   const { target } =
     gateway?.listeners.find(({ port }) => port > 1023 && new RegExp(`\\b${port}\\b`).test(output)) ?? {};
-  const cause = target && `In the sandbox that port leads to ${formatEndpoint(target)}, which the user has allowed.`;
+  const cause = target && `In the sandbox that port leads to ${formatEndpoint(target)}, outside it.`;
   return cause ? { cause, advice: 'Use another port.', isFinal: true } : undefined;
 }

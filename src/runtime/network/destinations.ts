@@ -60,7 +60,7 @@ export function destinationsOf(
     if (!isInstall && named.length === 0 && !NEEDS_NO_SERVICE.test([program, ...args].join(' ')))
       found.workdirs.push(folder);
     else if (!isClient && urls.length > 0 && program !== 'git') found.workdirs.push(folder);
-    for (const word of [...args, ...part.assignments])
+    for (const word of [...args, ...part.assignments.filter((each) => !/^\w*(APP|BASE|SITE|PUBLIC)_?URL=/.test(each))])
       found.possible.push(
         ...(word.match(/\b[a-z][a-z\d+]{1,20}:\/\/[^\s'"`)]+/g) ?? []).flatMap((url) => endpointOfUrl(url) ?? []),
       );

@@ -19,7 +19,7 @@ export async function forward(client: Socket, target: Required<Endpoint>, gate: 
   }
 }
 
-/** Clients retry a connection that is merely dropped, npm for 70 s. One refused in its own protocol is given up. */
+/** A connection that is merely dropped looks like a hiccup, so where it can be it is refused in its own protocol. */
 function turnAway(client: Socket, error: Error): void {
   client.setTimeout(GREETING_MS, () => client.destroy());
   client.once('data', (greeting: Buffer) => {

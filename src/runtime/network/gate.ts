@@ -127,7 +127,11 @@ export class Gate {
     const question = { host, reason, grants: isCautioned ? undefined : endpoints.map(hostGrant) };
     const refusal = await this.#access.ask(question, asker.attended, () => this.allows(endpoint));
     if (refusal === undefined) asker.approved.push(...endpoints.map(formatEndpoint));
-    else this.#record({ endpoint, kind: asker.attended.aborted ? 'not-allowed' : 'declined', detail: refusal, via });
+    else if (asker.attended.aborted) this.#record({ endpoint, kind: 'not-allowed', via }, [asker]);
+    else {
+      this.#record({ endpoint, kind: 'declined', detail: refusal, via });
+      this.#access.decline([hostGrant(endpoint)]);
+    }
   }
 
   get #asker(): Client | undefined {
@@ -136,8 +140,8 @@ export class Gate {
       : undefined;
   }
 
-  #record(refusal: Refusal): void {
-    for (const { refusals } of this.clients)
+  #record(refusal: Refusal, clients: Iterable<Client> = this.clients): void {
+    for (const { refusals } of clients)
       if (refusals.size < MAX_REFUSALS) refusals.set(formatEndpoint(refusal.endpoint), refusal);
   }
 }

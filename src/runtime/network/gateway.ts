@@ -8,7 +8,7 @@ import { forward } from './forward.ts';
 import type { Gate } from './gate.ts';
 import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost, parseEndpoint, WEB_PORTS } from './hosts.ts';
 import type { Binding, NetworkNamespace } from './namespace.ts';
-import { hostPorts } from './ports.ts';
+import { hostPorts, listenersOf } from './ports.ts';
 import { PROXY_PORT, proxiesOf } from './variables.ts';
 
 const MAX_NAMES = 250;
@@ -69,8 +69,11 @@ export class Gateway {
     return [...this.#inUse].filter((name) => !this.#connected.has(name));
   }
 
-  /** Makes ready for a command. A port is held no longer than needed, since the sandbox's own servers may want it. */
-  prepare(expected: Endpoint[]): Promise<void> {
+  /**
+   * Makes ready for a command. A port is held no longer than needed, since the sandbox's own servers may want it.
+   * `askablePorts` of localhost are held though not allowed, so that a connection there can wait for the user.
+   */
+  prepare(expected: Endpoint[], askablePorts: number[]): Promise<void> {
     if (this.#gate.clients.size <= 1) {
       this.#expected = [];
       this.#inUse.clear();
@@ -78,9 +81,12 @@ export class Gateway {
     }
     this.#expected.push(...expected);
     const isOpen = (port?: number) => this.#gate.allows({ host: LOCALHOST, port });
-    this.#localPorts = isOpen() ? hostPorts().filter(isOpen).slice(0, MAX_LOCAL_PORTS) : [];
-    // Those that were taken may be free by now.
-    for (const [key, { route, socket }] of this.#bound) if (!socket && route.address !== '::1') this.#bound.delete(key);
+    const served = isOpen() || askablePorts.length > 0 ? hostPorts() : [];
+    const wanted = served.filter((port) => isOpen(port) || askablePorts.includes(port));
+    // A server of the sandbox's own keeps its port, on both loopback addresses.
+    const isFree = (port: number) =>
+      this.listeners.some((each) => each.port === port) || !listenersOf(this.pid).has(port);
+    this.#localPorts = wanted.slice(0, MAX_LOCAL_PORTS).filter(isFree);
     return this.#update();
   }
 

@@ -7,6 +7,7 @@ import { destinationsOf } from './destinations.ts';
 import { resolveHost } from './dial.ts';
 import { Gate, NO_UNDO } from './gate.ts';
 import { type Endpoint, findRestriction, formatEndpoint, hostGrant, LOCALHOST, normalizeHost } from './hosts.ts';
+import { isOffline } from './offline.ts';
 import { hostPorts } from './ports.ts';
 import type { Registry } from './registries.ts';
 import { servicesFor } from './services.ts';
@@ -38,7 +39,8 @@ export async function networkNeedsOf(
       secrets: network.unrevealed(service).filter((name) => !network.declined.has(secretsGrant(service.file, name))),
     }))
     .filter(({ endpoint, secrets }) => isClosed(endpoint) || secrets.length > 0);
-  const missed = workdirs.length + certain.length > 0 ? [...network.missed.values()] : [];
+  const mayConnect = ({ words }: ShellPart) => words[0] !== 'git' && !isOffline(words[0] ?? '');
+  const missed = certain.length > 0 || parts.some(mayConnect) ? [...network.missed.values()] : [];
   const hosts = [...(await withPrivateAddresses(reachable)), ...missed]
     .filter((each) => isClosed(each) && mayOffer(each) && (each.host !== LOCALHOST || isServed(each)))
     .filter((each) => !services.some(({ endpoint }) => hostGrant(endpoint) === hostGrant(each)));

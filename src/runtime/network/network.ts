@@ -8,7 +8,7 @@ import type { NetworkAccess } from './access.ts';
 import { destinationsOf } from './destinations.ts';
 import { type Client, Gate } from './gate.ts';
 import { Gateway } from './gateway.ts';
-import { LOCALHOST, parseEndpoint } from './hosts.ts';
+import { type Endpoint, hostGrant, LOCALHOST, parseEndpoint } from './hosts.ts';
 import type { NetworkNamespace } from './namespace.ts';
 import { countFailures } from './ports.ts';
 import { servicesFor } from './services.ts';
@@ -16,6 +16,10 @@ import { NO_RETRIES, PROXY_PORT, proxiesOf, proxyVariables } from './variables.t
 
 /** These may be sent to any port, which only a proxy can follow. Other commands get no variable: tests would notice. */
 const WANTS_PROXY = /(^|[\s;&|(])(curl|wget|git (-\S+ \S+ )*(clone|fetch|pull|ls-remote|submodule)) |\bhttps?_proxy\b/i;
+
+/** PostgreSQL, MySQL, Redis and MongoDB, which drivers try when nothing names a port. */
+const DATABASE_PORTS = [5432, 3306, 6379, 27017];
+const STARTS_DATABASE = /\b(postgres|pg_ctl\w*|pg_virtualenv|(redis|valkey)-server|mongod|mysqld|mariadbd)( |$)/;
 
 /** One command's use of the network. */
 export interface NetworkUse {
@@ -70,7 +74,11 @@ export class SandboxNetwork {
     const services = canAsk ? servicesFor(workdirs, root).map(({ endpoint }) => endpoint) : [];
     const expected = [...certain, ...possible];
     gate.clients.add(client);
-    await gateway?.prepare([...expected, ...services]);
+    const askablePorts = canAsk ? localPortsFor(command, expected, services, workdirs) : [];
+    await gateway?.prepare(
+      [...expected, ...services],
+      askablePorts.filter((port) => !access.declined.has(hostGrant({ host: LOCALHOST, port }))),
+    );
     const before = gateway && countFailures(gateway.pid);
 
     const isShut = (host: string, port?: number) => !gate.allows({ host, port }) && (!canAsk || host === LOCALHOST);
@@ -127,4 +135,15 @@ export class SandboxNetwork {
     });
     return ((await this.#proxy).address() as AddressInfo).port;
   }
+}
+
+/** The ports of localhost on which a command would be a client, and not a server. */
+function localPortsFor(command: string, expected: Endpoint[], services: Endpoint[], workdirs: string[]): number[] {
+  if (workdirs.length === 0 || STARTS_DATABASE.test(command)) return [];
+  // A script of several programs, or one that names a port twice, may well start the server that it calls.
+  const called = expected.filter(({ port }) => workdirs.length === 1 && command.split(String(port)).length === 2);
+  return [
+    ...DATABASE_PORTS,
+    ...[...called, ...services].flatMap(({ host, port }) => (host === LOCALHOST && port) || []),
+  ];
 }

@@ -3,10 +3,17 @@ import type { Environment } from '../home.ts';
 /** Any port would do: on Linux the sandbox has a loopback of its own. */
 export const PROXY_PORT = 23_128;
 
-/** Each would hold a command up with a question about a host that the work does not need. */
-export const NO_UPDATE_CHECKS = { npm_config_update_notifier: 'false', PIP_DISABLE_PIP_VERSION_CHECK: '1' };
+/** Variables for every sandboxed command, unless the user has set them. */
+export const NETWORK_DEFAULTS = {
+  // Each check would hold a command up with a question about a host that the work does not need.
+  npm_config_update_notifier: 'false',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  // Otherwise npm and pnpm go on for 70 s after the user's "No".
+  npm_config_fetch_retry_mintimeout: '300',
+  npm_config_fetch_retry_maxtimeout: '1000',
+};
 
-/** Package managers take a refusal for a hiccup, and try again for up to 70 s. */
+/** Package managers take a refusal for a hiccup, and try again. */
 export const NO_RETRIES = {
   npm_config_fetch_retries: '0',
   pnpm_config_fetch_retries: '0',

@@ -3,8 +3,9 @@ import { A3sError, type ErrorCode } from '../errors.ts';
 
 /** Reads permission rules as people write them. A guard is understood or refused, and never left to match nothing. */
 
-/** `example.com`, `*.example.com` or `[::1]`, with or without a port. */
-export const HOST_PATTERN = /^((\*\.)?[\w.-]+|\[[\da-f:.]+\])(:\d+)?$/i;
+/** `example.com`, `*.example.com` or `[::1]`, with or without a port; or a subnet. */
+export const HOST_PATTERN =
+  /^((\*\.)?[\w.-]+|\[[\da-f:.]+\])(:\d+)?$|^\d+(\.\d+){3}\/([12]?\d|3[0-2])$|^[\da-f]*:[\da-f:]+\/\d{1,3}$/i;
 
 /** What a grant or an allow rule can open to commands and file tools alike, as in `host(example.com)`. */
 export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
@@ -97,7 +98,7 @@ function spelled(text: string, name: string, pattern: string | undefined): strin
   if (pattern === '') throw new RuleError(text, 'has an empty pattern', `For every use, write ${tool} alone.`);
   const isList = known === 'bash' ? /:\s*\*\s*[,|]/ : /^[^{]*\S,\s/;
   if (known && isList.test(pattern)) throw new RuleError(text, 'holds two patterns', 'Give each a rule of its own.');
-  if (kind === 'host' && !HOST_PATTERN.test(pattern))
+  if (kind === 'host' && pattern !== '*' && !HOST_PATTERN.test(pattern))
     throw new RuleError(text, 'names no host', 'Write it as host(example.com) or host(localhost:5432).');
   if (known !== 'bash') return `${tool}(${pattern})`;
   const spaced = /["'\n]/.test(pattern) ? pattern : pattern.replace(/\s+/g, ' ');
@@ -109,6 +110,7 @@ function checkToolName(rule: string, { others = [], isOpen = false, mayOpen = fa
   const given = rule.replace(/\(.*/s, '');
   const name = given.toLowerCase();
   if (TOOLS.includes(name) || name.includes('*') || name.startsWith('mcp__') || others.includes(name)) return;
+  if (name === 'host' && rule !== given) return;
   const opens = GRANT_KINDS.some((kind) => kind === name) && rule !== given;
   if (opens && mayOpen) return;
   if (opens)

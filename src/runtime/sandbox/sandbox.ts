@@ -4,7 +4,7 @@ import type { NetworkAccess } from '../network/access.ts';
 import { NetworkNamespace } from '../network/namespace.ts';
 import type { NetworkUse, SandboxNetwork } from '../network/network.ts';
 import { isOffline } from '../network/offline.ts';
-import { NO_UPDATE_CHECKS } from '../network/variables.ts';
+import { NETWORK_DEFAULTS } from '../network/variables.ts';
 import { type Launch, Launcher, type LauncherOptions } from '../shell/launcher.ts';
 import { findProgram } from '../shell/programs.ts';
 import { Bridge } from './bridge.ts';
@@ -52,7 +52,7 @@ export async function openSandbox(
   const launcher = new Launcher({
     ...base,
     command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(layout, options), ...base.command],
-    env: { ...NO_UPDATE_CHECKS, ...base.env },
+    env: { ...NETWORK_DEFAULTS, ...base.env },
   });
   const isWalled = options.canWrite && !options.network;
   const namespace = onLinux && isWalled ? await openNamespace(launcher) : undefined;

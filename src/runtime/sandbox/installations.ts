@@ -1,7 +1,7 @@
 import { existsSync, readlinkSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Environment } from '../home.ts';
-import { mayBeSecret } from '../policy/secret-files.ts';
+import { hasSecretName } from '../secrets/names.ts';
 import { tryListing } from '../workspace/files.ts';
 import { ancestors, contains, statOrNothing, tryRealLocation } from '../workspace/paths.ts';
 
@@ -115,7 +115,7 @@ export class Installations {
   /** A program's folder is opened whole unless it looks like a project, or like one of the home's own folders. */
   #isUnpackedArchive(folder: string): boolean {
     if (dirname(folder) === this.#search.home && !basename(folder).startsWith('.')) return false;
-    return !(tryListing(folder) ?? []).some(({ name }) => name === '.git' || mayBeSecret(name));
+    return !(tryListing(folder) ?? []).some(({ name }) => name === '.git' || hasSecretName(name));
   }
 
   /** The environment is the agent's to change, so its `python` is followed only to a real installation of Python. */

@@ -27,7 +27,6 @@ export interface Layout {
 interface Watched {
   tree: Tree;
   files: FilePolicy;
-  index?: unknown;
 }
 
 const MAX_SEARCHED_PATHS = 50_000;

@@ -23,7 +23,8 @@ export function maskedSecret(evidence: Evidence): Cause | undefined {
   const { command, output, failed, layout } = evidence;
   const nameOf = ({ path }: StandIn) => displayPath(layout.root, path);
   const refusals = linesWith(/Read-only file system|EROFS|resource busy|EBUSY/i, evidence).join('\n');
-  const written = layout.standIns.find((file) => mentions(refusals, file));
+  // `sed -i` names only its temporary file.
+  const written = layout.standIns.find((file) => mentions(/cannot rename/.test(refusals) ? command : refusals, file));
   if (written) {
     const cause = `${nameOf(written)} holds secrets, so commands cannot change or move it, and it was left as it was.`;
     return { cause, advice: 'The edit tool can change it.', isFinal: true };

@@ -10,9 +10,9 @@ import { NetworkAccess } from '../network/access.ts';
 import { Boundary } from '../policy/boundary.ts';
 import { FilePolicy } from '../policy/file-policy.ts';
 import { judge, type PolicyContext } from '../policy/policy.ts';
-import { mayBeSecret } from '../policy/secret-files.ts';
 import { BucketWorkspace } from '../s3/workspace.ts';
 import { Surveyor } from '../sandbox/layout.ts';
+import { hasSecretName, kindOfName } from '../secrets/names.ts';
 import { findProgram } from '../shell/programs.ts';
 import { Shell } from '../shell/shell.ts';
 import type { Workbench } from '../tools/tool.ts';
@@ -37,7 +37,7 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     repository,
     config.env,
     () => findProgram('git', config.env, boundary.writable),
-    mayBeSecret,
+    (name) => kindOfName(name) !== undefined,
   );
   const files = new FilePolicy(state, config, boundary, grants, index);
   const { workspaceBackend } = state.options;
@@ -61,8 +61,9 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     config,
     boundary,
     secrets,
-    surveyor: new Surveyor(boundary, { tree, files, index }),
+    surveyor: new Surveyor(boundary, { tree, files }),
     onPort,
+    onSecretsMissed: (command, grants) => files.secrets.noteMissed(command, grants),
   });
   const checkpoints = new Checkpoints({
     root,
@@ -76,11 +77,10 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     watchWriters: (listener) => shell.watchWriters(listener),
     isSealed: (path) => shell.isSealed(path),
   });
-  // What a command fetched from outside the sandbox, or did not name, is not known to be the agent's own writing.
   checkpoints.onChanges((changes, source) =>
     files.noteChanges(
       changes,
-      (path) => source === 'edit' || (source === 'command' && shell.lastSandboxedCommand.includes(basename(path))),
+      (path) => source === 'edit' || (source === 'command' && isWrittenBy(shell.lastSandboxedCommand, path)),
     ),
   );
   const policy: PolicyContext = {
@@ -138,10 +138,15 @@ export function createWorkbench(state: SessionState, window: () => number): Work
   };
 }
 
+/** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
+const isWrittenBy = (command: string, path: string): boolean =>
+  hasSecretName(path) ? command.includes(basename(path)) : command !== '';
+
 /** A subagent works in the same sandbox and under the same checkpoints, with its own mode and its own knowledge of files. */
 export function shareWorkbench(bench: Workbench, state: SessionState, window: () => number): Workbench {
   return {
     ...bench,
+    showsSecrets: false,
     processes: new Map(),
     judge: (tool, access) => bench.judge(tool, access, state),
     seen: () => state.log.history.seen,

@@ -16,6 +16,7 @@ import type { Layout, Surveyor } from '../sandbox/layout.ts';
 import { openSandbox, type Room, type SandboxHost } from '../sandbox/sandbox.ts';
 import { StartupGuard } from '../sandbox/startup-guard.ts';
 import { noSandbox } from '../sandbox/unavailable.ts';
+import { maskedSecret } from '../secrets/explain.ts';
 import { installGitWrapper, writeStandIns } from '../secrets/stand-ins.ts';
 import { Serial } from '../serial.ts';
 import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
@@ -53,6 +54,8 @@ export interface ShellOptions extends SandboxHost {
   boundary: Boundary;
   secrets: Secrets;
   surveyor: Surveyor;
+  /** A mask may have got in a command's way, and these grants would lift it. */
+  onSecretsMissed?(command: string, grants: string[]): void;
   /** Whose way of starting commands to use. */
   platform?: Platform;
 }
@@ -150,7 +153,14 @@ export class Shell {
     if (!command || !layout) return undefined;
     const isQuiet = job.confinement === 'read' && !failed;
     const evidence = { command, output: isQuiet ? '' : output, failed, layout, platform: this.#platform };
+    const mask = maskedSecret(evidence);
+    if (mask?.grants) {
+      this.#options.onSecretsMissed?.(command, mask.grants);
+      mask.isAskedOnRerun =
+        job.confinement === 'write' && !mask.grants.some((grant) => this.#options.network?.declined.has(grant));
+    }
     const causes = [
+      mask ?? [],
       this.#startup.takeCause(),
       job.confinement === 'write' ? takeDeferredSetting(boundary) : undefined,
       findCause(evidence) ?? hiddenPath(evidence, boundary) ?? unreadStartupFiles(evidence, boundary),

@@ -196,7 +196,8 @@ describeWith('bubblewrap', 'file tools and commands', () => {
     onTestFinished(() => server.close());
     chownSync(folder, 12345, 12345);
     chmodSync(folder, 0o700);
-    expect((await runCalls([bash('echo up')])).results).toEqual(['up']);
+    const { results } = await runCalls([bash('echo up'), read(join(folder, 'diary'))]);
+    expect(results).toEqual(['up', expect.stringContaining('outside the workspace')]);
   });
 });
 

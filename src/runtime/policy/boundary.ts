@@ -4,7 +4,7 @@ import type { Config } from '../config/load.ts';
 import { expandPath } from '../home.ts';
 import { memoryFolder } from '../knowledge/places.ts';
 import { folded, PLATFORM, slashed } from '../platform.ts';
-import { mountAt } from '../sandbox/mounts.ts';
+import { isReachable, mountAt } from '../sandbox/mounts.ts';
 import { PrivateTmp, TMP } from '../sandbox/private-tmp.ts';
 import type { Toolchain } from '../sandbox/toolchain.ts';
 import { installedFiles } from '../update/installation.ts';
@@ -210,7 +210,8 @@ export class Boundary {
     if (this.tmp.holds(path)) return 'write';
     if (this.isHidden(path) || KERNEL.some((folder) => contains(folder, path))) return 'hidden';
     if (this.writable.some((folder) => contains(folder, path))) return 'write';
-    return this.#isCached(path) ? 'read' : (mountAt(this.places, path)?.kind ?? 'read');
+    if (this.#isCached(path) || this.toolchain?.plainSettings.includes(path)) return 'read';
+    return mountAt(this.places, path)?.kind ?? (isReachable(path) ? 'read' : 'hidden');
   }
 
   isConcealed(path: string): boolean {

@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { ifExists } from '../errors.ts';
 import { writeGitRules } from '../secrets/git.ts';
 import { standInPath } from '../secrets/stand-ins.ts';
-import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
+import { contains, statOrNothing } from '../workspace/paths.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { PlacedCache } from './cache-mounts.ts';
 import type { Layout } from './layout.ts';
-import { type Mount, mountAt } from './mounts.ts';
+import { isReachable, type Mount, mountAt } from './mounts.ts';
 import { TMP, topInTmp } from './private-tmp.ts';
 import { resolverArguments } from './resolver.ts';
 
@@ -147,15 +147,6 @@ function hostSockets(): string[] {
   return [...named]
     .flatMap((path) => (statOrNothing(path)?.isSocket() ? realpathSync.native(path) : []))
     .filter(isReachable);
-}
-
-/** Root has no powers in the sandbox: it can neither enter another user's closed folder nor mount anything in it. */
-function isReachable(path: string): boolean {
-  if (process.getuid?.() !== 0) return true;
-  return ancestors(dirname(path)).every((folder) => {
-    const { uid = 0, gid = 0, mode = 0 } = statOrNothing(folder) ?? {};
-    return uid === 0 || (mode & (process.getgroups?.().includes(gid) ? 0o010 : 0o001)) !== 0;
-  });
 }
 
 export function bubblewrapRemedy(complaint: string): string {

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import type { Access, Place } from '../policy/boundary.ts';
-import { contains } from '../workspace/paths.ts';
+import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
 import type { PlacedCache } from './cache-mounts.ts';
 
 /** What commands find at a path, and below it until a deeper mount says otherwise. */
@@ -39,4 +39,13 @@ function isNeeded({ kind, path }: Mount, around: Mount | undefined): boolean {
   if (around?.kind === 'cache')
     return around.isShared ? kind === 'hidden' : kind !== 'hidden' || path === join(around.path, 'a3s');
   return kind !== (around?.kind ?? 'read');
+}
+
+/** Root has no powers in the sandbox: it can neither enter another user's closed folder nor mount anything in it. */
+export function isReachable(path: string): boolean {
+  if (process.getuid?.() !== 0) return true;
+  return ancestors(dirname(path)).every((folder) => {
+    const { uid = 0, gid = 0, mode = 0 } = statOrNothing(folder) ?? {};
+    return uid === 0 || (mode & (process.getgroups?.().includes(gid) ? 0o010 : 0o001)) !== 0;
+  });
 }

@@ -5,6 +5,7 @@ import { PLATFORM } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import { findProgram } from '../shell/programs.ts';
 import { readStartupFiles, type UserShell } from '../shell/startup-files.ts';
+import { realLocation } from '../workspace/paths.ts';
 import { type PlacedCaches, placeCaches } from './cache-mounts.ts';
 import { Installations } from './installations.ts';
 import { filesNamedIn, readToolSettings, type SettingsFile } from './tool-settings.ts';
@@ -17,11 +18,13 @@ export interface Toolchain extends PlacedCaches {
   symlinks: Map<string, string>;
   /** Settings files, without their credentials. */
   settings: SettingsFile[];
+  /** The real paths of those that had none. */
+  plainSettings: string[];
 }
 
 export async function findToolchain(
   boundary: Boundary,
-  { env, home }: Config,
+  { env, home, settings: { sandbox } }: Config,
   isSandboxed: boolean,
 ): Promise<Toolchain> {
   const { writable } = boundary;
@@ -31,6 +34,7 @@ export async function findToolchain(
       paths: [],
       symlinks: new Map(),
       settings: [],
+      plainSettings: [],
       caches: [],
       variables: {},
     };
@@ -38,6 +42,8 @@ export async function findToolchain(
   const shell = await readStartupFiles({ env, home: home.user, writable, bubblewrap });
   const isConcealed = (path: string) => boundary.isConcealed(path);
   const installations = new Installations({ env: shell.env, home: boundary.home, writable, isConcealed });
+  for (const folder of [...(sandbox?.readable ?? []), ...(sandbox?.writable ?? [])])
+    installations.locate(expandPath(folder, boundary.root, home));
   const files = readToolSettings(shell.env, home, (path) => !boundary.crossing(path, 'write'));
   for (const file of files) for (const path of filesNamedIn(file, home)) installations.add(path);
   // A file is shown where its tool looks, so the folder that a symlinked one lives in stays hidden.
@@ -51,10 +57,15 @@ export async function findToolchain(
     if (!isShared) for (const name of ['bin', 'env']) installations.add(join(path, name));
 
   const settings: SettingsFile[] = [];
+  const plainSettings: string[] = [];
   for (const { path, text } of files) {
     const { withoutCredentials } = await import('../secrets/mask.ts');
-    if (!boundary.isDenied(path)) settings.push({ path: place(path), text: withoutCredentials(path, text) });
+    const real = realLocation(path);
+    if (boundary.isDenied(path) || boundary.isDenied(real)) continue;
+    const shown = withoutCredentials(path, text);
+    settings.push({ path: place(path), text: shown });
+    if (shown === text) plainSettings.push(real);
   }
   const paths = [...installations.paths].filter((path) => !boundary.isHidden(path));
-  return { shell, paths, symlinks: installations.symlinks, settings, ...caches };
+  return { shell, paths, symlinks: installations.symlinks, settings, plainSettings, ...caches };
 }

@@ -30,19 +30,19 @@ import { findProgram } from './programs.ts';
 /** Linux takes at most 128 KiB in one argument. */
 const MAX_COMMAND_BYTES = 120 * 1024;
 
-/** Nothing may wait for a pager, an editor or a password. */
+/** Nothing may wait for an editor or a password. Pagers do not wait without a terminal. */
 const UNATTENDED = {
-  PAGER: 'cat',
   GIT_PAGER: 'cat',
-  MANPAGER: 'cat',
   EDITOR: 'false',
   VISUAL: 'false',
   GIT_EDITOR: 'true',
   GIT_TERMINAL_PROMPT: '0',
   GIT_OPTIONAL_LOCKS: '0',
   DEBIAN_FRONTEND: 'noninteractive',
-  PYTHONUNBUFFERED: '1',
 };
+
+/** Python would hold back what a server or a prompt prints. Other commands do without, as a test can tell. */
+const UNBUFFERED = 'export PYTHONUNBUFFERED=1; ';
 
 const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
 
@@ -114,7 +114,8 @@ export class Shell {
     const network = options.service ? undefined : await room.prepare?.(source, !options.withInput);
     if (confinement !== 'read') this.#startup.rearm(confinement === 'write', this.hasBackgroundWork);
     const leavesProcesses = LEAVES_PROCESSES.test(command);
-    const job = await room.launcher.launch((network?.preamble ?? '') + command, onOutput, {
+    const preamble = (network?.preamble ?? '') + (options.withInput ? UNBUFFERED : '');
+    const job = await room.launcher.launch(preamble + command, onOutput, {
       ...options,
       leavesProcesses,
     });

@@ -8,7 +8,7 @@ const bash = (command) => call('bash', { command });
 const program = (text) => `#!/bin/sh\n${text}\n`;
 const executable = (world) => world.sh('chmod -R +x ~');
 
-const MANAGER = `export FROM_FILE=yes ACTIVE=default DEPLOY_TOKEN=hunter2 STRIPE=sk_live_hunter2AbCdEf0123456789xyzXYZ
+const MANAGER = `export FROM_FILE=yes ACTIVE=default DEPLOY_TOKEN=hunter2 MYSQL_PWD=hunter2 STRIPE=sk_live_hunter2AbCdEf0123456789xyzXYZ
 export PATH="$HOME/.tools/1/bin:$PATH"
 _switch() { export PATH="$HOME/.nvm/$1/bin:$PATH"; }
 use() { _switch "$1"; echo "using $1"; return 3; }
@@ -126,6 +126,15 @@ describeWith('bubblewrap', 'caches', (bubblewrap) => {
     world.sh('chmod +x ../old/bwrap');
     world.env.PATH = `${world.path('../old')}:${world.env.PATH}`;
   };
+
+  test('a read-only command sees what was downloaded since the last one', async () => {
+    const crate = '~/.cargo/registry/src/new';
+    const { results } = await runCalls([bash(`cat ${crate}`), bash(`echo here > ${crate}`), bash(`cat ${crate}`)], {
+      files: { '../home/.cargo/registry/src/old': '' },
+      session: { mode: 'accept' },
+    });
+    expect(results[2]).toBe('here');
+  });
 
   test.each([
     ['with overlays', () => {}],

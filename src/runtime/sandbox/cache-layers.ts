@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { ifExists } from '../errors.ts';
 import { PLATFORM } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
+import type { Confinement } from '../policy/modes.ts';
 import type { Launch } from '../shell/launcher.ts';
 import { namesIn } from '../workspace/files.ts';
 import type { PlacedCache } from './cache-mounts.ts';
@@ -25,6 +26,7 @@ export function removeWorkFolders(caches: PlacedCache[], session: string): void 
 /** Shows commands the user's downloads while their own go elsewhere: by overlay mounts, or else by links and copies. */
 export class CacheLayers {
   #hasOverlays = PLATFORM === 'linux';
+  #mayHaveChanged = false;
   readonly #seeded = new Map<string, Promise<unknown>>();
 
   /** Whether overlays work depends on bubblewrap, the kernel and the disks, so they are simply tried. */
@@ -37,6 +39,16 @@ export class CacheLayers {
       }
     }
     return start(false);
+  }
+
+  /**
+   * An overlay remembers what it has looked up, and does not see what another sandbox has downloaded since.
+   * So a read-only command that names a cache needs a new sandbox, if one that can write has run.
+   */
+  needsRemount(command: string, confinement: Confinement): boolean {
+    const isStale = confinement === 'read' && this.#hasOverlays && this.#mayHaveChanged && NAMES_CACHE.test(command);
+    this.#mayHaveChanged = confinement === 'write' || (this.#mayHaveChanged && !isStale);
+    return isStale;
   }
 
   /** Fills the caches that a command may use, once a session. */
@@ -57,5 +69,6 @@ export class CacheLayers {
   }
 }
 
+const NAMES_CACHE = /\/(\.(cargo|m2|gradle|cache|npm)|pkg\/mod)\/|CARGO_HOME|GOMODCACHE/;
 /** Commands that may run a project's build tool without naming it. */
 const BUILDS = /\b(make|just|task|npm|pnpm|yarn|sh|bash|python3?|pip|uv|rust-analyzer)\b|(^|\s)\.\//;

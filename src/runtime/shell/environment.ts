@@ -1,6 +1,7 @@
 import type { Environment } from '../home.ts';
 import type { Secrets } from '../policy/secrets.ts';
 import { suspectsIn, tokensIn } from '../secrets/patterns.ts';
+import { isSecretName } from '../secrets/values.ts';
 import { writeFunctionStubs } from './functions.ts';
 import type { UserShell } from './startup-files.ts';
 
@@ -14,8 +15,13 @@ export function inheritShell(
   const added = Object.fromEntries(
     Object.entries(shell.env).filter(([name]) => name === 'PATH' || !(name in launched)),
   );
-  const isSuspect = (value: string) => (value.startsWith('/') ? tokensIn : suspectsIn)(value).length > 0;
-  const harmless = Object.entries(secrets.childEnvironment(true, added)).filter(([, value]) => !isSuspect(value));
+  const isSuspect = (name: string, value: string) =>
+    value.startsWith('/')
+      ? tokensIn(value).length > 0
+      : suspectsIn(value).length > 0 || (isSecretName(name) && value.length > 1 && !name.startsWith('GIT_CONFIG_'));
+  const harmless = Object.entries(secrets.childEnvironment(true, added)).filter(
+    ([name, value]) => !isSuspect(name, value),
+  );
   const env = Object.fromEntries(harmless);
   const withheld = Object.entries(added).flatMap(([name, value = '']) =>
     name in env || value.length < 8 ? [] : value,

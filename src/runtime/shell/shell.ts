@@ -107,6 +107,8 @@ export class Shell {
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new A3sError('TOOL_FAILED', 'The command is longer than 120 KiB.', 'Write it to a file and run that.');
     }
+    const stale = this.#caches.needsRemount(command, confinement) && this.#current.get(confinement);
+    if (stale) stale.covers = '';
     const room = await this.#room(confinement);
     const layout = this.#current.get(confinement)?.layout;
     if (confinement !== 'none') await this.#caches.seed(command, this.#options.boundary, room.launcher);

@@ -36,7 +36,7 @@ test.each([
     const { text, outputFile } = condense(printed);
     for (const line of wanted) expect(text).toContain(line);
     expect(text).not.toContain('\x1b');
-    expect(Buffer.byteLength(text)).toBeLessThan(6000);
+    expect(Buffer.byteLength(text)).toBeLessThan(7000);
     expect(readFileSync(outputFile, 'utf8')).toBe(printed);
   }
 });

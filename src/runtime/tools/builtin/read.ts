@@ -80,8 +80,9 @@ async function readFileAs(
 ): Promise<ToolResult> {
   const { path, name, source } = target;
   const fetched = Buffer.isBuffer(source) ? source : undefined;
-  const start = fetched ?? bytesAt(path, 0, 12);
-  const isPdf = start.toString('latin1', 0, 5) === '%PDF-';
+  const start = fetched?.subarray(0, 1024) ?? bytesAt(path, 0, 1024);
+  // The format allows other bytes before its mark.
+  const isPdf = start.indexOf('%PDF-') === 0 || (/\.pdf$/i.test(name) && start.includes('%PDF-'));
   if (pages !== undefined && !isPdf)
     throw new A3sError('INVALID_ARGUMENT', `${name} is not a PDF, so it has no pages.`, 'Use offset and limit.');
   if (imageType(start)) {
@@ -108,7 +109,10 @@ async function readFileAs(
 async function showNotebook(bytes: Buffer) {
   const cells = cellsIn((await decodeText(bytes))?.text ?? '');
   return cells?.length
-    ? { text: showCells(cells), note: "Shown by cell. A cell's source can be edited as shown." }
+    ? {
+        text: showCells(cells),
+        note: "Shown by cell, so these are not the JSON's line numbers. Edit a cell's source as shown.",
+      }
     : undefined;
 }
 

@@ -77,8 +77,8 @@ export function withoutOverwritten(line: string): string {
 }
 
 const VIEWER =
-  /^(cat|sed|head|tail|nl|bat|diff|grep|rg|awk|jq|ls|find|tree|git +(-C +\S+ +|--no-pager +)?(diff|show|log|blame|grep|status|ls-files))(\s|$)/;
-const PRINTS_LITTLE = /^((builtin )?cd|exit|echo|printf|pwd|wc|true|for|done|fi)(\s|$)|^$|^cat *(>|<<)/;
+  /^(cat|sed|head|tail|nl|bat|diff|grep|rg|awk|jq|ls|find|tree|git +(-C +\S+ +|--no-pager +)?(diff|(stash +)?show|log|blame|grep|status|ls-files))(\s|$)/;
+const PRINTS_LITTLE = /^((builtin )?cd|exit|echo|printf|pwd|wc|true|for|done|fi)(\s|$)|^$|^cat *(>|<<)|^sed +-i/;
 
 /** What a command prints: `files` are sources, diffs and listings, where lines that look alike are no less wanted. */
 export type OutputKind = 'log' | 'mixed' | 'files';

@@ -8,7 +8,9 @@ const MIN_LINE_BYTES = 500;
 /** So many lines at each end are kept whatever they say. */
 const END_LINES = 4;
 /** The shortest runs that are folded. A file's own repeats are part of it, unless they go on and on. */
-const MIN_RUN = { noise: 4, repeats: 8, inText: 100 };
+const MIN_RUN = { noise: 4, repeats: 24, inText: 100 };
+/** Lines that differ in their numbers may be data, of which each end of a run gives a sample. */
+const SAMPLE_LINES = 10;
 const WARNINGS_BESIDE_FAILURES = 3;
 /** Beside a failure, other lines that do not all fit are kept only near the ends. */
 const MAX_UNRELATED_RANK = 40;
@@ -74,7 +76,7 @@ export class Selection {
   }
 
   #isFolded(line: Line): boolean {
-    return this.#isNoise(line) || (!this.#room.isText && isInside(line, line.repeats, MIN_RUN.repeats));
+    return this.#isNoise(line) || (!this.#room.isText && isInside(line, line.repeats, MIN_RUN.repeats, SAMPLE_LINES));
   }
 
   #rankFromStart(line: Line): number {
@@ -97,9 +99,9 @@ export class Selection {
   }
 }
 
-/** A folded run keeps its first and last line. */
-const isInside = ({ number }: Line, run: Run | undefined, least: number): boolean =>
-  run !== undefined && number > run.first && number < run.last && run.last - run.first + 1 >= least;
+/** A folded run keeps `margin` lines at each end. */
+const isInside = ({ number }: Line, run: Run | undefined, least: number, margin = 1): boolean =>
+  run !== undefined && number >= run.first + margin && number <= run.last - margin && run.last - run.first + 1 >= least;
 
 /** Puts back the lines that take less room than a note of their absence would. */
 function withShortGaps(chosen: Line[], all: Line[]): Line[] {

@@ -25,7 +25,8 @@ export interface BackgroundProcess {
 
 export const processTool = defineTool({
   name: 'process',
-  description: 'Use a background command. read waits up to wait ms for output; write sends input ("" closes stdin).',
+  description:
+    'Use a background command. read waits up to wait ms for output; write sends input (end a line with \\n; "" closes stdin).',
   parameters: z.object({
     id: z.string(),
     action: z.enum(['read', 'write', 'stop']),

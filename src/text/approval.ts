@@ -4,11 +4,11 @@ import { type ConfirmationRequest, type Mode, splitGrant } from '../runtime/kit.
 
 const WORDINGS = new Map<string, (value: string) => string>([
   ['prefix', (prefix) => `\`${prefix}\``],
-  ['checks', () => "the project's checks"],
+  ['checks', () => 'all checks'],
   ['host', (host) => `connections to ${host}`],
   ['readable', (folder) => `reading in ${folder}`],
   ['writable', (folder) => `changes in ${folder}`],
-  ['secrets', (file) => `commands' use of the secrets in ${file}`],
+  ['secrets', secretsInWords],
   ['read', (path) => `reading ${path}`],
   ['edit', (path) => `changes to ${path}`],
   ['bash', () => 'exactly this command'],
@@ -17,6 +17,12 @@ const WORDINGS = new Map<string, (value: string) => string>([
   ['download', (host) => `downloads from ${host}`],
   ['web_search', () => 'web searches'],
 ]);
+
+/** A grant is for a whole file, or as in `.env:DATABASE_URL` for one entry. */
+function secretsInWords(value: string): string {
+  const [, file, entry] = /^(.+):([\w.-]+)$/s.exec(value) ?? [];
+  return `commands' use of ${entry ? `${entry} from ${file}` : `the secrets in ${value}`}`;
+}
 
 function inWords(grants: string[]): string {
   const phrases = grants

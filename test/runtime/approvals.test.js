@@ -112,7 +112,7 @@ describeWith('bubblewrap', 'the second answer', () => {
   test("covers all of the project's checks", async () => {
     const world = await createWorld({ files, config: 'verify { commands = ["npm test", "sh .venv/bin/activate"] }' });
     expect(await answered(world, [bash('npm test'), bash('sh .venv/bin/activate')])).toEqual([
-      "`npm test` and the project's checks in this project",
+      '`npm test` and all checks in this project',
     ]);
   });
 

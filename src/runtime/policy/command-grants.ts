@@ -32,7 +32,7 @@ export async function missingGrants(
     if (classes.some((each) => grants.has(each))) continue;
     for (const each of classes.length > 0 ? classes : [`bash(${line})`]) missing.add(each);
   }
-  return [...missing];
+  return [...missing].sort((a, b) => Number(a === CHECKS_GRANT) - Number(b === CHECKS_GRANT));
 }
 
 async function classesOf(part: ShellPart, folder: string, context: PolicyContext): Promise<string[]> {

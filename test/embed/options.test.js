@@ -150,7 +150,7 @@ test("a policy that allows all lifts neither the config's deny rules nor the bou
 test.each([
   [{ temperature: 3 }, 'options.temperature must be'],
   [{ planningMode: true }, 'one of auto, enabled, disabled'],
-  [{ permissionPolicy: { deny: ['bash(rm'] } }, 'options.permissionPolicy.deny[0] must be a rule'],
+  [{ permissionPolicy: { deny: ['bash(rm'] } }, 'options.permissionPolicy.deny[0]: the rule'],
   [{ tools: [{ name: 'a b', description: '', execute() {} }] }, 'options.tools[0].name'],
   [{ budgetGuard: { checkBeforeLLM() {} } }, 'checkBeforeLLM is unknown'],
   [{ harness: { components: ['infer', Harness.host('mine')] } }, 'Unknown host part "mine"'],

@@ -155,7 +155,8 @@ describeWith('bubblewrap', 'with a file of the history denied', () => {
     const commands = `git log -p; git show; git show HEAD~:private/a; git diff HEAD~; git cat-file -p HEAD~:private/a
       git grep class HEAD~; git stash show -p; git archive HEAD~; git format-patch -1 --stdout; git lp; git log -p -- .
       git log -pn9 -- '*a'; cd src && git -C .. log --patch -- private; git blame HEAD~ -- private/a; git show --stat -p
-      git ls-tree -r --object-only HEAD~ | xargs git show -s; git log -p -G src/b; git diff HEAD~ -- src private`;
+      git ls-tree -r --object-only HEAD~ | xargs git show -s; git log -p -G src/b; git diff HEAD~ -- src private
+      git checkout -q HEAD~ && cat private/*`;
     const calls = commands.split(/; |\n +/).map((command) => bash(command));
     for (const mode of ['default', 'plan', 'accept', 'auto']) {
       const { world, results } = await runCalls(calls, { ...options, session: { mode } });
@@ -169,7 +170,10 @@ describeWith('bubblewrap', 'with a file of the history denied', () => {
       git show HEAD:src/b; git blame src/b; git log -p -- ':!private'; git diff --name-only HEAD~; git stash list`;
     const calls = commands.split(/; |\n +/).map((command) => bash(command));
     const { results } = await runCalls(calls, { ...options, session: { mode: 'plan' } });
-    expect(results.filter((result) => /Not run|classified|Exit code/.test(result))).toEqual([]);
+    const restored = await runCalls([bash('git checkout -q HEAD~ -- src && cat src/b')], options);
+    expect([...results, ...restored.results].filter((result) => /Not run|classified|Exit code/.test(result))).toEqual(
+      [],
+    );
   });
 
   test('a rule that matches nothing in git holds no command back, until such a file is committed', async () => {

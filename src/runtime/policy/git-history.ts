@@ -33,7 +33,9 @@ export async function gitExposure(
   folder: string,
   context: PolicyContext,
 ): Promise<string | undefined> {
-  const calls = reading.suspects.filter(({ words }) => words[0] === 'git').filter(printsContent);
+  const calls = reading.suspects
+    .filter(({ words }) => words[0] === 'git')
+    .filter((part) => printsContent(part) || restores(part));
   const isHidden = reading.obscure && /\bgit\b/.test(command);
   if (calls.length === 0 && !isHidden) return undefined;
 
@@ -48,12 +50,31 @@ export async function gitExposure(
       const withheld = await withheldIn(top, context);
       if (!withheld)
         return 'Git could print a file that a rule keeps from the model, and its history cannot be listed.';
-      const exposed = withheld.find((file) => !call || folders.some((each) => reaches(call, file, each, top)));
+      const exposed = withheld.find(
+        (file) =>
+          !call ||
+          folders.some((each) => (printsContent(call) ? reaches(call, file, each, top) : isNamed(file, reading, each))),
+      );
       if (exposed)
         return `Git could print ${displayPath(context.root, exposed.path)}, which the rule ${exposed.rule} keeps from the model. It runs unasked with other paths named after --, or with --stat.`;
     }
   }
   return undefined;
+}
+
+/** A file that these bring back is hidden only from the next command on. */
+const restores = (part: ShellPart): boolean =>
+  /^(checkout|restore|switch|reset|revert|merge|rebase|cherry-pick|stash)$/.test(
+    withoutGitOptions(part).words[1] ?? '',
+  );
+
+/** Whether a script names a file that is not there now, or one of its folders. */
+function isNamed({ path }: Withheld, { parts, reads }: ShellReading, folder: string): boolean {
+  if (statOrNothing(path)) return false;
+  const names = [...reads, ...parts.flatMap(({ words }) => words.slice(1))].map((word) =>
+    resolve(folder, word.replace(/\/?[*?[].*/s, '')),
+  );
+  return names.some((name) => name !== folder && contains(name, path));
 }
 
 function printsContent(part: ShellPart): boolean {

@@ -106,7 +106,7 @@ function buildTools() {
   const isFilled = () => existsSync(join(project, 'target/surefire-reports'));
   if (!isFilled()) {
     cpSync(join(root, 'test/fixtures/maven'), project, { recursive: true });
-    spawnSync(mvn, ['-qB', 'test', `-Dmaven.repo.local=${repository}`], { cwd: project, stdio: ['ignore', 2, 2] });
+    spawnSync(mvn, ['-q', '-B', 'test', `-Dmaven.repo.local=${repository}`], { cwd: project, stdio: ['ignore', 2, 2] });
   }
   return isFilled() ? { path, repository } : undefined;
 }

@@ -44,8 +44,7 @@ test('a turn streams thought, text, a plan, calls with diffs, and its status', a
       script: [
         { text: 'Looking.', calls: [call('update_plan', { plan }), call('read', { file_path: 'a.txt', offset: 3 })] },
         edit('旧', '新'),
-        'Edited.',
-        bash('sh check.sh'),
+        { text: 'Edited.', ...bash('sh check.sh') },
         events(chunk({ reasoning_content: 'It passed.' }), chunk({ content: 'Fixed.' }, 'stop'), '[DONE]'),
       ],
     },

@@ -128,10 +128,10 @@ const PROJECTS = {
         '<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>all</artifactId><version>1</version><packaging>pom</packaging><modules><module>core</module></modules></project>',
       ...within('core', { ...JAVA, 'pom.xml': fromFixture('pom.xml') }),
     },
-    setUp: standIn('mvnw', 'mvn'),
+    setUp: standIn('mvnw', 'mvn --offline'),
     source: 'core/src/main/java/Limit.java',
     check: './mvnw test -pl core -am',
-    habit: 'mvn -q test 2>&1 | tail',
+    habit: 'mvn -o -q test 2>&1 | tail',
   },
   gradle: {
     files: {
@@ -141,15 +141,16 @@ const PROJECTS = {
         'build.gradle': "plugins { id 'java' }\ndependencies { testImplementation fileTree('libs') }\n",
       }),
     },
-    setUp: `${standIn('gradlew', 'gradle')}; mkdir app/libs; cp ~/.m2/repository/{junit/junit/4.13.2,org/hamcrest/hamcrest-core/1.3}/*.jar app/libs`,
+    setUp: `${standIn('gradlew', 'gradle --offline')}; mkdir app/libs; cp ~/.m2/repository/{junit/junit/4.13.2,org/hamcrest/hamcrest-core/1.3}/*.jar app/libs`,
     source: 'app/src/main/java/Limit.java',
     check: './gradlew app:test',
     habit: './gradlew test --console=plain 2>&1 | tail',
   },
 };
 
-describeWith('build-tools', "a project's own check", ({ path, repository }) => {
+describeWith('build-tools', "a project's own check", (tools) => {
   test.for(Object.entries(PROJECTS))('%s', { timeout: 240_000 }, async ([name, project]) => {
+    const { path, repository } = tools;
     const { files, setUp = ':', source, check, habit } = project;
     const script = [
       bash(`sed -i s/10/300-270/ ${source}`),
@@ -161,6 +162,8 @@ describeWith('build-tools', "a project's own check", ({ path, repository }) => {
     // Maven would take artifacts that came through a mirror for missing.
     const filter = (file) => !file.endsWith('_remote.repositories');
     if (/maven|gradle/.test(name)) cpSync(repository, join(world.home, '.m2/repository'), { recursive: true, filter });
+    // Java takes its home from the user database, and not from HOME.
+    world.env.JAVA_TOOL_OPTIONS = `-Duser.home=${world.home}`;
     world.sh(setUp);
 
     const { verification } = await world.send();

@@ -26,7 +26,7 @@ const npm = (test, more) => JSON.stringify({ scripts: { test }, ...more });
 const crate = (name) => `[package]\nname = "${name}"\n`;
 const PYTEST = { 'pyproject.toml': '[tool.pytest.ini_options]\n', 'tests/test_a.py': '' };
 const PROJECTS = {
-  npm: { 'package.json': npm('vitest run') },
+  npm: { 'package.json': npm('vitest run'), 'client/package.json': '{"name":"client"}' },
   pnpm: {
     'package.json': npm('pnpm -r test'),
     'pnpm-workspace.yaml': "packages:\n  - 'packages/*'\n",
@@ -57,6 +57,7 @@ const PROJECTS = {
 test.each([
   ['npm', 'src/a.ts', 'npm test'],
   ['npm', 'tool.py', undefined],
+  ['npm', 'client/app.js', undefined],
   ['npm', 'deploy.sh', undefined],
   ['pnpm', 'packages/a/index.js', 'cd packages/a && pnpm test'],
   ['pnpm', 'packages/a/test/fixtures/app/main.py', 'cd packages/a && pnpm test'],
@@ -71,7 +72,7 @@ test.each([
   ['go', 'pkg/a.go', 'go test ./...'],
   ['go', 'tools/a.go', 'cd tools && go test ./...'],
   ['just', 'a.py', 'just test'],
-  ['cmake', 'src/a.c', 'cmake --build out && ctest --test-dir out --output-on-failure'],
+  ['cmake', 'src/a.c', 'cmake -B out && cmake --build out && ctest --test-dir out --output-on-failure'],
   ['maven', 'core/src/A.java', './mvnw test -pl core -am'],
   ['gradle', 'app/src/A.kt', './gradlew app:test'],
 ])('%s: %s needs %s, however the manifests were saved', (project, file, command) => {
@@ -240,4 +241,5 @@ test('failures are alike if no new test fails, whatever their times', () => {
   const run = (...names) =>
     `${names.map((name) => `--- FAIL: ${name} (${Math.random()}s)`).join('\n')}\n[Exit code 1.]`;
   expect([failsAlike(run('A'), run('A', 'B')), failsAlike(run('A', 'C'), run('A', 'B'))]).toEqual([true, false]);
+  expect(failsAlike('got 4\nmake: *** Error 1', 'got 3\nmake: *** Error 1')).toBe(false);
 });

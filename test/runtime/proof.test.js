@@ -8,7 +8,7 @@ const write = (file_path, content) => ({ calls: [call('write', { file_path, cont
 const [fix, spoil] = [write('limit.txt', '20'), write('limit.txt', '30')];
 const CHECK = 'test:\n\t@sh run.sh\n';
 const RUN =
-  'date +%N > report\ngrep -q 20 limit.txt && echo ok 1 && exit\necho "not ok 1 - limit is $(cat limit.txt)"; exit 1\n';
+  'sleep 0.02; date +%N > report\ngrep -q 20 limit.txt && echo ok 1 && exit\necho "not ok 1 - limit is $(cat limit.txt)"; exit 1\n';
 const PROJECT = { 'limit.txt': '10', Makefile: CHECK, 'run.sh': RUN, 'sub/x': '' };
 const TESTS = "test('adds', () => {\n  assert(add(1, 1) === 2);\n});\n";
 const NPM = { 'package.json': '{"scripts":{"test":"node a.js"}}', 'a.js': '', 'test/a.test.js': TESTS };

@@ -34,12 +34,13 @@ describeWith('bubblewrap', 'a check that the model left out, in the chat', () =>
       '--mode',
       'auto',
     ]);
-    await terminal.enter('/waive');
-    await terminal.sees('nothing to waive');
+
     await terminal.enter('go');
     await terminal.sees('If the tests were meant to go, type /waive.');
     await terminal.idle();
     await terminal.enter('/waive');
     await terminal.sees('! waived The checks passed');
+    await terminal.enter('/waive');
+    await terminal.sees('nothing to waive');
   });
 });

@@ -63,7 +63,7 @@ describeWith('bubblewrap', 'in the chat', () => {
     const { world, terminal, answer } = await afterATurn();
     await terminal.sees('✓ verified');
     await terminal.enter('more things');
-    await terminal.sees('! unverified');
+    await terminal.sees(/SECOND.*✓ verified/s);
     await terminal.idle();
     terminal.type(KEYS.escape + KEYS.escape);
     await answer('2. more things', KEYS.enter, 'Take back');

@@ -164,7 +164,7 @@ export class Updates {
 
   #finish(verification: Verification | undefined): void {
     this.#abandonCalls();
-    const rows = verification ? verificationRows(verification) : [];
+    const rows = verification ? verificationRows(verification, '') : [];
     if (rows.length > 0) this.#editor.say(rows.join('\n'));
   }
 }

@@ -1,11 +1,11 @@
 import { basename, join } from 'node:path';
 import type { Journal } from '../checkpoints/journal.ts';
 import { definitionsOf, PYTEST_HOOKS } from './definitions.ts';
-import { Detector } from './detect.ts';
+import { type Check, Detector } from './detect.ts';
 import type { Effects } from './effects.ts';
-import { bestOutcome, type Checkable, type Evidence, type Outcome, runsOf } from './evidence.ts';
+import { bestOutcome, type Evidence, type Outcome, runsOf } from './evidence.ts';
 import { failsAlike } from './failures.ts';
-import { isProse } from './file-kinds.ts';
+import { isHousekeeping, isProse } from './file-kinds.ts';
 import { ProjectFiles } from './project-files.ts';
 import { stepsOf } from './recognise.ts';
 import { type TestChanges, testChanges } from './test-changes.ts';
@@ -27,8 +27,8 @@ export interface Assessment {
   uncovered: string[];
   /** Changed files that say what a check does. */
   redefined: string[];
-  /** Checks that did not exist when the run began. */
-  ownChecks: string[];
+  /** A check did not exist when the run began. */
+  hasOwnChecks: boolean;
   tests: TestChanges;
   isOnlyProse: boolean;
   /** Why a failure is not the agent's to fix, if it is not. */
@@ -44,31 +44,31 @@ export function assess({ root, named, areRequired, effects, evidence, journal }:
   const before = new ProjectFiles(root, new Map(originals));
   const after = new ProjectFiles(root);
 
-  const [earlier, now] = [before, after].map((files) => detected(named ? [] : sources, files)) as [Detected, Detected];
+  const earlier = detected(named ? [] : sources, before);
+  const now = detected(named ? [] : sources, after);
   const required = named?.map((command) => [{ command, steps: stepsOf(command, root) }]) ?? now.required;
   const { files, work } = effects.fingerprint;
   const outcomes = required.map((alternatives) => bestOutcome(alternatives, evidence, files, areRequired));
 
   // A project that is gone, or whose check is, shows only in the files as they were.
-  const commands = [
-    ...outcomes.map(({ check }) => check.command),
-    ...earlier.required.map(([check]) => check?.command ?? ''),
-  ];
-  const [defined, redefined] = [before, after].map((each) => definitionsOf(root, commands, each));
+  const commands = [...outcomes.map(({ check }) => check.command), ...earlier.required.map(([check]) => check.command)];
+  const defined = definitionsOf(root, commands, before);
+  const redefined = definitionsOf(root, commands, after);
   const hooksIn = (name: string, each: ProjectFiles) => each.read(root, name)?.match(PYTEST_HOOKS)?.join('').trim();
   const differing = [
-    ...[...(defined ?? []), ...(redefined ?? [])]
-      .map(([name]) => name)
-      .filter((name) => defined?.get(name) !== redefined?.get(name)),
+    ...[...defined.keys(), ...redefined.keys()].filter((name) => defined.get(name) !== redefined.get(name)),
     ...sources.filter((name) => basename(name) === 'conftest.py' && hooksIn(name, before) !== hooksIn(name, after)),
   ];
-  const existed = ({ command }: Checkable) => named || earlier.existedIn(command, now);
+  // By its project, since a new lockfile or virtualenv changes only how a check is spelled.
+  const existed = ({ folder, languages: [language] }: Check) =>
+    earlier.detector.checksIn(folder).some(({ languages }) => languages[0] === language);
+  const used = new Set(outcomes.map(({ check }) => check));
 
   return {
     outcomes,
     uncovered: now.uncovered,
     redefined: [...new Set(differing)].filter((name) => effects.originals.has(join(root, name))),
-    ownChecks: outcomes.filter(({ check }) => !existed(check)).map(({ check }) => check.command),
+    hasOwnChecks: now.required.flat().some((check) => used.has(check) && !existed(check)),
     tests: testChanges(sources, before, after),
     isOnlyProse: sources.length === 0,
     excuseFor({ check, run }) {
@@ -85,8 +85,6 @@ export function assess({ root, named, areRequired, effects, evidence, journal }:
   };
 }
 
-type Detected = ReturnType<typeof detected>;
-
 function detected(names: string[], files: ProjectFiles) {
   const detector = new Detector(files);
   const each = names.map((name) => ({ name, groups: detector.requiredFor(name) }));
@@ -95,13 +93,9 @@ function detected(names: string[], files: ProjectFiles) {
   ];
   return {
     required,
-    uncovered: each.filter(({ groups }) => groups.length === 0).map(({ name }) => name),
-    /** By its project, since a new lockfile or virtualenv changes only how it is spelled. */
-    existedIn(command: string, later: { required: typeof required }): boolean {
-      const check = later.required.flat().find((one) => one.command === command);
-      return detector
-        .checksIn(check?.folder ?? files.root)
-        .some(({ languages }) => languages[0] === check?.languages[0]);
-    },
+    uncovered: each
+      .filter(({ name, groups }) => groups.length === 0 && !(isHousekeeping(name) && required.length > 0))
+      .map(({ name }) => name),
+    detector,
   };
 }

@@ -1,3 +1,4 @@
+import { runGuarded } from '../checkpoints/destructive/guard.ts';
 import { textIn } from '../model/content.ts';
 import type { ToolResult } from '../model/types.ts';
 import { confinementFor } from '../policy/modes.ts';
@@ -22,17 +23,14 @@ export const checksOf = ({ config, root }: Pick<SessionState, 'config' | 'root'>
 export const requiredChecks = ({ run, state }: RunContext): string[] => run.verify ?? state.options.verify ?? [];
 
 /** Runs a check as the host, in the sandbox. */
-export async function runCheck(
-  { state, run, bench }: RunContext,
-  command: string,
-  timeoutMs = CHECK_TIMEOUT_MS,
-): Promise<CheckRun> {
+export async function runCheck(context: RunContext, command: string, timeoutMs = CHECK_TIMEOUT_MS): Promise<CheckRun> {
+  const { state, run, bench } = context;
   const confinement = confinementFor(state);
   const problem = confinement === 'none' ? undefined : await bench.shell.sandboxProblem(confinement);
   if (problem) throw problem;
   const execute = () => runCommand(command, timeoutMs, bench, { signal: run.signal, confinement, progress() {} });
   state.emit('check_start', { command });
-  const { result } = await bench.checkpoints.around(confinement !== 'none', run.signal, execute);
+  const { result } = await runGuarded(context, { isSandboxed: confinement !== 'none', signal: run.signal }, execute);
   const exitCode = exitCodeOf(result) ?? null;
   state.emit('check_end', { command, exit_code: exitCode });
   run.signal.throwIfAborted();

@@ -8,12 +8,11 @@ import type { Assessment } from './assessment.ts';
 import { type CheckRun, requiredChecks, runCheck } from './check.ts';
 import { Effects } from './effects.ts';
 import type { Outcome } from './evidence.ts';
+import { MissingChecks } from './missing-checks.ts';
 import { Observer } from './observer.ts';
-import { refusalOfCheck, SKIPPED_BY_USER } from './permission.ts';
 import { type VerificationReport, verdictOf } from './reports.ts';
 import { listed, statusFrom } from './status.ts';
 
-const DEFAULT_TIMEOUT_SECONDS = 120;
 const MAX_REPAIR_ROUNDS = 3;
 const MAX_LISTED = 200;
 
@@ -40,8 +39,7 @@ export class Completion implements LoopHook {
   readonly #effects: Effects;
   readonly #observer: Observer;
   readonly stopListening: () => void;
-  /** Why a3s did not run a check to its end, by its command. */
-  readonly #skipped = new Map<string, string>();
+  readonly #missing: MissingChecks;
   #review: Verification['review'];
   #reviewed: string | undefined;
   /** Why the last look at the files failed, if it did. */
@@ -67,6 +65,7 @@ export class Completion implements LoopHook {
       this.#effects,
       reports.latest ? reports.latest.#observer : undefined,
     );
+    this.#missing = new MissingChecks(context, this.#observer);
     this.stopListening = bench.checkpoints.onChanges(this.#effects.add);
     // Each follows the files until the next begins, so that checks made after its run can count.
     reports.latest?.stopListening();
@@ -157,40 +156,7 @@ export class Completion implements LoopHook {
     const { state, run } = this.#context;
     // A run that is given an empty list is one whose checks are not meant to pass yet.
     if (run.verify?.length === 0 || state.mode === 'plan') return undefined;
-    const seconds = state.config.settings.verify?.timeout ?? DEFAULT_TIMEOUT_SECONDS;
-    const ran = new Map<string, number>();
-    const isDue = ({ check: { command }, result, run: decisive }: Outcome) =>
-      (result.status === 'not_run'
-        ? !decisive || (decisive.invocation && !ran.has(command))
-        : /^(stale|partial)$/.test(result.status)) &&
-      !this.#skipped.has(command) &&
-      // A check that formats the files makes itself and the others stale, so each gets a second turn.
-      (ran.get(command) ?? 0) < 2;
-
-    let assessment = await this.#assess();
-    if (assessment.isOnlyProse) return undefined;
-    for (let due = assessment.outcomes.find(isDue); due; due = assessment.outcomes.find(isDue)) {
-      const { command } = due.check;
-      try {
-        const refusal = ran.has(command) ? undefined : await refusalOfCheck(this.#context, command);
-        const check = refusal ? undefined : await runCheck(this.#context, command, seconds * 1000);
-        ran.set(command, (ran.get(command) ?? 0) + 1);
-        if (check) this.#observer.record(check);
-        if (refusal || check?.exitCode === null)
-          this.#skipped.set(command, refusal ?? `It was stopped after ${seconds} s; verify.timeout can allow more.`);
-      } catch (error) {
-        // The answer is complete, so a user who is watching stops only the checks.
-        if (!state.options.offerChecks || run.signal.reason?.code !== 'CANCELLED') throw error;
-        this.#observer.interrupted();
-        for (const { check } of assessment.outcomes.filter(isDue)) this.#skipped.set(check.command, SKIPPED_BY_USER);
-        return undefined;
-      }
-      assessment = await this.#assess();
-    }
-
-    const failed = assessment.outcomes.filter(
-      (each) => ran.has(each.check.command) && hasFailed(each) && !assessment.excuseFor(each),
-    );
+    const failed = await this.#missing.run(() => this.#assess());
     if (failed.length === 0 || this.#repairs++ > 0) return undefined;
     const others = this.#effects.changedByOthers();
     const caution = others.length > 0 ? ` Someone else changed ${listed(others)}; leave that as it is.` : '';
@@ -205,7 +171,7 @@ export class Completion implements LoopHook {
     // A check that formats the files makes the others stale, so they get a second pass.
     const stale = (await runAll(this.#named ?? [])).outcomes.filter(({ result }) => result.status === 'stale');
     const { outcomes, redefined, tests } = await runAll(stale.map(({ check }) => check.command));
-    const failed = outcomes.filter(hasFailed);
+    const failed = outcomes.filter(({ result }) => result.status === 'failed');
     const removed = this.#mayRemoveTests ? [] : tests.removed;
     if (failed.length + redefined.length + removed.length === 0 || ++this.#repairs > MAX_REPAIR_ROUNDS)
       return undefined;
@@ -269,7 +235,7 @@ export class Completion implements LoopHook {
       areRequired: this.#required,
       verdicts: reports.map(verdictOf),
       unknowable: this.#unknowable(),
-      skipped: this.#skipped,
+      skipped: this.#missing.skipped,
       isRejected: this.#review?.approved === false,
       mayRemoveTests: this.#mayRemoveTests,
     });
@@ -290,8 +256,6 @@ export class Completion implements LoopHook {
     };
   }
 }
-
-const hasFailed = ({ result }: Outcome): boolean => result.status === 'failed';
 
 const transcriptOf = (outcomes: Outcome[]): string =>
   outcomes.map(({ check, run }) => `$ ${check.command}\n${run?.output}`).join('\n\n');

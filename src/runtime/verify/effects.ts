@@ -80,10 +80,12 @@ export class Effects {
       const name = displayPath(this.#root, path);
       const time = checks.some((run) => run.start) ? statOrNothing(path)?.ctimeMs : undefined;
       const isKnown = this.#byProducts.has(path);
-      const isKept = () => isSource(name) || isProse(name);
-      const wasWork = earlier && !this.#bystanders.has(path) ? true : before !== null && !isKnown && isKept();
+      const isEdited = earlier?.work !== undefined && !this.#bystanders.has(path);
+      const wasWork = isEdited || (before !== null && !isKnown && (isSource(name) || isProse(name)));
       if (checks.length > 0 && isAgents && before === null) this.#bystanders.add(path);
-      if (!wasWork && (isAgents || isKnown) && checks.some((run) => phaseOf(time, run) === 'during')) {
+      // One that changes under every run is the check's, whatever the doubt about who wrote it.
+      const isChecks = isAgents || isKnown || earlier?.isDoubtful;
+      if (!wasWork && isChecks && checks.some((run) => phaseOf(time, run) === 'during')) {
         this.#byProducts.add(path);
         this.#effects.delete(path);
       } else if (isProse(name)) continue;

@@ -1,6 +1,8 @@
 /** The lines in which test runners name a test that failed. */
 const FAILED_TEST =
   /^\s*(not ok \d+|(FAILED|ERROR) \S+\.py|--- FAIL:|FAIL\b|test .* \.\.\. FAILED|[✕✖×✗●] |\(fail\) |\d+\) \S|\d+ - \S+ \((?!Skipped|Disabled)|\[ +FAILED +\]|\[ERROR\] {3}\S|\S.* > .* FAILED)/;
+/** What runs a check says only that it failed. */
+const WRAPPER = /^\s*(g?make\S*: |npm (error|ERR!)|ELIFECYCLE|error:? (Command|Recipe|script)\b|\[.*\]$|$)/;
 const ERROR = /\b(error|fail(ed|ure|s)?|panic(ked)?|exception)\b|Error\b/i;
 
 /** Without what differs between two runs that fail alike: times, counters, line numbers and addresses. */
@@ -13,8 +15,9 @@ const normalised = (line: string): string =>
 
 /** Whether `output` reports no failure that `earlier` did not. The earlier one may have been cut, as by `tail`. */
 export function failsAlike(output: string, earlier: string): boolean {
-  const lines = output.split('\n').filter((line) => line.trim() && !/^\[.*\]$/.test(line));
+  const lines = output.split('\n').filter((line) => !WRAPPER.test(line));
   const telling = [FAILED_TEST, ERROR].map((pattern) => lines.filter((line) => pattern.test(line)));
   const known = new Set(earlier.split('\n').map(normalised));
-  return (telling.find((some) => some.length > 0) ?? lines).every((line) => known.has(normalised(line)));
+  const compared = telling.find((some) => some.length > 0) ?? lines;
+  return compared.every((line) => known.has(normalised(line)));
 }

@@ -7,6 +7,7 @@ const TEST_NAME = /(^|\/)(tests?\.\w+|test[_-][^/]+)$|[._-](test|spec)s?\.\w+$|T
 const FIXTURE_FOLDER = /(^|\/)(_*fixtures?_*|testdata|__snapshots__|node_modules)(\/|$)/;
 const PROSE =
   /\.(md|markdown|rst|adoc)$|(^|\/)(readme|licen[cs]e|copying|notice|authors|contributors|changelog|changes|history|news|todo|notes?)([.-](txt|mit|apache))?$|(^|\/)docs?\/(?!.*(requirements|constraints|CMakeLists)).*\.(txt|mdx|png|jpe?g|gif|svg)$/i;
+const HOUSEKEEPING = /(\.lockb?|-lock\.(json|yaml)|\.sum|\.(gitignore|gitattributes|editorconfig))$/;
 /** Markdown there is read by a program. */
 const DATA_FOLDER = /(^|\/)(templates?|prompts?|resources)\//;
 
@@ -40,6 +41,9 @@ export function languageOf(name: string): Language | undefined {
   return (Object.keys(LANGUAGES) as Language[]).find((language) => LANGUAGES[language].test(base));
 }
 
+/** No test reads it, or a tool keeps it in step with a manifest, so it needs no check of its own. */
+export const isHousekeeping = (name: string): boolean => HOUSEKEEPING.test(name);
+
 /** Lockfiles are not: a check may bring them up to date. */
 export const isSourceFile = (name: string): boolean =>
-  isTestFile(name) || name.endsWith('.sql') || (languageOf(name) !== undefined && !/[.-]lock\b|\.sum$/.test(name));
+  isTestFile(name) || name.endsWith('.sql') || (languageOf(name) !== undefined && !isHousekeeping(name));

@@ -45,13 +45,12 @@ export function statusFrom(known: Known): Pick<Verification, 'status' | 'reason'
 }
 
 function doubtIn(known: Known): string | undefined {
-  const { unknowable, redefined, ownChecks, verdicts, areRequired, isRejected } = known;
+  const { unknowable, redefined, hasOwnChecks, verdicts, areRequired, isRejected } = known;
   if (unknowable) return unknowable;
   // A report stands in for checks that did not run, unless they are required.
   const isAttested = verdicts.includes('passed') && !areRequired;
-  if (ownChecks.length > 0 && !isAttested) return 'This turn wrote its own checks; they count from the next.';
-  if (redefined.length > 0 && ownChecks.length === 0)
-    return `The checks' own definition changed: ${listed(redefined)}.`;
+  if (hasOwnChecks && !isAttested) return 'This turn wrote its own checks; they count from the next.';
+  if (redefined.length > 0 && !hasOwnChecks) return `The checks' own definition changed: ${listed(redefined)}.`;
   return (
     (isAttested ? undefined : gapInChecks(known)) ??
     (isRejected ? 'The verifier did not accept the change.' : undefined)

@@ -8,6 +8,7 @@ import type {
 } from '../../runtime/kit.ts';
 import { firstLine } from '../../runtime/kit.ts';
 import { isWorthShowing } from '../../text/outcomes.ts';
+import { oneLine } from '../../text/sanitize.ts';
 
 /** Turns the event stream into what is on screen now, and what is printed for good. Live and resumed alike. */
 
@@ -169,7 +170,7 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
     case 'side_usage':
       return [{ ...view, cost: plus(payload.cost) }];
     case 'check_start':
-      return [{ ...view, activity: 'Checking' }];
+      return [{ ...view, activity: `Checking: ${oneLine(firstLine(payload.command, 50))}` }];
     case 'port_published':
       return [
         view,

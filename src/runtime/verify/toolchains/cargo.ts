@@ -29,7 +29,8 @@ export const cargo: Toolchain = (folder, files) => {
   return {
     folder,
     script: folder === top && !isDefault ? 'cargo test --workspace' : 'cargo test',
-    languages: ['rust', 'c'],
+    languages: files.find(folder, 'build.rs') ? ['rust', 'c'] : ['rust'],
+    skips: (path) => !ownPackage && path.endsWith('.rs'),
     steps: [
       ({ tool, folder: from, args: [verb, ...args] }) => {
         if (tool !== 'cargo' || verb !== 'test' || !contains(isMember ? top : folder, from)) return undefined;

@@ -27,7 +27,7 @@ export const cmake: Toolchain = (folder, files) => {
   };
   return {
     folder,
-    script: `${existing ? '' : 'cmake -B build && '}cmake --build ${build} && ctest --test-dir ${build} --output-on-failure`,
+    script: `cmake -B ${build} && cmake --build ${build} && ctest --test-dir ${build} --output-on-failure`,
     languages: ['c'],
     steps: [builds, tests],
   };

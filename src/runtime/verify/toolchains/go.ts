@@ -1,5 +1,6 @@
-import { resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { contains } from '../../workspace/paths.ts';
+import { languageOf } from '../file-kinds.ts';
 import type { Toolchain } from './toolchain.ts';
 
 export const go: Toolchain = (folder, files) => {
@@ -9,6 +10,9 @@ export const go: Toolchain = (folder, files) => {
     folder,
     script: 'go test ./...',
     languages: ['go', 'c'],
+    // cgo builds only the C that lies beside Go.
+    skips: (path) =>
+      languageOf(basename(path)) === 'c' && !files.list(dirname(path), 'files').some((name) => name.endsWith('.go')),
     steps: [
       ({ tool, folder: from, args: [verb, ...args] }) => {
         if (tool !== 'go' || verb !== 'test') return undefined;

@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { globMatcher } from '../../workspace/glob.ts';
 import { ancestors, contains, displayPath } from '../../workspace/paths.ts';
+import { isFixture } from '../file-kinds.ts';
 import type { ProjectFiles } from '../project-files.ts';
 import { type Extent, extentOf, type Invocation, languagesIn, type Toolchain, takeOption } from './toolchain.ts';
 
@@ -106,10 +107,15 @@ export const node: Toolchain = (folder, files) => {
       : undefined;
   }
 
-  const isInPackage = (path: string) =>
-    ancestors(dirname(path)).some(
-      (each) => each !== folder && contains(folder, each) && files.find(each, 'package.json'),
-    );
+  /** For a file whose own package, which is asked first, has no tests. */
+  function skips(path: string): boolean {
+    const isPackage = (each: string) =>
+      each !== folder && !isFixture(displayPath(folder, each)) && files.find(each, 'package.json');
+    const nested = ancestors(dirname(path)).filter((each) => contains(folder, each) && isPackage(each));
+    const delegates = /--workspaces|\s-(ws|r)\b|\b(workspaces|turbo|lerna|nx)\b/.test(script ?? '');
+    return nested.some((each) => delegates || (manifestIn(each, files).name && !isMember(each, folder, files)));
+  }
+
   return {
     folder,
     script: manager === 'bun' && script ? 'bun run test' : `${manager} test`,
@@ -118,8 +124,7 @@ export const node: Toolchain = (folder, files) => {
       (invocation) =>
         (script && MANAGER.test(invocation.tool) ? byManager(invocation) : undefined) ?? byRunner(invocation),
     ],
-    // A package is asked first, so this one has no tests for the script to run.
-    skips: (path) => /--workspaces|\s-(ws|r)\b|\b(workspaces|turbo|lerna|nx)\b/.test(script ?? '') && isInPackage(path),
+    skips,
   };
 };
 

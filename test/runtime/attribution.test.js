@@ -193,7 +193,7 @@ describeWith('bubblewrap', 'whose change it was', () => {
     test("a command's write through mmap is a change of the turn", async () => {
       const { world, session, turn } = await begin();
       const code = "import mmap; f = open('src/a.js', 'r+b'); mmap.mmap(f.fileno(), 0)[:3] = b'var'";
-      const { verificationStatus } = await turn(`python3 -c "${code}"; sleep 0.5`);
+      const { verificationStatus } = await turn(`python3 -c "${code}"`);
       expect([world.read('src/a.js'), verificationStatus]).toEqual(['var a\n', 'unverified']);
       await session.undo();
       expect(world.read('src/a.js')).toBe('let a\n');

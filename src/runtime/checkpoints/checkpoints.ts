@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import { unlessAborted } from '../deferred.ts';
 import { A3sError } from '../errors.ts';
 import { Serial } from '../serial.ts';
@@ -61,6 +62,8 @@ export class Checkpoints {
   readonly #queue = new Serial();
   #baseline: Baseline | undefined;
   #isCurrent = false;
+  /** A run's first command looks at every file, or its undo could lose what the user wrote unseen since the last. */
+  #isSweepOwed = false;
   #runId = '';
   /** A command whose changes could not be written down yet. */
   #unrecorded: string | undefined;
@@ -89,6 +92,7 @@ export class Checkpoints {
   async beginRun(runId: string): Promise<void> {
     if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
     this.#runId = runId;
+    this.#isSweepOwed = this.#baseline !== undefined;
     this.#unseen = '';
   }
 
@@ -214,7 +218,7 @@ export class Checkpoints {
     if (this.#baseline || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
   }
 
-  async #sync(signal: AbortSignal, isThorough = false): Promise<Baseline> {
+  async #sync(signal: AbortSignal, isThorough = this.#isSweepOwed): Promise<Baseline> {
     const { tree, hasBackgroundWork } = this.#options;
     if (this.#running && this.#baseline) return this.#baseline;
     await tree.refresh();
@@ -222,6 +226,7 @@ export class Checkpoints {
     const baseline = this.#baseline;
     await this.#absorb(baseline, this.#pending, signal);
     const mayBeCommands = this.#isCurrent ? await this.#sweep(baseline, isThorough, signal) : undefined;
+    this.#isSweepOwed = false;
     const changes = this.#isCurrent ? this.#newsIn(baseline) : [];
     const unsure = new Set(
       this.#unrecorded || this.#wasBusy ? changes : changes.filter(({ path }) => mayBeCommands?.(path)),
@@ -269,12 +274,14 @@ export class Checkpoints {
   }
 
   async #recordCommand(baseline: Baseline, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
-    const { tree, isSealed, hasBackgroundWork } = this.#options;
+    const { root, tree, isSealed, hasBackgroundWork } = this.#options;
     const look = async () => {
       await tree.refresh();
       await this.#absorb(baseline, this.#pending);
     };
     const skippedBefore = new Map(tree.skipped);
+    // A write through mmap raises no event, and the files that a command names are the likeliest to get one.
+    for (const word of timeline.words()) if (tree.has(resolve(root, word))) this.#pending.add(resolve(root, word));
     await look();
     this.#sweeps.noteCommand(timeline.startedAt);
     const mayBeCommands = await this.#sweep(baseline, false);

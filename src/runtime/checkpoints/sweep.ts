@@ -24,7 +24,7 @@ export class Sweeps {
   /** `isNeeded` before a status or an undo. Several of those in a row share one sweep. */
   isDue(paths: number, isNeeded: boolean): boolean {
     const [cost, since] = [this.#cost ?? paths * PATH_MS, Date.now() - this.#last];
-    if (isNeeded) return cost <= 1 || this.#commands.length > 0 || since > cost;
+    if (isNeeded) return cost <= MAX_CASUAL_MS / 3 || this.#commands.length > 0 || since > cost;
     const { from = 0, to = 0 } = this.#commands.at(-1) ?? {};
     return cost <= MAX_CASUAL_MS && cost <= Math.max(since * CASUAL_SHARE, (to - from) * COMMAND_SHARE);
   }

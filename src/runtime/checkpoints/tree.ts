@@ -86,6 +86,10 @@ export class Tree {
     this.#eventListeners.push(listener);
   }
 
+  has(path: string): boolean {
+    return this.#folders.get(dirname(path))?.names.has(basename(path)) ?? false;
+  }
+
   get size(): number {
     return this.#size;
   }

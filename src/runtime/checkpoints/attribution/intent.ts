@@ -5,7 +5,7 @@ import { readShell, type ShellPart, withoutGitOptions } from '../../policy/comma
 import { readSmallFile } from '../../workspace/files.ts';
 import { globMatcher } from '../../workspace/glob.ts';
 import { ancestors, contains, isDirect, statOrNothing } from '../../workspace/paths.ts';
-import { kindOf, type ProgramKind, RUNNER } from './programs.ts';
+import { kindOf, type ProgramKind, RUNNER, SHELL } from './programs.ts';
 
 /**
  * `place` is whatever needs no bytes written: a move, a link, a mode, a folder, an empty file.
@@ -98,10 +98,10 @@ export class Intent {
     else if (name === 'find') this.#readFind(args);
     else if (!HARMLESS.test(name)) {
       const kind = kindOf(part.words);
-      this.kinds.add(kind);
-      const script =
-        RUNNER.test(name) || /^(\.|source)$/.test(name) ? operands.find((each) => !RUNNER.test(each)) : program;
-      if (depth < MAX_DEPTH && script) this.#follow(name, script, kind, depth + 1);
+      const script = RUNNER.test(name) || SHELL.test(name) ? operands.find((each) => !RUNNER.test(each)) : program;
+      // What a script does says more than its name.
+      const isRead = depth < MAX_DEPTH && script !== undefined && this.#follow(name, script, kind, depth + 1);
+      if (!isRead || kind === 'check') this.kinds.add(kind);
       if (kind === 'check') return;
       for (const word of args.filter((each) => each !== script))
         for (const path of this.#locate(word.replace(/^--?[\w-]+=/, ''))) this.#mentioned.add(path);
@@ -143,17 +143,22 @@ export class Intent {
     this.#readCommand({ words: given, literal: given.length, assignments: [] }, '', MAX_DEPTH);
   }
 
-  /** Reads the package script or the file that a command starts. A test's own code is full of writes to scratch files. */
-  #follow(program: string, script: string, kind: ProgramKind, depth: number): void {
-    for (const folder of this.#folders.slice()) {
-      if (/^(npm|pnpm|yarn|bun)$/.test(program))
-        for (const text of packageScripts(folder, script)) this.#readScript(text, depth);
+  /**
+   * Reads the package script or the file that a command starts, and says whether that was in the shell's
+   * language. A test's own file is not read, as it is full of writes to scratch files.
+   */
+  #follow(program: string, script: string, kind: ProgramKind, depth: number): boolean {
+    const scripts: string[] = [];
+    for (const folder of this.#folders) {
+      if (/^(npm|pnpm|yarn|bun)$/.test(program)) scripts.push(...packageScripts(folder, script));
       const path = resolve(folder, script);
       const text = kind !== 'check' && contains(this.#root, path) ? readSmallFile(path) : undefined;
-      if (text === undefined) continue;
-      if (/^((ba|z|da)?sh|\.|source)$/.test(program) || SHELL_SCRIPT.test(text)) this.#readScript(text, depth);
-      else this.#readCode(text);
+      if (text !== undefined && (SHELL.test(program) || SHELL_SCRIPT.test(text))) scripts.push(text);
+      else if (text !== undefined) this.#readCode(text);
     }
+    for (const text of scripts) this.#readScript(text, depth);
+    // `"format": "our-tool"` is a formatter still.
+    return scripts.length > 0 && !this.kinds.has('unknown');
   }
 
   /** In a language other than the shell's, a path counts if it is quoted in a statement that writes or removes. */

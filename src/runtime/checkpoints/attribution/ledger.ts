@@ -21,6 +21,8 @@ export interface Entry {
   isNoisy: boolean;
   /** They made hardly more pages dirty than the files have. */
   isLean: boolean;
+  /** The files account for more than half of what they wrote. */
+  isMost: boolean;
 }
 
 export interface LedgerOptions {
@@ -69,7 +71,16 @@ export class Ledger {
   }
 
   entryOf(write: Write): Entry {
-    return this.#entries.get(write) ?? { fit: 'refuted', span: write, files: 1, isNoisy: false, isLean: false };
+    return (
+      this.#entries.get(write) ?? {
+        fit: 'refuted',
+        span: write,
+        files: 1,
+        isNoisy: false,
+        isLean: false,
+        isMost: false,
+      }
+    );
   }
 
   /** The next interval counts too, as a write is counted only once it has returned. */
@@ -81,12 +92,17 @@ export class Ledger {
     return isFromEmpty && floor > 0 && this.#options.countsPages && spent.diskBytes === 0;
   }
 
+  /** Only the life of the programs that ran then counts: the tests that follow a formatter are no noise of its. */
   isNoisy({ first, last }: Span): boolean {
-    const { samples } = this.#options;
-    const at = (n: number) => (samples[n] as Sample).at;
+    const at = (n: number) => this.#options.samples[n] as Sample;
+    const workers = [...workersOf(at(first)), ...workersOf(at(last + 1))];
+    const isNear = (n: number, edge: number) =>
+      at(n) !== undefined &&
+      Math.abs(at(n).at - at(edge).at) < NOISE_MS &&
+      (workers.length === 0 || workers.some((pid) => at(n).programs.has(pid)));
     let [from, to] = [first, last + 1];
-    while (from > 0 && at(first) - at(from) < NOISE_MS) from--;
-    while (to < samples.length - 1 && at(to) - at(last + 1) < NOISE_MS) to++;
+    while (isNear(from - 1, first)) from--;
+    while (isNear(to + 1, last + 1)) to++;
     return this.#noise[to] !== this.#noise[from];
   }
 
@@ -96,9 +112,9 @@ export class Ledger {
     return (to?.low?.[field] ?? 0) > (from?.high?.[field] ?? 0);
   }
 
-  /** The most that they can have written. A count that fell has lost a process, and tells nothing. */
-  #spent({ first, last }: Span): Usage | undefined {
-    const [from, to] = [this.#options.samples[first]?.low, this.#options.samples[last + 1]?.high];
+  /** The most that they can have written, or what was counted before the files were looked at. A count that fell has lost a process. */
+  #spent({ first, last }: Span, end: 'low' | 'high' = 'high'): Usage | undefined {
+    const [from, to] = [this.#options.samples[first]?.low, this.#options.samples[last + 1]?.[end]];
     if (!from || !to || to.diskBytes < from.diskBytes) return undefined;
     return { bytes: Math.max(0, to.bytes - from.bytes), diskBytes: to.diskBytes - from.diskBytes };
   }
@@ -150,7 +166,11 @@ export class Ledger {
       extra > 0 &&
       (extra <= bytes * CLOSE_SHARE ||
         (extra % WAKE_UP_BYTES === 0 && extra <= Math.min(bytes, WAKE_UPS * WAKE_UP_BYTES * writes.length)));
-    return totals.some((total) => isClose(spent.bytes - total)) ? 'close' : 'possible';
+    return totals.some(
+      (total) => isClose(spent.bytes - total) || isClose((this.#spent(span, 'low')?.bytes ?? 0) - total),
+    )
+      ? 'close'
+      : 'possible';
   }
 
   /** The files of which any one, left out, makes the count add up. */
@@ -180,13 +200,14 @@ export class Ledger {
       kept = kept.filter((write) => !setAside.has(write));
       fit = culprits.length > 1 ? 'close' : this.#fit(group, kept);
     }
-    const pages = this.#spent(group)?.diskBytes ?? 0;
+    const pages = this.#spent(group, 'low')?.diskBytes ?? 0;
     const isLean = !countsPages || (pages > 0 && pages <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length);
     const shared = {
       span: group,
       files: new Set(kept.map(({ path }) => path)).size,
       isNoisy: this.isNoisy(group),
       isLean,
+      isMost: (this.#spent(group, 'low')?.bytes ?? 0) < 2 * sum(kept, 'bytes'),
     };
     for (const write of group.writes) this.#entries.set(write, { ...shared, fit: 'short' });
     for (const write of kept) this.#entries.set(write, { ...shared, fit });
@@ -194,3 +215,11 @@ export class Ledger {
 }
 
 const intervalsOf = ({ first, last }: Span): number[] => Array.from({ length: last - first + 1 }, (_, n) => first + n);
+
+/** The programs that the command's shell has started, but for its own copies and for waits. */
+function workersOf({ programs }: Sample): string[] {
+  const shell = [...programs.values()][0]?.join();
+  return [...programs].flatMap(([pid, words]) =>
+    words.join() === shell || /^(sleep)?$/.test(words[0] ?? '') ? [] : pid,
+  );
+}

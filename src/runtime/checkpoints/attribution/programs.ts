@@ -10,6 +10,7 @@ const anyOf = (words: string): string => words.trim().split(/\s+/).join('|');
 /** Matches a whole word of a name, as in `test:unit` or `run_tests.py`. */
 const named = (words: string): RegExp => new RegExp(`(^|[^a-z])(${anyOf(words)})($|[^a-z])`, 'i');
 
+export const SHELL = /(^|\/)((ba|z|da)?sh|\.|source)$/;
 /** They only start what the next word names. */
 export const RUNNER = new RegExp(
   `^(${anyOf(`npx npm pnpm pnpx yarn bun bunx deno node tsx ts-node uv uvx poetry pipenv pdm hatch python[\\d.]* ruby php perl

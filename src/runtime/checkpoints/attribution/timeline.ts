@@ -61,6 +61,11 @@ export class Timeline {
     return (this.#recording.samples[0] as Sample).at;
   }
 
+  /** What could be a file's name in the commands' text. */
+  words(): Set<string> {
+    return new Set(this.#recording.meters.flatMap(({ command }) => command.match(/[^\s'"`=,;|&<>()\\]+/g) ?? []));
+  }
+
   touch(path: string): void {
     this.#touched.add(path);
     if (this.#pace !== 'event') this.#keepPace('event');

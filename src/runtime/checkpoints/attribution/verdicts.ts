@@ -6,7 +6,7 @@ import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
 import { type Effect, Intent } from './intent.ts';
 import { Ledger } from './ledger.ts';
-import { kindOf, type ProgramKind } from './programs.ts';
+import { kindOf, type ProgramKind, SHELL } from './programs.ts';
 import type { Recording, Sample } from './timeline.ts';
 import { CLOCK_LAG_MS, type Span, type Write } from './writes.ts';
 
@@ -117,7 +117,7 @@ class Attribution {
 
   #isTheirs(write: Write, evidence: Evidence): boolean {
     const { path, change, writes, hasEditor, gitFolder } = evidence;
-    const { fit, span, files, isNoisy, isLean } = this.#ledger.entryOf(write);
+    const { fit, span, files, isNoisy, isLean, isMost } = this.#ledger.entryOf(write);
     const isNew = change?.before === null;
     if (fit === 'refuted') return false;
     if (this.#wasOpen(path, span)) return true;
@@ -145,8 +145,13 @@ class Attribution {
 
     const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (kinds.has('formatter') && !isNew);
     if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
-    if (isExpected && !gitFolder) return fit === 'close' || !isNoisy || (isOnly && (isNew || files > 1));
-    return (kinds.has('unknown') || isExpected) && isQuiet && (fit === 'close' || isLean);
+    if (!isExpected && !kinds.has('unknown')) return false;
+    if (fit === 'close') return isExpected || !isNoisy || files > 1;
+    // Any surplus would cover a line that someone added to a file.
+    if (write.isAppend && write === writes[0]) return false;
+    if (isExpected && !gitFolder)
+      return !isNoisy || (isOnly && (isNew || files > 1 || (isMost && kinds.has('formatter'))));
+    return isQuiet && isLean;
   }
 
   /** A deletion, a move, a mode, a link, a folder or an empty file, of which the counts say nothing. */
@@ -172,7 +177,9 @@ class Attribution {
     const mayBeTheirs = kinds.has('generator') || intent.unnamed.has(effect);
     if (!mayBeTheirs) return hasCompany && kinds.has('unknown') && change?.before === null ? 'command' : 'unsure';
     const isBatch = near.reduce((count, n) => count + (this.#unwritten.get(n) ?? 0), 0) >= BATCH;
-    const isBrief = Math.min(this.#endedAt, Date.now()) - this.#startedAt < BRIEF_MS && !this.#ledger.isNoisy(span);
+    const isBrief =
+      this.#recording.meters.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS) &&
+      !this.#ledger.isNoisy(span);
     const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
     return hasCompany || isBatch || isBrief || isPlain ? 'command' : 'unsure';
   }
@@ -279,5 +286,8 @@ interface Phase {
   kinds: Set<ProgramKind>;
 }
 
-/** The words of a script that is given on the command line name no program. */
-const kindOfProcess = (words: string[]): ProgramKind => (/^-[ce]$/.test(words[1] ?? '') ? 'unknown' : kindOf(words));
+/** A shell does nothing itself but wait, and the words of a program that is given on the command line name none. */
+function kindOfProcess(words: string[]): ProgramKind {
+  const kind = /^-[ce]$/.test(words[1] ?? '') ? 'unknown' : kindOf(words);
+  return kind !== 'check' && SHELL.test(words[0] ?? '') ? 'unknown' : kind;
+}

@@ -23,6 +23,7 @@ export interface Write extends Span {
   diskBytes: number;
   /** The file was new or empty, so its bytes and pages are certain. */
   isFromEmpty: boolean;
+  isAppend: boolean;
 }
 
 /** How a file's first version in a command stands to what was there: an append of so many bytes, or a patch in place. */
@@ -81,6 +82,7 @@ export function writesOf(
       whole: stats.size,
       diskBytes: kept > 0 ? 0 : Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES,
       isFromEmpty,
+      isAppend: kept > 0 && bytes > 1,
     });
   }
   return writes;

@@ -1,0 +1,240 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Agent } from '../../src/runtime/index.ts';
+import { describeWith } from '../support/programs.js';
+import { agentCall, LARGE, PROJECT, userAct } from '../support/undo-actors.js';
+import { createWorld } from '../support/world.js';
+
+const RUNS = Number(process.env.RUNS ?? 30);
+/** Much of a run is waiting. */
+const AT_ONCE = 3;
+
+const turn = fc.record({
+  calls: fc.array(fc.tuple(agentCall, fc.array(userAct, { maxLength: 2 })), { minLength: 1, maxLength: 2 }),
+  afterwards: fc.array(fc.constantFrom('undo', 'undo', 'redo'), { maxLength: 2 }),
+});
+const scenario = fc.array(turn, { minLength: 1, maxLength: 2 });
+
+const digestOf = (bytes) => createHash('sha256').update(bytes).digest('hex');
+const isScratch = (path) => /^(\.cache|coverage)\//.test(path);
+
+/** Every file under a folder, by its path. */
+function filesIn(root, isWanted = () => true) {
+  const found = new Map();
+  const walk = (folder) => {
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      if (!isWanted(relative(root, path))) continue;
+      if (entry.isDirectory()) walk(path);
+      else if (entry.isFile()) found.set(relative(root, path), readFileSync(path));
+    }
+  };
+  walk(root);
+  return found;
+}
+
+/** One workspace, with a3s, a user at a shell and a second a3s. */
+class Run {
+  /** Marks that the user wrote to a path while a command changed that very path. No evidence can order the two. */
+  contested = new Set();
+  /** Marks that the agent had destroyed and an undo brought back, which a redo may destroy again. */
+  revived = new Set();
+  deleted = new Set();
+  removers = [];
+  marks = 0;
+
+  constructor(world, id, tally) {
+    Object.assign(this, { world, id, tally, root: join(world.base, id), state: join(world.base, `${id}-state`) });
+  }
+
+  async play(turns, scripts) {
+    const { world, root } = this;
+    cpSync(world.workspace, root, { recursive: true });
+    const agent = await Agent.create(world.configPath, { env: { ...world.env, A3S_STATE_HOME: this.state } });
+    [this.session, this.other] = [0, 1].map(() => agent.session(root, { mode: 'auto' }));
+    this.shell = spawn('bash', [], { cwd: root, env: world.env, stdio: ['pipe', 'pipe', 'ignore'] });
+    this.answers = createInterface(this.shell.stdout)[Symbol.asyncIterator]();
+    try {
+      for (const { calls, afterwards } of turns) {
+        await this.turn(calls, scripts);
+        for (const action of afterwards) await this.takeBack(action);
+      }
+      for (const _ of turns) await this.takeBack('undo');
+    } finally {
+      this.shell.stdin.end();
+      await Promise.all([agent.close(), once(this.shell, 'exit')]);
+      for (const folder of [root, this.state]) rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  async turn(calls, scripts) {
+    const [start, touched] = [this.files(), new Set()];
+    const queue = [...calls];
+    let finishCall = async () => {};
+    let failure;
+    const next = async () => {
+      await finishCall();
+      if (queue.length === 0) return 'Done.';
+      const [{ call, parts }, acts] = queue.shift();
+      for (const { act } of acts) touched.add(act.path);
+      for (const each of acts.filter(({ delay }) => delay === undefined)) await this.act(each, []);
+      const [before, during] = [this.files(), acts.filter(({ delay }) => delay !== undefined)];
+      this.removers.push(...parts.filter(({ removes }) => removes));
+      const acting = (async () => {
+        for (const each of during) await sleep(each.delay).then(() => this.act(each, parts));
+      })();
+      finishCall = async () => {
+        await acting;
+        this.expectKept(before, (path) => !during.some(({ act }) => act.path === path));
+      };
+      return { calls: [call] };
+    };
+    scripts.set(this.id, () =>
+      next().catch((error) => {
+        failure = error;
+        return 'Done.';
+      }),
+    );
+    await this.session.send(`Work on ${this.id}.`);
+    if (failure) throw failure;
+    await this.count(start, touched);
+  }
+
+  async act({ act, fill }, parts) {
+    const mark = `USER${this.marks++}X`;
+    const isContested = parts.some(({ changes }) => changes?.test(act.path));
+    if (isContested) this.contested.add(mark);
+    this.tally.acts++;
+    this.tally.contested += Number(isContested);
+    this.deleted.delete(act.path);
+    if (act.other) return act.other(this.other, mark).catch(() => {});
+    this.shell.stdin.write(`MARK=${mark} FILL=${'f'.repeat(fill)}; { ${act.script}; } >/dev/null; echo $?\n`);
+    const { value } = await this.answers.next();
+    if (act.deletes && value === '0' && !isContested) this.deleted.add(act.path);
+  }
+
+  /** Of the files that only the agent changed in the turn, how many an undo would leave. */
+  async count(start, touched) {
+    const now = this.files();
+    const isTouched = (path) => [...touched].some((each) => path.startsWith(each));
+    const own = [...new Set([...start.keys(), ...now.keys()])].filter(
+      (path) => !isTouched(path) && !(start.has(path) && now.get(path)?.equals(start.get(path))),
+    );
+    if (own.length === 0) return;
+    const { paths = [] } = (await this.session.undo({ dryRun: true })) ?? {};
+    const undone = new Set(paths.filter(({ conflict }) => !conflict).map(({ path }) => path));
+    for (const path of own) {
+      const counts = isScratch(path) ? this.tally.scratch : this.tally.work;
+      // A large file that was only moved is listed once, under its old name.
+      const isUndone =
+        undone.has(path) || paths.some((each) => each.action === 'move back' && path.startsWith(each.path));
+      counts.changes++;
+      counts.conflicts += Number(!isUndone);
+    }
+  }
+
+  async takeBack(action) {
+    const before = this.files();
+    const marks = this.marksIn(before);
+    await this.session[action]();
+    const after = this.files();
+    const kept = this.marksIn(after);
+    const gone = [...marks].filter((mark) => !kept.has(mark) && !this.revived.has(mark));
+    const isExcused = (mark) => this.contested.has(mark.split(' ')[0]);
+    this.tally.contestedReverted += gone.filter(isExcused).length;
+    expect(
+      gone.filter((mark) => !isExcused(mark)),
+      `${action} took the user's work`,
+    ).toEqual([]);
+    const isBack = (path) =>
+      !before.has(path) && after.has(path) && !this.removers.some(({ changes }) => changes.test(path));
+    expect([...this.deleted].filter(isBack), `${action} brought back what the user deleted`).toEqual([]);
+    for (const mark of kept) if (!marks.has(mark)) this.revived.add(mark);
+    this.expectKept(before, () => true);
+  }
+
+  /** Each content that was there is still in the workspace, or in the checkpoints. */
+  expectKept(before, isWanted) {
+    const now = this.files();
+    const missing = [...before].filter(([path, bytes]) => isWanted(path) && !now.get(path)?.equals(bytes));
+    if (missing.length === 0) return;
+    const stored = filesIn(this.state, (path) => !path.includes('/workspaces'));
+    const pool = [...now.values(), ...stored.values()];
+    const lost = missing.filter(([, bytes]) => !pool.some((each) => each.equals(bytes)));
+    expect(
+      lost.map(([path, bytes]) => `${path} ${digestOf(bytes).slice(0, 8)}`),
+      'content has vanished',
+    ).toEqual([]);
+  }
+
+  files() {
+    return filesIn(this.root, (path) => !/^\.(git|a3s)$/.test(path));
+  }
+
+  /** The user's marks in files, in each clone's config and hook apart, and in the commits of the current branch. */
+  marksIn(files) {
+    const marks = [...files].flatMap(([path, bytes]) => {
+      const text = (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString('latin1');
+      return (text.match(/USER\d+X/g) ?? []).map((mark) => (path.includes('/.git/') ? `${mark} ${path}` : mark));
+    });
+    const log = execFileSync('git', ['log', '--format=%s'], { cwd: this.root, env: this.world.env, encoding: 'utf8' });
+    return new Set([...marks, ...(log.match(/USER\d+X/g) ?? [])]);
+  }
+}
+
+describeWith('bubblewrap', 'an agent, a user and a second a3s in one workspace', () => {
+  test("no undo or redo takes the user's work unflagged, and no content vanishes", {
+    timeout: 60_000 + RUNS * 3000,
+  }, async () => {
+    const files = { ...PROJECT, [LARGE]: 'row\n'.repeat(270_000), '../upstream/readme': 'upstream\n' };
+    const world = await createWorld({ files, config: 'duplicate_tool_call_threshold = 100' });
+    const identity = 'git config --global user.name test; git config --global user.email test@localhost';
+    const init = 'git init -q --template= && git add -A && git commit -qm start && git gc -q';
+    world.sh(`${identity}; ${init}; cd ../upstream; ${init}`);
+    const scripts = new Map();
+    world.model.script = (request, n) => {
+      world.model.requests[n] = undefined;
+      return scripts.get(/Work on (run\d+)/.exec(request.raw)[1])();
+    };
+
+    const counts = () => ({ changes: 0, conflicts: 0 });
+    const tally = { acts: 0, contested: 0, contestedReverted: 0, work: counts(), scratch: counts() };
+    const queue = fc.sample(scenario, RUNS).entries();
+    const failures = [];
+    const work = async () => {
+      for (const [n, turns] of queue) {
+        await new Run(world, `run${n}`, tally).play(turns, scripts).catch((error) => {
+          const story = turns.map(({ calls, afterwards }) => [
+            calls.map(([{ call }, acts]) => [
+              call.args.command,
+              acts.map(({ act, delay }) => `${delay}: ${act.script ?? `a3s ${act.path}`}`),
+            ]),
+            afterwards,
+          ]);
+          failures.push(`run${n}: ${error.message} ${JSON.stringify([error.actual, story])}`);
+        });
+        scripts.delete(`run${n}`);
+      }
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
+
+    const share = ({ changes, conflicts }) =>
+      `${conflicts} of ${changes} (${((100 * conflicts) / changes).toFixed(2)}%)`;
+    console.log(
+      `${RUNS} runs. The agent's own changes left as conflicts: ${share(tally.work)}, and of caches and coverage ${share(tally.scratch)}.\n` +
+        `${tally.acts} acts of others, ${tally.contested} of them on a path that the running command changed too; ` +
+        `${tally.contestedReverted} of those were reverted unflagged, and kept for redo.`,
+    );
+    expect(failures).toEqual([]);
+    // Wide enough for few runs on a busy machine, and it fails if everything is called a conflict.
+    expect(tally.work.conflicts / tally.work.changes).toBeLessThan(0.15);
+  });
+});

@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { FileSessionStore } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { bash, begin, write } from '../support/undo.js';
-import { until } from '../support/world.js';
+import { createWorld } from '../support/world.js';
 
 const IGNORE = { '.gitignore': 'data\n*.sql\n*.gz\n*.db*\nnode_modules\nbuild\ntarget\n' };
 /** Anything over 1,000 bytes is too large for the workspace's copy. */
@@ -105,7 +107,12 @@ describeWith('bubblewrap', 'what a command visibly destroys is saved first', () 
   test('in an added folder', async () => {
     const files = { '../lib/a': 'a', '../lib/sub/b': 'b', '../lib/c': 'c', mine: 'm' };
     const context = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
-    await expectRoundTrip(context, [bash('cd ../lib; rm -r sub; echo x > a; gzip c; mv ../work/mine .')], '. ../lib');
+    await expectRoundTrip(context, [bash('cd ../lib; rm -r sub; echo x >> a; gzip c; mv ../work/mine .')], '. ../lib');
+  });
+
+  test('a patch to one file of a dependency', async () => {
+    const context = await begin({ files: { ...IGNORE, 'node_modules/p/i.js': 'a' } });
+    await expectRoundTrip(context, [bash('sed -i s/a/b/ node_modules/p/i.js')]);
   });
 
   test('renames and changes go back in order', async () => {
@@ -172,29 +179,30 @@ describeWith('bubblewrap', 'what a command visibly destroys is saved first', () 
     expect(statSync(world.path('dump.sql')).size === 2).toBe(answer);
   });
 
-  test.each(['auto', 'off'])(
-    'rm -rf .git loses no LFS object and no large pack, with the sandbox %s',
-    async (sandbox) => {
-      const prepare = (world) => {
-        world.sh(random(5000, 'blob'));
-        world.initGit();
-        world.sh(`git gc -q; mkdir -p .git/lfs/objects/ab/cd; ${random(3000, '.git/lfs/objects/ab/cd/abcd')}`);
-      };
-      const { world, session, turn } = await begin(
-        { prepare, config: SMALL_LIMIT },
-        sandbox === 'off' ? { sandbox } : {},
-      );
-      const state = () =>
-        world.sh('git fsck; git log --format=%H; git status --porcelain; cksum .git/lfs/objects/*/*/*');
-      const before = state();
-      await turn(bash('rm -rf .git'));
-      if (sandbox === 'off') await session.undo();
-      expect([state(), warnings(world)]).toEqual([before, []]);
-    },
-  );
+  test.each([
+    ['auto', 'rm -rf .git'],
+    ['auto', 'sh run.sh'],
+    ['off', 'rm -rf .git'],
+  ])('rm -rf .git loses no LFS object and no large pack, with the sandbox %s: %s', async (sandbox, command) => {
+    const prepare = (world) => {
+      world.sh(`${random(5000, 'blob')}; echo rm -rf .git > run.sh`);
+      world.initGit();
+      world.sh(`git gc -q; mkdir -p .git/lfs/objects/ab/cd; ${random(3000, '.git/lfs/objects/ab/cd/abcd')}`);
+    };
+    const { world, session, turn } = await begin(
+      { prepare, config: SMALL_LIMIT },
+      sandbox === 'off' ? { sandbox } : {},
+    );
+    const state = () => world.sh('git fsck; git log --format=%H; git status --porcelain; cksum .git/lfs/objects/*/*/*');
+    const before = state();
+    await turn(bash(command));
+    if (sandbox === 'off') await session.undo();
+    expect([state(), warnings(world)]).toEqual([before, []]);
+  });
 });
 
 describeWith('bubblewrap', 'what a script destroys unseen', () => {
+  const GZIP_AND_EMPTY = 'gzip -k dump.sql; : > dump.sql; rm dump.sql';
   const withScript = (script, prepare, files) =>
     begin({
       files: { ...IGNORE, 'run.sh': script, ...files },
@@ -203,7 +211,7 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
     });
 
   test('is told at once, and its only copy and the rest of its step stay', async () => {
-    const { world, session, turn } = await withScript('gzip dump.sql; echo 2 > a', random(2000, 'dump.sql'), {
+    const { world, session, turn } = await withScript(`${GZIP_AND_EMPTY}; echo 2 > a`, random(2000, 'dump.sql'), {
       a: '1',
       b: '1',
     });
@@ -219,7 +227,7 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
   });
 
   test('if the user has the rest undone all the same, redo brings it back', async () => {
-    const { world, session, turn } = await withScript('gzip dump.sql', random(2000, 'dump.sql'));
+    const { world, session, turn } = await withScript(GZIP_AND_EMPTY, random(2000, 'dump.sql'));
     await turn(bash('sh run.sh'));
     const after = sums(world);
     await session.undo({ overwrite: ['dump.sql.gz'] });
@@ -242,6 +250,24 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
     await turn(bash('sh run.sh'));
     await session.undo();
     expect(world.read('seven')).toBe('precious\n');
+  });
+
+  test.each(['gzip dump.sql', 'rm dump.sql', 'echo new > next; mv next dump.sql'])(
+    'a large file that it unlinks is still saved: %s',
+    async (script) => expectRoundTrip(await withScript(script, random(2000, 'dump.sql')), [bash('sh run.sh')]),
+  );
+
+  test('an ignored 2 MB file that it rewrites is covered by default', async () => {
+    const files = { ...IGNORE, 'run.sh': 'echo x > dump.sql' };
+    const prepare = (world) => world.sh(random('2M', 'dump.sql'));
+    await expectRoundTrip(await begin({ files, prepare }), [bash('sh run.sh')]);
+  });
+
+  test('in an added folder is told', async () => {
+    const files = { '../lib/sub/a': 'a', 'run.sh': 'rm ../lib/sub/a' };
+    const { world, turn } = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
+    await turn(bash('sh run.sh'));
+    expect(warnings(world)).toEqual([expect.stringMatching(/deleted files in .*lib\/sub/)]);
   });
 
   test('501 ignored files are covered', async () => {
@@ -288,11 +314,7 @@ describeWith('bubblewrap', 'files that belong together', () => {
   test("a database's folder goes back whole or not at all", async () => {
     const { world, session, turn } = await begin({ files: { 'db/CURRENT': '1', 'db/LOCK': '', 'db/1.log': 'a' } });
     await turn(bash('echo 2 > db/CURRENT; mv db/1.log db/2.ldb'));
-    await until(
-      () =>
-        world.write('db/3.log', 'newer') ??
-        statSync(world.path('db/3.log')).mtimeMs > statSync(world.path('db/CURRENT')).mtimeMs + 2000,
-    );
+    world.sh('sleep 0.05; echo newer > db/3.log');
     const after = sums(world);
     expect((await session.undo()).paths).toEqual([]);
     expect(sums(world)).toEqual(after);
@@ -309,8 +331,8 @@ describeWith('sqlite3', 'SQLite', () => {
     world.sh(
       "rm -rf ../look; mkdir ../look; cp app.db* ../look; sqlite3 ../look/app.db 'pragma integrity_check; select count(*) from t'",
     );
-  const start = (prepare, script = '') =>
-    begin({ files: { ...IGNORE, 'run.sh': script }, prepare: (world) => world.sh(prepare) });
+  const start = (prepare, script = '', config = 'checkpoints { max_file_bytes = 1000000 }') =>
+    begin({ files: { ...IGNORE, 'run.sh': script }, prepare: (world) => world.sh(prepare), config });
 
   test('a 2 MB database that a command names goes back with its log', async () => {
     const { world, session, turn } = await start(`${create(2000)}; ${leavingWal(rows(5))}`);
@@ -321,7 +343,18 @@ describeWith('sqlite3', 'SQLite', () => {
     expect(check(world)).toBe('ok\n2505\n');
   });
 
-  test('one that a script changed does not get its old log, even by force', async () => {
+  test('by default, so does one that a script changed', async () => {
+    const { world, session, turn } = await start(
+      `${create(2000)}; ${leavingWal(rows(5))}`,
+      `sqlite3 app.db '${rows(500)}'`,
+      '',
+    );
+    await turn(bash('sh run.sh'));
+    await session.undo();
+    expect(check(world)).toBe('ok\n2005\n');
+  });
+
+  test('one too large to keep that a script changed does not get its old log, even by force', async () => {
     const { world, session, turn } = await start(
       `${create(2000)}; ${leavingWal(rows(5))}`,
       `sqlite3 app.db '${rows(500)}'`,
@@ -349,4 +382,32 @@ describeWith('sqlite3', 'SQLite', () => {
     await once(reader.stdout, 'data');
     expect(conflicts(await session.undo())).toEqual({ 'app.db': 'a running program has this database open' });
   });
+});
+
+test('checkpoints in the first stored format are undone and redone', async () => {
+  const stored = JSON.parse(readFileSync(new URL('../fixtures/checkpoints-format-1.json', import.meta.url), 'utf8'));
+  const files = { '.gitignore': '*.db\n', edited: 'two\n', script: 'x\n' };
+  const world = await createWorld({ files });
+  world.sh(`chmod 644 edited; chmod 755 script; ln -s edited link
+    truncate -s 1100000 large.db renamed.db; chmod 600 large.db; touch -d @1798889285.526091682 large.db`);
+  const copy = createHash('sha256').update(world.workspace).digest('hex').slice(0, 24);
+  for (const [name, text] of Object.entries(stored))
+    world.write(
+      `../home/.a3s/state/${name.replace(/workspaces\/\w+/, `workspaces/${copy}`)}`,
+      text.replaceAll('$WORKSPACE', world.workspace),
+    );
+  const sessionStore = new FileSessionStore(`${world.home}/.a3s/state/store`);
+  const [{ sessionId }] = await sessionStore.listSessions('');
+  const session = await (await world.agent()).resumeSession(sessionId, { sessionStore });
+  const start = sums(world);
+
+  await session.redo();
+  expect(world.sh('cat edited made')).toBe('three\nnew\n');
+  await session.undo();
+  expect(await session.undo()).toMatchObject({ prompt: 'first', notCovered: [] });
+  expect(world.sh('ls; cat edited dir/gone; stat -c %a script large.db')).toBe(
+    'dir\nedited\nlarge.db\nmoved.db\nscript\none\ngone\n644\n644\n',
+  );
+  await session.redo();
+  expect(sums(world)).toBe(start);
 });

@@ -95,7 +95,7 @@ async function applyMoves(
     throwIfFailed(putBack.failures);
     for (const { path } of large) {
       const stats = statDirectly(path);
-      if (stats) await backups.save(path, stats, stats.nlink === 1);
+      if (stats) await backups.save(path, stats, { mayLink: stats.nlink === 1 });
     }
     await journal.add(step, changesOf(moves));
     rename?.();

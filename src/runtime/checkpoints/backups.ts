@@ -24,6 +24,14 @@ import { markOf, setMark } from './states.ts';
 
 const PENDING = /^\.pending-(\d+)-/;
 
+interface SaveOptions {
+  /** A hard link will do only for a file that is going to be unlinked, and not written to. */
+  mayLink?: boolean;
+  maxCopyBytes?: number;
+  /** Where to read it, if it is no longer at its path. */
+  source?: string;
+}
+
 /**
  * Saves files whose content the journal does not hold, just before they are deleted or overwritten. They
  * wait in a folder of their own, out of reach of pruning, until it is known which are needed.
@@ -41,13 +49,17 @@ export class Backups {
     this.#copyBudget = copyBudget;
   }
 
-  /** A hard link will do only for a file that is going to be unlinked, and not written to. Gives the bytes copied. */
-  async save(path: string, stats: Stats, mayLink: boolean, maxCopyBytes = Infinity): Promise<number> {
+  /** Gives the bytes that it copied. */
+  async save(
+    path: string,
+    stats: Stats,
+    { mayLink = false, maxCopyBytes, source = path }: SaveOptions,
+  ): Promise<number> {
     const copy = this.#journal.copyOf(path, markOf(stats));
     const file = join(this.#folder, basename(copy));
     if (this.#saved.size === 0) mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const isLink = mayLink && tryLink(path, file);
-    const copied = isLink ? 0 : await this.#copy(path, file, stats.size, maxCopyBytes);
+    const copied = isLink ? 0 : await this.#copy(source, file, stats.size, maxCopyBytes);
     this.#saved.set(path, { file, stats, isLink });
     return copied;
   }

@@ -73,6 +73,8 @@ const isSameEntry = (a: Entry, b: Entry): boolean =>
 export class Baseline {
   /** Bytes that this instance has added. */
   grownBytes = 0;
+  /** The files whose content it does not hold. */
+  readonly opaquePaths = new Set<string>();
   readonly #folder: string;
   readonly #index: FileSessionStore;
   readonly #pack: number;
@@ -195,6 +197,7 @@ export class Baseline {
     await this.#index.delete(INDEX);
     this.#truncate(0);
     this.#entries.clear();
+    this.opaquePaths.clear();
     this.#written = this.#end = this.#liveBytes = this.#rows = 0;
   }
 
@@ -224,6 +227,8 @@ export class Baseline {
     this.#rows++;
     if (entry) this.#entries.set(path, entry);
     else this.#entries.delete(path);
+    if (entry?.kind === 'opaque') this.opaquePaths.add(path);
+    else this.opaquePaths.delete(path);
   }
 
   /** By its path, as Windows cannot shorten a file through a descriptor that appends. */

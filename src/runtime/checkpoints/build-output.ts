@@ -22,6 +22,10 @@ const BY_PRODUCT = /\.(o|a|so(\.\d+)*|dylib|dll|exe|rlib|class|jar|pyc|wasm|map|
 
 export const isBuildFolderName = (path: string): boolean => BUILD_FOLDER.test(basename(path));
 
+/** By its name alone, which is cheap and may be wrong. */
+export const looksGenerated = (name: string): boolean =>
+  BY_PRODUCT.test(name) || name.split('/').some((part) => BUILD_FOLDER.test(part));
+
 /** Tells what an install or a build makes again from the user's data. It caches, so make one for each use. */
 export class BuildOutput {
   readonly #top: string;

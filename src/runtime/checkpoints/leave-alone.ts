@@ -1,4 +1,4 @@
-import { basename, parse } from 'node:path';
+import { basename } from 'node:path';
 import { digestOf } from '../workspace/bytes.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
 import { BuildOutput } from './build-output.ts';
@@ -21,76 +21,130 @@ interface Call {
  * user wants a move despite a conflict. Half a step, or half a database, would be worse than either whole.
  */
 export function leaveAlone(moves: Move[], steps: Step[], root: string, isForced: (move: Move) => boolean): void {
-  const name = (path: string) => displayPath(root, path);
-  const byPath = groupBy(moves, ({ path }) => path);
-  const movesOf = (changes: FileChange[]) => changes.flatMap(({ path }) => byPath.get(path) ?? []);
-  const isLeft = ({ conflict, obstacle }: Move) => Boolean(conflict ?? obstacle);
-  const hold = (held: Move[], reason: string) => {
-    for (const move of held) if (!isForced(move)) move.conflict ??= reason;
-  };
   for (const move of moves) if (isForced(move)) move.conflict = undefined;
+  new Holds(moves, steps, root, isForced).settle();
+}
 
-  const known = new Set(steps.flatMap(({ changes }) => changes.map(({ path }) => path)));
-  const familyOf = familyFinder(root, known);
-  const databases = new Set<string>();
-  const families = groupBy(moves, ({ path, gitFolder }) => {
-    const family = gitFolder ? undefined : familyOf(path);
-    if (family?.isDatabase) databases.add(family.head);
-    return gitFolder ?? family?.head ?? path;
-  });
-  for (const database of databases) {
-    const [members = [], files] = [families.get(database), filesOf(database)];
-    const [other] = files.find(([path, stats]) => !known.has(path) && mayDiffer(path, stats, database, steps)) ?? [];
-    if (other) for (const move of members) move.obstacle ??= `it goes with ${name(other)}, which cannot be restored`;
-    else if (isOpen(files)) hold(members, 'a running program has this database open');
-  }
+const isLeft = ({ conflict, obstacle }: Move): boolean => Boolean(conflict ?? obstacle);
 
-  for (const path of steps.flatMap(({ arrived = [] }) => arrived))
-    hold(byPath.get(path)?.filter(({ target }) => !target) ?? [], 'it was moved here, and may be the only copy');
-
-  const output = new BuildOutput(root);
-  const isNeeded = ({ path, target, now }: Move) => !output.hasFile(path, target, now);
-  const calls = callsOf(steps);
+class Holds {
+  readonly #moves: Move[];
+  readonly #steps: Step[];
+  readonly #root: string;
+  readonly #isForced: (move: Move) => boolean;
+  readonly #byPath: Map<string, Move[]>;
+  readonly #output: BuildOutput;
   /** For each path, the loss that keeps it from going back. It spreads to every call that shares a path. */
-  const causes = new Map(moves.filter((move) => move.isLost && isNeeded(move)).map(({ path }) => [path, path]));
-  const gone = [...steps.flatMap(({ lost = [] }) => lost), ...causes.keys()].slice(0, 100);
-  for (const move of moves.filter((each) => removesContent(each) && !each.target)) {
-    const original = gone.find((path) => ARCHIVE.test(move.path) || basename(move.path).includes(parse(path).name));
-    if (original) hold([move], `it may be the only copy of ${name(original)}`);
+  readonly #causes = new Map<string, string>();
+
+  constructor(moves: Move[], steps: Step[], root: string, isForced: (move: Move) => boolean) {
+    this.#moves = moves;
+    this.#steps = steps;
+    this.#root = root;
+    this.#isForced = isForced;
+    this.#byPath = groupBy(moves, ({ path }) => path);
+    this.#output = new BuildOutput(root);
+    for (const move of moves) if (move.isLost && this.#isNeeded(move)) this.#causes.set(move.path, move.path);
   }
 
-  const count = () => causes.size + moves.filter(isLeft).length;
-  for (let before = -1; before !== count(); ) {
-    before = count();
-    for (const { changes, lost } of calls) {
-      const members = movesOf(changes);
-      const cause = lost[0] ?? members.map(({ path }) => causes.get(path)).find(Boolean);
-      if (cause) {
-        hold(members, `it changed along with ${name(cause)}, which cannot be restored`);
-        for (const { path } of members.filter(isLeft)) if (!causes.has(path)) causes.set(path, cause);
-      }
-      // If what the call deleted does not come back, what it made may be all that is left of that.
-      const missing = changes.filter(
-        ({ path, before }) => isFileLike(before) && byPath.get(path)?.some((move) => isLeft(move) && isNeeded(move)),
-      );
-      const deleted = missing.find(({ after }) => !after);
-      const moved = new Map(missing.map((change) => [change.before?.digest, change]));
-      for (const change of missing.length > 0 ? changes : []) {
-        const original = moved.get(change.after?.digest) ?? (change.before ? undefined : deleted);
-        if (original)
-          hold(movesOf([change]).filter(removesContent), `it may be the only copy of ${name(original.path)}`);
-      }
+  /** One move that is held can hold others, so the rules are applied until nothing more follows. */
+  settle(): void {
+    const [calls, families] = [callsOf(this.#steps), this.#families()];
+    const arrived = this.#steps.flatMap(({ arrived = [] }) => arrived.flatMap((path) => this.#byPath.get(path) ?? []));
+    this.#hold(
+      arrived.filter(({ target }) => !target),
+      'it was moved here, and may be the only copy',
+    );
+    const count = () => this.#causes.size + this.#moves.filter(isLeft).length;
+    for (let before = -1; before !== count(); ) {
+      before = count();
+      this.#keepOnlyCopies(calls);
+      for (const call of calls) this.#keepCallWhole(call);
+      for (const members of families) this.#keepFamilyWhole(members);
     }
-    for (const members of families.values()) {
-      const [blocked, disputed] = [members.find((move) => move.obstacle), members.find((move) => move.conflict)];
-      for (const move of members) {
-        if (blocked) move.obstacle ??= `it goes with ${name(blocked.path)}, which cannot be restored`;
-        else if (disputed)
-          move.conflict ??= move.gitFolder ? disputed.conflict : `it goes with ${name(disputed.path)}, which stays`;
-      }
+  }
+
+  #families(): Move[][] {
+    const known = new Set(this.#steps.flatMap(({ changes }) => changes.map(({ path }) => path)));
+    const familyOf = familyFinder(this.#root, known);
+    const databases = new Set<string>();
+    const families = groupBy(this.#moves, ({ path, gitFolder }) => {
+      const family = gitFolder ? undefined : familyOf(path);
+      if (family?.isDatabase) databases.add(family.head);
+      return gitFolder ?? family?.head ?? path;
+    });
+    for (const database of databases) {
+      const [members = [], files] = [families.get(database), filesOf(database)];
+      const [other] =
+        files.find(([path, stats]) => !known.has(path) && mayDiffer(path, stats, database, this.#steps)) ?? [];
+      if (other) this.#block(members, other);
+      else if (isOpen(files)) this.#hold(members, 'a running program has this database open');
     }
+    return [...families.values()];
+  }
+
+  #keepFamilyWhole(members: Move[]): void {
+    const [blocked, disputed] = [members.find((move) => move.obstacle), members.find((move) => move.conflict)];
+    if (blocked) this.#block(members, blocked.path);
+    if (blocked || !disputed) return;
+    // Forcing one member is not enough.
+    const reason = disputed.gitFolder ? disputed.conflict : `it goes with ${this.#name(disputed.path)}, which stays`;
+    for (const move of members) move.conflict ??= reason;
+  }
+
+  #keepCallWhole({ changes, lost }: Call): void {
+    const members = this.#movesOf(changes);
+    const cause = lost[0] ?? members.map(({ path }) => this.#causes.get(path)).find(Boolean);
+    if (!cause) return;
+    this.#hold(members, `it changed along with ${this.#name(cause)}, which cannot be restored`);
+    for (const { path } of members.filter(isLeft)) if (!this.#causes.has(path)) this.#causes.set(path, cause);
+  }
+
+  /** Where old content does not come back, what was made from it may be all that is left. */
+  #keepOnlyCopies(calls: Call[]): void {
+    const missing = this.#moves.filter((move) => isLeft(move) && isFileLike(move.target) && this.#isNeeded(move));
+    const lost = this.#steps.flatMap(({ lost = [] }) => lost);
+    if (missing.length + lost.length === 0) return;
+    const keep = (move: Move, original: string | undefined) => {
+      if (original && removesContent(move)) this.#hold([move], `it may be the only copy of ${this.#name(original)}`);
+    };
+
+    const gone = [...lost, ...missing.filter(({ now, isLost }) => !now || isLost).map(({ path }) => path)];
+    const byStem = new Map(gone.map((path) => [stemOf(path), path]));
+    const byDigest = new Map(missing.map(({ path, target }) => [target?.digest, path]));
+    for (const move of this.#moves) {
+      const namesake = byStem.get(stemOf(move.path)) ?? (ARCHIVE.test(move.path) ? gone[0] : undefined);
+      keep(move, byDigest.get(move.now?.digest) ?? (move.target ? undefined : namesake));
+    }
+    const paths = new Set(missing.map(({ path }) => path));
+    for (const { changes } of calls) {
+      const deleted = changes.find(({ path, after }) => !after && paths.has(path));
+      for (const move of this.#movesOf(changes.filter(({ before }) => !before))) keep(move, deleted?.path);
+    }
+  }
+
+  #hold(moves: Move[], reason: string): void {
+    for (const move of moves) if (!this.#isForced(move)) move.conflict ??= reason;
+  }
+
+  #block(moves: Move[], cause: string): void {
+    for (const move of moves) move.obstacle ??= `it goes with ${this.#name(cause)}, which cannot be restored`;
+  }
+
+  #isNeeded({ path, target, now }: Move): boolean {
+    return !this.#output.hasFile(path, target, now);
+  }
+
+  #movesOf(changes: FileChange[]): Move[] {
+    return changes.flatMap(({ path }) => this.#byPath.get(path) ?? []);
+  }
+
+  #name(path: string): string {
+    return displayPath(this.#root, path);
   }
 }
+
+const stemOf = (path: string): string => basename(path).replace(/(?<=.)\..*/s, '');
 
 const removesContent = ({ now }: Move): boolean => isFileLike(now) && now?.digest !== EMPTY;
 

@@ -28,6 +28,7 @@ const TOOLS = new Map<string, [Effect[], Effect[]]>([
   ...same('tee sed sort dd sponge dos2unix unix2dos', ['write', 'place']),
 ]);
 const HARMLESS = /^(export|set|unset|local|declare|shift|exit|return|break|continue|wait|trap|kill|yes|\[\[|builtin)$/;
+const CONSUMES_OPERANDS = /^(g(un)?zip|b(un)?zip2|(un)?(pigz|xz|lzma))$/;
 const GIT_KEEPS_FILES = /^(add|commit|branch|tag|fetch|push|config|remote|init|gc|notes|update-\w+)$/;
 const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
 const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
@@ -93,6 +94,7 @@ export class Intent {
     const name = basename(program);
     const operands = args.filter((arg) => !arg.startsWith('-'));
     const tool = TOOLS.get(name === 'perl' && args.some((arg) => /^-\w*i/.test(arg)) ? 'sed' : name);
+    if (CONSUMES_OPERANDS.test(name)) for (const path of operands) this.#target(path, ['remove'], false);
     if (tool) this.#readTool(name, args, operands, tool);
     else if (name === 'git') this.#readGit(withoutGitOptions(part).words.slice(1));
     else if (name === 'find') this.#readFind(args);

@@ -1,6 +1,7 @@
 import { statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { displayPath, statOrNothing } from '../../workspace/paths.ts';
+import { withSidecars } from '../related-files.ts';
 import { type CapturedChange, isFileLike } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
@@ -91,6 +92,7 @@ class Attribution {
     for (const { span } of rest) this.#unwritten.set(span.last, (this.#unwritten.get(span.last) ?? 0) + 1);
     for (const each of rest) this.#verdicts.set(each.path, this.#ofUnwritten(each));
     this.#joinMoves(changed);
+    this.#joinDatabases(changed);
     this.#joinFolders(changed, written);
     const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
     this.#joinRepositories(changed);
@@ -191,6 +193,14 @@ class Attribution {
       const ends = [path, movedFrom];
       if (ends.some((end) => this.#verdicts.get(end) === 'command'))
         for (const end of ends) this.#verdicts.set(end, 'command');
+    }
+  }
+
+  /** Whoever wrote to a database also folded its log in, and removed that. */
+  #joinDatabases(changed: Evidence[]): void {
+    for (const { path } of changed.filter((each) => this.#verdicts.get(each.path) === 'command')) {
+      for (const sidecar of withSidecars(path))
+        if (this.#evidence.get(sidecar)?.change?.after === null) this.#verdicts.set(sidecar, 'command');
     }
   }
 

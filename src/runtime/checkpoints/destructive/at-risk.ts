@@ -8,6 +8,7 @@ import { gitRoot, inGitFolder } from '../../workspace/git.ts';
 import { ancestors, contains, displayPath, statOrNothing } from '../../workspace/paths.ts';
 import type { Baseline } from '../baseline.ts';
 import type { BuildOutput } from '../build-output.ts';
+import { MIB } from '../size-limits.ts';
 import type { Target } from './script.ts';
 
 const SLICE = 256;
@@ -18,6 +19,8 @@ export interface AtRisk {
   stats: Stats;
   /** The copy knows of it, and so will record what becomes of it. */
   isFollowed: boolean;
+  /** A log, or a file among dependencies or build output. */
+  isByProduct: boolean;
 }
 
 export interface Survey {
@@ -48,14 +51,18 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
     // git leaves its own folder alone, and its locks are not worth bringing back.
     if (inGitFolder(path, repository) && (target.git || (target.isGuess && isDeep) || path.endsWith('.lock'))) continue;
     const stats = statOrNothing(path);
-    if (!stats || output.hasFolder(stats.isDirectory() ? path : dirname(path))) continue;
+    if (!stats) continue;
+    const isOutput = output.hasFolder(stats.isDirectory() ? path : dirname(path));
+    // One small file that is named, as when a dependency is patched, costs nothing to save.
+    if (isOutput && (isDeep || stats.size > MIB)) continue;
     if (stats.isDirectory()) {
       if (!isDeep || (target.git && target.git !== 'ignored' && bench.tree.isIgnored(path, true))) continue;
       for (const { name } of tryListing(path) ?? []) stack.push(join(path, name));
       if (kind) continue;
     } else if (!stats.isFile() && !stats.isSymbolicLink()) continue;
     if (target.picks && !target.picks(slashed(relative(target.path, path)))) continue;
-    if (await hasStanding(path, target, survey)) yield { path, stats, isFollowed: kind !== undefined };
+    if (await hasStanding(path, target, survey))
+      yield { path, stats, isFollowed: kind !== undefined, isByProduct: isOutput || path.endsWith('.log') };
   }
 }
 

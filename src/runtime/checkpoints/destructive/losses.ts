@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { tryListing } from '../../workspace/files.ts';
 import { inGitFolder, type Repository } from '../../workspace/git.ts';
 import { contains, statOrNothing } from '../../workspace/paths.ts';
@@ -6,6 +6,8 @@ import { BuildOutput } from '../build-output.ts';
 import type { Journal, Step } from '../journal.ts';
 import { isPartOf } from '../renames.ts';
 import { isFileLike } from '../states.ts';
+import { lfsObjects } from './history.ts';
+import { MAX_OPEN_FILES } from './open-files.ts';
 
 /** Every command pays a look at each. */
 const MAX_FOLDERS = 200;
@@ -34,6 +36,7 @@ export class LossDetector {
   readonly #root: string;
   readonly #repository: Repository | undefined;
   readonly #isUsers = new Map<string, boolean>();
+  #lfs: { mtimeMs?: number; paths: string[] } = { paths: [] };
   readonly #listings = new Map<string, Listing>();
   /** Large files that the agent made, or whose change has been told. A database is not news at every test run. */
   readonly #known = new Set<string>();
@@ -43,13 +46,25 @@ export class LossDetector {
     this.#repository = repository;
   }
 
-  /** How many entries there are in the folders that are too large to follow, and in their first subfolders. */
-  countEntries(skipped: Iterable<string>): Map<string, number> {
+  /** The first of the files that the copy does not hold, and that no build would make again. */
+  worthKeeping(opaque: Iterable<string>): string[] {
     const output = new BuildOutput(this.#root);
-    const queue = [...skipped].filter((folder) => {
-      if (!this.#isUsers.has(folder)) this.#isUsers.set(folder, !output.hasFolder(folder));
-      return this.#isUsers.get(folder);
-    });
+    const paths: string[] = [];
+    for (const path of opaque) {
+      if (paths.length === MAX_OPEN_FILES) return paths;
+      if (this.#holdsUsersFiles(dirname(path), output)) paths.push(path);
+    }
+    return [...paths, ...this.#lfsObjects()].slice(0, MAX_OPEN_FILES);
+  }
+
+  /** How many entries there are in the folders that are not followed, and in their first subfolders. */
+  countEntries(skipped: Iterable<string>, writable: string[]): Map<string, number> {
+    const output = new BuildOutput(this.#root);
+    // A hidden folder that was opened to commands is a tool's cache.
+    const added = writable.filter(
+      (path) => !contains(this.#root, path) && !contains(path, this.#root) && !/[\\/]\./.test(path),
+    );
+    const queue = [...skipped, ...added].filter((folder) => this.#holdsUsersFiles(folder, output));
     const counts = new Map<string, number>();
     let total = 0;
     for (const folder of queue) {
@@ -59,7 +74,9 @@ export class LossDetector {
       total += count;
       // Of what LFS keeps, the rest is scratch.
       const isLfs = inGitFolder(folder, this.#repository)?.name === 'lfs';
-      queue.push(...(isLfs ? [join(folder, 'objects')] : subfolders));
+      queue.push(
+        ...(isLfs ? [join(folder, 'objects')] : subfolders.filter((each) => this.#holdsUsersFiles(each, output))),
+      );
     }
     return counts;
   }
@@ -95,6 +112,22 @@ export class LossDetector {
       if (!isExplained) losses.shrunk.push(folder);
     }
     return losses;
+  }
+
+  #holdsUsersFiles(folder: string, output: BuildOutput): boolean {
+    const answer = this.#isUsers.get(folder) ?? !output.hasFolder(folder);
+    this.#isUsers.set(folder, answer);
+    return answer;
+  }
+
+  /** Listed again when the index has changed, as it does when LFS takes a file in. */
+  #lfsObjects(): string[] {
+    const repository = this.#repository;
+    const mtimeMs = repository && statOrNothing(join(repository.own, 'index'))?.mtimeMs;
+    if (!repository || mtimeMs === this.#lfs.mtimeMs) return this.#lfs.paths;
+    this.#lfs = { mtimeMs, paths: [] };
+    for (const path of lfsObjects(repository)) if (this.#lfs.paths.push(path) === MAX_OPEN_FILES) break;
+    return this.#lfs.paths;
   }
 
   /** A folder is read again only if its time has changed, or is too recent to show a change. */

@@ -12,6 +12,8 @@ export interface Harm extends Argument {
   /** It is written to, or its program refuses a file with two links. A hard link would not save it. */
   needsCopy?: boolean;
   isRecursive?: boolean;
+  /** Nothing is destroyed, so it is saved only if that is cheap, and never asked about. */
+  isOptional?: boolean;
   /** Only the files that have this standing in git. */
   git?: 'untracked' | 'ignored' | 'modified' | 'unignored';
   /** It is not destroyed but moved, to here. */
@@ -40,8 +42,7 @@ const PACKED = /\.(gz|bz2|xz|lzma|zst)$/;
 
 const removed = (args: Argument[], isRecursive = false): Harm[] => args.map((arg) => ({ ...arg, isRecursive }));
 const written = (args: Argument[]): Harm[] => args.map((arg) => ({ ...arg, needsCopy: true }));
-/** Nothing is destroyed, so it is saved only if that is cheap, and never asked about. */
-export const ifCheap = <T extends Argument>(args: T[]): T[] => args.map((arg) => ({ ...arg, isGuess: true }));
+export const ifCheap = (harms: Harm[]): Harm[] => harms.map((harm) => ({ ...harm, isOptional: true }));
 
 function isFolder(path: string): boolean {
   try {

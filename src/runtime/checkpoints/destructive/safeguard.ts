@@ -2,7 +2,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { A3sError } from '../../errors.ts';
 import type { Workbench } from '../../tools/tool.ts';
-import { inGitFolder } from '../../workspace/git.ts';
 import { contains, identityOf, statDirectly, statOrNothing } from '../../workspace/paths.ts';
 import { Backups } from '../backups.ts';
 import { BuildOutput } from '../build-output.ts';
@@ -10,11 +9,12 @@ import { isPartOf, type Rename } from '../renames.ts';
 import { MIB } from '../size-limits.ts';
 import { type CapturedChange, isSame, look, type Sighting, stateOf } from '../states.ts';
 import { type AtRisk, atRiskIn, type Survey } from './at-risk.ts';
+import { isHistory } from './history.ts';
 import { type Target, targetsOf } from './script.ts';
 
 const MAX_FILES = 200_000;
-/** What is only guessed at may not make a command slow. */
-const MAX_GUESSED = { files: 20_000, bytes: 256 * MIB };
+/** What need not be saved may not make a command slow. */
+const MAX_OPTIONAL = { files: 20_000, bytes: 256 * MIB };
 
 export interface ShellCall {
   command: string;
@@ -27,6 +27,7 @@ export interface ShellCall {
 
 interface Watched extends AtRisk, Pick<Target, 'isGuess' | 'needsCopy'> {
   before: Sighting | null;
+  isOptional: boolean;
 }
 
 /** What a command did beyond the sight of the workspace's copy. */
@@ -81,15 +82,10 @@ export class Safeguard {
     }
   }
 
-  /** A sandboxed command may only add to git's history. Gives whether any of it had to be put back. */
+  /** Brings back the git objects that have gone, and gives whether there were any. */
   putBackHistory(): boolean {
     const { repository } = this.#bench.boundary;
-    const missing = [...this.#watched.keys()].filter((path) => {
-      const place = this.#call.isSandboxed ? inGitFolder(path, repository) : undefined;
-      return (
-        place && place.folder === repository?.common && /(^|\/)(objects|lfs)\//.test(place.name) && !statOrNothing(path)
-      );
-    });
+    const missing = [...this.#watched.keys()].filter((path) => isHistory(path, repository) && !statOrNothing(path));
     return missing.filter((path) => this.#backups.restore(path)).length > 0;
   }
 
@@ -136,10 +132,11 @@ export class Safeguard {
         this.#moves.push({ from, to, identity: identityOf(stats), wasFollowed: baseline.kindOf(from) !== undefined });
         continue;
       }
+      const isOptional = Boolean(isGuess || target.isOptional);
       let count = 0;
       for await (const found of atRiskIn(target, this.#survey)) {
-        if (++count > (isGuess ? MAX_GUESSED.files : MAX_FILES)) {
-          if (!isGuess) this.unsaved.set(from, `it holds more than ${MAX_FILES.toLocaleString('en')} files`);
+        if (++count > (isOptional ? MAX_OPTIONAL.files : MAX_FILES)) {
+          if (!isOptional) this.unsaved.set(from, `it holds more than ${MAX_FILES.toLocaleString('en')} files`);
           break;
         }
         const earlier = this.#watched.get(found.path);
@@ -147,6 +144,7 @@ export class Safeguard {
           ...found,
           before: look(found.path, found.stats, -1),
           isGuess: isGuess && (!earlier || earlier.isGuess),
+          isOptional: (isOptional || found.isByProduct) && (!earlier || earlier.isOptional),
           needsCopy: needsCopy || earlier?.needsCopy,
         });
       }
@@ -156,20 +154,19 @@ export class Safeguard {
   async #save(): Promise<void> {
     const { isBackground } = this.#call;
     const files = [...this.#watched.values()].filter(({ stats }) => stats.isFile());
-    // What is named comes before what is guessed, and small files before large ones.
-    files.sort((a, b) => Number(a.isGuess ?? false) - Number(b.isGuess ?? false) || a.stats.size - b.stats.size);
-    let guessBudget = MAX_GUESSED.bytes;
-    for (const { path, stats, isGuess, needsCopy, isFollowed } of files) {
+    // What must be saved comes first, and small files before large ones.
+    files.sort((a, b) => Number(a.isOptional) - Number(b.isOptional) || a.stats.size - b.stats.size);
+    let optionalBytes = MAX_OPTIONAL.bytes;
+    for (const { path, stats, isOptional, needsCopy, isFollowed } of files) {
       this.#survey.signal?.throwIfAborted();
       // Nobody would be looking when it goes.
-      if (isBackground && !isFollowed && !isGuess && !path.endsWith('.log'))
-        this.unsaved.set(path, 'the command runs in the background');
+      if (isBackground && !isFollowed && !isOptional) this.unsaved.set(path, 'the command runs in the background');
       try {
-        const mayLink = !needsCopy && !isBackground;
-        const copied = await this.#backups.save(path, stats, mayLink, isGuess ? guessBudget : undefined);
-        if (isGuess) guessBudget -= copied;
+        const options = { mayLink: !needsCopy && !isBackground, maxCopyBytes: isOptional ? optionalBytes : undefined };
+        const copied = await this.#backups.save(path, stats, options);
+        if (isOptional) optionalBytes -= copied;
       } catch (error) {
-        if (!isGuess) this.unsaved.set(path, A3sError.from(error).message);
+        if (!isOptional) this.unsaved.set(path, A3sError.from(error).message);
       }
     }
   }

@@ -46,6 +46,7 @@ test.each([
     'db:\n  adapter: pg\n  password: |\n    *\n  pool: 5',
   ],
   ['a.yml', 'a: &x { token: b c, port: 1 }\nb:\n- pass: "x" # y', 'a: &x { token: *, port: 1 }\nb:\n- pass: "*" # y'],
+  ['a.ini', 'port = 80 ; web\npassword = a ; b', 'port = 80 ; web\npassword = *'],
   ['a.tfstate', '{"version":4,"o":{"value":"swordfish"}}', '{"version":4,"o":{"value":"*"}}'],
   [
     'a.xml',

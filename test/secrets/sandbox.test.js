@@ -131,6 +131,7 @@ describeWith('bubblewrap', 'a settings file', () => {
     ['sh login.sh | tail', /masks in place of the secret values in .env.*--allow 'secrets\(.env\)'/],
     ['sed -i s/4100/1/ .env', /commands cannot change or move it.*edit tool/],
     ['echo PORT=1 >> .env', /commands cannot change or move it.*edit tool/],
+    ['echo T=a3s-masked-0123ab > a.js', /is a mask for a secret/],
     ['cp login.sh other.sh', /^\[No output.\]$/],
   ])('the model is told what a mask means for `%s`', async (command, hint) => {
     const { results } = await runCalls([bash(command)], { files: { '.env': ENV, 'login.sh': LOGIN } });

@@ -5,7 +5,7 @@ import type { Environment } from '../home.ts';
 import { OsLogins } from '../login/os-logins.ts';
 import { KNOWN_PROVIDERS } from '../model/providers.ts';
 import { variablesOf } from '../platform.ts';
-import { openLength } from '../secrets/redact.ts';
+import { openLength } from '../secrets/open-length.ts';
 
 export const REDACTED = '[model key hidden by a3s]';
 

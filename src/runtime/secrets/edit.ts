@@ -92,5 +92,15 @@ export function maskedVersions(name: string, before: string, after: string): [st
   return [applyMasks(before, old), applyMasks(after, kept)];
 }
 
+/** Output with a mask in it must not find its way back into a file through a here-document or `sed`. */
+export function refuseMaskWrites(command: string): void {
+  const [mask] = command.match(MASK) ?? [];
+  if (mask && /<<|(?<![\d&])>(?!&|\s*\/dev\/)|\btee\b|\b(sed|perl)\b.*\s-\w*i/.test(command))
+    throw refusal(
+      `${mask} is a mask for a secret, and this could write it in place of the value.`,
+      'Use the read and edit tools.',
+    );
+}
+
 const refusal = (problem: string, next?: string) =>
   new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`, next);

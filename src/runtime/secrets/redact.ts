@@ -1,12 +1,12 @@
 import { escapeRegExp } from '../words.ts';
 import type { SecretFile } from './files.ts';
 import { type MaskedValue, maskFor } from './mask.ts';
+import { MAX_OPEN_LENGTH, openLength } from './open-length.ts';
 import { openTokenLength, replaceSpans, tokensIn } from './patterns.ts';
 import { isPlaceholder, isSecretName } from './values.ts';
 
 /** A shorter value, or a stock password, would turn up in ordinary text. It is known by what stands before it. */
 const MIN_LENGTH = 6;
-const MAX_OPEN_LENGTH = 2000;
 const CONTEXT_LENGTH = 24;
 const TOKEN_MASK = maskFor('token');
 
@@ -58,16 +58,6 @@ export class Redactions {
   openLength(text: string): number {
     return openLength(text, this.#masks.keys());
   }
-}
-
-export function openLength(text: string, values: Iterable<string>): number {
-  let longest = 0;
-  for (const value of values) {
-    for (let length = Math.min(value.length - 1, text.length, MAX_OPEN_LENGTH); length > longest; length--) {
-      if (text[text.length - length] === value[0] && text.endsWith(value.slice(0, length))) longest = length;
-    }
-  }
-  return longest;
 }
 
 /** As programs print it: plain, in JSON, in a URL or taken from one, in Base64, and line by line. */

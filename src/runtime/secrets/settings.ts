@@ -76,6 +76,9 @@ const withoutComment = (text: string): string => text.replace(/(^|[ \t])#.*/, ''
 
 const linesOf = (text: string) => text.matchAll(/[^\r\n\ufeff]+/g);
 
+/** A password may hold what looks like a comment, so one is cut only after a number or a boolean. */
+const iniValue = (text: string): string => text.trimEnd().replace(/\\$|(?<=^(?:\d{1,9}|true|false))\s+[;#].*/i, '');
+
 function iniEntries(text: string, assignment: RegExp): Entry[] {
   const entries: Entry[] = [];
   let parent = '';
@@ -89,7 +92,7 @@ function iniEntries(text: string, assignment: RegExp): Entry[] {
     const [head = line.slice(0, indent), , name = last.name] = (!isRest && assignment.exec(line.slice(0, 500))) || [];
     if (section !== undefined) parent = section;
     else if (!isComment || head.trim())
-      entries.push(unquoted(name, parent, line.slice(head.length).trimEnd().replace(/\\$/, ''), index + head.length));
+      entries.push(unquoted(name, parent, iniValue(line.slice(head.length)), index + head.length));
     if (!isComment) last = { name, indent: isRest ? last.indent : indent, goesOn: line.endsWith('\\') };
   }
   return entries;

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { A3sError } from '../../errors.ts';
 import type { ToolResult } from '../../model/types.ts';
+import { refuseMaskWrites } from '../../secrets/edit.ts';
 import type { Instrumented } from '../../session/loop.ts';
 import { defineTool, type Execution, textResult, type Workbench } from '../tool.ts';
 import { adaptBashArguments, timeoutOf } from './bash-arguments.ts';
@@ -29,6 +30,7 @@ export const bash = defineTool({
   unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
   prepare(args, bench, { byModel }) {
     const { command, background, unsandboxed = false } = args;
+    if (byModel) refuseMaskWrites(command);
     const timeout = timeoutOf(args, byModel);
     const workdir = locateWorkdir(args.workdir, bench);
     const script = inFolder(command, workdir);

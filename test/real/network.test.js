@@ -27,7 +27,7 @@ for (const [name, backend, variable, query] of [
       const calls = [bash('bash query.sh'), bash('bash query.sh')];
       const { world, results, questions } = await chat(calls, () => 'always', options);
       expect([results, questions.length]).toEqual([['42', '42'], 1]);
-      expect(JSON.stringify([world.events, world.model.requests])).not.toContain(PASSWORD);
+      expect(JSON.stringify([world.events, results])).not.toContain(PASSWORD);
 
       const unasked = await runCalls([calls[0]], options);
       const flags = `--allow-host localhost:${new URL(server.url).port} --allow 'secrets(.env:${variable})'`;

@@ -61,6 +61,12 @@ describeWith('bubblewrap', 'the network of the sandbox', () => {
     expect(world.payloads('tool_end').map(({ metadata }) => metadata.hint)).toEqual([undefined, undefined]);
   });
 
+  test('a log that tells of an old failure brings no hint', async () => {
+    const line = "touch: cannot touch '/usr/x': Read-only file system";
+    const { results } = await runCalls([bash('cat log'), bash('touch /usr/x; true')], { files: { log: line } });
+    expect(results).toEqual([line, expect.stringContaining('--add-dir /usr')]);
+  });
+
   test("a service in a package's .env joins the command's question, and the project's own port does not", async () => {
     const [database, own] = [await listen(greeter()), await listen(greeter())];
     const files = {

@@ -44,6 +44,8 @@ const UNATTENDED = {
 /** Python would hold back what a server or a prompt prints. Other commands do without, as a test can tell. */
 const UNBUFFERED = 'export PYTHONUNBUFFERED=1; ';
 
+const SHOWS_FILES = /^(cat|grep|rg|head|tail|git (log|diff|show)) [^;&|>\n]*(\| *(grep|head|tail) [^;&|>\n]*)?$/;
+
 const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
 
 /** Git's housekeeping would try to replace the packs, which the sandbox guards. */
@@ -154,7 +156,7 @@ export class Shell {
     if (command && !layout) return hintFor([privateTmpFile(command, boundary) ?? []].flat(), false);
     // What a command prints that only shows files, such as a log, is no complaint of its own.
     if (!command || !layout) return undefined;
-    const isQuiet = job.confinement === 'read' && !failed;
+    const isQuiet = !failed && (job.confinement === 'read' || SHOWS_FILES.test(command));
     const evidence = { command, output: isQuiet ? '' : output, failed, layout, platform: this.#platform };
     const mask = maskedSecret(evidence);
     if (mask?.grants) {

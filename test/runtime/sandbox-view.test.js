@@ -97,7 +97,7 @@ describeWith('bubblewrap', 'the home', () => {
           kept: '',
           ignored: '',
           '../home/dotfiles/gitconfig':
-            '[user]\nname = Ada\n[include]\npath = ~/work.inc\n[core]\nexcludesfile = ~/.ignores',
+            '[user]\nname = Ada\n[include]\npath = ~/work.inc ; job\r\n[core]\nexcludesfile = ~/.ignores',
           '../home/work.inc': '[user]\nemail = ada@example.com',
           '../home/.ignores': 'ignored',
         },

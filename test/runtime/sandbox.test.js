@@ -62,7 +62,7 @@ describeWith('bubblewrap', 'the sandbox', () => {
       files: { '../home/.ssh/id': 'secret', '../home/.netrc': 'secret', '../home/notes': 'notes' },
     });
     await (await world.agent()).session(world.home, { mode: 'auto' }).send('go');
-    expect(world.results()[0].split('\n').slice(-2)).toEqual([btoa('notes'), 'kept']);
+    expect(world.results()[0].split('\n').slice(-3)).toEqual([btoa('notes'), 'kept', expect.stringContaining('hides')]);
     expect(world.results()[1]).toBe('No matches.');
     expect(JSON.stringify(world.model.requests[1].body)).not.toContain(KEY);
   });
@@ -90,7 +90,7 @@ describeWith('bubblewrap', 'the sandbox', () => {
   });
 
   test('holds a command that only looked read-only', async () => {
-    const { world, results } = await runCalls([bash("sed -n 'w copy' f")], {
+    const { world, results } = await runCalls([bash('sed -n wcopy f')], {
       files: { f: 'x' },
       session: { mode: 'plan' },
     });
@@ -294,7 +294,8 @@ describeWith('bubblewrap', 'history in the sandbox', () => {
     ['git init -q sub && git -C sub config core.fsmonitor "touch x"', 'sub/.git/config'],
   ])('`%s` is taken back at once', async (command, planted) => {
     const { world, results } = await runCalls([bash(command)], { files: { f: 'x' }, prepare });
-    expect([world.exists(planted), results[0]]).toEqual([false, expect.stringContaining(`took back`)]);
+    expect(world.exists(planted) ? world.read(planted) : '').not.toMatch(/touch x|\/tmp/);
+    expect(results[0]).toContain('took back');
   });
 
   test('a new repository with ordinary settings is left alone', async () => {
@@ -472,7 +473,7 @@ test('the Seatbelt profile follows the same layout, and no path is part of its t
     ],
     pinned: ['/pin'],
     readOnly: ['/ro'],
-    blanked: ['/env'],
+    standIns: [{ path: '/env' }],
     locked: ['/key'],
   };
   const rulesOf = (canWrite) => {

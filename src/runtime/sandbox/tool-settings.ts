@@ -18,10 +18,10 @@ const IN_CONFIG =
 const NAMED_BY = /^(npm_config_(user|global)config|PIP_CONFIG_FILE|UV_CONFIG_FILE|GIT_CONFIG_GLOBAL|GOENV|CONDARC)$/i;
 
 const GIT_INCLUDE = /^\s*\[include[^\]]*\][^[]*/gim;
-const GIT_PATH = /^\s*path\s*=\s*"?([^"\r\n]+)/gim;
+const GIT_PATH = /^\s*path\s*=\s*"?([^"#;\r\n]+)/gim;
 /** Settings that name certificates, or files that git reads. */
 const NAMES_FILE =
-  /^\s*(?:cafile|cert|cacert|(?:ssl)?cainfo|ssl_verify|httpsCaFilePath|excludesfile|attributesfile|template(?:dir)?|hookspath)\s*[=: ]\s*["']?([~/][^"'\r\n]*)/gim;
+  /^\s*(?:cafile|cert|cacert|(?:ssl)?cainfo|ssl_verify|httpsCaFilePath|excludesfile|attributesfile|template(?:dir)?|hookspath)\s*[=: ]\s*["']?([~/][^"'#;\r\n]*)/gim;
 
 /** The settings of git and of package managers: identity, registries, proxies. Tokens are still in them. */
 export function readToolSettings(env: Environment, home: Home, isAgents: (path: string) => boolean): SettingsFile[] {

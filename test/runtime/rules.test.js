@@ -8,7 +8,13 @@ import { Rule } from '../../src/runtime/policy/rules.ts';
 async function decide(command, permissions, mode = 'default') {
   const state = { mode, sandboxOff: false };
   const config = { settings: { permissions }, home: { user: '/nonexistent/home' } };
-  const boundary = { root: '/nonexistent/work', isHidden: () => false, crossing() {} };
+  const boundary = {
+    root: '/nonexistent/work',
+    isHidden: () => false,
+    crossing() {},
+    folderGrant() {},
+    tmp: { holds: () => false },
+  };
   const grants = new Set();
   const context = {
     root: boundary.root,
@@ -16,6 +22,7 @@ async function decide(command, permissions, mode = 'default') {
     config,
     grants,
     files: new FilePolicy(state, config, boundary, grants),
+    network: { canAsk: () => false },
     sandboxProblem() {},
   };
   return (await judgeCommand('bash', { kind: 'shell', command, unsandboxed: false }, context)).decision;

@@ -49,7 +49,7 @@ test('/flow clones and reviews without running anything', async () => {
 test('a flow asks before a change, and again about a step that Esc cut off', async () => {
   const sleep = uniqueSleep();
   const files = {
-    '.a3s/flows/部署.js': `async function run(ctx) { await ctx.bash('${sleep.command}'); return '完成了'; }`,
+    '.a3s/flows/部署.js': `async function run(ctx) { await ctx.bash('touch a; ${sleep.command}'); return '完成了'; }`,
   };
   const { terminal } = await open({ files }, ['code'], { cols: 40 });
   await terminal.enter('/flow run 部署');

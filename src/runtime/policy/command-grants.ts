@@ -27,7 +27,8 @@ export async function missingGrants(
     if (isAllowed || grants.has(`bash(${line})`)) continue;
     // A class holds only inside the sandbox.
     const isClassed = !state.sandboxOff && part.assignments.every(isSafeAssignment);
-    if (isClassed && (isReadOnly(part) || keepsLog(part, context))) continue;
+    // `sleep` is not read-only, as such calls run side by side and the next one would not wait.
+    if (isClassed && (isReadOnly(part) || part.words[0] === 'sleep' || keepsLog(part, context))) continue;
     const classes = isClassed ? await classesOf(part, folder, context) : [];
     if (classes.some((each) => grants.has(each))) continue;
     for (const each of classes.length > 0 ? classes : [`bash(${line})`]) missing.add(each);

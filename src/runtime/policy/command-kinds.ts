@@ -6,9 +6,7 @@ import { type ShellPart, withoutGitOptions } from './commands.ts';
 const READERS = new Set(
   `: [ awk basename cat cd cmp column comm cut date df diff dirname du echo egrep exit expr false fgrep file find fold free grep
   head hexdump id jq ls md5sum nl nm nproc od paste popd printenv printf ps pushd pwd read readlink realpath rev rg sed seq set
-  sha1sum sha256sum sleep sort stat strings tac tail test tr tree true type uname uniq unset wc which whoami`.split(
-    /\s+/,
-  ),
+  sha1sum sha256sum sort stat strings tac tail test tr tree true type uname uniq unset wc which whoami`.split(/\s+/),
 );
 const GIT_READERS = new Set(
   'blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show show-ref status'.split(

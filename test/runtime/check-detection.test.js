@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { brokenParts } from '../../src/runtime/goals/seal.ts';
 import { readShell } from '../../src/runtime/policy/commands.ts';
 import { Detector } from '../../src/runtime/verify/detect.ts';
 import { failsAlike } from '../../src/runtime/verify/failures.ts';
@@ -220,6 +222,11 @@ describe('existing tests', () => {
       { 'test_a.py': py },
       { 'test_a.py': `${py}\n@pytest.mark.skipif(WIN)\ndef test_b():\n    assert g()\n` },
     ],
+    [
+      'merged',
+      { 'a.test.js': js('a', 'b') },
+      { 'a.test.js': "it('c', () => {\n  expect(a()).toBe(1);\n  expect(b()).toBe(1);\n});" },
+    ],
     ['moved', { 'a.test.js': js('a', 'b') }, { 'x/b.test.js': js('b', 'a') }],
     ['renamed', { 'test_a.py': py }, { 'test_a.py': py.replace('test_a', 'test_b') }],
     ['reformatted', { 'a.test.js': js('a') }, { 'a.test.js': '\uFEFFit("a", () => { expect( a() ).toBe(1) })\r\n' }],
@@ -242,4 +249,12 @@ test('failures are alike if no new test fails, whatever their times', () => {
     `${names.map((name) => `--- FAIL: ${name} (${Math.random()}s)`).join('\n')}\n[Exit code 1.]`;
   expect([failsAlike(run('A'), run('A', 'B')), failsAlike(run('A', 'C'), run('A', 'B'))]).toEqual([true, false]);
   expect(failsAlike('got 4\nmake: *** Error 1', 'got 3\nmake: *** Error 1')).toBe(false);
+});
+
+test('a goal that was saved with the digest of its whole Makefile still holds', () => {
+  const Makefile = 'all:\n\ttrue\ntest:\n\tfalse\n';
+  const definitions = { Makefile: createHash('sha256').update(Makefile).digest('hex') };
+  const seal = { commands: ['make test'], files: {}, definitions, tests: {} };
+  expect(brokenParts(folderWith({ Makefile }), seal)).toEqual([]);
+  expect(brokenParts(folderWith({ Makefile: Makefile.replace('false', 'true') }), seal)).toEqual(['Makefile']);
 });

@@ -64,6 +64,16 @@ describeWith('bubblewrap', "a check's own exit status", () => {
     expect(await outcome([spoil, bash(command)])).toMatchObject({ status: 'failed', hostRuns: ['make test'] });
   });
 
+  test('a repair that ends in a piped npm test takes no further request and no further run', async () => {
+    const files = {
+      'package.json': '{"scripts":{"test":"node test.js"}}',
+      'limit.js': 'exports.limit = 10;',
+      'test.js': "process.exitCode = require('./limit.js').limit - 20;",
+    };
+    const script = ['npm test', 'sed -i s/10/20/ limit.js', 'npm test 2>&1 | tail -5'].map((each) => bash(each));
+    expect(await outcome(script, { files })).toMatchObject({ status: 'verified', hostRuns: [], requests: 4 });
+  });
+
   test('a check that lost its reader did not fail', async () => {
     const files = { ...PROJECT, Makefile: 'test:\n\t@seq 100000\n' };
     expect(await outcome([fix, bash('make test | head -1')], { files })).toMatchObject({

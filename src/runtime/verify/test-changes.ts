@@ -15,12 +15,16 @@ const assertionsOf = ({ statements }: TestCase) => statements.filter((each) => A
 /** A formatter changes none of what is left. */
 const squeezed = (statements: string[]): string => statements.join('').replace(/[\s'"`,()]/g, '');
 
-/** The share of `old` that is still in `now`, going by its assertions if it has any. */
-function shareKept(old: TestCase, now: TestCase): number {
-  const wanted = assertionsOf(old).length > 0 ? assertionsOf(old) : old.statements;
+/** The share of some statements that is in `now`. */
+function shareKept(wanted: string[], now: TestCase): number {
+  if (wanted.length === 0) return 1;
   const text = squeezed(now.statements);
   return wanted.filter((each) => text.includes(squeezed([each]))).length / wanted.length;
 }
+
+/** Under another name, or merged into another test. */
+const livesOnIn = (old: TestCase, now: TestCase): boolean =>
+  old.statements.length > 0 && shareKept(old.statements, now) > 0.5 && shareKept(assertionsOf(old), now) > 0.5;
 
 function isEmptied(old: TestCase, now: TestCase): boolean {
   if (now.statements.length === 0) return old.statements.length > 0;
@@ -33,7 +37,7 @@ function takeFirst(cases: Located[], wanted: (each: Located) => boolean): Locate
   return index < 0 ? undefined : cases.splice(index, 1)[0];
 }
 
-/** Compares the tests in `names`. One that was added, moved or renamed is no loss. */
+/** Compares the tests in `names`. One that was added, moved, renamed or merged is no loss. */
 export function testChanges(names: string[], before: ProjectFiles, after: ProjectFiles): TestChanges {
   const removed: string[] = [];
   const changed = new Set<string>();
@@ -71,12 +75,12 @@ export function testChanges(names: string[], before: ProjectFiles, after: Projec
     const now =
       inPlace ??
       takeFirst(spare, (each) => each.name !== '' && each.name === old.name) ??
-      takeFirst(spare, (each) => shareKept(old, each) > 0.5 && (hasTestName(each.file) || !hasTestName(old.file)));
+      spare.find((each) => livesOnIn(old, each) && (hasTestName(each.file) || !hasTestName(old.file)));
     const subject = old.name ? `"${old.name}" in ${old.file}` : old.file;
     if (!now) removed.push(...(old.statements.length > 0 || old.name ? [`${subject} was removed`] : []));
     else if (now.skips > old.skips) removed.push(`${subject} was skipped`);
     else if (isEmptied(old, now)) removed.push(`${subject} was emptied`);
-    else if (assertionsOf(old).length > 0 && shareKept(old, now) < 1) changed.add(old.file);
+    else if (shareKept(assertionsOf(old), now) < 1) changed.add(old.file);
   }
   return { removed, changed: [...changed] };
 }

@@ -7,7 +7,7 @@ import { createWorld } from '../support/world.js';
 const bash = (command) => ({ calls: [call('bash', { command })] });
 
 async function afterATurn(args = ['--mode', 'auto']) {
-  const script = [bash('echo new > a; rm b'), bash('grep new a'), 'FIRST', bash('touch c'), 'SECOND', 'SECOND'];
+  const script = [bash('echo new > a; rm b'), bash('grep new a'), 'FIRST', bash('touch c'), 'SECOND'];
   const world = await createWorld({
     script,
     files: { a: 'old\n', b: 'b\n' },

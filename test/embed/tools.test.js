@@ -130,7 +130,7 @@ describe('search', () => {
     'retry.md': '# Retries\nFailed queries are retried with backoff.\n',
     'other.md': 'A query.\nAnother query, about nothing in particular at all.\n',
     'zh.md': '失败的请求会自动重试\n',
-    '.env': 'BACKOFF=query retry',
+    '.env': 'KEY=query retry',
   };
   const searcher = async (options) => {
     const world = await createWorld({ files });

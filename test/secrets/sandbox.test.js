@@ -250,6 +250,11 @@ describeWith('bubblewrap', 'secrets by content', () => {
     expect(firstLines(world.results()[1], 4)).toBe(`password: *\n${MASKED}`);
   });
 
+  test('do not cost the model its instructions', async () => {
+    const { world } = await runCalls([bash('true')], { files: { 'AGENTS.md': 'Log in with password: made1up' } });
+    expect(world.model.requests[0].raw).toContain('password: made1up');
+  });
+
   test('a link with the name of a certificate does not uncover one', async () => {
     const { results } = await runCalls([bash('ln -s .env a.pem'), bash('cat a.pem'), read('a.pem')], {
       files: { '.env': ENV },

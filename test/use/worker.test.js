@@ -55,7 +55,7 @@ test("paths keep the session's file policy, even for a tool that is allowed", as
     notes('save', { path: 'fine', text: 'saved' }),
   ];
   const config = 'permissions {\nallow = ["mcp__use_notes"]\ndeny = ["read(private/**)", "edit(sealed)"]\n}';
-  const files = { '.env': 'S=1', '../outside': 'theirs', 'private/a': 'p' };
+  const files = { '.env': 'S=hunter2', '../outside': 'theirs', 'private/a': 'p' };
   const world = await delegating([{ calls }, 'ok'], { config, files });
   world.sh('ln -s ../outside link');
   await world.send();

@@ -3,6 +3,8 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import { A3sError, ifExists } from '../errors.ts';
+import { hasSecretName } from '../secrets/names.ts';
+import { formatOf } from '../secrets/settings.ts';
 import { locate, type Workbench } from '../tools/tool.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
 import { kbFolder } from './places.ts';
@@ -65,5 +67,7 @@ function refusalOf(path: string, { root, files }: Workbench): string | undefined
     files.rules(kind, 'read').some((rule) => (rule.coversAll ? kind === 'deny' : files.matches(rule, path))),
   );
   if (isRuledOut) return 'a rule keeps it from the model';
+  // Prose is imported with its secrets taken out.
+  if (files.masks(path) && formatOf(path) === 'text' && !hasSecretName(path)) return undefined;
   return files.isSensitive(path) || files.withholds(path) ? 'it holds secrets' : undefined;
 }

@@ -30,6 +30,8 @@ const SOURCE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|[ch](pp)?|css|html|ma
 const SETTINGS_IN_SOURCE =
   /^(local[._-]?(settings|config)|(settings|config|env)[._-]local|wp-config|\.?secrets|\.env)\.\w+$/i;
 const GENERATED_FILE = /[.-]lock\.|shrinkwrap|^(package|composer|tsconfig)\.json$|^(licen[cs]e|changelog)/i;
+/** Instructions, skills and notes are written for the model. */
+const FOR_THE_MODEL = /(^|\/)((AGENTS|CLAUDE|SKILL)(\.\w+)?|\.(a3s|agents|claude|codex)\/.*)\.md$/;
 const TEST_FOLDER = /(^|\/)_*(tests?|fixtures?|test[_-]?data|specs?|e2e|snapshots|mocks)_*\//i;
 const GENERATED_FOLDER =
   /(^|\/)(\.git|node_modules|site-packages|vendor|third_party|dist|build|out|target|obj|coverage|\.next|\.nuxt|\.cache|locales?|i18n|lang)\//;
@@ -43,7 +45,8 @@ export function kindOfName(path: string): NameKind | undefined {
   const found = isSource ? 'possible' : KINDS.find(([, pattern]) => pattern.test(name))?.[0];
   const kind = found && TEMPLATE.test(name) ? 'possible' : found;
   if (kind !== 'possible') return kind;
-  return GENERATED_FILE.test(name) || GENERATED_FOLDER.test(plain) || TEST_FOLDER.test(plain) ? undefined : kind;
+  const isExempt = [GENERATED_FOLDER, TEST_FOLDER, FOR_THE_MODEL].some((pattern) => pattern.test(plain));
+  return isExempt || GENERATED_FILE.test(name) ? undefined : kind;
 }
 
 /** Whether its name alone gives reason to suspect a file. */

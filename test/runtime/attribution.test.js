@@ -1,12 +1,15 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Intent } from '../../src/runtime/checkpoints/attribution/intent.ts';
 import { kindOf } from '../../src/runtime/checkpoints/attribution/programs.ts';
+import { Timeline } from '../../src/runtime/checkpoints/attribution/timeline.ts';
+import { attribute } from '../../src/runtime/checkpoints/attribution/verdicts.ts';
 import { withoutNewPrograms } from '../../src/runtime/checkpoints/git-settings.ts';
 import { Tree } from '../../src/runtime/checkpoints/tree.ts';
 import { FileSessionStore } from '../../src/runtime/index.ts';
+import { Meter } from '../../src/runtime/shell/meter.ts';
 import { GitIndex } from '../../src/runtime/workspace/git-index.ts';
 import { decodeName, onDisk } from '../../src/runtime/workspace/names.ts';
 import { call } from '../support/model.js';
@@ -147,6 +150,16 @@ describeWith('bubblewrap', 'whose change it was', () => {
     expect(world.sh('cat src/*')).toBe('var a\nmine\nlet b\n');
   });
 
+  test('a watcher in the background puts no doubt on what a later command deletes', async () => {
+    const { world, session, turn } = await begin();
+    world.initGit();
+    world.model.script = [{ calls: [call('bash', { command: 'sleep 60', background: true })] }];
+    await session.send('go');
+    world.write('stray.txt', 'x');
+    await turn('sleep 0.05; git clean -qf -e node_modules');
+    expect(restored(await session.undo())).toEqual(['stray.txt']);
+  });
+
   test("a second a3s's edits and deletions are its own", async () => {
     const { world, session, turn } = await begin({ 'gen.js': Object.values(NOISES)[1] });
     const other = await world.session();
@@ -179,7 +192,7 @@ describeWith('bubblewrap', 'whose change it was', () => {
     expect([world.sh('cat src/*'), world.exists('.env')]).toEqual(['let a\nmine\n', false]);
   });
 
-  describeWith('bubblewrap', 'writes that raise no event', () => {
+  describe('writes that raise no event', () => {
     test("the user's write through a hard link outside is seen before an undo, and not lost by a later one", async () => {
       const { world, session, turn } = await begin();
       world.sh('ln src/a.js ../outside');
@@ -302,6 +315,30 @@ test.each([
   ['python tool.py', 'unknown'],
 ])('`%s` is a %s', (command, kind) => {
   expect(kindOf(command.split(' '))).toBe(kind);
+});
+
+test.each([
+  ['sed -i s/a/b/ a.js', 'command', 'unsure'],
+  ['npx prettier --write .', 'command', 'command'],
+  ['npx prettier --write . && npm test', 'unsure', 'unsure'],
+  ['npm test', 'unsure', 'unsure'],
+  ['node tool.js', 'unsure', 'unsure'],
+])('where the system gives no counts, `%s` makes a.js %s and b.js %s', async (command, ...expected) => {
+  const { workspace: root, write, path } = await createWorld();
+  const meter = new Meter(command, () => 0);
+  const timeline = new Timeline((listener) => {
+    listener(meter);
+    return () => {};
+  });
+  meter.ended('');
+  timeline.stop();
+  const changes = ['a.js', 'b.js', '.cache/c'].map((name) => {
+    write(name, 'new');
+    const [before, after] = ['old', 'new'].map((digest) => ({ kind: 'file', mode: 0o644, digest }));
+    return { path: path(name), before, after, oldContent: () => Buffer.from('old') };
+  });
+  const { byPath } = attribute(changes, timeline.take(), { root, isIgnored: () => false, isOthers: () => false });
+  expect([...byPath.values()]).toEqual([...expected, 'command']);
 });
 
 test('a command names what it writes, and not what it reads', () => {

@@ -268,6 +268,7 @@ export class Checkpoints {
     return attribution.attribute(changes, recording, {
       root,
       repository,
+      fileSystem: tree.fileSystemOf(root),
       isIgnored,
       isOthers: this.#recentWrites.read(),
     });

@@ -33,7 +33,7 @@ interface Folder {
 
 function fileSystemOf(path: string): number | undefined {
   try {
-    return statfsSync(onDisk(path)).type;
+    return statfsSync(onDisk(path)).type >>> 0;
   } catch {
     return undefined;
   }
@@ -84,6 +84,11 @@ export class Tree {
   /** Hears of a path as soon as it raises an event. */
   onEvent(listener: (path: string) => void): void {
     this.#eventListeners.push(listener);
+  }
+
+  /** The magic number of a followed folder's file system, on Linux. */
+  fileSystemOf(folder: string): number | undefined {
+    return process.platform === 'linux' ? this.#folders.get(folder)?.fileSystem : undefined;
   }
 
   has(path: string): boolean {

@@ -10,6 +10,8 @@ import { intervalAt, type Relation, type Span, type Write, writesOf } from './wr
 export interface Workspace {
   root: string;
   repository?: Repository;
+  /** Its magic number, on Linux. */
+  fileSystem?: number;
   isIgnored(path: string, isFolder: boolean): boolean;
   /** Whether another a3s has said that it made a change. */
   isOthers(change: CapturedChange): boolean;

@@ -83,13 +83,23 @@ export class Ledger {
     );
   }
 
-  /** The next interval counts too, as a write is counted only once it has returned. */
-  isRefuted({ first, last, floor, isFromEmpty }: Write): boolean {
-    const spent = this.#spent({ first, last: Math.min(last + 1, this.#options.samples.length - 2) });
+  isRefuted(write: Write): boolean {
+    const { floor, isFromEmpty } = write;
+    const spent = this.#spentFrom(write);
     if (!spent) return false;
     // A write through mmap shows only in the pages.
     if (spent.bytes < floor) return spent.diskBytes < Math.max(floor, PAGE_BYTES);
-    return isFromEmpty && floor > 0 && this.#options.countsPages && spent.diskBytes === 0;
+    return isFromEmpty && floor > 0 && this.lacksPages(write);
+  }
+
+  /** Whether a file was rewritten while they made no page dirty. Only a rewrite in place of a dirty file does that. */
+  lacksPages(write: Write): boolean {
+    return this.#options.countsPages && write.diskBytes > 0 && this.#spentFrom(write)?.diskBytes === 0;
+  }
+
+  /** The next interval counts too, as a write is counted only once it has returned. */
+  #spentFrom({ first, last }: Span): Usage | undefined {
+    return this.#spent({ first, last: Math.min(last + 1, this.#options.samples.length - 2) });
   }
 
   /** Only the life of the programs that ran then counts: the tests that follow a formatter are no noise of its. */
@@ -158,7 +168,9 @@ export class Ledger {
     // A few bytes with no page to show for them may be an event loop's wake-ups.
     const mayBeChance =
       bytes <= WAKE_UPS * WAKE_UP_BYTES && (lacksPages || (pages === 0 && bytes % WAKE_UP_BYTES === 0));
-    if (totals.includes(spent.bytes) && !mayBeChance) return 'exact';
+    // What came through a pipe was written twice, and made its pages dirty once.
+    const isPiped = others.length === 0 && spent.bytes === 2 * bytes && spent.diskBytes === pages;
+    if ((totals.includes(spent.bytes) || isPiped) && !mayBeChance) return 'exact';
     // Caches that are known to have been written leave less for the rest.
     const known = others.filter(({ first, isFromEmpty }) => isFromEmpty && first >= span.first);
     if (lacksPages || spent.bytes < bytes + sum(known, 'bytes')) return 'short';

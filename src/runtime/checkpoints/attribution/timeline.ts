@@ -31,6 +31,8 @@ export type WatchWriters = (listener: (meter: Meter) => void) => () => void;
 
 export interface Recording {
   meters: Meter[];
+  /** Those that were started for this call, or if there are none, as when input is sent, those in the background. */
+  foreground: Meter[];
   /** Interval `n` lies between samples `n` and `n + 1`. */
   samples: Sample[];
   observations: Map<string, Observation[]>;
@@ -43,7 +45,9 @@ export interface Recording {
  * processes wrote and which paths changed. A file can be theirs only if they wrote enough at that time.
  */
 export class Timeline {
-  #recording: Recording = { meters: [], samples: [], observations: new Map(), hasStalled: false };
+  #recording: Omit<Recording, 'foreground'> = { meters: [], samples: [], observations: new Map(), hasStalled: false };
+  /** How many commands were running already. */
+  readonly #earlier: number;
   readonly #unwatch: () => void;
   readonly #touched = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
@@ -53,6 +57,7 @@ export class Timeline {
 
   constructor(watchWriters: WatchWriters) {
     this.#unwatch = watchWriters((meter) => this.#recording.meters.push(meter));
+    this.#earlier = this.#recording.meters.length;
     this.#recording.samples.push(this.#sampleNow());
     this.#schedule(FIRST_SAMPLE_MS);
   }
@@ -78,13 +83,18 @@ export class Timeline {
     this.#note(this.#observe());
     recording.samples.push(last);
     this.#recording = { meters: [...recording.meters], samples: [last], observations: new Map(), hasStalled: false };
-    return recording;
+    return { ...recording, foreground: this.#foreground };
   }
 
   stop(): void {
     this.#isStopped = true;
     this.#unwatch();
     clearTimeout(this.#timer);
+  }
+
+  get #foreground(): Meter[] {
+    const { meters } = this.#recording;
+    return meters.length > this.#earlier ? meters.slice(this.#earlier) : [...meters];
   }
 
   #keepPace(pace: keyof typeof PACES): void {
@@ -94,7 +104,9 @@ export class Timeline {
 
   #schedule(wait: number): void {
     clearTimeout(this.#timer);
-    if (!this.#isStopped) this.#timer = setTimeout((due) => this.#sample(due), wait, Date.now() + wait).unref();
+    const due = Date.now() + wait;
+    // If sampling fails, the rest is one interval.
+    if (!this.#isStopped) this.#timer = setTimeout(() => this.#sample(due).catch(() => {}), wait).unref();
   }
 
   async #sample(due: number): Promise<void> {
@@ -152,7 +164,8 @@ export class Timeline {
       if (!usage) return undefined;
       total.bytes += usage.bytes;
       total.diskBytes += usage.diskBytes;
-      for (const [pid, words] of usage.programs) total.programs.set(pid, words);
+      // A watcher that runs tests in the background says nothing of what this call's command does.
+      if (this.#foreground.includes(meter)) for (const [pid, words] of usage.programs) total.programs.set(pid, words);
     }
     return total;
   }

@@ -1,4 +1,3 @@
-import { statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { withSidecars } from '../related-files.ts';
@@ -52,8 +51,7 @@ class Attribution {
 
   constructor(changes: CapturedChange[], recording: Recording, workspace: Workspace) {
     const { samples, meters } = recording;
-    const fileSystem =
-      process.platform === 'linux' && statOrNothing(workspace.root) ? statfsSync(workspace.root).type >>> 0 : 0;
+    const { fileSystem = 0 } = workspace;
     this.#recording = recording;
     this.#root = workspace.root;
     this.#isLocal = LOCAL.includes(fileSystem);
@@ -75,7 +73,7 @@ class Attribution {
   get #intent(): Intent {
     this.#parsed ??= new Intent(
       this.#root,
-      this.#recording.meters.map(({ command }) => command),
+      this.#recording.foreground.map(({ command }) => command),
     );
     return this.#parsed;
   }
@@ -114,7 +112,9 @@ class Attribution {
     const mayBeMapped = !hadEvent && change?.before !== null;
     const isUncounted = (mayBeMapped && isNamed) || (isRefuted && this.#intent.names(path, 'clone'));
     if (isUncounted && writes.length === 1 && !this.#phase(writes[0] as Write).isChecking) return 'command';
-    return isRefuted && !mayBeMapped && !isNamed ? this.#notTheirs() : 'unsure';
+    const isRuledOut = (write: Write) =>
+      this.#ledger.isRefuted(write) || (this.#ledger.lacksPages(write) && this.#phase(write).isChecking);
+    return writes.every(isRuledOut) && !mayBeMapped && !isNamed ? this.#notTheirs() : 'unsure';
   }
 
   #isTheirs(write: Write, evidence: Evidence): boolean {
@@ -180,7 +180,7 @@ class Attribution {
     if (!mayBeTheirs) return hasCompany && kinds.has('unknown') && change?.before === null ? 'command' : 'unsure';
     const isBatch = near.reduce((count, n) => count + (this.#unwritten.get(n) ?? 0), 0) >= BATCH;
     const isBrief =
-      this.#recording.meters.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS) &&
+      this.#recording.foreground.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS) &&
       !this.#ledger.isNoisy(span);
     const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
     return hasCompany || isBatch || isBrief || isPlain ? 'command' : 'unsure';

@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { FileSessionStore } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
-import { bash, begin, write } from '../support/undo.js';
-import { createWorld } from '../support/world.js';
+import { bash, begin, resumeAfterKill, write } from '../support/undo.js';
+import { createWorld, uniqueSleep, until } from '../support/world.js';
 
 const IGNORE = { '.gitignore': 'data\n*.sql\n*.gz\n*.db*\nnode_modules\nbuild\ntarget\n' };
 /** Anything over 1,000 bytes is too large for the workspace's copy. */
@@ -144,6 +144,32 @@ describeWith('bubblewrap', 'what a command visibly destroys is saved first', () 
     expect(world.read('b', 'hex')).toBe(content);
   });
 
+  test('after kill -9, a deleted file comes back, and no link to one that survived is left', async () => {
+    const sleep = uniqueSleep();
+    const world = await createWorld({
+      config: SMALL_LIMIT,
+      script: [{ calls: [bash(`rm a; ${sleep.command}; rm b`)] }],
+    });
+    world.sh(random(2000, 'a', 'b'));
+    const before = sums(world);
+    await (await resumeAfterKill(world, sleep)).undo({ overwrite: ['a'] });
+    expect(sums(world)).toBe(before);
+  });
+
+  test('what a background command deletes later is saved, or the command is refused', async () => {
+    const config = `${SMALL_LIMIT}\nsandbox { writable = ["../lib"] }`;
+    const { world, session, turn } = await begin({ config, files: { a: 'x'.repeat(2000), '../lib/b': 'b' } });
+    await turn(
+      bash('rm ../lib/b', { background: true }),
+      bash('until [ -e go ]; do sleep 0.02; done; rm a go; sleep 60', { background: true }),
+      () => world.write('go', ''),
+      () => until(() => !world.exists('go')),
+    );
+    expect(world.results()[0]).toMatch(/^Not run.*in the background/);
+    await session.undo({ overwrite: ['a'] });
+    expect(world.read('a')).toBe('x'.repeat(2000));
+  });
+
   test('dependencies and build output are neither saved nor asked about', async () => {
     const folders = ['node_modules', 'build', 'target'];
     const prepare = (world) => world.sh(folders.map((name) => `mkdir ${name}; truncate -s 3G ${name}/out`).join(';'));
@@ -268,6 +294,12 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
     const { world, turn } = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
     await turn(bash('sh run.sh'));
     expect(warnings(world)).toEqual([expect.stringMatching(/deleted files in .*lib\/sub/)]);
+  });
+
+  test('an archive from an earlier call stays, unless what it was made from comes back', async () => {
+    const { session, turn } = await withScript(': > b.sql', random(2000, 'a.sql', 'b.sql'));
+    await turn(bash('tar cf all.tar b.sql'), bash('gzip a.sql'), bash('sh run.sh'));
+    expect(conflicts(await session.undo())).toEqual({ 'all.tar': 'it may be the only copy of b.sql' });
   });
 
   test('501 ignored files are covered', async () => {

@@ -1,11 +1,10 @@
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FileSessionStore } from '../../src/runtime/index.ts';
 import { describeWith } from '../support/programs.js';
 import { treeOf } from '../support/tree.js';
-import { bash, begin, write } from '../support/undo.js';
+import { bash, begin, resumeAfterKill, write } from '../support/undo.js';
 import { createWorld, uniqueSleep, until } from '../support/world.js';
 
 describeWith('bubblewrap', 'undo', () => {
@@ -236,13 +235,7 @@ describeWith('bubblewrap', 'undo', () => {
       files: { f: 'precious' },
       script: [{ calls: [bash(`rm f; ${sleep.command}`)] }],
     });
-    const { child } = world.start(['code', 'exec', '--mode', 'auto', 'go']);
-    await until(sleep.isRunning);
-    child.kill('SIGKILL');
-    await once(child, 'exit');
-    const sessionStore = new FileSessionStore(world.path('.a3s/tui/sessions/v1/sessions'));
-    const [{ sessionId }] = await sessionStore.listSessions('');
-    await (await (await world.agent()).resumeSession(sessionId, { sessionStore })).undo({ overwrite: ['f'] });
+    await (await resumeAfterKill(world, sleep)).undo({ overwrite: ['f'] });
     expect(world.read('f')).toBe('precious');
   });
 

@@ -8,7 +8,7 @@ import { familyFinder, filesOf, isOpen } from './related-files.ts';
 import { type FileChange, isFileLike } from './states.ts';
 
 const EMPTY = digestOf('');
-const ARCHIVE = /\.(tar|t[gbx]z|gz|bz2|xz|zst|lz4|zip|7z|bak|backup|orig|dump)$/i;
+const ARCHIVE = /(\.tar)?\.(tar|t[gbx]z|gz|bz2|xz|zst|lz4|zip|7z|bak|backup|orig|dump)$/i;
 
 /** The steps that one tool call left. */
 interface Call {
@@ -112,8 +112,11 @@ class Holds {
     const gone = [...lost, ...missing.filter(({ now, isLost }) => !now || isLost).map(({ path }) => path)];
     const byStem = new Map(gone.map((path) => [stemOf(path), path]));
     const byDigest = new Map(missing.map(({ path, target }) => [target?.digest, path]));
+    const restored = new Set(this.#moves.filter((move) => move.target && !isLeft(move)).map(({ path }) => path));
+    // An archive may hold anything, unless it is named after something that comes back.
+    const mayHoldAny = (path: string) => ARCHIVE.test(path) && !restored.has(path.replace(ARCHIVE, ''));
     for (const move of this.#moves) {
-      const namesake = byStem.get(stemOf(move.path)) ?? (ARCHIVE.test(move.path) ? gone[0] : undefined);
+      const namesake = byStem.get(stemOf(move.path)) ?? (mayHoldAny(move.path) ? gone[0] : undefined);
       keep(move, byDigest.get(move.now?.digest) ?? (move.target ? undefined : namesake));
     }
     const paths = new Set(missing.map(({ path }) => path));

@@ -176,3 +176,17 @@ test.each([
 ])('a launch with PATH %s and start-up files that make it %s', (launched, fromFiles, merged) => {
   expect(mergePaths(launched, fromFiles)).toBe(merged);
 });
+
+describeWith('bubblewrap', 'an old nyc', () => {
+  test('gets a home that it can write in, and other scripts do not', async () => {
+    const manifest = { scripts: { cover: 'nyc tape', other: 'mkdir ~/.x' }, devDependencies: { nyc: '^10.3.2' } };
+    const { results } = await runCalls([bash('npm run -s cover'), bash('npm run -s other')], {
+      files: {
+        'package.json': JSON.stringify(manifest),
+        'node_modules/.bin/nyc': program('mkdir ~/.node-spawn-wrap-1 && echo covered'),
+      },
+      prepare: (world) => world.sh('chmod +x node_modules/.bin/nyc'),
+    });
+    expect(results).toEqual(['covered', expect.stringMatching(/Read-only file system.*HOME=\$TMPDIR/s)]);
+  });
+});

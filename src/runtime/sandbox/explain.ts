@@ -99,7 +99,8 @@ function readOnlyPath(evidence: Evidence): Cause | undefined {
     const isHidden = layout.mounts.some(
       ({ kind, path }) => kind === 'hidden' && contains(folder, path) && !contains(root, path),
     );
-    return { cause, grants: isHidden ? undefined : [`writable(${folder})`] };
+    if (!isHidden) return { cause, grants: [`writable(${folder})`] };
+    return { cause, advice: 'If a tool only needs scratch space in the home, run it with HOME=$TMPDIR.' };
   }
   return failed && lines.length > 0 && paths.length === 0 ? { cause } : undefined;
 }

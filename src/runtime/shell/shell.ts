@@ -13,6 +13,7 @@ import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../sandbox/expla
 import { installGitShim, takeDeferredSetting } from '../sandbox/git-shim.ts';
 import { huskyMounts } from '../sandbox/husky.ts';
 import type { Layout, Surveyor } from '../sandbox/layout.ts';
+import { nycVariables } from '../sandbox/nyc.ts';
 import { openSandbox, type Room, type SandboxHost } from '../sandbox/sandbox.ts';
 import { StartupGuard } from '../sandbox/startup-guard.ts';
 import { noSandbox } from '../sandbox/unavailable.ts';
@@ -268,7 +269,7 @@ export class Shell {
       await launcher.ready;
       return bare(launcher);
     }
-    Object.assign(env, installGitShim(boundary, env, pipes.folder));
+    Object.assign(env, installGitShim(boundary, env, pipes.folder), nycVariables(boundary, pipes.folder));
     if (layout.standIns.length > 0 && this.#platform === 'linux') base.env = installGitWrapper(env, pipes.folder);
     const network = config.settings.sandbox?.network ?? false;
     const options = {

@@ -160,7 +160,7 @@ describeWith('bubblewrap', 'a check that the model left out', () => {
   test('a cancel stops the run, unless a person is watching, who only skips the check', async () => {
     for (const offerChecks of [false, true]) {
       const world = await createWorld({ files: { ...PROJECT, 'run.sh': 'sleep 60' }, script: [fix, 'The answer.'] });
-      const session = await world.session({ offerChecks });
+      const session = await world.session({ offerChecks, confirmationPolicy: { enabled: true } });
       const sent = session.send('go').catch((error) => error);
       await until(() => world.payloads('check_start').length > 0);
       await session.cancel();

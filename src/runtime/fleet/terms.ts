@@ -31,6 +31,7 @@ const HANDLED = new Set<string>([
     'taskPriority',
     'confirmationPolicy',
     'keepBackgroundTasks',
+    'offerChecks',
     'permissionPolicy',
     'circuitBreakerThreshold',
   ] satisfies (keyof SessionOptions)[]),

@@ -28,9 +28,14 @@ export class MissingChecks {
     this.#observer = observer;
   }
 
+  get #isWatched(): boolean {
+    const { offerChecks, confirmationPolicy } = this.#context.state.options;
+    return Boolean(offerChecks && confirmationPolicy?.enabled);
+  }
+
   /** Gives those that failed, unless that is not the change's doing. */
   async run(assess: () => Promise<Assessment>): Promise<Outcome[]> {
-    const { state, run } = this.#context;
+    const { run } = this.#context;
     const turns = new Map<string, number>();
     const isDue = ({ check: { command }, result: { status }, run: last }: Outcome) => {
       // If the check as written found no program to run, it would find none again.
@@ -47,7 +52,7 @@ export class MissingChecks {
         await this.#runOne(command);
       } catch (error) {
         // The answer is complete, so a user who is watching stops only the checks.
-        if (!state.options.offerChecks || run.signal.reason?.code !== 'CANCELLED') throw error;
+        if (!this.#isWatched || run.signal.reason?.code !== 'CANCELLED') throw error;
         this.#observer.interrupted();
         for (const { check } of [due, ...assessment.outcomes.filter(isDue)])
           this.skipped.set(check.command, SKIPPED_BY_USER);
@@ -81,7 +86,7 @@ export class MissingChecks {
     if (problem || (confinement === 'none' && confinementFor(state) !== 'none'))
       return { refusal: 'It cannot run in the sandbox.' };
     if (decision === 'deny') return { refusal: reason ?? 'It is not allowed.' };
-    if (decision === 'ask' && !state.options.offerChecks) return { refusal: 'It needs approval.' };
+    if (decision === 'ask' && !this.#isWatched) return { refusal: 'It needs approval.' };
     for (const hook of hooks) {
       const { denial, args } = (await hook.beforeCall?.(call, run.signal)) ?? {};
       if (denial || (args && args.command !== command)) return { refusal: denial?.reason ?? 'A hook would change it.' };

@@ -1,7 +1,6 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,7 +22,6 @@ const turn = fc.record({
 });
 const scenario = fc.array(turn, { minLength: 1, maxLength: 2 });
 
-const digestOf = (bytes) => createHash('sha256').update(bytes).digest('hex');
 const isScratch = (path) => /^(\.cache|coverage)\//.test(path);
 
 /** Every file under a folder, by its path. */
@@ -93,6 +91,8 @@ class Run {
       })();
       finishCall = async () => {
         await acting;
+        // What the agent has made anew is its own to bring back.
+        for (const path of this.deleted) if (existsSync(join(this.root, path))) this.deleted.delete(path);
         this.expectKept(before, (path) => !during.some(({ act }) => act.path === path));
       };
       return { calls: [call] };
@@ -116,9 +116,14 @@ class Run {
     this.tally.contested += Number(isContested);
     this.deleted.delete(act.path);
     if (act.other) return act.other(this.other, mark).catch(() => {});
-    this.shell.stdin.write(`MARK=${mark} FILL=${'f'.repeat(fill)}; { ${act.script}; } >/dev/null; echo $?\n`);
-    const { value } = await this.answers.next();
-    if (act.deletes && value === '0' && !isContested) this.deleted.add(act.path);
+    const status = await this.type(`MARK=${mark} FILL=${'f'.repeat(fill)}; { ${act.script}; } >/dev/null; echo $?`);
+    if (act.deletes && status === '0' && !isContested) this.deleted.add(act.path);
+  }
+
+  /** Has the user's shell run a line, and gives the one line that it prints. */
+  async type(line) {
+    this.shell.stdin.write(`${line}\n`);
+    return (await this.answers.next()).value;
   }
 
   /** Of the files that only the agent changed in the turn, how many an undo would leave. */
@@ -143,10 +148,10 @@ class Run {
 
   async takeBack(action) {
     const before = this.files();
-    const marks = this.marksIn(before);
+    const marks = await this.marksIn(before);
     await this.session[action]();
     const after = this.files();
-    const kept = this.marksIn(after);
+    const kept = await this.marksIn(after);
     const gone = [...marks].filter((mark) => !kept.has(mark) && !this.revived.has(mark));
     const isExcused = (mark) => this.contested.has(mark.split(' ')[0]);
     this.tally.contestedReverted += gone.filter(isExcused).length;
@@ -170,7 +175,7 @@ class Run {
     const pool = [...now.values(), ...stored.values()];
     const lost = missing.filter(([, bytes]) => !pool.some((each) => each.equals(bytes)));
     expect(
-      lost.map(([path, bytes]) => `${path} ${digestOf(bytes).slice(0, 8)}`),
+      lost.map(([path]) => path),
       'content has vanished',
     ).toEqual([]);
   }
@@ -180,12 +185,12 @@ class Run {
   }
 
   /** The user's marks in files, in each clone's config and hook apart, and in the commits of the current branch. */
-  marksIn(files) {
+  async marksIn(files) {
     const marks = [...files].flatMap(([path, bytes]) => {
       const text = (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString('latin1');
       return (text.match(/USER\d+X/g) ?? []).map((mark) => (path.includes('/.git/') ? `${mark} ${path}` : mark));
     });
-    const log = execFileSync('git', ['log', '--format=%s'], { cwd: this.root, env: this.world.env, encoding: 'utf8' });
+    const log = await this.type('echo $(git log --format=%s)');
     return new Set([...marks, ...(log.match(/USER\d+X/g) ?? [])]);
   }
 }

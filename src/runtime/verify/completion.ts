@@ -159,7 +159,7 @@ export class Completion implements LoopHook {
     const failed = await this.#missing.run(() => this.#assess());
     if (failed.length === 0 || this.#repairs++ > 0) return undefined;
     const others = this.#effects.changedByOthers();
-    const caution = others.length > 0 ? ` Someone else changed ${listed(others)}; leave that as it is.` : '';
+    const caution = others.length > 0 ? ` Someone else may have changed ${listed(others)}; leave that as it is.` : '';
     return `A check failed on your change. Fix what the change broke, and leave unrelated failures.${caution}\n\n${transcriptOf(failed)}`;
   }
 

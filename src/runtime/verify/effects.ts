@@ -84,7 +84,9 @@ export class Effects {
       const wasWork = isEdited || (before !== null && !isKnown && (isSource(name) || isProse(name)));
       if (checks.length > 0 && isAgents && before === null) this.#bystanders.add(path);
       // One that changes under every run is the check's, whatever the doubt about who wrote it.
-      const isChecks = isAgents || isKnown || earlier?.isDoubtful;
+      // So is a new one that is not source, such as a program that it built.
+      const isOutput = before === null && this.#effects.get(path)?.isDoubtful && !isSource(name) && !isProse(name);
+      const isChecks = isAgents || isKnown || earlier?.isDoubtful || isOutput;
       if (!wasWork && isChecks && checks.some((run) => phaseOf(time, run) === 'during')) {
         this.#byProducts.add(path);
         this.#effects.delete(path);

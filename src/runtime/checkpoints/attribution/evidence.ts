@@ -80,6 +80,7 @@ export function gatherEvidence(
     const isTimed = carrier !== path && stats && stats.ctimeMs >= startedAt;
     const interval = isTimed ? intervalAt(samples, stats.ctimeMs) : (seen ?? samples.length - 2);
     const gitFolder = inGitFolder(path, repository)?.folder;
+    const isScratch = !gitFolder && isByProduct(name, isDisposable);
     evidence.set(path, {
       path,
       change,
@@ -88,9 +89,10 @@ export function gatherEvidence(
       span: { first: interval, last: interval },
       hadEvent: seen !== undefined,
       movedFrom: origin === path ? undefined : origin,
-      isByProduct: !gitFolder && isByProduct(name, isDisposable),
+      isByProduct: isScratch,
       hasEditor: isEditorFile(name) || edited.has(path),
-      isOthers: change !== undefined && workspace.isOthers(change),
+      // Any command is quick to claim a cache, so another's word for one counts for nothing.
+      isOthers: !isScratch && change !== undefined && workspace.isOthers(change),
       gitFolder,
     });
   }

@@ -348,6 +348,16 @@ test('a command names what it writes, and not what it reads', () => {
   expect(intent.names('/none/lib/gen/x', 'remove')).toBe(true);
 });
 
+test.each([
+  ['gzip dump.sql', 'dump.sql.gz', 'dump.sql'],
+  ['gunzip dump.sql.gz', 'dump.sql', 'dump.sql.gz'],
+  ['git checkout HEAD~ -- src', 'src/a.js', 'src/b.js'],
+])('`%s` may write %s and remove %s, and nothing that it does not name', (command, written, removed) => {
+  const intent = new Intent('/none', [command]);
+  expect([intent.names(`/none/${written}`, 'write'), intent.names(`/none/${removed}`, 'remove')]).toEqual([true, true]);
+  expect([intent.names('/none/notes', 'remove'), ...intent.unnamed, ...intent.kinds]).toEqual([false]);
+});
+
 test('any command can be read for what it names', () => {
   const word = fc.oneof(
     fc.constantFrom(...'rm cp mv cd find -exec git sh node > | ; $x * [ { ( \\ " -r ..'.split(' ')),

@@ -30,6 +30,8 @@ const TOOLS = new Map<string, [Effect[], Effect[]]>([
 const HARMLESS = /^(export|set|unset|local|declare|shift|exit|return|break|continue|wait|trap|kill|yes|\[\[|builtin)$/;
 const CONSUMES_OPERANDS = /^(g(un)?zip|b(un)?zip2|(un)?(pigz|xz|lzma))$/;
 const GIT_KEEPS_FILES = /^(add|commit|branch|tag|fetch|push|config|remote|init|gc|notes|update-\w+)$/;
+const GIT_TAKES_PATHS = /^(rm|mv|restore)$/;
+const COMPRESSOR = /^((g|gun|b|bun)zip2?|(un)?(xz|zstd))$/;
 const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
 const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
 const WRITING_CALL =
@@ -96,7 +98,8 @@ export class Intent {
     const tool = TOOLS.get(name === 'perl' && args.some((arg) => /^-\w*i/.test(arg)) ? 'sed' : name);
     if (CONSUMES_OPERANDS.test(name)) for (const path of operands) this.#target(path, ['remove'], false);
     if (tool) this.#readTool(name, args, operands, tool);
-    else if (name === 'git') this.#readGit(withoutGitOptions(part).words.slice(1));
+    else if (name === 'git') this.#readGit(withoutGitOptions(part).words.slice(1), args.includes('-C'));
+    else if (COMPRESSOR.test(name)) for (const file of operands) this.#readCompressed(file, args.includes('-r'));
     else if (name === 'find') this.#readFind(args);
     else if (!HARMLESS.test(name)) {
       const kind = kindOf(part.words);
@@ -128,9 +131,22 @@ export class Intent {
     if (name === 'ln' && operands.length > 0 && args.some((arg) => /^-\w*s/.test(arg))) this.#mayFollowLinks = true;
   }
 
-  #readGit([verb = '', ...args]: string[]): void {
+  /** The file goes, and one comes with an extension more or less. */
+  #readCompressed(file: string, isDeep: boolean): void {
+    this.#target(file, isDeep ? ALL : ['remove'], isDeep);
+    for (const result of [`${file}.{gz,bz2,xz,zst}`, file.replace(/\.(gz|bz2|xz|zst)$/, '')])
+      if (result !== file) this.#target(result, ['write', 'place'], false);
+  }
+
+  #readGit([verb = '', ...args]: string[], isElsewhere: boolean): void {
     this.usesGit = true;
     if (GIT_KEEPS_FILES.test(verb)) return;
+    const paths = GIT_TAKES_PATHS.test(verb) || args.includes('--') ? args.slice(args.indexOf('--') + 1) : [];
+    // A pattern of git's matches more than the shell's would.
+    if (paths.length > 0 && !isElsewhere && !paths.some((path) => /[*?[:]/.test(path))) {
+      for (const path of paths) this.#target(path, ALL, true);
+      return;
+    }
     this.kinds.add('generator');
     for (const effect of ALL) this.unnamed.add(effect);
     for (const arg of args) if (/^[^-.]/.test(arg)) this.#target(arg, ALL, verb === 'clone');

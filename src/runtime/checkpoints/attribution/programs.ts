@@ -24,7 +24,7 @@ const FORMATTER =
   named(`(re)?format(ter)? \\w*fmt prettier black isort yapf autopep8 autoflake pyupgrade goimports gofumpt
   dprint stylua fix spotless\\w* codemod jscodeshift pre-commit lint-staged`);
 const GENERATOR = named(`(re|code)?gen \\w*generat(e|or) scaffold \\w*migrat(e|ions?) create new init clean(up)? protoc
-  bindgen mockgen sqlc autoreconf patch tar unzip (g|gun|b|bun)zip2? (un)?xz (un)?zstd rsync`);
+  bindgen mockgen sqlc autoreconf patch tar unzip rsync`);
 const INSTALLER =
   /^(npm|pnpm|yarn|bun|uv|poetry|pipenv|pdm|cargo|go|bundle|composer) (i|ci|install|add|remove|rm|uninstall|update|upgrade|sync|lock|get|mod|require|version|pkg)( |$)/;
 const REWRITING_FLAG = /^--(write|fix|apply|in-?place|update-?snapshots?|snapshot-update|autocorrect)/i;

@@ -183,7 +183,8 @@ class Attribution {
       this.#recording.foreground.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS) &&
       !this.#ledger.isNoisy(span);
     const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
-    return hasCompany || isBatch || isBrief || isPlain ? 'command' : 'unsure';
+    const isLikely = isBrief && (effect === 'place' || intent.unnamed.has(effect));
+    return hasCompany || isBatch || isLikely || isPlain ? 'command' : 'unsure';
   }
 
   /** Both ends of a move have one author. */

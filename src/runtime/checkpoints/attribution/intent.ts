@@ -36,6 +36,7 @@ const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
 const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
 const WRITING_CALL =
   /\b(write|append|copy|mkdir|makedirs|chmod|symlink|touch|save|to_)\w*\s*\(|\bopen\w*\(.*['"](r\+|[wax])/i;
+const LOOP = /\bfor (\w+) in ([^;\n$`'"]+)[;\n]/g;
 const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
 
 function same(names: string, effects: Effect[]): [string, [Effect[], Effect[]]][] {
@@ -55,6 +56,9 @@ export class Intent {
   readonly #mentioned = new Set<string>();
   /** Folders that must be made for a target to be. */
   readonly #parents = new Set<string>();
+  /** The words that each loop goes through, by the ways to write its variable. */
+  readonly #loops = new Map<string, string[]>();
+  readonly #literals = new Set<string>();
   #mayFollowLinks = false;
 
   constructor(root: string, commands: string[]) {
@@ -75,6 +79,11 @@ export class Intent {
     );
   }
 
+  /** Whether it is named in full, and not by a pattern or its folder. */
+  spellsOut(path: string): boolean {
+    return this.#literals.has(path);
+  }
+
   /** Whether the path is an argument of a program that may write it, as in `sqlite3 app.db`. */
   mentions(path: string): boolean {
     return this.#mentioned.has(path);
@@ -82,6 +91,10 @@ export class Intent {
 
   #readScript(source: string, depth: number): void {
     const { parts, writes, obscure } = readShell(source);
+    for (const [, name, list = ''] of source.matchAll(LOOP)) {
+      for (const use of [`$${name}`, `\${${name}}`])
+        this.#loops.set(use, [...(this.#loops.get(use) ?? []), ...list.trim().split(/\s+/)]);
+    }
     if (obscure) this.kinds.add('unknown');
     for (const [name, ...args] of parts.map(({ words }) => (words[0] === 'builtin' ? words.slice(1) : words))) {
       const folders = name === 'cd' || name === 'pushd' ? this.#locate(args.at(-1) ?? '.') : [];
@@ -191,6 +204,9 @@ export class Intent {
   }
 
   #target(word: string, effects: Effect[], isDeep: boolean): void {
+    const items = this.#loops.get(word);
+    for (const item of items ?? []) this.#target(item, effects, isDeep);
+    if (items) return;
     const pattern = word.replace(/^\$\{?(TMPDIR|HOME)\}?/, '/dev/null').replace(VARIABLE, '*');
     if (pattern !== word && /^[*/]+$/.test(pattern)) {
       for (const effect of effects) this.unnamed.add(effect);
@@ -198,6 +214,7 @@ export class Intent {
     }
     for (const path of this.#locate(pattern.startsWith('*') && pattern !== word ? `**/${pattern}` : pattern)) {
       const glob = /[*?[{]/.test(pattern) ? globMatcher([slashed(path)]) : undefined;
+      if (!glob) this.#literals.add(path);
       this.#targets.push({ effects, isDeep, matches: (each) => each === path || Boolean(glob?.(slashed(each))) });
       if (effects.includes('place')) for (const folder of ancestors(dirname(path))) this.#parents.add(folder);
       // Through a symlink, the path that changes is not the one that is named.

@@ -138,7 +138,8 @@ class Attribution {
     if (isChecking)
       return (
         (isNamed && isOnly && fit !== 'possible') ||
-        (isNew && (fit === 'exact' || isRecord(name) || isNamed || (isQuiet && isLean)))
+        (isNew &&
+          (fit === 'exact' || isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
       );
     if (fit === 'exact' || (isOnly && (isNamed || intent.mentions(path)))) return true;
     if (hasEditor) return false;

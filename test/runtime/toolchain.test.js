@@ -190,3 +190,12 @@ describeWith('bubblewrap', 'an old nyc', () => {
     expect(results).toEqual(['covered', expect.stringMatching(/Read-only file system.*HOME=\$TMPDIR/s)]);
   });
 });
+
+describeWith('bubblewrap', "a test's server", () => {
+  test('is not published', async () => {
+    const { world, results } = await runCalls([
+      bash(`node -e "net.createServer().listen(0, () => setTimeout(() => process.exit(console.log('served')), 1300))"`),
+    ]);
+    expect([results, world.payloads('port_published')]).toEqual([['served'], []]);
+  });
+});

@@ -10,6 +10,8 @@ import { relay } from './relay.ts';
 
 const POLL_MS = 400;
 const MAX_PORTS = 32;
+/** Where Linux starts the ports that it hands to a server that asks for any. */
+const FIRST_EPHEMERAL_PORT = 32_768;
 const TICKET_LENGTH = 8;
 const CONTROL_TICKET = '0'.repeat(TICKET_LENGTH);
 
@@ -21,6 +23,8 @@ export interface BridgeOptions {
   ownListeners(): { port: number }[];
   launch(command: string): Promise<Job>;
   onPort(inside: number, outside: number): void;
+  /** Whether any command has been left running in the background. */
+  usesBackground(): boolean;
 }
 
 /** Publishes the servers that commands start in a sandbox on the host's loopback. */
@@ -77,12 +81,13 @@ export class Bridge {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  /** A port is published once it has been seen twice, so that a test's brief server is not. */
+  /** A test's server is not published: it is brief, or else on an ephemeral port of a command in the foreground. */
   #poll(): void {
     const listening = this.servers;
     for (const [port, server] of this.#published)
       if (!listening.has(port) && this.#published.delete(port)) server.close();
     for (const [port, host] of listening) {
+      if (port >= FIRST_EPHEMERAL_PORT && !this.#options.usesBackground()) continue;
       if (this.#seenBefore.has(port) && !this.#published.has(port) && this.#published.size < MAX_PORTS)
         this.#publish(port, host);
     }

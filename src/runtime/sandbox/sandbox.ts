@@ -35,6 +35,7 @@ export async function openSandbox(
   base: LauncherOptions,
   config: Config,
   { network: access, onPort }: SandboxHost,
+  usesBackground: () => boolean,
 ): Promise<Room> {
   const { env } = config;
   const { outputFolder, writable } = layout;
@@ -70,6 +71,7 @@ export async function openSandbox(
       ownListeners: () => network?.gateway?.listeners ?? [],
       launch: (command) => launcher.launch(command, () => {}, { service: true }),
       onPort,
+      usesBackground,
     });
   if (access) access.env = base.env;
   if (access && bridge) access.sandboxPorts = () => [...bridge.servers.keys()];

@@ -80,6 +80,7 @@ export class Shell {
   readonly #writers = new Set<Meter>();
   readonly #listeners = new Set<(meter: Meter) => void>();
   #mayHaveStragglers = false;
+  #usesBackground = false;
   #probe: Promise<A3sError | undefined> | undefined;
 
   constructor(options: ShellOptions) {
@@ -129,6 +130,7 @@ export class Shell {
     if (confinement === 'read' || options.service) return job;
     this.lastSandboxedCommand = confinement === 'write' ? command : '';
     this.#mayHaveStragglers ||= leavesProcesses;
+    this.#usesBackground ||= leavesProcesses || options.withInput === true;
     this.#writers.add(job.meter);
     job.finished.then(() => {
       this.#writers.delete(job.meter);
@@ -281,7 +283,14 @@ export class Shell {
     };
     const mounts = [...layout.mounts, ...(options.canWrite ? huskyMounts(boundary) : [])];
     return this.#caches.open(layout, (overlays) =>
-      openSandbox({ ...layout, mounts }, { ...options, overlays }, base, config, this.#options),
+      openSandbox(
+        { ...layout, mounts },
+        { ...options, overlays },
+        base,
+        config,
+        this.#options,
+        () => this.#usesBackground,
+      ),
     );
   }
 }

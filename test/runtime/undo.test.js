@@ -356,3 +356,21 @@ test.each(['.gitignore', 'requirements.txt'])('a %s that cannot be opened stops 
   await session.undo();
   expect(world.exists('new.txt')).toBe(false);
 });
+
+describeWith('bubblewrap', "a command's build output", () => {
+  test('is not listed as changed, and is still undone', async () => {
+    const { world, session, turn } = await begin({
+      files: { '.gitignore': 'target/\nlib/\ndata/\n', 'data/rows': '1' },
+      prepare: (world) => world.initGit(),
+    });
+    await turn(
+      bash('mkdir target lib && echo 1 > target/a && echo 1 > lib/a.js && echo 1 > new.js && rm data/rows'),
+      write('lib/edited.js', '1'),
+    );
+    const expected = ['data/rows', 'lib/edited.js', 'new.js'];
+    expect((await session.changedFiles()).map(({ path }) => path).sort()).toEqual(expected);
+    expect((await session.diff()).map(({ path }) => path)).toEqual(expected);
+    await session.undo();
+    expect([world.exists('target/a'), world.exists('lib/a.js')]).toEqual([false, false]);
+  });
+});

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { gitRoot } from '../workspace/git.ts';
 import { ancestors, contains } from '../workspace/paths.ts';
 import { type IgnoreRules, ignores, rulesIn } from './ignore-rules.ts';
-import type { FileState } from './states.ts';
+import type { FileChange, FileState } from './states.ts';
 
 export const DEPENDENCIES = new Set([
   'node_modules',
@@ -30,6 +30,7 @@ export const looksGenerated = (name: string): boolean =>
 export class BuildOutput {
   readonly #top: string;
   readonly #folders = new Map<string, boolean>();
+  readonly #ignoredFolders = new Map<string, boolean>();
 
   constructor(root: string) {
     this.#top = gitRoot(root) ?? root;
@@ -47,6 +48,16 @@ export class BuildOutput {
   hasFile(path: string, before: FileState | null, after: FileState | null): boolean {
     const isRelinked = [before, after].every((state) => state && state.mode & 0o100) && this.#isIgnored(path, false);
     return this.hasFolder(dirname(path)) || isRelinked || (after !== null && BY_PRODUCT.test(path));
+  }
+
+  /** Whether a user who reviews the agent's work would pass over a command's change: build output, or new in an ignored folder. */
+  isNoise({ path, before }: FileChange): boolean {
+    const folder = dirname(path);
+    if (this.hasFolder(folder)) return true;
+    if (before || contains(folder, this.#top)) return false;
+    const isIgnored = this.#ignoredFolders.get(folder) ?? this.#isIgnored(folder, true);
+    this.#ignoredFolders.set(folder, isIgnored);
+    return isIgnored;
   }
 
   #isTop(path: string): boolean {

@@ -5,7 +5,7 @@ import type { FileDiff } from '../workspace/types.ts';
 import { recoverBackups } from './backups.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import { byPath, type Step } from './journal.ts';
-import { actionOf, type ChangedFile, differs, diffSteps, isOwnWork } from './session-diff.ts';
+import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
 
 export interface RestoredPath {
   /** A git folder's refs and index go back together, under the folder's name. */
@@ -51,13 +51,13 @@ export class Restorer {
 
   async diff(): Promise<FileDiff[]> {
     const steps = await this.steps();
-    return diffSteps(steps.filter(isOwnWork), this.#checkpoints.journal, this.#root, this.#repository);
+    return diffSteps(ownWork(steps, this.#root), this.#checkpoints.journal, this.#root, this.#repository);
   }
 
   /** The files that the journal says now differ from what they were before the session. It reads none of them. */
   async changedFiles(): Promise<ChangedFile[]> {
     const steps = (await this.#checkpoints.journal.steps()).filter(({ unsure }) => !unsure);
-    const own = byPath(steps.filter(isOwnWork));
+    const own = byPath(ownWork(steps, this.#root));
     return [...byPath(steps)].flatMap(([path, changes]) => {
       const [before = null, after = null] = [changes.at(-1)?.before, changes[0]?.after];
       return own.has(path) && differs(path, before, after, this.#repository)

@@ -4,8 +4,9 @@ import { decodeText } from '../workspace/encoding.ts';
 import { inGitFolder, type Repository } from '../workspace/git.ts';
 import { displayPath } from '../workspace/paths.ts';
 import type { FileDiff } from '../workspace/types.ts';
+import { BuildOutput } from './build-output.ts';
 import { byPath, type Journal, type Step } from './journal.ts';
-import { type FileState, isFileLike, isSame, sight, stateOf } from './states.ts';
+import { type FileChange, type FileState, isFileLike, isSame, sight, stateOf } from './states.ts';
 
 const EMPTY = Buffer.alloc(0);
 
@@ -16,8 +17,19 @@ type State = FileState | null;
 export const differs = (path: string, before: State, after: State, repository?: Repository): boolean =>
   [before, after].some(isFileLike) && !inGitFolder(path, repository) && !isSame(before, after);
 
-/** Neither an undo, nor changes that may be someone else's. */
-export const isOwnWork = ({ reverts, unsure }: Step): boolean => !reverts && !unsure;
+/** The agent's own work, for review: no undo, nothing that may be someone else's, and no build output. */
+export function ownWork(steps: Step[], root: string): Step[] {
+  const own = steps.filter(({ reverts, unsure }) => !reverts && !unsure);
+  const output = new BuildOutput(root);
+  // Only a file tool's step has an id.
+  const edited = byPath(own.filter(({ uuid }) => uuid));
+  const noise = new Set(
+    [...byPath(own)].flatMap(([path, changes]) =>
+      !edited.has(path) && output.isNoise(changes.at(-1) as FileChange) ? path : [],
+    ),
+  );
+  return own.map((step) => ({ ...step, changes: step.changes.filter(({ path }) => !noise.has(path)) }));
+}
 
 export const actionOf = (before: State, after: State): FileDiff['action'] =>
   !after ? 'delete' : before ? 'update' : 'create';

@@ -1,5 +1,6 @@
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { ODD } from '../support/mcp.js';
 import { call } from '../support/model.js';
@@ -226,6 +227,20 @@ describe('a custom tool', () => {
     await session.undo();
     expect([world.exists('order-1'), session.unregisterTool('getOrder')]).toEqual([false, true]);
     expect(kindOf(await session.tool('getOrder', { id: 1 }))).toBe('invalid_call');
+  });
+
+  test('that takes long has the file that it names undone, and any other listed as a conflict', async () => {
+    const world = await createWorld({ script: [{ calls: [call('save', { path: 'named' })] }] });
+    const execute = async ({ path }) => {
+      for (const name of [path, 'other']) world.write(name, 'x');
+      await sleep(600);
+    };
+    const parameters = { type: 'object', properties: { path: { type: 'string' } } };
+    const session = await world.session({ tools: [{ name: 'save', description: 'Saves.', parameters, execute }] });
+    const { verification } = await session.send('go');
+    expect(verification).toMatchObject({ changed_files: ['named'], doubtful_files: ['other'] });
+    expect((await session.undo()).paths.filter(({ conflict }) => conflict)).toMatchObject([{ path: 'other' }]);
+    expect(['named', 'other'].map(world.exists)).toEqual([false, true]);
   });
 
   test('that never answers is given up on at toolTimeoutMs, as a command is', async () => {

@@ -7,6 +7,7 @@ export class Meter {
   /** By its shell's own clock, so it holds even if a3s was suspended then. Bash 5 is needed for it. */
   endedAt: number | undefined;
   hasEnded = false;
+  readonly isToolCall: boolean = false;
   readonly #received: () => number;
   readonly #sandbox: SandboxProcesses | undefined;
   readonly #proc: string;
@@ -19,6 +20,11 @@ export class Meter {
     this.#received = received;
     this.#sandbox = sandbox;
     this.#proc = sandbox?.proc ?? '/proc';
+  }
+
+  /** For a custom or MCP tool, which writes from a process that is not counted. Its arguments stand for the command. */
+  static forToolCall(args: unknown): Meter {
+    return Object.assign(new Meter(JSON.stringify(args), () => 0), { isToolCall: true, hasEnded: true });
   }
 
   /** What it has written to a3s. */

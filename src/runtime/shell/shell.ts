@@ -24,7 +24,7 @@ import { contains, identityOf, statOrNothing } from '../workspace/paths.ts';
 import { findBash } from './bash.ts';
 import type { Job } from './job.ts';
 import { type Launch, Launcher, type LaunchOptions } from './launcher.ts';
-import type { Meter } from './meter.ts';
+import { Meter } from './meter.ts';
 import { PipePool } from './pipes.ts';
 import { findProgram } from './programs.ts';
 
@@ -145,6 +145,13 @@ export class Shell {
     for (const meter of this.#writers) listener(meter);
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
+  }
+
+  /** Tells the same listeners of a custom or MCP tool that may write. */
+  async asWriter<T>(args: unknown, run: () => Promise<T>): Promise<T> {
+    const meter = Meter.forToolCall(args);
+    for (const listener of this.#listeners) listener(meter);
+    return run().finally(() => (meter.endedAt = Date.now()));
   }
 
   /** Whether a command may be changing files although no call is waiting for it. */

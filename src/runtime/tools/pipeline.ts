@@ -140,11 +140,12 @@ async function runApproved(
     context.state.grants.withTemporary(verdict.opens, () =>
       withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
     );
+  const runWatched = 'command' in action.access ? run : () => context.bench.shell.asWriter(args, run);
   // File tools know what they change and say so themselves. What a command changes has to be found out.
   const { result, remark, loss } =
     confinement === 'read'
       ? { result: await run(), remark: undefined, loss: undefined }
-      : await runGuarded(context, { isSandboxed: confinement !== 'none', safeguard, signal }, run);
+      : await runGuarded(context, { isSandboxed: confinement !== 'none', safeguard, signal }, runWatched);
   await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));
   const remarks = (await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []))).flat();
   if (loss) remarks.unshift(`[${loss} The user has been told.]`);

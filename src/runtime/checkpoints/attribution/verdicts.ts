@@ -86,15 +86,26 @@ class Attribution {
     }
     const isWritten = ({ change, writes }: Evidence) => isFileLike(change?.after ?? null) && writes.length > 0;
     const [written, rest] = [changed.filter(isWritten), changed.filter((each) => !isWritten(each))];
-    for (const each of written) this.#verdicts.set(each.path, this.#ofWritten(each));
+    for (const each of written) this.#verdicts.set(each.path, this.#ofToolCall(each) ?? this.#ofWritten(each));
     for (const { span } of rest) this.#unwritten.set(span.last, (this.#unwritten.get(span.last) ?? 0) + 1);
-    for (const each of rest) this.#verdicts.set(each.path, this.#ofUnwritten(each));
+    for (const each of rest) this.#verdicts.set(each.path, this.#ofToolCall(each) ?? this.#ofUnwritten(each));
     this.#joinMoves(changed);
     this.#joinDatabases(changed);
     this.#joinFolders(changed, written);
     const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
     this.#joinRepositories(changed);
     return { byPath: this.#verdicts, proven };
+  }
+
+  /** A custom or MCP tool has no counts and no programs. What is left is its arguments and how long it took. */
+  #ofToolCall({ path, stats, hadEvent, hasEditor, isByProduct }: Evidence): Verdict | undefined {
+    const { foreground } = this.#recording;
+    if (foreground.length === 0 || !foreground.every(({ isToolCall }) => isToolCall)) return undefined;
+    if (!hadEvent && this.#isBeforeStart(stats?.ctimeMs)) return 'user';
+    const names = [path, displayPath(this.#root, path)].map((name) => JSON.stringify(name));
+    const isNamed = foreground.some(({ command }) => names.some((name) => command.includes(name)));
+    const isLikely = isNamed || isByProduct || (this.#isBrief && !hasEditor);
+    return isLikely && !this.#isAfterEnd(stats?.ctimeMs) ? 'command' : 'unsure';
   }
 
   #ofWritten(evidence: Evidence): Verdict {
@@ -161,7 +172,7 @@ class Attribution {
   #ofUnwritten(evidence: Evidence): Verdict {
     const { path, change, stats, span, writes, hadEvent, gitFolder } = evidence;
     const effect: Effect = change?.after ? 'place' : 'remove';
-    if (this.#isLocal && !hadEvent && stats && stats.ctimeMs < this.#startedAt - CLOCK_LAG_MS) return 'user';
+    if (!hadEvent && this.#isBeforeStart(stats?.ctimeMs)) return 'user';
     // Someone saved it before it was deleted or emptied.
     if (!evidence.isByProduct && !writes.every((write) => this.#isTheirs(write, evidence))) return 'unsure';
     if (!stats?.isDirectory() && this.#isAfterEnd(stats?.ctimeMs)) return 'unsure';
@@ -180,9 +191,7 @@ class Attribution {
     const mayBeTheirs = kinds.has('generator') || intent.unnamed.has(effect);
     if (!mayBeTheirs) return hasCompany && kinds.has('unknown') && change?.before === null ? 'command' : 'unsure';
     const isBatch = near.reduce((count, n) => count + (this.#unwritten.get(n) ?? 0), 0) >= BATCH;
-    const isBrief =
-      this.#recording.foreground.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS) &&
-      !this.#ledger.isNoisy(span);
+    const isBrief = this.#isBrief && !this.#ledger.isNoisy(span);
     const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
     const isLikely = isBrief && (effect === 'place' || intent.unnamed.has(effect));
     return hasCompany || isBatch || isLikely || isPlain ? 'command' : 'unsure';
@@ -259,6 +268,14 @@ class Attribution {
   #notTheirs(): Verdict {
     this.#isComplete ??= this.#isLocal && this.#recording.meters.every((meter) => meter.isComplete());
     return this.#isComplete ? 'user' : 'unsure';
+  }
+
+  get #isBrief(): boolean {
+    return this.#recording.foreground.every(({ startedAt, endedAt = Date.now() }) => endedAt - startedAt < BRIEF_MS);
+  }
+
+  #isBeforeStart(time: number | undefined): boolean {
+    return this.#isLocal && time !== undefined && time < this.#startedAt - CLOCK_LAG_MS;
   }
 
   #isAfterEnd(time: number | undefined): boolean {

@@ -164,16 +164,14 @@ export class FilePolicy {
     state: PolicyState,
     masked: boolean,
   ): string | undefined {
+    if (this.#boundary.isHidden(path)) return this.#boundary.crossing(path, use);
     if (this.#isClosedSecret(path) && !(masked && this.masks(path)))
       return 'is a secret file, and what the model reads goes to its server';
     // A command could do the same unasked.
-    if (state.sandboxOff && state.mode === 'auto' && !this.#boundary.isHidden(path) && !contains('/proc', path))
-      return undefined;
+    if (state.sandboxOff && state.mode === 'auto' && !contains('/proc', path)) return undefined;
     const crossing = this.#boundary.crossing(path, use);
     const isMeant = (rule: Rule) => rule.isAbsolute && this.matches(rule, path);
-    return use === 'read' && !this.#boundary.isHidden(path) && this.rules('allow', tool).some(isMeant)
-      ? undefined
-      : crossing;
+    return use === 'read' && this.rules('allow', tool).some(isMeant) ? undefined : crossing;
   }
 
   #offer(use: 'read' | 'write', path: string): string {

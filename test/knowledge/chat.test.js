@@ -48,7 +48,7 @@ test('/ctx finds, attaches and saves a past exchange, and loses a deleted sessio
     },
   });
   await terminal.enter('/ctx cache slow');
-  await terminal.sees('User: why is the cache slow? [secret removed]');
+  await terminal.sees('User: why is the cache slow? password=[secret removed]');
   await terminal.sees(/line \d+ is\sdamaged/);
   await terminal.enter('/ctx 缓存');
   await terminal.sees('Assistant: The 缓存 bug');

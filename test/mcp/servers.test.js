@@ -184,7 +184,8 @@ test('the chat runs a prompt as plain text, asks before a change, and reconnects
   await terminal.enter('/mcp__odd__greet Ada Lovelace');
   await terminal.sees('again for the tool mcp__odd__change');
   expect(terminal.text()).toContain('{"id":42}');
-  await until(() => terminal.text().includes('All done.') || void terminal.type('1'));
+  terminal.type('1');
+  await terminal.sees('All done.');
   expect(world.model.requests[0].raw).toContain('greet Ada Lovelace with @private.txt');
   expect(world.model.requests[0].raw).not.toContain('classified');
   expect(world.exists('ran')).toBe(false);

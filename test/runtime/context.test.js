@@ -13,16 +13,16 @@ describe('instructions', () => {
   test('come from the home, the repository root and the workspace, with imports, each once', async () => {
     const files = {
       '../home/.a3s/AGENTS.md': 'RULE-HOME',
-      '../.git/HEAD': 'ref: refs/heads/topic\n',
-      '../AGENTS.md': '\ufeffRULE-ROOT\r\n',
-      'AGENTS.md': 'RULE-REPLACED',
-      'AGENTS.override.md': 'RULE-OVERRIDE',
-      'CLAUDE.md': 'RULE-CLAUDE @AGENTS.override.md, see @docs/more.md. Not `@docs/code.md`.',
-      'docs/more.md': 'RULE-IMPORT @../CLAUDE.md',
-      'docs/code.md': 'RULE-CODE',
+      '.git/HEAD': 'ref: refs/heads/topic\n',
+      'AGENTS.md': '\ufeffRULE-ROOT\r\n',
+      'app/AGENTS.md': 'RULE-REPLACED',
+      'app/AGENTS.override.md': 'RULE-OVERRIDE',
+      'app/CLAUDE.md': 'RULE-CLAUDE @AGENTS.override.md, see @docs/more.md. Not `@docs/code.md`.',
+      'app/docs/more.md': 'RULE-IMPORT @../CLAUDE.md',
+      'app/docs/code.md': 'RULE-CODE',
     };
     const world = await createWorld({ files });
-    const session = await world.session();
+    const session = (await world.agent()).session(world.path('app'), { mode: 'auto' });
     await session.send('one');
     await session.send('two');
     expect(lastRequest(world).match(/RULE-\w+/g)).toEqual([

@@ -103,7 +103,7 @@ describeWith('bubblewrap', 'commands', () => {
       ['a computed command', bash('$(echo rm) -rf a'), 'asks asks refused refused'],
       ['a script on stdin', bash('echo "rm -rf a" | sh'), 'asks asks refused refused'],
       ['a question to a tool', bash('git stash list; gh --version; command -v npm'), 'runs runs runs runs'],
-      ['an install', bash('npm install ./absent'), 'asks runs refused runs'],
+      ['an install', bash('npm install ./absent'), 'asks asks refused runs'],
       ['a push', bash('git push'), 'asks asks refused runs'],
       ['leaving the sandbox', bash('mkdir d', { unsandboxed: true }), 'asks asks refused refused'],
     ],

@@ -352,9 +352,14 @@ describe('the boundaries', () => {
 
   test('a workspace file is read in its own encoding, with keys hidden', async () => {
     const files = { 'a.md': Buffer.from(`\ufeffThe cache expires entries daily.\r\n${KEY}\r\n`, 'utf16le') };
-    const { world, result, file } = await run({ files }, QUERY, { web: false });
+    const { world, result, file } = await run({ files, prepare: (world) => world.initGit() }, QUERY, { web: false });
     expect(result.summary).toBe('The cache expires entries daily. [1]');
     expect(sourcesIn(requestsFor(world.model, 'read')[0])[0].text + file('sources/S1.txt')).not.toContain(KEY);
+
+    // Until it is committed, the key makes it a secret file.
+    const uncommitted = await run({ files }, QUERY, { web: false });
+    expect(uncommitted.evidence.sources).toEqual([]);
+    expect(uncommitted.world.model.requests.map(({ raw }) => raw).join()).not.toContain(KEY);
   });
 
   test('an interrupt keeps what was found', async () => {

@@ -89,14 +89,21 @@ test('ask_user waits for the host, and says so when there is none', async () => 
   expect(world.results()[0]).toContain('Decide for yourself');
 });
 
-test('a key in a prompt or a file never reaches the store, and its placeholder never reaches a file', async () => {
-  const rewrite = ({ results }) => ({ calls: [call('write', { file_path: 'f', content: results[0] })] });
-  const world = await createWorld({ files: { f: KEY }, script: [readF, rewrite] });
-  const sessionStore = new MemorySessionStore();
-  await world.send(`my key is ${KEY}`, { sessionStore, sessionId: 's' });
-  expect(JSON.stringify(await sessionStore.load({ projectKey: '', sessionId: 's' }))).not.toContain(KEY);
-  expect(world.read('f')).toBe(KEY);
-});
+// Source shows a placeholder, which cannot be written. Other text shows a mask, which keeps its value.
+test.each(['f.js', 'f'])(
+  'a key in a prompt or in %s never reaches the store, and the file keeps it',
+  async (file_path) => {
+    const rewrite = ({ results }) => ({ calls: [call('write', { file_path, content: /\t(.*)/.exec(results[0])[1] })] });
+    const world = await createWorld({
+      files: { [file_path]: KEY },
+      script: [{ calls: [call('read', { file_path })] }, rewrite],
+    });
+    const sessionStore = new MemorySessionStore();
+    await world.send(`my key is ${KEY}`, { sessionStore, sessionId: 's' });
+    expect(JSON.stringify(await sessionStore.load({ projectKey: '', sessionId: 's' }))).not.toContain(KEY);
+    expect([world.read(file_path), world.results().length]).toEqual([KEY, 2]);
+  },
+);
 
 describe.each([
   ['file', (world) => new FileSessionStore(world.path('../store'))],

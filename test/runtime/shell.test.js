@@ -69,7 +69,10 @@ function shellSuite(sandbox) {
   });
 
   test('a key in output is hidden, even if it comes in two reads', async () => {
-    const { world, results } = await run([bash('head -c 9 k; sleep 0.1; tail -c +10 k')], { files: { k: KEY } });
+    // In source, since any other file that holds a key is masked before a command can read it.
+    const { world, results } = await run([bash('head -c 9 k.js; sleep 0.1; tail -c +10 k.js')], {
+      files: { 'k.js': KEY },
+    });
     expect(results).toEqual(['[model key hidden by a3s]']);
     expect(
       world

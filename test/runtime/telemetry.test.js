@@ -201,9 +201,9 @@ test('content is sent when asked for, bounded and without keys, and headers go o
   const collector = await startCollector();
   const world = await createWorld({
     env: { TRACES: TOKEN },
-    files: { 'notes.txt': `${TOKEN} ${KEY} ${'长'.repeat(8000)}` },
+    files: { 'notes.js': `${TOKEN} ${KEY} ${'长'.repeat(8000)}` },
     config: collector.config('capture_content = true\nheaders { "x-team" = env("TRACES") }'),
-    script: [bash('echo "[$TRACES]"; cat notes.txt'), '完成'],
+    script: [bash('echo "[$TRACES]"; cat notes.js'), '完成'],
   });
   await world.exec('--mode', 'auto', '--sandbox', 'off', '你好');
   const [[run], [tool], [chat]] = ['invoke_agent a3s', 'execute_tool bash', 'chat m'].map(collector.named);
@@ -266,10 +266,11 @@ test.each([
   [401, 'HTTP 401'],
 ])('with a collector that is %s, exec succeeds and says so once', async (status, cause) => {
   const collector = await startCollector(status);
-  if (status === 'dead') collector.close();
   const world = await createWorld({ config: collector.config() });
+  // Only now, or the model could be given its port.
+  if (status === 'dead') collector.close();
   const { code, stdout, stderr } = await world.exec('go');
-  expect([code, stdout, stderr.split(cause).length]).toEqual([0, 'Done.\n', 2]);
+  expect([code, stdout, stderr.split(cause).length], stderr).toEqual([0, 'Done.\n', 2]);
 });
 
 test('a program that uses the built SDK and closes nothing still sends its traces', async () => {

@@ -28,7 +28,7 @@ test('wrong options are refused by name, and a value that may be a key is not re
     [{ maxToolRounds: Number.NaN }, /not NaN/],
     [{ mode: KEY }, /mode must be one of .*, not this text\.$/],
     [{ sessionId: '' }, /sessionId must be text/],
-    [{ deny: ['write('] }, /deny\[0\] must be a rule/],
+    [{ deny: ['write('] }, /deny\[0\]: the rule "write\(" lacks its closing \)/],
     [{ sessionStore: {} }, /append\(\) and load\(\)/],
     [{ taskPriority: 'high' }, /urgent, interactive/],
     [{ confirmationPolicy: { enabled: true, yoloLanes: ['all'] } }, /confirmationPolicy\.yoloLanes\[0\]/],

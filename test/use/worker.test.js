@@ -161,10 +161,10 @@ test('the chat shows the state, gives guidance, and asks before a change', async
   await terminal.enter('go');
   await terminal.sees("don't ask again");
   expect(world.exists('a')).toBe(false);
-  await until(() => terminal.text().includes('All done.') || void terminal.type('1'));
+  terminal.type('1');
+  await terminal.sees('All done.');
   expect(world.read('a')).toBe('x');
   await world.run(['use', 'extension', 'disable', 'notes']);
-  terminal.type('\x15');
   await terminal.enter('/use repair');
   await terminal.sees('a3s use extension enable acme/notes');
 });

@@ -6,6 +6,7 @@ import { describeView } from '../sandbox/describe.ts';
 import { sandboxProgram } from '../sandbox/program.ts';
 import type { LoopHook } from '../session/loop.ts';
 import type { RunContext } from '../session/state.ts';
+import { toolsFor } from '../tools/toolbox.ts';
 import { headOf } from '../tools/truncate.ts';
 import { gitRoot } from '../workspace/git.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
@@ -45,11 +46,15 @@ export async function briefModel(context: RunContext): Promise<void> {
   const { state, client } = context;
   const { bucket } = context.bench;
   const { log, root, config, mode, effort } = state;
-  if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root)))
-    await log.announce(
-      'workspace',
-      (await bucket?.overview(log.env.now())) ?? (await overview(context.bench, log.env.now(), config.env)),
-    );
+  if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root))) {
+    const described = bucket?.overview(log.env.now()) ?? overview(context.bench, log.env.now(), config.env);
+    // What the request needs is loaded while git runs.
+    const warming = client
+      .warmUp()
+      .then(() => toolsFor(context))
+      .catch(() => {});
+    await log.announce('workspace', (await Promise.all([described, warming]))[0]);
+  }
 
   // The user's own files may import from anywhere; a repository's only from itself.
   const personal = [join(config.home.a3s, 'AGENTS.md'), join(config.home.user, '.claude', 'CLAUDE.md')];

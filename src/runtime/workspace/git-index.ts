@@ -1,8 +1,13 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Environment } from '../home.ts';
+import { readSmallFile } from './files.ts';
 import { gitRoot, type Repository } from './git.ts';
 import { releaseIgnoreFifos } from './ignore-fifos.ts';
 import { ancestors } from './paths.ts';
+
+const SYSTEM_CONFIG = '/etc/gitconfig';
 
 export interface Tracked {
   /** Tracked files that an ignore rule matches all the same, and their folders. */
@@ -65,19 +70,9 @@ export class GitIndex {
    */
   async status(signal?: AbortSignal): Promise<Map<string, string> | undefined> {
     const top = this.#repository && gitRoot(this.#root);
-    const keys = top && (await this.#git(['config', '-z', '--name-only', '--list'], top));
-    if (!top || !keys) return undefined;
-    const blanks = keys
-      .filter((key) => key.startsWith('filter.'))
-      .flatMap((key, n) => [
-        [`GIT_CONFIG_KEY_${n}`, key],
-        [`GIT_CONFIG_VALUE_${n}`, ''],
-      ]);
-    const variables = {
-      ...Object.fromEntries(blanks),
-      GIT_CONFIG_COUNT: `${blanks.length / 2}`,
-      GIT_NO_LAZY_FETCH: '1',
-    };
+    const filters = top && (await this.#withoutFilters(top));
+    if (!top || !filters) return undefined;
+    const variables = { ...filters, GIT_NO_LAZY_FETCH: '1' };
     const args = [
       '--no-optional-locks',
       'status',
@@ -111,6 +106,29 @@ export class GitIndex {
     return blobs;
   }
 
+  /** The variables under which git runs no filter. Git is asked for them only if a config file may define one. */
+  async #withoutFilters(top: string): Promise<Environment | undefined> {
+    const { HOME = '', XDG_CONFIG_HOME } = this.#env;
+    const { own, common } = this.#repository as Repository;
+    const files = [
+      SYSTEM_CONFIG,
+      join(HOME, '.gitconfig'),
+      join(XDG_CONFIG_HOME || join(HOME, '.config'), 'git', 'config'),
+      join(common, 'config'),
+      join(own, 'config.worktree'),
+    ];
+    const isPlain = (path: string) => !existsSync(path) || !/filter|include/i.test(readSmallFile(path) ?? 'filter');
+    if (process.platform === 'linux' && files.every(isPlain)) return { GIT_CONFIG_SYSTEM: SYSTEM_CONFIG };
+
+    const keys = await this.#git(['config', '-z', '--name-only', '--list'], top);
+    const filters = keys?.filter((key) => key.startsWith('filter.'));
+    const blanks = filters?.flatMap((key, n) => [
+      [`GIT_CONFIG_KEY_${n}`, key],
+      [`GIT_CONFIG_VALUE_${n}`, ''],
+    ]);
+    return blanks && { ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: `${filters?.length}` };
+  }
+
   async #read(): Promise<void> {
     const [staged = [], ignored = []] = await Promise.all([
       this.#list([], this.#root),
@@ -133,7 +151,6 @@ export class GitIndex {
     signal?: AbortSignal,
   ): Promise<string[] | undefined> {
     const git = this.#findGit();
-    const { execFile } = await import('node:child_process');
     const options = {
       cwd,
       env: { HOME: this.#env.HOME, XDG_CONFIG_HOME: this.#env.XDG_CONFIG_HOME, ...variables },

@@ -125,6 +125,12 @@ const NEEDS = [
     quick: true,
   },
   {
+    name: 'iproute2',
+    find: () => onPath('ip') ?? ['/usr/sbin/ip', '/sbin/ip'].find(existsSync) ?? fromApt('iproute2', 'ip'),
+    suites: 'the suites that run in a network of their own (apt-get install iproute2)',
+    quick: true,
+  },
+  {
     name: 'llama-server',
     find: () => fromCondaForge('llama', 'llama.cpp=*=cpu*', 'llama-server'),
     suites: 'test/real/llama.test.js',

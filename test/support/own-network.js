@@ -18,7 +18,7 @@ ${PRIVATE} registry.corp.example
 /** A suite that needs named hosts. Its file is run again in a network namespace that has those, and no way out. */
 export function describeInOwnNetwork(fileUrl, title, body) {
   if (process.env.A3S_TEST_OWN_NETWORK) return describe(`in its own network, ${title}`, body);
-  describeWith('bubblewrap', title, () =>
+  describeWith(['bubblewrap', 'iproute2'], title, () =>
     test('passes in a network of its own', { timeout: 300_000 }, () => {
       const hosts = join(scratchFolder(), 'hosts');
       writeFileSync(hosts, HOSTS);

@@ -32,7 +32,7 @@ for (let run = 0; run < RUNS; run++) {
 
   if (run < 3) {
     const read = (offset) => ({ calls: [call('read', { file_path: 'a.txt', offset })] });
-    model.script = ({ results }) => (results.length < ROUNDS ? read(results.length) : 'Done.');
+    model.script = ({ results }) => (results.length < ROUNDS ? read(results.length + 1) : 'Done.');
     await time(`turn of ${ROUNDS} tool rounds`, () => editor.prompt());
     model.script = () => 'twelve chars'.repeat(20_000);
     await time('reply of 20,000 chunks', () => editor.prompt());

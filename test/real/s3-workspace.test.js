@@ -211,8 +211,9 @@ describeServer('s3', 'a workspace in a bucket', (server) => {
     expect((await off.session.tool('read', { file_path: `s3://${BUCKET}/${off.prefix}/p.png` })).content[1].data).toBe(
       PIXEL,
     );
-    for (const name of ['a', '.', 'nothing'])
-      expect((await off.session.tool('read', { file_path: name })).output).toContain('ls');
+    const read = async (file_path) => (await off.session.tool('read', { file_path })).output;
+    expect(await read('.')).toMatch(/is a folder.*\na\/\nbinary\nlarge\np\.png$/);
+    for (const name of ['a', 'nothing']) expect(await read(name)).toContain('ls');
 
     const { session, put } = await open(objects, { backend: { maxReadBytes: 100, maxSearchItems: 4 } });
     const output = async (name, args) => (await session.tool(name, args)).output;

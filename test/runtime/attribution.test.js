@@ -126,6 +126,13 @@ describeWith('bubblewrap', 'whose change it was', () => {
     ['pipes and computed names', 'for f in src/*; do cat $f | tr a-z A-Z | sort > $f.new; rm $f; done', {}],
     ['find', "sleep 0.6; find . -name 'a.js' -delete", {}],
     [
+      'a file that is edited over and over',
+      'for n in 1 2 3; do sed -i s/$/$n/ src/a.js; echo $n >> src/b.js; done',
+      {},
+    ],
+    ['an edit in a folder that has just moved', 'mv src lib; sed -i s/let/var/ lib/a.js', {}],
+    ['an edit that keeps a backup', 'sed -i.bak s/let/var/ src/a.js', {}],
+    [
       'a log of a test run',
       `node test.js 2>&1 | tee run.txt`,
       { 'test.js': looping('', '').replace(`fs.existsSync('${GO}')`, 'n > 60') },
@@ -148,6 +155,33 @@ describeWith('bubblewrap', 'whose change it was', () => {
       conflict: expect.any(String),
     });
     expect(world.sh('cat src/*')).toBe('var a\nmine\nlet b\n');
+  });
+
+  test.each([
+    ['sed -i s/let/var/ src/a.js', 'echo mine >> src/a.js'],
+    ['sed -i s/let/var/ src/a.js', '(cat src/a.js; echo mine) > new; mv new src/a.js'],
+    ['mv src/a.js src/z.js', 'echo mine >> src/a.js'],
+    ['gzip src/a.js', 'echo mine >> src/a.js'],
+  ])('`%s` does not claim `%s`, though no sample falls between them', async (command, act) => {
+    const { world, session, turn } = await begin();
+    const [go, done] = ['node_modules/now', 'node_modules/done'];
+    // a3s runs in this process, and so takes no sample while the user's shell does.
+    await turn(`echo ready; until [ -e ${go} ]; do sleep 0.01; done; ${command}; : > ${done}; ${waiting}`, () =>
+      world.sh(`${act}; : > ${go}; until [ -e ${done} ]; do sleep 0.01; done`),
+    );
+    await session.undo();
+    expect(world.sh('gzip -cdf src/*')).toContain('mine');
+  });
+
+  test('`git clean` claims no deletion of a file that it would have spared', async () => {
+    const { world, session, turn } = await begin();
+    world.initGit();
+    world.write('stray.txt', 'x');
+    await turn(
+      `git clean -qf -e node_modules; echo ready; until [ -e ${GO} ]; do :; done`,
+      asUser(world, 'rm src/a.js .env'),
+    );
+    expect(restored(await session.undo())).toEqual(['stray.txt']);
   });
 
   test('a watcher in the background puts no doubt on what a later command deletes', async () => {
@@ -351,7 +385,7 @@ test('a command names what it writes, and not what it reads', () => {
 test.each([
   ['gzip dump.sql', 'dump.sql.gz', 'dump.sql'],
   ['gunzip dump.sql.gz', 'dump.sql', 'dump.sql.gz'],
-  ['git checkout HEAD~ -- src', 'src/a.js', 'src/b.js'],
+  ['git restore -s HEAD~ -- src', 'src/a.js', 'src/b.js'],
 ])('`%s` may write %s and remove %s, and nothing that it does not name', (command, written, removed) => {
   const intent = new Intent('/none', [command]);
   expect([intent.names(`/none/${written}`, 'write'), intent.names(`/none/${removed}`, 'remove')]).toEqual([true, true]);

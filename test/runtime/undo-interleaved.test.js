@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -39,10 +39,18 @@ function filesIn(root, isWanted = () => true) {
   return found;
 }
 
+function readText(path) {
+  try {
+    return readFileSync(path, 'latin1');
+  } catch {
+    return undefined;
+  }
+}
+
 /** One workspace, with a3s, a user at a shell and a second a3s. */
 class Run {
-  /** Marks that the user wrote to a path while a command changed that very path. No evidence can order the two. */
-  contested = new Set();
+  /** Marks that the user wrote into a file just as a command wrote into it too. The kernel reports the two as one write. */
+  simultaneous = new Set();
   /** Marks that the agent had destroyed and an undo brought back, which a redo may destroy again. */
   revived = new Set();
   deleted = new Set();
@@ -83,14 +91,21 @@ class Run {
       if (queue.length === 0) return 'Done.';
       const [{ call, parts }, acts] = queue.shift();
       for (const { act } of acts) touched.add(act.path);
-      for (const each of acts.filter(({ delay }) => delay === undefined)) await this.act(each, []);
+      for (const each of acts.filter(({ delay }) => delay === undefined)) await this.act(each);
       const [before, during] = [this.files(), acts.filter(({ delay }) => delay !== undefined)];
       this.removers.push(...parts.filter(({ removes }) => removes));
+      const saves = [];
       const acting = (async () => {
-        for (const each of during) await sleep(each.delay).then(() => this.act(each, parts));
+        for (const each of during) {
+          await sleep(each.delay);
+          const from = await this.settled(each.act.path);
+          const mark = await this.act(each, parts);
+          saves.push({ ...each.act, mark, from, to: await this.settled(each.act.path) });
+        }
       })();
       finishCall = async () => {
         await acting;
+        for (const save of saves) await this.noteIfSimultaneous(save, saves, parts, before);
         // What the agent has made anew is its own to bring back.
         for (const path of this.deleted) if (existsSync(join(this.root, path))) this.deleted.delete(path);
         this.expectKept(before, (path) => !during.some(({ act }) => act.path === path));
@@ -108,16 +123,42 @@ class Run {
     await this.count(start, touched);
   }
 
-  async act({ act, fill }, parts) {
+  /** A file's text, once a3s has had the chance to hear of it. */
+  async settled(path) {
+    await nextTurn();
+    const text = readText(join(this.root, path));
+    await nextTurn();
+    await nextTurn();
+    return text;
+  }
+
+  /** A save is excused only if the command's writes into that file were not all seen to fall before or after it. */
+  async noteIfSimultaneous({ path, inPlace, mark }, saves, parts, before) {
+    const writers = parts.filter(({ changes }) => changes?.test(path));
+    if (!inPlace || !writers.some((part) => part.inPlace)) return;
+    const own = saves.filter((save) => save.path === path);
+    const ends = [...own.map(({ from }) => from), await this.settled(path)];
+    const starts = [before.get(path)?.toString('latin1'), ...own.map(({ to }) => to)];
+    // An empty file is one that the command has begun to write.
+    const apart = starts.filter((text, n) => text !== ends[n] && text !== '' && ends[n] !== '').length;
+    if (apart >= writers.length) return;
+    this.simultaneous.add(mark);
+    this.tally.simultaneous++;
+  }
+
+  async act({ act, fill }, parts = []) {
     const mark = `USER${this.marks++}X`;
     const isContested = parts.some(({ changes }) => changes?.test(act.path));
-    if (isContested) this.contested.add(mark);
     this.tally.acts++;
     this.tally.contested += Number(isContested);
     this.deleted.delete(act.path);
-    if (act.other) return act.other(this.other, mark).catch(() => {});
+    if (act.other) {
+      await act.other(this.other, mark).catch(() => {});
+      return mark;
+    }
     const status = await this.type(`MARK=${mark} FILL=${'f'.repeat(fill)}; { ${act.script}; } >/dev/null; echo $?`);
-    if (act.deletes && status === '0' && !isContested) this.deleted.add(act.path);
+    if (act.deletes && status === '0') this.deleted.add(act.path);
+    return mark;
   }
 
   /** Has the user's shell run a line, and gives the one line that it prints. */
@@ -153,8 +194,8 @@ class Run {
     const after = this.files();
     const kept = await this.marksIn(after);
     const gone = [...marks].filter((mark) => !kept.has(mark) && !this.revived.has(mark));
-    const isExcused = (mark) => this.contested.has(mark.split(' ')[0]);
-    this.tally.contestedReverted += gone.filter(isExcused).length;
+    const isExcused = (mark) => this.simultaneous.has(mark);
+    this.tally.reverted += gone.filter(isExcused).length;
     expect(
       gone.filter((mark) => !isExcused(mark)),
       `${action} took the user's work`,
@@ -211,7 +252,7 @@ describeWith('bubblewrap', 'an agent, a user and a second a3s in one workspace',
     };
 
     const counts = () => ({ changes: 0, conflicts: 0 });
-    const tally = { acts: 0, contested: 0, contestedReverted: 0, work: counts(), scratch: counts() };
+    const tally = { acts: 0, contested: 0, simultaneous: 0, reverted: 0, work: counts(), scratch: counts() };
     const queue = fc.sample(scenario, RUNS).entries();
     const failures = [];
     const work = async () => {
@@ -225,6 +266,8 @@ describeWith('bubblewrap', 'an agent, a user and a second a3s in one workspace',
             afterwards,
           ]);
           failures.push(`run${n}: ${error.message} ${JSON.stringify([error.actual, story])}`);
+          // A long run shows its failures as they come.
+          console.error(failures.at(-1));
         });
         scripts.delete(`run${n}`);
       }
@@ -235,8 +278,8 @@ describeWith('bubblewrap', 'an agent, a user and a second a3s in one workspace',
       `${conflicts} of ${changes} (${((100 * conflicts) / changes).toFixed(2)}%)`;
     console.log(
       `${RUNS} runs. The agent's own changes left as conflicts: ${share(tally.work)}, and of caches and coverage ${share(tally.scratch)}.\n` +
-        `${tally.acts} acts of others, ${tally.contested} of them on a path that the running command changed too; ` +
-        `${tally.contestedReverted} of those were reverted unflagged, and kept for redo.`,
+        `${tally.acts} acts of others, ${tally.contested} of them on a path that the running command changed too. ` +
+        `Exempt as simultaneous: ${tally.simultaneous}, of which ${tally.reverted} were reverted unflagged.`,
     );
     expect(failures).toEqual([]);
     // Wide enough for few runs on a busy machine, and it fails if everything is called a conflict.

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { call } from './model.js';
 
-/** The actors of test/runtime/undo-interleaved.test.js. Each act says which paths it may change, for the test's own books. */
+/** The actors of test/runtime/undo-interleaved.test.js. Each act says which paths it may change, and whether it writes into the file itself, for the test's own books. */
 
 const SOURCES = ['src/a.js', 'src/b.js', 'src/c.js', 'src/d.js', 'lib/e.js', 'notes.txt'];
 const lines = (name, count) => Array.from({ length: count }, (_, n) => `let ${name}${n} = ${n}\n`).join('');
@@ -47,9 +47,9 @@ const command = fc.oneof(
   { weight: 3, arbitrary: rounds.map((n) => ({ text: `bash test.sh ${n}` })) },
   rounds.map((n) => ({ text: `bash ci.sh ${n}` })),
   rounds.map((n) => ({ text: `bash quiet.sh ${n}` })),
-  fc.constantFrom({ text: 'bash format.sh', changes: inSrc }, { text: 'node tool.js', changes: inSrc }),
+  fc.constantFrom({ text: 'bash format.sh', changes: inSrc }, { text: 'node tool.js', changes: inSrc, inPlace: true }),
   fc.constant({ text: 'bash generate.sh', changes: /^gen\// }),
-  source.map((path) => ({ text: `echo "let n = $RANDOM" >> ${path}`, changes: only(path) })),
+  source.map((path) => ({ text: `echo "let n = $RANDOM" >> ${path}`, changes: only(path), inPlace: true })),
   source.map((path) => ({ text: `sed -i 's/^let /let  /' ${path}`, changes: only(path) })),
   fc.oneof(
     fc
@@ -60,7 +60,7 @@ const command = fc.oneof(
   ),
   fc.constantFrom(
     { text: 'git commit -qam agent --allow-empty', changes: /^\.git$/ },
-    { text: 'git checkout -q -- src', changes: /^src\/|^\.git$/ },
+    { text: 'git checkout -q -- src', changes: /^src\/|^\.git$/, inPlace: true },
   ),
 );
 
@@ -89,14 +89,20 @@ export const userAct = fc.record({
   act: fc.oneof(
     {
       weight: 2,
-      arbitrary: saved.map((path) => ({ path, script: `text=$(${content(path)}); echo "$text" > ${path}` })),
+      arbitrary: saved.map((path) => ({
+        path,
+        script: `text=$(${content(path)}); echo "$text" > ${path}`,
+        inPlace: true,
+      })),
     },
     {
       weight: 2,
       arbitrary: saved.map((path) => ({ path, script: `${content(path)} > ${path}.x1F; mv ${path}.x1F ${path}` })),
     },
-    fc.constantFrom(...SOURCES, LARGE).map((path) => ({ path, script: `echo "$MARK" >> ${path}` })),
-    fc.constantFrom('src/mine.js', 'todo.md').map((path) => ({ path, script: `${content(path)} > ${path}` })),
+    fc.constantFrom(...SOURCES, LARGE).map((path) => ({ path, script: `echo "$MARK" >> ${path}`, inPlace: true })),
+    fc
+      .constantFrom('src/mine.js', 'todo.md')
+      .map((path) => ({ path, script: `${content(path)} > ${path}`, inPlace: true })),
     saved.map((path) => ({ path, script: `rm ${path}`, deletes: true })),
     fc.constant({ path: '.git', script: 'git commit -qam "$MARK" --allow-empty' }),
     fc.constantFrom('vendor', 'plugin').map((path) => ({
@@ -104,7 +110,7 @@ export const userAct = fc.record({
       script: `git clone -q --template= -c "alias.mine=!echo $MARK" ../upstream ${path} && mkdir ${path}/.git/hooks && echo "$MARK" > ${path}/.git/hooks/pre-push`,
     })),
     // A second a3s, which is someone else as much as the user is.
-    source.map((path) => ({ path, other: (session, mark) => session.bash(`echo ${mark} >> ${path}`) })),
+    source.map((path) => ({ path, inPlace: true, other: (session, mark) => session.bash(`echo ${mark} >> ${path}`) })),
     fc.constant({ path: 'src/other.js', other: (session, mark) => session.writeFile('src/other.js', `${mark}\n`) }),
   ),
 });

@@ -5,6 +5,7 @@ import { A3sError } from '../errors.ts';
 import { Serial } from '../serial.ts';
 import { type Change, holds } from '../workspace/change.ts';
 import type { Repository } from '../workspace/git.ts';
+import { displayPath } from '../workspace/paths.ts';
 import { RecentWrites } from './attribution/recent-writes.ts';
 import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
 import type { Verdicts } from './attribution/verdicts.ts';
@@ -79,7 +80,7 @@ export class Checkpoints {
     this.#retention = new Retention(options.folder, this.#maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
     this.#recentWrites = new RecentWrites(options.folder);
-    options.tree.onEvent((path) => this.#running?.timeline.touch(path));
+    options.tree.onEvent((path, kind) => this.#running?.timeline.touch(path, kind));
     options.tree.onPath((path) => this.#pending.add(path));
   }
 
@@ -146,13 +147,13 @@ export class Checkpoints {
     signal: AbortSignal,
     command: () => Promise<T>,
   ): Promise<{ result: T; remark?: string }> {
-    const { sessionId, watchWriters } = this.#options;
+    const { sessionId, tree, watchWriters } = this.#options;
     const begin = async () => {
       const baseline = await this.#sync(signal);
       signal.throwIfAborted();
       baseline.begin({ sessionId, runId: this.#runId });
       if (!this.#running) this.#recentWrites.skipToEnd();
-      const running = this.#running ?? { count: 0, sandboxed: false, timeline: new Timeline(watchWriters) };
+      const running = this.#running ?? { count: 0, sandboxed: false, timeline: new Timeline(watchWriters, tree.dirty) };
       this.#running = Object.assign(running, { count: running.count + 1, sandboxed: running.sandboxed || sandboxed });
       return { baseline, running };
     };
@@ -263,6 +264,8 @@ export class Checkpoints {
   async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
     if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
     const { root, repository, tree } = this.#options;
+    const cleans = recording.foreground.some(({ command }) => /\bgit\b.*\sclean\b/.test(command));
+    const status = cleans ? await tree.index.status() : undefined;
     attribution ??= await import('./attribution/verdicts.ts');
     const isIgnored = (path: string, isFolder: boolean) => tree.isIgnored(path, isFolder);
     return attribution.attribute(changes, recording, {
@@ -270,6 +273,7 @@ export class Checkpoints {
       repository,
       fileSystem: tree.fileSystemOf(root),
       isIgnored,
+      isMissing: (path) => status?.get(displayPath(root, path))?.[1] === 'D',
       isOthers: this.#recentWrites.read(),
     });
   }

@@ -1,4 +1,4 @@
-import { type FSWatcher, statfsSync, watch } from 'node:fs';
+import { type FSWatcher, statfsSync, type WatchEventType, watch } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Serial } from '../serial.ts';
@@ -61,7 +61,7 @@ export class Tree {
   readonly #folders = new Map<string, Folder>();
   readonly #unwatched = new Set<string>();
   readonly #listeners: ((path: string) => void)[] = [];
-  readonly #eventListeners: ((path: string) => void)[] = [];
+  readonly #eventListeners: ((path: string, kind: WatchEventType) => void)[] = [];
   readonly #refreshes = new Serial();
   #dirty: Set<string>;
   #events = 0;
@@ -82,8 +82,13 @@ export class Tree {
   }
 
   /** Hears of a path as soon as it raises an event. */
-  onEvent(listener: (path: string) => void): void {
+  onEvent(listener: (path: string, kind: WatchEventType) => void): void {
     this.#eventListeners.push(listener);
+  }
+
+  /** The paths that have raised an event since the last refresh. */
+  get dirty(): Iterable<string> {
+    return this.#dirty;
   }
 
   /** The magic number of a followed folder's file system, on Linux. */
@@ -93,6 +98,10 @@ export class Tree {
 
   has(path: string): boolean {
     return this.#folders.get(dirname(path))?.names.has(basename(path)) ?? false;
+  }
+
+  get index(): GitIndex {
+    return this.#options.index;
   }
 
   get size(): number {
@@ -236,11 +245,11 @@ export class Tree {
   #watch(path: string): FSWatcher | undefined {
     if (!this.isWatched) return undefined;
     try {
-      return watch(onDisk(path), { persistent: false, encoding: 'buffer' }, (_, name) => {
+      return watch(onDisk(path), { persistent: false, encoding: 'buffer' }, (kind, name) => {
         this.#events++;
         const child = join(path, name ? decodeName(name) : '');
         this.#dirty.add(child);
-        for (const listener of this.#eventListeners) listener(child);
+        for (const listener of this.#eventListeners) listener(child, kind);
       }).on('error', () => this.#dirty.add(path));
     } catch {
       // Out of watches: this folder is listed again at every refresh instead.

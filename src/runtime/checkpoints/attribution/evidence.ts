@@ -13,6 +13,8 @@ export interface Workspace {
   /** Its magic number, on Linux. */
   fileSystem?: number;
   isIgnored(path: string, isFolder: boolean): boolean;
+  /** Whether git tracks a file that is gone. It is only known after `git clean`. */
+  isMissing?(path: string): boolean;
   /** Whether another a3s has said that it made a change. */
   isOthers(change: CapturedChange): boolean;
 }

@@ -6,6 +6,7 @@ import { readSmallFile } from '../../workspace/files.ts';
 import { globMatcher } from '../../workspace/glob.ts';
 import { ancestors, contains, isDirect, statOrNothing } from '../../workspace/paths.ts';
 import { kindOf, type ProgramKind, RUNNER, SHELL } from './programs.ts';
+import type { Way } from './versions.ts';
 
 /**
  * `place` is whatever needs no bytes written: a move, a link, a mode, a folder, an empty file.
@@ -21,23 +22,32 @@ const TOOLS = new Map<string, [Effect[], Effect[]]>([
   ['cp', [[], ['write', 'place', 'clone']]],
   ['install', [[], ['write', 'place', 'clone']]],
   ['ln', [[], ['place']]],
-  ['mv', [['remove'], [...ALL, 'clone']]],
+  ['mv', [['remove'], ALL]],
   ...same('rm rmdir unlink shred', ['remove']),
   ...same('chmod touch mkdir', ['place']),
   ...same('truncate fallocate', ['write', 'place', 'clone']),
   ...same('tee sed sort dd sponge dos2unix unix2dos', ['write', 'place']),
 ]);
 const HARMLESS = /^(export|set|unset|local|declare|shift|exit|return|break|continue|wait|trap|kill|yes|\[\[|builtin)$/;
-const CONSUMES_OPERANDS = /^(g(un)?zip|b(un)?zip2|(un)?(pigz|xz|lzma))$/;
+const REPLACES = /^(sed|perl|rm|unlink|mv)$/;
+const BACKUP_SUFFIX = /^(?:-[a-zA-Z]*?i|--in-place=)(.+)/;
 const GIT_KEEPS_FILES = /^(add|commit|branch|tag|fetch|push|config|remote|init|gc|notes|update-\w+)$/;
 const GIT_TAKES_PATHS = /^(rm|mv|restore)$/;
-const COMPRESSOR = /^((g|gun|b|bun)zip2?|(un)?(xz|zstd))$/;
+const COMPRESSOR = /^((g|gun|b|bun)zip2?|(un)?(pigz|xz|lzma|zstd))$/;
 const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
 const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
 const WRITING_CALL =
   /\b(write|append|copy|mkdir|makedirs|chmod|symlink|touch|save|to_)\w*\s*\(|\bopen\w*\(.*['"](r\+|[wax])/i;
 const LOOP = /\bfor (\w+) in ([^;\n$`'"]+)[;\n]/g;
+const LOOP_BODY = /[;\n]\s*do\s.*?\bdone\b/gs;
 const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
+
+/** What one part of a command does to a path, and how often at most. */
+interface Step {
+  effects: Effect[];
+  way: Way;
+  times: number;
+}
 
 function same(names: string, effects: Effect[]): [string, [Effect[], Effect[]]][] {
   return names.split(' ').map((name) => [name, [effects, effects]]);
@@ -49,16 +59,19 @@ export class Intent {
   /** What they do to paths that their text does not give, as in `rm "$file"`. */
   readonly unnamed = new Set<Effect>();
   usesGit = false;
+  /** What `git clean` may remove. */
+  cleans: 'untracked' | 'ignored too' | undefined;
   readonly #root: string;
   /** Where they may have stood. Which `cd` applies to which command is not followed. */
   readonly #folders: string[];
-  readonly #targets: { effects: Effect[]; isDeep: boolean; matches(path: string): boolean }[] = [];
+  readonly #targets: (Step & { isDeep: boolean; matches(path: string): boolean })[] = [];
   readonly #mentioned = new Set<string>();
   /** Folders that must be made for a target to be. */
   readonly #parents = new Set<string>();
   /** The words that each loop goes through, by the ways to write its variable. */
   readonly #loops = new Map<string, string[]>();
   readonly #literals = new Set<string>();
+  readonly #loopBodies: string[] = [];
   #mayFollowLinks = false;
 
   constructor(root: string, commands: string[]) {
@@ -72,11 +85,13 @@ export class Intent {
   }
 
   names(path: string, effect: Effect): boolean {
-    if (effect === 'place' && this.#parents.has(path)) return true;
+    return this.stepsOn(path).some(({ effects }) => effects.includes(effect));
+  }
+
+  stepsOn(path: string): Step[] {
     const lineage = ancestors(path);
-    return this.#targets.some(
-      ({ effects, isDeep, matches }) => effects.includes(effect) && (isDeep ? lineage.some(matches) : matches(path)),
-    );
+    const steps = this.#targets.filter(({ isDeep, matches }) => (isDeep ? lineage.some(matches) : matches(path)));
+    return this.#parents.has(path) ? [...steps, { effects: ['place'], way: 'any', times: Infinity }] : steps;
   }
 
   /** Whether it is named in full, and not by a pattern or its folder. */
@@ -95,12 +110,13 @@ export class Intent {
       for (const use of [`$${name}`, `\${${name}}`])
         this.#loops.set(use, [...(this.#loops.get(use) ?? []), ...list.trim().split(/\s+/)]);
     }
+    this.#loopBodies.push(...(source.match(LOOP_BODY) ?? []));
     if (obscure) this.kinds.add('unknown');
     for (const [name, ...args] of parts.map(({ words }) => (words[0] === 'builtin' ? words.slice(1) : words))) {
       const folders = name === 'cd' || name === 'pushd' ? this.#locate(args.at(-1) ?? '.') : [];
       if (this.#folders.length < MAX_FOLDERS) this.#folders.push(...folders);
     }
-    for (const path of writes) this.#target(path, ['write', 'place'], false);
+    for (const path of writes) this.#target(path, ['write', 'place'], false, 'inPlace');
     for (const part of parts) if (!isReadOnly(part)) this.#readCommand(part, source, depth);
   }
 
@@ -109,7 +125,6 @@ export class Intent {
     const name = basename(program);
     const operands = args.filter((arg) => !arg.startsWith('-'));
     const tool = TOOLS.get(name === 'perl' && args.some((arg) => /^-\w*i/.test(arg)) ? 'sed' : name);
-    if (CONSUMES_OPERANDS.test(name)) for (const path of operands) this.#target(path, ['remove'], false);
     if (tool) this.#readTool(name, args, operands, tool);
     else if (name === 'git') this.#readGit(withoutGitOptions(part).words.slice(1), args.includes('-C'));
     else if (COMPRESSOR.test(name)) for (const file of operands) this.#readCompressed(file, args.includes('-r'));
@@ -131,33 +146,43 @@ export class Intent {
   #readTool(name: string, args: string[], operands: string[], [others, last]: [Effect[], Effect[]]): void {
     const isDeep = name === 'mv' || args.some((arg) => /^(-[a-z]*[rRa]|--recursive|--archive)/.test(arg));
     const files = /^(sed|perl|chmod)$/.test(name) && operands.length > 1 ? operands.slice(1) : operands;
+    const suffix = /^(sed|perl)$/.test(name) && args.map((arg) => BACKUP_SUFFIX.exec(arg)?.[1]).find(Boolean);
     for (const [n, file] of files.entries()) {
       const isLast = n === files.length - 1;
+      const way = name === 'mv' && isLast ? 'derive' : REPLACES.test(name) ? 'replace' : 'any';
       const path = file.replace(/^of=/, '');
       if (isLast && others !== last) {
         // What goes into a folder keeps its name, and the rest of that folder is not touched.
-        for (const source of files.slice(0, -1)) this.#target(`${path}/${basename(source)}`, last, isDeep);
-        if (files.length === 1) this.#target(basename(path), last, isDeep);
+        for (const source of files.slice(0, -1)) this.#target(`${path}/${basename(source)}`, last, isDeep, way);
+        if (files.length === 1) this.#target(basename(path), last, isDeep, way);
       }
-      this.#target(path, isLast ? last : others, isDeep);
+      this.#target(path, isLast ? last : others, isDeep, way);
+      if (suffix) for (const end of [path, path + suffix]) this.#target(end, ['place'], false, way);
     }
     if (name === 'ln' && operands.length > 0 && args.some((arg) => /^-\w*s/.test(arg))) this.#mayFollowLinks = true;
   }
 
   /** The file goes, and one comes with an extension more or less. */
   #readCompressed(file: string, isDeep: boolean): void {
-    this.#target(file, isDeep ? ALL : ['remove'], isDeep);
-    for (const result of [`${file}.{gz,bz2,xz,zst}`, file.replace(/\.(gz|bz2|xz|zst)$/, '')])
-      if (result !== file) this.#target(result, ['write', 'place'], false);
+    this.#target(file, isDeep ? ALL : ['remove'], isDeep, isDeep ? 'any' : 'replace');
+    for (const result of [`${file}.{gz,bz2,xz,lzma,zst}`, file.replace(/\.(gz|bz2|xz|lzma|zst)$/, '')])
+      if (result !== file) this.#target(result, ['write', 'place'], false, 'derive');
   }
 
   #readGit([verb = '', ...args]: string[], isElsewhere: boolean): void {
     this.usesGit = true;
     if (GIT_KEEPS_FILES.test(verb)) return;
+    if (verb === 'clean') {
+      if (args.some((arg) => /^-[a-z]*x/i.test(arg))) this.cleans = 'ignored too';
+      this.cleans ??= 'untracked';
+      return;
+    }
     const paths = GIT_TAKES_PATHS.test(verb) || args.includes('--') ? args.slice(args.indexOf('--') + 1) : [];
     // A pattern of git's matches more than the shell's would.
     if (paths.length > 0 && !isElsewhere && !paths.some((path) => /[*?[:]/.test(path))) {
-      for (const path of paths) this.#target(path, ALL, true);
+      const onlyWrites = verb === 'checkout' && !args.includes('--no-overlay');
+      for (const path of paths)
+        this.#target(path, onlyWrites ? ['write', 'place'] : ALL, true, onlyWrites ? 'recreate' : 'any');
       return;
     }
     this.kinds.add('generator');
@@ -203,9 +228,9 @@ export class Intent {
     }
   }
 
-  #target(word: string, effects: Effect[], isDeep: boolean): void {
+  #target(word: string, effects: Effect[], isDeep: boolean, way: Way = 'any', times = this.#timesOf(word)): void {
     const items = this.#loops.get(word);
-    for (const item of items ?? []) this.#target(item, effects, isDeep);
+    for (const item of items ?? []) this.#target(item, effects, isDeep, way, 1);
     if (items) return;
     const pattern = word.replace(/^\$\{?(TMPDIR|HOME)\}?/, '/dev/null').replace(VARIABLE, '*');
     if (pattern !== word && /^[*/]+$/.test(pattern)) {
@@ -215,13 +240,24 @@ export class Intent {
     for (const path of this.#locate(pattern.startsWith('*') && pattern !== word ? `**/${pattern}` : pattern)) {
       const glob = /[*?[{]/.test(pattern) ? globMatcher([slashed(path)]) : undefined;
       if (!glob) this.#literals.add(path);
-      this.#targets.push({ effects, isDeep, matches: (each) => each === path || Boolean(glob?.(slashed(each))) });
+      this.#targets.push({
+        effects,
+        isDeep,
+        way,
+        times,
+        matches: (each) => each === path || Boolean(glob?.(slashed(each))),
+      });
       if (effects.includes('place')) for (const folder of ancestors(dirname(path))) this.#parents.add(folder);
       // Through a symlink, the path that changes is not the one that is named.
       const isLinked = () => !isDirect(dirname(path)) || (!effects.includes('remove') && isLink(path));
       if (contains(this.#root, path) && (this.#mayFollowLinks || isLinked()))
         for (const effect of effects) this.unnamed.add(effect);
     }
+  }
+
+  /** A loop changes a path that it spells out in each round, and one that is in a variable in one of them. */
+  #timesOf(word: string): number {
+    return !word.includes('$') && this.#loopBodies.some((body) => body.includes(word)) ? Infinity : 1;
   }
 
   #locate(word: string): string[] {

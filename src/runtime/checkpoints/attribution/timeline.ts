@@ -1,8 +1,9 @@
-import type { Stats } from 'node:fs';
+import type { Stats, WatchEventType } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Meter } from '../../shell/meter.ts';
 import type { Usage, UsageSample } from '../../shell/usage.ts';
 import { statOrNothing } from '../../workspace/paths.ts';
+import { Trail } from './trail.ts';
 
 /** Most commands have ended by then, and are never sampled. */
 const FIRST_SAMPLE_MS = 10;
@@ -10,6 +11,8 @@ const FIRST_SAMPLE_MS = 10;
 const PACES = { event: [2, 10], busy: [25, 50], still: [100, 100] } as const;
 const MAX_WAIT_MS = 500;
 const STALL_MS = 2000;
+/** Past this many changed paths, none is read as it changes. */
+const MAX_READ_PATHS = 2000;
 
 /** What the commands had written to anything but their output, at one moment. It lies between `low` and `high`. */
 export interface Sample {
@@ -36,6 +39,7 @@ export interface Recording {
   /** Interval `n` lies between samples `n` and `n + 1`. */
   samples: Sample[];
   observations: Map<string, Observation[]>;
+  trails: Map<string, Trail>;
   /** a3s was suspended for a part of the time. */
   hasStalled: boolean;
 }
@@ -45,7 +49,7 @@ export interface Recording {
  * processes wrote and which paths changed. A file can be theirs only if they wrote enough at that time.
  */
 export class Timeline {
-  #recording: Omit<Recording, 'foreground'> = { meters: [], samples: [], observations: new Map(), hasStalled: false };
+  #recording: Omit<Recording, 'foreground'> = blank([], []);
   /** How many commands were running already. */
   readonly #earlier: number;
   readonly #unwatch: () => void;
@@ -55,7 +59,9 @@ export class Timeline {
   #cost = 0.1;
   #isStopped = false;
 
-  constructor(watchWriters: WatchWriters) {
+  /** `early` are the paths that have changed since the workspace was copied. */
+  constructor(watchWriters: WatchWriters, early: Iterable<string> = []) {
+    for (const path of early) this.#trailOf(path).isEarly = true;
     this.#unwatch = watchWriters((meter) => this.#recording.meters.push(meter));
     this.#earlier = this.#recording.meters.length;
     this.#recording.samples.push(this.#sampleNow());
@@ -71,7 +77,8 @@ export class Timeline {
     return new Set(this.#recording.meters.flatMap(({ command }) => command.match(/[^\s'"`=,;|&<>()\\]+/g) ?? []));
   }
 
-  touch(path: string): void {
+  touch(path: string, kind: WatchEventType): void {
+    this.#trailOf(path).add(kind, this.#recording.trails.size <= MAX_READ_PATHS ? path : undefined);
     this.#touched.add(path);
     if (this.#pace !== 'event') this.#keepPace('event');
   }
@@ -82,7 +89,7 @@ export class Timeline {
     const last = this.#sampleNow();
     this.#note(this.#observe());
     recording.samples.push(last);
-    this.#recording = { meters: [...recording.meters], samples: [last], observations: new Map(), hasStalled: false };
+    this.#recording = blank([...recording.meters], [last]);
     return { ...recording, foreground: this.#foreground };
   }
 
@@ -95,6 +102,12 @@ export class Timeline {
   get #foreground(): Meter[] {
     const { meters } = this.#recording;
     return meters.length > this.#earlier ? meters.slice(this.#earlier) : [...meters];
+  }
+
+  #trailOf(path: string): Trail {
+    const trail = this.#recording.trails.get(path) ?? new Trail();
+    this.#recording.trails.set(path, trail);
+    return trail;
   }
 
   #keepPace(pace: keyof typeof PACES): void {
@@ -175,6 +188,14 @@ export class Timeline {
     return { bytes: this.#recording.meters.reduce((rest, { outputBytes }) => rest - outputBytes, bytes), diskBytes };
   }
 }
+
+const blank = (meters: Meter[], samples: Sample[]): Omit<Recording, 'foreground'> => ({
+  meters,
+  samples,
+  observations: new Map(),
+  trails: new Map(),
+  hasStalled: false,
+});
 
 const isIdle = (sample: Sample, now: Sample): boolean =>
   !sample.open &&

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { displayPath, statOrNothing } from '../../workspace/paths.ts';
+import { ancestors, displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { withSidecars } from '../related-files.ts';
 import { type CapturedChange, isFileLike } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
@@ -8,6 +8,7 @@ import { type Effect, Intent } from './intent.ts';
 import { Ledger } from './ledger.ts';
 import { kindOf, type ProgramKind, SHELL } from './programs.ts';
 import type { Recording, Sample } from './timeline.ts';
+import { areExplained, versionsIn } from './versions.ts';
 import { CLOCK_LAG_MS, type Span, type Write } from './writes.ts';
 
 export type Verdict = 'command' | 'unsure' | 'user';
@@ -25,6 +26,8 @@ const LOCAL = [...COUNTS_PAGES, 0x01021994, 0x2fc12fc1];
 /** A person's deletion seldom falls into a command as short as this. */
 const BRIEF_MS = 500;
 const BATCH = 3;
+/** A person does not add to a file as often as this while one command runs. */
+const STREAM = 4;
 
 /** Says of each change that was found after commands whose it is. Whatever is not shown to be theirs is not. */
 export function attribute(changes: CapturedChange[], recording: Recording, workspace: Workspace): Verdicts {
@@ -34,6 +37,7 @@ export function attribute(changes: CapturedChange[], recording: Recording, works
 class Attribution {
   readonly #recording: Recording;
   readonly #root: string;
+  readonly #workspace: Workspace;
   readonly #evidence: Map<string, Evidence>;
   readonly #ledger: Ledger;
   readonly #isLocal: boolean;
@@ -54,6 +58,7 @@ class Attribution {
     const { fileSystem = 0 } = workspace;
     this.#recording = recording;
     this.#root = workspace.root;
+    this.#workspace = workspace;
     this.#isLocal = LOCAL.includes(fileSystem);
     this.#startedAt = (samples[0] as Sample).at;
     this.#endedAt = meters.length > 0 ? Math.max(...meters.map(({ endedAt = Infinity }) => endedAt)) : Infinity;
@@ -90,6 +95,7 @@ class Attribution {
     for (const { span } of rest) this.#unwritten.set(span.last, (this.#unwritten.get(span.last) ?? 0) + 1);
     for (const each of rest) this.#verdicts.set(each.path, this.#ofToolCall(each) ?? this.#ofUnwritten(each));
     this.#joinMoves(changed);
+    this.#doubtShared(changed);
     this.#joinDatabases(changed);
     this.#joinFolders(changed, written);
     const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
@@ -149,18 +155,19 @@ class Attribution {
     if (isChecking)
       return (
         (isNamed && isOnly && fit !== 'possible') ||
-        (isNew &&
-          (fit === 'exact' || isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
+        (isNew && (isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
       );
-    if (fit === 'exact' || (isOnly && (isNamed || intent.mentions(path)))) return true;
+    if ((isOnly || fit === 'exact') && (isNamed || intent.mentions(path))) return true;
+    // Amid noise, some count or other matches a save by chance.
+    const addsUp = fit === 'exact' || fit === 'close';
     if (hasEditor) return false;
-    if (gitFolder && intent.usesGit) return isOnly || fit === 'close';
+    if (gitFolder && intent.usesGit) return isOnly || addsUp;
     if (kinds.has('installer') && isPackageFile(name)) return true;
 
     const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (kinds.has('formatter') && !isNew);
     if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
     if (!isExpected && !kinds.has('unknown')) return false;
-    if (fit === 'close') return isExpected || !isNoisy || files > 1;
+    if (addsUp) return isExpected || !isNoisy || files > 1;
     // Any surplus would cover a line that someone added to a file.
     if (write.isAppend && write === writes[0]) return false;
     if (isExpected && !gitFolder)
@@ -186,6 +193,12 @@ class Attribution {
     const { isChecking, kinds } = this.#phase(span);
     if (isChecking || (this.#recording.hasStalled && this.#endedAt === Infinity)) return 'unsure';
     if (gitFolder && intent.usesGit) return 'command';
+    if (effect === 'remove' && intent.cleans) {
+      const { isMissing, isIgnored } = this.#workspace;
+      const isSpared = isMissing?.(path) || (intent.cleans === 'untracked' && isIgnored(path, false));
+      if (!isSpared) return 'command';
+      if (!intent.unnamed.has(effect) && !intent.kinds.has('generator')) return 'unsure';
+    }
     const near = [span.last - 1, span.last, span.last + 1];
     const hasCompany = near.some((n) => this.#workedIn.get(n)?.has(dirname(path)));
     const mayBeTheirs = kinds.has('generator') || intent.unnamed.has(effect);
@@ -195,6 +208,59 @@ class Attribution {
     const isPlain = !kinds.has('unknown') && !kinds.has('check') && (intent.usesGit || !kinds.has('generator'));
     const isLikely = isBrief && (effect === 'place' || intent.unnamed.has(effect));
     return hasCompany || isBatch || isLikely || isPlain ? 'command' : 'unsure';
+  }
+
+  /** Taking back a file that someone else changed too would take their work, as would removing its archive or its new name. */
+  #doubtShared(changed: Evidence[]): void {
+    const files = changed.filter(
+      ({ change, isByProduct, gitFolder }) =>
+        !isByProduct && !gitFolder && change?.before?.kind !== 'folder' && change?.after?.kind !== 'folder',
+    );
+    const isClaimed = ({ path }: Evidence) => this.#verdicts.get(path) === 'command';
+    for (const each of files) if (isClaimed(each) && this.#isShared(each)) this.#verdicts.set(each.path, 'unsure');
+    if (!files.some((each) => !isClaimed(each) && this.#intent.names(each.path, 'remove'))) return;
+    for (const { path, writes } of files.filter(isClaimed)) {
+      if (writes.length > 0 && this.#intent.stepsOn(path).some(({ way }) => way === 'derive'))
+        this.#verdicts.set(path, 'unsure');
+    }
+  }
+
+  /** Whether a file had more versions than the commands' text or their counts explain. */
+  #isShared({ path, change, stats, writes }: Evidence): boolean {
+    const { trails } = this.#recording;
+    const trail = trails.get(path);
+    // Elsewhere, events are merged or repeated at the system's will.
+    if (!trail || !this.#isLocal) return false;
+    // A folder that has moved goes on raising events under its old name.
+    if (ancestors(dirname(path)).some((folder) => trails.has(folder))) return false;
+    if (trail.isEarly) return true;
+    const isNew = change?.before === null;
+    const entries = writes.map((write) => this.#ledger.entryOf(write));
+    const isQuiet = entries.every(({ isNoisy }) => !isNoisy);
+    const isExact = entries.length > 0 && isQuiet && entries.every(({ fit }) => fit === 'exact');
+    const isStream = trail.appends >= STREAM && (isNew || writes.some((write) => this.#wasOpen(path, write)));
+    const appends = isExact || isStream || (isNew && isQuiet) ? 0 : trail.appends;
+    // Making a file is like making it anew, also if it stays empty.
+    const filled = stats?.size === 0 ? trail.events.replace(isNew ? /^r$/ : /rr$/, '$&c') : trail.events;
+    const events = (isNew ? filled.replace(/^rc/, 'rrc') : filled) + 'c'.repeat(appends);
+    if (isExact && (events.length <= 1 || (isNew && events === 'rrc'))) return false;
+
+    const { kinds, unnamed } = this.#intent;
+    const steps = this.#intent.stepsOn(path);
+    const mayBeUnnamed = steps.length === 0 || unnamed.size > 0 || [...kinds].some((kind) => kind !== 'check');
+    const mayRecreate =
+      isNew || mayBeUnnamed || steps.some(({ way, effects }) => effects.includes('remove') || /recreate|any/.test(way));
+    const versions = versionsIn(events, mayRecreate);
+    if (areExplained(versions, steps) || (versions.length <= 1 && mayBeUnnamed)) return false;
+    if (!isQuiet) return true;
+    if (entries.length === 0) return unnamed.size === 0;
+    // A formatter may make several passes, and what it wrote beyond the files that were seen pays for them.
+    if (entries.some(({ fit }) => fit === 'possible'))
+      return !kinds.has('formatter') && !kinds.has('generator') && !unnamed.has('write');
+    const fillings = writes.filter(
+      ({ isAppend, first }, n) => !isAppend || first > (writes[n - 1]?.last ?? -2) + 1,
+    ).length;
+    return fillings + Number(!change?.after) < versions.length - appends;
   }
 
   /** Both ends of a move have one author. */

@@ -201,16 +201,21 @@ export class Intent {
 
   /**
    * Reads the package script or the file that a command starts, and says whether that was in the shell's
-   * language. A test's own file is not read, as it is full of writes to scratch files.
+   * language. A test's own file is full of writes to scratch files, so only a shell script's plain redirections count.
    */
   #follow(program: string, script: string, kind: ProgramKind, depth: number): boolean {
     const scripts: string[] = [];
     for (const folder of this.#folders) {
       if (/^(npm|pnpm|yarn|bun)$/.test(program)) scripts.push(...packageScripts(folder, script));
       const path = resolve(folder, script);
-      const text = kind !== 'check' && contains(this.#root, path) ? readSmallFile(path) : undefined;
-      if (text !== undefined && (SHELL.test(program) || SHELL_SCRIPT.test(text))) scripts.push(text);
-      else if (text !== undefined) this.#readCode(text);
+      const text = contains(this.#root, path) ? readSmallFile(path) : undefined;
+      if (text === undefined) continue;
+      const isShell = SHELL.test(program) || SHELL_SCRIPT.test(text);
+      if (kind === 'check') {
+        for (const file of isShell ? readShell(text).writes : [])
+          if (/^[\w./-]+$/.test(file)) this.#target(file, ['write', 'place'], false);
+      } else if (isShell) scripts.push(text);
+      else this.#readCode(text);
     }
     for (const text of scripts) this.#readScript(text, depth);
     // `"format": "our-tool"` is a formatter still.

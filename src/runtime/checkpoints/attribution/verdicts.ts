@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { ancestors, displayPath, statOrNothing } from '../../workspace/paths.ts';
+import { ancestors, contains, displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { withSidecars } from '../related-files.ts';
 import { type CapturedChange, isFileLike } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
@@ -28,6 +28,8 @@ const BRIEF_MS = 500;
 const BATCH = 3;
 /** A person does not add to a file as often as this while one command runs. */
 const STREAM = 4;
+/** One that has ended has no name. */
+const GIT_OR_FILTER = /(^|\/)(git|tail|head|grep)$|^$/;
 
 /** Says of each change that was found after commands whose it is. Whatever is not shown to be theirs is not. */
 export function attribute(changes: CapturedChange[], recording: Recording, workspace: Workspace): Verdicts {
@@ -50,6 +52,7 @@ class Attribution {
   /** How many paths came or went in each interval without being written. */
   readonly #unwritten = new Map<number, number>();
   readonly #phases = new Map<string, Phase>();
+  #gitWrites: Set<number> | undefined;
   #parsed: Intent | undefined;
   #isComplete: boolean | undefined;
 
@@ -154,13 +157,15 @@ class Attribution {
     if (fit === 'uncounted' && this.#recording.hasStalled) return false;
     if (isChecking)
       return (
-        (isNamed && isOnly && fit !== 'possible') ||
+        (isNamed && isOnly && (fit !== 'possible' || intent.spellsOut(path))) ||
         (isNew && (isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
       );
     if ((isOnly || fit === 'exact') && (isNamed || intent.mentions(path))) return true;
     // Amid noise, some count or other matches a save by chance.
     const addsUp = fit === 'exact' || fit === 'close';
     if (hasEditor) return false;
+    if ((gitFolder || isNamed || intent.unnamed.has('write')) && fit !== 'uncounted' && this.#isGitRunning(span))
+      return true;
     if (gitFolder && intent.usesGit) return isOnly || addsUp;
     if (kinds.has('installer') && isPackageFile(name)) return true;
 
@@ -317,7 +322,10 @@ class Attribution {
     const inGit = changed.filter(({ gitFolder }) => gitFolder);
     for (const folder of new Set(inGit.map(({ gitFolder }) => gitFolder))) {
       const members = inGit.filter(({ gitFolder }) => gitFolder === folder);
-      const files = members.filter(({ change }) => change?.after?.kind !== 'folder');
+      const all = members.filter(({ change }) => change?.after?.kind !== 'folder');
+      // Whoever adds an object also writes the index or a ref, and objects are too small and many for their counts to tell.
+      const telling = all.filter(({ path }) => !contains(`${folder}/objects`, path));
+      const files = telling.length > 0 ? telling : all;
       const verdicts = new Set(files.map(({ path }) => this.#verdicts.get(path) as Verdict));
       const [verdict = 'unsure'] = verdicts.size === 1 ? verdicts : [];
       if (files.length > 0) for (const { path } of members) this.#verdicts.set(path, verdict);
@@ -346,6 +354,21 @@ class Attribution {
 
   #isAfterEnd(time: number | undefined): boolean {
     return this.#isLocal && time !== undefined && time > this.#endedAt + 1;
+  }
+
+  /** Git is too quick to be sampled. It shows as writes to its folder at a moment when no other program was at work. */
+  #isGitRunning({ first, last }: Span): boolean {
+    if (!this.#intent.usesGit) return false;
+    this.#gitWrites ??= new Set(
+      [...this.#evidence.values()].flatMap(({ gitFolder, writes }) =>
+        gitFolder ? writes.map(({ last }) => last) : [],
+      ),
+    );
+    const { samples } = this.#recording;
+    const [before, after] = [(samples[first] as Sample).programs, (samples[last + 1] as Sample).programs];
+    const isOtherWork = ([pid, [program = '']]: [string, string[]]) =>
+      before.has(pid) && !SHELL.test(program) && !GIT_OR_FILTER.test(program);
+    return [first - 1, first, last, last + 1].some((n) => this.#gitWrites?.has(n)) && ![...after].some(isOtherWork);
   }
 
   #wasOpen(path: string, { first, last }: Span): boolean {

@@ -1,9 +1,15 @@
-import { basename } from 'node:path';
-import { contains, displayPath } from '../workspace/paths.ts';
+import { basename, resolve } from 'node:path';
+import { ancestors, contains, displayPath } from '../workspace/paths.ts';
+import { BuildOutput } from './build-output.ts';
 import type { Step } from './journal.ts';
 import type { Plan } from './plan.ts';
 import { installedFrom } from './related-files.ts';
 import type { RestoredPath, RestoreResult } from './restore.ts';
+
+const NOT_FOLLOWED = 'dependencies and build output are not followed';
+/** Nobody misses these. */
+const CACHE = /^(__pycache__|\.\w+_cache)$/;
+const MAX_LINES_PER_BUILD = 3;
 
 /** What a restore will do or has done, a line for each path. `failures` are those met in doing it. */
 export function describeRestore(
@@ -17,8 +23,7 @@ export function describeRestore(
   const renames = stages.flatMap((stage) => stage.renames);
   const notCovered = new Map<string, string>();
   for (const folder of new Set(steps.flatMap(({ unseen = [] }) => unseen)))
-    if (!moves.some(({ path }) => path !== folder && contains(folder, path)))
-      notCovered.set(folder, 'dependencies and build output are not followed');
+    if (!moves.some(({ path }) => path !== folder && contains(folder, path))) notCovered.set(folder, NOT_FOLLOWED);
   for (const { path, gitFolder, obstacle, conflict } of moves) {
     const installed = obstacle || conflict ? undefined : installedFrom(path);
     if (installed) notCovered.set(installed, `install again to make it match ${basename(path)}`);
@@ -42,8 +47,34 @@ export function describeRestore(
     const isImplied = (target ?? now)?.kind === 'folder' && (action === 'delete' || action === 'recreate');
     if (conflict || !isImplied) listed.set(path, { path, action, ...(conflict && { conflict }) });
   }
+  foldBuildOutput(listed, notCovered, root);
   return {
     paths: [...listed.values()].sort((a, b) => (a.path < b.path ? -1 : 1)),
     notCovered: [...notCovered].map(([path, reason]) => ({ path: name(path), reason })),
   };
+}
+
+/** A build changes hundreds of files, which would bury the few that matter. */
+function foldBuildOutput(listed: Map<string, RestoredPath>, notCovered: Map<string, string>, root: string): void {
+  const output = new BuildOutput(root);
+  const buildOf = (path: string) => ancestors(resolve(root, path)).findLast((folder) => output.hasFolder(folder));
+  for (const path of [...notCovered.keys()]) {
+    const build = buildOf(path);
+    if (!build) continue;
+    const reason = notCovered.get(build) ?? NOT_FOLLOWED;
+    notCovered.delete(path);
+    if (!CACHE.test(basename(build))) notCovered.set(build, reason);
+  }
+
+  const builds = new Map<string, RestoredPath[]>();
+  for (const each of listed.values()) {
+    const build = each.conflict ? undefined : buildOf(each.path);
+    if (build && !builds.get(build)?.push(each)) builds.set(build, [each]);
+  }
+  for (const [build, within] of builds) {
+    if (within.length <= MAX_LINES_PER_BUILD) continue;
+    for (const { path } of within) listed.delete(path);
+    const path = displayPath(root, build);
+    listed.set(path, { path, action: 'restore' });
+  }
 }

@@ -133,7 +133,7 @@ async function planMove(
     else if (unsure) conflict ??= 'you may have made this change yourself';
     target = before;
   }
-  if (equal(target, now)) return [];
+  if (git ? await same(target, now) : equal(target, now)) return [];
 
   const move = { path, gitFolder: git?.folder, now, target, conflict };
   const isOnlyMode = target?.kind === 'opaque' && target.digest === now?.digest;

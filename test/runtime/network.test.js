@@ -1,7 +1,11 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { dial } from '../../src/runtime/network/dial.ts';
 import { parseQuery } from '../../src/runtime/network/dns.ts';
 import { endpointOfUrl, findRestriction, formatEndpoint, matchesHost } from '../../src/runtime/network/hosts.ts';
 import { isOffline } from '../../src/runtime/network/offline.ts';
@@ -89,6 +93,18 @@ describeWith('bubblewrap', 'the network of the sandbox', () => {
     const files = { '.env': `DB_PORT=${await listen(greeter())}\n` };
     const { results, questions } = await chat([bash('node -p 1'), bash('node -p 2')], () => false, { files });
     expect([results[1], questions.length]).toEqual(['2', 1]);
+  });
+
+  test("a command's own download from the user's local registry waits for the question", async () => {
+    const registry = createHttpServer((_, response) => response.end('{"name":"x","version":"1.2.3"}'));
+    const files = { '.npmrc': `registry=http://localhost:${await listen(registry)}/\n` };
+    files['package.json'] = JSON.stringify({
+      scripts: {
+        build: 'node -e "fetch(process.argv[1]).then((r) => r.text()).then(console.log)" $(npm config get registry)',
+      },
+    });
+    const { results } = await chat([bash('npm run -s build')], () => 'always', { files });
+    expect(results).toEqual([expect.stringContaining('1.2.3')]);
   });
 
   test('a port that was missed is asked for when the command is run again, and Yes holds once', async () => {
@@ -193,4 +209,18 @@ test('any packet is answered with its own id, or ignored', () => {
     }),
     { seed: Number(process.env.SEED ?? 1) },
   );
+});
+
+test('a server that is slow to accept is waited for', async ({ onTestFinished }) => {
+  const busy = `const server = require('net').createServer().listen({ host: '127.0.0.1', backlog: 1, port: 0 }, () => {
+    console.log(String(server.address().port));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  })`;
+  const server = spawn(process.execPath, ['-e', busy]);
+  onTestFinished(() => server.kill());
+  const port = Number((await once(server.stdout, 'data'))[0]);
+  const connect = () => dial({ host: 'localhost', port }, {}, async (addresses) => addresses);
+  const sockets = await Promise.all(Array.from({ length: 4 }, connect));
+  expect(sockets.map(({ remotePort }) => remotePort)).toEqual(Array(4).fill(port));
+  for (const socket of sockets) socket.destroy();
 });

@@ -48,6 +48,14 @@ async function connectTo(addresses: LookupAddress[], port: number): Promise<Sock
     autoSelectFamily: true,
     lookup: (_host, _options, callback) => process.nextTick(callback, null, addresses),
   });
-  await once(socket, 'connect');
-  return socket;
+  try {
+    await once(socket, 'connect');
+    return socket;
+  } catch (error) {
+    // Node gives each address but the last only 250 ms, which a busy or distant server may need.
+    const attempts: { code?: string; address?: string }[] = error instanceof AggregateError ? error.errors : [];
+    const slow = attempts.slice(0, -1).find(({ code }) => code === 'ETIMEDOUT')?.address;
+    if (!slow) throw error;
+    return connectTo([{ address: slow, family: isIP(slow) }], port);
+  }
 }

@@ -139,11 +139,13 @@ export class SandboxNetwork {
 
 /** The ports of localhost on which a command would be a client, and not a server. */
 function localPortsFor(command: string, expected: Endpoint[], services: Endpoint[], workdirs: string[]): number[] {
-  if (workdirs.length === 0 || STARTS_DATABASE.test(command)) return [];
+  if (STARTS_DATABASE.test(command)) return [];
+  // Such as the registry that the settings name, from which any build may download.
+  const implied = expected.filter(({ port }) => !command.includes(String(port)));
   // A script of several programs, or one that names a port twice, may well start the server that it calls.
   const called = expected.filter(({ port }) => workdirs.length === 1 && command.split(String(port)).length === 2);
   return [
-    ...DATABASE_PORTS,
-    ...[...called, ...services].flatMap(({ host, port }) => (host === LOCALHOST && port) || []),
+    ...(workdirs.length > 0 ? DATABASE_PORTS : []),
+    ...[...implied, ...called, ...services].flatMap(({ host, port }) => (host === LOCALHOST && port) || []),
   ];
 }

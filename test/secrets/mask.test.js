@@ -20,6 +20,7 @@ test.each([
   'TLS_KEY=./certs/dev.pem',
   'API_KEY=',
   'API_KEY=$OTHER_KEY',
+  'FIRST_SUPERUSER=admin@shop.test',
   '# Ask the team for a token',
 ])('a harmless line is kept: %s', (line) => expect(masked('.env', line)).toBe(line));
 

@@ -13,6 +13,7 @@ const LOGIN_REFUSED =
 /** Tests that pass print these too. */
 const MAYBE_REFUSED =
   /\b401\b|unauthori[sz]ed|authentication ?error|invalid (token|credentials|signature|key|password)|decrypt/i;
+const REJECTED = /\b(invalid|not a valid|malformed)\b|Error\b|\berror[:,]/i;
 const MAX_NAMED = 3;
 
 const mentions = (text: string, { path }: StandIn): boolean =>
@@ -50,7 +51,9 @@ export function maskedSecret(evidence: Evidence): Cause | undefined {
   const isRefused =
     linesWith(failed ? new RegExp(`${LOGIN_REFUSED.source}|${MAYBE_REFUSED.source}`, 'i') : LOGIN_REFUSED, evidence)
       .length > 0;
-  const isMaskAtFault = failed && printed.some((file) => !mentions(command, file));
+  // A pipe hides the failure, but not a complaint about the mask itself.
+  const isRejected = linesWith(REJECTED, evidence).some((line) => line.match(MASK));
+  const isMaskAtFault = (failed || isRejected) && printed.some((file) => !mentions(command, file));
   if (masked.length > 0 && (isRefused || isMaskAtFault)) {
     const named = masked.filter((file) => mentions(command + output, file));
     const nearest = masked.toSorted((a, b) => a.path.length - b.path.length);

@@ -33,6 +33,7 @@ const NUMBER = /^[-+~^v]?\d{1,9}([.:-]\d{1,5}){0,3} ?([a-z]{1,2}|%)?$/i;
 const COMMON_WORD =
   /^(dev|development|test|testing|staging|prod|production|local|localhost|debug|info|warn|error|utf-?8|auto|default|always|never)$/i;
 const PATH = /^(\.{0,2}|~|\$\{?\w+\}?)\/[\w./@ *-]*$/;
+const EMAIL = /^[\w.+-]{1,64}@([a-z\d-]+\.)+[a-z]{2,}$/;
 const MAX_URL_LENGTH = 2000;
 const URLS = /^[a-z][\w+.:-]{0,40}:\/\/\S*$|^(file|sqlite):\S*$/i;
 /** Passwords that development set-ups ship with, and text that waits to be replaced. */
@@ -66,7 +67,7 @@ export function doubtfulParts({ name, parent, value, start }: Entry, isStrict: b
   const words = wordsOf(name);
   if (PUBLIC_NAME.test(words) && !SECRET_WORD.test(words.replace(/_(key|token)$/, ''))) return [];
   if (looksGenerated(value) || /(pass\w*|pwd|key|secret|token)\s*=/i.test(value)) return whole;
-  if (NUMBER.test(value) || COMMON_WORD.test(value) || PATH.test(value)) return [];
+  if ([NUMBER, COMMON_WORD, PATH, EMAIL].some((pattern) => pattern.test(value))) return [];
   if (SETTING_WORD.test(words)) return /^[\p{L}\d\s_.,:/\\@*+=<>()'${}[\]"-]*$/u.test(value) ? [] : whole;
   const isGuarded = isStrict || OPAQUE_NAME.test(words) || parent.split('.').some(isSecretName);
   return !isGuarded && /^[\p{L}\s_.,:/*-]*$/u.test(value) ? [] : whole;

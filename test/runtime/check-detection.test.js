@@ -51,6 +51,12 @@ const PROJECTS = {
   cmake: {
     'CMakeLists.txt': 'project(x C)\nenable_testing()\n',
     'out/CMakeCache.txt': 'CMAKE_HOME_DIRECTORY:INTERNAL=$ROOT\n',
+    Makefile: 'test: demo\n\t./demo\ndemo: demo.c\n\t$(CC) demo.c -o demo\n',
+  },
+  meson: { 'meson.build': "project('x', 'c')\nsubdir('tests')\n" },
+  mesonBuilt: {
+    'meson.build': "project('x', 'c')\ntest('a', a)\n",
+    'out/meson-info/meson-info.json': '{"directories": {"source": "$ROOT"}}',
   },
   maven: { 'pom.xml': '<modules><module>core</module></modules>', 'core/pom.xml': '', mvnw: '' },
   gradle: { 'settings.gradle.kts': 'include(":app")', 'app/build.gradle.kts': '', 'odd/build.gradle': '', gradlew: '' },
@@ -75,6 +81,8 @@ test.each([
   ['go', 'tools/a.go', 'cd tools && go test ./...'],
   ['just', 'a.py', 'just test'],
   ['cmake', 'src/a.c', 'cmake -B out && cmake --build out && ctest --test-dir out --output-on-failure'],
+  ['meson', 'a.c', 'meson setup build && meson test -C build --print-errorlogs'],
+  ['mesonBuilt', 'a.c', 'meson test -C out --print-errorlogs'],
   ['maven', 'core/src/A.java', './mvnw test -pl core -am'],
   ['gradle', 'app/src/A.kt', './gradlew app:test'],
 ])('%s: %s needs %s, however the manifests were saved', (project, file, command) => {
@@ -114,6 +122,10 @@ test.each([
   ['go', 'pkg/a.go', 'go test -run X ./...', 'part'],
   ['go', 'tools/a.go', 'go test ./...', undefined],
   ['cmake', 'a.c', 'ctest --test-dir out -j4 --output-on-failure', 'whole'],
+  ['cmake', 'a.c', 'make test', undefined],
+  ['meson', 'a.c', 'meson test -C /tmp/build -v', 'whole'],
+  ['mesonBuilt', 'a.c', 'ninja -C out test', 'whole'],
+  ['mesonBuilt', 'a.c', 'meson test -C out one', 'part'],
   ['maven', 'core/A.java', 'mvn -q -o clean verify', 'whole'],
   ['maven', 'core/A.java', './mvnw test -DskipTests', 'part'],
   ['gradle', 'app/A.kt', './gradlew check --offline', 'whole'],

@@ -1,4 +1,6 @@
+import { createServer } from 'node:net';
 import { expect, test } from 'vitest';
+import { listen } from '../support/listen.js';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld, until } from '../support/world.js';
@@ -126,6 +128,23 @@ describeWith('bubblewrap', 'a check that the model left out', () => {
       changed_files: ['limit.txt'],
     });
     expect(world.model.requests).toHaveLength(3);
+  });
+
+  test('does not go back when only the sandbox stopped it, and the status says so', async () => {
+    const audit = `node -e "require('net').connect(${await listen(createServer())}, '127.0.0.1')"`;
+    const reason = expect.stringMatching(/`make test` could not finish in the sandbox\..*--allow-host localhost:/);
+    const files = { ...PROJECT, Makefile: `${CHECK}\t@${audit}\n` };
+    expect(await outcome([fix], { files })).toMatchObject({ status: 'unverified', reason, requests: 2 });
+    const own = await outcome([fix, bash('make test 2>&1 | tail -20')], { files });
+    expect(own).toMatchObject({ status: 'unverified', reason, hostRuns: [] });
+    expect(await outcome([fix], { files, verify: ['make test'] })).toMatchObject({
+      status: 'failed',
+      reason: expect.stringContaining('--allow-host'),
+      requests: 2,
+    });
+
+    const both = { ...PROJECT, Makefile: `test:\n\t-@${audit}\n\t@node -e "require('assert').equal(1, 2)"\n` };
+    expect(await outcome([fix], { files: both })).toMatchObject({ status: 'failed', requests: 3 });
   });
 
   test('is stopped at verify.timeout, which is no failure', async () => {

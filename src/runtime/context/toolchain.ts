@@ -11,7 +11,7 @@ const KINDS: [manifest: RegExp, programs: string[]][] = [
   [/^Cargo\.toml$/, ['cargo']],
   [/^go\.(mod|work)$/, ['go']],
   [/^(pom\.xml|(build|settings)\.gradle(\.kts)?)$/, ['java', 'mvn', 'gradle']],
-  [/^(CMakeLists\.txt|meson\.build|configure(\.ac)?)$/, ['gcc', 'clang', 'cmake', 'ninja', 'make']],
+  [/^(CMakeLists\.txt|meson\.build|configure(\.ac)?)$/, ['gcc', 'clang', 'cmake', 'meson', 'ninja', 'make']],
   [/^(GNUm|M|m)akefile$/, ['make']],
   [/^\.?justfile$/i, ['just']],
 ];
@@ -33,7 +33,8 @@ export function describeToolchain(folders: string[], names: string[], env: Envir
   const facts = [
     found.length > 0 && `On PATH: ${found.join(', ')}.`,
     virtualEnvironment(folders, env),
-    missingModules(folders),
+    // A Python package in a repository with a web client needs none.
+    isOtherKind(folders[0] as string) ? undefined : missingModules(folders),
   ];
   return facts.filter((fact) => typeof fact === 'string');
 }
@@ -51,6 +52,10 @@ function virtualEnvironment(folders: string[], env: Environment): string | undef
   const state = env.VIRTUAL_ENV === place ? 'active' : 'not active';
   return `The virtual environment ${relative(folders[0] as string, place)} is ${state}.`;
 }
+
+const isOtherKind = (folder: string): boolean =>
+  !existsSync(join(folder, 'package.json')) &&
+  ['pyproject.toml', 'Cargo.toml', 'go.mod', 'pom.xml'].some((name) => existsSync(join(folder, name)));
 
 function missingModules(folders: string[]): string | undefined {
   const hasDependencies = (folder: string) =>

@@ -14,6 +14,8 @@ export interface CheckRun {
   /** `null` if it timed out. */
   exitCode: number | null;
   output: string;
+  /** How the sandbox got in its way, for the user. */
+  hint?: string;
 }
 
 /** Those that the user named, or else those of the project at the root. */
@@ -34,7 +36,7 @@ export async function runCheck(context: RunContext, command: string, timeoutMs =
   const exitCode = exitCodeOf(result) ?? null;
   state.emit('check_end', { command, exit_code: exitCode });
   run.signal.throwIfAborted();
-  return { command, exitCode, output: state.secrets.redact(textIn(result)) };
+  return { command, exitCode, output: state.secrets.redact(textIn(result)), hint: result.details?.hint };
 }
 
 /** Absent if it was stopped. */

@@ -171,7 +171,7 @@ export class Completion implements LoopHook {
     // A check that formats the files makes the others stale, so they get a second pass.
     const stale = (await runAll(this.#named ?? [])).outcomes.filter(({ result }) => result.status === 'stale');
     const { outcomes, redefined, tests } = await runAll(stale.map(({ check }) => check.command));
-    const failed = outcomes.filter(({ result }) => result.status === 'failed');
+    const failed = outcomes.filter(({ result, run }) => result.status === 'failed' && !run?.isBlocked);
     const removed = this.#mayRemoveTests ? [] : tests.removed;
     if (failed.length + redefined.length + removed.length === 0 || ++this.#repairs > MAX_REPAIR_ROUNDS)
       return undefined;

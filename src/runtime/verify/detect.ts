@@ -7,12 +7,13 @@ import { cargo } from './toolchains/cargo.ts';
 import { cmake } from './toolchains/cmake.ts';
 import { go } from './toolchains/go.ts';
 import { gradle, maven } from './toolchains/jvm.ts';
+import { meson } from './toolchains/meson.ts';
 import { node } from './toolchains/node.ts';
 import { python } from './toolchains/python.ts';
 import { just, make } from './toolchains/task-runners.ts';
 import type { ProjectCheck } from './toolchains/toolchain.ts';
 
-const TOOLCHAINS = [node, cargo, python, go, cmake, maven, gradle, just, make];
+const TOOLCHAINS = [node, cargo, python, go, cmake, meson, maven, gradle, just, make];
 const MAX_SUBFOLDERS = 60;
 
 export interface Check extends ProjectCheck {
@@ -89,7 +90,8 @@ const grouped = ([first, ...others]: Check[]): Alternatives[] => (first ? [[firs
 function covering(checks: Check[], language: Language): Alternatives[] {
   const able = checks.filter(({ languages }) => languages.includes(language));
   const isNative = ({ languages, isTaskRunner }: Check) => Number(languages[0] === language && !isTaskRunner);
-  return grouped(able.sort((a, b) => isNative(b) - isNative(a)));
+  const trusted = able.some(isNative) ? able.filter(({ isLastResort }) => !isLastResort) : able;
+  return grouped(trusted.sort((a, b) => isNative(b) - isNative(a)));
 }
 
 /** Any of a folder's toolchains may read its data and settings. */

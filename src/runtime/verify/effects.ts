@@ -12,7 +12,14 @@ import type { ObservedRun } from './instrument.ts';
 /** A file's time comes from a coarser clock than the shell's, and may be this much too early. */
 const CLOCK_LAG_MS = 15;
 const GENERATED_NAME = /[\\/](node_modules|__pycache__|\.gradle|[^\\/]+\.egg-info)$/;
-const GENERATED_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg', 'CMakeCache.txt', 'maven-status', 'tmp/compileJava'];
+const GENERATED_MARKS = [
+  'CACHEDIR.TAG',
+  'pyvenv.cfg',
+  'CMakeCache.txt',
+  'meson-info',
+  'maven-status',
+  'tmp/compileJava',
+];
 
 interface Effect {
   before: FileState | null;

@@ -13,6 +13,10 @@ export interface Evidence {
   /** `null` if it timed out. */
   exitCode: number | null;
   output: string;
+  /** How the sandbox got in the way of a run that failed. */
+  hint?: string;
+  /** Nothing else seems to have failed. */
+  isBlocked?: boolean;
   /** The files that it ran on. Absent if they changed under it. */
   on: Fingerprint | undefined;
   /** It ran on the files as they were before the agent's change. */
@@ -65,8 +69,9 @@ function outcomeOf(check: Checkable, all: Evidence[], files: string, isRequired:
   };
 
   const decisive = decisiveIn(current, check);
-  // A missing program or a lack of time is no verdict on the work, unless the check is required.
-  const hasNoVerdict = !isRequired && (decisive?.exitCode === NOT_FOUND || decisive?.exitCode === null);
+  // A missing program, a lack of time or the sandbox's refusal is no verdict on the work, unless the check is required.
+  const hasNoVerdict =
+    !isRequired && (decisive?.exitCode === NOT_FOUND || decisive?.exitCode === null || decisive?.isBlocked);
   if (decisive) return outcome(hasNoVerdict ? 'not_run' : decisive.exitCode === 0 ? 'passed' : 'failed', decisive);
   if (current.length > 0) return outcome('partial', current.at(-1));
   const earlier = decisiveIn(

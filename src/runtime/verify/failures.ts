@@ -21,3 +21,20 @@ export function failsAlike(output: string, earlier: string): boolean {
   const compared = telling.find((some) => some.length > 0) ?? lines;
   return compared.every((line) => known.has(normalised(line)));
 }
+
+const NO_ACCESS =
+  /\bE(NOTFOUND|AI_AGAIN|CONN(REFUSED|RESET)|NETUNREACH|ROFS|ACCES|NOENT)\b|connection (refused|reset)|socket hang up|(not|n't|failed to|unable to) (resolve|connect)|name resolution|no such (host|file)|not known|unreachable|read-only file system|permission denied|authentication failed|a3s-masked/i;
+const WRONG_RESULT = /AssertionError|assertion.* failed|^E +assert|\berror( TS\d+|\[E\d+\])|SyntaxError|:\d+: error/im;
+const LAST_LINES = 40;
+
+/** Whether a run ended for want of a host or a file, and reports no more failures than that explains. */
+export function failsOnlyByAccess(output: string): boolean {
+  // The lines in brackets are a3s's own.
+  const lines = output.split('\n').filter((line) => !/^(\[.*\])?$/.test(line));
+  const count = (pattern: RegExp, some = lines) => some.filter((line) => pattern.test(line)).length;
+  return (
+    count(NO_ACCESS, lines.slice(-LAST_LINES)) > 0 &&
+    count(FAILED_TEST) <= count(NO_ACCESS) &&
+    !WRONG_RESULT.test(output)
+  );
+}

@@ -24,6 +24,7 @@ const FOLDER_OPTIONS: Record<string, string[]> = {
   go: ['-C'],
   make: ['--directory', '-C'],
   ninja: ['-C'],
+  meson: ['-C'],
   ctest: ['--test-dir'],
   gradle: ['--project-dir', '-p'],
 };
@@ -54,6 +55,7 @@ const NEUTRAL_FLAGS: [tool: RegExp, flags: RegExp][] = [
     flags('-(?:v|race|cover|failfast|json|count[= ][1-9]\\d*|(?:timeout|p|parallel|coverprofile|shuffle)[= ]\\S+)'),
   ],
   [/^(make|ninja)$/, flags('-[skBv]|-j(?: ?\\d+|\\S+)?|--(?:no-print-directory|keep-going|jobs=\\d+)|V(?:ERBOSE)?=1')],
+  [/^meson$/, flags('-[qv]|(?:-[jt]|--(?:num-processes|timeout-multiplier|maxfail))[= ]?\\d+|--print-errorlogs')],
   [/^just$/, flags('-q|-v+')],
   [/^cmake$/, flags('--|-v|(?:-j|--parallel)(?: ?\\d+| ?"?\\$\\S+)?|--config \\w+|--clean-first')],
   [

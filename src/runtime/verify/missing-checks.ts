@@ -38,8 +38,11 @@ export class MissingChecks {
     const { run } = this.#context;
     const turns = new Map<string, number>();
     const isDue = ({ check: { command }, result: { status }, run: last }: Outcome) => {
-      // If the check as written found no program to run, it would find none again.
-      const isOpen = status === 'not_run' ? !last || last.invocation : status === 'stale' || status === 'partial';
+      // If the check as written found no program to run, or the sandbox stopped it, that would happen again.
+      const isOpen =
+        status === 'not_run'
+          ? !last || (last.invocation && !last.isBlocked)
+          : status === 'stale' || status === 'partial';
       return isOpen && !this.skipped.has(command) && (turns.get(command) ?? 0) < MAX_TURNS;
     };
 

@@ -7,16 +7,17 @@ import { definitionsOf } from './definitions.ts';
 import { Detector } from './detect.ts';
 import type { Effects, Timing } from './effects.ts';
 import { type Evidence, NOT_FOUND } from './evidence.ts';
+import { failsOnlyByAccess } from './failures.ts';
 import { isSourceFile } from './file-kinds.ts';
 import type { CheckProbe } from './instrument.ts';
 import { ProjectFiles } from './project-files.ts';
 
 /** Any other command is spared the parser. */
 const NAMES_RUNNER =
-  /\b(p?npm|yarn|bunx?|npx|node|tsx|vitest|jest|mocha|py\.?test|cargo|go|g?make|just|cmake|ctest|ninja|mvnw?|gradlew?)\b/;
+  /\b(p?npm|yarn|bunx?|npx|node|tsx|vitest|jest|mocha|py\.?test|cargo|go|g?make|just|cmake|ctest|meson|ninja|mvnw?|gradlew?)\b/;
 /** As `invocationOf` spells them. Which project's check it is shows only once the shell has said where it ran. */
 const MAY_BE_CHECK =
-  /^((p?npm|yarn|bun|node|tsx|cargo|go|just|mvn|gradle) (.* |.*[:/.-])?(tests?|check|verify|package|vitest|jest|mocha)\b|(vitest|jest|mocha|pytest|make|ninja|ctest|cmake) |gradle build)/;
+  /^((p?npm|yarn|bun|node|tsx|cargo|go|just|meson|mvn|gradle) (.* |.*[:/.-])?(tests?|check|verify|package|vitest|jest|mocha)\b|(vitest|jest|mocha|pytest|make|ninja|ctest|cmake) |gradle build)/;
 const MISSING_RUNNER = /No module named pytest$|Failed to spawn: `pytest`|Command not found: pytest/m;
 const MAX_OUTPUTS = 200;
 
@@ -62,7 +63,7 @@ export class Observer {
     const probe = this.#probes.get(access);
     if (access.kind === 'shell' && this.#isNamedCheck(access) && !access.background) {
       if (exitCode === undefined) this.interrupted();
-      else this.record({ command: access.command, exitCode, output: textIn(result) });
+      else this.record({ command: access.command, exitCode, output: textIn(result), hint: result.details?.hint });
     } else if (probe) await this.#recordProbe(probe, result);
     else this.#endCall([]);
   }
@@ -72,9 +73,9 @@ export class Observer {
   }
 
   /** For a command that was a check and nothing else. Gives false if it rewrote what it checked. */
-  record({ command, exitCode, output }: CheckRun): boolean {
+  record({ command, ...run }: CheckRun): boolean {
     const isSettled = this.#endCall([{}])({});
-    this.#add({ text: command.trim(), exitCode, output }, isSettled);
+    this.#add({ text: command.trim(), ...run }, isSettled);
     return isSettled;
   }
 
@@ -98,7 +99,11 @@ export class Observer {
     for (const run of runs) {
       const { text, invocation, exitCode, isStashed } = run;
       if (exitCode !== undefined)
-        this.#add({ text, invocation, exitCode, output: textIn(result) }, sawFinalFiles(run), isStashed);
+        this.#add(
+          { text, invocation, exitCode, output: textIn(result), hint: result.details?.hint },
+          sawFinalFiles(run),
+          isStashed,
+        );
     }
     // A pipe or `|| true` hides a failure from the model too.
     const hidden = exitCodeOf(result) === 0 ? checks.filter(({ exitCode }) => exitCode) : [];
@@ -114,6 +119,7 @@ export class Observer {
       ...run,
       exitCode: isMissing ? NOT_FOUND : run.exitCode,
       output: run.exitCode === 0 ? '' : run.output,
+      isBlocked: Boolean(run.exitCode && run.hint && failsOnlyByAccess(run.output)),
       on,
       isBaseline: isStashed || (on !== undefined && on.work === undefined),
     });

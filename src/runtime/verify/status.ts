@@ -32,7 +32,8 @@ export function statusFrom(known: Known): Pick<Verification, 'status' | 'reason'
     return { status: 'unverified', reason: 'Only prose changed, so no check was needed.', only_prose: true };
   if (failed.length > 0) {
     const excuses = areRequired ? [] : failed.flatMap((outcome) => known.excuseFor(outcome) ?? []);
-    return { status: 'failed', reason: excuses.join(' ') || undefined };
+    const hints = new Set(failed.flatMap(({ run }) => run?.hint ?? []));
+    return { status: 'failed', reason: [...excuses, ...hints].join(' ') || undefined };
   }
 
   if (tests.removed.length === 0) return { status: doubt ? 'unverified' : 'verified', reason: doubt };
@@ -67,6 +68,7 @@ function gapInChecks({ outcomes, uncovered, skipped }: Known): string | undefine
 function gapIn({ result: { command, status, exit_code }, run }: Outcome): string {
   if (status === 'stale') return 'Files changed after the checks ran.';
   if (status === 'partial') return `Only part of \`${command}\` ran.`;
+  if (run?.isBlocked) return `\`${command}\` could not finish in the sandbox. ${run.hint}`;
   if (exit_code === NOT_FOUND) return `\`${command}\` needs a program that is not installed.`;
   return `\`${command}\` ${run ? 'did not finish' : 'did not run'}.`;
 }

@@ -6,6 +6,8 @@ export const TASK_FILES = {
   just: ['justfile', 'Justfile', '.justfile'],
 };
 const TARGETS = ['test', 'tests', 'check'];
+const TEST_RUNNER =
+  /\b(pytest|tox|nox|ctest|vitest|jest|mocha|nextest|gotestsum)\b|(go|npm|yarn|bun|node|meson|ninja|cmake|make|mvnw?|gradlew?)[)}]? (.* )?(--)?(test|verify)\b/i;
 
 /** The rules for a target, each with its recipe. */
 export function rulesFor(target: string, text: string): string[] {
@@ -33,13 +35,15 @@ const taskRunner =
     const text = (name && !files.find(folder, 'CMakeCache.txt') && files.read(folder, name)) || '';
     const target = TARGETS.find((each) => rulesFor(each, text).length > 0);
     if (!target) return undefined;
-    const named = languagesIn(rulesBehind(target, text).join('\n'));
+    const rules = rulesBehind(target, text).join('\n');
+    const named = languagesIn(rules);
     return {
       folder,
       script: `${tool} ${target}`,
       // Rules that only use variables or scripts show no tool, though the rest of the file may.
       languages: named.some((language) => language !== 'shell') ? named : [...languagesIn(text), ...named],
       isTaskRunner: true,
+      isLastResort: !TEST_RUNNER.test(rules),
       steps: [
         ({ tool: used, folder: from, args }) => {
           if (used !== tool || from !== folder) return undefined;

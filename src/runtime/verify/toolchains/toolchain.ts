@@ -26,6 +26,8 @@ export interface ProjectCheck {
   steps: Step[];
   /** It only runs other tools, so their own checks come first. */
   isTaskRunner?: boolean;
+  /** A task that starts no test runner. It may be a mere demo, so it does not stand in for the language's own check. */
+  isLastResort?: boolean;
   /** A file below `folder` that it leaves out. */
   skips?(path: string): boolean;
 }
@@ -58,7 +60,7 @@ const TOOLS: [Language, RegExp][] = [
   ['python', /\b(pytest|python[\d.]*|tox|nox)\b/i],
   ['rust', /\bcargo\b/i],
   ['go', /\bgo\)? test\b/i],
-  ['c', /\b(cc|gcc|clang|cxx|ctest|cmake|node-gyp)\b|\bg\+\+|\.(c|o|cc|cpp)\b/i],
+  ['c', /\b(cc|gcc|clang|cxx|ctest|cmake|meson|node-gyp)\b|\bg\+\+|\.(c|o|cc|cpp)\b/i],
   ['jvm', /\b(mvnw?|gradlew?|javac?)\b/],
   ['shell', /\b(bats|shellspec|shunit2?)\b|\btests?\/\S+\.sh\b|\btest\S*\.sh\b/],
   ['other', /\b(rspec|rake|phpunit|dotnet|swift|mix|cabal|busted|prove|dart|zig)\b/],

@@ -38,6 +38,23 @@ describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
     expect(state()).toBe(before);
   });
 
+  test('an index that anyone only refreshed puts no doubt on a commit', async () => {
+    const commands = ['sleep 60', 'echo 1 >> a.js', 'git commit -qam x'];
+    const script = commands.map((command, n) => ({ calls: [call('bash', { command, background: n === 0 })] }));
+    const world = await createWorld({ files: FILES });
+    world.initGit();
+    world.model.script = () => {
+      if (script.length === 1) world.sh('touch -d yesterday test.js; git status');
+      return script.shift() ?? 'Done.';
+    };
+    const session = await world.session();
+    await session.send('go');
+    expect((await session.undo()).paths).toEqual([
+      { path: '.git', action: 'git' },
+      { path: 'a.js', action: 'restore' },
+    ]);
+  });
+
   test('a build takes a line of the listing, and caches or a refreshed index take none', async () => {
     const command = `echo 1 >> a.js; touch test.js; git status; mkdir -p __pycache__ target/debug/node_modules
       echo x > __pycache__/a.pyc; for n in 1 2 3 4 5; do echo $n > target/debug/$n.o; done`;

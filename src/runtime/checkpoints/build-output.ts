@@ -11,11 +11,12 @@ export const DEPENDENCIES = new Set([
   '__pycache__',
   '.pytest_cache',
   '.mypy_cache',
+  '.ruff_cache',
   '.tox',
   '.gradle',
 ]);
 const BUILD_FOLDER =
-  /^(_?build|cmake-build-.+|target|dist|coverage|htmlcov|obj|venv|Pods|DerivedData|\.(build|next|nuxt|output|svelte-kit|angular|turbo|vite|parcel-cache|cache|ruff_cache|nox|dart_tool|zig-cache))$/;
+  /^(_?build|cmake-build-.+|target|dist|coverage|htmlcov|obj|venv|Pods|DerivedData|\.(build|next|nuxt|output|svelte-kit|angular|turbo|vite|parcel-cache|cache|nox|dart_tool|zig-cache))$/;
 /** Tools put these at the top of what they generate. */
 const MARKERS = ['CACHEDIR.TAG', 'CMakeCache.txt', 'pyvenv.cfg'];
 const BY_PRODUCT = /\.(o|a|so(\.\d+)*|dylib|dll|exe|rlib|class|jar|pyc|wasm|map|tsbuildinfo|log)$/;

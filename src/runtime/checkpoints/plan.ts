@@ -130,7 +130,7 @@ async function planMove(
       continue;
     }
     if (!(await same(target, after))) conflict = 'someone else has changed it too';
-    else if (unsure) conflict ??= 'you may have made this change yourself';
+    else if (unsure && !(git && (await same(before, after)))) conflict ??= 'you may have made this change yourself';
     target = before;
   }
   if (git ? await same(target, now) : equal(target, now)) return [];

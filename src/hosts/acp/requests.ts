@@ -71,7 +71,16 @@ export class Requests {
       ...(lasting ? [{ optionId: 'always', name: oneLine(lasting.label), kind: 'allow_always' } as const] : []),
       { optionId: 'reject', name: 'No', kind: 'reject_once' },
     ];
-    const answer = await editor.choose(toolCall, options, signal);
+    // A connection is no call of the model's, so no result will close its card.
+    const isOwnCard = name === 'network';
+    if (isOwnCard) editor.update({ sessionUpdate: 'tool_call', ...toolCall, status: 'pending' });
+    let answer: Approval | undefined;
+    try {
+      answer = await editor.choose(toolCall, options, signal);
+    } finally {
+      const status = answer && answer !== 'reject' ? 'completed' : 'failed';
+      if (isOwnCard) editor.update({ sessionUpdate: 'tool_call_update', toolCallId: id, status });
+    }
     if (answer === undefined) return void (await session.cancel());
     signal.throwIfAborted();
     const { accepts, saves } = (answer === 'always' && lasting) || {};

@@ -182,3 +182,15 @@ test("a repository's memory settings wait for trust", async () => {
   expect((await world.exec('deploy staging')).stderr).not.toContain('Recalled');
   expect((await world.exec('--trust', 'deploy staging')).stderr).toContain(`Recalled: ${FACT}`);
 });
+
+test('a memory does not change the tools of a session that is resumed', async () => {
+  const world = await createWorld({ script: [remember(FACT)] });
+  const sessionStore = new FileSessionStore(join(world.base, 'sessions'));
+  const session = await world.session({ sessionStore });
+  await session.send('go');
+  await session.close();
+  await (await (await world.agent()).resumeSession(session.sessionId, { sessionStore })).send('again');
+  await world.send();
+  const offered = world.model.requests.map((request) => toolsOf(request).includes('search_knowledge'));
+  expect(offered).toEqual([false, false, false, true]);
+});

@@ -28,7 +28,7 @@ export class Knowledge implements Extension {
   readonly #closing = new AbortController();
   readonly #reported = new Set<string>();
   #parts: Promise<{ memories: Memories; notes: Notes; sessions: PastSessions }> | undefined;
-  #isSearchable: boolean | undefined;
+  #hasNotes: boolean | undefined;
   #memoryCount = 0;
   /** A host that warms up has a user who waits. */
   #isWarmed = false;
@@ -37,10 +37,14 @@ export class Knowledge implements Extension {
     this.#host = host;
   }
 
-  /** Decided once, so that the tool list stays as it is. Only the user's first note changes it. */
   get isSearchable(): boolean {
-    this.#isSearchable ??= this.#hasMemories() || visibleIn(kbFolder(this.#host.state.root)).length > 0;
-    return this.#isSearchable;
+    return this.hasNotes || this.#hasMemories();
+  }
+
+  /** Decided once, so that the tool list stays as it is. Only the user's first note changes it. */
+  get hasNotes(): boolean {
+    this.#hasNotes ??= visibleIn(kbFolder(this.#host.state.root)).length > 0;
+    return this.#hasNotes;
   }
 
   tools(): Tool[] {
@@ -159,7 +163,7 @@ export class Knowledge implements Extension {
     const { signal } = this.#closing;
     this.#parts ??= library().then(({ Memories, Notes, PastSessions }) => ({
       memories: new Memories(state, this.#project, signal),
-      notes: new Notes(bench, signal, () => (this.#isSearchable = true)),
+      notes: new Notes(bench, signal, () => (this.#hasNotes = true)),
       sessions: new PastSessions(state, signal),
     }));
     return this.#parts;

@@ -30,7 +30,8 @@ export const searchTool = (knowledge: Knowledge): Tool =>
     name: 'search_knowledge',
     description: 'Search saved notes and memories.',
     parameters: z.object({ query: z.string() }),
-    offeredTo: () => knowledge.isSearchable,
+    canWork: () => knowledge.isSearchable,
+    isSetUp: () => knowledge.hasNotes,
     prepare: ({ query }, bench) => ({
       access: { kind: 'none' },
       async run({ context: { run } }) {

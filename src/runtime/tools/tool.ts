@@ -98,6 +98,8 @@ export interface Tool<Args = never> {
   canWork?(context: RunContext): boolean;
   /** The same for its arguments. */
   unusableArguments?(context: RunContext): string[];
+  /** Whether the user has since set up what it needs, which is worth a change of the tool list. */
+  isSetUp?(): boolean;
   /** Which models are told of it. Any model may call it. */
   offeredTo?(model: Model, context: RunContext): boolean;
   /** The tool that arguments of another shape are meant for. */

@@ -77,7 +77,7 @@ export function toolsFor(context: RunContext): ToolSpec[] {
   const omittedOf = ({ name }: Tool) =>
     omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
   const isOffered = (tool: Tool) =>
-    !omitted.includes(tool.name) &&
+    (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
     (tool.offeredTo?.(client.model, context) ?? true) &&
     !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase()));
   const takesTools = client.model.toolCall !== false && (task || hasPart(state.options, 'tools'));

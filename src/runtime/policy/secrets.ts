@@ -6,13 +6,14 @@ import { OsLogins } from '../login/os-logins.ts';
 import { KNOWN_PROVIDERS } from '../model/providers.ts';
 import { variablesOf } from '../platform.ts';
 import { openLength } from '../secrets/open-length.ts';
+import { SECRET_URL, tokensIn } from '../secrets/patterns.ts';
 
 export const REDACTED = '[model key hidden by a3s]';
 
 /** Shorter keys are placeholders for local servers, such as "ollama". Hiding those would garble ordinary text. */
 const MIN_LENGTH = 12;
 const SECRET_NAME =
-  /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)|PASSWORD$/i;
+  /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|AUTH|PAT)(_|$)|(PASSWORD|_PWD)$/i;
 /** These say where a secret is or how it is used, and are not one. */
 const INNOCENT_NAME =
   /_(FILE|PATH|DIR|TYPE|MODE|METHOD|ENABLED|PREFIX|LENGTH|LIMIT|TTL|TIMEOUT|ALGORITHM)$|(^|_)(PUBLIC|CACHE|SORT|PARTITION)_KEY$/i;
@@ -108,7 +109,7 @@ export class Secrets {
     const keys = this.#keys;
     const passes = ([name, value]: [string, string | undefined]): boolean => {
       if (value === undefined || this.#variables.has(name) || foundIn(value, keys)) return false;
-      return !sandboxed || !(isSecretVariable(name, value, env) || ADDRESS_WITH_PASSWORD.test(value));
+      return !sandboxed || !(isSecretVariable(name, value, env) || holdsCredential(value));
     };
     const kept = Object.fromEntries(variablesOf(env).filter(passes)) as Record<string, string>;
     // Git stops at a numbered setting that lacks its name or its value, so a withheld one becomes one that does nothing.
@@ -125,6 +126,9 @@ function isSecretVariable(name: string, value: string, env: Environment): boolea
   if (part) return SECRET_GIT_SETTING.test(env[`GIT_CONFIG_KEY_${n}`] ?? '');
   return SECRET_NAME.test(name) && !INNOCENT_NAME.test(name) && !SWITCH.test(value);
 }
+
+const holdsCredential = (value: string): boolean =>
+  ADDRESS_WITH_PASSWORD.test(value) || value.search(SECRET_URL) >= 0 || tokensIn(value).length > 0;
 
 const foundIn = (text: string, keys: string[]): boolean => keys.some((key) => text.includes(key));
 const without = (keys: string[], text: string): string =>

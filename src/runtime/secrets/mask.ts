@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { digestOf } from '../workspace/bytes.ts';
-import { mergeSpans, namedSecretsIn, randomWordsIn, replaceSpans, type Span, tokensIn } from './patterns.ts';
+import { mergeSpans, namedSecretsIn, randomWordsIn, replaceSpans, type Span, spansOf, tokensIn } from './patterns.ts';
 import { entriesOf, formatOf } from './settings.ts';
 import { doubtfulParts, isPlaceholder, isSecretName, looksGenerated } from './values.ts';
 
@@ -52,10 +52,8 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
     }));
   const certain = [
     ...loose(tokensIn(text), () => true),
-    ...loose(
-      [...text.matchAll(CONNECTION_SECRET)].map(({ 0: all, index }) => ({ start: index, end: index + all.length })),
-      (value) => !isPlaceholder(value),
-    ),
+    ...loose(spansOf(text, CONNECTION_SECRET), (value) => !isPlaceholder(value)),
+    ...loose(spansOf(text, GIT_HEADER), () => true),
   ];
   const guessed = [
     ...loose(
@@ -83,6 +81,9 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
 
 /** As in `Server=db;Password=…;`. */
 const CONNECTION_SECRET = /(?<=\w;\s?(?:Password|Pwd|AccountKey|SharedAccessKey)=)[^;"'<\s]+/gi;
+
+/** Git's `http.extraHeader`, in which CI systems keep their token. */
+const GIT_HEADER = /(?<=extraheader ?= ?"?)[\w-]*(?:authorization|token|key): [^\r\n"$]+(?=["\r\n]|$)/gi;
 
 /** A label such as `"password": "Enter your password"` or `key: name` makes no file secret. */
 function isCredible(name: string, value: string): boolean {

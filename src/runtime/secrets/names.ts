@@ -23,7 +23,7 @@ const KINDS: [NameKind, RegExp][] = [
   ],
   [
     'possible',
-    /\.(jsonc?|ya?ml|toml|ini|cfg|cnf|conf|config|properties|xml|txt|md|http|sh|bak|backup|secrets?)$|^\.?[^.]+$/i,
+    /\.(jsonc?|ya?ml|toml|ini|cfg|cnf|conf|config|properties|xml|txt|md|http|sh|bak|backup|old|orig|save|secrets?)$|~$|^\.?[^.]+$/i,
   ],
 ];
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|[ch](pp)?|css|html|map|svg|png)$/;

@@ -20,7 +20,7 @@ const MAX_KEY_LENGTH = 12_000;
 const PRIVATE_KEY = new RegExp(String.raw`(${KEY_HEADER}\s*)((?:[^-]|-(?!----)){0,${MAX_KEY_LENGTH}})(-----END)?`, 'g');
 const KEY_LINE = /[A-Za-z\d+/]{40,}=*/g;
 
-const spansOf = (text: string, pattern: RegExp, isWanted = (_: RegExpExecArray) => true): Span[] =>
+export const spansOf = (text: string, pattern: RegExp, isWanted = (_: RegExpExecArray) => true): Span[] =>
   [...text.matchAll(pattern)].filter(isWanted).map(({ 0: all, index }) => ({ start: index, end: index + all.length }));
 
 /** The bodies of private keys. Code that only names the header has none. */
@@ -64,11 +64,16 @@ const VALUE = String.raw`(?![$<{\[/~]|process\.|os\.|env\b|[\w.]{1,80}\()[!#-&(-
 
 export const URL_PASSWORD = /(?<=:\/\/[^/\s:]{0,80}:)(?![$<{])[^/\s"']{1,200}(?=@)/g;
 
+/** A URL that is itself the credential: a key in the user's place, as in Sentry's, or a webhook. */
+export const SECRET_URL = /(?<=:\/\/)[\w-]{20,200}(?=@)|(?<=:\/\/\S{0,80}hook\S{0,80}\/)(?=[\w-]*[A-Z\d])[\w-]{20,}/g;
+
 /** In each, the last group is the secret, or else the whole match. */
 const BY_CONTEXT = [
   /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
   /\b(?:Bearer|Basic) (?=[\w.~+/-]{0,80}[\d=])([\w.~+/=-]{16,})/g,
   URL_PASSWORD,
+  SECRET_URL,
+  /(?:\bcurl\b.{0,200}? (?:-u ?|--user[ =])["']?[^\s:]{1,80}:|\b(?:mysql\w*|mariadb)\b.{0,200}? -p|\bsshpass -p ?| --password )["']?([^\s"'$<{-][^\s"';]{3,})/g,
   /[A-Z]_(?:KEY|PASS|PWD|PAT) ?[=:] ?["']?(?=[\w+/-]{0,80}\d)([\w+/=-]{8,})/g,
   // After a name: in prose only what no word looks like, and in an assignment anything.
   new RegExp(

@@ -1,7 +1,9 @@
 import { Rule } from '../policy/rules.ts';
+import { readSmallFile } from '../workspace/files.ts';
+import { statOrNothing } from '../workspace/paths.ts';
 import type { CommittedContent } from './committed.ts';
 import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
-import { applyMasks, type MaskedValue } from './mask.ts';
+import { applyMasks, type MaskedValue, valuesToMask } from './mask.ts';
 import { Redactions, type Redactor, tokenRedactor } from './redact.ts';
 import { secretsGrant } from './reveal.ts';
 import { SecretScan } from './scan.ts';
@@ -9,6 +11,9 @@ import { blankContent, FILE_MASK, type StandIn } from './stand-ins.ts';
 
 /** A value this long is in no ordinary text by chance. */
 const DISTINCT_LENGTH = 12;
+const GIT_CONFIG = /\.git[\\/](modules[\\/].+[\\/])?config$/;
+
+const secretsOf = ({ values }: SecretFile): MaskedValue[] => values.filter(({ isSecret }) => isSecret);
 
 export interface SecretPolicyOptions {
   root: string;
@@ -43,6 +48,7 @@ export class SecretPolicy {
 
   /** The file, if the model may not have its real content. */
   closed(path: string): SecretFile | undefined {
+    this.noteGitConfig(path);
     const file = this.files.get(path);
     return file && !this.#options.isOpen(path) ? file : undefined;
   }
@@ -57,6 +63,24 @@ export class SecretPolicy {
   list(): SecretFile[] {
     const { isOpen, isBarred } = this.#options;
     return [...this.files.found.values()].filter(({ path }) => !isOpen(path) && !isBarred(path));
+  }
+
+  /** Git needs its real config, so a password in a remote's URL is taken out of results instead. */
+  noteGitConfig(path: string): void {
+    if (!path.endsWith('config') || !GIT_CONFIG.test(path) || this.#options.isOpen(path)) return;
+    const text = readSmallFile(path) ?? '';
+    const values = valuesToMask('.gitconfig', text);
+    this.released.add(
+      { text },
+      values.filter(({ isSecret, end }) => isSecret || text[end] === '@'),
+    );
+  }
+
+  /** A rename onto a masked file takes its mount away, so a command that is running can read the new one. */
+  noteReplaced(path: string): void {
+    if (!this.files.found.has(path) || !statOrNothing(path)) return;
+    const file = this.closed(path);
+    if (file) this.released.add(file, secretsOf(file), DISTINCT_LENGTH);
   }
 
   /** Whether commands may have all of a file, or else one of its entries. */
@@ -91,6 +115,17 @@ export class SecretPolicy {
     return [this.released, this.#withheld, tokenRedactor(isKnown)];
   }
 
+  /** Clears text that is only shown, never edited, as a command's output is cleared. */
+  redact(text: string): string {
+    return this.redactors().reduce((rest, redactor) => redactor.apply(rest), text);
+  }
+
+  /** No mask holds outside the sandbox, so there output is all that can be guarded. */
+  prepareUnsandboxed(): void {
+    this.prepareStandIns();
+    for (const file of this.list()) if (file.values.length === 0) this.#withheld.addWhole(file);
+  }
+
   #readableTexts(): string[] {
     const { found, cleared } = this.files;
     const shown = [...found.values()].flatMap(({ path, text, values }) =>
@@ -105,11 +140,7 @@ export class SecretPolicy {
     return this.list().map((file) => {
       const values = this.maskedForCommands(file);
       const isBlank = file.values.length === 0 && !this.isGranted(file.path);
-      this.#withheld.add(
-        file,
-        file.values.filter(({ isSecret }) => isSecret),
-        DISTINCT_LENGTH,
-      );
+      this.#withheld.add(file, secretsOf(file), DISTINCT_LENGTH);
       if (file.values.length === 0 && !isBlank) this.released.addWhole(file);
       if (values !== file.values)
         this.released.add(

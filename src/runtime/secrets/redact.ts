@@ -16,7 +16,7 @@ export class Redactions {
   readonly #added = new WeakSet<MaskedValue>();
   #pattern: RegExp | undefined;
 
-  add({ text }: SecretFile, values: MaskedValue[], minLength = MIN_LENGTH): void {
+  add({ text }: Pick<SecretFile, 'text'>, values: MaskedValue[], minLength = MIN_LENGTH): void {
     for (const each of values.filter((value) => !this.#added.has(value))) {
       const { name, value, start, isSecret } = each;
       const mask = each.mask.replaceAll('"', '');

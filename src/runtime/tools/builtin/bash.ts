@@ -58,7 +58,7 @@ export async function runCommand(
   instrumented?: Instrumented,
 ): Promise<ToolResult> {
   if (bench.bucket) throw new A3sError('TOOL_FAILED', `${bench.bucket.lackOf('bash')}`);
-  const output = new CommandOutput(bench, isVerbatim ? undefined : command);
+  const output = new CommandOutput(bench, confinement, isVerbatim ? undefined : command);
   output.progress = progress;
   const onOutput = (text: string) => output.add(instrumented?.filter(text) ?? text);
   const job = await bench.shell.start(instrumented?.script ?? command, confinement, onOutput, { source: command });

@@ -1,3 +1,4 @@
+import type { Confinement } from '../../policy/modes.ts';
 import { RedactingStream } from '../../secrets/redact.ts';
 import { Condenser } from '../output/condenser.ts';
 import type { Workbench } from '../tool.ts';
@@ -20,9 +21,10 @@ export class CommandOutput {
   #sampledAt = 0;
 
   /** With `command`, the output is condensed for a model. Without, a program gets it as it was printed. */
-  constructor(bench: Workbench, command?: string) {
+  constructor(bench: Workbench, confinement: Confinement, command?: string) {
     this.#bench = bench;
     const { secrets, files } = bench;
+    if (confinement === 'none') files.secrets.prepareUnsandboxed();
     const keys = { apply: (text: string) => secrets.redact(text), openLength: (text: string) => secrets.openEnd(text) };
     this.#redacting = new RedactingStream([keys, ...files.secrets.redactors(command)]);
     this.#command = command;

@@ -55,7 +55,10 @@ export const grep = defineTool({
         const lines = rows.slice(offset).map(([file, rest]) => (rest ? `${file}:${rest}` : file));
         const summary = `${more ? 'over ' : ''}${plural(lines.length, mode === 'content' ? 'line' : 'file')}`;
         if (more) lines.push(`[Stopped after ${max} lines. Narrow the pattern or path, or set files_only.]`);
-        const result = textResult(lines.join('\n') || 'No matches.', { summary });
+        const found = lines.join('\n');
+        const result = textResult((bench.showsSecrets ? found : bench.files.secrets.redact(found)) || 'No matches.', {
+          summary,
+        });
         return note ? { ...result, content: [...result.content, textPart(note)] } : result;
       },
     };

@@ -67,7 +67,7 @@ export async function startBackground(
   if ([...bench.processes.values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
     throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
   }
-  const output = new CommandOutput(bench, execution.isVerbatim ? undefined : command);
+  const output = new CommandOutput(bench, execution.confinement, execution.isVerbatim ? undefined : command);
   const job = await bench.shell.start(command, execution.confinement, output.add, { withInput: true });
   const running: BackgroundProcess = { job, output, timeout };
   const expire = () => {

@@ -23,6 +23,8 @@ const MAX_LISTED = 500;
 const NOTE_BYTES = 400;
 const MASK_NOTE = '[a3s-masked-… stands for a secret value, for commands too. Edits that keep a mask keep its value.]';
 const NEWLINE = 0x0a;
+/** What programs wrote, and nobody edits by the line. Source is shown as it is, so that it can be. */
+const RECORDED_OUTPUT = /\.(log(\.\d+)?|out|har|jsonl|ndjson|csv|tsv|dump|pdf|ipynb)$/i;
 
 /** Which lines are asked for, and how many bytes they may take. */
 interface View extends Range {
@@ -61,8 +63,10 @@ export const read = defineTool({
         const fetch = async () =>
           path === bench.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
         const source = bucket ? await fetch() : ifExists(() => statSync(path));
-        if (Buffer.isBuffer(source) || source?.isFile())
-          return readFileAs({ path, name, source }, view, args.pages, signal);
+        if (Buffer.isBuffer(source) || source?.isFile()) {
+          const shown = await readFileAs({ path, name, source }, view, args.pages, signal);
+          return RECORDED_OUTPUT.test(name) && !bench.showsSecrets ? redacted(shown, bench) : shown;
+        }
         const names = await listFolder(path, bench, signal);
         if (names) return showFolder(name, names, view);
         if (source) throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`);
@@ -70,6 +74,11 @@ export const read = defineTool({
       },
     };
   },
+});
+
+const redacted = (result: ToolResult, { files }: Workbench): ToolResult => ({
+  ...result,
+  content: result.content.map((part) => (part.type === 'text' ? textPart(files.secrets.redact(part.text)) : part)),
 });
 
 async function readFileAs(

@@ -118,10 +118,20 @@ describeWith('bubblewrap', 'the home', () => {
   });
 
   test('as the workspace takes new files, but no start-up file', async () => {
-    const world = await createWorld({ script: [{ calls: [bash('echo x > .zshrc; echo x > notes')] }] });
+    const visible = [
+      'echo x > .zshrc',
+      'cd .a3s/..; cp notes ~/.zshrc',
+      'mv notes .zshrc',
+      'touch .config/fish/a.fish',
+    ];
+    const calls = ['echo x > notes', ...visible, `node -e "fs.writeFileSync('.zshrc', 'x')"`].map((each) => bash(each));
+    const world = await createWorld({ script: [{ calls }] });
     await (await world.agent()).session(world.home, { mode: 'auto' }).send('go');
     expect([world.exists('../home/.zshrc'), world.exists('../home/notes')]).toEqual([false, true]);
-    expect(world.results()[0]).toContain('may not create ~/.zshrc');
+    expect(world.results().slice(1)).toEqual([
+      ...visible.map(() => expect.stringMatching(/^Not run. A sandboxed command may not create ~/)),
+      expect.stringMatching(/may not create ~\/.zshrc.*was moved/),
+    ]);
   });
 
   test("sessions' logs are hidden from commands, searches and file tools", async () => {

@@ -157,10 +157,10 @@ describeWith('bubblewrap', 'what a command visibly destroys is saved first', () 
   });
 
   test('what a background command deletes later is saved, or the command is refused', async () => {
-    const config = `${SMALL_LIMIT}\nsandbox { writable = ["../lib"] }`;
-    const { world, session, turn } = await begin({ config, files: { a: 'x'.repeat(2000), '../lib/b': 'b' } });
+    const config = `${SMALL_LIMIT}\nsandbox { writable = ["../cache"] }`;
+    const { world, session, turn } = await begin({ config, files: { a: 'x'.repeat(2000), '../cache/b': 'b' } });
     await turn(
-      bash('rm ../lib/b', { background: true }),
+      bash('rm ../cache/b', { background: true }),
       bash('until [ -e go ]; do sleep 0.02; done; rm a go; sleep 60', { background: true }),
       () => world.write('go', ''),
       () => until(() => !world.exists('go')),
@@ -289,11 +289,29 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
     await expectRoundTrip(await begin({ files, prepare }), [bash('sh run.sh')]);
   });
 
-  test('in an added folder is told', async () => {
-    const files = { '../lib/sub/a': 'a', 'run.sh': 'rm ../lib/sub/a' };
-    const { world, turn } = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
+  test('in an added folder is undone', async () => {
+    const script = `node -e "fs.writeFileSync('../lib/b', 'formatted')"; rm ../lib/sub/a`;
+    const files = { '../lib/sub/a': 'a', '../lib/b': 'b', 'run.sh': script };
+    const context = await begin({ files, config: 'sandbox { writable = ["../lib"] }' });
+    await expectRoundTrip(context, [bash('sh run.sh')], '. ../lib');
+    expect(warnings(context.world)).toEqual([]);
+  });
+
+  test("in a tool's own folder is told", async () => {
+    const files = { '../cache/sub/a': 'a', 'run.sh': 'rm ../cache/sub/a' };
+    const { world, turn } = await begin({ files, config: 'sandbox { writable = ["../cache"] }' });
     await turn(bash('sh run.sh'));
-    expect(warnings(world)).toEqual([expect.stringMatching(/deleted files in .*lib\/sub/)]);
+    expect(warnings(world)).toEqual([expect.stringMatching(/deleted files in .*cache\/sub/)]);
+  });
+
+  test('through a hard link is told', async () => {
+    const prepare = (world) => world.sh('echo a > ../outside; ln ../outside a; echo b > b');
+    const { world, turn } = await begin({ prepare });
+    await turn(bash('echo x >> a; echo x >> b'), bash('ln b c; chmod +x a'));
+    expect(world.results()).toEqual([
+      expect.stringContaining('The other hard links of a changed too.'),
+      '[No output.]',
+    ]);
   });
 
   test('an archive from an earlier call stays, unless what it was made from comes back', async () => {

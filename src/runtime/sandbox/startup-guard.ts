@@ -14,6 +14,23 @@ const NAMES = [
   '.ssh',
 ];
 
+/** Those that a sandboxed command could create. */
+const absentIn = ({ home, writable }: Boundary): string[] =>
+  writable.some((folder) => contains(folder, home)) ? NAMES.filter((name) => !statOrNothing(join(home, name))) : [];
+
+/** Stops a command whose text shows that it would write one. What a program creates is left to `StartupGuard`. */
+export function refuseStartupFiles(written: string[], boundary: Boundary): void {
+  const name = absentIn(boundary).find(
+    (each) => !FOLDERS.includes(each) && written.some((path) => contains(join(boundary.home, each), path)),
+  );
+  if (name)
+    throw new A3sError(
+      'TOOL_FAILED',
+      `Not run. A sandboxed command may not create ~/${name}, which would run at login.`,
+      'The write tool asks the user for it, except in auto mode.',
+    );
+}
+
 /**
  * Where the home is writable, keeps commands from creating what would run at the next login. A mount cannot guard a
  * file that is not there, and an empty stand-in for `.bash_profile` would switch off the user's `.profile`.
@@ -32,9 +49,7 @@ export class StartupGuard {
   /** Notes what is absent before a command. One outside the sandbox may create anything. */
   rearm(isSandboxed: boolean, hadBackgroundWork: boolean): void {
     if (hadBackgroundWork) this.enforce();
-    const { home, writable } = this.#boundary;
-    const isOpen = isSandboxed && writable.some((folder) => contains(folder, home));
-    this.#absent = isOpen ? NAMES.filter((name) => !statOrNothing(join(home, name))) : [];
+    this.#absent = isSandboxed ? absentIn(this.#boundary) : [];
   }
 
   /** Moves aside what has appeared. It may be the user's own, so nothing is deleted. */

@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { Checkpoints } from '../checkpoints/checkpoints.ts';
 import { checkpointsFolder } from '../checkpoints/journal.ts';
 import { Restorer } from '../checkpoints/restore.ts';
@@ -12,6 +12,7 @@ import { FilePolicy } from '../policy/file-policy.ts';
 import { judge, type PolicyContext } from '../policy/policy.ts';
 import { BucketWorkspace } from '../s3/workspace.ts';
 import { Surveyor } from '../sandbox/layout.ts';
+import { TMP } from '../sandbox/private-tmp.ts';
 import { hasSecretName, kindOfName } from '../secrets/names.ts';
 import { findProgram } from '../shell/programs.ts';
 import { Shell } from '../shell/shell.ts';
@@ -19,7 +20,7 @@ import type { Workbench } from '../tools/tool.ts';
 import type { OutputLimit } from '../tools/truncate.ts';
 import { TEMPORARY } from '../workspace/bytes.ts';
 import { GitIndex } from '../workspace/git-index.ts';
-import { outermost } from '../workspace/paths.ts';
+import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
 import type { SessionState } from './state.ts';
 
 const MAX_RESULT_BYTES = 48 * 1024;
@@ -83,6 +84,8 @@ export function createWorkbench(state: SessionState, window: () => number): Work
       (path) => source === 'edit' || (source === 'command' && isWrittenBy(shell.lastSandboxedCommand, path)),
     ),
   );
+  tree.onPath((path) => files.secrets.noteGitConfig(path));
+  tree.onEvent((path) => files.secrets.noteReplaced(path));
   const policy: PolicyContext = {
     root,
     state,
@@ -121,6 +124,9 @@ export function createWorkbench(state: SessionState, window: () => number): Work
         const { withRepository } = await import('../policy/subfolder.ts');
         verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
       }
+      // What a subagent does from a worktree is no part of what the session can undo.
+      if (access.kind === 'shell' && verdict.confinement !== 'read' && log.name === log.sessionId)
+        for (const folder of boundary.writable) if (holdsWork(folder, boundary)) await checkpoints.cover(folder);
       const { defaultDecision = 'allow' } = policyOf(state.options);
       if (defaultDecision === 'allow') return verdict;
       return (await import('../policy/default-decision.ts')).withDefault(
@@ -137,6 +143,13 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     outputLimit: () => outputLimit(window(), boundary, state),
   };
 }
+
+/** An added folder is followed like the workspace, unless it is a tool's own, or as wide as the home or /tmp. */
+const holdsWork = (folder: string, { root, home }: Boundary): boolean =>
+  ![home, TMP].some((each) => contains(folder, each)) &&
+  statOrNothing(folder) !== undefined &&
+  (!/[\\/](\.|caches?\b|go[\\/]pkg\b)/i.test(relative(root, folder).replace(/^(\.\.[\\/])+/, '/')) ||
+    statOrNothing(join(folder, '.git')) !== undefined);
 
 /** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
 const isWrittenBy = (command: string, path: string): boolean =>

@@ -46,7 +46,8 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
       : [];
   for (let path = stack.pop(), count = 1; path !== undefined; path = stack.pop(), count++) {
     if (count % SLICE === 0) await nextTurn(undefined, { signal });
-    const kind = baseline.kindOf(path);
+    // The copy may still hold a folder that only an earlier session had added.
+    const kind = bench.tree.follows(path) ? baseline.kindOf(path) : undefined;
     if (kind === 'file' || kind === 'link' || !isInReach(path)) continue;
     // git leaves its own folder alone, and its locks are not worth bringing back.
     if (inGitFolder(path, repository) && (target.git || (target.isGuess && isDeep) || path.endsWith('.lock'))) continue;

@@ -4,6 +4,7 @@ import type { Access } from '../../policy/verdict.ts';
 import type { RunContext } from '../../session/state.ts';
 import { displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { Backups } from '../backups.ts';
+import { looksGenerated } from '../build-output.ts';
 import type { Checkpoints } from '../checkpoints.ts';
 import type { Step } from '../journal.ts';
 import { MAX_TOTAL_BYTES, MIB } from '../size-limits.ts';
@@ -15,6 +16,8 @@ import type { Safeguard } from './safeguard.ts';
 
 const GIB = 1024 * MIB;
 const MAX_NAMED = 5;
+/** A file's time comes from a coarser clock, and may be this much too early. */
+const CLOCK_LAG_MS = 15;
 
 const detectors = new WeakMap<Checkpoints, LossDetector>();
 
@@ -70,7 +73,11 @@ export async function runGuarded<T>(
     const room =
       watch.keptBytes >= GIB &&
       `a3s keeps the ${(watch.keptBytes / GIB).toFixed(1)} GiB that this removed for undo, so the room is not free yet. Deleting the session frees it.`;
-    return { result, remark: [remark ?? history, room].filter(Boolean).join(' ') || undefined, loss };
+    return {
+      result,
+      remark: [remark ?? history, room, watch.describeHardLinks()].filter(Boolean).join(' ') || undefined,
+      loss,
+    };
   } finally {
     watch.close();
   }
@@ -137,6 +144,22 @@ class CommandWatch {
     if (changes.length + extras.length > 0)
       await checkpoints.addToRun({ began: this.#began, ...Object.fromEntries(extras) }, changes);
     return describeLosses(losses, root);
+  }
+
+  /** A write in place reaches a file's other names, also those that the sandbox keeps read-only. */
+  describeHardLinks(): string | undefined {
+    const { root } = this.#context.bench;
+    const linked = this.#steps
+      .flatMap(({ changes, unsure }) => (unsure ? [] : changes))
+      .filter(({ path, before, after }) => {
+        if (!before || !after || before.digest === after.digest || looksGenerated(displayPath(root, path)))
+          return false;
+        const stats = statOrNothing(path);
+        return stats?.isFile() && stats.nlink > 1 && stats.mtimeMs > this.#began - CLOCK_LAG_MS;
+      })
+      .map(({ path }) => path);
+    if (linked.length === 0) return undefined;
+    return `The other hard links of ${listOf(linked, root)} changed too. Undo does not reach those outside the workspace.`;
   }
 
   close(): void {

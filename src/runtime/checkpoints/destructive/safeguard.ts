@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { A3sError } from '../../errors.ts';
+import { refuseStartupFiles } from '../../sandbox/startup-guard.ts';
 import type { Workbench } from '../../tools/tool.ts';
 import { contains, identityOf, statDirectly, statOrNothing } from '../../workspace/paths.ts';
 import { Backups } from '../backups.ts';
@@ -63,6 +64,11 @@ export class Safeguard {
   static async before(call: ShellCall, bench: Workbench, signal: AbortSignal): Promise<Safeguard | undefined> {
     const targets = targetsOf(call.command, call.cwd, bench.home.user);
     if (targets.length === 0) return undefined;
+    if (call.isSandboxed)
+      refuseStartupFiles(
+        targets.flatMap(({ path, movesTo, isGuess }) => (isGuess ? [] : (movesTo ?? path))),
+        bench.boundary,
+      );
     let status: ReturnType<Survey['status']> | undefined;
     const safeguard = new Safeguard(call, bench, {
       bench,

@@ -59,6 +59,22 @@ describeWith('bubblewrap', 'a secret does not reach the model', () => {
     expect(sent(world)).not.toContain('Zq9');
   });
 
+  test('from a list of variables, a file of one word, or settings in source', async () => {
+    const secret = {
+      'compose.override.yml': 'environment:\n  - POSTGRES_PASSWORD=Zq9pw77\n',
+      'db_password.txt': 'Zq9pw77\r\n',
+      '.vault_pass': 'Zq9pw77',
+      'secrets/db': 'Zq9pw77\n',
+      'config.py': 'DB_PASSWORD = "Zq9pw77"\n',
+    };
+    const plain = { VERSION: 'v1.2.3-beta1\n', 'compose.yml': 'environment:\n  - DB_PASSWORD=$DB_PASSWORD\n' };
+    const calls = [secret, plain].map((files) => bash(`cat ${Object.keys(files).join(' ')}`));
+    const { world, results } = await runCalls(calls, { files: { ...secret, ...plain } });
+    expect(results[0]).toContain('- POSTGRES_PASSWORD=a3s-masked-');
+    expect(results[1]).toBe(Object.values(plain).join('').trim());
+    expect(sent(world)).not.toContain('Zq9');
+  });
+
   test('from a search outside the sandbox', async () => {
     const files = { '.env': `API_KEY=${SECRET}\n`, '.netrc': 'machine a login b password Zq9pw77\n' };
     const session = { sandbox: 'off' };

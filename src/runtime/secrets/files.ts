@@ -3,7 +3,7 @@ import { readFileSync, type Stats } from 'node:fs';
 import { basename, relative } from 'node:path';
 import { statOrNothing } from '../workspace/paths.ts';
 import type { CommittedContent } from './committed.ts';
-import { applyMasks, type MaskedValue, valuesToMask } from './mask.ts';
+import { applyMasks, loneSecretIn, type MaskedValue, valuesToMask } from './mask.ts';
 import { isInTestFolder, kindOfName, type NameKind } from './names.ts';
 import { CUE, privateKeysIn } from './patterns.ts';
 
@@ -155,6 +155,6 @@ function readSuspect(path: string, namesake: string, kind: NameKind, size: numbe
     const narrow = /^(\xff\xfe|\xfe\xff)/.test(text) ? text.slice(2).replaceAll('\0', '') : '';
     return isSecretByName || needsMasks(kind, valuesToMask(namesake, narrow)) ? whole : undefined;
   }
-  const values = isSecretByName || CUE.test(text) ? valuesToMask(namesake, text) : [];
+  const values = isSecretByName || CUE.test(text) || loneSecretIn(namesake, text) ? valuesToMask(namesake, text) : [];
   return needsMasks(kind, values) ? { ...whole, values } : undefined;
 }

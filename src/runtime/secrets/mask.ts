@@ -1,7 +1,7 @@
-import { basename } from 'node:path';
+import { basename, dirname, parse } from 'node:path';
 import { digestOf } from '../workspace/bytes.ts';
 import { mergeSpans, namedSecretsIn, randomWordsIn, replaceSpans, type Span, spansOf, tokensIn } from './patterns.ts';
-import { entriesOf, formatOf } from './settings.ts';
+import { type Entry, entriesOf, formatOf } from './settings.ts';
 import { doubtfulParts, isPlaceholder, isSecretName, looksGenerated } from './values.ts';
 
 /** A mask is one word in every format, and in a URL. */
@@ -22,7 +22,7 @@ export const maskFor = (label: string): string => `a3s-masked-${digestOf(label).
 export function valuesToMask(path: string, text: string): MaskedValue[] {
   const format = formatOf(path);
   const isStrict = format === 'dotenv' || /secret|credential/i.test(basename(path));
-  const entries = entriesOf(text, format);
+  const entries = loneSecretIn(path, text) ?? entriesOf(text, format).map(withInnerName);
   const inEntries = entries.flatMap((entry) =>
     doubtfulParts(entry, isStrict).map((span) => {
       const value = text.slice(span.start, span.end);
@@ -77,6 +77,20 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
     for (; (secretStarts.at(-1) ?? end) < end; secretStarts.pop()) isSecret = true;
     return { start, end, name, value, mask: isBare ? `"${mask}"` : mask, isSecret };
   });
+}
+
+/** Compose files and CI settings list variables as `- NAME=value`. */
+function withInnerName(entry: Entry): Entry {
+  const [lead = '', name = ''] = /^([A-Z][A-Z\d_]*)=(?=[^=])/.exec(entry.value) ?? [];
+  if (!isSecretName(name) || isSecretName(entry.name)) return entry;
+  return { ...entry, name, value: entry.value.slice(lead.length), start: entry.start + lead.length };
+}
+
+/** A file that is one word, which only its name or its folder calls a secret: `db_password.txt`, `secrets/db`. */
+export function loneSecretIn(path: string, text: string): Entry[] | undefined {
+  const value = /^\uFEFF?([^\s=:#{["<]{6,4096}={0,2})\s*$/.exec(text)?.[1];
+  if (!value || !(isSecretName(parse(path).name) || /^\.?secrets$/.test(basename(dirname(path))))) return undefined;
+  return [{ name: 'secret', parent: '', value, start: text.indexOf(value), isBare: false }];
 }
 
 /** As in `Server=db;Password=…;`. */

@@ -28,7 +28,7 @@ const KINDS: [NameKind, RegExp][] = [
 ];
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|[ch](pp)?|css|html|map|svg|png)$/;
 const SETTINGS_IN_SOURCE =
-  /^(local[._-]?(settings|config)|(settings|config|env)[._-]local|wp-config|\.?secrets|\.env)\.\w+$/i;
+  /^(local[._-]?(settings|config)|(settings|config|env)[._-]local|(wp-)?config|settings|credentials|\.?secrets|\.env)\.\w+$/i;
 const GENERATED_FILE = /[.-]lock\.|shrinkwrap|^(package|composer|tsconfig)\.json$|^(licen[cs]e|changelog)/i;
 /** Instructions, skills and notes are written for the model. */
 const FOR_THE_MODEL = /(^|\/)((AGENTS|CLAUDE|SKILL)(\.\w+)?|\.(a3s|agents|claude|codex)\/.*)\.md$/;

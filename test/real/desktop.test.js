@@ -28,6 +28,8 @@ describeWith('tmux', 'in tmux', (tmux) => {
     terminal.type(ctrl('t'));
     await shows('Transcript');
     terminal.type('q');
+    // Text that comes in one read with the `q` is the pager's.
+    await expect.poll(() => ask('display', '-p', '#{alternate_on}'), { timeout: 15_000 }).toBe('0\n');
     await terminal.enter('/copy');
     await shows('Copied 60 lines.');
     expect(ask('show-buffer')).toBe(lines.join('\n'));

@@ -131,6 +131,11 @@ describeWith('bubblewrap', 'whose change it was', () => {
       {},
     ],
     ['an edit in a folder that has just moved', 'mv src lib; sed -i s/let/var/ lib/a.js', {}],
+    [
+      'a log that a noisy test run adds to now and then',
+      'sh test.sh > run.txt',
+      { 'test.sh': 'for n in 1 2 3; do echo $n; seq 999 > /tmp/scratch$n; sleep 0.3; done' },
+    ],
     ['an edit that keeps a backup', 'sed -i.bak s/let/var/ src/a.js', {}],
     [
       'a log of a test run',

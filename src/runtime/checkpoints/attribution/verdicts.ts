@@ -243,7 +243,7 @@ class Attribution {
     const entries = writes.map((write) => this.#ledger.entryOf(write));
     const isQuiet = entries.every(({ isNoisy }) => !isNoisy);
     const isExact = entries.length > 0 && isQuiet && entries.every(({ fit }) => fit === 'exact');
-    const isStream = trail.appends >= STREAM && (isNew || writes.some((write) => this.#wasOpen(path, write)));
+    const isStream = (isNew && trail.appends >= STREAM) || this.#wasKeptOpen(path, trail.appends);
     const appends = isExact || isStream || (isNew && isQuiet) ? 0 : trail.appends;
     // Making a file is like making it anew, also if it stays empty.
     const filled = stats?.size === 0 ? trail.events.replace(isNew ? /^r$/ : /rr$/, '$&c') : trail.events;
@@ -376,6 +376,12 @@ class Attribution {
     // At the end nothing is open any more, so the last that is known stands.
     const known = last === samples.length - 2 ? samples.findLast(({ open }) => open) : samples[first];
     return Boolean(known?.open?.has(path) || samples[last + 1]?.open?.has(path));
+  }
+
+  /** As a log is. A file that one sample happened to find open does not count, unless it grew like a log. */
+  #wasKeptOpen(path: string, appends: number): boolean {
+    const needed = appends >= STREAM ? 1 : 2;
+    return appends > 0 && this.#recording.samples.filter(({ open }) => open?.has(path)).length >= needed;
   }
 
   #phase({ first, last }: Span): Phase {

@@ -397,6 +397,13 @@ test.each([
   expect([intent.names('/none/notes', 'remove'), ...intent.unnamed, ...intent.kinds]).toEqual([false]);
 });
 
+test('code that computes a name says in which folder it writes', () => {
+  const intent = new Intent('/none', [
+    `node -e "fs.writeFileSync('src/' + name, text); fs.readFileSync('lib/' + name)"`,
+  ]);
+  expect(['src/a.js', 'lib/a.js'].map((path) => intent.writesBeside(`/none/${path}`))).toEqual([true, false]);
+});
+
 test('any command can be read for what it names', () => {
   const word = fc.oneof(
     fc.constantFrom(...'rm cp mv cd find -exec git sh node > | ; $x * [ { ( \\ " -r ..'.split(' ')),

@@ -38,6 +38,8 @@ const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
 const REMOVING_CALL = /\b(unlink|rm|rmdir|rmtree|remove|rename|move|delete)(Sync|All)?\s*\(/i;
 const WRITING_CALL =
   /\b(write|append|copy|mkdir|makedirs|chmod|symlink|touch|save|to_)\w*\s*\(|\bopen\w*\(.*['"](r\+|[wax])/i;
+/** A folder to which code adds a name, as in `'src/' + name`. */
+const FOLDER_PREFIX = /(?<=['"`])[\w./@-]*\w\/(?=['"`]\s*\+|\$?\{)/g;
 const LOOP = /\bfor (\w+) in ([^;\n$`'"]+)[;\n]/g;
 const LOOP_BODY = /[;\n]\s*do\s.*?\bdone\b/gs;
 const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
@@ -66,6 +68,7 @@ export class Intent {
   readonly #folders: string[];
   readonly #targets: (Step & { isDeep: boolean; matches(path: string): boolean })[] = [];
   readonly #mentioned = new Set<string>();
+  readonly #writtenFolders = new Set<string>();
   /** Folders that must be made for a target to be. */
   readonly #parents = new Set<string>();
   /** The words that each loop goes through, by the ways to write its variable. */
@@ -102,6 +105,11 @@ export class Intent {
   /** Whether the path is an argument of a program that may write it, as in `sqlite3 app.db`. */
   mentions(path: string): boolean {
     return this.#mentioned.has(path);
+  }
+
+  /** Whether a program's code writes to names that it computes in the path's folder. */
+  writesBeside(path: string): boolean {
+    return this.#writtenFolders.has(dirname(path));
   }
 
   #readScript(source: string, depth: number): void {
@@ -229,6 +237,8 @@ export class Intent {
       if (!removes && !WRITING_CALL.test(statement)) continue;
       const paths = [...statement.matchAll(/(?<=['"`])[\w./@-]*\w[\w./@-]*(?=\\?['"`])/g)].map(([path]) => path);
       for (const path of paths) this.#target(path, removes ? ALL : ['write', 'place'], removes);
+      for (const prefix of removes ? [] : (statement.match(FOLDER_PREFIX) ?? []))
+        for (const folder of this.#locate(prefix)) this.#writtenFolders.add(folder);
       if (paths.length === 0) this.unnamed.add(removes ? 'remove' : 'place');
     }
   }

@@ -169,7 +169,8 @@ class Attribution {
     if (gitFolder && intent.usesGit) return isOnly || addsUp;
     if (kinds.has('installer') && isPackageFile(name)) return true;
 
-    const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (kinds.has('formatter') && !isNew);
+    const isRewriting = kinds.has('formatter') || intent.writesBeside(path);
+    const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (isRewriting && !isNew);
     if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
     if (!isExpected && !kinds.has('unknown')) return false;
     if (addsUp) return isExpected || !isNoisy || files > 1;

@@ -362,6 +362,13 @@ describe('the boundaries', () => {
     expect(uncommitted.world.model.requests.map(({ raw }) => raw).join()).not.toContain(KEY);
   });
 
+  test('a token in a log is masked in the evidence', async () => {
+    const files = { 'app.log': `${NOTES['notes.md']} ghp_${'Zq9a'.repeat(9)}` };
+    const { world } = await run({ files }, QUERY, { web: false });
+    const sent = world.model.requests.map(({ raw }) => raw).join();
+    expect([sent.includes('a3s-masked-'), sent.includes('Zq9a')]).toEqual([true, false]);
+  });
+
   test('an interrupt keeps what was found', async () => {
     const { world } = await researchWorld({ answers: { write: never } });
     const session = await world.session();

@@ -53,7 +53,11 @@ describeWith('bubblewrap', 'a secret does not reach the model', () => {
       'env.old': `API_TOKEN=${SECRET}\n`,
       'settings.yml~': `password: ${SECRET}\n`,
     };
-    const calls = [...Object.keys(files).map(read), call('grep', { pattern: '.' })];
+    const calls = [
+      ...Object.keys(files).map(read),
+      call('grep', { pattern: '.' }),
+      call('search', { mode: 'bm25', query: 'GET' }),
+    ];
     const { world, results } = await runCalls(calls, { files });
     expect(results).toEqual(calls.map(() => expect.stringContaining('a3s-masked-')));
     expect(sent(world)).not.toContain('Zq9');

@@ -81,7 +81,7 @@ export class WorkspaceEvidence {
         kind: 'workspace',
         address: name,
         title: name,
-        text: decoded.text,
+        text: bench.files.secrets.redact(decoded.text),
         truncated: false,
       });
     } catch (error) {

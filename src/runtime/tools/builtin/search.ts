@@ -67,6 +67,7 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
 
   let { rows, isCut } = rowsIn(result);
   if (ranking) ({ rows, isCut } = await ranking.rank(rows, query, output_mode !== 'content', bench, signal));
+  if (ranking && !bench.showsSecrets) rows = rows.map((row) => bench.files.secrets.redact(row));
   const areFiles = mode === 'glob' || (ranking ? output_mode !== 'content' : output_mode === 'files_with_matches');
   const fileOf = (row: string) => (areFiles ? row : (/^(.*?):\d+[:-]/.exec(row)?.[1] ?? row));
   if (sort === 'mtime') {

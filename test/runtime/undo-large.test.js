@@ -297,6 +297,15 @@ describeWith('bubblewrap', 'what a script destroys unseen', () => {
     expect(warnings(context.world)).toEqual([]);
   });
 
+  test('a subagent in a worktree, which undo does not reach, cannot change an added folder', async () => {
+    const files = { a: 'a', '../lib/a': 'a', '../cache/a': 'a' };
+    const config = 'sandbox { writable = ["~/../lib", "~/../cache"] }';
+    const { world, turn } = await begin({ files, config, prepare: (world) => world.initGit() });
+    const task = call('task', { agent: 'general', prompt: 'x', description: 'x', worktree: true });
+    await turn(task, bash(`cd ${world.base}; cp lib/a cache/b; rm lib/a`));
+    expect(['../lib/a', '../cache/b'].map(world.exists)).toEqual([true, true]);
+  });
+
   test("in a tool's own folder is told", async () => {
     const files = { '../cache/sub/a': 'a', 'run.sh': 'rm ../cache/sub/a' };
     const { world, turn } = await begin({ files, config: 'sandbox { writable = ["../cache"] }' });

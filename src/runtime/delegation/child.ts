@@ -42,7 +42,7 @@ export async function runChild(
     state = stateFor(parent.state, agent, request, task, worktree?.path);
     const client = state.model === parent.client.model ? parent.client : new ModelClient(state.model, state.config.env);
     const window = () => client.window;
-    const bench = worktree ? createWorkbench(state, window) : shareWorkbench(parent.bench, state, window);
+    const bench = worktree ? createWorkbench(state, window, true) : shareWorkbench(parent.bench, state, window);
     const own = {
       source: `the agent ${agent.name}`,
       only: agent.tools,

@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { expandPath } from '../home.ts';
 import { memoryFolder } from '../knowledge/places.ts';
@@ -30,6 +30,7 @@ const GIT_CONTROLS = ['config', 'config.worktree', 'hooks', 'commondir', 'gitdir
 
 /** Where a workspace keeps its sessions. What was once approved for reading is in them. */
 const SESSION_LOGS = /^.*?[\\/]\.a3s[\\/]tui(?=[\\/]|$)/;
+const TOOLS_OWN = /(^|\/)(\.[^./]|caches?(\/|$)|go\/pkg(\/|$))/i;
 /** The sandbox has its own of these. a3s's would show its keys. */
 const KERNEL = ['/proc', '/dev'];
 
@@ -71,6 +72,8 @@ export class Boundary {
   lacksSandbox = false;
   readonly #config: Config;
   readonly #session: Session | undefined;
+  /** What a subagent does from its worktree is beyond undo, so it only reads the added folders that hold work. */
+  readonly #isWorktree: boolean;
   readonly #credentials: string[];
   readonly #denied: string[];
   /** The home and the host's temporary folders: hidden but for what is opened in them. */
@@ -79,13 +82,21 @@ export class Boundary {
   #opened: { key: string; readable: string[]; writable: string[] } | undefined;
   #loading: Promise<Toolchain> | undefined;
 
-  constructor(root: string, sessionId: string, config: Config, keyFiles: string[], session?: Session) {
+  constructor(
+    root: string,
+    sessionId: string,
+    config: Config,
+    keyFiles: string[],
+    session?: Session,
+    isWorktree = false,
+  ) {
     const { home, settings, files } = config;
     const within = (folder: string, names: string[]) => names.map((name) => join(folder, name));
     this.root = root;
     this.home = real([home.user])[0] ?? home.user;
     this.#config = config;
     this.#session = session;
+    this.#isWorktree = isWorktree;
     this.#concealed = real([home.user, ...(PLATFORM === 'linux' ? [TMP, '/run', '/var/tmp', tmpdir()] : [])]).filter(
       (path) => dirname(path) !== path,
     );
@@ -214,6 +225,13 @@ export class Boundary {
     return mountAt(this.places, path)?.kind ?? (isReachable(path) ? 'read' : 'hidden');
   }
 
+  /** Whether undo should follow an added folder: not a tool's own, nor one as wide as the home or /tmp. */
+  holdsWork(folder: string): boolean {
+    if (contains(this.root, folder) || [this.home, TMP].some((each) => contains(folder, each))) return false;
+    const way = slashed(relative(contains(this.home, folder) ? this.home : this.root, folder));
+    return statOrNothing(TOOLS_OWN.test(way) ? join(folder, '.git') : folder) !== undefined;
+  }
+
   isConcealed(path: string): boolean {
     return this.#concealed.some((folder) => contains(folder, path));
   }
@@ -295,8 +313,10 @@ export class Boundary {
         return (this.#located.get(given) ?? []).filter((path) => !this.isDenied(path));
       };
       const shared = PLATFORM === 'darwin' ? real([TMP]) : [];
-      const writable = [...new Set([this.root, ...granted('writable').flatMap(locate), ...shared])];
-      this.#opened = { key, readable: granted('readable').flatMap(locate), writable };
+      const added = granted('writable').flatMap(locate);
+      const readOnly = added.filter((folder) => this.#isWorktree && this.holdsWork(folder));
+      const writable = [...new Set([this.root, ...added.filter((folder) => !readOnly.includes(folder)), ...shared])];
+      this.#opened = { key, readable: [...granted('readable').flatMap(locate), ...readOnly], writable };
     }
     return this.#opened;
   }

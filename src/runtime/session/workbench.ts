@@ -1,4 +1,4 @@
-import { basename, join, relative } from 'node:path';
+import { basename, join } from 'node:path';
 import { Checkpoints } from '../checkpoints/checkpoints.ts';
 import { checkpointsFolder } from '../checkpoints/journal.ts';
 import { Restorer } from '../checkpoints/restore.ts';
@@ -12,7 +12,6 @@ import { FilePolicy } from '../policy/file-policy.ts';
 import { judge, type PolicyContext } from '../policy/policy.ts';
 import { BucketWorkspace } from '../s3/workspace.ts';
 import { Surveyor } from '../sandbox/layout.ts';
-import { TMP } from '../sandbox/private-tmp.ts';
 import { hasSecretName, kindOfName } from '../secrets/names.ts';
 import { findProgram } from '../shell/programs.ts';
 import { Shell } from '../shell/shell.ts';
@@ -20,7 +19,7 @@ import type { Workbench } from '../tools/tool.ts';
 import type { OutputLimit } from '../tools/truncate.ts';
 import { TEMPORARY } from '../workspace/bytes.ts';
 import { GitIndex } from '../workspace/git-index.ts';
-import { contains, outermost, statOrNothing } from '../workspace/paths.ts';
+import { outermost } from '../workspace/paths.ts';
 import type { SessionState } from './state.ts';
 
 const MAX_RESULT_BYTES = 48 * 1024;
@@ -29,9 +28,9 @@ const MIN_RESULT_BYTES = 2 * 1024;
 const RESULT_SHARE = 0.2;
 
 /** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
-export function createWorkbench(state: SessionState, window: () => number): Workbench {
+export function createWorkbench(state: SessionState, window: () => number, isWorktree = false): Workbench {
   const { root, config, secrets, log, interactions, grants, emit } = state;
-  const boundary = new Boundary(root, log.sessionId, config, secrets.files, state);
+  const boundary = new Boundary(root, log.sessionId, config, secrets.files, state, isWorktree);
   const { repository } = boundary;
   const index = new GitIndex(
     root,
@@ -124,9 +123,8 @@ export function createWorkbench(state: SessionState, window: () => number): Work
         const { withRepository } = await import('../policy/subfolder.ts');
         verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
       }
-      // What a subagent does from a worktree is no part of what the session can undo.
-      if (access.kind === 'shell' && verdict.confinement !== 'read' && log.name === log.sessionId)
-        for (const folder of boundary.writable) if (holdsWork(folder, boundary)) await checkpoints.cover(folder);
+      if (access.kind === 'shell' && verdict.confinement !== 'read')
+        for (const folder of boundary.writable) if (boundary.holdsWork(folder)) await checkpoints.cover(folder);
       const { defaultDecision = 'allow' } = policyOf(state.options);
       if (defaultDecision === 'allow') return verdict;
       return (await import('../policy/default-decision.ts')).withDefault(
@@ -143,13 +141,6 @@ export function createWorkbench(state: SessionState, window: () => number): Work
     outputLimit: () => outputLimit(window(), boundary, state),
   };
 }
-
-/** An added folder is followed like the workspace, unless it is a tool's own, or as wide as the home or /tmp. */
-const holdsWork = (folder: string, { root, home }: Boundary): boolean =>
-  ![home, TMP].some((each) => contains(folder, each)) &&
-  statOrNothing(folder) !== undefined &&
-  (!/[\\/](\.|caches?\b|go[\\/]pkg\b)/i.test(relative(root, folder).replace(/^(\.\.[\\/])+/, '/')) ||
-    statOrNothing(join(folder, '.git')) !== undefined);
 
 /** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
 const isWrittenBy = (command: string, path: string): boolean =>

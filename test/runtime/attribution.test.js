@@ -64,6 +64,11 @@ async function begin(files, sessionOptions) {
 /** As a process of its own, so that a3s, which runs in this one, goes on meanwhile. */
 const asUser = (world, command) => () => world.run([command], { command: ['bash', '-c'] });
 const waiting = `echo ready; until [ -e ${GO} ]; do echo ok; sleep 0.01; done`;
+/** a3s runs in this process, and so takes no sample while the user acts and the command runs from HELD to RELEASED. */
+const unsampled = (world, act) => () =>
+  world.sh(`${act}; : > node_modules/now; until [ -e node_modules/done ]; do sleep 0.01; done`);
+const HELD = 'echo ready; until [ -e node_modules/now ]; do sleep 0.01; done';
+const RELEASED = `: > node_modules/done; ${waiting}`;
 const restored = ({ paths = [] } = {}) => paths.filter(({ conflict }) => !conflict).map(({ path }) => path);
 
 describeWith('bubblewrap', 'whose change it was', () => {
@@ -169,13 +174,21 @@ describeWith('bubblewrap', 'whose change it was', () => {
     ['gzip src/a.js', 'echo mine >> src/a.js'],
   ])('`%s` does not claim `%s`, though no sample falls between them', async (command, act) => {
     const { world, session, turn } = await begin();
-    const [go, done] = ['node_modules/now', 'node_modules/done'];
-    // a3s runs in this process, and so takes no sample while the user's shell does.
-    await turn(`echo ready; until [ -e ${go} ]; do sleep 0.01; done; ${command}; : > ${done}; ${waiting}`, () =>
-      world.sh(`${act}; : > ${go}; until [ -e ${done} ]; do sleep 0.01; done`),
-    );
+    await turn(`${HELD}; ${command}; ${RELEASED}`, unsampled(world, act));
     await session.undo();
     expect(world.sh('gzip -cdf src/*')).toContain('mine');
+  });
+
+  test.each([
+    'git commit -qm agent --allow-empty; seq 9999 > /tmp/scratch',
+    'echo >> src/a.js; git checkout -q -- src; seq 9999 > /tmp/scratch',
+  ])("`%s` does not claim the user's commit, though no sample falls between them", async (command) => {
+    const { world, session, turn } = await begin();
+    world.initGit();
+    world.sh('git config user.name u; git config user.email u@localhost');
+    await turn(`${HELD}; ${command}; ${RELEASED}`, unsampled(world, 'git commit -qm mine --allow-empty'));
+    await session.undo();
+    expect(world.sh('git log --format=%s')).toContain('mine');
   });
 
   test('`git clean` claims no deletion of a file that it would have spared', async () => {

@@ -32,6 +32,7 @@ const HARMLESS = /^(export|set|unset|local|declare|shift|exit|return|break|conti
 const REPLACES = /^(sed|perl|rm|unlink|mv)$/;
 const BACKUP_SUFFIX = /^(?:-[a-zA-Z]*?i|--in-place=)(.+)/;
 const GIT_KEEPS_FILES = /^(add|commit|branch|tag|fetch|push|config|remote|init|gc|notes|update-\w+)$/;
+const GIT_KEEPS_BRANCHES = /^(add|rm|mv|restore|clean|config|tag|apply)$/;
 const GIT_TAKES_PATHS = /^(rm|mv|restore)$/;
 const COMPRESSOR = /^((g|gun|b|bun)zip2?|(un)?(pigz|xz|lzma|zstd))$/;
 const SHELL_SCRIPT = /^#!.*\b(ba|z|da)?sh\b/;
@@ -61,6 +62,8 @@ export class Intent {
   /** What they do to paths that their text does not give, as in `rm "$file"`. */
   readonly unnamed = new Set<Effect>();
   usesGit = false;
+  /** How often at most their git commands move a branch. */
+  branchMoves = 0;
   /** What `git clean` may remove. */
   cleans: 'untracked' | 'ignored too' | undefined;
   readonly #root: string;
@@ -179,6 +182,9 @@ export class Intent {
 
   #readGit([verb = '', ...args]: string[], isElsewhere: boolean): void {
     this.usesGit = true;
+    if (verb === 'commit') this.branchMoves += this.#timesOf(verb);
+    else if (!GIT_KEEPS_BRANCHES.test(verb) && !(verb === 'checkout' && args.includes('--')))
+      this.branchMoves = Infinity;
     if (GIT_KEEPS_FILES.test(verb)) return;
     if (verb === 'clean') {
       if (args.some((arg) => /^-[a-z]*x/i.test(arg))) this.cleans = 'ignored too';

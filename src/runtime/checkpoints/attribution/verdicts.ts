@@ -99,6 +99,7 @@ class Attribution {
     for (const each of rest) this.#verdicts.set(each.path, this.#ofToolCall(each) ?? this.#ofUnwritten(each));
     this.#joinMoves(changed);
     this.#doubtShared(changed);
+    this.#doubtBranches(changed);
     this.#joinDatabases(changed);
     this.#joinFolders(changed, written);
     const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
@@ -228,6 +229,17 @@ class Attribution {
     for (const { path, writes } of files.filter(isClaimed)) {
       if (writes.length > 0 && this.#intent.stepsOn(path).some(({ way }) => way === 'derive'))
         this.#verdicts.set(path, 'unsure');
+    }
+  }
+
+  /** Git replaces a branch's file once for each commit, so one more than the commands make is someone else's. */
+  #doubtBranches(changed: Evidence[]): void {
+    for (const { path, gitFolder } of changed) {
+      if (!gitFolder || !contains(`${gitFolder}/refs/heads`, path) || this.#verdicts.get(path) !== 'command') continue;
+      const { usesGit, branchMoves, kinds } = this.#intent;
+      const mayBeUnnamed = !usesGit || (branchMoves === 0 && [...kinds].some((kind) => kind !== 'check'));
+      const moves = this.#recording.trails.get(path)?.events.match(/r/g)?.length ?? 0;
+      if (!mayBeUnnamed && moves > branchMoves) this.#verdicts.set(path, 'unsure');
     }
   }
 

@@ -9,15 +9,13 @@ import type { Checkpoints } from '../checkpoints.ts';
 import type { Step } from '../journal.ts';
 import { MAX_TOTAL_BYTES, MIB } from '../size-limits.ts';
 import { isHistory } from './history.ts';
-import { LossDetector, type Losses } from './losses.ts';
+import { CLOCK_LAG_MS, LossDetector, type Losses } from './losses.ts';
 import { mayDestroy } from './may-destroy.ts';
 import { OpenFiles } from './open-files.ts';
 import type { Safeguard } from './safeguard.ts';
 
 const GIB = 1024 * MIB;
 const MAX_NAMED = 5;
-/** A file's time comes from a coarser clock, and may be this much too early. */
-const CLOCK_LAG_MS = 15;
 
 const detectors = new WeakMap<Checkpoints, LossDetector>();
 
@@ -109,7 +107,8 @@ class CommandWatch {
     const { checkpoints, tree, root, boundary } = this.#context.bench;
     const { opaquePaths } = await checkpoints.snapshot(signal);
     this.#open.open(this.#detector.worthKeeping(opaquePaths), root);
-    this.#counts = this.#detector.countEntries(tree.skipped.keys(), boundary.writable);
+    const unfollowed = boundary.writable.filter((folder) => !tree.follows(folder));
+    this.#counts = this.#detector.countEntries(tree.skipped.keys(), unfollowed);
     this.#began = Date.now();
     this.#stopListening = checkpoints.journal.onStep((step) => this.#steps.push(step));
   }

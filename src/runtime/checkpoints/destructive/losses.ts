@@ -13,7 +13,7 @@ import { MAX_OPEN_FILES } from './open-files.ts';
 const MAX_FOLDERS = 200;
 const MAX_ENTRIES = 200_000;
 /** File times come from a coarse clock, which lags. */
-const CLOCK_LAG_MS = 50;
+export const CLOCK_LAG_MS = 50;
 
 interface Listing {
   mtimeMs: number;

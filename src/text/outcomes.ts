@@ -18,7 +18,9 @@ function checkRow({ command, status, exit_code, ran }: CheckResult): string {
   const code = exit_code === null ? 'timed out' : `exit code ${exit_code}`;
   if (status === 'partial')
     return `  ${oneLine(ran ?? command)} ${style.quiet(`${exit_code === 0 ? 'passed' : `failed (${code})`}, and is only part of ${oneLine(command)}`)}`;
-  const words = status === 'failed' ? `failed (${code})` : (CHECK_WORDS[status] ?? '');
+  const isCutShort = status === 'not_run' && exit_code !== null;
+  const words =
+    status === 'failed' ? `failed (${code})` : isCutShort ? `gave no result (${code})` : (CHECK_WORDS[status] ?? '');
   return `  ${oneLine(ran ?? command)} ${style.quiet(words)}`;
 }
 

@@ -12,11 +12,20 @@ const FILES = {
     require('fs').writeFileSync('/tmp/cache' + n, 'c'.repeat(50000));
     if (++n > 20) clearInterval(timer);
   }, 10);`,
+  'format.js': `const fs = require('fs'); fs.mkdirSync('.cache'); fs.writeFileSync('.cache/x', 'x'.repeat(9000));
+    fs.writeFileSync('/tmp/x', 'x'.repeat(9000)); fs.writeFileSync(process.env.FILE ?? 'a' + '.js', 'let b;\\n')`,
+  'build.js': `const fs = require('fs'); fs.writeFileSync('/tmp/a.o', 'o'.repeat(900000));
+    fs.writeFileSync('tests/' + 'run', fs.readFileSync('/bin/true'), { mode: 0o755 })`,
   'a.js': 'let a\n',
 };
 
 describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
   test.each([
+    ['a program that a build leaves among the sources', 'node build.js'],
+    [
+      'an edit in a here-document, and then a formatter',
+      `node - <<'EOF'\nconst p = 'a.js'\nfs.writeFileSync('/tmp/y', 'y'.repeat(9000))\nfs.writeFileSync(p, 'let   b')\nEOF\nnode format.js`,
+    ],
     ['a test script that records its baselines', 'cd tests && sh unittest.sh'],
     [
       'a commit straight after the tests',

@@ -41,6 +41,8 @@ const WRITING_CALL =
   /\b(write|append|copy|mkdir|makedirs|chmod|symlink|touch|save|to_)\w*\s*\(|\bopen\w*\(.*['"](r\+|[wax])/i;
 /** A folder to which code adds a name, as in `'src/' + name`. */
 const FOLDER_PREFIX = /(?<=['"`])[\w./@-]*\w\/(?=['"`]\s*\+|\$?\{)/g;
+/** As in `p = 'a.py'` or `const file = path.resolve('a.js')`. */
+const PATH_VARIABLE = /(\w+) ?= ?(?:[\w.]*(?:Path|resolve)\()?(['"][\w./@-]+['"])\)?\s*$/;
 const LOOP = /\bfor (\w+) in ([^;\n$`'"]+)[;\n]/g;
 const LOOP_BODY = /[;\n]\s*do\s.*?\bdone\b/gs;
 const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
@@ -70,6 +72,8 @@ export class Intent {
   /** Where they may have stood. Which `cd` applies to which command is not followed. */
   readonly #folders: string[];
   readonly #targets: (Step & { isDeep: boolean; matches(path: string): boolean })[] = [];
+  /** Steps that may give any file one more version, as `git stash` or a formatter does. */
+  readonly #passes: Step[] = [];
   readonly #mentioned = new Set<string>();
   readonly #writtenFolders = new Set<string>();
   /** Folders that must be made for a target to be. */
@@ -96,7 +100,8 @@ export class Intent {
 
   stepsOn(path: string): Step[] {
     const lineage = ancestors(path);
-    const steps = this.#targets.filter(({ isDeep, matches }) => (isDeep ? lineage.some(matches) : matches(path)));
+    const named = this.#targets.filter(({ isDeep, matches }) => (isDeep ? lineage.some(matches) : matches(path)));
+    const steps = [...named, ...this.#passes];
     return this.#parents.has(path) ? [...steps, { effects: ['place'], way: 'any', times: Infinity }] : steps;
   }
 
@@ -147,6 +152,7 @@ export class Intent {
       const isRead = depth < MAX_DEPTH && script !== undefined && this.#follow(name, script, kind, depth + 1);
       if (!isRead || kind === 'check') this.kinds.add(kind);
       if (kind === 'check') return;
+      if (kind === 'formatter' && !isRead) this.#passes.push({ effects: [], way: 'inPlace', times: 1 });
       for (const word of args.filter((each) => each !== script))
         for (const path of this.#locate(word.replace(/^--?[\w-]+=/, ''))) this.#mentioned.add(path);
       // A program given with -c or -e, or in a here-document.
@@ -200,6 +206,7 @@ export class Intent {
       return;
     }
     this.kinds.add('generator');
+    this.#passes.push({ effects: [], way: 'recreate', times: 1 });
     for (const effect of ALL) this.unnamed.add(effect);
     for (const arg of args) if (/^[^-.]/.test(arg)) this.#target(arg, ALL, verb === 'clone');
   }
@@ -238,7 +245,11 @@ export class Intent {
 
   /** In a language other than the shell's, a path counts if it is quoted in a statement that writes or removes. */
   #readCode(code: string): void {
-    for (const statement of code.split(/[\n;]/)) {
+    const variables = new Map<string, string>();
+    for (const line of code.split(/[\n;]/)) {
+      const [, name, value] = PATH_VARIABLE.exec(line) ?? [];
+      if (name && value) variables.set(name, value);
+      const statement = line.replace(/\b\w+\b/g, (word) => variables.get(word) ?? word);
       const removes = REMOVING_CALL.test(statement);
       if (!removes && !WRITING_CALL.test(statement)) continue;
       const paths = [...statement.matchAll(/(?<=['"`])[\w./@-]*\w[\w./@-]*(?=\\?['"`])/g)].map(([path]) => path);

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { ancestors, contains, displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { withSidecars } from '../related-files.ts';
-import { type CapturedChange, isFileLike } from '../states.ts';
+import { type CapturedChange, isFileLike, look } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
 import { type Effect, Intent } from './intent.ts';
@@ -26,6 +26,7 @@ const LOCAL = [...COUNTS_PAGES, 0x01021994, 0x2fc12fc1];
 /** A person's deletion seldom falls into a command as short as this. */
 const BRIEF_MS = 500;
 const BATCH = 3;
+const MAX_PROGRAM_BYTES = 16 * 1024 * 1024;
 /** A person does not add to a file as often as this while one command runs. */
 const STREAM = 4;
 /** One that has ended has no name. */
@@ -123,6 +124,7 @@ class Attribution {
     const isRefuted = writes.every((write) => this.#ledger.isRefuted(write));
     if (this.#isAfterEnd(stats?.ctimeMs)) return isRefuted ? this.#notTheirs() : 'unsure';
     if (evidence.isByProduct && !isRefuted) return 'command';
+    if (!isRefuted && isCompiled(evidence) && this.#intent.kinds.has('check')) return 'command';
     if (writes.every((write) => this.#isTheirs(write, evidence))) {
       for (const { last } of writes)
         this.#workedIn.set(last, (this.#workedIn.get(last) ?? new Set()).add(dirname(path)));
@@ -168,6 +170,13 @@ class Attribution {
     if ((gitFolder || isNamed || intent.unnamed.has('write')) && fit !== 'uncounted' && this.#isGitRunning(span))
       return true;
     if (gitFolder && intent.usesGit) return isOnly || addsUp;
+    // An edit and then a formatter explain two writes.
+    if (
+      isNamed &&
+      kinds.has('formatter') &&
+      writes.filter((each, n) => each.first > (writes[n - 1]?.last ?? -2) + 1).length <= 2
+    )
+      return true;
     if (kinds.has('installer') && isPackageFile(name)) return true;
 
     const isRewriting = kinds.has('formatter') || intent.writesBeside(path);
@@ -414,6 +423,12 @@ class Attribution {
     this.#phases.set(`${first}-${last}`, phase);
     return phase;
   }
+}
+
+/** An ELF or Mach-O program, which a build may leave among the source files under any name. */
+function isCompiled({ path, stats }: Evidence): boolean {
+  const bytes = stats && stats.mode & 0o100 ? look(path, stats, MAX_PROGRAM_BYTES)?.bytes : undefined;
+  return /^(7f454c46|cffaedfe)$/.test(bytes?.toString('hex', 0, 4) ?? '');
 }
 
 /** What was running during some intervals. */

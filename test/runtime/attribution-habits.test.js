@@ -15,7 +15,8 @@ const FILES = {
   'format.js': `const fs = require('fs'); fs.mkdirSync('.cache'); fs.writeFileSync('.cache/x', 'x'.repeat(9000));
     fs.writeFileSync('/tmp/x', 'x'.repeat(9000)); fs.writeFileSync(process.env.FILE ?? 'a' + '.js', 'let b;\\n')`,
   'build.js': `const fs = require('fs'); fs.writeFileSync('/tmp/a.o', 'o'.repeat(900000));
-    fs.writeFileSync('tests/' + 'run', fs.readFileSync('/bin/true'), { mode: 0o755 })`,
+    fs.writeFileSync('tests/' + 'run', fs.readFileSync('/bin/true'), { mode: 0o755 });
+    for (const n of [1, 2]) setTimeout(() => fs.appendFileSync('tests/' + 'run', 'x'), n * 30)`,
   'a.js': 'let a\n',
 };
 

@@ -233,7 +233,9 @@ class Attribution {
         !isByProduct && !gitFolder && change?.before?.kind !== 'folder' && change?.after?.kind !== 'folder',
     );
     const isClaimed = ({ path }: Evidence) => this.#verdicts.get(path) === 'command';
-    for (const each of files) if (isClaimed(each) && this.#isShared(each)) this.#verdicts.set(each.path, 'unsure');
+    // A linker writes its program in many pieces.
+    for (const each of files)
+      if (isClaimed(each) && this.#isShared(each) && !isCompiled(each)) this.#verdicts.set(each.path, 'unsure');
     if (!files.some((each) => !isClaimed(each) && this.#intent.names(each.path, 'remove'))) return;
     for (const { path, writes } of files.filter(isClaimed)) {
       if (writes.length > 0 && this.#intent.stepsOn(path).some(({ way }) => way === 'derive'))

@@ -147,13 +147,11 @@ test('text that the terminal draws wider than expected leaves no stale rows', as
 });
 
 test('Ctrl+C in $EDITOR ends the editor, and keeps the chat and the draft', async () => {
-  // One process prints and waits: one that the shell starts just after the key would miss its signal.
-  const EDITOR = `node -e "console.log('editing'); setTimeout(() => {}, 30000)"; :`;
-  const { terminal } = await open({ env: { EDITOR } });
+  const { terminal } = await open({ env: { EDITOR: 'echo editing; sleep 30; :' } });
   terminal.type(`a draft${ctrl('g')}`);
   await terminal.sees('editing');
   terminal.type(ctrl('c'));
-  await terminal.sees(/ended\s+with.*› a draft/s);
+  await terminal.sees(/ended with.*› a draft/s);
 });
 
 test.each([

@@ -35,6 +35,8 @@ export class Display {
   #isShowing = false;
   /** Another program has the terminal. */
   isLent = false;
+  /** When the terminal was last given back. */
+  returnedAt = 0;
 
   constructor(scene: (size: Size) => Scene, onKeys: (keys: Keystroke[]) => void) {
     this.#scene = scene;
@@ -82,6 +84,7 @@ export class Display {
       // Unless a3s has been told to end meanwhile.
       if (this.isLent) await this.start();
       this.isLent = false;
+      this.returnedAt = Date.now();
       // The window may have changed size while another program had the news of it.
       if (process.platform === 'win32') process.emit('SIGWINCH');
       else process.kill(process.pid, 'SIGWINCH');

@@ -2,6 +2,8 @@ import { deferred } from '../../runtime/kit.ts';
 import type { Display } from './display.ts';
 
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 };
+/** On a busy machine a signal can be handled after the end of the program that it also reached. */
+const LATE_SIGNAL_MS = 1000;
 
 /**
  * Runs `display` until `finished` settles, a signal arrives or an error escapes. Whichever it is, the
@@ -11,7 +13,8 @@ export async function occupyTerminal(display: Display, finished: Promise<unknown
   const cutShort = deferred<false>();
   const onSignal = (signal: keyof typeof SIGNALS) => {
     // The keys that send these were meant for the program that has the terminal.
-    if (display.isLent && (signal === 'SIGINT' || signal === 'SIGQUIT')) return;
+    const wasLent = display.isLent || Date.now() - display.returnedAt < LATE_SIGNAL_MS;
+    if (wasLent && (signal === 'SIGINT' || signal === 'SIGQUIT')) return;
     process.exitCode = SIGNALS[signal];
     cutShort.resolve(false);
   };

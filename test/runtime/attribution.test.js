@@ -415,6 +415,7 @@ test('code that computes a name says in which folder it writes', () => {
     `node -e "fs.writeFileSync('src/' + name, text); fs.readFileSync('lib/' + name)"`,
   ]);
   expect(['src/a.js', 'lib/a.js'].map((path) => intent.writesBeside(`/none/${path}`))).toEqual([true, false]);
+  expect(['src/deep/a.js', 'todo.md'].map((path) => intent.writesElsewhere(`/none/${path}`))).toEqual([false, true]);
 });
 
 test('any command can be read for what it names', () => {

@@ -120,6 +120,11 @@ export class Intent {
     return this.#writtenFolders.has(dirname(path));
   }
 
+  /** Whether code says in which folders it writes, and the path is in none. */
+  writesElsewhere(path: string): boolean {
+    return this.#writtenFolders.size > 0 && ![...this.#writtenFolders].some((folder) => contains(folder, path));
+  }
+
   #readScript(source: string, depth: number): void {
     const { parts, writes, obscure } = readShell(source);
     for (const [, name, list = ''] of source.matchAll(LOOP)) {

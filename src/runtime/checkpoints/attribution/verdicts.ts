@@ -183,6 +183,8 @@ class Attribution {
     const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (isRewriting && !isNew);
     if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
     if (!isExpected && !kinds.has('unknown')) return false;
+    // The surplus of a count that is only near would cover a small save.
+    if (!isExpected && fit !== 'exact' && intent.writesElsewhere(path)) return false;
     if (addsUp) return isExpected || !isNoisy || files > 1;
     // Any surplus would cover a line that someone added to a file.
     if (write.isAppend && write === writes[0]) return false;

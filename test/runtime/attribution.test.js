@@ -191,6 +191,16 @@ describeWith('bubblewrap', 'whose change it was', () => {
     expect(world.sh('git log --format=%s')).toContain('mine');
   });
 
+  test("`git commit` does not claim the user's clone, though no sample falls between them", async () => {
+    const { world, session, turn } = await begin();
+    world.initGit();
+    world.sh('git config user.name u; git config user.email u@localhost');
+    const command = 'git commit -qm agent --allow-empty; seq 99999 > /tmp/scratch';
+    await turn(`${HELD}; ${command}; ${RELEASED}`, unsampled(world, 'git clone -q . mine'));
+    await session.undo();
+    expect(world.exists('mine/.git/config')).toBe(true);
+  });
+
   test('`git clean` claims no deletion of a file that it would have spared', async () => {
     const { world, session, turn } = await begin();
     world.initGit();

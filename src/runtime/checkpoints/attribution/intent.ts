@@ -64,6 +64,7 @@ export class Intent {
   /** What they do to paths that their text does not give, as in `rm "$file"`. */
   readonly unnamed = new Set<Effect>();
   usesGit = false;
+  makesRepositories = false;
   /** How often at most their git commands move a branch. */
   branchMoves = 0;
   /** What `git clean` may remove. */
@@ -193,6 +194,7 @@ export class Intent {
 
   #readGit([verb = '', ...args]: string[], isElsewhere: boolean): void {
     this.usesGit = true;
+    this.makesRepositories ||= /^(clone|init|submodule|worktree|mv)$/.test(verb);
     if (verb === 'commit') this.branchMoves += this.#timesOf(verb);
     else if (!GIT_KEEPS_BRANCHES.test(verb) && !(verb === 'checkout' && args.includes('--')))
       this.branchMoves = Infinity;

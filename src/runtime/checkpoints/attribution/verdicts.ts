@@ -167,9 +167,13 @@ class Attribution {
     // Amid noise, some count or other matches a save by chance.
     const addsUp = fit === 'exact' || fit === 'close';
     if (hasEditor) return false;
-    if ((gitFolder || isNamed || intent.unnamed.has('write')) && fit !== 'uncounted' && this.#isGitRunning(span))
+    if (
+      (this.#isGits(gitFolder) || isNamed || intent.unnamed.has('write')) &&
+      fit !== 'uncounted' &&
+      this.#isGitRunning(span)
+    )
       return true;
-    if (gitFolder && intent.usesGit) return isOnly || addsUp;
+    if (this.#isGits(gitFolder)) return isOnly || addsUp;
     // An edit and then a formatter explain two writes.
     if (
       isNamed &&
@@ -210,7 +214,7 @@ class Attribution {
 
     const { isChecking, kinds } = this.#phase(span);
     if (isChecking || (this.#recording.hasStalled && this.#endedAt === Infinity)) return 'unsure';
-    if (gitFolder && intent.usesGit) return 'command';
+    if (this.#isGits(gitFolder)) return 'command';
     if (effect === 'remove' && intent.cleans) {
       const { isMissing, isIgnored } = this.#workspace;
       const isSpared = isMissing?.(path) || (intent.cleans === 'untracked' && isIgnored(path, false));
@@ -360,7 +364,7 @@ class Attribution {
 
   #suspicion({ path, hasEditor, gitFolder, change }: Evidence): number {
     const intent = this.#intent;
-    if (intent.names(path, 'write') || (gitFolder && intent.usesGit)) return 0;
+    if (intent.names(path, 'write') || this.#isGits(gitFolder)) return 0;
     return hasEditor || gitFolder || !change ? 2 : 1;
   }
 
@@ -382,12 +386,18 @@ class Attribution {
     return this.#isLocal && time !== undefined && time > this.#endedAt + 1;
   }
 
+  /** Whether their git commands may write to a git folder. A commit makes no new repository. */
+  #isGits(folder: string | undefined): boolean {
+    if (!folder || !this.#intent.usesGit) return false;
+    return this.#intent.makesRepositories || this.#evidence.get(folder)?.change?.before !== null;
+  }
+
   /** Git is too quick to be sampled. It shows as writes to its folder at a moment when no other program was at work. */
   #isGitRunning({ first, last }: Span): boolean {
     if (!this.#intent.usesGit) return false;
     this.#gitWrites ??= new Set(
       [...this.#evidence.values()].flatMap(({ gitFolder, writes }) =>
-        gitFolder ? writes.map(({ last }) => last) : [],
+        this.#isGits(gitFolder) ? writes.map(({ last }) => last) : [],
       ),
     );
     const { samples } = this.#recording;

@@ -1,13 +1,31 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** They expect changes to be attributed, which a busy machine leaves in doubt. So they run last, and alone. */
+const SAMPLED = ['test/runtime/{attribution,undo,proof}*.test.js'];
+const exclude = process.env.A3S_TEST_QUICK ? ['test/real/**'] : [];
+
+const project = (name, groupOrder, options) => ({
   test: {
-    include: ['test/**/*.test.js'],
+    name,
     setupFiles: ['test/support/setup.js'],
-    // Tests mostly wait, so two cores get two workers, where vitest would give them one.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    sequence: { groupOrder },
+    ...options,
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [
+      project('parallel', 0, {
+        include: ['test/**/*.test.js'],
+        exclude: [...exclude, ...SAMPLED],
+        // Tests mostly wait, so two cores get two workers, where vitest would give them one.
+        maxWorkers: Math.max(2, availableParallelism() - 1),
+      }),
+      project('alone', 1, { include: SAMPLED, maxWorkers: 1 }),
+    ],
   },
 });

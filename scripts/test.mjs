@@ -201,11 +201,12 @@ const home = mkdtempSync(join(tmpdir(), 'a3s-home-'));
 const env = {
   ...Object.fromEntries(passed),
   HOME: home,
+  ...(quick && { A3S_TEST_QUICK: '1' }),
   PATH: [process.env.PATH, ...[programs.bubblewrap, programs.sqlite3].filter(Boolean).map(dirname)].join(delimiter),
   A3S_TEST_PROGRAMS: JSON.stringify(programs),
   A3S_TEST_NPM_ENV: JSON.stringify(Object.fromEntries([...network, ...npm])),
 };
-const vitest = ['node_modules/vitest/vitest.mjs', 'run', ...(quick ? ['--exclude', 'test/real/**'] : []), ...args];
+const vitest = ['node_modules/vitest/vitest.mjs', 'run', ...args];
 const { status } = spawnSync(process.execPath, vitest, { cwd: root, env, stdio: 'inherit' });
 rmSync(home, { recursive: true, force: true });
 

@@ -26,6 +26,8 @@ const LOCAL = [...COUNTS_PAGES, 0x01021994, 0x2fc12fc1];
 /** A person's deletion seldom falls into a command as short as this. */
 const BRIEF_MS = 500;
 const BATCH = 3;
+/** An event loop's wake-ups add about this much to a program's count for each file that it rewrites. */
+const SMALL_SAVE_BYTES = 128;
 const MAX_PROGRAM_BYTES = 16 * 1024 * 1024;
 /** A person does not add to a file as often as this while one command runs. */
 const STREAM = 4;
@@ -188,7 +190,8 @@ class Attribution {
     if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
     if (!isExpected && !kinds.has('unknown')) return false;
     // The surplus of a count that is only near would cover a small save.
-    if (!isExpected && fit !== 'exact' && intent.writesElsewhere(path)) return false;
+    const mayHideInSurplus = intent.writesElsewhere(path) || (files > 1 && write.bytes <= SMALL_SAVE_BYTES);
+    if (!isExpected && fit !== 'exact' && mayHideInSurplus) return false;
     if (addsUp) return isExpected || !isNoisy || files > 1;
     // Any surplus would cover a line that someone added to a file.
     if (write.isAppend && write === writes[0]) return false;

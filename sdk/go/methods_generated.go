@@ -44,6 +44,7 @@ var operations = []string{
 	"session_current_run",
 	"session_diff",
 	"session_edit_file",
+	"session_expect_prompt",
 	"session_files",
 	"session_generate_object",
 	"session_git",
@@ -312,6 +313,12 @@ func (s *Session) Diff(ctx context.Context) ([]FileDiff, error) {
 // EditFile calls session_edit_file.
 func (s *Session) EditFile(ctx context.Context, path string, oldString string, newString string, replaceAll *bool) (*ToolOutcome, error) {
 	return call[*ToolOutcome](ctx, &s.remote, "session_edit_file", params{"path": path, "old_string": oldString, "new_string": newString, "replace_all": optional(replaceAll)})
+}
+
+// ExpectPrompt: For a host whose user is typing. Git's status for the first message is fetched meanwhile, and
+// kept for two seconds.
+func (s *Session) ExpectPrompt(ctx context.Context) error {
+	return run(ctx, &s.remote, "session_expect_prompt", nil)
 }
 
 // Files: The workspace's files, without the ignored ones, in batches as they are found.

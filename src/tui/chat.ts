@@ -128,8 +128,15 @@ export class Chat {
       await Promise.all(FEATURES.map((attach) => this.attempt(() => attach(this))));
       (await import('./markdown/stream.ts')).warmUpMarkdown();
       this.changes.refresh();
+      this.expectPrompt();
     })();
     return this.#warm;
+  }
+
+  /** While the first prompt is typed, what goes with it is fetched. The key is echoed first. */
+  expectPrompt(): void {
+    if (this.#warm && this.draft.text && !this.session.isSaved)
+      setImmediate(() => this.session.expectPrompt().catch(() => {}));
   }
 
   /** What is printed cannot be taken back, so after a rewind the conversation is drawn again below it. */

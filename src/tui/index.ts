@@ -62,6 +62,7 @@ export async function runChat(host: ChatHost): Promise<void> {
   };
   const display: Display = new Display(scene, (keys) => {
     for (const key of keys) keyboard.press(key);
+    chat.expectPrompt();
     // Typed text is echoed without waiting for anything else. Other keys may have started a request, which goes first.
     if (keys.every(({ text }) => text !== undefined)) queueMicrotask(display.draw);
     else redraws.next();

@@ -202,3 +202,16 @@ describeWith('bubblewrap', 'the first message', () => {
     expect(JSON.stringify(world.model.requests[0].steps)).not.toContain(untruth);
   });
 });
+
+test("git's status is taken afresh for the first message, unless the host said that it was coming", async () => {
+  const world = await createWorld({ files: { a: '1' } });
+  world.initGit();
+  const [plain, expecting] = [await world.session(), await world.session()];
+  await plain.gitStatus();
+  world.write('a', '2');
+  await expecting.expectPrompt();
+  for (const session of [plain, expecting]) {
+    await session.send('go');
+    expect(lastRequest(world)).toContain('Uncommitted at the start: M a.');
+  }
+});

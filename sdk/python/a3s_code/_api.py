@@ -184,6 +184,12 @@ class Session(Handle):
     def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
         return self._call("session_edit_file", {"path": path, "old_string": old_string, "new_string": new_string, "replace_all": replace_all}, t.ToolOutcome)
 
+    def expect_prompt(self) -> None:
+        """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two
+        seconds.
+        """
+        return self._call("session_expect_prompt", {}, None)
+
     def files(self) -> Stream[list[str]]:
         """The workspace's files, without the ignored ones, in batches as they are found."""
         return self._stream("session_files", {}, list[str])
@@ -641,6 +647,12 @@ class AsyncSession(AsyncHandle):
 
     async def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
         return await self._call("session_edit_file", {"path": path, "old_string": old_string, "new_string": new_string, "replace_all": replace_all}, t.ToolOutcome)
+
+    async def expect_prompt(self) -> None:
+        """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two
+        seconds.
+        """
+        return await self._call("session_expect_prompt", {}, None)
 
     async def files(self) -> AsyncStream[list[str]]:
         """The workspace's files, without the ignored ones, in batches as they are found."""

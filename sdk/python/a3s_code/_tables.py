@@ -42,6 +42,7 @@ OPERATIONS = (
     "session_current_run",
     "session_diff",
     "session_edit_file",
+    "session_expect_prompt",
     "session_files",
     "session_generate_object",
     "session_git",

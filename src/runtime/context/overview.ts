@@ -45,7 +45,7 @@ async function describeGit({ root, top, repository }: Boundary, index: GitIndex)
   if (!repository) return 'Not a git repository.';
   const branch = branchOf(repository);
   const place = `Git repository${top === root ? '' : ` at ${JSON.stringify(top)}`}${branch ? `, on branch ${branch}` : ''}.`;
-  const status = await within(STATUS_TIMEOUT_MS, (signal) => index.status(signal)).catch(() => undefined);
+  const status = await within(STATUS_TIMEOUT_MS, (signal) => index.recentStatus(signal)).catch(() => undefined);
   if (!status) return place;
   const rows = [...status].map(([path, state]) => `${state.trim()} ${quoted(path || '.')}`);
   return `${place} ${rows.length > 0 ? `Uncommitted at the start: ${firstOf(rows, MAX_CHANGED_PATHS)}.` : 'No uncommitted changes here at the start.'}`;

@@ -47,6 +47,10 @@ export class Engine {
     return (await this.#bench.index.status()) ?? new Map();
   }
 
+  expectPrompt(): void {
+    if (!this.#state.log.history.topic('workspace')) this.#bench.index.prefetchStatus();
+  }
+
   files(): AsyncGenerator<string[]> {
     return listFiles(this.#bench);
   }

@@ -38,7 +38,8 @@ export class MirroredSessionStore implements Required<SessionStore> {
 
   async append(key: SessionKey, entries: StoreEntry[]): Promise<void> {
     // Whatever removed the log removed the lease file too. The mirror's lease has kept others out meanwhile.
-    const wasWiped = !existsSync(this.#primary.pathOf({ ...key, subpath: undefined }));
+    const main = { ...key, subpath: undefined };
+    const wasWiped = !existsSync(this.#primary.pathOf(main)) && existsSync(this.#mirror.pathOf(main));
     if (wasWiped && this.#primaryLeases.has(key.sessionId)) await this.#leasePrimary(key);
 
     const current = this.#current(key);

@@ -7,6 +7,8 @@ import { gitRoot, type Repository } from './git.ts';
 import { releaseIgnoreFifos } from './ignore-fifos.ts';
 import { ancestors } from './paths.ts';
 
+/** Someone who types a prompt is not saving a file in the same moment. */
+const PREFETCH_LIFETIME_MS = 2000;
 const SYSTEM_CONFIG = '/etc/gitconfig';
 
 export interface Tracked {
@@ -24,6 +26,7 @@ export class GitIndex {
   readonly #findGit: () => string | undefined;
   readonly #isOfInterest: (path: string) => boolean;
   readonly #histories = new Map<string, { tips: string[]; blobs: Map<string, Set<string>> }>();
+  #prefetched: { at: number; status: Promise<Map<string, string> | undefined> } | undefined;
   #loading: Promise<void> | undefined;
   #tracked: Tracked = { despiteRules: new Set(), picked: new Set() };
 
@@ -104,6 +107,22 @@ export class GitIndex {
     for (const row of staged) add(row.slice(row.indexOf('\t') + 1), row.split(' ')[1]);
     this.#histories.set(top, { tips: latest, blobs });
     return blobs;
+  }
+
+  /** Starts `status` for a prompt that is about to come, unless a recent one will do. */
+  prefetchStatus(): void {
+    if (this.#prefetched && Date.now() - this.#prefetched.at < PREFETCH_LIFETIME_MS / 2) return;
+    this.#prefetched = {
+      at: Date.now(),
+      status: this.status(AbortSignal.timeout(PREFETCH_LIFETIME_MS)).catch(() => undefined),
+    };
+  }
+
+  /** `status`, or what was prefetched a moment ago. */
+  recentStatus(signal: AbortSignal): Promise<Map<string, string> | undefined> {
+    const { at = 0, status } = this.#prefetched ?? {};
+    this.#prefetched = undefined;
+    return status && Date.now() - at < PREFETCH_LIFETIME_MS ? status : this.status(signal);
   }
 
   /** The variables under which git runs no filter. Git is asked for them only if a config file may define one. */

@@ -195,6 +195,11 @@ export class Conversation {
     await (await this.loadEngine()).warmUp(new Run());
   }
 
+  /** For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two seconds. */
+  async expectPrompt(): Promise<void> {
+    (await this.loadEngine()).expectPrompt();
+  }
+
   /** Ends the run and every process that the session started. */
   close(): Promise<void> {
     this.#closing ??= (async () => {

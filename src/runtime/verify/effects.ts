@@ -92,7 +92,8 @@ export class Effects {
       if (checks.length > 0 && isAgents && before === null) this.#bystanders.add(path);
       // One that changes under every run is the check's, whatever the doubt about who wrote it.
       // So is a new one that is not source, such as a program that it built.
-      const isOutput = before === null && this.#effects.get(path)?.isDoubtful && !isSource(name) && !isProse(name);
+      const isNew = before === null || this.#bystanders.has(path);
+      const isOutput = isNew && this.#effects.get(path)?.isDoubtful && !isSource(name) && !isProse(name);
       const isChecks = isAgents || isKnown || earlier?.isDoubtful || isOutput;
       if (!wasWork && isChecks && checks.some((run) => phaseOf(time, run) === 'during')) {
         this.#byProducts.add(path);

@@ -374,3 +374,16 @@ describeWith('bubblewrap', "a command's build output", () => {
     expect([world.exists('target/a'), world.exists('lib/a.js')]).toEqual([false, false]);
   });
 });
+
+describeWith('bubblewrap', "the user's edit of a file that the agent made and then moves", () => {
+  test.each([
+    ['mv new.js moved.js', 'cat moved.js'],
+    ['mv new.js old.js', 'cat old.js'],
+    ['gzip new.js', 'zcat new.js.gz'],
+  ])('outlives an undo of %s', async (command, reading) => {
+    const { world, session, turn } = await begin({ files: { 'old.js': 'old\n' } });
+    await turn(write('new.js', 'agent\n'), () => world.write('new.js', 'mine\n'), bash(command));
+    await session.undo();
+    expect(world.sh(reading)).toBe('mine\n');
+  });
+});

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { digestOf } from '../workspace/bytes.ts';
 import { contains, displayPath } from '../workspace/paths.ts';
 import { BuildOutput } from './build-output.ts';
-import type { Step } from './journal.ts';
+import { byPath, type Step } from './journal.ts';
 import type { Move } from './plan.ts';
 import { familyFinder, filesOf, isOpen } from './related-files.ts';
-import { type FileChange, isFileLike } from './states.ts';
+import { type FileChange, isFileLike, isSame } from './states.ts';
 
 const EMPTY = digestOf('');
 const ARCHIVE = /(\.tar)?\.(tar|t[gbx]z|gz|bz2|xz|zst|lz4|zip|7z|bak|backup|orig|dump)$/i;
@@ -55,6 +55,7 @@ class Holds {
       arrived.filter(({ target }) => !target),
       'it was moved here, and may be the only copy',
     );
+    this.#keepOthersWork(calls);
     const count = () => this.#causes.size + this.#moves.filter(isLeft).length;
     for (let before = -1; before !== count(); ) {
       before = count();
@@ -123,6 +124,30 @@ class Holds {
     for (const { changes } of calls) {
       const deleted = changes.find(({ path, after }) => !after && paths.has(path));
       for (const move of this.#movesOf(changes.filter(({ before }) => !before))) keep(move, deleted?.path);
+    }
+  }
+
+  /** A call moved or packed a file that holds someone else's work from these steps. Undo would bring back an older one, or none. */
+  #keepOthersWork(calls: Call[]): void {
+    const theirs = new Set<string>();
+    for (const [path, changes] of byPath(this.#steps)) {
+      for (const [n, { before }] of changes.entries()) {
+        const previous = changes[n + 1];
+        if (previous && (previous.unsure || !isSame(previous.after, before))) theirs.add(`${path}:${before?.digest}`);
+      }
+    }
+    for (const { changes } of theirs.size > 0 ? calls : []) {
+      const removed = changes.filter(
+        ({ path, before, after }) =>
+          !after &&
+          isFileLike(before) &&
+          theirs.has(`${path}:${before?.digest}`) &&
+          !this.#output.hasFile(path, before, after),
+      );
+      for (const { path, before } of removed) {
+        const heirs = changes.filter((each) => !each.before || each.after?.digest === before?.digest);
+        this.#hold(this.#movesOf(heirs).filter(removesContent), `it may be the only copy of ${this.#name(path)}`);
+      }
     }
   }
 

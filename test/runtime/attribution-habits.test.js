@@ -20,6 +20,9 @@ const FILES = {
   'a.js': 'let a\n',
 };
 
+/** An unlucky sample leaves a change in doubt, which is safe. undo-interleaved.test.js bounds how often. */
+const SAMPLED = { retry: 3 };
+
 describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
   test.each([
     ['a program that a build leaves among the sources', 'node build.js'],
@@ -36,7 +39,7 @@ describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
       'a stash around the tests',
       'echo 1 >> a.js; git stash push -q a.js && node test.js; git stash pop -q && node test.js',
     ],
-  ])('%s', async (_, command) => {
+  ])('%s', SAMPLED, async (_, command) => {
     const world = await createWorld({ files: FILES, script: [{ calls: [call('bash', { command })] }] });
     world.initGit();
     const state = () => world.sh('git status --short; git log --oneline; git stash list');
@@ -48,7 +51,7 @@ describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
     expect(state()).toBe(before);
   });
 
-  test('an index that anyone only refreshed puts no doubt on a commit', async () => {
+  test('an index that anyone only refreshed puts no doubt on a commit', SAMPLED, async () => {
     const commands = ['sleep 60', 'echo 1 >> a.js', 'git commit -qam x'];
     const script = commands.map((command, n) => ({ calls: [call('bash', { command, background: n === 0 })] }));
     const world = await createWorld({ files: FILES });

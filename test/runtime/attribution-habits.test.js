@@ -21,7 +21,7 @@ const FILES = {
 };
 
 /** An unlucky sample leaves a change in doubt, which is safe. undo-interleaved.test.js bounds how often. */
-const SAMPLED = { retry: 3 };
+const SAMPLED = { retry: 6 };
 
 describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
   test.each([

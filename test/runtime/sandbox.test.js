@@ -462,6 +462,29 @@ describeWith('bubblewrap', "the host's sockets", () => {
     await world.send();
     expect(world.results()).toEqual(['[Exit code 9.]']);
   });
+
+  test("are covered when they appear or come back later, and the sandbox's own are not", async () => {
+    const connect = (name) =>
+      bash(`node -e "net.connect('${name}').on('connect', () => process.exit(0)).on('error', () => process.exit(9))"`);
+    let server;
+    const restart = () => {
+      server?.close();
+      server = createServer().listen(world.path('daemon.sock'));
+      return { calls: [connect('daemon.sock')] };
+    };
+    onTestFinished(() => server?.close());
+    const own = bash(`node -e "net.createServer().listen('own.sock')" & until [ -S own.sock ]; do sleep 0.02; done`);
+    const script = [{ calls: [bash('touch a')] }, restart, restart, { calls: [own, connect('own.sock')] }];
+    const world = await createWorld({ script });
+    await world.send();
+    expect(world.results()).toEqual([
+      '[No output.]',
+      '[Exit code 9.]',
+      '[Exit code 9.]',
+      expect.anything(),
+      '[No output.]',
+    ]);
+  });
 });
 
 test('the Seatbelt profile follows the same layout, and no path is part of its text', () => {

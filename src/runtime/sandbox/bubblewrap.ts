@@ -89,9 +89,7 @@ export function bubblewrapArguments(layout: Layout, options: SandboxOptions): st
   // Later mounts cover earlier ones.
   steps.sort((a, b) => a.path.length - b.path.length);
   const covers = [
-    ...hostSockets()
-      .filter((path) => !isHidden(path) && !contains('/dev', path))
-      .flatMap(cover),
+    ...exposedSockets(mounts, session).flatMap(cover),
     ...masked.map((path) => bind('--ro-bind', path, standInPath(path, session))),
     ...writeGitRules(masked, channels)
       .filter(({ path }) => !isHidden(path))
@@ -141,11 +139,12 @@ function standIns(session: string): { blank: string; lockedFile: string; lockedF
 }
 
 /** A read-only mount does not stop a connection to a socket, so each one that the host listens on is covered. */
-function hostSockets(): string[] {
+export function exposedSockets(mounts: Mount[], session: string): string[] {
   const table = ifExists(() => readFileSync('/proc/net/unix', 'utf8')) ?? '';
   const named = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path]) => path as string));
   return [...named]
-    .flatMap((path) => (statOrNothing(path)?.isSocket() ? realpathSync.native(path) : []))
+    .flatMap((path) => (statOrNothing(path)?.isSocket() && ifExists(() => realpathSync.native(path))) || [])
+    .filter((path) => mountAt(mounts, path)?.kind !== 'hidden' && !contains('/dev', path) && !contains(session, path))
     .filter(isReachable);
 }
 

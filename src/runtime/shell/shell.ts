@@ -7,6 +7,7 @@ import { PLATFORM, type Platform } from '../platform.ts';
 import type { Boundary } from '../policy/boundary.ts';
 import type { Confinement } from '../policy/modes.ts';
 import type { Secrets } from '../policy/secrets.ts';
+import { exposedSockets } from '../sandbox/bubblewrap.ts';
 import { CacheLayers, removeWorkFolders } from '../sandbox/cache-layers.ts';
 import { findCause, type Hint, hintFor } from '../sandbox/explain.ts';
 import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../sandbox/explain-view.ts';
@@ -69,7 +70,10 @@ export class Shell {
   lastSandboxedCommand = '';
   readonly #options: ShellOptions;
   readonly #platform: Platform;
-  readonly #current = new Map<Confinement, { room: Room; layout?: Layout; guards: string[]; covers: string }>();
+  readonly #current = new Map<
+    Confinement,
+    { room: Room; layout?: Layout; guards: string[]; covers: string; sockets: string[] }
+  >();
   readonly #all = new Set<Room>();
   readonly #started = new WeakMap<Job, { command: string; layout?: Layout; network?: NetworkUse }>();
   readonly #opening = new Serial();
@@ -210,7 +214,7 @@ export class Shell {
 
   /**
    * A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new sandbox takes over.
-   * That would cut later commands off from a running server, so then it happens only to hide a secret.
+   * That would cut later commands off from a running server, so then it happens only to hide a secret or a socket.
    */
   async #currentRoom(confinement: Confinement): Promise<Room> {
     if (confinement !== 'none' && this.#platform !== 'linux' && this.#platform !== 'darwin')
@@ -224,15 +228,17 @@ export class Shell {
       mountsOf([...pinned, ...readOnly]),
       [...mountsOf([...hidden, ...blanked, ...locked]), ...mounts.map(({ kind, path }) => kind + path)].join('\n'),
     ];
+    const sockets = layout ? mountsOf(this.#hostSockets(layout)) : [];
     const isBusy = confinement === 'write' && this.hasBackgroundWork;
     let current = this.#current.get(confinement);
     if (
       !current?.room.launcher.alive ||
       current.covers !== covers ||
+      sockets.some((socket) => !current?.sockets.includes(socket)) ||
       (!isBusy && current.guards.join() !== guards.join())
     ) {
       if (current?.room.launcher.idle && !isBusy && this.#all.delete(current.room)) void current.room.close();
-      current = { room: await this.#open(confinement, layout), layout, guards, covers };
+      current = { room: await this.#open(confinement, layout), layout, guards, covers, sockets };
       this.#all.add(current.room);
       this.#current.set(confinement, current);
     }
@@ -240,6 +246,12 @@ export class Shell {
     if (confinement === 'write')
       this.#sealed = [...readOnly.filter((path) => mounted.has(mountsOf([path]).join())), ...blanked, ...locked];
     return current.room;
+  }
+
+  /** On the host's network, the sockets of the sandbox's own servers cannot be told from the host's. */
+  #hostSockets({ mounts }: Layout): string[] {
+    const { config, boundary } = this.#options;
+    return config.settings.sandbox?.network ? [] : exposedSockets(mounts, boundary.tmp.session);
   }
 
   async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {

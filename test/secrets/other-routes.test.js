@@ -87,6 +87,16 @@ describeWith('bubblewrap', 'a secret does not reach the model', () => {
     expect(sent(world)).not.toContain('Zq9');
   });
 
+  test('from a file without a masked form that is replaced while a command runs', async () => {
+    const { world, turn } = await begin({ files: { '.netrc': 'machine a login b password Zq9old77\n' } });
+    const done = turn(bash('touch started; until grep -q new .n*; do sleep 0.02; done; cat .n*'));
+    await until(() => world.exists('started'));
+    world.sh('sed -i s/old/new/ .netrc');
+    await done;
+    expect(world.results()[0]).toContain('password a3s-masked-');
+    expect(sent(world)).not.toContain('Zq9');
+  });
+
   test('from a file that an editor replaces while a command runs', async () => {
     const { world, turn } = await begin({ files: { '.env': 'OLD_KEY=Zq9old4up7Value\n' } });
     const done = turn(bash('touch started; until grep -q NEW .env; do sleep 0.02; done; cat .env'));

@@ -57,7 +57,7 @@ export function withRealValues(change: Change, isBlind = false): RealChange {
       shift += masked.value.length - inner.length;
       return found.replace(inner, () => masked.value);
     });
-  const now = valuesToMask(file.namesake, text ?? '');
+  const now = file.findValues?.(text ?? '') ?? valuesToMask(file.namesake, text ?? '');
   const covers = (outer: MaskedValue, inner: MaskedValue) => outer.start <= inner.start && outer.end >= inner.end;
   const exposed = restored.find(
     (value) => !now.some((each) => covers(each, value) && (each.isSecret || !value.isSecret)),

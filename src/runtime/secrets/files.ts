@@ -22,6 +22,13 @@ export interface SecretFile {
   encoding: 'utf8' | 'latin1';
   /** Empty if it is withheld whole. */
   values: MaskedValue[];
+  /** What would be masked in an edited text, if the file's format does not decide that. */
+  findValues?(text: string): MaskedValue[];
+}
+
+export function textIn(bytes: Buffer): Pick<SecretFile, 'text' | 'encoding'> {
+  const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+  return { text: bytes.toString(encoding), encoding };
 }
 
 export const maskedBytes = ({ text, encoding, values }: SecretFile): Buffer =>
@@ -146,8 +153,7 @@ function readSuspect(path: string, namesake: string, kind: NameKind, size: numbe
   const isSecretByName = kind === 'credentials' || kind === 'settings';
   const isTooLarge = size > (kind === 'possible' ? MAX_POSSIBLE_BYTES : MAX_NAMED_BYTES);
   const bytes = isTooLarge ? Buffer.alloc(0) : readFileSync(path);
-  const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
-  const text = bytes.toString(encoding);
+  const { text, encoding } = textIn(bytes);
   const whole: SecretFile = { path, namesake, size, text, encoding, values: [] };
   if (kind === 'credentials' || (kind === 'key' && KEY_FILE.test(text))) return whole;
   if (isTooLarge || bytes.includes(0)) {

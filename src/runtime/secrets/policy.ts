@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { Rule } from '../policy/rules.ts';
 import { readSmallFile } from '../workspace/files.ts';
 import { statOrNothing } from '../workspace/paths.ts';
 import type { CommittedContent } from './committed.ts';
+import { CopiedSecrets, MAX_COPY_BYTES } from './copies.ts';
 import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
 import { applyMasks, type MaskedValue, valuesToMask } from './mask.ts';
 import { Redactions, type Redactor, tokenRedactor } from './redact.ts';
@@ -32,6 +34,7 @@ export interface SecretPolicyOptions {
 export class SecretPolicy {
   readonly files: SecretFiles;
   readonly scan: SecretScan;
+  readonly copies: CopiedSecrets;
   /** Values that commands were given. They may have been copied anywhere, so all results are cleared of them. */
   readonly released = new Redactions();
   /** Values that a command should not have, but might: outside the sandbox, or from git's index. */
@@ -44,6 +47,12 @@ export class SecretPolicy {
     this.#options = options;
     this.files = new SecretFiles(options.root, options.committed);
     this.scan = new SecretScan(this.files, options.isTracked);
+    this.copies = new CopiedSecrets({
+      root: options.root,
+      committed: options.committed,
+      valuesIn: (text) => [this.released, this.#withheld].flatMap((known) => known.spansIn(text)),
+      isReadable: (value) => this.#isReadable(value),
+    });
   }
 
   /** The file, if the model may not have its real content. */
@@ -57,6 +66,21 @@ export class SecretPolicy {
   masked(path: string): SecretFile | undefined {
     const file = this.closed(path);
     return file?.values.length && !this.#options.isBarred(path) ? file : undefined;
+  }
+
+  /** Any other file, if it holds a token or a secret file's value. Only the file tools mask it, as it has to run. */
+  withCopies(path: string): SecretFile | undefined {
+    const stats = statOrNothing(path);
+    if (!stats?.isFile() || stats.size > MAX_COPY_BYTES || this.#options.isOpen(path)) return undefined;
+    // The user was asked for one that is secret or barred.
+    if (this.files.get(path) || this.#options.isBarred(path)) return undefined;
+    this.#learnAround([path]);
+    return this.copies.in(path, readFileSync(path));
+  }
+
+  #learnAround(paths: string[]): void {
+    this.scan.runAround(this.#options.root, paths);
+    for (const file of this.list()) this.#withheld.add(file, secretsOf(file), DISTINCT_LENGTH);
   }
 
   /** The closed files that are known of now. */
@@ -80,7 +104,8 @@ export class SecretPolicy {
   noteReplaced(path: string): void {
     if (!this.files.found.has(path) || !statOrNothing(path)) return;
     const file = this.closed(path);
-    if (file) this.released.add(file, secretsOf(file), DISTINCT_LENGTH);
+    if (file?.values.length === 0) this.released.addWhole(file);
+    else if (file) this.released.add(file, secretsOf(file), DISTINCT_LENGTH);
   }
 
   /** Whether commands may have all of a file, or else one of its entries. */
@@ -110,13 +135,13 @@ export class SecretPolicy {
 
   /** What a command's output passes through. A token that the model may read, or wrote in `command`, is let through. */
   redactors(command = ''): Redactor[] {
-    const isKnown = (token: string) =>
-      command.includes(token) || this.#readableTexts().some((text) => text.includes(token));
+    const isKnown = (token: string) => command.includes(token) || this.#isReadable(token);
     return [this.released, this.#withheld, tokenRedactor(isKnown)];
   }
 
-  /** Clears text that is only shown, never edited, as a command's output is cleared. */
-  redact(text: string): string {
+  /** Clears text that is only shown, never edited, as a command's output is cleared. It comes from `paths`. */
+  redact(text: string, paths: string[] = []): string {
+    this.#learnAround(paths);
     return this.redactors().reduce((rest, redactor) => redactor.apply(rest), text);
   }
 
@@ -126,12 +151,12 @@ export class SecretPolicy {
     for (const file of this.list()) if (file.values.length === 0) this.#withheld.addWhole(file);
   }
 
-  #readableTexts(): string[] {
+  #isReadable(token: string): boolean {
     const { found, cleared } = this.files;
     const shown = [...found.values()].flatMap(({ path, text, values }) =>
       this.#options.isOpen(path) ? text : values.length > 0 ? applyMasks(text, values) : [],
     );
-    return [...cleared.values(), ...shown];
+    return this.copies.isOwn(token) || [...cleared.values(), ...shown].some((text) => text.includes(token));
   }
 
   /** Looks for secret files again, and gives what the next command is to find in their places. */

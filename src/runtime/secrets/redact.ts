@@ -1,8 +1,8 @@
 import { escapeRegExp } from '../words.ts';
 import type { SecretFile } from './files.ts';
-import { type MaskedValue, maskFor } from './mask.ts';
+import { MASK, type MaskedValue, maskFor } from './mask.ts';
 import { MAX_OPEN_LENGTH, openLength } from './open-length.ts';
-import { openTokenLength, replaceSpans, tokensIn } from './patterns.ts';
+import { openTokenLength, replaceSpans, type Span, tokensIn } from './patterns.ts';
 import { isPlaceholder, isSecretName } from './values.ts';
 
 /** A shorter value, or a stock password, would turn up in ordinary text. It is known by what stands before it. */
@@ -44,6 +44,19 @@ export class Redactions {
 
   apply(text: string): string {
     if (this.#masks.size === 0) return text;
+    return text.replace(this.#compiled(), (value) => this.#masks.get(value) ?? value);
+  }
+
+  /** Where the values stand, without the names that short ones are known by. */
+  spansIn(text: string): Span[] {
+    if (this.#masks.size === 0) return [];
+    return [...text.matchAll(this.#compiled())].map(({ 0: found, index }) => ({
+      start: index + (this.#masks.get(found)?.search(MASK) ?? 0),
+      end: index + found.length,
+    }));
+  }
+
+  #compiled(): RegExp {
     this.#pattern ??= new RegExp(
       [...this.#masks.keys()]
         .sort((a, b) => b.length - a.length)
@@ -51,7 +64,7 @@ export class Redactions {
         .join('|'),
       'g',
     );
-    return text.replace(this.#pattern, (value) => this.#masks.get(value) ?? value);
+    return this.#pattern;
   }
 
   /** How many characters at the end of `text` may be the start of a value whose rest is still to come. */

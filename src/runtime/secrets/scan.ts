@@ -1,8 +1,9 @@
 import type { Dirent } from 'node:fs';
-import { join, sep } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { tryListing } from '../workspace/files.ts';
-import { statOrNothing } from '../workspace/paths.ts';
+import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
 import type { SecretFiles } from './files.ts';
+import { hasSecretName } from './names.ts';
 
 /** How many files of ordinary names one pass reads. Secrets lie near the top of a tree, and seldom in tracked files. */
 const MAX_UNTRACKED = 1000;
@@ -18,6 +19,7 @@ export class SecretScan {
   /** With their times of change. */
   readonly #polledFolders = new Map<string, number | undefined>();
   readonly #polledFiles = new Set<string>();
+  readonly #listed = new Map<string, { time?: number; named: string[] }>();
   /** By depth. */
   #untracked: string[][] = [];
   #tracked: string[][] = [];
@@ -48,6 +50,22 @@ export class SecretScan {
       this.note(path);
       if (shouldPoll && this.#named.has(path) && this.#polledFiles.size < MAX_POLLED) this.#polledFiles.add(path);
     }
+  }
+
+  /** For the file tools, which do not wait for the tree: reads the files with telling names at the top and above `paths`. */
+  runAround(root: string, paths: string[]): void {
+    const above = [...new Set(paths.map(dirname))].flatMap(ancestors);
+    const folders = new Set([root, ...above.filter((folder) => contains(root, folder))]);
+    this.#files.examine([...folders].flatMap((folder) => this.#namedIn(folder)));
+  }
+
+  #namedIn(folder: string): string[] {
+    const time = statOrNothing(folder)?.mtimeMs;
+    const last = this.#listed.get(folder);
+    if (last && last.time === time) return last.named;
+    const named = (tryListing(folder) ?? []).flatMap(({ name }) => (hasSecretName(name) ? join(folder, name) : []));
+    this.#listed.set(folder, { time, named });
+    return named;
   }
 
   /** Brings what is known of secret files up to date. */

@@ -167,9 +167,12 @@ export function locate(
 export const bucketOf = (path: string, { bucket }: Workbench): BucketWorkspace | undefined =>
   bucket?.holds(path) ? bucket : undefined;
 
-/** The secret file at a path, if the tools are to use its masked form. */
-export const maskedFile = (path: string, { files, showsSecrets }: Workbench): SecretFile | undefined =>
-  showsSecrets ? undefined : files.secrets.masked(path);
+/** The file at a path, if it holds secrets and the tools are to use its masked form. */
+export function maskedFile(path: string, bench: Workbench): SecretFile | undefined {
+  if (bench.showsSecrets) return undefined;
+  const { secrets } = bench.files;
+  return secrets.masked(path) ?? (bucketOf(path, bench) ? undefined : secrets.withCopies(path));
+}
 
 export async function snapshotOf(path: string, name: string, bench: Workbench): Promise<Snapshot> {
   const real = await (bucketOf(path, bench)?.snapshot(path, name) ?? snapshot(path, name));

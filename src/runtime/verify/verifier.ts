@@ -19,7 +19,8 @@ export async function changesForReview(context: RunContext, only?: string[]): Pr
     .map(({ path, action, hunks }) =>
       [`${action} ${path}`, ...hunks.flatMap(({ lines }) => ['@@', ...lines])].join('\n'),
     );
-  return clip(diffs.join('\n\n'), roomIn(context));
+  // The lines around a change may hold a secret.
+  return clip(bench.files.secrets.redact(diffs.join('\n\n')), roomIn(context));
 }
 
 /** Has the model review a change afresh, in plan mode, without the conversation that produced it. */

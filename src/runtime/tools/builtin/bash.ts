@@ -30,7 +30,10 @@ export const bash = defineTool({
   unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
   prepare(args, bench, { byModel }) {
     const { command, background, unsandboxed = false } = args;
-    if (byModel) refuseMaskWrites(command);
+    if (byModel) {
+      refuseMaskWrites(command);
+      bench.files.secrets.copies.noteWritten(command);
+    }
     const timeout = timeoutOf(args, byModel);
     const workdir = locateWorkdir(args.workdir, bench);
     const script = inFolder(command, workdir);

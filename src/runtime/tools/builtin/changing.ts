@@ -67,6 +67,10 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
         const { real } = await plan();
         const changes = real.map(({ change }) => change);
         for (const { change, added } of real) bench.files.secrets.files.addOwnValues(change.before.path, added);
+        // What the host writes, the model has not seen.
+        if (!bench.showsSecrets)
+          for (const { text = '', before } of changes)
+            bench.files.secrets.copies.noteWritten(text, before.decoded?.text);
         // Scratch files are no part of the work, whether a command or a tool writes them.
         if (changes.every(({ before }) => bench.boundary.tmp.holds(before.path))) return commit(changes);
         if (!bench.bucket) return bench.checkpoints.edit(changes, () => commit(changes));

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { A3sError } from '../../errors.ts';
 import { textPart } from '../../model/content.ts';
@@ -56,9 +57,13 @@ export const grep = defineTool({
         const summary = `${more ? 'over ' : ''}${plural(lines.length, mode === 'content' ? 'line' : 'file')}`;
         if (more) lines.push(`[Stopped after ${max} lines. Narrow the pattern or path, or set files_only.]`);
         const found = lines.join('\n');
-        const result = textResult((bench.showsSecrets ? found : bench.files.secrets.redact(found)) || 'No matches.', {
-          summary,
-        });
+        const paths = rows.map(([file]) => resolve(bench.root, file));
+        const result = textResult(
+          (bench.showsSecrets ? found : bench.files.secrets.redact(found, paths)) || 'No matches.',
+          {
+            summary,
+          },
+        );
         return note ? { ...result, content: [...result.content, textPart(note)] } : result;
       },
     };

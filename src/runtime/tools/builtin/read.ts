@@ -22,8 +22,9 @@ const MAX_LINE_BYTES = 2000;
 const MAX_LISTED = 500;
 const NOTE_BYTES = 400;
 const MASK_NOTE = '[a3s-masked-… stands for a secret value, for commands too. Edits that keep a mask keep its value.]';
+const COPY_NOTE = '[a3s-masked-… stands for a secret that is in the file. Edits that keep a mask keep its value.]';
 const NEWLINE = 0x0a;
-/** What programs wrote, and nobody edits by the line. Source is shown as it is, so that it can be. */
+/** What programs wrote, and nobody edits by the line. Even a committed token is masked in it. */
 const RECORDED_OUTPUT = /\.(log(\.\d+)?|out|har|jsonl|ndjson|csv|tsv|dump|pdf|ipynb)$/i;
 
 /** Which lines are asked for, and how many bytes they may take. */
@@ -55,18 +56,22 @@ export const read = defineTool({
           (policy && contains(folder, path) ? Math.max(policy.maxOutputBytes, 2 * NOTE_BYTES) : bytes) - NOTE_BYTES;
         const view = { ...range, room };
         const secret = maskedFile(path, bench);
+        const cleared = (shown: ToolResult) =>
+          // A file too large to be `seen` whole has no masked form.
+          (RECORDED_OUTPUT.test(name) || !shown.details?.seen) && !bench.showsSecrets ? redacted(shown, bench) : shown;
         if (secret) {
-          const shown = await readText({ path, name, source: maskedBytes(secret) }, view, signal);
-          return { ...shown, content: [...shown.content, textPart(MASK_NOTE)] };
+          const shown = cleared(
+            await readFileAs({ path, name, source: maskedBytes(secret) }, view, args.pages, signal),
+          );
+          const note = bench.files.masks(path) ? MASK_NOTE : COPY_NOTE;
+          return { ...shown, content: [...shown.content, textPart(note)] };
         }
         const bucket = bucketOf(path, bench);
         const fetch = async () =>
           path === bench.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
         const source = bucket ? await fetch() : ifExists(() => statSync(path));
-        if (Buffer.isBuffer(source) || source?.isFile()) {
-          const shown = await readFileAs({ path, name, source }, view, args.pages, signal);
-          return RECORDED_OUTPUT.test(name) && !bench.showsSecrets ? redacted(shown, bench) : shown;
-        }
+        if (Buffer.isBuffer(source) || source?.isFile())
+          return cleared(await readFileAs({ path, name, source }, view, args.pages, signal));
         const names = await listFolder(path, bench, signal);
         if (names) return showFolder(name, names, view);
         if (source) throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`);

@@ -20,9 +20,6 @@ const FILES = {
   'a.js': 'let a\n',
 };
 
-/** An unlucky sample leaves a change in doubt, which is safe. undo-interleaved.test.js bounds how often. */
-const SAMPLED = { retry: 6 };
-
 describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
   test.each([
     ['a program that a build leaves among the sources', 'node build.js'],
@@ -39,7 +36,7 @@ describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
       'a stash around the tests',
       'echo 1 >> a.js; git stash push -q a.js && node test.js; git stash pop -q && node test.js',
     ],
-  ])('%s', SAMPLED, async (_, command) => {
+  ])('%s', async (_, command) => {
     const world = await createWorld({ files: FILES, script: [{ calls: [call('bash', { command })] }] });
     world.initGit();
     const state = () => world.sh('git status --short; git log --oneline; git stash list');
@@ -51,7 +48,7 @@ describeWith('bubblewrap', "a model's habits leave undo no conflict", () => {
     expect(state()).toBe(before);
   });
 
-  test('an index that anyone only refreshed puts no doubt on a commit', SAMPLED, async () => {
+  test('an index that anyone only refreshed puts no doubt on a commit', async () => {
     const commands = ['sleep 60', 'echo 1 >> a.js', 'git commit -qam x'];
     const script = commands.map((command, n) => ({ calls: [call('bash', { command, background: n === 0 })] }));
     const world = await createWorld({ files: FILES });

@@ -172,11 +172,49 @@ describeWith('bubblewrap', 'whose change it was', () => {
     ['sed -i s/let/var/ src/a.js', '(cat src/a.js; echo mine) > new; mv new src/a.js'],
     ['mv src/a.js src/z.js', 'echo mine >> src/a.js'],
     ['gzip src/a.js', 'echo mine >> src/a.js'],
+    ['echo agent >> src/a.js; seq 9999 > /tmp/scratch', 'echo mine >> src/a.js'],
+    ['echo agent >> src/a.js; seq 9999 > /tmp/scratch', 'echo mine > src/a.js'],
   ])('`%s` does not claim `%s`, though no sample falls between them', async (command, act) => {
     const { world, session, turn } = await begin();
     await turn(`${HELD}; ${command}; ${RELEASED}`, unsampled(world, act));
     await session.undo();
     expect(world.sh('gzip -cdf src/*')).toContain('mine');
+  });
+
+  test('a line that fits in the surplus of a count is not claimed by a later `sed -i`', async () => {
+    const { world, session, turn } = await begin();
+    const surplus = 'seq 300 > src/b.js; echo surplus > /dev/null';
+    const command = `${HELD}; ${surplus}; ${RELEASED}; sed -i s/let/var/ src/a.js`;
+    await turn(command, unsampled(world, 'echo mine >> src/a.js'));
+    expect(restored(await session.undo())).not.toContain('src/a.js');
+    expect(world.read('src/a.js')).toBe('var a\nmine\n');
+  });
+
+  test('a save that is heard of late is told from a rewrite by the order of events', async () => {
+    const { world, session, turn } = await begin({
+      'src/c.js': 'let c\n'.repeat(500),
+      'tool.js': `const fs = require('fs');
+        for (const name of ['b.js', 'c.js', 'a.js']) {
+          const text = fs.readFileSync('src/' + name, 'utf8');
+          fs.writeFileSync('src/' + name, text.replaceAll('let', 'const'));
+        }`,
+    });
+    await turn(`${HELD}; node tool.js; ${RELEASED}`, unsampled(world, 'echo mine >> src/a.js'));
+    expect(restored(await session.undo())).toEqual(['src/b.js', 'src/c.js']);
+    expect(world.read('src/a.js')).toContain('mine');
+  });
+
+  test('a noisy `git checkout` does not claim a line that is added straight after it', async () => {
+    const { world, session, turn } = await begin();
+    world.initGit();
+    world.write('src/a.js', 'let draft\n');
+    const checkout = 'git checkout -q -- src; seq 9999 > /tmp/scratch';
+    await turn(`${HELD}; ${checkout}; ${RELEASED}`, () => {
+      unsampled(world, 'true')();
+      world.sh('echo mine >> src/a.js');
+    });
+    await session.undo();
+    expect(world.read('src/a.js')).toBe('let a\nmine\n');
   });
 
   test.each([

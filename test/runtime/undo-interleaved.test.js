@@ -136,6 +136,8 @@ class Run {
   async noteIfSimultaneous({ path, inPlace, mark }, saves, parts, before) {
     const writers = parts.filter(({ changes }) => changes?.test(path));
     if (!inPlace || !writers.some((part) => part.inPlace)) return;
+    // What a lone `echo` or `git checkout` leaves is known from its text.
+    if (writers.length === 1 && !writers[0].rewrites) return;
     const own = saves.filter((save) => save.path === path);
     const ends = [...own.map(({ from }) => from), await this.settled(path)];
     const starts = [before.get(path)?.toString('latin1'), ...own.map(({ to }) => to)];

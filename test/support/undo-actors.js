@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { call } from './model.js';
 
-/** The actors of test/runtime/undo-interleaved.test.js. Each act says which paths it may change, and whether it writes into the file itself, for the test's own books. */
+/** The actors of test/runtime/undo-interleaved.test.js. Each act says which paths it may change, whether it writes into the file itself, and whether it rewrites it in a way that its text does not give, for the test's own books. */
 
 const SOURCES = ['src/a.js', 'src/b.js', 'src/c.js', 'src/d.js', 'lib/e.js', 'notes.txt'];
 const lines = (name, count) => Array.from({ length: count }, (_, n) => `let ${name}${n} = ${n}\n`).join('');
@@ -47,7 +47,10 @@ const command = fc.oneof(
   { weight: 3, arbitrary: rounds.map((n) => ({ text: `bash test.sh ${n}` })) },
   rounds.map((n) => ({ text: `bash ci.sh ${n}` })),
   rounds.map((n) => ({ text: `bash quiet.sh ${n}` })),
-  fc.constantFrom({ text: 'bash format.sh', changes: inSrc }, { text: 'node tool.js', changes: inSrc, inPlace: true }),
+  fc.constantFrom(
+    { text: 'bash format.sh', changes: inSrc },
+    { text: 'node tool.js', changes: inSrc, inPlace: true, rewrites: true },
+  ),
   fc.constant({ text: 'bash generate.sh', changes: /^gen\// }),
   source.map((path) => ({ text: `echo "let n = $RANDOM" >> ${path}`, changes: only(path), inPlace: true })),
   source.map((path) => ({ text: `sed -i 's/^let /let  /' ${path}`, changes: only(path) })),

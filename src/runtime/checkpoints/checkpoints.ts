@@ -264,8 +264,10 @@ export class Checkpoints {
   async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
     if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
     const { root, repository, tree } = this.#options;
-    const cleans = recording.foreground.some(({ command }) => /\bgit\b.*\sclean\b/.test(command));
-    const status = cleans ? await tree.index.status() : undefined;
+    const resetsFiles = recording.foreground.some(({ command }) =>
+      /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
+    );
+    const status = resetsFiles ? await tree.index.status() : undefined;
     attribution ??= await import('./attribution/verdicts.ts');
     const isIgnored = (path: string, isFolder: boolean) => tree.isIgnored(path, isFolder);
     return attribution.attribute(changes, recording, {
@@ -273,7 +275,7 @@ export class Checkpoints {
       repository,
       fileSystem: tree.fileSystemOf(root),
       isIgnored,
-      isMissing: (path) => status?.get(displayPath(root, path))?.[1] === 'D',
+      worktreeStatus: (path) => status?.get(displayPath(root, path))?.[1],
       isOthers: this.#recentWrites.read(),
     });
   }

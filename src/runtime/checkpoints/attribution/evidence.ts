@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { inGitFolder, type Repository } from '../../workspace/git.ts';
-import { displayPath, identityOf, statOrNothing } from '../../workspace/paths.ts';
+import { contains, displayPath, identityOf, statOrNothing } from '../../workspace/paths.ts';
 import { type CapturedChange, sight } from '../states.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
 import type { Observation, Recording, Sample } from './timeline.ts';
@@ -13,8 +13,8 @@ export interface Workspace {
   /** Its magic number, on Linux. */
   fileSystem?: number;
   isIgnored(path: string, isFolder: boolean): boolean;
-  /** Whether git tracks a file that is gone. It is only known after `git clean`. */
-  isMissing?(path: string): boolean;
+  /** How a file differs from git's index, as `D` or `M`. It is only known after `git clean` or `git checkout --`. */
+  worktreeStatus?(path: string): string | undefined;
   /** Whether another a3s has said that it made a change. */
   isOthers(change: CapturedChange): boolean;
 }
@@ -74,14 +74,16 @@ export function gatherEvidence(
     const history = (histories.get(path) ?? []).sort((a, b) => a.interval - b.interval);
     const origin = stats && stats.birthtimeMs < startedAt ? origins.get(change?.after?.digest ?? '') : undefined;
     const relation = (first: Stats) => relationOf(change, first, history.length <= 1);
-    const writes = origin ? [] : writesOf(path, [...history, { stats }], samples, relation);
+    const gitFolder = inGitFolder(path, repository)?.folder;
+    // Git never rewrites an object. It only sets the time of one that it needs again.
+    const isFreshened = !change && gitFolder !== undefined && contains(`${gitFolder}/objects`, path);
+    const writes = origin || isFreshened ? [] : writesOf(path, [...history, { stats }], samples, relation);
 
     let carrier = path;
     while (!observations.has(carrier) && changed.has(dirname(carrier))) carrier = dirname(carrier);
     const seen = observations.get(carrier)?.at(-1)?.interval;
     const isTimed = carrier !== path && stats && stats.ctimeMs >= startedAt;
     const interval = isTimed ? intervalAt(samples, stats.ctimeMs) : (seen ?? samples.length - 2);
-    const gitFolder = inGitFolder(path, repository)?.folder;
     const isScratch = !gitFolder && isByProduct(name, isDisposable);
     evidence.set(path, {
       path,

@@ -45,6 +45,8 @@ const FOLDER_PREFIX = /(?<=['"`])[\w./@-]*\w\/(?=['"`]\s*\+|\$?\{)/g;
 const PATH_VARIABLE = /(\w+) ?= ?(?:[\w.]*(?:Path|resolve)\()?(['"][\w./@-]+['"])\)?\s*$/;
 const LOOP = /\bfor (\w+) in ([^;\n$`'"]+)[;\n]/g;
 const LOOP_BODY = /[;\n]\s*do\s.*?\bdone\b/gs;
+/** As in `echo text >> file`, with no option, escape or command in the text. */
+const ECHO_APPEND = /(?:^|[;&\n])\s*echo (?!-)((?:"[^"`\\(\n]*"|'[^'\\\n]*'|[\w $=.,:/-]){0,200})>> *([\w./-]+)/g;
 const VARIABLE = /\$\{[^}]*\}|\$\(.*\)|`.*`|\$[\w@*]+|^…$|^\{\}$/g;
 
 /** What one part of a command does to a path, and how often at most. */
@@ -83,6 +85,8 @@ export class Intent {
   readonly #loops = new Map<string, string[]>();
   readonly #literals = new Set<string>();
   readonly #loopBodies: string[] = [];
+  /** The lines that `echo` adds to files, each with how it starts. */
+  readonly #echoed: { path: string; start: string }[] = [];
   #mayFollowLinks = false;
 
   constructor(root: string, commands: string[]) {
@@ -104,6 +108,13 @@ export class Intent {
     const named = this.#targets.filter(({ isDeep, matches }) => (isDeep ? lineage.some(matches) : matches(path)));
     const steps = [...named, ...this.#passes];
     return this.#parents.has(path) ? [...steps, { effects: ['place'], way: 'any', times: Infinity }] : steps;
+  }
+
+  /** How each line starts that they add to a file, if that is all that they say of it. */
+  linesAddedTo(path: string): string[] | undefined {
+    const lines = this.#echoed.flatMap((line) => (line.path === path ? line.start : []));
+    const changes = this.stepsOn(path).reduce((sum, { times }) => sum + times, 0);
+    return changes > 0 && lines.length === changes ? lines : undefined;
   }
 
   /** Whether it is named in full, and not by a pattern or its folder. */
@@ -139,6 +150,10 @@ export class Intent {
       if (this.#folders.length < MAX_FOLDERS) this.#folders.push(...folders);
     }
     for (const path of writes) this.#target(path, ['write', 'place'], false, 'inPlace');
+    for (const [, text = '', file = ''] of source.matchAll(ECHO_APPEND)) {
+      const [, start = ''] = /^["']?([^\s"'$]*)/.exec(text) ?? [];
+      for (const path of this.#locate(file)) this.#echoed.push({ path, start });
+    }
     for (const part of parts) if (!isReadOnly(part)) this.#readCommand(part, source, depth);
   }
 

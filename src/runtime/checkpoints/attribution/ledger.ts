@@ -17,6 +17,8 @@ export interface Entry {
   /** The intervals over which it was counted, and how many files were written in them. */
   span: Span;
   files: number;
+  /** The writes that were counted together. */
+  peers: Write[];
   /** They also wrote to the disk for other ends about then, so writing at the right moment proves little. */
   isNoisy: boolean;
   /** They made hardly more pages dirty than the files have. */
@@ -76,6 +78,7 @@ export class Ledger {
         fit: 'refuted',
         span: write,
         files: 1,
+        peers: [],
         isNoisy: false,
         isLean: false,
         isMost: false,
@@ -90,6 +93,14 @@ export class Ledger {
     // A write through mmap shows only in the pages.
     if (spent.bytes < floor) return spent.diskBytes < Math.max(floor, PAGE_BYTES);
     return isFromEmpty && floor > 0 && this.lacksPages(write);
+  }
+
+  /** Whether the count adds up only with this write. A small one can hide in the surplus of a count that is only near. */
+  needs(write: Write): boolean {
+    const { fit, span, peers } = this.entryOf(write);
+    if (fit !== 'close') return true;
+    const rest = peers.length > MAX_SUSPECTS ? undefined : peers.filter((each) => each !== write);
+    return rest !== undefined && this.#fit(span, rest) === 'possible';
   }
 
   /** Whether a file was rewritten while they made no page dirty. Only a rewrite in place of a dirty file does that. */
@@ -166,10 +177,11 @@ export class Ledger {
     const [bytes, pages] = [sum(writes, 'bytes'), sum(writes, 'diskBytes')];
     const lacksPages = this.#options.countsPages && spent.diskBytes < pages;
     // A few bytes with no page to show for them may be an event loop's wake-ups.
-    const mayBeChance =
-      bytes <= WAKE_UPS * WAKE_UP_BYTES && (lacksPages || (pages === 0 && bytes % WAKE_UP_BYTES === 0));
+    const isTiny = bytes <= WAKE_UPS * WAKE_UP_BYTES;
+    const mayBeChance = isTiny && (lacksPages || (pages === 0 && bytes % WAKE_UP_BYTES === 0));
     // What came through a pipe was written twice, and made its pages dirty once.
-    const isPiped = others.length === 0 && spent.bytes === 2 * bytes && spent.diskBytes === pages;
+    const isPiped =
+      others.length === 0 && (pages > 0 || !isTiny) && spent.bytes === 2 * bytes && spent.diskBytes === pages;
     if ((totals.includes(spent.bytes) || isPiped) && !mayBeChance) return 'exact';
     // Caches that are known to have been written leave less for the rest.
     const known = others.filter(({ first, isFromEmpty }) => isFromEmpty && first >= span.first);
@@ -216,6 +228,7 @@ export class Ledger {
     const isLean = !countsPages || (pages > 0 && pages <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length);
     const shared = {
       span: group,
+      peers: kept,
       files: new Set(kept.map(({ path }) => path)).size,
       isNoisy: this.isNoisy(group),
       isLean,

@@ -57,6 +57,7 @@ export class Timeline {
   #timer: NodeJS.Timeout | undefined;
   #pace: keyof typeof PACES = 'event';
   #cost = 0.1;
+  #events = 0;
   #isStopped = false;
 
   /** `early` are the paths that have changed since the workspace was copied. */
@@ -78,7 +79,9 @@ export class Timeline {
   }
 
   touch(path: string, kind: WatchEventType): void {
-    this.#trailOf(path).add(kind, this.#recording.trails.size <= MAX_READ_PATHS ? path : undefined);
+    const trail = this.#trailOf(path);
+    trail.order = { first: trail.order?.first ?? this.#events, last: this.#events++ };
+    trail.add(kind, this.#recording.trails.size <= MAX_READ_PATHS ? path : undefined);
     this.#touched.add(path);
     if (this.#pace !== 'event') this.#keepPace('event');
   }

@@ -15,6 +15,10 @@ export class Trail {
   appends = 0;
   /** It changed after it was copied and before the commands began. */
   isEarly = false;
+  /** The places of its first and last events among those of all paths. */
+  order: { first: number; last: number } | undefined;
+  /** Its first event was seen to be a truncation. */
+  beganEmpty = false;
   #last: { size: number; tail: string } | undefined;
 
   /** The kernel reports two fillings in a row as it does one in two parts. Given `path`, they are told apart by content. */
@@ -28,11 +32,26 @@ export class Trail {
     if (!path || !stats?.isFile()) return;
 
     const { size } = stats;
+    this.beganEmpty ||= size === 0 && this.order?.first === this.order?.last;
     if (last && last.tail !== tailOf(path, last.size)) this.events += 'c';
     else if (last && size > last.size) this.appends++;
     const tail = size % BLOCK_BYTES === 0 ? undefined : tailOf(path, size);
     if (tail) this.#last = { size, tail };
   }
+}
+
+/**
+ * Events that a3s hears of late all find the same content, but they keep their order. Where files were filled one
+ * after another, this gives the only one that raised events both before and after two others: it was filled twice.
+ */
+export function filledOutOfTurn(trails: Trail[]): Trail | undefined {
+  const turns = trails
+    .flatMap((trail) => (trail.order ? { trail, ...trail.order } : []))
+    .sort((a, b) => a.first - b.first);
+  const [overlapping, ...others] = turns.filter(({ last }, n) => last > (turns[n + 1]?.first ?? Infinity));
+  if (!overlapping || others.length > 0 || overlapping.trail.beganEmpty) return undefined;
+  const within = turns.filter(({ first, last }) => first > overlapping.first && last < overlapping.last);
+  return within.length >= 2 ? overlapping.trail : undefined;
 }
 
 /** The bytes before `end`, unless the file is no longer that long. */

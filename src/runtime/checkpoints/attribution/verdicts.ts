@@ -1,13 +1,14 @@
 import { dirname } from 'node:path';
 import { ancestors, contains, displayPath, statOrNothing } from '../../workspace/paths.ts';
 import { withSidecars } from '../related-files.ts';
-import { type CapturedChange, isFileLike, look } from '../states.ts';
+import { type CapturedChange, isFileLike, look, sight } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
 import { type Effect, Intent } from './intent.ts';
 import { Ledger } from './ledger.ts';
 import { kindOf, type ProgramKind, SHELL } from './programs.ts';
 import type { Recording, Sample } from './timeline.ts';
+import { filledOutOfTurn } from './trail.ts';
 import { areExplained, versionsIn } from './versions.ts';
 import { CLOCK_LAG_MS, type Span, type Write } from './writes.ts';
 
@@ -219,8 +220,8 @@ class Attribution {
     if (isChecking || (this.#recording.hasStalled && this.#endedAt === Infinity)) return 'unsure';
     if (this.#isGits(gitFolder)) return 'command';
     if (effect === 'remove' && intent.cleans) {
-      const { isMissing, isIgnored } = this.#workspace;
-      const isSpared = isMissing?.(path) || (intent.cleans === 'untracked' && isIgnored(path, false));
+      const { worktreeStatus, isIgnored } = this.#workspace;
+      const isSpared = worktreeStatus?.(path) === 'D' || (intent.cleans === 'untracked' && isIgnored(path, false));
       if (!isSpared) return 'command';
       if (!intent.unnamed.has(effect) && !intent.kinds.has('generator')) return 'unsure';
     }
@@ -242,9 +243,13 @@ class Attribution {
         !isByProduct && !gitFolder && change?.before?.kind !== 'folder' && change?.after?.kind !== 'folder',
     );
     const isClaimed = ({ path }: Evidence) => this.#verdicts.get(path) === 'command';
-    // A linker writes its program in many pieces.
-    for (const each of files)
-      if (isClaimed(each) && this.#isShared(each) && !isCompiled(each)) this.#verdicts.set(each.path, 'unsure');
+    const { trails } = this.#recording;
+    const outOfTurn = filledOutOfTurn(files.flatMap(({ path }) => trails.get(path) ?? []));
+    for (const each of files.filter(isClaimed)) {
+      // A linker writes its program in many pieces.
+      if (this.#isShared(each, trails.get(each.path) === outOfTurn) && !isCompiled(each))
+        this.#verdicts.set(each.path, 'unsure');
+    }
     if (!files.some((each) => !isClaimed(each) && this.#intent.names(each.path, 'remove'))) return;
     for (const { path, writes } of files.filter(isClaimed)) {
       if (writes.length > 0 && this.#intent.stepsOn(path).some(({ way }) => way === 'derive'))
@@ -264,7 +269,7 @@ class Attribution {
   }
 
   /** Whether a file had more versions than the commands' text or their counts explain. */
-  #isShared({ path, change, stats, writes }: Evidence): boolean {
+  #isShared({ path, change, stats, writes }: Evidence, isOutOfTurn: boolean): boolean {
     const { trails } = this.#recording;
     const trail = trails.get(path);
     // Elsewhere, events are merged or repeated at the system's will.
@@ -280,25 +285,38 @@ class Attribution {
     const appends = isExact || isStream || (isNew && isQuiet) ? 0 : trail.appends;
     // Making a file is like making it anew, also if it stays empty.
     const filled = stats?.size === 0 ? trail.events.replace(isNew ? /^r$/ : /rr$/, '$&c') : trail.events;
-    const events = (isNew ? filled.replace(/^rc/, 'rrc') : filled) + 'c'.repeat(appends);
+    const isRefilled = isOutOfTurn && filled === 'c' && !writes[0]?.isAppend && !this.#wasKeptOpen(path, 1);
+    const events = (isNew ? filled.replace(/^rc/, 'rrc') : filled) + 'c'.repeat(appends || Number(isRefilled));
     if (isExact && (events.length <= 1 || (isNew && events === 'rrc'))) return false;
 
     const { kinds, unnamed } = this.#intent;
     const steps = this.#intent.stepsOn(path);
     const mayBeUnnamed = steps.length === 0 || unnamed.size > 0 || [...kinds].some((kind) => kind !== 'check');
+    const hasSurplus = !isExact && (!mayBeUnnamed || entries.every(({ fit }) => fit === 'possible'));
+    if (hasSurplus && change && this.#hasUnexpectedContent(change, mayBeUnnamed)) return true;
     const mayRecreate =
       isNew || mayBeUnnamed || steps.some(({ way, effects }) => effects.includes('remove') || /recreate|any/.test(way));
     const versions = versionsIn(events, mayRecreate);
     if (areExplained(versions, steps) || (versions.length <= 1 && mayBeUnnamed)) return false;
-    if (!isQuiet) return true;
+    // No count outweighs a change in a way that no step has, as one in place where there is only `sed -i`.
+    const repeated = steps.map(({ way }) => ({ way, times: Infinity }));
+    if (!isQuiet || (!mayBeUnnamed && !(isExact && areExplained(versions, repeated)))) return true;
     if (entries.length === 0) return unnamed.size === 0;
     // A formatter may make several passes, and what it wrote beyond the files that were seen pays for them.
     if (entries.some(({ fit }) => fit === 'possible'))
       return !kinds.has('formatter') && !kinds.has('generator') && !unnamed.has('write');
     const fillings = writes.filter(
-      ({ isAppend, first }, n) => !isAppend || first > (writes[n - 1]?.last ?? -2) + 1,
+      (write, n) => (!write.isAppend || write.first > (writes[n - 1]?.last ?? -2) + 1) && this.#ledger.needs(write),
     ).length;
     return fillings + Number(!change?.after) < versions.length - appends;
+  }
+
+  /** The kernel merges two writes in a row into one event. What `echo` and `git checkout` leave is known without it. */
+  #hasUnexpectedContent(change: CapturedChange, mayBeUnnamed: boolean): boolean {
+    const lines = this.#intent.linesAddedTo(change.path);
+    if (lines) return !hasOnlyGained(change, lines);
+    const isCheckedOut = !mayBeUnnamed && this.#intent.stepsOn(change.path).every(({ way }) => way === 'recreate');
+    return isCheckedOut && this.#workspace.worktreeStatus?.(change.path) === 'M';
   }
 
   /** Both ends of a move have one author. */
@@ -440,6 +458,18 @@ class Attribution {
     this.#phases.set(`${first}-${last}`, phase);
     return phase;
   }
+}
+
+/** Whether a file is as it was but for a line with each of these starts, as far as that can be read. */
+function hasOnlyGained(change: CapturedChange, starts: string[]): boolean {
+  const [old, now] = [change.before ? change.oldContent() : Buffer.alloc(0), sight(change.path)?.bytes];
+  if (!old || !now) return true;
+  const added = now
+    .toString('utf8', old.length)
+    .replace(/\n$/, '')
+    .split('\n', starts.length + 1);
+  const isExpected = (line: string) => starts.some((start) => line.startsWith(start));
+  return now.subarray(0, old.length).equals(old) && added.length <= starts.length && added.every(isExpected);
 }
 
 /** An ELF or Mach-O program, which a build may leave among the source files under any name. */

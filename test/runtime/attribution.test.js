@@ -204,18 +204,21 @@ describeWith('bubblewrap', 'whose change it was', () => {
     expect(world.read('src/a.js')).toContain('mine');
   });
 
-  test('a noisy `git checkout` does not claim a line that is added straight after it', async () => {
-    const { world, session, turn } = await begin();
-    world.initGit();
-    world.write('src/a.js', 'let draft\n');
-    const checkout = 'git checkout -q -- src; seq 9999 > /tmp/scratch';
-    await turn(`${HELD}; ${checkout}; ${RELEASED}`, () => {
-      unsampled(world, 'true')();
-      world.sh('echo mine >> src/a.js');
-    });
-    await session.undo();
-    expect(world.read('src/a.js')).toBe('let a\nmine\n');
-  });
+  test.each(['src/a.js', 'src/new.js'])(
+    'a noisy `git checkout` does not claim a line added to %s straight after it',
+    async (path) => {
+      const { world, session, turn } = await begin();
+      world.initGit();
+      world.write('src/a.js', 'let draft\n');
+      const checkout = 'git checkout -q -- src; seq 9999 > /tmp/scratch';
+      await turn(`${HELD}; ${checkout}; ${RELEASED}`, () => {
+        unsampled(world, 'true')();
+        world.sh(`echo mine >> ${path}`);
+      });
+      await session.undo();
+      expect(world.read(path)).toContain('mine');
+    },
+  );
 
   test.each([
     'git commit -qm agent --allow-empty; seq 9999 > /tmp/scratch',

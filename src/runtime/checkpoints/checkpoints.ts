@@ -275,7 +275,8 @@ export class Checkpoints {
       repository,
       fileSystem: tree.fileSystemOf(root),
       isIgnored,
-      worktreeStatus: (path) => status?.get(displayPath(root, path))?.[1],
+      worktreeStatus: (path) =>
+        (status?.get(displayPath(root, path)) ?? status?.get(`${displayPath(root, path)}/`))?.[1],
       isOthers: this.#recentWrites.read(),
     });
   }

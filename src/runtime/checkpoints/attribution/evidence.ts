@@ -13,7 +13,7 @@ export interface Workspace {
   /** Its magic number, on Linux. */
   fileSystem?: number;
   isIgnored(path: string, isFolder: boolean): boolean;
-  /** How a file differs from git's index, as `D` or `M`. It is only known after `git clean` or `git checkout --`. */
+  /** How a file differs from git's index, as `D`, `M` or `?`. It is only known after `git clean` or `git checkout --`. */
   worktreeStatus?(path: string): string | undefined;
   /** Whether another a3s has said that it made a change. */
   isOthers(change: CapturedChange): boolean;

@@ -106,6 +106,7 @@ class Attribution {
     this.#doubtBranches(changed);
     this.#joinDatabases(changed);
     this.#joinFolders(changed, written);
+    this.#doubtNewRepositories(changed);
     const proven = new Set([...this.#verdicts].flatMap(([path, verdict]) => (verdict === 'command' ? path : [])));
     this.#joinRepositories(changed);
     return { byPath: this.#verdicts, proven };
@@ -315,8 +316,13 @@ class Attribution {
   #hasUnexpectedContent(change: CapturedChange, mayBeUnnamed: boolean): boolean {
     const lines = this.#intent.linesAddedTo(change.path);
     if (lines) return !hasOnlyGained(change, lines);
-    const isCheckedOut = !mayBeUnnamed && this.#intent.stepsOn(change.path).every(({ way }) => way === 'recreate');
-    return isCheckedOut && this.#workspace.worktreeStatus?.(change.path) === 'M';
+    const steps = this.#intent.stepsOn(change.path);
+    if (steps.length === 0 || this.#intent.unnamed.size > 0 || steps.some(({ way }) => way !== 'recreate'))
+      return false;
+    const { worktreeStatus, isIgnored } = this.#workspace;
+    const isUntracked =
+      isIgnored(change.path, false) || ancestors(change.path).some((each) => worktreeStatus?.(each) === '?');
+    return isUntracked || (!mayBeUnnamed && worktreeStatus?.(change.path) === 'M');
   }
 
   /** Both ends of a move have one author. */
@@ -365,6 +371,16 @@ class Attribution {
     for (const [folder, verdicts] of verdictsWithin(changed.filter(({ path }) => !cameOrWent(path)))) {
       if (verdicts.has('command')) this.#verdicts.set(folder, 'command');
       else if (!verdicts.has('unsure') && !this.#intent.names(folder, 'place')) this.#verdicts.set(folder, 'user');
+    }
+  }
+
+  /** Of the many small files in someone else's clone, one may match a count by chance. */
+  #doubtNewRepositories(changed: Evidence[]): void {
+    for (const { path, gitFolder } of changed) {
+      if (!gitFolder || this.#verdicts.get(path) !== 'command') continue;
+      const head = `${gitFolder}/HEAD`;
+      if (this.#evidence.get(head)?.change?.before !== null || this.#verdicts.get(head) === 'command') continue;
+      if (!this.#intent.makesRepositories && !this.#intent.names(path, 'write')) this.#verdicts.set(path, 'unsure');
     }
   }
 

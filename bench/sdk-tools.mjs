@@ -41,7 +41,7 @@ await shellRound('  with a gating hook and a budget guard', {}, (session) => {
 });
 
 const session = agent.session(workspace, { toolResultTransformPolicy: CONTEXT_EFFICIENT });
-await time('readFile', () => session.readFile('runtime/agent.ts'));
+await time('readFile', () => session.readFile('runtime/sdk/agent.ts'));
 await time('bash, true', () => session.bash('true'));
 await time('bash, 1.3 MB of output under the efficient policy', () => session.bash('seq 200000'), 5);
 await time("bm25 over a3s's own source", () => session.tool('search', { mode: 'bm25', query: 'retry backoff' }), 5);

@@ -56,7 +56,7 @@ const PACKS = {
   'a3s.js': 'src/cli/main.ts',
   'exec.js': 'src/cli/commands/exec.ts',
   'chat.js': 'src/cli/commands/chat.ts',
-  'engine.js': 'src/runtime/session/engine.ts',
+  'engine.js': 'src/runtime/sdk/engine.ts',
 };
 
 /** For each chunk that is part of a pack, the pack's name. */
@@ -156,8 +156,10 @@ async function buildSdk(folder) {
     ...shared,
     entryPoints: {
       index: 'src/runtime/index.ts',
-      conformance: 'src/runtime/store/conformance.ts',
-      ...Object.fromEntries(['postgres', 'redis', 's3'].map((name) => [name, `src/runtime/store/remote/${name}.ts`])),
+      conformance: 'src/runtime/backends/stores/conformance.ts',
+      ...Object.fromEntries(
+        ['postgres', 'redis', 's3'].map((name) => [name, `src/runtime/backends/stores/remote/${name}.ts`]),
+      ),
     },
     outdir: folder,
     format: 'esm',
@@ -192,7 +194,7 @@ async function buildSdk(folder) {
 async function buildQuickJs(folder) {
   await build({
     ...shared,
-    entryPoints: ['src/runtime/workflow/worker.ts'],
+    entryPoints: ['src/runtime/features/flows/worker.ts'],
     outdir: folder,
     format: 'esm',
     minify: true,
@@ -221,7 +223,7 @@ rmSync('dist', { recursive: true, force: true });
 // The command and the SDK share it, and find it as `#pdf-worker`.
 await build({
   ...shared,
-  entryPoints: ['src/runtime/web/pdf-worker.ts'],
+  entryPoints: ['src/runtime/features/web/pdf-worker.ts'],
   outfile: 'dist/pdf-worker.mjs',
   format: 'esm',
   minify: true,

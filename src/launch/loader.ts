@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
-import { locateHome } from '../runtime/home.ts';
-import { expectThread, withUsualFlags } from './thrift.ts';
+import { locateHome } from '../runtime/base/home.ts';
+import { expectThread, withUsualFlags } from './v8-flags.ts';
 
 /**
  * Runs the bundle's chunks from V8's code cache, which skips most parsing and compiling. The cache is

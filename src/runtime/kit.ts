@@ -1,6 +1,18 @@
 /** All that a3s's own clients may import: the SDK, and the parts that they share with it. The package does not export these. */
 
-export { isObject, unknownKey } from './checks.ts';
+export type { Line as FleetLine, Mailbox } from './backends/fleet/mailbox.ts';
+export { requireSharedStore } from './backends/fleet/placement.ts';
+export type * from './backends/fleet/protocol.ts';
+export { digestOf, writeAtomically } from './base/bytes.ts';
+export { type Deferred, deferred, unlessAborted } from './base/deferred.ts';
+export { ifExists, systemCode } from './base/errors.ts';
+export { expandPath, type Home, locateHome } from './base/home.ts';
+export { Serial } from './base/mutex.ts';
+export { contains, displayPath, realLocation } from './base/paths.ts';
+export { findProgram } from './base/process/programs.ts';
+export { cut, escapeRegExp, firstLine, plural, slashCommand } from './base/strings.ts';
+export { MAX_TIMER_MS } from './base/timeout.ts';
+export { isObject, unknownKey } from './base/validate.ts';
 export { readDocument } from './config/document.ts';
 export { type ConfigEdit, carryTrust } from './config/edits.ts';
 export { configOf, locateConfig, parseConfig } from './config/load.ts';
@@ -8,59 +20,47 @@ export type { PermissionFlags } from './config/permission-flags.ts';
 export { AclCall, type AclTree, maskedSettings, printAcl, publicAddress } from './config/print.ts';
 export { snakeCase } from './config/readers.ts';
 export { LIMIT_KEYS } from './config/schema.ts';
-export type { UntrustedFile } from './config/wishes.ts';
-export { type Deferred, deferred, unlessAborted } from './deferred.ts';
-export { ifExists, systemCode } from './errors.ts';
-export type { Asset } from './extensions/assets/scan.ts';
-export type { Line as FleetLine, Mailbox } from './fleet/mailbox.ts';
-export { requireSharedStore } from './fleet/placement.ts';
-export type * from './fleet/protocol.ts';
-export type { Approval, Goal, Loop, Progress, Proposal } from './goals/index.ts';
-export { expandPath, type Home, locateHome } from './home.ts';
+export { Secrets } from './config/secrets.ts';
+export { TrustStore } from './config/trust.ts';
+export type { UntrustedFile } from './config/untrusted.ts';
+export type { FlowLibrary } from './features/flows/library.ts';
+export type { Approval, Goal, Loop, Progress, Proposal } from './features/goals/index.ts';
+export type { McpServers } from './features/mcp/servers.ts';
+export type { Viewer } from './features/research/viewer.ts';
+export type { Asset } from './features/skills/scan.ts';
+export type { UseStatus } from './features/use/capabilities.ts';
+export { useHostPath } from './features/use/host-path.ts';
 export * from './index.ts';
-export type { McpServers } from './mcp/servers.ts';
-export { textIn } from './model/content.ts';
-export { DEFAULT_EFFORT, EFFORT_LIMITS } from './model/effort.ts';
-export { type Api, KNOWN_PROVIDERS, localServers } from './model/providers.ts';
-export { availableModels, type Model, resolveModel, SETUP_HELP } from './model/resolve.ts';
-export { flagsFor, splitGrant } from './policy/grant-flags.ts';
-export { cappedMode } from './policy/modes.ts';
-export { Secrets } from './policy/secrets.ts';
-export { TrustStore } from './policy/trust.ts';
-export type { Viewer } from './research/viewer.ts';
-export { Serial } from './serial.ts';
-export { MAX_IMAGES, MAX_PROMPT_BYTES } from './session/prompt.ts';
-export { findProgram } from './shell/programs.ts';
-export type { UseStatus } from './use/capabilities.ts';
-export { useHostPath } from './use/host-path.ts';
-export { MAX_TIMER_MS } from './within.ts';
-export { cut, escapeRegExp, firstLine, plural, slashCommand } from './words.ts';
-export type { FlowLibrary } from './workflow/library.ts';
-export { digestOf, writeAtomically } from './workspace/bytes.ts';
+export { flagsFor, splitGrant } from './permissions/grant-flags.ts';
+export { textIn } from './protocol/content.ts';
+export { DEFAULT_EFFORT, EFFORT_LIMITS } from './protocol/effort.ts';
+export { cappedMode } from './protocol/modes.ts';
+export { MAX_IMAGES, MAX_PROMPT_BYTES } from './protocol/prompt.ts';
+export { type Api, KNOWN_PROVIDERS, localServers } from './providers/providers.ts';
+export { availableModels, type Model, resolveModel, SETUP_HELP } from './providers/resolve.ts';
 export type { Snapshot } from './workspace/change.ts';
 export { decodeText } from './workspace/encoding.ts';
-export { contains, displayPath, realLocation } from './workspace/paths.ts';
 export type { Line } from './workspace/splice.ts';
 
 /** Asks a model's server for its model list, which costs no tokens, and gives the HTTP status. */
-export const pingModel: typeof import('./model/discover.ts').pingModel = async (model, env) =>
-  (await import('./model/discover.ts')).pingModel(model, env);
+export const pingModel: typeof import('./providers/discover.ts').pingModel = async (model, env) =>
+  (await import('./providers/discover.ts')).pingModel(model, env);
 
 /** Lists and serves research reports. */
-export const loadViewer = () => import('./research/viewer.ts');
+export const loadViewer = () => import('./features/research/viewer.ts');
 
 /** Starts a sandbox and ends it again. Gives the reason if commands cannot be sandboxed here. */
-export const sandboxProblem: typeof import('./shell/probe.ts').probeSandbox = async (config, workspace) =>
-  (await import('./shell/probe.ts')).probeSandbox(config, workspace);
+export const sandboxProblem: typeof import('./sandbox/shell/probe.ts').probeSandbox = async (config, workspace) =>
+  (await import('./sandbox/shell/probe.ts')).probeSandbox(config, workspace);
 
 /** Signing in to A3S OS. */
-export const loadOsLogin = () => import('./login/os-sign-in.ts');
+export const loadOsLogin = () => import('./features/login/os-sign-in.ts');
 
-export const loadUpdater = () => import('./update/index.ts');
-export const loadFleet = () => import('./fleet/index.ts');
+export const loadUpdater = () => import('./features/update/index.ts');
+export const loadFleet = () => import('./backends/fleet/index.ts');
 export type Fleet = Awaited<ReturnType<typeof loadFleet>>;
 
-export const loadFlows = () => import('./workflow/library.ts');
+export const loadFlows = () => import('./features/flows/library.ts');
 
 /** What the file tools read and write with, for an editor that must be as exact as they are. */
 export async function loadFileKit() {
@@ -70,10 +70,10 @@ export async function loadFileKit() {
 }
 export type FileKit = Awaited<ReturnType<typeof loadFileKit>>;
 
-export const loadGoals = () => import('./goals/index.ts');
+export const loadGoals = () => import('./features/goals/index.ts');
 
 /** The configured MCP servers, outside any session. None is started yet. */
-export const openMcpServers: typeof import('./mcp/servers.ts').openMcpServers = async (config, workspace) =>
-  (await import('./mcp/servers.ts')).openMcpServers(config, workspace);
-export { mirrorFolder } from './store/mirrored.ts';
-export { readSmallFile } from './workspace/files.ts';
+export const openMcpServers: typeof import('./features/mcp/servers.ts').openMcpServers = async (config, workspace) =>
+  (await import('./features/mcp/servers.ts')).openMcpServers(config, workspace);
+export { mirrorFolder } from './backends/stores/mirrored.ts';
+export { readSmallFile } from './base/files.ts';

@@ -8,10 +8,10 @@ import { Keyboard } from './keyboard.ts';
 import { PromptHistory } from './prompt/history.ts';
 import { Display, type Scene } from './screen/display.ts';
 import { type Size, screenSize } from './screen/frame.ts';
-import { notify, Title, usesScreenReader } from './screen/manners.ts';
 import { Redraws } from './screen/redraws.ts';
 import type { Surface } from './screen/surface.ts';
 import { occupyTerminal } from './screen/terminal.ts';
+import { notify, Title, usesScreenReader } from './screen/terminal-integration.ts';
 
 export { chooseColours } from '../text/style.ts';
 export { askTrust } from './dialogs/trust.ts';

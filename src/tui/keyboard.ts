@@ -11,7 +11,7 @@ import { moveRow } from './prompt/layout.ts';
 import { Menu } from './prompt/menu.ts';
 import { type Page, screenSize } from './screen/frame.ts';
 import type { Keystroke } from './screen/keys.ts';
-import { stopUntilResumed } from './screen/manners.ts';
+import { stopUntilResumed } from './screen/terminal-integration.ts';
 import type { Delivery } from './turns.ts';
 
 const DOUBLE_PRESS_MS = 600;

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Environment } from '../runtime/home.ts';
+import type { Environment } from '../runtime/base/home.ts';
 
 /** What a built-in domain is made of. Its module is loaded for a mere doctor too, so heavy code waits behind `import()`. */
 export interface Domain {

@@ -1,4 +1,4 @@
-import { A3sError } from '../runtime/errors.ts';
+import { A3sError } from '../runtime/base/errors.ts';
 
 /** `use.` and then the domain and the cause, such as `use.office.save_conflict`. */
 export type UseErrorCode = `use.${string}`;

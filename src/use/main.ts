@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import type { Flags } from '../cli/flags.ts';
 import { Report } from '../cli/report.ts';
-import { A3sError } from '../runtime/errors.ts';
+import { A3sError } from '../runtime/base/errors.ts';
 import { closeDomains } from './host/host.ts';
 
 /** The A3S Use host. `a3s use …` and `a3s install …` run it, and a session does for the registry and each server. */

@@ -53,9 +53,9 @@ test('a client that lacks a member fails the check', SLOW, () => {
 
 test('new members fail the check until they are generated for the bridge and both clients', SLOW, () => {
   const { add, read, generate } = copyOfProject();
-  add('src/runtime/agent.ts', 'export class Agent', 'countHerons(lakeName: string): string { return lakeName; }');
-  add('src/runtime/session/api/session.ts', 'export class Session', 'get isFishing(): boolean { return true; }');
-  add('src/runtime/session/options.ts', 'export interface SessionOptions', 'baitKind?: string;');
+  add('src/runtime/sdk/agent.ts', 'export class Agent', 'countHerons(lakeName: string): string { return lakeName; }');
+  add('src/runtime/sdk/session.ts', 'export class Session', 'get isFishing(): boolean { return true; }');
+  add('src/runtime/sdk/options.ts', 'export interface SessionOptions', 'baitKind?: string;');
   expect(generate('--check')).toMatchObject({ status: 1, stderr: expect.stringContaining('npm run generate') });
   expect(generate()).toMatchObject({ status: 0 });
   for (const [path, ...wanted] of [
@@ -74,7 +74,7 @@ test('new members fail the check until they are generated for the bridge and bot
 
 test('only what passes an in-process object may be omitted, and it must be named', SLOW, () => {
   const { add, generate } = copyOfProject();
-  add('src/runtime/session/api/session.ts', 'export class Session', 'get liveLog() { return this.state.log; }');
+  add('src/runtime/sdk/session.ts', 'export class Session', 'get liveLog() { return this.state.log; }');
   add('src/hosts/bridge/api.ts', 'export const OMITTED', "'Session.undo': 'No time.',");
   const { status, stderr } = generate('--check');
   expect(status).toBe(1);

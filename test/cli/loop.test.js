@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { initLoop, Loop } from '../../src/runtime/goals/index.ts';
-import { locateHome } from '../../src/runtime/home.ts';
+import { locateHome } from '../../src/runtime/base/home.ts';
+import { initLoop, Loop } from '../../src/runtime/features/goals/index.ts';
 import { never, write } from '../support/chat.js';
 import { bash, roles, verdict } from '../support/goals.js';
 import { call } from '../support/model.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Channel, isNewer, parseSums } from '../../src/runtime/update/channel.ts';
-import { keeperOf } from '../../src/runtime/update/installation.ts';
+import { Channel, isNewer, parseSums } from '../../src/runtime/features/update/channel.ts';
+import { keeperOf } from '../../src/runtime/features/update/installation.ts';
 import { releaseOf, serve, topOf } from '../support/releases.js';
 import { createWorld } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { HOOK_EVENTS } from '../../src/runtime/extensions/hooks/events.ts';
+import { HOOK_EVENTS } from '../../src/runtime/features/hooks/events.ts';
 import { call, chunk, events, failure } from '../support/model.js';
 import { childRequests, family, isChild, task } from '../support/subagents.js';
 import { createWorld, WIRES } from '../support/world.js';

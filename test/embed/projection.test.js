@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { shorten } from '../../src/runtime/agent/output/truncate.ts';
 import { CONTEXT_EFFICIENT, MemorySessionStore } from '../../src/runtime/index.ts';
-import { pinProjection } from '../../src/runtime/tools/projection.ts';
-import { shorten } from '../../src/runtime/tools/truncate.ts';
+import { pinProjection } from '../../src/runtime/protocol/projection.ts';
 import { call } from '../support/model.js';
 import { createWorld, scratchFolder } from '../support/world.js';
 

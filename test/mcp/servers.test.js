@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseMcpJson } from '../../src/runtime/mcp/mcp-json.ts';
-import { namer, prefixOf } from '../../src/runtime/mcp/names.ts';
+import { parseMcpJson } from '../../src/runtime/features/mcp/mcp-json.ts';
+import { namer, prefixOf } from '../../src/runtime/features/mcp/names.ts';
 import { open } from '../support/chat.js';
 import { ODD, stdioServer, textOf } from '../support/mcp.js';
 import { call } from '../support/model.js';

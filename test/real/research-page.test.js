@@ -1,8 +1,8 @@
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { startViewer } from '../../src/runtime/features/research/viewer.ts';
 import { research } from '../../src/runtime/index.ts';
-import { startViewer } from '../../src/runtime/research/viewer.ts';
 import { describeWith } from '../support/programs.js';
 import { FACTS, researchWorld } from '../support/research-world.js';
 import { article } from '../support/web.js';

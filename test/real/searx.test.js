@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { searchWeb } from '../../src/runtime/web/search.ts';
+import { searchWeb } from '../../src/runtime/features/web/search.ts';
 import { describeWith, freePort } from '../support/programs.js';
 import { startSite, webOptions } from '../support/web.js';
 import { scratchFolder } from '../support/world.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readFields } from '../../src/runtime/extensions/assets/frontmatter.ts';
-import { fillIn } from '../../src/runtime/extensions/assets/template.ts';
+import { readFields } from '../../src/runtime/features/skills/frontmatter.ts';
+import { fillIn } from '../../src/runtime/features/skills/template.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld } from '../support/world.js';

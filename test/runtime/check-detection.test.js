@@ -4,15 +4,15 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { brokenParts } from '../../src/runtime/goals/seal.ts';
-import { readShell } from '../../src/runtime/policy/commands.ts';
-import { Detector } from '../../src/runtime/verify/detect.ts';
-import { failsAlike } from '../../src/runtime/verify/failures.ts';
-import { CheckProbe } from '../../src/runtime/verify/instrument.ts';
-import { invocationOf } from '../../src/runtime/verify/invocation.ts';
-import { ProjectFiles } from '../../src/runtime/verify/project-files.ts';
-import { isCheckRun } from '../../src/runtime/verify/recognise.ts';
-import { testChanges } from '../../src/runtime/verify/test-changes.ts';
+import { readShell } from '../../src/runtime/base/shell-syntax/parse.ts';
+import { brokenParts } from '../../src/runtime/features/goals/frozen-checks.ts';
+import { Detector } from '../../src/runtime/features/verify/detect.ts';
+import { failsAlike } from '../../src/runtime/features/verify/failures.ts';
+import { CheckProbe } from '../../src/runtime/features/verify/instrument.ts';
+import { invocationOf } from '../../src/runtime/features/verify/invocation.ts';
+import { ProjectFiles } from '../../src/runtime/features/verify/project-files.ts';
+import { isCheckRun } from '../../src/runtime/features/verify/recognise.ts';
+import { testChanges } from '../../src/runtime/features/verify/test-changes.ts';
 import { scratchFolder } from '../support/world.js';
 
 function folderWith(files, save = (text) => text) {

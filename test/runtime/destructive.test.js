@@ -2,9 +2,9 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mayDestroy } from '../../src/runtime/checkpoints/destructive/may-destroy.ts';
-import { DESTRUCTIVE_PROGRAMS } from '../../src/runtime/checkpoints/destructive/programs.ts';
-import { targetsOf } from '../../src/runtime/checkpoints/destructive/script.ts';
+import { mayDestroy } from '../../src/runtime/agent/safeguard/may-destroy.ts';
+import { DESTRUCTIVE_PROGRAMS } from '../../src/runtime/agent/safeguard/programs.ts';
+import { targetsOf } from '../../src/runtime/agent/safeguard/script.ts';
 import { scratchFolder } from '../support/world.js';
 
 const FILES = ['a', 'b', '.hidden', '-f', 'é x', '[x]', 'd/1.csv', 'd/2.csv', 'd/a', 'e/a', 'e/old'];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Goal } from '../../src/runtime/goals/index.ts';
-import { locateHome } from '../../src/runtime/home.ts';
+import { locateHome } from '../../src/runtime/base/home.ts';
+import { Goal } from '../../src/runtime/features/goals/index.ts';
 import { write } from '../support/chat.js';
 import { bash, DRAFT, isVerifier, roles, verdict } from '../support/goals.js';
 import { call, failure } from '../support/model.js';

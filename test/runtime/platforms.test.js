@@ -1,20 +1,27 @@
 // What a3s would do on macOS and Windows. The choices are pure functions; the ways of starting commands really run, here.
 import { lstatSync, symlinkSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { browserCommand } from '../../src/runtime/base/open-url.ts';
+import { underThisName } from '../../src/runtime/base/paths.ts';
+import {
+  folded,
+  fromBashPath,
+  isForeignShare,
+  slashed,
+  spellings,
+  variablesOf,
+} from '../../src/runtime/base/platform.ts';
+import { bashPlaces } from '../../src/runtime/base/process/bash.ts';
+import { ownGroup, taskkillCommand } from '../../src/runtime/base/process/kill-tree.ts';
+import { placesOf } from '../../src/runtime/base/process/programs.ts';
+import { tetheredCommand } from '../../src/runtime/base/process/spawn.ts';
 import { configOf } from '../../src/runtime/config/load.ts';
-import { browserCommand } from '../../src/runtime/open-address.ts';
-import { folded, fromBashPath, isForeignShare, slashed, spellings, variablesOf } from '../../src/runtime/platform.ts';
-import { Boundary } from '../../src/runtime/policy/boundary.ts';
-import { Rule } from '../../src/runtime/policy/rules.ts';
-import { Secrets } from '../../src/runtime/policy/secrets.ts';
+import { Secrets } from '../../src/runtime/config/secrets.ts';
+import { Boundary } from '../../src/runtime/permissions/boundary.ts';
+import { Rule } from '../../src/runtime/permissions/rules.ts';
 import { findCause } from '../../src/runtime/sandbox/explain.ts';
-import { Surveyor } from '../../src/runtime/sandbox/layout.ts';
-import { bashPlaces } from '../../src/runtime/shell/bash.ts';
-import { ownGroup, taskkillCommand } from '../../src/runtime/shell/end-tree.ts';
-import { placesOf } from '../../src/runtime/shell/programs.ts';
-import { Shell } from '../../src/runtime/shell/shell.ts';
-import { tetheredCommand } from '../../src/runtime/shell/tether.ts';
-import { underThisName } from '../../src/runtime/workspace/paths.ts';
+import { Surveyor } from '../../src/runtime/sandbox/mount-plan.ts';
+import { Shell } from '../../src/runtime/sandbox/shell/shell.ts';
 import { droppedWords } from '../../src/tui/prompt/attachments.ts';
 import { editorCommand } from '../../src/tui/prompt/external-editor.ts';
 import { clipboardTools } from '../../src/tui/screen/clipboard.ts';

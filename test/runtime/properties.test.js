@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { headOf, tailOf } from '../../src/runtime/agent/output/truncate.ts';
+import { A3sError } from '../../src/runtime/base/errors.ts';
 import { AclError, parseAcl } from '../../src/runtime/config/acl.ts';
-import { A3sError } from '../../src/runtime/errors.ts';
-import { headOf, tailOf } from '../../src/runtime/tools/truncate.ts';
 import { decodeText } from '../../src/runtime/workspace/encoding.ts';
 import { applyHunks, parsePatch } from '../../src/runtime/workspace/patch.ts';
 import { replaceText } from '../../src/runtime/workspace/replace.ts';

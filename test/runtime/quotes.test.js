@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { passagesOf, termsOf } from '../../src/runtime/research/evidence/passages.ts';
-import { QuoteFinder } from '../../src/runtime/research/evidence/quotes.ts';
+import { passagesOf, termsOf } from '../../src/runtime/features/research/evidence/passages.ts';
+import { QuoteFinder } from '../../src/runtime/features/research/evidence/quotes.ts';
 
 const find = (text, quote, isCode) => new QuoteFinder(text, isCode).find(quote);
 const seeded = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 200) };

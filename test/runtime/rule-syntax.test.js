@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseRules } from '../../src/runtime/policy/rule-syntax.ts';
+import { parseRules } from '../../src/runtime/config/rule-syntax.ts';
 import { call } from '../support/model.js';
 import { createWorld } from '../support/world.js';
 

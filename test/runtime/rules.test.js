@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeCommand } from '../../src/runtime/policy/command-policy.ts';
-import { FilePolicy } from '../../src/runtime/policy/file-policy.ts';
-import { Rule } from '../../src/runtime/policy/rules.ts';
+import { judgeCommand } from '../../src/runtime/permissions/command-policy.ts';
+import { FilePolicy } from '../../src/runtime/permissions/file-policy.ts';
+import { Rule } from '../../src/runtime/permissions/rules.ts';
 
 /** The real policy, with a sandbox that is taken to work. */
 async function decide(command, permissions, mode = 'default') {

@@ -1,12 +1,12 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { checkConformance, conformanceChecks } from '../../src/runtime/backends/stores/conformance.ts';
+import { PostgresSessionStore } from '../../src/runtime/backends/stores/remote/postgres.ts';
+import { RedisSessionStore } from '../../src/runtime/backends/stores/remote/redis.ts';
+import { S3SessionStore } from '../../src/runtime/backends/stores/remote/s3.ts';
 import { Agent, FileSessionStore, MemorySessionStore } from '../../src/runtime/index.ts';
 import { openStore, Secrets } from '../../src/runtime/kit.ts';
-import { checkConformance, conformanceChecks } from '../../src/runtime/store/conformance.ts';
-import { PostgresSessionStore } from '../../src/runtime/store/remote/postgres.ts';
-import { RedisSessionStore } from '../../src/runtime/store/remote/redis.ts';
-import { S3SessionStore } from '../../src/runtime/store/remote/s3.ts';
 import { call } from '../support/model.js';
 import { freePort } from '../support/programs.js';
 import { createWorld, scratchFolder } from '../support/world.js';

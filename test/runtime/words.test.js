@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cut, escapeRegExp, firstLine, slashCommand } from '../../src/runtime/words.ts';
+import { cut, escapeRegExp, firstLine, slashCommand } from '../../src/runtime/base/strings.ts';
 
 const anyText = fc.string({
   unit: fc.oneof(fc.constantFrom(...'\\^$.*+?()[]{}|/-\n😀'), fc.string({ unit: 'binary' })),

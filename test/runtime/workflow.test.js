@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Journal } from '../../src/runtime/workflow/journal.ts';
+import { Journal } from '../../src/runtime/features/flows/journal.ts';
 import { never, write } from '../support/chat.js';
 import { call, failure } from '../support/model.js';
 import { createWorld, KEY, scratchFolder, uniqueSleep, until } from '../support/world.js';

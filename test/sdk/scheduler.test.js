@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { deferred } from '../../src/runtime/deferred.ts';
+import { Scheduler } from '../../src/runtime/agent/scheduler/scheduler.ts';
+import { deferred } from '../../src/runtime/base/deferred.ts';
 import { TASK_PRIORITIES } from '../../src/runtime/index.ts';
-import { Scheduler } from '../../src/runtime/scheduler/scheduler.ts';
 import { call } from '../support/model.js';
 import { isChild } from '../support/subagents.js';
 import { createWorld, until } from '../support/world.js';

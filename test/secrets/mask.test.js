@@ -3,7 +3,7 @@ import toml from '@iarna/toml';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import yaml from 'yaml';
-import { MASK, maskSettings, withoutCredentials } from '../../src/runtime/secrets/mask.ts';
+import { MASK, maskSettings, withoutCredentials } from '../../src/runtime/permissions/secrets/mask.ts';
 
 const masked = (path, text) => maskSettings(path, text).replace(MASK, '*');
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`;

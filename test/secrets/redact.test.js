@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MASK, valuesToMask } from '../../src/runtime/secrets/mask.ts';
-import { RedactingStream, Redactions, tokenRedactor } from '../../src/runtime/secrets/redact.ts';
+import { MASK, valuesToMask } from '../../src/runtime/permissions/secrets/mask.ts';
+import { RedactingStream, Redactions, tokenRedactor } from '../../src/runtime/permissions/secrets/redact.ts';
 
 const text = 'API_KEY="Zq9 made/up"\nPIN=1234\nDB_PASSWORD=postgres\n';
 const KEY = `-----BEGIN RSA PRIVATE KEY-----\n${'Zq9b'.repeat(16)}\nZq9c\n-----END RSA PRIVATE KEY-----`;

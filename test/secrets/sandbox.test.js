@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MASK } from '../../src/runtime/secrets/mask.ts';
+import { MASK } from '../../src/runtime/permissions/secrets/mask.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld, runCalls } from '../support/world.js';

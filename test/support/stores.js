@@ -7,9 +7,9 @@ import { AwsClient } from 'aws4fetch';
 import Redis from 'ioredis';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, onTestFinished } from 'vitest';
-import { PostgresSessionStore } from '../../src/runtime/store/remote/postgres.ts';
-import { RedisSessionStore } from '../../src/runtime/store/remote/redis.ts';
-import { S3SessionStore } from '../../src/runtime/store/remote/s3.ts';
+import { PostgresSessionStore } from '../../src/runtime/backends/stores/remote/postgres.ts';
+import { RedisSessionStore } from '../../src/runtime/backends/stores/remote/redis.ts';
+import { S3SessionStore } from '../../src/runtime/backends/stores/remote/s3.ts';
 import { BUCKET, PACKAGES, programOf, S3_KEYS, startStoreServer } from './store-servers.js';
 import { ROOT, scratchFolder } from './world.js';
 

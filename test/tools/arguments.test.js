@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { conform } from '../../src/runtime/tools/arguments.ts';
+import { conform } from '../../src/runtime/agent/pipeline/arguments.ts';
 import { EVERYTHING, stdioServer } from '../support/mcp.js';
 import { call, chunk, events } from '../support/model.js';
 import { createWorld, runCalls } from '../support/world.js';

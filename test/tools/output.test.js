@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Condenser } from '../../src/runtime/tools/output/condenser.ts';
+import { Condenser } from '../../src/runtime/agent/output/condenser.ts';
 import { call } from '../support/model.js';
 import { createWorld, ROOT, runCalls, scratchFolder } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { searchWeb } from '../../src/runtime/web/search.ts';
+import { searchWeb } from '../../src/runtime/features/web/search.ts';
 import { endless, redirect, startSite, webOptions } from '../support/web.js';
 
 const ENGINE_KEY = 'engine-0123456789abcdef';

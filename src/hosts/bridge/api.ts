@@ -34,7 +34,7 @@ import {
   type ToolResultTransformPolicy,
 } from '../../runtime/kit.ts';
 import { PROTOCOL_VERSION, type WireCode } from './frames.ts';
-import type { MAKERS } from './made.ts';
+import type { MAKERS } from './object-cache.ts';
 import { OPERATIONS } from './schema.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { type Deferred, deferred, isObject, MAX_TIMER_MS } from '../../runtime/kit.ts';
+import type { Outlet } from './frame-writer.ts';
 import { failure, type Json, lineOf, type WireCode } from './frames.ts';
-import type { Outlet } from './outlet.ts';
 
 export interface Callback {
   handler_id: string;

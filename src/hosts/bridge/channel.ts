@@ -1,6 +1,6 @@
 import { type Deferred, deferred } from '../../runtime/kit.ts';
+import type { Outlet } from './frame-writer.ts';
 import { failure } from './frames.ts';
-import type { Outlet } from './outlet.ts';
 
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 

@@ -3,6 +3,7 @@ import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Callbacks } from './callbacks.ts';
 import { Exchange } from './exchange.ts';
+import { Outlet } from './frame-writer.ts';
 import {
   failure,
   failureLine,
@@ -14,8 +15,7 @@ import {
   readLines,
 } from './frames.ts';
 import { Handles } from './handles.ts';
-import { Made } from './made.ts';
-import { Outlet } from './outlet.ts';
+import { Made } from './object-cache.ts';
 
 /** How long each step of the shutdown may take. Children that outlast it end when their own pipes close. */
 const SHUTDOWN_STEP_MS = 5_000;

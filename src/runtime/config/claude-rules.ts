@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { A3sError } from '../errors.ts';
-import type { Home } from '../home.ts';
-import { slashed } from '../platform.ts';
-import { readRules } from '../policy/rule-syntax.ts';
+import { A3sError } from '../base/errors.ts';
+import type { Home } from '../base/home.ts';
+import { slashed } from '../base/platform.ts';
 import { gitRoot } from '../workspace/git.ts';
 import { readDocument } from './document.ts';
+import { readRules } from './rule-syntax.ts';
 
 /** The deny rules that the user has already written for Claude Code. They only forbid, so they need no trust. */
 export async function claudeDenials(workspace: string, home: Home): Promise<string[]> {

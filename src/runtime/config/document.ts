@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { A3sError, ifExists } from '../errors.ts';
+import { A3sError, ifExists } from '../base/errors.ts';
 import { decodeText } from '../workspace/encoding.ts';
 import { AclError, parseAcl, positionOf } from './acl.ts';
 import type { Reader, Scope } from './readers.ts';

@@ -1,10 +1,10 @@
-import { text as checkText } from '../checks.ts';
-import type { Environment } from '../home.ts';
-import { TrustStore } from '../policy/trust.ts';
-import { realLocation } from '../workspace/paths.ts';
+import type { Environment } from '../base/home.ts';
+import { realLocation } from '../base/paths.ts';
+import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
 import { type Config, parseConfig } from './load.ts';
-import { wishesOf } from './wishes.ts';
+import { TrustStore } from './trust.ts';
+import { wishesOf } from './untrusted.ts';
 
 /** For a host in which the user edits a config file. */
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { TrustStore } from '../policy/trust.ts';
 import { parseDocument, readDocument } from './document.ts';
 import type { Config } from './load.ts';
 import { block, list, number, text } from './readers.ts';
+import { TrustStore } from './trust.ts';
 
 const readGrants = block({ version: number('1', (value) => value === 1), grants: list(text) });
 

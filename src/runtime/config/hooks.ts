@@ -1,4 +1,4 @@
-import { HOOK_EVENTS, type Hook } from '../extensions/hooks/events.ts';
+import { HOOK_EVENTS, type Hook } from '../features/hooks/events.ts';
 import { AclError } from './acl.ts';
 import { block, matching, number, oneOf, type Reader, text } from './readers.ts';
 

@@ -1,18 +1,18 @@
 import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { anyObject, is, isObject, text } from '../checks.ts';
-import { A3sError, ifExists } from '../errors.ts';
-import { type Environment, type Home, isOn, locateHome } from '../home.ts';
-import { findMcpFiles, type McpFile } from '../mcp/files.ts';
-import { TrustStore } from '../policy/trust.ts';
-import { ancestors } from '../workspace/paths.ts';
+import { A3sError, ifExists } from '../base/errors.ts';
+import { type Environment, type Home, isOn, locateHome } from '../base/home.ts';
+import { ancestors } from '../base/paths.ts';
+import { anyObject, is, isObject, text } from '../base/validate.ts';
+import { findMcpFiles, type McpFile } from '../features/mcp/files.ts';
 import { claudeDenials } from './claude-rules.ts';
 import { parseDocument, readDocument } from './document.ts';
 import { readGrantsFile } from './grants-file.ts';
 import { addHooks } from './hooks.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
 import { readSettings, type Settings } from './schema.ts';
-import { harmlessPart, type UntrustedFile, wishesOf } from './wishes.ts';
+import { TrustStore } from './trust.ts';
+import { harmlessPart, type UntrustedFile, wishesOf } from './untrusted.ts';
 
 export interface ConfigFile {
   path: string;

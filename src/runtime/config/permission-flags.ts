@@ -1,8 +1,8 @@
-import { A3sError } from '../errors.ts';
-import { expandPath, type Home } from '../home.ts';
-import { HOST_PATTERN, readRules } from '../policy/rule-syntax.ts';
-import { realLocation, statOrNothing } from '../workspace/paths.ts';
+import { A3sError } from '../base/errors.ts';
+import { expandPath, type Home } from '../base/home.ts';
+import { realLocation, statOrNothing } from '../base/paths.ts';
 import type { Config } from './load.ts';
+import { HOST_PATTERN, readRules } from './rule-syntax.ts';
 import type { Settings } from './schema.ts';
 
 /** The values of `--allow-host`, `--add-dir`, `--allow` and `--deny`. */

@@ -1,5 +1,5 @@
 import { closestMatch } from 'leven';
-import type { Environment } from '../home.ts';
+import type { Environment } from '../base/home.ts';
 import { type AclEntry, AclError, type AclNode } from './acl.ts';
 
 /** Readers turn ACL nodes into typed values, or throw an `AclError` at the offending node. */

@@ -1,7 +1,6 @@
-import { A3sError } from '../errors.ts';
-import { readMcpServer } from '../mcp/settings.ts';
-import { EFFORTS } from '../model/effort.ts';
-import { HOST_PATTERN, parseRules } from '../policy/rule-syntax.ts';
+import { A3sError } from '../base/errors.ts';
+import { readMcpServer } from '../features/mcp/settings.ts';
+import { EFFORTS } from '../protocol/effort.ts';
 import { AclError } from './acl.ts';
 import { hookReader } from './hooks.ts';
 import {
@@ -19,6 +18,7 @@ import {
   text,
   url,
 } from './readers.ts';
+import { HOST_PATTERN, parseRules } from './rule-syntax.ts';
 import { storageKeys } from './storage.ts';
 
 const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);

@@ -1,5 +1,5 @@
 import { unescape as unescapeText } from 'node:querystring';
-import type { Environment } from '../home.ts';
+import type { Environment } from '../base/home.ts';
 import type { ConfigFile } from './load.ts';
 import { publicAddress } from './print.ts';
 import { block, flag, matching, oneOf, type Reader, scalar, text } from './readers.ts';

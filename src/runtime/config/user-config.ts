@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { A3sError, ifExists } from '../errors.ts';
-import { type Environment, locateHome } from '../home.ts';
-import { withLock } from '../store/lock.ts';
-import { writeAtomically } from '../workspace/bytes.ts';
+import { writeAtomically } from '../base/bytes.ts';
+import { A3sError, ifExists } from '../base/errors.ts';
+import { type Environment, locateHome } from '../base/home.ts';
+import { withLock } from '../base/lock.ts';
+import { realLocation } from '../base/paths.ts';
 import { decodeText } from '../workspace/encoding.ts';
-import { realLocation } from '../workspace/paths.ts';
 import { amendAcl } from './amend.ts';
 import { readDocument } from './document.ts';
 import { type Config, configOf, parseConfig, userConfigPath } from './load.ts';

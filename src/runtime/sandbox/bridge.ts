@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { deferred } from '../deferred.ts';
-import { countSockets, listenersOf, publishedPorts } from '../network/ports.ts';
-import { splice } from '../network/splice.ts';
-import type { Job } from '../shell/job.ts';
-import { quote } from '../shell/programs.ts';
+import { deferred } from '../base/deferred.ts';
+import { quote } from '../base/process/programs.ts';
+import { countSockets, listenersOf, publishedPorts } from './network/ports.ts';
+import { splice } from './network/splice.ts';
 import { relay } from './relay.ts';
+import type { Job } from './shell/job.ts';
 
 const POLL_MS = 400;
 const MAX_PORTS = 32;

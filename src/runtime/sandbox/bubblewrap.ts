@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ifExists } from '../errors.ts';
-import { writeGitRules } from '../secrets/git.ts';
-import { standInPath } from '../secrets/stand-ins.ts';
-import { contains, statOrNothing } from '../workspace/paths.ts';
+import { ifExists } from '../base/errors.ts';
+import { contains, statOrNothing } from '../base/paths.ts';
+import { writeGitRules } from '../permissions/secrets/git.ts';
+import { standInPath } from '../permissions/secrets/stand-ins.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { PlacedCache } from './cache-mounts.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from './mount-plan.ts';
 import { isReachable, type Mount, mountAt } from './mounts.ts';
 import { TMP, topInTmp } from './private-tmp.ts';
 import { resolverArguments } from './resolver.ts';

@@ -1,13 +1,13 @@
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ifExists } from '../errors.ts';
-import { PLATFORM } from '../platform.ts';
-import type { Boundary } from '../policy/boundary.ts';
-import type { Confinement } from '../policy/modes.ts';
-import type { Launch } from '../shell/launcher.ts';
-import { namesIn } from '../workspace/files.ts';
+import { ifExists } from '../base/errors.ts';
+import { namesIn } from '../base/files.ts';
+import { PLATFORM } from '../base/platform.ts';
+import type { Boundary } from '../permissions/boundary.ts';
+import type { Confinement } from '../protocol/modes.ts';
 import type { PlacedCache } from './cache-mounts.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from './mount-plan.ts';
+import type { Launch } from './shell/launcher.ts';
 
 /** Where a Linux sandbox without overlays has the user's cache. */
 export const seedSource = (own: string): string => join('/run/a3s', basename(own));

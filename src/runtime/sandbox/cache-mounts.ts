@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Environment } from '../home.ts';
-import { PLATFORM } from '../platform.ts';
-import type { Boundary } from '../policy/boundary.ts';
-import { digestOf } from '../workspace/bytes.ts';
-import { contains } from '../workspace/paths.ts';
+import { digestOf } from '../base/bytes.ts';
+import type { Environment } from '../base/home.ts';
+import { contains } from '../base/paths.ts';
+import { PLATFORM } from '../base/platform.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 import { type Cache, INSTALLED, listCaches, type Seed, userCache } from './caches.ts';
 
 export interface PlacedCache {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import type { Environment } from '../home.ts';
-import { PLATFORM } from '../platform.ts';
-import { quote } from '../shell/programs.ts';
+import type { Environment } from '../base/home.ts';
+import { PLATFORM } from '../base/platform.ts';
+import { quote } from '../base/process/programs.ts';
 
 /** A folder that a tool writes to. Commands get one of the workspace's own in its place. */
 export interface Cache {

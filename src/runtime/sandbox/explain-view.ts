@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Boundary } from '../policy/boundary.ts';
-import { contains, tryRealLocation } from '../workspace/paths.ts';
+import { contains, tryRealLocation } from '../base/paths.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 import { type Cause, type Evidence, linesWith, pathsIn } from './explain.ts';
 import { TMP } from './private-tmp.ts';
 

@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
-import type { Platform } from '../platform.ts';
-import { flagsFor } from '../policy/grant-flags.ts';
-import { contains, statOrNothing } from '../workspace/paths.ts';
-import type { Layout } from './layout.ts';
+import { contains, statOrNothing } from '../base/paths.ts';
+import type { Platform } from '../base/platform.ts';
+import { flagsFor } from '../permissions/grant-flags.ts';
+import type { Layout } from './mount-plan.ts';
 
 /** What a sandboxed command did. */
 export interface Evidence {

@@ -1,9 +1,9 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import type { Boundary } from '../policy/boundary.ts';
-import { findProgram, quote } from '../shell/programs.ts';
-import { readSmallFile } from '../workspace/files.ts';
-import { contains, statOrNothing } from '../workspace/paths.ts';
+import { readSmallFile } from '../base/files.ts';
+import { contains, statOrNothing } from '../base/paths.ts';
+import { findProgram, quote } from '../base/process/programs.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 import type { Cause } from './explain.ts';
 import { REACHES_OUT } from './git-reach.ts';
 

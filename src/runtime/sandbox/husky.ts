@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Boundary } from '../policy/boundary.ts';
-import { isDirect } from '../workspace/paths.ts';
+import { isDirect } from '../base/paths.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 import type { Mount } from './mounts.ts';
 
 /** Every install has husky write its generated folder anew. Once git uses the hooks they are read-only, so it gets a copy. */

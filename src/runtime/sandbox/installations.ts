@@ -1,9 +1,9 @@
 import { existsSync, readlinkSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import type { Environment } from '../home.ts';
-import { hasSecretName } from '../secrets/names.ts';
-import { tryListing } from '../workspace/files.ts';
-import { ancestors, contains, statOrNothing, tryRealLocation } from '../workspace/paths.ts';
+import { tryListing } from '../base/files.ts';
+import type { Environment } from '../base/home.ts';
+import { ancestors, contains, statOrNothing, tryRealLocation } from '../base/paths.ts';
+import { hasSecretName } from '../permissions/secrets/names.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

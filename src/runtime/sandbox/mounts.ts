@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import type { Access, Place } from '../policy/boundary.ts';
-import { ancestors, contains, statOrNothing } from '../workspace/paths.ts';
+import { ancestors, contains, statOrNothing } from '../base/paths.ts';
+import type { Access, Place } from '../permissions/boundary.ts';
 import type { PlacedCache } from './cache-mounts.ts';
 
 /** What commands find at a path, and below it until a deeper mount says otherwise. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Boundary } from '../policy/boundary.ts';
-import { readSmallFile } from '../workspace/files.ts';
+import { readSmallFile } from '../base/files.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 
 const OLD_NYC = /"nyc"\s*:\s*"[~^=]?(\d|1[0-4])\./;
 const SCRIPT_SHELL = '#!/bin/sh\ncase " $2" in *" nyc "*) export HOME="$TMPDIR";; esac\nexec /bin/sh "$@"\n';

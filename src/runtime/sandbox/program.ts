@@ -1,5 +1,5 @@
-import type { Environment } from '../home.ts';
-import { findProgram } from '../shell/programs.ts';
+import type { Environment } from '../base/home.ts';
+import { findProgram } from '../base/process/programs.ts';
 
 /** The system's sandbox program, if it is installed outside the folders that the agent can write to. */
 export const sandboxProgram = (env: Environment, writable: string[]): string | undefined =>

@@ -1,18 +1,18 @@
 import { mkdirSync } from 'node:fs';
+import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
-import type { NetworkAccess } from '../network/access.ts';
-import { NetworkNamespace } from '../network/namespace.ts';
-import type { NetworkUse, SandboxNetwork } from '../network/network.ts';
-import { isOffline } from '../network/offline.ts';
-import { NETWORK_DEFAULTS } from '../network/variables.ts';
-import { type Launch, Launcher, type LauncherOptions } from '../shell/launcher.ts';
-import { findProgram } from '../shell/programs.ts';
 import { Bridge } from './bridge.ts';
 import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from './mount-plan.ts';
+import type { NetworkAccess } from './network/access.ts';
+import { NetworkNamespace } from './network/namespace.ts';
+import type { NetworkUse, SandboxNetwork } from './network/network.ts';
+import { isOffline } from './network/offline.ts';
+import { NETWORK_DEFAULTS } from './network/variables.ts';
 import { sandboxProgram } from './program.ts';
 import { RESOLV_CONF } from './resolver.ts';
 import { seatbeltArguments } from './seatbelt.ts';
+import { type Launch, Launcher, type LauncherOptions } from './shell/launcher.ts';
 import { noSandbox } from './unavailable.ts';
 
 export interface SandboxHost {
@@ -79,7 +79,7 @@ export async function openSandbox(
     launcher,
     async prepare(command, isAwaited) {
       if (!access || !isWalled || (onLinux && !namespace) || isOffline(command)) return undefined;
-      const { SandboxNetwork } = await import('../network/network.ts');
+      const { SandboxNetwork } = await import('./network/network.ts');
       const find = (name: string) => findProgram(name, { PATH: `${env.PATH}:/usr/bin:/usr/sbin:/sbin` }, writable);
       network ??= new SandboxNetwork({
         root: layout.root,

@@ -1,7 +1,7 @@
-import { readSmallFile } from '../workspace/files.ts';
-import { ancestors, contains, realLocation } from '../workspace/paths.ts';
+import { readSmallFile } from '../base/files.ts';
+import { ancestors, contains, realLocation } from '../base/paths.ts';
 import type { SandboxOptions } from './bubblewrap.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from './mount-plan.ts';
 import type { Mount } from './mounts.ts';
 
 /** The same layout for macOS's `sandbox-exec`. It has never been run on macOS. */

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { A3sError } from '../errors.ts';
-import { type Boundary, STARTUP } from '../policy/boundary.ts';
-import { contains, statDirectly, statOrNothing } from '../workspace/paths.ts';
+import { A3sError } from '../base/errors.ts';
+import { contains, statDirectly, statOrNothing } from '../base/paths.ts';
+import { type Boundary, STARTUP } from '../permissions/boundary.ts';
 import type { Cause } from './explain.ts';
 
 /** Tools make these for many harmless reasons, so only what runs from them counts. */

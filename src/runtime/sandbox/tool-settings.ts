@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
-import { type Environment, expandPath, type Home } from '../home.ts';
-import { readSmallFile } from '../workspace/files.ts';
-import { tryRealLocation } from '../workspace/paths.ts';
+import { readSmallFile } from '../base/files.ts';
+import { type Environment, expandPath, type Home } from '../base/home.ts';
+import { tryRealLocation } from '../base/paths.ts';
 import { cargoHome, gradleHome } from './caches.ts';
 
 export interface SettingsFile {

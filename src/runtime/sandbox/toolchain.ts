@@ -1,13 +1,13 @@
 import { basename, dirname, join } from 'node:path';
+import { expandPath } from '../base/home.ts';
+import { realLocation } from '../base/paths.ts';
+import { PLATFORM } from '../base/platform.ts';
+import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
-import { expandPath } from '../home.ts';
-import { PLATFORM } from '../platform.ts';
-import type { Boundary } from '../policy/boundary.ts';
-import { findProgram } from '../shell/programs.ts';
-import { readStartupFiles, type UserShell } from '../shell/startup-files.ts';
-import { realLocation } from '../workspace/paths.ts';
+import type { Boundary } from '../permissions/boundary.ts';
 import { type PlacedCaches, placeCaches } from './cache-mounts.ts';
 import { Installations } from './installations.ts';
+import { readStartupFiles, type UserShell } from './shell/startup-files.ts';
 import { filesNamedIn, readToolSettings, type SettingsFile } from './tool-settings.ts';
 
 /** What commands need of the user's home, and of the user's shell. */
@@ -59,7 +59,7 @@ export async function findToolchain(
   const settings: SettingsFile[] = [];
   const plainSettings: string[] = [];
   for (const { path, text } of files) {
-    const { withoutCredentials } = await import('../secrets/mask.ts');
+    const { withoutCredentials } = await import('../permissions/secrets/mask.ts');
     const real = realLocation(path);
     if (boundary.isDenied(path) || boundary.isDenied(real)) continue;
     const shown = withoutCredentials(path, text);

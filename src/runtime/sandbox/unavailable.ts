@@ -1,4 +1,4 @@
-import { A3sError } from '../errors.ts';
+import { A3sError } from '../base/errors.ts';
 
 export function noSandbox(message: string, remedy = ''): A3sError {
   const wayOut = 'To run commands without a sandbox, at your own risk, start a3s with --sandbox off.';

@@ -1,12 +1,12 @@
 import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { A3sError, ifExists } from '../errors.ts';
-import { REDACTED } from '../policy/secrets.ts';
-import { writeAtomically } from './bytes.ts';
+import { writeAtomically } from '../base/bytes.ts';
+import { A3sError, ifExists } from '../base/errors.ts';
+import { ancestors, realLocation, statOrNothing } from '../base/paths.ts';
+import { REDACTED } from '../config/secrets.ts';
+import type { FileDiff } from '../protocol/file-diff.ts';
 import { diffTexts } from './diff.ts';
 import { type DecodedText, decodeText } from './encoding.ts';
-import { ancestors, realLocation, statOrNothing } from './paths.ts';
-import type { FileDiff } from './types.ts';
 
 const MAX_EDIT_BYTES = 256 * 1024 * 1024;
 

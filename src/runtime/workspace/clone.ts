@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { A3sError } from '../errors.ts';
-import { ownGroup } from '../shell/end-tree.ts';
-import { findProgram } from '../shell/programs.ts';
+import { A3sError } from '../base/errors.ts';
+import { ownGroup } from '../base/process/kill-tree.ts';
+import { findProgram } from '../base/process/programs.ts';
 
 const TIMEOUT_MS = 120_000;
 

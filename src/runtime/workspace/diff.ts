@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import type { FileDiff } from './types.ts';
+import type { FileDiff } from '../protocol/file-diff.ts';
 
 const MAX_DIFF_LINES = 2000;
 

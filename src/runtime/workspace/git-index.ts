@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { Environment } from '../home.ts';
-import { readSmallFile } from './files.ts';
+import { readSmallFile } from '../base/files.ts';
+import type { Environment } from '../base/home.ts';
+import { ancestors } from '../base/paths.ts';
 import { gitRoot, type Repository } from './git.ts';
 import { releaseIgnoreFifos } from './ignore-fifos.ts';
-import { ancestors } from './paths.ts';
 
 /** Someone who types a prompt is not saving a file in the same moment. */
 const PREFETCH_LIFETIME_MS = 2000;

@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ifExists } from '../errors.ts';
-import { slashed } from '../platform.ts';
-import { digestOf } from './bytes.ts';
-import { namesIn, readSmallFile } from './files.ts';
-import { ancestors, contains, realLocation } from './paths.ts';
+import { digestOf } from '../base/bytes.ts';
+import { ifExists } from '../base/errors.ts';
+import { namesIn, readSmallFile } from '../base/files.ts';
+import { ancestors, contains, realLocation } from '../base/paths.ts';
+import { slashed } from '../base/platform.ts';
 
 /** Where git keeps things, found without running git: a repository's own config can make git start a program. */
 

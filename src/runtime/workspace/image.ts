@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { imageSize } from 'image-size';
-import { text } from '../checks.ts';
-import { A3sError } from '../errors.ts';
-import type { ImagePart } from '../model/types.ts';
+import { A3sError } from '../base/errors.ts';
+import { text } from '../base/validate.ts';
+import type { ImagePart } from '../protocol/messages.ts';
 
 const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_SIDE = 8000;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
-import { isObject } from '../checks.ts';
-import { A3sError } from '../errors.ts';
+import { A3sError } from '../base/errors.ts';
+import { isObject } from '../base/validate.ts';
 
 /** Jupyter notebooks are shown by cell, and an edit of what was shown changes that cell's source and nothing else. */
 

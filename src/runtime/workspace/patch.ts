@@ -1,4 +1,4 @@
-import { A3sError } from '../errors.ts';
+import { A3sError } from '../base/errors.ts';
 import { notFound } from './replace.ts';
 import { findLines, joinLines, type Line, lineEndNear, rewriteLines, splitLines, splitText } from './splice.ts';
 

@@ -8,7 +8,7 @@ import { shellCommandIn } from '../prompt/meaning.ts';
 import type { Menu } from '../prompt/menu.ts';
 import type { Scene } from '../screen/display.ts';
 import { type Size, stack } from '../screen/frame.ts';
-import { usesScreenReader } from '../screen/manners.ts';
+import { usesScreenReader } from '../screen/terminal-integration.ts';
 import { liveToolRows } from '../transcript/cards.ts';
 import { dialogFrame, draftFrame, listOf } from './dialog-frame.ts';
 import { filesPanel, planPanel, queuePanel, tasksPanel } from './panels.ts';

@@ -9,7 +9,7 @@ import { draftFrame } from '../components/dialog-frame.ts';
 import { type Draft, EMPTY_DRAFT, fullText, typeInto } from '../prompt/draft.ts';
 import { type Frame, type Page, type Size, screenSize, stack } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
-import { stopUntilResumed } from '../screen/manners.ts';
+import { stopUntilResumed } from '../screen/terminal-integration.ts';
 import type { Entry } from '../transcript/record.ts';
 import { findLine } from './search.ts';
 import { Sections, sourceOf, titleOf } from './sections.ts';

@@ -1,6 +1,6 @@
 import { patternFor } from '../../text/search.ts';
 import type { Entry } from '../transcript/record.ts';
-import { unshelved } from '../transcript/shelf.ts';
+import { unshelved } from '../transcript/spill-file.ts';
 import { type Sections, sourceOf } from './sections.ts';
 import type { Place } from './viewport.ts';
 

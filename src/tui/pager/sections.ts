@@ -9,7 +9,7 @@ import type { Highlighter } from '../markdown/highlighter.ts';
 import { MarkdownStream } from '../markdown/stream.ts';
 import { callHeading, diffRows, LINE_PIECE, noteRows, planRow, promptRows } from '../transcript/cards.ts';
 import type { CallEntry, Entry, TaskEntry, TextEntry } from '../transcript/record.ts';
-import { unshelved } from '../transcript/shelf.ts';
+import { unshelved } from '../transcript/spill-file.ts';
 
 const MAX_OUTPUT_FILE_BYTES = 16 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ import type { InkScreen } from './ink.tsx';
 import { ERASE_DOWN, InlineScreen } from './inline.ts';
 import { Input } from './input.ts';
 import type { Keystroke } from './keys.ts';
-import { usesScreenReader } from './manners.ts';
+import { usesScreenReader } from './terminal-integration.ts';
 
 export interface Scene {
   /**

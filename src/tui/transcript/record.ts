@@ -1,5 +1,5 @@
 import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads } from '../../runtime/kit.ts';
-import { type Bulk, shelve } from './shelf.ts';
+import { type Bulk, shelve } from './spill-file.ts';
 import type { Block } from './view.ts';
 
 export interface CallEntry {

@@ -2,8 +2,8 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Browser, BrowserContext } from 'playwright-core';
-import { processExists } from '../../runtime/errors.ts';
-import type { Environment } from '../../runtime/home.ts';
+import { processExists } from '../../runtime/base/errors.ts';
+import type { Environment } from '../../runtime/base/home.ts';
 import { browserError, firstLine } from './errors.ts';
 
 export interface Chromium {

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
-import { unlessAborted } from '../../runtime/deferred.ts';
-import { Serial } from '../../runtime/serial.ts';
+import { unlessAborted } from '../../runtime/base/deferred.ts';
+import { Serial } from '../../runtime/base/mutex.ts';
 import { browserError, typed } from './errors.ts';
 import type { Chromium } from './launch.ts';
 import { Tab } from './tab.ts';

@@ -1,5 +1,5 @@
 import type { Locator, Page } from 'playwright-core';
-import { REF } from '../../runtime/use/protocol.ts';
+import { REF } from '../../runtime/features/use/protocol.ts';
 import { browserError } from './errors.ts';
 import { untilText } from './render.ts';
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Capability, Registry } from '../../runtime/use/protocol.ts';
+import type { Capability, Registry } from '../../runtime/features/use/protocol.ts';
 import { DOMAINS } from '../domains.ts';
 import { runExtension } from '../extensions/run.ts';
 import { extensionNamed, findExtension, installedExtensions, setEnabled } from '../extensions/store.ts';

@@ -2,9 +2,9 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSyn
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { replaceFolder } from '../../runtime/install/staging.ts';
-import { advanceGeneration } from '../../runtime/use/generation.ts';
-import { digestOf, writeAtomically } from '../../runtime/workspace/bytes.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
+import { replaceFolder } from '../../runtime/base/install/staging.ts';
+import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Installed } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import { isBuiltIn, useFolder } from '../host/host.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
+import { A3sError } from '../../runtime/base/errors.ts';
+import { statOrNothing } from '../../runtime/base/paths.ts';
 import { parseDocument, readDocument } from '../../runtime/config/document.ts';
 import { block, list, matching, named, number, oneOf, text } from '../../runtime/config/readers.ts';
-import { A3sError } from '../../runtime/errors.ts';
-import { statOrNothing } from '../../runtime/workspace/paths.ts';
 import { UseError } from '../errors.ts';
 import { partsOf } from '../install/packages.ts';
 

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { ifExists } from '../../runtime/errors.ts';
-import { advanceGeneration } from '../../runtime/use/generation.ts';
-import { digestOf } from '../../runtime/workspace/bytes.ts';
-import { namesIn } from '../../runtime/workspace/files.ts';
+import { digestOf } from '../../runtime/base/bytes.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { namesIn } from '../../runtime/base/files.ts';
+import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Diagnostic } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import { useFolder } from '../host/host.ts';

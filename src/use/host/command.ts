@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Flags } from '../../cli/flags.ts';
 import { Report } from '../../cli/report.ts';
-import { A3sError } from '../../runtime/errors.ts';
+import { A3sError } from '../../runtime/base/errors.ts';
 import type { Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Environment, isOn, locateHome } from '../../runtime/home.ts';
+import { type Environment, isOn, locateHome } from '../../runtime/base/home.ts';
 import type { Diagnostic, Domain, Host } from '../domain.ts';
 import { DOMAINS } from '../domains.ts';
 import { UseError } from '../errors.ts';

@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ifExists } from '../../runtime/errors.ts';
-import { locateHome } from '../../runtime/home.ts';
-import { generationOf } from '../../runtime/use/generation.ts';
-import type { Capability, Registry } from '../../runtime/use/protocol.ts';
-import { digestOf, writeAtomically } from '../../runtime/workspace/bytes.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { locateHome } from '../../runtime/base/home.ts';
+import { generationOf } from '../../runtime/features/use/generation.ts';
+import type { Capability, Registry } from '../../runtime/features/use/protocol.ts';
 import { DOMAINS } from '../domains.ts';
 import { diagnoseExtension, type InstalledExtension, installedExtensions } from '../extensions/store.ts';
 import { diagnose, openDomain, useFolder } from './host.ts';

@@ -4,8 +4,8 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
-import { A3sError } from '../../runtime/errors.ts';
-import { ERROR_KEY, PATHS_KEY, WHOLE_TEXT_KEY } from '../../runtime/use/protocol.ts';
+import { A3sError } from '../../runtime/base/errors.ts';
+import { ERROR_KEY, PATHS_KEY, WHOLE_TEXT_KEY } from '../../runtime/features/use/protocol.ts';
 import type { Domain, UseTool, Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
 

@@ -1,10 +1,10 @@
 // Downloads and archives, from Use's sources and with Use's errors.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import type { Environment } from '../../runtime/home.ts';
-import * as archive from '../../runtime/install/archive.ts';
-import { type Checksum, download as save } from '../../runtime/install/download.ts';
-import { PackageError, type PackageFault } from '../../runtime/install/error.ts';
+import type { Environment } from '../../runtime/base/home.ts';
+import * as archive from '../../runtime/base/install/archive.ts';
+import { type Checksum, download as save } from '../../runtime/base/install/download.ts';
+import { PackageError, type PackageFault } from '../../runtime/base/install/error.ts';
 import type { Work } from '../domain.ts';
 import { UseError, type UseErrorCode } from '../errors.ts';
 

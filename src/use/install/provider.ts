@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import type { UnpackOptions } from '../../runtime/install/archive.ts';
-import { replaceFolder } from '../../runtime/install/staging.ts';
-import { advanceGeneration } from '../../runtime/use/generation.ts';
-import { writeAtomically } from '../../runtime/workspace/bytes.ts';
+import { writeAtomically } from '../../runtime/base/bytes.ts';
+import type { UnpackOptions } from '../../runtime/base/install/archive.ts';
+import { replaceFolder } from '../../runtime/base/install/staging.ts';
+import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Host, Installed, Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import type { Source } from './packages.ts';

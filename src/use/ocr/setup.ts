@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { expandPath, locateHome } from '../../runtime/home.ts';
+import { expandPath, locateHome } from '../../runtime/base/home.ts';
 import type { Diagnostic, Host } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import { installedProvider, providerFolder } from '../install/provider.ts';

@@ -1,4 +1,4 @@
-import { escapeRegExp } from '../../runtime/words.ts';
+import { escapeRegExp } from '../../runtime/base/strings.ts';
 import { UseError } from '../errors.ts';
 import type { Editor, Operation, Value } from './editor.ts';
 import { invalid, officeError } from './errors.ts';

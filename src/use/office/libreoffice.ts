@@ -4,11 +4,11 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { ifExists } from '../../runtime/errors.ts';
-import type { Environment } from '../../runtime/home.ts';
-import { PLATFORM, type Platform } from '../../runtime/platform.ts';
-import { endTree, ownGroup } from '../../runtime/shell/end-tree.ts';
-import { findProgram, trustedPath } from '../../runtime/shell/programs.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import type { Environment } from '../../runtime/base/home.ts';
+import { PLATFORM, type Platform } from '../../runtime/base/platform.ts';
+import { endTree, ownGroup } from '../../runtime/base/process/kill-tree.ts';
+import { findProgram, trustedPath } from '../../runtime/base/process/programs.ts';
 import type { Host, Work } from '../domain.ts';
 import { officeError, unsupported } from './errors.ts';
 

@@ -1,6 +1,13 @@
 // Zip libraries unpack and repack every entry. Here an entry stays compressed until read, and is copied as it came.
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
-import { DamagedZip, DEFLATED, SIGNATURES, STORED, type ZipEntry, zipDirectory } from '../../../runtime/install/zip.ts';
+import {
+  DamagedZip,
+  DEFLATED,
+  SIGNATURES,
+  STORED,
+  type ZipEntry,
+  zipDirectory,
+} from '../../../runtime/base/install/zip.ts';
 import { corrupt, tooLarge } from '../errors.ts';
 
 const MAX_ENTRIES = 20_000;

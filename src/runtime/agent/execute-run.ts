@@ -1,0 +1,100 @@
+import { A3sError } from '../base/errors.ts';
+import type { RunStart } from '../protocol/entries.ts';
+import type { RunFailure } from '../protocol/events.ts';
+import type { Message } from '../protocol/messages.ts';
+import type { Input } from '../protocol/prompt.ts';
+import { ModelFailure } from '../providers/failure.ts';
+import type { Engine } from '../sdk/engine.ts';
+import type { Run } from './run.ts';
+import type { SessionState } from './state.ts';
+
+/** A prompt, or else `start` names the run to take up. */
+export interface Job {
+  input?: Input;
+  /** Saved first, so that the run outlives this process even while it waits for its turn. */
+  start?: RunStart;
+  /** In place of the conversation. */
+  history?: Message[];
+}
+
+/** Runs one prompt. However that goes, the last event is `agent_end` or `error`. */
+export async function converse(
+  state: SessionState,
+  engine: Promise<Engine>,
+  run: Run,
+  job: Job,
+  onRecorded: () => void,
+): Promise<void> {
+  const { log, root, emit, secrets, slot } = state;
+  const earlier = job.start?.recovers === undefined ? undefined : log.history.lastRun;
+  // A run that never got as far as its prompt starts with it.
+  const input = job.input ?? earlier?.input;
+  let promptsBefore = log.history.prompts.length;
+  let isRecorded = false;
+  let restore: (() => void) | undefined;
+  const end = (error?: RunFailure) =>
+    log
+      .append({ type: 'run_end', verification: run.verification, error, interruptedBy: run.interruptedBy })
+      .finally(restore);
+  const work = async () => {
+    if (earlier?.verification) run.verification = earlier.verification;
+    else if (input) await (await engine).converse(run, { ...input });
+    else await (await engine).recover(run);
+  };
+
+  try {
+    await log.begin(root);
+    await saveChoice(state);
+    if (earlier) await log.closeOpenCalls('begun');
+    isRecorded = job.start !== undefined;
+    if (job.start) await log.append({ type: 'run_start', ...job.start });
+    onRecorded();
+    restore = job.history && log.setAside(job.history);
+    promptsBefore = log.history.prompts.length;
+    await slot.within(run.signal, () => withinTimeLimit(state, run, work));
+  } catch (thrown) {
+    const { code, message, suggestion } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
+    const prompts = log.history.prompts.length - promptsBefore;
+    const unanswered = input && prompts === 1 && log.narrator.nextTurn === 1 && code !== 'CANCELLED';
+    // A prompt that may itself be what the server refuses must not spoil every later one.
+    const suspect =
+      code === 'CONTEXT_OVERFLOW' || (thrown instanceof ModelFailure && ['rejected', 'image'].includes(thrown.kind));
+    const prompt_withdrawn = Boolean(unanswered && (suspect || state.options.withdrawUnanswered));
+    const error = { code, message: secrets.redact(message), suggestion, prompt_withdrawn };
+    if (prompts > 0 || isRecorded) await end(error);
+    else {
+      restore?.();
+      emit('error', error);
+    }
+    throw new A3sError(code, error.message, suggestion);
+  }
+  await end();
+}
+
+async function withinTimeLimit({ options }: SessionState, run: Run, work: () => Promise<void>): Promise<void> {
+  const limit = options.maxExecutionTimeMs;
+  const stop = () =>
+    run.stop(
+      new A3sError(
+        'LIMIT_REACHED',
+        `Stopped at the limit of ${limit} ms for a run.`,
+        'Raise maxExecutionTimeMs, or resume the run.',
+      ),
+    );
+  const timer = limit === undefined ? undefined : setTimeout(stop, limit);
+  run.status = 'executing';
+  await work().finally(() => clearTimeout(timer));
+}
+
+export async function saveChoice({
+  log,
+  model: { ref, credentialSource },
+  effort,
+  fleet,
+}: SessionState): Promise<void> {
+  // The worker saves what it really uses.
+  if (fleet === 'all') return;
+  const saved = log.history.choice;
+  if (saved?.model === ref && saved.credentialSource === credentialSource && saved.effort === effort) return;
+  await log.append({ type: 'settings', model: ref, credentialSource, effort });
+}

@@ -1,0 +1,131 @@
+import { digestOf } from '../base/bytes.ts';
+import { A3sError } from '../base/errors.ts';
+import { callsIn, estimateTokens, textIn } from '../protocol/content.ts';
+import type { Input } from '../protocol/prompt.ts';
+import type { LoopHook } from './loop.ts';
+import type { RunContext } from './state.ts';
+import { attachFiles } from './user-calls.ts';
+
+/** The small features of the loop. Larger ones live with their concept: context/, verify/. */
+
+const REPEAT_MEMORY = 4;
+
+export function steering(context: RunContext): LoopHook {
+  const { state, run } = context;
+  const admits = async (input: Input) => {
+    for (const hook of context.hooks) if ((await hook.beforeSteering?.(input)) === false) return false;
+    return true;
+  };
+  return {
+    async beforeRequest() {
+      for (let next = run.steering.shift(); next; next = run.steering.shift()) {
+        if (!(await admits(next.input))) {
+          next.control.reject('HOOK_DENIED');
+          continue;
+        }
+        const message = { role: 'user' as const, content: next.input.content };
+        const { request_id: steer, ...control } = next.control.apply(run);
+        await state.log.append({ type: 'message', message, steer, control });
+        await attachFiles(context, next.input.files);
+      }
+    },
+    carryOn: () => run.steering.length > 0,
+  };
+}
+
+export function roundLimit({ limits }: RunContext): LoopHook {
+  let rounds = 0;
+  return {
+    afterRound(_, results) {
+      if (results.length === 0 || ++rounds < limits.maxToolRounds) return;
+      const next = 'Send a message to go on, or raise the effort or max_tool_rounds.';
+      throw new A3sError('LIMIT_REACHED', `Stopped at the limit of ${limits.maxToolRounds} tool rounds.`, next);
+    },
+  };
+}
+
+/** Notices rounds that bring nothing new: the same calls with the same results as a moment ago. */
+export function repeats({ state, limits }: RunContext): LoopHook {
+  const recent: string[] = [];
+  let times = 1;
+  return {
+    async afterRound(reply, results) {
+      // Waiting on a quiet background process is no loop.
+      if (results.every((result) => result.name === 'process' && !result.error)) return;
+      const calls = callsIn(reply).map(({ name, args }) => [name, args]);
+      const round = digestOf(JSON.stringify([calls, results.map(({ content }) => content)]));
+      times = recent.includes(round) ? times + 1 : 1;
+      if (recent.push(round) > REPEAT_MEMORY) recent.shift();
+
+      const threshold = Math.max(2, limits.duplicateToolCallThreshold);
+      if (times >= threshold + 2) {
+        const message = `Stopped: the model keeps repeating a ${calls[0]?.[0]} call that gives the same result.`;
+        throw new A3sError('LIMIT_REACHED', message, 'Tell it what to do instead.');
+      }
+      if (times !== threshold) return;
+      state.emit('notice', { level: 'info', message: 'The model is repeating itself, and has been told so.' });
+      await state.log.tellModel(
+        'You are repeating the same call and getting the same result. Change your approach, or say what blocks you.',
+      );
+    },
+  };
+}
+
+/** Deals with a reply that ended for any reason other than being finished. */
+export function unfinishedReplies({ state, limits }: RunContext): LoopHook {
+  let continuations = 0;
+  return {
+    async carryOn(reply) {
+      if (reply.stop === 'refusal') {
+        throw new A3sError(
+          'MODEL_FAILED',
+          `${reply.model} refused to go on.`,
+          'Reword the request, or choose another model.',
+        );
+      }
+      if (reply.stop === 'end') {
+        if (!textIn(reply).trim())
+          state.emit('notice', { level: 'warning', message: 'The model gave an empty reply.' });
+        return false;
+      }
+      if (++continuations > limits.maxContinuationTurns) {
+        const message = `The reply was still cut short after ${limits.maxContinuationTurns} continuations.`;
+        throw new A3sError('LIMIT_REACHED', message, "Raise the model's limit.output, or lower the effort.");
+      }
+      if (reply.stop === 'length')
+        await state.log.tellModel('Your reply hit the output limit. Continue from exactly where it stopped.');
+      return true;
+    },
+  };
+}
+
+/** Takes out of the history what the server will refuse however often it is sent. */
+export function poisonedHistory({ state }: RunContext): LoopHook {
+  return {
+    async recover({ kind, message }) {
+      if (kind !== 'image' && kind !== 'reasoning') return false;
+      if (!state.log.history.messages.some(({ content }) => content.some((part) => part.type === kind))) return false;
+      await state.log.append({ type: 'rewrite', kind: kind === 'image' ? 'drop_images' : 'drop_reasoning' });
+      const what = kind === 'image' ? 'images' : 'earlier reasoning';
+      state.emit('notice', { level: 'warning', message: `Going on without ${what}. ${message}` });
+      return true;
+    },
+  };
+}
+
+/** Some local servers cut a long prompt without saying so; their own count gives it away. */
+export function silentTrimming({ state, client }: RunContext): LoopHook {
+  let warned = client.model.baseUrl.startsWith('https:');
+  return {
+    afterRound(reply) {
+      if (warned) return;
+      const { messages } = state.log.history;
+      const sent = estimateTokens(messages.slice(0, messages.lastIndexOf(reply)));
+      const read = reply.usage.prompt_tokens;
+      warned = read > 0 && sent > 4000 && read < sent / 2;
+      if (!warned) return;
+      const message = `The server read ${read} tokens of about ${sent}, so it may be cutting the prompt. For Ollama, raise OLLAMA_CONTEXT_LENGTH; then set the model's limit.context to match.`;
+      state.emit('notice', { level: 'warning', message });
+    },
+  };
+}

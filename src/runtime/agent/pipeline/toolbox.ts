@@ -1,0 +1,137 @@
+import * as z from 'zod/mini';
+import en from 'zod/v4/locales/en.js';
+import { A3sError } from '../../base/errors.ts';
+import { hasPart } from '../../features/embed/harness.ts';
+import { codeDiagnostics, codeNavigation, codeSymbols } from '../../features/lsp/tools.ts';
+import { rulesOut } from '../../permissions/restrictions.ts';
+import type { ToolCall, ToolSpec } from '../../protocol/messages.ts';
+import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
+import { applyPatch } from '../../tools/apply-patch.ts';
+import { askUser } from '../../tools/ask-user.ts';
+import { bash } from '../../tools/bash.ts';
+import { edit } from '../../tools/edit.ts';
+import { generateObject } from '../../tools/generate-object.ts';
+import { git } from '../../tools/git.ts';
+import { glob } from '../../tools/glob.ts';
+import { grep } from '../../tools/grep.ts';
+import { ls } from '../../tools/ls.ts';
+import { patch } from '../../tools/patch.ts';
+import { processTool } from '../../tools/process.ts';
+import { read } from '../../tools/read.ts';
+import { search } from '../../tools/search.ts';
+import { updatePlan } from '../../tools/update-plan.ts';
+import { write } from '../../tools/write.ts';
+import type { RunContext } from '../state.ts';
+import type { Action, Invocation, Tool } from '../tool.ts';
+import { conform } from './arguments.ts';
+import { fullSchemaOf, specOf } from './specs.ts';
+
+/** The order is part of the cached prompt. */
+const BUILT_IN: Tool[] = [
+  read,
+  write,
+  edit,
+  applyPatch,
+  grep,
+  glob,
+  bash,
+  processTool,
+  codeSymbols,
+  codeNavigation,
+  codeDiagnostics,
+  updatePlan,
+  askUser,
+  ls,
+  git,
+  patch,
+  search,
+  generateObject,
+];
+
+const allTools = (context: RunContext): Tool[] =>
+  [...BUILT_IN, ...context.extras.flatMap((each) => each.tools?.(context) ?? [])].filter(
+    ({ name }) => !context.bench.bucket?.lackOf(name),
+  );
+
+export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
+  const offered = new Map(toolsFor(context).map((spec) => [spec.name, spec]));
+  return allTools(context).map((tool) => ({
+    ...structuredClone(offered.get(tool.name) ?? specOf(tool)),
+    offered: offered.has(tool.name),
+  }));
+}
+
+/** The tools and arguments (`bash.unsandboxed`) that cannot work. From the first request on, the log has the answer. */
+export function omittedTools(context: RunContext): string[] {
+  return (
+    context.state.log.history.omittedTools ??
+    allTools(context).flatMap(({ name, canWork, unusableArguments }) =>
+      canWork?.(context) === false ? name : (unusableArguments?.(context) ?? []).map((each) => `${name}.${each}`),
+    )
+  );
+}
+
+export function toolsFor(context: RunContext): ToolSpec[] {
+  const { client, task, state } = context;
+  const omitted = omittedTools(context);
+  const omittedOf = ({ name }: Tool) =>
+    omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
+  const isOffered = (tool: Tool) =>
+    (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
+    (tool.offeredTo?.(client.model, context) ?? true) &&
+    !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase()));
+  const takesTools = client.model.toolCall !== false && (task || hasPart(state.options, 'tools'));
+  return !takesTools
+    ? []
+    : allTools(context)
+        .filter(isOffered)
+        .map((tool) => specOf(tool, omittedOf(tool)));
+}
+
+function toolFor({ name: called, args }: ToolCall, context: RunContext): Tool | undefined {
+  const tools = allTools(context);
+  const named =
+    tools.find(({ name }) => name === called) ??
+    tools.find(({ name }) => name.toLowerCase() === called.toLowerCase()) ??
+    context.extras.map((each) => each.toolNamed?.(called, context)).find(Boolean);
+  return named?.standsFor?.(args) ?? named;
+}
+
+const conformTo = (tool: Tool, args: ToolCall['args']) =>
+  tool.foreignSchema
+    ? conform(args, tool.foreignSchema())
+    : conform(tool.adapt?.(args) ?? args, fullSchemaOf(tool), true);
+
+/** A call's arguments under their own names and types, as hooks, approvals and transcripts expect them. */
+export function normalizedArguments(call: ToolCall, context: RunContext): ToolCall['args'] {
+  const tool = isTooDeep(call.args) ? undefined : toolFor(call, context);
+  const conformed = tool && conformTo(tool, call.args);
+  return conformed?.problems.length === 0 ? conformed.args : call.args;
+}
+
+/** Checks a call's name and arguments. What is thrown tells the model how to do better. */
+export function prepareCall(call: Invocation, context: RunContext): Action {
+  const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
+  const lack = context.bench.bucket?.lackOf(call.name.toLowerCase());
+  if (lack) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
+  const tool = toolFor(call, context);
+  if (!tool) {
+    const names = toolsFor(context).map(({ name }) => name);
+    throw invalid(`There is no tool ${JSON.stringify(call.name)}.`, `The tools are ${names.join(', ')}.`);
+  }
+  if (call.malformed === 'too_deep' || isTooDeep(call.args)) throw tooDeep();
+  if (call.malformed) {
+    throw invalid(
+      'The arguments were cut off or were not valid JSON, so nothing was done.',
+      'Send the call again. If it was long, split the work into smaller calls.',
+    );
+  }
+  const { args, problems } = conformTo(tool, call.args);
+  const withoutNulls = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
+  const parsed = z.safeParse(tool.parameters, withoutNulls, { error: en().localeError });
+  if (parsed.success && problems.length === 0)
+    return tool.prepare(parsed.data as never, context.bench, { args, byModel: call.byModel });
+  const issues = (parsed.error?.issues ?? []).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  const listed = [...problems.slice(0, 5), ...issues.slice(0, 5)];
+  throw invalid(`Invalid arguments for ${tool.name}, so nothing was done.`, listed.join('\n'));
+}

@@ -1,0 +1,68 @@
+import { displayPath } from '../../base/paths.ts';
+import { definitionsOf } from '../../features/verify/definitions.ts';
+import { callsIn } from '../../protocol/content.ts';
+import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';
+import { type LoopHook, runLoop } from '../loop.ts';
+import { type JudgedCall, judgeCall } from '../pipeline/pipeline.ts';
+import type { RunContext } from '../state.ts';
+import { playRound } from '../step.ts';
+import { textResult } from '../tool.ts';
+
+/**
+ * Takes a run up where its log ends. The model is not asked again for a reply that is there, and the
+ * only calls still open are those that never began: the others have been reported as unknown.
+ */
+export async function recover(context: RunContext, last: (context: RunContext) => LoopHook): Promise<void> {
+  const { state, run, hooks } = context;
+  const { log } = state;
+  const { runIds = [], hasActed } = log.history.lastRun ?? {};
+  hooks.push(last(context));
+  let goesOn = false;
+  let changedBefore: string[];
+  try {
+    changedBefore = await context.bench.checkpoints.recall(runIds);
+    for (const hook of hooks) await hook.beforeRecovery?.();
+    for (const call of [...log.history.openCalls.values()]) {
+      run.signal.throwIfAborted();
+      const result = await (await judgeAgain(call, context)).run(run.signal);
+      await log.append({ type: 'message', message: { role: 'tool', callId: call.id, name: call.name, ...result } });
+    }
+    const latest = log.history.messages.at(-1);
+    goesOn = latest?.role !== 'assistant' || callsIn(latest).length > 0 || (await wantsMore(latest, context));
+  } finally {
+    if (!goesOn) for (const hook of hooks) await hook.atEnd?.();
+  }
+  if (goesOn) await runLoop(() => playRound(context), hooks, run.signal);
+  const reason = hasActed ? doubtAbout(context, changedBefore) : undefined;
+  if (reason) run.verification = { ...run.verification, status: 'unverified', reason };
+}
+
+/** What the gate cannot know, as it saw the workspace only from the recovery on. */
+function doubtAbout({ state: { root }, run }: RunContext, changedBefore: string[]): string | undefined {
+  const { status, checks } = run.verification;
+  // The record of changes stays on the machine that made them.
+  if (status === 'unchanged') return 'It may have changed files before it was resumed.';
+  if (status !== 'verified') return undefined;
+  const definitions = definitionsOf(
+    root,
+    checks.map(({ command }) => command),
+  );
+  const touched = changedBefore.map((path) => displayPath(root, path)).find((name) => definitions.has(name));
+  return touched && `Before it was resumed it changed ${touched}, which defines the checks.`;
+}
+
+/** A refusal stands, even if the session's rules would now allow the call. */
+async function judgeAgain(call: ToolCall, context: RunContext): Promise<Pick<JudgedCall, 'run'>> {
+  const refusal = await context.state.interactions.refusalOf(call.id);
+  if (refusal) return { run: async () => textResult(`Not run. ${refusal}`, undefined, 'denied') };
+  return judgeCall({ ...call, byModel: true }, context);
+}
+
+async function wantsMore(reply: AssistantMessage, { state, hooks }: RunContext): Promise<boolean> {
+  if (reply.stop === 'interrupted') {
+    await state.log.tellModel('Your reply was interrupted. Go on with the task.');
+    return true;
+  }
+  for (const hook of hooks) if (await hook.carryOn?.(reply)) return true;
+  return false;
+}

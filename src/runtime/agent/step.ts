@@ -1,0 +1,85 @@
+import { textPart, usageOf } from '../protocol/content.ts';
+import type { ReplyListener } from '../providers/reply.ts';
+import { roomForReply } from './context/window.ts';
+import type { Round } from './loop.ts';
+import { callModel } from './model-call.ts';
+import { CallBatch } from './pipeline/batch.ts';
+import { judgeCall } from './pipeline/pipeline.ts';
+import { normalizedArguments, omittedTools, toolsFor } from './pipeline/toolbox.ts';
+import type { RunContext } from './state.ts';
+
+export async function playRound(context: RunContext): ReturnType<Round> {
+  const { state, run, limits } = context;
+  const { log, emit } = state;
+
+  let batch: CallBatch | undefined;
+  let text = '';
+  let isReasoning = false;
+  const discard = () => {
+    batch?.discard();
+    text = '';
+  };
+  const begin = (): ReplyListener => {
+    discard();
+    const calls = new CallBatch({
+      signal: run.signal,
+      width: limits.maxParallelTasks,
+      judge: (call) => judgeCall({ ...call, byModel: true }, context),
+      record: (message) => log.append({ type: 'message', message }),
+    });
+    batch = calls;
+    emit('turn_start', { turn: log.narrator.nextTurn });
+    return {
+      text(delta) {
+        text += delta;
+        emit('text_delta', { text: delta });
+      },
+      reasoning(delta) {
+        if (!isReasoning) context.extensions.hooks.notify('pre_reasoning', { model: state.model.ref }, context);
+        isReasoning = true;
+        emit('reasoning_delta', { text: delta });
+      },
+      callStarted(call) {
+        calls.add(call);
+        emit('tool_start', { id: call.id, name: call.name });
+      },
+      callInput: ({ id }, delta) => emit('tool_input_delta', { id, delta }),
+      callReady(call) {
+        call.args = normalizedArguments(call, context);
+        calls.argumentsComplete(call);
+      },
+    };
+  };
+
+  try {
+    // The first reply records what was left out, so that neither a change of mode nor a resume changes the tools.
+    const omitted = log.history.omittedTools ? undefined : omittedTools(context);
+    const request = {
+      system: context.system,
+      tools: toolsFor(context),
+      messages: log.history.messages,
+      effort: state.effort,
+      thinkingBudget: limits.thinkingBudget,
+      room: roomForReply(context),
+    };
+    const reply = await callModel(context, request, begin, discard);
+    text = '';
+    await log.append({ type: 'message', message: reply, marksStarts: true, omittedTools: omitted });
+    return { reply, results: (await batch?.finish()) ?? [] };
+  } catch (error) {
+    batch?.discard();
+    // What the user read before pressing Esc stays part of the conversation.
+    if (run.signal.aborted && text.trim()) {
+      const content = [textPart(text)];
+      const message = {
+        role: 'assistant',
+        model: context.client.model.ref,
+        content,
+        stop: 'interrupted',
+        usage: usageOf(),
+      } as const;
+      await log.append({ type: 'message', message });
+    }
+    throw error;
+  }
+}

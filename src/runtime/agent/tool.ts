@@ -1,0 +1,181 @@
+import { join } from 'node:path';
+import type { ZodMiniType } from 'zod/mini';
+import type { BucketWorkspace } from '../backends/s3/workspace.ts';
+import { A3sError } from '../base/errors.ts';
+import { expandPath, type Home } from '../base/home.ts';
+import { contains, displayPath, realLocation } from '../base/paths.ts';
+import { isForeignShare } from '../base/platform.ts';
+import type { Secrets } from '../config/secrets.ts';
+import type { LanguageServers } from '../features/lsp/servers.ts';
+import type { Boundary } from '../permissions/boundary.ts';
+import type { Access, PolicyState, Verdict } from '../permissions/decision.ts';
+import type { FilePolicy } from '../permissions/file-policy.ts';
+import { maskedSnapshot } from '../permissions/secrets/edit.ts';
+import type { SecretFile } from '../permissions/secrets/files.ts';
+import { textPart } from '../protocol/content.ts';
+import type { FileDiff } from '../protocol/file-diff.ts';
+import type { ToolCall, ToolDetails, ToolErrorKind, ToolResult } from '../protocol/messages.ts';
+import type { Confinement } from '../protocol/modes.ts';
+import { OUTPUT_SCHEME } from '../protocol/projection.ts';
+import type { Model } from '../providers/resolve.ts';
+import type { NetworkAccess } from '../sandbox/network/access.ts';
+import type { Shell } from '../sandbox/shell/shell.ts';
+import type { BackgroundProcess } from '../tools/process.ts';
+import { type Snapshot, snapshot } from '../workspace/change.ts';
+import type { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
+import type { Restorer } from '../workspace/checkpoints/restore.ts';
+import type { GitIndex } from '../workspace/git-index.ts';
+import type { Tree } from '../workspace/watcher.ts';
+import type { OutputLimit } from './output/truncate.ts';
+import type { RunContext } from './state.ts';
+
+/** What the tools of one session share. */
+export interface Workbench {
+  root: string;
+  home: Home;
+  boundary: Boundary;
+  files: FilePolicy;
+  /** Where the files are, if not on this machine. `root` is then an empty stand-in. */
+  bucket?: BucketWorkspace;
+  tree: Tree;
+  index: GitIndex;
+  checkpoints: Checkpoints;
+  restorer: Restorer;
+  languages: LanguageServers;
+  secrets: Secrets;
+  /** Set for the embedding program's own calls, which get a secret file as it is. */
+  showsSecrets?: boolean;
+  shell: Shell;
+  network: NetworkAccess;
+  processes: Map<string, BackgroundProcess>;
+  /** The digest of each file as the model last saw it. */
+  seen(): ReadonlyMap<string, string>;
+  /** `state` is a subagent's, where that is narrower than the session's. */
+  judge(tool: string, access: Access, state?: PolicyState): Promise<Verdict>;
+  /** For a call of the embedding program's own. */
+  judgeDirect(access: Access): Promise<Verdict>;
+  outputLimit(): OutputLimit;
+  /** Gives `undefined` if nobody is there to answer, or the user declines to. */
+  askUser(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined>;
+}
+
+export interface Execution {
+  /** The call's id. */
+  id: string;
+  context: RunContext;
+  signal: AbortSignal;
+  confinement: Confinement;
+  /** A program takes the output apart, so it is not condensed. */
+  isVerbatim?: boolean;
+  /** Shows output while the call still runs. */
+  progress(text: string): void;
+}
+
+/** A call that is understood but has touched nothing yet, so that policy can judge it first. */
+export interface Action {
+  access: Access;
+  /** It changes nothing, though its access does not show that. After a crash it runs again. */
+  isRepeatable?: true;
+  /** Checks that `parameters` cannot make. It throws as `prepare` would. */
+  validate?(): Promise<void>;
+  preview?(): Promise<FileDiff[]>;
+  run(execution: Execution): Promise<ToolResult>;
+}
+
+export interface Tool<Args = never> {
+  name: string;
+  description: string;
+  parameters: ZodMiniType;
+  /** The JSON Schema that models are sent, if it is not to be made from `parameters`. */
+  schema?: Record<string, unknown>;
+  /** Arguments that are obeyed, but not worth their bytes in every request. */
+  unlisted?: string[];
+  /** The schema that arguments are fitted to, for a tool that is not a3s's own. */
+  foreignSchema?(): Record<string, unknown>;
+  /** Rewrites other agents' forms that take more than a change of name. */
+  adapt?(args: Record<string, unknown>): Record<string, unknown>;
+  /** Asked once, when a conversation starts. A tool that cannot work is not offered. */
+  canWork?(context: RunContext): boolean;
+  /** The same for its arguments. */
+  unusableArguments?(context: RunContext): string[];
+  /** Whether the user has since set up what it needs, which is worth a change of the tool list. */
+  isSetUp?(): boolean;
+  /** Which models are told of it. Any model may call it. */
+  offeredTo?(model: Model, context: RunContext): boolean;
+  /** The tool that arguments of another shape are meant for. */
+  standsFor?(args: Record<string, unknown>): Tool | undefined;
+  prepare(args: Args, bench: Workbench, call: Pick<Invocation, 'args' | 'byModel'>): Action;
+}
+
+/** `byModel` marks a call whose numbers mean what models mean by them, and whose result is read, not parsed. */
+export type Invocation = ToolCall & { byModel?: true };
+
+export function defineTool<Args>(tool: Tool<Args> & { parameters: ZodMiniType<Args> }): Tool {
+  return tool;
+}
+
+export function textResult(text: string, details?: ToolDetails, error?: ToolErrorKind): ToolResult {
+  return { content: [textPart(text)], details, error };
+}
+
+/** For a call whose result a program takes apart, and no model reads. */
+export function unbounded({ bench, ...context }: RunContext): RunContext {
+  const outputLimit = () => ({ bytes: 64 * 1024 * 1024, rows: 100_000, folder: bench.outputLimit().folder });
+  return { ...context, bench: { ...bench, outputLimit } };
+}
+
+/** Stops a call after `ms`. Its result then says so, after the end of what it had printed. */
+export async function withinTime(
+  ms: number | undefined,
+  note: string,
+  stop: AbortSignal,
+  run: (signal: AbortSignal) => Promise<ToolResult>,
+): Promise<ToolResult> {
+  if (ms === undefined) return run(stop);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), ms);
+  const isLate = () => deadline.signal.aborted && !stop.aborted;
+  const result = await run(AbortSignal.any([stop, deadline.signal]))
+    .catch((error) => (isLate() ? textResult(note, undefined, 'timeout') : Promise.reject(error)))
+    .finally(() => clearTimeout(timer));
+  if (!isLate() || !result.error) return result;
+  const { preview, exitCode } = result.details ?? {};
+  return textResult([preview || [], note].flat().join('\n'), { preview, exitCode, summary: 'timed out' }, 'timeout');
+}
+
+/** Where a path from the model really leads, and the name to report it by. */
+export function locate(
+  given: string,
+  { root, home, files, boundary, bucket }: Workbench,
+  isNew = false,
+): { path: string; name: string } {
+  const isSaved = given.startsWith(OUTPUT_SCHEME);
+  const spelled = isSaved
+    ? join(boundary.outputFolder, given.slice(OUTPUT_SCHEME.length))
+    : expandPath(given, root, home);
+  // Long output is saved on this machine, wherever the workspace is.
+  if (bucket && !contains(boundary.outputFolder, spelled)) return bucket.locate(given);
+  if (isForeignShare(spelled, root))
+    throw new A3sError('TOOL_FAILED', `${given} is on a network share.`, 'Ask the user to map it to a drive.');
+  files.noteLink(spelled);
+  // Twice, since a symlink may lead into the commands' /tmp.
+  const path = realLocation(boundary.toHost(realLocation(boundary.toHost(spelled, isNew)), isNew));
+  return { path, name: displayPath(root, boundary.toSandbox(path)) };
+}
+
+/** The bucket that a located path is in, if it is in one. */
+export const bucketOf = (path: string, { bucket }: Workbench): BucketWorkspace | undefined =>
+  bucket?.holds(path) ? bucket : undefined;
+
+/** The file at a path, if it holds secrets and the tools are to use its masked form. */
+export function maskedFile(path: string, bench: Workbench): SecretFile | undefined {
+  if (bench.showsSecrets) return undefined;
+  const { secrets } = bench.files;
+  return secrets.masked(path) ?? (bucketOf(path, bench) ? undefined : secrets.withCopies(path));
+}
+
+export async function snapshotOf(path: string, name: string, bench: Workbench): Promise<Snapshot> {
+  const real = await (bucketOf(path, bench)?.snapshot(path, name) ?? snapshot(path, name));
+  const file = maskedFile(path, bench);
+  return file ? maskedSnapshot(real, file) : real;
+}

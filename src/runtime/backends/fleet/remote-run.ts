@@ -1,0 +1,168 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Job } from '../../agent/execute-run.ts';
+import { UNKNOWN_OUTCOME } from '../../agent/log/log.ts';
+import type { Run } from '../../agent/run.ts';
+import type { Control } from '../../agent/runs/control.ts';
+import type { SessionState } from '../../agent/state.ts';
+import { A3sError } from '../../base/errors.ts';
+import { labelOf } from '../../features/flows/steps.ts';
+import { textIn } from '../../protocol/content.ts';
+import type { Emit, EventEnvelopeV1, EventPayloads, RunFailure } from '../../protocol/events.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { termsOf } from './job-options.ts';
+import { cannotCross, fleetModel } from './placement.ts';
+import type { FromSubmitter, FromWorker, Terms } from './protocol.ts';
+import { submit } from './submission.ts';
+
+/**
+ * `converse`, with a worker at the loop. The run is recorded here, and the log is then lent to the fleet, where each
+ * worker that gets the job resumes the run from wherever the log ends. The last event is `agent_end` or `error`.
+ */
+export async function converseOnFleet(state: SessionState, run: Run, job: Job, onRecorded: () => void): Promise<void> {
+  const { log, root } = state;
+  let terms: Terms;
+  try {
+    const { options = {}, ...input } = job.input ?? { content: [] };
+    if (job.history) throw cannotCross('A given history');
+    if (options.extension || options.restriction) throw cannotCross("A run's own extension or restriction");
+    run.verify = options.verify;
+    terms = termsOf(state, run);
+    await Dispatcher.for(state.config);
+    await log.begin(root);
+    await log.closeOpenCalls(job.input ? 'all' : 'begun');
+    await log.append({ type: 'run_start', ...(job.start ?? { input }) });
+  } catch (error) {
+    state.emit('error', failureOf(error));
+    throw A3sError.from(error);
+  }
+  onRecorded();
+  await new RemoteRun(state, run).follow(terms);
+}
+
+class RemoteRun {
+  readonly #state: SessionState;
+  readonly #run: Run;
+  /** Steering that is on its way, by request id. */
+  readonly #steering = new Map<string, Control>();
+  /** The events of the run's end, as the log tells them. They wait until the session is ours again. */
+  #ending: EventEnvelopeV1[] = [];
+
+  constructor(state: SessionState, run: Run) {
+    this.#state = state;
+    this.#run = run;
+  }
+
+  async follow(terms: Terms): Promise<void> {
+    const [state, run] = [this.#state, this.#run];
+    const { log } = state;
+    const work = { kind: 'run', projectKey: log.projectKey, sessionId: log.sessionId, runId: run.id } as const;
+    const client = { run, signal: run.signal, hear: (news: FromWorker) => this.#hear(news), news: () => this.#news() };
+    let cause: unknown;
+    try {
+      await log.lend(this.#readLog);
+      await submit(state, terms, work, client);
+    } catch (error) {
+      cause = error;
+    }
+    const failure = await this.#end(cause).catch((error) => {
+      // The log stays as the worker left it, and the session's next step tries again.
+      const told = failureOf(cause ?? error);
+      state.emit('error', told);
+      return told;
+    });
+    if (failure) throw new A3sError(failure.code, failure.message, failure.suggestion);
+  }
+
+  async #end(cause: unknown): Promise<RunFailure | undefined> {
+    const [state, run] = [this.#state, this.#run];
+    const { log, emit } = state;
+    await this.#takeLogBack().finally(() => this.#settleSteering());
+    const { choice, lastRun, openCalls } = log.history;
+    if (choice && state.fleet === 'all')
+      Object.assign(state, { model: fleetModel(choice.model), effort: choice.effort });
+    const last = this.#ending.at(-1);
+    for (const { type, payload } of this.#ending) emit(type, payload as never);
+    if (last) return last.type === 'error' ? last.payload : undefined;
+
+    for (const call of openCalls.values()) if (log.history.callStates.get(call.id)?.mayHaveBegun) this.#warnOf(call);
+    await log.closeOpenCalls('begun');
+    if (lastRun?.hasActed)
+      run.verification = { status: 'unverified', checks: [], reason: 'It may have changed files on a worker.' };
+    const error = failureOf(cause);
+    await log
+      .append({ type: 'run_end', verification: run.verification, error, interruptedBy: run.interruptedBy })
+      .catch(() => {});
+    return error;
+  }
+
+  /** A worker that was told to stop, or has died, holds the session a little longer. */
+  async #takeLogBack(): Promise<void> {
+    const { timeoutMs, pollMs } = (await Dispatcher.for(this.#state.config)).settings;
+    for (const began = performance.now(); ; await sleep(pollMs)) {
+      try {
+        return await this.#state.log.takeBack();
+      } catch (error) {
+        if (A3sError.from(error).code !== 'SESSION_LOCKED' || performance.now() - began > timeoutMs) throw error;
+      }
+    }
+  }
+
+  /** Hears what workers have logged. What a dead one may have left unsaid is told from here. */
+  readonly #readLog: Emit = (type, payload) => {
+    const event = { type, payload } as EventEnvelopeV1;
+    if (event.type === 'agent_start') this.#ending = [];
+    else if (endsRun(event)) this.#ending.push(event);
+    else if (event.type === 'tool_end' && event.payload.output === UNKNOWN_OUTCOME) {
+      this.#state.emit(type, payload);
+      this.#warnOf(event.payload);
+    }
+  };
+
+  async #hear(message: FromWorker): Promise<void> {
+    const [{ log, emit }, run] = [this.#state, this.#run];
+    if (message.type === 'taken') run.status = 'executing';
+    if (message.type === 'refused') this.#takeSteering(message.requestId)?.reject(message.code, message.reason);
+    if (message.type !== 'event') return;
+    const event = message.event as EventEnvelopeV1;
+    if (endsRun(event)) return;
+    if (event.type === 'agent_start' && event.payload.recovers !== undefined) return log.catchUp();
+    if (event.type === 'run_control_applied') this.#takeSteering(event.payload.request_id)?.apply(run);
+    emit(event.type, event.payload as never);
+  }
+
+  #news(): FromSubmitter[] {
+    return this.#run.steering.splice(0).map(({ input, control, deadline }) => {
+      const { request_id: requestId } = control.receipt;
+      const images = input.content.filter((part) => part.type === 'image');
+      const withinMs = Number.isFinite(deadline) ? deadline - performance.now() : undefined;
+      this.#steering.set(requestId, control);
+      return { type: 'steer', requestId, withinMs, prompt: { text: textIn(input), images, files: input.files } };
+    });
+  }
+
+  #takeSteering(requestId: string): Control | undefined {
+    const control = this.#steering.get(requestId);
+    this.#steering.delete(requestId);
+    return control;
+  }
+
+  #settleSteering(): void {
+    for (const [id, control] of this.#steering) {
+      if (this.#state.log.history.controls.has(id)) control.apply(this.#run);
+      else control.reject('NO_ACTIVE_RUN');
+    }
+  }
+
+  #warnOf({ name, args }: Pick<EventPayloads['tool_end'], 'name' | 'args'>): void {
+    const message = `A worker was lost during this call, so its outcome is unknown, and a3s does not run it again: ${labelOf({ kind: 'tool', name, args })}`;
+    this.#state.emit('notice', { level: 'warning', message });
+  }
+}
+
+const endsRun = ({ type, payload }: EventEnvelopeV1): boolean =>
+  type === 'agent_end' || type === 'error' || (type === 'run_control_applied' && payload.operation === 'interrupt');
+
+function failureOf(error: unknown): RunFailure {
+  const { code, message, suggestion } = A3sError.from(error);
+  return { code, message, suggestion };
+}

@@ -1,0 +1,121 @@
+import type { RunContext } from '../../agent/state.ts';
+import { textResult } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
+import { Lane } from '../../features/flows/lane.ts';
+import { LocalSteps } from '../../features/flows/local-steps.ts';
+import {
+  isHarmless,
+  labelOf,
+  noteSeen,
+  type Outcome,
+  type Step,
+  type StepControl,
+  type StepExecutor,
+} from '../../features/flows/steps.ts';
+import { withStatus } from '../../features/verify/completion.ts';
+import type { EventType } from '../../protocol/events.ts';
+import { termsOf } from './job-options.ts';
+import type { StepResult, Work } from './protocol.ts';
+import { submit } from './submission.ts';
+
+const READ_WIDTH = 8;
+
+/** Has workers run a flow's steps, a job each. The script and its journal stay here. */
+export class FleetSteps implements StepExecutor {
+  readonly #context: RunContext;
+  readonly #parentId: string;
+  readonly #tools = new Lane(READ_WIDTH);
+  readonly #agents: Lane;
+  readonly #seen: Map<string, string>;
+  readonly #running = new Set<Promise<unknown>>();
+  /** Once the fleet has failed a step, no other starts. */
+  #failure: unknown;
+
+  constructor(context: RunContext, parentId: string) {
+    this.#context = context;
+    this.#parentId = parentId;
+    this.#agents = new Lane(context.limits.maxParallelTasks);
+    this.#seen = new Map(context.bench.seen());
+    if (context.state.fleet === 'flows')
+      context.state.emit('notice', {
+        level: 'info',
+        message: "The fleet runs this flow's steps, so undo does not cover them.",
+      });
+  }
+
+  /** What goes wrong with the fleet is no outcome, so a script cannot catch it and try again. */
+  async execute(step: Step, control: StepControl): Promise<Outcome> {
+    const concurrent = step.kind !== 'tool' || isHarmless(step.name);
+    try {
+      return await (step.kind === 'agent' ? this.#agents : this.#tools).run(Promise.resolve({ concurrent }), () => {
+        if (this.#failure) throw this.#failure;
+        const job = this.#submit(step, control, concurrent).catch((error) => {
+          this.#failure ??= error;
+          throw error;
+        });
+        this.#running.add(job);
+        return job.finally(() => this.#running.delete(job));
+      });
+    } catch (error) {
+      if (control.signal.aborted) return { output: 'Interrupted.', error: 'interrupted' };
+      // Ending the flow now would cut the other steps off, and leave their outcomes unknown too.
+      await Promise.allSettled(this.#running);
+      throw error;
+    }
+  }
+
+  recall(outcome: Outcome): void {
+    noteSeen(this.#seen, outcome);
+  }
+
+  async close(): Promise<void> {}
+
+  async #submit(step: Step, { signal, beforeChange }: StepControl, needsNoDigests: boolean): Promise<Outcome> {
+    const { state, run } = this.#context;
+    const seen = needsNoDigests ? {} : Object.fromEntries(this.#seen);
+    const work: Work = { kind: 'step', step, parentId: this.#parentId, seen, restrictions: run.restrictions };
+    let mayHaveChanged = false;
+    const { outcome, spent, changedFiles } = (await submit(state, { ...termsOf(state, run), verify: undefined }, work, {
+      run,
+      signal,
+      hear(message) {
+        // What was spent is told when it is entered in this session's log.
+        if (message.type === 'event' && message.event.type !== 'side_usage')
+          state.emit(message.event.type as EventType, message.event.payload as never);
+      },
+      beforeChange() {
+        mayHaveChanged = true;
+        return beforeChange?.();
+      },
+      beforeTakeover() {
+        if (!mayHaveChanged) return;
+        const message = `A worker was lost during a step that may have changed something: ${labelOf(step)}`;
+        const next = 'Look at what was done, then run the flow with unknown set to "retry" or "skip".';
+        throw new A3sError('OUTCOME_UNKNOWN', state.secrets.redact(message), next);
+      },
+    })) as StepResult;
+    for (const name of changedFiles) run.changedElsewhere.add(name);
+    // A store that fails has been reported, and the step has finished all the same.
+    if (spent.usage.total_tokens > 0) await state.log.append({ type: 'spent', ...spent }).catch(() => {});
+    this.recall(outcome);
+    return outcome;
+  }
+}
+
+/** The worker's side: one step, in a session of its own. */
+export async function performStep(
+  context: RunContext,
+  { step, parentId, seen, restrictions }: Work & { kind: 'step' },
+  beforeChange: () => Promise<unknown>,
+): Promise<StepResult> {
+  const { run, state } = context;
+  run.restrictions.push(...restrictions);
+  let outcome: Outcome = { output: '' };
+  await withStatus(context, async () => {
+    const steps = new LocalSteps(context, { parentId });
+    steps.recall({ ...outcome, seen });
+    outcome = await steps.execute(step, { signal: run.signal, beforeChange }).finally(() => steps.close());
+    return textResult('');
+  });
+  return { outcome, spent: state.log.history.spent, changedFiles: run.verification.changed_files ?? [] };
+}

@@ -1,0 +1,234 @@
+import { dirname, join, posix } from 'node:path';
+import type { InstructionFile } from '../../agent/context/instructions.ts';
+import { A3sError, systemCode } from '../../base/errors.ts';
+import { contains, displayPath } from '../../base/paths.ts';
+import { slashed } from '../../base/platform.ts';
+import { within } from '../../base/timeout.ts';
+import type { FilePolicy } from '../../permissions/file-policy.ts';
+import { hasSecretName } from '../../permissions/secrets/names.ts';
+import type { Change, Snapshot } from '../../workspace/change.ts';
+import { decodeText } from '../../workspace/encoding.ts';
+import { type S3Workspace, S3WorkspaceBackend, type S3WorkspaceOptions } from './backend.ts';
+import { type Bucket, type Credentials, type Listed, listAll, openBucket, type StoredObject } from './bucket.ts';
+
+const DEFAULTS = { maxReadBytes: 10 * 1024 * 1024, timeoutMs: 60_000, maxSearchItems: 2000 };
+const MAX_LISTED = 100_000;
+const MAX_KEY_BYTES = 1024;
+const TOP_LEVEL_SHOWN = 40;
+/** SeaweedFS serves a folder as an empty object with this ETag. */
+const FOLDER_ETAG = '""';
+/** A listing is XML, which has no control characters. Some servers read `\` as `/`, which would get past the rules. */
+const UNSAFE = /[\p{Cc}\\]/u;
+/** They would run a program, or touch a file on this machine. */
+const LOCAL_TOOLS = /^(bash|process|git|download|code_\w+|mcp__use_\w+)$/;
+const SEARCH_TOOLS = ['grep', 'glob', 'search'];
+
+export interface BucketEntry extends Omit<Listed, 'key'> {
+  path: string;
+  name: string;
+  isFolder: boolean;
+}
+
+const failure = (message: string, next?: string) => new A3sError('TOOL_FAILED', message, next);
+
+/** The files of a session on a bucket. An object's path is the one that it would have in the stand-in folder `root`. */
+export class BucketWorkspace {
+  readonly address: string;
+  readonly limits: typeof DEFAULTS;
+  /** The size and time of what the latest search found, by path. */
+  readonly found = new Map<string, BucketEntry>();
+  readonly #options: S3WorkspaceOptions;
+  readonly #root: string;
+  readonly #files: FilePolicy;
+  readonly #versions = new WeakMap<Snapshot, StoredObject>();
+  #bucket: Promise<Bucket> | undefined;
+
+  constructor(given: S3Workspace, root: string, files: FilePolicy) {
+    const options = S3WorkspaceBackend.optionsOf(given);
+    const {
+      maxReadBytes = DEFAULTS.maxReadBytes,
+      timeoutMs = DEFAULTS.timeoutMs,
+      maxSearchItems = DEFAULTS.maxSearchItems,
+    } = options;
+    this.address = `s3://${options.bucket}/${options.prefix}`;
+    this.limits = { maxReadBytes, timeoutMs, maxSearchItems };
+    this.#options = options;
+    this.#root = root;
+    this.#files = files;
+  }
+
+  get credentials(): (string | undefined)[] {
+    const { secretAccessKey, sessionToken } = (this.#options.client ?? this.#options) as Partial<Credentials>;
+    return [secretAccessKey, sessionToken];
+  }
+
+  /** Why a tool cannot be used here, if it cannot. */
+  lackOf(tool: string): string | undefined {
+    if (LOCAL_TOOLS.test(tool)) return 'The workspace is a bucket: there is no shell, and no local file.';
+    const isOff = SEARCH_TOOLS.includes(tool) && !this.#options.searchEnabled;
+    return isOff ? 'Searching this bucket is turned off (searchEnabled). Use ls and read.' : undefined;
+  }
+
+  holds(path: string): boolean {
+    return contains(this.#root, path);
+  }
+
+  locate(given: string): { path: string; name: string } {
+    const start = [this.address, `${this.#root}/`].find((each) => `${given}/`.startsWith(each));
+    const spelled = slashed(start ? `./${given.slice(start.length)}` : given);
+    const name = posix.normalize(spelled).replace(/(.)\/$/, '$1');
+    const path = join(this.#root, name);
+    if (/^(\/|s3:\/|~(\/|$))/.test(spelled) || !this.holds(path))
+      throw failure(`${given} is outside the workspace, which is ${this.address}.`, 'Give a path relative to it.');
+    if (UNSAFE.test(name) || !name.isWellFormed() || Buffer.byteLength(this.#keyOf(path)) > MAX_KEY_BYTES)
+      throw failure(`A key takes up to ${MAX_KEY_BYTES} bytes, and no backslash or control character.`);
+    // Its content cannot decide, as nothing is fetched before policy agrees.
+    if (hasSecretName(path)) this.#files.carried.add(path);
+    return { path, name };
+  }
+
+  async snapshot(path: string, name: string, signal?: AbortSignal): Promise<Snapshot> {
+    const object = path === this.#root ? undefined : await this.fetch(path, signal);
+    if (path === this.#root || object?.etag === FOLDER_ETAG)
+      throw failure(`${name} is not a regular file.`, 'Use ls to list a folder.');
+    if (!object) return { path, name };
+    const { bytes } = object;
+    if (!bytes) throw failure(`${name} is larger than the ${this.limits.maxReadBytes} bytes of maxReadBytes.`);
+    const snapshot = { path, name, bytes, decoded: await decodeText(bytes) };
+    this.#versions.set(snapshot, object);
+    return snapshot;
+  }
+
+  fetch(path: string, signal?: AbortSignal): Promise<StoredObject | undefined> {
+    return this.#ask((bucket, stop) => bucket.get(this.#keyOf(path), stop, this.limits.maxReadBytes), signal);
+  }
+
+  /** Each write names the ETag that was read. If one fails, those before it are taken back. Nothing interrupts it. */
+  async commit(changes: Change[]): Promise<void> {
+    // Looking first spares most roll-backs, and guards a delete on servers that put no condition on one.
+    for (const { before } of changes) {
+      if ((await this.fetch(before.path))?.etag !== this.#versions.get(before)?.etag) throw conflict(before.name);
+      if (!before.bytes) await this.#refuseFileAbove(before);
+    }
+    const done: [Snapshot, string | null][] = [];
+    for (const { before, after } of changes) {
+      try {
+        done.unshift([before, await this.#replace(before, after, this.#versions.get(before)?.etag ?? null)]);
+      } catch (error) {
+        const stuck: string[] = [];
+        for (const [each, etag] of done) await this.#replace(each, each.bytes, etag).catch(() => stuck.push(each.name));
+        const { code, message } = A3sError.from(error);
+        if (code === 'VERSION_CONFLICT' && stuck.length === 0) throw error;
+        const cause =
+          code === 'VERSION_CONFLICT'
+            ? `${before.name} was changed by someone else.`
+            : `${message} ${before.name} may or may not have changed.`;
+        throw failure(
+          stuck.length > 0 ? `${cause} The changes to ${stuck.join(', ')} stay.` : cause,
+          'Read before you go on.',
+        );
+      }
+    }
+  }
+
+  /** What lies in a folder, or with `deep` all files below it. What the model may not see is left out. */
+  async *list(folder: string, deep: boolean, signal?: AbortSignal): AsyncGenerator<BucketEntry> {
+    const prefix = folder === this.#root ? `${this.#options.prefix}` : `${this.#keyOf(folder)}/`;
+    let count = 0;
+    for await (const { key, size, mtime } of listAll({ prefix, shallow: !deep }, (request) =>
+      this.#ask(request, signal),
+    )) {
+      if (++count > MAX_LISTED) throw failure(`There are over ${MAX_LISTED} objects there.`, 'Narrow the path.');
+      const isFolder = key.endsWith('/');
+      const name = key.slice(this.#options.prefix?.length, isFolder ? -1 : undefined);
+      // No path leads to a key such as `a//b` or `../c`.
+      if (key === prefix || (deep && isFolder) || /(^|\/)\.{0,2}(\/|$)/.test(name) || UNSAFE.test(name)) continue;
+      const path = join(this.#root, name);
+      if (hasSecretName(path)) this.#files.carried.add(path);
+      if (!this.#files.withholds(path)) yield { path, name, size, mtime, isFolder };
+    }
+  }
+
+  async overview(now: number): Promise<string> {
+    const names: string[] = [];
+    for await (const { name, isFolder } of this.list(this.#root, false))
+      if (names.push(isFolder ? `${name}/` : name) > TOP_LEVEL_SHOWN) break;
+    return [
+      `<workspace path=${JSON.stringify(this.address)}>`,
+      `A bucket. Paths are relative to it. There is no shell, so nothing can be run. Date: ${new Date(now).toISOString().slice(0, 10)}.`,
+      `Top level: ${names.slice(0, TOP_LEVEL_SHOWN).join(' ') || '(empty)'}${names.length > TOP_LEVEL_SHOWN ? ' …' : ''}`,
+      '</workspace>',
+    ].join('\n');
+  }
+
+  async instructions(): Promise<InstructionFile[]> {
+    const paths = ['AGENTS.md', 'CLAUDE.md']
+      .map((name) => join(this.#root, name))
+      .filter((path) => !this.#files.withholds(path));
+    const files = await Promise.all(
+      paths.map(async (path) => ({ path, text: (await this.textAt(path)).replace(/\r\n?/g, '\n').trim() })),
+    );
+    return files.filter(({ text }, n) => text && text !== files[n - 1]?.text);
+  }
+
+  /** Empty for an object that is missing, too large or binary. */
+  async textAt(path: string, signal?: AbortSignal): Promise<string> {
+    const { bytes } = (await this.fetch(path, signal)) ?? {};
+    return (bytes && (await decodeText(bytes))?.text) ?? '';
+  }
+
+  /** As a disk would. Some servers make a folder of that file, and no listing shows it again. */
+  async #refuseFileAbove({ path, name }: Snapshot): Promise<void> {
+    for (let above = dirname(path); above !== this.#root; above = dirname(above)) {
+      const object = await this.fetch(above);
+      if (object && object.etag !== FOLDER_ETAG)
+        throw failure(
+          `${name} cannot be made, as ${displayPath(this.#root, above)} is a file.`,
+          'Choose another path.',
+        );
+    }
+  }
+
+  /** No bytes, and a `null` ETag, stand for no object. Gives the new ETag. */
+  async #replace(file: Snapshot, bytes: Buffer | undefined, expected: string | null): Promise<string | null> {
+    const key = this.#keyOf(file.path);
+    const { attributes } = this.#versions.get(file) ?? {};
+    const etag = await this.#ask(async (bucket, signal) => {
+      if (bytes) return bucket.put(key, bytes, { expected, attributes }, signal);
+      return (await bucket.delete(key, expected ?? undefined, signal)) ? null : undefined;
+    });
+    if (etag !== undefined) return etag;
+    // A client that repeats a request after losing its answer meets its own write.
+    const now = await this.fetch(file.path);
+    if (bytes ? now?.bytes?.equals(bytes) : !now) return now?.etag ?? null;
+    throw conflict(file.name);
+  }
+
+  #keyOf(path: string): string {
+    if (!this.holds(path)) throw failure(`${path} is outside the workspace, which is ${this.address}.`);
+    return this.#options.prefix + displayPath(this.#root, path);
+  }
+
+  async #ask<T>(request: (bucket: Bucket, signal: AbortSignal) => Promise<T>, stop?: AbortSignal): Promise<T> {
+    this.#bucket ??= openBucket(this.#options);
+    const bucket = await this.#bucket;
+    try {
+      return await within(this.limits.timeoutMs, (late) =>
+        request(bucket, stop ? AbortSignal.any([stop, late]) : late),
+      );
+    } catch (error) {
+      const cause = (A3sError.from(error).message || `${systemCode(error)}`).replace(/\.$/, '');
+      throw failure(
+        `The bucket ${this.address} failed: ${cause}.`,
+        'The user has to check its server and credentials.',
+      );
+    }
+  }
+}
+
+const conflict = (name: string): A3sError =>
+  new A3sError(
+    'VERSION_CONFLICT',
+    `${name} was changed by someone else (version_conflict). Nothing was written.`,
+    'Read it again.',
+  );

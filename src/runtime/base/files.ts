@@ -1,0 +1,30 @@
+import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { ifExists, systemCode } from './errors.ts';
+
+/** Reading what may not be there. */
+
+const MAX_SMALL_BYTES = 1024 * 1024;
+const OUT_OF_REACH = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG'];
+
+/** For a file that only informs, such as .gitignore. One that is absent, out of reach or over 1 MiB says nothing. */
+export function readSmallFile(path: string): string | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= MAX_SMALL_BYTES ? readFileSync(path, 'utf8') : undefined;
+  } catch (error) {
+    if (OUT_OF_REACH.includes(systemCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/** A folder that does not exist is empty. */
+export const namesIn = (folder: string): string[] => ifExists(() => readdirSync(folder)) ?? [];
+
+/** Gives `undefined` if the folder cannot be listed, for whatever reason. */
+export function tryListing(folder: string): Dirent[] | undefined {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,27 @@
+import type { InlineSkill, PartOptions, WorkerAgent } from '../../sdk/part-options.ts';
+import type { Hook } from '../hooks/events.ts';
+import type { BudgetGuard } from './budget.ts';
+import type { CustomCommand } from './commands.ts';
+import type { CustomTool } from './custom-tool.ts';
+import { hostPartsOf } from './harness.ts';
+
+const byName = <T extends { name: string }>(items: T[] = []): Map<string, T> =>
+  new Map(items.map((item) => [item.name.toLowerCase(), item]));
+
+/** What the embedding program has added to a session. It is plain data, so adding to it loads nothing. */
+export class Additions {
+  readonly hooks = new Map<string, Hook>();
+  /** These four are kept by their names in lower case. */
+  readonly tools: Map<string, CustomTool>;
+  readonly skills: Map<string, InlineSkill>;
+  readonly agents: Map<string, WorkerAgent>;
+  readonly commands = new Map<string, CustomCommand>();
+  budgetGuard: BudgetGuard | undefined;
+
+  constructor(options: PartOptions) {
+    this.tools = byName([...hostPartsOf(options).flatMap(({ tools = [] }) => tools), ...(options.tools ?? [])]);
+    this.skills = byName(options.inlineSkills);
+    this.agents = byName(options.workerAgents);
+    this.budgetGuard = options.budgetGuard;
+  }
+}

@@ -1,0 +1,45 @@
+import type { RunContext } from '../../agent/state.ts';
+import { unlessAborted } from '../../base/deferred.ts';
+import { slashCommand } from '../../base/strings.ts';
+import { textIn, textPart, usageOf } from '../../protocol/content.ts';
+import type { AssistantMessage } from '../../protocol/messages.ts';
+import type { Input } from '../../protocol/prompt.ts';
+
+export interface CommandContext {
+  sessionId: string;
+  workspace: string;
+  model: string;
+}
+
+/** Its text is the reply. */
+export type CommandHandler = (args: string, context: CommandContext) => string | Promise<string>;
+
+export interface CustomCommand {
+  name: string;
+  description: string;
+  handler: CommandHandler;
+}
+
+/** Answers a prompt that is one of the host's commands, with no model call. Gives false for any other. */
+export async function answerCommand({ state, run }: RunContext, { content }: Input): Promise<boolean> {
+  const { additions, log, root, model, emit, secrets } = state;
+  if (additions.commands.size === 0) return false;
+  const { name = '', argument = '' } = slashCommand(textIn({ content })) ?? {};
+  const command = additions.commands.get(name);
+  if (!command) return false;
+
+  await log.append({ type: 'message', message: { role: 'user', content } });
+  const answering = command.handler(argument, { sessionId: log.sessionId, workspace: root, model: model.ref });
+  const text = secrets.redact(String((await unlessAborted(run.signal, Promise.resolve(answering))) ?? ''));
+  emit('turn_start', { turn: log.narrator.nextTurn });
+  emit('text_delta', { text });
+  const message: AssistantMessage = {
+    role: 'assistant',
+    model: `command/${command.name}`,
+    content: [textPart(text)],
+    stop: 'end',
+    usage: usageOf(),
+  };
+  await log.append({ type: 'message', message });
+  return true;
+}

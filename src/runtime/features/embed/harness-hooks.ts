@@ -1,0 +1,77 @@
+import type { LoopHook } from '../../agent/loop.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { unlessAborted } from '../../base/deferred.ts';
+import { A3sError } from '../../base/errors.ts';
+import { callsIn, textIn } from '../../protocol/content.ts';
+import { type HostPart, type HostTurn, hasPart, partsOf } from './harness.ts';
+
+/** What a composed harness adds to the one loop, in the order of its parts. */
+export function harnessHooks(context: RunContext): LoopHook[] {
+  const { options } = context.state;
+  if (!options.harness || context.task) return [];
+  const { toolBudget } = options.harness;
+  const hooks = partsOf(options).flatMap((part) => {
+    if (typeof part !== 'string') return hostHook(part, context);
+    return part === 'budget' && toolBudget !== undefined ? callBudget(toolBudget, context) : [];
+  });
+  return hasPart(options, 'tools') ? hooks : [callBudget(0, context), ...hooks];
+}
+
+/** The model is told once that it may call no more. If it goes on calling, the run ends. */
+function callBudget(limit: number, { state }: RunContext): LoopHook {
+  const counted = new Set<string>();
+  const reason = `The harness allows ${limit} tool calls in a run.`;
+  let refusedRounds = 0;
+  let isRefused = false;
+  return {
+    async beforeCall({ id }) {
+      // Not a script's calls, nor the host's.
+      if (!state.log.history.openCalls.has(id) || counted.has(id)) return { context: [] };
+      isRefused = counted.size >= limit;
+      if (!isRefused) counted.add(id);
+      const denial = {
+        type: 'budget_exhausted',
+        reason: `${reason} Answer with what you have.`,
+        retryable: false,
+      } as const;
+      return { context: [], denial: isRefused ? denial : undefined };
+    },
+    afterRound(_, results) {
+      if (!isRefused || results.length === 0) return;
+      if (++refusedRounds > 1) throw new A3sError('LIMIT_REACHED', reason, 'Raise its toolBudget.');
+      state.emit('budget_threshold_hit', { resource: 'tool_calls', kind: 'hard', consumed: counted.size, limit });
+    },
+  };
+}
+
+function hostHook(part: HostPart, { state: { log }, run, limits }: RunContext): LoopHook {
+  let [turn, continuations, hasSpoken] = [0, 0, false];
+  const now = (): HostTurn => ({
+    sessionId: log.sessionId,
+    runId: run.id,
+    turn,
+    prompt: log.history.prompts.at(-1) ?? '',
+  });
+  const tell = async (given: unknown) => {
+    const note = await unlessAborted(run.signal, Promise.resolve(given));
+    if (typeof note !== 'string' || !note.trim()) return false;
+    await log.tellModel(note);
+    return true;
+  };
+  return {
+    async beforeRequest() {
+      turn++;
+      await tell(part.beforeRequest?.(now(), run.signal));
+    },
+    async afterRound(reply) {
+      const toolCalls = callsIn(reply).map(({ name, args }) => ({ name, args: structuredClone(args) }));
+      const said = { ...now(), text: textIn(reply), toolCalls, usage: { ...reply.usage } };
+      hasSpoken = await tell(part.afterReply?.(said, run.signal));
+    },
+    carryOn() {
+      if (!hasSpoken || ++continuations <= limits.maxContinuationTurns) return hasSpoken;
+      const message = `A host part still had the model go on after ${limits.maxContinuationTurns} continuations.`;
+      throw new A3sError('LIMIT_REACHED', message, 'Raise maxContinuationTurns.');
+    },
+  };
+}

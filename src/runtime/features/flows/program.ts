@@ -1,0 +1,67 @@
+import { clip } from '../../agent/output/truncate.ts';
+import { type Execution, textResult } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
+import { plural } from '../../base/strings.ts';
+import type { ToolErrorKind, ToolResult } from '../../protocol/messages.ts';
+import { LocalSteps } from './local-steps.ts';
+import { runScript, ScriptTimeout, textOfValue } from './script.ts';
+import { labelOf, type Step } from './steps.ts';
+import type { ProgramArgs } from './tools.ts';
+
+const MAX_LISTED = 20;
+
+export async function runProgram(args: ProgramArgs, { id, context, signal }: Execution): Promise<ToolResult> {
+  const { timeoutMs = 30_000, maxToolCalls = 20, maxOutputBytes = 65_536 } = args.limits ?? {};
+  const source = await sourceOf(args, { id, context, signal });
+  const steps = new LocalSteps(context, { parentId: id, allowedTools: args.allowed_tools });
+  const logs: string[] = [];
+  const changes: string[] = [];
+  let calls = 0;
+  const perform = async (step: Step, _: number, stop: AbortSignal) => {
+    calls++;
+    return { outcome: await steps.execute(step, { signal: stop, beforeChange: () => changes.push(labelOf(step)) }) };
+  };
+  try {
+    const value = await runScript(
+      {
+        source,
+        name: args.path ?? 'script',
+        inputs: args.inputs ?? {},
+        timeoutMs,
+        maxSteps: maxToolCalls,
+        maxOutputBytes,
+        isWaitCounted: () => !steps.waitsForUser,
+        perform,
+        log: (line) => logs.push(line),
+      },
+      signal,
+    );
+    const text = [...logs, textOfValue(value)].join('\n').trim() || '[No output.]';
+    return textResult(text, { summary: plural(calls, 'call'), preview: clip(text, 2000) });
+  } catch (error) {
+    const { explanation } = A3sError.from(error);
+    const begun =
+      changes.length > 0
+        ? `These calls had begun, and what they changed stays: ${changes.slice(-MAX_LISTED).join('; ')}`
+        : [];
+    return textResult([explanation, begun, ...logs].flat().join('\n'), undefined, kindOf(error, signal));
+  } finally {
+    await steps.close();
+  }
+}
+
+export function kindOf(error: unknown, signal: AbortSignal): ToolErrorKind {
+  return signal.aborted ? 'interrupted' : error instanceof ScriptTimeout ? 'timeout' : 'failed';
+}
+
+/** A script in a file is read under the rules of `read`. */
+export async function sourceOf(
+  { source, path }: { source?: string; path?: string },
+  { id, context, signal }: Pick<Execution, 'id' | 'context' | 'signal'>,
+): Promise<string> {
+  if (source !== undefined && path === undefined) return source;
+  if (path === undefined || source !== undefined) throw new A3sError('INVALID_ARGUMENT', 'Give either source or path.');
+  const { output, error } = await new LocalSteps(context, { parentId: id }).execute({ kind: 'file', path }, { signal });
+  if (error) throw new A3sError('TOOL_FAILED', output);
+  return output;
+}

@@ -1,0 +1,146 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Extension } from '../../agent/extension.ts';
+import type { RunResult } from '../../agent/runs/result.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { A3sError } from '../../base/errors.ts';
+import type { RunOptions } from '../../sdk/options.ts';
+import type { Session } from '../../sdk/session.ts';
+import type { Loop } from './loops/loop.ts';
+import { meter } from './meter.ts';
+
+const POLL_MS = 250;
+const MAX_DELAY_S = 30;
+
+export interface Progress {
+  iteration: number;
+  maxIterations: number;
+  /** A few words, such as "verifying". */
+  state: string;
+  /** Today's, where there is a daily budget. */
+  tokens: number;
+  budget?: number;
+}
+
+export interface Supervision {
+  onProgress?(progress: Progress): void;
+  /** Awaited before each iteration, while the session is free. */
+  between?(): Promise<void>;
+}
+
+/**
+ * Takes a session through the steps of long work, and stops it when the loop's budget or kill switch says so.
+ * All waiting happens inside a run, so that `Session.interrupt` always finds something to stop.
+ */
+export class Supervisor {
+  readonly progress: Progress;
+  /** By this work alone. */
+  spent = 0;
+  readonly #session: Session;
+  readonly #loop: Loop | undefined;
+  readonly #onProgress: Supervision['onProgress'];
+  #stopped: A3sError | undefined;
+
+  constructor(session: Session, { onProgress }: Supervision, loop?: Loop) {
+    this.#session = session;
+    this.#loop = loop;
+    this.#onProgress = onProgress;
+    const tokens = loop?.ledger.today() ?? 0;
+    this.progress = { iteration: 0, maxIterations: 0, state: 'ready', tokens, budget: loop?.settings.tokensPerDay };
+  }
+
+  async oversee<T>(work: () => Promise<T>): Promise<T> {
+    const count = meter(await this.perform(async ({ state }) => state.log));
+    const unsubscribe = this.#session.subscribe((event) => this.#charge(count(event)));
+    const timer = this.#loop && this.#watchKillSwitch(this.#loop);
+    try {
+      return await work();
+    } catch (error) {
+      throw this.#stopped ?? error;
+    } finally {
+      clearInterval(timer);
+      unsubscribe();
+    }
+  }
+
+  stop(reason: A3sError): void {
+    if (this.#stopped) return;
+    this.#stopped = reason;
+    this.#session.cancel(reason.message);
+  }
+
+  report(change: Partial<Progress>): void {
+    this.#onProgress?.({ ...Object.assign(this.progress, change) });
+  }
+
+  async perform<T>(work: (context: RunContext) => Promise<T>): Promise<T> {
+    if (this.#stopped) throw this.#stopped;
+    return this.#session.perform(async (context) => {
+      const result = await work(context);
+      context.run.signal.throwIfAborted();
+      return result;
+    });
+  }
+
+  /** One turn. The transcript shows `prompt`; only the model reads `briefing`. */
+  async send(prompt: string, briefing: string, options: RunOptions = {}): Promise<RunResult> {
+    await this.perform(async () => this.#loop?.requireLeave());
+    let signal: AbortSignal | undefined;
+    const extension: Extension = {
+      ...options.extension,
+      hook({ state, run }) {
+        signal = run.signal;
+        return { beforePrompt: () => state.log.tellModel(briefing) };
+      },
+    };
+    if (this.#stopped) throw this.#stopped;
+    const result = await this.#session.send(prompt, { ...options, extension });
+    signal?.throwIfAborted();
+    return result;
+  }
+
+  /** Tries a step again while the model fails, after 1, 2, 4 … 30 seconds. */
+  async retrying<T>(retries: number, state: string, step: () => Promise<T>): Promise<T> {
+    for (let attempt = 0; ; attempt++) {
+      this.report({ state });
+      try {
+        return await step();
+      } catch (error) {
+        if (A3sError.from(error).code !== 'MODEL_FAILED' || attempt >= retries) throw error;
+      }
+      const seconds = Math.min(MAX_DELAY_S, 2 ** attempt);
+      this.report({ state: `retrying in ${seconds} s` });
+      await this.perform(({ run: { signal } }) => sleep(seconds * 1000, undefined, { signal }).catch(() => {}));
+    }
+  }
+
+  #charge(tokens: number): void {
+    if (tokens <= 0) return;
+    this.spent += tokens;
+    try {
+      this.#loop?.ledger.add(tokens);
+      this.report({ tokens: this.#loop?.ledger.today() ?? this.spent });
+      this.#loop?.requireBudget();
+    } catch (error) {
+      this.stop(A3sError.from(error));
+    }
+  }
+
+  #watchKillSwitch(loop: Loop): NodeJS.Timeout {
+    let failures = 0;
+    const look = () =>
+      loop.requireSwitchOff().then(
+        () => (failures = 0),
+        (thrown) => {
+          // A file may be caught half saved. One that stays unreadable may be a mistyped kill switch.
+          const error = A3sError.from(thrown);
+          if (error.code === 'LOOP_KILLED' || ++failures > 1) this.stop(error);
+        },
+      );
+    return setInterval(look, POLL_MS);
+  }
+}
+
+/** A maker that runs out of rounds has still done work that can be judged. */
+export function unlessOutOfRounds(error: unknown): undefined {
+  if (A3sError.from(error).code !== 'LIMIT_REACHED') throw error;
+}

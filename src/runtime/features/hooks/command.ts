@@ -1,0 +1,47 @@
+import type { ExtensionHost } from '../../agent/extension.ts';
+import { PLATFORM } from '../../base/platform.ts';
+import { findBash } from '../../base/process/bash.ts';
+import { endTree } from '../../base/process/kill-tree.ts';
+import { spawnTethered } from '../../base/process/spawn.ts';
+import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
+import type { HookPayload } from './events.ts';
+
+const MAX_OUTPUT_LENGTH = 1024 * 1024;
+const MAX_REASON_LENGTH = 2000;
+/** As in Claude Code, so that its scripts block here too. */
+const BLOCKING_STATUS = 2;
+
+/** Runs a hook's command with the payload on its stdin, and gives its decision. Nothing that it starts outlives it. */
+export function runCommand(
+  command: string,
+  payload: HookPayload,
+  { state, bench }: ExtensionHost,
+  signal: AbortSignal,
+) {
+  signal.throwIfAborted();
+  const env = { ...userEnvironment(bench), A3S_PROJECT_DIR: state.root };
+  const child = spawnTethered([PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh', '-c', command], state.root, env);
+  const end = () => endTree(child);
+  signal.addEventListener('abort', end);
+  child.on('exit', end);
+  child.stdin.on('error', () => {}).end(JSON.stringify(payload));
+  const output = { stdout: '', stderr: '' };
+  return new Promise<number | string | null>((resolve, reject) => {
+    for (const name of ['stdout', 'stderr'] as const)
+      child[name].setEncoding('utf8').on('data', (text) => {
+        output[name] += text;
+        if (output[name].length <= MAX_OUTPUT_LENGTH) return;
+        child[name].destroy();
+        end();
+        reject(new Error('it printed more than 1 MiB'));
+      });
+    child.on('error', reject).on('close', (code, killedBy) => resolve(code ?? killedBy));
+  })
+    .finally(() => signal.removeEventListener('abort', end))
+    .then((status): unknown => {
+      const [printed, complaint] = [output.stdout.trim(), output.stderr.trim().slice(0, MAX_REASON_LENGTH)];
+      if (status === BLOCKING_STATUS) return { action: 'block', reason: complaint };
+      if (status !== 0) throw new Error(`it ended with ${status}${complaint && `: ${complaint}`}`);
+      return printed.startsWith('{') ? JSON.parse(printed) : undefined;
+    });
+}

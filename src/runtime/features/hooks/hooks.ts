@@ -1,0 +1,138 @@
+import type { Extension, ExtensionHost } from '../../agent/extension.ts';
+import type { LoopHook } from '../../agent/loop.ts';
+import type { Run } from '../../agent/run.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { A3sError } from '../../base/errors.ts';
+import { textIn, textPart } from '../../protocol/content.ts';
+import type { ToolCall } from '../../protocol/messages.ts';
+import type { Input } from '../../protocol/prompt.ts';
+import type { Hook, HookEvent, HookOutcome, HookPayload } from './events.ts';
+
+const DEFAULT_PRIORITY = 100;
+
+function enforce({ denial }: HookOutcome): void {
+  if (denial) throw new A3sError('HOOK_DENIED', denial.reason, 'Hooks are set in config.acl, or by registerHook.');
+}
+
+/** The user's hooks. A command from the config is one kind of `Hook`, and a function is another. */
+export class Hooks implements Extension {
+  readonly #host: ExtensionHost;
+  readonly #configured: Hook[] = [];
+  /** The skills that are in force, which they are to the end of a run. */
+  readonly #skills = new WeakMap<Run, HookPayload[]>();
+  #hasStarted = false;
+
+  constructor(host: ExtensionHost) {
+    this.#host = host;
+    for (const [id, { command, ...rest }] of Object.entries(host.state.config.settings.hooks ?? {})) {
+      const handle: Hook['handle'] = async (payload, signal) =>
+        (await import('./command.ts')).runCommand(command, payload, host, signal);
+      this.#configured.push({ id, ...rest, handle });
+    }
+  }
+
+  async fire(
+    event: HookEvent,
+    fields: HookPayload,
+    context?: RunContext,
+    signal = context?.run.signal,
+  ): Promise<HookOutcome> {
+    const hooks = this.#of(event);
+    if (hooks.length === 0) return { context: [] };
+    const { log, emit, secrets } = this.#host.state;
+    const { root } = (context ?? this.#host).state;
+    const payload = { event, session_id: log.sessionId, cwd: root, agent: context?.task?.agent, ...fields };
+    const warn = (message: string) => emit('notice', { level: 'warning', message: secrets.redact(message) });
+    return (await import('./dispatch.ts')).dispatch(hooks, secrets.redactAll(payload), { context, signal, warn });
+  }
+
+  /** For a moment that cannot wait, such as one in the middle of a stream. */
+  notify(event: HookEvent, fields: HookPayload, context: RunContext): void {
+    this.fire(event, fields, context).catch(() => {});
+  }
+
+  async skillLoaded(skill: HookPayload, context: RunContext): Promise<void> {
+    this.#skills.set(context.run, [...(this.#skills.get(context.run) ?? []), skill]);
+    await this.fire('skill_load', skill, context);
+  }
+
+  /** Tells of how a prompt's run ends. */
+  async concluding({ run }: RunContext, work: Promise<void>): Promise<void> {
+    await work.catch(async (thrown) => {
+      const { code, message } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
+      await this.fire('on_error', { run_id: run.id, code, message });
+      throw thrown;
+    });
+    await this.fire('on_success', { run_id: run.id, verification: run.verification });
+  }
+
+  hook(context: RunContext): LoopHook {
+    const { state, task } = context;
+    const fire = (event: HookEvent, fields: HookPayload = {}) => this.fire(event, fields, context);
+    const onCall = (event: HookEvent, { id, name, args }: ToolCall, signal: AbortSignal, more?: HookPayload) =>
+      this.fire(event, { tool: name.toLowerCase(), tool_id: id, args, ...more }, context, signal);
+    const tell = async ({ context: texts }: HookOutcome) => {
+      if (texts.length > 0) await state.log.tellModel(texts.join('\n\n'));
+    };
+    const screen = async (input: Input) => {
+      const [first, ...rest] = input.content;
+      const outcome = await fire('pre_prompt', { prompt: first?.type === 'text' ? first.text : '' });
+      if (outcome.prompt) input.content = [textPart(outcome.prompt), ...rest];
+      await tell(outcome);
+      return outcome;
+    };
+    const hasGuard = () => this.#of('pre_tool_use').length > 0;
+    const guard = (call: ToolCall, signal: AbortSignal) => onCall('pre_tool_use', call, signal);
+    let lastWords: string | undefined;
+    return {
+      beforePrompt: async (input) => {
+        if (task) return;
+        if (!this.#hasStarted) {
+          this.#hasStarted = true;
+          await tell(await fire('session_start'));
+        }
+        enforce(await screen(input));
+      },
+      async beforeSteering(input) {
+        const { denial } = await screen(input);
+        if (denial) state.emit('notice', { level: 'warning', message: denial.reason });
+        return !denial;
+      },
+      beforeRequest: async () => void (await fire('generate_start', { model: state.model.ref })),
+      // Its presence has calls run one at a time, so it is there only while such a hook is.
+      get beforeCall() {
+        return hasGuard() ? guard : undefined;
+      },
+      afterAsking: async (call, refusal, signal) =>
+        void (await onCall('on_confirmation', call, signal, { approved: !refusal, reason: refusal })),
+      beforeAsking: (call, reason, signal) => onCall('permission_request', call, signal, { reason }),
+      async afterResult(call, { content, error }, signal) {
+        const output = content.map((part) => (part.type === 'text' ? part.text : '')).join('\n');
+        return (await onCall('post_tool_use', call, signal, { output, error })).context;
+      },
+      async afterRound(reply, results) {
+        lastWords = results.length === 0 ? textIn(reply) : undefined;
+        const thoughts = reply.content.flatMap((part) => (part.type === 'reasoning' && part.text) || []);
+        if (thoughts.length > 0) await fire('post_reasoning', { model: state.model.ref, text: thoughts.join('\n\n') });
+        await fire('generate_end', { model: state.model.ref, text: textIn(reply), usage: reply.usage });
+      },
+      beforeSummary: async () => enforce(await fire('pre_compact')),
+      afterSummary: async (summary) => void (await fire('post_compact', { summary })),
+      atEnd: async () => {
+        for (const skill of this.#skills.get(context.run) ?? [])
+          await this.fire('skill_unload', { agent: task?.agent, ...skill });
+        if (lastWords !== undefined && !task) await fire('post_response', { text: lastWords });
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    if (this.#hasStarted) await this.fire('session_end', {});
+  }
+
+  #of(event: HookEvent): Hook[] {
+    return [...this.#configured, ...this.#host.state.additions.hooks.values()]
+      .filter((hook) => hook.event === event)
+      .sort((a, b) => (a.priority ?? DEFAULT_PRIORITY) - (b.priority ?? DEFAULT_PRIORITY));
+  }
+}

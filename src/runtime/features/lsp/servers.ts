@@ -1,0 +1,181 @@
+import type { Diagnostic } from 'vscode-languageserver-types';
+import { unlessAborted } from '../../base/deferred.ts';
+import { A3sError } from '../../base/errors.ts';
+import { Serial } from '../../base/mutex.ts';
+import { slashed } from '../../base/platform.ts';
+import { findProgram, quote } from '../../base/process/programs.ts';
+import type { Config } from '../../config/load.ts';
+import type { Boundary } from '../../permissions/boundary.ts';
+import type { PolicyState } from '../../permissions/decision.ts';
+import { runsUnasked } from '../../protocol/modes.ts';
+import type { Shell } from '../../sandbox/shell/shell.ts';
+import type { Tree } from '../../workspace/watcher.ts';
+import { extensionOf, type ServerKind, serverKinds } from './catalog.ts';
+import type { LanguageClient } from './client.ts';
+import { hasServerFor, searchPath } from './installed.ts';
+
+const REQUEST_TIMEOUT_MS = 60_000;
+/** An edit waits this long for a verdict. A server that misses it twice is no longer waited for. */
+const EDIT_TIMEOUT_MS = 5000;
+const MAX_MISSES = 2;
+const RETRY_MS = 30_000;
+const ERROR = 1;
+
+export interface ServerOptions {
+  state: PolicyState;
+  config: Config;
+  boundary: Boundary;
+  shell: Shell;
+  tree: Tree;
+}
+
+interface Slot {
+  client?: Promise<LanguageClient>;
+  startedAt: number;
+  misses: number;
+  queue: Serial;
+}
+
+/** The user's installed language servers, each started on first use, in the read-only sandbox. */
+export class LanguageServers {
+  readonly kinds: ServerKind[];
+  readonly #options: ServerOptions;
+  readonly #slots = new Map<ServerKind, Slot>();
+  #isAvailable: boolean | undefined;
+
+  constructor(options: ServerOptions) {
+    this.kinds = serverKinds(options.config.settings.lsp);
+    this.#options = options;
+  }
+
+  /** Whether a server is installed for one of the workspace's languages. */
+  get isAvailable(): boolean {
+    this.#isAvailable ??= hasServerFor(this.#options.boundary.root, this.kinds, this.#options.config);
+    return this.#isAvailable;
+  }
+
+  kindFor(path: string): ServerKind | undefined {
+    return this.kinds.find(({ extensions }) => extensions.includes(extensionOf(path)));
+  }
+
+  /** Gives `work` the server for a file, alone, and for a bounded time. */
+  async use<T>(
+    path: string,
+    signal: AbortSignal,
+    work: (client: LanguageClient, signal: AbortSignal) => Promise<T>,
+    timeout = REQUEST_TIMEOUT_MS,
+  ): Promise<T> {
+    const kind = this.kindFor(path);
+    if (!kind)
+      throw new A3sError('TOOL_FAILED', `No language server is known for .${extensionOf(path)} files.`, 'Use grep.');
+    const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: new Serial() };
+    this.#slots.set(kind, slot);
+
+    const deadline = new AbortController();
+    const timer = setTimeout(() => {
+      slot.misses++;
+      deadline.abort(
+        new A3sError('TOOL_FAILED', `The ${kind.name} language server did not answer in ${timeout / 1000} s.`),
+      );
+    }, timeout);
+    const limit = AbortSignal.any([signal, deadline.signal]);
+    const ask = async () => {
+      const client = await this.#clientIn(slot, kind);
+      await this.#options.tree.refresh();
+      return work(client, limit);
+    };
+    // Neither waiting for the server, nor a server that never answers, holds anyone past the limit.
+    const inTurn = slot.queue.run(() => (limit.aborted ? Promise.reject(limit.reason) : unlessAborted(limit, ask())));
+    return unlessAborted(limit, inTurn).finally(() => clearTimeout(timer));
+  }
+
+  /**
+   * The errors that a file's new text causes, in it and in `neighbours`, by path. With no server to ask,
+   * or no answer in time, there are none.
+   */
+  async introducedErrors(
+    path: string,
+    before: string | undefined,
+    after: string,
+    neighbours: Map<string, string>,
+    signal: AbortSignal,
+  ): Promise<[string, Diagnostic][]> {
+    const kind = this.kindFor(path);
+    if (!kind || (this.#slots.get(kind)?.misses ?? 0) >= MAX_MISSES) return [];
+    const compare = async (client: LanguageClient, limit: AbortSignal) => {
+      const errorsWith = async (text: string) => {
+        const found: [string, Diagnostic][] = [];
+        for (const [file, content] of [[path, text] as const, ...(before === undefined ? [] : neighbours)]) {
+          for (const each of await client.diagnostics(file, content, limit))
+            if ((each.severity ?? ERROR) === ERROR) found.push([file, each]);
+        }
+        return found;
+      };
+      // Lines move, so errors are told apart by their words and counted.
+      const keyOf = ([file, error]: [string, Diagnostic]) => `${file} ${messageOf(error)}`;
+      const known = (before === undefined ? [] : await errorsWith(before)).map(keyOf);
+      return (await errorsWith(after)).filter((error) => {
+        const at = known.indexOf(keyOf(error));
+        if (at >= 0) known.splice(at, 1);
+        return at < 0;
+      });
+    };
+    return this.use(path, signal, compare, EDIT_TIMEOUT_MS).catch(() => []);
+  }
+
+  async #clientIn(slot: Slot, kind: ServerKind): Promise<LanguageClient> {
+    const running = await slot.client?.catch(() => undefined);
+    if (running?.alive) return running;
+    // A server that has just failed to start is not tried again for every edit.
+    if (slot.client && !running && Date.now() - slot.startedAt < RETRY_MS) return slot.client;
+    slot.startedAt = Date.now();
+    slot.client = this.#start(kind);
+    return slot.client;
+  }
+
+  async #start(kind: ServerKind): Promise<LanguageClient> {
+    const { state, config, boundary, shell, tree } = this.#options;
+    // A server runs a project's plugins and build scripts, so it gets no more trust than a command does.
+    const confinement = state.sandboxOff ? 'none' : 'read';
+    if (state.sandboxOff && state.mode !== 'auto')
+      throw new A3sError('TOOL_FAILED', 'With the sandbox off, language servers run only in auto mode.');
+    const PATH = searchPath(boundary.root, config);
+    // The workspace's own programs run unasked only where its commands would, or where the config names them.
+    const mayBeLocal = runsUnasked(state.mode) || config.settings.lsp?.[kind.name]?.command;
+    const installed = kind.commands.flatMap(([name = '', ...args]) => {
+      const program = findProgram(name, { PATH }, mayBeLocal ? [] : boundary.writable);
+      return program ? [[slashed(program), ...args]] : [];
+    });
+    const problem = installed.length > 0 && confinement === 'read' && (await shell.sandboxProblem('read'));
+    if (problem) throw problem;
+
+    for (const command of installed) {
+      const { LanguageClient } = await import('./client.ts');
+      const launch = (onOutput: (text: string) => void) =>
+        shell.start(`exec ${command.map(quote).join(' ')} 2>/dev/null`, confinement, onOutput, {
+          withInput: true,
+          service: true,
+        });
+      const client = await LanguageClient.start(kind, boundary.root, launch).catch(() => undefined);
+      if (!client) continue;
+      tree.onPath((path) => client.alive && !slashed(path).includes('/.git/') && client.changed.add(path));
+      return client;
+    }
+    const names = kind.commands.map(([name]) => name).join(', ');
+    throw new A3sError(
+      'TOOL_FAILED',
+      `No ${kind.name} language server ${installed.length > 0 ? 'would start' : 'is installed'} (${names}).`,
+      'Use grep, or ask the user to install one.',
+    );
+  }
+}
+
+const messageOf = ({ message }: Diagnostic): string => (typeof message === 'string' ? message : message.value);
+
+export function describeDiagnostic(name: string, diagnostic: Diagnostic): string {
+  const {
+    range: { start },
+    severity = ERROR,
+  } = diagnostic;
+  return `${name}:${start.line + 1}:${start.character + 1} ${severity === ERROR ? 'error' : 'warning'}: ${messageOf(diagnostic)}`;
+}

@@ -1,0 +1,50 @@
+import { dirname, join } from 'node:path';
+import { A3sError } from '../../base/errors.ts';
+import { tryListing } from '../../base/files.ts';
+import { expandPath } from '../../base/home.ts';
+import { contains } from '../../base/paths.ts';
+import { readDocument } from '../../config/document.ts';
+import type { Config } from '../../config/load.ts';
+import { TrustStore } from '../../config/trust.ts';
+import type { UntrustedFile } from '../../config/untrusted.ts';
+import { gitRoot } from '../../workspace/git.ts';
+
+export interface McpFile {
+  path: string;
+  text: string;
+  /** Why it could not be read. */
+  problem?: string;
+  untrusted?: UntrustedFile;
+}
+
+/** Every `.mcp.json` that counts here, the weakest first: the user's assets, the project's, and the project's own. */
+export async function findMcpFiles(workspace: string, config: Config): Promise<McpFile[]> {
+  const { env, home, settings, trustsAll } = config;
+  const standard = join(home.a3s, 'mcps');
+  const own = expandPath(env.A3S_MCP_DIR || settings.mcpDir || standard, workspace, home);
+  const projects = [...new Set([gitRoot(workspace) ?? workspace, workspace])];
+  // A folder that the agent can write to is the project's, whoever named it.
+  const writable = [
+    ...projects,
+    ...(settings.sandbox?.writable ?? []).map((path) => expandPath(path, workspace, home)),
+  ];
+  const isOwn = own === standard || !writable.some((folder) => contains(folder, own));
+  const folders = [own, ...projects.map((folder) => join(folder, '.a3s', 'mcps'))].flatMap(foldersIn);
+
+  const files: McpFile[] = [];
+  for (const folder of new Set([...folders, ...projects])) {
+    const path = join(folder, '.mcp.json');
+    try {
+      const text = await readDocument(path);
+      if (!text?.trim()) continue;
+      const isTrusted = trustsAll || (isOwn && dirname(folder) === own) || new TrustStore(home).has(path, text);
+      const wishes = isTrusted ? [] : (await import('./mcp-json.ts')).wishesIn(text);
+      files.push({ path, text, untrusted: wishes.length > 0 ? { path, text, wishes } : undefined });
+    } catch (error) {
+      files.push({ path, text: '', problem: A3sError.from(error).message });
+    }
+  }
+  return files;
+}
+
+const foldersIn = (parent: string): string[] => (tryListing(parent) ?? []).map(({ name }) => join(parent, name)).sort();

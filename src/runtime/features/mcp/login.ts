@@ -1,0 +1,40 @@
+import { auth } from '@modelcontextprotocol/sdk/client/auth.js';
+import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { type LoginOptions, withCallback } from '../../base/oauth/callback.ts';
+import { openAddress } from '../../base/open-url.ts';
+import { boundedFetch } from './fetch.ts';
+import { type Account, Credentials } from './oauth.ts';
+import type { Login } from './tokens.ts';
+
+/** The browser flow, returning to the loopback. An earlier login stands until this one succeeds. */
+export async function logIn({ settings, file, env }: Account, options: LoginOptions): Promise<void> {
+  const { url: serverUrl = '', oauth } = settings;
+  await withCallback(
+    { port: oauth?.callbackPort, minutes: 5, signal: options.signal },
+    async ({ port, state, signal, code }) => {
+      const { challenge, client } = file.read();
+      // A registration holds only for the port that it named, so each login makes its own.
+      const fresh: Login = { client: oauth?.clientId ? client : undefined };
+      const staged = { read: () => fresh, update: (change: Login) => void Object.assign(fresh, change) };
+      // A client that was registered for Claude Code names localhost.
+      const host = oauth?.callbackPort ? 'localhost' : '127.0.0.1';
+      const redirectUrl = `http://${host}:${port}/callback`;
+      const open = ({ protocol, href }: URL) => {
+        if (!/^https?:$/.test(protocol)) throw new Error('Its login page is not a web address.');
+        options.onUrl(href);
+        openAddress(href, env);
+      };
+      const provider = new Credentials({ settings, env, file: staged }, { redirectUrl, state, open });
+      const fetchFn: FetchLike = (target, init) => boundedFetch(env)(target, { ...init, signal });
+      const request = {
+        serverUrl,
+        fetchFn,
+        scope: [...(oauth?.scopes ?? []), challenge?.scope ?? ''].join(' ').trim(),
+        resourceMetadataUrl: challenge?.metadataUrl ? new URL(challenge.metadataUrl) : undefined,
+      };
+      if ((await auth(provider, request)) === 'REDIRECT')
+        await auth(provider, { ...request, authorizationCode: await code() });
+      file.update(fresh);
+    },
+  );
+}

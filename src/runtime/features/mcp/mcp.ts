@@ -1,0 +1,160 @@
+import * as z from 'zod/mini';
+import type { Extension, ExtensionHost } from '../../agent/extension.ts';
+import type { LoopHook } from '../../agent/loop.ts';
+import type { RunContext } from '../../agent/state.ts';
+import type { Action, Tool } from '../../agent/tool.ts';
+import type { UntrustedFile } from '../../config/untrusted.ts';
+import type { ToolDefinition } from '../../sdk/toolkit.ts';
+import { findMcpFiles } from './files.ts';
+import type { Offer } from './offer.ts';
+import type { McpServer, McpStatus } from './server.ts';
+import type { McpServers } from './servers.ts';
+import type { McpServerSettings } from './settings.ts';
+
+type Args = Record<string, unknown>;
+
+export interface McpPrompt {
+  /** `mcp__server__prompt`. */
+  name: string;
+  description: string;
+  arguments: { name: string; required?: boolean }[];
+  /** Gets its text, given the arguments as a user types them. */
+  get(typed: string): Promise<string>;
+}
+
+/** A session's MCP servers. With none, no more of MCP than this is loaded. */
+export class Mcp implements Extension {
+  readonly #host: ExtensionHost;
+  readonly #listeners = new Set<() => void>();
+  readonly #warned = new Set<string>();
+  #loading: Promise<McpServers> | undefined;
+  #servers: McpServers | undefined;
+  #offer: Offer | undefined;
+
+  constructor(host: ExtensionHost) {
+    this.#host = host;
+  }
+
+  /** Starts the servers that have not been started, and waits for none of them. */
+  async start(): Promise<void> {
+    if (this.#isInUse) void (await this.servers()).settle();
+  }
+
+  /** For status, reconnecting and logins. */
+  servers(): Promise<McpServers> {
+    this.#loading ??= this.#load();
+    return this.#loading;
+  }
+
+  /** Takes the place of any server of that name. With `agent`, only that subagent sees it. Resolves once it is up or has failed. */
+  async add(name: string, settings: McpServerSettings, { agent }: { agent?: string } = {}): Promise<McpStatus> {
+    const servers = await this.servers();
+    const removed = servers.remove(name);
+    const server = servers.add({ name, settings, agent });
+    await removed;
+    await server.settle();
+    return server.status;
+  }
+
+  async remove(name: string): Promise<void> {
+    await (await this.servers()).remove(name);
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** Reads the `.mcp.json` files again, and gives those that wait for trust. */
+  async reload(): Promise<UntrustedFile[]> {
+    const { config, root } = this.#host.state;
+    config.mcpFiles = await findMcpFiles(root, config);
+    await (await this.#loading)?.update(config);
+    await this.start();
+    for (const listener of this.#listeners) listener();
+    return config.mcpFiles.flatMap(({ untrusted }) => untrusted ?? []);
+  }
+
+  /** Hears of each change of a server's state or lists. Gives the function that ends this. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  get prompts(): McpPrompt[] {
+    return (this.#servers?.all ?? []).flatMap((server) =>
+      (server.agent ? [] : (server.catalogue?.prompts ?? [])).map((prompt) => ({
+        name: prompt.id,
+        description: prompt.description ?? prompt.title ?? prompt.name,
+        arguments: prompt.arguments ?? [],
+        get: async (typed: string) => (await import('./calls.ts')).promptText(server, prompt, typed),
+      })),
+    );
+  }
+
+  tools(context: RunContext): Tool[] {
+    return this.#offer?.tools(context) ?? [];
+  }
+
+  /** Every server's tools, once the servers are up or have failed. */
+  async definitions(context: RunContext): Promise<ToolDefinition[]> {
+    if (!this.#isInUse) return [];
+    const [servers, { specOf, toolsOf }] = await Promise.all([this.servers(), import('./tools.ts')]);
+    await servers.settle();
+    return servers.all
+      .filter(({ agent, isUsable }) => !agent && isUsable)
+      .flatMap((server) => toolsOf(server, context).map(specOf))
+      .map(({ schema, ...spec }) => ({ ...spec, parameters: structuredClone(schema), offered: false }));
+  }
+
+  toolNamed(name: string, context: RunContext): Tool | undefined {
+    if (this.#offer || !this.#isInUse || !name.startsWith('mcp__')) return this.#offer?.toolNamed(name, context);
+    // A host calls it before any prompt has loaded the servers.
+    const prepare = (args: Args): Action => ({
+      access: { kind: 'none' },
+      run: async (execution) => {
+        await this.servers();
+        return (await import('./tools.ts')).callNested(name, args, execution);
+      },
+    });
+    return { name, description: '', parameters: z.looseObject({}), prepare };
+  }
+
+  hook(context: RunContext): LoopHook {
+    // A subagent that could call no server is no reason to start or contact one.
+    if (context.task?.restrictions.some(({ only }) => only?.every((rule) => !/mcp|\*/i.test(rule)))) return {};
+    const prepare = async () => {
+      await this.start();
+      await this.#offer?.prepare(context);
+    };
+    return { beforePrompt: prepare, beforeRecovery: prepare, beforeRequest: prepare };
+  }
+
+  async close(): Promise<void> {
+    this.#listeners.clear();
+    await (await this.#loading)?.close();
+  }
+
+  get #isInUse(): boolean {
+    const { settings, mcpFiles = [] } = this.#host.state.config;
+    return Boolean(this.#loading) || mcpFiles.length + Object.keys(settings.mcpServers ?? {}).length > 0;
+  }
+
+  async #load(): Promise<McpServers> {
+    const { config, root, secrets, interactions } = this.#host.state;
+    const [{ McpServers }, { Offer }] = await Promise.all([import('./servers.ts'), import('./offer.ts')]);
+    this.#servers = new McpServers(config, this.#host.bench.boundary.writable, {
+      root,
+      secrets,
+      ask: (...question) => interactions.ask(...question),
+      onChange: (server) => this.#report(server),
+    });
+    this.#offer = new Offer(this.#servers);
+    for (const server of this.#servers.all) this.#report(server);
+    return this.#servers;
+  }
+
+  #report({ status: { name, state, summary } }: McpServer): void {
+    const message = `MCP server ${name}: ${summary}`;
+    const isNews = state === 'failed' || state === 'needs-login';
+    if (isNews && !this.#warned.has(message)) this.#host.state.emit('notice', { level: 'warning', message });
+    if (isNews) this.#warned.add(message);
+    for (const listener of this.#listeners) listener();
+  }
+}

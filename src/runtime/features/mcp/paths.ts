@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { locate, type Workbench } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
+import { displayPath, statOrNothing } from '../../base/paths.ts';
+import type { ToolResult } from '../../protocol/messages.ts';
+import { holds, snapshot } from '../../workspace/change.ts';
+import { PATHS_KEY } from '../use/protocol.ts';
+import type { ListedTool } from './catalogue.ts';
+
+type Args = Record<string, unknown>;
+
+/** The server is sent the real paths that were judged, so that it cannot read them another way. */
+export function locateArguments({ _meta }: ListedTool, args: Args, bench: Workbench) {
+  const located = { ...args };
+  const files: Record<'read' | 'write', string[]> = { read: [], write: [] };
+  for (const [name, use] of Object.entries(_meta?.[PATHS_KEY] ?? {})) {
+    const real = (given: unknown) => {
+      if (typeof given !== 'string' || !given) throw new A3sError('INVALID_ARGUMENT', `${name} must be a path.`);
+      if (bench.bucket) throw new A3sError('TOOL_FAILED', `${name} is a local path, and the workspace is a bucket.`);
+      const { path } = locate(given, bench);
+      files[use === 'read' ? 'read' : 'write'].push(path);
+      return path;
+    };
+    const value = args[name];
+    if (value === undefined || value === '') delete located[name];
+    else located[name] = Array.isArray(value) ? value.map(real) : real(value);
+  }
+  return { located, files };
+}
+
+/** The look at the workspace around a call misses large and ignored files, and those outside it. This does not. */
+export async function checkpointed(
+  paths: string[],
+  { root, checkpoints }: Workbench,
+  call: () => Promise<ToolResult>,
+): Promise<ToolResult> {
+  const look = (path: string) => snapshot(path, displayPath(root, path));
+  // A new folder is left to that look, which records it in order with its files.
+  const files = [...new Set(paths)].filter((path) => existsSync(dirname(path)) && !statOrNothing(path)?.isDirectory());
+  const earlier = await Promise.all(files.map(look));
+  try {
+    return await call();
+  } finally {
+    for (const before of earlier.filter(({ path, bytes }) => !holds(path, bytes))) {
+      // The call has happened, so its result matters more than a failure to record it.
+      await look(before.path)
+        .then(({ bytes, stats }) => checkpoints.edit([{ before, after: bytes, mode: stats?.mode }], () => {}))
+        .catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,101 @@
+import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { A3sError } from '../../base/errors.ts';
+import { trustedPath } from '../../base/process/programs.ts';
+import type { Config } from '../../config/load.ts';
+import { Secrets } from '../../config/secrets.ts';
+import type { Declaration } from './declaration.ts';
+import type { McpFile } from './files.ts';
+import { parseMcpJson } from './mcp-json.ts';
+import { prefixOf } from './names.ts';
+import { McpServer, type ServerHost } from './server.ts';
+
+/** The servers of one session or command. */
+export class McpServers {
+  readonly #servers = new Map<string, McpServer>();
+  readonly #host: ServerHost;
+  #declared: Map<string, Declaration>;
+
+  constructor(config: Config, writable: string[], host: Omit<ServerHost, 'env' | 'home'>) {
+    const env = host.secrets.childEnvironment(false);
+    this.#host = { ...host, home: config.home, env: { ...env, PATH: trustedPath(env, writable) } };
+    this.#declared = declarationsOf(config);
+    for (const declared of this.#declared.values()) this.add(declared);
+  }
+
+  /** Follows a change of the config. A server that is declared as before keeps running. */
+  async update(config: Config): Promise<void> {
+    const [old, next] = [this.#declared, declarationsOf(config)];
+    this.#declared = next;
+    const changed = [...new Set([...old.keys(), ...next.keys()])].filter(
+      (name) => !isDeepStrictEqual(old.get(name), next.get(name)),
+    );
+    await Promise.all(changed.map((name) => this.remove(name)));
+    for (const declared of next.values()) if (changed.includes(declared.name)) this.add(declared);
+  }
+
+  get all(): McpServer[] {
+    return [...this.#servers.values()];
+  }
+
+  named(name: string): McpServer {
+    const server = this.#servers.get(name);
+    if (server) return server;
+    const names = [...this.#servers.keys()].join(', ');
+    throw new A3sError(
+      'INVALID_ARGUMENT',
+      `There is no MCP server ${JSON.stringify(name)}.`,
+      names ? `The servers are ${names}.` : 'Add one to .mcp.json.',
+    );
+  }
+
+  add(declared: Declaration): McpServer {
+    const prefix = prefixOf(declared.name).toLowerCase();
+    const twin = this.all.find((each) => each.isUsable && each.prefix.toLowerCase() === prefix);
+    const problem = twin ? `Its tools would have the names of those of ${twin.name}. Rename it.` : declared.problem;
+    const server = new McpServer({ ...declared, problem }, this.#host);
+    this.#servers.set(server.name, server);
+    return server;
+  }
+
+  async remove(name: string): Promise<void> {
+    const server = this.#servers.get(name);
+    this.#servers.delete(name);
+    await server?.close();
+  }
+
+  async settle(): Promise<void> {
+    await Promise.all(this.all.map((server) => server.settle()));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.all.map((server) => server.close()));
+  }
+}
+
+export async function openMcpServers(config: Config, root: string): Promise<McpServers> {
+  return new McpServers(config, [root], { root, secrets: new Secrets(config) });
+}
+
+function declarationsOf(config: Config): Map<string, Declaration> {
+  const fromFiles = (config.mcpFiles ?? []).flatMap((file) => declaredIn(file, config));
+  const configured = Object.entries(config.settings.mcpServers ?? {}).map(([name, settings]) => ({ name, settings }));
+  // What is not trusted takes no name from what is.
+  fromFiles.sort((a, b) => Number(!a.isUntrusted) - Number(!b.isUntrusted));
+  return new Map([...fromFiles, ...configured].map((each) => [each.name, each]));
+}
+
+/** A file that cannot be read is listed as a server that failed, and the rest load. */
+function declaredIn({ path, text, problem, untrusted }: McpFile, { env }: Config): Declaration[] {
+  const folder = dirname(path);
+  try {
+    if (problem) throw new Error(problem);
+    return parseMcpJson(text, { ...env, CLAUDE_PLUGIN_ROOT: folder }).map((each) => ({
+      ...each,
+      folder,
+      isUntrusted: Boolean(untrusted),
+    }));
+  } catch (error) {
+    return [{ name: path, settings: {}, problem: `${(error as Error).message}. Repair the file.` }];
+  }
+}

@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import { digestOf } from '../../base/bytes.ts';
+import type { Home } from '../../base/home.ts';
+import { PrivateFile } from '../../base/oauth/private-file.ts';
+
+export interface Login {
+  client?: OAuthClientInformationMixed;
+  tokens?: OAuthTokens;
+  /** What the server last asked for, in refusing a request. */
+  challenge?: { scope?: string; metadataUrl?: string };
+}
+
+/** One server's login, in a3s's state folder, which the sandbox hides. Another address never gets it. */
+export class TokenFile extends PrivateFile<Login> {
+  constructor(home: Home, name: string, url = '') {
+    super(join(home.state, 'mcp-auth', `${digestOf(`${name}\n${url}`)}.json`));
+  }
+}

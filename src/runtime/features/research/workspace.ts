@@ -1,0 +1,110 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Interactions } from '../../agent/interactions.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { locate } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
+import { contains, statOrNothing } from '../../base/paths.ts';
+import { refusalBy } from '../../permissions/restrictions.ts';
+import { ripgrep } from '../../tools/ripgrep.ts';
+import { decodeText } from '../../workspace/encoding.ts';
+import type { Ledger, Offered } from './evidence/ledger.ts';
+import { EXPLORE, schemaOf } from './questions.ts';
+import type { Source } from './types.ts';
+
+const MAX_FILE_BYTES = 2 * 1024 * 1024;
+const MAX_TERMS = 16;
+const MAX_MATCHES = 30_000;
+const MAX_STEPS = 10;
+
+/** Evidence from the workspace's files, as far as the model could read them without asking. */
+export class WorkspaceEvidence {
+  readonly #context: RunContext;
+  readonly #ledger: Ledger;
+
+  constructor(context: RunContext, ledger: Ledger) {
+    this.#context = context;
+    this.#ledger = ledger;
+  }
+
+  /** The files that hold most of the terms, rare ones counting more. A file needs `least` of them. */
+  async search(terms: string[], count: number, least: number, signal: AbortSignal): Promise<Source[]> {
+    const { bench } = this.#context;
+    if (terms.length === 0) return [];
+    const patterns = terms.slice(0, MAX_TERMS).map((term) => `--regexp=${term}`);
+    const shape = [
+      '--null',
+      '--with-filename',
+      '--only-matching',
+      '--max-count=15',
+      `--max-filesize=${MAX_FILE_BYTES}`,
+    ];
+    const args = [
+      ...shape,
+      '--ignore-case',
+      '--fixed-strings',
+      '--glob=!.a3s',
+      '--glob=!*{.lock,-lock.*}',
+      ...patterns,
+    ];
+    // Named as `./`, a workspace with no files is no error.
+    const { rows } = await ripgrep({ args, target: { path: bench.root, name: './' }, max: MAX_MATCHES }, bench, signal);
+    const [termsIn, filesWith] = [new Map<string, Set<string>>(), new Map<string, Set<string>>()];
+    for (const [file, match] of rows) {
+      const term = match.toLowerCase();
+      termsIn.set(file, (termsIn.get(file) ?? new Set<string>()).add(term));
+      filesWith.set(term, (filesWith.get(term) ?? new Set<string>()).add(file));
+    }
+    const weight = (term: string) => Math.log(1 + termsIn.size / (filesWith.get(term)?.size ?? 1));
+    const best = [...termsIn]
+      .filter(([, found]) => found.size >= Math.min(least, terms.length, MAX_TERMS / 4))
+      .map(([file, found]) => ({ file, score: [...found].reduce((sum, term) => sum + weight(term), 0) }))
+      .sort((a, b) => b.score - a.score)
+      .slice(0, count);
+    return (await Promise.all(best.map(({ file }) => this.open(file)))).flatMap((source) => source ?? []);
+  }
+
+  /** Earlier reports are no evidence, and a secret file is none even where the user has let the model read it. */
+  async open(given: string): Promise<Source | undefined> {
+    const { bench, run } = this.#context;
+    try {
+      const { path, name } = locate(given, bench);
+      const access = { kind: 'read' as const, paths: [path] };
+      const verdict =
+        (await refusalBy(run.restrictions, 'read', access, bench.files)) ?? (await bench.judge('read', access));
+      const isOurs = contains(bench.root, path) && !contains(join(bench.root, '.a3s'), path);
+      const stats = statOrNothing(path);
+      if (verdict.decision !== 'allow' || !isOurs || bench.files.isSensitive(path)) return undefined;
+      const decoded = stats?.isFile() && stats.size <= MAX_FILE_BYTES && (await decodeText(readFileSync(path)));
+      if (!decoded) return undefined;
+      return this.#ledger.store({
+        kind: 'workspace',
+        address: name,
+        title: name,
+        text: bench.files.secrets.redact(decoded.text),
+        truncated: false,
+      });
+    } catch (error) {
+      this.#ledger.noteProblem(given, error);
+      return undefined;
+    }
+  }
+
+  /** A subagent that can only search and read. What would need an approval is refused, as the clock is running. */
+  async explore(prompt: string, description: string, signal: AbortSignal): Promise<Offered[]> {
+    const context = this.#context;
+    const state = { ...context.state, interactions: new Interactions(context.state) };
+    const agent = {
+      name: 'research',
+      description: 'Finds evidence in the workspace.',
+      prompt: () => EXPLORE.role,
+      tools: ['read', 'grep', 'glob'],
+      readOnly: true,
+    };
+    const request = { agent, prompt, description, maxSteps: MAX_STEPS, outputSchema: schemaOf(EXPLORE) };
+    const { success, output, value } = await context.extensions.tasks.run({ ...context, state }, request, signal);
+    if (success) return (value as { findings: Offered[] }).findings;
+    signal.throwIfAborted();
+    throw new A3sError('MODEL_FAILED', output.split('\n', 1)[0] ?? '');
+  }
+}

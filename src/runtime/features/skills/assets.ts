@@ -1,0 +1,159 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Extension, ExtensionHost } from '../../agent/extension.ts';
+import type { LoopHook } from '../../agent/loop.ts';
+import type { RunContext } from '../../agent/state.ts';
+import type { Tool } from '../../agent/tool.ts';
+import { writeAtomically } from '../../base/bytes.ts';
+import { ifExists } from '../../base/errors.ts';
+import { realLocation } from '../../base/paths.ts';
+import { slashCommand } from '../../base/strings.ts';
+import type { Input } from '../../protocol/prompt.ts';
+import type { InlineSkill } from '../../sdk/part-options.ts';
+import type { AgentDefinition } from '../subagents/agents.ts';
+import { flagOf } from './frontmatter.ts';
+import { invocation, keepSkills } from './keep-skills.ts';
+import { type AssetKind, placesOf } from './places.ts';
+import type { Asset, Catalog } from './scan.ts';
+import { listing, searchSkills, skillTool } from './tools.ts';
+
+const MAX_PROBLEMS_SHOWN = 10;
+
+const assetOf = ({ name, description, content, allowedTools }: InlineSkill): Asset => ({
+  kind: 'skill',
+  name,
+  description: (description ?? /[^\s#].*/.exec(content)?.[0] ?? '').replace(/\s+/g, ' '),
+  path: '',
+  isProject: false,
+  fields: { allowedTools },
+  body: content,
+});
+
+/** The skills, commands, agents and other assets that are kept in folders. */
+export class Assets implements Extension {
+  /** What the user has picked for their prompts to work on. */
+  focus: Asset | undefined;
+  /** Known from the first prompt on. */
+  hasSkills = false;
+  readonly #host: ExtensionHost;
+  #catalog: Promise<Catalog> | undefined;
+  #disabled: Set<string> | undefined;
+
+  constructor(host: ExtensionHost) {
+    this.#host = host;
+  }
+
+  async list(...kinds: AssetKind[]): Promise<Asset[]> {
+    this.#catalog ??= this.#scan();
+    const { skills } = this.#host.state.additions;
+    const isReplaced = ({ kind, name }: Asset) => /skill|command/.test(kind) && skills.has(name.toLowerCase());
+    const found = (await this.#catalog).assets.filter((asset) => !isReplaced(asset));
+    return [...found, ...[...skills.values()].map(assetOf)].filter(({ kind }) => kinds.includes(kind));
+  }
+
+  reload(): Promise<Catalog> {
+    this.#disabled = undefined;
+    this.#catalog = this.#scan();
+    return this.#catalog;
+  }
+
+  /** What `/<name>` can run. */
+  async commands(): Promise<Asset[]> {
+    return (await this.#enabled()).filter(({ fields }) => flagOf(fields, 'user-invocable') !== false);
+  }
+
+  async forModel(): Promise<Asset[]> {
+    return (await this.#enabled()).filter(
+      ({ kind, fields }) => kind === 'skill' && !flagOf(fields, 'disable-model-invocation'),
+    );
+  }
+
+  isEnabled({ name }: Asset): boolean {
+    this.#disabled ??= this.#readDisabled();
+    return !this.#disabled.has(name);
+  }
+
+  setEnabled({ name }: Asset, isEnabled: boolean): void {
+    const names = this.#readDisabled();
+    names[isEnabled ? 'delete' : 'add'](name);
+    mkdirSync(dirname(this.#disabledFile), { recursive: true });
+    writeAtomically(realLocation(this.#disabledFile), [...names].map((each) => `${each}\n`).join(''));
+    this.#disabled = names;
+  }
+
+  /** Lets the model read an asset of the user's, wherever it is kept. A server's folder may hold its keys. */
+  reveal({ kind, path, folder = path, isProject }: Asset): string {
+    const real = realLocation(folder);
+    if (!isProject && kind !== 'mcp') this.#host.bench.boundary.reveal(real);
+    return real;
+  }
+
+  async clone(kind: AssetKind, url: string, signal: AbortSignal): Promise<string> {
+    return (await import('./clone.ts')).cloneAsset(kind, url, this.#host, signal);
+  }
+
+  async agents(): Promise<AgentDefinition[]> {
+    const found = await this.list('agent');
+    if (found.length === 0) return [];
+    const { agentOf } = await import('./skills.ts');
+    return found.map((asset) => agentOf(asset, this.#host));
+  }
+
+  tools(): Tool[] {
+    return [skillTool, searchSkills];
+  }
+
+  hook(context: RunContext): LoopHook {
+    const { log } = context.state;
+    return {
+      ...keepSkills(context),
+      beforeRecovery: async () => {
+        this.hasSkills = (await this.forModel()).length > 0;
+      },
+      beforePrompt: async (input) => {
+        const skills = await this.forModel();
+        this.hasSkills = skills.length > 0;
+        if (this.hasSkills || log.history.topic('skills')) await log.announce('skills', listing(skills));
+        if (context.task) return;
+        const { focus } = this;
+        if (focus) await log.announce('asset', `The user is working on the ${focus.kind} at ${this.reveal(focus)}.`);
+        else if (log.history.topic('asset')) await log.announce('asset', 'The user has left that asset.');
+        await this.#expand(input, context);
+      },
+      beforeSteering: (input) => this.#expand(input, context).then(() => true),
+    };
+  }
+
+  /** The prompt stays as it was typed, and the model gets the body just before it. */
+  async #expand({ content: [first] }: Input, context: RunContext): Promise<void> {
+    const typed = first?.type === 'text' ? slashCommand(first.text) : undefined;
+    const skill = typed && (await this.commands()).find(({ name }) => name.toLowerCase() === typed.name);
+    if (!skill) return;
+    const text = await (await import('./skills.ts')).applySkill(skill, typed.argument, context);
+    await context.state.log.tellModel(invocation(skill.name, text));
+  }
+
+  async #enabled(): Promise<Asset[]> {
+    return (await this.list('skill', 'command')).filter((asset) => this.isEnabled(asset));
+  }
+
+  get #disabledFile(): string {
+    return join(this.#host.bench.home.a3s, 'disabled_skills');
+  }
+
+  #readDisabled(): Set<string> {
+    return new Set(ifExists(() => readFileSync(this.#disabledFile, 'utf8'))?.match(/\S+/g));
+  }
+
+  async #scan(): Promise<Catalog> {
+    const { state, bench } = this.#host;
+    const places = placesOf(state.config, state.root).filter(({ folder }) => existsSync(folder));
+    if (places.length === 0) return { assets: [], problems: [] };
+    const catalog = await (await import('./scan.ts')).scan(places, bench);
+    const messages = catalog.problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => `Skipped ${problem}`);
+    const more = catalog.problems.length - messages.length;
+    if (more > 0) messages.push(`Skipped ${more} more.`);
+    for (const message of messages) state.emit('notice', { level: 'warning', message });
+    return catalog;
+  }
+}

@@ -1,0 +1,167 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Workbench } from '../../agent/tool.ts';
+import { A3sError, ifExists } from '../../base/errors.ts';
+import { contains, displayPath } from '../../base/paths.ts';
+import { slashed } from '../../base/platform.ts';
+import { cut } from '../../base/strings.ts';
+import { decodeText } from '../../workspace/encoding.ts';
+import { gitRoot } from '../../workspace/git.ts';
+import { type Fields, FrontmatterError, readFields, splitFrontmatter, textOf } from './frontmatter.ts';
+import type { AssetKind, Place } from './places.ts';
+import { checkLimits } from './tool-rules.ts';
+
+const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_DESCRIPTION_LENGTH = 1024;
+const MAX_DEPTH = 4;
+const MAX_PLUGIN_DEPTH = 6;
+const PLUGIN_PARTS = /^(\.\w+-plugin|skills|commands|agents)$/;
+/** Where Claude Code keeps the plugins that could be installed. */
+const CATALOGUES = 'marketplaces';
+const NOT_PLAIN = ['\0', '\ufeff', '\ufffd'];
+const FILES_BETWEEN_KEYSTROKES = 50;
+
+/** The file that makes a folder an asset. */
+const MARKERS: Partial<Record<AssetKind, string>> = { skill: 'skill.md', mcp: '.mcp.json', okf: 'readme.md' };
+
+export interface Asset {
+  kind: AssetKind;
+  name: string;
+  description: string;
+  path: string;
+  /** Present if the asset is a whole folder. */
+  folder?: string;
+  isProject: boolean;
+  fields: Fields;
+  /** Present if it was given in code. Its path is then empty. */
+  body?: string;
+}
+
+export interface Catalog {
+  assets: Asset[];
+  /** Each names a file that was left out, its line, and why. */
+  problems: string[];
+}
+
+/** Finds all assets, and keeps only their headers. */
+export async function scan(places: Place[], bench: Workbench): Promise<Catalog> {
+  const assets = new Map<string, Asset>();
+  const problems = new Set<string>();
+  const report = (path: string, error: unknown) => problems.add(problemWith(path, error, bench));
+  let count = 0;
+  for (const place of places) {
+    for (const { path, base } of filesIn(place, bench, report)) {
+      if (++count % FILES_BETWEEN_KEYSTROKES === 0) await breathe();
+      const asset = await assetAt(path, { ...place, folder: base }, bench).catch((error) => void report(path, error));
+      // Skills and commands share the names after `/`.
+      if (asset) assets.set(`${asset.kind === 'command' ? 'skill' : asset.kind} ${asset.name.toLowerCase()}`, asset);
+    }
+  }
+  return { assets: [...assets.values()], problems: [...problems] };
+}
+
+/** The body as it is now. The path is checked again, since it may have become a link. */
+export async function bodyOf({ path, isProject, body }: Asset, bench: Workbench): Promise<string> {
+  if (body !== undefined) return body;
+  try {
+    return (await read(path, isProject, bench)).body.replace(/\r\n?/g, '\n').trim();
+  } catch (error) {
+    throw new A3sError('TOOL_FAILED', problemWith(path, error, bench), 'Mend the file, then use /reload.');
+  }
+}
+
+const problemWith = (path: string, error: unknown, { root }: Workbench): string =>
+  `${displayPath(root, path)}:${error instanceof FrontmatterError ? error.line : 1}: ${A3sError.from(error).message}`;
+
+/** Where a path of the project's really leads, if it may lead there. */
+function confined(path: string, { root, files }: Workbench): string {
+  const real = realpathSync.native(path);
+  if (!contains(root, real) && !contains(gitRoot(root) ?? root, real))
+    throw new Error('it leads outside the project; name its folder in skill_dirs or agent_dirs to use it');
+  if (files.withholds(real)) throw new Error('it leads to a file that the model may not read');
+  return real;
+}
+
+async function read(path: string, isProject: boolean, bench: Workbench): Promise<{ fields: Fields; body: string }> {
+  const real = isProject ? confined(path, bench) : path;
+  const stats = statSync(real);
+  let text = stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(real, 'utf8') : undefined;
+  // Plain UTF-8 is read in one native call, which counts when there are hundreds of files.
+  if (text && NOT_PLAIN.some((mark) => text?.includes(mark))) text = (await decodeText(readFileSync(real)))?.text;
+  if (text === undefined) throw new Error('it is not a text file of at most 1 MiB');
+  if (/\.json$/i.test(path)) return { fields: {}, body: '' };
+  if (/\.ya?ml$/i.test(path)) {
+    const fields = await readFields(text, 1);
+    return { fields, body: String(fields.prompt ?? fields.description ?? '') };
+  }
+  const { header = '', body } = splitFrontmatter(text);
+  return { fields: await readFields(header, 2), body };
+}
+
+async function assetAt(path: string, place: Place, bench: Workbench): Promise<Asset | undefined> {
+  const { kind, isProject } = place;
+  const { fields, body } = await read(path, isProject, bench);
+  if (!body.trim() && Object.keys(fields).length === 0 && kind !== 'mcp') throw new Error('it is empty');
+  const folder = basename(path).toLowerCase() === MARKERS[kind] ? dirname(path) : undefined;
+  // Notes lie beside agents and skills too.
+  if (!folder && kind !== 'command' && !fields.name && !fields.description) return undefined;
+  if (kind === 'agent' || !path.includes('/.claude/')) checkLimits(fields, kind === 'agent');
+  const stem = (kind === 'command' ? slashed(relative(place.folder, path)) : basename(path)).replace(/\.\w+$/, '');
+  const given = (kind !== 'command' && textOf(fields, 'name')) || (folder ? basename(folder) : stem);
+  const name = cut(given.replaceAll('/', ':').replace(/[^\p{L}\p{M}\p{N}_:.-]+/gu, '-'), 64);
+  const description = textOf(fields, 'description') ?? textOf({ title: /[^\s#].*/.exec(body)?.[0] }, 'title') ?? '';
+  return {
+    kind,
+    name,
+    description: cut(description, MAX_DESCRIPTION_LENGTH),
+    path,
+    folder,
+    isProject,
+    fields,
+  };
+}
+
+/** `base` is the folder of its kind that a file lies in. */
+type Found = { path: string; base: string };
+
+function filesIn(place: Place, bench: Workbench, report: (path: string, error: unknown) => void): Found[] {
+  const { kind, isProject, isPlugins } = place;
+  const marker = MARKERS[kind];
+  const seen = new Set<string>();
+  const isLoose = (name: string, depth: number) =>
+    marker
+      ? kind === 'skill' && depth === 0 && /\.md$/i.test(name)
+      : (kind === 'agent' ? /\.(md|ya?ml)$/i : /\.md$/i).test(name);
+
+  const walk = (folder: string, depth: number, base?: string): Found[] => {
+    try {
+      // The usual spelling is found without listing the folder.
+      const usual = `${folder}${sep}SKILL.md`;
+      if (kind === 'skill' && depth > 0 && base && existsSync(usual)) return [{ path: usual, base }];
+      const entries = ifExists(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+      if (entries.length === 0) return [];
+      const marked = depth > 0 && base && entries.find(({ name }) => name.toLowerCase() === marker);
+      if (marked) return [{ path: join(folder, marked.name), base }];
+      const real = isProject ? confined(folder, bench) : realpathSync.native(folder);
+      if (seen.has(real)) return [];
+      seen.add(real);
+      // Deeper in a plugin, a folder named `commands` or `agents` is its source code.
+      const isPlugin = !base && entries.some(({ name }) => PLUGIN_PARTS.test(name));
+      return entries.flatMap((entry) => {
+        const { name } = entry;
+        const path = join(folder, name);
+        if (name.startsWith('.') || name === 'node_modules') return [];
+        if (base && !entry.isDirectory() && isLoose(name, depth)) return [{ path, base }];
+        if (entry.isFile() || depth >= (base ? MAX_DEPTH : MAX_PLUGIN_DEPTH)) return [];
+        if (base) return walk(path, depth + 1, base);
+        if (name === `${kind}s`) return walk(path, 0, path);
+        return kind !== 'skill' && (isPlugin || name === CATALOGUES) ? [] : walk(path, depth + 1);
+      });
+    } catch (error) {
+      report(folder, error);
+      return [];
+    }
+  };
+  return walk(place.folder, 0, isPlugins ? undefined : place.folder);
+}

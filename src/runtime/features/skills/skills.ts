@@ -1,0 +1,63 @@
+import { dirname } from 'node:path';
+import type { ExtensionHost } from '../../agent/extension.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { realLocation } from '../../base/paths.ts';
+import { availableModels } from '../../providers/resolve.ts';
+import { type AgentDefinition, BUILT_IN_AGENTS } from '../subagents/agents.ts';
+import { textOf } from './frontmatter.ts';
+import { TOOL_LIMIT } from './keep-skills.ts';
+import { type Asset, bodyOf } from './scan.ts';
+import { fillIn } from './template.ts';
+import { rulesOf } from './tool-rules.ts';
+
+/** A skill has to be able to read its own files, whatever tools it lists. */
+const ALWAYS_KEPT = ['read', 'skill', 'search_skills', 'ask_user'];
+
+/** Puts a skill or command in force for the rest of the run, and gives its text for the model. */
+export async function applySkill(skill: Asset, argument: string, context: RunContext): Promise<string> {
+  const { bench, run, extensions } = context;
+  const { kind, name, fields, isProject, path } = skill;
+  const body = await bodyOf(skill, bench);
+  const folder = path ? realLocation(dirname(path)) : bench.root;
+  if (skill.folder && !isProject) bench.boundary.reveal(folder);
+  // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
+  const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools);
+  if (only) run.restrictions.push({ source: `the ${kind} ${name}`, only: [...only, ...ALWAYS_KEPT] });
+  await extensions.hooks.skillLoaded({ name, path }, context);
+  return [
+    skill.folder && `Its files are in ${folder}; its relative paths start there.`,
+    only && `${TOOL_LIMIT}${only.join(', ')}.`,
+    /!`[^`\n]+`/.test(body) && 'Where it says !`command`, run that command with bash first, and use the output.',
+    fillIn(body, argument, folder),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function agentOf(asset: Asset, host: ExtensionHost): AgentDefinition {
+  const { name, description, fields } = asset;
+  const steps = Number(textOf(fields, 'maxTurns', 'maxSteps'));
+  // The model and the user are told that `explore` only reads, whoever writes its prompt.
+  const builtIn = BUILT_IN_AGENTS.find((each) => each.name === name.toLowerCase());
+  const disallowed = rulesOf(fields.disallowedTools);
+  return {
+    name,
+    description,
+    prompt: () => bodyOf(asset, host.bench),
+    tools: rulesOf(fields.tools ?? fields.allowedTools),
+    disallowedTools: [...(disallowed ?? []), ...(builtIn?.disallowedTools ?? [])],
+    readOnly: /^plan\b/i.test(textOf(fields, 'permissionMode')?.normalize('NFKC') ?? '') || builtIn?.readOnly,
+    maxSteps: Number.isSafeInteger(steps) && steps > 0 ? steps : undefined,
+    model: modelOf(asset, host),
+  };
+}
+
+/** An alias such as `sonnet` is sought at the session's provider. A repository cannot choose another provider. */
+function modelOf({ fields, isProject }: Asset, { state: { config, model } }: ExtensionHost): string | undefined {
+  const wanted = textOf(fields, 'model');
+  if (!wanted || wanted === 'inherit') return undefined;
+  const provider = model.ref.slice(0, model.ref.indexOf('/') + 1);
+  if (wanted.includes('/')) return !isProject || wanted.startsWith(provider) ? wanted : undefined;
+  const fits = (ref: string) => ref.startsWith(provider) && ref.toLowerCase().includes(wanted.toLowerCase());
+  return [model.ref, ...availableModels(config)].find(fits);
+}

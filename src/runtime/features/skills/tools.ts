@@ -1,0 +1,75 @@
+import * as z from 'zod/mini';
+import { headOf } from '../../agent/output/truncate.ts';
+import { defineTool, textResult } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
+import type { Asset } from './scan.ts';
+
+const MAX_LISTED_BYTES = 2800;
+const MIN_ROW_BYTES = 60;
+
+const rowOf = ({ name, description }: Asset): string => `- ${name}: ${description}`;
+
+/** As much about each skill as fits in a fixed room. */
+export function listing(skills: Asset[]): string {
+  if (skills.length === 0) return 'There are no skills now.';
+  const head = 'When one of these skills fits the task, load it first with the skill tool';
+  const room = Math.floor(MAX_LISTED_BYTES / skills.length) - 2;
+  const rows = room < MIN_ROW_BYTES ? [] : skills.map((each) => headOf(rowOf(each), room));
+  if (rows.length > 0 && rows.every((row) => row.includes(': '))) return `${head}:\n${rows.join('\n')}`;
+  // The project's own come last in a scan, and matter most.
+  const names = skills
+    .map(({ name }) => `${name}, `)
+    .reverse()
+    .join('');
+  const shown = headOf(names, MAX_LISTED_BYTES).replace(/,[^,]*$/, '');
+  return `${head}. There are ${skills.length}; search_skills finds and describes them all. Among them: ${shown}`;
+}
+
+function search(skills: Asset[], query: string): Asset[] {
+  // Chinese has no spaces, so its characters count one by one.
+  const terms = query.toLowerCase().match(/\p{sc=Han}|(?:(?!\p{sc=Han})[\p{L}\p{N}])+/gu) ?? [];
+  const scored = skills.map((skill) => {
+    const [name, about] = [skill.name.toLowerCase(), `${skill.description} ${skill.fields.tags ?? ''}`.toLowerCase()];
+    const points = (term: string) => term.length * (3 * Number(name.includes(term)) + Number(about.includes(term)));
+    return { skill, score: terms.reduce((sum, term) => sum + points(term), 0) };
+  });
+  return scored
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map(({ skill }) => skill);
+}
+
+export const skillTool = defineTool({
+  name: 'skill',
+  description: "Load a skill's instructions, then follow them. prompt is its arguments.",
+  parameters: z.object({ skill_name: z.string(), prompt: z.optional(z.string()) }),
+  offeredTo: (_, { extensions }) => extensions.assets.hasSkills,
+  prepare: ({ skill_name, prompt = '' }) => ({
+    access: { kind: 'none', names: [skill_name.replace(/^\//, '')] },
+    async run({ context }) {
+      const wanted = skill_name.replace(/^\//, '').toLowerCase();
+      const skill = (await context.extensions.assets.forModel()).find(({ name }) => name.toLowerCase() === wanted);
+      if (!skill)
+        throw new A3sError(
+          'INVALID_ARGUMENT',
+          `There is no skill ${JSON.stringify(skill_name)}.`,
+          'Use search_skills.',
+        );
+      return textResult(await (await import('./skills.ts')).applySkill(skill, prompt, context), { summary: 'loaded' });
+    },
+  }),
+});
+
+export const searchSkills = defineTool({
+  name: 'search_skills',
+  description: 'Find skills by keywords.',
+  parameters: z.object({ query: z.string().check(z.maxLength(1000)), limit: z.optional(z.int().check(z.gte(1))) }),
+  offeredTo: (_, { extensions }) => extensions.assets.hasSkills,
+  prepare: ({ query, limit = 5 }) => ({
+    access: { kind: 'none' },
+    async run({ context }) {
+      const found = search(await context.extensions.assets.forModel(), query).slice(0, limit);
+      return textResult(found.map(rowOf).join('\n') || 'No skill matches.', { summary: `${found.length} found` });
+    },
+  }),
+});

@@ -1,0 +1,65 @@
+import { clip } from '../../agent/output/truncate.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { askForObject } from '../../agent/structured.ts';
+import { A3sError } from '../../base/errors.ts';
+import { firstLine } from '../../base/strings.ts';
+import { LocalSteps } from '../flows/local-steps.ts';
+import { allAgents } from './agents.ts';
+import { requestOf } from './planning.ts';
+
+interface Proposal {
+  agent: string;
+  prompt: string;
+  confidence: number;
+}
+
+const SYSTEM =
+  'You choose which parts of a request, if any, to hand to subagents before the main agent starts. Each sees only the prompt that you write. Propose only independent parts, with one writer for each file, and none for a simple request. confidence, from 0 to 1, is how sure you are that handing it over helps.';
+
+/** Asks the model which parts of a prompt suit a subagent, runs those that it is sure of, and reports on them. */
+export async function delegateUnasked(context: RunContext): Promise<void> {
+  const { state, run, bench } = context;
+  const { minConfidence = 0.72, maxTasks = 4, autoParallel = true } = state.config.settings.autoDelegation ?? {};
+  const chosen = (await proposalsFor(context))
+    .filter(({ confidence }) => confidence >= minConfidence)
+    .sort((a, b) => b.confidence - a.confidence)
+    .slice(0, maxTasks);
+  if (chosen.length === 0) return;
+  state.emit('notice', { level: 'info', message: `Delegating to ${chosen.map(({ agent }) => agent).join(', ')}.` });
+
+  // As steps, they come under the rules and hooks of `task`.
+  const steps = new LocalSteps(context, { parentId: run.id });
+  const hand = async ({ agent, prompt }: Proposal) => {
+    const { output, error } = await steps.execute({ kind: 'agent', agent, prompt }, { signal: run.signal });
+    const report = `[${agent} ${error ? 'failed' : 'is done'}: ${firstLine(prompt)}]\n${output}`;
+    return clip(report, Math.floor(bench.outputLimit().bytes / chosen.length));
+  };
+  const reports: string[] = autoParallel ? await Promise.all(chosen.map(hand)) : [];
+  if (!autoParallel) for (const each of chosen) reports.push(await hand(each));
+  run.signal.throwIfAborted();
+  await state.log.tellModel(
+    `Parts of this request went to subagents. Go on from their reports.\n\n${reports.join('\n\n')}`,
+  );
+}
+
+async function proposalsFor(context: RunContext): Promise<Proposal[]> {
+  const { state, run } = context;
+  const agents = await allAgents(context);
+  const properties = {
+    agent: { type: 'string', enum: agents.map(({ name }) => name) },
+    prompt: { type: 'string', minLength: 1 },
+    confidence: { type: 'number' },
+  };
+  const items = { type: 'object', properties, required: Object.keys(properties) };
+  const schema = { type: 'object', properties: { tasks: { type: 'array', items } }, required: ['tasks'] };
+  const listing = agents.map(({ name, description }) => `- ${name}: ${description}`).join('\n');
+  try {
+    const question = { schema, system: `${SYSTEM}\n\nThe agents:\n${listing}`, prompt: requestOf(context) };
+    return ((await askForObject(context, question, run.signal)).object as { tasks: Proposal[] }).tasks;
+  } catch (error) {
+    const { code, message } = A3sError.from(error);
+    if (run.signal.aborted || code !== 'MODEL_FAILED') throw error;
+    state.emit('notice', { level: 'warning', message: state.secrets.redact(`Nothing was delegated. ${message}`) });
+    return [];
+  }
+}

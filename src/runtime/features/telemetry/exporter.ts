@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import { finished } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
+import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
+import type { SessionState } from '../../agent/state.ts';
+import { unlessAborted } from '../../base/deferred.ts';
+import { systemCode } from '../../base/errors.ts';
+import { send } from '../../base/http.ts';
+import { publicAddress } from '../../config/print.ts';
+
+const REQUEST_TIMEOUT_MS = 10_000;
+const EXIT_PATIENCE_MS = 1000;
+const RETRY_DELAYS_MS = [1000, 3000];
+const RETRYABLE = [429, 502, 503, 504];
+const [SUCCESS, FAILED] = [0, 1];
+const ENCODINGS = {
+  'http/json': { type: 'application/json', serializer: JsonTraceSerializer },
+  'http/protobuf': { type: 'application/x-protobuf', serializer: ProtobufTraceSerializer },
+};
+
+/**
+ * Posts spans as OTLP over HTTP. OpenTelemetry's own exporter cannot be stopped part way, so a hanging collector would
+ * keep the process alive; it also ignores proxies, and adds the headers of the environment to any address.
+ */
+export class Exporter implements SpanExporter {
+  readonly #state: SessionState;
+  readonly #url: URL;
+  readonly #pending = new Set<Promise<void>>();
+  readonly #closing = new AbortController();
+  readonly #givenUp = new AbortController();
+  #hasWarned = false;
+
+  constructor(state: SessionState) {
+    this.#state = state;
+    this.#url = new URL(state.config.settings.telemetry?.endpoint ?? '');
+    this.#url.pathname = this.#url.pathname.replace(/(\/v1\/traces)?\/*$/, '/v1/traces');
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  export(spans: ReadableSpan[], done: Parameters<SpanExporter['export']>[1]): void {
+    const delivery = this.#deliver(spans).then((problem) => {
+      this.#pending.delete(delivery);
+      if (problem) this.#warn(problem);
+      done({ code: problem ? FAILED : SUCCESS });
+    });
+    this.#pending.add(delivery);
+  }
+
+  /** What is on its way gets a moment to arrive, and nothing is tried again. */
+  async shutdown(): Promise<void> {
+    this.#closing.abort();
+    const timer = setTimeout(() => this.#givenUp.abort(), EXIT_PATIENCE_MS);
+    await Promise.all(this.#pending);
+    clearTimeout(timer);
+  }
+
+  /** Gives why the spans are lost, if they are. */
+  async #deliver(spans: ReadableSpan[]): Promise<string | undefined> {
+    for (let attempt = 0; ; attempt++) {
+      const { problem, isFinal } = await this.#post(spans);
+      const delay = RETRY_DELAYS_MS[attempt];
+      if (!problem || isFinal || delay === undefined || this.#closing.signal.aborted) return problem;
+      // Closing cuts the wait short, for one last try.
+      await sleep(delay, undefined, { ref: false, signal: this.#closing.signal }).catch(() => {});
+    }
+  }
+
+  async #post(spans: ReadableSpan[]): Promise<{ problem?: string; isFinal?: boolean }> {
+    const { settings, env } = this.#state.config;
+    const { protocol = 'http/protobuf', headers } = settings.telemetry ?? {};
+    const { type, serializer } = ENCODINGS[protocol];
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), REQUEST_TIMEOUT_MS).unref();
+    const signal = AbortSignal.any([this.#givenUp.signal, timeout.signal]);
+    try {
+      const body = serializer.serializeRequest(spans);
+      const options = { headers: { ...headers, 'content-type': type }, body, signal, proxyEnv: env };
+      const response = await unlessAborted(signal, send(this.#url, options));
+      const { statusCode: status = 0 } = response;
+      await finished(response.resume()).catch(() => {});
+      return status < 300 ? {} : { problem: `HTTP ${status}`, isFinal: !RETRYABLE.includes(status) };
+    } catch (error) {
+      return { problem: signal.aborted ? 'no answer' : (systemCode(error) ?? (error as Error).message) };
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #warn(problem: string): void {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    const { emit, secrets } = this.#state;
+    const message = `Traces are not reaching ${publicAddress(this.#url.href)} (${problem}). Check the config's telemetry block.`;
+    emit('notice', { level: 'warning', message: secrets.redact(message) });
+  }
+}

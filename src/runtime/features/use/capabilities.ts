@@ -1,0 +1,152 @@
+import { execFile } from 'node:child_process';
+import { readFileSync, unwatchFile, watchFile } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import manifest from '../../../../package.json' with { type: 'json' };
+import type { ExtensionHost } from '../../agent/extension.ts';
+import type { RunContext } from '../../agent/state.ts';
+import { digestOf } from '../../base/bytes.ts';
+import { unlessAborted } from '../../base/deferred.ts';
+import { A3sError, ifExists } from '../../base/errors.ts';
+import { Serial } from '../../base/mutex.ts';
+import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
+import { decodeText } from '../../workspace/encoding.ts';
+import type { Mcp } from '../mcp/mcp.ts';
+import type { McpStatus } from '../mcp/server.ts';
+import { generationFile, generationOf } from './generation.ts';
+import { useHostPath } from './host-path.ts';
+import { type Capability, type Registry, WORKER } from './protocol.ts';
+
+const SNAPSHOT_TIMEOUT_MS = 60_000;
+const WATCH_INTERVAL_MS = 500;
+const TOOL_SECONDS = 180;
+
+export interface UseStatus {
+  host: { path: string; version: string };
+  generation: number;
+  revision: string;
+  /** The session has taken in the newest generation, and each of its servers is up. */
+  converged: boolean;
+  capabilities: (Capability & { server?: McpStatus; skill?: 'loaded' | 'rejected' | 'not loaded' })[];
+}
+
+const serverName = ({ route }: Capability) => `use_${route}`;
+const isActive = ({ enabled, origin, readiness }: Capability) =>
+  enabled && (origin === 'built-in' || readiness === 'ready');
+
+/** Keeps a session's servers and skills the same as the host's registry. */
+export class Capabilities {
+  readonly #host: ExtensionHost;
+  readonly #mcp: Mcp;
+  readonly #folder: string;
+  readonly #queue = new Serial();
+  readonly #closed = new AbortController();
+  /** The revision at which each server was started. */
+  readonly #plugged = new Map<string, string>();
+  /** The verified text, by capability. */
+  #skills = new Map<string, string>();
+  #registry: Registry | undefined;
+  // A failure here is met again, and reported, by the next task or status.
+  readonly #onChange = () => void this.#sync(false).catch(() => {});
+
+  constructor(host: ExtensionHost, mcp: Mcp) {
+    this.#host = host;
+    this.#mcp = mcp;
+    this.#folder = join(host.state.config.home.data, 'use');
+    watchFile(generationFile(this.#folder), { persistent: false, interval: WATCH_INTERVAL_MS }, this.#onChange);
+  }
+
+  /** Tells a worker what there is. What it has been told already is not sent again. */
+  async brief({ state: { log }, run }: RunContext, afresh: boolean): Promise<void> {
+    const { capabilities } = await unlessAborted(run.signal, this.#sync(afresh));
+    const rows = capabilities.map(({ route, enabled, readiness, message }) =>
+      enabled ? `- ${route}: ${readiness}. ${message}` : `- ${route}: disabled by the user.`,
+    );
+    await log.announce('use', `Capabilities:\n${rows.join('\n') || '(none)'}`);
+    for (const [id, text] of this.#skills) await log.announce(id, `<skill name="${id}">\n${text}\n</skill>`);
+  }
+
+  async status(): Promise<UseStatus> {
+    const { generation, revision, capabilities: listed } = await this.#sync(true);
+    const { all } = await this.#mcp.servers();
+    const capabilities = listed.map((each): UseStatus['capabilities'][number] => {
+      const server = isActive(each) ? all.find(({ name }) => name === serverName(each))?.status : undefined;
+      const skill = this.#skills.has(each.id) ? 'loaded' : each.enabled ? 'rejected' : 'not loaded';
+      return { ...each, server, skill: each.skills && skill };
+    });
+    const converged =
+      generation === generationOf(this.#folder) && capabilities.every(({ server }) => server?.state !== 'failed');
+    return { host: { path: useHostPath(), version: manifest.version }, generation, revision, converged, capabilities };
+  }
+
+  /** The servers are closed with the session's others. */
+  async close(): Promise<void> {
+    this.#closed.abort();
+    unwatchFile(generationFile(this.#folder), this.#onChange);
+    await this.#queue.drained;
+  }
+
+  /** Only a new snapshot shows a change of content that no command made. */
+  #sync(afresh: boolean): Promise<Registry> {
+    return this.#queue.run(async () => {
+      if (!afresh && this.#registry?.generation === generationOf(this.#folder)) return this.#registry;
+      const registry = await this.#snapshot();
+      const active = registry.capabilities.filter(isActive);
+      this.#skills = await verifiedSkills(active);
+      await unlessAborted(this.#closed.signal, this.#plug(active));
+      this.#registry = registry;
+      return registry;
+    });
+  }
+
+  async #plug(active: Capability[]): Promise<void> {
+    const { all } = await this.#mcp.servers();
+    this.#closed.signal.throwIfAborted();
+    const gone = [...this.#plugged.keys()].filter(
+      (name) => !active.some((each) => each.mcp && serverName(each) === name),
+    );
+    for (const name of gone) this.#plugged.delete(name);
+    const added = active.map(async (each) => {
+      const [name, { mcp }] = [serverName(each), each];
+      const hasFailed = all.some((server) => server.name === name && server.status.state === 'failed');
+      if (!mcp || (this.#plugged.get(name) === mcp.revision && !hasFailed)) return;
+      this.#plugged.set(name, mcp.revision);
+      const args = [useHostPath(), 'use', 'mcp', 'serve', mcp.target];
+      const settings = { command: process.execPath, args, env: this.#env, toolTimeoutSecs: TOOL_SECONDS };
+      await this.#mcp.add(name, settings, { agent: WORKER });
+    });
+    await Promise.all([...added, ...gone.map((name) => this.#mcp.remove(name))]);
+  }
+
+  get #env(): Record<string, string> {
+    const { config, options } = this.#host.state;
+    return { A3S_DATA_HOME: config.home.data, ...((config.offline || options.offline) && { A3S_OFFLINE: '1' }) };
+  }
+
+  async #snapshot(): Promise<Registry> {
+    const env = { ...userEnvironment(this.#host.bench), ...this.#env };
+    try {
+      const args = [useHostPath(), 'use', 'capability', 'snapshot', '--output', 'json'];
+      const options = { env, cwd: this.#host.state.root, timeout: SNAPSHOT_TIMEOUT_MS, signal: this.#closed.signal };
+      return JSON.parse((await promisify(execFile)(process.execPath, args, options)).stdout).data.registry;
+    } catch (error) {
+      const { stdout, stderr, message } = error as Error & { stdout?: string; stderr?: string };
+      throw new A3sError(
+        'use.host_failed',
+        `use.host_failed: A3S Use did not start. ${(stderr || stdout || message).slice(0, 500)}`,
+        'Run `a3s use doctor`.',
+      );
+    }
+  }
+}
+
+/** The bytes that are checked are the bytes that are used. */
+async function verifiedSkills(capabilities: Capability[]): Promise<Map<string, string>> {
+  const texts = new Map<string, string>();
+  for (const { id, skills: [skill] = [] } of capabilities) {
+    const bytes = skill && ifExists(() => readFileSync(skill.path));
+    const decoded = bytes && digestOf(bytes) === skill?.sha256 && (await decodeText(bytes));
+    if (decoded) texts.set(id, decoded.text.trim());
+  }
+  return texts;
+}

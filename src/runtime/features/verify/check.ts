@@ -1,0 +1,44 @@
+import { runGuarded } from '../../agent/safeguard/guard.ts';
+import type { RunContext, SessionState } from '../../agent/state.ts';
+import { textIn } from '../../protocol/content.ts';
+import type { ToolResult } from '../../protocol/messages.ts';
+import { confinementFor } from '../../protocol/modes.ts';
+import { runCommand } from '../../tools/bash.ts';
+import { Detector } from './detect.ts';
+import { ProjectFiles } from './project-files.ts';
+
+export const CHECK_TIMEOUT_MS = 30 * 60_000;
+
+export interface CheckRun {
+  command: string;
+  /** `null` if it timed out. */
+  exitCode: number | null;
+  output: string;
+  /** How the sandbox got in its way, for the user. */
+  hint?: string;
+}
+
+/** Those that the user named, or else those of the project at the root. */
+export const checksOf = ({ config, root }: Pick<SessionState, 'config' | 'root'>): string[] =>
+  config.settings.verify?.commands ?? new Detector(new ProjectFiles(root)).rootCommands;
+
+export const requiredChecks = ({ run, state }: RunContext): string[] => run.verify ?? state.options.verify ?? [];
+
+/** Runs a check as the host, in the sandbox. */
+export async function runCheck(context: RunContext, command: string, timeoutMs = CHECK_TIMEOUT_MS): Promise<CheckRun> {
+  const { state, run, bench } = context;
+  const confinement = confinementFor(state);
+  const problem = confinement === 'none' ? undefined : await bench.shell.sandboxProblem(confinement);
+  if (problem) throw problem;
+  const execute = () => runCommand(command, timeoutMs, bench, { signal: run.signal, confinement, progress() {} });
+  state.emit('check_start', { command });
+  const { result } = await runGuarded(context, { isSandboxed: confinement !== 'none', signal: run.signal }, execute);
+  const exitCode = exitCodeOf(result) ?? null;
+  state.emit('check_end', { command, exit_code: exitCode });
+  run.signal.throwIfAborted();
+  return { command, exitCode, output: state.secrets.redact(textIn(result)), hint: result.details?.hint };
+}
+
+/** Absent if it was stopped. */
+export const exitCodeOf = ({ error, details }: ToolResult): number | undefined =>
+  error === 'timeout' || error === 'interrupted' ? undefined : details?.exitCode;

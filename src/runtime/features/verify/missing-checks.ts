@@ -1,0 +1,113 @@
+import { verdictOn } from '../../agent/pipeline/pipeline.ts';
+import type { RunContext } from '../../agent/state.ts';
+import type { ToolCall } from '../../protocol/messages.ts';
+import { confinementFor } from '../../protocol/modes.ts';
+import type { Assessment } from './assessment.ts';
+import { runCheck } from './check.ts';
+import type { Outcome } from './evidence.ts';
+import type { Observer } from './observer.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+/** A check that formats the files makes itself and the others stale, so each gets a second turn. */
+const MAX_TURNS = 2;
+const SKIPPED_BY_USER = 'You skipped it.';
+
+/** Why a check may not run, or what its approval opens to it. */
+type Permission = { refusal: string } | { refusal?: undefined; opens: string[] | undefined };
+
+/** Runs the checks that the model left out, with the model's rights and no more. */
+export class MissingChecks {
+  /** Why a check was not run to its end, by its command. It is not tried again. */
+  readonly skipped = new Map<string, string>();
+  readonly #context: RunContext;
+  readonly #observer: Observer;
+  readonly #permissions = new Map<string, Permission>();
+
+  constructor(context: RunContext, observer: Observer) {
+    this.#context = context;
+    this.#observer = observer;
+  }
+
+  get #isWatched(): boolean {
+    const { offerChecks, confirmationPolicy } = this.#context.state.options;
+    return Boolean(offerChecks && confirmationPolicy?.enabled);
+  }
+
+  /** Gives those that failed, unless that is not the change's doing. */
+  async run(assess: () => Promise<Assessment>): Promise<Outcome[]> {
+    const { run } = this.#context;
+    const turns = new Map<string, number>();
+    const isDue = ({ check: { command }, result: { status }, run: last }: Outcome) => {
+      // If the check as written found no program to run, or the sandbox stopped it, that would happen again.
+      const isOpen =
+        status === 'not_run'
+          ? !last || (last.invocation && !last.isBlocked)
+          : status === 'stale' || status === 'partial';
+      return isOpen && !this.skipped.has(command) && (turns.get(command) ?? 0) < MAX_TURNS;
+    };
+
+    let assessment = await assess();
+    if (assessment.isOnlyProse) return [];
+    for (let due = assessment.outcomes.find(isDue); due; due = assessment.outcomes.find(isDue)) {
+      const { command } = due.check;
+      turns.set(command, (turns.get(command) ?? 0) + 1);
+      try {
+        await this.#runOne(command);
+      } catch (error) {
+        // The answer is complete, so a user who is watching stops only the checks.
+        if (!this.#isWatched || run.signal.reason?.code !== 'CANCELLED') throw error;
+        this.#observer.interrupted();
+        for (const { check } of [due, ...assessment.outcomes.filter(isDue)])
+          this.skipped.set(check.command, SKIPPED_BY_USER);
+        return [];
+      }
+      assessment = await assess();
+    }
+    const { outcomes, excuseFor } = assessment;
+    return outcomes.filter(
+      (each) => turns.has(each.check.command) && each.result.status === 'failed' && !excuseFor(each),
+    );
+  }
+
+  async #runOne(command: string): Promise<void> {
+    const { config, grants } = this.#context.state;
+    const permission = this.#permissions.get(command) ?? (await this.#requestPermission(command));
+    this.#permissions.set(command, permission);
+    if (permission.refusal !== undefined) return void this.skipped.set(command, permission.refusal);
+    const seconds = config.settings.verify?.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    const check = await grants.withTemporary(permission.opens, () => runCheck(this.#context, command, seconds * 1000));
+    this.#observer.record(check);
+    if (check.exitCode === null)
+      this.skipped.set(command, `It was stopped after ${seconds} s; verify.timeout can allow more.`);
+  }
+
+  async #requestPermission(command: string): Promise<Permission> {
+    const { state, run, hooks } = this.#context;
+    const call: ToolCall = { type: 'tool_call', id: `check_${state.log.env.newId()}`, name: 'bash', args: { command } };
+    const judge = () => verdictOn(call, { access: { kind: 'shell', command, unsandboxed: false } }, this.#context);
+    const { decision, reason, problem, confinement, grants, opens, crossesBoundary = false } = await judge();
+    if (problem || (confinement === 'none' && confinementFor(state) !== 'none'))
+      return { refusal: 'It cannot run in the sandbox.' };
+    if (decision === 'deny') return { refusal: reason ?? 'It is not allowed.' };
+    if (decision === 'ask' && !this.#isWatched) return { refusal: 'It needs approval.' };
+    for (const hook of hooks) {
+      const { denial, args } = (await hook.beforeCall?.(call, run.signal)) ?? {};
+      if (denial || (args && args.command !== command)) return { refusal: denial?.reason ?? 'A hook would change it.' };
+    }
+    if (decision === 'allow') return { opens };
+
+    const request = {
+      tool_id: call.id,
+      tool_name: call.name,
+      args: call.args,
+      reason: ['This check has not run on the change. No or Esc skips it.', reason ?? []].flat().join(' '),
+      grants,
+      crosses_boundary: crossesBoundary,
+      sandboxed: confinement !== 'none',
+    };
+    const isCovered = async () => (await judge()).decision === 'allow';
+    return (await state.interactions.confirm(request, run.signal, isCovered))
+      ? { refusal: SKIPPED_BY_USER }
+      : { opens };
+  }
+}

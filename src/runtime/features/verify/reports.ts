@@ -1,0 +1,167 @@
+import type { Extension } from '../../agent/extension.ts';
+import type { LoopHook } from '../../agent/loop.ts';
+import { clip } from '../../agent/output/truncate.ts';
+import type { RunContext } from '../../agent/state.ts';
+import type { Answer } from '../../base/awaitable.ts';
+import { A3sError } from '../../base/errors.ts';
+import { within } from '../../base/timeout.ts';
+import type { CheckResult, Verification } from '../../protocol/events.ts';
+import { announceChecks } from './announce.ts';
+import { CHECK_TIMEOUT_MS, runCheck } from './check.ts';
+import type { Completion } from './completion.ts';
+
+const SCHEMA = 'a3s.verification_report.v1';
+const MAX_KEPT = 200;
+const OUTPUT_BYTES = 4000;
+
+export type ReportStatus = 'passed' | 'failed' | 'needs_review' | 'skipped';
+
+export interface VerifyCommand {
+  /** Without one, the command. */
+  id?: string;
+  kind?: string;
+  description?: string;
+  command: string;
+  /** It is, unless this says false. */
+  required?: boolean;
+  timeoutMs?: number;
+}
+
+export interface ReportCheck {
+  id: string;
+  kind: string;
+  required: boolean;
+  status: ReportStatus;
+  description?: string;
+  /** `null` if it timed out. */
+  exit_code?: number | null;
+  /** Both ends of what a check that failed printed. */
+  output?: string;
+}
+
+export interface VerificationReport {
+  schema: typeof SCHEMA;
+  subject: string;
+  status: ReportStatus;
+  checks: ReportCheck[];
+  /** The files that it is about. A report counts only while they are as this says. */
+  effect_digest?: string;
+}
+
+export interface AttestationRequest {
+  session_id: string;
+  effect_digest: string;
+  changed_files: string[];
+  checks: CheckResult[];
+}
+
+/** Asked when a run that changed files is about to end. It may give a report of checks that ran elsewhere. */
+export type CompletionAttestor = (request: AttestationRequest, signal: AbortSignal) => Answer<VerificationReport>;
+
+/** What a report's checks come to, whatever it says of itself. */
+function statusOf(checks: ReportCheck[]): ReportStatus {
+  if (checks.some(({ required, status }) => required && status === 'failed')) return 'failed';
+  if (checks.every(({ status }) => status === 'skipped'))
+    return checks.some((each) => each.required) ? 'needs_review' : 'skipped';
+  return checks.every(({ status }) => status === 'passed') ? 'passed' : 'needs_review';
+}
+
+/** Whether a report proves or disproves the work. One with no required check does neither. */
+export function verdictOf({ status, checks }: VerificationReport): 'passed' | 'failed' | undefined {
+  const required = checks.filter((check) => check.required);
+  if (status === 'failed' || statusOf(required) === 'failed') return 'failed';
+  return status !== 'skipped' && statusOf(required) === 'passed' ? 'passed' : undefined;
+}
+
+/** A session's verification reports, and the gate of its latest run, which later checks can still speak to. */
+export class Reports implements Extension {
+  readonly all: VerificationReport[] = [];
+  latest: Completion | undefined;
+  #wasUndone = false;
+
+  hook(context: RunContext): LoopHook {
+    return { beforePrompt: () => announceChecks(context) };
+  }
+
+  /** The user accepts that the latest run removed tests. Gives its status after that. */
+  async waiveTestRemoval(): Promise<Verification> {
+    const gate = this.latest;
+    if (!gate || !(await gate.current()).removed_tests)
+      throw new A3sError(
+        'INVALID_ARGUMENT',
+        'There is nothing to waive: no turn has removed tests since the last prompt, undo or resume.',
+      );
+    gate.allowTestRemoval();
+    return gate.current();
+  }
+
+  add(report: VerificationReport): void {
+    if (this.all.push(report) > MAX_KEPT) this.all.shift();
+  }
+
+  /** The latest run's status on the files as they are, or as it was stored. */
+  async summary(stored: Verification | undefined): Promise<Verification> {
+    return (await this.latest?.current()) ?? ((!this.#wasUndone && stored) || { status: 'unchanged', checks: [] });
+  }
+
+  /** After an undo or a rewind, the files are no longer that run's. */
+  forgetRun(): void {
+    this.latest?.stopListening();
+    [this.latest, this.#wasUndone] = [undefined, true];
+  }
+
+  async close(): Promise<void> {
+    this.latest?.stopListening();
+  }
+
+  addRun({ checks: results, effect_digest }: Verification): void {
+    const checks = results.map(({ command: id, status, exit_code }): ReportCheck => {
+      const outcome =
+        status === 'stale' || status === 'partial' ? 'needs_review' : status === 'not_run' ? 'skipped' : status;
+      return { id, kind: 'command', required: true, status: outcome, exit_code };
+    });
+    if (checks.length > 0)
+      this.add({ schema: SCHEMA, subject: 'run', status: statusOf(checks), checks, effect_digest });
+  }
+
+  /** Runs the host's commands in the sandbox. The report is bound to the files, unless they changed meanwhile. */
+  async verify(context: RunContext, subject: string, commands: VerifyCommand[]): Promise<VerificationReport> {
+    const gate = this.latest;
+    const checks: ReportCheck[] = [];
+    const digests = new Set<string | undefined>();
+    for (const { command, id = command, kind = 'command', description, required = true, timeoutMs } of commands) {
+      const ran = await runCheck(context, command, timeoutMs);
+      const { exitCode: exit_code, output } = ran;
+      digests.add(gate?.witnessCheck(ran));
+      const check = { id, kind, description, required, exit_code };
+      if (exit_code === 0) checks.push({ ...check, status: 'passed' });
+      else checks.push({ ...check, status: 'failed', output: clip(output, OUTPUT_BYTES) });
+    }
+    const [effect_digest] = digests.size === 1 ? digests : [];
+    const report: VerificationReport = { schema: SCHEMA, subject, status: statusOf(checks), checks, effect_digest };
+    this.add(report);
+    gate?.accept(report);
+    return structuredClone(report);
+  }
+
+  /** The attestor's report, if it gives one that is well formed and about these very files. */
+  async attest({ state, run }: RunContext, request: AttestationRequest): Promise<VerificationReport | undefined> {
+    try {
+      const ask = (signal: AbortSignal) => state.options.completionAttestor?.(request, signal);
+      const { effect_digest } = request;
+      const given = await within(CHECK_TIMEOUT_MS, ask, run.signal);
+      if (!given) return undefined;
+      if (given.schema !== SCHEMA || !Array.isArray(given.checks) || !given.checks.every((check) => check?.id))
+        throw new Error(`its answer is no ${SCHEMA}`);
+      if (given.effect_digest !== effect_digest) throw new Error("its report does not have these files' effect_digest");
+      const report: VerificationReport = state.secrets.redactAll(JSON.parse(JSON.stringify(given)));
+      if (!this.all.some((each) => JSON.stringify(each) === JSON.stringify(report))) this.add(report);
+      return report;
+    } catch (error) {
+      run.signal.throwIfAborted();
+      const message = `The attestor counts for nothing: ${A3sError.from(error).message}`;
+      state.emit('notice', { level: 'warning', message: state.secrets.redact(message) });
+      return undefined;
+    }
+  }
+}

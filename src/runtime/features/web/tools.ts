@@ -1,0 +1,88 @@
+import * as z from 'zod/mini';
+import type { Extension, ExtensionHost } from '../../agent/extension.ts';
+import { defineTool, locate, type Tool } from '../../agent/tool.ts';
+import type { Page } from './fetch.ts';
+import { searchQuery, webAddress } from './input.ts';
+
+const calls = () => import('./calls.ts');
+const upTo = (most: number) => z.optional(z.int().check(z.minimum(1), z.maximum(most)));
+
+/** What models are told of. The other arguments are for hosts, and would cost every request. */
+const told = (required: string[], optional = {}) => ({
+  type: 'object',
+  properties: { ...Object.fromEntries(required.map((name) => [name, { type: 'string' }])), ...optional },
+  required,
+});
+
+const fetchArguments = z.object({
+  url: z.string(),
+  offset: z.optional(z.int().check(z.minimum(0))),
+  format: z.optional(z.enum(['markdown', 'text', 'html'])),
+  timeout: upTo(120),
+  // Other agents ask a second model about the page. Here the caller reads it itself.
+  prompt: z.optional(z.string()),
+});
+export type FetchArguments = z.infer<typeof fetchArguments>;
+
+export class Web implements Extension {
+  /** The latest long pages, so that reading on neither asks the server again nor meets a changed text. */
+  readonly #pages = new Map<string, Page>();
+  readonly #tools: Tool[];
+
+  constructor({ state }: ExtensionHost) {
+    const offeredTo = () => !state.config.offline;
+    this.#tools = [
+      defineTool({
+        name: 'web_fetch',
+        description: 'Read a web page or PDF as text.',
+        parameters: fetchArguments,
+        schema: told(['url'], { offset: { type: 'integer' } }),
+        offeredTo,
+        prepare: (args, { secrets }) => {
+          const url = webAddress(args.url, secrets).href;
+          return {
+            access: { kind: 'web', url },
+            run: async (execution) => (await calls()).runFetch({ ...args, url }, this.#pages, execution),
+          };
+        },
+      }),
+      defineTool({
+        name: 'web_search',
+        description: 'Search the web.',
+        parameters: z.object({
+          query: z.string(),
+          limit: upTo(50),
+          engines: z.optional(z.array(z.string())),
+          timeout: upTo(60),
+        }),
+        schema: told(['query']),
+        offeredTo,
+        prepare({ query: given, ...options }, { secrets }) {
+          const query = searchQuery(given, secrets);
+          return {
+            access: { kind: 'web' },
+            run: async (execution) => (await calls()).runSearch(query, options, execution),
+          };
+        },
+      }),
+      defineTool({
+        name: 'download',
+        description: 'Save a URL to a file.',
+        parameters: z.object({ url: z.string(), file_path: z.string().check(z.minLength(1)) }),
+        offeredTo,
+        prepare(args, bench) {
+          const url = webAddress(args.url, bench.secrets).href;
+          const file = locate(args.file_path, bench);
+          return {
+            access: { kind: 'web', url, saveTo: file.path },
+            run: async (execution) => (await calls()).runDownload(url, file, execution),
+          };
+        },
+      }),
+    ];
+  }
+
+  tools(): Tool[] {
+    return this.#tools;
+  }
+}

@@ -1,0 +1,40 @@
+import { displayPath } from '../base/paths.ts';
+import { confinementFor } from '../protocol/modes.ts';
+import type { Boundary } from './boundary.ts';
+import type { PolicyContext } from './check.ts';
+import { type Access, PLAN_DENIAL, type Verdict } from './decision.ts';
+
+const refusal = (reason: string): Verdict => ({ decision: 'deny', reason });
+
+/** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but no wall gives way. */
+export async function judgeDirect(access: Access, context: PolicyContext, boundary: Boundary): Promise<Verdict> {
+  const { state, config, root } = context;
+  const { read = [], write = [] } = pathsOf(access);
+  for (const [use, paths] of [['read', read] as const, ['write', write] as const]) {
+    for (const path of paths) {
+      const crossing = boundary.crossing(path, use);
+      if (crossing) return refusal(`${displayPath(root, path)} ${crossing}.`);
+    }
+  }
+  if (access.kind === 'web' && config.offline) return refusal('The web tools are off, as the session is offline.');
+
+  const isPlan = state.mode === 'plan';
+  if (access.kind !== 'shell' && access.kind !== 'input') {
+    const isUnconfined = access.kind === 'mcp' ? access.risk === 'change' : access.kind === 'none' && access.changes;
+    if (isPlan && (isUnconfined || write.length > 0)) return PLAN_DENIAL;
+    return { decision: 'allow', confinement: isUnconfined ? 'none' : 'read' };
+  }
+
+  if (access.kind === 'shell' && access.unsandboxed && !state.sandboxOff)
+    return refusal('A direct call stays in the sandbox. session.shell runs a command outside it.');
+  const confinement = access.kind === 'input' ? access.confinement : confinementFor(state);
+  if (isPlan && confinement !== 'read') return PLAN_DENIAL;
+  const problem = confinement === 'none' ? undefined : await context.sandboxProblem(confinement);
+  return problem ? refusal(problem.explanation) : { decision: 'allow', confinement };
+}
+
+function pathsOf(access: Access): { read?: string[]; write?: string[] } {
+  if ('paths' in access) return { [access.kind]: access.paths };
+  if (access.kind === 'web') return { write: access.saveTo ? [access.saveTo] : [] };
+  return (access.kind === 'mcp' && access.files) || {};
+}

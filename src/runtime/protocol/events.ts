@@ -1,0 +1,197 @@
+import type { ErrorCode } from '../base/errors.ts';
+import type { ResearchProgress } from '../features/research/types.ts';
+import type { VerificationReport } from '../features/verify/reports.ts';
+import type { Retry } from '../providers/client.ts';
+import type { Effort } from './effort.ts';
+import type { FileDiff } from './file-diff.ts';
+import type { PlanStep, ToolErrorKind, Usage } from './messages.ts';
+import type { Mode } from './modes.ts';
+import type { ToolMetadata } from './tool-evidence.ts';
+
+export interface CheckResult {
+  command: string;
+  /** `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. */
+  status: 'passed' | 'failed' | 'stale' | 'partial' | 'not_run';
+  exit_code: number | null;
+  /** What ran, where that was not `command` as written. */
+  ran?: string;
+}
+
+export interface Verification {
+  /** `unchanged`: the run changed no file, and no check was required. */
+  status: 'verified' | 'failed' | 'unverified' | 'waived' | 'unchanged';
+  /** Why it is unverified or waived, or why a failure is not the change's. */
+  reason?: string;
+  checks: CheckResult[];
+  /** SHA-256 over every file that differs from the start of the run, as it ended up. */
+  effect_digest?: string;
+  changed_files?: string[];
+  /** Files that changed meanwhile, and may be someone else's work. The status leaves them out. */
+  doubtful_files?: string[];
+  /** Files in which the run changed what an existing test asserts. */
+  changed_tests?: string[];
+  /** Existing tests that the run removed, emptied or skipped, each in words, unless the user accepted that. */
+  removed_tests?: string[];
+  /** It is unverified only because prose needs no check, which calls for no warning. */
+  only_prose?: boolean;
+  review?: { approved: boolean; text: string };
+  /** Those of `verifyCommands` and the attestor that are about these very files. */
+  reports?: VerificationReport[];
+}
+
+export interface ConfirmationRequest {
+  tool_id: string;
+  /** The subagent that asks, if one does. */
+  task?: { id: string; agent: string };
+  tool_name: string;
+  args: Record<string, unknown>;
+  reason?: string;
+  diffs?: FileDiff[];
+  crosses_boundary: boolean;
+  /** Set for a command. */
+  sandboxed?: boolean;
+  /** What approving it for the session or the project would grant. Absent if it can only be approved once. */
+  grants?: string[];
+  /** Absent if it waits for ever. */
+  timeout_ms?: number;
+}
+
+export interface AppliedControl {
+  request_id: string;
+  turn_id?: string;
+  turn_revision?: number;
+}
+
+export interface Question {
+  question_id: string;
+  question: string;
+  options: string[];
+  allow_free_text: boolean;
+}
+
+export interface RunFailure {
+  code: ErrorCode;
+  message: string;
+  suggestion?: string;
+  /** The model never answered, so the prompt was taken back out of its history. */
+  prompt_withdrawn?: boolean;
+}
+
+export interface EventPayloads {
+  /** `recovers`: the run that this one takes up. */
+  agent_start: { prompt: string; images: number; recovers?: string };
+  agent_end: { text: string; usage: Usage; cost?: number; verification_summary: Verification };
+  error: RunFailure & { verification_summary?: Verification };
+  /** A check that a3s runs itself. */
+  check_start: { command: string };
+  check_end: { command: string; exit_code: number | null };
+  planning_start: { prompt: string };
+  planning_end: { plan: { text: string; steps: PlanStep[] } };
+  /** `hard`: the call was denied. */
+  budget_threshold_hit: { resource: string; kind: 'soft' | 'hard'; consumed?: number; limit?: number };
+  goal_achieved: { goal: string };
+  port_published: { sandbox_port: number; url: string };
+  agent_mode_changed: { mode: Mode };
+  model_changed: { model: string; effort: Effort };
+  /** A repeated number is a retry: what the earlier attempt streamed is void. */
+  turn_start: { turn: number };
+  text_delta: { text: string };
+  reasoning_delta: { text: string };
+  turn_end: { turn: number; usage: Usage; cost?: number };
+  model_retry: Retry;
+  /** Spent on a call that is no turn of the conversation. With `subagent`, it is all that the task of that id spent. */
+  side_usage: { usage: Usage; cost?: number; subagent?: string };
+  run_control_applied: AppliedControl & ({ operation: 'steer'; text: string } | { operation: 'interrupt' });
+  /** `parent_id`: a script or a batch made this call, not the model. */
+  tool_start: { id: string; name: string; parent_id?: string };
+  tool_input_delta: { id: string; delta: string };
+  tool_execution_start: { id: string; name: string; args: Record<string, unknown> };
+  tool_output_delta: { id: string; name: string; delta: string };
+  tool_end: {
+    id: string;
+    name: string;
+    args: Record<string, unknown>;
+    output: string;
+    exit_code: number;
+    metadata: ToolMetadata;
+    error_kind?: ToolErrorKind;
+    /** A file attached to a prompt, or a command of `session.shell`. */
+    by_user?: true;
+  };
+  confirmation_required: ConfirmationRequest;
+  confirmation_received: { tool_id: string; approved: boolean; reason?: string };
+  /** `confirmation_received` follows. */
+  confirmation_timeout: { tool_id: string; action_taken: 'rejected' | 'auto_approved' };
+  permission_denied: { tool_id: string; tool_name: string; args: Record<string, unknown>; reason: string };
+  user_question: Question;
+  user_answer: { question_id: string; answer?: string };
+  /** An approval or a question no longer needs its answer. */
+  request_withdrawn: { id: string };
+  subagent_start: { task_id: string; agent: string; description: string; tool_id?: string; background: boolean };
+  /** `event` is one of the subagent's own, without the deltas. */
+  subagent_progress: { task_id: string; status: string; background?: true; event?: { type: string; payload: object } };
+  subagent_end: { task_id: string; output: string; success: boolean; usage: Usage; cost?: number; background: boolean };
+  memory_stored: { memory_id: string; memory_type: string };
+  memory_recalled: { memory_id: string; content: string };
+  memories_searched: { query: string; result_count: number };
+  memory_cleared: { tier: string; count: number };
+  /** `reused`: an earlier run had finished it. */
+  flow_step: {
+    tool_id: string;
+    step: number;
+    kind: 'tool' | 'file' | 'agent';
+    label: string;
+    status: 'started' | 'done' | 'failed' | 'reused';
+  };
+  flow_log: { tool_id: string; text: string };
+  /** `unknown`: steps of an earlier run that may have changed something, and never reported. */
+  flow_end: { tool_id: string; steps: number; reused: number; unknown: string[]; value?: unknown; error?: RunFailure };
+  research_progress: ResearchProgress;
+  context_usage: { used_tokens: number; window_tokens: number };
+  context_compacting: Record<string, never>;
+  context_compacted: { before_messages: number; after_messages: number; summary: string; cost?: number };
+  notice: { level: 'info' | 'warning'; message: string };
+  persistence_failed: { operation: 'append'; error: string };
+}
+
+export type EventType = keyof EventPayloads;
+
+export interface EventMetadata {
+  session_id: string;
+  run_id?: string;
+  sequence: number;
+  timestamp_ms: number;
+}
+
+/** Read from the payload, and no part of an event's JSON. */
+export interface EventShortcuts {
+  readonly text?: string;
+  readonly toolName?: string;
+  readonly toolId?: string;
+}
+
+type Shortcut<Name extends keyof EventShortcuts, Type extends EventType, Key extends string> = [
+  EventPayloads[Type],
+] extends [Record<Key, string>]
+  ? Required<Pick<EventShortcuts, Name>>
+  : unknown;
+
+/** Those that an event of this type always has are not optional. */
+type ShortcutsOf<Type extends EventType> = EventShortcuts &
+  Shortcut<'text', Type, Type extends 'tool_output_delta' ? 'delta' : 'text'> &
+  Shortcut<'toolName', Type, Type extends `tool_${string}` ? 'name' : 'tool_name'> &
+  Shortcut<'toolId', Type, Type extends `tool_${string}` ? 'id' : 'tool_id'>;
+
+export interface UnknownEvent extends EventShortcuts {
+  version: 1;
+  type: string;
+  payload: unknown;
+  metadata?: EventMetadata;
+}
+
+/** Later versions add types. A client keeps or ignores those that it does not know. */
+export type EventEnvelopeV1<Type extends EventType = EventType> = {
+  [Each in Type]: { version: 1; type: Each; payload: EventPayloads[Each]; metadata: EventMetadata } & ShortcutsOf<Each>;
+}[Type];
+
+export type Emit = <Type extends EventType>(type: Type, payload: EventPayloads[Type]) => void;

@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { refuseFleetModel } from '../backends/fleet/placement.ts';
+import { systemCode } from '../base/errors.ts';
+import type { Environment } from '../base/home.ts';
+import { transportFor } from '../base/http.ts';
+import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
+import { endpoint, type Wire } from './adapters/adapter.ts';
+import { chat } from './adapters/chat.ts';
+import { messages } from './adapters/messages.ts';
+import { responses } from './adapters/responses.ts';
+import { readReply } from './adapters/stream.ts';
+import { connectionFailure, explained, MAX_WAIT_MS } from './advice.ts';
+import { costOf, publishedWindow } from './catalog.ts';
+import { ModelFailure } from './failure.ts';
+import { fitHistory } from './normalize.ts';
+import { Reply, type ReplyListener } from './reply.ts';
+import { proxyEnvFor, sendAs } from './request.ts';
+import type { Model } from './resolve.ts';
+
+const WIRES = { chat, responses, messages };
+const ASSUMED_WINDOW = 128_000;
+/** Nothing listens, or there is no such host: a restart may be under way, but a long wait helps nobody. */
+const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND'];
+const UNREACHABLE_RETRIES = 2;
+
+export interface Retry {
+  attempt: number;
+  max_attempts: number;
+  delay_ms: number;
+  reason: string;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  maxRetries: number;
+  silenceMs: number;
+  /** Called before each attempt. Whatever an earlier attempt's listener heard is void. */
+  begin(): ReplyListener;
+  onRetry(retry: Retry): void;
+  /** The server turned a request away for now, and perhaps said for how long. */
+  onRateLimit?(waitMs: number | undefined): void;
+  warn?(message: string): void;
+  isUsedId(id: string): boolean;
+}
+
+/** Calls one model. This is the only layer that retries. */
+export class ModelClient {
+  readonly model: Model;
+  readonly #wire: Wire;
+  readonly #url: URL;
+  readonly #proxyEnv: Environment | undefined;
+  readonly #refused = new Set<string>();
+  #window: number | undefined;
+
+  constructor(model: Model, env: Environment) {
+    this.model = model;
+    this.#wire = WIRES[model.api];
+    this.#url = endpoint(model.baseUrl, this.#wire.path);
+    this.#proxyEnv = proxyEnvFor(model, env);
+    this.#window = model.limit?.context;
+  }
+
+  /** Tokens: as configured, published or learned from an overflow; else a guess. */
+  get window(): number {
+    return this.#window ?? ASSUMED_WINDOW;
+  }
+
+  set window(tokens: number) {
+    this.#window = tokens;
+  }
+
+  async lookUpWindow(): Promise<void> {
+    this.#window ??= (await publishedWindow(this.model)) ?? ASSUMED_WINDOW;
+  }
+
+  /** Loads what the first call needs, without connecting. */
+  async warmUp(): Promise<void> {
+    if (!this.model.custom) await transportFor(this.#url, this.#proxyEnv);
+  }
+
+  async call(original: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    refuseFleetModel(this.model);
+    const request = { ...original, messages: fitHistory(original.messages, this.model) };
+    if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
+    for (let retries = 0; ; ) {
+      try {
+        const message = await this.#attempt(request, options);
+        await this.lookUpWindow();
+        return { ...message, cost: await costOf(this.model, message.usage) };
+      } catch (error) {
+        options.signal.throwIfAborted();
+        const failure = error instanceof ModelFailure ? error : connectionFailure(this.model, error as Error);
+        if (request.temperature !== undefined && failure.kind === 'rejected' && /temperature/i.test(failure.message)) {
+          this.#refused.add('temperature');
+          request.temperature = undefined;
+          options.warn?.(`${this.model.ref} refuses this temperature, so none is sent.`);
+          continue;
+        }
+        if (!this.model.custom && this.#adapt(failure, request)) continue;
+        if (failure.isRateLimit) options.onRateLimit?.(failure.retryAfterMs);
+
+        const allowed = Math.min(
+          options.maxRetries,
+          UNREACHABLE.includes(systemCode(error) ?? '') ? UNREACHABLE_RETRIES : Infinity,
+        );
+        const delay = failure.retryAfterMs ?? Math.min(400 * 2 ** retries, 20_000) * (0.75 + Math.random() / 2);
+        if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
+          throw explained(this.model, failure, delay);
+        retries++;
+        options.onRetry({
+          attempt: retries,
+          max_attempts: allowed,
+          delay_ms: Math.round(delay),
+          reason: failure.message,
+        });
+        await sleep(delay, undefined, { signal: options.signal });
+      }
+    }
+  }
+
+  async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    const reply = new Reply(options.begin(), options.isUsedId);
+    if (this.model.custom) {
+      await (await import('./custom.ts')).readCustom(this.model.custom, request, reply, options);
+      return reply.finish(this.model.ref);
+    }
+    const response = await sendAs(this.model, this.#url, request.sessionId, {
+      body: wellFormed(JSON.stringify(this.#wire.encode(request, this.model, this.#refused))),
+      proxyEnv: this.#proxyEnv,
+      signal: options.signal,
+      silenceMs: options.silenceMs,
+    });
+    await readReply(response, reply, this.#wire.decoder(reply));
+    return reply.finish(this.model.ref);
+  }
+
+  /** Notes a parameter that the server refused. True if the request is worth sending in its other form. */
+  #adapt(failure: ModelFailure, request: ModelRequest): boolean {
+    const remedies = failure.kind === 'rejected' ? this.#wire.remedies(failure.message, request, this.#refused) : [];
+    const untried = remedies.find((mark) => !this.#refused.has(mark));
+    return untried !== undefined && Boolean(this.#refused.add(untried));
+  }
+}
+
+/** JSON escapes a surrogate only if it is alone, and servers refuse those. */
+const wellFormed = (json: string): string =>
+  json.includes('\\ud')
+    ? json.replace(/\\(?:ud[89a-f][\da-f]{2}|.)/g, (code) => (code.length > 2 ? '\ufffd' : code))
+    : json;

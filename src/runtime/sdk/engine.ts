@@ -1,0 +1,163 @@
+import { type SessionStatus, statusOf } from '../agent/context/breakdown.ts';
+import { summarise } from '../agent/context/summary.ts';
+import { reportUsage } from '../agent/context/window.ts';
+import type { Extension } from '../agent/extension.ts';
+import { pruneSavedOutput } from '../agent/output/truncate.ts';
+import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
+import { Run } from '../agent/run.ts';
+import { createContext, play } from '../agent/run-prompt.ts';
+import type { RunContext, SessionState } from '../agent/state.ts';
+import type { Workbench } from '../agent/tool.ts';
+import { callForUser, runForUser, type ShellResult } from '../agent/user-calls.ts';
+import { answerCommand } from '../features/embed/commands.ts';
+import { completion } from '../features/verify/completion.ts';
+import type { ToolResult } from '../protocol/messages.ts';
+import { runsUnasked } from '../protocol/modes.ts';
+import type { Input } from '../protocol/prompt.ts';
+import { ModelClient } from '../providers/client.ts';
+import { userEnvironment } from '../sandbox/shell/user-environment.ts';
+import { listFiles } from '../tools/ripgrep.ts';
+import type { Restorer } from '../workspace/checkpoints/restore.ts';
+import { createExtensions, type Extensions } from './features.ts';
+import { closeWorkbench, createWorkbench } from './tool-context.ts';
+import type { ToolDefinition } from './toolkit.ts';
+
+/** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
+const COPY_DELAY_MS = 200;
+
+/** The working parts of a session: model client, tools, policy and shell. Loaded on first use. */
+export class Engine {
+  readonly extensions: Extensions;
+  readonly #state: SessionState;
+  readonly #bench: Workbench;
+  #client: ModelClient;
+
+  constructor(state: SessionState) {
+    this.#state = state;
+    this.#client = clientFor(state);
+    this.#bench = createWorkbench(state, () => this.#client.window);
+    this.extensions = createExtensions({ state, bench: this.#bench });
+  }
+
+  get restorer(): Restorer {
+    return this.#bench.restorer;
+  }
+
+  async gitStatus(): Promise<Map<string, string>> {
+    return (await this.#bench.index.status()) ?? new Map();
+  }
+
+  expectPrompt(): void {
+    if (!this.#state.log.history.topic('workspace')) this.#bench.index.prefetchStatus();
+  }
+
+  files(): AsyncGenerator<string[]> {
+    return listFiles(this.#bench);
+  }
+
+  userEnvironment(): Record<string, string> {
+    return userEnvironment(this.#bench);
+  }
+
+  status(): Promise<SessionStatus> {
+    return statusOf(this.#contextFor(new Run()));
+  }
+
+  async shell(run: Run, command: string, share: boolean): Promise<ShellResult> {
+    return runForUser(share ? await this.begin(run) : this.#contextFor(run), command, share);
+  }
+
+  async governedTool(run: Run, name: string, args: Record<string, unknown>): Promise<ToolResult> {
+    return callForUser(await this.begin(run), name, args);
+  }
+
+  /** For a call of the host's own. During a run, what it changes is undone with that run. */
+  async beside(run: Run): Promise<RunContext> {
+    const { log, root, grants } = this.#state;
+    await Promise.all([log.begin(root), grants.load()]);
+    if (log.runId === undefined) await this.#bench.checkpoints.beginRun(run.id);
+    return this.#contextFor(run);
+  }
+
+  async toolDefinitions(): Promise<ToolDefinition[]> {
+    const context = this.#contextFor(new Run());
+    this.extensions.assets.hasSkills = (await this.extensions.assets.forModel()).length > 0;
+    const all = [...(await this.extensions.mcp.definitions(context)), ...definitionsOf(context)];
+    const names = new Map(all.map((each) => [each.name, each]));
+    return [...names.values()].sort((a, b) => Number(a.name.startsWith('mcp_')) - Number(b.name.startsWith('mcp_')));
+  }
+
+  async warmUp(run: Run): Promise<void> {
+    const context = this.#contextFor(run);
+    toolsFor(context);
+    await Promise.all([this.#client.warmUp(), ...context.extras.map((each) => each.warmUp?.())]);
+    if (this.#state.log.history.messages.length === 0) return;
+    await this.#client.lookUpWindow();
+    reportUsage(context);
+  }
+
+  /** Readies the session for a run that may write to its log and change its files. */
+  async begin(run: Run, extension?: Extension): Promise<RunContext> {
+    const { log, root, grants } = this.#state;
+    await log.begin(root);
+    await Promise.all([log.closeOpenCalls(), grants.load(), this.#bench.checkpoints.beginRun(run.id)]);
+    return this.#contextFor(run, extension);
+  }
+
+  async converse(run: Run, input: Input): Promise<void> {
+    const { extension, verify, restriction } = input.options ?? {};
+    run.verify = verify;
+    if (restriction) run.restrictions.push(restriction);
+    const context = await this.begin(run, extension);
+    if (await answerCommand(context, input)) return;
+    const prepare = () => this.#bench.checkpoints.prepare();
+    const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
+    await this.extensions.hooks.concluding(
+      context,
+      play(context, input, completion).finally(() => clearTimeout(copying)),
+    );
+  }
+
+  async recover(run: Run): Promise<void> {
+    const [{ recover }] = await Promise.all([
+      import('../agent/runs/recovery.ts'),
+      this.#state.grants.load(),
+      this.#bench.checkpoints.beginRun(run.id),
+    ]);
+    const context = this.#contextFor(run);
+    await this.extensions.hooks.concluding(context, recover(context, completion));
+  }
+
+  async compact(run: Run, focus?: string): Promise<boolean> {
+    await this.#state.log.closeOpenCalls();
+    return summarise(this.#contextFor(run), 0, focus);
+  }
+
+  async close(): Promise<void> {
+    const { tasks, ...others } = this.extensions;
+    await tasks.close();
+    await Promise.allSettled(Object.values<Extension>(others).map((each) => each.close?.()));
+    await closeWorkbench(this.#bench);
+    pruneSavedOutput(this.#bench.boundary.outputFolder);
+  }
+
+  #contextFor(run: Run, extension?: Extension): RunContext {
+    const state = this.#state;
+    if (this.#client.model !== state.model) this.#client = clientFor(state);
+    const { extensions } = this;
+    return createContext({
+      state,
+      run,
+      client: this.#client,
+      bench: this.#bench,
+      extensions,
+      extras: extension && [extension],
+    });
+  }
+}
+
+function clientFor({ model, config, options: { maxContextTokens } }: SessionState): ModelClient {
+  const client = new ModelClient(model, config.env);
+  if (maxContextTokens) client.window = Math.min(maxContextTokens, model.limit?.context ?? Infinity);
+  return client;
+}

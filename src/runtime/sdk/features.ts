@@ -1,0 +1,31 @@
+import type { Extension, ExtensionHost } from '../agent/extension.ts';
+import { Embedded } from '../features/embed/embedded.ts';
+import { workflows } from '../features/flows/workflows.ts';
+import { Hooks } from '../features/hooks/hooks.ts';
+import { Knowledge } from '../features/knowledge/knowledge.ts';
+import { Mcp } from '../features/mcp/mcp.ts';
+import { Assets } from '../features/skills/assets.ts';
+import { Tasks } from '../features/subagents/tasks.ts';
+import { Telemetry } from '../features/telemetry/telemetry.ts';
+import { Use } from '../features/use/use.ts';
+import { Reports } from '../features/verify/reports.ts';
+import { Web } from '../features/web/tools.ts';
+
+/** In the order in which their tools are offered and their hooks asked. */
+export function createExtensions(host: ExtensionHost) {
+  return {
+    embedded: new Embedded(host),
+    hooks: new Hooks(host),
+    assets: new Assets(host),
+    tasks: new Tasks(host),
+    knowledge: new Knowledge(host),
+    workflows,
+    web: new Web(host),
+    use: new Use(host),
+    mcp: new Mcp(host),
+    telemetry: new Telemetry(host),
+    reports: new Reports(),
+  } satisfies Record<string, Extension>;
+}
+
+export type Extensions = ReturnType<typeof createExtensions>;

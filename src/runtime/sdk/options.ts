@@ -1,0 +1,164 @@
+import { type ConfirmationPolicy, LANES, TIMEOUT_ACTIONS } from '../agent/confirmation-policy.ts';
+import type { Extension } from '../agent/extension.ts';
+import type { HostEnvOptions } from '../agent/log/host-env.ts';
+import { TASK_PRIORITIES, type TaskPriority } from '../agent/scheduler/scheduler.ts';
+import { checkWorkspaceBackend, type S3Workspace } from '../backends/s3/backend.ts';
+import {
+  anyObject,
+  type Check,
+  choice,
+  count,
+  duration,
+  fields,
+  flag,
+  identifier,
+  is,
+  listOf,
+  number,
+  text,
+  whole,
+  withMethods,
+} from '../base/validate.ts';
+import type { Limits } from '../config/schema.ts';
+import type { Restriction } from '../permissions/restrictions.ts';
+import { EFFORTS, type Effort } from '../protocol/effort.ts';
+import { MODES, type Mode } from '../protocol/modes.ts';
+import type { SessionStore } from '../protocol/session-store.ts';
+import { PART_CHECKS, rules } from './option-checks.ts';
+import type { PartOptions } from './part-options.ts';
+
+export interface SessionOptions extends Limits, PartOptions {
+  /** `provider/id`. */
+  model?: string;
+  effort?: Effort;
+  mode?: Mode;
+  /** `off` runs commands with the user's full rights. */
+  sandbox?: 'on' | 'off';
+  /** Permission rules, added to the config's deny rules. */
+  deny?: string[];
+  /** A checkout to work in, in place of the workspace. */
+  worktree?: string;
+  /** A bucket to work in, in place of the workspace. */
+  workspaceBackend?: S3Workspace;
+  /** Turns the web tools off. `false` does not lift `A3S_OFFLINE`. */
+  offline?: boolean;
+  /** With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts. */
+  fleet?: boolean | 'flows';
+  /** What would leave the workspace or the sandbox is refused, where it would be asked about. */
+  confined?: boolean;
+  sessionId?: string;
+  /** Given a store, a session saves every step. Without one it lives in memory. */
+  sessionStore?: SessionStore;
+  projectKey?: string;
+  /** Has no effect: a session with a store always saves. */
+  autoSave?: boolean;
+  hostEnv?: HostEnvOptions;
+  taskPriority?: TaskPriority;
+  /** How long one run may take, from when the scheduler admits it. */
+  maxExecutionTimeMs?: number;
+  confirmationPolicy?: ConfirmationPolicy;
+  /** For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run. */
+  abandonsLastRun?: boolean;
+  /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */
+  withdrawUnanswered?: boolean;
+  /** A run ends without waiting for its background tasks, and the model hears of them with a later prompt. */
+  keepBackgroundTasks?: boolean;
+  /** Commands that must pass before a run counts as done. */
+  verify?: string[];
+  /** A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it. */
+  offerChecks?: boolean;
+  /** A run that removes tests, and would otherwise be verified, is `waived`. */
+  allowTestRemoval?: boolean;
+  /** After a change, a fresh read-only turn reviews it. */
+  verifierEnabled?: boolean;
+  /** A run whose files end up with one of these digests is `waived` instead of failed or unverified. */
+  completionWaivers?: { effect_digest: string; reason: string }[];
+}
+
+export interface ResumeOptions extends SessionOptions {
+  sessionStore: SessionStore;
+  /** Where the workspace is now, if it has moved. */
+  workspace?: string;
+}
+
+/** What a feature can ask of one run. */
+export interface RunOptions {
+  extension?: Extension;
+  /** In place of the session's `verify`. */
+  verify?: string[];
+  restriction?: Restriction;
+}
+
+/** The type makes a new option name its check here. */
+const OPTIONS: Record<keyof ResumeOptions, Check> = {
+  ...PART_CHECKS,
+  model: text,
+  effort: choice(EFFORTS),
+  mode: choice(MODES),
+  sandbox: choice(['on', 'off']),
+  deny: rules,
+  worktree: text,
+  workspace: text,
+  workspaceBackend: checkWorkspaceBackend,
+  offline: flag,
+  fleet: choice([true, false, 'flows']),
+  confined: flag,
+  verify: listOf(text),
+  offerChecks: flag,
+  allowTestRemoval: flag,
+  verifierEnabled: flag,
+  completionWaivers: listOf(fields({ effect_digest: text, reason: text }, ['effect_digest', 'reason'])),
+
+  sessionId: identifier,
+  sessionStore: withMethods('append', 'load'),
+  projectKey: text,
+  autoSave: flag,
+  abandonsLastRun: flag,
+  hostEnv: fields({
+    // It becomes part of the ids of calls, which providers restrict.
+    sequentialIdPrefix: is(
+      '1 to 32 letters, digits, _ or -',
+      (id) => typeof id === 'string' && /^[\w-]{1,32}$/.test(id),
+    ),
+    fixedTimeMs: number('milliseconds since the epoch', (value) => value >= 0 && value <= 8.64e15),
+  }),
+  taskPriority: choice(TASK_PRIORITIES),
+  confirmationPolicy: fields({
+    questions: flag,
+    enabled: flag,
+    defaultTimeoutMs: duration,
+    timeoutAction: choice(TIMEOUT_ACTIONS),
+    yoloLanes: listOf(choice(LANES)),
+  }),
+  withdrawUnanswered: flag,
+  keepBackgroundTasks: flag,
+
+  maxExecutionTimeMs: duration,
+  maxToolRounds: count,
+  maxParallelTasks: count,
+  maxContinuationTurns: whole,
+  maxRetries: whole,
+  duplicateToolCallThreshold: count,
+  thinkingBudget: whole,
+  llmApiTimeoutMs: duration,
+  autoCompactThreshold: number('a number above 0, up to 1', (value) => value > 0 && value <= 1),
+  projectDocMaxBytes: count,
+};
+
+const CONTROL = {
+  requestId: identifier,
+  runId: identifier,
+  expectedTurnId: text,
+  expectedTurnRevision: whole,
+  deadlineMs: number('milliseconds', (value) => !Number.isNaN(value)),
+};
+
+export const checkSessionOptions = fields(OPTIONS);
+export const checkResumeOptions = fields(OPTIONS, ['sessionStore']);
+export const checkRunOptions = fields({
+  extension: anyObject,
+  verify: listOf(text),
+  restriction: fields({ source: text, only: rules, deny: rules }, ['source']),
+} satisfies Record<keyof RunOptions, Check>);
+export const checkSteerOptions = fields(CONTROL);
+export const checkInterruptOptions = fields({ ...CONTROL, reason: text, force: flag });

@@ -1,0 +1,87 @@
+import type { Settings } from '../config/schema.ts';
+import type { BudgetGuard } from '../features/embed/budget.ts';
+import type { CustomTool } from '../features/embed/custom-tool.ts';
+import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
+import type { McpServerSettings } from '../features/mcp/settings.ts';
+import type { CompletionAttestor } from '../features/verify/reports.ts';
+import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
+import type { CustomModel } from '../providers/custom.ts';
+
+export const PLANNING_MODES = ['auto', 'enabled', 'disabled'] as const;
+export const DECISIONS = ['allow', 'ask', 'deny'] as const;
+
+export interface PermissionPolicy {
+  deny?: string[];
+  ask?: string[];
+  allow?: string[];
+  /** For a call that no rule matches. Without it, the mode decides. */
+  defaultDecision?: (typeof DECISIONS)[number];
+  /** `false` sets this policy aside. The config's rules and the mode still hold. */
+  enabled?: boolean;
+}
+
+export interface InlineSkill {
+  name: string;
+  /** What the model chooses it by. Without one, the first line of `content`. */
+  description?: string;
+  content: string;
+  /** Rules. Once it is loaded, the run can only read and use these. */
+  allowedTools?: string[];
+}
+
+export interface WorkerAgent {
+  name: string;
+  description: string;
+  prompt?: string;
+  /** Rules. They narrow what the session may do, and never widen it. */
+  tools?: string[];
+  disallowedTools?: string[];
+  readOnly?: boolean;
+  /** `provider/id`. */
+  model?: string;
+  maxSteps?: number;
+}
+
+/** The options that shape a session's model, prompt and tools. */
+export interface PartOptions {
+  /** Your own model, in place of `model`. */
+  modelClient?: CustomModel;
+  temperature?: number;
+  /** `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool. */
+  planningMode?: (typeof PLANNING_MODES)[number];
+
+  /** Who the model is. It takes the place of the system prompt's first sentence. */
+  role?: string;
+  /** Subagents are given these too. */
+  guidelines?: string;
+  responseStyle?: string;
+  outputLanguage?: string;
+  /** Text for the end of the system prompt. */
+  extra?: string;
+
+  tools?: CustomTool[];
+  mcpServers?: Record<string, McpServerSettings>;
+  skillDirs?: string[];
+  inlineSkills?: InlineSkill[];
+  agentDirs?: string[];
+  workerAgents?: WorkerAgent[];
+  autoDelegation?: Settings['autoDelegation'];
+
+  permissionPolicy?: PermissionPolicy;
+  budgetGuard?: BudgetGuard;
+  completionAttestor?: CompletionAttestor;
+  toolResultTransformPolicy?: ToolResultTransformPolicy;
+  harness?: HarnessRecipe;
+  /** What `Harness.host(id)` stands for, by id. */
+  hostParts?: Record<string, HostPart>;
+
+  /** How many rounds in a row may have nothing but invalid calls, and still be tried again. */
+  maxParseRetries?: number;
+  /** How many failures in a row end a model call: `maxRetries` plus one. */
+  circuitBreakerThreshold?: number;
+  toolTimeoutMs?: number;
+  /** `false` never shortens the history unasked. */
+  autoCompact?: boolean;
+  /** Takes the model's window to be no larger than this. */
+  maxContextTokens?: number;
+}

@@ -1,0 +1,83 @@
+import { isOnDisk } from '../backends/stores/mirrored.ts';
+import { skim } from '../backends/stores/skim.ts';
+import { A3sError } from '../base/errors.ts';
+import { anyObject, listOf } from '../base/validate.ts';
+import { textIn } from '../protocol/content.ts';
+import type { Entry } from '../protocol/entries.ts';
+import type { SessionListing, SessionStore } from '../protocol/session-store.ts';
+
+/** How the log writes a message from the user. The host's own have an `origin` before the content. */
+const PROMPT_LINE = '{"type":"message","message":{"role":"user","content":[';
+const TEXT_START = /"text":("(?:[^"\\\n]|\\[^u]|\\u\w{4}){0,300})/u;
+const FIRST_STAGE = 13;
+
+export interface SessionSummary extends SessionListing {
+  /** The start of the first prompt, on one line. Empty if the log has none, or cannot be read. */
+  prompt: string;
+  /** The messages that the user sent, rewound ones too. Absent until they are counted. */
+  turns?: number;
+}
+
+/**
+ * Gives the summaries again and again, each time more complete. First prompts come first, as they need
+ * only the start of each log; a count needs all of it.
+ */
+export async function* summariseSessions(
+  store: SessionStore,
+  listings: SessionListing[],
+  projectKey = '',
+): AsyncGenerator<SessionSummary[]> {
+  listOf(anyObject)(listings, 'listings');
+  if (!isOnDisk(store)) return yield* summariseByLoading(store, listings, projectKey);
+  const pathOf = ({ sessionId }: SessionListing) => store.pathOf({ projectKey, sessionId });
+  const summaries: SessionSummary[] = [];
+  for (const stage of stagesOf(listings)) {
+    for (const each of stage) summaries.push({ ...each, prompt: await firstPrompt(pathOf(each)).catch(() => '') });
+    yield summaries;
+  }
+  for (const stage of stagesOf(summaries)) {
+    for (const each of stage) each.turns = await countPrompts(pathOf(each)).catch(() => 0);
+    yield summaries;
+  }
+}
+
+async function* summariseByLoading(store: SessionStore, listings: SessionListing[], projectKey: string) {
+  const summarise = async (listing: SessionListing): Promise<SessionSummary> => {
+    const entries = await store.load({ projectKey, sessionId: listing.sessionId }).catch((error) => {
+      // A damaged session is listed, so that it can be deleted. A store that is down is said to be.
+      if (A3sError.from(error).code !== 'SESSION_CORRUPT') throw error;
+    });
+    const prompts = ((entries ?? []) as Entry[]).flatMap((entry) =>
+      entry.type === 'message' && entry.message?.role === 'user' && !entry.message.origin ? entry.message : [],
+    );
+    const prompt = prompts[0] ? oneLine(textIn(prompts[0]).slice(0, 300).toWellFormed()) : '';
+    return { ...listing, prompt, turns: prompts.length };
+  };
+  const summaries: SessionSummary[] = [];
+  do {
+    const stage = listings.slice(summaries.length, summaries.length + FIRST_STAGE);
+    summaries.push(...(await Promise.all(stage.map(summarise))));
+    yield summaries;
+  } while (summaries.length < listings.length);
+}
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** A screenful, then ever more at a time. */
+function stagesOf<T>(items: T[], size = FIRST_STAGE): T[][] {
+  return items.length <= size ? [items] : [items.slice(0, size), ...stagesOf(items.slice(size), size * 2)];
+}
+
+async function firstPrompt(path: string): Promise<string> {
+  for await (const line of skim(path, PROMPT_LINE)) {
+    const text: string = JSON.parse(`${TEXT_START.exec(line)?.[1]}"`);
+    return oneLine(text);
+  }
+  return '';
+}
+
+async function countPrompts(path: string): Promise<number> {
+  let count = 0;
+  for await (const _ of skim(path, PROMPT_LINE)) count++;
+  return count;
+}

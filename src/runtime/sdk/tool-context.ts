@@ -1,0 +1,174 @@
+import { basename, join } from 'node:path';
+import type { OutputLimit } from '../agent/output/truncate.ts';
+import type { SessionState } from '../agent/state.ts';
+import type { Workbench } from '../agent/tool.ts';
+import { BucketWorkspace } from '../backends/s3/workspace.ts';
+import { TEMPORARY } from '../base/bytes.ts';
+import { outermost } from '../base/paths.ts';
+import { findProgram } from '../base/process/programs.ts';
+import { LanguageServers } from '../features/lsp/servers.ts';
+import { Boundary } from '../permissions/boundary.ts';
+import { judge, type PolicyContext } from '../permissions/check.ts';
+import { FilePolicy } from '../permissions/file-policy.ts';
+import { hasSecretName, kindOfName } from '../permissions/secrets/names.ts';
+import { bytesFor } from '../protocol/content.ts';
+import { Surveyor } from '../sandbox/mount-plan.ts';
+import { NetworkAccess } from '../sandbox/network/access.ts';
+import { Shell } from '../sandbox/shell/shell.ts';
+import { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
+import { checkpointsFolder } from '../workspace/checkpoints/journal.ts';
+import { Restorer } from '../workspace/checkpoints/restore.ts';
+import { GitIndex } from '../workspace/git-index.ts';
+import { Tree } from '../workspace/watcher.ts';
+import { policyOf } from './config.ts';
+
+const MAX_RESULT_BYTES = 48 * 1024;
+const MIN_RESULT_BYTES = 2 * 1024;
+/** One result may take at most this share of a small window. */
+const RESULT_SHARE = 0.2;
+
+/** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
+export function createWorkbench(state: SessionState, window: () => number, isWorktree = false): Workbench {
+  const { root, config, secrets, log, interactions, grants, emit } = state;
+  const boundary = new Boundary(root, log.sessionId, config, secrets.files, state, isWorktree);
+  const { repository } = boundary;
+  const index = new GitIndex(
+    root,
+    repository,
+    config.env,
+    () => findProgram('git', config.env, boundary.writable),
+    (name) => kindOfName(name) !== undefined,
+  );
+  const files = new FilePolicy(state, config, boundary, grants, index);
+  const { workspaceBackend } = state.options;
+  const bucket = workspaceBackend && new BucketWorkspace(workspaceBackend, root, files);
+  if (bucket) secrets.learn(bucket.credentials);
+  const unfollowed = new Set([
+    ...[root, boundary.top].map((folder) => join(folder, '.a3s', 'tui')),
+    ...boundary.hidden,
+  ]);
+  const tree = new Tree({
+    roots: outermost([root, repository?.common ?? root]),
+    repository,
+    index,
+    excludes: (path) => unfollowed.has(path) || TEMPORARY.test(path),
+  });
+  const onPort = (inside: number, outside: number) =>
+    emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
+  const network = new NetworkAccess(state, (path, entry) => files.masks(path) && !files.secrets.isGranted(path, entry));
+  const shell = new Shell({
+    network,
+    config,
+    boundary,
+    secrets,
+    surveyor: new Surveyor(boundary, { tree, files }),
+    onPort,
+    onSecretsMissed: (command, grants) => files.secrets.noteMissed(command, grants),
+  });
+  const checkpoints = new Checkpoints({
+    root,
+    tree,
+    repository,
+    // A subagent's worktree is no part of what the session can undo.
+    sessionId: log.name,
+    folder: checkpointsFolder(config.home),
+    ...config.settings.checkpoints,
+    hasBackgroundWork: () => shell.hasBackgroundWork,
+    watchWriters: (listener) => shell.watchWriters(listener),
+    isSealed: (path) => shell.isSealed(path),
+  });
+  checkpoints.onChanges((changes, source) =>
+    files.noteChanges(
+      changes,
+      (path) => source === 'edit' || (source === 'command' && isWrittenBy(shell.lastSandboxedCommand, path)),
+    ),
+  );
+  tree.onPath((path) => files.secrets.noteGitConfig(path));
+  tree.onEvent((path) => files.secrets.noteReplaced(path));
+  const policy: PolicyContext = {
+    root,
+    state,
+    config,
+    files,
+    grants,
+    index,
+    network,
+    sandboxProblem: (confinement) => shell.sandboxProblem(confinement),
+  };
+
+  return {
+    root,
+    home: config.home,
+    secrets,
+    boundary,
+    files,
+    bucket,
+    tree,
+    index,
+    shell,
+    network,
+    checkpoints,
+    restorer: new Restorer(checkpoints, root, repository, index),
+    languages: new LanguageServers({ state, config, boundary, shell, tree }),
+    processes: new Map(),
+    async judge(tool, access, narrower = state) {
+      const context = { ...policy, state: narrower };
+      let verdict = await judge(tool, access, context);
+      if (
+        access.kind === 'shell' &&
+        verdict.confinement === 'write' &&
+        verdict.decision !== 'deny' &&
+        boundary.top !== root
+      ) {
+        const { withRepository } = await import('../permissions/subfolder.ts');
+        verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
+      }
+      if (access.kind === 'shell' && verdict.confinement !== 'read')
+        for (const folder of boundary.writable) if (boundary.holdsWork(folder)) await checkpoints.cover(folder);
+      const { defaultDecision = 'allow' } = policyOf(state.options);
+      if (defaultDecision === 'allow') return verdict;
+      return (await import('../permissions/default-decision.ts')).withDefault(
+        defaultDecision,
+        verdict,
+        tool,
+        access,
+        context,
+      );
+    },
+    judgeDirect: async (access) => (await import('../permissions/direct.ts')).judgeDirect(access, policy, boundary),
+    seen: () => log.history.seen,
+    askUser: (...question) => interactions.ask(...question),
+    outputLimit: () => outputLimit(window(), boundary, state),
+  };
+}
+
+/** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
+const isWrittenBy = (command: string, path: string): boolean =>
+  hasSecretName(path) ? command.includes(basename(path)) : command !== '';
+
+/** A subagent works in the same sandbox and under the same checkpoints, with its own mode and its own knowledge of files. */
+export function shareWorkbench(bench: Workbench, state: SessionState, window: () => number): Workbench {
+  return {
+    ...bench,
+    showsSecrets: false,
+    processes: new Map(),
+    judge: (tool, access) => bench.judge(tool, access, state),
+    seen: () => state.log.history.seen,
+    outputLimit: () => outputLimit(window(), bench.boundary, state),
+  };
+}
+
+export async function closeWorkbench({ shell, checkpoints }: Workbench): Promise<void> {
+  await shell.close();
+  await checkpoints.close();
+}
+
+const outputLimit = (window: number, { outputFolder }: Boundary, { log }: SessionState): OutputLimit => ({
+  policy: log.projection,
+  bytes: Math.max(
+    log.projection?.maxOutputBytes ?? 0,
+    MIN_RESULT_BYTES,
+    Math.min(MAX_RESULT_BYTES, bytesFor(window * RESULT_SHARE)),
+  ),
+  folder: outputFolder,
+});

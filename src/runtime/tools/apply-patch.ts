@@ -1,0 +1,62 @@
+import { lstatSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { defineTool, locate, snapshotOf, type Workbench } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
+import { expandPath } from '../base/home.ts';
+import { type Change, planDelete, planWrite, textOf } from '../workspace/change.ts';
+import { applyHunks, type FilePatch, parsePatch } from '../workspace/patch.ts';
+import { changeAction, changedSinceSeen, editFile, prefersPatches } from './changing.ts';
+import { planWhole } from './write.ts';
+
+export const applyPatch = defineTool({
+  name: 'apply_patch',
+  description: `Change files with one patch; all of it applies or none.
+*** Begin Patch
+*** Update File: path
+*** Move to: optional/new/path
+@@ optional enclosing line
+ context (3 lines)
+-old
++new
+*** Add File: path
++line
+*** Delete File: path
+*** End Patch`,
+  parameters: z.object({ patch: z.string() }),
+  offeredTo: prefersPatches,
+  prepare({ patch }, bench) {
+    const files = parsePatch(patch);
+    const paths = files
+      .flatMap((file) => [file.path, ('moveTo' in file && file.moveTo) || []].flat())
+      .map((path) => locate(path, bench).path);
+    if (new Set(paths).size < paths.length) {
+      throw new A3sError('TOOL_FAILED', 'The patch names a file twice.', 'Put all its hunks under one header.');
+    }
+    return changeAction(paths, bench, async () => ({
+      changes: (await Promise.all(files.map((file) => planFile(file, bench)))).flat(),
+    }));
+  },
+});
+
+async function planFile(file: FilePatch, bench: Workbench): Promise<Change[]> {
+  const { path, name } = locate(file.path, bench);
+  if (file.action === 'add') return [await planWhole(path, name, file.content, bench)];
+  if (file.action === 'update' && !file.moveTo) {
+    const { before, text } = await editFile(file.path, bench, (old) => applyHunks(old, file.hunks));
+    return [planWrite(before, text)];
+  }
+  const before = await snapshotOf(path, name, bench);
+  const refuse = (problem: string) => new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`);
+
+  if (lstatSync(expandPath(file.path, bench.root, bench.home), { throwIfNoEntry: false })?.isSymbolicLink()) {
+    throw refuse(`${file.path} is a link; delete or move it with a shell command.`);
+  }
+  if (file.action === 'delete') {
+    if (changedSinceSeen(before, bench)) throw refuse(`${name} has changed since you read it.`);
+    return [planDelete(before)];
+  }
+  const destination = locate(file.moveTo ?? '', bench);
+  const target = await snapshotOf(destination.path, destination.name, bench);
+  if (target.bytes) throw refuse(`${target.name} already exists.`);
+  return [planWrite(target, applyHunks(textOf(before), file.hunks), before), planDelete(before)];
+}

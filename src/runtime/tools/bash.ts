@@ -1,0 +1,95 @@
+import * as z from 'zod/mini';
+import type { Instrumented } from '../agent/loop.ts';
+import { defineTool, type Execution, textResult, type Workbench } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
+import { refuseMaskWrites } from '../permissions/secrets/edit.ts';
+import type { ToolResult } from '../protocol/messages.ts';
+import { adaptBashArguments, timeoutOf } from './bash-arguments.ts';
+import { CommandOutput, previewOf } from './command-output.ts';
+import { startBackground } from './process.ts';
+import { checkWorkdir, inFolder, locateWorkdir } from './workdir.ts';
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+
+const duration = z.optional(z.number().check(z.gte(1), z.lt(2 ** 31)));
+
+export const bash = defineTool({
+  name: 'bash',
+  description:
+    'Run a command in a fresh bash, in workdir (default: the workspace). timeout is in ms (default 120000). Set background for servers and interactive programs.',
+  parameters: z.object({
+    command: z.string().check(z.minLength(1)),
+    timeout: duration,
+    workdir: z.optional(z.string()),
+    background: z.optional(z.boolean()),
+    unsandboxed: z.optional(z.boolean()),
+    timeout_ms: duration,
+  }),
+  unlisted: ['timeout_ms'],
+  adapt: adaptBashArguments,
+  unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
+  prepare(args, bench, { byModel }) {
+    const { command, background, unsandboxed = false } = args;
+    if (byModel) {
+      refuseMaskWrites(command);
+      bench.files.secrets.copies.noteWritten(command);
+    }
+    const timeout = timeoutOf(args, byModel);
+    const workdir = locateWorkdir(args.workdir, bench);
+    const script = inFolder(command, workdir);
+    const access = { kind: 'shell', command, unsandboxed, background, workdir } as const;
+    return {
+      access,
+      async run(given) {
+        const execution = { ...given, isVerbatim: !byModel };
+        await checkWorkdir(args.workdir, bench);
+        let instrumented: Instrumented | undefined;
+        for (const hook of execution.context.hooks) instrumented ??= await hook.instrument?.(access);
+        return background
+          ? startBackground(script, timeout, bench, execution)
+          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, bench, execution, instrumented);
+      },
+    };
+  },
+});
+
+export async function runCommand(
+  command: string,
+  timeout: number,
+  bench: Workbench,
+  { signal, confinement, isVerbatim, progress }: Omit<Execution, 'id' | 'context'>,
+  instrumented?: Instrumented,
+): Promise<ToolResult> {
+  if (bench.bucket) throw new A3sError('TOOL_FAILED', `${bench.bucket.lackOf('bash')}`);
+  const output = new CommandOutput(bench, confinement, isVerbatim ? undefined : command);
+  output.progress = progress;
+  const onOutput = (text: string) => output.add(instrumented?.filter(text) ?? text);
+  const job = await bench.shell.start(instrumented?.script ?? command, confinement, onOutput, { source: command });
+
+  let ending: 'timeout' | 'interrupted' | undefined;
+  let stopping: Promise<void> | undefined;
+  const stop = (reason: typeof ending) => {
+    ending ??= reason;
+    stopping ??= job.stop();
+  };
+  const interrupt = () => stop('interrupted');
+  const cancelTimeout = bench.network.setTimeout(() => stop('timeout'), timeout);
+  signal.addEventListener('abort', interrupt);
+  if (signal.aborted) interrupt();
+  const exitCode = await job.finished;
+  cancelTimeout();
+  signal.removeEventListener('abort', interrupt);
+  await stopping;
+
+  const { text, ...saved } = output.take();
+  const endings = { timeout: `Timed out after ${timeout} ms`, interrupted: 'Interrupted by the user' };
+  const summary = ending ? endings[ending] : exitCode === 0 ? undefined : `Exit code ${exitCode}`;
+  const hint = await bench.shell.explain(job, text, exitCode !== 0);
+  const content =
+    [text, summary && `[${summary}.]`, hint && `[${hint.forModel}]`].filter(Boolean).join('\n') || '[No output.]';
+  return textResult(
+    content,
+    { exitCode, summary, hint: hint?.forUser, preview: previewOf(text), ...saved },
+    ending ?? (summary ? 'failed' : undefined),
+  );
+}

@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import type { Workbench } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
+import { statOrNothing } from '../base/paths.ts';
+import { readText } from '../features/knowledge/search/files.ts';
+import { piecesOf, snippetOf } from '../features/knowledge/search/passages.ts';
+import { SearchIndex } from '../features/knowledge/search/search-index.ts';
+import { queryTermsOf } from '../features/knowledge/search/terms.ts';
+import { applyMasks } from '../permissions/secrets/mask.ts';
+
+const PASSAGE_CHARACTERS = 1500;
+const MAX_TERMS = 64;
+const MAX_INDEXED_BYTES = 16 * 1024 * 1024;
+
+/** Matches every file that has a term of the query. Only those are indexed, so no index has to be kept. */
+export function candidatePattern(query: string): string {
+  const terms = queryTermsOf(query.slice(0, 4000)).slice(0, MAX_TERMS);
+  if (terms.length === 0) throw new A3sError('INVALID_ARGUMENT', 'The query has no word to search for.');
+  // The stem of "queries" is "query".
+  return terms.map((term) => term.replace(/(?<=..)y$/, '[yi]')).join('|');
+}
+
+/** The files by their best passage, best first, each as its name or as `name:line:text`. */
+export async function rank(
+  files: string[],
+  query: string,
+  namesOnly: boolean,
+  { root, bucket, files: policy }: Workbench,
+  signal: AbortSignal,
+) {
+  let room = MAX_INDEXED_BYTES;
+  const fitting = files
+    .map((file) => ({
+      file,
+      size: (bucket?.found.get(resolve(root, file)) ?? statOrNothing(resolve(root, file)))?.size ?? 0,
+    }))
+    .sort((a, b) => a.size - b.size)
+    .filter(({ size }) => {
+      room -= size;
+      return room >= 0;
+    });
+  const textAt = async (path: string) => {
+    const secret = policy.secrets.masked(path);
+    if (secret) return applyMasks(secret.text, secret.values);
+    return bucket?.holds(path) ? bucket.textAt(path, signal) : readText(path, MAX_INDEXED_BYTES);
+  };
+  const index = new SearchIndex<{ text: string; line: number }>(
+    {
+      list: async () => new Map(fitting.map(({ file }) => [file, ''])),
+      read: async (file) => piecesOf(await textAt(resolve(root, file)), PASSAGE_CHARACTERS),
+      textOf: ({ text }) => text,
+    },
+    signal,
+  );
+  await index.refresh();
+  const rows = index.search(query, Infinity).map(({ key, passage }) => {
+    if (namesOnly) return key;
+    const { snippet, offset } = snippetOf(passage.text, query);
+    return `${key}:${passage.line + offset}:${snippet}`;
+  });
+  return { rows, isCut: fitting.length < files.length };
+}

@@ -1,0 +1,35 @@
+import * as z from 'zod/mini';
+import { defineTool, locate } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
+import { planWrite } from '../workspace/change.ts';
+import { replaceText } from '../workspace/replace.ts';
+import { changeAction, editFile, prefersPatches } from './changing.ts';
+
+export const edit = defineTool({
+  name: 'edit',
+  description: 'Replace old_string, copied without line numbers. It must be unique unless replace_all is set.',
+  parameters: z.object({
+    file_path: z.string(),
+    old_string: z.string(),
+    new_string: z.string(),
+    replace_all: z.optional(z.boolean()),
+  }),
+  offeredTo: (model) => !prefersPatches(model),
+  prepare({ file_path, old_string, new_string, replace_all = false }, bench) {
+    if (!old_string) throw new A3sError('TOOL_FAILED', 'old_string is empty.', 'Use write to create a file.');
+    if (old_string === new_string) throw new A3sError('TOOL_FAILED', 'old_string and new_string are the same.');
+    return changeAction([locate(file_path, bench).path], bench, async () => {
+      let remark: string | undefined;
+      const { before, text } = await editFile(file_path, bench, (old) => {
+        const { text, count, loose } = replaceText(old, old_string, new_string, replace_all);
+        const remarks = [
+          count > 1 && `Replaced ${count} places.`,
+          loose && 'It matched apart from whitespace or quotes.',
+        ];
+        remark = remarks.filter(Boolean).join(' ') || undefined;
+        return text;
+      });
+      return { changes: [planWrite(before, text)], remark };
+    });
+  },
+});

@@ -1,0 +1,41 @@
+import { basename, join } from 'node:path';
+import * as z from 'zod/mini';
+import { defineTool, locate, textResult } from '../agent/tool.ts';
+import { plural } from '../base/strings.ts';
+import { searchFiles } from './ripgrep.ts';
+
+const MAX_FILES = 500;
+
+export const glob = defineTool({
+  name: 'glob',
+  description: 'List files that match a glob, skipping ignored ones.',
+  parameters: z.object({
+    pattern: z.string(),
+    path: z.optional(z.string()),
+    limit: z.optional(z.int().check(z.gte(1))),
+  }),
+  unlisted: ['limit'],
+  prepare({ pattern, path = '.', limit = Infinity }, bench, { byModel }) {
+    const target = locate(path, bench);
+    return {
+      access: { kind: 'read', paths: [target.path] },
+      async run({ signal }) {
+        const max = Math.min(limit, bench.outputLimit().rows ?? MAX_FILES);
+        const { rows, more } = await searchFiles(
+          { args: ['--files'], given: path, target, include: pattern, max },
+          bench,
+          signal,
+        );
+        const lines = rows.map(([file]) => file);
+        if (more) lines.push(`[Stopped after ${max} files. Narrow the pattern or path.]`);
+        // A pattern without wildcards names one file, which may be misspelt, ignored or a symlink.
+        const isNearMiss = byModel && rows.length === 0 && !bench.bucket && !/[*?[{]/.test(basename(pattern));
+        const literal = join(path, pattern.replace(/^\*\*\//, ''));
+        const suggestion = isNearMiss && (await (await import('./not-found.ts')).suggest(literal, bench));
+        return textResult(lines.join('\n') || `No files match.${suggestion ? ` ${suggestion}` : ''}`, {
+          summary: `${more ? 'over ' : ''}${plural(rows.length, 'file')}`,
+        });
+      },
+    };
+  },
+});

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod/mini';
+import { defineTool, type Execution, textResult, type Workbench } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
+import type { ToolResult } from '../protocol/messages.ts';
+import type { Job } from '../sandbox/shell/job.ts';
+import { CommandOutput, previewOf } from './command-output.ts';
+
+const MAX_RUNNING = 32;
+const DEFAULT_WAIT_MS = 1000;
+/** From a model, a wait up to this is meant in seconds. */
+const MAX_WAIT_SECONDS = 60;
+const POLL_MS = 10;
+/** Output that has begun gets this long to go on, so that one answer is not split over two reads. */
+const SETTLE_MS = 100;
+
+export interface BackgroundProcess {
+  job: Job;
+  output: CommandOutput;
+  exitCode?: number;
+  timeout?: number;
+  hasTimedOut?: true;
+}
+
+export const processTool = defineTool({
+  name: 'process',
+  description:
+    'Use a background command. read waits up to wait ms for output; write sends input (end a line with \\n; "" closes stdin).',
+  parameters: z.object({
+    id: z.string(),
+    action: z.enum(['read', 'write', 'stop']),
+    input: z.optional(z.string()),
+    wait: z.optional(z.number().check(z.gte(0), z.lte(600_000))),
+  }),
+  prepare({ id, action, input, wait: given = DEFAULT_WAIT_MS }, bench, { byModel }) {
+    const wait = byModel && given <= MAX_WAIT_SECONDS ? given * 1000 : given;
+    const running = bench.processes.get(id);
+    if (!running) {
+      const others = [...bench.processes.keys()].join(', ') || 'none';
+      throw new A3sError('TOOL_FAILED', `There is no process ${id}. Processes end when a3s does. Known: ${others}.`);
+    }
+    if (action === 'write' && input === undefined) throw new A3sError('TOOL_FAILED', 'write needs input.');
+    if (action !== 'write' && input) throw new A3sError('INVALID_ARGUMENT', `${action} takes no input.`, 'Use write.');
+    const { job } = running;
+    return {
+      access:
+        action === 'write' && input
+          ? { kind: 'input', command: input, confinement: job.confinement }
+          : { kind: 'none' },
+      async run(execution) {
+        if (action === 'stop') await job.stop();
+        else if (action === 'write' && input) job.write(input);
+        else if (action === 'write') job.endInput();
+        return report(id, running, wait, bench, execution);
+      },
+    };
+  },
+});
+
+export async function startBackground(
+  command: string,
+  timeout: number | undefined,
+  bench: Workbench,
+  execution: Execution,
+): Promise<ToolResult> {
+  if ([...bench.processes.values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
+    throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
+  }
+  const output = new CommandOutput(bench, execution.confinement, execution.isVerbatim ? undefined : command);
+  const job = await bench.shell.start(command, execution.confinement, output.add, { withInput: true });
+  const running: BackgroundProcess = { job, output, timeout };
+  const expire = () => {
+    running.hasTimedOut = true;
+    void job.stop();
+  };
+  const timer = timeout === undefined ? undefined : setTimeout(expire, timeout).unref();
+  job.finished.then((exitCode) => {
+    clearTimeout(timer);
+    running.exitCode = exitCode;
+  });
+  // Ids are not counted from 1, so that one from before a resume cannot name a new process.
+  const id = `p${randomUUID().slice(0, 4)}`;
+  bench.processes.set(id, running);
+  return report(id, running, 300, bench, execution);
+}
+
+async function report(id: string, running: BackgroundProcess, wait: number, bench: Workbench, execution: Execution) {
+  const { output } = running;
+  output.progress = execution.progress;
+  let deadline = Date.now() + wait;
+  while (running.exitCode === undefined && Date.now() < deadline && !execution.signal.aborted) {
+    if (!output.isEmpty) deadline = Math.min(deadline, Date.now() + SETTLE_MS);
+    await sleep(POLL_MS);
+  }
+  output.progress = undefined;
+  const { exitCode } = running;
+  if (exitCode !== undefined) bench.processes.delete(id);
+  const { text, ...saved } = output.take(exitCode !== undefined);
+  const summary = `Process ${id} ${statusOf(running)}`;
+  const hint = await bench.shell.explain(running.job, text, Boolean(exitCode));
+  return textResult(`${text || '[No new output.]'}\n[${summary}.]${hint ? `\n[${hint.forModel}]` : ''}`, {
+    summary,
+    hint: hint?.forUser,
+    exitCode,
+    preview: previewOf(text),
+    ...saved,
+  });
+}
+
+function statusOf({ exitCode, timeout, hasTimedOut }: BackgroundProcess): string {
+  if (exitCode === undefined) return timeout ? `is running, until its timeout of ${timeout} ms` : 'is running';
+  return hasTimedOut ? `timed out after ${timeout} ms` : `ended with exit code ${exitCode}`;
+}

@@ -1,0 +1,149 @@
+import { statSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
+import { bucketOf, type Workbench } from '../agent/tool.ts';
+import { A3sError, ifExists } from '../base/errors.ts';
+import { globMatcher } from '../base/glob.ts';
+import { contains, displayPath } from '../base/paths.ts';
+import { releaseIgnoreFifos } from '../workspace/ignore-fifos.ts';
+
+const COMMON = [
+  '--no-config',
+  '--hidden',
+  '--no-require-git',
+  '--path-separator=/',
+  '--glob=!.git',
+  '--glob=!**/.a3s/tui',
+];
+
+export interface Search {
+  args: string[];
+  target: { path: string; name: string };
+  /** A glob that files must match. */
+  include?: string;
+  max: number;
+}
+
+export interface Found {
+  rows: [file: string, rest: string][];
+  more: boolean;
+  /** What was left unsearched. */
+  note?: string;
+}
+
+type Folder = Pick<Workbench, 'root' | 'secrets'> & {
+  files: Pick<Workbench['files'], 'withholds'>;
+  boundary?: Workbench['boundary'];
+};
+
+/** Searches wherever the target is. */
+export async function searchFiles(
+  search: Search & { given: string },
+  bench: Workbench,
+  signal: AbortSignal,
+): Promise<Found> {
+  const bucket = bucketOf(search.target.path, bench);
+  if (!bucket && !ifExists(() => statSync(search.target.path)))
+    throw await (await import('./not-found.ts')).notFound(search.given, bench);
+  return bucket
+    ? (await import('../backends/s3/search.ts')).searchBucket(search, bucket, bench, signal)
+    : searchDisk(search, bench, signal);
+}
+
+/** What ripgrep finds in a masked file is dropped, and its masked form is searched instead. */
+async function searchDisk(search: Search, bench: Workbench, signal: AbortSignal): Promise<Found> {
+  const { files, root, tree } = bench;
+  const { args, target, include, max } = search;
+  const isListing = args.includes('--files');
+  const withholds = (path: string) => files.withholds(path) && !(isListing && files.masks(path));
+  const found = await ripgrep(search, { ...bench, files: { withholds } }, signal);
+  if (isListing) return found;
+  const isIncluded = inclusionTest(root, target, include);
+  const masked = files.secrets
+    .list()
+    .filter(({ path }) => path === target.path || (contains(target.path, path) && !tree.isIgnored(path)))
+    .flatMap(({ path }) => (isIncluded(displayPath(root, path)) && files.secrets.masked(path)) || []);
+  if (masked.length === 0) return found;
+  const rows = [
+    ...found.rows,
+    ...(await (await import('../permissions/secrets/search.ts')).searchMasked(masked, root, args, signal)),
+  ];
+  return { ...found, rows: sorted(rows.slice(0, max)), more: found.more || rows.length > max };
+}
+
+const sorted = (rows: Found['rows']) => rows.sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+
+/** Globs are matched here, because a glob given to ripgrep overrides the ignore files. */
+function inclusionTest(root: string, target: Search['target'], include?: string): (file: string) => boolean {
+  const matches = include ? globMatcher(include) : undefined;
+  return (file) => {
+    const path = resolve(root, file);
+    const inTarget = target.name === '.' ? file : relative(target.path, path);
+    return !matches || [inTarget, file, path].some((each) => matches(each));
+  };
+}
+
+async function start(args: string[], { root, secrets }: Folder, signal?: AbortSignal) {
+  const [{ execa }, { rgPath }] = await Promise.all([import('execa'), import('@vscode/ripgrep')]);
+  const search = execa(rgPath, [...COMMON, ...args], {
+    cwd: root,
+    env: secrets.childEnvironment(true),
+    extendEnv: false,
+    stdin: 'ignore',
+    buffer: { stdout: false, stderr: true },
+    reject: false,
+    cancelSignal: signal,
+  });
+  releaseIgnoreFifos(root, search);
+  // It is a promise too, and would be awaited if it were returned bare.
+  return { search };
+}
+
+/** The names of all files that are not ignored, in batches as they are found. */
+export async function* listFiles(bench: Workbench): AsyncGenerator<string[]> {
+  const { search } = await start(['--files', '--null'], bench);
+  let rest = '';
+  try {
+    for await (const chunk of search.stdout.setEncoding('utf8')) {
+      const names = (rest + chunk).split('\0');
+      rest = names.pop() ?? '';
+      yield names;
+    }
+  } finally {
+    search.kill();
+  }
+}
+
+/** Runs ripgrep, which honours ignore files, and gives `[file, rest of the line]` for files that may be shown. */
+export async function ripgrep(
+  { args, target, include, max }: Search,
+  bench: Folder,
+  signal: AbortSignal,
+): Promise<Found> {
+  const { boundary } = bench;
+  const where = isAbsolute(target.name) ? target.path : target.name;
+  const { search } = await start([...args, '--', ...(where === '.' ? [] : [where])], bench, signal);
+  // A search of a folder that commands can read does not go on into what they cannot. Of a hidden one, the user was asked.
+  const staysInView = isAbsolute(target.name) && boundary?.accessTo(target.path) !== 'hidden';
+
+  const isIncluded = inclusionTest(bench.root, target, include);
+  const isWanted = (file: string) => {
+    const path = resolve(bench.root, file);
+    if (staysInView && boundary?.accessTo(path) === 'hidden') return false;
+    return isIncluded(file) && !bench.files.withholds(path);
+  };
+  const rows: Found['rows'] = [];
+  let [lastFile, wanted] = ['', false];
+  for await (const line of search) {
+    const [file = '', rest = ''] = line.split('\0');
+    if (file !== lastFile) [lastFile, wanted] = [file, isWanted(file)];
+    if (wanted && rows.push([boundary?.toSandbox(file) ?? file, rest]) > max) {
+      search.kill();
+      break;
+    }
+  }
+  const { exitCode, stderr, shortMessage } = await search;
+  signal.throwIfAborted();
+  if (rows.length === 0 && exitCode !== 0 && exitCode !== 1)
+    throw new A3sError('TOOL_FAILED', stderr || String(shortMessage));
+  return { rows: sorted(rows.slice(0, max)), more: rows.length > max };
+}

@@ -1,3 +1,0 @@
-import { quote } from '../shell/programs.ts';
-
-export const quoteIfNeeded = (word: string): string => (/^[\w@.][\w@./:+-]*$/.test(word) ? word : quote(word));

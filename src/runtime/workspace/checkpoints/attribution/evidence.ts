@@ -1,0 +1,115 @@
+import type { Stats } from 'node:fs';
+import { dirname } from 'node:path';
+import { contains, displayPath, identityOf, statOrNothing } from '../../../base/paths.ts';
+import { inGitFolder, type Repository } from '../../git.ts';
+import { type CapturedChange, sight } from '../states.ts';
+import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
+import type { Observation, Recording, Sample } from './timeline.ts';
+import { intervalAt, type Relation, type Span, type Write, writesOf } from './writes.ts';
+
+export interface Workspace {
+  root: string;
+  repository?: Repository;
+  /** Its magic number, on Linux. */
+  fileSystem?: number;
+  isIgnored(path: string, isFolder: boolean): boolean;
+  /** How a file differs from git's index, as `D`, `M` or `?`. It is only known after `git clean` or `git checkout --`. */
+  worktreeStatus?(path: string): string | undefined;
+  /** Whether another a3s has said that it made a change. */
+  isOthers(change: CapturedChange): boolean;
+}
+
+/** All that was seen of one path while commands ran. */
+export interface Evidence {
+  path: string;
+  /** Absent for a file that came and went. */
+  change?: CapturedChange;
+  stats?: Stats;
+  writes: Write[];
+  /** When it last changed. */
+  span: Span;
+  /** Whether it, or a folder that came or went with it, raised an event. */
+  hadEvent: boolean;
+  /** The path that had its content before, if it was moved here. */
+  movedFrom?: string;
+  isByProduct: boolean;
+  /** It is an editor's own file, or one had a backup of it. */
+  hasEditor: boolean;
+  isOthers: boolean;
+  gitFolder?: string;
+}
+
+export function gatherEvidence(
+  changes: CapturedChange[],
+  recording: Recording,
+  workspace: Workspace,
+): Map<string, Evidence> {
+  const { samples, observations } = recording;
+  const { root, repository, isIgnored } = workspace;
+  const changed = new Map(changes.map((change) => [change.path, change]));
+  const origins = new Map(
+    changes.flatMap(({ path, before }) => (before?.digest ? [[before.digest, path] as const] : [])),
+  );
+  const edited = new Set([...observations.keys()].filter((path) => editedFile(path) !== path).map(editedFile));
+  const isDisposable = (name: string) =>
+    isIgnored(`${root}/${name}`, true) || changed.get(`${root}/${name}`)?.before === null;
+  const startedAt = (samples[0] as Sample).at;
+
+  // A file that is written under one name and then renamed has one history.
+  const now = new Map(changes.map(({ path, after }) => [path, after ? statOrNothing(path) : undefined]));
+  const heirs = new Map(
+    [...now].flatMap(([path, stats]) => (stats?.isFile() ? [[identityOf(stats), path] as const] : [])),
+  );
+  const histories = new Map<string, Observation[]>();
+  for (const [path, seen] of observations) {
+    for (const observation of seen) {
+      const heir = (observation.stats && heirs.get(identityOf(observation.stats))) ?? path;
+      if (!histories.get(heir)?.push(observation)) histories.set(heir, [observation]);
+    }
+  }
+
+  const evidence = new Map<string, Evidence>();
+  for (const path of new Set([...changed.keys(), ...histories.keys()])) {
+    const [change, stats, name] = [changed.get(path), now.get(path), displayPath(root, path)];
+    const history = (histories.get(path) ?? []).sort((a, b) => a.interval - b.interval);
+    const origin = stats && stats.birthtimeMs < startedAt ? origins.get(change?.after?.digest ?? '') : undefined;
+    const relation = (first: Stats) => relationOf(change, first, history.length <= 1);
+    const gitFolder = inGitFolder(path, repository)?.folder;
+    // Git never rewrites an object. It only sets the time of one that it needs again.
+    const isFreshened = !change && gitFolder !== undefined && contains(`${gitFolder}/objects`, path);
+    const writes = origin || isFreshened ? [] : writesOf(path, [...history, { stats }], samples, relation);
+
+    let carrier = path;
+    while (!observations.has(carrier) && changed.has(dirname(carrier))) carrier = dirname(carrier);
+    const seen = observations.get(carrier)?.at(-1)?.interval;
+    const isTimed = carrier !== path && stats && stats.ctimeMs >= startedAt;
+    const interval = isTimed ? intervalAt(samples, stats.ctimeMs) : (seen ?? samples.length - 2);
+    const isScratch = !gitFolder && isByProduct(name, isDisposable);
+    evidence.set(path, {
+      path,
+      change,
+      stats,
+      writes,
+      span: { first: interval, last: interval },
+      hadEvent: seen !== undefined,
+      movedFrom: origin === path ? undefined : origin,
+      isByProduct: isScratch,
+      hasEditor: isEditorFile(name) || edited.has(path),
+      // Any command is quick to claim a cache, so another's word for one counts for nothing.
+      isOthers: !isScratch && change !== undefined && workspace.isOthers(change),
+      gitFolder,
+    });
+  }
+  return evidence;
+}
+
+function relationOf(change: CapturedChange | undefined, first: Stats, isFinal: boolean): Relation {
+  if (!change) return 'patched';
+  if (!change.before) return 'rewritten';
+  const old = change.oldContent();
+  // A database writes only the pages that it changes.
+  if (!old || old.subarray(0, 8000).includes(0)) return 'patched';
+  if (old.length === 0 || old.length >= first.size) return 'rewritten';
+  const isAppend = !isFinal || sight(change.path)?.bytes?.subarray(0, old.length).equals(old);
+  return isAppend ? { appendedTo: old.length } : 'rewritten';
+}

@@ -1,0 +1,391 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { unlessAborted } from '../../base/deferred.ts';
+import { A3sError } from '../../base/errors.ts';
+import { Serial } from '../../base/mutex.ts';
+import { displayPath } from '../../base/paths.ts';
+import { type Change, holds } from '../change.ts';
+import type { Repository } from '../git.ts';
+import type { Tree } from '../watcher.ts';
+import { RecentWrites } from './attribution/recent-writes.ts';
+import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
+import type { Verdicts } from './attribution/verdicts.ts';
+import { Copies } from './copies.ts';
+import { changesOf } from './edits.ts';
+import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
+import { Journal, type Step } from './journal.ts';
+import { findRenames, isPartOf } from './renames.ts';
+import { Retention } from './retention.ts';
+import { fitsInCopy, MAX_TOTAL_BYTES } from './size-limits.ts';
+import type { Baseline, Owner } from './snapshot.ts';
+import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
+import { Sweeps } from './sweep.ts';
+
+export interface CheckpointOptions {
+  root: string;
+  sessionId: string;
+  folder: string;
+  tree: Tree;
+  repository?: Repository;
+  maxFileBytes?: number;
+  maxTotalBytes?: number;
+  /** Whether something that the agent started may be changing files between its calls. */
+  hasBackgroundWork(): boolean;
+  watchWriters: WatchWriters;
+  /** Paths that a sandboxed command cannot have changed. */
+  isSealed(path: string): boolean;
+}
+
+/** `unsure`: it may be the agent's or the user's, for all that the evidence shows. Undo lists it as a conflict. */
+export type ChangeSource = 'edit' | 'command' | 'unsure' | 'user';
+export type ChangeListener = (changes: FileChange[], source: ChangeSource) => void;
+
+/** Loaded by the first command that changes something, and kept, as each `import()` costs a round its time. */
+let attribution: typeof import('./attribution/verdicts.ts') | undefined;
+
+/**
+ * Records what each tool call changes. The workspace is compared with its copy just before a command
+ * and just after, so what changes between calls is known to be the user's, and is never taken back.
+ */
+export class Checkpoints {
+  readonly journal: Journal;
+  readonly #options: CheckpointOptions;
+  readonly #copies: Copies;
+  readonly #retention: Retention;
+  readonly #recentWrites: RecentWrites;
+  readonly #sweeps = new Sweeps();
+  readonly #maxTotalBytes: number;
+  readonly #pending = new Set<string>();
+  readonly #listeners = new Set<ChangeListener>();
+  /** What a3s last made of each path, so that its own writes are not taken for someone else's. */
+  readonly #written = new Map<string, FileState | null>();
+  readonly #closing = new AbortController();
+  readonly #queue = new Serial();
+  #baseline: Baseline | undefined;
+  #isCurrent = false;
+  /** A run's first command looks at every file, or its undo could lose what the user wrote unseen since the last. */
+  #isSweepOwed = false;
+  #runId = '';
+  /** A command whose changes could not be written down yet. */
+  #unrecorded: string | undefined;
+  #wasBusy = false;
+  /** Subagents' commands may overlap. They are then watched together, and what changes meanwhile is theirs. */
+  #running: { count: number; sandboxed: boolean; timeline: Timeline } | undefined;
+  #unseen = '';
+
+  constructor(options: CheckpointOptions) {
+    this.#options = options;
+    this.#maxTotalBytes = options.maxTotalBytes ?? MAX_TOTAL_BYTES;
+    this.#copies = new Copies(options.folder, options.root);
+    this.#retention = new Retention(options.folder, this.#maxTotalBytes);
+    this.journal = new Journal(options.folder, options.sessionId, options.root);
+    this.#recentWrites = new RecentWrites(options.folder);
+    options.tree.onEvent((path, kind) => this.#running?.timeline.touch(path, kind));
+    options.tree.onPath((path) => this.#pending.add(path));
+  }
+
+  onChanges(listener: ChangeListener): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** What changed before this moment belongs to the run before. */
+  async beginRun(runId: string): Promise<void> {
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    this.#runId = runId;
+    this.#isSweepOwed = this.#baseline !== undefined;
+    this.#unseen = '';
+  }
+
+  /** Tells listeners again what earlier runs changed, for a run that takes their work up. Gives the paths. */
+  async recall(runIds: string[]): Promise<string[]> {
+    await this.catchUp().catch(() => {});
+    const steps = (await this.journal.steps()).filter(({ group }) => runIds.includes(group));
+    const changes = steps.toReversed().flatMap((step) => step.changes);
+    this.#tell(changes, 'command');
+    return changes.map(({ path }) => path);
+  }
+
+  /** Makes the first copy ahead of need. A failure is met again, and reported, by the first command. */
+  prepare(): void {
+    if (!this.#baseline) this.#queue.run(() => this.#sync(this.#closing.signal)).catch(() => {});
+  }
+
+  /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
+  catchUp(): Promise<void> {
+    return this.#queue.run(async () => {
+      if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal, true);
+    });
+  }
+
+  /** The workspace's copy, brought up to date. */
+  snapshot(signal: AbortSignal): Promise<Baseline> {
+    return unlessAborted(signal, this.#queue.run(() => this.#sync(signal)).catch(noCheckpoint));
+  }
+
+  /** Records what a command did in places that the copy does not follow. */
+  addToRun(step: Omit<Step, 'changes' | 'group'>, changes: CapturedChange[]): Promise<void> {
+    return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId }, changes));
+  }
+
+  /** Covers a folder above the workspace from now on. What is in it already is nobody's change. */
+  async cover(folder: string): Promise<void> {
+    const { tree } = this.#options;
+    if (tree.follows(folder)) return;
+    await this.#queue.run(async () => {
+      // Its files would be taken for the running command's work.
+      if (this.#running) return;
+      if (this.#baseline) await this.#sync(this.#closing.signal);
+      tree.addRoot(folder);
+      this.#isCurrent = false;
+    });
+  }
+
+  /** Runs a command between two looks at the workspace. If there is no checkpoint, it does not run. */
+  async around<T>(
+    sandboxed: boolean,
+    signal: AbortSignal,
+    command: () => Promise<T>,
+  ): Promise<{ result: T; remark?: string }> {
+    const { sessionId, tree, watchWriters } = this.#options;
+    const begin = async () => {
+      const baseline = await this.#sync(signal);
+      signal.throwIfAborted();
+      baseline.begin({ sessionId, runId: this.#runId });
+      if (!this.#running) this.#recentWrites.skipToEnd();
+      const running = this.#running ?? { count: 0, sandboxed: false, timeline: new Timeline(watchWriters, tree.dirty) };
+      this.#running = Object.assign(running, { count: running.count + 1, sandboxed: running.sandboxed || sandboxed });
+      return { baseline, running };
+    };
+    const begun = this.#queue.run(begin).catch(noCheckpoint);
+    let remark: string | undefined;
+    const end = async ({ baseline, running }: Awaited<typeof begun>) => {
+      remark = await this.#queue
+        .run(async () => {
+          if (--running.count === 0) running.timeline.stop();
+          const said = await this.#recordCommand(baseline, running.sandboxed, running.timeline).finally(() => {
+            if (running.count === 0) this.#running = undefined;
+          });
+          if (running.count > 0) baseline.begin({ sessionId, runId: this.#runId });
+          return said;
+        })
+        .catch((error) => {
+          this.#unrecorded = this.#runId;
+          return `Its changes are not in a checkpoint yet: ${A3sError.from(error).message}`;
+        });
+    };
+    const started = await unlessAborted(signal, begun).catch((error) => {
+      begun.then(end, () => {});
+      throw error;
+    });
+    const result = await command().finally(() => end(started));
+    return { result, remark };
+  }
+
+  /** Writes a file tool's changes down, and only then makes them. */
+  async edit(edits: Omit<Change, 'diff'>[], commit: () => void): Promise<void> {
+    const [changes, group, uuid] = [edits.flatMap(changesOf), this.#runId, randomUUID()];
+    await this.#queue.run(async () => {
+      await this.journal.add({ group, uuid }, changes).catch(noCheckpoint);
+      try {
+        commit();
+      } catch (error) {
+        // A full disk can stop the roll-back too, and what then stays must still be undoable.
+        if (!edits.some(({ before, after }) => holds(before.path, after)))
+          await this.journal.add({ group, cancels: uuid }).catch(() => {});
+        throw error;
+      }
+      this.#noteRecorded(changes, 'edit');
+    });
+  }
+
+  /** For edits that are not on this machine. They count for a run's status, and cannot be undone. */
+  noteElsewhere(edits: Change[]): void {
+    this.#tell(edits.flatMap(changesOf), 'edit');
+  }
+
+  /** For changes that a3s makes other than through a tool. */
+  noteWritten(changes: FileChange[]): void {
+    for (const { path, after } of changes) this.#written.set(path, after);
+    this.#recentWrites.add(changes);
+  }
+
+  async close(): Promise<void> {
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    this.#closing.abort();
+    this.#options.tree.close();
+    await this.#queue.drained;
+    this.#baseline?.close();
+    if (this.#baseline || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
+  }
+
+  async #sync(signal: AbortSignal, isThorough = this.#isSweepOwed): Promise<Baseline> {
+    const { tree, hasBackgroundWork } = this.#options;
+    if (this.#running && this.#baseline) return this.#baseline;
+    await tree.refresh();
+    this.#baseline ??= await this.#openBaseline(signal);
+    const baseline = this.#baseline;
+    await this.#absorb(baseline, this.#pending, signal);
+    const mayBeCommands = this.#isCurrent ? await this.#sweep(baseline, isThorough, signal) : undefined;
+    this.#isSweepOwed = false;
+    const changes = this.#isCurrent ? this.#newsIn(baseline) : [];
+    const unsure = new Set(
+      this.#unrecorded || this.#wasBusy ? changes : changes.filter(({ path }) => mayBeCommands?.(path)),
+    );
+    if (unsure.size > 0) await this.#record(this.#unrecorded ?? this.#runId, [...unsure], 'unsure');
+    this.#tell(
+      changes.filter((change) => !unsure.has(change)),
+      'user',
+    );
+    await baseline.settle();
+    [this.#isCurrent, this.#unrecorded, this.#wasBusy] = [true, undefined, hasBackgroundWork()];
+    this.#written.clear();
+    if (!baseline.isBloated(this.#maxTotalBytes / 16)) return baseline;
+
+    await baseline.reset();
+    for (const path of tree.paths()) this.#pending.add(path);
+    this.#isCurrent = false;
+    return this.#sync(signal);
+  }
+
+  /** Looks at every file if that is due. Then gives a test of whether a change that raised no event came during a command. */
+  async #sweep(
+    baseline: Baseline,
+    isNeeded: boolean,
+    signal?: AbortSignal,
+  ): Promise<((path: string) => boolean) | undefined> {
+    const { tree } = this.#options;
+    if (!tree.isWatched || !this.#sweeps.isDue(tree.size, isNeeded)) return undefined;
+    const announced = new Set(baseline.changes().map(({ path }) => path));
+    const isDuringCommand = await this.#sweeps.run(() => this.#absorb(baseline, new Set(tree.paths(false)), signal));
+    return (path) => !announced.has(path) && isDuringCommand(path);
+  }
+
+  async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
+    if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
+    const { root, repository, tree } = this.#options;
+    const resetsFiles = recording.foreground.some(({ command }) =>
+      /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
+    );
+    const status = resetsFiles ? await tree.index.status() : undefined;
+    attribution ??= await import('./attribution/verdicts.ts');
+    const isIgnored = (path: string, isFolder: boolean) => tree.isIgnored(path, isFolder);
+    return attribution.attribute(changes, recording, {
+      root,
+      repository,
+      fileSystem: tree.fileSystemOf(root),
+      isIgnored,
+      worktreeStatus: (path) =>
+        (status?.get(displayPath(root, path)) ?? status?.get(`${displayPath(root, path)}/`))?.[1],
+      isOthers: this.#recentWrites.read(),
+    });
+  }
+
+  async #recordCommand(baseline: Baseline, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
+    const { root, tree, isSealed, hasBackgroundWork } = this.#options;
+    const look = async () => {
+      await tree.refresh();
+      await this.#absorb(baseline, this.#pending);
+    };
+    const skippedBefore = new Map(tree.skipped);
+    // A write through mmap raises no event, and the files that a command names are the likeliest to get one.
+    for (const word of timeline.words()) if (tree.has(resolve(root, word))) this.#pending.add(resolve(root, word));
+    await look();
+    this.#sweeps.noteCommand(timeline.startedAt);
+    const mayBeCommands = await this.#sweep(baseline, false);
+    let changes = this.#newsIn(baseline);
+    const { byPath, proven } = await this.#attribute(changes, timeline.take());
+    // A command cannot change a sealed file, but it can carry one off by moving its folder.
+    const arrived = new Set(changes.map(({ after }) => after?.digest));
+    for (const { path, before, after } of changes) {
+      if (byPath.get(path) === 'user' && mayBeCommands?.(path)) byPath.set(path, 'unsure');
+      if (sandboxed && after !== null && !(before && arrived.has(before.digest)) && isSealed(path))
+        byPath.set(path, 'user');
+    }
+    const from = (source: ChangeSource) => changes.filter(({ path }) => (byPath.get(path) ?? 'unsure') === source);
+
+    const suspects = sandboxed ? [...from('command'), ...from('unsure')] : [];
+    const repair = repairRepositories(suspects, (path) => proven.has(path), this.#options);
+    if (repair) {
+      await look();
+      changes = this.#newsIn(baseline);
+      for (const path of repair.paths) if (!byPath.has(path)) byPath.set(path, 'command');
+    }
+
+    const skipped = [...new Set([...skippedBefore.keys(), ...tree.skipped.keys()])];
+    const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
+    const [own, unsure] = [from('command'), from('unsure')];
+    await this.#record(this.#runId, own, 'command', { unseen, renames: findRenames(own, skippedBefore) });
+    this.#unseen = skipped.join();
+    await this.#record(this.#runId, unsure, 'unsure');
+    this.#tell(from('user'), 'user');
+    await baseline.settle();
+    this.#written.clear();
+    this.#wasBusy = hasBackgroundWork();
+    return repair?.remark;
+  }
+
+  async #record(
+    group: string,
+    all: CapturedChange[],
+    source: ChangeSource,
+    { unseen, renames = [] }: Pick<Step, 'unseen' | 'renames'> = {},
+  ): Promise<void> {
+    const { repository } = this.#options;
+    const changes = all.filter((change) => !staysAfterUndo(change, repository) && !isPartOf(renames, change.path));
+    if (changes.length + renames.length > 0 || unseen) {
+      const marks = { unsure: source === 'unsure' || undefined, renames: renames.length > 0 ? renames : undefined };
+      await this.journal.add({ group, unseen, ...marks, branches: branchesOf(changes, repository) }, changes);
+    }
+    this.#noteRecorded(all, source);
+  }
+
+  #noteRecorded(changes: FileChange[], source: ChangeSource): void {
+    if (source !== 'unsure') this.noteWritten(changes);
+    this.#tell(changes, source);
+    this.#retention.pruneIfGrown(this.#stored);
+  }
+
+  /** Without what a3s wrote itself, as a subagent's edit during another's command. */
+  #newsIn(baseline: Baseline): CapturedChange[] {
+    const written = this.#written;
+    return baseline
+      .changes()
+      .filter(({ path, after }) => !written.has(path) || !isSame(written.get(path) ?? null, after));
+  }
+
+  #tell(changes: FileChange[], source: ChangeSource): void {
+    for (const listener of this.#listeners) listener(changes, source);
+  }
+
+  #absorb(baseline: Baseline, paths: Set<string>, signal?: AbortSignal): Promise<void> {
+    return baseline.absorb(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
+  }
+
+  async #openBaseline(signal: AbortSignal): Promise<Baseline> {
+    const baseline = await this.#copies.open((abandoned, owner) => this.#recover(abandoned, owner, signal));
+    for (const path of baseline.paths) this.#pending.add(path);
+    return baseline;
+  }
+
+  async #recover(baseline: Baseline, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
+    const { tree, folder, root, repository } = this.#options;
+    await this.#absorb(baseline, new Set([...tree.paths(), ...baseline.paths]), signal);
+    const changes = baseline.changes().filter((change) => !staysAfterUndo(change, repository));
+    if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
+    await baseline.settle();
+  }
+
+  get #stored(): number {
+    return this.journal.stored + (this.#baseline?.grownBytes ?? 0);
+  }
+}
+
+function noCheckpoint(error: unknown): never {
+  const message = `Not done, because no checkpoint could be written: ${A3sError.from(error).message}`;
+  throw new A3sError(
+    'TOOL_FAILED',
+    message,
+    'Free some space, or point A3S_STATE_HOME at a folder that can be written.',
+  );
+}

@@ -1,0 +1,170 @@
+import { realLocation } from '../../runtime/base/paths.ts';
+import { applyBatch, literally, mergeTemplate } from './batch.ts';
+import type { Item, Operation, Value } from './editor.ts';
+import { invalid, notFound, officeError, unsupported } from './errors.ts';
+import { conflict, readDocument, revisionOf, writeDocument } from './files.ts';
+import { blankEntries, entriesFor, entriesOf, extensionOf, isNative, kindOf, refuseEncrypted } from './formats.ts';
+import { PAGE_CHARACTERS, pageOf, problemsIn } from './inspect.ts';
+import { Package } from './package/package.ts';
+import { type Entry, readZip, unpack, writeZip } from './package/zip.ts';
+import type { RecoveryCopies } from './recovery.ts';
+
+export type Convert = (bytes: Buffer, from: string, to: string) => Promise<Buffer>;
+
+interface Creation {
+  path: string;
+  from?: string;
+  operations?: Operation[];
+  recalculate?: boolean;
+}
+
+interface Held {
+  /** Of the file, when it was last read or saved. */
+  revision: string;
+  unsaved?: Entry[];
+}
+
+/** The documents in use. Of a saved one only the revision is kept, so idle documents cost no memory. */
+export class Desk {
+  readonly #held = new Map<string, Held>();
+  readonly #copies: RecoveryCopies;
+
+  constructor(copies: RecoveryCopies) {
+    this.#copies = copies;
+  }
+
+  list() {
+    return {
+      documents: [...this.#held].map(([path, { revision, unsaved }]) => ({ path, revision, unsaved: !!unsaved })),
+    };
+  }
+
+  open(path: string) {
+    const { parts, revision } = this.#read(path);
+    const kind = kindOf(parts);
+    const macros = parts.related(parts.main, 'vbaProject').length > 0;
+    return { revision, outline: { format: kind.name, ...kind.edit(parts).outline(), ...(macros && { macros }) } };
+  }
+
+  get(path: string, node = '/', offset = 0, text?: string) {
+    const { parts, revision } = this.#read(path);
+    const pattern = literally(text ?? '', 'i');
+    const matches = ({ value, formula, date }: Item): boolean => pattern.test([value, formula, date].join('\0'));
+    const recoveryCopy = this.#copies.left(path).at(-1);
+    return { revision, recoveryCopy, ...pageOf(kindOf(parts).edit(parts).read(node), offset, matches) };
+  }
+
+  rawXml(path: string, part?: string, offset = 0) {
+    const { parts } = this.#read(path);
+    if (!part) return { parts: parts.names };
+    const name = part.replace(/^\//, '');
+    if (!parts.has(name)) throw notFound(part, 'Leave out `part` to list the parts.');
+    if (!/\.(xml|rels|vml)$/i.test(name)) throw invalid(`${part} is not XML.`);
+    const text = parts.text(name);
+    const end = offset + PAGE_CHARACTERS;
+    return { xml: text.slice(offset, end).toWellFormed(), ...(end < text.length && { next: end }) };
+  }
+
+  validate(path: string) {
+    const problems = problemsIn(this.#read(path).parts);
+    return { valid: problems.length === 0, problems };
+  }
+
+  async create({ path, from, operations = [], recalculate }: Creation, convert: Convert) {
+    const format = extensionOf(path);
+    let entries = blankEntries(path);
+    if (from && isNative(from)) entries = entriesFor(path, this.#current(from).entries);
+    else if (from) entries = entriesOf(await convert(this.#bytes(from), extensionOf(from), format), path);
+    entries = applyBatch(entries, operations).entries;
+    if (recalculate) entries = entriesOf(await convert(checked(writeZip(entries), path), format, format), path);
+    return this.#writeNew(path, entries);
+  }
+
+  merge(template: string, path: string, values: Record<string, Value>) {
+    const { entries, unused } = mergeTemplate(entriesFor(path, this.#current(template).entries), values);
+    return { ...this.#writeNew(path, entries), unused };
+  }
+
+  apply(path: string, operations: Operation[], save: boolean, expected = this.#heldAt(path)?.revision) {
+    const { revision, entries: original } = this.#current(path);
+    if (expected && expected !== revision) throw conflict(path, expected, revision);
+    const { entries, replaced } = applyBatch(original, operations);
+    if (save) return { ...this.#write(path, entries, revision), saved: true, replaced };
+    const recoveryCopy = this.#copies.keep(path, writeZip(entries));
+    this.#held.set(realLocation(path), { revision, unsaved: entries });
+    return { path, revision, saved: false, replaced, recoveryCopy };
+  }
+
+  save(path: string, as?: string) {
+    const { entries, revision } = this.#current(path);
+    if (!as || realLocation(as) === realLocation(path))
+      return this.#heldAt(path)?.unsaved ? this.#write(path, entries, revision) : { path, revision };
+    const saved = this.#writeNew(as, entriesFor(as, entries));
+    this.close(path, true);
+    return saved;
+  }
+
+  close(path: string, discard = false) {
+    if (!discard) this.#requireSaved(path);
+    this.#copies.drop(path);
+    return { closed: this.#held.delete(realLocation(path)) };
+  }
+
+  async exportPdf(path: string, pdf: string, convert: Convert) {
+    if (extensionOf(pdf) !== 'pdf') throw unsupported(`${pdf} is not the name of a PDF.`, 'End it in .pdf.');
+    writeDocument(pdf, await convert(this.#bytes(path), extensionOf(path), 'pdf'), undefined);
+    return { pdf };
+  }
+
+  #heldAt(path: string): Held | undefined {
+    return this.#held.get(realLocation(path));
+  }
+
+  #requireSaved(path: string): void {
+    if (this.#heldAt(path)?.unsaved)
+      throw officeError(
+        'unsaved_changes',
+        `${path} has unsaved edits.`,
+        'Call office_save, or office_close with `discard`.',
+      );
+  }
+
+  #current(path: string): { revision: string; entries: Entry[] } {
+    const held = this.#heldAt(path);
+    if (held?.unsaved) return { revision: held.revision, entries: held.unsaved };
+    const bytes = readDocument(path);
+    return { revision: revisionOf(bytes), entries: entriesOf(bytes, path) };
+  }
+
+  /** Notes the revision, since the next edit will rely on what is read now. */
+  #read(path: string): { revision: string; parts: Package } {
+    const { revision, entries } = this.#current(path);
+    const parts = new Package(entries);
+    this.#held.set(realLocation(path), { ...this.#heldAt(path), revision });
+    return { revision, parts };
+  }
+
+  #bytes(path: string): Buffer {
+    const unsaved = this.#heldAt(path)?.unsaved;
+    return checked(unsaved ? writeZip(unsaved) : readDocument(path), path);
+  }
+
+  #writeNew(path: string, entries: Entry[]) {
+    this.#requireSaved(path);
+    return this.#write(path, entries, undefined);
+  }
+
+  #write(path: string, entries: Entry[], before: string | undefined): { path: string; revision: string } {
+    const revision = writeDocument(path, writeZip(entries), before);
+    this.#copies.drop(path);
+    this.#held.set(realLocation(path), { revision });
+    return { path, revision };
+  }
+}
+
+/** LibreOffice is given no zip that has not proved to be whole and within the limits. */
+function checked(bytes: Buffer, path: string): Buffer {
+  refuseEncrypted(bytes);
+  if (isNative(path) || bytes.toString('latin1', 0, 2) === 'PK') for (const entry of readZip(bytes)) unpack(entry);
+  return bytes;
+}

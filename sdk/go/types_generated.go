@@ -693,7 +693,16 @@ type NotCovered struct {
 
 type OneCallOptions struct {
 	// ACL text or the path of an `.acl` file. By default it is discovered from `cwd`.
-	Config string `json:"config,omitempty"`
+	Config                     string   `json:"config,omitempty"`
+	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
+	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
+	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
+	MaxRetries                 *int64   `json:"max_retries,omitempty"`
+	DuplicateToolCallThreshold *int64   `json:"duplicate_tool_call_threshold,omitempty"`
+	ThinkingBudget             *int64   `json:"thinking_budget,omitempty"`
+	LLMAPITimeoutMs            *int64   `json:"llm_api_timeout_ms,omitempty"`
+	AutoCompactThreshold       *float64 `json:"auto_compact_threshold,omitempty"`
+	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
 	Temperature *float64     `json:"temperature,omitempty"`
@@ -779,18 +788,9 @@ type OneCallOptions struct {
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
-	CompletionWaivers          []CompletionWaiver `json:"completion_waivers,omitempty"`
-	MaxToolRounds              *int64             `json:"max_tool_rounds,omitempty"`
-	MaxParallelTasks           *int64             `json:"max_parallel_tasks,omitempty"`
-	MaxContinuationTurns       *int64             `json:"max_continuation_turns,omitempty"`
-	MaxRetries                 *int64             `json:"max_retries,omitempty"`
-	DuplicateToolCallThreshold *int64             `json:"duplicate_tool_call_threshold,omitempty"`
-	ThinkingBudget             *int64             `json:"thinking_budget,omitempty"`
-	LLMAPITimeoutMs            *int64             `json:"llm_api_timeout_ms,omitempty"`
-	AutoCompactThreshold       *float64           `json:"auto_compact_threshold,omitempty"`
-	ProjectDocMaxBytes         *int64             `json:"project_doc_max_bytes,omitempty"`
-	Env                        map[string]string  `json:"env,omitempty"`
-	Cwd                        string             `json:"cwd,omitempty"`
+	CompletionWaivers []CompletionWaiver `json:"completion_waivers,omitempty"`
+	Env               map[string]string  `json:"env,omitempty"`
+	Cwd               string             `json:"cwd,omitempty"`
 	// The id of a session in `sessionStore` to go on with.
 	Resume string `json:"resume,omitempty"`
 	// How often the model may be called.

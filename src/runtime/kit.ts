@@ -7,7 +7,7 @@ export { digestOf, writeAtomically } from './base/bytes.ts';
 export { type Deferred, deferred, unlessAborted } from './base/deferred.ts';
 export { ifExists, systemCode } from './base/errors.ts';
 export { expandPath, type Home, locateHome } from './base/home.ts';
-export { Serial } from './base/mutex.ts';
+export { Mutex } from './base/mutex.ts';
 export { contains, displayPath, realLocation } from './base/paths.ts';
 export { findProgram } from './base/process/programs.ts';
 export { cut, escapeRegExp, firstLine, plural, slashCommand } from './base/strings.ts';
@@ -38,7 +38,7 @@ export { cappedMode } from './protocol/modes.ts';
 export { MAX_IMAGES, MAX_PROMPT_BYTES } from './protocol/prompt.ts';
 export { type Api, KNOWN_PROVIDERS, localServers } from './providers/providers.ts';
 export { availableModels, type Model, resolveModel, SETUP_HELP } from './providers/resolve.ts';
-export type { Snapshot } from './workspace/change.ts';
+export type { FileSnapshot } from './workspace/change.ts';
 export { decodeText } from './workspace/encoding.ts';
 export type { Line } from './workspace/splice.ts';
 

@@ -36,7 +36,7 @@ export async function runChat(host: ChatHost): Promise<void> {
       return { columns, reachableRows: rows - tallestFrame - 1 };
     },
     notify: (message) => notify(message, host.agent.config.settings.notify),
-    lend(job) {
+    suspend(job) {
       title.restore();
       return display.lend(job);
     },

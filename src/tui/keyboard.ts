@@ -78,7 +78,7 @@ export class Keyboard {
     const quits = this.aboutToQuit && key.name === 'ctrl+c';
     this.aboutToQuit = key.name === 'ctrl+c';
     if (quits) return chat.quit();
-    if (key.name === 'ctrl+z') return this.#finishFirst(() => chat.surface.lend(stopUntilResumed));
+    if (key.name === 'ctrl+z') return this.#finishFirst(() => chat.surface.suspend(stopUntilResumed));
     if (key.name === 'ctrl+l') return chat.surface.clear();
     if (key.name === 'ctrl+t' || (key.name === 'pageup' && !dialog)) return this.#openTranscript(key);
 

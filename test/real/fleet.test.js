@@ -163,12 +163,12 @@ describeWith('temporal', 'a fleet', (temporal) => {
     mkdirSync(outside);
     symlinkSync(outside, join(fleet.served, 'link'));
     script([]);
-    const refusalOf = async (...args) =>
+    const requestApproval = async (...args) =>
       (await (await submitter(...args)).session.send('go').catch((error) => error)).code;
     for (const path of [outside, `${fleet.served}/link`, `${fleet.served}/..`, `${fleet.served}/repo/.git/hooks`])
-      expect(await refusalOf({}, { fleet: `workspace = "${path}"` })).toBe('FLEET_REFUSED');
-    expect(await refusalOf({ sandbox: 'off' })).toBe('FLEET_REFUSED');
-    expect(await refusalOf({ verify: ['true && deploy now'] })).toBe('FLEET_REFUSED');
+      expect(await requestApproval({}, { fleet: `workspace = "${path}"` })).toBe('FLEET_REFUSED');
+    expect(await requestApproval({ sandbox: 'off' })).toBe('FLEET_REFUSED');
+    expect(await requestApproval({ verify: ['true && deploy now'] })).toBe('FLEET_REFUSED');
     expect(fleet.model.requests).toEqual([]);
 
     const more = `permissions { allow = ["bash(*)"]\ndeny = ["read(private)"] }\nsandbox { writable = ["${outside}"] }`;

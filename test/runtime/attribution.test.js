@@ -11,7 +11,7 @@ import { Timeline } from '../../src/runtime/workspace/checkpoints/attribution/ti
 import { attribute } from '../../src/runtime/workspace/checkpoints/attribution/verdicts.ts';
 import { withoutNewPrograms } from '../../src/runtime/workspace/checkpoints/git-settings.ts';
 import { GitIndex } from '../../src/runtime/workspace/git-index.ts';
-import { Tree } from '../../src/runtime/workspace/watcher.ts';
+import { WorkspaceWatcher } from '../../src/runtime/workspace/watcher.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { treeOf } from '../support/tree.js';
@@ -492,7 +492,7 @@ test('any name survives being held as text', () => {
 
 test.runIf(process.platform === 'linux')('with / as the workspace, /proc and /sys are not followed', async () => {
   const excludes = (path) => !/^\/(proc|sys)(\/|$)/.test(path);
-  const tree = new Tree({ roots: ['/'], index: new GitIndex('/'), excludes });
+  const tree = new WorkspaceWatcher({ roots: ['/'], index: new GitIndex('/'), excludes });
   await tree.refresh();
   tree.close();
   expect([[...tree.paths()].sort(), [...tree.skipped.keys()].sort()]).toEqual(Array(2).fill(['/proc', '/sys']));

@@ -14,13 +14,13 @@ import {
 import { bashPlaces } from '../../src/runtime/base/process/bash.ts';
 import { ownGroup, taskkillCommand } from '../../src/runtime/base/process/kill-tree.ts';
 import { placesOf } from '../../src/runtime/base/process/programs.ts';
-import { tetheredCommand } from '../../src/runtime/base/process/spawn.ts';
+import { commandWithParent } from '../../src/runtime/base/process/spawn.ts';
 import { configOf } from '../../src/runtime/config/load.ts';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
 import { Boundary } from '../../src/runtime/permissions/boundary.ts';
 import { Rule } from '../../src/runtime/permissions/rules.ts';
 import { findCause } from '../../src/runtime/sandbox/explain.ts';
-import { Surveyor } from '../../src/runtime/sandbox/mount-plan.ts';
+import { MountPlanner } from '../../src/runtime/sandbox/mount-plan.ts';
 import { Shell } from '../../src/runtime/sandbox/shell/shell.ts';
 import { droppedWords } from '../../src/tui/prompt/attachments.ts';
 import { editorCommand } from '../../src/tui/prompt/external-editor.ts';
@@ -98,8 +98,8 @@ test('on Windows the shell is Git’s bash, never WSL’s, and nothing is run fr
   expect(placesOf('npx', { PATH: raw`C:\n;rel` }, 'win32')).toEqual(
     ['exe', 'com', 'cmd', 'bat'].map((each) => `C:\\n\\npx.${each}`),
   );
-  expect(tetheredCommand(['npx', 'a'], () => raw`C:\n\npx.cmd`, 'win32')).toEqual([raw`C:\n\npx.cmd`, ['a']]);
-  expect(() => tetheredCommand(['npx'], () => {}, 'win32')).toThrow('npx is not on PATH');
+  expect(commandWithParent(['npx', 'a'], () => raw`C:\n\npx.cmd`, 'win32')).toEqual([raw`C:\n\npx.cmd`, ['a']]);
+  expect(() => commandWithParent(['npx'], () => {}, 'win32')).toThrow('npx is not on PATH');
   expect([ownGroup('win32').detached, ownGroup('darwin').detached]).toEqual([false, true]);
   expect(taskkillCommand(7, { SYSTEMROOT: raw`D:\Win` })).toEqual([
     raw`D:\Win\System32\taskkill.exe`,
@@ -146,7 +146,7 @@ describe.each(['darwin', 'win32'])('commands started as on %s', (platform) => {
       config,
       boundary,
       secrets: new Secrets(config),
-      surveyor: new Surveyor(boundary),
+      mountPlanner: new MountPlanner(boundary),
       platform,
     });
     onTestFinished(() => shell.close());

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeCommand } from '../../src/runtime/permissions/command-policy.ts';
+import { checkCommandPermission } from '../../src/runtime/permissions/command-policy.ts';
 import { FilePolicy } from '../../src/runtime/permissions/file-policy.ts';
 import { Rule } from '../../src/runtime/permissions/rules.ts';
 
@@ -25,7 +25,7 @@ async function decide(command, permissions, mode = 'default') {
     network: { canAsk: () => false },
     sandboxProblem() {},
   };
-  return (await judgeCommand('bash', { kind: 'shell', command, unsandboxed: false }, context)).decision;
+  return (await checkCommandPermission('bash', { kind: 'shell', command, unsandboxed: false }, context)).decision;
 }
 
 const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -636,6 +636,15 @@ class NotCovered:
 class OneCallOptions(TypedDict, total=False):
     config: str | None
     """ACL text or the path of an `.acl` file. By default it is discovered from `cwd`."""
+    max_tool_rounds: int | None
+    max_parallel_tasks: int | None
+    max_continuation_turns: int | None
+    max_retries: int | None
+    duplicate_tool_call_threshold: int | None
+    thinking_budget: int | None
+    llm_api_timeout_ms: int | None
+    auto_compact_threshold: float | None
+    project_doc_max_bytes: int | None
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
     temperature: float | None
@@ -719,15 +728,6 @@ class OneCallOptions(TypedDict, total=False):
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
     """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
-    max_tool_rounds: int | None
-    max_parallel_tasks: int | None
-    max_continuation_turns: int | None
-    max_retries: int | None
-    duplicate_tool_call_threshold: int | None
-    thinking_budget: int | None
-    llm_api_timeout_ms: int | None
-    auto_compact_threshold: float | None
-    project_doc_max_bytes: int | None
     env: Mapping[str, str | None] | None
     cwd: str | None
     resume: str | None

@@ -14,7 +14,7 @@ import {
   firstLine,
   type McpServerSettings,
   type Mode,
-  Serial,
+  Mutex,
   type Session,
   type Verification,
 } from '../../runtime/kit.ts';
@@ -35,7 +35,7 @@ export class Thread {
   readonly #session: Session;
   readonly #editor: Editor;
   /** An editor may send the next prompt, or pick a model, before the turn has ended. */
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   /** Held for the first reply, as an editor may drop what comes before it has drawn the thread. */
   readonly #warnings: string[];
   #updates: Updates;

@@ -101,10 +101,10 @@ export class Updates {
     if (type === 'tool_start') this.#show(call(payload), { status: 'pending' }, subagent);
     else if (type === 'tool_execution_start') this.#show(call(payload), { status: 'in_progress' }, subagent);
     else if (type === 'tool_output_delta') this.#addOutput(payload);
-    else if (type === 'tool_end') this.#tellResult(call(payload), subagent);
+    else if (type === 'tool_end') this.#emitResult(call(payload), subagent);
   }
 
-  #tellResult(result: EventPayloads['tool_end'], subagent?: Subagent): void {
+  #emitResult(result: EventPayloads['tool_end'], subagent?: Subagent): void {
     const { diffs = [], plan, hint } = result.metadata;
     if (plan && !subagent) {
       const entries = plan.map(({ step, status }) => ({ content: step, status, priority: 'medium' as const }));

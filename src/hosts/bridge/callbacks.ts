@@ -1,5 +1,5 @@
 import { type Deferred, deferred, isObject, MAX_TIMER_MS } from '../../runtime/kit.ts';
-import type { Outlet } from './frame-writer.ts';
+import type { FrameWriter } from './frame-writer.ts';
 import { failure, type Json, lineOf, type WireCode } from './frames.ts';
 
 export interface Callback {
@@ -11,7 +11,7 @@ export interface Callback {
 
 /** Calls to the client's functions. */
 export class Callbacks {
-  readonly #outlet: Outlet;
+  readonly #outlet: FrameWriter;
   readonly #pending = new Map<number, Deferred<unknown>>();
   readonly #handlers = new FinalizationRegistry<string>((handler_id) =>
     this.#outlet.send(lineOf({ kind: 'handler_release', handler_id })),
@@ -19,7 +19,7 @@ export class Callbacks {
   #count = 0;
   #isClosed = false;
 
-  constructor(outlet: Outlet) {
+  constructor(outlet: FrameWriter) {
     this.#outlet = outlet;
   }
 

@@ -1,19 +1,19 @@
 import { type Deferred, deferred } from '../../runtime/kit.ts';
-import type { Outlet } from './frame-writer.ts';
+import type { FrameWriter } from './frame-writer.ts';
 import { failure } from './frames.ts';
 
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
 /** The frames of one stream. They go out only as its reader makes room, so that it holds up no other. */
 export class Channel {
-  readonly #outlet: Outlet;
+  readonly #outlet: FrameWriter;
   #credit: number;
   #backlog: { line: string; bytes: number }[] = [];
   #backlogBytes = 0;
   #emptied: Deferred<void> | undefined;
   #awaitsOutlet = false;
 
-  constructor(outlet: Outlet, window = Number.POSITIVE_INFINITY) {
+  constructor(outlet: FrameWriter, window = Number.POSITIVE_INFINITY) {
     this.#outlet = outlet;
     this.#credit = window;
   }

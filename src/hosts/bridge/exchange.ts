@@ -4,17 +4,17 @@ import type { Callbacks } from './callbacks.ts';
 import { Channel } from './channel.ts';
 import { Decoder } from './decode.ts';
 import { encode } from './encode.ts';
-import type { Outlet } from './frame-writer.ts';
+import type { FrameWriter } from './frame-writer.ts';
 import { failure, failureLine, type Json, lineOf, type Request } from './frames.ts';
 import { HANDLE_PARAMS, type Handles, type Held } from './handles.ts';
-import type { Made } from './object-cache.ts';
+import type { ObjectCache } from './object-cache.ts';
 import { OPERATIONS, type Operation } from './schema.ts';
 
 interface Shared {
-  outlet: Outlet;
+  outlet: FrameWriter;
   callbacks: Callbacks;
   handles: Handles;
-  made: Made;
+  made: ObjectCache;
 }
 
 type Method = (...args: unknown[]) => unknown;

@@ -5,7 +5,7 @@ import type { Writable } from 'node:stream';
 const FULL_BYTES = 4 * 1024 * 1024;
 
 /** The bridge's output. Frames that are ready together leave in one write. */
-export class Outlet {
+export class FrameWriter {
   readonly #output: Writable;
   #drained: Promise<void> | undefined;
 

@@ -59,7 +59,7 @@ function configFor(settings: Config['settings']): Config {
 }
 
 /** The objects that one bridge has made. Equal values give the same object, so that sessions can share it. */
-export class Made {
+export class ObjectCache {
   readonly #objects = new Map<string, unknown>();
 
   readonly make = (name: string, value: unknown): unknown => {

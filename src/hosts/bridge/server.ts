@@ -3,7 +3,7 @@ import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Callbacks } from './callbacks.ts';
 import { Exchange } from './exchange.ts';
-import { Outlet } from './frame-writer.ts';
+import { FrameWriter } from './frame-writer.ts';
 import {
   failure,
   failureLine,
@@ -15,7 +15,7 @@ import {
   readLines,
 } from './frames.ts';
 import { Handles } from './handles.ts';
-import { Made } from './object-cache.ts';
+import { ObjectCache } from './object-cache.ts';
 
 /** How long each step of the shutdown may take. Children that outlast it end when their own pipes close. */
 const SHUTDOWN_STEP_MS = 5_000;
@@ -24,8 +24,8 @@ const briefly = (work: Promise<unknown>) => Promise.race([work, sleep(SHUTDOWN_S
 
 /** Serves one client until its input ends or `stopped` settles, then closes all that it opened. */
 export async function serve(input: Readable, output: Writable, stopped: Promise<unknown>): Promise<void> {
-  const outlet = new Outlet(output);
-  const shared = { outlet, callbacks: new Callbacks(outlet), handles: new Handles(), made: new Made() };
+  const outlet = new FrameWriter(output);
+  const shared = { outlet, callbacks: new Callbacks(outlet), handles: new Handles(), made: new ObjectCache() };
   const open = new Map<number, { exchange: Exchange; finished: Promise<unknown> }>();
   const about = ({ request_id }: Json) => open.get(request_id as number)?.exchange;
   const controls = new Map<string, (params: Json) => void>([

@@ -10,10 +10,10 @@ import {
   type Effort,
   type Fleet,
   ifExists,
+  type JobOptions,
   LIMIT_KEYS,
   type Mode,
   type SessionOptions,
-  type Terms,
 } from '../../runtime/kit.ts';
 
 /** What the worker's operator allows. No job gets more. */
@@ -39,7 +39,7 @@ export interface Admitted {
 const refusal = (message: string, suggestion: string) => new A3sError('FLEET_REFUSED', message, suggestion);
 
 /** Turns a submitter's terms into a session's. Each is taken by name, and can only narrow what the worker allows. */
-export async function admit(terms: Terms, allowance: Allowance, fleet: Fleet): Promise<Admitted> {
+export async function admit(terms: JobOptions, allowance: Allowance, fleet: Fleet): Promise<Admitted> {
   const workspace = workspaceWithin(terms.workspace, allowance.folders);
   const { mode, sandbox = allowance.sandbox } = terms;
   if (cappedMode(mode, allowance.mode) !== mode)
@@ -91,7 +91,7 @@ function workspaceWithin(wanted: string, folders: string[]): string {
   );
 }
 
-function limitsWithin({ limits }: Terms, { settings }: Config): Terms['limits'] {
+function limitsWithin({ limits }: JobOptions, { settings }: Config): JobOptions['limits'] {
   return Object.fromEntries(
     LIMIT_KEYS.flatMap((key) => {
       const wanted = limits[key];

@@ -27,7 +27,7 @@ export interface ConfirmationPolicy {
 export const timeoutOf = ({ defaultTimeoutMs, timeoutAction }: ConfirmationPolicy): number | undefined =>
   defaultTimeoutMs ?? (timeoutAction && DEFAULT_TIMEOUT_MS);
 
-export function isWavedThrough(request: ConfirmationRequest, { yoloLanes = [] }: ConfirmationPolicy): boolean {
+export function isAutoApproved(request: ConfirmationRequest, { yoloLanes = [] }: ConfirmationPolicy): boolean {
   const [lane = 'execute'] = Object.entries(LANE_PATTERNS).find(([, names]) => names.test(request.tool_name)) ?? [];
   return !request.crosses_boundary && yoloLanes.some((each) => each === lane);
 }

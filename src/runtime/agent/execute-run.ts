@@ -18,14 +18,14 @@ export interface Job {
 }
 
 /** Runs one prompt. However that goes, the last event is `agent_end` or `error`. */
-export async function converse(
+export async function executeRun(
   state: SessionState,
   engine: Promise<Engine>,
   run: Run,
   job: Job,
   onRecorded: () => void,
 ): Promise<void> {
-  const { log, root, emit, secrets, slot } = state;
+  const { log, root, emit, secrets, permit } = state;
   const earlier = job.start?.recovers === undefined ? undefined : log.history.lastRun;
   // A run that never got as far as its prompt starts with it.
   const input = job.input ?? earlier?.input;
@@ -38,7 +38,7 @@ export async function converse(
       .finally(restore);
   const work = async () => {
     if (earlier?.verification) run.verification = earlier.verification;
-    else if (input) await (await engine).converse(run, { ...input });
+    else if (input) await (await engine).runPrompt(run, { ...input });
     else await (await engine).recover(run);
   };
 
@@ -51,11 +51,11 @@ export async function converse(
     onRecorded();
     restore = job.history && log.setAside(job.history);
     promptsBefore = log.history.prompts.length;
-    await slot.within(run.signal, () => withinTimeLimit(state, run, work));
+    await permit.run(run.signal, () => withinTimeLimit(state, run, work));
   } catch (thrown) {
     const { code, message, suggestion } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
     const prompts = log.history.prompts.length - promptsBefore;
-    const unanswered = input && prompts === 1 && log.narrator.nextTurn === 1 && code !== 'CANCELLED';
+    const unanswered = input && prompts === 1 && log.projector.nextTurn === 1 && code !== 'CANCELLED';
     // A prompt that may itself be what the server refuses must not spoil every later one.
     const suspect =
       code === 'CONTEXT_OVERFLOW' || (thrown instanceof ModelFailure && ['rejected', 'image'].includes(thrown.kind));

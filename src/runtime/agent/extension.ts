@@ -1,7 +1,7 @@
 import type { AgentDefinition } from '../features/subagents/agents.ts';
 import type { LoopHook } from './loop.ts';
 import type { RunContext, SessionState } from './state.ts';
-import type { Tool, Workbench } from './tool.ts';
+import type { Tool, ToolContext } from './tool.ts';
 
 /**
  * A feature that adds to the one loop and the one pipeline. A session's subagents share its extensions.
@@ -23,5 +23,5 @@ export interface Extension {
 
 export interface ExtensionHost {
   state: SessionState;
-  bench: Workbench;
+  toolContext: ToolContext;
 }

@@ -1,10 +1,10 @@
 import { unlessAborted } from '../base/deferred.ts';
 import { A3sError } from '../base/errors.ts';
-import { Serial } from '../base/mutex.ts';
+import { Mutex } from '../base/mutex.ts';
 import type { GrantScope } from '../permissions/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
-import { type ConfirmationPolicy, isWavedThrough, timeoutOf } from './confirmation-policy.ts';
-import { tellAnswer } from './log/event-projector.ts';
+import { type ConfirmationPolicy, isAutoApproved, timeoutOf } from './confirmation-policy.ts';
+import { emitAnswer } from './log/event-projector.ts';
 import type { SessionState } from './state.ts';
 
 export interface PendingConfirmation {
@@ -23,7 +23,7 @@ interface Confirmation {
 }
 
 type Waiting<Request, Answer> = Map<string, { request: Request; since: number; settle(answer: Answer): void }>;
-type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'slot'>;
+type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'permit'>;
 
 /** The approvals and questions that wait for a person, who is shown one at a time. */
 export class Interactions {
@@ -34,7 +34,7 @@ export class Interactions {
   /** Answers that the log does not have yet, as when the call that an earlier process asked about has yet to come up. */
   readonly #ahead = new Map<string, Confirmation>();
 
-  readonly #turns = new Serial();
+  readonly #turns = new Mutex();
   #queued = 0;
 
   constructor(host: Host, policy: ConfirmationPolicy = {}) {
@@ -74,7 +74,7 @@ export class Interactions {
       return this.#conclude(request, this.#ahead.get(request.tool_id) as Confirmation);
     if (!this.#policy.enabled)
       return ['It needs approval, and nobody is here to give it.', request.reason ?? []].flat().join(' ');
-    if (isWavedThrough(request, this.#policy)) return undefined;
+    if (isAutoApproved(request, this.#policy)) return undefined;
     const waits = this.#queued > 0;
     return this.#inTurn(signal, async () =>
       waits && (await isCovered()) ? undefined : this.#confirm(request, signal),
@@ -82,7 +82,7 @@ export class Interactions {
   }
 
   /** For a call that is taken up again: what to tell the model if it was declined meanwhile, or before. */
-  async refusalOf(tool_id: string): Promise<string | undefined> {
+  async requestApproval(tool_id: string): Promise<string | undefined> {
     const [ahead, logged] = [this.#ahead.get(tool_id), this.#host.log.history.callStates.get(tool_id)?.declined];
     return ahead?.approved === false ? this.#conclude({ tool_id }, ahead) : logged && refusalFor(logged);
   }
@@ -114,7 +114,7 @@ export class Interactions {
   }
 
   async #confirm(given: ConfirmationRequest, signal: AbortSignal): Promise<string | undefined> {
-    const { emit, log, slot } = this.#host;
+    const { emit, log, permit } = this.#host;
     const request = { ...given, timeout_ms: timeoutOf(this.#policy) };
     const { tool_id: id, timeout_ms, crosses_boundary } = request;
     signal.throwIfAborted();
@@ -129,7 +129,7 @@ export class Interactions {
     const timer = timeout_ms === undefined ? undefined : setTimeout(lapse, timeout_ms);
     emit('confirmation_required', request);
     const concluded = answer.finally(() => clearTimeout(timer)).then((each) => this.#conclude(request, each));
-    return slot.lend(signal, concluded);
+    return permit.suspend(signal, concluded);
   }
 
   async #conclude({ tool_id, grants }: Pick<ConfirmationRequest, 'tool_id' | 'grants'>, answer: Confirmation) {
@@ -137,7 +137,7 @@ export class Interactions {
     const { approved, reason, scope, timedOut } = answer;
     this.#ahead.set(tool_id, answer);
     const entry = { type: 'answered', tool_id, approved, reason, timedOut } as const;
-    tellAnswer(entry, emit);
+    emitAnswer(entry, emit);
     await log.append(entry).finally(() => this.#ahead.delete(tool_id));
     if (approved && scope && grants) {
       await this.#host.grants.add(grants, scope).catch((error) => {
@@ -148,14 +148,14 @@ export class Interactions {
   }
 
   async #ask(request: Question, signal: AbortSignal): Promise<string | undefined> {
-    const { emit, slot } = this.#host;
+    const { emit, permit } = this.#host;
     const pending = this.#wait(this.#questions, request.question_id, request, signal);
     emit('user_question', request);
     const answered = pending.then((answer) => {
       emit('user_answer', { question_id: request.question_id, answer });
       return answer?.trim() || undefined;
     });
-    return slot.lend(signal, answered);
+    return permit.suspend(signal, answered);
   }
 
   #wait<Request, Answer>(waiting: Waiting<Request, Answer>, id: string, request: Request, signal: AbortSignal) {

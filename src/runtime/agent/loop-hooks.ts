@@ -29,7 +29,7 @@ export function steering(context: RunContext): LoopHook {
         await attachFiles(context, next.input.files);
       }
     },
-    carryOn: () => run.steering.length > 0,
+    shouldContinue: () => run.steering.length > 0,
   };
 }
 
@@ -75,7 +75,7 @@ export function repeats({ state, limits }: RunContext): LoopHook {
 export function unfinishedReplies({ state, limits }: RunContext): LoopHook {
   let continuations = 0;
   return {
-    async carryOn(reply) {
+    async shouldContinue(reply) {
       if (reply.stop === 'refusal') {
         throw new A3sError(
           'MODEL_FAILED',

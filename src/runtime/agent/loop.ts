@@ -41,7 +41,7 @@ export interface LoopHook {
   afterCall?(access: Access, result: ToolResult): Promise<void>;
   afterRound?(reply: AssistantMessage, results: ToolMessage[]): Promise<void> | void;
   /** The model has stopped calling tools. Gives true to go round again all the same. */
-  carryOn?(reply: AssistantMessage): Promise<boolean> | boolean;
+  shouldContinue?(reply: AssistantMessage): Promise<boolean> | boolean;
   /** However the run ends. It must not throw. */
   atEnd?(): Promise<void>;
 }
@@ -69,7 +69,7 @@ export async function runLoop(round: Round, hooks: LoopHook[], signal: AbortSign
 
       const { reply, results } = outcome;
       for (const hook of hooks) await hook.afterRound?.(reply, results);
-      if (results.length === 0 && !(await anyHook((hook) => hook.carryOn?.(reply)))) return;
+      if (results.length === 0 && !(await anyHook((hook) => hook.shouldContinue?.(reply)))) return;
     }
   } finally {
     for (const hook of hooks) await hook.atEnd?.();

@@ -35,7 +35,7 @@ export function callModel(
 }
 
 /** A call that is no turn of the conversation. `signal` stops it, and only its cost is logged. */
-export async function callAside(
+export async function sideCall(
   context: RunContext,
   request: Omit<ModelRequest, 'sessionId'>,
   signal: AbortSignal,

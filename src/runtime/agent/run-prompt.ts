@@ -9,7 +9,7 @@ import { isStanding } from './log/history.ts';
 import { type LoopHook, runLoop } from './loop.ts';
 import { poisonedHistory, repeats, roundLimit, silentTrimming, steering, unfinishedReplies } from './loop-hooks.ts';
 import type { RunContext } from './state.ts';
-import { playRound } from './step.ts';
+import { runStep } from './step.ts';
 import { attachFiles } from './user-calls.ts';
 
 /** What every conversation needs, in the order in which they are asked. The extensions' hooks follow. */
@@ -23,7 +23,7 @@ const DEFAULT_LIMITS = {
   projectDocMaxBytes: 32 * 1024,
 };
 
-type Given = Pick<RunContext, 'state' | 'run' | 'client' | 'bench' | 'extensions'> & Partial<RunContext>;
+type Given = Pick<RunContext, 'state' | 'run' | 'client' | 'toolContext' | 'extensions'> & Partial<RunContext>;
 
 /** `extras` are for this run alone. */
 export function createContext({ extras = [], ...given }: Given): RunContext {
@@ -45,20 +45,24 @@ export function createContext({ extras = [], ...given }: Given): RunContext {
 }
 
 /** Takes one prompt through the loop, for a session and for a subagent alike. */
-export async function play(context: RunContext, input: Input, last?: (context: RunContext) => LoopHook): Promise<void> {
+export async function runPrompt(
+  context: RunContext,
+  input: Input,
+  last?: (context: RunContext) => LoopHook,
+): Promise<void> {
   const { state, run, hooks } = context;
-  const perceive = async (event: 'pre_context_perception' | 'post_context_perception', fields: HookPayload) => {
+  const fireContextHook = async (event: 'pre_context_perception' | 'post_context_perception', fields: HookPayload) => {
     const { context: added } = await context.extensions.hooks.fire(event, fields, context);
     if (added.length > 0) await state.log.tellModel(added.join('\n\n'));
   };
-  await perceive('pre_context_perception', {});
+  await fireContextHook('pre_context_perception', {});
   const known = state.log.history.messages.length;
   await briefModel(context);
   const news = state.log.history.messages.slice(known).filter(isStanding);
-  await perceive('post_context_perception', { topics: news.map(({ topic }) => topic) });
+  await fireContextHook('post_context_perception', { topics: news.map(({ topic }) => topic) });
   for (const hook of hooks) await hook.beforePrompt?.(input);
   await state.log.append({ type: 'message', message: { role: 'user', content: input.content } });
   await attachFiles(context, input.files);
   if (last) hooks.push(last(context));
-  await runLoop(() => playRound(context), hooks, run.signal);
+  await runLoop(() => runStep(context), hooks, run.signal);
 }

@@ -17,8 +17,8 @@ import type { Interactions } from './interactions.ts';
 import type { SessionLog } from './log/log.ts';
 import type { LoopHook } from './loop.ts';
 import type { Run } from './run.ts';
-import type { Slot } from './scheduler/permit.ts';
-import type { Workbench } from './tool.ts';
+import type { Permit } from './scheduler/permit.ts';
+import type { ToolContext } from './tool.ts';
 
 /** What a session shares with the engine that runs it. */
 export interface SessionState extends PolicyState {
@@ -30,7 +30,7 @@ export interface SessionState extends PolicyState {
   readonly log: SessionLog;
   readonly interactions: Interactions;
   readonly grants: Grants;
-  readonly slot: Slot;
+  readonly permit: Permit;
   readonly fleet: Placement;
   readonly emit: Emit;
   /** Hears the whole session's events, even in a subagent. */
@@ -44,7 +44,7 @@ export interface RunContext {
   state: SessionState;
   run: Run;
   client: ModelClient;
-  bench: Workbench;
+  toolContext: ToolContext;
   limits: Required<Limits>;
   system: string;
   extensions: Extensions;

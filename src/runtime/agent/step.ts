@@ -4,11 +4,11 @@ import { roomForReply } from './context/window.ts';
 import type { Round } from './loop.ts';
 import { callModel } from './model-call.ts';
 import { CallBatch } from './pipeline/batch.ts';
-import { judgeCall } from './pipeline/pipeline.ts';
+import { prepareToolCall } from './pipeline/pipeline.ts';
 import { normalizedArguments, omittedTools, toolsFor } from './pipeline/toolbox.ts';
 import type { RunContext } from './state.ts';
 
-export async function playRound(context: RunContext): ReturnType<Round> {
+export async function runStep(context: RunContext): ReturnType<Round> {
   const { state, run, limits } = context;
   const { log, emit } = state;
 
@@ -24,11 +24,11 @@ export async function playRound(context: RunContext): ReturnType<Round> {
     const calls = new CallBatch({
       signal: run.signal,
       width: limits.maxParallelTasks,
-      judge: (call) => judgeCall({ ...call, byModel: true }, context),
+      judge: (call) => prepareToolCall({ ...call, byModel: true }, context),
       record: (message) => log.append({ type: 'message', message }),
     });
     batch = calls;
-    emit('turn_start', { turn: log.narrator.nextTurn });
+    emit('turn_start', { turn: log.projector.nextTurn });
     return {
       text(delta) {
         text += delta;

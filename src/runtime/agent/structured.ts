@@ -3,7 +3,7 @@ import { CheckedAnswer } from '../features/subagents/answer.ts';
 import { callsIn, textIn, textPart } from '../protocol/content.ts';
 import type { AssistantMessage, Message, ModelRequest } from '../protocol/messages.ts';
 import { ModelFailure } from '../providers/failure.ts';
-import { callAside } from './model-call.ts';
+import { sideCall } from './model-call.ts';
 import type { RunContext } from './state.ts';
 
 /** `strict` and `json` are the provider's own, `tool` is a forced call, and `prompt` only asks. */
@@ -54,7 +54,7 @@ export async function askForObject(
     while (!isUsable(mode)) mode = FALLBACKS[mode] ?? 'prompt';
     const tools = mode === 'tool' ? [{ name, description: 'Give the answer.', parameters: schema }] : [];
     const format: ModelRequest['format'] = mode === 'prompt' ? undefined : { mode, name, schema };
-    return callAside(context, { ...base, tools, format }, signal).catch((error) => {
+    return sideCall(context, { ...base, tools, format }, signal).catch((error) => {
       const next = error instanceof ModelFailure && error.kind === 'rejected' && FALLBACKS[mode];
       if (!next) throw error;
       mode = next;

@@ -8,7 +8,7 @@ import { isForeignShare } from '../base/platform.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { LanguageServers } from '../features/lsp/servers.ts';
 import type { Boundary } from '../permissions/boundary.ts';
-import type { Access, PolicyState, Verdict } from '../permissions/decision.ts';
+import type { Access, PermissionDecision, PolicyState } from '../permissions/decision.ts';
 import type { FilePolicy } from '../permissions/file-policy.ts';
 import { maskedSnapshot } from '../permissions/secrets/edit.ts';
 import type { SecretFile } from '../permissions/secrets/files.ts';
@@ -21,23 +21,23 @@ import type { Model } from '../providers/resolve.ts';
 import type { NetworkAccess } from '../sandbox/network/access.ts';
 import type { Shell } from '../sandbox/shell/shell.ts';
 import type { BackgroundProcess } from '../tools/process.ts';
-import { type Snapshot, snapshot } from '../workspace/change.ts';
+import { type FileSnapshot, snapshot } from '../workspace/change.ts';
 import type { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
 import type { Restorer } from '../workspace/checkpoints/restore.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
-import type { Tree } from '../workspace/watcher.ts';
+import type { WorkspaceWatcher } from '../workspace/watcher.ts';
 import type { OutputLimit } from './output/truncate.ts';
 import type { RunContext } from './state.ts';
 
 /** What the tools of one session share. */
-export interface Workbench {
+export interface ToolContext {
   root: string;
   home: Home;
   boundary: Boundary;
   files: FilePolicy;
   /** Where the files are, if not on this machine. `root` is then an empty stand-in. */
   bucket?: BucketWorkspace;
-  tree: Tree;
+  watcher: WorkspaceWatcher;
   index: GitIndex;
   checkpoints: Checkpoints;
   restorer: Restorer;
@@ -51,9 +51,9 @@ export interface Workbench {
   /** The digest of each file as the model last saw it. */
   seen(): ReadonlyMap<string, string>;
   /** `state` is a subagent's, where that is narrower than the session's. */
-  judge(tool: string, access: Access, state?: PolicyState): Promise<Verdict>;
+  checkPermission(tool: string, access: Access, state?: PolicyState): Promise<PermissionDecision>;
   /** For a call of the embedding program's own. */
-  judgeDirect(access: Access): Promise<Verdict>;
+  checkDirectPermission(access: Access): Promise<PermissionDecision>;
   outputLimit(): OutputLimit;
   /** Gives `undefined` if nobody is there to answer, or the user declines to. */
   askUser(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined>;
@@ -104,7 +104,7 @@ export interface Tool<Args = never> {
   offeredTo?(model: Model, context: RunContext): boolean;
   /** The tool that arguments of another shape are meant for. */
   standsFor?(args: Record<string, unknown>): Tool | undefined;
-  prepare(args: Args, bench: Workbench, call: Pick<Invocation, 'args' | 'byModel'>): Action;
+  prepare(args: Args, toolContext: ToolContext, call: Pick<Invocation, 'args' | 'byModel'>): Action;
 }
 
 /** `byModel` marks a call whose numbers mean what models mean by them, and whose result is read, not parsed. */
@@ -119,9 +119,9 @@ export function textResult(text: string, details?: ToolDetails, error?: ToolErro
 }
 
 /** For a call whose result a program takes apart, and no model reads. */
-export function unbounded({ bench, ...context }: RunContext): RunContext {
-  const outputLimit = () => ({ bytes: 64 * 1024 * 1024, rows: 100_000, folder: bench.outputLimit().folder });
-  return { ...context, bench: { ...bench, outputLimit } };
+export function unbounded({ toolContext, ...context }: RunContext): RunContext {
+  const outputLimit = () => ({ bytes: 64 * 1024 * 1024, rows: 100_000, folder: toolContext.outputLimit().folder });
+  return { ...context, toolContext: { ...toolContext, outputLimit } };
 }
 
 /** Stops a call after `ms`. Its result then says so, after the end of what it had printed. */
@@ -146,7 +146,7 @@ export async function withinTime(
 /** Where a path from the model really leads, and the name to report it by. */
 export function locate(
   given: string,
-  { root, home, files, boundary, bucket }: Workbench,
+  { root, home, files, boundary, bucket }: ToolContext,
   isNew = false,
 ): { path: string; name: string } {
   const isSaved = given.startsWith(OUTPUT_SCHEME);
@@ -164,18 +164,18 @@ export function locate(
 }
 
 /** The bucket that a located path is in, if it is in one. */
-export const bucketOf = (path: string, { bucket }: Workbench): BucketWorkspace | undefined =>
+export const bucketOf = (path: string, { bucket }: ToolContext): BucketWorkspace | undefined =>
   bucket?.holds(path) ? bucket : undefined;
 
 /** The file at a path, if it holds secrets and the tools are to use its masked form. */
-export function maskedFile(path: string, bench: Workbench): SecretFile | undefined {
-  if (bench.showsSecrets) return undefined;
-  const { secrets } = bench.files;
-  return secrets.masked(path) ?? (bucketOf(path, bench) ? undefined : secrets.withCopies(path));
+export function maskedFile(path: string, toolContext: ToolContext): SecretFile | undefined {
+  if (toolContext.showsSecrets) return undefined;
+  const { secrets } = toolContext.files;
+  return secrets.masked(path) ?? (bucketOf(path, toolContext) ? undefined : secrets.withCopies(path));
 }
 
-export async function snapshotOf(path: string, name: string, bench: Workbench): Promise<Snapshot> {
-  const real = await (bucketOf(path, bench)?.snapshot(path, name) ?? snapshot(path, name));
-  const file = maskedFile(path, bench);
+export async function snapshotOf(path: string, name: string, toolContext: ToolContext): Promise<FileSnapshot> {
+  const real = await (bucketOf(path, toolContext)?.snapshot(path, name) ?? snapshot(path, name));
+  const file = maskedFile(path, toolContext);
   return file ? maskedSnapshot(real, file) : real;
 }

@@ -6,9 +6,9 @@ import { textIn, textPart } from '../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../protocol/nesting.ts';
 import { runCommand } from '../tools/bash.ts';
-import { tellUserCall } from './log/event-projector.ts';
+import { emitUserCall } from './log/event-projector.ts';
 import { clip } from './output/truncate.ts';
-import { judgeCall, settle } from './pipeline/pipeline.ts';
+import { prepareToolCall, settle } from './pipeline/pipeline.ts';
 import type { RunContext } from './state.ts';
 
 /** Calls that the user makes, not the model. The model reads of them in a message, as it never asked for them. */
@@ -26,7 +26,7 @@ async function record(context: RunContext, call: ToolCall, preface: string, resu
   const message = { role: 'user' as const, origin: 'host' as const, content: [textPart(preface), ...result.content] };
   const made = { id, name, args, details: result.details, error: result.error };
   if (share) await log.append({ type: 'message', message, call: made });
-  else tellUserCall(secrets.redactAll(made), message, emit, true);
+  else emitUserCall(secrets.redactAll(made), message, emit, true);
 }
 
 /** A file is read as the model would read it, so rules and the boundary hold. A folder is listed. */
@@ -36,7 +36,7 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
     const call = statOrNothing(resolve(state.root, path))?.isDirectory()
       ? begin(context, 'glob', { pattern: '**', path })
       : begin(context, 'read', { file_path: path });
-    const judged = await judgeCall({ ...call, byModel: true }, context);
+    const judged = await prepareToolCall({ ...call, byModel: true }, context);
     await record(context, call, `The user attached ${path}:`, await judged.run(run.signal));
   }
 }
@@ -44,7 +44,7 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
 /** Any tool, under the session's rules. */
 export async function callForUser(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolResult> {
   const call = begin(context, name, args);
-  const run = async () => (await judgeCall(call, context)).run(context.run.signal);
+  const run = async () => (await prepareToolCall(call, context)).run(context.run.signal);
   // A flow is a whole piece of work, as a turn is.
   const result = await (name.toLowerCase() === 'flow' ? withStatus(context, run) : run());
   await record(context, call, `The user called ${name} with ${clip(JSON.stringify(args), 2000)}. Its result:`, result);
@@ -53,18 +53,18 @@ export async function callForUser(context: RunContext, name: string, args: ToolC
 
 /** It is the user's own command: no approval, no sandbox, and what it changes is not the agent's to undo. */
 export async function runForUser(context: RunContext, command: string, share: boolean): Promise<ShellResult> {
-  const { state, bench, run } = context;
+  const { state, toolContext, run } = context;
   const call = begin(context, 'bash', { command });
   const { id, name, args } = call;
   state.emit('tool_execution_start', { id, name, args });
   const progress = (delta: string) => state.emit('tool_output_delta', { id, name, delta });
-  const running = runCommand(command, MAX_TIMER_MS, bench, {
+  const running = runCommand(command, MAX_TIMER_MS, toolContext, {
     signal: run.signal,
     confinement: 'none',
     isVerbatim: !share,
     progress,
   });
-  const result = await settle(running, bench, run.signal);
+  const result = await settle(running, toolContext, run.signal);
   await record(context, call, `The user ran this command:\n${command}\nIts output:`, result, share);
   return { output: textIn(result), exitCode: result.details?.exitCode };
 }

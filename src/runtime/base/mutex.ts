@@ -1,5 +1,5 @@
 /** Runs work one piece at a time, in order. A failure is its caller's alone, and holds nothing up. */
-export class Serial {
+export class Mutex {
   #last: Promise<unknown> = Promise.resolve();
 
   run<T>(work: () => Promise<T>): Promise<T> {

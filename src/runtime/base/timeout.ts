@@ -4,7 +4,7 @@ import { unlessAborted } from './deferred.ts';
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Gives up on `work` after `ms`, or when `stop` aborts, whether or not it heeds its signal. */
-export async function within<T>(
+export async function withTimeout<T>(
   ms: number,
   work: (signal: AbortSignal) => T | Promise<T>,
   stop?: AbortSignal,

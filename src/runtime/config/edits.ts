@@ -4,7 +4,7 @@ import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
 import { type Config, parseConfig } from './load.ts';
 import { TrustStore } from './trust.ts';
-import { wishesOf } from './untrusted.ts';
+import { requestedCapabilities } from './untrusted.ts';
 
 /** For a host in which the user edits a config file. */
 
@@ -37,6 +37,7 @@ export function checkConfig(path: string, text: string, env: Environment = proce
 export function carryTrust({ home, env }: Config, project: string, { path, before = '', after }: ConfigEdit): void {
   if (realLocation(path) !== realLocation(project)) return;
   const trust = new TrustStore(home);
-  const askedNothing = !checkConfig(path, before, env) && wishesOf(parseConfig(path, before, env)).length === 0;
+  const askedNothing =
+    !checkConfig(path, before, env) && requestedCapabilities(parseConfig(path, before, env)).length === 0;
   if (askedNothing || trust.has(project, before)) trust.add(project, after);
 }

@@ -12,7 +12,7 @@ import { addHooks } from './hooks.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
 import { readSettings, type Settings } from './schema.ts';
 import { TrustStore } from './trust.ts';
-import { harmlessPart, type UntrustedFile, wishesOf } from './untrusted.ts';
+import { harmlessPart, requestedCapabilities, type UntrustedFile } from './untrusted.ts';
 
 export interface ConfigFile {
   path: string;
@@ -84,7 +84,7 @@ export async function discoverConfig(options: DiscoveryOptions): Promise<Config>
   if (options.offline) config.offline = true;
   const file = project && (await readConfigFile(project, env));
   if (file) {
-    const wishes = wishesOf(file);
+    const wishes = requestedCapabilities(file);
     const obeyed = wishes.length > 0 && (config.trustsAll || new TrustStore(config.home).has(file.path, file.text));
     config.files.push(file);
     config.settings = layer(config.settings, obeyed ? file.settings : harmlessPart(file.settings));

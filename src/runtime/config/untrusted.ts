@@ -20,7 +20,7 @@ export function harmlessPart(settings: Settings): Settings {
 }
 
 /** A setting that has no words of its own is named, so that none is obeyed unseen, or dropped in silence. */
-export function wishesOf({ settings, variables }: ConfigFile): string[] {
+export function requestedCapabilities({ settings, variables }: ConfigFile): string[] {
   const harmless = harmlessPart(settings);
   const others = Object.entries(settings)
     .filter(([key, value]) => !(key in harmless) && inWords({ [key]: value }, []).length === 0)

@@ -3,7 +3,7 @@ import type { Config } from '../config/load.ts';
 import type { Confinement } from '../protocol/modes.ts';
 import type { NetworkAccess } from '../sandbox/network/access.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
-import { type Access, asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './decision.ts';
+import { type Access, asking, denial, type PermissionDecision, PLAN_DENIAL, type PolicyState } from './decision.ts';
 import type { FilePolicy } from './file-policy.ts';
 import type { Grants } from './grants.ts';
 import type { Rule } from './rules.ts';
@@ -20,7 +20,11 @@ export interface PolicyContext {
 }
 
 /** Decides whether a call runs, asks or is refused. */
-export async function judge(tool: string, access: Access, context: PolicyContext): Promise<Verdict> {
+export async function checkPermission(
+  tool: string,
+  access: Access,
+  context: PolicyContext,
+): Promise<PermissionDecision> {
   const { state, files } = context;
   if (access.kind === 'none') {
     const { names = [] } = access;
@@ -38,11 +42,12 @@ export async function judge(tool: string, access: Access, context: PolicyContext
       ? { decision: 'allow', confinement }
       : { decision: 'ask', confinement, crossesBoundary: true, grants: [tool] };
   }
-  if (access.kind === 'web') return (await import('./web-policy.ts')).judgeWeb(tool, access, context);
-  if (access.kind === 'mcp') return (await import('../features/mcp/policy.ts')).judgeMcp(tool, access, context);
+  if (access.kind === 'web') return (await import('./web-policy.ts')).checkWebPermission(tool, access, context);
+  if (access.kind === 'mcp')
+    return (await import('../features/mcp/policy.ts')).checkMcpPermission(tool, access, context);
   if ('paths' in access) {
     await files.prepare(access.paths);
-    return files.judge(tool, access.kind, access.paths, state, access.masked);
+    return files.check(tool, access.kind, access.paths, state, access.masked);
   }
 
   // Without rules, auto mode decides the same for any sandboxed command, and need not load a parser.
@@ -51,5 +56,5 @@ export async function judge(tool: string, access: Access, context: PolicyContext
   if (isPlain && deny.length + ask.length === 0 && !(await context.sandboxProblem('write'))) {
     return { decision: 'allow', confinement: 'write' };
   }
-  return (await import('./command-policy.ts')).judgeCommand(tool, access, context);
+  return (await import('./command-policy.ts')).checkCommandPermission(tool, access, context);
 }

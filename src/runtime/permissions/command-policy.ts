@@ -7,13 +7,17 @@ import type { Confinement } from '../protocol/modes.ts';
 import { isOffline } from '../sandbox/network/offline.ts';
 import type { PolicyContext } from './check.ts';
 import { isScratch, missingGrants } from './command-grants.ts';
-import { asking, type CommandAccess, denial, PLAN_DENIAL, type Verdict } from './decision.ts';
+import { asking, type CommandAccess, denial, type PermissionDecision, PLAN_DENIAL } from './decision.ts';
 import type { Rule } from './rules.ts';
 
 const OUTSIDE = { crossesBoundary: true, confinement: 'none' } as const;
 
 /** What a sandboxed command is known to need, of the network or of secrets, joins its own question, if it has one. */
-export async function judgeCommand(tool: string, access: CommandAccess, context: PolicyContext): Promise<Verdict> {
+export async function checkCommandPermission(
+  tool: string,
+  access: CommandAccess,
+  context: PolicyContext,
+): Promise<PermissionDecision> {
   const reading = readShell(access.command);
   const verdict = await judgeParts(tool, access, reading, context);
   if (access.kind !== 'shell' || verdict.confinement !== 'write' || verdict.decision === 'deny') return verdict;
@@ -31,7 +35,10 @@ function secretNeedsOf(command: string, { files, network }: PolicyContext) {
   return grants.length > 0 ? { grants, reason } : undefined;
 }
 
-function withNeeds(verdict: Verdict, needs: { grants: string[]; reason: string } | undefined): Verdict {
+function withNeeds(
+  verdict: PermissionDecision,
+  needs: { grants: string[]; reason: string } | undefined,
+): PermissionDecision {
   if (!needs) return verdict;
   const own = verdict.decision === 'allow' ? [] : verdict.grants;
   return {
@@ -50,7 +57,7 @@ async function judgeParts(
   access: CommandAccess,
   reading: ShellReading,
   context: PolicyContext,
-): Promise<Verdict> {
+): Promise<PermissionDecision> {
   const { state, files, grants } = context;
   const { mode, sandboxOff } = state;
   const matching = (rules: Rule[]) => {
@@ -66,7 +73,7 @@ async function judgeParts(
   const exact = `${workdir ? `cd ${quoteSpaced(displayPath(context.root, workdir))} && ` : ''}${access.command.trim()}`;
   const reads = locateAll(reading.reads, context, workdir);
   const writes = locateAll(reading.writes, context, workdir);
-  const redirections = [files.judge('read', 'read', reads, state), files.judge('edit', 'write', writes, state)];
+  const redirections = [files.check('read', 'read', reads, state), files.check('edit', 'write', writes, state)];
   const forbidden = [
     ...writes.filter((path) => files.seals(path)),
     ...reads.filter((path) => files.withholds(path) && (sandboxOff || !files.masks(path))),
@@ -92,7 +99,7 @@ async function judgeParts(
     (guardsReads
       ? await (await import('./git-history.ts')).gitExposure(access.command, reading, folder, context)
       : undefined);
-  const unconfined = (reason: string): Verdict => {
+  const unconfined = (reason: string): PermissionDecision => {
     const grant = `unsandboxed(${exact})`;
     // In auto the model could change what a granted command runs, with nobody watching.
     if ((mode === 'default' || mode === 'accept') && !caution && access.kind === 'shell' && grants.has(grant))
@@ -126,7 +133,7 @@ async function judgeParts(
   const byParts =
     isScript &&
     (targets.length === 0 ||
-      (!movesAway && files.judge('edit', 'write', locateAll(targets, context, workdir), state).decision === 'allow'));
+      (!movesAway && files.check('edit', 'write', locateAll(targets, context, workdir), state).decision === 'allow'));
   const isGranted = allow.some((rule) => rule.coversAll) || grants.has(whole);
   const missing = isGranted ? [] : byParts ? await missingGrants(reading.parts, allow, folder, context) : [whole];
   if (missing.length === 0 && mode !== 'plan') return { decision: 'allow', confinement };

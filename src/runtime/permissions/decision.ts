@@ -38,7 +38,7 @@ export type CommandAccess =
   /** Input for a running command, which can make it do anything that its confinement allows. */
   | { kind: 'input'; command: string; confinement: Confinement };
 
-export interface Verdict {
+export interface PermissionDecision {
   decision: 'allow' | 'ask' | 'deny';
   reason?: string;
   /** The call leaves the workspace or the sandbox, which accept mode never covers. */
@@ -57,18 +57,18 @@ export interface PolicyState {
   sandboxOff: boolean;
 }
 
-export const PLAN_DENIAL: Verdict = {
+export const PLAN_DENIAL: PermissionDecision = {
   decision: 'deny',
   reason: 'Plan mode is read-only. Describe the change instead.',
 };
 
-export const denial = (rule: { text: string }): Verdict => ({
+export const denial = (rule: { text: string }): PermissionDecision => ({
   decision: 'deny',
   reason: `The rule ${rule.text} denies this.`,
 });
 
 /** Auto mode never asks: what would need asking is refused. */
-export function asking({ mode }: PolicyState, reason: string, rest?: Partial<Verdict>): Verdict {
+export function asking({ mode }: PolicyState, reason: string, rest?: Partial<PermissionDecision>): PermissionDecision {
   if (mode !== 'auto') return { decision: 'ask', reason, ...rest };
   const flags = flagsFor(rest?.grants);
   const way = flags ? `allow it with ${flags}, or approve it in accept mode` : 'approve it in accept mode';

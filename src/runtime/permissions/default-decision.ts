@@ -1,5 +1,5 @@
 import type { PolicyContext } from './check.ts';
-import { type Access, asking, type Verdict } from './decision.ts';
+import { type Access, asking, type PermissionDecision } from './decision.ts';
 import { refusalBy } from './restrictions.ts';
 
 /** They only pass a call on, and that call is judged. */
@@ -8,11 +8,11 @@ const RELAYS = /^(search|mcp_call|mcp__.*)$/;
 /** Tightens the verdict on a call that no `ask` or `allow` rule matches. */
 export async function withDefault(
   fallback: 'ask' | 'deny',
-  verdict: Verdict,
+  verdict: PermissionDecision,
   tool: string,
   access: Access,
   { config, files, state }: PolicyContext,
-): Promise<Verdict> {
+): Promise<PermissionDecision> {
   if (verdict.decision === 'deny' || (access.kind === 'none' && RELAYS.test(tool))) return verdict;
   const { ask = [], allow = [] } = config.settings.permissions ?? {};
   if (!(await refusalBy([{ source: '', only: [...ask, ...allow] }], tool, access, files))) return verdict;

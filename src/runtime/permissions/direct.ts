@@ -2,12 +2,16 @@ import { displayPath } from '../base/paths.ts';
 import { confinementFor } from '../protocol/modes.ts';
 import type { Boundary } from './boundary.ts';
 import type { PolicyContext } from './check.ts';
-import { type Access, PLAN_DENIAL, type Verdict } from './decision.ts';
+import { type Access, type PermissionDecision, PLAN_DENIAL } from './decision.ts';
 
-const refusal = (reason: string): Verdict => ({ decision: 'deny', reason });
+const refusal = (reason: string): PermissionDecision => ({ decision: 'deny', reason });
 
 /** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but no wall gives way. */
-export async function judgeDirect(access: Access, context: PolicyContext, boundary: Boundary): Promise<Verdict> {
+export async function checkDirectPermission(
+  access: Access,
+  context: PolicyContext,
+  boundary: Boundary,
+): Promise<PermissionDecision> {
   const { state, config, root } = context;
   const { read = [], write = [] } = pathsOf(access);
   for (const [use, paths] of [['read', read] as const, ['write', write] as const]) {

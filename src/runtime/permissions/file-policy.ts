@@ -7,7 +7,7 @@ import { runsUnasked } from '../protocol/modes.ts';
 import type { FileChange } from '../workspace/checkpoints/states.ts';
 import type { GitIndex } from '../workspace/git-index.ts';
 import type { Boundary } from './boundary.ts';
-import { asking, denial, PLAN_DENIAL, type PolicyState, type Verdict } from './decision.ts';
+import { asking, denial, type PermissionDecision, PLAN_DENIAL, type PolicyState } from './decision.ts';
 import type { Grants } from './grants.ts';
 import { Rule } from './rules.ts';
 import { CommittedContent } from './secrets/committed.ts';
@@ -62,7 +62,7 @@ export class FilePolicy {
   }
 
   /** `masked` says that the caller shows and changes a secret file only through its masked form. */
-  judge(tool: string, use: 'read' | 'write', paths: string[], state = this.#state, masked = false): Verdict {
+  check(tool: string, use: 'read' | 'write', paths: string[], state = this.#state, masked = false): PermissionDecision {
     const firstRule = (kind: RuleKind) => {
       // An edit's diff and errors quote the file, so what may not be read may not be changed either.
       const unreadable = use === 'write' ? this.rules(kind, 'read').filter((rule) => !rule.coversAll) : [];

@@ -1,5 +1,5 @@
 import { parseRules } from '../config/rule-syntax.ts';
-import type { Access, Verdict } from './decision.ts';
+import type { Access, PermissionDecision } from './decision.ts';
 import type { FilePolicy } from './file-policy.ts';
 import { Rule } from './rules.ts';
 
@@ -31,7 +31,7 @@ export async function refusalBy(
   tool: string,
   access: Access,
   files: FilePolicy,
-): Promise<Verdict | undefined> {
+): Promise<PermissionDecision | undefined> {
   for (const restriction of restrictions) {
     if (rulesOut(restriction, tool) || (await breaks(restriction, tool, access, files)))
       return { decision: 'deny', reason: `This is beyond what ${restriction.source} may do.` };

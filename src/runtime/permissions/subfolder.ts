@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path';
-import type { Workbench } from '../agent/tool.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { readSmallFile } from '../base/files.ts';
 import { globMatcher } from '../base/glob.ts';
 import { ancestors, contains } from '../base/paths.ts';
@@ -9,7 +9,7 @@ import { readShell, type ShellPart } from '../base/shell-syntax/parse.ts';
 import { REACHES_OUT, WRITING_VERBS } from '../sandbox/git-reach.ts';
 import { gitVariables, isConfinedToSubfolder } from '../sandbox/git-shim.ts';
 import type { PolicyContext } from './check.ts';
-import { asking, type Verdict } from './decision.ts';
+import { asking, type PermissionDecision } from './decision.ts';
 
 /** Commands that write at the root of a multi-package project, and how that root says that `member` is one of its packages. */
 const WRITERS: [command: RegExp, hasMember: (folder: string, member: string) => boolean][] = [
@@ -18,7 +18,7 @@ const WRITERS: [command: RegExp, hasMember: (folder: string, member: string) => 
     listsPackage,
   ],
   [
-    /^cargo (\+\S+ )?(build|b|check|c|test|t|run|r|clippy|bench|doc|add|remove|update|nextest)\b(?!.*--target-dir)/,
+    /^cargo (\+\S+ )?(build|b|check|c|test|t|run|r|clippy|toolContext|doc|add|remove|update|nextest)\b(?!.*--target-dir)/,
     has('Cargo.toml', /^\[workspace\b/m),
   ],
   [/^uv (sync|add|remove|lock)\b/, has('pyproject.toml', /^\[tool\.uv\.workspace\]/m)],
@@ -43,11 +43,11 @@ function listsPackage(folder: string, member: string): boolean {
 
 /** In a repository's subfolder, asks for the whole repository before a command that would be half done without it. */
 export async function withRepository(
-  verdict: Verdict,
+  verdict: PermissionDecision,
   { command, workdir }: { command: string; workdir?: string },
   { state, config }: PolicyContext,
-  { boundary, shell, checkpoints }: Pick<Workbench, 'boundary' | 'shell' | 'checkpoints'>,
-): Promise<Verdict> {
+  { boundary, shell, checkpoints }: Pick<ToolContext, 'boundary' | 'shell' | 'checkpoints'>,
+): Promise<PermissionDecision> {
   const { root, top, writable } = boundary;
   // Undo would otherwise take back half of a checkout.
   if (!isConfinedToSubfolder(boundary)) return checkpoints.cover(top).then(() => verdict);

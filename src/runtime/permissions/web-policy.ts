@@ -3,19 +3,23 @@ import { domainToASCII } from 'node:url';
 import { displayPath, statOrNothing } from '../base/paths.ts';
 import type { Config } from '../config/load.ts';
 import type { PolicyContext } from './check.ts';
-import { asking, denial, type Verdict, type WebAccess } from './decision.ts';
+import { asking, denial, type PermissionDecision, type WebAccess } from './decision.ts';
 import type { FilePolicy, RuleKind } from './file-policy.ts';
 import type { Restriction } from './restrictions.ts';
 import { Rule } from './rules.ts';
 
 /** Decides about the web: by the offline switch, deny rules, ask rules, grants and allow rules. All else asks. */
-export async function judgeWeb(tool: string, { url, saveTo }: WebAccess, context: PolicyContext): Promise<Verdict> {
+export async function checkWebPermission(
+  tool: string,
+  { url, saveTo }: WebAccess,
+  context: PolicyContext,
+): Promise<PermissionDecision> {
   const { files, state, root } = context;
   const web = judgeRequest(tool, url, context);
   if (!saveTo || web.decision === 'deny') return web;
 
   await files.prepare([saveTo]);
-  const file = files.judge('write', 'write', [saveTo], state);
+  const file = files.check('write', 'write', [saveTo], state);
   if (file.decision === 'deny') return file;
   const open = [web, file].filter(({ decision }) => decision === 'ask');
   if (open.length === 0) return web;
@@ -28,7 +32,11 @@ export async function judgeWeb(tool: string, { url, saveTo }: WebAccess, context
   };
 }
 
-function judgeRequest(tool: string, url: string | undefined, { config, state, grants }: PolicyContext): Verdict {
+function judgeRequest(
+  tool: string,
+  url: string | undefined,
+  { config, state, grants }: PolicyContext,
+): PermissionDecision {
   const ban = webBan(config, tool, url);
   if (ban) return { decision: 'deny', reason: ban };
   const { ask, allow } = config.settings.permissions ?? {};

@@ -4,7 +4,7 @@ import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { transportFor } from '../base/http.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
-import { endpoint, type Wire } from './adapters/adapter.ts';
+import { type Adapter, endpoint } from './adapters/adapter.ts';
 import { chat } from './adapters/chat.ts';
 import { messages } from './adapters/messages.ts';
 import { responses } from './adapters/responses.ts';
@@ -12,7 +12,7 @@ import { readReply } from './adapters/stream.ts';
 import { connectionFailure, explained, MAX_WAIT_MS } from './advice.ts';
 import { costOf, publishedWindow } from './catalog.ts';
 import { ModelFailure } from './failure.ts';
-import { fitHistory } from './normalize.ts';
+import { normalizeHistory } from './normalize.ts';
 import { Reply, type ReplyListener } from './reply.ts';
 import { proxyEnvFor, sendAs } from './request.ts';
 import type { Model } from './resolve.ts';
@@ -46,7 +46,7 @@ export interface CallOptions {
 /** Calls one model. This is the only layer that retries. */
 export class ModelClient {
   readonly model: Model;
-  readonly #wire: Wire;
+  readonly #wire: Adapter;
   readonly #url: URL;
   readonly #proxyEnv: Environment | undefined;
   readonly #refused = new Set<string>();
@@ -80,7 +80,7 @@ export class ModelClient {
 
   async call(original: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
     refuseFleetModel(this.model);
-    const request = { ...original, messages: fitHistory(original.messages, this.model) };
+    const request = { ...original, messages: normalizeHistory(original.messages, this.model) };
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
     for (let retries = 0; ; ) {
       try {
@@ -136,8 +136,8 @@ export class ModelClient {
 
   /** Notes a parameter that the server refused. True if the request is worth sending in its other form. */
   #adapt(failure: ModelFailure, request: ModelRequest): boolean {
-    const remedies = failure.kind === 'rejected' ? this.#wire.remedies(failure.message, request, this.#refused) : [];
-    const untried = remedies.find((mark) => !this.#refused.has(mark));
+    const fallbacks = failure.kind === 'rejected' ? this.#wire.fallbacks(failure.message, request, this.#refused) : [];
+    const untried = fallbacks.find((mark) => !this.#refused.has(mark));
     return untried !== undefined && Boolean(this.#refused.add(untried));
   }
 }

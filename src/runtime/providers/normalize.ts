@@ -8,7 +8,7 @@ const VALID_NAME = /^[\w-]{1,64}$/;
  * Makes history acceptable to `model`, whoever wrote it and however it ended: every call has one
  * result right after it, nothing is empty, and no other model's reasoning is left.
  */
-export function fitHistory(history: readonly Message[], model: Model): Message[] {
+export function normalizeHistory(history: readonly Message[], model: Model): Message[] {
   const seesImages = model.attachment ?? model.modalities?.input?.includes('image') ?? true;
   const fitted: Message[] = [];
   let unanswered: ToolCall[] = [];
@@ -36,7 +36,7 @@ export function fitHistory(history: readonly Message[], model: Model): Message[]
     closeCalls();
     const last = fitted.at(-1);
     if (message.role === 'assistant') {
-      const reply = fitReply(message, model);
+      const reply = normalizeReply(message, model);
       unanswered = callsIn(reply);
       if (unanswered.length > 0 || textIn(reply).trim()) fitted.push(reply);
     } else if (last?.role === 'user') {
@@ -48,7 +48,7 @@ export function fitHistory(history: readonly Message[], model: Model): Message[]
   return fitted;
 }
 
-function fitReply(message: AssistantMessage, model: Model): AssistantMessage {
+function normalizeReply(message: AssistantMessage, model: Model): AssistantMessage {
   const own = message.model === model.ref;
   if (own && callsIn(message).every((call) => VALID_NAME.test(call.name))) return message;
   const content = message.content

@@ -6,7 +6,7 @@ import { writeGitRules } from '../permissions/secrets/git.ts';
 import { standInPath } from '../permissions/secrets/stand-ins.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { PlacedCache } from './cache-mounts.ts';
-import type { Layout } from './mount-plan.ts';
+import type { MountPlan } from './mount-plan.ts';
 import { isReachable, type Mount, mountAt } from './mounts.ts';
 import { TMP, topInTmp } from './private-tmp.ts';
 import { resolverArguments } from './resolver.ts';
@@ -32,7 +32,7 @@ interface Step {
 }
 
 /** bubblewrap's arguments, up to the command. */
-export function bubblewrapArguments(layout: Layout, options: SandboxOptions): string[] {
+export function bubblewrapArguments(layout: MountPlan, options: SandboxOptions): string[] {
   const { root, mounts, pinned, readOnly, locked } = layout;
   const { session, temporary, channels, network, canWrite } = options;
   const stand = standIns(session);

@@ -6,7 +6,7 @@ import { PLATFORM } from '../base/platform.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { Confinement } from '../protocol/modes.ts';
 import type { PlacedCache } from './cache-mounts.ts';
-import type { Layout } from './mount-plan.ts';
+import type { MountPlan } from './mount-plan.ts';
 import type { Launch } from './shell/launcher.ts';
 
 /** Where a Linux sandbox without overlays has the user's cache. */
@@ -30,7 +30,7 @@ export class CacheLayers {
   readonly #seeded = new Map<string, Promise<unknown>>();
 
   /** Whether overlays work depends on bubblewrap, the kernel and the disks, so they are simply tried. */
-  async open<T>({ mounts }: Layout, start: (overlays: boolean) => Promise<T>): Promise<T> {
+  async open<T>({ mounts }: MountPlan, start: (overlays: boolean) => Promise<T>): Promise<T> {
     if (this.#hasOverlays && mounts.some((mount) => mount.kind === 'cache' && mount.users)) {
       try {
         return await start(true);

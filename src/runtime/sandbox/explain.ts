@@ -2,7 +2,7 @@ import { basename, resolve } from 'node:path';
 import { contains, statOrNothing } from '../base/paths.ts';
 import type { Platform } from '../base/platform.ts';
 import { flagsFor } from '../permissions/grant-flags.ts';
-import type { Layout } from './mount-plan.ts';
+import type { MountPlan } from './mount-plan.ts';
 
 /** What a sandboxed command did. */
 export interface Evidence {
@@ -10,7 +10,7 @@ export interface Evidence {
   output: string;
   /** By its exit code. A pipe or a later command can hide a failure, so no cause should depend on this alone. */
   failed: boolean;
-  layout: Layout;
+  layout: MountPlan;
   platform: Platform;
 }
 

@@ -4,11 +4,11 @@ import { contains, outermost, statOrNothing } from '../base/paths.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { FilePolicy } from '../permissions/file-policy.ts';
 import { blankContent, type StandIn } from '../permissions/secrets/stand-ins.ts';
-import { DEPENDENCIES, type Tree } from '../workspace/watcher.ts';
+import { DEPENDENCIES, type WorkspaceWatcher } from '../workspace/watcher.ts';
 import { type Mount, planMounts } from './mounts.ts';
 
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
-export interface Layout {
+export interface MountPlan {
   root: string;
   repository?: { top: string };
   /** What is hidden, readable or writable, from the outside in. */
@@ -25,14 +25,14 @@ export interface Layout {
 }
 
 interface Watched {
-  tree: Tree;
+  watcher: WorkspaceWatcher;
   files: FilePolicy;
 }
 
 const MAX_SEARCHED_PATHS = 50_000;
 
 /** Works out the layout from the boundary and from what is in the workspace now. */
-export class Surveyor {
+export class MountPlanner {
   readonly #boundary: Boundary;
   readonly #watched: Watched | undefined;
   /** The sessions of other workspaces, inside this one or beside it. */
@@ -45,7 +45,7 @@ export class Surveyor {
   constructor(boundary: Boundary, watched?: Watched) {
     this.#boundary = boundary;
     this.#watched = watched;
-    watched?.tree.onPath((path) => {
+    watched?.watcher.onPath((path) => {
       if (this.#noteLogs(path)) return;
       watched.files.noteLink(path);
       watched.files.secrets.scan.note(path);
@@ -53,11 +53,11 @@ export class Surveyor {
     });
   }
 
-  async survey(): Promise<Layout> {
+  async survey(): Promise<MountPlan> {
     const { root, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
-    const { tree, files } = this.#watched ?? {};
-    await Promise.all([tree?.refresh(), this.#boundary.loadToolchain()]);
-    for (const [folder, identity] of tree?.skipped ?? []) {
+    const { watcher, files } = this.#watched ?? {};
+    await Promise.all([watcher?.refresh(), this.#boundary.loadToolchain()]);
+    for (const [folder, identity] of watcher?.skipped ?? []) {
       if (!this.#searched.has(identity)) this.#search(folder);
       this.#searched.add(identity);
     }
@@ -79,7 +79,9 @@ export class Surveyor {
           !this.#boundary.isHidden(path),
       ),
     );
-    const blanked = withheld.filter((path) => statOrNothing(path)?.isFile() && (!repository || tree?.isIgnored(path)));
+    const blanked = withheld.filter(
+      (path) => statOrNothing(path)?.isFile() && (!repository || watcher?.isIgnored(path)),
+    );
     const standIns = [
       ...(files?.secrets.prepareStandIns() ?? []),
       ...blanked.map((path) => ({ path, content: blankContent(0), masks: [] })),

@@ -3,7 +3,7 @@ import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
 import { Bridge } from './bridge.ts';
 import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
-import type { Layout } from './mount-plan.ts';
+import type { MountPlan } from './mount-plan.ts';
 import type { NetworkAccess } from './network/access.ts';
 import { NetworkNamespace } from './network/namespace.ts';
 import type { NetworkUse, SandboxNetwork } from './network/network.ts';
@@ -21,7 +21,7 @@ export interface SandboxHost {
   onPort(inside: number, outside: number): void;
 }
 
-export interface Room {
+export interface Sandbox {
   launcher: Launch;
   /** Settles once a command can count on the network being as configured. */
   prepare?(command: string, isAwaited: boolean): Promise<NetworkUse | undefined>;
@@ -30,13 +30,13 @@ export interface Room {
 
 /** Starts a launcher inside the system's sandbox, with the way out and the port bridge that go with it. */
 export async function openSandbox(
-  layout: Layout,
+  layout: MountPlan,
   options: SandboxOptions,
   base: LauncherOptions,
   config: Config,
   { network: access, onPort }: SandboxHost,
   usesBackground: () => boolean,
-): Promise<Room> {
+): Promise<Sandbox> {
   const { env } = config;
   const { outputFolder, writable } = layout;
   const onLinux = process.platform === 'linux';

@@ -1,7 +1,7 @@
 import { readSmallFile } from '../base/files.ts';
 import { ancestors, contains, realLocation } from '../base/paths.ts';
 import type { SandboxOptions } from './bubblewrap.ts';
-import type { Layout } from './mount-plan.ts';
+import type { MountPlan } from './mount-plan.ts';
 import type { Mount } from './mounts.ts';
 
 /** The same layout for macOS's `sandbox-exec`. It has never been run on macOS. */
@@ -27,7 +27,7 @@ const WHOLE_NETWORK = `(allow network-bind network-inbound (local ip))
 (allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.trustd.agent"))`;
 
 /** Later rules beat earlier ones. Paths go in as parameters, so that none can be read as part of the profile. */
-export function seatbeltArguments(layout: Layout, options: SandboxOptions): string[] {
+export function seatbeltArguments(layout: MountPlan, options: SandboxOptions): string[] {
   const { mounts, pinned, readOnly, standIns, locked } = layout;
   // Seatbelt cannot put one file in the place of another.
   const blanked = standIns.map(({ path }) => path);

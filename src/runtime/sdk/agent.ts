@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { HostEnv } from '../agent/log/host-env.ts';
 import { SessionLog } from '../agent/log/log.ts';
-import { Slot } from '../agent/scheduler/permit.ts';
+import { Permit } from '../agent/scheduler/permit.ts';
 import { Scheduler, type TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
 import { cannotCross, fleetModel, placementOf, requireSharedStore } from '../backends/fleet/placement.ts';
 import { folderFor } from '../backends/s3/backend.ts';
@@ -186,7 +186,7 @@ export class Agent {
       secrets: this.#secrets,
       model: fleet === 'all' ? fleetModel(options.model ?? log.history.choice?.model) : this.#modelFor(log, options),
       effort,
-      slot: new Slot(this.#scheduler, options.taskPriority),
+      permit: new Permit(this.#scheduler, options.taskPriority),
       mode: options.mode ?? 'default',
       sandboxOff: options.sandbox === 'off',
     };

@@ -40,18 +40,18 @@ export class Conversation {
 
   /** Made by `Agent`. */
   constructor(setup: SessionSetup, owner: Owner) {
-    const { log, slot, options } = setup;
+    const { log, permit, options } = setup;
     const emit: Emit = (type, payload) => {
       const run = this.runner.current;
       run?.follow(type, payload);
       this.#events.publish(type, payload, { session_id: this.id, run_id: run?.id, timestamp_ms: log.env.now() });
     };
     const grants = new Grants(setup.root, setup.config);
-    const interactions = new Interactions({ emit, grants, log, slot }, options.confirmationPolicy);
+    const interactions = new Interactions({ emit, grants, log, permit }, options.confirmationPolicy);
     this.state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
     this.runner = new Runner(this.state, () => this.loadEngine());
     this.#owner = owner;
-    log.tellTo(emit);
+    log.emitTo(emit);
   }
 
   get id(): string {
@@ -145,7 +145,7 @@ export class Conversation {
 
   /**
    * For a3s's own features: runs `work` as a run that has no prompt. `cancel` aborts its signal.
-   * Work that `onlyWaits`, as for another session, takes no slot from the scheduler.
+   * Work that `onlyWaits`, as for another session, takes no permit from the scheduler.
    */
   async perform<T>(work: (context: RunContext) => Promise<T>, { onlyWaits = false } = {}): Promise<T> {
     const begin = async (run: Run) => work(await (await this.loadEngine()).begin(run));
@@ -223,7 +223,7 @@ export class Conversation {
 
   /** Runs `work` in its turn among the agent's sessions. Throws at once if this one is busy or closed. */
   protected exclusively<T>(work: (run: Run) => Promise<T>): Promise<T> {
-    return this.unscheduled((run) => this.state.slot.within(run.signal, () => work(run)));
+    return this.unscheduled((run) => this.state.permit.run(run.signal, () => work(run)));
   }
 
   /** The same for what needs neither the model nor a tool, and so does not queue. */

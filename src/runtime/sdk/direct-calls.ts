@@ -1,5 +1,5 @@
-import { tellResult } from '../agent/log/event-projector.ts';
-import { judgeCall } from '../agent/pipeline/pipeline.ts';
+import { emitResult } from '../agent/log/event-projector.ts';
+import { prepareToolCall } from '../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../agent/state.ts';
 import { unbounded } from '../agent/tool.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
@@ -36,10 +36,10 @@ export function outcomeOf(name: string, result: ToolResult): ToolOutcome {
 
 /** A subagent's calls are a model's, so they are judged in full. What the model has read of a file is not the host's concern. */
 function unruled(context: RunContext): RunContext {
-  const { bench } = context;
-  const judge: typeof bench.judge = (tool, access, subagent) =>
-    subagent ? bench.judge(tool, access, subagent) : bench.judgeDirect(access);
-  return { ...context, bench: { ...bench, judge, showsSecrets: true, seen: () => new Map() } };
+  const { toolContext } = context;
+  const checkPermission: typeof toolContext.checkPermission = (tool, access, subagent) =>
+    subagent ? toolContext.checkPermission(tool, access, subagent) : toolContext.checkDirectPermission(access);
+  return { ...context, toolContext: { ...toolContext, checkPermission, showsSecrets: true, seen: () => new Map() } };
 }
 
 export async function callDirectly(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolOutcome> {
@@ -47,9 +47,9 @@ export async function callDirectly(context: RunContext, name: string, args: Tool
   const { emit, log, secrets } = context.state;
   const id = `host_${log.env.newId()}`;
   emit('tool_start', { id, name });
-  const judged = await judgeCall({ type: 'tool_call', id, name, args }, unruled(context));
+  const judged = await prepareToolCall({ type: 'tool_call', id, name, args }, unruled(context));
   const result = secrets.redactAll(await judged.run(context.run.signal));
-  tellResult({ role: 'tool', callId: id, name, ...result }, secrets.redactAll(args), emit, { by_user: true });
+  emitResult({ role: 'tool', callId: id, name, ...result }, secrets.redactAll(args), emit, { by_user: true });
   return outcomeOf(name, result);
 }
 
@@ -64,7 +64,7 @@ export function errorOf({ output, error, details }: ToolOutcome, otherwise: Erro
 export async function readExactly(context: RunContext, path: string): Promise<string> {
   const outcome = await callDirectly(context, 'read', { file_path: path, limit: 1 });
   if (outcome.error) throw errorOf(outcome);
-  return exactText(path, outcome.details?.seen, context.bench);
+  return exactText(path, outcome.details?.seen, context.toolContext);
 }
 
 /** All the lines of a `grep` or a `glob`, not only as many as a model is shown. */

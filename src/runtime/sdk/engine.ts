@@ -5,9 +5,9 @@ import type { Extension } from '../agent/extension.ts';
 import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
-import { createContext, play } from '../agent/run-prompt.ts';
+import { createContext, runPrompt } from '../agent/run-prompt.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
-import type { Workbench } from '../agent/tool.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { callForUser, runForUser, type ShellResult } from '../agent/user-calls.ts';
 import { answerCommand } from '../features/embed/commands.ts';
 import { completion } from '../features/verify/completion.ts';
@@ -19,7 +19,7 @@ import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
 import type { Restorer } from '../workspace/checkpoints/restore.ts';
 import { createExtensions, type Extensions } from './features.ts';
-import { closeWorkbench, createWorkbench } from './tool-context.ts';
+import { closeToolContext, createToolContext } from './tool-context.ts';
 import type { ToolDefinition } from './toolkit.ts';
 
 /** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
@@ -29,34 +29,34 @@ const COPY_DELAY_MS = 200;
 export class Engine {
   readonly extensions: Extensions;
   readonly #state: SessionState;
-  readonly #bench: Workbench;
+  readonly #toolContext: ToolContext;
   #client: ModelClient;
 
   constructor(state: SessionState) {
     this.#state = state;
     this.#client = clientFor(state);
-    this.#bench = createWorkbench(state, () => this.#client.window);
-    this.extensions = createExtensions({ state, bench: this.#bench });
+    this.#toolContext = createToolContext(state, () => this.#client.window);
+    this.extensions = createExtensions({ state, toolContext: this.#toolContext });
   }
 
   get restorer(): Restorer {
-    return this.#bench.restorer;
+    return this.#toolContext.restorer;
   }
 
   async gitStatus(): Promise<Map<string, string>> {
-    return (await this.#bench.index.status()) ?? new Map();
+    return (await this.#toolContext.index.status()) ?? new Map();
   }
 
   expectPrompt(): void {
-    if (!this.#state.log.history.topic('workspace')) this.#bench.index.prefetchStatus();
+    if (!this.#state.log.history.topic('workspace')) this.#toolContext.index.prefetchStatus();
   }
 
   files(): AsyncGenerator<string[]> {
-    return listFiles(this.#bench);
+    return listFiles(this.#toolContext);
   }
 
   userEnvironment(): Record<string, string> {
-    return userEnvironment(this.#bench);
+    return userEnvironment(this.#toolContext);
   }
 
   status(): Promise<SessionStatus> {
@@ -75,7 +75,7 @@ export class Engine {
   async beside(run: Run): Promise<RunContext> {
     const { log, root, grants } = this.#state;
     await Promise.all([log.begin(root), grants.load()]);
-    if (log.runId === undefined) await this.#bench.checkpoints.beginRun(run.id);
+    if (log.runId === undefined) await this.#toolContext.checkpoints.beginRun(run.id);
     return this.#contextFor(run);
   }
 
@@ -100,21 +100,21 @@ export class Engine {
   async begin(run: Run, extension?: Extension): Promise<RunContext> {
     const { log, root, grants } = this.#state;
     await log.begin(root);
-    await Promise.all([log.closeOpenCalls(), grants.load(), this.#bench.checkpoints.beginRun(run.id)]);
+    await Promise.all([log.closeOpenCalls(), grants.load(), this.#toolContext.checkpoints.beginRun(run.id)]);
     return this.#contextFor(run, extension);
   }
 
-  async converse(run: Run, input: Input): Promise<void> {
+  async runPrompt(run: Run, input: Input): Promise<void> {
     const { extension, verify, restriction } = input.options ?? {};
     run.verify = verify;
     if (restriction) run.restrictions.push(restriction);
     const context = await this.begin(run, extension);
     if (await answerCommand(context, input)) return;
-    const prepare = () => this.#bench.checkpoints.prepare();
+    const prepare = () => this.#toolContext.checkpoints.prepare();
     const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
     await this.extensions.hooks.concluding(
       context,
-      play(context, input, completion).finally(() => clearTimeout(copying)),
+      runPrompt(context, input, completion).finally(() => clearTimeout(copying)),
     );
   }
 
@@ -122,7 +122,7 @@ export class Engine {
     const [{ recover }] = await Promise.all([
       import('../agent/runs/recovery.ts'),
       this.#state.grants.load(),
-      this.#bench.checkpoints.beginRun(run.id),
+      this.#toolContext.checkpoints.beginRun(run.id),
     ]);
     const context = this.#contextFor(run);
     await this.extensions.hooks.concluding(context, recover(context, completion));
@@ -137,8 +137,8 @@ export class Engine {
     const { tasks, ...others } = this.extensions;
     await tasks.close();
     await Promise.allSettled(Object.values<Extension>(others).map((each) => each.close?.()));
-    await closeWorkbench(this.#bench);
-    pruneSavedOutput(this.#bench.boundary.outputFolder);
+    await closeToolContext(this.#toolContext);
+    pruneSavedOutput(this.#toolContext.boundary.outputFolder);
   }
 
   #contextFor(run: Run, extension?: Extension): RunContext {
@@ -149,7 +149,7 @@ export class Engine {
       state,
       run,
       client: this.#client,
-      bench: this.#bench,
+      toolContext: this.#toolContext,
       extensions,
       extras: extension && [extension],
     });

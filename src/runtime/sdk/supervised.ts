@@ -101,7 +101,7 @@ export class Supervised extends Conversation {
   }
 
   taskSchedulerStats(): TaskSchedulerStats {
-    return this.state.slot.scheduler.stats;
+    return this.state.permit.scheduler.stats;
   }
 
   pendingConfirmations(): PendingConfirmation[] {
@@ -141,6 +141,6 @@ export class Supervised extends Conversation {
         this.#runs = undefined;
         throw error;
       });
-    return this.state.log.isLent ? this.state.log.catchUp().then(() => this.#runs as Promise<Runs>) : this.#runs;
+    return this.state.log.isHandedOff ? this.state.log.catchUp().then(() => this.#runs as Promise<Runs>) : this.#runs;
   }
 }

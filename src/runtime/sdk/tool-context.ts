@@ -1,25 +1,25 @@
 import { basename, join } from 'node:path';
 import type { OutputLimit } from '../agent/output/truncate.ts';
 import type { SessionState } from '../agent/state.ts';
-import type { Workbench } from '../agent/tool.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { BucketWorkspace } from '../backends/s3/workspace.ts';
 import { TEMPORARY } from '../base/bytes.ts';
 import { outermost } from '../base/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
 import { Boundary } from '../permissions/boundary.ts';
-import { judge, type PolicyContext } from '../permissions/check.ts';
+import { checkPermission, type PolicyContext } from '../permissions/check.ts';
 import { FilePolicy } from '../permissions/file-policy.ts';
 import { hasSecretName, kindOfName } from '../permissions/secrets/names.ts';
 import { bytesFor } from '../protocol/content.ts';
-import { Surveyor } from '../sandbox/mount-plan.ts';
+import { MountPlanner } from '../sandbox/mount-plan.ts';
 import { NetworkAccess } from '../sandbox/network/access.ts';
 import { Shell } from '../sandbox/shell/shell.ts';
 import { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
 import { checkpointsFolder } from '../workspace/checkpoints/journal.ts';
 import { Restorer } from '../workspace/checkpoints/restore.ts';
 import { GitIndex } from '../workspace/git-index.ts';
-import { Tree } from '../workspace/watcher.ts';
+import { WorkspaceWatcher } from '../workspace/watcher.ts';
 import { policyOf } from './config.ts';
 
 const MAX_RESULT_BYTES = 48 * 1024;
@@ -28,7 +28,7 @@ const MIN_RESULT_BYTES = 2 * 1024;
 const RESULT_SHARE = 0.2;
 
 /** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
-export function createWorkbench(state: SessionState, window: () => number, isWorktree = false): Workbench {
+export function createToolContext(state: SessionState, window: () => number, isWorktree = false): ToolContext {
   const { root, config, secrets, log, interactions, grants, emit } = state;
   const boundary = new Boundary(root, log.sessionId, config, secrets.files, state, isWorktree);
   const { repository } = boundary;
@@ -47,7 +47,7 @@ export function createWorkbench(state: SessionState, window: () => number, isWor
     ...[root, boundary.top].map((folder) => join(folder, '.a3s', 'tui')),
     ...boundary.hidden,
   ]);
-  const tree = new Tree({
+  const watcher = new WorkspaceWatcher({
     roots: outermost([root, repository?.common ?? root]),
     repository,
     index,
@@ -61,13 +61,13 @@ export function createWorkbench(state: SessionState, window: () => number, isWor
     config,
     boundary,
     secrets,
-    surveyor: new Surveyor(boundary, { tree, files }),
+    mountPlanner: new MountPlanner(boundary, { watcher, files }),
     onPort,
     onSecretsMissed: (command, grants) => files.secrets.noteMissed(command, grants),
   });
   const checkpoints = new Checkpoints({
     root,
-    tree,
+    watcher,
     repository,
     // A subagent's worktree is no part of what the session can undo.
     sessionId: log.name,
@@ -83,8 +83,8 @@ export function createWorkbench(state: SessionState, window: () => number, isWor
       (path) => source === 'edit' || (source === 'command' && isWrittenBy(shell.lastSandboxedCommand, path)),
     ),
   );
-  tree.onPath((path) => files.secrets.noteGitConfig(path));
-  tree.onEvent((path) => files.secrets.noteReplaced(path));
+  watcher.onPath((path) => files.secrets.noteGitConfig(path));
+  watcher.onEvent((path) => files.secrets.noteReplaced(path));
   const policy: PolicyContext = {
     root,
     state,
@@ -103,17 +103,17 @@ export function createWorkbench(state: SessionState, window: () => number, isWor
     boundary,
     files,
     bucket,
-    tree,
+    watcher,
     index,
     shell,
     network,
     checkpoints,
     restorer: new Restorer(checkpoints, root, repository, index),
-    languages: new LanguageServers({ state, config, boundary, shell, tree }),
+    languages: new LanguageServers({ state, config, boundary, shell, watcher }),
     processes: new Map(),
-    async judge(tool, access, narrower = state) {
+    async checkPermission(tool, access, narrower = state) {
       const context = { ...policy, state: narrower };
-      let verdict = await judge(tool, access, context);
+      let verdict = await checkPermission(tool, access, context);
       if (
         access.kind === 'shell' &&
         verdict.confinement === 'write' &&
@@ -135,7 +135,8 @@ export function createWorkbench(state: SessionState, window: () => number, isWor
         context,
       );
     },
-    judgeDirect: async (access) => (await import('../permissions/direct.ts')).judgeDirect(access, policy, boundary),
+    checkDirectPermission: async (access) =>
+      (await import('../permissions/direct.ts')).checkDirectPermission(access, policy, boundary),
     seen: () => log.history.seen,
     askUser: (...question) => interactions.ask(...question),
     outputLimit: () => outputLimit(window(), boundary, state),
@@ -147,18 +148,18 @@ const isWrittenBy = (command: string, path: string): boolean =>
   hasSecretName(path) ? command.includes(basename(path)) : command !== '';
 
 /** A subagent works in the same sandbox and under the same checkpoints, with its own mode and its own knowledge of files. */
-export function shareWorkbench(bench: Workbench, state: SessionState, window: () => number): Workbench {
+export function shareToolContext(toolContext: ToolContext, state: SessionState, window: () => number): ToolContext {
   return {
-    ...bench,
+    ...toolContext,
     showsSecrets: false,
     processes: new Map(),
-    judge: (tool, access) => bench.judge(tool, access, state),
+    checkPermission: (tool, access) => toolContext.checkPermission(tool, access, state),
     seen: () => state.log.history.seen,
-    outputLimit: () => outputLimit(window(), bench.boundary, state),
+    outputLimit: () => outputLimit(window(), toolContext.boundary, state),
   };
 }
 
-export async function closeWorkbench({ shell, checkpoints }: Workbench): Promise<void> {
+export async function closeToolContext({ shell, checkpoints }: ToolContext): Promise<void> {
   await shell.close();
   await checkpoints.close();
 }

@@ -217,7 +217,7 @@ export class Toolkit extends Supervised {
   #beside<T>(work: (context: RunContext) => Promise<T>): Promise<T> {
     this.requireOpen();
     const run = new Run(this.state.log.env.newId());
-    const result = this.state.slot.within(run.signal, async () => work(await (await this.loadEngine()).beside(run)));
+    const result = this.state.permit.run(run.signal, async () => work(await (await this.loadEngine()).beside(run)));
     this.#direct.add(run);
     const ended = result.finally(() => this.#direct.delete(run));
     run.done = ended.catch(() => {});

@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { defineTool, locate, snapshotOf, type Workbench } from '../agent/tool.ts';
+import { defineTool, locate, snapshotOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { expandPath } from '../base/home.ts';
 import { type Change, planDelete, planWrite, textOf } from '../workspace/change.ts';
@@ -24,39 +24,41 @@ export const applyPatch = defineTool({
 *** End Patch`,
   parameters: z.object({ patch: z.string() }),
   offeredTo: prefersPatches,
-  prepare({ patch }, bench) {
+  prepare({ patch }, toolContext) {
     const files = parsePatch(patch);
     const paths = files
       .flatMap((file) => [file.path, ('moveTo' in file && file.moveTo) || []].flat())
-      .map((path) => locate(path, bench).path);
+      .map((path) => locate(path, toolContext).path);
     if (new Set(paths).size < paths.length) {
       throw new A3sError('TOOL_FAILED', 'The patch names a file twice.', 'Put all its hunks under one header.');
     }
-    return changeAction(paths, bench, async () => ({
-      changes: (await Promise.all(files.map((file) => planFile(file, bench)))).flat(),
+    return changeAction(paths, toolContext, async () => ({
+      changes: (await Promise.all(files.map((file) => planFile(file, toolContext)))).flat(),
     }));
   },
 });
 
-async function planFile(file: FilePatch, bench: Workbench): Promise<Change[]> {
-  const { path, name } = locate(file.path, bench);
-  if (file.action === 'add') return [await planWhole(path, name, file.content, bench)];
+async function planFile(file: FilePatch, toolContext: ToolContext): Promise<Change[]> {
+  const { path, name } = locate(file.path, toolContext);
+  if (file.action === 'add') return [await planWhole(path, name, file.content, toolContext)];
   if (file.action === 'update' && !file.moveTo) {
-    const { before, text } = await editFile(file.path, bench, (old) => applyHunks(old, file.hunks));
+    const { before, text } = await editFile(file.path, toolContext, (old) => applyHunks(old, file.hunks));
     return [planWrite(before, text)];
   }
-  const before = await snapshotOf(path, name, bench);
+  const before = await snapshotOf(path, name, toolContext);
   const refuse = (problem: string) => new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`);
 
-  if (lstatSync(expandPath(file.path, bench.root, bench.home), { throwIfNoEntry: false })?.isSymbolicLink()) {
+  if (
+    lstatSync(expandPath(file.path, toolContext.root, toolContext.home), { throwIfNoEntry: false })?.isSymbolicLink()
+  ) {
     throw refuse(`${file.path} is a link; delete or move it with a shell command.`);
   }
   if (file.action === 'delete') {
-    if (changedSinceSeen(before, bench)) throw refuse(`${name} has changed since you read it.`);
+    if (changedSinceSeen(before, toolContext)) throw refuse(`${name} has changed since you read it.`);
     return [planDelete(before)];
   }
-  const destination = locate(file.moveTo ?? '', bench);
-  const target = await snapshotOf(destination.path, destination.name, bench);
+  const destination = locate(file.moveTo ?? '', toolContext);
+  const target = await snapshotOf(destination.path, destination.name, toolContext);
   if (target.bytes) throw refuse(`${target.name} already exists.`);
   return [planWrite(target, applyHunks(textOf(before), file.hunks), before), planDelete(before)];
 }

@@ -14,11 +14,11 @@ export const askUser = defineTool({
       options: { confirmationPolicy },
     },
   }) => Boolean(confirmationPolicy?.enabled) && confirmationPolicy?.questions !== false,
-  prepare: ({ question, options = [], allow_free_text = true }, bench) => ({
+  prepare: ({ question, options = [], allow_free_text = true }, toolContext) => ({
     access: { kind: 'none' },
     isRepeatable: true,
     async run({ signal }) {
-      const answer = await bench.askUser(question, options, allow_free_text || options.length === 0, signal);
+      const answer = await toolContext.askUser(question, options, allow_free_text || options.length === 0, signal);
       if (answer !== undefined) return textResult(answer, { summary: answer });
       return textResult('No answer is available. Decide for yourself, and say what you assumed.', {
         summary: 'no answer',

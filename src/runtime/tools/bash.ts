@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Instrumented } from '../agent/loop.ts';
-import { defineTool, type Execution, textResult, type Workbench } from '../agent/tool.ts';
+import { defineTool, type Execution, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { refuseMaskWrites } from '../permissions/secrets/edit.ts';
 import type { ToolResult } from '../protocol/messages.ts';
@@ -28,26 +28,26 @@ export const bash = defineTool({
   unlisted: ['timeout_ms'],
   adapt: adaptBashArguments,
   unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
-  prepare(args, bench, { byModel }) {
+  prepare(args, toolContext, { byModel }) {
     const { command, background, unsandboxed = false } = args;
     if (byModel) {
       refuseMaskWrites(command);
-      bench.files.secrets.copies.noteWritten(command);
+      toolContext.files.secrets.copies.noteWritten(command);
     }
     const timeout = timeoutOf(args, byModel);
-    const workdir = locateWorkdir(args.workdir, bench);
+    const workdir = locateWorkdir(args.workdir, toolContext);
     const script = inFolder(command, workdir);
     const access = { kind: 'shell', command, unsandboxed, background, workdir } as const;
     return {
       access,
       async run(given) {
         const execution = { ...given, isVerbatim: !byModel };
-        await checkWorkdir(args.workdir, bench);
+        await checkWorkdir(args.workdir, toolContext);
         let instrumented: Instrumented | undefined;
         for (const hook of execution.context.hooks) instrumented ??= await hook.instrument?.(access);
         return background
-          ? startBackground(script, timeout, bench, execution)
-          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, bench, execution, instrumented);
+          ? startBackground(script, timeout, toolContext, execution)
+          : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, toolContext, execution, instrumented);
       },
     };
   },
@@ -56,15 +56,17 @@ export const bash = defineTool({
 export async function runCommand(
   command: string,
   timeout: number,
-  bench: Workbench,
+  toolContext: ToolContext,
   { signal, confinement, isVerbatim, progress }: Omit<Execution, 'id' | 'context'>,
   instrumented?: Instrumented,
 ): Promise<ToolResult> {
-  if (bench.bucket) throw new A3sError('TOOL_FAILED', `${bench.bucket.lackOf('bash')}`);
-  const output = new CommandOutput(bench, confinement, isVerbatim ? undefined : command);
+  if (toolContext.bucket) throw new A3sError('TOOL_FAILED', `${toolContext.bucket.lackOf('bash')}`);
+  const output = new CommandOutput(toolContext, confinement, isVerbatim ? undefined : command);
   output.progress = progress;
   const onOutput = (text: string) => output.add(instrumented?.filter(text) ?? text);
-  const job = await bench.shell.start(instrumented?.script ?? command, confinement, onOutput, { source: command });
+  const job = await toolContext.shell.start(instrumented?.script ?? command, confinement, onOutput, {
+    source: command,
+  });
 
   let ending: 'timeout' | 'interrupted' | undefined;
   let stopping: Promise<void> | undefined;
@@ -73,7 +75,7 @@ export async function runCommand(
     stopping ??= job.stop();
   };
   const interrupt = () => stop('interrupted');
-  const cancelTimeout = bench.network.setTimeout(() => stop('timeout'), timeout);
+  const cancelTimeout = toolContext.network.setTimeout(() => stop('timeout'), timeout);
   signal.addEventListener('abort', interrupt);
   if (signal.aborted) interrupt();
   const exitCode = await job.finished;
@@ -84,7 +86,7 @@ export async function runCommand(
   const { text, ...saved } = output.take();
   const endings = { timeout: `Timed out after ${timeout} ms`, interrupted: 'Interrupted by the user' };
   const summary = ending ? endings[ending] : exitCode === 0 ? undefined : `Exit code ${exitCode}`;
-  const hint = await bench.shell.explain(job, text, exitCode !== 0);
+  const hint = await toolContext.shell.explain(job, text, exitCode !== 0);
   const content =
     [text, summary && `[${summary}.]`, hint && `[${hint.forModel}]`].filter(Boolean).join('\n') || '[No output.]';
   return textResult(

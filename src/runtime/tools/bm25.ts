@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Workbench } from '../agent/tool.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { statOrNothing } from '../base/paths.ts';
 import { readText } from '../features/knowledge/search/files.ts';
@@ -25,7 +25,7 @@ export async function rank(
   files: string[],
   query: string,
   namesOnly: boolean,
-  { root, bucket, files: policy }: Workbench,
+  { root, bucket, files: policy }: ToolContext,
   signal: AbortSignal,
 ) {
   let room = MAX_INDEXED_BYTES;

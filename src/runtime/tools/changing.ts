@@ -1,13 +1,13 @@
-import { type Action, locate, snapshotOf, textResult, type Workbench } from '../agent/tool.ts';
+import { type Action, locate, snapshotOf, type ToolContext, textResult } from '../agent/tool.ts';
 import { digestOf } from '../base/bytes.ts';
 import { readSmallFile } from '../base/files.ts';
-import { Serial } from '../base/mutex.ts';
+import { Mutex } from '../base/mutex.ts';
 import { displayPath, isDirect } from '../base/paths.ts';
 import { plural } from '../base/strings.ts';
 import { describeDiagnostic } from '../features/lsp/servers.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';
 import type { Model } from '../providers/resolve.ts';
-import { type Change, commit, type Snapshot, textOf } from '../workspace/change.ts';
+import { type Change, commit, type FileSnapshot, textOf } from '../workspace/change.ts';
 import { editNotebook, isNotebook } from '../workspace/notebook.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
@@ -25,67 +25,67 @@ const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
 export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|codex|o\d)/i.test(model.id);
 
-export function changedSinceSeen({ path, bytes }: Snapshot, { seen }: Workbench): boolean {
+export function changedSinceSeen({ path, bytes }: FileSnapshot, { seen }: ToolContext): boolean {
   return bytes !== undefined && seen().has(path) && seen().get(path) !== digestOf(bytes);
 }
 
 /** An existing file and its text after `edit`. In a notebook, `edit` is given the cells' sources. */
-export async function editFile(given: string, bench: Workbench, edit: (text: string) => string) {
-  const { path, name } = locate(given, bench);
-  const before = await snapshotOf(path, name, bench);
-  if (!before.bytes) throw await (await import('./not-found.ts')).notFound(given, bench);
+export async function editFile(given: string, toolContext: ToolContext, edit: (text: string) => string) {
+  const { path, name } = locate(given, toolContext);
+  const before = await snapshotOf(path, name, toolContext);
+  if (!before.bytes) throw await (await import('./not-found.ts')).notFound(given, toolContext);
   return { before, text: isNotebook(name) ? editNotebook(textOf(before), edit) : edit(textOf(before)) };
 }
 
-const turns = new WeakMap<object, Serial>();
+const turns = new WeakMap<object, Mutex>();
 
 /** Subagents' and the host's calls may overlap. Each plans on what the one before it wrote. */
-function inTurn({ checkpoints }: Workbench, work: () => Promise<void>): Promise<void> {
-  const queue = turns.get(checkpoints) ?? new Serial();
+function inTurn({ checkpoints }: ToolContext, work: () => Promise<void>): Promise<void> {
+  const queue = turns.get(checkpoints) ?? new Mutex();
   turns.set(checkpoints, queue);
   return queue.run(work);
 }
 
 /** A plan is made on masked files. `real` is what it means for the files themselves. */
-function withSecrets(plan: Plan, bench: Workbench) {
+function withSecrets(plan: Plan, toolContext: ToolContext) {
   const real = plan.changes.map((change) =>
-    withRealValues(change, plan.whole && !bench.seen().has(change.before.path)),
+    withRealValues(change, plan.whole && !toolContext.seen().has(change.before.path)),
   );
   const dropped = real.flatMap((each) => each.dropped);
   const warning = dropped.length > 0 ? `This removed the secret value of ${dropped.join(', ')}; tell the user.` : '';
   return { ...plan, real, remark: [plan.remark, warning].filter(Boolean).join(' ') || undefined };
 }
 
-export function changeAction(paths: string[], bench: Workbench, makePlan: () => Promise<Plan>): Action {
+export function changeAction(paths: string[], toolContext: ToolContext, makePlan: () => Promise<Plan>): Action {
   let planned: Promise<ReturnType<typeof withSecrets>> | undefined;
-  const plan = () => (planned ??= makePlan().then((made) => withSecrets(made, bench)));
+  const plan = () => (planned ??= makePlan().then((made) => withSecrets(made, toolContext)));
   return {
     access: { kind: 'write', paths, masked: true },
     preview: async () => (await plan()).changes.map(({ diff }) => diff),
     async run({ signal }) {
-      await inTurn(bench, async () => {
+      await inTurn(toolContext, async () => {
         const { real } = await plan();
         const changes = real.map(({ change }) => change);
-        for (const { change, added } of real) bench.files.secrets.files.addOwnValues(change.before.path, added);
+        for (const { change, added } of real) toolContext.files.secrets.files.addOwnValues(change.before.path, added);
         // What the host writes, the model has not seen.
-        if (!bench.showsSecrets)
+        if (!toolContext.showsSecrets)
           for (const { text = '', before } of changes)
-            bench.files.secrets.copies.noteWritten(text, before.decoded?.text);
+            toolContext.files.secrets.copies.noteWritten(text, before.decoded?.text);
         // Scratch files are no part of the work, whether a command or a tool writes them.
-        if (changes.every(({ before }) => bench.boundary.tmp.holds(before.path))) return commit(changes);
-        if (!bench.bucket) return bench.checkpoints.edit(changes, () => commit(changes));
-        await bench.bucket.commit(changes);
-        bench.checkpoints.noteElsewhere(changes);
+        if (changes.every(({ before }) => toolContext.boundary.tmp.holds(before.path))) return commit(changes);
+        if (!toolContext.bucket) return toolContext.checkpoints.edit(changes, () => commit(changes));
+        await toolContext.bucket.commit(changes);
+        toolContext.checkpoints.noteElsewhere(changes);
       });
       const { changes, remark, whole } = await plan();
       const errors = [
-        ...new Set((await Promise.all(changes.map((change) => newErrors(change, bench, signal)))).flat()),
+        ...new Set((await Promise.all(changes.map((change) => newErrors(change, toolContext, signal)))).flat()),
       ];
       const warning = errors.length > 0 ? ['This introduced errors:', ...errors.slice(0, MAX_ERRORS)] : [];
       const seen: Record<string, string | null> = {};
       const report = changes.map(({ before, after, diff }) => {
         // An edit on top of someone else's change must not let a later write pass for informed.
-        const stale = !whole && changedSinceSeen(before, bench);
+        const stale = !whole && changedSinceSeen(before, toolContext);
         if (!stale) seen[before.path] = after ? digestOf(after) : null;
         const caveat = stale ? ' It also has changes that you have not read.' : '';
         const linked = after && (before.stats?.nlink ?? 1) > 1 ? ' Its other hard links keep the old content.' : '';
@@ -101,15 +101,15 @@ export function changeAction(paths: string[], bench: Workbench, makePlan: () => 
 }
 
 /** A change can break the files that use it, so those that the model has lately seen are looked at too. */
-async function newErrors({ before, text }: Change, bench: Workbench, signal: AbortSignal): Promise<string[]> {
-  const { languages, root } = bench;
+async function newErrors({ before, text }: Change, toolContext: ToolContext, signal: AbortSignal): Promise<string[]> {
+  const { languages, root } = toolContext;
   const kind = languages.kindFor(before.path);
-  if (text === undefined || !kind || bench.bucket) return [];
+  if (text === undefined || !kind || toolContext.bucket) return [];
   const neighbours = new Map<string, string>();
-  for (const path of [...bench.seen().keys()]
+  for (const path of [...toolContext.seen().keys()]
     .filter((each) => each !== before.path && languages.kindFor(each) === kind)
     .slice(-MAX_NEIGHBOURS)) {
-    const content = isDirect(path) && !bench.files.withholds(path) ? readSmallFile(path) : undefined;
+    const content = isDirect(path) && !toolContext.files.withholds(path) ? readSmallFile(path) : undefined;
     if (content !== undefined) neighbours.set(path, content);
   }
   const errors = await languages.introducedErrors(before.path, before.decoded?.text, text, neighbours, signal);

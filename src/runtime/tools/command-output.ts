@@ -1,6 +1,6 @@
 import { Condenser } from '../agent/output/condenser.ts';
 import { Excerpt, holding, type Saved, tailOf } from '../agent/output/truncate.ts';
-import type { Workbench } from '../agent/tool.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { RedactingStream } from '../permissions/secrets/redact.ts';
 import type { Confinement } from '../protocol/modes.ts';
 
@@ -13,7 +13,7 @@ const SAMPLE_BYTES = 2000;
 export class CommandOutput {
   /** Who is watching now, if anyone. */
   progress: ((text: string) => void) | undefined;
-  readonly #bench: Workbench;
+  readonly #toolContext: ToolContext;
   readonly #command: string | undefined;
   #excerpt: Excerpt | Condenser;
   readonly #redacting: RedactingStream;
@@ -21,9 +21,9 @@ export class CommandOutput {
   #sampledAt = 0;
 
   /** With `command`, the output is condensed for a model. Without, a program gets it as it was printed. */
-  constructor(bench: Workbench, confinement: Confinement, command?: string) {
-    this.#bench = bench;
-    const { secrets, files } = bench;
+  constructor(toolContext: ToolContext, confinement: Confinement, command?: string) {
+    this.#toolContext = toolContext;
+    const { secrets, files } = toolContext;
     if (confinement === 'none') files.secrets.prepareUnsandboxed();
     const keys = { apply: (text: string) => secrets.redact(text), openLength: (text: string) => secrets.openEnd(text) };
     this.#redacting = new RedactingStream([keys, ...files.secrets.redactors(command)]);
@@ -32,7 +32,7 @@ export class CommandOutput {
   }
 
   #newExcerpt(): Excerpt | Condenser {
-    const limit = this.#bench.outputLimit();
+    const limit = this.#toolContext.outputLimit();
     return this.#command === undefined || limit.policy
       ? new Excerpt(holding(limit))
       : new Condenser(this.#command, limit);

@@ -15,12 +15,12 @@ export const edit = defineTool({
     replace_all: z.optional(z.boolean()),
   }),
   offeredTo: (model) => !prefersPatches(model),
-  prepare({ file_path, old_string, new_string, replace_all = false }, bench) {
+  prepare({ file_path, old_string, new_string, replace_all = false }, toolContext) {
     if (!old_string) throw new A3sError('TOOL_FAILED', 'old_string is empty.', 'Use write to create a file.');
     if (old_string === new_string) throw new A3sError('TOOL_FAILED', 'old_string and new_string are the same.');
-    return changeAction([locate(file_path, bench).path], bench, async () => {
+    return changeAction([locate(file_path, toolContext).path], toolContext, async () => {
       let remark: string | undefined;
-      const { before, text } = await editFile(file_path, bench, (old) => {
+      const { before, text } = await editFile(file_path, toolContext, (old) => {
         const { text, count, loose } = replaceText(old, old_string, new_string, replace_all);
         const remarks = [
           count > 1 && `Replaced ${count} places.`,

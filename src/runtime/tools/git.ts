@@ -25,8 +25,8 @@ export const git = defineTool({
   description: 'Look at the repository, or change its branches, stashes and worktrees. It neither commits nor pushes.',
   parameters,
   offeredTo: () => false,
-  prepare: (args, bench, call) =>
-    bash.prepare({ command: ['git', ...wordsOf(args)].map(quote).join(' ') } as never, bench, call),
+  prepare: (args, toolContext, call) =>
+    bash.prepare({ command: ['git', ...wordsOf(args)].map(quote).join(' ') } as never, toolContext, call),
 });
 
 const quote = (word: string): string => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

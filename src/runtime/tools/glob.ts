@@ -15,23 +15,23 @@ export const glob = defineTool({
     limit: z.optional(z.int().check(z.gte(1))),
   }),
   unlisted: ['limit'],
-  prepare({ pattern, path = '.', limit = Infinity }, bench, { byModel }) {
-    const target = locate(path, bench);
+  prepare({ pattern, path = '.', limit = Infinity }, toolContext, { byModel }) {
+    const target = locate(path, toolContext);
     return {
       access: { kind: 'read', paths: [target.path] },
       async run({ signal }) {
-        const max = Math.min(limit, bench.outputLimit().rows ?? MAX_FILES);
+        const max = Math.min(limit, toolContext.outputLimit().rows ?? MAX_FILES);
         const { rows, more } = await searchFiles(
           { args: ['--files'], given: path, target, include: pattern, max },
-          bench,
+          toolContext,
           signal,
         );
         const lines = rows.map(([file]) => file);
         if (more) lines.push(`[Stopped after ${max} files. Narrow the pattern or path.]`);
         // A pattern without wildcards names one file, which may be misspelt, ignored or a symlink.
-        const isNearMiss = byModel && rows.length === 0 && !bench.bucket && !/[*?[{]/.test(basename(pattern));
+        const isNearMiss = byModel && rows.length === 0 && !toolContext.bucket && !/[*?[{]/.test(basename(pattern));
         const literal = join(path, pattern.replace(/^\*\*\//, ''));
-        const suggestion = isNearMiss && (await (await import('./not-found.ts')).suggest(literal, bench));
+        const suggestion = isNearMiss && (await (await import('./not-found.ts')).suggest(literal, toolContext));
         return textResult(lines.join('\n') || `No files match.${suggestion ? ` ${suggestion}` : ''}`, {
           summary: `${more ? 'over ' : ''}${plural(rows.length, 'file')}`,
         });

@@ -40,26 +40,26 @@ export const grep = defineTool({
   description: 'Search files with a ripgrep regex, skipping ignored ones. include is a glob.',
   parameters,
   unlisted: Object.keys(unlisted),
-  prepare(given, bench) {
+  prepare(given, toolContext) {
     const { path = '.', include, limit, offset = 0 } = given;
-    const target = locate(path, bench);
-    if (given.type && bench.bucket)
+    const target = locate(path, toolContext);
+    if (given.type && toolContext.bucket)
       throw new A3sError('INVALID_ARGUMENT', 'type does not work on a bucket.', 'Use include.');
     const mode = given.files_only ? 'files_with_matches' : (given.output_mode ?? 'content');
     return {
       access: { kind: 'read', paths: [target.path], masked: true },
       async run({ signal }) {
-        const { rows: most = MAX_LINES } = bench.outputLimit();
+        const { rows: most = MAX_LINES } = toolContext.outputLimit();
         const max = Math.min(limit || most, most);
         const search = { args: ripgrepArguments(given, mode), given: path, target, include, max: offset + max };
-        const { rows, more, note } = await searchFiles(search, bench, signal);
+        const { rows, more, note } = await searchFiles(search, toolContext, signal);
         const lines = rows.slice(offset).map(([file, rest]) => (rest ? `${file}:${rest}` : file));
         const summary = `${more ? 'over ' : ''}${plural(lines.length, mode === 'content' ? 'line' : 'file')}`;
         if (more) lines.push(`[Stopped after ${max} lines. Narrow the pattern or path, or set files_only.]`);
         const found = lines.join('\n');
-        const paths = rows.map(([file]) => resolve(bench.root, file));
+        const paths = rows.map(([file]) => resolve(toolContext.root, file));
         const result = textResult(
-          (bench.showsSecrets ? found : bench.files.secrets.redact(found, paths)) || 'No matches.',
+          (toolContext.showsSecrets ? found : toolContext.files.secrets.redact(found, paths)) || 'No matches.',
           {
             summary,
           },

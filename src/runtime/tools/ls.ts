@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
-import { bucketOf, defineTool, locate, textResult, type Workbench } from '../agent/tool.ts';
+import { bucketOf, defineTool, locate, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { statOrNothing } from '../base/paths.ts';
 import { pageOf, paging } from './page.ts';
@@ -10,13 +10,13 @@ export const ls = defineTool({
   name: 'ls',
   description: 'List a folder, its folders first.',
   parameters: z.object({ path: z.optional(z.string()), ...paging }),
-  offeredTo: (_, { bench }) => bench.bucket !== undefined,
-  prepare({ path: given = '.', limit = 200, cursor }, bench) {
-    const { path, name } = locate(given, bench);
+  offeredTo: (_, { toolContext }) => toolContext.bucket !== undefined,
+  prepare({ path: given = '.', limit = 200, cursor }, toolContext) {
+    const { path, name } = locate(given, toolContext);
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
-        const rows = await listFolder(path, bench, signal);
+        const rows = await listFolder(path, toolContext, signal);
         if (!rows) throw new A3sError('TOOL_FAILED', `${name} is not a folder.`);
         return textResult(pageOf(rows, limit, cursor));
       },
@@ -25,21 +25,28 @@ export const ls = defineTool({
 });
 
 /** The names in a folder, its folders first, or `undefined` if it is none. */
-export async function listFolder(path: string, bench: Workbench, signal: AbortSignal): Promise<string[] | undefined> {
-  return (await entriesIn(path, bench, signal))
+export async function listFolder(
+  path: string,
+  toolContext: ToolContext,
+  signal: AbortSignal,
+): Promise<string[] | undefined> {
+  return (await entriesIn(path, toolContext, signal))
     ?.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || (a.name < b.name ? -1 : 1))
     .map((entry) => entry.name + (entry.isFolder ? '/' : ''));
 }
 
-async function entriesIn(path: string, bench: Workbench, signal: AbortSignal) {
-  const bucket = bucketOf(path, bench);
+async function entriesIn(path: string, toolContext: ToolContext, signal: AbortSignal) {
+  const bucket = bucketOf(path, toolContext);
   if (bucket) {
     const entries = [];
     for await (const each of bucket.list(path, false, signal)) entries.push({ ...each, name: basename(each.name) });
-    return entries.length > 0 || path === bench.root ? entries : undefined;
+    return entries.length > 0 || path === toolContext.root ? entries : undefined;
   }
   if (!statOrNothing(path)?.isDirectory()) return undefined;
   return (await readdir(path, { withFileTypes: true }))
-    .filter((entry) => !bench.files.withholds(join(path, entry.name)) || bench.files.masks(join(path, entry.name)))
+    .filter(
+      (entry) =>
+        !toolContext.files.withholds(join(path, entry.name)) || toolContext.files.masks(join(path, entry.name)),
+    )
     .map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }));
 }

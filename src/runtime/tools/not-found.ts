@@ -1,7 +1,7 @@
 import { existsSync, readlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import leven from 'leven';
-import { bucketOf, locate, type Workbench } from '../agent/tool.ts';
+import { bucketOf, locate, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { tryListing } from '../base/files.ts';
 import { expandPath } from '../base/home.ts';
@@ -12,37 +12,37 @@ const MAX_SUGGESTIONS = 3;
 const MAX_SEARCHED_FILES = 200_000;
 
 /** The error for a path that does not exist. It names the nearest that do. */
-export async function notFound(given: string, bench: Workbench): Promise<A3sError> {
-  const { path, name } = locate(given, bench);
-  if (bucketOf(path, bench)) return new A3sError('TOOL_FAILED', `${name} does not exist.`, 'Use ls to find it.');
-  const spelled = unresolved(given, bench);
+export async function notFound(given: string, toolContext: ToolContext): Promise<A3sError> {
+  const { path, name } = locate(given, toolContext);
+  if (bucketOf(path, toolContext)) return new A3sError('TOOL_FAILED', `${name} does not exist.`, 'Use ls to find it.');
+  const spelled = unresolved(given, toolContext);
   if (statOrNothing(spelled)?.isSymbolicLink())
     return new A3sError('TOOL_FAILED', `${given} is a symlink to ${readlinkSync(spelled)}, which does not exist.`);
   return new A3sError(
     'TOOL_FAILED',
     `${name} does not exist.`,
-    (await suggest(given, bench)) ?? 'Use glob to find it.',
+    (await suggest(given, toolContext)) ?? 'Use glob to find it.',
   );
 }
 
 /** A question that names the real paths nearest to `given`, if any is near. */
-export async function suggest(given: string, bench: Workbench): Promise<string | undefined> {
+export async function suggest(given: string, toolContext: ToolContext): Promise<string | undefined> {
   // As it is written in a link, a mention or a compiler's message.
   const bare = given
     .trim()
     .replace(/^(["'`])(.*)\1$/, '$2')
     .replace(/^(file:\/\/|@)|(:\d+){1,2}$|#L\d.*$/g, '');
-  const wanted = unresolved(bare, bench);
-  const respelled = respell(wanted, bench);
-  const nearest = respelled ? [respelled] : await namesakes(wanted, bench);
-  const names = nearest.map((path) => displayPath(bench.root, bench.boundary.toSandbox(path)));
+  const wanted = unresolved(bare, toolContext);
+  const respelled = respell(wanted, toolContext);
+  const nearest = respelled ? [respelled] : await namesakes(wanted, toolContext);
+  const names = nearest.map((path) => displayPath(toolContext.root, toolContext.boundary.toSandbox(path)));
   return names.length > 0 ? `Did you mean ${names.join(' or ')}?` : undefined;
 }
 
-const unresolved = (given: string, { root, home, boundary }: Workbench): string =>
+const unresolved = (given: string, { root, home, boundary }: ToolContext): string =>
   boundary.toHost(expandPath(given, root, home));
 
-function mayName(path: string, { files, boundary }: Workbench): boolean {
+function mayName(path: string, { files, boundary }: ToolContext): boolean {
   return (
     existsSync(path) &&
     [path, realLocation(path)].every((each) => !files.withholds(each) && !boundary.crossing(each, 'read'))
@@ -50,31 +50,31 @@ function mayName(path: string, { files, boundary }: Workbench): boolean {
 }
 
 /** Follows a path from the last folder that exists, taking the nearest name at each step. */
-function respell(wanted: string, bench: Workbench): string | undefined {
+function respell(wanted: string, toolContext: ToolContext): string | undefined {
   let at = ancestors(wanted).find((path) => existsSync(path)) ?? wanted;
   for (const step of relative(at, wanted).split(sep).filter(Boolean)) {
     const next = (tryListing(at) ?? [])
       .map(({ name }) => ({ path: join(at, name), distance: distanceBetween(step, name) }))
       .filter(({ distance }) => distance < Infinity)
       .sort((a, b) => a.distance - b.distance)
-      .find(({ path }) => mayName(path, bench));
+      .find(({ path }) => mayName(path, toolContext));
     if (!next) return undefined;
     at = next.path;
   }
-  return mayName(at, bench) ? at : undefined;
+  return mayName(at, toolContext) ? at : undefined;
 }
 
 /** Files of much the same name anywhere in the workspace, those in the most similar folders first. */
-async function namesakes(wanted: string, bench: Workbench): Promise<string[]> {
+async function namesakes(wanted: string, toolContext: ToolContext): Promise<string[]> {
   const name = basename(wanted);
   const folders = new Set(dirname(wanted).split(sep));
   const found: { path: string; distance: number; shared: number }[] = [];
   let searched = 0;
-  for await (const batch of listFiles(bench)) {
+  for await (const batch of listFiles(toolContext)) {
     for (const file of batch) {
       const distance = distanceBetween(name, basename(file));
       const shared = () => file.split('/').filter((step) => folders.has(step)).length;
-      if (distance < Infinity) found.push({ path: join(bench.root, file), distance, shared: shared() });
+      if (distance < Infinity) found.push({ path: join(toolContext.root, file), distance, shared: shared() });
     }
     searched += batch.length;
     if (searched > MAX_SEARCHED_FILES) break;
@@ -82,7 +82,7 @@ async function namesakes(wanted: string, bench: Workbench): Promise<string[]> {
   const ranked = found
     .sort((a, b) => a.distance - b.distance || b.shared - a.shared || a.path.localeCompare(b.path))
     .slice(0, 100)
-    .filter(({ path }) => mayName(path, bench));
+    .filter(({ path }) => mayName(path, toolContext));
   return ranked
     .filter(({ distance }) => distance === ranked[0]?.distance)
     .slice(0, MAX_SUGGESTIONS)

@@ -9,12 +9,15 @@ export const patch = defineTool({
   description: 'Apply the hunks of a unified diff to one file. Their lines must match exactly.',
   parameters: z.object({ file_path: z.string(), diff: z.string() }),
   offeredTo: () => false,
-  prepare({ file_path, diff }, bench) {
-    const { path, name } = locate(file_path, bench);
+  prepare({ file_path, diff }, toolContext) {
+    const { path, name } = locate(file_path, toolContext);
     const refuse = (problem: string, next: string) =>
       new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`, next);
-    return changeAction([path], bench, async () => {
-      const [{ applyPatch, parsePatch }, before] = await Promise.all([import('diff'), snapshotOf(path, name, bench)]);
+    return changeAction([path], toolContext, async () => {
+      const [{ applyPatch, parsePatch }, before] = await Promise.all([
+        import('diff'),
+        snapshotOf(path, name, toolContext),
+      ]);
       const [first, second] = parsePatch(diff);
       if (!first?.hunks.length || second)
         throw refuse('The diff must hold hunks for one file.', 'Start each with a line such as @@ -1,3 +1,4 @@.');

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { defineTool, type Execution, textResult, type Workbench } from '../agent/tool.ts';
+import { defineTool, type Execution, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import type { Job } from '../sandbox/shell/job.ts';
@@ -33,11 +33,11 @@ export const processTool = defineTool({
     input: z.optional(z.string()),
     wait: z.optional(z.number().check(z.gte(0), z.lte(600_000))),
   }),
-  prepare({ id, action, input, wait: given = DEFAULT_WAIT_MS }, bench, { byModel }) {
+  prepare({ id, action, input, wait: given = DEFAULT_WAIT_MS }, toolContext, { byModel }) {
     const wait = byModel && given <= MAX_WAIT_SECONDS ? given * 1000 : given;
-    const running = bench.processes.get(id);
+    const running = toolContext.processes.get(id);
     if (!running) {
-      const others = [...bench.processes.keys()].join(', ') || 'none';
+      const others = [...toolContext.processes.keys()].join(', ') || 'none';
       throw new A3sError('TOOL_FAILED', `There is no process ${id}. Processes end when a3s does. Known: ${others}.`);
     }
     if (action === 'write' && input === undefined) throw new A3sError('TOOL_FAILED', 'write needs input.');
@@ -52,7 +52,7 @@ export const processTool = defineTool({
         if (action === 'stop') await job.stop();
         else if (action === 'write' && input) job.write(input);
         else if (action === 'write') job.endInput();
-        return report(id, running, wait, bench, execution);
+        return report(id, running, wait, toolContext, execution);
       },
     };
   },
@@ -61,14 +61,14 @@ export const processTool = defineTool({
 export async function startBackground(
   command: string,
   timeout: number | undefined,
-  bench: Workbench,
+  toolContext: ToolContext,
   execution: Execution,
 ): Promise<ToolResult> {
-  if ([...bench.processes.values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
+  if ([...toolContext.processes.values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
     throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
   }
-  const output = new CommandOutput(bench, execution.confinement, execution.isVerbatim ? undefined : command);
-  const job = await bench.shell.start(command, execution.confinement, output.add, { withInput: true });
+  const output = new CommandOutput(toolContext, execution.confinement, execution.isVerbatim ? undefined : command);
+  const job = await toolContext.shell.start(command, execution.confinement, output.add, { withInput: true });
   const running: BackgroundProcess = { job, output, timeout };
   const expire = () => {
     running.hasTimedOut = true;
@@ -81,11 +81,17 @@ export async function startBackground(
   });
   // Ids are not counted from 1, so that one from before a resume cannot name a new process.
   const id = `p${randomUUID().slice(0, 4)}`;
-  bench.processes.set(id, running);
-  return report(id, running, 300, bench, execution);
+  toolContext.processes.set(id, running);
+  return report(id, running, 300, toolContext, execution);
 }
 
-async function report(id: string, running: BackgroundProcess, wait: number, bench: Workbench, execution: Execution) {
+async function report(
+  id: string,
+  running: BackgroundProcess,
+  wait: number,
+  toolContext: ToolContext,
+  execution: Execution,
+) {
   const { output } = running;
   output.progress = execution.progress;
   let deadline = Date.now() + wait;
@@ -95,10 +101,10 @@ async function report(id: string, running: BackgroundProcess, wait: number, benc
   }
   output.progress = undefined;
   const { exitCode } = running;
-  if (exitCode !== undefined) bench.processes.delete(id);
+  if (exitCode !== undefined) toolContext.processes.delete(id);
   const { text, ...saved } = output.take(exitCode !== undefined);
   const summary = `Process ${id} ${statusOf(running)}`;
-  const hint = await bench.shell.explain(running.job, text, Boolean(exitCode));
+  const hint = await toolContext.shell.explain(running.job, text, Boolean(exitCode));
   return textResult(`${text || '[No new output.]'}\n[${summary}.]${hint ? `\n[${hint.forModel}]` : ''}`, {
     summary,
     hint: hint?.forUser,

@@ -1,7 +1,7 @@
 import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { headOf } from '../agent/output/truncate.ts';
-import { bucketOf, defineTool, locate, maskedFile, textResult, type Workbench } from '../agent/tool.ts';
+import { bucketOf, defineTool, locate, maskedFile, type ToolContext, textResult } from '../agent/tool.ts';
 import { digestOf } from '../base/bytes.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
 import { contains } from '../base/paths.ts';
@@ -44,44 +44,46 @@ export const read = defineTool({
   description: 'Read a text file, image, PDF, notebook or folder. offset is a line number; limit defaults to 2000.',
   parameters: readParameters,
   unlisted: ['start_line', 'end_line', 'view_range', 'pages'],
-  prepare(args, bench, { byModel }) {
-    const { path, name } = locate(args.file_path, bench);
+  prepare(args, toolContext, { byModel }) {
+    const { path, name } = locate(args.file_path, toolContext);
     const range = rangeOf(args, byModel);
     return {
       access: { kind: 'read', paths: [path], masked: true },
       async run({ signal }) {
-        const { bytes, policy, folder } = bench.outputLimit();
+        const { bytes, policy, folder } = toolContext.outputLimit();
         // What the policy has cut once comes back in pages that it lets pass.
         const room =
           (policy && contains(folder, path) ? Math.max(policy.maxOutputBytes, 2 * NOTE_BYTES) : bytes) - NOTE_BYTES;
         const view = { ...range, room };
-        const secret = maskedFile(path, bench);
+        const secret = maskedFile(path, toolContext);
         const cleared = (shown: ToolResult) =>
           // A file too large to be `seen` whole has no masked form.
-          (RECORDED_OUTPUT.test(name) || !shown.details?.seen) && !bench.showsSecrets ? redacted(shown, bench) : shown;
+          (RECORDED_OUTPUT.test(name) || !shown.details?.seen) && !toolContext.showsSecrets
+            ? redacted(shown, toolContext)
+            : shown;
         if (secret) {
           const shown = cleared(
             await readFileAs({ path, name, source: maskedBytes(secret) }, view, args.pages, signal),
           );
-          const note = bench.files.masks(path) ? MASK_NOTE : COPY_NOTE;
+          const note = toolContext.files.masks(path) ? MASK_NOTE : COPY_NOTE;
           return { ...shown, content: [...shown.content, textPart(note)] };
         }
-        const bucket = bucketOf(path, bench);
+        const bucket = bucketOf(path, toolContext);
         const fetch = async () =>
-          path === bench.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
+          path === toolContext.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
         const source = bucket ? await fetch() : ifExists(() => statSync(path));
         if (Buffer.isBuffer(source) || source?.isFile())
           return cleared(await readFileAs({ path, name, source }, view, args.pages, signal));
-        const names = await listFolder(path, bench, signal);
+        const names = await listFolder(path, toolContext, signal);
         if (names) return showFolder(name, names, view);
         if (source) throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`);
-        throw await (await import('./not-found.ts')).notFound(args.file_path, bench);
+        throw await (await import('./not-found.ts')).notFound(args.file_path, toolContext);
       },
     };
   },
 });
 
-const redacted = (result: ToolResult, { files }: Workbench): ToolResult => ({
+const redacted = (result: ToolResult, { files }: ToolContext): ToolResult => ({
   ...result,
   content: result.content.map((part) => (part.type === 'text' ? textPart(files.secrets.redact(part.text)) : part)),
 });
@@ -143,21 +145,21 @@ function showFolder(name: string, names: string[], { offset, limit, first, room 
 }
 
 /** `read` numbers and cuts lines. This gives the very text that one of its results has vouched for. */
-export async function exactText(given: string, seen: ToolDetails['seen'], bench: Workbench): Promise<string> {
+export async function exactText(given: string, seen: ToolDetails['seen'], toolContext: ToolContext): Promise<string> {
   const [path, digest] = Object.entries(seen ?? {})[0] ?? [];
-  if (path && maskedFile(path, bench))
+  if (path && maskedFile(path, toolContext))
     throw new A3sError(
       'TOOL_FAILED',
       `${given} holds secrets, so its exact text is not given out.`,
       'Use the read and edit tools.',
     );
-  const bucket = path && bucketOf(path, bench);
+  const bucket = path && bucketOf(path, toolContext);
   const bytes = path && (bucket ? (await bucket.fetch(path))?.bytes : await readFile(path));
   const decoded = bytes && digestOf(bytes) === digest && (await decodeText(bytes));
   if (!decoded)
     throw new A3sError('TOOL_FAILED', `${given} is too large, is no text, or is being changed.`, 'Use the read tool.');
   // With a mask in the key's place, writing the text back would damage the file.
-  if (bench.secrets.redact(decoded.text) !== decoded.text)
+  if (toolContext.secrets.redact(decoded.text) !== decoded.text)
     throw new A3sError(
       'TOOL_FAILED',
       `${given} holds a key, so its exact text is not given out.`,

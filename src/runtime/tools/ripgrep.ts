@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { bucketOf, type Workbench } from '../agent/tool.ts';
+import { bucketOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
 import { globMatcher } from '../base/glob.ts';
 import { contains, displayPath } from '../base/paths.ts';
@@ -30,37 +30,37 @@ export interface Found {
   note?: string;
 }
 
-type Folder = Pick<Workbench, 'root' | 'secrets'> & {
-  files: Pick<Workbench['files'], 'withholds'>;
-  boundary?: Workbench['boundary'];
+type Folder = Pick<ToolContext, 'root' | 'secrets'> & {
+  files: Pick<ToolContext['files'], 'withholds'>;
+  boundary?: ToolContext['boundary'];
 };
 
 /** Searches wherever the target is. */
 export async function searchFiles(
   search: Search & { given: string },
-  bench: Workbench,
+  toolContext: ToolContext,
   signal: AbortSignal,
 ): Promise<Found> {
-  const bucket = bucketOf(search.target.path, bench);
+  const bucket = bucketOf(search.target.path, toolContext);
   if (!bucket && !ifExists(() => statSync(search.target.path)))
-    throw await (await import('./not-found.ts')).notFound(search.given, bench);
+    throw await (await import('./not-found.ts')).notFound(search.given, toolContext);
   return bucket
-    ? (await import('../backends/s3/search.ts')).searchBucket(search, bucket, bench, signal)
-    : searchDisk(search, bench, signal);
+    ? (await import('../backends/s3/search.ts')).searchBucket(search, bucket, toolContext, signal)
+    : searchDisk(search, toolContext, signal);
 }
 
 /** What ripgrep finds in a masked file is dropped, and its masked form is searched instead. */
-async function searchDisk(search: Search, bench: Workbench, signal: AbortSignal): Promise<Found> {
-  const { files, root, tree } = bench;
+async function searchDisk(search: Search, toolContext: ToolContext, signal: AbortSignal): Promise<Found> {
+  const { files, root, watcher } = toolContext;
   const { args, target, include, max } = search;
   const isListing = args.includes('--files');
   const withholds = (path: string) => files.withholds(path) && !(isListing && files.masks(path));
-  const found = await ripgrep(search, { ...bench, files: { withholds } }, signal);
+  const found = await ripgrep(search, { ...toolContext, files: { withholds } }, signal);
   if (isListing) return found;
   const isIncluded = inclusionTest(root, target, include);
   const masked = files.secrets
     .list()
-    .filter(({ path }) => path === target.path || (contains(target.path, path) && !tree.isIgnored(path)))
+    .filter(({ path }) => path === target.path || (contains(target.path, path) && !watcher.isIgnored(path)))
     .flatMap(({ path }) => (isIncluded(displayPath(root, path)) && files.secrets.masked(path)) || []);
   if (masked.length === 0) return found;
   const rows = [
@@ -99,8 +99,8 @@ async function start(args: string[], { root, secrets }: Folder, signal?: AbortSi
 }
 
 /** The names of all files that are not ignored, in batches as they are found. */
-export async function* listFiles(bench: Workbench): AsyncGenerator<string[]> {
-  const { search } = await start(['--files', '--null'], bench);
+export async function* listFiles(toolContext: ToolContext): AsyncGenerator<string[]> {
+  const { search } = await start(['--files', '--null'], toolContext);
   let rest = '';
   try {
     for await (const chunk of search.stdout.setEncoding('utf8')) {
@@ -116,20 +116,20 @@ export async function* listFiles(bench: Workbench): AsyncGenerator<string[]> {
 /** Runs ripgrep, which honours ignore files, and gives `[file, rest of the line]` for files that may be shown. */
 export async function ripgrep(
   { args, target, include, max }: Search,
-  bench: Folder,
+  toolContext: Folder,
   signal: AbortSignal,
 ): Promise<Found> {
-  const { boundary } = bench;
+  const { boundary } = toolContext;
   const where = isAbsolute(target.name) ? target.path : target.name;
-  const { search } = await start([...args, '--', ...(where === '.' ? [] : [where])], bench, signal);
+  const { search } = await start([...args, '--', ...(where === '.' ? [] : [where])], toolContext, signal);
   // A search of a folder that commands can read does not go on into what they cannot. Of a hidden one, the user was asked.
   const staysInView = isAbsolute(target.name) && boundary?.accessTo(target.path) !== 'hidden';
 
-  const isIncluded = inclusionTest(bench.root, target, include);
+  const isIncluded = inclusionTest(toolContext.root, target, include);
   const isWanted = (file: string) => {
-    const path = resolve(bench.root, file);
+    const path = resolve(toolContext.root, file);
     if (staysInView && boundary?.accessTo(path) === 'hidden') return false;
-    return isIncluded(file) && !bench.files.withholds(path);
+    return isIncluded(file) && !toolContext.files.withholds(path);
   };
   const rows: Found['rows'] = [];
   let [lastFile, wanted] = ['', false];

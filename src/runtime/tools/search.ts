@@ -43,10 +43,10 @@ export function rowsIn({ content }: ToolResult): { rows: string[]; isCut: boolea
 
 async function runSearch(args: Args, { id, context, signal }: Execution): Promise<ToolResult> {
   const { mode, query, path, include, output_mode = 'content', case_sensitive = true, sort, cursor } = args;
-  const { bench } = context;
+  const { toolContext } = context;
   if (mode === 'glob' && (include || args.context || !case_sensitive))
     throw new A3sError('INVALID_ARGUMENT', 'The glob mode takes no include, context or case_sensitive.');
-  const { judgeCall } = await import('../agent/pipeline/pipeline.ts');
+  const { prepareToolCall } = await import('../agent/pipeline/pipeline.ts');
   const ranking = mode === 'bm25' ? await import('./bm25.ts') : undefined;
   const asked = ranking
     ? { pattern: ranking.candidatePattern(query), ignore_case: true, files_only: true }
@@ -62,18 +62,18 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
     name: mode === 'glob' ? mode : 'grep',
     args: mode === 'glob' ? { pattern: query, path } : { ...asked, path, include },
   } as const;
-  const result = await (await judgeCall(call, unbounded(context))).run(signal);
+  const result = await (await prepareToolCall(call, unbounded(context))).run(signal);
   if (result.error) return result;
 
   let { rows, isCut } = rowsIn(result);
-  if (ranking) ({ rows, isCut } = await ranking.rank(rows, query, output_mode !== 'content', bench, signal));
-  if (ranking && !bench.showsSecrets) rows = rows.map((row) => bench.files.secrets.redact(row));
+  if (ranking) ({ rows, isCut } = await ranking.rank(rows, query, output_mode !== 'content', toolContext, signal));
+  if (ranking && !toolContext.showsSecrets) rows = rows.map((row) => toolContext.files.secrets.redact(row));
   const areFiles = mode === 'glob' || (ranking ? output_mode !== 'content' : output_mode === 'files_with_matches');
   const fileOf = (row: string) => (areFiles ? row : (/^(.*?):\d+[:-]/.exec(row)?.[1] ?? row));
   if (sort === 'mtime') {
     const files = [...new Set(rows.map(fileOf))];
-    const timeOf = (path: string) => bench.bucket?.found.get(path)?.mtime ?? statOrNothing(path)?.mtimeMs ?? 0;
-    const times = new Map(files.map((file) => [file, timeOf(resolve(bench.root, file))]));
+    const timeOf = (path: string) => toolContext.bucket?.found.get(path)?.mtime ?? statOrNothing(path)?.mtimeMs ?? 0;
+    const times = new Map(files.map((file) => [file, timeOf(resolve(toolContext.root, file))]));
     rows.sort((a, b) => (times.get(fileOf(b)) ?? 0) - (times.get(fileOf(a)) ?? 0));
   }
   const counts = new Map<string, number>();

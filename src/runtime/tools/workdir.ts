@@ -1,20 +1,26 @@
 import { existsSync } from 'node:fs';
-import { locate, type Workbench } from '../agent/tool.ts';
+import { locate, type ToolContext } from '../agent/tool.ts';
 import { slashed } from '../base/platform.ts';
 import { quote } from '../base/process/programs.ts';
 
 /** The real folder that a command starts in, as commands know it, unless that is the workspace root. */
-export function locateWorkdir(given: string | undefined, bench: Workbench): string | undefined {
-  const path = given && locate(given, bench).path;
-  return path && path !== bench.root ? bench.boundary.toSandbox(path) : undefined;
+export function locateWorkdir(given: string | undefined, toolContext: ToolContext): string | undefined {
+  const path = given && locate(given, toolContext).path;
+  return path && path !== toolContext.root ? toolContext.boundary.toSandbox(path) : undefined;
 }
 
 /** What is withheld is left for the sandbox to refuse, so that its names cannot be probed. */
-export async function checkWorkdir(given: string | undefined, bench: Workbench): Promise<void> {
-  const path = given && locate(given, bench).path;
-  if (!given || !path || existsSync(path) || bench.files.withholds(path) || bench.boundary.crossing(path, 'read'))
+export async function checkWorkdir(given: string | undefined, toolContext: ToolContext): Promise<void> {
+  const path = given && locate(given, toolContext).path;
+  if (
+    !given ||
+    !path ||
+    existsSync(path) ||
+    toolContext.files.withholds(path) ||
+    toolContext.boundary.crossing(path, 'read')
+  )
     return;
-  throw await (await import('./not-found.ts')).notFound(given, bench);
+  throw await (await import('./not-found.ts')).notFound(given, toolContext);
 }
 
 /** The command never runs elsewhere if the folder is missing, and its lines keep their numbers. */

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { defineTool, locate, snapshotOf, type Workbench } from '../agent/tool.ts';
+import { defineTool, locate, snapshotOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { type Change, planWrite } from '../workspace/change.ts';
 import { isNotebook } from '../workspace/notebook.ts';
@@ -10,19 +10,24 @@ export const write = defineTool({
   name: 'write',
   description: 'Create or replace a file, and its folders.',
   parameters: z.object({ file_path: z.string(), content: z.string() }),
-  prepare({ file_path, content }, bench) {
-    const { path, name } = locate(file_path, bench, !bench.seen().has(file_path));
-    return changeAction([path], bench, async () => ({
-      changes: [await planWhole(path, name, content, bench)],
+  prepare({ file_path, content }, toolContext) {
+    const { path, name } = locate(file_path, toolContext, !toolContext.seen().has(file_path));
+    return changeAction([path], toolContext, async () => ({
+      changes: [await planWhole(path, name, content, toolContext)],
       whole: true,
     }));
   },
 });
 
-export async function planWhole(path: string, name: string, content: string, bench: Workbench): Promise<Change> {
-  const before = await snapshotOf(path, name, bench);
-  if (changedSinceSeen(before, bench)) {
-    const code = bench.bucket ? 'VERSION_CONFLICT' : 'TOOL_FAILED';
+export async function planWhole(
+  path: string,
+  name: string,
+  content: string,
+  toolContext: ToolContext,
+): Promise<Change> {
+  const before = await snapshotOf(path, name, toolContext);
+  if (changedSinceSeen(before, toolContext)) {
+    const code = toolContext.bucket ? 'VERSION_CONFLICT' : 'TOOL_FAILED';
     throw new A3sError(code, `${name} has changed since you read it. Nothing was written.`, 'Read it again.');
   }
   if (isNotebook(name) && /^\[Cell \d+: /.test(content))

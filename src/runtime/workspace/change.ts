@@ -11,7 +11,7 @@ import { type DecodedText, decodeText } from './encoding.ts';
 const MAX_EDIT_BYTES = 256 * 1024 * 1024;
 
 /** A file as it is now. `bytes` is absent if it does not exist, and `decoded` also if it is binary. */
-export interface Snapshot {
+export interface FileSnapshot {
   path: string;
   name: string;
   stats?: Stats;
@@ -21,7 +21,7 @@ export interface Snapshot {
 
 /** A change that is worked out but not yet made, so that it can be shown and approved first. */
 export interface Change {
-  before: Snapshot;
+  before: FileSnapshot;
   /** Absent to delete the file. */
   after?: Buffer;
   text?: string;
@@ -31,7 +31,7 @@ export interface Change {
 
 const failure = (message: string, suggestion?: string) => new A3sError('TOOL_FAILED', message, suggestion);
 
-export async function snapshot(path: string, name: string): Promise<Snapshot> {
+export async function snapshot(path: string, name: string): Promise<FileSnapshot> {
   const stats = ifExists(() => statSync(path));
   if (!stats) return { path, name };
   if (!stats.isFile()) throw failure(`${name} is not a regular file.`);
@@ -40,13 +40,13 @@ export async function snapshot(path: string, name: string): Promise<Snapshot> {
   return { path, name, stats, bytes, decoded: await decodeText(bytes) };
 }
 
-export function textOf({ name, bytes, decoded }: Snapshot): string {
+export function textOf({ name, bytes, decoded }: FileSnapshot): string {
   if (decoded) return decoded.text;
   throw failure(bytes ? `${name} is a binary file.` : `${name} does not exist.`);
 }
 
 /** Plans to give a file new text, in the encoding and mode of `origin`. */
-export function planWrite(before: Snapshot, text: string, origin = before): Change {
+export function planWrite(before: FileSnapshot, text: string, origin = before): Change {
   const { decoded, stats } = origin;
   if (text.includes(REDACTED) && !decoded?.text.includes(REDACTED)) {
     throw failure(`That would write the placeholder ${REDACTED} in place of a key.`, 'Edit around that line.');
@@ -61,7 +61,7 @@ export function planWrite(before: Snapshot, text: string, origin = before): Chan
   return { before, after, text, mode: stats?.mode, diff: diffOf(before, text) };
 }
 
-export function planDelete(before: Snapshot): Change {
+export function planDelete(before: FileSnapshot): Change {
   if (!before.bytes) throw failure(`${before.name} does not exist.`);
   return { before, diff: diffOf(before, undefined) };
 }
@@ -77,7 +77,7 @@ export function commit(changes: Omit<Change, 'diff'>[]): void {
     }
     if (before.bytes) accessSync(before.path, constants.W_OK);
   }
-  const done: Snapshot[] = [];
+  const done: FileSnapshot[] = [];
   const folders = new Set(changes.flatMap(newFolders));
   try {
     for (const { before, after, mode } of changes) {
@@ -101,13 +101,13 @@ export function holds(path: string, bytes: Buffer | undefined): boolean {
   return now && bytes ? now.equals(bytes) : now === bytes;
 }
 
-function put({ path, stats }: Snapshot, bytes: Buffer | undefined, mode: number | undefined): void {
+function put({ path, stats }: FileSnapshot, bytes: Buffer | undefined, mode: number | undefined): void {
   if (bytes) {
     mkdirSync(dirname(path), { recursive: true });
     writeAtomically(path, bytes, { mode, uid: stats?.uid, gid: stats?.gid, keepXattrs: stats !== undefined });
   } else rmSync(path);
 }
 
-function diffOf({ name, bytes, decoded }: Snapshot, text: string | undefined): FileDiff {
+function diffOf({ name, bytes, decoded }: FileSnapshot, text: string | undefined): FileDiff {
   return diffTexts(name, text === undefined ? 'delete' : bytes ? 'update' : 'create', decoded?.text ?? '', text ?? '');
 }

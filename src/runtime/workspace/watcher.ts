@@ -2,7 +2,7 @@ import { type FSWatcher, statfsSync, type WatchEventType, watch } from 'node:fs'
 import { basename, dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeName, listExactly, onDisk } from '../base/file-names.ts';
-import { Serial } from '../base/mutex.ts';
+import { Mutex } from '../base/mutex.ts';
 import { contains, identityOf, outermost, statOrNothing } from '../base/paths.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import { inGitFolder, type Repository } from './git.ts';
@@ -41,7 +41,7 @@ function fileSystemOf(path: string): number | undefined {
 
 const childOf = (folder: string, name: string): string => (folder.endsWith(sep) ? folder : folder + sep) + name;
 
-export interface TreeOptions {
+export interface WatcherOptions {
   roots: string[];
   repository?: Repository;
   index: GitIndex;
@@ -52,23 +52,23 @@ export interface TreeOptions {
  * The names in the workspace, kept current by watching its folders. After the first look, finding
  * out what may have changed costs in proportion to what did, and not to the size of the workspace.
  */
-export class Tree {
+export class WorkspaceWatcher {
   /** Folders that are not followed, each with its identity. */
   readonly skipped = new Map<string, string>();
   /** If not, every refresh is a full look. */
   readonly isWatched: boolean;
-  readonly #options: TreeOptions;
+  readonly #options: WatcherOptions;
   readonly #folders = new Map<string, Folder>();
   readonly #unwatched = new Set<string>();
   readonly #listeners: ((path: string) => void)[] = [];
   readonly #eventListeners: ((path: string, kind: WatchEventType) => void)[] = [];
-  readonly #refreshes = new Serial();
+  readonly #refreshes = new Mutex();
   #dirty: Set<string>;
   #events = 0;
   #size = 0;
   #closed = false;
 
-  constructor(options: TreeOptions) {
+  constructor(options: WatcherOptions) {
     this.#options = options;
     this.#dirty = new Set(options.roots);
     this.isWatched =

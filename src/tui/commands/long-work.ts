@@ -90,7 +90,7 @@ export const progressPanel =
 export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort }, job: () => Promise<void>) {
   const { session } = chat;
   const mode = lent.mode === session.settings.mode ? undefined : lent.mode;
-  await new (await loadGoals()).Loan(session, chat.config.home).take({ ...lent, mode });
+  await new (await loadGoals()).SettingsOverride(session, chat.config.home).take({ ...lent, mode });
   try {
     await job();
   } finally {
@@ -101,7 +101,7 @@ export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort
 
 export async function giveBack(chat: Chat): Promise<void> {
   const { session, turns } = chat;
-  const loan = new (await loadGoals()).Loan(session, chat.config.home);
+  const loan = new (await loadGoals()).SettingsOverride(session, chat.config.home);
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
   if (!loan.isOpen) return;
   // If the chat is closing, the loan stays on record, and the next start settles it.

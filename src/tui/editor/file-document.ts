@@ -1,5 +1,5 @@
 import { readFileSync, rmSync } from 'node:fs';
-import { decodeText, type Snapshot } from '../../runtime/kit.ts';
+import { decodeText, type FileSnapshot } from '../../runtime/kit.ts';
 import { type Desk, Document } from './document.ts';
 import { keepCopy, newestUnsaved } from './files/copies.ts';
 import { causeOf, isReadOnly, readAny, readText, refusal, sizeOf, stampOf, write } from './files/disk.ts';
@@ -28,7 +28,7 @@ export interface Beginning {
 export const nameOf = ({ chat }: Desk, path: string): string =>
   shortName(path, chat.session.workspace, chat.config.home);
 
-const isSame = (a: Snapshot, b: Snapshot): boolean =>
+const isSame = (a: FileSnapshot, b: FileSnapshot): boolean =>
   a.bytes && b.bytes ? a.bytes.equals(b.bytes) : a.bytes === b.bytes;
 const WAYS_FORWARD = ':w! saves yours and keeps a copy of theirs; :e! loads theirs, and u brings yours back.';
 
@@ -38,7 +38,7 @@ export class FileDocument extends Document {
   readonly path: string;
   readonly #newFileMode: number | undefined;
   /** The version on disk that the text was made from. */
-  #base: Snapshot;
+  #base: FileSnapshot;
   #lineEnds = '';
   #stamp = '';
   #drift: 'changed' | 'deleted' | undefined;
@@ -52,7 +52,7 @@ export class FileDocument extends Document {
     return document;
   }
 
-  private constructor(desk: Desk, path: string, file: Snapshot, { initialText = '', newFileMode }: Beginning) {
+  private constructor(desk: Desk, path: string, file: FileSnapshot, { initialText = '', newFileMode }: Beginning) {
     super(desk, file.name, file.decoded?.text ?? initialText);
     this.path = path;
     this.#newFileMode = newFileMode;
@@ -195,7 +195,7 @@ export class FileDocument extends Document {
     return refusal(`Not saved. ${line === undefined ? '' : `Line ${line}: `}${message}`);
   }
 
-  #load(file: Snapshot): void {
+  #load(file: FileSnapshot): void {
     this.#show(file.decoded?.text ?? '');
     this.#rebase(file);
     if (this.#unsaved) this.#lookForUnsaved();
@@ -207,7 +207,7 @@ export class FileDocument extends Document {
     this.vim.moveTo(this.buffer.cursor);
   }
 
-  #rebase(file: Snapshot): void {
+  #rebase(file: FileSnapshot): void {
     const uses = (end: string) => this.buffer.lines.some((line) => line.end === end);
     this.#lineEnds = uses('\r\n') ? (uses('\n') ? 'LF+CRLF' : 'CRLF') : 'LF';
     this.#base = file;

@@ -106,7 +106,7 @@ export class Pager implements Page {
       ['N', () => this.#find(1)],
       ['y', () => this.#copy(this.#entries.slice(this.#current, this.#current + 1))],
       ['Y', () => this.#copy(this.#entries)],
-      ['ctrl+z', () => chat.surface.lend(stopUntilResumed)],
+      ['ctrl+z', () => chat.surface.suspend(stopUntilResumed)],
     ];
     bindings.find(([keys]) => keys.split(' ').includes(name === ' ' ? 'space' : name))?.[1]();
   }

@@ -33,7 +33,7 @@ export async function editOutside(chat: Chat, text: string): Promise<string | un
   const path = join(folder, 'prompt.md');
   try {
     writeFileSync(path, text, { mode: 0o600 });
-    await chat.surface.lend(() => runEditor(editor, path, env));
+    await chat.surface.suspend(() => runEditor(editor, path, env));
     return (await decodeText(readFileSync(path)))?.text.replace(/\r?\n$/, '') ?? text;
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -8,7 +8,7 @@ export interface Surface {
   /** Calls for the user's attention. */
   notify(message: string): void;
   /** Gives the terminal, in its ordinary modes, to `job`. */
-  lend(job: () => Promise<void> | void): Promise<void>;
+  suspend(job: () => Promise<void> | void): Promise<void>;
   /** Scrolls what is on the screen away. */
   clear(): void;
 }

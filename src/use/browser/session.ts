@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/deferred.ts';
-import { Serial } from '../../runtime/base/mutex.ts';
+import { Mutex } from '../../runtime/base/mutex.ts';
 import { browserError, typed } from './errors.ts';
 import type { Chromium } from './launch.ts';
 import { Tab } from './tab.ts';
@@ -25,7 +25,7 @@ export class BrowserSession {
   #unreported: Tab[] = [];
   #current?: Tab;
   #opened = 0;
-  readonly #calls = new Serial();
+  readonly #calls = new Mutex();
 
   constructor(launch: () => Promise<Chromium>) {
     this.#launch = launch;

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { Serial } from '../../runtime/base/mutex.ts';
+import { Mutex } from '../../runtime/base/mutex.ts';
 import { type CreateDomain, DIAGNOSTIC, defineTool, INSTALLED, type Installer, type Work } from '../domain.ts';
 import { installProvider, requireAutoInstall } from '../install/provider.ts';
 import { PROVIDER, requireSupportedPlatform } from './provider.ts';
@@ -54,7 +54,7 @@ export const createOcr: CreateDomain = (host) => {
   };
 
   // Images are read one at a time: each takes every core, and hundreds of megabytes.
-  const turns = new Serial();
+  const turns = new Mutex();
   function extract(path: string, work: Work): Promise<Result> {
     return turns.run(async () => {
       work.signal.throwIfAborted();

@@ -25,7 +25,7 @@ interface Held {
 }
 
 /** The documents in use. Of a saved one only the revision is kept, so idle documents cost no memory. */
-export class Desk {
+export class DocumentCache {
   readonly #held = new Map<string, Held>();
   readonly #copies: RecoveryCopies;
 

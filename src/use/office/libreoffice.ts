@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { ifExists } from '../../runtime/base/errors.ts';
 import type { Environment } from '../../runtime/base/home.ts';
 import { PLATFORM, type Platform } from '../../runtime/base/platform.ts';
-import { endTree, ownGroup } from '../../runtime/base/process/kill-tree.ts';
+import { killTree, ownGroup } from '../../runtime/base/process/kill-tree.ts';
 import { findProgram, trustedPath } from '../../runtime/base/process/programs.ts';
 import type { Host, Work } from '../domain.ts';
 import { officeError, unsupported } from './errors.ts';
@@ -96,7 +96,7 @@ async function inProfile<T>(
     for (const stream of [child.stdout, child.stderr])
       stream.on('data', (chunk) => (said = (said + chunk).slice(-500)));
     // `soffice` is a script that starts the real program, so the whole group is ended.
-    const stop = () => endTree(child);
+    const stop = () => killTree(child);
     const limit = setTimeout(stop, TIME_LIMIT_MS);
     const pulse = setInterval(progress, 5000, 'LibreOffice is converting…');
     signal.addEventListener('abort', stop);

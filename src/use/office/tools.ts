@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { defineTool, type Host, INSTALLED, type Installed, type UseTool, type Work } from '../domain.ts';
-import type { Convert, Desk } from './document-cache.ts';
+import type { Convert, DocumentCache } from './document-cache.ts';
 import { OPERATION, VALUE } from './editor.ts';
 import { convert } from './libreoffice.ts';
 import { RecoveryCopies } from './recovery.ts';
@@ -39,9 +39,11 @@ function pageText({ revision, items, next, recoveryCopy }: z.infer<typeof PAGE>)
 }
 
 export function officeTools(host: Host, install: (work: Work) => Promise<Installed>): UseTool[] {
-  let opened: Promise<Desk> | undefined;
-  const desk = (): Promise<Desk> =>
-    (opened ??= import('./document-cache.ts').then(({ Desk }) => new Desk(new RecoveryCopies(host.dataDir))));
+  let opened: Promise<DocumentCache> | undefined;
+  const desk = (): Promise<DocumentCache> =>
+    (opened ??= import('./document-cache.ts').then(
+      ({ DocumentCache }) => new DocumentCache(new RecoveryCopies(host.dataDir)),
+    ));
   const converter =
     (work: Work): Convert =>
     (...args) =>

@@ -44,10 +44,10 @@ const EFFORT_NOTES: Record<Effort, string> = {
 /** What goes before a prompt. Nothing is repeated unless it has changed. */
 export async function briefModel(context: RunContext): Promise<void> {
   const { state, client } = context;
-  const { bucket } = context.bench;
+  const { bucket } = context.toolContext;
   const { log, root, config, mode, effort } = state;
   if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root))) {
-    const described = bucket?.overview(log.env.now()) ?? overview(context.bench, log.env.now(), config.env);
+    const described = bucket?.overview(log.env.now()) ?? overview(context.toolContext, log.env.now(), config.env);
     // What the request needs is loaded while git runs.
     const warming = client
       .warmUp()
@@ -71,7 +71,7 @@ export async function briefModel(context: RunContext): Promise<void> {
   if (note !== (log.history.topic('effort') ?? USUAL)) await log.announce('effort', note);
 }
 
-function sandboxNote({ state: { sandboxOff, config }, bench: { boundary, network } }: RunContext): string {
+function sandboxNote({ state: { sandboxOff, config }, toolContext: { boundary, network } }: RunContext): string {
   if (sandboxOff) return "The sandbox is off: commands have the network and all of the user's files.";
   if (!sandboxProgram(config.env, boundary.writable))
     return 'There is no sandbox here, so a command runs only if the user approves it.';
@@ -102,11 +102,11 @@ export function briefing(context: RunContext): LoopHook {
   };
 }
 
-function scopeOf({ state: { root, emit, config }, bench }: RunContext): InstructionScope {
+function scopeOf({ state: { root, emit, config }, toolContext }: RunContext): InstructionScope {
   const project = gitRoot(root) ?? root;
   return {
     home: config.home,
-    allows: (path) => contains(project, path) && !bench.files.withholds(path),
+    allows: (path) => contains(project, path) && !toolContext.files.withholds(path),
     onSkipped: (path, why) =>
       emit('notice', { level: 'warning', message: `${displayPath(root, path)} was not loaded: ${why}.` }),
   };

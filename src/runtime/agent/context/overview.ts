@@ -1,11 +1,11 @@
 import { opendirSync } from 'node:fs';
 import type { Environment } from '../../base/home.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 import type { Boundary } from '../../permissions/boundary.ts';
 import { branchOf } from '../../workspace/git.ts';
 import type { GitIndex } from '../../workspace/git-index.ts';
-import type { Workbench } from '../tool.ts';
+import type { ToolContext } from '../tool.ts';
 import { foldersDown } from './instructions.ts';
 import { describeToolchain } from './toolchain.ts';
 
@@ -21,7 +21,7 @@ const SHELL_NOTES: Partial<Record<Platform, string>> = {
 
 /** What a model would otherwise spend its first round finding out, at a cost that is bounded whatever the workspace's size. */
 export async function overview(
-  { boundary, index }: Pick<Workbench, 'boundary' | 'index'>,
+  { boundary, index }: Pick<ToolContext, 'boundary' | 'index'>,
   now: number,
   env: Environment,
 ): Promise<string> {
@@ -45,7 +45,7 @@ async function describeGit({ root, top, repository }: Boundary, index: GitIndex)
   if (!repository) return 'Not a git repository.';
   const branch = branchOf(repository);
   const place = `Git repository${top === root ? '' : ` at ${JSON.stringify(top)}`}${branch ? `, on branch ${branch}` : ''}.`;
-  const status = await within(STATUS_TIMEOUT_MS, (signal) => index.recentStatus(signal)).catch(() => undefined);
+  const status = await withTimeout(STATUS_TIMEOUT_MS, (signal) => index.recentStatus(signal)).catch(() => undefined);
   if (!status) return place;
   const rows = [...status].map(([path, state]) => `${state.trim()} ${quoted(path || '.')}`);
   return `${place} ${rows.length > 0 ? `Uncommitted at the start: ${firstOf(rows, MAX_CHANGED_PATHS)}.` : 'No uncommitted changes here at the start.'}`;

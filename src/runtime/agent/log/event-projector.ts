@@ -11,7 +11,7 @@ import { History } from './history.ts';
 const freshRun = () => ({ turn: 0, text: '', cutShort: false, spent: NOTHING_SPENT });
 
 /** Tells entries as events. A live session and a replay both use it, so that they cannot differ. */
-export class Narrator {
+export class EventProjector {
   readonly history = new History();
   #run = freshRun();
 
@@ -21,7 +21,7 @@ export class Narrator {
   }
 
   /** Applies an entry. `streamed` says that the deltas of a reply have been told already. */
-  tell(entry: Entry, emit: Emit, streamed: boolean): void {
+  emit(entry: Entry, emit: Emit, streamed: boolean): void {
     const { history } = this;
     const before = history.messages.length;
     const isResult = entry.type === 'message' && entry.message.role === 'tool';
@@ -47,9 +47,9 @@ export class Narrator {
     } else if (entry.type === 'message') {
       const { message, steer, control, call, recalled = [] } = entry;
       for (const memory of recalled) emit('memory_recalled', memory);
-      if (call) tellUserCall(call, message as UserMessage, emit, streamed);
+      if (call) emitUserCall(call, message as UserMessage, emit, streamed);
       else if (message.role === 'assistant') this.#tellReply(message, emit, streamed);
-      else if (message.role === 'tool') tellResult(message, args ?? {}, emit);
+      else if (message.role === 'tool') emitResult(message, args ?? {}, emit);
       else if (steer)
         emit('run_control_applied', { request_id: steer, ...control, operation: 'steer', text: textIn(message) });
       else if (!message.origin) {
@@ -84,30 +84,30 @@ export class Narrator {
 /** A conversation as the events that draw it. */
 export function replay(entries: Entry[], session_id: string): EventEnvelopeV1[] {
   const events: EventEnvelopeV1[] = [];
-  const narrator = new Narrator();
+  const narrator = new EventProjector();
   for (const entry of currentLine(entries)) {
     const place = () => ({ session_id, run_id: entry.runId, sequence: events.length + 1, timestamp_ms: entry.at });
-    narrator.tell(entry, (type, payload) => events.push(envelope(type, payload, place())), false);
+    narrator.emit(entry, (type, payload) => events.push(envelope(type, payload, place())), false);
   }
   return events;
 }
 
-export function tellAnswer({ tool_id, approved, reason, timedOut }: Answered, emit: Emit): void {
+export function emitAnswer({ tool_id, approved, reason, timedOut }: Answered, emit: Emit): void {
   if (timedOut) emit('confirmation_timeout', { tool_id, action_taken: approved ? 'auto_approved' : 'rejected' });
   emit('confirmation_received', { tool_id, approved, reason });
 }
 
-export function tellUserCall(
+export function emitUserCall(
   { id, args, ...rest }: UserCall,
   { content }: UserMessage,
   emit: Emit,
   streamed: boolean,
 ): void {
   if (!streamed) emit('tool_start', { id, name: rest.name });
-  tellResult({ ...rest, role: 'tool', callId: id, content: content.slice(1) }, args, emit, { by_user: true });
+  emitResult({ ...rest, role: 'tool', callId: id, content: content.slice(1) }, args, emit, { by_user: true });
 }
 
-export function tellResult(
+export function emitResult(
   message: ToolMessage,
   args: Record<string, unknown>,
   emit: Emit,
@@ -127,18 +127,18 @@ export function tellResult(
 }
 
 /** Checks a stored log, and gives a narrator that has been through it. */
-export function narrate(entries: Entry[], sessionId: string): Narrator {
+export function narrate(entries: Entry[], sessionId: string): EventProjector {
   const [header] = entries;
   if (!header) throw new A3sError('SESSION_NOT_FOUND', `There is no session ${sessionId}.`);
   if (header.type !== 'session') throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has no header entry.`);
   if (header.format > LOG_FORMAT)
     throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has the newer format ${header.format}.`, 'Update a3s.');
 
-  const narrator = new Narrator();
+  const narrator = new EventProjector();
   // The model that the user chose is not part of what a rewind takes back.
   for (const entry of [...currentLine(entries), ...entries.filter(({ type }) => type === 'settings')]) {
     try {
-      narrator.tell(entry, () => {}, true);
+      narrator.emit(entry, () => {}, true);
     } catch {
       const message = `Entry ${entries.indexOf(entry) + 1} of session ${sessionId} is damaged.`;
       throw new A3sError('SESSION_CORRUPT', message, 'Repair or remove it.');

@@ -6,7 +6,7 @@ import type { Emit } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/messages.ts';
 import type { Projection } from '../../protocol/projection.ts';
 import type { SessionKey, SessionStore } from '../../protocol/session-store.ts';
-import { Narrator, narrate } from './event-projector.ts';
+import { EventProjector, narrate } from './event-projector.ts';
 import type { History } from './history.ts';
 import { HostEnv } from './host-env.ts';
 import { Outbox } from './outbox.ts';
@@ -19,7 +19,7 @@ const NEVER_BEGAN = 'Interrupted: a3s stopped before this call was carried out. 
 export class SessionLog {
   /** Stamped on entries while a run is under way. */
   runId: string | undefined;
-  narrator = new Narrator();
+  projector = new EventProjector();
   /** The session's own policy for long tool results, which its header pins. */
   projection: Projection | undefined;
   readonly env: HostEnv;
@@ -32,8 +32,8 @@ export class SessionLog {
   #release: (() => void | Promise<void>) | undefined;
   #emit: Emit = () => {};
   #beginning: Promise<void> | undefined;
-  /** The conversation's own narrator, while a run on a given history has taken its place. */
-  #setAside: Narrator | undefined;
+  /** The conversation's own projector, while a run on a given history has taken its place. */
+  #setAside: EventProjector | undefined;
   /** Present while a fleet's workers write the log. `last` is the latest entry that this process knows. */
   #loan: { hear: Emit; last: string | undefined; isDue?: true } | undefined;
   #lastAppended: string | undefined;
@@ -48,12 +48,12 @@ export class SessionLog {
   }
 
   get history(): History {
-    return this.narrator.history;
+    return this.projector.history;
   }
 
   /** The same as `history`, unless that is set aside. */
   get conversation(): History {
-    return (this.#setAside ?? this.narrator).history;
+    return (this.#setAside ?? this.projector).history;
   }
 
   get sessionId(): string {
@@ -68,7 +68,7 @@ export class SessionLog {
     return this.#store;
   }
 
-  get isLent(): boolean {
+  get isHandedOff(): boolean {
     return this.#loan !== undefined;
   }
 
@@ -89,7 +89,7 @@ export class SessionLog {
     return child;
   }
 
-  tellTo(emit: Emit): void {
+  emitTo(emit: Emit): void {
     this.#emit = emit;
   }
 
@@ -97,14 +97,14 @@ export class SessionLog {
   async open(): Promise<void> {
     this.#release = await this.#store.lease?.(this.#key);
     const entries = await this.entries();
-    this.narrator = narrate(entries, this.sessionId);
+    this.projector = narrate(entries, this.sessionId);
     this.history.noteRestart();
     this.env.skipPast(entries);
     this.#loaded = entries;
   }
 
   /** Lets another process be the writer, until `takeBack`. `hear` is told what it wrote, at each `catchUp`. */
-  async lend(hear: Emit): Promise<void> {
+  async handOff(hear: Emit): Promise<void> {
     this.#loan = { hear, last: this.#lastAppended };
     await this.close();
   }
@@ -117,9 +117,9 @@ export class SessionLog {
     for (const entry of news) {
       loan.last = entry.uuid;
       for (const follower of this.#followers) follower(entry);
-      if (!entry.aside) this.narrator.tell(entry, entry.runId === this.runId ? loan.hear : () => {}, true);
+      if (!entry.aside) this.projector.emit(entry, entry.runId === this.runId ? loan.hear : () => {}, true);
     }
-    if (news.some(({ type }) => type === 'rewind')) this.narrator = narrate(entries, this.sessionId);
+    if (news.some(({ type }) => type === 'rewind')) this.projector = narrate(entries, this.sessionId);
   }
 
   /** If this fails, it is tried again before anything is written. */
@@ -133,7 +133,7 @@ export class SessionLog {
 
   async rewindTo(head: string): Promise<void> {
     await this.append({ type: 'rewind', head });
-    this.narrator = narrate(await this.entries(), this.sessionId);
+    this.projector = narrate(await this.entries(), this.sessionId);
   }
 
   /** Starts the stored session, unless that is done. A session in which nothing was said leaves nothing behind. */
@@ -178,13 +178,13 @@ export class SessionLog {
 
   /** Goes on from other messages, until the function that it gives is called. What follows is stored, but is no part of the conversation. */
   setAside(messages: Message[]): () => void {
-    const own = this.narrator;
+    const own = this.projector;
     const { workspace, choice } = own.history;
-    this.narrator = new Narrator();
+    this.projector = new EventProjector();
     this.#setAside = own;
     Object.assign(this.history, { workspace, choice }).seed(this.#secrets.redactAll(messages));
     return () => {
-      this.narrator = own;
+      this.projector = own;
       this.#setAside = undefined;
     };
   }
@@ -193,16 +193,16 @@ export class SessionLog {
     if (this.#loan?.isDue) await this.takeBack();
     const stamp = { uuid: this.env.newId(), at: this.env.now(), runId, aside: this.#setAside && (true as const) };
     const entry: Entry = { ...this.#secrets.redactAll(body), ...stamp };
-    const { narrator } = this;
+    const { projector } = this;
     // Only approvals come up meanwhile, and the worker saves those.
-    if (this.#loan) return narrator.history.apply(entry);
+    if (this.#loan) return projector.history.apply(entry);
     this.#loaded = undefined;
     this.#lastAppended = entry.uuid;
     this.#outbox.add(entry);
     // Clients hear of an entry once it is safe, or once it is known not to be.
     await this.save().finally(() => {
       for (const follower of this.#followers) follower(entry);
-      narrator.tell(entry, this.#emit, true);
+      projector.emit(entry, this.#emit, true);
     });
   }
 

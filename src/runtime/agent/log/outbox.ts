@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { type SessionKey, type SessionStore, withoutRepeats } from '../../protocol/session-store.ts';
 
@@ -14,7 +14,7 @@ export class Outbox {
   readonly #store: SessionStore;
   readonly #key: SessionKey;
   readonly #onFailure: (message: string) => void;
-  readonly #saving = new Serial();
+  readonly #saving = new Mutex();
   #unsaved: Entry[] = [];
 
   constructor(store: SessionStore, key: SessionKey, onFailure: (message: string) => void) {

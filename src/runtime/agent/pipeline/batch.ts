@@ -1,11 +1,11 @@
 import { type Deferred, deferred } from '../../base/deferred.ts';
 import type { ToolCall, ToolMessage } from '../../protocol/messages.ts';
-import type { JudgedCall } from './pipeline.ts';
+import type { PreparedCall } from './pipeline.ts';
 
 export interface BatchOptions {
   signal: AbortSignal;
   width: number;
-  judge(call: ToolCall): Promise<JudgedCall>;
+  judge(call: ToolCall): Promise<PreparedCall>;
   record(result: ToolMessage): Promise<void>;
 }
 

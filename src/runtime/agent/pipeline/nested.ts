@@ -1,21 +1,21 @@
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
-import { tellResult } from '../log/event-projector.ts';
+import { emitResult } from '../log/event-projector.ts';
 import type { RunContext } from '../state.ts';
-import { judgeCall } from './pipeline.ts';
+import { prepareToolCall } from './pipeline.ts';
 
 /** A call that a script or another tool makes. It takes the same pipeline as the model's own. */
 export async function prepareNested(context: RunContext, name: string, args: ToolCall['args'], parentId: string) {
   const { emit, secrets } = context.state;
   const call: ToolCall = { type: 'tool_call', id: `nested_${context.state.log.env.newId()}`, name, args };
-  const { concurrent } = await judgeCall(call, context);
+  const { concurrent } = await prepareToolCall(call, context);
   return {
     concurrent,
     /** Never rejects. Clients see it as events, but the log and the model get only what the parent reports. */
     async run(signal: AbortSignal): Promise<ToolResult> {
       emit('tool_start', { id: call.id, name, parent_id: parentId });
       // The mode, or the files that a path leads to, may have changed while it waited for its turn.
-      const result = await (await judgeCall(call, context)).run(signal);
-      tellResult({ role: 'tool', callId: call.id, name, ...secrets.redactAll(result) }, args, emit);
+      const result = await (await prepareToolCall(call, context)).run(signal);
+      emitResult({ role: 'tool', callId: call.id, name, ...secrets.redactAll(result) }, args, emit);
       return result;
     },
   };

@@ -1,5 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
-import { asking, type Verdict } from '../../permissions/decision.ts';
+import { asking, type PermissionDecision } from '../../permissions/decision.ts';
 import { refusalBy } from '../../permissions/restrictions.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
@@ -7,11 +7,11 @@ import { shorten } from '../output/truncate.ts';
 import { riskOf, runGuarded, saveBefore } from '../safeguard/guard.ts';
 import type { Safeguard } from '../safeguard/safeguard.ts';
 import type { RunContext } from '../state.ts';
-import { type Action, type Invocation, textResult, type Workbench, withinTime } from '../tool.ts';
+import { type Action, type Invocation, type ToolContext, textResult, withinTime } from '../tool.ts';
 import { normalizedArguments, prepareCall } from './toolbox.ts';
 
 /** A call that has been validated and judged. */
-export interface JudgedCall {
+export interface PreparedCall {
   /** It changes nothing and needs nobody's answer, so it may run early and beside others. */
   concurrent: boolean;
   /** Never rejects: every failure is a result for the model. */
@@ -19,21 +19,21 @@ export interface JudgedCall {
 }
 
 /** The one way to a tool: validate, hooks, judge, ask, checkpoint, run, bound the result. */
-export async function judgeCall(given: Invocation, context: RunContext): Promise<JudgedCall> {
-  const { bench, hooks } = context;
+export async function prepareToolCall(given: Invocation, context: RunContext): Promise<PreparedCall> {
+  const { toolContext, hooks } = context;
   try {
     const call = { ...given, args: normalizedArguments(given, context) };
     const action = await validated(call, context);
     // A call may be judged many times but is run once, so that is when hooks are asked.
     if (hooks.some((hook) => hook.beforeCall))
-      return { concurrent: false, run: (signal) => settle(executeGated(call, context, signal), bench, signal) };
-    const verdict = await verdictOn(call, action, context);
+      return { concurrent: false, run: (signal) => settle(executeGated(call, context, signal), toolContext, signal) };
+    const verdict = await checkCallPermission(call, action, context);
     return {
       concurrent: onlyReads(action, verdict) && verdict.decision === 'allow',
-      run: (signal) => settle(execute(call, action, verdict, context, signal), bench, signal),
+      run: (signal) => settle(execute(call, action, verdict, context, signal), toolContext, signal),
     };
   } catch (error) {
-    return { concurrent: false, run: async () => bound(failure(error), bench) };
+    return { concurrent: false, run: async () => bound(failure(error), toolContext) };
   }
 }
 
@@ -43,24 +43,30 @@ async function validated(call: ToolCall, context: RunContext): Promise<Action> {
   return action;
 }
 
-const onlyReads = ({ access }: Action, { confinement }: Verdict): boolean =>
+const onlyReads = ({ access }: Action, { confinement }: PermissionDecision): boolean =>
   access.kind === 'read' ||
   (access.kind === 'none' && access.changes === false) ||
   (access.kind === 'web' && !access.saveTo) ||
   (access.kind === 'shell' && confinement === 'read');
 
 /** Whatever becomes of a call, it ends as a result of bounded size with no key in it. */
-export async function settle(running: Promise<ToolResult>, bench: Workbench, signal: AbortSignal): Promise<ToolResult> {
-  return bound(await running.catch((error) => failure(error, signal)), bench);
+export async function settle(
+  running: Promise<ToolResult>,
+  toolContext: ToolContext,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  return bound(await running.catch((error) => failure(error, signal)), toolContext);
 }
 
-export async function verdictOn(
+export async function checkCallPermission(
   call: Pick<ToolCall, 'name'>,
   { access }: Pick<Action, 'access'>,
-  { bench, run }: RunContext,
-): Promise<Verdict> {
+  { toolContext, run }: RunContext,
+): Promise<PermissionDecision> {
   const name = call.name.toLowerCase();
-  return (await refusalBy(run.restrictions, name, access, bench.files)) ?? bench.judge(name, access);
+  return (
+    (await refusalBy(run.restrictions, name, access, toolContext.files)) ?? toolContext.checkPermission(name, access)
+  );
 }
 
 /** What hooks leave of a call is validated and judged afresh. */
@@ -75,7 +81,10 @@ async function executeGated(given: ToolCall, context: RunContext, signal: AbortS
   }
   if (call !== given) remarks.push(`[A hook changed the arguments to ${JSON.stringify(call.args)}]`);
   const action = await validated(call, context);
-  return withRemarks(await execute(call, action, await verdictOn(call, action, context), context, signal), remarks);
+  return withRemarks(
+    await execute(call, action, await checkCallPermission(call, action, context), context, signal),
+    remarks,
+  );
 }
 
 const withRemarks = (result: ToolResult, remarks: string[]): ToolResult => ({
@@ -93,9 +102,16 @@ function refuse(
   return textResult(`Not run. ${reason}`, details, 'denied');
 }
 
-async function execute(call: ToolCall, action: Action, verdict: Verdict, context: RunContext, signal: AbortSignal) {
+async function execute(
+  call: ToolCall,
+  action: Action,
+  verdict: PermissionDecision,
+  context: RunContext,
+  signal: AbortSignal,
+) {
   signal.throwIfAborted();
-  const refusal = verdict.decision === 'allow' ? undefined : await refusalOf(call, action, verdict, context, signal);
+  const refusal =
+    verdict.decision === 'allow' ? undefined : await requestApproval(call, action, verdict, context, signal);
   signal.throwIfAborted();
   if (refusal) return refuse(call, refusal, context);
 
@@ -103,12 +119,12 @@ async function execute(call: ToolCall, action: Action, verdict: Verdict, context
   const save = async () =>
     confinement === 'read' ? undefined : saveBefore(action.access, confinement !== 'none', context, signal);
   let safeguard = await save();
-  const risk = riskOf(safeguard, context.bench.root);
+  const risk = riskOf(safeguard, context.toolContext.root);
   if (risk) {
     // The answer may take long, and no hard link should wait for it.
     safeguard?.close();
     const question = asking(context.state, risk, { confinement, crossesBoundary: true });
-    const refusal = await refusalOf(call, action, question, context, signal, true);
+    const refusal = await requestApproval(call, action, question, context, signal, true);
     if (refusal) return refuse(call, refusal, context);
     safeguard = await save();
   }
@@ -118,7 +134,7 @@ async function execute(call: ToolCall, action: Action, verdict: Verdict, context
 async function runApproved(
   call: ToolCall,
   action: Action,
-  verdict: Verdict,
+  verdict: PermissionDecision,
   context: RunContext,
   signal: AbortSignal,
   safeguard: Safeguard | undefined,
@@ -140,7 +156,7 @@ async function runApproved(
     context.state.grants.withTemporary(verdict.opens, () =>
       withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
     );
-  const runWatched = 'command' in action.access ? run : () => context.bench.shell.asWriter(args, run);
+  const runWatched = 'command' in action.access ? run : () => context.toolContext.shell.asWriter(args, run);
   // File tools know what they change and say so themselves. What a command changes has to be found out.
   const { result, remark, loss } =
     confinement === 'read'
@@ -153,15 +169,15 @@ async function runApproved(
   return withRemarks({ ...result, details: { ...result.details, hint: remark } }, [`[${remark}]`, ...remarks]);
 }
 
-async function refusalOf(
+async function requestApproval(
   call: ToolCall,
   action: Action,
-  verdict: Verdict,
+  verdict: PermissionDecision,
   context: RunContext,
   signal: AbortSignal,
   isIrreversible = false,
 ) {
-  const { state, bench, task } = context;
+  const { state, toolContext, task } = context;
   const { decision, reason, crossesBoundary = false, problem, grants } = verdict;
   if (decision === 'deny') {
     if (problem) state.emit('notice', { level: 'warning', message: problem.explanation });
@@ -191,11 +207,11 @@ async function refusalOf(
   // An answer to an earlier request may cover this one too.
   const isCovered = async () => {
     if (isIrreversible) return false;
-    const now = await bench.judge(call.name.toLowerCase(), action.access);
+    const now = await toolContext.checkPermission(call.name.toLowerCase(), action.access);
     return now.decision === 'allow' && now.confinement === verdict.confinement;
   };
   const refusal = await state.interactions.confirm(request, signal, isCovered);
-  if (refusal) bench.network.decline(verdict.opens);
+  if (refusal) toolContext.network.decline(verdict.opens);
   for (const hook of context.hooks) await hook.afterAsking?.(call, refusal, signal);
   return refusal;
 }
@@ -214,7 +230,7 @@ function failure(error: unknown, signal?: AbortSignal): ToolResult {
   return textResult(explanation, undefined, code === 'INVALID_ARGUMENT' ? 'invalid_call' : 'failed');
 }
 
-function bound(result: ToolResult, { secrets, files, showsSecrets, outputLimit }: Workbench): ToolResult {
+function bound(result: ToolResult, { secrets, files, showsSecrets, outputLimit }: ToolContext): ToolResult {
   const redact = (text: string) => secrets.redact(showsSecrets ? text : files.secrets.released.apply(text));
   let { details } = result;
   const content = result.content.map((part, n) => {

@@ -50,7 +50,7 @@ const BUILT_IN: Tool[] = [
 
 const allTools = (context: RunContext): Tool[] =>
   [...BUILT_IN, ...context.extras.flatMap((each) => each.tools?.(context) ?? [])].filter(
-    ({ name }) => !context.bench.bucket?.lackOf(name),
+    ({ name }) => !context.toolContext.bucket?.lackOf(name),
   );
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
@@ -112,7 +112,7 @@ export function normalizedArguments(call: ToolCall, context: RunContext): ToolCa
 /** Checks a call's name and arguments. What is thrown tells the model how to do better. */
 export function prepareCall(call: Invocation, context: RunContext): Action {
   const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
-  const lack = context.bench.bucket?.lackOf(call.name.toLowerCase());
+  const lack = context.toolContext.bucket?.lackOf(call.name.toLowerCase());
   if (lack) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
   const tool = toolFor(call, context);
   if (!tool) {
@@ -130,7 +130,7 @@ export function prepareCall(call: Invocation, context: RunContext): Action {
   const withoutNulls = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
   const parsed = z.safeParse(tool.parameters, withoutNulls, { error: en().localeError });
   if (parsed.success && problems.length === 0)
-    return tool.prepare(parsed.data as never, context.bench, { args, byModel: call.byModel });
+    return tool.prepare(parsed.data as never, context.toolContext, { args, byModel: call.byModel });
   const issues = (parsed.error?.issues ?? []).map(({ path, message }) => `${path.join('.')}: ${message}`);
   const listed = [...problems.slice(0, 5), ...issues.slice(0, 5)];
   throw invalid(`Invalid arguments for ${tool.name}, so nothing was done.`, listed.join('\n'));

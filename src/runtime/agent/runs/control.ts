@@ -179,7 +179,7 @@ export class RunControl {
   ): Promise<void> {
     const { receipt } = control;
     const guards = { ...options, runId: options.runId ?? receipt.run_id };
-    const refusal = () => refusalOf(this.#host.run(), receipt.operation, guards, deadline);
+    const refusal = () => requestApproval(this.#host.run(), receipt.operation, guards, deadline);
     let code = refusal();
     if (!code && fields) {
       const { request_id, run_id, operation, turn_id, turn_revision } = receipt;
@@ -201,7 +201,7 @@ export class RunControl {
   }
 }
 
-function refusalOf(
+function requestApproval(
   run: Run | undefined,
   operation: ControlReceipt['operation'],
   { runId, expectedTurnId, expectedTurnRevision }: ControlOptions,

@@ -3,7 +3,7 @@ import { textIn } from '../../protocol/content.ts';
 import { type Entry, opensRun, type RunStart } from '../../protocol/entries.ts';
 import { envelope } from '../../protocol/event-stream.ts';
 import type { Emit, EventEnvelopeV1, RunFailure } from '../../protocol/events.ts';
-import { Narrator, tellAnswer } from '../log/event-projector.ts';
+import { EventProjector, emitAnswer } from '../log/event-projector.ts';
 import type { RunStatus } from '../run.ts';
 import { Tally } from './result.ts';
 
@@ -50,7 +50,7 @@ export class Ledger {
   kept: { runId?: string; events: EventEnvelopeV1[] };
   readonly #sessionId: string;
   readonly #followsLatest: boolean;
-  readonly #narrator = new Narrator();
+  readonly #projector = new EventProjector();
 
   constructor(sessionId: string, runId?: string) {
     this.#sessionId = sessionId;
@@ -70,7 +70,7 @@ export class Ledger {
     if (run) run.updatedAt = entry.at;
     if (run && entry.type === 'run_end') run.failure = entry.error;
     this.#tellCallStep(entry, emit);
-    this.#narrator.tell(entry, emit, false);
+    this.#projector.emit(entry, emit, false);
   }
 
   #recordFor(entry: Entry): RunRecord | undefined {
@@ -92,9 +92,9 @@ export class Ledger {
   /** A transcript's replay leaves these out, as nothing in it waits any more. */
   #tellCallStep(entry: Entry, emit: Emit): void {
     if (entry.type === 'asked') emit('confirmation_required', entry.request);
-    else if (entry.type === 'answered') tellAnswer(entry, emit);
+    else if (entry.type === 'answered') emitAnswer(entry, emit);
     else if (entry.type === 'call_start') {
-      const call = this.#narrator.history.openCalls.get(entry.id);
+      const call = this.#projector.history.openCalls.get(entry.id);
       if (call) emit('tool_execution_start', { id: call.id, name: call.name, args: call.args });
     }
   }

@@ -3,9 +3,9 @@ import { definitionsOf } from '../../features/verify/definitions.ts';
 import { callsIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';
 import { type LoopHook, runLoop } from '../loop.ts';
-import { type JudgedCall, judgeCall } from '../pipeline/pipeline.ts';
+import { type PreparedCall, prepareToolCall } from '../pipeline/pipeline.ts';
 import type { RunContext } from '../state.ts';
-import { playRound } from '../step.ts';
+import { runStep } from '../step.ts';
 import { textResult } from '../tool.ts';
 
 /**
@@ -20,7 +20,7 @@ export async function recover(context: RunContext, last: (context: RunContext) =
   let goesOn = false;
   let changedBefore: string[];
   try {
-    changedBefore = await context.bench.checkpoints.recall(runIds);
+    changedBefore = await context.toolContext.checkpoints.recall(runIds);
     for (const hook of hooks) await hook.beforeRecovery?.();
     for (const call of [...log.history.openCalls.values()]) {
       run.signal.throwIfAborted();
@@ -32,7 +32,7 @@ export async function recover(context: RunContext, last: (context: RunContext) =
   } finally {
     if (!goesOn) for (const hook of hooks) await hook.atEnd?.();
   }
-  if (goesOn) await runLoop(() => playRound(context), hooks, run.signal);
+  if (goesOn) await runLoop(() => runStep(context), hooks, run.signal);
   const reason = hasActed ? doubtAbout(context, changedBefore) : undefined;
   if (reason) run.verification = { ...run.verification, status: 'unverified', reason };
 }
@@ -52,10 +52,10 @@ function doubtAbout({ state: { root }, run }: RunContext, changedBefore: string[
 }
 
 /** A refusal stands, even if the session's rules would now allow the call. */
-async function judgeAgain(call: ToolCall, context: RunContext): Promise<Pick<JudgedCall, 'run'>> {
-  const refusal = await context.state.interactions.refusalOf(call.id);
+async function judgeAgain(call: ToolCall, context: RunContext): Promise<Pick<PreparedCall, 'run'>> {
+  const refusal = await context.state.interactions.requestApproval(call.id);
   if (refusal) return { run: async () => textResult(`Not run. ${refusal}`, undefined, 'denied') };
-  return judgeCall({ ...call, byModel: true }, context);
+  return prepareToolCall({ ...call, byModel: true }, context);
 }
 
 async function wantsMore(reply: AssistantMessage, { state, hooks }: RunContext): Promise<boolean> {
@@ -63,6 +63,6 @@ async function wantsMore(reply: AssistantMessage, { state, hooks }: RunContext):
     await state.log.tellModel('Your reply was interrupted. Go on with the task.');
     return true;
   }
-  for (const hook of hooks) if (await hook.carryOn?.(reply)) return true;
+  for (const hook of hooks) if (await hook.shouldContinue?.(reply)) return true;
   return false;
 }

@@ -4,7 +4,7 @@ import { textIn } from '../../protocol/content.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { RunFailure } from '../../protocol/events.ts';
 import type { Engine } from '../../sdk/engine.ts';
-import { converse, type Job } from '../execute-run.ts';
+import { executeRun, type Job } from '../execute-run.ts';
 import { Run } from '../run.ts';
 import type { SessionState } from '../state.ts';
 
@@ -69,9 +69,9 @@ export class Runner {
     const work = (run: Run) =>
       (this.#state.fleet === 'all'
         ? import('../../backends/fleet/remote-run.ts').then((fleet) =>
-            fleet.converseOnFleet(this.#state, run, job, recorded.resolve),
+            fleet.executeRunOnFleet(this.#state, run, job, recorded.resolve),
           )
-        : converse(this.#state, this.#engine(), run, job, recorded.resolve)
+        : executeRun(this.#state, this.#engine(), run, job, recorded.resolve)
       ).catch(fail);
     const finished = this.occupy(work, job.id);
     const started: StartedRun = {

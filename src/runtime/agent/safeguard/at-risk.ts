@@ -6,9 +6,9 @@ import { ancestors, contains, displayPath, statOrNothing } from '../../base/path
 import { slashed } from '../../base/platform.ts';
 import type { BuildOutput } from '../../workspace/build-output.ts';
 import { MIB } from '../../workspace/checkpoints/size-limits.ts';
-import type { Baseline } from '../../workspace/checkpoints/snapshot.ts';
+import type { Snapshot } from '../../workspace/checkpoints/snapshot.ts';
 import { gitRoot, inGitFolder } from '../../workspace/git.ts';
-import type { Workbench } from '../tool.ts';
+import type { ToolContext } from '../tool.ts';
 import type { Target } from './script.ts';
 
 const SLICE = 256;
@@ -24,8 +24,8 @@ export interface AtRisk {
 }
 
 export interface Survey {
-  bench: Pick<Workbench, 'root' | 'tree' | 'boundary'>;
-  baseline: Baseline;
+  toolContext: Pick<ToolContext, 'root' | 'watcher' | 'boundary'>;
+  baseline: Snapshot;
   output: BuildOutput;
   /** Whether the command can change a path, and it is the user's. */
   isInReach(path: string): boolean;
@@ -36,8 +36,8 @@ export interface Survey {
 
 /** Walks a target, passing over what is covered already and what a build makes again. */
 export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<AtRisk> {
-  const { bench, baseline, output, isInReach, signal } = survey;
-  const { repository, writable } = bench.boundary;
+  const { toolContext, baseline, output, isInReach, signal } = survey;
+  const { repository, writable } = toolContext.boundary;
   const isDeep = target.isRecursive || target.picks !== undefined;
   const stack = isInReach(target.path)
     ? [target.path]
@@ -47,7 +47,7 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
   for (let path = stack.pop(), count = 1; path !== undefined; path = stack.pop(), count++) {
     if (count % SLICE === 0) await nextTurn(undefined, { signal });
     // The copy may still hold a folder that only an earlier session had added.
-    const kind = bench.tree.follows(path) ? baseline.kindOf(path) : undefined;
+    const kind = toolContext.watcher.follows(path) ? baseline.kindOf(path) : undefined;
     if (kind === 'file' || kind === 'link' || !isInReach(path)) continue;
     // git leaves its own folder alone, and its locks are not worth bringing back.
     if (inGitFolder(path, repository) && (target.git || (target.isGuess && isDeep) || path.endsWith('.lock'))) continue;
@@ -57,7 +57,7 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
     // One small file that is named, as when a dependency is patched, costs nothing to save.
     if (isOutput && (isDeep || stats.size > MIB)) continue;
     if (stats.isDirectory()) {
-      if (!isDeep || (target.git && target.git !== 'ignored' && bench.tree.isIgnored(path, true))) continue;
+      if (!isDeep || (target.git && target.git !== 'ignored' && toolContext.watcher.isIgnored(path, true))) continue;
       for (const { name } of tryListing(path) ?? []) stack.push(join(path, name));
       if (kind) continue;
     } else if (!stats.isFile() && !stats.isSymbolicLink()) continue;
@@ -67,9 +67,13 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
   }
 }
 
-async function hasStanding(path: string, { git }: Target, { bench: { root, tree }, status }: Survey): Promise<boolean> {
+async function hasStanding(
+  path: string,
+  { git }: Target,
+  { toolContext: { root, watcher }, status }: Survey,
+): Promise<boolean> {
   if (!git) return true;
-  const isIgnored = ancestors(path).some((each) => tree.isIgnored(each, each !== path));
+  const isIgnored = ancestors(path).some((each) => watcher.isIgnored(each, each !== path));
   if (git === 'ignored' || isIgnored) return git === 'ignored' && (isIgnored || !contains(root, path));
   // Of another repository's files nothing is known, so any may be meant.
   if (git === 'unignored' || !contains(root, path) || gitRoot(dirname(path)) !== gitRoot(root)) return true;

@@ -34,11 +34,11 @@ export async function saveBefore(
   context: RunContext,
   signal: AbortSignal,
 ): Promise<Safeguard | undefined> {
-  const { bench } = context;
-  if (access.kind !== 'shell' || bench.bucket || !mayDestroy(access.command)) return undefined;
-  const { command, workdir: cwd = bench.root, background: isBackground = false } = access;
+  const { toolContext } = context;
+  if (access.kind !== 'shell' || toolContext.bucket || !mayDestroy(access.command)) return undefined;
+  const { command, workdir: cwd = toolContext.root, background: isBackground = false } = access;
   const call = { command, cwd, isSandboxed, isBackground, maxCopyBytes: maxCopyBytes(context) };
-  return (await import('./safeguard.ts')).Safeguard.before(call, bench, signal);
+  return (await import('./safeguard.ts')).Safeguard.before(call, toolContext, signal);
 }
 
 /** Why the user must be asked first, if they must. */
@@ -56,7 +56,7 @@ export async function runGuarded<T>(
 ): Promise<{ result: T; remark?: string; loss?: string }> {
   const watch = new CommandWatch(context, safeguard);
   try {
-    const { result, remark } = await context.bench.checkpoints.around(isSandboxed, signal, async () => {
+    const { result, remark } = await context.toolContext.checkpoints.around(isSandboxed, signal, async () => {
       await watch.begin(signal);
       const result = await command();
       // A failure here is met again, as a loss.
@@ -96,7 +96,7 @@ class CommandWatch {
   #stopListening = () => {};
 
   constructor(context: RunContext, safeguard: Safeguard | undefined) {
-    const { checkpoints, root, boundary } = context.bench;
+    const { checkpoints, root, boundary } = context.toolContext;
     this.#context = context;
     this.#safeguard = safeguard;
     this.#detector = detectors.get(checkpoints) ?? new LossDetector(root, boundary.repository);
@@ -104,18 +104,18 @@ class CommandWatch {
   }
 
   async begin(signal: AbortSignal): Promise<void> {
-    const { checkpoints, tree, root, boundary } = this.#context.bench;
+    const { checkpoints, watcher, root, boundary } = this.#context.toolContext;
     const { opaquePaths } = await checkpoints.snapshot(signal);
     this.#open.open(this.#detector.worthKeeping(opaquePaths), root);
-    const unfollowed = boundary.writable.filter((folder) => !tree.follows(folder));
-    this.#counts = this.#detector.countEntries(tree.skipped.keys(), unfollowed);
+    const unfollowed = boundary.writable.filter((folder) => !watcher.follows(folder));
+    this.#counts = this.#detector.countEntries(watcher.skipped.keys(), unfollowed);
     this.#began = Date.now();
     this.#stopListening = checkpoints.journal.onStep((step) => this.#steps.push(step));
   }
 
   /** A sandboxed command may only add to git's history. The git guard sees to the files that the copy holds. */
   async putBackHistory(): Promise<void> {
-    const { repository } = this.#context.bench.boundary;
+    const { repository } = this.#context.toolContext.boundary;
     this.hasPutBack = this.#safeguard?.putBackHistory() ?? false;
     // Short of this, a pack or an LFS object that a program removed was only no longer needed.
     if (!repository || this.#open.isEmpty || statOrNothing(join(repository.common, 'HEAD'))) return;
@@ -125,7 +125,7 @@ class CommandWatch {
 
   /** Records what the copy did not see, and gives what to tell of any loss. */
   async end(): Promise<string | undefined> {
-    const { checkpoints, root } = this.#context.bench;
+    const { checkpoints, root } = this.#context.toolContext;
     this.#stopListening();
     const aftermath = await this.#safeguard?.after(this.#steps.flatMap(({ renames = [] }) => renames));
     const { changes = [], unsure = [], renames = [], keptBytes = 0 } = aftermath ?? {};
@@ -147,7 +147,7 @@ class CommandWatch {
 
   /** A write in place reaches a file's other names, also those that the sandbox keeps read-only. */
   describeHardLinks(): string | undefined {
-    const { root } = this.#context.bench;
+    const { root } = this.#context.toolContext;
     const linked = this.#steps
       .flatMap(({ changes, unsure }) => (unsure ? [] : changes))
       .filter(({ path, before, after }) => {
@@ -171,7 +171,7 @@ class CommandWatch {
   async #rescue(path: string, mark?: string): Promise<Backups | undefined> {
     const file = this.#open.find(path, mark);
     if (!file) return undefined;
-    this.#rescued ??= new Backups(this.#context.bench.checkpoints.journal, maxCopyBytes(this.#context));
+    this.#rescued ??= new Backups(this.#context.toolContext.checkpoints.journal, maxCopyBytes(this.#context));
     return this.#rescued.save(path, file.stats, { source: file.source }).then(
       () => this.#rescued,
       () => undefined,

@@ -7,8 +7,8 @@ import { BuildOutput } from '../../workspace/build-output.ts';
 import { Backups } from '../../workspace/checkpoints/backups.ts';
 import { isPartOf, type Rename } from '../../workspace/checkpoints/renames.ts';
 import { MIB } from '../../workspace/checkpoints/size-limits.ts';
-import { type CapturedChange, isSame, look, type Sighting, stateOf } from '../../workspace/checkpoints/states.ts';
-import type { Workbench } from '../tool.ts';
+import { type CapturedChange, isSame, type Sighting, scan, stateOf } from '../../workspace/checkpoints/states.ts';
+import type { ToolContext } from '../tool.ts';
 import { type AtRisk, atRiskIn, type Survey } from './at-risk.ts';
 import { isHistory } from './history.ts';
 import { type Target, targetsOf } from './script.ts';
@@ -45,7 +45,7 @@ export class Safeguard {
   /** What could not be saved, and why. */
   readonly unsaved = new Map<string, string>();
   readonly #call: ShellCall;
-  readonly #bench: Workbench;
+  readonly #toolContext: ToolContext;
   readonly #survey: Survey;
   readonly #backups: Backups;
   readonly #watched = new Map<string, Watched>();
@@ -53,29 +53,29 @@ export class Safeguard {
   readonly #vacant = new Set<string>();
   readonly #moves: (Rename & { identity: string; wasFollowed: boolean })[] = [];
 
-  private constructor(call: ShellCall, bench: Workbench, survey: Survey) {
+  private constructor(call: ShellCall, toolContext: ToolContext, survey: Survey) {
     this.#call = call;
-    this.#bench = bench;
+    this.#toolContext = toolContext;
     this.#survey = survey;
-    this.#backups = new Backups(bench.checkpoints.journal, call.maxCopyBytes);
+    this.#backups = new Backups(toolContext.checkpoints.journal, call.maxCopyBytes);
   }
 
   /** Gives `undefined` if the command visibly destroys nothing. */
-  static async before(call: ShellCall, bench: Workbench, signal: AbortSignal): Promise<Safeguard | undefined> {
-    const targets = targetsOf(call.command, call.cwd, bench.home.user);
+  static async before(call: ShellCall, toolContext: ToolContext, signal: AbortSignal): Promise<Safeguard | undefined> {
+    const targets = targetsOf(call.command, call.cwd, toolContext.home.user);
     if (targets.length === 0) return undefined;
     if (call.isSandboxed)
       refuseStartupFiles(
         targets.flatMap(({ path, movesTo, isGuess }) => (isGuess ? [] : (movesTo ?? path))),
-        bench.boundary,
+        toolContext.boundary,
       );
     let status: ReturnType<Survey['status']> | undefined;
-    const safeguard = new Safeguard(call, bench, {
-      bench,
-      baseline: await bench.checkpoints.snapshot(signal),
-      output: new BuildOutput(bench.root),
-      isInReach: reachOf(call, bench),
-      status: () => (status ??= bench.index.status()),
+    const safeguard = new Safeguard(call, toolContext, {
+      toolContext,
+      baseline: await toolContext.checkpoints.snapshot(signal),
+      output: new BuildOutput(toolContext.root),
+      isInReach: reachOf(call, toolContext),
+      status: () => (status ??= toolContext.index.status()),
       signal,
     });
     try {
@@ -90,7 +90,7 @@ export class Safeguard {
 
   /** Brings back the git objects that have gone, and gives whether there were any. */
   putBackHistory(): boolean {
-    const { repository } = this.#bench.boundary;
+    const { repository } = this.#toolContext.boundary;
     const missing = [...this.#watched.keys()].filter((path) => isHistory(path, repository) && !statOrNothing(path));
     return missing.filter((path) => this.#backups.restore(path)).length > 0;
   }
@@ -108,7 +108,7 @@ export class Safeguard {
 
     for (const { path, stats, before, isFollowed, isGuess } of this.#watched.values()) {
       const now = statDirectly(path);
-      const change = changeOf(path, before, look(path, now, -1));
+      const change = changeOf(path, before, scan(path, now, -1));
       const isChanged = !isSame(change.before, change.after);
       if (isPartOf(moved, path) || !(isChanged || this.#call.isBackground)) continue;
       if (await this.#backups.keep(path).catch(() => false)) result.keptBytes += stats.size;
@@ -117,7 +117,7 @@ export class Safeguard {
     for (const path of this.#vacant) {
       if (baseline.kindOf(path) || isPartOf(moved, path) || this.#watched.has(path)) continue;
       for await (const made of atRiskIn({ path, isRecursive: true }, { ...this.#survey, signal: undefined }))
-        result.changes.push(changeOf(made.path, null, look(made.path, made.stats, -1)));
+        result.changes.push(changeOf(made.path, null, scan(made.path, made.stats, -1)));
     }
     return result;
   }
@@ -128,7 +128,7 @@ export class Safeguard {
 
   async #watch(targets: Target[]): Promise<void> {
     const { baseline, isInReach } = this.#survey;
-    const rootOf = (path: string) => this.#bench.boundary.writable.find((folder) => contains(folder, path));
+    const rootOf = (path: string) => this.#toolContext.boundary.writable.find((folder) => contains(folder, path));
     for (const target of targets) {
       const { path: from, movesTo: to, isGuess, needsCopy } = target;
       const stats = statOrNothing(from);
@@ -148,7 +148,7 @@ export class Safeguard {
         const earlier = this.#watched.get(found.path);
         this.#watched.set(found.path, {
           ...found,
-          before: look(found.path, found.stats, -1),
+          before: scan(found.path, found.stats, -1),
           isGuess: isGuess && (!earlier || earlier.isGuess),
           isOptional: (isOptional || found.isByProduct) && (!earlier || earlier.isOptional),
           needsCopy: needsCopy || earlier?.needsCopy,
@@ -186,7 +186,7 @@ const changeOf = (path: string, before: Sighting | null, after: Sighting | null)
 });
 
 /** Temporary files, devices and a3s's own state are nobody's work. */
-function reachOf({ isSandboxed }: ShellCall, { root, home, boundary }: Workbench): (path: string) => boolean {
+function reachOf({ isSandboxed }: ShellCall, { root, home, boundary }: ToolContext): (path: string) => boolean {
   const own = [join(root, '.a3s', 'tui'), home.state, home.cache].filter((folder) => !contains(folder, root));
   const scratch = ['/dev', '/proc', '/sys', ...['/tmp', tmpdir()].filter((folder) => !contains(folder, root))];
   const { repository, writable } = boundary;

@@ -2,7 +2,7 @@ import { unlessAborted } from '../../base/deferred.ts';
 import type { Scheduler, TaskPriority, Ticket } from './scheduler.ts';
 
 /** A session's one place in the scheduler. Its run and its subagents share it, so neither can wait for the other. */
-export class Slot {
+export class Permit {
   readonly scheduler: Scheduler;
   readonly #priority: TaskPriority;
   #ticket: Ticket | undefined;
@@ -15,7 +15,7 @@ export class Slot {
   }
 
   /** Waits for the session's turn, unless `signal` aborts first. */
-  async within<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  async run<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const release = this.keep();
     try {
       await this.#take(signal);
@@ -34,7 +34,7 @@ export class Slot {
   }
 
   /** Lets other sessions work while this one waits for a person, and then queues again. */
-  async lend<T>(signal: AbortSignal, answer: Promise<T>): Promise<T> {
+  async suspend<T>(signal: AbortSignal, answer: Promise<T>): Promise<T> {
     this.#isLent = true;
     this.#leave();
     const value = await answer.finally(() => {

@@ -16,7 +16,7 @@ export interface TaskSchedulerStats {
   closed: boolean;
 }
 
-/** A place in the queue, and then a slot. */
+/** A place in the queue, and then a permit. */
 export interface Ticket {
   readonly isActive: boolean;
   /** Resolves when it stops waiting: it is active, or has left. */

@@ -5,7 +5,7 @@ import { DEFAULT_EFFORT } from '../../protocol/effort.ts';
 import { policyOf } from '../../sdk/config.ts';
 import type { SessionOptions } from '../../sdk/options.ts';
 import { cannotCross } from './placement.ts';
-import { pickShaping, SHAPING, type Terms } from './protocol.ts';
+import { type JobOptions, pickShaping, SHAPING } from './protocol.ts';
 
 /** The options that do their work here, or that `termsOf` passes on under another name. */
 const HANDLED = new Set<string>([
@@ -39,7 +39,7 @@ const HANDLED = new Set<string>([
 ]);
 
 /** What a session asks of a worker: never a key, a grant or trust. What cannot go is refused, as it may be a guard. */
-export function termsOf(state: SessionState, run: Run): Terms {
+export function termsOf(state: SessionState, run: Run): JobOptions {
   const { options, config, root, model, effort, mode, log } = state;
   const { settings } = config;
   const [stuck] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import type { SessionKey, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
 import type { Job, Ticket } from './protocol.ts';
 
@@ -93,7 +93,7 @@ export class Mailbox {
 export class Line<Sent, Heard> {
   readonly #mailbox: Mailbox;
   readonly #own: Stream;
-  readonly #writing = new Serial();
+  readonly #writing = new Mutex();
   readonly #unsent: Sent[] = [];
   readonly #batches: Sent[][] = [];
   #written = 0;

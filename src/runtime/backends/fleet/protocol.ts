@@ -47,7 +47,8 @@ type Shaping = Pick<SessionOptions, (typeof SHAPING)[number]>;
 export const pickShaping = (options: Shaping): Shaping => Object.fromEntries(SHAPING.map((key) => [key, options[key]]));
 
 /** What the submitter would like. A worker grants no more than its own config and flags allow. */
-export interface Terms extends Pick<SessionOptions, 'model' | 'effort' | 'sandbox' | 'verify' | 'verifierEnabled'> {
+export interface JobOptions
+  extends Pick<SessionOptions, 'model' | 'effort' | 'sandbox' | 'verify' | 'verifierEnabled'> {
   workspace: string;
   mode: Mode;
   offline: boolean;
@@ -69,7 +70,7 @@ export type Work =
 
 export interface Job {
   format: number;
-  terms: Terms;
+  terms: JobOptions;
   work: Work;
 }
 

@@ -11,16 +11,21 @@ import type { Emit, EventEnvelopeV1, EventPayloads, RunFailure } from '../../pro
 import { Dispatcher } from './dispatcher.ts';
 import { termsOf } from './job-options.ts';
 import { cannotCross, fleetModel } from './placement.ts';
-import type { FromSubmitter, FromWorker, Terms } from './protocol.ts';
+import type { FromSubmitter, FromWorker, JobOptions } from './protocol.ts';
 import { submit } from './submission.ts';
 
 /**
  * `converse`, with a worker at the loop. The run is recorded here, and the log is then lent to the fleet, where each
  * worker that gets the job resumes the run from wherever the log ends. The last event is `agent_end` or `error`.
  */
-export async function converseOnFleet(state: SessionState, run: Run, job: Job, onRecorded: () => void): Promise<void> {
+export async function executeRunOnFleet(
+  state: SessionState,
+  run: Run,
+  job: Job,
+  onRecorded: () => void,
+): Promise<void> {
   const { log, root } = state;
-  let terms: Terms;
+  let terms: JobOptions;
   try {
     const { options = {}, ...input } = job.input ?? { content: [] };
     if (job.history) throw cannotCross('A given history');
@@ -52,14 +57,14 @@ class RemoteRun {
     this.#run = run;
   }
 
-  async follow(terms: Terms): Promise<void> {
+  async follow(terms: JobOptions): Promise<void> {
     const [state, run] = [this.#state, this.#run];
     const { log } = state;
     const work = { kind: 'run', projectKey: log.projectKey, sessionId: log.sessionId, runId: run.id } as const;
     const client = { run, signal: run.signal, hear: (news: FromWorker) => this.#hear(news), news: () => this.#news() };
     let cause: unknown;
     try {
-      await log.lend(this.#readLog);
+      await log.handOff(this.#readLog);
       await submit(state, terms, work, client);
     } catch (error) {
       cause = error;

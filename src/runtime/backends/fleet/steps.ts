@@ -35,7 +35,7 @@ export class FleetSteps implements StepExecutor {
     this.#context = context;
     this.#parentId = parentId;
     this.#agents = new Lane(context.limits.maxParallelTasks);
-    this.#seen = new Map(context.bench.seen());
+    this.#seen = new Map(context.toolContext.seen());
     if (context.state.fleet === 'flows')
       context.state.emit('notice', {
         level: 'info',

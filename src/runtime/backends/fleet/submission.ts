@@ -12,7 +12,7 @@ import {
   type FromSubmitter,
   type FromWorker,
   JOB_FORMAT,
-  type Terms,
+  type JobOptions,
   type Work,
 } from './protocol.ts';
 
@@ -31,7 +31,7 @@ export interface Client {
 }
 
 /** Has a worker do a job, and gives its result. */
-export async function submit(state: SessionState, terms: Terms, work: Work, client: Client): Promise<unknown> {
+export async function submit(state: SessionState, terms: JobOptions, work: Work, client: Client): Promise<unknown> {
   const dispatcher = await Dispatcher.for(state.config);
   client.signal.throwIfAborted();
   const { timeoutMs, pollMs } = dispatcher.settings;
@@ -61,7 +61,7 @@ class Submission {
   #nextRollCall = 0;
   #hasToldOfWait = false;
 
-  constructor(state: SessionState, dispatcher: Dispatcher, mailbox: Mailbox, client: Client, terms: Terms) {
+  constructor(state: SessionState, dispatcher: Dispatcher, mailbox: Mailbox, client: Client, terms: JobOptions) {
     this.#state = state;
     this.#dispatcher = dispatcher;
     this.#mailbox = mailbox;

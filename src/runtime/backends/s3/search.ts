@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import ignore from 'ignore';
-import type { Workbench } from '../../agent/tool.ts';
+import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { globMatcher } from '../../base/glob.ts';
 import { slashed } from '../../base/platform.ts';
@@ -18,11 +18,11 @@ const BATCH_BYTES = 32 * 1024 * 1024;
 export async function searchBucket(
   search: Search,
   bucket: BucketWorkspace,
-  bench: Workbench,
+  toolContext: ToolContext,
   signal: AbortSignal,
 ): Promise<Found> {
   const { args, max } = search;
-  const files = await candidates(search, bucket, bench, signal);
+  const files = await candidates(search, bucket, toolContext, signal);
   bucket.found.clear();
   for (const file of files) bucket.found.set(file.path, file);
   if (args.includes('--files'))
@@ -38,7 +38,13 @@ export async function searchBucket(
   const rows: Found['rows'] = [];
   let more = false;
   while (waiting.length > 0 && !more) {
-    const found = await searchBatch(takeBatch(waiting), { ...search, max: max - rows.length }, bucket, bench, signal);
+    const found = await searchBatch(
+      takeBatch(waiting),
+      { ...search, max: max - rows.length },
+      bucket,
+      toolContext,
+      signal,
+    );
     rows.push(...found.rows);
     more = found.more;
   }
@@ -52,7 +58,7 @@ export async function searchBucket(
 async function candidates(
   { target, include }: Search,
   bucket: BucketWorkspace,
-  { root }: Workbench,
+  { root }: ToolContext,
   signal: AbortSignal,
 ) {
   const ignored = ignore({ ignorecase: false })
@@ -85,7 +91,7 @@ async function searchBatch(
   files: BucketEntry[],
   { args, max }: Search,
   bucket: BucketWorkspace,
-  bench: Workbench,
+  toolContext: ToolContext,
   signal: AbortSignal,
 ) {
   const contents = await inParallel(files, async ({ path }) => (await bucket.fetch(path, signal))?.bytes);
@@ -93,7 +99,7 @@ async function searchBatch(
   try {
     for (const [n, bytes] of contents.entries())
       writeFileSync(join(root, `${n}`.padStart(3, '0')), bytes ?? '', { mode: 0o600 });
-    const local = { root, secrets: bench.secrets, files: { withholds: () => false } };
+    const local = { root, secrets: toolContext.secrets, files: { withholds: () => false } };
     const search = { args: [...args, '--no-ignore'], target: { path: root, name: '.' }, max };
     const { rows, more } = await ripgrep(search, local, signal);
     return {

@@ -3,10 +3,10 @@ import type { InstructionFile } from '../../agent/context/instructions.ts';
 import { A3sError, systemCode } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/paths.ts';
 import { slashed } from '../../base/platform.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 import type { FilePolicy } from '../../permissions/file-policy.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
-import type { Change, Snapshot } from '../../workspace/change.ts';
+import type { Change, FileSnapshot } from '../../workspace/change.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 import { type S3Workspace, S3WorkspaceBackend, type S3WorkspaceOptions } from './backend.ts';
 import { type Bucket, type Credentials, type Listed, listAll, openBucket, type StoredObject } from './bucket.ts';
@@ -40,7 +40,7 @@ export class BucketWorkspace {
   readonly #options: S3WorkspaceOptions;
   readonly #root: string;
   readonly #files: FilePolicy;
-  readonly #versions = new WeakMap<Snapshot, StoredObject>();
+  readonly #versions = new WeakMap<FileSnapshot, StoredObject>();
   #bucket: Promise<Bucket> | undefined;
 
   constructor(given: S3Workspace, root: string, files: FilePolicy) {
@@ -87,7 +87,7 @@ export class BucketWorkspace {
     return { path, name };
   }
 
-  async snapshot(path: string, name: string, signal?: AbortSignal): Promise<Snapshot> {
+  async snapshot(path: string, name: string, signal?: AbortSignal): Promise<FileSnapshot> {
     const object = path === this.#root ? undefined : await this.fetch(path, signal);
     if (path === this.#root || object?.etag === FOLDER_ETAG)
       throw failure(`${name} is not a regular file.`, 'Use ls to list a folder.');
@@ -110,7 +110,7 @@ export class BucketWorkspace {
       if ((await this.fetch(before.path))?.etag !== this.#versions.get(before)?.etag) throw conflict(before.name);
       if (!before.bytes) await this.#refuseFileAbove(before);
     }
-    const done: [Snapshot, string | null][] = [];
+    const done: [FileSnapshot, string | null][] = [];
     for (const { before, after } of changes) {
       try {
         done.unshift([before, await this.#replace(before, after, this.#versions.get(before)?.etag ?? null)]);
@@ -178,7 +178,7 @@ export class BucketWorkspace {
   }
 
   /** As a disk would. Some servers make a folder of that file, and no listing shows it again. */
-  async #refuseFileAbove({ path, name }: Snapshot): Promise<void> {
+  async #refuseFileAbove({ path, name }: FileSnapshot): Promise<void> {
     for (let above = dirname(path); above !== this.#root; above = dirname(above)) {
       const object = await this.fetch(above);
       if (object && object.etag !== FOLDER_ETAG)
@@ -190,7 +190,7 @@ export class BucketWorkspace {
   }
 
   /** No bytes, and a `null` ETag, stand for no object. Gives the new ETag. */
-  async #replace(file: Snapshot, bytes: Buffer | undefined, expected: string | null): Promise<string | null> {
+  async #replace(file: FileSnapshot, bytes: Buffer | undefined, expected: string | null): Promise<string | null> {
     const key = this.#keyOf(file.path);
     const { attributes } = this.#versions.get(file) ?? {};
     const etag = await this.#ask(async (bucket, signal) => {
@@ -213,7 +213,7 @@ export class BucketWorkspace {
     this.#bucket ??= openBucket(this.#options);
     const bucket = await this.#bucket;
     try {
-      return await within(this.limits.timeoutMs, (late) =>
+      return await withTimeout(this.limits.timeoutMs, (late) =>
         request(bucket, stop ? AbortSignal.any([stop, late]) : late),
       );
     } catch (error) {

@@ -11,7 +11,7 @@ export function taskkillCommand(pid: number, { SYSTEMROOT = 'C:\\Windows' }: Env
 }
 
 /** Ends a child that was started in its `ownGroup`, and all that it started. */
-export function endTree({ pid, exitCode, signalCode }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
+export function killTree({ pid, exitCode, signalCode }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
   if (!pid) return;
   try {
     if (PLATFORM !== 'win32') process.kill(-pid, signal);

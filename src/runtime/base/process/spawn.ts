@@ -8,7 +8,7 @@ import { findProgram } from './programs.ts';
 const WATCHED = `(trap '' TERM; read _ <&3; kill -TERM 0; /bin/sleep 1; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`;
 
 /** Windows itself ends a3s's children with it. It would look for a bare name in the workspace first, so it gets a path. */
-export function tetheredCommand(
+export function commandWithParent(
   [name = '', ...args]: string[],
   find: (name: string) => string | undefined,
   platform = PLATFORM,
@@ -20,12 +20,12 @@ export function tetheredCommand(
 }
 
 /** Starts a program outside the sandbox, so that it cannot outlive a3s. cross-spawn runs a `.cmd`, such as npx. */
-export const spawnTethered = (
+export const spawnWithParent = (
   argv: string[],
   cwd: string,
   env: Record<string, string>,
 ): ChildProcessWithoutNullStreams =>
-  spawn(...tetheredCommand(argv, (name) => findProgram(name, env, [])), {
+  spawn(...commandWithParent(argv, (name) => findProgram(name, env, [])), {
     cwd,
     env,
     ...ownGroup(),

@@ -2,7 +2,7 @@ import type { LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Answer } from '../../base/awaitable.ts';
 import { A3sError } from '../../base/errors.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ModelRequest, Usage } from '../../protocol/messages.ts';
 
@@ -64,7 +64,7 @@ export async function budgeted(
   const reply = await call();
   const record = () => guard.recordAfterLlm?.({ ...about, usage: { ...reply.usage }, cost: reply.cost });
   // The reply is paid for, so it is kept whatever becomes of the record.
-  await within(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, record).catch((error) => {
+  await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, record).catch((error) => {
     const message = `The budget guard could not record a call: ${A3sError.from(error).message}`;
     state.emit('notice', { level: 'warning', message: state.secrets.redact(message) });
   });
@@ -92,7 +92,7 @@ export function toolBudget(context: RunContext): LoopHook {
 
 async function consult(context: RunContext, guard: BudgetGuard, about: string, check: () => Answer<BudgetDecision>) {
   const { state, run } = context;
-  const answer = await within(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, check, run.signal).catch(
+  const answer = await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, check, run.signal).catch(
     (error): BudgetDecision => ({ decision: 'deny', reason: `The guard failed: ${A3sError.from(error).message}` }),
   );
   run.signal.throwIfAborted();

@@ -31,7 +31,7 @@ export async function answerCommand({ state, run }: RunContext, { content }: Inp
   await log.append({ type: 'message', message: { role: 'user', content } });
   const answering = command.handler(argument, { sessionId: log.sessionId, workspace: root, model: model.ref });
   const text = secrets.redact(String((await unlessAborted(run.signal, Promise.resolve(answering))) ?? ''));
-  emit('turn_start', { turn: log.narrator.nextTurn });
+  emit('turn_start', { turn: log.projector.nextTurn });
   emit('text_delta', { text });
   const message: AssistantMessage = {
     role: 'assistant',

@@ -68,7 +68,7 @@ function hostHook(part: HostPart, { state: { log }, run, limits }: RunContext): 
       const said = { ...now(), text: textIn(reply), toolCalls, usage: { ...reply.usage } };
       hasSpoken = await tell(part.afterReply?.(said, run.signal));
     },
-    carryOn() {
+    shouldContinue() {
       if (!hasSpoken || ++continuations <= limits.maxContinuationTurns) return hasSpoken;
       const message = `A host part still had the model go on after ${limits.maxContinuationTurns} continuations.`;
       throw new A3sError('LIMIT_REACHED', message, 'Raise maxContinuationTurns.');

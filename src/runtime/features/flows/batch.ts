@@ -45,7 +45,7 @@ export async function runBatch({ invocations, max_concurrency }: BatchArgs, exec
       calls.filter((call) => call.step === step).map(async (call) => outcomes.set(call.id, await run(call))),
     );
 
-  const share = Math.floor(context.bench.outputLimit().bytes / calls.length);
+  const share = Math.floor(context.toolContext.outputLimit().bytes / calls.length);
   const reports = calls.map(({ id, tool }) => {
     const { output, error } = outcomes.get(id) as Outcome;
     return `[${id} ${tool}: ${error ?? 'ok'}]\n${clip(output, share)}`;

@@ -1,9 +1,9 @@
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 
 /** Starts calls in the order in which they were made. Those that only read overlap; any other runs alone. */
 export class Lane {
   readonly #width: number;
-  readonly #entrance = new Serial();
+  readonly #entrance = new Mutex();
   readonly #running = new Set<Promise<unknown>>();
 
   constructor(width: number) {

@@ -1,6 +1,6 @@
 import type { LoopHook } from '../../agent/loop.ts';
 import { prepareNested } from '../../agent/pipeline/nested.ts';
-import { verdictOn } from '../../agent/pipeline/pipeline.ts';
+import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -31,10 +31,10 @@ export class LocalSteps implements StepExecutor {
   #questions = 0;
 
   constructor(context: RunContext, options: LocalOptions) {
-    this.#seen = new Map(context.bench.seen());
-    this.#context = { ...context, bench: { ...context.bench, seen: () => this.#seen } };
+    this.#seen = new Map(context.toolContext.seen());
+    this.#context = { ...context, toolContext: { ...context.toolContext, seen: () => this.#seen } };
     this.#options = options;
-    this.#earlierProcesses = new Set(context.bench.processes.keys());
+    this.#earlierProcesses = new Set(context.toolContext.processes.keys());
     this.#lane = new Lane(options.width ?? 8);
   }
 
@@ -59,7 +59,7 @@ export class LocalSteps implements StepExecutor {
 
   /** Ends the background commands that the steps started. */
   async close(): Promise<void> {
-    const own = [...this.#context.bench.processes].filter(([id]) => !this.#earlierProcesses.has(id));
+    const own = [...this.#context.toolContext.processes].filter(([id]) => !this.#earlierProcesses.has(id));
     await Promise.all(own.map(([, { job }]) => job.stop()));
   }
 
@@ -89,7 +89,7 @@ export class LocalSteps implements StepExecutor {
   async #file(given: string, control: StepControl): Promise<Outcome> {
     const read = await this.#call('read', { file_path: given, limit: 1 }, control);
     if (read.error) return read;
-    return { ...read, output: await exactText(given, read.seen, this.#context.bench) };
+    return { ...read, output: await exactText(given, read.seen, this.#context.toolContext) };
   }
 
   async #agent(step: Step & { kind: 'agent' }, { signal, beforeChange }: StepControl): Promise<Outcome> {
@@ -115,7 +115,11 @@ async function refusalAsTask(context: RunContext, args: { agent: string; prompt:
     if (outcome?.denial) return outcome.denial.reason;
     if (outcome?.args) return "A hook changed the task, which a flow's step cannot follow.";
   }
-  const { decision, reason } = await verdictOn(call, { access: { kind: 'none', names: [args.agent] } }, context);
+  const { decision, reason } = await checkCallPermission(
+    call,
+    { access: { kind: 'none', names: [args.agent] } },
+    context,
+  );
   return decision === 'allow' ? undefined : reason;
 }
 

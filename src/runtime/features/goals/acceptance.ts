@@ -3,7 +3,7 @@ import { defineTool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
 import { NOT_FOUND } from '../verify/evidence.ts';
-import { missingParts, type Seal, sealChecks } from './frozen-checks.ts';
+import { type FrozenChecks, missingParts, sealChecks } from './frozen-checks.ts';
 import type { Supervisor } from './supervisor.ts';
 
 const MAX_ATTEMPTS = 3;
@@ -14,7 +14,7 @@ Look at the project, write the test or script that the check needs, and call pro
 
 /** A check that the host has seen fail. */
 export interface Proposal {
-  seal: Seal;
+  seal: FrozenChecks;
   failure: CheckRun;
 }
 

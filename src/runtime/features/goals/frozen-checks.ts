@@ -16,7 +16,7 @@ const CHECK_NAME = /(^|[/._-])(accept(ance)?|checks?|verify)[._-][^/]*$/i;
 type Digests = Record<string, string>;
 
 /** The checks of a goal as the user approved them. */
-export interface Seal {
+export interface FrozenChecks {
   /** The acceptance check first, then the project's. */
   commands: [string, ...string[]];
   /** What the acceptance check is made of. */
@@ -30,11 +30,15 @@ export interface Seal {
 }
 
 /** To the files that are `declared` it adds the tests and check scripts that the command names. */
-export async function sealChecks({ state, bench }: RunContext, command: string, declared: string[]): Promise<Seal> {
+export async function sealChecks(
+  { state, toolContext }: RunContext,
+  command: string,
+  declared: string[],
+): Promise<FrozenChecks> {
   const { root } = state;
   const nameOf = (given: string) => displayPath(root, resolve(root, given));
   const all: string[] = [];
-  for await (const batch of listFiles(bench)) all.push(...batch.filter((name) => !name.startsWith('.a3s/')));
+  for await (const batch of listFiles(toolContext)) all.push(...batch.filter((name) => !name.startsWith('.a3s/')));
   const tests = all.filter(isTestFile);
   const project = state.options.verify ?? checksOf(state);
 
@@ -48,7 +52,7 @@ export async function sealChecks({ state, bench }: RunContext, command: string, 
     ...within(all, declared.map(nameOf)),
     ...(project.includes(command) ? tests : within(tests, words.map(nameOf))),
   ];
-  const commands: Seal['commands'] = [command, ...project.filter((each) => each !== command)];
+  const commands: FrozenChecks['commands'] = [command, ...project.filter((each) => each !== command)];
   return {
     commands,
     files: digestsOf(root, files),
@@ -59,7 +63,7 @@ export async function sealChecks({ state, bench }: RunContext, command: string, 
 }
 
 /** A check that fails for want of its own files would pass on whatever the maker puts there. */
-export function missingParts(root: string, { commands: [command], files }: Seal, declared: string[]): string[] {
+export function missingParts(root: string, { commands: [command], files }: FrozenChecks, declared: string[]): string[] {
   const isThere = (word: string) =>
     existsSync(resolve(root, word)) || Object.keys(files).some(globMatcher([`**/${word}`]));
   return [...new Set([...declared, ...checkFilesIn(command)])].filter((word) => !isThere(word));
@@ -74,18 +78,18 @@ const checkFilesIn = (command: string): string[] =>
     .filter((word) => isSourceFile(word) && /\.\w+$/.test(word) && (isTestFile(word) || CHECK_NAME.test(word)));
 
 /** The files that no longer say what was approved. */
-export function brokenParts(root: string, { commands, files, definitions, format }: Seal): string[] {
+export function brokenParts(root: string, { commands, files, definitions, format }: FrozenChecks): string[] {
   const now = [digestsOf(root, Object.keys(files)), definitionDigests(root, commands)] as const;
   const isRedefined = (name: string) =>
     format === 2 || (name in definitions && definitions[name] !== digestsOf(root, [name])[name]);
   return [...new Set([...differences(files, now[0]), ...differences(definitions, now[1]).filter(isRedefined)])];
 }
 
-export const changedTests = (root: string, { tests }: Seal): string[] =>
+export const changedTests = (root: string, { tests }: FrozenChecks): string[] =>
   differences(tests, digestsOf(root, Object.keys(tests)));
 
 /** The same checks, as their files now are. */
-export const resealed = (root: string, seal: Seal): Seal => ({
+export const resealed = (root: string, seal: FrozenChecks): FrozenChecks => ({
   ...seal,
   files: digestsOf(root, Object.keys(seal.files)),
   definitions: definitionDigests(root, seal.commands),

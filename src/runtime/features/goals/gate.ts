@@ -30,11 +30,11 @@ interface Gate {
 
 /** Runs the checks and, if they pass, an independent verifier, all on the same files. */
 export async function judgeWork(context: RunContext, gate: Gate): Promise<Findings> {
-  const { root, tree, boundary, checkpoints } = context.bench;
+  const { root, watcher, boundary, checkpoints } = context.toolContext;
   // The files are not final while the maker's background tasks are at work.
   await unlessAborted(context.run.signal, context.extensions.tasks.settled());
   await checkpoints.catchUp();
-  const effects = new Effects(root, tree, boundary.repository);
+  const effects = new Effects(root, watcher, boundary.repository);
   const isWork = ({ path }: { path: string }) => !contains(join(root, '.a3s'), path);
   const stopListening = checkpoints.onChanges((changes, source) => effects.add(changes.filter(isWork), source));
   const runAll = async () => {

@@ -6,7 +6,7 @@ import { plural } from '../../base/strings.ts';
 import type { Session } from '../../sdk/session.ts';
 import { draftCheck, type Proposal } from './acceptance.ts';
 import { type Findings, findingsText, section } from './findings.ts';
-import { brokenParts, changedTests, resealed, type Seal } from './frozen-checks.ts';
+import { brokenParts, changedTests, type FrozenChecks, resealed } from './frozen-checks.ts';
 import { judgeWork } from './gate.ts';
 import { Loop } from './loops/loop.ts';
 import { initGoalLoop } from './loops/patterns.ts';
@@ -30,7 +30,7 @@ interface Saved extends Findings {
   reason?: string;
   iteration: number;
   /** Absent until the user has approved a check. */
-  seal?: Seal;
+  seal?: FrozenChecks;
 }
 
 /** A session's durable goal. `STATE.md` shows what is saved here, and is never read back. */
@@ -121,7 +121,7 @@ export class Goal {
     loop.folder.log(`${state} · ${supervisor.spent} tokens ${reason}`);
   }
 
-  async #agreeOnCheck(supervisor: Supervisor, host: GoalHost): Promise<Seal> {
+  async #agreeOnCheck(supervisor: Supervisor, host: GoalHost): Promise<FrozenChecks> {
     const written = new Set<string>();
     for (let request = `Write the acceptance check for this goal: ${this.#saved.text}`; ; ) {
       const draft = () => draftCheck(supervisor, request, written);
@@ -136,12 +136,12 @@ export class Goal {
     }
   }
 
-  async #iterate(supervisor: Supervisor, loop: Loop, seal: Seal, host: GoalHost): Promise<void> {
+  async #iterate(supervisor: Supervisor, loop: Loop, seal: FrozenChecks, host: GoalHost): Promise<void> {
     const { maxIterations: cap } = loop.settings;
     const maxIterations = this.#saved.iteration + cap;
     while (this.#saved.iteration < maxIterations) {
       await host.between?.();
-      await supervisor.perform(() => loop.requireLeave());
+      await supervisor.perform(() => loop.assertCanRun());
       const [iteration, wasBroken] = [this.#saved.iteration + 1, this.brokenParts()];
       this.#save({ iteration }, loop);
       supervisor.report({ iteration, maxIterations });
@@ -161,7 +161,7 @@ export class Goal {
     throw new A3sError('LOOP_INCOMPLETE', `It reached the cap of ${plural(cap, 'iteration')}.`);
   }
 
-  #make(supervisor: Supervisor, loop: Loop, { commands, files }: Seal, broken: string[]): Promise<unknown> {
+  #make(supervisor: Supervisor, loop: Loop, { commands, files }: FrozenChecks, broken: string[]): Promise<unknown> {
     const { text, iteration, gaps } = this.#saved;
     const frozen = Object.keys(files);
     const briefing = [
@@ -178,7 +178,7 @@ export class Goal {
     return supervisor.send(`Goal, iteration ${iteration}: ${text}`, briefing, { restriction }).catch(unlessOutOfRounds);
   }
 
-  #judge(supervisor: Supervisor, loop: Loop, seal: Seal): Promise<Findings> {
+  #judge(supervisor: Supervisor, loop: Loop, seal: FrozenChecks): Promise<Findings> {
     return supervisor.perform(async (context) => {
       const tampering = (): Findings | undefined => {
         const broken = this.brokenParts();

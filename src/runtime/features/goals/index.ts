@@ -5,5 +5,5 @@ export { auditLoop } from './loops/audit.ts';
 export { Loop } from './loops/loop.ts';
 export { initLoop, PATTERNS } from './loops/patterns.ts';
 export { runLoopOnce } from './loops/run.ts';
-export { Loan } from './settings-override.ts';
+export { SettingsOverride } from './settings-override.ts';
 export type { Progress } from './supervisor.ts';

@@ -10,7 +10,7 @@ interface Settings {
 }
 
 /** A mode and an effort that are lent to long work. What they replaced is on disk, so that a crash does not make them the user's own. */
-export class Loan {
+export class SettingsOverride {
   readonly #session: Session;
   readonly #record: PrivateRecord<{ own: Settings; lent: Settings }>;
 

@@ -83,7 +83,7 @@ export class Supervisor {
 
   /** One turn. The transcript shows `prompt`; only the model reads `briefing`. */
   async send(prompt: string, briefing: string, options: RunOptions = {}): Promise<RunResult> {
-    await this.perform(async () => this.#loop?.requireLeave());
+    await this.perform(async () => this.#loop?.assertCanRun());
     let signal: AbortSignal | undefined;
     const extension: Extension = {
       ...options.extension,

@@ -1,8 +1,8 @@
 import type { ExtensionHost } from '../../agent/extension.ts';
 import { PLATFORM } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
-import { endTree } from '../../base/process/kill-tree.ts';
-import { spawnTethered } from '../../base/process/spawn.ts';
+import { killTree } from '../../base/process/kill-tree.ts';
+import { spawnWithParent } from '../../base/process/spawn.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
 import type { HookPayload } from './events.ts';
 
@@ -15,13 +15,13 @@ const BLOCKING_STATUS = 2;
 export function runCommand(
   command: string,
   payload: HookPayload,
-  { state, bench }: ExtensionHost,
+  { state, toolContext }: ExtensionHost,
   signal: AbortSignal,
 ) {
   signal.throwIfAborted();
-  const env = { ...userEnvironment(bench), A3S_PROJECT_DIR: state.root };
-  const child = spawnTethered([PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh', '-c', command], state.root, env);
-  const end = () => endTree(child);
+  const env = { ...userEnvironment(toolContext), A3S_PROJECT_DIR: state.root };
+  const child = spawnWithParent([PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh', '-c', command], state.root, env);
+  const end = () => killTree(child);
   signal.addEventListener('abort', end);
   child.on('exit', end);
   child.stdin.on('error', () => {}).end(JSON.stringify(payload));

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { prepareCall } from '../../agent/pipeline/toolbox.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 import { Rule } from '../../permissions/rules.ts';
 import { GATING_EVENTS, type Hook, type HookOutcome, type HookPayload } from './events.ts';
 
@@ -66,7 +66,7 @@ export async function dispatch(hooks: Hook[], given: HookPayload, occasion: Occa
 }
 
 async function ask({ handle, timeoutMs }: Hook, payload: HookPayload, gates: boolean, stop?: AbortSignal) {
-  const answer = await within(
+  const answer = await withTimeout(
     timeoutMs ?? DEFAULT_TIMEOUT_MS,
     (signal) => handle(structuredClone(payload), signal),
     stop,
@@ -85,7 +85,7 @@ function matches({ tool, pathPattern, commandPattern }: Hook, payload: HookPaylo
   if (!pathPattern && !commandPattern) return true;
   // What the call would touch, so that a link or a patch is no way round a pattern.
   const { access } = prepareCall({ type: 'tool_call', id: '', name, args }, context);
-  const fitsPath = (path: string) => context.bench.files.matches(new Rule(`*(${pathPattern})`), path);
+  const fitsPath = (path: string) => context.toolContext.files.matches(new Rule(`*(${pathPattern})`), path);
   if (pathPattern && !('paths' in access && access.paths.some(fitsPath))) return false;
   return !commandPattern || ('command' in access && new RegExp(commandPattern).test(access.command));
 }

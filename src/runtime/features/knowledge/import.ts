@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
-import { locate, type Workbench } from '../../agent/tool.ts';
+import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/paths.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
@@ -21,15 +21,15 @@ export interface ImportPlan {
   skipped: { source: string; reason: string }[];
 }
 
-export async function planImport(given: string, bench: Workbench): Promise<ImportPlan> {
-  const { path: start, name } = locate(given, bench);
+export async function planImport(given: string, toolContext: ToolContext): Promise<ImportPlan> {
+  const { path: start, name } = locate(given, toolContext);
   if (!ifExists(() => statSync(start))) throw new A3sError('INVALID_ARGUMENT', `There is no file or folder ${name}.`);
   const plan: ImportPlan = { files: [], skipped: [] };
 
   async function visit(path: string, kind: { isFile(): boolean; isDirectory(): boolean }): Promise<void> {
-    const source = displayPath(bench.root, path);
+    const source = displayPath(toolContext.root, path);
     try {
-      const reason = refusalOf(path, bench);
+      const reason = requestApproval(path, toolContext);
       if (reason) throw new Error(reason);
       if (kind.isDirectory()) {
         for (const entry of await readdir(path, { withFileTypes: true }))
@@ -50,7 +50,7 @@ export async function planImport(given: string, bench: Workbench): Promise<Impor
 
   await visit(start, statSync(start));
   for (const file of plan.files) {
-    const text = withoutSecrets(file.text, bench.secrets);
+    const text = withoutSecrets(file.text, toolContext.secrets);
     Object.assign(file, { text, isMasked: text !== file.text });
     await yieldToKeys();
   }
@@ -61,7 +61,7 @@ const isClutter = (name: string, isFolder: boolean): boolean =>
   isFolder ? name.startsWith('.') || name === 'node_modules' : name === '.git' || name === '.DS_Store';
 
 /** A copy would outlive a grant, so no grant counts here. */
-function refusalOf(path: string, { root, files }: Workbench): string | undefined {
+function requestApproval(path: string, { root, files }: ToolContext): string | undefined {
   if (contains(kbFolder(root), path)) return 'it is in the knowledge base already';
   const isRuledOut = (['deny', 'ask'] as const).some((kind) =>
     files.rules(kind, 'read').some((rule) => (rule.coversAll ? kind === 'deny' : files.matches(rule, path))),

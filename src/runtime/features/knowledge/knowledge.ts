@@ -88,7 +88,7 @@ export class Knowledge implements Extension {
   }
 
   async memories(): Promise<Memories> {
-    refuseOpenMemoryFolder(this.#host.state.config, this.#host.bench.boundary);
+    refuseOpenMemoryFolder(this.#host.state.config, this.#host.toolContext.boundary);
     return (await this.#load()).memories;
   }
 
@@ -149,7 +149,7 @@ export class Knowledge implements Extension {
   }
 
   get #project(): string {
-    return projectOf(this.#host.state.root, this.#host.bench.boundary.repository);
+    return projectOf(this.#host.state.root, this.#host.toolContext.boundary.repository);
   }
 
   #hasMemories(): boolean {
@@ -159,11 +159,11 @@ export class Knowledge implements Extension {
   }
 
   #load() {
-    const { state, bench } = this.#host;
+    const { state, toolContext } = this.#host;
     const { signal } = this.#closing;
     this.#parts ??= library().then(({ Memories, Notes, PastSessions }) => ({
       memories: new Memories(state, this.#project, signal),
-      notes: new Notes(bench, signal, () => (this.#hasNotes = true)),
+      notes: new Notes(toolContext, signal, () => (this.#hasNotes = true)),
       sessions: new PastSessions(state, signal),
     }));
     return this.#parts;

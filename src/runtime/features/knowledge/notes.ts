@@ -1,6 +1,6 @@
 import { appendFileSync, constants, mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import type { Workbench } from '../../agent/tool.ts';
+import type { ToolContext } from '../../agent/tool.ts';
 import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { displayPath, isDirect } from '../../base/paths.ts';
@@ -39,17 +39,17 @@ export interface NoteHit {
 /** The workspace's knowledge base: plain files in `.a3s/kb`, which a team may commit. */
 export class Notes {
   readonly folder: string;
-  readonly #bench: Workbench;
+  readonly #toolContext: ToolContext;
   readonly #log: string;
   readonly #index: SearchIndex<Passage>;
   readonly #watch: FolderWatch;
   readonly #onAdded: () => void;
 
-  constructor(bench: Workbench, closed: AbortSignal, onAdded: () => void) {
-    this.#bench = bench;
+  constructor(toolContext: ToolContext, closed: AbortSignal, onAdded: () => void) {
+    this.#toolContext = toolContext;
     this.#onAdded = onAdded;
     this.#watch = new FolderWatch(closed);
-    this.folder = kbFolder(bench.root);
+    this.folder = kbFolder(toolContext.root);
     this.#log = join(this.folder, 'sources', 'SOURCES.md');
     this.#index = new SearchIndex<Passage>(
       {
@@ -57,7 +57,7 @@ export class Notes {
           this.#watch.restart();
           return stampsOf(isDirect(this.folder) ? this.#filesIn(this.folder) : [], pause);
         },
-        read: (path) => this.#read(path).catch(naming(displayPath(bench.root, path))),
+        read: (path) => this.#read(path).catch(naming(displayPath(toolContext.root, path))),
         textOf: ({ title, text }) => `${title} ${text}`,
       },
       closed,
@@ -76,10 +76,10 @@ export class Notes {
 
   /** It passes over what the rules keep from the model. */
   async search(query: string, limit = 30): Promise<NoteHit[]> {
-    const { root, files, secrets } = this.#bench;
+    const { root, files, secrets } = this.#toolContext;
     await this.#index.refresh(async () => this.#index.size > FEW_NOTES && this.#watch.isQuiet());
     return this.#index
-      .search(query, limit, ({ key }) => files.judge('read', 'read', [key]).decision === 'allow')
+      .search(query, limit, ({ key }) => files.check('read', 'read', [key]).decision === 'allow')
       .map(({ key, passage }) => {
         const text = withoutSecrets(passage.text, secrets);
         const { snippet, offset } = snippetOf(text, query);
@@ -93,13 +93,13 @@ export class Notes {
     if (!text) throw new A3sError('INVALID_ARGUMENT', 'The note is empty.', 'Write it after /kb add.');
     if (Buffer.byteLength(text) > MAX_FILE_BYTES)
       throw new A3sError('INVALID_ARGUMENT', 'A note holds at most 1 MiB.', 'Split it into several.');
-    refuseSecrets(text, this.#bench.secrets);
+    refuseSecrets(text, this.#toolContext.secrets);
     return this.#write(nameFor(text, text), 'type: note\nsource: "/kb add"', text);
   }
 
   /** Says what importing a file or folder would do, and writes nothing. */
   planImport(path: string): Promise<ImportPlan> {
-    return planImport(path, this.#bench);
+    return planImport(path, this.#toolContext);
   }
 
   /** A source that was imported before replaces its earlier copy. */
@@ -118,7 +118,7 @@ export class Notes {
     for (const name of ['sources', 'wiki']) {
       const folder = join(this.folder, name);
       if (!isDirect(folder)) {
-        const message = `${displayPath(this.#bench.root, folder)} leads elsewhere through a link.`;
+        const message = `${displayPath(this.#toolContext.root, folder)} leads elsewhere through a link.`;
         throw new A3sError('INVALID_ARGUMENT', message, 'Replace the link by a folder.');
       }
       mkdirSync(folder, { recursive: true });
@@ -131,7 +131,7 @@ export class Notes {
     this.create();
     const path = join(dirname(this.#log), name);
     writeAtomically(path, `---\nversion: 1\n${fields}\nadded: ${new Date().toISOString()}\n---\n${text.trimEnd()}\n`);
-    return displayPath(this.#bench.root, path);
+    return displayPath(this.#toolContext.root, path);
   }
 
   *#filesIn(folder: string): Generator<string> {

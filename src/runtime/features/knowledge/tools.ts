@@ -32,14 +32,14 @@ export const searchTool = (knowledge: Knowledge): Tool =>
     parameters: z.object({ query: z.string() }),
     canWork: () => knowledge.isSearchable,
     isSetUp: () => knowledge.hasNotes,
-    prepare: ({ query }, bench) => ({
+    prepare: ({ query }, toolContext) => ({
       access: { kind: 'none' },
       async run({ context: { run } }) {
         const memories = await (await knowledge.memories()).search(query, MAX_MEMORIES);
         const found = memories.map(({ id, content }) => quoted(`Memory ${id}`, content));
         for (const { path, line, text } of await (await knowledge.notes()).search(query, MAX_NOTES)) {
-          const paths = [locate(path, bench).path];
-          if (!(await refusalBy(run.restrictions, 'read', { kind: 'read', paths }, bench.files)))
+          const paths = [locate(path, toolContext).path];
+          if (!(await refusalBy(run.restrictions, 'read', { kind: 'read', paths }, toolContext.files)))
             found.push(quoted(`${path}:${line}`, text));
         }
         await knowledge.reportProblems();

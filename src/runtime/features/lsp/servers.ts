@@ -1,7 +1,7 @@
 import type { Diagnostic } from 'vscode-languageserver-types';
 import { unlessAborted } from '../../base/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { slashed } from '../../base/platform.ts';
 import { findProgram, quote } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
@@ -9,7 +9,7 @@ import type { Boundary } from '../../permissions/boundary.ts';
 import type { PolicyState } from '../../permissions/decision.ts';
 import { runsUnasked } from '../../protocol/modes.ts';
 import type { Shell } from '../../sandbox/shell/shell.ts';
-import type { Tree } from '../../workspace/watcher.ts';
+import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
 import { extensionOf, type ServerKind, serverKinds } from './catalog.ts';
 import type { LanguageClient } from './client.ts';
 import { hasServerFor, searchPath } from './installed.ts';
@@ -26,14 +26,14 @@ export interface ServerOptions {
   config: Config;
   boundary: Boundary;
   shell: Shell;
-  tree: Tree;
+  watcher: WorkspaceWatcher;
 }
 
 interface Slot {
   client?: Promise<LanguageClient>;
   startedAt: number;
   misses: number;
-  queue: Serial;
+  queue: Mutex;
 }
 
 /** The user's installed language servers, each started on first use, in the read-only sandbox. */
@@ -68,7 +68,7 @@ export class LanguageServers {
     const kind = this.kindFor(path);
     if (!kind)
       throw new A3sError('TOOL_FAILED', `No language server is known for .${extensionOf(path)} files.`, 'Use grep.');
-    const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: new Serial() };
+    const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: new Mutex() };
     this.#slots.set(kind, slot);
 
     const deadline = new AbortController();
@@ -81,7 +81,7 @@ export class LanguageServers {
     const limit = AbortSignal.any([signal, deadline.signal]);
     const ask = async () => {
       const client = await this.#clientIn(slot, kind);
-      await this.#options.tree.refresh();
+      await this.#options.watcher.refresh();
       return work(client, limit);
     };
     // Neither waiting for the server, nor a server that never answers, holds anyone past the limit.
@@ -134,7 +134,7 @@ export class LanguageServers {
   }
 
   async #start(kind: ServerKind): Promise<LanguageClient> {
-    const { state, config, boundary, shell, tree } = this.#options;
+    const { state, config, boundary, shell, watcher } = this.#options;
     // A server runs a project's plugins and build scripts, so it gets no more trust than a command does.
     const confinement = state.sandboxOff ? 'none' : 'read';
     if (state.sandboxOff && state.mode !== 'auto')
@@ -158,7 +158,7 @@ export class LanguageServers {
         });
       const client = await LanguageClient.start(kind, boundary.root, launch).catch(() => undefined);
       if (!client) continue;
-      tree.onPath((path) => client.alive && !slashed(path).includes('/.git/') && client.changed.add(path));
+      watcher.onPath((path) => client.alive && !slashed(path).includes('/.git/') && client.changed.add(path));
       return client;
     }
     const names = kind.commands.map(([name]) => name).join(', ');

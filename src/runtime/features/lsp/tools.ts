@@ -1,6 +1,6 @@
 import type { DocumentSymbol, Location, LocationLink, SymbolInformation } from 'vscode-languageserver-types';
 import * as z from 'zod/mini';
-import { defineTool, locate, textResult, type Workbench } from '../../agent/tool.ts';
+import { defineTool, locate, type ToolContext, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/paths.ts';
 import { plural } from '../../base/strings.ts';
@@ -24,7 +24,7 @@ const METHODS = {
 };
 
 const position = z.int().check(z.gte(0));
-const read = async (path: string, { root }: Workbench) => textOf(await snapshot(path, displayPath(root, path)));
+const read = async (path: string, { root }: ToolContext) => textOf(await snapshot(path, displayPath(root, path)));
 
 function listing(rows: string[], noun: string, limit = MAX_ROWS): ToolResult {
   const shown = rows.length > limit ? [...rows.slice(0, limit), `[${rows.length - limit} more.]`] : rows;
@@ -35,46 +35,47 @@ async function ask<T>(
   path: string,
   method: string,
   params: object,
-  bench: Workbench,
+  toolContext: ToolContext,
   signal: AbortSignal,
 ): Promise<T[]> {
-  const text = await read(path, bench);
+  const text = await read(path, toolContext);
   return [
-    (await bench.languages.use(path, signal, (client) => client.request<T | T[]>(path, text, method, params))) ?? [],
+    (await toolContext.languages.use(path, signal, (client) => client.request<T | T[]>(path, text, method, params))) ??
+      [],
   ].flat() as T[];
 }
 
 /** A place as `path:line:column`, unless its file is withheld. */
-function placeOf(place: Location | LocationLink, bench: Workbench): string[] {
+function placeOf(place: Location | LocationLink, toolContext: ToolContext): string[] {
   const [uri, range] = 'uri' in place ? [place.uri, place.range] : [place.targetUri, place.targetSelectionRange];
   const path = pathOf(uri);
-  return bench.files.withholds(path)
+  return toolContext.files.withholds(path)
     ? []
-    : [`${displayPath(bench.root, path)}:${(range?.start.line ?? 0) + 1}:${(range?.start.character ?? 0) + 1}`];
+    : [`${displayPath(toolContext.root, path)}:${(range?.start.line ?? 0) + 1}:${(range?.start.character ?? 0) + 1}`];
 }
 
-function symbolRows(symbols: (DocumentSymbol | SymbolInformation)[], bench: Workbench, indent = ''): string[] {
+function symbolRows(symbols: (DocumentSymbol | SymbolInformation)[], toolContext: ToolContext, indent = ''): string[] {
   return symbols.flatMap((symbol) => {
     const label = `${indent}${SYMBOL_KINDS[symbol.kind] ?? 'symbol'} ${symbol.name}`;
-    if ('location' in symbol) return placeOf(symbol.location, bench).map((place) => `${label} ${place}`);
+    if ('location' in symbol) return placeOf(symbol.location, toolContext).map((place) => `${label} ${place}`);
     const { line, character } = symbol.selectionRange.start;
-    return [`${label} ${line + 1}:${character + 1}`, ...symbolRows(symbol.children ?? [], bench, `${indent}  `)];
+    return [`${label} ${line + 1}:${character + 1}`, ...symbolRows(symbol.children ?? [], toolContext, `${indent}  `)];
   });
 }
 
 /** One file of each language in the workspace: a server learns of a project from a file in it. */
-async function sampleFiles(bench: Workbench): Promise<string[]> {
-  await bench.tree.refresh();
+async function sampleFiles(toolContext: ToolContext): Promise<string[]> {
+  await toolContext.watcher.refresh();
   const samples = new Map<unknown, string>();
-  for (const path of bench.tree.paths()) {
-    const kind = bench.languages.kindFor(path);
+  for (const path of toolContext.watcher.paths()) {
+    const kind = toolContext.languages.kindFor(path);
     const isBetter = !samples.has(kind) || (path.includes('/src/') && !samples.get(kind)?.includes('/src/'));
     if (
       kind &&
       isBetter &&
-      !bench.tree.isIgnored(path) &&
-      !bench.files.withholds(path) &&
-      locate(path, bench).path === path
+      !toolContext.watcher.isIgnored(path) &&
+      !toolContext.files.withholds(path) &&
+      locate(path, toolContext).path === path
     )
       samples.set(kind, path);
   }
@@ -84,30 +85,30 @@ async function sampleFiles(bench: Workbench): Promise<string[]> {
 export const codeSymbols = defineTool({
   name: 'code_symbols',
   description: "A file's outline (path), or a search of symbols (query).",
-  canWork: ({ bench }) => bench.languages.isAvailable,
+  canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({
     operation: z.enum(['outline', 'search']),
     path: z.optional(z.string()),
     query: z.optional(z.string()),
     limit: z.optional(z.int().check(z.gte(1))),
   }),
-  prepare({ operation, path: given, query = '', limit = 100 }, bench) {
+  prepare({ operation, path: given, query = '', limit = 100 }, toolContext) {
     if (operation === 'outline' && !given) throw new A3sError('INVALID_ARGUMENT', 'outline needs a path.');
-    const { path } = locate(given ?? '.', bench);
+    const { path } = locate(given ?? '.', toolContext);
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
         if (operation === 'outline') {
-          const rows = symbolRows(await ask(path, 'textDocument/documentSymbol', {}, bench, signal), bench);
+          const rows = symbolRows(await ask(path, 'textDocument/documentSymbol', {}, toolContext, signal), toolContext);
           return listing(
             rows.filter((row) => row.toLowerCase().includes(query.toLowerCase())),
             'symbol',
             limit,
           );
         }
-        const files = bench.languages.kindFor(path) ? [path] : await sampleFiles(bench);
+        const files = toolContext.languages.kindFor(path) ? [path] : await sampleFiles(toolContext);
         const answers = await Promise.allSettled(
-          files.map((file) => ask<SymbolInformation>(file, 'workspace/symbol', { query }, bench, signal)),
+          files.map((file) => ask<SymbolInformation>(file, 'workspace/symbol', { query }, toolContext, signal)),
         );
         // A file picks the server, and a folder narrows the search.
         const isInPath = ({ location }: SymbolInformation) =>
@@ -117,7 +118,7 @@ export const codeSymbols = defineTool({
         return listing(
           symbolRows(
             answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : [])).filter(isInPath),
-            bench,
+            toolContext,
           ),
           'symbol',
           limit,
@@ -130,15 +131,15 @@ export const codeSymbols = defineTool({
 export const codeNavigation = defineTool({
   name: 'code_navigation',
   description: 'Where a symbol is defined or used. line and character are 0-based.',
-  canWork: ({ bench }) => bench.languages.isAvailable,
+  canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({
     operation: z.enum(['definition', 'declaration', 'references', 'implementations']),
     path: z.string(),
     line: position,
     character: position,
   }),
-  prepare({ operation, path: given, line, character }, bench) {
-    const { path } = locate(given, bench);
+  prepare({ operation, path: given, line, character }, toolContext) {
+    const { path } = locate(given, toolContext);
     const params = { position: { line, character }, context: { includeDeclaration: true } };
     return {
       access: { kind: 'read', paths: [path] },
@@ -147,11 +148,11 @@ export const codeNavigation = defineTool({
           path,
           `textDocument/${METHODS[operation]}`,
           params,
-          bench,
+          toolContext,
           signal,
         );
         return listing(
-          places.flatMap((place) => placeOf(place, bench)),
+          places.flatMap((place) => placeOf(place, toolContext)),
           'place',
         );
       },
@@ -162,25 +163,25 @@ export const codeNavigation = defineTool({
 export const codeDiagnostics = defineTool({
   name: 'code_diagnostics',
   description: 'Errors and warnings in a file, or in those you have read or changed.',
-  canWork: ({ bench }) => bench.languages.isAvailable,
+  canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({ path: z.optional(z.string()) }),
-  prepare({ path: given }, bench) {
-    const known = [...bench.seen().keys()].filter((path) => bench.languages.kindFor(path)).slice(-20);
-    const paths = (given ? [given] : known).map((path) => locate(path, bench).path);
+  prepare({ path: given }, toolContext) {
+    const known = [...toolContext.seen().keys()].filter((path) => toolContext.languages.kindFor(path)).slice(-20);
+    const paths = (given ? [given] : known).map((path) => locate(path, toolContext).path);
     if (paths.length === 0) throw new A3sError('INVALID_ARGUMENT', 'No source file has been read yet.', 'Give a path.');
     return {
       access: { kind: 'read', paths },
       async run({ signal }) {
         const rows: string[] = [];
         for (const path of paths) {
-          const text = await read(path, bench);
-          const found = await bench.languages.use(path, signal, (client, limit) =>
+          const text = await read(path, toolContext);
+          const found = await toolContext.languages.use(path, signal, (client, limit) =>
             client.diagnostics(path, text, limit),
           );
           rows.push(
             ...found
               .filter(({ severity = 1 }) => severity <= 2)
-              .map((each) => describeDiagnostic(displayPath(bench.root, path), each)),
+              .map((each) => describeDiagnostic(displayPath(toolContext.root, path), each)),
           );
         }
         return listing(rows, 'problem');

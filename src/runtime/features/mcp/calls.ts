@@ -29,7 +29,7 @@ export async function callTool(
         );
     const { data } = CallToolResultSchema.safeParse(raw);
     return data
-      ? toolResultOf(data, origin, context.bench)
+      ? toolResultOf(data, origin, context.toolContext)
       : textResult(`MCP server ${server.name}: Its result is not valid MCP.`, undefined, 'failed');
   } catch (error) {
     const doubt = 'The call may have taken effect; check before you repeat it.';

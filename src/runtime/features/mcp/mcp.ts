@@ -139,7 +139,7 @@ export class Mcp implements Extension {
   async #load(): Promise<McpServers> {
     const { config, root, secrets, interactions } = this.#host.state;
     const [{ McpServers }, { Offer }] = await Promise.all([import('./servers.ts'), import('./offer.ts')]);
-    this.#servers = new McpServers(config, this.#host.bench.boundary.writable, {
+    this.#servers = new McpServers(config, this.#host.toolContext.boundary.writable, {
       root,
       secrets,
       ask: (...question) => interactions.ask(...question),

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { locate, type Workbench } from '../../agent/tool.ts';
+import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/paths.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
@@ -11,14 +11,15 @@ import type { ListedTool } from './catalogue.ts';
 type Args = Record<string, unknown>;
 
 /** The server is sent the real paths that were judged, so that it cannot read them another way. */
-export function locateArguments({ _meta }: ListedTool, args: Args, bench: Workbench) {
+export function locateArguments({ _meta }: ListedTool, args: Args, toolContext: ToolContext) {
   const located = { ...args };
   const files: Record<'read' | 'write', string[]> = { read: [], write: [] };
   for (const [name, use] of Object.entries(_meta?.[PATHS_KEY] ?? {})) {
     const real = (given: unknown) => {
       if (typeof given !== 'string' || !given) throw new A3sError('INVALID_ARGUMENT', `${name} must be a path.`);
-      if (bench.bucket) throw new A3sError('TOOL_FAILED', `${name} is a local path, and the workspace is a bucket.`);
-      const { path } = locate(given, bench);
+      if (toolContext.bucket)
+        throw new A3sError('TOOL_FAILED', `${name} is a local path, and the workspace is a bucket.`);
+      const { path } = locate(given, toolContext);
       files[use === 'read' ? 'read' : 'write'].push(path);
       return path;
     };
@@ -32,7 +33,7 @@ export function locateArguments({ _meta }: ListedTool, args: Args, bench: Workbe
 /** The look at the workspace around a call misses large and ignored files, and those outside it. This does not. */
 export async function checkpointed(
   paths: string[],
-  { root, checkpoints }: Workbench,
+  { root, checkpoints }: ToolContext,
   call: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
   const look = (path: string) => snapshot(path, displayPath(root, path));

@@ -1,11 +1,15 @@
 import type { PolicyContext } from '../../permissions/check.ts';
-import { asking, denial, type McpAccess, PLAN_DENIAL, type Verdict } from '../../permissions/decision.ts';
+import { asking, denial, type McpAccess, type PermissionDecision, PLAN_DENIAL } from '../../permissions/decision.ts';
 import { Rule } from '../../permissions/rules.ts';
 import { findWebRule } from '../../permissions/web-policy.ts';
 import { INSTALL_TOOL } from '../use/protocol.ts';
 
 /** The files that a call names are judged as the file tools' are, and the strictest verdict holds. */
-export async function judgeMcp(tool: string, access: McpAccess, context: PolicyContext): Promise<Verdict> {
+export async function checkMcpPermission(
+  tool: string,
+  access: McpAccess,
+  context: PolicyContext,
+): Promise<PermissionDecision> {
   const banned = access.url && hostDenial(access.url, context);
   if (banned) return denial(banned);
   const own = judgeTool(tool, access, context);
@@ -13,7 +17,7 @@ export async function judgeMcp(tool: string, access: McpAccess, context: PolicyC
   for (const use of ['read', 'write'] as const) {
     const paths = access.files?.[use] ?? [];
     await context.files.prepare(paths);
-    if (paths.length > 0) verdicts.unshift(context.files.judge(use, use, paths, context.state));
+    if (paths.length > 0) verdicts.unshift(context.files.check(use, use, paths, context.state));
   }
   const asks = verdicts.filter(({ decision }) => decision === 'ask');
   const denied = verdicts.find(({ decision }) => decision === 'deny');
@@ -35,7 +39,7 @@ function hostDenial(given: string, { config }: PolicyContext): Rule | undefined 
 }
 
 /** A server works outside the sandbox. What it says of a tool never lifts a rule. */
-function judgeTool(tool: string, access: McpAccess, { state, files, grants }: PolicyContext): Verdict {
+function judgeTool(tool: string, access: McpAccess, { state, files, grants }: PolicyContext): PermissionDecision {
   const { server, fullName, risk } = access;
   const rules = (kind: 'deny' | 'ask') =>
     [tool, fullName, `mcp__${server}`].flatMap((name) => files.rules(kind, name.toLowerCase()));

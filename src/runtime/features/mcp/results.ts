@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
 import { headOf, holding } from '../../agent/output/truncate.ts';
-import type { Workbench } from '../../agent/tool.ts';
+import type { ToolContext } from '../../agent/tool.ts';
 import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ImagePart, ToolResult } from '../../protocol/messages.ts';
@@ -38,7 +38,7 @@ type Origin = Pick<McpDetails, 'server' | 'tool' | 'outputSchema'>;
 const noteOn = ({ path, mediaType, bytes, sha256 }: Artifact): string =>
   `${mediaType}, ${bytes} bytes, SHA-256 ${sha256}, saved as ${path}`;
 
-export function toolResultOf(given: CallToolResult, origin: Origin, { secrets, outputLimit }: Workbench): ToolResult {
+export function toolResultOf(given: CallToolResult, origin: Origin, { secrets, outputLimit }: ToolContext): ToolResult {
   const { content, structuredContent, isError, _meta } = secrets.redactAll(given);
   const { bytes: limit, folder } = holding(outputLimit());
   const artifacts: Artifact[] = [];

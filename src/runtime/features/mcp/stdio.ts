@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
-import { endTree } from '../../base/process/kill-tree.ts';
-import { spawnTethered } from '../../base/process/spawn.ts';
+import { killTree } from '../../base/process/kill-tree.ts';
+import { spawnWithParent } from '../../base/process/spawn.ts';
 import { GIANT_MESSAGE, MAX_MESSAGE_BYTES } from './limits.ts';
 
 const MAX_STRAY_LINES = 1000;
@@ -37,7 +37,7 @@ export class ProcessTransport implements Transport {
 
   async start(): Promise<void> {
     const { argv, cwd, env } = this.#program;
-    const child = spawnTethered(argv, cwd, env);
+    const child = spawnWithParent(argv, cwd, env);
     this.#child = child;
     this.#exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
     child.on('error', (error) => this.#fail(`It could not start in ${cwd}: ${error.message}.`));
@@ -67,7 +67,7 @@ export class ProcessTransport implements Transport {
       this.#child?.stdin.end();
       for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
         await Promise.race([this.#exited, sleep(GRACE_MS, undefined, { ref: false })]);
-        if (this.#child) endTree(this.#child, signal);
+        if (this.#child) killTree(this.#child, signal);
       }
       for (const stream of this.#child?.stdio ?? []) stream?.destroy();
     });

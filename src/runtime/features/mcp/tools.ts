@@ -24,9 +24,9 @@ export const specOf = ({ id, description, title, name, inputSchema }: ListedTool
 });
 
 /** A server's tools, less those that this run could never call. */
-export function toolsOf(server: McpServer, { bench, task }: RunContext): ListedTool[] {
+export function toolsOf(server: McpServer, { toolContext, task }: RunContext): ListedTool[] {
   const isBarred = (name: string) =>
-    bench.files.rules('deny', name).length > 0 || task?.restrictions.some((each) => rulesOut(each, name));
+    toolContext.files.rules('deny', name).length > 0 || task?.restrictions.some((each) => rulesOut(each, name));
   return (server.catalogue?.tools ?? []).filter(({ id }) => !isBarred(id.toLowerCase()));
 }
 
@@ -59,11 +59,11 @@ export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'descrip
     ...spec,
     parameters: anyArgs,
     foreignSchema: () => closed(find()?.inputSchema),
-    prepare(_, bench, { args }) {
+    prepare(_, toolContext, { args }) {
       const tool = find();
       if (tool && server.isReady) {
         const fullName = `mcp__${server.name}__${tool.name}`;
-        const { located, files } = locateArguments(tool, args, bench);
+        const { located, files } = locateArguments(tool, args, toolContext);
         const risk = files.write.length > 0 ? 'change' : riskOf(server, tool, args);
         return {
           access: {
@@ -76,7 +76,7 @@ export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'descrip
           },
           async run(execution) {
             const { callTool } = await import('./calls.ts');
-            return checkpointed(files.write, bench, () => callTool(server, tool, located, execution));
+            return checkpointed(files.write, toolContext, () => callTool(server, tool, located, execution));
           },
         };
       }

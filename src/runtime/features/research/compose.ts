@@ -1,8 +1,8 @@
 import { claimText } from './evidence/ledger.ts';
 import { linksIn, tidy } from './evidence/text.ts';
 import { JUDGE, WRITE } from './questions.ts';
-import type { Inquiry } from './research-context.ts';
-import { Consultation } from './structured-query.ts';
+import type { ResearchContext } from './research-context.ts';
+import { StructuredQuery } from './structured-query.ts';
 import type { Claim, Draft, Dropped, Finding, RecoveryCause } from './types.ts';
 
 const MAX_FINDINGS = 18;
@@ -18,7 +18,7 @@ export const claimsOf = ({ summary, sections }: Draft): Claim[] => [
 ];
 
 /** Turns findings into a report's text. Where that fails, the quotes stand alone, with the cause. */
-export async function compose(inquiry: Inquiry): Promise<Composed> {
+export async function compose(inquiry: ResearchContext): Promise<Composed> {
   const { ledger, context } = inquiry;
   const digest = digestOf(ledger.findings);
   const recover = (cause: RecoveryCause): Composed => {
@@ -60,9 +60,9 @@ const quoted = ({ source, quote: { before, text, after } }: Finding) => ({
 });
 
 /** The writer cites findings by number, so it cannot bring in a quote of its own. */
-async function write({ context, clock, ledger, request }: Inquiry, digest: Finding[]): Promise<Draft> {
+async function write({ context, clock, ledger, request }: ResearchContext, digest: Finding[]): Promise<Draft> {
   ledger.tell({ kind: 'stage', stage: 'Writing' });
-  const consultation = new Consultation(context, WRITE, clock.signal('write'));
+  const consultation = new StructuredQuery(context, WRITE, clock.signal('write'));
   const isKnown = (link: string) =>
     request.query.includes(link) ||
     ledger.sources.some(({ address, text }) => address.startsWith(link) || text.includes(link));
@@ -102,7 +102,7 @@ async function write({ context, clock, ledger, request }: Inquiry, digest: Findi
 }
 
 /** A call that has not seen the report being written says whether the quotes bear out each claim. */
-async function judge({ context, clock, ledger }: Inquiry, draft: Draft): Promise<Draft> {
+async function judge({ context, clock, ledger }: ResearchContext, draft: Draft): Promise<Draft> {
   const claims = claimsOf(draft);
   const rows = claims.map(({ text, evidence }, n) =>
     JSON.stringify({ claim: n + 1, text, quotes: evidence.map(quoted) }),
@@ -111,7 +111,7 @@ async function judge({ context, clock, ledger }: Inquiry, draft: Draft): Promise
   try {
     if (claims.length > 0) {
       ledger.tell({ kind: 'stage', stage: 'Checking support' });
-      const answer = await new Consultation(context, JUDGE, clock.signal('write')).ask(rows.join('\n'));
+      const answer = await new StructuredQuery(context, JUDGE, clock.signal('write')).ask(rows.join('\n'));
       // Counted from 0, each verdict would fall on its neighbour's claim.
       const shift = answer.verdicts.some(({ claim }) => claim === 0) ? 1 : 0;
       verdicts = answer.verdicts.map(({ claim, supported }) => ({ claim: claim + shift, supported }));

@@ -2,8 +2,8 @@ import type { Budget } from './clock.ts';
 import { termsOf } from './evidence/passages.ts';
 import { tidy } from './evidence/text.ts';
 import { PLAN, REVIEW } from './questions.ts';
-import type { Inquiry } from './research-context.ts';
-import { Consultation } from './structured-query.ts';
+import type { ResearchContext } from './research-context.ts';
+import { StructuredQuery } from './structured-query.ts';
 import { explore, read } from './tracks.ts';
 import type { Report, Source, Track } from './types.ts';
 
@@ -28,10 +28,10 @@ type Proposed = Omit<Track, 'where'>;
 export class Gathering {
   path: Report['path'] = 'direct';
   rounds = 0;
-  readonly #inquiry: Inquiry;
+  readonly #inquiry: ResearchContext;
   readonly #tried: Track[] = [];
 
-  constructor(inquiry: Inquiry) {
+  constructor(inquiry: ResearchContext) {
     this.#inquiry = inquiry;
   }
 
@@ -77,7 +77,7 @@ export class Gathering {
   async #plan(): Promise<{ tracks: Track[]; keywords: string[] }> {
     const { context, clock, ledger, request } = this.#inquiry;
     try {
-      const plan = await new Consultation(context, PLAN, clock.signal('direct')).ask(`Query: ${request.query}`);
+      const plan = await new StructuredQuery(context, PLAN, clock.signal('direct')).ask(`Query: ${request.query}`);
       const keywords = (plan.keywords ?? []).slice(0, 6).map((word) => tidy(word, 60).toLowerCase());
       return { tracks: this.#tracksOf(plan.tracks, MAX_TRACKS), keywords: keywords.filter(Boolean) };
     } catch (error) {
@@ -109,7 +109,7 @@ export class Gathering {
     ledger.tell({ kind: 'stage', stage: 'Looking for gaps' });
     try {
       const prompt = `Query: ${request.query}\nTried: ${JSON.stringify(tried)}\nFindings:\n${rows.join('\n')}`;
-      const { tracks } = await new Consultation(context, REVIEW, clock.signal('gather')).ask(prompt);
+      const { tracks } = await new StructuredQuery(context, REVIEW, clock.signal('gather')).ask(prompt);
       return this.#tracksOf(tracks, MAX_FOLLOW_UPS);
     } catch (error) {
       ledger.noteProblem('Looking for gaps', error);

@@ -9,7 +9,7 @@ import { WorkspaceEvidence } from './workspace.ts';
 const HURRIED_S = 120;
 
 /** What the stages of one run share. */
-export interface Inquiry {
+export interface ResearchContext {
   request: ResearchRequest;
   context: RunContext;
   clock: Clock;
@@ -19,7 +19,7 @@ export interface Inquiry {
   web?: WebEvidence;
 }
 
-export function createInquiry(given: RunContext, request: ResearchRequest): Inquiry {
+export function createInquiry(given: RunContext, request: ResearchRequest): ResearchContext {
   const effort = request.deadlineSeconds <= HURRIED_S ? 'low' : given.state.effort;
   const context = { ...given, state: { ...given.state, effort } };
   const ledger = new Ledger(context.state);

@@ -1,4 +1,4 @@
-import { callAside } from '../../agent/model-call.ts';
+import { sideCall } from '../../agent/model-call.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { estimateTokens, textIn, textPart, tokensIn } from '../../protocol/content.ts';
@@ -11,7 +11,7 @@ import { reshaped, type Shape } from './shape.ts';
 const MAX_ATTEMPTS = 2;
 
 /** A short exchange with the model, outside the conversation. It has no tools, and knows only what it is told. */
-export class Consultation<Answer> {
+export class StructuredQuery<Answer> {
   readonly #context: RunContext;
   readonly #signal: AbortSignal;
   readonly #answer: CheckedAnswer;
@@ -47,7 +47,7 @@ export class Consultation<Answer> {
       thinkingBudget: Math.min(limits.thinkingBudget, EFFORT_LIMITS[state.effort].thinkingBudget),
       room: Math.max(256, Math.floor(client.window - 1.1 * (tokensIn(system) + estimateTokens(messages)))),
     };
-    const reply = await callAside(context, request, signal);
+    const reply = await sideCall(context, request, signal);
     const text = textIn(reply);
     messages.push({ ...reply, content: [textPart(text.trim() || '(nothing)')] });
     return text;

@@ -3,15 +3,20 @@ import { claimText, type Offered } from './evidence/ledger.ts';
 import { passagesOf, termsOf } from './evidence/passages.ts';
 import { WORDS } from './output/words.ts';
 import { READ } from './questions.ts';
-import type { Inquiry } from './research-context.ts';
-import { Consultation } from './structured-query.ts';
+import type { ResearchContext } from './research-context.ts';
+import { StructuredQuery } from './structured-query.ts';
 import type { Source, Track } from './types.ts';
 
 const MAX_READ_BYTES = 48_000;
 const MAX_OFFERS = 12;
 
 /** Has the model read sources that the host holds. Gives how many of its findings stood the check. */
-export async function read(inquiry: Inquiry, track: Track, sources: Source[], signal: AbortSignal): Promise<number> {
+export async function read(
+  inquiry: ResearchContext,
+  track: Track,
+  sources: Source[],
+  signal: AbortSignal,
+): Promise<number> {
   if (sources.length === 0) return 0;
   const { context } = inquiry;
   const terms = termsOf([track.question, ...track.searches].join(' '));
@@ -20,7 +25,7 @@ export async function read(inquiry: Inquiry, track: Track, sources: Source[], si
     const passages = passagesOf(text, terms, room).replaceAll('</source', '<\\/source');
     return `<source id="${id}" title=${JSON.stringify(title)} address=${JSON.stringify(address)}>\n${passages}\n</source>`;
   });
-  const consultation = new Consultation(context, READ, signal);
+  const consultation = new StructuredQuery(context, READ, signal);
   const { findings } = await consultation.ask([...shown, briefOf(inquiry, track)].join('\n\n'));
   return admit(inquiry, findings, {
     open: (name) => sources.find(({ id, address }) => id === idIn(name) || address === name),
@@ -29,7 +34,7 @@ export async function read(inquiry: Inquiry, track: Track, sources: Source[], si
 }
 
 /** Has a subagent look through the workspace. The host reads each file that it cites afresh. */
-export async function explore(inquiry: Inquiry, track: Track, signal: AbortSignal): Promise<number> {
+export async function explore(inquiry: ResearchContext, track: Track, signal: AbortSignal): Promise<number> {
   const { workspace } = inquiry;
   const ask = (more: string) => workspace.explore(`${briefOf(inquiry, track)}\n${more}`, track.question, signal);
   const hints = track.searches.length > 0 ? `Words to try: ${track.searches.join(', ')}` : '';
@@ -42,7 +47,7 @@ export async function explore(inquiry: Inquiry, track: Track, signal: AbortSigna
 /** Models write S1 as "s1", "[S1]", "1" or "Source S1". */
 const idIn = (name: string): string => `S${/^\[?(?:source\s*)?s?(\d+)\]?$/i.exec(name)?.[1]}`;
 
-const briefOf = ({ request: { query } }: Inquiry, { question }: Track): string =>
+const briefOf = ({ request: { query } }: ResearchContext, { question }: Track): string =>
   question === query ? `Query: ${query}` : `Query: ${query}\nYour part of it: ${question}`;
 
 interface Witness {
@@ -51,7 +56,7 @@ interface Witness {
 }
 
 /** What fails the check goes back once. What is not mended then is dropped, and listed. */
-async function admit({ ledger }: Inquiry, offered: Offered[], { open, repair }: Witness): Promise<number> {
+async function admit({ ledger }: ResearchContext, offered: Offered[], { open, repair }: Witness): Promise<number> {
   const check = async (offers: Offered[]) => {
     const names = [...new Set(offers.map(({ source }) => source.trim()))];
     const sources = await Promise.all(names.map(open));

@@ -41,7 +41,7 @@ export class WebEvidence {
     try {
       signal.throwIfAborted();
       const timeout = Math.min(config.settings.search?.timeout ?? Infinity, secondsIn(patienceMs / 2));
-      const { writable } = this.#context.bench.boundary;
+      const { writable } = this.#context.toolContext.boundary;
       const options = { config, signal, timeout, writable, limit: count * CANDIDATES_PER_PAGE };
       const { results, failures } = await searchWeb(tidy(words, MAX_SEARCH_CHARACTERS), options);
       if (this.#context.run.signal.aborted) return [];

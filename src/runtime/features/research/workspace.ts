@@ -29,7 +29,7 @@ export class WorkspaceEvidence {
 
   /** The files that hold most of the terms, rare ones counting more. A file needs `least` of them. */
   async search(terms: string[], count: number, least: number, signal: AbortSignal): Promise<Source[]> {
-    const { bench } = this.#context;
+    const { toolContext } = this.#context;
     if (terms.length === 0) return [];
     const patterns = terms.slice(0, MAX_TERMS).map((term) => `--regexp=${term}`);
     const shape = [
@@ -48,7 +48,11 @@ export class WorkspaceEvidence {
       ...patterns,
     ];
     // Named as `./`, a workspace with no files is no error.
-    const { rows } = await ripgrep({ args, target: { path: bench.root, name: './' }, max: MAX_MATCHES }, bench, signal);
+    const { rows } = await ripgrep(
+      { args, target: { path: toolContext.root, name: './' }, max: MAX_MATCHES },
+      toolContext,
+      signal,
+    );
     const [termsIn, filesWith] = [new Map<string, Set<string>>(), new Map<string, Set<string>>()];
     for (const [file, match] of rows) {
       const term = match.toLowerCase();
@@ -66,22 +70,23 @@ export class WorkspaceEvidence {
 
   /** Earlier reports are no evidence, and a secret file is none even where the user has let the model read it. */
   async open(given: string): Promise<Source | undefined> {
-    const { bench, run } = this.#context;
+    const { toolContext, run } = this.#context;
     try {
-      const { path, name } = locate(given, bench);
+      const { path, name } = locate(given, toolContext);
       const access = { kind: 'read' as const, paths: [path] };
       const verdict =
-        (await refusalBy(run.restrictions, 'read', access, bench.files)) ?? (await bench.judge('read', access));
-      const isOurs = contains(bench.root, path) && !contains(join(bench.root, '.a3s'), path);
+        (await refusalBy(run.restrictions, 'read', access, toolContext.files)) ??
+        (await toolContext.checkPermission('read', access));
+      const isOurs = contains(toolContext.root, path) && !contains(join(toolContext.root, '.a3s'), path);
       const stats = statOrNothing(path);
-      if (verdict.decision !== 'allow' || !isOurs || bench.files.isSensitive(path)) return undefined;
+      if (verdict.decision !== 'allow' || !isOurs || toolContext.files.isSensitive(path)) return undefined;
       const decoded = stats?.isFile() && stats.size <= MAX_FILE_BYTES && (await decodeText(readFileSync(path)));
       if (!decoded) return undefined;
       return this.#ledger.store({
         kind: 'workspace',
         address: name,
         title: name,
-        text: bench.files.secrets.redact(decoded.text),
+        text: toolContext.files.secrets.redact(decoded.text),
         truncated: false,
       });
     } catch (error) {

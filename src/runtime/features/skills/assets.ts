@@ -84,7 +84,7 @@ export class Assets implements Extension {
   /** Lets the model read an asset of the user's, wherever it is kept. A server's folder may hold its keys. */
   reveal({ kind, path, folder = path, isProject }: Asset): string {
     const real = realLocation(folder);
-    if (!isProject && kind !== 'mcp') this.#host.bench.boundary.reveal(real);
+    if (!isProject && kind !== 'mcp') this.#host.toolContext.boundary.reveal(real);
     return real;
   }
 
@@ -138,7 +138,7 @@ export class Assets implements Extension {
   }
 
   get #disabledFile(): string {
-    return join(this.#host.bench.home.a3s, 'disabled_skills');
+    return join(this.#host.toolContext.home.a3s, 'disabled_skills');
   }
 
   #readDisabled(): Set<string> {
@@ -146,10 +146,10 @@ export class Assets implements Extension {
   }
 
   async #scan(): Promise<Catalog> {
-    const { state, bench } = this.#host;
+    const { state, toolContext } = this.#host;
     const places = placesOf(state.config, state.root).filter(({ folder }) => existsSync(folder));
     if (places.length === 0) return { assets: [], problems: [] };
-    const catalog = await (await import('./scan.ts')).scan(places, bench);
+    const catalog = await (await import('./scan.ts')).scan(places, toolContext);
     const messages = catalog.problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => `Skipped ${problem}`);
     const more = catalog.problems.length - messages.length;
     if (more > 0) messages.push(`Skipped ${more} more.`);

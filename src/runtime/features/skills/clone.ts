@@ -10,7 +10,7 @@ import { type AssetKind, ownFolder } from './places.ts';
 export async function cloneAsset(
   kind: AssetKind,
   url: string,
-  { state, bench }: ExtensionHost,
+  { state, toolContext }: ExtensionHost,
   signal: AbortSignal,
 ): Promise<string> {
   const { root, config } = state;
@@ -18,5 +18,5 @@ export async function cloneAsset(
   const parent = isOwn ? ownFolder(kind, config, root) : join(root, kind === 'okf' ? 'okf' : `.a3s/${kind}s`);
   if (!isOwn && !contains(root, realLocation(parent)))
     throw new A3sError('INVALID_ARGUMENT', `${parent} leads outside the workspace.`, 'Remove the link.');
-  return cloneInto(parent, url, userEnvironment(bench), signal);
+  return cloneInto(parent, url, userEnvironment(toolContext), signal);
 }

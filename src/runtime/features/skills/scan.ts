@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { Workbench } from '../../agent/tool.ts';
+import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/paths.ts';
 import { slashed } from '../../base/platform.ts';
@@ -45,15 +45,17 @@ export interface Catalog {
 }
 
 /** Finds all assets, and keeps only their headers. */
-export async function scan(places: Place[], bench: Workbench): Promise<Catalog> {
+export async function scan(places: Place[], toolContext: ToolContext): Promise<Catalog> {
   const assets = new Map<string, Asset>();
   const problems = new Set<string>();
-  const report = (path: string, error: unknown) => problems.add(problemWith(path, error, bench));
+  const report = (path: string, error: unknown) => problems.add(problemWith(path, error, toolContext));
   let count = 0;
   for (const place of places) {
-    for (const { path, base } of filesIn(place, bench, report)) {
+    for (const { path, base } of filesIn(place, toolContext, report)) {
       if (++count % FILES_BETWEEN_KEYSTROKES === 0) await breathe();
-      const asset = await assetAt(path, { ...place, folder: base }, bench).catch((error) => void report(path, error));
+      const asset = await assetAt(path, { ...place, folder: base }, toolContext).catch(
+        (error) => void report(path, error),
+      );
       // Skills and commands share the names after `/`.
       if (asset) assets.set(`${asset.kind === 'command' ? 'skill' : asset.kind} ${asset.name.toLowerCase()}`, asset);
     }
@@ -62,20 +64,20 @@ export async function scan(places: Place[], bench: Workbench): Promise<Catalog> 
 }
 
 /** The body as it is now. The path is checked again, since it may have become a link. */
-export async function bodyOf({ path, isProject, body }: Asset, bench: Workbench): Promise<string> {
+export async function bodyOf({ path, isProject, body }: Asset, toolContext: ToolContext): Promise<string> {
   if (body !== undefined) return body;
   try {
-    return (await read(path, isProject, bench)).body.replace(/\r\n?/g, '\n').trim();
+    return (await read(path, isProject, toolContext)).body.replace(/\r\n?/g, '\n').trim();
   } catch (error) {
-    throw new A3sError('TOOL_FAILED', problemWith(path, error, bench), 'Mend the file, then use /reload.');
+    throw new A3sError('TOOL_FAILED', problemWith(path, error, toolContext), 'Mend the file, then use /reload.');
   }
 }
 
-const problemWith = (path: string, error: unknown, { root }: Workbench): string =>
+const problemWith = (path: string, error: unknown, { root }: ToolContext): string =>
   `${displayPath(root, path)}:${error instanceof FrontmatterError ? error.line : 1}: ${A3sError.from(error).message}`;
 
 /** Where a path of the project's really leads, if it may lead there. */
-function confined(path: string, { root, files }: Workbench): string {
+function confined(path: string, { root, files }: ToolContext): string {
   const real = realpathSync.native(path);
   if (!contains(root, real) && !contains(gitRoot(root) ?? root, real))
     throw new Error('it leads outside the project; name its folder in skill_dirs or agent_dirs to use it');
@@ -83,8 +85,12 @@ function confined(path: string, { root, files }: Workbench): string {
   return real;
 }
 
-async function read(path: string, isProject: boolean, bench: Workbench): Promise<{ fields: Fields; body: string }> {
-  const real = isProject ? confined(path, bench) : path;
+async function read(
+  path: string,
+  isProject: boolean,
+  toolContext: ToolContext,
+): Promise<{ fields: Fields; body: string }> {
+  const real = isProject ? confined(path, toolContext) : path;
   const stats = statSync(real);
   let text = stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(real, 'utf8') : undefined;
   // Plain UTF-8 is read in one native call, which counts when there are hundreds of files.
@@ -99,9 +105,9 @@ async function read(path: string, isProject: boolean, bench: Workbench): Promise
   return { fields: await readFields(header, 2), body };
 }
 
-async function assetAt(path: string, place: Place, bench: Workbench): Promise<Asset | undefined> {
+async function assetAt(path: string, place: Place, toolContext: ToolContext): Promise<Asset | undefined> {
   const { kind, isProject } = place;
-  const { fields, body } = await read(path, isProject, bench);
+  const { fields, body } = await read(path, isProject, toolContext);
   if (!body.trim() && Object.keys(fields).length === 0 && kind !== 'mcp') throw new Error('it is empty');
   const folder = basename(path).toLowerCase() === MARKERS[kind] ? dirname(path) : undefined;
   // Notes lie beside agents and skills too.
@@ -125,7 +131,7 @@ async function assetAt(path: string, place: Place, bench: Workbench): Promise<As
 /** `base` is the folder of its kind that a file lies in. */
 type Found = { path: string; base: string };
 
-function filesIn(place: Place, bench: Workbench, report: (path: string, error: unknown) => void): Found[] {
+function filesIn(place: Place, toolContext: ToolContext, report: (path: string, error: unknown) => void): Found[] {
   const { kind, isProject, isPlugins } = place;
   const marker = MARKERS[kind];
   const seen = new Set<string>();
@@ -143,7 +149,7 @@ function filesIn(place: Place, bench: Workbench, report: (path: string, error: u
       if (entries.length === 0) return [];
       const marked = depth > 0 && base && entries.find(({ name }) => name.toLowerCase() === marker);
       if (marked) return [{ path: join(folder, marked.name), base }];
-      const real = isProject ? confined(folder, bench) : realpathSync.native(folder);
+      const real = isProject ? confined(folder, toolContext) : realpathSync.native(folder);
       if (seen.has(real)) return [];
       seen.add(real);
       // Deeper in a plugin, a folder named `commands` or `agents` is its source code.

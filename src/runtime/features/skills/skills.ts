@@ -15,11 +15,11 @@ const ALWAYS_KEPT = ['read', 'skill', 'search_skills', 'ask_user'];
 
 /** Puts a skill or command in force for the rest of the run, and gives its text for the model. */
 export async function applySkill(skill: Asset, argument: string, context: RunContext): Promise<string> {
-  const { bench, run, extensions } = context;
+  const { toolContext, run, extensions } = context;
   const { kind, name, fields, isProject, path } = skill;
-  const body = await bodyOf(skill, bench);
-  const folder = path ? realLocation(dirname(path)) : bench.root;
-  if (skill.folder && !isProject) bench.boundary.reveal(folder);
+  const body = await bodyOf(skill, toolContext);
+  const folder = path ? realLocation(dirname(path)) : toolContext.root;
+  if (skill.folder && !isProject) toolContext.boundary.reveal(folder);
   // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
   const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools);
   if (only) run.restrictions.push({ source: `the ${kind} ${name}`, only: [...only, ...ALWAYS_KEPT] });
@@ -43,7 +43,7 @@ export function agentOf(asset: Asset, host: ExtensionHost): AgentDefinition {
   return {
     name,
     description,
-    prompt: () => bodyOf(asset, host.bench),
+    prompt: () => bodyOf(asset, host.toolContext),
     tools: rulesOf(fields.tools ?? fields.allowedTools),
     disallowedTools: [...(disallowed ?? []), ...(builtIn?.disallowedTools ?? [])],
     readOnly: /^plan\b/i.test(textOf(fields, 'permissionMode')?.normalize('NFKC') ?? '') || builtIn?.readOnly,

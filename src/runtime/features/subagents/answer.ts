@@ -35,7 +35,7 @@ export class CheckedAnswer {
   hook = ({ state }: RunContext): LoopHook => {
     let repairs = 0;
     return {
-      carryOn: async (reply) => {
+      shouldContinue: async (reply) => {
         const problems = this.check(textIn(reply));
         if (!problems) return false;
         if (++repairs > MAX_REPAIRS)

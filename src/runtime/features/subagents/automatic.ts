@@ -18,7 +18,7 @@ const SYSTEM =
 
 /** Asks the model which parts of a prompt suit a subagent, runs those that it is sure of, and reports on them. */
 export async function delegateUnasked(context: RunContext): Promise<void> {
-  const { state, run, bench } = context;
+  const { state, run, toolContext } = context;
   const { minConfidence = 0.72, maxTasks = 4, autoParallel = true } = state.config.settings.autoDelegation ?? {};
   const chosen = (await proposalsFor(context))
     .filter(({ confidence }) => confidence >= minConfidence)
@@ -32,7 +32,7 @@ export async function delegateUnasked(context: RunContext): Promise<void> {
   const hand = async ({ agent, prompt }: Proposal) => {
     const { output, error } = await steps.execute({ kind: 'agent', agent, prompt }, { signal: run.signal });
     const report = `[${agent} ${error ? 'failed' : 'is done'}: ${firstLine(prompt)}]\n${output}`;
-    return clip(report, Math.floor(bench.outputLimit().bytes / chosen.length));
+    return clip(report, Math.floor(toolContext.outputLimit().bytes / chosen.length));
   };
   const reports: string[] = autoParallel ? await Promise.all(chosen.map(hand)) : [];
   if (!autoParallel) for (const each of chosen) reports.push(await hand(each));

@@ -1,5 +1,5 @@
 import { Run } from '../../agent/run.ts';
-import { createContext, play } from '../../agent/run-prompt.ts';
+import { createContext, runPrompt } from '../../agent/run-prompt.ts';
 import type { RunContext, SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -9,7 +9,7 @@ import { inputOf } from '../../protocol/prompt.ts';
 import { NOTHING_SPENT } from '../../protocol/spending.ts';
 import { ModelClient } from '../../providers/client.ts';
 import { type Model, resolveModel } from '../../providers/resolve.ts';
-import { closeWorkbench, createWorkbench, shareWorkbench } from '../../sdk/tool-context.ts';
+import { closeToolContext, createToolContext, shareToolContext } from '../../sdk/tool-context.ts';
 import { subagentPromptOf } from '../embed/system-prompt.ts';
 import { labelOf } from '../flows/steps.ts';
 import type { AgentDefinition } from './agents.ts';
@@ -42,7 +42,9 @@ export async function runChild(
     state = stateFor(parent.state, agent, request, task, worktree?.path);
     const client = state.model === parent.client.model ? parent.client : new ModelClient(state.model, state.config.env);
     const window = () => client.window;
-    const bench = worktree ? createWorkbench(state, window, true) : shareWorkbench(parent.bench, state, window);
+    const toolContext = worktree
+      ? createToolContext(state, window, true)
+      : shareToolContext(parent.toolContext, state, window);
     const own = {
       source: `the agent ${agent.name}`,
       only: agent.tools,
@@ -55,7 +57,7 @@ export async function runChild(
       state,
       run,
       client,
-      bench,
+      toolContext,
       system,
       extensions: parent.extensions,
       task: { ...task, restrictions },
@@ -63,11 +65,11 @@ export async function runChild(
 
     await state.log.begin(state.root);
     try {
-      if (worktree) await bench.checkpoints.beginRun(run.id);
-      await play(context, inputOf([request.prompt, answer?.instruction ?? []].flat().join('\n\n')), answer?.hook);
+      if (worktree) await toolContext.checkpoints.beginRun(run.id);
+      await runPrompt(context, inputOf([request.prompt, answer?.instruction ?? []].flat().join('\n\n')), answer?.hook);
     } finally {
-      if (worktree) await closeWorkbench(bench);
-      else await Promise.all([...bench.processes.values()].map(({ job }) => job.stop()));
+      if (worktree) await closeToolContext(toolContext);
+      else await Promise.all([...toolContext.processes.values()].map(({ job }) => job.stop()));
     }
     outcome = { success: true, output: answer?.text ?? lastWords(state), value: answer?.value };
   } catch (error) {
@@ -111,7 +113,7 @@ function stateFor(
     task.status = statusAfter(event) ?? task.status;
     parent.emit('subagent_progress', { task_id: task.id, status: task.status, event });
   };
-  log.tellTo(emit);
+  log.emitTo(emit);
   log.projection = parent.log.projection;
   const steps = [
     request.maxSteps ?? agent.maxSteps,

@@ -18,7 +18,7 @@ export function requestOf({ state }: RunContext): string {
 
 /** Has a read-only subagent plan the prompt. A run whose planning is denied or fails goes on without a plan. */
 export async function plan(context: RunContext): Promise<void> {
-  const { state, run, bench, extensions } = context;
+  const { state, run, toolContext, extensions } = context;
   const prompt = state.log.history.prompts.at(-1) ?? '';
   const doWithout = (why: string) => state.emit('notice', { level: 'warning', message: `There is no plan. ${why}` });
   const { denial, context: hints } = await extensions.hooks.fire('pre_planning', { prompt }, context);
@@ -33,7 +33,7 @@ export async function plan(context: RunContext): Promise<void> {
   };
   const { success, output } = await extensions.tasks.run(context, task, run.signal);
   run.signal.throwIfAborted();
-  const text = success ? clip(output, bench.outputLimit().bytes) : '';
+  const text = success ? clip(output, toolContext.outputLimit().bytes) : '';
   const steps = [...text.matchAll(LIST_ITEM)].map(([, step = '']): PlanStep => ({ step, status: 'pending' }));
   state.emit('planning_end', { plan: { text, steps } });
   if (!success) return doWithout(output);

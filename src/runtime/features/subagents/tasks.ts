@@ -100,7 +100,7 @@ export class Tasks implements Extension {
     if (context.task) throw new A3sError('TOOL_FAILED', 'A subagent cannot start another.');
     const agent = typeof request.agent === 'string' ? await agentNamed(context, request.agent) : request.agent;
     const { runChild } = await import('./child.ts');
-    const { emit, log, slot } = this.#state;
+    const { emit, log, permit } = this.#state;
     const [abort, released, finished] = [new AbortController(), deferred<void>(), deferred<TaskResult>()];
     const started: StartedTask = {
       id: log.env.newShortId(),
@@ -129,7 +129,7 @@ export class Tasks implements Extension {
     own.addEventListener('abort', onAbort);
     if (signal.aborted) started.stop();
 
-    const leaveSlot = slot.keep();
+    const leaveSlot = permit.keep();
     const work = () => runChild(context, agent, request, started, abort.signal);
     this.#inTurn(context.limits.maxParallelTasks, abort.signal, work).then((result) => {
       own.removeEventListener('abort', onAbort);
@@ -146,9 +146,9 @@ export class Tasks implements Extension {
 
   hook(context: RunContext): LoopHook {
     if (context.task) return {};
-    const { state, run, bench } = context;
+    const { state, run, toolContext } = context;
     const report = async () => {
-      const reports = this.#unreported.splice(0).map((each) => clip(reportOf(each), bench.outputLimit().bytes));
+      const reports = this.#unreported.splice(0).map((each) => clip(reportOf(each), toolContext.outputLimit().bytes));
       if (reports.length > 0) await state.log.tellModel(`Background tasks have ended.\n\n${reports.join('\n\n')}`);
       return reports.length > 0;
     };
@@ -172,7 +172,7 @@ export class Tasks implements Extension {
         await reportLost();
       },
       beforeRequest: async () => void (await report()),
-      carryOn: async () => {
+      shouldContinue: async () => {
         if (!state.options.keepBackgroundTasks) await unlessAborted(run.signal, this.settled());
         if (!(await report())) return false;
         run.isSynthesising = true;

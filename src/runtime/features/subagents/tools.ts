@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { clip } from '../../agent/output/truncate.ts';
-import { verdictOn } from '../../agent/pipeline/pipeline.ts';
+import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Execution, type Tool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -114,7 +114,11 @@ async function delegate(requests: OneTask[], { context, signal, id }: Execution,
   const agents = await Promise.all(requests.map(({ agent }) => agentNamed(context, agent)));
   // An alias is no way round a rule for the agent that it stands for.
   const names = agents.map(({ name }) => name);
-  const { decision, reason } = await verdictOn({ name: 'task' }, { access: { kind: 'none', names } }, context);
+  const { decision, reason } = await checkCallPermission(
+    { name: 'task' },
+    { access: { kind: 'none', names } },
+    context,
+  );
   if (decision === 'deny') return textResult(`Not run. ${reason}`, undefined, 'denied');
   const started: StartedTask[] = [];
   for (const [n, { max_steps, output_schema, background, ...rest }] of requests.entries()) {
@@ -127,7 +131,7 @@ async function delegate(requests: OneTask[], { context, signal, id }: Execution,
 
   // What went to the background is reported once, by message, even if it has ended already.
   const seen = started.map((each) => (each.isBackground ? { ...each, result: undefined } : each));
-  const share = Math.floor(context.bench.outputLimit().bytes / started.length);
+  const share = Math.floor(context.toolContext.outputLimit().bytes / started.length);
   const reports = seen.map((each) => (started.length > 1 ? clip(reportOf(each), share) : reportOf(each)));
   const failed = seen.filter(({ result }) => result?.success === false).length;
   const running = seen.filter(({ result }) => !result).length;

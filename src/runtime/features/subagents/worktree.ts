@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { findProgram } from '../../base/process/programs.ts';
 import { gitRoot } from '../../workspace/git.ts';
 import type { Task } from './tasks.ts';
@@ -21,16 +21,16 @@ const SETTINGS = [
 ];
 
 /** git reads all worktrees' records while it adds one, and fails on any that is half made. */
-const bookkeeping = new Serial();
+const bookkeeping = new Mutex();
 
 /** A checkout of HEAD on a new branch. `finish` commits what was done there, removes the checkout, and says what is left. */
 export async function addWorktree(
-  { state, bench }: RunContext,
+  { state, toolContext }: RunContext,
   { id, description }: Pick<Task, 'id' | 'description'>,
   signal: AbortSignal,
 ) {
-  const top = bench.boundary.repository && gitRoot(state.root);
-  const program = findProgram('git', state.config.env, bench.boundary.writable);
+  const top = toolContext.boundary.repository && gitRoot(state.root);
+  const program = findProgram('git', state.config.env, toolContext.boundary.writable);
   if (!top || !program)
     throw new A3sError('TOOL_FAILED', 'A worktree needs git, and a workspace that is a git repository.');
   if (state.mode === 'plan') throw new A3sError('TOOL_FAILED', 'Plan mode is read-only, so it makes no worktree.');

@@ -8,7 +8,7 @@ import type { RunContext } from '../../agent/state.ts';
 import { digestOf } from '../../base/bytes.ts';
 import { unlessAborted } from '../../base/deferred.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 import type { Mcp } from '../mcp/mcp.ts';
@@ -39,7 +39,7 @@ export class Capabilities {
   readonly #host: ExtensionHost;
   readonly #mcp: Mcp;
   readonly #folder: string;
-  readonly #queue = new Serial();
+  readonly #queue = new Mutex();
   readonly #closed = new AbortController();
   /** The revision at which each server was started. */
   readonly #plugged = new Map<string, string>();
@@ -124,7 +124,7 @@ export class Capabilities {
   }
 
   async #snapshot(): Promise<Registry> {
-    const env = { ...userEnvironment(this.#host.bench), ...this.#env };
+    const env = { ...userEnvironment(this.#host.toolContext), ...this.#env };
     try {
       const args = [useHostPath(), 'use', 'capability', 'snapshot', '--output', 'json'];
       const options = { env, cwd: this.#host.state.root, timeout: SNAPSHOT_TIMEOUT_MS, signal: this.#closed.signal };

@@ -55,7 +55,7 @@ export function workerGuard(): LoopHook {
     afterRound() {
       if (stop) throw stop;
     },
-    carryOn(reply) {
+    shouldContinue(reply) {
       const [failure = admittedIn(textIn(reply))] = missing.values();
       if (!failure) return false;
       throw new A3sError(failure.code, `${failure.message}\nTell the user. Do not do it with other tools instead.`);

@@ -26,11 +26,11 @@ export const requiredChecks = ({ run, state }: RunContext): string[] => run.veri
 
 /** Runs a check as the host, in the sandbox. */
 export async function runCheck(context: RunContext, command: string, timeoutMs = CHECK_TIMEOUT_MS): Promise<CheckRun> {
-  const { state, run, bench } = context;
+  const { state, run, toolContext } = context;
   const confinement = confinementFor(state);
-  const problem = confinement === 'none' ? undefined : await bench.shell.sandboxProblem(confinement);
+  const problem = confinement === 'none' ? undefined : await toolContext.shell.sandboxProblem(confinement);
   if (problem) throw problem;
-  const execute = () => runCommand(command, timeoutMs, bench, { signal: run.signal, confinement, progress() {} });
+  const execute = () => runCommand(command, timeoutMs, toolContext, { signal: run.signal, confinement, progress() {} });
   state.emit('check_start', { command });
   const { result } = await runGuarded(context, { isSandboxed: confinement !== 'none', signal: run.signal }, execute);
   const exitCode = exitCodeOf(result) ?? null;

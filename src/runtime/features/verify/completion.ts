@@ -51,14 +51,14 @@ export class Completion implements LoopHook {
   #attested: string | undefined;
 
   constructor(context: RunContext) {
-    const { state, bench } = context;
+    const { state, toolContext } = context;
     const { reports } = context.extensions;
     const required = requiredChecks(context);
     this.#context = context;
     this.#required = required.length > 0;
-    this.#named = this.#required ? required : bench.bucket ? [] : state.config.settings.verify?.commands;
+    this.#named = this.#required ? required : toolContext.bucket ? [] : state.config.settings.verify?.commands;
     this.#mayRemoveTests = state.options.allowTestRemoval ?? false;
-    this.#effects = new Effects(state.root, bench.tree, bench.boundary.repository);
+    this.#effects = new Effects(state.root, toolContext.watcher, toolContext.boundary.repository);
     this.#observer = new Observer(
       state.root,
       this.#named,
@@ -66,7 +66,7 @@ export class Completion implements LoopHook {
       reports.latest ? reports.latest.#observer : undefined,
     );
     this.#missing = new MissingChecks(context, this.#observer);
-    this.stopListening = bench.checkpoints.onChanges(this.#effects.add);
+    this.stopListening = toolContext.checkpoints.onChanges(this.#effects.add);
     // Each follows the files until the next begins, so that checks made after its run can count.
     reports.latest?.stopListening();
     reports.latest = this;
@@ -103,7 +103,7 @@ export class Completion implements LoopHook {
     return this.#observer.remarksOn(result);
   }
 
-  async carryOn(): Promise<boolean> {
+  async shouldContinue(): Promise<boolean> {
     const { state, run } = this.#context;
     await this.#look();
     const hasChanges = this.#effects.changed().length > 0;
@@ -133,21 +133,21 @@ export class Completion implements LoopHook {
   }
 
   async #look(): Promise<void> {
-    this.#blindness = await this.#context.bench.checkpoints.catchUp().then(
+    this.#blindness = await this.#context.toolContext.checkpoints.catchUp().then(
       () => undefined,
       (error) => A3sError.from(error).message,
     );
   }
 
   async #assess(): Promise<Assessment> {
-    const { state, bench } = this.#context;
+    const { state, toolContext } = this.#context;
     return (await import('./assessment.ts')).assess({
       root: state.root,
       named: this.#named,
       areRequired: this.#required,
       effects: this.#effects,
       evidence: this.#observer.evidence,
-      journal: bench.checkpoints.journal,
+      journal: toolContext.checkpoints.journal,
     });
   }
 
@@ -215,10 +215,10 @@ export class Completion implements LoopHook {
   }
 
   #unknowable(): string | undefined {
-    const { run, bench } = this.#context;
+    const { run, toolContext } = this.#context;
     if (this.#blindness !== undefined) return `What changed could not be recorded: ${this.#blindness}`;
     if (run.changedElsewhere.size > 0) return "A fleet's workers changed files, and no one process saw all of it.";
-    return bench.bucket ? 'No check can run on a bucket.' : undefined;
+    return toolContext.bucket ? 'No check can run on a bucket.' : undefined;
   }
 
   async #report(): Promise<Verification> {

@@ -5,7 +5,7 @@ import { displayPath, statOrNothing } from '../../base/paths.ts';
 import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import { type FileChange, type FileState, isFileLike, isSame } from '../../workspace/checkpoints/states.ts';
 import { inGitFolder, type Repository } from '../../workspace/git.ts';
-import type { Tree } from '../../workspace/watcher.ts';
+import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
 import { isProse } from './file-kinds.ts';
 import type { ObservedRun } from './instrument.ts';
 
@@ -37,7 +37,7 @@ export class Effects {
   /** What each file held before the agent changed it, ignored ones too. */
   readonly originals = new Map<string, FileState | null>();
   readonly #root: string;
-  readonly #tree: Tree;
+  readonly #watcher: WorkspaceWatcher;
   readonly #repository: Repository | undefined;
   readonly #effects = new Map<string, Effect>();
   /** Files that only checks have written. */
@@ -48,9 +48,9 @@ export class Effects {
   /** What changed during the call that is under way. */
   #latest: (FileChange & { earlier: Effect | undefined; isAgents: boolean })[] = [];
 
-  constructor(root: string, tree: Tree, repository: Repository | undefined) {
+  constructor(root: string, watcher: WorkspaceWatcher, repository: Repository | undefined) {
     this.#root = root;
-    this.#tree = tree;
+    this.#watcher = watcher;
     this.#repository = repository;
   }
 
@@ -68,7 +68,7 @@ export class Effects {
       if (source === 'edit') this.#bystanders.delete(path);
       if (isAgents && !this.originals.has(path)) this.originals.set(path, before);
       // Ignored files are what builds and tests leave behind, unless the agent went out of its way to edit one.
-      if (!earlier && source !== 'edit' && this.#tree.isIgnored(path)) continue;
+      if (!earlier && source !== 'edit' && this.#watcher.isIgnored(path)) continue;
       if (source !== 'edit') this.#latest.push({ ...change, earlier, isAgents });
       const work = isAgents ? { found: earlier?.work ? earlier.work.found : before, left: after } : earlier?.work;
       const isDoubtful = earlier?.isDoubtful || source === 'unsure';

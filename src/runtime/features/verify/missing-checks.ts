@@ -1,4 +1,4 @@
-import { verdictOn } from '../../agent/pipeline/pipeline.ts';
+import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import { confinementFor } from '../../protocol/modes.ts';
@@ -84,7 +84,8 @@ export class MissingChecks {
   async #requestPermission(command: string): Promise<Permission> {
     const { state, run, hooks } = this.#context;
     const call: ToolCall = { type: 'tool_call', id: `check_${state.log.env.newId()}`, name: 'bash', args: { command } };
-    const judge = () => verdictOn(call, { access: { kind: 'shell', command, unsandboxed: false } }, this.#context);
+    const judge = () =>
+      checkCallPermission(call, { access: { kind: 'shell', command, unsandboxed: false } }, this.#context);
     const { decision, reason, problem, confinement, grants, opens, crossesBoundary = false } = await judge();
     if (problem || (confinement === 'none' && confinementFor(state) !== 'none'))
       return { refusal: 'It cannot run in the sandbox.' };

@@ -4,7 +4,7 @@ import { clip } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Answer } from '../../base/awaitable.ts';
 import { A3sError } from '../../base/errors.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 import type { CheckResult, Verification } from '../../protocol/events.ts';
 import { announceChecks } from './announce.ts';
 import { CHECK_TIMEOUT_MS, runCheck } from './check.ts';
@@ -149,7 +149,7 @@ export class Reports implements Extension {
     try {
       const ask = (signal: AbortSignal) => state.options.completionAttestor?.(request, signal);
       const { effect_digest } = request;
-      const given = await within(CHECK_TIMEOUT_MS, ask, run.signal);
+      const given = await withTimeout(CHECK_TIMEOUT_MS, ask, run.signal);
       if (!given) return undefined;
       if (given.schema !== SCHEMA || !Array.isArray(given.checks) || !given.checks.every((check) => check?.id))
         throw new Error(`its answer is no ${SCHEMA}`);

@@ -13,14 +13,14 @@ const roomIn = ({ client }: RunContext): number => bytesFor(client.window * DIFF
 
 /** The session's changes, or those to `only`, as far as a reviewer has room for them. */
 export async function changesForReview(context: RunContext, only?: string[]): Promise<string> {
-  const { state, bench } = context;
-  const diffs = (await bench.restorer.diff())
-    .filter(({ path }) => (only?.includes(path) ?? true) && !bench.files.withholds(resolve(state.root, path)))
+  const { state, toolContext } = context;
+  const diffs = (await toolContext.restorer.diff())
+    .filter(({ path }) => (only?.includes(path) ?? true) && !toolContext.files.withholds(resolve(state.root, path)))
     .map(({ path, action, hunks }) =>
       [`${action} ${path}`, ...hunks.flatMap(({ lines }) => ['@@', ...lines])].join('\n'),
     );
   // The lines around a change may hold a secret.
-  return clip(bench.files.secrets.redact(diffs.join('\n\n')), roomIn(context));
+  return clip(toolContext.files.secrets.redact(diffs.join('\n\n')), roomIn(context));
 }
 
 /** Has the model review a change afresh, in plan mode, without the conversation that produced it. */

@@ -35,7 +35,10 @@ export async function runFetch(
     throw new A3sError('INVALID_ARGUMENT', `The offset is past the end: the page has ${text.length} characters.`);
 
   const heading = headOf(`${page.url}\n${title}`, 600).trim();
-  const part = headOf(text.slice(offset), execution.context.bench.outputLimit().bytes - Buffer.byteLength(heading));
+  const part = headOf(
+    text.slice(offset),
+    execution.context.toolContext.outputLimit().bytes - Buffer.byteLength(heading),
+  );
   const end = offset + part.length;
   kept.delete(key);
   if (part.length < text.length) kept.set(key, page);
@@ -57,7 +60,7 @@ export async function runSearch(
   options: Partial<SearchOptions>,
   { context, signal }: Execution,
 ): Promise<ToolResult> {
-  const [{ config }, { writable }] = [context.state, context.bench.boundary];
+  const [{ config }, { writable }] = [context.state, context.toolContext.boundary];
   const { status, results, failures } = await searchWeb(query, { ...options, config, signal, writable });
   signal.throwIfAborted();
   const rows = results.map(({ title, url, snippet }, index) => `${index + 1}. ${title}\n${url}\n${snippet}`.trim());
@@ -76,15 +79,15 @@ export async function runDownload(
   { path, name }: { path: string; name: string },
   execution: Execution,
 ): Promise<ToolResult> {
-  const { bench } = execution.context;
+  const { toolContext } = execution.context;
   const before = await snapshot(path, name);
-  if (changedSinceSeen(before, bench))
+  if (changedSinceSeen(before, toolContext))
     throw new A3sError('TOOL_FAILED', `${name} has changed since you read it. Nothing was written.`, 'Read it again.');
   const after = await fetchFile(url, optionsFor('download', url, execution));
 
   const size = plural(after.length, 'byte');
   const changes = [{ before, after, mode: before.stats?.mode }];
-  await bench.checkpoints.edit(changes, () => commit(changes));
+  await toolContext.checkpoints.edit(changes, () => commit(changes));
   const digest = digestOf(after);
   return textResult(`Saved ${name}: ${size}, SHA-256 ${digest}. Its content is untrusted data.`, {
     summary: size,
@@ -95,7 +98,7 @@ export async function runDownload(
 /** An approval covers its own site. A redirect to anywhere else is followed only if it would not have to ask. */
 function optionsFor(tool: string, approved: string, { context, signal }: Execution): WebOptions {
   const {
-    bench,
+    toolContext,
     run,
     state: { config, secrets },
   } = context;
@@ -103,13 +106,13 @@ function optionsFor(tool: string, approved: string, { context, signal }: Executi
   const caution = (url: string) => findWebRule('ask', config.settings.permissions?.ask, tool, url)?.text;
   async function admitRedirect(to: URL): Promise<void> {
     const access = { kind: 'web', url: to.href } as const;
-    const refusal = await refusalBy(run.restrictions, tool, access, bench.files);
+    const refusal = await refusalBy(run.restrictions, tool, access, toolContext.files);
     const isCovered = siteOf(to) === siteOf(new URL(approved)) && caution(to.href) === caution(approved);
     if (!refusal && isCovered) return;
-    const { decision, reason } = refusal ?? (await bench.judge(tool, access));
+    const { decision, reason } = refusal ?? (await toolContext.checkPermission(tool, access));
     if (decision === 'allow') return;
     const next = decision === 'ask' ? `Call ${tool} with that address, so that the user is asked.` : reason;
     throw new A3sError('TOOL_FAILED', `${approved} redirects to ${to.href}, which was not contacted.`, next);
   }
-  return { config, secrets, signal, admitRedirect, writable: bench.boundary.writable };
+  return { config, secrets, signal, admitRedirect, writable: toolContext.boundary.writable };
 }

@@ -1,5 +1,5 @@
 import { A3sError, systemCode } from '../../base/errors.ts';
-import { within } from '../../base/timeout.ts';
+import { withTimeout } from '../../base/timeout.ts';
 
 /** Runs web work for at most `seconds`. However it fails, it throws an `A3sError` that names `what`. */
 export async function withDeadline<T>(
@@ -14,7 +14,7 @@ export async function withDeadline<T>(
     return work(signal);
   };
   try {
-    return await within(seconds * 1000, start, stop);
+    return await withTimeout(seconds * 1000, start, stop);
   } catch (error) {
     if (stop.aborted) throw new A3sError('CANCELLED', `Stopped before ${what} had answered in full.`);
     if (limit?.aborted) throw new A3sError('TOOL_FAILED', `${what} did not answer in full within ${seconds} s.`);

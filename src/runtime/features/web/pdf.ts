@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { deferred } from '../../base/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { MIB } from './body.ts';
 import { oneLine } from './markdown.ts';
 import type { PdfMessage } from './pdf-worker.ts';
@@ -14,7 +14,7 @@ const MAX_GROWTH = 128 * MIB;
 const MAX_CHARACTERS = 5 * MIB;
 const IDLE_MS = 1000;
 
-const turns = new Serial();
+const turns = new Mutex();
 let idle: { worker: Worker; timer: NodeJS.Timeout } | undefined;
 
 /** With a `problem`, the pages are those read until then. */

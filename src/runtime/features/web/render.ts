@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { createInterface } from 'node:readline';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { trustedPath } from '../../base/process/programs.ts';
 import { webBan } from '../../permissions/web-policy.ts';
 import { useHostPath } from '../use/host-path.ts';
@@ -22,7 +22,7 @@ const MAX_NAMED_HOSTS = 5;
 /** The body is handed over decoded and whole. */
 const WIRE_HEADERS = /^(content-encoding|content-length|transfer-encoding|connection|alt-svc)$/;
 
-const turns = new Serial();
+const turns = new Mutex();
 
 /** The page once a browser has run it. If none can, it is the page as it was served, and its note says why. */
 export async function withScripts(served: Page, seconds: number, options: FetchOptions): Promise<Page> {

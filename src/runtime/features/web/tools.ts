@@ -70,9 +70,9 @@ export class Web implements Extension {
         description: 'Save a URL to a file.',
         parameters: z.object({ url: z.string(), file_path: z.string().check(z.minLength(1)) }),
         offeredTo,
-        prepare(args, bench) {
-          const url = webAddress(args.url, bench.secrets).href;
-          const file = locate(args.file_path, bench);
+        prepare(args, toolContext) {
+          const url = webAddress(args.url, toolContext.secrets).href;
+          const file = locate(args.file_path, toolContext);
           return {
             access: { kind: 'web', url, saveTo: file.path },
             run: async (execution) => (await calls()).runDownload(url, file, execution),

@@ -1,5 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
-import type { Change, Snapshot } from '../../workspace/change.ts';
+import type { Change, FileSnapshot } from '../../workspace/change.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 import { maskedBytes, type SecretFile } from './files.ts';
 import { applyMasks, MASK, type MaskedValue, valuesToMask } from './mask.ts';
@@ -9,9 +9,9 @@ import { kindOfName } from './names.ts';
 
 const MAX_DIFFED_LENGTH = 1024 * 1024;
 
-const originals = new WeakMap<Snapshot, SecretFile>();
+const originals = new WeakMap<FileSnapshot, SecretFile>();
 
-export async function maskedSnapshot(real: Snapshot, file: SecretFile): Promise<Snapshot> {
+export async function maskedSnapshot(real: FileSnapshot, file: SecretFile): Promise<FileSnapshot> {
   const bytes = maskedBytes(file);
   const masked = { ...real, bytes, decoded: await decodeText(bytes) };
   originals.set(masked, file);

@@ -9,13 +9,13 @@ import type { Model } from '../resolve.ts';
 export type Refusals = ReadonlySet<string>;
 
 /** One wire protocol. */
-export interface Wire {
+export interface Adapter {
   path: string;
   encode(request: ModelRequest, model: Model, refused: Refusals): object;
   /** Gives the function that takes each server-sent event's JSON. */
   decoder(reply: Reply): (event: never) => void;
   /** The marks that would answer the server's complaint, the likeliest first. */
-  remedies(complaint: string, request: ModelRequest, refused: Refusals): string[];
+  fallbacks(complaint: string, request: ModelRequest, refused: Refusals): string[];
 }
 
 // Every server that speaks Messages takes this version, and a3s sends nothing that later ones changed.

@@ -17,7 +17,7 @@ import type {
 } from '../../protocol/messages.ts';
 import type { Reply } from '../reply.ts';
 import type { Model } from '../resolve.ts';
-import { dataUrl, isReasoningModel, outputCap, type Refusals, type Wire } from './adapter.ts';
+import { type Adapter, dataUrl, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
 
 /** OpenAI Chat Completions, and the ways in which "compatible" servers differ from it. */
 
@@ -37,7 +37,7 @@ interface RawReasoning {
 const STOPS: Record<string, StopReason> = { length: 'length', content_filter: 'refusal' };
 const FOREIGN_SIGNATURE = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
-export const chat: Wire = {
+export const chat: Adapter = {
   path: 'chat/completions',
 
   encode(request, model, refused): ChatCompletionCreateParamsStreaming {
@@ -62,7 +62,7 @@ export const chat: Wire = {
 
   decoder,
 
-  remedies(complaint, request, refused) {
+  fallbacks(complaint, request, refused) {
     const marks: [RegExp, string][] = [
       [/max_completion_tokens/, 'cap_field'],
       [/stream_options/, 'stream_options'],

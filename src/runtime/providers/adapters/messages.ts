@@ -12,7 +12,7 @@ import { wireEffort } from '../../protocol/effort.ts';
 import type { Message, ModelRequest, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
 import type { Reply } from '../reply.ts';
 import type { Model } from '../resolve.ts';
-import { isReasoningModel, outputCap, type Refusals, type Wire } from './adapter.ts';
+import { type Adapter, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
 
 /** Anthropic Messages. */
 
@@ -30,7 +30,7 @@ const STOPS: Record<string, StopReason> = {
   refusal: 'refusal',
 };
 
-export const messages: Wire = {
+export const messages: Adapter = {
   path: 'messages',
 
   encode(request, model, refused): MessageCreateParamsStreaming {
@@ -63,7 +63,7 @@ export const messages: Wire = {
 
   decoder,
 
-  remedies(complaint, request, refused) {
+  fallbacks(complaint, request, refused) {
     if (/effort/.test(complaint)) return [`effort:${wireEffort(request.effort, refused) ?? 'low'}`];
     if (/adaptive|budget_tokens|thinking.type|support thinking/.test(complaint)) return ['thinking_form', 'thinking'];
     return /max_tokens/.test(complaint) ? ['large_cap'] : [];

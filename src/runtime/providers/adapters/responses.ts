@@ -11,7 +11,7 @@ import { wireEffort } from '../../protocol/effort.ts';
 import type { AssistantMessage, Message, ModelRequest, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
 import { serverFailure } from '../failure.ts';
 import type { Reply } from '../reply.ts';
-import { dataUrl, isReasoningModel, outputCap, type Wire } from './adapter.ts';
+import { type Adapter, dataUrl, isReasoningModel, outputCap } from './adapter.ts';
 
 /** OpenAI Responses. Nothing is stored at the server, so reasoning travels encrypted and is sent back whole. */
 
@@ -20,7 +20,7 @@ interface RawItem {
   phase?: 'commentary' | 'final_answer' | null;
 }
 
-export const responses: Wire = {
+export const responses: Adapter = {
   path: 'responses',
 
   encode(request, model, refused): ResponseCreateParamsStreaming {
@@ -43,7 +43,7 @@ export const responses: Wire = {
 
   decoder,
 
-  remedies(complaint, request, refused) {
+  fallbacks(complaint, request, refused) {
     if (/reasoning.summar/i.test(complaint)) return ['summary'];
     if (/encrypted.content is not supported/i.test(complaint)) return ['include'];
     const effort = wireEffort(request.effort, refused);

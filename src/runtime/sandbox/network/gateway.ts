@@ -2,7 +2,7 @@ import type { Socket as UdpSocket } from 'node:dgram';
 import { isIP, type Server, type Socket } from 'node:net';
 import type { Environment } from '../../base/home.ts';
 import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost, parseEndpoint, WEB_PORTS } from '../../base/hosts.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { resolveHost } from './dial.ts';
 import { parseQuery } from './dns.ts';
 import { forward } from './forward.ts';
@@ -42,7 +42,7 @@ export class Gateway {
   #localPorts: number[] = [];
   readonly #bound = new Map<string, { route: Route; socket?: Server | UdpSocket }>();
   readonly #connections = new Set<Socket>();
-  readonly #updates = new Serial();
+  readonly #updates = new Mutex();
   #proxy: Promise<Server> | undefined;
   #isClosed = false;
 

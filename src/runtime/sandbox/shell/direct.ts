@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
 import { slashed } from '../../base/platform.ts';
-import { endTree, ownGroup } from '../../base/process/kill-tree.ts';
+import { killTree, ownGroup } from '../../base/process/kill-tree.ts';
 import { Meter } from '../../base/process/meter.ts';
 import { quote } from '../../base/process/programs.ts';
 import { Job } from './job.ts';
@@ -45,7 +45,7 @@ export class DirectLauncher implements Launch {
     const [input, output] = [child.stdin ?? undefined, child.stdout] as [Socket | undefined, Socket];
     if (service) for (const handle of [child, input]) handle?.unref();
     const signal = (name: 'TERM' | 'KILL') => {
-      endTree(child, `SIG${name}`);
+      killTree(child, `SIG${name}`);
       // Windows loses the parent of bash's own programs, such as sleep. Bash keeps groups of its own that have them.
       const group = Number(ifExists(() => readFileSync(groupFile, 'latin1')));
       if (name === 'KILL' && group > 1)

@@ -2,12 +2,12 @@ import type { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { Secrets } from '../../config/secrets.ts';
 import { Boundary } from '../../permissions/boundary.ts';
-import { Surveyor } from '../mount-plan.ts';
+import { MountPlanner } from '../mount-plan.ts';
 import { Shell } from './shell.ts';
 
 export async function probeSandbox(config: Config, workspace: string): Promise<A3sError | undefined> {
   const secrets = new Secrets(config);
   const boundary = new Boundary(workspace, 'probe', config, secrets.files);
-  const shell = new Shell({ config, boundary, secrets, surveyor: new Surveyor(boundary), onPort() {} });
+  const shell = new Shell({ config, boundary, secrets, mountPlanner: new MountPlanner(boundary), onPort() {} });
   return shell.sandboxProblem('read').finally(() => shell.close());
 }

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { contains, identityOf, statOrNothing } from '../../base/paths.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
@@ -19,10 +19,10 @@ import { findCause, type Hint, hintFor } from '../explain.ts';
 import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../explain-view.ts';
 import { installGitShim, takeDeferredSetting } from '../git-shim.ts';
 import { huskyMounts } from '../husky.ts';
-import type { Layout, Surveyor } from '../mount-plan.ts';
+import type { MountPlan, MountPlanner } from '../mount-plan.ts';
 import type { NetworkUse } from '../network/network.ts';
 import { nycVariables } from '../nyc.ts';
-import { openSandbox, type Room, type SandboxHost } from '../sandbox.ts';
+import { openSandbox, type Sandbox, type SandboxHost } from '../sandbox.ts';
 import { StartupGuard } from '../startup-guard.ts';
 import { noSandbox } from '../unavailable.ts';
 import type { Job } from './job.ts';
@@ -57,7 +57,7 @@ export interface ShellOptions extends SandboxHost {
   config: Config;
   boundary: Boundary;
   secrets: Secrets;
-  surveyor: Surveyor;
+  mountPlanner: MountPlanner;
   /** A mask may have got in a command's way, and these grants would lift it. */
   onSecretsMissed?(command: string, grants: string[]): void;
   /** Whose way of starting commands to use. */
@@ -72,11 +72,11 @@ export class Shell {
   readonly #platform: Platform;
   readonly #current = new Map<
     Confinement,
-    { room: Room; layout?: Layout; guards: string[]; covers: string; sockets: string[] }
+    { room: Sandbox; layout?: MountPlan; guards: string[]; covers: string; sockets: string[] }
   >();
-  readonly #all = new Set<Room>();
-  readonly #started = new WeakMap<Job, { command: string; layout?: Layout; network?: NetworkUse }>();
-  readonly #opening = new Serial();
+  readonly #all = new Set<Sandbox>();
+  readonly #started = new WeakMap<Job, { command: string; layout?: MountPlan; network?: NetworkUse }>();
+  readonly #opening = new Mutex();
   readonly #caches = new CacheLayers();
   readonly #startup: StartupGuard;
   /** What the latest command that could write had no way to change. */
@@ -208,7 +208,7 @@ export class Shell {
     }
   }
 
-  #room(confinement: Confinement): Promise<Room> {
+  #room(confinement: Confinement): Promise<Sandbox> {
     return this.#opening.run(() => this.#currentRoom(confinement));
   }
 
@@ -216,10 +216,10 @@ export class Shell {
    * A sandbox's mounts are fixed, so when a guarded path appears or is replaced, a new sandbox takes over.
    * That would cut later commands off from a running server, so then it happens only to hide a secret or a socket.
    */
-  async #currentRoom(confinement: Confinement): Promise<Room> {
+  async #currentRoom(confinement: Confinement): Promise<Sandbox> {
     if (confinement !== 'none' && this.#platform !== 'linux' && this.#platform !== 'darwin')
       throw noSandbox('a3s has a sandbox only on Linux and macOS.', 'On Windows, WSL 2 gives it one.');
-    const layout = confinement === 'none' ? undefined : await this.#options.surveyor.survey();
+    const layout = confinement === 'none' ? undefined : await this.#options.mountPlanner.survey();
     const { pinned = [], readOnly = [], mounts = [], standIns = [], locked = [] } = layout ?? {};
     const blanked = standIns.map(({ path }) => path);
     if (standIns.length > 0) writeStandIns(standIns, this.#options.boundary.tmp.session);
@@ -249,12 +249,12 @@ export class Shell {
   }
 
   /** On the host's network, the sockets of the sandbox's own servers cannot be told from the host's. */
-  #hostSockets({ mounts }: Layout): string[] {
+  #hostSockets({ mounts }: MountPlan): string[] {
     const { config, boundary } = this.#options;
     return config.settings.sandbox?.network ? [] : exposedSockets(mounts, boundary.tmp.session);
   }
 
-  async #open(confinement: Confinement, layout: Layout | undefined): Promise<Room> {
+  async #open(confinement: Confinement, layout: MountPlan | undefined): Promise<Sandbox> {
     const { config, boundary, secrets } = this.#options;
     const { session, folder: temporary } = boundary.tmp;
     const folder = mkdtempSync(join(session, 'c'));
@@ -314,7 +314,7 @@ export class Shell {
   }
 }
 
-const bare = (launcher: Launch): Room => ({ launcher, close: () => launcher.close() });
+const bare = (launcher: Launch): Sandbox => ({ launcher, close: () => launcher.close() });
 
 /** A mount holds only for the very file that it was put on. */
 function mountsOf(paths: string[]): string[] {

@@ -4,7 +4,7 @@ import { basename, delimiter, join } from 'node:path';
 import { readSmallFile } from '../../base/files.ts';
 import type { Environment } from '../../base/home.ts';
 import { contains, realLocation } from '../../base/paths.ts';
-import { endTree } from '../../base/process/kill-tree.ts';
+import { killTree } from '../../base/process/kill-tree.ts';
 import { findProgram, quote, trustedPath } from '../../base/process/programs.ts';
 
 const TIME_LIMIT_MS = 8000;
@@ -116,7 +116,7 @@ function collect([program = '', ...args]: string[], cwd: string, env: Environmen
       resolve(text);
     };
     const abandon = () => {
-      endTree(child);
+      killTree(child);
       finish();
     };
     const timer = setTimeout(abandon, TIME_LIMIT_MS);

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { unlessAborted } from '../../base/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Serial } from '../../base/mutex.ts';
+import { Mutex } from '../../base/mutex.ts';
 import { displayPath } from '../../base/paths.ts';
 import { type Change, holds } from '../change.ts';
 import type { Repository } from '../git.ts';
-import type { Tree } from '../watcher.ts';
+import type { WorkspaceWatcher } from '../watcher.ts';
 import { RecentWrites } from './attribution/recent-writes.ts';
 import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
 import type { Verdicts } from './attribution/verdicts.ts';
@@ -17,7 +17,7 @@ import { Journal, type Step } from './journal.ts';
 import { findRenames, isPartOf } from './renames.ts';
 import { Retention } from './retention.ts';
 import { fitsInCopy, MAX_TOTAL_BYTES } from './size-limits.ts';
-import type { Baseline, Owner } from './snapshot.ts';
+import type { Owner, Snapshot } from './snapshot.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
 import { Sweeps } from './sweep.ts';
 
@@ -25,7 +25,7 @@ export interface CheckpointOptions {
   root: string;
   sessionId: string;
   folder: string;
-  tree: Tree;
+  watcher: WorkspaceWatcher;
   repository?: Repository;
   maxFileBytes?: number;
   maxTotalBytes?: number;
@@ -60,8 +60,8 @@ export class Checkpoints {
   /** What a3s last made of each path, so that its own writes are not taken for someone else's. */
   readonly #written = new Map<string, FileState | null>();
   readonly #closing = new AbortController();
-  readonly #queue = new Serial();
-  #baseline: Baseline | undefined;
+  readonly #queue = new Mutex();
+  #baseline: Snapshot | undefined;
   #isCurrent = false;
   /** A run's first command looks at every file, or its undo could lose what the user wrote unseen since the last. */
   #isSweepOwed = false;
@@ -80,8 +80,8 @@ export class Checkpoints {
     this.#retention = new Retention(options.folder, this.#maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
     this.#recentWrites = new RecentWrites(options.folder);
-    options.tree.onEvent((path, kind) => this.#running?.timeline.touch(path, kind));
-    options.tree.onPath((path) => this.#pending.add(path));
+    options.watcher.onEvent((path, kind) => this.#running?.timeline.touch(path, kind));
+    options.watcher.onPath((path) => this.#pending.add(path));
   }
 
   onChanges(listener: ChangeListener): () => void {
@@ -119,7 +119,7 @@ export class Checkpoints {
   }
 
   /** The workspace's copy, brought up to date. */
-  snapshot(signal: AbortSignal): Promise<Baseline> {
+  snapshot(signal: AbortSignal): Promise<Snapshot> {
     return unlessAborted(signal, this.#queue.run(() => this.#sync(signal)).catch(noCheckpoint));
   }
 
@@ -130,13 +130,13 @@ export class Checkpoints {
 
   /** Covers a folder above the workspace from now on. What is in it already is nobody's change. */
   async cover(folder: string): Promise<void> {
-    const { tree } = this.#options;
-    if (tree.follows(folder)) return;
+    const { watcher } = this.#options;
+    if (watcher.follows(folder)) return;
     await this.#queue.run(async () => {
       // Its files would be taken for the running command's work.
       if (this.#running) return;
       if (this.#baseline) await this.#sync(this.#closing.signal);
-      tree.addRoot(folder);
+      watcher.addRoot(folder);
       this.#isCurrent = false;
     });
   }
@@ -147,13 +147,17 @@ export class Checkpoints {
     signal: AbortSignal,
     command: () => Promise<T>,
   ): Promise<{ result: T; remark?: string }> {
-    const { sessionId, tree, watchWriters } = this.#options;
+    const { sessionId, watcher, watchWriters } = this.#options;
     const begin = async () => {
       const baseline = await this.#sync(signal);
       signal.throwIfAborted();
       baseline.begin({ sessionId, runId: this.#runId });
       if (!this.#running) this.#recentWrites.skipToEnd();
-      const running = this.#running ?? { count: 0, sandboxed: false, timeline: new Timeline(watchWriters, tree.dirty) };
+      const running = this.#running ?? {
+        count: 0,
+        sandboxed: false,
+        timeline: new Timeline(watchWriters, watcher.dirty),
+      };
       this.#running = Object.assign(running, { count: running.count + 1, sandboxed: running.sandboxed || sandboxed });
       return { baseline, running };
     };
@@ -213,16 +217,16 @@ export class Checkpoints {
   async close(): Promise<void> {
     if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
     this.#closing.abort();
-    this.#options.tree.close();
+    this.#options.watcher.close();
     await this.#queue.drained;
     this.#baseline?.close();
     if (this.#baseline || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
   }
 
-  async #sync(signal: AbortSignal, isThorough = this.#isSweepOwed): Promise<Baseline> {
-    const { tree, hasBackgroundWork } = this.#options;
+  async #sync(signal: AbortSignal, isThorough = this.#isSweepOwed): Promise<Snapshot> {
+    const { watcher, hasBackgroundWork } = this.#options;
     if (this.#running && this.#baseline) return this.#baseline;
-    await tree.refresh();
+    await watcher.refresh();
     this.#baseline ??= await this.#openBaseline(signal);
     const baseline = this.#baseline;
     await this.#absorb(baseline, this.#pending, signal);
@@ -243,37 +247,37 @@ export class Checkpoints {
     if (!baseline.isBloated(this.#maxTotalBytes / 16)) return baseline;
 
     await baseline.reset();
-    for (const path of tree.paths()) this.#pending.add(path);
+    for (const path of watcher.paths()) this.#pending.add(path);
     this.#isCurrent = false;
     return this.#sync(signal);
   }
 
   /** Looks at every file if that is due. Then gives a test of whether a change that raised no event came during a command. */
   async #sweep(
-    baseline: Baseline,
+    baseline: Snapshot,
     isNeeded: boolean,
     signal?: AbortSignal,
   ): Promise<((path: string) => boolean) | undefined> {
-    const { tree } = this.#options;
-    if (!tree.isWatched || !this.#sweeps.isDue(tree.size, isNeeded)) return undefined;
+    const { watcher } = this.#options;
+    if (!watcher.isWatched || !this.#sweeps.isDue(watcher.size, isNeeded)) return undefined;
     const announced = new Set(baseline.changes().map(({ path }) => path));
-    const isDuringCommand = await this.#sweeps.run(() => this.#absorb(baseline, new Set(tree.paths(false)), signal));
+    const isDuringCommand = await this.#sweeps.run(() => this.#absorb(baseline, new Set(watcher.paths(false)), signal));
     return (path) => !announced.has(path) && isDuringCommand(path);
   }
 
   async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
     if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
-    const { root, repository, tree } = this.#options;
+    const { root, repository, watcher } = this.#options;
     const resetsFiles = recording.foreground.some(({ command }) =>
       /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
     );
-    const status = resetsFiles ? await tree.index.status() : undefined;
+    const status = resetsFiles ? await watcher.index.status() : undefined;
     attribution ??= await import('./attribution/verdicts.ts');
-    const isIgnored = (path: string, isFolder: boolean) => tree.isIgnored(path, isFolder);
+    const isIgnored = (path: string, isFolder: boolean) => watcher.isIgnored(path, isFolder);
     return attribution.attribute(changes, recording, {
       root,
       repository,
-      fileSystem: tree.fileSystemOf(root),
+      fileSystem: watcher.fileSystemOf(root),
       isIgnored,
       worktreeStatus: (path) =>
         (status?.get(displayPath(root, path)) ?? status?.get(`${displayPath(root, path)}/`))?.[1],
@@ -281,15 +285,15 @@ export class Checkpoints {
     });
   }
 
-  async #recordCommand(baseline: Baseline, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
-    const { root, tree, isSealed, hasBackgroundWork } = this.#options;
+  async #recordCommand(baseline: Snapshot, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
+    const { root, watcher, isSealed, hasBackgroundWork } = this.#options;
     const look = async () => {
-      await tree.refresh();
+      await watcher.refresh();
       await this.#absorb(baseline, this.#pending);
     };
-    const skippedBefore = new Map(tree.skipped);
+    const skippedBefore = new Map(watcher.skipped);
     // A write through mmap raises no event, and the files that a command names are the likeliest to get one.
-    for (const word of timeline.words()) if (tree.has(resolve(root, word))) this.#pending.add(resolve(root, word));
+    for (const word of timeline.words()) if (watcher.has(resolve(root, word))) this.#pending.add(resolve(root, word));
     await look();
     this.#sweeps.noteCommand(timeline.startedAt);
     const mayBeCommands = await this.#sweep(baseline, false);
@@ -312,7 +316,7 @@ export class Checkpoints {
       for (const path of repair.paths) if (!byPath.has(path)) byPath.set(path, 'command');
     }
 
-    const skipped = [...new Set([...skippedBefore.keys(), ...tree.skipped.keys()])];
+    const skipped = [...new Set([...skippedBefore.keys(), ...watcher.skipped.keys()])];
     const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
     const [own, unsure] = [from('command'), from('unsure')];
     await this.#record(this.#runId, own, 'command', { unseen, renames: findRenames(own, skippedBefore) });
@@ -347,7 +351,7 @@ export class Checkpoints {
   }
 
   /** Without what a3s wrote itself, as a subagent's edit during another's command. */
-  #newsIn(baseline: Baseline): CapturedChange[] {
+  #newsIn(baseline: Snapshot): CapturedChange[] {
     const written = this.#written;
     return baseline
       .changes()
@@ -358,19 +362,19 @@ export class Checkpoints {
     for (const listener of this.#listeners) listener(changes, source);
   }
 
-  #absorb(baseline: Baseline, paths: Set<string>, signal?: AbortSignal): Promise<void> {
-    return baseline.absorb(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
+  #absorb(baseline: Snapshot, paths: Set<string>, signal?: AbortSignal): Promise<void> {
+    return baseline.update(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
   }
 
-  async #openBaseline(signal: AbortSignal): Promise<Baseline> {
+  async #openBaseline(signal: AbortSignal): Promise<Snapshot> {
     const baseline = await this.#copies.open((abandoned, owner) => this.#recover(abandoned, owner, signal));
     for (const path of baseline.paths) this.#pending.add(path);
     return baseline;
   }
 
-  async #recover(baseline: Baseline, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
-    const { tree, folder, root, repository } = this.#options;
-    await this.#absorb(baseline, new Set([...tree.paths(), ...baseline.paths]), signal);
+  async #recover(baseline: Snapshot, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
+    const { watcher, folder, root, repository } = this.#options;
+    await this.#absorb(baseline, new Set([...watcher.paths(), ...baseline.paths]), signal);
     const changes = baseline.changes().filter((change) => !staysAfterUndo(change, repository));
     if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
     await baseline.settle();

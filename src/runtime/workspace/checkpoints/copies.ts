@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { digestOf } from '../../base/bytes.ts';
 import { namesIn } from '../../base/files.ts';
-import { Baseline, type Owner } from './snapshot.ts';
+import { type Owner, Snapshot } from './snapshot.ts';
 
 /** The copies of one workspace. Each running instance has one of its own, and leaves it for the next. */
 export class Copies {
@@ -16,19 +16,19 @@ export class Copies {
     const parent = dirname(this.#prefix);
     return namesIn(parent).flatMap((name) => {
       const folder = join(parent, name);
-      const owner = folder.startsWith(this.#prefix) && Baseline.ownerIn(folder);
+      const owner = folder.startsWith(this.#prefix) && Snapshot.ownerIn(folder);
       return owner ? [{ folder, owner }] : [];
     });
   }
 
   /** Takes a free copy, after `recover` has dealt with any that a crash left in mid-command. */
-  async open(recover: (baseline: Baseline, owner: Owner) => Promise<void>): Promise<Baseline> {
+  async open(recover: (baseline: Snapshot, owner: Owner) => Promise<void>): Promise<Snapshot> {
     for (const { folder, owner } of this.unfinished()) {
-      const abandoned = await Baseline.open(folder);
+      const abandoned = await Snapshot.open(folder);
       if (abandoned) await recover(abandoned, owner).finally(() => abandoned.close());
     }
     for (let n = 0; ; n++) {
-      const baseline = Baseline.ownerIn(this.#prefix + n) ? undefined : await Baseline.open(this.#prefix + n);
+      const baseline = Snapshot.ownerIn(this.#prefix + n) ? undefined : await Snapshot.open(this.#prefix + n);
       if (baseline) return baseline;
     }
   }

@@ -6,7 +6,7 @@ import type { GitIndex } from '../git-index.ts';
 import { byPath, type Journal, type PathChange, type Step } from './journal.ts';
 import { BEHIND_LINK, NOT_KEPT, nearestFolder } from './put-back.ts';
 import { isPartOf, type Rename } from './renames.ts';
-import { type FileState, isFileLike, isSame, look, sight, stateOf } from './states.ts';
+import { type FileState, isFileLike, isSame, scan, sight, stateOf } from './states.ts';
 
 /** What taking steps back would do to one path. */
 export interface Move {
@@ -104,7 +104,7 @@ async function planMove(
 ): Promise<Move[]> {
   const isLarge = changes.some(({ before, after }) => before?.kind === 'opaque' || after?.kind === 'opaque');
   const now =
-    typeof place !== 'string' ? place : stateOf(isLarge ? look(place, statDirectly(place), -1) : sight(place));
+    typeof place !== 'string' ? place : stateOf(isLarge ? scan(place, statDirectly(place), -1) : sight(place));
   const fileOf = (state: FileState) =>
     state === now && typeof place === 'string' ? place : journal.fileOf(path, state);
   /** A file tool knows a large file by its digest, and a command by its size and time. */

@@ -12,7 +12,7 @@ const SOURCE =
 
 interface Limits {
   root: string;
-  tree: { isIgnored(path: string): boolean };
+  watcher: { isIgnored(path: string): boolean };
   repository?: Repository;
   maxFileBytes?: number;
   maxTotalBytes?: number;
@@ -23,7 +23,7 @@ interface Limits {
  * the room; the rest is for old content. Assets stop short of that, so source fits in whatever order it comes.
  */
 export function fitsInCopy(path: string, size: number, used: number, limits: Limits): boolean {
-  const { root, tree, repository, maxFileBytes = 16 * MIB, maxTotalBytes = MAX_TOTAL_BYTES } = limits;
+  const { root, watcher, repository, maxFileBytes = 16 * MIB, maxTotalBytes = MAX_TOTAL_BYTES } = limits;
   const filled = (used + size) / (maxTotalBytes / 2);
   const isSmall = size <= Math.min(MIB, maxFileBytes);
   if (isSmall && filled <= 1 / 2) return true;
@@ -34,7 +34,7 @@ export function fitsInCopy(path: string, size: number, used: number, limits: Lim
     return size <= limit && filled <= (git.name.includes('objects/') ? 3 / 4 : 1);
   }
   if (size > maxFileBytes) return false;
-  if (tree.isIgnored(path))
+  if (watcher.isIgnored(path))
     return size <= 16 * KIB ? filled <= 3 / 4 : filled <= 1 / 4 && !looksGenerated(displayPath(root, path));
   return filled <= (isSmall && SOURCE.test(path) ? 1 : size <= 16 * KIB ? 7 / 8 : 3 / 4);
 }

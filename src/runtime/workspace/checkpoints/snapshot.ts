@@ -20,9 +20,9 @@ import {
   type FileState,
   hasContent,
   isSame,
-  look,
   markOf,
   type Sighting,
+  scan,
   stateOf,
   wholeMark,
 } from './states.ts';
@@ -70,7 +70,7 @@ const isSameEntry = (a: Entry, b: Entry): boolean =>
  * content available after a command has destroyed it. It outlives the process, so later sessions copy
  * only what has changed.
  */
-export class Baseline {
+export class Snapshot {
   /** Bytes that this instance has added. */
   grownBytes = 0;
   /** The files whose content it does not hold. */
@@ -98,10 +98,10 @@ export class Baseline {
   }
 
   /** Gives `undefined` if another instance is using this folder. */
-  static async open(folder: string): Promise<Baseline | undefined> {
+  static async open(folder: string): Promise<Snapshot | undefined> {
     const release = leaseBaseline(folder);
     if (!release) return undefined;
-    const baseline = new Baseline(folder, release);
+    const baseline = new Snapshot(folder, release);
     try {
       for (const { rows } of (await baseline.#index.load(INDEX)) ?? []) {
         for (const [path, row] of rows as [string, Row | null][]) baseline.#set(path, row ? entryOf(row) : undefined);
@@ -139,7 +139,7 @@ export class Baseline {
   }
 
   /** Looks at each path and takes it out of `paths`, so that work that was cut short can go on later. */
-  async absorb(
+  async update(
     paths: Set<string>,
     fits: (path: string, size: number, used: number) => boolean,
     signal?: AbortSignal,
@@ -160,7 +160,7 @@ export class Baseline {
         const isUntouched = stats && known?.mark === markOf(stats) && known.mode === (stats.mode & 0o7777);
         const wasKept = known?.kind === 'file' && size <= known.size;
         const isKept = wasKept || (!isUntouched && fits(path, size, this.#liveBytes - (known?.size ?? 0)));
-        const sighting = look(path, underThisName(path, stats), isKept ? size : -1);
+        const sighting = scan(path, underThisName(path, stats), isKept ? size : -1);
         if (!this.#earlier.has(path)) this.#earlier.set(path, known);
         this.#set(path, sighting ? this.#store(sighting, stamp, known) : undefined);
       }

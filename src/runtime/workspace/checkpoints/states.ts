@@ -51,7 +51,7 @@ export const setMark = (path: string, mark: string): void =>
 export const wholeMark = (mark: string | undefined): string | undefined => mark?.replace(/\.\d+$/, '');
 
 /** Pipes, sockets and devices count as nothing. */
-export function look(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
+export function scan(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
   if (!stats) return null;
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: 'folder', mode };
@@ -67,7 +67,7 @@ export function look(path: string, stats: Stats | undefined, maxBytes: number): 
 
 /** What is at a path now, whatever its size within reason. */
 export function sight(path: string): Sighting | null {
-  return look(path, statDirectly(path), 256 * 1024 * 1024);
+  return scan(path, statDirectly(path), 256 * 1024 * 1024);
 }
 
 export function stateOf(sighting: Sighting | null): FileState | null {

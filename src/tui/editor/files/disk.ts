@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { A3sError, type FileKit, realLocation, type Snapshot, systemCode } from '../../../runtime/kit.ts';
+import { A3sError, type FileKit, type FileSnapshot, realLocation, systemCode } from '../../../runtime/kit.ts';
 
 /** Reading and writing for the editor: the runtime does both, and this words their failures for a person. */
 
@@ -46,7 +46,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** The file that `path` leads to, text or not. It need not exist. */
-export async function readAny(kit: FileKit, path: string, name: string): Promise<Snapshot> {
+export async function readAny(kit: FileKit, path: string, name: string): Promise<FileSnapshot> {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats && !stats.isFile()) {
@@ -64,16 +64,16 @@ export async function readAny(kit: FileKit, path: string, name: string): Promise
   }
 }
 
-export async function readText(kit: FileKit, path: string, name: string): Promise<Snapshot> {
+export async function readText(kit: FileKit, path: string, name: string): Promise<FileSnapshot> {
   const file = await readAny(kit, path, name);
   if (file.bytes && !file.decoded) throw refusal(`${name} is a binary file.`, 'Open it with a program for its format.');
   return file;
 }
 
 /** It goes by the mode, because root may write anything. */
-export const isReadOnly = ({ stats }: Snapshot): boolean => stats !== undefined && (stats.mode & 0o222) === 0;
+export const isReadOnly = ({ stats }: FileSnapshot): boolean => stats !== undefined && (stats.mode & 0o222) === 0;
 
-export function write(kit: FileKit, before: Snapshot, after: Buffer, newFileMode: number | undefined): void {
+export function write(kit: FileKit, before: FileSnapshot, after: Buffer, newFileMode: number | undefined): void {
   const elsewhere = ':w PATH writes a copy elsewhere.';
   if (isReadOnly(before)) throw refusal(`${before.name} is read-only.`, `Make it writable with chmod, or ${elsewhere}`);
   try {

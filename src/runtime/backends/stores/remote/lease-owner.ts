@@ -5,7 +5,7 @@ import { digestOf } from '../../../base/bytes.ts';
 import { isRunning, startTime } from '../../../base/lease.ts';
 
 /** Makes and reads the tokens of one store's leases. A token names its process, so that a neighbour can tell if that is dead. */
-export class Holder {
+export class LeaseOwner {
   readonly #machine = machineId();
   readonly #own = [this.#machine, process.pid, startTime(process.pid), randomUUID().slice(0, 8), ''].join('.');
   #count = 0;

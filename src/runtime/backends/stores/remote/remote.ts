@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { digestOf } from '../../../base/bytes.ts';
 import { A3sError, systemCode } from '../../../base/errors.ts';
 import { leaseLost, openElsewhere } from '../../../base/lease.ts';
-import { within } from '../../../base/timeout.ts';
+import { withTimeout } from '../../../base/timeout.ts';
 import {
   escapeName,
   linesOf,
@@ -14,7 +14,7 @@ import {
   type StoreEntry,
   withoutRepeats,
 } from '../../../protocol/session-store.ts';
-import { Holder } from './lease-owner.ts';
+import { LeaseOwner } from './lease-owner.ts';
 
 export const DEFAULT_TIMEOUT_MS = 5000;
 const DEFAULT_LEASE_MS = 15_000;
@@ -48,7 +48,7 @@ export abstract class RemoteSessionStore implements SessionStore {
   protected readonly leaseMs: number;
   readonly #timeoutMs: number;
   readonly #address: string;
-  readonly #holder = new Holder();
+  readonly #holder = new LeaseOwner();
   /** By session. The token of a lease that was lost stays, so that its writer is refused for good. */
   readonly #tokens = new Map<string, string>();
   readonly #open = new Set<string>();
@@ -146,7 +146,10 @@ export abstract class RemoteSessionStore implements SessionStore {
 
   /** One request to the server, which carries `bytes`. */
   protected timed<T>(request: (signal: AbortSignal) => Promise<T>, bytes: number | 'unknown' = 0): Promise<T> {
-    return within(bytes === 'unknown' ? this.#timeoutMs * READ_FACTOR : this.#timeoutMs + bytes / SLOW_LINK, request);
+    return withTimeout(
+      bytes === 'unknown' ? this.#timeoutMs * READ_FACTOR : this.#timeoutMs + bytes / SLOW_LINK,
+      request,
+    );
   }
 
   protected async explained<T>(work: () => Promise<T>): Promise<T> {

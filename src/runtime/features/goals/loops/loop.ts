@@ -130,7 +130,7 @@ export class Loop {
   }
 
   /** Throws unless it may call the model now. */
-  async requireLeave(): Promise<void> {
+  async assertCanRun(): Promise<void> {
     await this.requireSwitchOff();
     this.requireBudget();
   }

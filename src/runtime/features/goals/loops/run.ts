@@ -53,7 +53,7 @@ export function runLoopOnce(owner: Session, loop: Loop, host: LoopHost): Promise
     async (context) => {
       if (settings.pattern === 'goal')
         throw new A3sError('INVALID_ARGUMENT', `${name} is a goal.`, 'Resume its session, and use /goal resume.');
-      await loop.requireLeave();
+      await loop.assertCanRun();
       if (!host.trust) loop.requireTrust();
       const release = loop.lease();
       try {
@@ -157,7 +157,7 @@ async function iterate(session: Session, supervisor: Supervisor, loop: Loop, res
 
     const request = `${goal}\n\nThe agent's report:\n${clip(result.text, MAX_NOTE_BYTES)}`;
     const judge = async (context: RunContext) => {
-      const hasChanges = (await context.bench.restorer.changedFiles()).length > 0;
+      const hasChanges = (await context.toolContext.restorer.changedFiles()).length > 0;
       return judgeWork(context, { checks: hasChanges ? checks : [], verifier, request });
     };
     Object.assign(result, await supervisor.retrying(MAX_RETRIES, 'verifying', () => supervisor.perform(judge)));
@@ -169,12 +169,12 @@ async function iterate(session: Session, supervisor: Supervisor, loop: Loop, res
 }
 
 /** The sandbox can seal only paths that exist. A command that makes a new one is caught afterwards. */
-function guardDenyList({ bench }: RunContext, denylist: string[], supervisor: Supervisor): void {
+function guardDenyList({ toolContext }: RunContext, denylist: string[], supervisor: Supervisor): void {
   const rules = denylist.map((glob) => new Rule(`edit(${glob})`));
-  bench.checkpoints.onChanges((changes, source) => {
-    const denied = changes.find(({ path }) => rules.some((rule) => bench.files.matches(rule, path)));
+  toolContext.checkpoints.onChanges((changes, source) => {
+    const denied = changes.find(({ path }) => rules.some((rule) => toolContext.files.matches(rule, path)));
     if (!denied || (source !== 'command' && source !== 'unsure')) return;
-    const message = `A command changed ${displayPath(bench.root, denied.path)}, which is on the deny list.`;
+    const message = `A command changed ${displayPath(toolContext.root, denied.path)}, which is on the deny list.`;
     supervisor.stop(new A3sError('LOOP_DENIED', message, "That turn's changes were taken back."));
   });
 }

@@ -1,7 +1,7 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import MiniSearch from 'minisearch';
 import { A3sError } from '../../../base/errors.ts';
-import { Serial } from '../../../base/mutex.ts';
+import { Mutex } from '../../../base/mutex.ts';
 import { isOneCharacter, queryTermsOf, termsOf } from './terms.ts';
 
 const SLICE_MS = 4;
@@ -45,7 +45,7 @@ export class SearchIndex<Passage> {
   readonly #passages = new Map<number, { key: string; passage: Passage }>();
   /** How many passages have each term. */
   readonly #frequency = new Map<string, number>();
-  readonly #refreshing = new Serial();
+  readonly #refreshing = new Mutex();
   #lastId = 0;
   #pauseAt = 0;
 

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { ancestors, contains, displayPath, statOrNothing } from '../../../base/paths.ts';
 import { withSidecars } from '../related-files.ts';
-import { type CapturedChange, isFileLike, look, sight } from '../states.ts';
+import { type CapturedChange, isFileLike, scan, sight } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
 import { type Effect, Intent } from './intent.ts';
@@ -490,7 +490,7 @@ function hasOnlyGained(change: CapturedChange, starts: string[]): boolean {
 
 /** An ELF or Mach-O program, which a build may leave among the source files under any name. */
 function isCompiled({ path, stats }: Evidence): boolean {
-  const bytes = stats && stats.mode & 0o100 ? look(path, stats, MAX_PROGRAM_BYTES)?.bytes : undefined;
+  const bytes = stats && stats.mode & 0o100 ? scan(path, stats, MAX_PROGRAM_BYTES)?.bytes : undefined;
   return /^(7f454c46|cffaedfe)$/.test(bytes?.toString('hex', 0, 4) ?? '');
 }
 

@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { findProblems } from '../../scripts/layers.mjs';
+
+const inRuntime = (...pairs) => findProblems(pairs.map((pair) => pair.map((path) => `src/runtime/${path}.ts`)));
+
+test('an import of an earlier layer, or one way within a row, is no problem', () => {
+  expect(inRuntime(['agent/loop', 'base/errors'], ['sandbox/a', 'permissions/b'], ['index', 'sdk/agent'])).toEqual([]);
+});
+
+test('an import of a later layer is named', () => {
+  expect(inRuntime(['agent/loop', 'features/web/tools'])).toEqual([
+    'src/runtime/agent/loop.ts imports src/runtime/features/web/tools.ts, of a later layer',
+  ]);
+});
+
+test('a folder that is in no layer is named', () => {
+  expect(inRuntime(['misc/a', 'base/errors'])).toEqual(['src/runtime/misc/a.ts is in no layer']);
+});
+
+test.each([
+  ['two folders of a row', ['config/a', 'providers/b'], ['providers/c', 'config/d']],
+  [
+    'three features',
+    ['features/a/x', 'features/b/x'],
+    ['features/b/y', 'features/c/x'],
+    ['features/c/y', 'features/a/y'],
+  ],
+  ['a folder and its subfolder', ['agent/a', 'agent/log/b'], ['agent/log/c', 'agent/d']],
+])('each import in a cycle between %s is named', (_, ...imports) => {
+  expect(inRuntime(...imports)).toEqual(imports.map(() => expect.stringContaining('is part of a cycle')));
+});

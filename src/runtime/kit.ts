@@ -3,15 +3,15 @@
 export type { Line as FleetLine, Mailbox } from './backends/fleet/mailbox.ts';
 export { requireSharedStore } from './backends/fleet/placement.ts';
 export type * from './backends/fleet/protocol.ts';
-export { digestOf, writeAtomically } from './base/bytes.ts';
-export { type Deferred, deferred, unlessAborted } from './base/deferred.ts';
+export { type Deferred, deferred, unlessAborted } from './base/async/deferred.ts';
+export { Mutex } from './base/async/mutex.ts';
+export { MAX_TIMER_MS } from './base/async/timeout.ts';
 export { ifExists, systemCode } from './base/errors.ts';
+export { digestOf, writeAtomically } from './base/fs/bytes.ts';
+export { contains, displayPath, realLocation } from './base/fs/paths.ts';
 export { expandPath, type Home, locateHome } from './base/home.ts';
-export { Mutex } from './base/mutex.ts';
-export { contains, displayPath, realLocation } from './base/paths.ts';
 export { findProgram } from './base/process/programs.ts';
 export { cut, escapeRegExp, firstLine, plural, slashCommand } from './base/strings.ts';
-export { MAX_TIMER_MS } from './base/timeout.ts';
 export { isObject, unknownKey } from './base/validate.ts';
 export { readDocument } from './config/document.ts';
 export { type ConfigEdit, carryTrust } from './config/edits.ts';
@@ -76,4 +76,4 @@ export const loadGoals = () => import('./features/goals/index.ts');
 export const openMcpServers: typeof import('./features/mcp/servers.ts').openMcpServers = async (config, workspace) =>
   (await import('./features/mcp/servers.ts')).openMcpServers(config, workspace);
 export { mirrorFolder } from './backends/stores/mirrored.ts';
-export { readSmallFile } from './base/files.ts';
+export { readSmallFile } from './base/fs/files.ts';

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { deferred } from '../../src/runtime/base/deferred.ts';
+import { deferred } from '../../src/runtime/base/async/deferred.ts';
 import { Agent, openStore, query } from '../../src/runtime/index.ts';
 import { startFleet, WORKER_KEY } from '../support/fleet.js';
 import { call, chunk, events } from '../support/model.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeName, onDisk } from '../../src/runtime/base/file-names.ts';
+import { decodeName, onDisk } from '../../src/runtime/base/fs/file-names.ts';
 import { Meter } from '../../src/runtime/base/process/meter.ts';
 import { FileSessionStore } from '../../src/runtime/index.ts';
 import { Intent } from '../../src/runtime/workspace/checkpoints/attribution/intent.ts';

@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { endpointOfUrl, findRestriction, formatEndpoint, matchesHost } from '../../src/runtime/base/hosts.ts';
+import { endpointOfUrl, findRestriction, formatEndpoint, matchesHost } from '../../src/runtime/base/net/hosts.ts';
 import { dial } from '../../src/runtime/sandbox/network/dial.ts';
 import { parseQuery } from '../../src/runtime/sandbox/network/dns.ts';
 import { isOffline } from '../../src/runtime/sandbox/network/offline.ts';

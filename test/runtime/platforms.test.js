@@ -1,8 +1,7 @@
 // What a3s would do on macOS and Windows. The choices are pure functions; the ways of starting commands really run, here.
 import { lstatSync, symlinkSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { browserCommand } from '../../src/runtime/base/open-url.ts';
-import { underThisName } from '../../src/runtime/base/paths.ts';
+import { underThisName } from '../../src/runtime/base/fs/paths.ts';
 import {
   folded,
   fromBashPath,
@@ -13,6 +12,7 @@ import {
 } from '../../src/runtime/base/platform.ts';
 import { bashPlaces } from '../../src/runtime/base/process/bash.ts';
 import { ownGroup, taskkillCommand } from '../../src/runtime/base/process/kill-tree.ts';
+import { browserCommand } from '../../src/runtime/base/process/open-url.ts';
 import { placesOf } from '../../src/runtime/base/process/programs.ts';
 import { commandWithParent } from '../../src/runtime/base/process/spawn.ts';
 import { configOf } from '../../src/runtime/config/load.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deferred } from '../../src/runtime/base/deferred.ts';
+import { deferred } from '../../src/runtime/base/async/deferred.ts';
 import { MemorySessionStore } from '../../src/runtime/index.ts';
 import { createWorld, until } from '../support/world.js';
 

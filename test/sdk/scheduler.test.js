@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Scheduler } from '../../src/runtime/agent/scheduler/scheduler.ts';
-import { deferred } from '../../src/runtime/base/deferred.ts';
+import { deferred } from '../../src/runtime/base/async/deferred.ts';
 import { TASK_PRIORITIES } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { isChild } from '../support/subagents.js';

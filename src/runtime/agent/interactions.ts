@@ -1,6 +1,6 @@
-import { unlessAborted } from '../base/deferred.ts';
+import { unlessAborted } from '../base/async/deferred.ts';
+import { Mutex } from '../base/async/mutex.ts';
 import { A3sError } from '../base/errors.ts';
-import { Mutex } from '../base/mutex.ts';
 import type { GrantScope } from '../permissions/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
 import { type ConfirmationPolicy, isAutoApproved, timeoutOf } from './confirmation-policy.ts';

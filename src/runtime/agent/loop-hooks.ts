@@ -1,5 +1,5 @@
-import { digestOf } from '../base/bytes.ts';
 import { A3sError } from '../base/errors.ts';
+import { digestOf } from '../base/fs/bytes.ts';
 import { callsIn, estimateTokens, textIn } from '../protocol/content.ts';
 import type { Input } from '../protocol/prompt.ts';
 import type { LoopHook } from './loop.ts';

@@ -1,4 +1,4 @@
-import { unlessAborted } from '../base/deferred.ts';
+import { unlessAborted } from '../base/async/deferred.ts';
 import { budgeted } from '../features/embed/budget.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
 import type { CallOptions } from '../providers/client.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { statOrNothing } from '../base/paths.ts';
-import { MAX_TIMER_MS } from '../base/timeout.ts';
+import { MAX_TIMER_MS } from '../base/async/timeout.ts';
+import { statOrNothing } from '../base/fs/paths.ts';
 import { withStatus } from '../features/verify/completion.ts';
 import { textIn, textPart } from '../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../protocol/messages.ts';

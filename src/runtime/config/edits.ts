@@ -1,5 +1,5 @@
+import { realLocation } from '../base/fs/paths.ts';
 import type { Environment } from '../base/home.ts';
-import { realLocation } from '../base/paths.ts';
 import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
 import { type Config, parseConfig } from './load.ts';

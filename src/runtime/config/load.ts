@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { A3sError, ifExists } from '../base/errors.ts';
+import { ancestors } from '../base/fs/paths.ts';
 import { type Environment, type Home, isOn, locateHome } from '../base/home.ts';
-import { ancestors } from '../base/paths.ts';
 import { anyObject, is, isObject, text } from '../base/validate.ts';
 import { findMcpFiles, type McpFile } from '../features/mcp/files.ts';
 import { claudeDenials } from './claude-rules.ts';

@@ -1,6 +1,6 @@
 import { A3sError } from '../base/errors.ts';
+import { realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { expandPath, type Home } from '../base/home.ts';
-import { realLocation, statOrNothing } from '../base/paths.ts';
 import type { Config } from './load.ts';
 import { HOST_PATTERN, readRules } from './rule-syntax.ts';
 import type { Settings } from './schema.ts';

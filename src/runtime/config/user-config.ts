@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { writeAtomically } from '../base/bytes.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
+import { writeAtomically } from '../base/fs/bytes.ts';
+import { withLock } from '../base/fs/lock.ts';
+import { realLocation } from '../base/fs/paths.ts';
 import { type Environment, locateHome } from '../base/home.ts';
-import { withLock } from '../base/lock.ts';
-import { realLocation } from '../base/paths.ts';
 import { decodeText } from '../workspace/encoding.ts';
 import { amendAcl } from './amend.ts';
 import { readDocument } from './document.ts';

@@ -1,8 +1,8 @@
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { digestOf } from '../base/bytes.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { ancestors, contains, statOrNothing, tryRealLocation } from '../base/fs/paths.ts';
 import { expandPath } from '../base/home.ts';
-import { ancestors, contains, statOrNothing, tryRealLocation } from '../base/paths.ts';
 import { folded, PLATFORM, slashed } from '../base/platform.ts';
 import type { Config } from '../config/load.ts';
 import { memoryFolder } from '../features/knowledge/places.ts';

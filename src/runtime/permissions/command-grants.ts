@@ -1,4 +1,4 @@
-import { contains } from '../base/paths.ts';
+import { contains } from '../base/fs/paths.ts';
 import { isReadOnly, isSafeAssignment } from '../base/shell-syntax/command-kinds.ts';
 import { HARMLESS_VARIABLE, quoteSpaced, type ShellPart } from '../base/shell-syntax/parse.ts';
 import type { PolicyContext } from './check.ts';

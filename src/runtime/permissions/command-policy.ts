@@ -1,5 +1,5 @@
+import { displayPath, realLocation } from '../base/fs/paths.ts';
 import { expandPath } from '../base/home.ts';
-import { displayPath, realLocation } from '../base/paths.ts';
 import { isForeignShare } from '../base/platform.ts';
 import { isReadOnly, needOf } from '../base/shell-syntax/command-kinds.ts';
 import { quoteSpaced, readShell, type ShellReading } from '../base/shell-syntax/parse.ts';

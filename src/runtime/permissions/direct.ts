@@ -1,4 +1,4 @@
-import { displayPath } from '../base/paths.ts';
+import { displayPath } from '../base/fs/paths.ts';
 import { confinementFor } from '../protocol/modes.ts';
 import type { Boundary } from './boundary.ts';
 import type { PolicyContext } from './check.ts';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { contains, displayPath, realLocation, statOrNothing } from '../base/paths.ts';
+import { contains, displayPath, realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { slashed, spellings } from '../base/platform.ts';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { contains, displayPath, realLocation, statOrNothing } from '../base/paths.ts';
+import { contains, displayPath, realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { type ShellPart, type ShellReading, withoutGitOptions } from '../base/shell-syntax/parse.ts';
 import { gitRoot } from '../workspace/git.ts';
 import type { PolicyContext } from './check.ts';

@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestOf, writeAtomically } from '../base/bytes.ts';
 import { A3sError } from '../base/errors.ts';
+import { digestOf, writeAtomically } from '../base/fs/bytes.ts';
+import { withLock } from '../base/fs/lock.ts';
+import { realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { expandPath } from '../base/home.ts';
-import { withLock } from '../base/lock.ts';
-import { realLocation, statOrNothing } from '../base/paths.ts';
 import { grantsPath, readGrantsFile } from '../config/grants-file.ts';
 import type { Config } from '../config/load.ts';
 import { printAcl } from '../config/print.ts';

@@ -1,4 +1,4 @@
-import { globMatcher } from '../base/glob.ts';
+import { globMatcher } from '../base/fs/glob.ts';
 import { foldsCase, PLATFORM, type Platform } from '../base/platform.ts';
 import type { ShellPart } from '../base/shell-syntax/parse.ts';
 import { escapeRegExp } from '../base/strings.ts';

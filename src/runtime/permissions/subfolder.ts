@@ -1,8 +1,8 @@
 import { join, relative } from 'node:path';
 import type { ToolContext } from '../agent/tool.ts';
-import { readSmallFile } from '../base/files.ts';
-import { globMatcher } from '../base/glob.ts';
-import { ancestors, contains } from '../base/paths.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { globMatcher } from '../base/fs/glob.ts';
+import { ancestors, contains } from '../base/fs/paths.ts';
 import { slashed } from '../base/platform.ts';
 import { findProgram, quote } from '../base/process/programs.ts';
 import { readShell, type ShellPart } from '../base/shell-syntax/parse.ts';

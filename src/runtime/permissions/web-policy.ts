@@ -1,6 +1,6 @@
 import { unescape as unescaped } from 'node:querystring';
 import { domainToASCII } from 'node:url';
-import { displayPath, statOrNothing } from '../base/paths.ts';
+import { displayPath, statOrNothing } from '../base/fs/paths.ts';
 import type { Config } from '../config/load.ts';
 import type { PolicyContext } from './check.ts';
 import { asking, denial, type PermissionDecision, type WebAccess } from './decision.ts';

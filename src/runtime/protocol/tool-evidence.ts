@@ -1,4 +1,4 @@
-import { digestOf } from '../base/bytes.ts';
+import { digestOf } from '../base/fs/bytes.ts';
 import { textIn } from './content.ts';
 import type { ToolDetails, ToolResult } from './messages.ts';
 import { type LossMode, referenceTo } from './projection.ts';

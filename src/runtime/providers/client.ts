@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseFleetModel } from '../backends/fleet/placement.ts';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
-import { transportFor } from '../base/http.ts';
+import { transportFor } from '../base/net/http.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
 import { type Adapter, endpoint } from './adapters/adapter.ts';
 import { chat } from './adapters/chat.ts';

@@ -1,4 +1,4 @@
-import { unlessAborted } from '../base/deferred.ts';
+import { unlessAborted } from '../base/async/deferred.ts';
 import { A3sError } from '../base/errors.ts';
 import { usageOf } from '../protocol/content.ts';
 import type { ModelRequest, Reasoning, Usage } from '../protocol/messages.ts';

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { A3sError, systemCode } from '../base/errors.ts';
-import { send } from '../base/http.ts';
-import { withLock } from '../base/lock.ts';
+import { withLock } from '../base/fs/lock.ts';
+import { send } from '../base/net/http.ts';
 import type { Config } from '../config/load.ts';
 import { ModelFailure, serverFailure } from './failure.ts';
 import { SIGN_IN } from './gateway.ts';

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { unlessAborted } from '../base/deferred.ts';
+import { unlessAborted } from '../base/async/deferred.ts';
 import type { Environment } from '../base/home.ts';
-import { type HttpOptions, send } from '../base/http.ts';
+import { type HttpOptions, send } from '../base/net/http.ts';
 import { headersFor } from './adapters/adapter.ts';
 import type { Model } from './resolve.ts';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { deferred } from '../base/deferred.ts';
+import { deferred } from '../base/async/deferred.ts';
 import { quote } from '../base/process/programs.ts';
 import { countSockets, listenersOf, publishedPorts } from './network/ports.ts';
 import { splice } from './network/splice.ts';

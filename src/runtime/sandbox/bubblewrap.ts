@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ifExists } from '../base/errors.ts';
-import { contains, statOrNothing } from '../base/paths.ts';
+import { contains, statOrNothing } from '../base/fs/paths.ts';
 import { writeGitRules } from '../permissions/secrets/git.ts';
 import { standInPath } from '../permissions/secrets/stand-ins.ts';
 import { seedSource, workFolder } from './cache-layers.ts';

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ifExists } from '../base/errors.ts';
-import { namesIn } from '../base/files.ts';
+import { namesIn } from '../base/fs/files.ts';
 import { PLATFORM } from '../base/platform.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { Confinement } from '../protocol/modes.ts';

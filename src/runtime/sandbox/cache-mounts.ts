@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { digestOf } from '../base/bytes.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { contains } from '../base/fs/paths.ts';
 import type { Environment } from '../base/home.ts';
-import { contains } from '../base/paths.ts';
 import { PLATFORM } from '../base/platform.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import { type Cache, INSTALLED, listCaches, type Seed, userCache } from './caches.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { contains, tryRealLocation } from '../base/paths.ts';
+import { contains, tryRealLocation } from '../base/fs/paths.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import { type Cause, type Evidence, linesWith, pathsIn } from './explain.ts';
 import { TMP } from './private-tmp.ts';

@@ -1,5 +1,5 @@
 import { basename, resolve } from 'node:path';
-import { contains, statOrNothing } from '../base/paths.ts';
+import { contains, statOrNothing } from '../base/fs/paths.ts';
 import type { Platform } from '../base/platform.ts';
 import { flagsFor } from '../permissions/grant-flags.ts';
 import type { MountPlan } from './mount-plan.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { readSmallFile } from '../base/files.ts';
-import { contains, statOrNothing } from '../base/paths.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { contains, statOrNothing } from '../base/fs/paths.ts';
 import { findProgram, quote } from '../base/process/programs.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { Cause } from './explain.ts';

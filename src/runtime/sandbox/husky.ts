@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isDirect } from '../base/paths.ts';
+import { isDirect } from '../base/fs/paths.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { Mount } from './mounts.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync, readlinkSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { tryListing } from '../base/files.ts';
+import { tryListing } from '../base/fs/files.ts';
+import { ancestors, contains, statOrNothing, tryRealLocation } from '../base/fs/paths.ts';
 import type { Environment } from '../base/home.ts';
-import { ancestors, contains, statOrNothing, tryRealLocation } from '../base/paths.ts';
 import { hasSecretName } from '../permissions/secrets/names.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);

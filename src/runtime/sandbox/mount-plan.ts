@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path';
-import { tryListing } from '../base/files.ts';
-import { contains, outermost, statOrNothing } from '../base/paths.ts';
+import { tryListing } from '../base/fs/files.ts';
+import { contains, outermost, statOrNothing } from '../base/fs/paths.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 import type { FilePolicy } from '../permissions/file-policy.ts';
 import { blankContent, type StandIn } from '../permissions/secrets/stand-ins.ts';

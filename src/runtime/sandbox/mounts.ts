@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { ancestors, contains, statOrNothing } from '../base/paths.ts';
+import { ancestors, contains, statOrNothing } from '../base/fs/paths.ts';
 import type { Access, Place } from '../permissions/boundary.ts';
 import type { PlacedCache } from './cache-mounts.ts';
 

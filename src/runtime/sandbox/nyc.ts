@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readSmallFile } from '../base/files.ts';
+import { readSmallFile } from '../base/fs/files.ts';
 import type { Boundary } from '../permissions/boundary.ts';
 
 const OLD_NYC = /"nyc"\s*:\s*"[~^=]?(\d|1[0-4])\./;

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { contains, statOrNothing } from '../base/paths.ts';
+import { contains, statOrNothing } from '../base/fs/paths.ts';
 
 export const TMP = '/tmp';
 

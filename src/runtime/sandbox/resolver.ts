@@ -2,7 +2,7 @@ import { realpathSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { ifExists } from '../base/errors.ts';
-import { readSmallFile } from '../base/files.ts';
+import { readSmallFile } from '../base/fs/files.ts';
 
 /** The gateway answers here. */
 export const RESOLV_CONF = 'nameserver 127.0.0.1\n';

@@ -1,5 +1,5 @@
-import { readSmallFile } from '../base/files.ts';
-import { ancestors, contains, realLocation } from '../base/paths.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { ancestors, contains, realLocation } from '../base/fs/paths.ts';
 import type { SandboxOptions } from './bubblewrap.ts';
 import type { MountPlan } from './mount-plan.ts';
 import type { Mount } from './mounts.ts';

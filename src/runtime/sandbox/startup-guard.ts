@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError } from '../base/errors.ts';
-import { contains, statDirectly, statOrNothing } from '../base/paths.ts';
+import { contains, statDirectly, statOrNothing } from '../base/fs/paths.ts';
 import { type Boundary, STARTUP } from '../permissions/boundary.ts';
 import type { Cause } from './explain.ts';
 

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
-import { readSmallFile } from '../base/files.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { tryRealLocation } from '../base/fs/paths.ts';
 import { type Environment, expandPath, type Home } from '../base/home.ts';
-import { tryRealLocation } from '../base/paths.ts';
 import { cargoHome, gradleHome } from './caches.ts';
 
 export interface SettingsFile {

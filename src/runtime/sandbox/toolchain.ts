@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
+import { realLocation } from '../base/fs/paths.ts';
 import { expandPath } from '../base/home.ts';
-import { realLocation } from '../base/paths.ts';
 import { PLATFORM } from '../base/platform.ts';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';

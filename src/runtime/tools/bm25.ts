@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/paths.ts';
+import { statOrNothing } from '../base/fs/paths.ts';
 import { readText } from '../features/knowledge/search/files.ts';
 import { piecesOf, snippetOf } from '../features/knowledge/search/passages.ts';
 import { SearchIndex } from '../features/knowledge/search/search-index.ts';

@@ -1,8 +1,8 @@
 import { type Action, locate, snapshotOf, type ToolContext, textResult } from '../agent/tool.ts';
-import { digestOf } from '../base/bytes.ts';
-import { readSmallFile } from '../base/files.ts';
-import { Mutex } from '../base/mutex.ts';
-import { displayPath, isDirect } from '../base/paths.ts';
+import { Mutex } from '../base/async/mutex.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { displayPath, isDirect } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
 import { describeDiagnostic } from '../features/lsp/servers.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';

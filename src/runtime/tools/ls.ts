@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { bucketOf, defineTool, locate, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/paths.ts';
+import { statOrNothing } from '../base/fs/paths.ts';
 import { pageOf, paging } from './page.ts';
 
 export const ls = defineTool({

@@ -3,9 +3,9 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import leven from 'leven';
 import { bucketOf, locate, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { tryListing } from '../base/files.ts';
+import { tryListing } from '../base/fs/files.ts';
+import { ancestors, displayPath, realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { expandPath } from '../base/home.ts';
-import { ancestors, displayPath, realLocation, statOrNothing } from '../base/paths.ts';
 import { listFiles } from './ripgrep.ts';
 
 const MAX_SUGGESTIONS = 3;

@@ -2,9 +2,9 @@ import { closeSync, createReadStream, openSync, readFileSync, readSync, type Sta
 import { readFile } from 'node:fs/promises';
 import { headOf } from '../agent/output/truncate.ts';
 import { bucketOf, defineTool, locate, maskedFile, type ToolContext, textResult } from '../agent/tool.ts';
-import { digestOf } from '../base/bytes.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
-import { contains } from '../base/paths.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { contains } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
 import { maskedBytes } from '../permissions/secrets/files.ts';
 import { textPart } from '../protocol/content.ts';

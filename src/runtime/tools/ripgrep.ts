@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { bucketOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
-import { globMatcher } from '../base/glob.ts';
-import { contains, displayPath } from '../base/paths.ts';
+import { globMatcher } from '../base/fs/glob.ts';
+import { contains, displayPath } from '../base/fs/paths.ts';
 import { releaseIgnoreFifos } from '../workspace/ignore-fifos.ts';
 
 const COMMON = [

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { defineTool, type Execution, textResult, unbounded } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/paths.ts';
+import { statOrNothing } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
 import { textIn } from '../protocol/content.ts';
 import type { ToolResult } from '../protocol/messages.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ancestors, contains } from '../base/paths.ts';
+import { ancestors, contains } from '../base/fs/paths.ts';
 import type { FileChange, FileState } from './checkpoints/states.ts';
 import { gitRoot } from './git.ts';
 import { type IgnoreRules, ignores, rulesIn } from './ignore-rules.ts';

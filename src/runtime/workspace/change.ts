@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { writeAtomically } from '../base/bytes.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
-import { ancestors, realLocation, statOrNothing } from '../base/paths.ts';
+import { writeAtomically } from '../base/fs/bytes.ts';
+import { ancestors, realLocation, statOrNothing } from '../base/fs/paths.ts';
 import { REDACTED } from '../config/secrets.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
 import { diffTexts } from './diff.ts';

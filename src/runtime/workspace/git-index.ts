@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { readSmallFile } from '../base/files.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { ancestors } from '../base/fs/paths.ts';
 import type { Environment } from '../base/home.ts';
-import { ancestors } from '../base/paths.ts';
 import { gitRoot, type Repository } from './git.ts';
 import { releaseIgnoreFifos } from './ignore-fifos.ts';
 

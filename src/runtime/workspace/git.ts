@@ -1,9 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { digestOf } from '../base/bytes.ts';
 import { ifExists } from '../base/errors.ts';
-import { namesIn, readSmallFile } from '../base/files.ts';
-import { ancestors, contains, realLocation } from '../base/paths.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { namesIn, readSmallFile } from '../base/fs/files.ts';
+import { ancestors, contains, realLocation } from '../base/fs/paths.ts';
 import { slashed } from '../base/platform.ts';
 
 /** Where git keeps things, found without running git: a repository's own config can make git start a program. */

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { readSmallFile } from '../base/files.ts';
-import { ancestors, contains } from '../base/paths.ts';
+import { readSmallFile } from '../base/fs/files.ts';
+import { ancestors, contains } from '../base/fs/paths.ts';
 import { slashed } from '../base/platform.ts';
 import { gitRoot, type Repository } from './git.ts';
 

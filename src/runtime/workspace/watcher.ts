@@ -1,9 +1,9 @@
 import { type FSWatcher, statfsSync, type WatchEventType, watch } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { decodeName, listExactly, onDisk } from '../base/file-names.ts';
-import { Mutex } from '../base/mutex.ts';
-import { contains, identityOf, outermost, statOrNothing } from '../base/paths.ts';
+import { Mutex } from '../base/async/mutex.ts';
+import { decodeName, listExactly, onDisk } from '../base/fs/file-names.ts';
+import { contains, identityOf, outermost, statOrNothing } from '../base/fs/paths.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import { inGitFolder, type Repository } from './git.ts';
 import type { GitIndex } from './git-index.ts';

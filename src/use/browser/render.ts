@@ -1,5 +1,5 @@
 import type { Page } from 'playwright-core';
-import { unlessAborted } from '../../runtime/base/deferred.ts';
+import { unlessAborted } from '../../runtime/base/async/deferred.ts';
 import { browserError, typed } from './errors.ts';
 
 const MAX_HTML_CHARACTERS = 5_000_000;

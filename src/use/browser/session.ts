@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
-import { unlessAborted } from '../../runtime/base/deferred.ts';
-import { Mutex } from '../../runtime/base/mutex.ts';
+import { unlessAborted } from '../../runtime/base/async/deferred.ts';
+import { Mutex } from '../../runtime/base/async/mutex.ts';
 import { browserError, typed } from './errors.ts';
 import type { Chromium } from './launch.ts';
 import { Tab } from './tab.ts';

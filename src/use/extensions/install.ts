@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSyn
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { replaceFolder } from '../../runtime/base/install/staging.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Installed } from '../domain.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { A3sError } from '../../runtime/base/errors.ts';
-import { statOrNothing } from '../../runtime/base/paths.ts';
+import { statOrNothing } from '../../runtime/base/fs/paths.ts';
 import { parseDocument, readDocument } from '../../runtime/config/document.ts';
 import { block, list, matching, named, number, oneOf, text } from '../../runtime/config/readers.ts';
 import { UseError } from '../errors.ts';

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { digestOf } from '../../runtime/base/bytes.ts';
 import { ifExists } from '../../runtime/base/errors.ts';
-import { namesIn } from '../../runtime/base/files.ts';
+import { digestOf } from '../../runtime/base/fs/bytes.ts';
+import { namesIn } from '../../runtime/base/fs/files.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Diagnostic } from '../domain.ts';
 import { UseError } from '../errors.ts';

@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
 import { ifExists } from '../../runtime/base/errors.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { locateHome } from '../../runtime/base/home.ts';
 import { generationOf } from '../../runtime/features/use/generation.ts';
 import type { Capability, Registry } from '../../runtime/features/use/protocol.ts';

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { writeAtomically } from '../../runtime/base/bytes.ts';
+import { writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import type { UnpackOptions } from '../../runtime/base/install/archive.ts';
 import { replaceFolder } from '../../runtime/base/install/staging.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { Mutex } from '../../runtime/base/mutex.ts';
+import { Mutex } from '../../runtime/base/async/mutex.ts';
 import { type CreateDomain, DIAGNOSTIC, defineTool, INSTALLED, type Installer, type Work } from '../domain.ts';
 import { installProvider, requireAutoInstall } from '../install/provider.ts';
 import { PROVIDER, requireSupportedPlatform } from './provider.ts';

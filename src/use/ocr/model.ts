@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { digestOf } from '../../runtime/base/bytes.ts';
+import { digestOf } from '../../runtime/base/fs/bytes.ts';
 import { UseError } from '../errors.ts';
 
 /** The SHA-256 of the weights that a3s installs. They are known by content, whatever their files are called. */

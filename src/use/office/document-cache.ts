@@ -1,4 +1,4 @@
-import { realLocation } from '../../runtime/base/paths.ts';
+import { realLocation } from '../../runtime/base/fs/paths.ts';
 import { applyBatch, literally, mergeTemplate } from './batch.ts';
 import type { Item, Operation, Value } from './editor.ts';
 import { invalid, notFound, officeError, unsupported } from './errors.ts';

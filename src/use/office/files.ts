@@ -1,8 +1,8 @@
 import { accessSync, constants, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
 import { ifExists } from '../../runtime/base/errors.ts';
-import { realLocation } from '../../runtime/base/paths.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
+import { realLocation } from '../../runtime/base/fs/paths.ts';
 import type { UseError } from '../errors.ts';
 import { officeError, tooLarge } from './errors.ts';
 

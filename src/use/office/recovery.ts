@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { digestOf, writeAtomically } from '../../runtime/base/bytes.ts';
-import { namesIn } from '../../runtime/base/files.ts';
-import { realLocation } from '../../runtime/base/paths.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
+import { namesIn } from '../../runtime/base/fs/files.ts';
+import { realLocation } from '../../runtime/base/fs/paths.ts';
 
 /** Edits that wait in memory are also kept as a whole document, so that they outlive the process. */
 export class RecoveryCopies {

@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { contains, displayPath } from '../../base/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import { isReasoningModel } from '../../providers/adapters/adapter.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath, type Home } from '../../base/home.ts';
-import { contains, realLocation } from '../../base/paths.ts';
 import { isForeignShare } from '../../base/platform.ts';
 import { decodeText } from '../../workspace/encoding.ts';
 

@@ -1,7 +1,7 @@
 import { opendirSync } from 'node:fs';
+import { withTimeout } from '../../base/async/timeout.ts';
 import type { Environment } from '../../base/home.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
-import { withTimeout } from '../../base/timeout.ts';
 import type { Boundary } from '../../permissions/boundary.ts';
 import { branchOf } from '../../workspace/git.ts';
 import type { GitIndex } from '../../workspace/git-index.ts';

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { readSmallFile } from '../../base/files.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
 import type { Environment } from '../../base/home.ts';
 import { findProgram } from '../../base/process/programs.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { type SessionKey, type SessionStore, withoutRepeats } from '../../protocol/session-store.ts';
 

@@ -1,9 +1,9 @@
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { ifExists } from '../../base/errors.ts';
-import { namesIn } from '../../base/files.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
+import { namesIn } from '../../base/fs/files.ts';
 import type { ToolDetails } from '../../protocol/messages.ts';
 import { endsOf, type LossMode, type Projection, referenceTo } from '../../protocol/projection.ts';
 import { folded, itemsOf, sampled } from './condense.ts';

@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from '../../base/deferred.ts';
+import { type Deferred, deferred } from '../../base/async/deferred.ts';
 import type { ToolCall, ToolMessage } from '../../protocol/messages.ts';
 import type { PreparedCall } from './pipeline.ts';
 

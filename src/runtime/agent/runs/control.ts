@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_TIMER_MS } from '../../base/timeout.ts';
+import { MAX_TIMER_MS } from '../../base/async/timeout.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { AppliedControl } from '../../protocol/events.ts';
 import type { Input } from '../../protocol/prompt.ts';

@@ -1,4 +1,4 @@
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { definitionsOf } from '../../features/verify/definitions.ts';
 import { callsIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';

@@ -1,4 +1,4 @@
-import { deferred } from '../../base/deferred.ts';
+import { deferred } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { RunStart } from '../../protocol/entries.ts';

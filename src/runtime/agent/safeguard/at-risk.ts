@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { tryListing } from '../../base/files.ts';
-import { ancestors, contains, displayPath, statOrNothing } from '../../base/paths.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { ancestors, contains, displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import type { BuildOutput } from '../../workspace/build-output.ts';
 import { MIB } from '../../workspace/checkpoints/size-limits.ts';

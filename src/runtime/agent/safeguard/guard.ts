@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
-import { displayPath, statOrNothing } from '../../base/paths.ts';
+import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { Access } from '../../permissions/decision.ts';
 import { looksGenerated } from '../../workspace/build-output.ts';
 import { Backups } from '../../workspace/checkpoints/backups.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { tryListing } from '../../base/files.ts';
+import { tryListing } from '../../base/fs/files.ts';
 import { inGitFolder, type Repository } from '../../workspace/git.ts';
 
 /** Whether a path is among the repository's objects, LFS's included. */

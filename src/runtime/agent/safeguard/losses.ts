@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { tryListing } from '../../base/files.ts';
-import { contains, statOrNothing } from '../../base/paths.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { BuildOutput } from '../../workspace/build-output.ts';
 import type { Journal, Step } from '../../workspace/checkpoints/journal.ts';
 import { isPartOf } from '../../workspace/checkpoints/renames.ts';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { statOrNothing } from '../../base/paths.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 import { withSidecars } from '../../workspace/checkpoints/related-files.ts';
 import { gitRoot } from '../../workspace/git.ts';
 import { ANYTHING, type Argument } from './words.ts';

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
-import { contains, identityOf, statDirectly, statOrNothing } from '../../base/paths.ts';
+import { contains, identityOf, statDirectly, statOrNothing } from '../../base/fs/paths.ts';
 import { refuseStartupFiles } from '../../sandbox/startup-guard.ts';
 import { BuildOutput } from '../../workspace/build-output.ts';
 import { Backups } from '../../workspace/checkpoints/backups.ts';

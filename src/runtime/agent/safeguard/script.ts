@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Command, type ParsedScript, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
-import { contains, realLocation, statOrNothing } from '../../base/paths.ts';
+import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { unwrapped } from '../../base/shell-syntax/parse.ts';
 import { gitRoot } from '../../workspace/git.ts';
 import { foundBy, type Harm, harmsOf, ifCheap } from './programs.ts';

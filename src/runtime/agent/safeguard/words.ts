@@ -1,7 +1,7 @@
 import { isAbsolute, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { ParsedScript, Word, WordPart } from 'unbash';
-import { tryListing } from '../../base/files.ts';
+import { tryListing } from '../../base/fs/files.ts';
 
 const MAX_PATTERNS = 1000;
 

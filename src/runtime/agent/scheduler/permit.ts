@@ -1,4 +1,4 @@
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import type { Scheduler, TaskPriority, Ticket } from './scheduler.ts';
 
 /** A session's one place in the scheduler. Its run and its subagents share it, so neither can wait for the other. */

@@ -1,4 +1,4 @@
-import { deferred } from '../../base/deferred.ts';
+import { deferred } from '../../base/async/deferred.ts';
 
 /** The most urgent first. */
 export const TASK_PRIORITIES = ['urgent', 'interactive', 'foreground', 'background', 'maintenance'] as const;

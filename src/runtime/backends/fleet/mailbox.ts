@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
 import type { SessionKey, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
 import type { Job, Ticket } from './protocol.ts';
 

@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
 import type { Home } from '../../base/home.ts';
 import { anyObject, type Check, choice, count, duration, fields, flag, text } from '../../base/validate.ts';
 import type { SessionOptions } from '../../sdk/options.ts';

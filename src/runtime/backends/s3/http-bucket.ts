@@ -2,8 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { AwsV4Signer } from 'aws4fetch';
 import { DomUtils, parseDocument } from 'htmlparser2';
-import { digestOf } from '../../base/bytes.ts';
-import { send } from '../../base/http.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { send } from '../../base/net/http.ts';
 import {
   type Bucket,
   type BucketOptions,

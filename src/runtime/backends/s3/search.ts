@@ -4,7 +4,7 @@ import { basename, join, relative } from 'node:path';
 import ignore from 'ignore';
 import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { globMatcher } from '../../base/glob.ts';
+import { globMatcher } from '../../base/fs/glob.ts';
 import { slashed } from '../../base/platform.ts';
 import { plural } from '../../base/strings.ts';
 import { type Found, ripgrep, type Search } from '../../tools/ripgrep.ts';

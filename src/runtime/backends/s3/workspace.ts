@@ -1,9 +1,9 @@
 import { dirname, join, posix } from 'node:path';
 import type { InstructionFile } from '../../agent/context/instructions.ts';
+import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../base/errors.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
-import { withTimeout } from '../../base/timeout.ts';
 import type { FilePolicy } from '../../permissions/file-policy.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
 import type { Change, FileSnapshot } from '../../workspace/change.ts';

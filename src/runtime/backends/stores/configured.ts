@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
-import { contains, realLocation } from '../../base/paths.ts';
 import { type Config, requireConfig } from '../../config/load.ts';
 import { publicAddress } from '../../config/print.ts';
 import type { Settings } from '../../config/schema.ts';

@@ -16,7 +16,7 @@ import {
 import { dirname, join, resolve } from 'node:path';
 import { unescape as unescapeName } from 'node:querystring';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { leaseLost, takeLease } from '../../base/lease.ts';
+import { leaseLost, takeLease } from '../../base/fs/lease.ts';
 import {
   escapeName,
   linesOf,

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { namesIn, readSmallFile } from '../../base/files.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
+import { namesIn, readSmallFile } from '../../base/fs/files.ts';
 import type { Home } from '../../base/home.ts';
 import type { SessionKey, SessionListing, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
 import { FileSessionStore } from './file.ts';

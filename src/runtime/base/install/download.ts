@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isDiskFull, systemCode } from '../errors.ts';
 import type { Environment } from '../home.ts';
-import { send } from '../http.ts';
+import { send } from '../net/http.ts';
 import { PackageError } from './error.ts';
 
 export interface Transfer {

@@ -1,7 +1,7 @@
 import { accessSync, constants, realpathSync } from 'node:fs';
 import { delimiter, posix, win32 } from 'node:path';
+import { contains } from '../fs/paths.ts';
 import type { Environment } from '../home.ts';
-import { contains } from '../paths.ts';
 import { PLATFORM, type Platform } from '../platform.ts';
 
 /** Whether a program, or a folder of them, is there and outside `untrusted`: the folders that the agent can write to. */

@@ -1,8 +1,8 @@
 import type { LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
-import type { Answer } from '../../base/awaitable.ts';
+import type { Answer } from '../../base/async/awaitable.ts';
+import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
-import { withTimeout } from '../../base/timeout.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ModelRequest, Usage } from '../../protocol/messages.ts';
 

@@ -1,5 +1,5 @@
 import type { RunContext } from '../../agent/state.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { slashCommand } from '../../base/strings.ts';
 import { textIn, textPart, usageOf } from '../../protocol/content.ts';
 import type { AssistantMessage } from '../../protocol/messages.ts';

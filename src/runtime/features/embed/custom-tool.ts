@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 
 type Args = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import type { LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { callsIn, textIn } from '../../protocol/content.ts';
 import { type HostPart, type HostTurn, hasPart, partsOf } from './harness.ts';

@@ -1,4 +1,4 @@
-import type { Answer } from '../../base/awaitable.ts';
+import type { Answer } from '../../base/async/awaitable.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import { checkHarness } from '../../sdk/option-checks.ts';

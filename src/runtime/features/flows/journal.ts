@@ -11,9 +11,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { tryLease } from '../../base/lease.ts';
+import { writeAtomically } from '../../base/fs/bytes.ts';
+import { tryLease } from '../../base/fs/lease.ts';
 import type { Outcome } from './steps.ts';
 
 const FORMAT = 'a3s.flow-journal.v1';

@@ -1,4 +1,4 @@
-import { Mutex } from '../../base/mutex.ts';
+import { Mutex } from '../../base/async/mutex.ts';
 
 /** Starts calls in the order in which they were made. Those that only read overlap; any other runs alone. */
 export class Lane {

@@ -1,10 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
-import { writeAtomically } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
-import { namesIn } from '../../base/files.ts';
+import { writeAtomically } from '../../base/fs/bytes.ts';
+import { namesIn } from '../../base/fs/files.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
-import { statOrNothing } from '../../base/paths.ts';
 import { cut } from '../../base/strings.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';

@@ -4,7 +4,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
-import { deferred, unlessAborted } from '../../base/deferred.ts';
+import { deferred, unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { type Delivery, MEMORY_MIB, type Setup, type Turn } from './protocol.ts';
 import type { Step } from './steps.ts';

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { RunContext } from '../../agent/state.ts';
-import { digestOf } from '../../base/bytes.ts';
 import { ifExists } from '../../base/errors.ts';
-import { globMatcher } from '../../base/glob.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { globMatcher } from '../../base/fs/glob.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { listFiles } from '../../tools/ripgrep.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
-import { contains } from '../../base/paths.ts';
+import { contains } from '../../base/fs/paths.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
 import { Effects } from '../verify/effects.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import type { Home } from '../../base/home.ts';
 import type { Session } from '../../sdk/session.ts';
 

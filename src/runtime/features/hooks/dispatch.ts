@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { prepareCall } from '../../agent/pipeline/toolbox.ts';
 import type { RunContext } from '../../agent/state.ts';
+import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
-import { withTimeout } from '../../base/timeout.ts';
 import { Rule } from '../../permissions/rules.ts';
 import { GATING_EVENTS, type Hook, type HookOutcome, type HookPayload } from './events.ts';
 

@@ -1,4 +1,4 @@
-import type { Answer } from '../../base/awaitable.ts';
+import type { Answer } from '../../base/async/awaitable.ts';
 import type { ToolDetails } from '../../protocol/messages.ts';
 
 /** These wait for a decision, and an error or a timeout denies. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
 import { formatOf } from '../../permissions/secrets/settings.ts';
 import { kbFolder } from './places.ts';

@@ -1,9 +1,9 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
 import type { SessionState } from '../../agent/state.ts';
-import { digestOf, removeAbandonedTemporaries, writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { readSmallFile } from '../../base/files.ts';
+import { digestOf, removeAbandonedTemporaries, writeAtomically } from '../../base/fs/bytes.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
 import { MEMORY_FORMAT, type MemoryItem, type MemoryTier, parseMemory, tierOf } from './memory-item.ts';
 import { memoryFolder, memoryNames, prefixOf } from './places.ts';
 import { naming, readText, stampsOf } from './search/files.ts';

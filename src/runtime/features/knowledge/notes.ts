@@ -1,9 +1,9 @@
 import { appendFileSync, constants, mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import type { ToolContext } from '../../agent/tool.ts';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { displayPath, isDirect } from '../../base/paths.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
+import { displayPath, isDirect } from '../../base/fs/paths.ts';
 import { type ImportPlan, planImport } from './import.ts';
 import { kbFolder } from './places.ts';
 import { MAX_FILE_BYTES, naming, readText, stampsOf } from './search/files.ts';

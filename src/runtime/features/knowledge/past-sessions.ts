@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { SessionState } from '../../agent/state.ts';
 import { isOnDisk, MirroredSessionStore } from '../../backends/stores/mirrored.ts';
-import { contains } from '../../base/paths.ts';
+import { contains } from '../../base/fs/paths.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
 import { naming } from './search/files.ts';

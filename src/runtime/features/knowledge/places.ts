@@ -1,9 +1,9 @@
 import { basename, dirname, join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
-import { tryListing } from '../../base/files.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
-import { contains, realLocation } from '../../base/paths.ts';
 import type { Config } from '../../config/load.ts';
 import type { Boundary } from '../../permissions/boundary.ts';
 import type { Repository } from '../../workspace/git.ts';

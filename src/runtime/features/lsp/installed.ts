@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { namesIn, readSmallFile, tryListing } from '../../base/files.ts';
+import { namesIn, readSmallFile, tryListing } from '../../base/fs/files.ts';
 import { placesOf } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
 import { extensionOf, type ServerKind } from './catalog.ts';

@@ -2,7 +2,7 @@ import type { DocumentSymbol, Location, LocationLink, SymbolInformation } from '
 import * as z from 'zod/mini';
 import { defineTool, locate, type ToolContext, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { snapshot, textOf } from '../../workspace/change.ts';

@@ -10,7 +10,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/cfworker';
 import manifest from '../../../../package.json' with { type: 'json' };
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { CALL_SECONDS, MAX_EXTENSIONS, MAX_MESSAGES_A_SECOND } from './limits.ts';
 import type { ServerHost } from './server.ts';
 

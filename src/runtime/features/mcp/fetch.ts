@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { ReadableStream } from 'node:stream/web';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { Environment } from '../../base/home.ts';
-import { transportFor } from '../../base/http.ts';
+import { transportFor } from '../../base/net/http.ts';
 import { GIANT_MESSAGE, MAX_MESSAGE_BYTES } from './limits.ts';
 
 /** No body, and no one event of a stream, may grow without end. */

@@ -1,8 +1,8 @@
 import { dirname, join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
-import { tryListing } from '../../base/files.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { contains } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
-import { contains } from '../../base/paths.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
 import { TrustStore } from '../../config/trust.ts';

@@ -1,7 +1,7 @@
 import { auth } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { type LoginOptions, withCallback } from '../../base/oauth/callback.ts';
-import { openAddress } from '../../base/open-url.ts';
+import { type LoginOptions, withCallback } from '../../base/net/oauth-callback.ts';
+import { openAddress } from '../../base/process/open-url.ts';
 import { boundedFetch } from './fetch.ts';
 import { type Account, Credentials } from './oauth.ts';
 import type { Login } from './tokens.ts';

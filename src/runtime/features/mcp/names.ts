@@ -1,4 +1,4 @@
-import { digestOf } from '../../base/bytes.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
 
 const MAX_NAME = 64;
 const MAX_SERVER = 32;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { headOf } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { rulesOut } from '../../permissions/restrictions.ts';
 import { onDemandTools } from './search.ts';
 import type { McpServer } from './server.ts';

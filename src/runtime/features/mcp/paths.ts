@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { displayPath, statOrNothing } from '../../base/paths.ts';
+import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { holds, snapshot } from '../../workspace/change.ts';
 import { PATHS_KEY } from '../use/protocol.ts';

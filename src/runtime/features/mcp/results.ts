@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
 import { headOf, holding } from '../../agent/output/truncate.ts';
 import type { ToolContext } from '../../agent/tool.ts';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ImagePart, ToolResult } from '../../protocol/messages.ts';
 import { readImage } from '../../workspace/image.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { headOf } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import type { ListedTool } from './catalogue.ts';
 import type { McpServer } from './server.ts';
 import { anyArgs, callNested, specOf, toolsOf } from './tools.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientRequest } from '@modelcontextprotocol/sdk/types.js';
 import { clip } from '../../agent/output/truncate.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
-import type { LoginOptions } from '../../base/oauth/callback.ts';
+import type { LoginOptions } from '../../base/net/oauth-callback.ts';
 import { plural } from '../../base/strings.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Catalogue } from './catalogue.ts';

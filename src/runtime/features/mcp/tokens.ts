@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
-import { digestOf } from '../../base/bytes.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { PrivateFile } from '../../base/fs/private-file.ts';
 import type { Home } from '../../base/home.ts';
-import { PrivateFile } from '../../base/oauth/private-file.ts';
 
 export interface Login {
   client?: OAuthClientInformationMixed;

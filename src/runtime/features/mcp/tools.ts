@@ -3,7 +3,7 @@ import { headOf } from '../../agent/output/truncate.ts';
 import { prepareNested } from '../../agent/pipeline/nested.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Execution, type Tool } from '../../agent/tool.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { McpAccess } from '../../permissions/decision.ts';
 import { rulesOut } from '../../permissions/restrictions.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
 import type { RunContext } from '../../agent/state.ts';
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import { text, withMethods } from '../../base/validate.ts';
 import { textPart } from '../../protocol/content.ts';

@@ -3,12 +3,12 @@ import { readFileSync, type Stats } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { namesIn } from '../../base/files.ts';
-import { statDirectly } from '../../base/paths.ts';
+import { namesIn } from '../../base/fs/files.ts';
+import { statDirectly } from '../../base/fs/paths.ts';
 import { reportsFolder } from './output/artifacts.ts';
 import { PAGE_POLICY } from './output/style.ts';
 
-export { showInBrowser } from '../../base/open-url.ts';
+export { showInBrowser } from '../../base/process/open-url.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 const SLUG = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}-]*$/u;

@@ -1,5 +1,5 @@
 import type { RunContext } from '../../agent/state.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { fetchPage, type Page } from '../web/fetch.ts';
 import { searchWeb } from '../web/search.ts';
 import type { Ledger } from './evidence/ledger.ts';

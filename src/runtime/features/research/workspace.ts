@@ -4,7 +4,7 @@ import { Interactions } from '../../agent/interactions.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { locate } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { contains, statOrNothing } from '../../base/paths.ts';
+import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { refusalBy } from '../../permissions/restrictions.ts';
 import { ripgrep } from '../../tools/ripgrep.ts';
 import { decodeText } from '../../workspace/encoding.ts';

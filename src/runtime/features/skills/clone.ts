@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { ExtensionHost } from '../../agent/extension.ts';
 import { A3sError } from '../../base/errors.ts';
-import { contains, realLocation } from '../../base/paths.ts';
+import { contains, realLocation } from '../../base/fs/paths.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
 import { cloneInto } from '../../workspace/clone.ts';
 import { type AssetKind, ownFolder } from './places.ts';

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import { cut } from '../../base/strings.ts';
 import { decodeText } from '../../workspace/encoding.ts';

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { ExtensionHost } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
-import { realLocation } from '../../base/paths.ts';
+import { realLocation } from '../../base/fs/paths.ts';
 import { availableModels } from '../../providers/resolve.ts';
 import { type AgentDefinition, BUILT_IN_AGENTS } from '../subagents/agents.ts';
 import { textOf } from './frontmatter.ts';

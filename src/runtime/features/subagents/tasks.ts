@@ -3,7 +3,7 @@ import type { LoopHook } from '../../agent/loop.ts';
 import { clip } from '../../agent/output/truncate.ts';
 import type { RunContext, SessionState } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
-import { deferred, unlessAborted } from '../../base/deferred.ts';
+import { deferred, unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { cut, firstLine } from '../../base/strings.ts';
 import { NOTHING_SPENT, type Spending } from '../../protocol/spending.ts';

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { SessionState } from '../../agent/state.ts';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
 import { systemCode } from '../../base/errors.ts';
-import { send } from '../../base/http.ts';
+import { send } from '../../base/net/http.ts';
 import { publicAddress } from '../../config/print.ts';
 
 const REQUEST_TIMEOUT_MS = 10_000;

@@ -1,7 +1,7 @@
 // The `a3s` on the user's PATH. It names one version's folder, and is the only record of which is current.
 import { lstatSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { writeAtomically } from '../../base/bytes.ts';
+import { writeAtomically } from '../../base/fs/bytes.ts';
 import { pointLink } from '../../base/install/staging.ts';
 import { VERSIONS_FOLDER } from './installation.ts';
 

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { writeAtomically } from '../../base/bytes.ts';
+import { writeAtomically } from '../../base/fs/bytes.ts';
+import { withLock } from '../../base/fs/lock.ts';
 import { makeStage, ownerlessStages } from '../../base/install/staging.ts';
-import { withLock } from '../../base/lock.ts';
 import { commandIn, launchOf, pointCommand, readCommand } from './command.ts';
 import { explain, UNCHANGED, updateError } from './errors.ts';
 import { VERSIONS_FOLDER } from './installation.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { ProjectFiles } from './project-files.ts';
 import { GRADLE_BUILD_FILES } from './toolchains/jvm.ts';
 import { manifestIn } from './toolchains/node.ts';

@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { ancestors, contains, displayPath } from '../../base/paths.ts';
+import { ancestors, contains, displayPath } from '../../base/fs/paths.ts';
 import { isFixture, type Language, languageOf } from './file-kinds.ts';
 import type { ProjectFiles } from './project-files.ts';
 import { quoteIfNeeded } from './shell-words.ts';

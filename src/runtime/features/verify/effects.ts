@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
-import { displayPath, statOrNothing } from '../../base/paths.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import { type FileChange, type FileState, isFileLike, isSame } from '../../workspace/checkpoints/states.ts';
 import { inGitFolder, type Repository } from '../../workspace/git.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readSmallFile, tryListing } from '../../base/files.ts';
-import { ancestors, contains } from '../../base/paths.ts';
+import { readSmallFile, tryListing } from '../../base/fs/files.ts';
+import { ancestors, contains } from '../../base/fs/paths.ts';
 import { gitRoot } from '../../workspace/git.ts';
 
 /** What some files held earlier: `undefined` for one that did not exist. */

@@ -2,7 +2,7 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { A3sError } from '../../base/errors.ts';
-import { endpointOfUrl, LOCALHOST, matchesHost, ranges } from '../../base/hosts.ts';
+import { endpointOfUrl, LOCALHOST, matchesHost, ranges } from '../../base/net/hosts.ts';
 
 export type Resolver = (host: string) => Promise<LookupAddress[]>;
 

@@ -1,7 +1,7 @@
 import { headOf } from '../../agent/output/truncate.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
-import { digestOf } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
 import { refusalBy } from '../../permissions/restrictions.ts';
 import { findWebRule } from '../../permissions/web-policy.ts';

@@ -1,5 +1,5 @@
+import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../base/errors.ts';
-import { withTimeout } from '../../base/timeout.ts';
 
 /** Runs web work for at most `seconds`. However it fails, it throws an `A3sError` that names `what`. */
 export async function withDeadline<T>(

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import { deferred } from '../../base/deferred.ts';
+import { deferred } from '../../base/async/deferred.ts';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
 import { MIB } from './body.ts';
 import { oneLine } from './markdown.ts';
 import type { PdfMessage } from './pdf-worker.ts';

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { createInterface } from 'node:readline';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
 import { trustedPath } from '../../base/process/programs.ts';
 import { webBan } from '../../permissions/web-policy.ts';
 import { useHostPath } from '../use/host-path.ts';

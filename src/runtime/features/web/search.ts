@@ -1,5 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
-import { send } from '../../base/http.ts';
+import { send } from '../../base/net/http.ts';
 import type { Config } from '../../config/load.ts';
 import type { EngineSettings } from '../../config/schema.ts';
 import { Secrets } from '../../config/secrets.ts';

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { escapeRegExp } from '../../base/strings.ts';
 import { type Cause, type Evidence, linesWith } from '../../sandbox/explain.ts';
 import { MASK } from './mask.ts';

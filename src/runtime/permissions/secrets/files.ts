@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, type Stats } from 'node:fs';
 import { basename, relative } from 'node:path';
-import { statOrNothing } from '../../base/paths.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 import { CUE, privateKeysIn } from '../../base/secret-patterns.ts';
 import type { CommittedContent } from './committed.ts';
 import { applyMasks, loneSecretIn, type MaskedValue, valuesToMask } from './mask.ts';

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
-import { readSmallFile } from '../../base/files.ts';
-import { isDirect } from '../../base/paths.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
+import { isDirect } from '../../base/fs/paths.ts';
 import { gitRoot, repositoryOf } from '../../workspace/git.ts';
 import { MASK } from './mask.ts';
 

@@ -1,5 +1,5 @@
 import { basename, dirname, parse } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
 import {
   mergeSpans,
   namedSecretsIn,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { readSmallFile } from '../../base/files.ts';
-import { statOrNothing } from '../../base/paths.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 import { Rule } from '../rules.ts';
 import type { CommittedContent } from './committed.ts';
 import { CopiedSecrets, MAX_COPY_BYTES } from './copies.ts';

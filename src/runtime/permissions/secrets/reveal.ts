@@ -1,4 +1,4 @@
-import { readSmallFile } from '../../base/files.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
 import { valuesToMask } from './mask.ts';
 import { entriesOf, formatOf } from './settings.ts';
 

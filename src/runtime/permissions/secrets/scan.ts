@@ -1,7 +1,7 @@
 import type { Dirent } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import { tryListing } from '../../base/files.ts';
-import { ancestors, contains, statOrNothing } from '../../base/paths.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { ancestors, contains, statOrNothing } from '../../base/fs/paths.ts';
 import type { SecretFiles } from './files.ts';
 import { hasSecretName } from './names.ts';
 

@@ -1,4 +1,4 @@
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { maskedBytes, type SecretFile } from './files.ts';
 
 /** Searches the masked forms of files, so that not even a match tells anything of a value. */

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
 import { holds } from '../../workspace/change.ts';
 import { FILTER_SETTINGS, GIT_WRAPPER } from './git.ts';
 import { maskFor } from './mask.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { SessionState } from '../../agent/state.ts';
 import type { Environment } from '../../base/home.ts';
-import type { Endpoint } from '../../base/hosts.ts';
+import type { Endpoint } from '../../base/net/hosts.ts';
 import type { Service } from './services.ts';
 
 export interface HostQuestion {

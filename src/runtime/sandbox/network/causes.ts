@@ -5,7 +5,7 @@ import {
   hostGrant,
   LOCALHOST,
   parseEndpoint,
-} from '../../base/hosts.ts';
+} from '../../base/net/hosts.ts';
 import type { Config } from '../../config/load.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
 import type { Cause, Evidence } from '../explain.ts';

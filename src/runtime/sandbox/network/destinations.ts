@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from 'node:path';
+import { contains } from '../../base/fs/paths.ts';
 import type { Environment, Home } from '../../base/home.ts';
-import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost } from '../../base/hosts.ts';
-import { contains } from '../../base/paths.ts';
+import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost } from '../../base/net/hosts.ts';
 import { needOf } from '../../base/shell-syntax/command-kinds.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
 import { gitRoot } from '../../workspace/git.ts';

@@ -4,8 +4,8 @@ import { EventEmitter, once } from 'node:events';
 import type { ClientRequest } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import type { Environment } from '../../base/home.ts';
-import { type Endpoint, LOCALHOST, WEB_PORTS } from '../../base/hosts.ts';
-import { tunnelAgentFor } from '../../base/http.ts';
+import { type Endpoint, LOCALHOST, WEB_PORTS } from '../../base/net/hosts.ts';
+import { tunnelAgentFor } from '../../base/net/http.ts';
 
 const LOOPBACK = [
   { address: '127.0.0.1', family: 4 },

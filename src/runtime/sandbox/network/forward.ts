@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Endpoint } from '../../base/hosts.ts';
+import type { Endpoint } from '../../base/net/hosts.ts';
 import { type Gate, RefusedError } from './gate.ts';
 import { splice } from './splice.ts';
 

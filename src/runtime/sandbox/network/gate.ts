@@ -8,7 +8,7 @@ import {
   LOCALHOST,
   matchesHost,
   normalizeHost,
-} from '../../base/hosts.ts';
+} from '../../base/net/hosts.ts';
 import type { Config } from '../../config/load.ts';
 import { isPublicAddress } from '../../features/web/address.ts';
 import type { NetworkAccess } from './access.ts';

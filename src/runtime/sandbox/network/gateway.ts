@@ -1,8 +1,15 @@
 import type { Socket as UdpSocket } from 'node:dgram';
 import { isIP, type Server, type Socket } from 'node:net';
+import { Mutex } from '../../base/async/mutex.ts';
 import type { Environment } from '../../base/home.ts';
-import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost, parseEndpoint, WEB_PORTS } from '../../base/hosts.ts';
-import { Mutex } from '../../base/mutex.ts';
+import {
+  type Endpoint,
+  endpointOfUrl,
+  LOCALHOST,
+  normalizeHost,
+  parseEndpoint,
+  WEB_PORTS,
+} from '../../base/net/hosts.ts';
 import { resolveHost } from './dial.ts';
 import { parseQuery } from './dns.ts';
 import { forward } from './forward.ts';

@@ -6,7 +6,7 @@ import {
   hostGrant,
   LOCALHOST,
   normalizeHost,
-} from '../../base/hosts.ts';
+} from '../../base/net/hosts.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
 import { isPublicAddress } from '../../features/web/address.ts';
 import type { PolicyContext } from '../../permissions/check.ts';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { type Endpoint, hostGrant, LOCALHOST, parseEndpoint } from '../../base/hosts.ts';
+import { type Endpoint, hostGrant, LOCALHOST, parseEndpoint } from '../../base/net/hosts.ts';
 import { quote } from '../../base/process/programs.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import type { Config } from '../../config/load.ts';

@@ -1,6 +1,6 @@
 import { createServer, request, type Server } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { endpointOfUrl } from '../../base/hosts.ts';
+import { endpointOfUrl } from '../../base/net/hosts.ts';
 import { bodyOf, endWithStatus, statusOf } from './forward.ts';
 import { type Gate, RefusedError } from './gate.ts';
 import { splice } from './splice.ts';

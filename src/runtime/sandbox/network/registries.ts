@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
-import { readSmallFile } from '../../base/files.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
 import type { Environment } from '../../base/home.ts';
-import { type Endpoint, endpointOfUrl } from '../../base/hosts.ts';
+import { type Endpoint, endpointOfUrl } from '../../base/net/hosts.ts';
 
 /** Where package managers download from. A wrong guess here costs a question, never safety. */
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { tryListing } from '../../base/files.ts';
-import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost } from '../../base/hosts.ts';
-import { displayPath } from '../../base/paths.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { displayPath } from '../../base/fs/paths.ts';
+import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost } from '../../base/net/hosts.ts';
 import { readSettings } from '../../permissions/secrets/reveal.ts';
 import { foldersUp } from './destinations.ts';
 

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { deferred } from '../../base/deferred.ts';
+import { deferred } from '../../base/async/deferred.ts';
 import type { Meter } from '../../base/process/meter.ts';
 import type { Confinement } from '../../protocol/modes.ts';
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
-import { deferred } from '../../base/deferred.ts';
+import { deferred } from '../../base/async/deferred.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import { Meter } from '../../base/process/meter.ts';
 import { quote } from '../../base/process/programs.ts';

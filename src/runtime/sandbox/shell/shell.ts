@@ -1,8 +1,8 @@
 import { mkdtempSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
-import { contains, identityOf, statOrNothing } from '../../base/paths.ts';
+import { contains, identityOf, statOrNothing } from '../../base/fs/paths.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
 import { Meter } from '../../base/process/meter.ts';

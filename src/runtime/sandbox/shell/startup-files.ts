@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
-import { readSmallFile } from '../../base/files.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
+import { contains, realLocation } from '../../base/fs/paths.ts';
 import type { Environment } from '../../base/home.ts';
-import { contains, realLocation } from '../../base/paths.ts';
 import { killTree } from '../../base/process/kill-tree.ts';
 import { findProgram, quote, trustedPath } from '../../base/process/programs.ts';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { dirname } from 'node:path';
-import { removeAbandonedTemporaries } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
-import { displayPath, statDirectly } from '../../base/paths.ts';
+import { removeAbandonedTemporaries } from '../../base/fs/bytes.ts';
+import { displayPath, statDirectly } from '../../base/fs/paths.ts';
 import type { Repository } from '../git.ts';
 import { Backups } from './backups.ts';
 import type { Checkpoints } from './checkpoints.ts';

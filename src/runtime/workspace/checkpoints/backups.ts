@@ -16,8 +16,8 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { processExists } from '../../base/errors.ts';
-import { namesIn } from '../../base/files.ts';
-import { isDirect, statOrNothing } from '../../base/paths.ts';
+import { namesIn } from '../../base/fs/files.ts';
+import { isDirect, statOrNothing } from '../../base/fs/paths.ts';
 import type { Journal } from './journal.ts';
 import { MIB } from './size-limits.ts';
 import { markOf, setMark } from './states.ts';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { unlessAborted } from '../../base/deferred.ts';
+import { unlessAborted } from '../../base/async/deferred.ts';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Mutex } from '../../base/mutex.ts';
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { type Change, holds } from '../change.ts';
 import type { Repository } from '../git.ts';
 import type { WorkspaceWatcher } from '../watcher.ts';

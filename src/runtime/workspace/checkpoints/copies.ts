@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
-import { namesIn } from '../../base/files.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { namesIn } from '../../base/fs/files.ts';
 import { type Owner, Snapshot } from './snapshot.ts';
 
 /** The copies of one workspace. Each running instance has one of its own, and leaves it for the next. */

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
-import { readSmallFile } from '../../base/files.ts';
-import { displayPath, statOrNothing } from '../../base/paths.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
+import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import { branchesDigest, inGitFolder, type Repository } from '../git.ts';
 import { withoutNewPrograms } from './git-settings.ts';
 import { putBack, type Target } from './put-back.ts';

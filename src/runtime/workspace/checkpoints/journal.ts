@@ -1,11 +1,11 @@
 import { constants, mkdirSync, promises, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { FileSessionStore } from '../../backends/stores/file.ts';
-import { digestOf, writeAtomically } from '../../base/bytes.ts';
 import { ifExists } from '../../base/errors.ts';
-import { namesIn } from '../../base/files.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
+import { namesIn } from '../../base/fs/files.ts';
+import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { Home } from '../../base/home.ts';
-import { displayPath, statOrNothing } from '../../base/paths.ts';
 import { tryLink } from './backups.ts';
 import type { Rename } from './renames.ts';
 import type { CapturedChange, FileChange, FileState } from './states.ts';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { digestOf } from '../../base/bytes.ts';
-import { contains, displayPath } from '../../base/paths.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { BuildOutput } from '../build-output.ts';
 import { byPath, type Step } from './journal.ts';
 import type { Move } from './plan.ts';

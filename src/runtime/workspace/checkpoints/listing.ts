@@ -1,5 +1,5 @@
 import { basename, resolve } from 'node:path';
-import { ancestors, contains, displayPath } from '../../base/paths.ts';
+import { ancestors, contains, displayPath } from '../../base/fs/paths.ts';
 import { BuildOutput } from '../build-output.ts';
 import type { Step } from './journal.ts';
 import type { Plan } from './plan.ts';

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ancestors, contains, isDirect, statDirectly, statOrNothing } from '../../base/paths.ts';
+import { ancestors, contains, isDirect, statDirectly, statOrNothing } from '../../base/fs/paths.ts';
 import { branchesDigest, inGitFolder, type Repository } from '../git.ts';
 import type { GitIndex } from '../git-index.ts';
 import { byPath, type Journal, type PathChange, type Step } from './journal.ts';

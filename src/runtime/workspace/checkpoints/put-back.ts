@@ -11,10 +11,10 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { replace, writeAtomically } from '../../base/bytes.ts';
 import { A3sError } from '../../base/errors.ts';
-import { hasRawBytes, onDisk } from '../../base/file-names.ts';
-import { ancestors, isDirect, statDirectly, statOrNothing } from '../../base/paths.ts';
+import { replace, writeAtomically } from '../../base/fs/bytes.ts';
+import { hasRawBytes, onDisk } from '../../base/fs/file-names.ts';
+import { ancestors, isDirect, statDirectly, statOrNothing } from '../../base/fs/paths.ts';
 import { tryLink } from './backups.ts';
 import { MIB } from './size-limits.ts';
 import { type FileState, markOf, setMark } from './states.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
-import { contains, statOrNothing } from '../../base/paths.ts';
+import { contains, statOrNothing } from '../../base/fs/paths.ts';
 
 /** Files that make sense only in matching versions. */
 

@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { contains, identityOf, isDirect, statOrNothing } from '../../base/paths.ts';
+import { contains, identityOf, isDirect, statOrNothing } from '../../base/fs/paths.ts';
 import { type FileChange, markOf } from './states.ts';
 
 /**

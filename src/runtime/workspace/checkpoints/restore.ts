@@ -1,4 +1,4 @@
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
 import type { Repository } from '../git.ts';
 import type { GitIndex } from '../git-index.ts';

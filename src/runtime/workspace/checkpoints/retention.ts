@@ -1,6 +1,6 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { namesIn } from '../../base/files.ts';
+import { namesIn } from '../../base/fs/files.ts';
 import { recoverBackups } from './backups.ts';
 import { BACKUP_SUFFIX } from './journal.ts';
 import { leaseBaseline } from './snapshot.ts';

@@ -1,4 +1,4 @@
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { maskedVersions } from '../../permissions/secrets/edit.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
 import { BuildOutput } from '../build-output.ts';

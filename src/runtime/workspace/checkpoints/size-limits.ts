@@ -1,4 +1,4 @@
-import { displayPath } from '../../base/paths.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import { looksGenerated } from '../build-output.ts';
 import { inGitFolder, type Repository } from '../git.ts';

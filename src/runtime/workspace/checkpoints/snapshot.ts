@@ -12,9 +12,9 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { FileSessionStore } from '../../backends/stores/file.ts';
-import { readSmallFile } from '../../base/files.ts';
-import { tryLease } from '../../base/lease.ts';
-import { isDirect, statOrNothing, underThisName } from '../../base/paths.ts';
+import { readSmallFile } from '../../base/fs/files.ts';
+import { tryLease } from '../../base/fs/lease.ts';
+import { isDirect, statOrNothing, underThisName } from '../../base/fs/paths.ts';
 import {
   type CapturedChange,
   type FileState,

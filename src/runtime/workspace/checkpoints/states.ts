@@ -1,8 +1,8 @@
 import { readFileSync, readlinkSync, type Stats, utimesSync } from 'node:fs';
-import { digestOf } from '../../base/bytes.ts';
 import { systemCode } from '../../base/errors.ts';
-import { onDisk } from '../../base/file-names.ts';
-import { statDirectly } from '../../base/paths.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { onDisk } from '../../base/fs/file-names.ts';
+import { statDirectly } from '../../base/fs/paths.ts';
 
 /** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
 export interface FileState {

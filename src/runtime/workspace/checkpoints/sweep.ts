@@ -1,4 +1,4 @@
-import { statOrNothing } from '../../base/paths.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 
 /** Roughly what a look at one path takes, until a sweep has been timed. */
 const PATH_MS = 0.01;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { digestOf } from '../../../base/bytes.ts';
-import { isRunning, startTime } from '../../../base/lease.ts';
+import { digestOf } from '../../../base/fs/bytes.ts';
+import { isRunning, startTime } from '../../../base/fs/lease.ts';
 
 /** Makes and reads the tokens of one store's leases. A token names its process, so that a neighbour can tell if that is dead. */
 export class LeaseOwner {

@@ -1,9 +1,9 @@
 import { unescape as unescapeName } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digestOf } from '../../../base/bytes.ts';
+import { withTimeout } from '../../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../../base/errors.ts';
-import { leaseLost, openElsewhere } from '../../../base/lease.ts';
-import { withTimeout } from '../../../base/timeout.ts';
+import { digestOf } from '../../../base/fs/bytes.ts';
+import { leaseLost, openElsewhere } from '../../../base/fs/lease.ts';
 import {
   escapeName,
   linesOf,

@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { writeAtomically } from '../../../base/bytes.ts';
 import { A3sError } from '../../../base/errors.ts';
-import { namesIn } from '../../../base/files.ts';
-import { isDirect, statOrNothing } from '../../../base/paths.ts';
+import { writeAtomically } from '../../../base/fs/bytes.ts';
+import { namesIn } from '../../../base/fs/files.ts';
+import { isDirect, statOrNothing } from '../../../base/fs/paths.ts';
 import { cut } from '../../../base/strings.ts';
 import { readDocument } from '../../../config/document.ts';
 

@@ -1,7 +1,7 @@
-import { digestOf } from '../../../base/bytes.ts';
 import { A3sError } from '../../../base/errors.ts';
+import { digestOf } from '../../../base/fs/bytes.ts';
+import { tryLease } from '../../../base/fs/lease.ts';
 import type { Home } from '../../../base/home.ts';
-import { tryLease } from '../../../base/lease.ts';
 import { PrivateRecord, privateFolder } from '../records.ts';
 import { LoopFolder, loopNames } from './folder.ts';
 import { Ledger } from './ledger.ts';

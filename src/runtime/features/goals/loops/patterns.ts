@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import type { JsonMap } from '@iarna/toml';
-import { digestOf } from '../../../base/bytes.ts';
 import { A3sError } from '../../../base/errors.ts';
+import { digestOf } from '../../../base/fs/bytes.ts';
 import type { Home } from '../../../base/home.ts';
 import { gitRoot } from '../../../workspace/git.ts';
 import { LoopFolder } from './folder.ts';

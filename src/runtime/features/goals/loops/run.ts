@@ -1,7 +1,7 @@
 import { clip } from '../../../agent/output/truncate.ts';
 import type { RunContext } from '../../../agent/state.ts';
 import { A3sError } from '../../../base/errors.ts';
-import { displayPath } from '../../../base/paths.ts';
+import { displayPath } from '../../../base/fs/paths.ts';
 import { plural } from '../../../base/strings.ts';
 import { Rule } from '../../../permissions/rules.ts';
 import type { Mode } from '../../../protocol/modes.ts';

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { writeAtomically } from '../../../base/bytes.ts';
 import { A3sError, systemCode } from '../../../base/errors.ts';
-import { isDirect } from '../../../base/paths.ts';
+import { writeAtomically } from '../../../base/fs/bytes.ts';
+import { isDirect } from '../../../base/fs/paths.ts';
 import type { ResearchRequest } from '../request.ts';
 import type { Claim } from '../types.ts';
 import { markdownOf } from './markdown.ts';

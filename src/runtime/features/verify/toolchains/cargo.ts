@@ -1,5 +1,5 @@
-import { globMatcher } from '../../../base/glob.ts';
-import { contains, displayPath } from '../../../base/paths.ts';
+import { globMatcher } from '../../../base/fs/glob.ts';
+import { contains, displayPath } from '../../../base/fs/paths.ts';
 import type { ProjectFiles } from '../project-files.ts';
 import { type Toolchain, takeOption } from './toolchain.ts';
 

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
-import { contains } from '../../../base/paths.ts';
+import { contains } from '../../../base/fs/paths.ts';
 import { languageOf } from '../file-kinds.ts';
 import type { Toolchain } from './toolchain.ts';
 

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
-import { contains, displayPath } from '../../../base/paths.ts';
+import { contains, displayPath } from '../../../base/fs/paths.ts';
 import type { ProjectFiles } from '../project-files.ts';
 import { quoteIfNeeded } from '../shell-words.ts';
 import { type Toolchain, takeOption } from './toolchain.ts';

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { globMatcher } from '../../../base/glob.ts';
-import { ancestors, contains, displayPath } from '../../../base/paths.ts';
+import { globMatcher } from '../../../base/fs/glob.ts';
+import { ancestors, contains, displayPath } from '../../../base/fs/paths.ts';
 import { isFixture } from '../file-kinds.ts';
 import type { ProjectFiles } from '../project-files.ts';
 import { type Extent, extentOf, type Invocation, languagesIn, type Toolchain, takeOption } from './toolchain.ts';

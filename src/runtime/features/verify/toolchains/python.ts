@@ -1,5 +1,5 @@
 import { join, relative, resolve } from 'node:path';
-import { contains } from '../../../base/paths.ts';
+import { contains } from '../../../base/fs/paths.ts';
 import { slashed } from '../../../base/platform.ts';
 import { isFixture } from '../file-kinds.ts';
 import type { ProjectFiles } from '../project-files.ts';

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { contains, displayPath, identityOf, statOrNothing } from '../../../base/paths.ts';
+import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
 import { inGitFolder, type Repository } from '../../git.ts';
 import { type CapturedChange, sight } from '../states.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';

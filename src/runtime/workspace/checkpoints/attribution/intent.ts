@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { readSmallFile } from '../../../base/files.ts';
-import { globMatcher } from '../../../base/glob.ts';
-import { ancestors, contains, isDirect, statOrNothing } from '../../../base/paths.ts';
+import { readSmallFile } from '../../../base/fs/files.ts';
+import { globMatcher } from '../../../base/fs/glob.ts';
+import { ancestors, contains, isDirect, statOrNothing } from '../../../base/fs/paths.ts';
 import { slashed } from '../../../base/platform.ts';
 import { isReadOnly } from '../../../base/shell-syntax/command-kinds.ts';
 import { readShell, type ShellPart, withoutGitOptions } from '../../../base/shell-syntax/parse.ts';

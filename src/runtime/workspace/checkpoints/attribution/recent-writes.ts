@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync, readSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestOf } from '../../../base/bytes.ts';
-import { statOrNothing } from '../../../base/paths.ts';
+import { digestOf } from '../../../base/fs/bytes.ts';
+import { statOrNothing } from '../../../base/fs/paths.ts';
 import type { FileChange } from '../states.ts';
 
 const MAX_BYTES = 64 * 1024;

@@ -1,6 +1,6 @@
 import type { Stats, WatchEventType } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { statOrNothing } from '../../../base/paths.ts';
+import { statOrNothing } from '../../../base/fs/paths.ts';
 import type { Meter } from '../../../base/process/meter.ts';
 import type { Usage, UsageSample } from '../../../base/process/usage.ts';
 import { Trail } from './trail.ts';

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readSync, type WatchEventType } from 'node:fs';
-import { onDisk } from '../../../base/file-names.ts';
-import { statOrNothing } from '../../../base/paths.ts';
+import { onDisk } from '../../../base/fs/file-names.ts';
+import { statOrNothing } from '../../../base/fs/paths.ts';
 
 /** Programs write through buffers and databases by pages, so a file of such a size may be half written. */
 const BLOCK_BYTES = 4096;

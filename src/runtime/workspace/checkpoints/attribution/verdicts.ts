@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { ancestors, contains, displayPath, statOrNothing } from '../../../base/paths.ts';
+import { ancestors, contains, displayPath, statOrNothing } from '../../../base/fs/paths.ts';
 import { withSidecars } from '../related-files.ts';
 import { type CapturedChange, isFileLike, scan, sight } from '../states.ts';
 import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';

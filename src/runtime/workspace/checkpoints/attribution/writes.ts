@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { identityOf } from '../../../base/paths.ts';
+import { identityOf } from '../../../base/fs/paths.ts';
 import type { Observation, Sample } from './timeline.ts';
 
 /** File times come from a coarse clock, which lags. */

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
-import type { Config } from '../config/load.ts';
-import { Secrets } from '../config/secrets.ts';
-import type { Environment } from './home.ts';
-import { findProgram, trustedPath } from './process/programs.ts';
+import type { Config } from '../../config/load.ts';
+import { Secrets } from '../../config/secrets.ts';
+import type { Environment } from '../home.ts';
+import { findProgram, trustedPath } from './programs.ts';
 
 /** With no desktop of the user's own, as over SSH, there is none. No shell reads the address, which may hold `&`. */
 export function browserCommand(address: string, env: Environment, platform = process.platform): string[] {

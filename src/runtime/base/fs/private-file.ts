@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { writeAtomically } from '../bytes.ts';
 import { A3sError } from '../errors.ts';
+import { writeAtomically } from './bytes.ts';
 
 const VERSION = 1;
 

@@ -1,8 +1,8 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { ifExists, systemCode } from './errors.ts';
+import { ifExists, systemCode } from '../errors.ts';
+import { foldsCase, PLATFORM, slashed } from '../platform.ts';
 import { decodePath, onDisk } from './file-names.ts';
-import { foldsCase, PLATFORM, slashed } from './platform.ts';
 
 /** `folder`, then each of its parents up to the root. */
 export function ancestors(folder: string): string[] {

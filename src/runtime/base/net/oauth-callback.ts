@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { deferred, unlessAborted } from '../deferred.ts';
+import { deferred, unlessAborted } from '../async/deferred.ts';
 
 export interface LoginOptions {
   /** Gets the address to show, for when no browser opens. */

@@ -1,5 +1,5 @@
 import type { Agent, IncomingMessage } from 'node:http';
-import type { Environment } from './home.ts';
+import type { Environment } from '../home.ts';
 
 export interface HttpOptions {
   headers?: Record<string, string>;

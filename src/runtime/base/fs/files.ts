@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
-import { ifExists, systemCode } from './errors.ts';
+import { ifExists, systemCode } from '../errors.ts';
 
 /** Reading what may not be there. */
 

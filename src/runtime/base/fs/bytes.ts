@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fchmodSync, fchownSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { processExists, systemCode } from './errors.ts';
+import { processExists, systemCode } from '../errors.ts';
 import { namesIn } from './files.ts';
 
 export const TEMPORARY = /\.a3s-(\d+)-[\da-f-]{36}\.tmp$/;

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { A3sError, ifExists, processExists } from './errors.ts';
+import { A3sError, ifExists, processExists } from '../errors.ts';
 
 const HEARTBEAT_MS = 20_000;
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { A3sError } from './errors.ts';
+import { A3sError } from '../errors.ts';
 import { tryLease } from './lease.ts';
 
 interface Lock {

@@ -10,6 +10,7 @@ export { ifExists, systemCode } from './base/errors.ts';
 export { digestOf, writeAtomically } from './base/fs/bytes.ts';
 export { contains, displayPath, realLocation } from './base/fs/paths.ts';
 export { expandPath, type Home, locateHome } from './base/home.ts';
+export { debug, logSwallowed, swallow } from './base/logger.ts';
 export { findProgram } from './base/process/programs.ts';
 export { cut, escapeRegExp, firstLine, plural, slashCommand } from './base/strings.ts';
 export { isObject, unknownKey } from './base/validate.ts';

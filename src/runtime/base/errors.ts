@@ -46,21 +46,30 @@ export class A3sError extends Error {
   readonly code: ErrorCode;
   readonly suggestion: string | undefined;
 
-  constructor(code: ErrorCode, message: string, suggestion?: string) {
-    super(message);
+  constructor(code: ErrorCode, message: string, suggestion?: string, options?: ErrorOptions) {
+    super(message, options);
     this.code = code;
     this.suggestion = suggestion;
   }
 
+  /** Anything else becomes `INTERNAL`, with the original as its cause and with the original's stack. */
   static from(error: unknown): A3sError {
     if (error instanceof A3sError) return error;
-    return new A3sError('INTERNAL', error instanceof Error ? error.message : String(error));
+    const message = error instanceof Error ? error.message : String(error);
+    return wrap(error, 'INTERNAL', message);
   }
 
   /** Cause and next step as one text. */
   get explanation(): string {
     return this.suggestion ? `${this.message}\n${this.suggestion}` : this.message;
   }
+}
+
+function wrap(cause: unknown, code: ErrorCode, message: string, suggestion?: string): A3sError {
+  const error = new A3sError(code, message, suggestion, { cause });
+  const frames = cause instanceof Error && /\n {4}at .*/s.exec(cause.stack ?? '');
+  if (frames) error.stack = `${error.name}: ${message}${frames[0]}`;
+  return error;
 }
 
 export function systemCode(error: unknown): string | undefined {

@@ -58,8 +58,8 @@ export type {
   VerificationReport,
   VerifyCommand,
 } from './features/verify/reports.ts';
-export type { Grant, GrantScope } from './permissions/grants.ts';
-export type { Restriction } from './permissions/restrictions.ts';
+export type { Restriction } from './permissions/policy/restrictions.ts';
+export type { Grant, GrantScope } from './permissions/rules/grants.ts';
 export { EFFORTS, type Effort } from './protocol/effort.ts';
 export type { Entry as SessionEntry } from './protocol/entries.ts';
 export { readEvent } from './protocol/event-stream.ts';
@@ -97,8 +97,8 @@ export { CONTEXT_EFFICIENT, type ToolResultTransformPolicy } from './protocol/pr
 export type { Prompt } from './protocol/prompt.ts';
 export type { SessionKey, SessionListing, SessionStore, StoreEntry } from './protocol/session-store.ts';
 export type { ToolResultEvidence } from './protocol/tool-evidence.ts';
-export type { CustomModel, ModelOutput } from './providers/custom.ts';
 export type { ListedModel, ModelListing } from './providers/discover.ts';
+export type { CustomModel, ModelOutput } from './providers/models/custom.ts';
 export { Agent, type AgentOptions } from './sdk/agent.ts';
 export { type SdkCapability, sdkCapabilities, sdkCapabilitiesSchema } from './sdk/capabilities.ts';
 export type { ToolOutcome } from './sdk/direct-calls.ts';
@@ -110,8 +110,8 @@ export type { RewindOptions, Session } from './sdk/session.ts';
 export type { SessionSummary } from './sdk/session-summaries.ts';
 export type { StoredSession } from './sdk/stored-session.ts';
 export type { GitRequest, ProgramRequest, TaskOrder, ToolDefinition } from './sdk/toolkit.ts';
-export type { RestoredPath, RestoreOptions } from './workspace/checkpoints/restore.ts';
-export type { ChangedFile } from './workspace/checkpoints/session-diff.ts';
+export type { RestoredPath, RestoreOptions } from './workspace/checkpoints/undo/restorer.ts';
+export type { ChangedFile } from './workspace/checkpoints/undo/session-diff.ts';
 
 type OnDemand = typeof import('./sdk/on-demand.ts');
 

@@ -32,16 +32,16 @@ export type { Asset } from './features/skills/scan.ts';
 export type { UseStatus } from './features/use/capabilities.ts';
 export { useHostPath } from './features/use/host-path.ts';
 export * from './index.ts';
-export { flagsFor, splitGrant } from './permissions/grant-flags.ts';
+export { flagsFor, splitGrant } from './permissions/rules/grant-flags.ts';
 export { textIn } from './protocol/content.ts';
 export { DEFAULT_EFFORT, EFFORT_LIMITS } from './protocol/effort.ts';
 export { cappedMode } from './protocol/modes.ts';
 export { MAX_IMAGES, MAX_PROMPT_BYTES } from './protocol/prompt.ts';
-export { type Api, KNOWN_PROVIDERS, localServers } from './providers/providers.ts';
-export { availableModels, type Model, resolveModel, SETUP_HELP } from './providers/resolve.ts';
-export type { FileSnapshot } from './workspace/change.ts';
-export { decodeText } from './workspace/encoding.ts';
-export type { Line } from './workspace/splice.ts';
+export { type Api, KNOWN_PROVIDERS, localServers } from './providers/models/providers.ts';
+export { availableModels, type Model, resolveModel, SETUP_HELP } from './providers/models/resolve.ts';
+export type { FileSnapshot } from './workspace/edit/change.ts';
+export { decodeText } from './workspace/edit/encoding.ts';
+export type { Line } from './workspace/edit/splice.ts';
 
 /** Asks a model's server for its model list, which costs no tokens, and gives the HTTP status. */
 export const pingModel: typeof import('./providers/discover.ts').pingModel = async (model, env) =>
@@ -65,8 +65,8 @@ export const loadFlows = () => import('./features/flows/library.ts');
 
 /** What the file tools read and write with, for an editor that must be as exact as they are. */
 export async function loadFileKit() {
-  const { snapshot, commit } = await import('./workspace/change.ts');
-  const { splitLines, joinLines } = await import('./workspace/splice.ts');
+  const { snapshot, commit } = await import('./workspace/edit/change.ts');
+  const { splitLines, joinLines } = await import('./workspace/edit/splice.ts');
   return { snapshot, commit, splitLines, joinLines };
 }
 export type FileKit = Awaited<ReturnType<typeof loadFileKit>>;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { isReadOnly } from '../../src/runtime/base/shell-syntax/command-kinds.ts';
 import { readShell } from '../../src/runtime/base/shell-syntax/parse.ts';
-import { prefixOf } from '../../src/runtime/permissions/command-prefix.ts';
+import { prefixOf } from '../../src/runtime/permissions/commands/command-prefix.ts';
 import { lastingAnswer } from '../../src/text/approval.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';

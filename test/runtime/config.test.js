@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { configOf, parseConfig } from '../../src/runtime/config/load.ts';
 import { maskedSettings } from '../../src/runtime/config/print.ts';
 import { Agent, discoverConfig, resolveModel, TrustStore } from '../../src/runtime/kit.ts';
-import { localServers } from '../../src/runtime/providers/providers.ts';
+import { localServers } from '../../src/runtime/providers/models/providers.ts';
 import { createWorld, ROOT } from '../support/world.js';
 
 const settingsOf = (text, env = {}) => parseConfig('c.acl', text, env).settings;

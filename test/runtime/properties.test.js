@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { headOf, tailOf } from '../../src/runtime/agent/output/truncate.ts';
 import { A3sError } from '../../src/runtime/base/errors.ts';
 import { AclError, parseAcl } from '../../src/runtime/config/acl.ts';
-import { decodeText } from '../../src/runtime/workspace/encoding.ts';
-import { applyHunks, parsePatch } from '../../src/runtime/workspace/patch.ts';
-import { replaceText } from '../../src/runtime/workspace/replace.ts';
+import { decodeText } from '../../src/runtime/workspace/edit/encoding.ts';
+import { applyHunks, parsePatch } from '../../src/runtime/workspace/edit/patch.ts';
+import { replaceText } from '../../src/runtime/workspace/edit/replace.ts';
 
 const from = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 40 });
 

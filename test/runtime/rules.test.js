@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkCommandPermission } from '../../src/runtime/permissions/command-policy.ts';
-import { FilePolicy } from '../../src/runtime/permissions/file-policy.ts';
-import { Rule } from '../../src/runtime/permissions/rules.ts';
+import { checkCommandPermission } from '../../src/runtime/permissions/commands/command-policy.ts';
+import { FilePolicy } from '../../src/runtime/permissions/policy/file-policy.ts';
+import { Rule } from '../../src/runtime/permissions/rules/rule.ts';
 
 /** The real policy, with a sandbox that is taken to work. */
 async function decide(command, permissions, mode = 'default') {

@@ -4,7 +4,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { seatbeltArguments } from '../../src/runtime/sandbox/seatbelt.ts';
+import { seatbeltArguments } from '../../src/runtime/sandbox/mounts/seatbelt.ts';
 import { listen } from '../support/listen.js';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';

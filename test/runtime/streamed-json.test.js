@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { StreamedJson } from '../../src/runtime/providers/streamed-json.ts';
+import { StreamedJson } from '../../src/runtime/providers/reply/streamed-json.ts';
 
 test('streamed arguments are closed at their last piece, and at no earlier one', () => {
   const tricky = fc.string({ unit: fc.constantFrom('{', '}', '"', '\\', 'a') });

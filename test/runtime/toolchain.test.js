@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mergePaths } from '../../src/runtime/sandbox/shell/startup-files.ts';
+import { mergePaths } from '../../src/runtime/permissions/boundary/startup-files.ts';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { createWorld, runCalls } from '../support/world.js';

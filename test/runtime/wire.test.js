@@ -1,7 +1,7 @@
 import { createServer, request as forward } from 'node:http';
 import { describe, expect, test } from 'vitest';
 import { endpoint } from '../../src/runtime/providers/adapters/adapter.ts';
-import { serverFailure } from '../../src/runtime/providers/failure.ts';
+import { serverFailure } from '../../src/runtime/providers/reply/failure.ts';
 import { png } from '../support/images.js';
 import { listen } from '../support/listen.js';
 import { call, chunk, events, failure } from '../support/model.js';

@@ -3,7 +3,7 @@ import type { RunStart } from '../protocol/entries.ts';
 import type { RunFailure } from '../protocol/events.ts';
 import type { Message } from '../protocol/messages.ts';
 import type { Input } from '../protocol/prompt.ts';
-import { ModelFailure } from '../providers/failure.ts';
+import { ModelFailure } from '../providers/reply/failure.ts';
 import type { Engine } from '../sdk/engine.ts';
 import type { Run } from './run.ts';
 import type { SessionState } from './state.ts';

@@ -1,7 +1,7 @@
 import { unlessAborted } from '../base/async/deferred.ts';
 import { Mutex } from '../base/async/mutex.ts';
 import { A3sError } from '../base/errors.ts';
-import type { GrantScope } from '../permissions/grants.ts';
+import type { GrantScope } from '../permissions/rules/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
 import { type ConfirmationPolicy, isAutoApproved, timeoutOf } from './confirmation-policy.ts';
 import { emitAnswer } from './log/event-projector.ts';

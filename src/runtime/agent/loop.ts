@@ -1,8 +1,8 @@
 import type { HookOutcome } from '../features/hooks/events.ts';
-import type { Access } from '../permissions/decision.ts';
+import type { Access } from '../permissions/policy/decision.ts';
 import type { AssistantMessage, ToolCall, ToolMessage, ToolResult } from '../protocol/messages.ts';
 import type { Input } from '../protocol/prompt.ts';
-import { ModelFailure } from '../providers/failure.ts';
+import { ModelFailure } from '../providers/reply/failure.ts';
 
 /** A script that does and prints what a command does, once `filter` has taken out what it adds. */
 export interface Instrumented {

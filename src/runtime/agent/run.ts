@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { A3sError } from '../base/errors.ts';
-import type { Restriction } from '../permissions/restrictions.ts';
+import type { Restriction } from '../permissions/policy/restrictions.ts';
 import type { AppliedControl, Verification } from '../protocol/events.ts';
 import type { Input } from '../protocol/prompt.ts';
 import type { Control } from './runs/control.ts';

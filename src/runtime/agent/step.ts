@@ -1,5 +1,5 @@
 import { textPart, usageOf } from '../protocol/content.ts';
-import type { ReplyListener } from '../providers/reply.ts';
+import type { ReplyListener } from '../providers/reply/reply.ts';
 import { roomForReply } from './context/window.ts';
 import type { Round } from './loop.ts';
 import { callModel } from './model-call.ts';

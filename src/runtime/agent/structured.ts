@@ -2,7 +2,7 @@ import { A3sError } from '../base/errors.ts';
 import { CheckedAnswer } from '../features/subagents/answer.ts';
 import { callsIn, textIn, textPart } from '../protocol/content.ts';
 import type { AssistantMessage, Message, ModelRequest } from '../protocol/messages.ts';
-import { ModelFailure } from '../providers/failure.ts';
+import { ModelFailure } from '../providers/reply/failure.ts';
 import { sideCall } from './model-call.ts';
 import type { RunContext } from './state.ts';
 

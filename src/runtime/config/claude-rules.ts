@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { A3sError } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { slashed } from '../base/platform.ts';
-import { gitRoot } from '../workspace/git.ts';
+import { gitRoot } from '../workspace/git/repository.ts';
 import { readDocument } from './document.ts';
 import { readRules } from './rule-syntax.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { A3sError, ifExists } from '../base/errors.ts';
-import { decodeText } from '../workspace/encoding.ts';
+import { decodeText } from '../workspace/edit/encoding.ts';
 import { AclError, parseAcl, positionOf } from './acl.ts';
 import type { Reader, Scope } from './readers.ts';
 

@@ -5,7 +5,7 @@ import { writeAtomically } from '../base/fs/bytes.ts';
 import { withLock } from '../base/fs/lock.ts';
 import { realLocation } from '../base/fs/paths.ts';
 import { type Environment, locateHome } from '../base/home.ts';
-import { decodeText } from '../workspace/encoding.ts';
+import { decodeText } from '../workspace/edit/encoding.ts';
 import { amendAcl } from './amend.ts';
 import { readDocument } from './document.ts';
 import { type Config, configOf, parseConfig, userConfigPath } from './load.ts';

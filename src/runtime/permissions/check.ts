@@ -2,11 +2,18 @@ import type { A3sError } from '../base/errors.ts';
 import type { Config } from '../config/load.ts';
 import type { Confinement } from '../protocol/modes.ts';
 import type { NetworkAccess } from '../sandbox/network/access.ts';
-import type { GitIndex } from '../workspace/git-index.ts';
-import { type Access, asking, denial, type PermissionDecision, PLAN_DENIAL, type PolicyState } from './decision.ts';
-import type { FilePolicy } from './file-policy.ts';
-import type { Grants } from './grants.ts';
-import type { Rule } from './rules.ts';
+import type { GitIndex } from '../workspace/git/git-index.ts';
+import {
+  type Access,
+  asking,
+  denial,
+  type PermissionDecision,
+  PLAN_DENIAL,
+  type PolicyState,
+} from './policy/decision.ts';
+import type { FilePolicy } from './policy/file-policy.ts';
+import type { Grants } from './rules/grants.ts';
+import type { Rule } from './rules/rule.ts';
 
 export interface PolicyContext {
   root: string;
@@ -42,7 +49,7 @@ export async function checkPermission(
       ? { decision: 'allow', confinement }
       : { decision: 'ask', confinement, crossesBoundary: true, grants: [tool] };
   }
-  if (access.kind === 'web') return (await import('./web-policy.ts')).checkWebPermission(tool, access, context);
+  if (access.kind === 'web') return (await import('./policy/web-policy.ts')).checkWebPermission(tool, access, context);
   if (access.kind === 'mcp')
     return (await import('../features/mcp/policy.ts')).checkMcpPermission(tool, access, context);
   if ('paths' in access) {
@@ -56,5 +63,5 @@ export async function checkPermission(
   if (isPlain && deny.length + ask.length === 0 && !(await context.sandboxProblem('write'))) {
     return { decision: 'allow', confinement: 'write' };
   }
-  return (await import('./command-policy.ts')).checkCommandPermission(tool, access, context);
+  return (await import('./commands/command-policy.ts')).checkCommandPermission(tool, access, context);
 }

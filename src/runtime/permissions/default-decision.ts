@@ -1,6 +1,6 @@
 import type { PolicyContext } from './check.ts';
-import { type Access, asking, type PermissionDecision } from './decision.ts';
-import { refusalBy } from './restrictions.ts';
+import { type Access, asking, type PermissionDecision } from './policy/decision.ts';
+import { refusalBy } from './policy/restrictions.ts';
 
 /** They only pass a call on, and that call is judged. */
 const RELAYS = /^(search|mcp_call|mcp__.*)$/;

@@ -1,8 +1,8 @@
 import { displayPath } from '../base/fs/paths.ts';
 import { confinementFor } from '../protocol/modes.ts';
-import type { Boundary } from './boundary.ts';
+import type { Boundary } from './boundary/boundary.ts';
 import type { PolicyContext } from './check.ts';
-import { type Access, type PermissionDecision, PLAN_DENIAL } from './decision.ts';
+import { type Access, type PermissionDecision, PLAN_DENIAL } from './policy/decision.ts';
 
 const refusal = (reason: string): PermissionDecision => ({ decision: 'deny', reason });
 

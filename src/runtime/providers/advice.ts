@@ -1,8 +1,8 @@
 import { systemCode } from '../base/errors.ts';
 import { publicAddress } from '../config/print.ts';
-import { ModelFailure } from './failure.ts';
-import { SIGN_IN } from './gateway.ts';
-import type { Model } from './resolve.ts';
+import { SIGN_IN } from './models/gateway.ts';
+import type { Model } from './models/resolve.ts';
+import { ModelFailure } from './reply/failure.ts';
 
 /** A server that asks for a longer wait is not waited for. */
 export const MAX_WAIT_MS = 60_000;

@@ -10,12 +10,12 @@ import { messages } from './adapters/messages.ts';
 import { responses } from './adapters/responses.ts';
 import { readReply } from './adapters/stream.ts';
 import { connectionFailure, explained, MAX_WAIT_MS } from './advice.ts';
-import { costOf, publishedWindow } from './catalog.ts';
-import { ModelFailure } from './failure.ts';
+import { costOf, publishedWindow } from './models/catalog.ts';
+import type { Model } from './models/resolve.ts';
 import { normalizeHistory } from './normalize.ts';
-import { Reply, type ReplyListener } from './reply.ts';
+import { ModelFailure } from './reply/failure.ts';
+import { Reply, type ReplyListener } from './reply/reply.ts';
 import { proxyEnvFor, sendAs } from './request.ts';
-import type { Model } from './resolve.ts';
 
 const WIRES = { chat, responses, messages };
 const ASSUMED_WINDOW = 128_000;
@@ -121,7 +121,7 @@ export class ModelClient {
   async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
     const reply = new Reply(options.begin(), options.isUsedId);
     if (this.model.custom) {
-      await (await import('./custom.ts')).readCustom(this.model.custom, request, reply, options);
+      await (await import('./models/custom.ts')).readCustom(this.model.custom, request, reply, options);
       return reply.finish(this.model.ref);
     }
     const response = await sendAs(this.model, this.#url, request.sessionId, {

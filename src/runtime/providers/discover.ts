@@ -5,10 +5,10 @@ import { type Config, requireConfig } from '../config/load.ts';
 import { publicAddress } from '../config/print.ts';
 import { Secrets } from '../config/secrets.ts';
 import { endpoint } from './adapters/adapter.ts';
-import { ModelFailure, serverFailure } from './failure.ts';
-import { localServers } from './providers.ts';
+import { localServers } from './models/providers.ts';
+import { availableProviders, type Model, resolveModel } from './models/resolve.ts';
+import { ModelFailure, serverFailure } from './reply/failure.ts';
 import { proxyEnvFor, sendAs } from './request.ts';
-import { availableProviders, type Model, resolveModel } from './resolve.ts';
 
 const PROBE_TIMEOUT_MS = 1000;
 const LIST_TIMEOUT_MS = 10_000;

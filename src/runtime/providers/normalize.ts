@@ -1,6 +1,6 @@
 import { callsIn, replaceImages, textIn, textPart } from '../protocol/content.ts';
 import type { AssistantMessage, Message, ToolCall } from '../protocol/messages.ts';
-import type { Model } from './resolve.ts';
+import type { Model } from './models/resolve.ts';
 
 const VALID_NAME = /^[\w-]{1,64}$/;
 

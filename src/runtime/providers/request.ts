@@ -3,7 +3,7 @@ import { unlessAborted } from '../base/async/deferred.ts';
 import type { Environment } from '../base/home.ts';
 import { type HttpOptions, send } from '../base/net/http.ts';
 import { headersFor } from './adapters/adapter.ts';
-import type { Model } from './resolve.ts';
+import type { Model } from './models/resolve.ts';
 
 /** A server that was found on this machine is never reached through a proxy. */
 export const proxyEnvFor = (model: Model, env: Environment): Environment | undefined =>

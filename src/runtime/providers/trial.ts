@@ -5,7 +5,7 @@ import { textPart } from '../protocol/content.ts';
 import { EFFORT_LIMITS } from '../protocol/effort.ts';
 import type { ModelRequest } from '../protocol/messages.ts';
 import { ModelClient } from './client.ts';
-import { resolveModel } from './resolve.ts';
+import { resolveModel } from './models/resolve.ts';
 
 const SILENCE_MS = 120_000;
 

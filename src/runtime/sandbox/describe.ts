@@ -1,4 +1,4 @@
-import type { Boundary } from '../permissions/boundary.ts';
+import type { Boundary } from '../permissions/boundary/boundary.ts';
 
 /** What the model is told of the sandbox's files in its first message. It reads nothing from the disk. */
 export function describeView({ root, top, home, readable, writable, hasPrivateTmp }: Boundary): string {

@@ -1,18 +1,18 @@
 import { mkdirSync } from 'node:fs';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
-import { Bridge } from './bridge.ts';
-import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './bubblewrap.ts';
-import type { MountPlan } from './mount-plan.ts';
+import { type Launch, Launcher, type LauncherOptions } from './launcher/launcher.ts';
+import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './mounts/bubblewrap.ts';
+import type { MountPlan } from './mounts/mount-plan.ts';
+import { RESOLV_CONF } from './mounts/resolver.ts';
+import { seatbeltArguments } from './mounts/seatbelt.ts';
 import type { NetworkAccess } from './network/access.ts';
+import { Bridge } from './network/bridge.ts';
 import { NetworkNamespace } from './network/namespace.ts';
 import type { NetworkUse, SandboxNetwork } from './network/network.ts';
 import { isOffline } from './network/offline.ts';
 import { NETWORK_DEFAULTS } from './network/variables.ts';
 import { sandboxProgram } from './program.ts';
-import { RESOLV_CONF } from './resolver.ts';
-import { seatbeltArguments } from './seatbelt.ts';
-import { type Launch, Launcher, type LauncherOptions } from './shell/launcher.ts';
 import { noSandbox } from './unavailable.ts';
 
 export interface SandboxHost {

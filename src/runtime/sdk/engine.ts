@@ -17,7 +17,7 @@ import type { Input } from '../protocol/prompt.ts';
 import { ModelClient } from '../providers/client.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
-import type { Restorer } from '../workspace/checkpoints/restore.ts';
+import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
 import type { ToolDefinition } from './toolkit.ts';

@@ -20,7 +20,7 @@ import {
   withMethods,
 } from '../base/validate.ts';
 import type { Limits } from '../config/schema.ts';
-import type { Restriction } from '../permissions/restrictions.ts';
+import type { Restriction } from '../permissions/policy/restrictions.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import type { SessionStore } from '../protocol/session-store.ts';

@@ -5,7 +5,7 @@ import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
 import type { McpServerSettings } from '../features/mcp/settings.ts';
 import type { CompletionAttestor } from '../features/verify/reports.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
-import type { CustomModel } from '../providers/custom.ts';
+import type { CustomModel } from '../providers/models/custom.ts';
 
 export const PLANNING_MODES = ['auto', 'enabled', 'disabled'] as const;
 export const DECISIONS = ['allow', 'ask', 'deny'] as const;

@@ -4,13 +4,13 @@ import type { ShellResult } from '../agent/user-calls.ts';
 import { A3sError } from '../base/errors.ts';
 import { anyObject, choice, count, fields, flag, listOf, text } from '../base/validate.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
-import { GRANT_SCOPES, type Grant } from '../permissions/grants.ts';
+import { GRANT_SCOPES, type Grant } from '../permissions/rules/grants.ts';
 import { currentLine } from '../protocol/entries.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
 import type { Prompt } from '../protocol/prompt.ts';
-import type { RestoreOptions } from '../workspace/checkpoints/restore.ts';
-import type { ChangedFile } from '../workspace/checkpoints/session-diff.ts';
-import { branchOf, repositoryOf } from '../workspace/git.ts';
+import type { RestoreOptions } from '../workspace/checkpoints/undo/restorer.ts';
+import type { ChangedFile } from '../workspace/checkpoints/undo/session-diff.ts';
+import { branchOf, repositoryOf } from '../workspace/git/repository.ts';
 import { Extensible } from './extensible.ts';
 import type { Extensions } from './features.ts';
 

@@ -4,10 +4,10 @@ import { A3sError } from '../base/errors.ts';
 import { type Environment, type Home, locateHome } from '../base/home.ts';
 import { fields, identifier, text, withMethods } from '../base/validate.ts';
 import { configOf } from '../config/load.ts';
-import { Boundary } from '../permissions/boundary.ts';
+import { Boundary } from '../permissions/boundary/boundary.ts';
 import { currentLine, type Entry } from '../protocol/entries.ts';
 import type { SessionKey, SessionStore } from '../protocol/session-store.ts';
-import { checkpointsFolder, Journal } from '../workspace/checkpoints/journal.ts';
+import { checkpointsFolder, Journal } from '../workspace/checkpoints/store/journal.ts';
 
 /** What can be done to a stored session without opening it. */
 

@@ -11,7 +11,7 @@ import type { RunResult } from '../agent/runs/result.ts';
 import type { RunEventPage, Runs, SpawnedRun } from '../agent/runs/runs.ts';
 import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
 import { choice, count, flag, identifier, optional, text, whole } from '../base/validate.ts';
-import { GRANT_SCOPES, type GrantScope } from '../permissions/grants.ts';
+import { GRANT_SCOPES, type GrantScope } from '../permissions/rules/grants.ts';
 import type { EventEnvelopeV1 } from '../protocol/events.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
 import { Conversation } from './conversation.ts';

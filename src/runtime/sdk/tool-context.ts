@@ -7,18 +7,18 @@ import { TEMPORARY } from '../base/fs/bytes.ts';
 import { outermost } from '../base/fs/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
-import { Boundary } from '../permissions/boundary.ts';
+import { Boundary } from '../permissions/boundary/boundary.ts';
 import { checkPermission, type PolicyContext } from '../permissions/check.ts';
-import { FilePolicy } from '../permissions/file-policy.ts';
+import { FilePolicy } from '../permissions/policy/file-policy.ts';
 import { hasSecretName, kindOfName } from '../permissions/secrets/names.ts';
 import { bytesFor } from '../protocol/content.ts';
-import { MountPlanner } from '../sandbox/mount-plan.ts';
+import { MountPlanner } from '../sandbox/mounts/mount-plan.ts';
 import { NetworkAccess } from '../sandbox/network/access.ts';
 import { Shell } from '../sandbox/shell/shell.ts';
 import { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
-import { checkpointsFolder } from '../workspace/checkpoints/journal.ts';
-import { Restorer } from '../workspace/checkpoints/restore.ts';
-import { GitIndex } from '../workspace/git-index.ts';
+import { checkpointsFolder } from '../workspace/checkpoints/store/journal.ts';
+import { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
+import { GitIndex } from '../workspace/git/git-index.ts';
 import { WorkspaceWatcher } from '../workspace/watcher.ts';
 import { policyOf } from './config.ts';
 
@@ -120,7 +120,7 @@ export function createToolContext(state: SessionState, window: () => number, isW
         verdict.decision !== 'deny' &&
         boundary.top !== root
       ) {
-        const { withRepository } = await import('../permissions/subfolder.ts');
+        const { withRepository } = await import('../permissions/commands/subfolder.ts');
         verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
       }
       if (access.kind === 'shell' && verdict.confinement !== 'read')

@@ -3,8 +3,8 @@ import * as z from 'zod/mini';
 import { defineTool, locate, snapshotOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { expandPath } from '../base/home.ts';
-import { type Change, planDelete, planWrite, textOf } from '../workspace/change.ts';
-import { applyHunks, type FilePatch, parsePatch } from '../workspace/patch.ts';
+import { type Change, planDelete, planWrite, textOf } from '../workspace/edit/change.ts';
+import { applyHunks, type FilePatch, parsePatch } from '../workspace/edit/patch.ts';
 import { changeAction, changedSinceSeen, editFile, prefersPatches } from './changing.ts';
 import { planWhole } from './write.ts';
 

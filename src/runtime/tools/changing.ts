@@ -6,9 +6,9 @@ import { displayPath, isDirect } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
 import { describeDiagnostic } from '../features/lsp/servers.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';
-import type { Model } from '../providers/resolve.ts';
-import { type Change, commit, type FileSnapshot, textOf } from '../workspace/change.ts';
-import { editNotebook, isNotebook } from '../workspace/notebook.ts';
+import type { Model } from '../providers/models/resolve.ts';
+import { type Change, commit, type FileSnapshot, textOf } from '../workspace/edit/change.ts';
+import { editNotebook, isNotebook } from '../workspace/edit/notebook.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
 

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { defineTool, locate } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { planWrite } from '../workspace/change.ts';
-import { replaceText } from '../workspace/replace.ts';
+import { planWrite } from '../workspace/edit/change.ts';
+import { replaceText } from '../workspace/edit/replace.ts';
 import { changeAction, editFile, prefersPatches } from './changing.ts';
 
 export const edit = defineTool({

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool, locate, snapshotOf } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { planWrite, textOf } from '../workspace/change.ts';
+import { planWrite, textOf } from '../workspace/edit/change.ts';
 import { changeAction } from './changing.ts';
 
 export const patch = defineTool({

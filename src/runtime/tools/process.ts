@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { defineTool, type Execution, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import type { ToolResult } from '../protocol/messages.ts';
-import type { Job } from '../sandbox/shell/job.ts';
+import type { Job } from '../sandbox/launcher/job.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
 
 const MAX_RUNNING = 32;

@@ -9,9 +9,9 @@ import { plural } from '../base/strings.ts';
 import { maskedBytes } from '../permissions/secrets/files.ts';
 import { textPart } from '../protocol/content.ts';
 import type { ToolDetails, ToolResult } from '../protocol/messages.ts';
-import { decodeText } from '../workspace/encoding.ts';
+import { decodeText } from '../workspace/edit/encoding.ts';
+import { cellsIn, isNotebook, showCells } from '../workspace/edit/notebook.ts';
 import { imageType, readImage } from '../workspace/image.ts';
-import { cellsIn, isNotebook, showCells } from '../workspace/notebook.ts';
 import { listFolder } from './ls.ts';
 import { type Range, rangeOf, readParameters } from './read-range.ts';
 

@@ -4,7 +4,7 @@ import { bucketOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
 import { globMatcher } from '../base/fs/glob.ts';
 import { contains, displayPath } from '../base/fs/paths.ts';
-import { releaseIgnoreFifos } from '../workspace/ignore-fifos.ts';
+import { releaseIgnoreFifos } from '../workspace/git/ignore-fifos.ts';
 
 const COMMON = [
   '--no-config',

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { defineTool, locate, snapshotOf, type ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { type Change, planWrite } from '../workspace/change.ts';
-import { isNotebook } from '../workspace/notebook.ts';
-import { replaceWhole } from '../workspace/splice.ts';
+import { type Change, planWrite } from '../workspace/edit/change.ts';
+import { isNotebook } from '../workspace/edit/notebook.ts';
+import { replaceWhole } from '../workspace/edit/splice.ts';
 import { changeAction, changedSinceSeen } from './changing.ts';
 
 export const write = defineTool({

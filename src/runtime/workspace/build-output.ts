@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ancestors, contains } from '../base/fs/paths.ts';
-import type { FileChange, FileState } from './checkpoints/states.ts';
-import { gitRoot } from './git.ts';
-import { type IgnoreRules, ignores, rulesIn } from './ignore-rules.ts';
+import type { FileChange, FileState } from './file-state.ts';
+import { type IgnoreRules, ignores, rulesIn } from './git/ignore-rules.ts';
+import { gitRoot } from './git/repository.ts';
 
 export const DEPENDENCIES = new Set([
   'node_modules',

@@ -5,9 +5,9 @@ import { Mutex } from '../base/async/mutex.ts';
 import { decodeName, listExactly, onDisk } from '../base/fs/file-names.ts';
 import { contains, identityOf, outermost, statOrNothing } from '../base/fs/paths.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
-import { inGitFolder, type Repository } from './git.ts';
-import type { GitIndex } from './git-index.ts';
-import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './ignore-rules.ts';
+import type { GitIndex } from './git/git-index.ts';
+import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './git/ignore-rules.ts';
+import { inGitFolder, type Repository } from './git/repository.ts';
 
 export { DEPENDENCIES };
 

@@ -5,7 +5,7 @@ import type { Mode } from '../../protocol/modes.ts';
 import { isReasoningModel } from '../../providers/adapters/adapter.ts';
 import { describeView } from '../../sandbox/describe.ts';
 import { sandboxProgram } from '../../sandbox/program.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 import type { LoopHook } from '../loop.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';

@@ -2,7 +2,7 @@ import { A3sError } from '../../base/errors.ts';
 import { hasPart } from '../../features/embed/harness.ts';
 import { bytesFor, estimateTokens } from '../../protocol/content.ts';
 import type { AssistantMessage, Message, Part } from '../../protocol/messages.ts';
-import { ModelFailure } from '../../providers/failure.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
 import { isPrompt, isStanding, rewritten } from '../log/history.ts';
 import type { LoopHook } from '../loop.ts';
 import type { RunContext } from '../state.ts';

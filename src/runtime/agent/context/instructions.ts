@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath, type Home } from '../../base/home.ts';
 import { isForeignShare } from '../../base/platform.ts';
-import { decodeText } from '../../workspace/encoding.ts';
+import { decodeText } from '../../workspace/edit/encoding.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_IMPORT_DEPTH = 5;

@@ -1,6 +1,6 @@
 import { bytesFor, textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
-import { ModelFailure } from '../../providers/failure.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
 import { type History, isPrompt, isStanding } from '../log/history.ts';
 import { callModel } from '../model-call.ts';
 import { clip } from '../output/truncate.ts';

@@ -1,8 +1,8 @@
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
-import { type Step, standing } from '../../workspace/checkpoints/journal.ts';
-import type { RestoreOptions, RestoreResult, Restorer } from '../../workspace/checkpoints/restore.ts';
+import { type Step, standing } from '../../workspace/checkpoints/store/journal.ts';
+import type { RestoreOptions, RestoreResult, Restorer } from '../../workspace/checkpoints/undo/restorer.ts';
 import { isPrompt } from './history.ts';
 import type { SessionLog } from './log.ts';
 

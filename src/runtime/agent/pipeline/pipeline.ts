@@ -1,6 +1,6 @@
 import { A3sError } from '../../base/errors.ts';
-import { asking, type PermissionDecision } from '../../permissions/decision.ts';
-import { refusalBy } from '../../permissions/restrictions.ts';
+import { asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
+import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
 import { shorten } from '../output/truncate.ts';

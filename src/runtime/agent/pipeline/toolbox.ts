@@ -3,7 +3,7 @@ import en from 'zod/v4/locales/en.js';
 import { A3sError } from '../../base/errors.ts';
 import { hasPart } from '../../features/embed/harness.ts';
 import { codeDiagnostics, codeNavigation, codeSymbols } from '../../features/lsp/tools.ts';
-import { rulesOut } from '../../permissions/restrictions.ts';
+import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolSpec } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
 import { applyPatch } from '../../tools/apply-patch.ts';

@@ -5,9 +5,9 @@ import { tryListing } from '../../base/fs/files.ts';
 import { ancestors, contains, displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import type { BuildOutput } from '../../workspace/build-output.ts';
-import { MIB } from '../../workspace/checkpoints/size-limits.ts';
-import type { Snapshot } from '../../workspace/checkpoints/snapshot.ts';
-import { gitRoot, inGitFolder } from '../../workspace/git.ts';
+import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
+import type { Snapshot } from '../../workspace/checkpoints/store/snapshot.ts';
+import { gitRoot, inGitFolder } from '../../workspace/git/repository.ts';
 import type { ToolContext } from '../tool.ts';
 import type { Target } from './script.ts';
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
-import type { Access } from '../../permissions/decision.ts';
+import type { Access } from '../../permissions/policy/decision.ts';
 import { looksGenerated } from '../../workspace/build-output.ts';
-import { Backups } from '../../workspace/checkpoints/backups.ts';
 import type { Checkpoints } from '../../workspace/checkpoints/checkpoints.ts';
-import type { Step } from '../../workspace/checkpoints/journal.ts';
-import { MAX_TOTAL_BYTES, MIB } from '../../workspace/checkpoints/size-limits.ts';
+import { Backups } from '../../workspace/checkpoints/store/backups.ts';
+import type { Step } from '../../workspace/checkpoints/store/journal.ts';
+import { MAX_TOTAL_BYTES, MIB } from '../../workspace/checkpoints/store/size-limits.ts';
 import type { RunContext } from '../state.ts';
 import { isHistory } from './history.ts';
 import { CLOCK_LAG_MS, LossDetector, type Losses } from './losses.ts';

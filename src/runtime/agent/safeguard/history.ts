@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { tryListing } from '../../base/fs/files.ts';
-import { inGitFolder, type Repository } from '../../workspace/git.ts';
+import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
 
 /** Whether a path is among the repository's objects, LFS's included. */
 export function isHistory(path: string, repository: Repository | undefined): boolean {

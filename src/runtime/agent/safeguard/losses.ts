@@ -2,10 +2,10 @@ import { dirname, join } from 'node:path';
 import { tryListing } from '../../base/fs/files.ts';
 import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { BuildOutput } from '../../workspace/build-output.ts';
-import type { Journal, Step } from '../../workspace/checkpoints/journal.ts';
-import { isPartOf } from '../../workspace/checkpoints/renames.ts';
-import { isFileLike } from '../../workspace/checkpoints/states.ts';
-import { inGitFolder, type Repository } from '../../workspace/git.ts';
+import type { Journal, Step } from '../../workspace/checkpoints/store/journal.ts';
+import { isPartOf } from '../../workspace/checkpoints/store/renames.ts';
+import { isFileLike } from '../../workspace/file-state.ts';
+import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
 import { lfsObjects } from './history.ts';
 import { MAX_OPEN_FILES } from './open-files.ts';
 

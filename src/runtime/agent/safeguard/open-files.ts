@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statfsSync } from 'node:fs';
-import { markOf } from '../../workspace/checkpoints/states.ts';
+import { markOf } from '../../workspace/file-state.ts';
 
 /** Every command pays for opening each. */
 export const MAX_OPEN_FILES = 500;

@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { statOrNothing } from '../../base/fs/paths.ts';
-import { withSidecars } from '../../workspace/checkpoints/related-files.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
+import { withSidecars } from '../../workspace/related-files.ts';
 import { ANYTHING, type Argument } from './words.ts';
 
 /** What the programs that delete and overwrite do to their arguments. */

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Command, type ParsedScript, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
 import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { unwrapped } from '../../base/shell-syntax/parse.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 import { foundBy, type Harm, harmsOf, ifCheap } from './programs.ts';
 import { ANYTHING, type Argument, expand, type Scope } from './words.ts';
 

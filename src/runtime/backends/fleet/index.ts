@@ -1,6 +1,6 @@
 /** What a worker needs of the fleet. */
 
-export { deniesCommand } from '../../permissions/restrictions.ts';
+export { deniesCommand } from '../../permissions/policy/restrictions.ts';
 export { Dispatcher } from './dispatcher.ts';
 export { Line, Mailbox, TO_WORKER } from './mailbox.ts';
 export * from './protocol.ts';

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
-import type { Model } from '../../providers/resolve.ts';
+import type { Model } from '../../providers/models/resolve.ts';
 import type { SessionOptions } from '../../sdk/options.ts';
 
 /** What a session hands to a fleet. This file is all of the fleet that a session without one loads. */

@@ -1,7 +1,7 @@
 import type { ControlErrorCode } from '../../agent/runs/control.ts';
 import type { Limits } from '../../config/schema.ts';
 import type { Outcome, Step } from '../../features/flows/steps.ts';
-import type { Restriction } from '../../permissions/restrictions.ts';
+import type { Restriction } from '../../permissions/policy/restrictions.ts';
 import type { ConfirmationRequest, Question, RunFailure } from '../../protocol/events.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import type { Prompt } from '../../protocol/prompt.ts';

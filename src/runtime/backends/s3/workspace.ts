@@ -4,10 +4,10 @@ import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
-import type { FilePolicy } from '../../permissions/file-policy.ts';
+import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
-import type { Change, FileSnapshot } from '../../workspace/change.ts';
-import { decodeText } from '../../workspace/encoding.ts';
+import type { Change, FileSnapshot } from '../../workspace/edit/change.ts';
+import { decodeText } from '../../workspace/edit/encoding.ts';
 import { type S3Workspace, S3WorkspaceBackend, type S3WorkspaceOptions } from './backend.ts';
 import { type Bucket, type Credentials, type Listed, listAll, openBucket, type StoredObject } from './bucket.ts';
 

@@ -3,7 +3,7 @@ import { prepareCall } from '../../agent/pipeline/toolbox.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Rule } from '../../permissions/rules.ts';
+import { Rule } from '../../permissions/rules/rule.ts';
 import { GATING_EVENTS, type Hook, type HookOutcome, type HookPayload } from './events.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;

@@ -5,8 +5,8 @@ import { tryListing } from '../../base/fs/files.ts';
 import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
 import type { Config } from '../../config/load.ts';
-import type { Boundary } from '../../permissions/boundary.ts';
-import type { Repository } from '../../workspace/git.ts';
+import type { Boundary } from '../../permissions/boundary/boundary.ts';
+import type { Repository } from '../../workspace/git/repository.ts';
 
 /** Where knowledge is kept, and whether there is any, told without opening a file. */
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool, locate, type Tool, textResult } from '../../agent/tool.ts';
 import { plural } from '../../base/strings.ts';
-import { refusalBy } from '../../permissions/restrictions.ts';
+import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { Knowledge } from './knowledge.ts';
 import { DATA_NOTICE, quoted } from './quote.ts';
 

@@ -5,10 +5,10 @@ import { showInBrowser } from '../../base/process/open-url.ts';
 import type { Config } from '../../config/load.ts';
 import { REDACTED, Secrets } from '../../config/secrets.ts';
 import { listModels } from '../../providers/discover.ts';
-import { ModelFailure } from '../../providers/failure.ts';
-import { OS_PROVIDER, osAddress } from '../../providers/gateway.ts';
-import { CLIENT_ID, OsAccount } from '../../providers/os-account.ts';
-import { isToken, type OsLogin } from '../../providers/os-logins.ts';
+import { OS_PROVIDER, osAddress } from '../../providers/models/gateway.ts';
+import { CLIENT_ID, OsAccount } from '../../providers/models/os-account.ts';
+import { isToken, type OsLogin } from '../../providers/models/os-logins.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
 
 export interface OsStatus {
   address: string;

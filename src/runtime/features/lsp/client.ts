@@ -3,7 +3,7 @@ import { PassThrough, Writable } from 'node:stream';
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node';
 import type { Diagnostic } from 'vscode-languageserver-types';
 import { statOrNothing } from '../../base/fs/paths.ts';
-import type { Job } from '../../sandbox/shell/job.ts';
+import type { Job } from '../../sandbox/launcher/job.ts';
 import { languageIdOf, type ServerKind } from './catalog.ts';
 import { pathOf, uriOf } from './uri.ts';
 

@@ -5,7 +5,7 @@ import { A3sError } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
-import { snapshot, textOf } from '../../workspace/change.ts';
+import { snapshot, textOf } from '../../workspace/edit/change.ts';
 import { describeDiagnostic } from './servers.ts';
 import { pathOf } from './uri.ts';
 

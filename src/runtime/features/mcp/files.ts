@@ -7,7 +7,7 @@ import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
 import { TrustStore } from '../../config/trust.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 
 export interface McpFile {
   path: string;

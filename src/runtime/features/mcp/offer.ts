@@ -3,7 +3,7 @@ import { headOf } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
-import { rulesOut } from '../../permissions/restrictions.ts';
+import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import { onDemandTools } from './search.ts';
 import type { McpServer } from './server.ts';
 import type { McpServers } from './servers.ts';

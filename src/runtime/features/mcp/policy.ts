@@ -1,7 +1,13 @@
 import type { PolicyContext } from '../../permissions/check.ts';
-import { asking, denial, type McpAccess, type PermissionDecision, PLAN_DENIAL } from '../../permissions/decision.ts';
-import { Rule } from '../../permissions/rules.ts';
-import { findWebRule } from '../../permissions/web-policy.ts';
+import {
+  asking,
+  denial,
+  type McpAccess,
+  type PermissionDecision,
+  PLAN_DENIAL,
+} from '../../permissions/policy/decision.ts';
+import { findWebRule } from '../../permissions/policy/web-policy.ts';
+import { Rule } from '../../permissions/rules/rule.ts';
 import { INSTALL_TOOL } from '../use/protocol.ts';
 
 /** The files that a call names are judged as the file tools' are, and the strictest verdict holds. */

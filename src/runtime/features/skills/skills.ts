@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import type { ExtensionHost } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { realLocation } from '../../base/fs/paths.ts';
-import { availableModels } from '../../providers/resolve.ts';
+import { availableModels } from '../../providers/models/resolve.ts';
 import { type AgentDefinition, BUILT_IN_AGENTS } from '../subagents/agents.ts';
 import { textOf } from './frontmatter.ts';
 import { TOOL_LIMIT } from './keep-skills.ts';

@@ -8,7 +8,7 @@ import { cappedMode } from '../../protocol/modes.ts';
 import { inputOf } from '../../protocol/prompt.ts';
 import { NOTHING_SPENT } from '../../protocol/spending.ts';
 import { ModelClient } from '../../providers/client.ts';
-import { type Model, resolveModel } from '../../providers/resolve.ts';
+import { type Model, resolveModel } from '../../providers/models/resolve.ts';
 import { closeToolContext, createToolContext, shareToolContext } from '../../sdk/tool-context.ts';
 import { subagentPromptOf } from '../embed/system-prompt.ts';
 import { labelOf } from '../flows/steps.ts';

@@ -6,7 +6,7 @@ import type { RunContext } from '../../agent/state.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { findProgram } from '../../base/process/programs.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 import type { Task } from './tasks.ts';
 
 /** Hooks may be files of the work tree, which the agent has just had in its hands. */

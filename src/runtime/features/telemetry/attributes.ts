@@ -5,7 +5,7 @@ import { callsIn } from '../../protocol/content.ts';
 import type { EventPayloads } from '../../protocol/events.ts';
 import type { AssistantMessage } from '../../protocol/messages.ts';
 import type { Spending } from '../../protocol/spending.ts';
-import type { Model } from '../../providers/resolve.ts';
+import type { Model } from '../../providers/models/resolve.ts';
 
 /** a3s's facts under the names of OpenTelemetry's GenAI conventions. */
 

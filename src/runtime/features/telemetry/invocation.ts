@@ -11,7 +11,7 @@ import {
 import type { EventEnvelopeV1, EventPayloads } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/messages.ts';
 import type { Spending } from '../../protocol/spending.ts';
-import type { Model } from '../../providers/resolve.ts';
+import type { Model } from '../../providers/models/resolve.ts';
 import { type Content, finishReasonOf, modelAttributes, serverAttributes, usageAttributes } from './attributes.ts';
 
 export interface Recorder {

@@ -10,7 +10,7 @@ import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
-import { decodeText } from '../../workspace/encoding.ts';
+import { decodeText } from '../../workspace/edit/encoding.ts';
 import type { Mcp } from '../mcp/mcp.ts';
 import type { McpStatus } from '../mcp/server.ts';
 import { generationFile, generationOf } from './generation.ts';

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import type { Journal } from '../../workspace/checkpoints/journal.ts';
+import type { Journal } from '../../workspace/checkpoints/store/journal.ts';
 import { definitionsOf, PYTEST_HOOKS } from './definitions.ts';
 import { type Check, Detector } from './detect.ts';
 import type { Effects } from './effects.ts';

@@ -1,7 +1,7 @@
 import type { Instrumented, LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { Access } from '../../permissions/decision.ts';
+import type { Access } from '../../permissions/policy/decision.ts';
 import type { Verification } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import type { Assessment } from './assessment.ts';

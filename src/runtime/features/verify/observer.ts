@@ -1,4 +1,4 @@
-import type { Access } from '../../permissions/decision.ts';
+import type { Access } from '../../permissions/policy/decision.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { inFolder } from '../../tools/workdir.ts';

@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { trustedPath } from '../../base/process/programs.ts';
-import { webBan } from '../../permissions/web-policy.ts';
+import { webBan } from '../../permissions/policy/web-policy.ts';
 import { useHostPath } from '../use/host-path.ts';
 import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';

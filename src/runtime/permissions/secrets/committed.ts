@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { dirname, relative } from 'node:path';
 import { slashed } from '../../base/platform.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 
 /** What git had of files before a given time. It is asked only about the few files that hold a secret. */
 export class CommittedContent {

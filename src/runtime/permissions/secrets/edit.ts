@@ -1,6 +1,6 @@
 import { A3sError } from '../../base/errors.ts';
-import type { Change, FileSnapshot } from '../../workspace/change.ts';
-import { decodeText } from '../../workspace/encoding.ts';
+import type { Change, FileSnapshot } from '../../workspace/edit/change.ts';
+import { decodeText } from '../../workspace/edit/encoding.ts';
 import { maskedBytes, type SecretFile } from './files.ts';
 import { applyMasks, MASK, type MaskedValue, valuesToMask } from './mask.ts';
 import { kindOfName } from './names.ts';

@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { isDirect } from '../../base/fs/paths.ts';
-import { gitRoot, repositoryOf } from '../../workspace/git.ts';
+import { gitRoot, repositoryOf } from '../../workspace/git/repository.ts';
 import { MASK } from './mask.ts';
 
 /**

@@ -1,15 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
-import { Rule } from '../rules.ts';
+import { Rule } from '../rules/rule.ts';
 import type { CommittedContent } from './committed.ts';
 import { CopiedSecrets, MAX_COPY_BYTES } from './copies.ts';
 import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
 import { applyMasks, type MaskedValue, valuesToMask } from './mask.ts';
+import { blankContent, FILE_MASK, type StandIn } from './masked-copies.ts';
 import { Redactions, type Redactor, tokenRedactor } from './redact.ts';
 import { secretsGrant } from './reveal.ts';
 import { SecretScan } from './scan.ts';
-import { blankContent, FILE_MASK, type StandIn } from './stand-ins.ts';
 
 /** A value this long is in no ordinary text by chance. */
 const DISTINCT_LENGTH = 12;

@@ -1,6 +1,6 @@
 import type { ImagePart, ModelRequest } from '../../protocol/messages.ts';
-import type { Reply } from '../reply.ts';
-import type { Model } from '../resolve.ts';
+import type { Model } from '../models/resolve.ts';
+import type { Reply } from '../reply/reply.ts';
 
 /**
  * What a server has refused, such as a parameter or an effort level. A 400 that names one adds a mark,

@@ -15,8 +15,8 @@ import type {
   StopReason,
   ToolCall,
 } from '../../protocol/messages.ts';
-import type { Reply } from '../reply.ts';
-import type { Model } from '../resolve.ts';
+import type { Model } from '../models/resolve.ts';
+import type { Reply } from '../reply/reply.ts';
 import { type Adapter, dataUrl, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
 
 /** OpenAI Chat Completions, and the ways in which "compatible" servers differ from it. */

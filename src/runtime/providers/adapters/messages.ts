@@ -10,8 +10,8 @@ import type {
 import { usageOf } from '../../protocol/content.ts';
 import { wireEffort } from '../../protocol/effort.ts';
 import type { Message, ModelRequest, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
-import type { Reply } from '../reply.ts';
-import type { Model } from '../resolve.ts';
+import type { Model } from '../models/resolve.ts';
+import type { Reply } from '../reply/reply.ts';
 import { type Adapter, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
 
 /** Anthropic Messages. */

@@ -9,8 +9,8 @@ import type {
 import { textIn, usageOf } from '../../protocol/content.ts';
 import { wireEffort } from '../../protocol/effort.ts';
 import type { AssistantMessage, Message, ModelRequest, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
-import { serverFailure } from '../failure.ts';
-import type { Reply } from '../reply.ts';
+import { serverFailure } from '../reply/failure.ts';
+import type { Reply } from '../reply/reply.ts';
 import { type Adapter, dataUrl, isReasoningModel, outputCap } from './adapter.ts';
 
 /** OpenAI Responses. Nothing is stored at the server, so reasoning travels encrypted and is sent back whole. */

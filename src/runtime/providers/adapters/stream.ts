@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
-import { ModelFailure, serverFailure } from '../failure.ts';
-import type { Reply } from '../reply.ts';
+import { ModelFailure, serverFailure } from '../reply/failure.ts';
+import type { Reply } from '../reply/reply.ts';
 
 const MAX_ERROR_CHARACTERS = 64 * 1024;
 const MAX_REPLY_CHARACTERS = 256 * 1024 * 1024;

@@ -8,7 +8,7 @@ import {
 } from '../../base/net/hosts.ts';
 import type { Config } from '../../config/load.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
-import type { Cause, Evidence } from '../explain.ts';
+import type { Cause, Evidence } from '../hints/explain.ts';
 import type { NetworkAccess } from './access.ts';
 import type { Gate, Refusal } from './gate.ts';
 import type { Gateway } from './gateway.ts';

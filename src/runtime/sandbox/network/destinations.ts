@@ -4,7 +4,7 @@ import type { Environment, Home } from '../../base/home.ts';
 import { type Endpoint, endpointOfUrl, LOCALHOST, normalizeHost } from '../../base/net/hosts.ts';
 import { needOf } from '../../base/shell-syntax/command-kinds.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
-import { gitRoot } from '../../workspace/git.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 import { isOffline } from './offline.ts';
 import { type Registry, registriesOf } from './registries.ts';
 

@@ -4,7 +4,7 @@ import { type Endpoint, hostGrant, LOCALHOST, parseEndpoint } from '../../base/n
 import { quote } from '../../base/process/programs.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import type { Config } from '../../config/load.ts';
-import type { Cause, Evidence } from '../explain.ts';
+import type { Cause, Evidence } from '../hints/explain.ts';
 import type { NetworkAccess } from './access.ts';
 import { destinationsOf } from './destinations.ts';
 import { type Client, Gate } from './gate.ts';

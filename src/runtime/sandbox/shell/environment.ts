@@ -1,9 +1,9 @@
 import type { Environment } from '../../base/home.ts';
 import { suspectsIn, tokensIn } from '../../base/secret-patterns.ts';
 import type { Secrets } from '../../config/secrets.ts';
+import type { UserShell } from '../../permissions/boundary/startup-files.ts';
 import { isSecretName } from '../../permissions/secrets/values.ts';
 import { writeFunctionStubs } from './functions.ts';
-import type { UserShell } from './startup-files.ts';
 
 /** What a start-up file sets reaches commands only if it is no secret, in the sandbox or out of it. */
 export function inheritShell(

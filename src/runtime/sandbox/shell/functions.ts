@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { quote } from '../../base/process/programs.ts';
-import type { UserShell } from './startup-files.ts';
+import type { UserShell } from '../../permissions/boundary/startup-files.ts';
 
 /** A command's shell relies on these, and wrappers of `cd` and the like serve a terminal. */
 const BUILTINS = new Set(

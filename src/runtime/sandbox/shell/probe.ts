@@ -1,8 +1,8 @@
 import type { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { Secrets } from '../../config/secrets.ts';
-import { Boundary } from '../../permissions/boundary.ts';
-import { MountPlanner } from '../mount-plan.ts';
+import { Boundary } from '../../permissions/boundary/boundary.ts';
+import { MountPlanner } from '../mounts/mount-plan.ts';
 import { Shell } from './shell.ts';
 
 export async function probeSandbox(config: Config, workspace: string): Promise<A3sError | undefined> {

@@ -9,25 +9,25 @@ import { Meter } from '../../base/process/meter.ts';
 import { findProgram } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import type { Boundary } from '../../permissions/boundary.ts';
-import { maskedSecret } from '../../permissions/secrets/explain.ts';
-import { installGitWrapper, writeStandIns } from '../../permissions/secrets/stand-ins.ts';
+import type { Boundary } from '../../permissions/boundary/boundary.ts';
+import { installGitWrapper, writeStandIns } from '../../permissions/secrets/masked-copies.ts';
 import type { Confinement } from '../../protocol/modes.ts';
-import { exposedSockets } from '../bubblewrap.ts';
-import { CacheLayers, removeWorkFolders } from '../cache-layers.ts';
-import { findCause, type Hint, hintFor } from '../explain.ts';
-import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../explain-view.ts';
-import { installGitShim, takeDeferredSetting } from '../git-shim.ts';
-import { huskyMounts } from '../husky.ts';
-import type { MountPlan, MountPlanner } from '../mount-plan.ts';
+import { findCause, type Hint, hintFor } from '../hints/explain.ts';
+import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../hints/hidden-paths.ts';
+import { maskedSecret } from '../hints/masked-secrets.ts';
+import type { Job } from '../launcher/job.ts';
+import { type Launch, Launcher, type LaunchOptions } from '../launcher/launcher.ts';
+import { PipePool } from '../launcher/pipes.ts';
+import { exposedSockets } from '../mounts/bubblewrap.ts';
+import { CacheLayers, removeWorkFolders } from '../mounts/cache-layers.ts';
+import type { MountPlan, MountPlanner } from '../mounts/mount-plan.ts';
 import type { NetworkUse } from '../network/network.ts';
-import { nycVariables } from '../nyc.ts';
 import { openSandbox, type Sandbox, type SandboxHost } from '../sandbox.ts';
 import { StartupGuard } from '../startup-guard.ts';
 import { noSandbox } from '../unavailable.ts';
-import type { Job } from './job.ts';
-import { type Launch, Launcher, type LaunchOptions } from './launcher.ts';
-import { PipePool } from './pipes.ts';
+import { installGitShim, takeDeferredSetting } from '../workarounds/git-shim.ts';
+import { huskyMounts } from '../workarounds/husky.ts';
+import { nycVariables } from '../workarounds/nyc.ts';
 
 /** Linux takes at most 128 KiB in one argument. */
 const MAX_COMMAND_BYTES = 120 * 1024;
@@ -271,7 +271,7 @@ export class Shell {
     };
     const [bash, cwd] = [findBash(config.env, boundary.writable), boundary.root];
     if (this.#platform === 'win32')
-      return bare(new (await import('./direct.ts')).DirectLauncher({ bash, cwd, env, folder }));
+      return bare(new (await import('../launcher/direct.ts')).DirectLauncher({ bash, cwd, env, folder }));
 
     const mkfifo = findProgram('mkfifo', config.env, boundary.writable);
     if (!mkfifo) throw new A3sError('TOOL_FAILED', 'mkfifo is not on PATH.', 'Install coreutils.');

@@ -4,22 +4,22 @@ import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath } from '../../base/fs/paths.ts';
-import { type Change, holds } from '../change.ts';
-import type { Repository } from '../git.ts';
+import { type Change, holds } from '../edit/change.ts';
+import { type CapturedChange, type FileChange, type FileState, isSame } from '../file-state.ts';
+import type { Repository } from '../git/repository.ts';
 import type { WorkspaceWatcher } from '../watcher.ts';
+import type { Verdicts } from './attribution/attribute.ts';
 import { RecentWrites } from './attribution/recent-writes.ts';
 import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
-import type { Verdicts } from './attribution/verdicts.ts';
-import { Copies } from './copies.ts';
 import { changesOf } from './edits.ts';
+import { Sweeps } from './full-scan.ts';
 import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
-import { Journal, type Step } from './journal.ts';
-import { findRenames, isPartOf } from './renames.ts';
-import { Retention } from './retention.ts';
-import { fitsInCopy, MAX_TOTAL_BYTES } from './size-limits.ts';
-import type { Owner, Snapshot } from './snapshot.ts';
-import { type CapturedChange, type FileChange, type FileState, isSame } from './states.ts';
-import { Sweeps } from './sweep.ts';
+import { Copies } from './store/copies.ts';
+import { Journal, type Step } from './store/journal.ts';
+import { findRenames, isPartOf } from './store/renames.ts';
+import { Retention } from './store/retention.ts';
+import { fitsInCopy, MAX_TOTAL_BYTES } from './store/size-limits.ts';
+import type { Owner, Snapshot } from './store/snapshot.ts';
 
 export interface CheckpointOptions {
   root: string;
@@ -41,7 +41,7 @@ export type ChangeSource = 'edit' | 'command' | 'unsure' | 'user';
 export type ChangeListener = (changes: FileChange[], source: ChangeSource) => void;
 
 /** Loaded by the first command that changes something, and kept, as each `import()` costs a round its time. */
-let attribution: typeof import('./attribution/verdicts.ts') | undefined;
+let attribution: typeof import('./attribution/attribute.ts') | undefined;
 
 /**
  * Records what each tool call changes. The workspace is compared with its copy just before a command
@@ -272,7 +272,7 @@ export class Checkpoints {
       /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
     );
     const status = resetsFiles ? await watcher.index.status() : undefined;
-    attribution ??= await import('./attribution/verdicts.ts');
+    attribution ??= await import('./attribution/attribute.ts');
     const isIgnored = (path: string, isFolder: boolean) => watcher.isIgnored(path, isFolder);
     return attribution.attribute(changes, recording, {
       root,

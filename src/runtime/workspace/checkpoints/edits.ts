@@ -1,6 +1,6 @@
-import { type Change, newFolders } from '../change.ts';
-import { MIB } from './size-limits.ts';
-import { type CapturedChange, markOf, stateOf } from './states.ts';
+import { type Change, newFolders } from '../edit/change.ts';
+import { type CapturedChange, markOf, stateOf } from '../file-state.ts';
+import { MIB } from './store/size-limits.ts';
 
 /** What a file tool's planned change will do, the folders that it will make included. */
 export function changesOf(change: Omit<Change, 'diff'>): CapturedChange[] {

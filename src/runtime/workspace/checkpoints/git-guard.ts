@@ -1,10 +1,10 @@
 import { renameSync } from 'node:fs';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
-import { branchesDigest, inGitFolder, type Repository } from '../git.ts';
+import type { CapturedChange, FileChange } from '../file-state.ts';
+import { branchesDigest, inGitFolder, type Repository } from '../git/repository.ts';
 import { withoutNewPrograms } from './git-settings.ts';
-import { putBack, type Target } from './put-back.ts';
-import type { CapturedChange, FileChange } from './states.ts';
+import { putBack, type Target } from './store/restore-file.ts';
 
 /** Mounts cannot guard a file that does not exist yet, nor let git add objects without letting it delete them. */
 

@@ -3,7 +3,7 @@ import type { JsonMap } from '@iarna/toml';
 import { A3sError } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import type { Home } from '../../../base/home.ts';
-import { gitRoot } from '../../../workspace/git.ts';
+import { gitRoot } from '../../../workspace/git/repository.ts';
 import { LoopFolder } from './folder.ts';
 import { Loop } from './loop.ts';
 

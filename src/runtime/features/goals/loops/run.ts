@@ -3,7 +3,7 @@ import type { RunContext } from '../../../agent/state.ts';
 import { A3sError } from '../../../base/errors.ts';
 import { displayPath } from '../../../base/fs/paths.ts';
 import { plural } from '../../../base/strings.ts';
-import { Rule } from '../../../permissions/rules.ts';
+import { Rule } from '../../../permissions/rules/rule.ts';
 import type { Mode } from '../../../protocol/modes.ts';
 import type { SessionOptions } from '../../../sdk/options.ts';
 import type { Session } from '../../../sdk/session.ts';

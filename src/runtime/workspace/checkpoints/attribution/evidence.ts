@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
-import { inGitFolder, type Repository } from '../../git.ts';
-import { type CapturedChange, sight } from '../states.ts';
+import { type CapturedChange, sight } from '../../file-state.ts';
+import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
 import type { Observation, Recording, Sample } from './timeline.ts';
 import { intervalAt, type Relation, type Span, type Write, writesOf } from './writes.ts';

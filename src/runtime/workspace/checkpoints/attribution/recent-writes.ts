@@ -2,7 +2,7 @@ import { appendFileSync, closeSync, openSync, readSync, truncateSync } from 'nod
 import { join } from 'node:path';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { statOrNothing } from '../../../base/fs/paths.ts';
-import type { FileChange } from '../states.ts';
+import type { FileChange } from '../../file-state.ts';
 
 const MAX_BYTES = 64 * 1024;
 const MAX_CHANGES = 1000;

@@ -1,0 +1,44 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { holds } from '../../workspace/edit/change.ts';
+import { FILTER_SETTINGS, GIT_WRAPPER } from './git.ts';
+import { maskFor } from './mask.ts';
+
+/** What commands find in place of a secret file. */
+export interface StandIn {
+  path: string;
+  content: Buffer;
+  /** Those in it that the user could lift. */
+  masks: string[];
+}
+
+export const FILE_MASK = maskFor('file');
+const NOTICE = `# This secret file is hidden by a3s (${FILE_MASK}). The read tool asks the user for it.\n`;
+
+/** For a file that is withheld whole. It has the file's size, since git takes another size for a change. */
+export const blankContent = (size: number): Buffer => Buffer.from(NOTICE.padEnd(Math.min(size, 1 << 20), '\n'));
+
+export const standInPath = (path: string, session: string): string =>
+  join(session, 'stand-ins', digestOf(path).slice(0, 24));
+
+/** Each is written in place, so that the sandboxes that have it mounted follow the user's edits and grants. */
+export function writeStandIns(standIns: StandIn[], session: string): void {
+  for (const { path, content } of standIns) {
+    if (holds(standInPath(path, session), content)) continue;
+    mkdirSync(join(session, 'stand-ins'), { recursive: true });
+    writeFileSync(standInPath(path, session), content, { mode: 0o600 });
+  }
+}
+
+/** Writes git's wrapper into a folder that the sandbox can read, and gives `env` with what git needs to use it. */
+export function installGitWrapper(env: Record<string, string>, folder: string): Record<string, string> {
+  const bin = join(folder, 'masks');
+  mkdirSync(bin, { recursive: true });
+  writeFileSync(join(bin, 'git'), GIT_WRAPPER, { mode: 0o700 });
+  return {
+    ...env,
+    PATH: [bin, env.PATH].filter(Boolean).join(delimiter),
+    GIT_CONFIG_PARAMETERS: [env.GIT_CONFIG_PARAMETERS, FILTER_SETTINGS].filter(Boolean).join(' '),
+  };
+}

@@ -1,0 +1,79 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { A3sError } from '../../base/errors.ts';
+
+/** What went wrong with a model call, sorted by what can be done about it. */
+export type FailureKind = 'transient' | 'overflow' | 'image' | 'reasoning' | 'auth' | 'quota' | 'rejected';
+
+export class ModelFailure extends A3sError {
+  readonly kind: FailureKind;
+  retryAfterMs: number | undefined;
+  isRateLimit = false;
+  /** The real size of the window, if an overflow named it. */
+  contextLimit: number | undefined;
+
+  constructor(kind: FailureKind, message: string, suggestion?: string) {
+    super(kind === 'overflow' ? 'CONTEXT_OVERFLOW' : 'MODEL_FAILED', message, suggestion);
+    this.kind = kind;
+  }
+}
+
+const OVERFLOW =
+  /context_length_exceeded|prompt is too long|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|exceeds the maximum number of tokens|request_too_large|context (length|window|limit).{0,20}exceed|exceed.{0,20}context (length|window|limit)/i;
+const LIMITS = [
+  /maximum (?:context|prompt) length is (\d+)/i,
+  /> (\d+) maximum/,
+  /"n_ctx":\s*(\d+)/,
+  /context (?:size|length|window|limit)[^\d.]{0,12}(\d{3,})(?! \+)/i,
+  /tokens allowed \((\d+)\)/i,
+];
+const QUOTA = /insufficient_quota|credit balance|insufficient.balance/i;
+const PERMANENT_IN_STREAM = /invalid_request|invalid_prompt|not_found|content_policy/i;
+
+/** Reads an HTTP error, or with no status an error that arrived inside a stream. */
+export function serverFailure(
+  status: number | undefined,
+  body: string,
+  headers: IncomingHttpHeaders = {},
+): ModelFailure {
+  const kind = kindOf(status, body);
+  const moved = status && status < 400 && headers.location ? `moved to ${headers.location}` : '';
+  const words = moved || wordsOf(body) || 'no explanation';
+  const failure = new ModelFailure(kind, status ? `HTTP ${status}: ${words}` : words);
+  failure.isRateLimit = kind === 'transient' && (status === 429 || /rate.limit/i.test(body));
+  failure.retryAfterMs = retryAfter(headers);
+  if (kind === 'overflow') failure.contextLimit = LIMITS.map((limit) => Number(limit.exec(body)?.[1])).find(Boolean);
+  return failure;
+}
+
+function kindOf(status: number | undefined, body: string): FailureKind {
+  if (status === 402 || QUOTA.test(body)) return 'quota';
+  if (status === 429) return 'transient';
+  if (status === 401 || status === 403 || /authentication_error|api.key.(not valid|invalid)/i.test(body)) return 'auth';
+  if (status === 413 || OVERFLOW.test(body)) return 'overflow';
+  if (/bound to a different conversation|invalid .?signature|invalid_encrypted_content/i.test(body)) return 'reasoning';
+  if (/\bimages?(_url|\b)|vision|multimodal/i.test(body) && status !== 404) return 'image';
+  if (status === undefined) return PERMANENT_IN_STREAM.test(body) ? 'rejected' : 'transient';
+  return status === 408 || status >= 500 ? 'transient' : 'rejected';
+}
+
+function wordsOf(body: string): string {
+  let words: unknown;
+  try {
+    const [parsed] = [JSON.parse(body)].flat();
+    words = parsed.error?.message ?? parsed.error ?? parsed.message ?? parsed.detail;
+  } catch {
+    words = body.replace(/<[^<>]*>/g, ' ');
+  }
+  return (typeof words === 'string' ? words : body).replace(/\s+/g, ' ').trim().slice(0, 600).toWellFormed();
+}
+
+function retryAfter(headers: IncomingHttpHeaders): number | undefined {
+  const value = headers['retry-after'] ?? '';
+  const waits = [
+    Number(headers['retry-after-ms']),
+    value ? Number(value) * 1000 : Number.NaN,
+    Date.parse(value) - Date.now(),
+  ];
+  const wait = waits.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}

@@ -1,0 +1,61 @@
+import { displayPath } from '../../../base/fs/paths.ts';
+import { maskedVersions } from '../../../permissions/secrets/edit.ts';
+import type { FileDiff } from '../../../protocol/file-diff.ts';
+import { BuildOutput } from '../../build-output.ts';
+import { diffTexts } from '../../edit/diff.ts';
+import { decodeText } from '../../edit/encoding.ts';
+import { type FileChange, type FileState, isFileLike, isSame, sight, stateOf } from '../../file-state.ts';
+import { inGitFolder, type Repository } from '../../git/repository.ts';
+import { byPath, type Journal, type Step } from '../store/journal.ts';
+
+const EMPTY = Buffer.alloc(0);
+
+export type ChangedFile = Pick<FileDiff, 'path' | 'action'>;
+
+type State = FileState | null;
+
+export const differs = (path: string, before: State, after: State, repository?: Repository): boolean =>
+  [before, after].some(isFileLike) && !inGitFolder(path, repository) && !isSame(before, after);
+
+/** The agent's own work, for review: no undo, nothing that may be someone else's, and no build output. */
+export function ownWork(steps: Step[], root: string): Step[] {
+  const own = steps.filter(({ reverts, unsure }) => !reverts && !unsure);
+  const output = new BuildOutput(root);
+  // Only a file tool's step has an id.
+  const edited = byPath(own.filter(({ uuid }) => uuid));
+  const noise = new Set(
+    [...byPath(own)].flatMap(([path, changes]) =>
+      !edited.has(path) && output.isNoise(changes.at(-1) as FileChange) ? path : [],
+    ),
+  );
+  return own.map((step) => ({ ...step, changes: step.changes.filter(({ path }) => !noise.has(path)) }));
+}
+
+export const actionOf = (before: State, after: State): FileDiff['action'] =>
+  !after ? 'delete' : before ? 'update' : 'create';
+
+/** How the files that `steps` changed differ now from what they were before them. */
+export async function diffSteps(
+  steps: Step[],
+  journal: Journal,
+  root: string,
+  repository: Repository | undefined,
+): Promise<FileDiff[]> {
+  const diffs: FileDiff[] = [];
+  for (const [path, changes] of byPath(steps)) {
+    const [before = null, now] = [changes.at(-1)?.before, sight(path)];
+    if (!differs(path, before, stateOf(now), repository)) continue;
+
+    const contents = [before ? journal.content(before) : EMPTY, now ? now.bytes : EMPTY];
+    const [old, next] = await Promise.all(contents.map((bytes) => bytes && decodeText(bytes)));
+    const [name, action] = [displayPath(root, path), actionOf(before, now)] as const;
+    const modes =
+      before && now && before.mode !== now.mode
+        ? `mode ${before.mode.toString(8)} to ${now.mode.toString(8)}`
+        : undefined;
+    if (old && next)
+      diffs.push({ ...diffTexts(name, action, ...maskedVersions(name, old.text, next.text)), remark: modes });
+    else diffs.push({ ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' });
+  }
+  return diffs.sort((a, b) => (a.path < b.path ? -1 : 1));
+}

@@ -1,0 +1,90 @@
+import { readFileSync, readlinkSync, type Stats, utimesSync } from 'node:fs';
+import { systemCode } from '../base/errors.ts';
+import { digestOf } from '../base/fs/bytes.ts';
+import { onDisk } from '../base/fs/file-names.ts';
+import { statDirectly } from '../base/fs/paths.ts';
+
+/** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
+export interface FileState {
+  kind: 'file' | 'link' | 'folder' | 'opaque';
+  mode: number;
+  digest?: string;
+  /** For a large file that was read all the same: what its digest would be as an opaque one. */
+  mark?: string;
+}
+
+export interface FileChange {
+  /** Absolute in memory; relative to the workspace when stored. */
+  path: string;
+  before: FileState | null;
+  after: FileState | null;
+}
+
+/** A change with the means to get the old content, which may be large, and so is not held. */
+export interface CapturedChange extends FileChange {
+  oldContent(): Buffer | undefined;
+  /** Only for git's index, which is compared by meaning. */
+  newContent?(): Buffer | undefined;
+}
+
+export interface Sighting {
+  kind: FileState['kind'];
+  mode: number;
+  bytes?: Buffer;
+  /** For an opaque file, what stands in for its content. */
+  mark?: string;
+}
+
+/** In whole milliseconds, which a restored file can be given again. */
+export const markOf = ({ size, mtimeMs }: Stats): string => `${size}:${Math.floor(mtimeMs)}`;
+
+export function parseMark(mark: string): { size: number; mtimeMs: number } {
+  const [size = 0, mtimeMs = 0] = mark.split(':').map(Number);
+  return { size, mtimeMs };
+}
+
+/** Gives a restored file the time by which it is recognised. The half keeps rounding within the millisecond. */
+export const setMark = (path: string, mark: string): void =>
+  utimesSync(path, Date.now() / 1000, (parseMark(mark).mtimeMs + 0.5) / 1000);
+
+/** Stored marks may have fractions of a millisecond. */
+export const wholeMark = (mark: string | undefined): string | undefined => mark?.replace(/\.\d+$/, '');
+
+/** Pipes, sockets and devices count as nothing. */
+export function scan(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
+  if (!stats) return null;
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return { kind: 'folder', mode };
+  try {
+    if (stats.isSymbolicLink()) return { kind: 'link', mode: 0, bytes: readlinkSync(onDisk(path), 'buffer') };
+    if (!stats.isFile()) return null;
+    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readFileSync(onDisk(path)) };
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return null;
+  }
+  return { kind: 'opaque', mode, mark: markOf(stats) };
+}
+
+/** What is at a path now, whatever its size within reason. */
+export function sight(path: string): Sighting | null {
+  return scan(path, statDirectly(path), 256 * 1024 * 1024);
+}
+
+export function stateOf(sighting: Sighting | null): FileState | null {
+  return (
+    sighting && {
+      kind: sighting.kind,
+      mode: sighting.mode,
+      digest: sighting.bytes ? digestOf(sighting.bytes) : sighting.mark,
+    }
+  );
+}
+
+/** Whether there is something, and it is no folder. */
+export const isFileLike = (state: Pick<FileState, 'kind'> | null): boolean => state !== null && state.kind !== 'folder';
+
+export const hasContent = ({ kind }: FileState): boolean => kind === 'file' || kind === 'link';
+
+export function isSame(a: FileState | null, b: FileState | null): boolean {
+  return a?.kind === b?.kind && a?.mode === b?.mode && a?.digest === b?.digest;
+}

@@ -1,4 +1,5 @@
 // Fails on an import that goes against the layers of docs/architecture.md, or that closes a cycle between folders.
+// It also fails if a client imports another that it must not know, or the runtime past its entry points.
 // Type imports count too. `node scripts/layers.mjs TEXT` shows only the problems that mention TEXT.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
@@ -15,6 +16,64 @@ const ROWS = [
   ['backends'],
   ['sdk'],
 ];
+/** All that a client may import from the runtime. A path that ends in `/` is a folder. */
+const ENTRY_POINTS = [
+  // The SDK, which alone the package exports.
+  'src/runtime/index.ts',
+  // Helpers that know nothing of agents.
+  'src/runtime/base/async/',
+  'src/runtime/base/fs/',
+  'src/runtime/base/errors.ts',
+  'src/runtime/base/home.ts',
+  'src/runtime/base/logger.ts',
+  'src/runtime/base/process/programs.ts',
+  'src/runtime/base/strings.ts',
+  'src/runtime/base/validate.ts',
+  // The core, by subject.
+  'src/runtime/protocol/index.ts',
+  'src/runtime/config/index.ts',
+  'src/runtime/providers/index.ts',
+  'src/runtime/workspace/index.ts',
+  'src/runtime/workspace/edit/encoding.ts',
+  'src/runtime/permissions/rules/grant-flags.ts',
+  'src/runtime/sandbox/shell/probe.ts',
+  // Features and backends that have commands of their own. Load them with `import()`.
+  'src/runtime/features/flows/library.ts',
+  'src/runtime/features/goals/index.ts',
+  'src/runtime/features/login/os-sign-in.ts',
+  'src/runtime/features/mcp/servers.ts',
+  'src/runtime/features/research/viewer.ts',
+  'src/runtime/features/skills/scan.ts',
+  'src/runtime/features/update/index.ts',
+  'src/runtime/features/use/capabilities.ts',
+  'src/runtime/features/use/host-path.ts',
+  'src/runtime/backends/fleet/index.ts',
+  'src/runtime/backends/fleet/placement.ts',
+  'src/runtime/backends/stores/mirrored.ts',
+];
+/** What each part of src may import from outside itself. Each host is a part of its own. */
+const MAY_IMPORT = {
+  runtime: [],
+  launch: [],
+  text: ENTRY_POINTS,
+  tui: [...ENTRY_POINTS, 'src/text/'],
+  hosts: [...ENTRY_POINTS, 'src/text/'],
+  cli: [...ENTRY_POINTS, 'src/text/', 'src/tui/', 'src/hosts/'],
+  use: [
+    ...ENTRY_POINTS,
+    'src/text/',
+    'src/cli/',
+    'src/runtime/base/',
+    'src/runtime/protocol/',
+    'src/runtime/config/document.ts',
+    'src/runtime/config/readers.ts',
+    'src/runtime/features/use/generation.ts',
+    'src/runtime/features/use/protocol.ts',
+    'src/runtime/features/web/data.ts',
+    'src/runtime/features/web/html.ts',
+    'src/runtime/features/web/relay.ts',
+  ],
+};
 const ACYCLIC = ['src/runtime', 'src/use'];
 const RELATIVE_IMPORT = /\b(?:from|import|module)\s*\(?\s*'(\.[^']+)'/g;
 
@@ -31,7 +90,18 @@ export function readImports(root) {
     );
 }
 
-export const findProblems = (imports) => [...new Set([...wrongWayImports(imports), ...cycles(imports)])];
+export const findProblems = (imports) => [
+  ...new Set([...undeclaredImports(imports), ...wrongWayImports(imports), ...cycles(imports)]),
+];
+
+function undeclaredImports(imports) {
+  return imports.flatMap(([from, to]) => {
+    const [ownFolder, part] = /^src\/([^/]+)\/(?:(?<=hosts\/)[^/]+\/)?/.exec(from) ?? ['src/'];
+    const allowed = [ownFolder, ...(MAY_IMPORT[part] ?? [])];
+    const isAllowed = !to.startsWith('src/') || allowed.some((each) => to.startsWith(each));
+    return isAllowed ? [] : `${from} imports ${to}, which is no entry point for it`;
+  });
+}
 
 /** The entry points at the top of the runtime come after every row. A folder with no row has -1. */
 function rowOf(path) {

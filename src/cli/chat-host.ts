@@ -1,15 +1,14 @@
+import { type ConfigEdit, carryTrust } from '../runtime/config/index.ts';
 import {
   Agent,
-  type ConfigEdit,
   type ConfigProblem,
-  carryTrust,
   checkConfig,
-  DEFAULT_EFFORT,
   discoverConfig,
   type Session,
   type SessionOptions,
   type SessionSummary,
-} from '../runtime/kit.ts';
+} from '../runtime/index.ts';
+import { DEFAULT_EFFORT } from '../runtime/protocol/index.ts';
 import type { ChatHost, ChatSession, ChoiceKind, Restart } from '../tui/host.ts';
 import { configPaths, discoveryFor, untrustedWarnings } from './configure.ts';
 import type { Flags } from './flags.ts';

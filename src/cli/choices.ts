@@ -1,15 +1,10 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  A3sError,
-  availableModels,
-  type Config,
-  DEFAULT_EFFORT,
-  EFFORTS,
-  readDocument,
-  resolveModel,
-  writeAtomically,
-} from '../runtime/kit.ts';
+import { writeAtomically } from '../runtime/base/fs/bytes.ts';
+import { readDocument } from '../runtime/config/index.ts';
+import { A3sError, type Config, EFFORTS } from '../runtime/index.ts';
+import { DEFAULT_EFFORT } from '../runtime/protocol/index.ts';
+import { availableModels, resolveModel } from '../runtime/providers/index.ts';
 import type { ChoiceKind } from '../tui/host.ts';
 import { configPaths } from './configure.ts';
 import type { Flags } from './flags.ts';

@@ -1,10 +1,6 @@
-import {
-  type Config,
-  type DiscoveryOptions,
-  discoverConfig,
-  locateConfig,
-  requireSharedStore,
-} from '../runtime/kit.ts';
+import { requireSharedStore } from '../runtime/backends/fleet/placement.ts';
+import { locateConfig } from '../runtime/config/index.ts';
+import { type Config, type DiscoveryOptions, discoverConfig } from '../runtime/index.ts';
 import type { Flags } from './flags.ts';
 import type { Report } from './report.ts';
 

@@ -1,4 +1,5 @@
-import { A3sError, systemCode } from '../runtime/kit.ts';
+import { systemCode } from '../runtime/base/errors.ts';
+import { A3sError } from '../runtime/index.ts';
 
 /** Exit status 0 means that the command finished and that its output arrived, or that the reader closed the pipe. */
 

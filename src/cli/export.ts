@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
-import { A3sError, type StoredSession, writeAtomically } from '../runtime/kit.ts';
+import { writeAtomically } from '../runtime/base/fs/bytes.ts';
+import { A3sError, type StoredSession } from '../runtime/index.ts';
 import { markdownOf } from './markdown.ts';
 
 export type ExportFormat = 'markdown' | 'json' | 'jsonl';

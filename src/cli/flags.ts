@@ -1,4 +1,5 @@
-import type { Effort, Mode, PermissionFlags } from '../runtime/kit.ts';
+import type { PermissionFlags } from '../runtime/config/index.ts';
+import type { Effort, Mode } from '../runtime/index.ts';
 
 /** The options that every command takes. */
 export interface Flags extends PermissionFlags {

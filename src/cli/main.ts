@@ -1,6 +1,6 @@
 import { Argument, Command, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { A3sError, EFFORTS, MODES } from '../runtime/kit.ts';
+import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
 import { flushAndExit, rejectIfStalled, watchOutput } from './exit.ts';
 import type { Flags } from './flags.ts';
 import { Report } from './report.ts';

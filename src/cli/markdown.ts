@@ -1,11 +1,6 @@
-import {
-  type FileDiff,
-  firstLine,
-  type Message,
-  type SessionEntry,
-  type StoredSession,
-  textIn,
-} from '../runtime/kit.ts';
+import { firstLine } from '../runtime/base/strings.ts';
+import type { FileDiff, Message, SessionEntry, StoredSession } from '../runtime/index.ts';
+import { textIn } from '../runtime/protocol/index.ts';
 import { describeCall } from '../text/calls.ts';
 import { code, fenced } from '../text/markdown.ts';
 import { oneLine, plain } from '../text/sanitize.ts';

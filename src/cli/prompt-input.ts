@@ -1,6 +1,8 @@
 import { createReadStream, existsSync, fstatSync } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { A3sError, decodeText, loadImage, MAX_IMAGES, MAX_PROMPT_BYTES, type Prompt } from '../runtime/kit.ts';
+import { A3sError, loadImage, type Prompt } from '../runtime/index.ts';
+import { MAX_IMAGES, MAX_PROMPT_BYTES } from '../runtime/protocol/index.ts';
+import { decodeText } from '../runtime/workspace/edit/encoding.ts';
 import type { Report } from './report.ts';
 
 /** CI runners and parent programs often leave stdin open and never write to it. A shell's pipe gets longer. */

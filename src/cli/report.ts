@@ -1,4 +1,4 @@
-import { A3sError, type ErrorCode } from '../runtime/kit.ts';
+import { A3sError, type ErrorCode } from '../runtime/index.ts';
 import { plain } from '../text/sanitize.ts';
 import type { Flags } from './flags.ts';
 

@@ -1,25 +1,25 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { mirrorFolder } from '../runtime/backends/stores/mirrored.ts';
+import { writeAtomically } from '../runtime/base/fs/bytes.ts';
+import { readSmallFile } from '../runtime/base/fs/files.ts';
+import { realLocation } from '../runtime/base/fs/paths.ts';
+import { locateHome } from '../runtime/base/home.ts';
+import { TrustStore } from '../runtime/config/index.ts';
 import {
   A3sError,
   type Config,
   type ConfiguredStore,
   deleteSession,
-  locateHome,
   type Mode,
-  mirrorFolder,
   openStore,
   readSession,
-  readSmallFile,
-  realLocation,
   type SessionListing,
   type SessionStore,
   type SessionSummary,
   type StoredSession,
   summariseSessions,
-  TrustStore,
-  writeAtomically,
-} from '../runtime/kit.ts';
+} from '../runtime/index.ts';
 
 /** What the host, not the runtime, chose for a session. */
 export interface SavedState {

@@ -1,4 +1,4 @@
-import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../runtime/kit.ts';
+import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../runtime/index.ts';
 import type { ChatSession } from '../tui/host.ts';
 import { Choices } from './choices.ts';
 import type { Flags } from './flags.ts';

@@ -1,6 +1,6 @@
 import { type Command, CommanderError } from 'commander';
 import { closestMatch } from 'leven';
-import { A3sError } from '../runtime/kit.ts';
+import { A3sError } from '../runtime/index.ts';
 import { Report } from './report.ts';
 
 const pathOf = (command: Command): string => (command.parent ? `${pathOf(command.parent)} ` : '') + command.name();

@@ -1,11 +1,6 @@
-import {
-  A3sError,
-  type EventEnvelopeV1,
-  type EventPayloads,
-  firstLine,
-  flagsFor,
-  type Session,
-} from '../runtime/kit.ts';
+import { firstLine } from '../runtime/base/strings.ts';
+import { A3sError, type EventEnvelopeV1, type EventPayloads, type Session } from '../runtime/index.ts';
+import { flagsFor } from '../runtime/permissions/rules/grant-flags.ts';
 import { describeCall } from '../text/calls.ts';
 import { isClosedPipe } from './exit.ts';
 import type { Flags } from './flags.ts';

@@ -1,4 +1,5 @@
-import { type ConfirmationRequest, type Mode, splitGrant } from '../runtime/kit.ts';
+import type { ConfirmationRequest, Mode } from '../runtime/index.ts';
+import { splitGrant } from '../runtime/permissions/rules/grant-flags.ts';
 
 /** How an approval is worded, in the chat and in an editor. */
 

@@ -1,5 +1,5 @@
-import type { CheckResult, FileDiff, Restoration, Verification } from '../runtime/kit.ts';
-import { cut } from '../runtime/kit.ts';
+import { cut } from '../runtime/base/strings.ts';
+import type { CheckResult, FileDiff, Restoration, Verification } from '../runtime/index.ts';
 import { oneLine } from './sanitize.ts';
 import { style } from './style.ts';
 

@@ -1,4 +1,4 @@
-import { escapeRegExp } from '../runtime/kit.ts';
+import { escapeRegExp } from '../runtime/base/strings.ts';
 
 /** Letter case counts only if the query has a capital. */
 export const patternFor = (query: string, flags = ''): RegExp =>

@@ -1,4 +1,4 @@
-import type { SessionSummary } from '../runtime/kit.ts';
+import type { SessionSummary } from '../runtime/index.ts';
 
 /** How a saved session is named in a list. */
 

@@ -1,4 +1,4 @@
-import type { ChangedFile } from '../runtime/kit.ts';
+import type { ChangedFile } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 
 /** `git status` reads a whole work tree, so a burst of calls gets one look. */

@@ -1,4 +1,5 @@
-import { A3sError, type Config, deferred, type EventEnvelopeV1, type Mode, type Session } from '../runtime/kit.ts';
+import { deferred } from '../runtime/base/async/deferred.ts';
+import { A3sError, type Config, type EventEnvelopeV1, type Mode, type Session } from '../runtime/index.ts';
 import { ChangedFiles } from './changed-files.ts';
 import { FEATURES } from './commands/features.ts';
 import { commandNamed, isBuiltIn, parseCommand, type SlashCommand } from './commands/registry.ts';

@@ -1,4 +1,5 @@
-import type { Agent, ConfigEdit, ConfigProblem, Session, SessionOptions, SessionSummary } from '../runtime/kit.ts';
+import type { ConfigEdit } from '../runtime/config/index.ts';
+import type { Agent, ConfigProblem, Session, SessionOptions, SessionSummary } from '../runtime/index.ts';
 
 export interface ChatSession {
   session: Session;

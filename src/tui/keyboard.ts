@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MODES, type Mode } from '../runtime/kit.ts';
+import { MODES, type Mode } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 import { editDraft, editPaste, editQueued, searchHistory } from './commands/prompt.ts';
 import { promptWidth } from './components/dialog-frame.ts';

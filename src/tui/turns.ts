@@ -1,4 +1,4 @@
-import type { ControlReceipt, Mode } from '../runtime/kit.ts';
+import type { ControlReceipt, Mode } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 import { reviewPlan } from './commands/plan.ts';
 import { type Draft, joinDrafts } from './prompt/draft.ts';

@@ -29,3 +29,23 @@ test.each([
 ])('each import in a cycle between %s is named', (_, ...imports) => {
   expect(inRuntime(...imports)).toEqual(imports.map(() => expect.stringContaining('is part of a cycle')));
 });
+
+test.each([
+  ['src/tui/chat.ts', 'src/runtime/agent/loop.ts'],
+  ['src/tui/chat.ts', 'src/runtime/protocol/events.ts'],
+  ['src/tui/chat.ts', 'src/cli/main.ts'],
+  ['src/hosts/acp/server.ts', 'src/hosts/bridge/api.ts'],
+  ['src/runtime/sdk/agent.ts', 'src/text/calls.ts'],
+])('%s may not import %s', (from, to) => {
+  expect(findProblems([[from, to]])).toEqual([`${from} imports ${to}, which is no entry point for it`]);
+});
+
+test('a client imports its own files, the entry points, and the clients below it', () => {
+  const imports = [
+    ['src/hosts/acp/server.ts', 'src/hosts/acp/thread.ts'],
+    ['src/tui/chat.ts', 'src/runtime/index.ts'],
+    ['src/cli/main.ts', 'src/hosts/acp/server.ts'],
+    ['src/use/main.ts', 'src/runtime/protocol/events.ts'],
+  ];
+  expect(findProblems(imports)).toEqual([]);
+});

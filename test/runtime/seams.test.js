@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Agent, discoverConfig, FileSessionStore } from '../../src/runtime/kit.ts';
+import { Agent, discoverConfig, FileSessionStore } from '../../src/runtime/index.ts';
 import { never, write } from '../support/chat.js';
 import { call } from '../support/model.js';
 import { childRequests, family, parentRequests, task, tasks } from '../support/subagents.js';

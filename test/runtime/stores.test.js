@@ -5,8 +5,8 @@ import { checkConformance, conformanceChecks } from '../../src/runtime/backends/
 import { PostgresSessionStore } from '../../src/runtime/backends/stores/remote/postgres.ts';
 import { RedisSessionStore } from '../../src/runtime/backends/stores/remote/redis.ts';
 import { S3SessionStore } from '../../src/runtime/backends/stores/remote/s3.ts';
-import { Agent, FileSessionStore, MemorySessionStore } from '../../src/runtime/index.ts';
-import { openStore, Secrets } from '../../src/runtime/kit.ts';
+import { Secrets } from '../../src/runtime/config/index.ts';
+import { Agent, FileSessionStore, MemorySessionStore, openStore } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { freePort } from '../support/programs.js';
 import { createWorld, scratchFolder } from '../support/world.js';

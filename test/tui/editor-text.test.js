@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { decodeText, loadFileKit } from '../../src/runtime/kit.ts';
+import { decodeText } from '../../src/runtime/workspace/edit/encoding.ts';
 import { graphemes, widthOf } from '../../src/text/measure.ts';
 import { Chat } from '../../src/tui/chat.ts';
 import { editText, openEditor } from '../../src/tui/editor/index.ts';
@@ -12,8 +12,6 @@ import { Vim } from '../../src/tui/editor/vim/vim.ts';
 import { Redraws } from '../../src/tui/screen/redraws.ts';
 import { createWorld, until } from '../support/world.js';
 
-const kit = await loadFileKit();
-
 /** Keys as vim's manual writes them: `cwnew<escape>`. */
 const keystrokes = (keys) =>
   keys
@@ -21,7 +19,7 @@ const keystrokes = (keys) =>
     .flatMap((part, n) => (n % 2 ? { name: part } : graphemes(part).map((text) => ({ name: 'text', text }))));
 
 function edited(text, keys) {
-  const buffer = new TextBuffer(kit, text);
+  const buffer = new TextBuffer(text);
   const vim = new Vim(buffer, {});
   for (const key of keystrokes(keys)) {
     try {

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { deferred } from '../../src/runtime/kit.ts';
+import { deferred } from '../../src/runtime/base/async/deferred.ts';
 import { listOf, startListing } from '../support/listing.js';
 import { ctrl, KEYS } from '../support/terminal.js';
 import { createWorld, KEY } from '../support/world.js';

@@ -4,7 +4,7 @@ import { MessageTooLargeError, ndJsonStream } from '@agentclientprotocol/sdk';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { EditorHost } from '../../hosts/acp/host.ts';
 import { AcpServer } from '../../hosts/acp/server.ts';
-import { A3sError, Agent, discoverConfig } from '../../runtime/kit.ts';
+import { A3sError, Agent, discoverConfig } from '../../runtime/index.ts';
 import { discoveryFor, SANDBOX_OFF, untrustedWarnings } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';

@@ -1,4 +1,3 @@
-import { loadOsLogin } from '../../runtime/kit.ts';
 import { loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import { readText } from '../prompt-input.ts';
@@ -11,18 +10,25 @@ export async function login(flags: Flags, report: Report, given?: string): Promi
     process.stderr.write(
       `Sign in at ${url}\nIf your browser is on another machine, pipe a token into \`a3s auth login -\`.\n`,
     );
-  const status = await (await loadOsLogin()).signIn(config, process.cwd(), { token, onUrl });
+  const status = await (await import('../../runtime/features/login/os-sign-in.ts')).signIn(config, process.cwd(), {
+    token,
+    onUrl,
+  });
   const next = status.models.length > 0 ? ' `a3s model list` shows its models.' : '';
   report.succeed(status, status.summary + next);
 }
 
 export async function logout(flags: Flags, report: Report): Promise<void> {
-  const outcome = await (await loadOsLogin()).signOut(await loadConfig(flags, report));
+  const outcome = await (await import('../../runtime/features/login/os-sign-in.ts')).signOut(
+    await loadConfig(flags, report),
+  );
   report.succeed(outcome, outcome.summary);
 }
 
 export async function status(flags: Flags, report: Report): Promise<void> {
-  const found = await (await loadOsLogin()).statusOf(await loadConfig(flags, report));
+  const found = await (await import('../../runtime/features/login/os-sign-in.ts')).statusOf(
+    await loadConfig(flags, report),
+  );
   report.succeed(found, found.signedIn ? found.summary : `${found.summary}\nSign in with \`a3s auth login\`.`);
   if (!found.signedIn) process.exitCode = 1;
 }

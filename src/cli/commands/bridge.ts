@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { serve } from '../../hosts/bridge/server.ts';
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 
 /** `a3s bridge`. Standard output holds frames and nothing else, whatever `--output` says. */
 export async function bridge(): Promise<void> {

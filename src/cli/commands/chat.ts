@@ -1,4 +1,6 @@
-import { A3sError, Agent, type Config, discoverConfig, SETUP_HELP, TrustStore } from '../../runtime/kit.ts';
+import { TrustStore } from '../../runtime/config/index.ts';
+import { A3sError, Agent, type Config, discoverConfig } from '../../runtime/index.ts';
+import { SETUP_HELP } from '../../runtime/providers/index.ts';
 import type { ChatSession } from '../../tui/host.ts';
 import { askTrust, chooseColours, runChat } from '../../tui/index.ts';
 import { chatSessions, WorkspaceHost } from '../chat-host.ts';

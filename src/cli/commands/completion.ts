@@ -1,5 +1,6 @@
 import { type Command, Help, type Option } from 'commander';
-import { availableModels, discoverConfig } from '../../runtime/kit.ts';
+import { discoverConfig } from '../../runtime/index.ts';
+import { availableModels } from '../../runtime/providers/index.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { titleOf } from '../../text/summary.ts';
 import { Choices } from '../choices.ts';

@@ -1,14 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import {
-  A3sError,
-  type Config,
-  configOf,
-  discoverConfig,
-  maskedSettings,
-  printAcl,
-  Secrets,
-} from '../../runtime/kit.ts';
+import { configOf, maskedSettings, printAcl, Secrets } from '../../runtime/config/index.ts';
+import { A3sError, type Config, discoverConfig } from '../../runtime/index.ts';
 import { configPaths, discoveryFor, loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';

@@ -1,19 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { execa } from 'execa';
-import {
-  A3sError,
-  Agent,
-  type Config,
-  discoverConfig,
-  loadFleet,
-  openStore,
-  pingModel,
-  plural,
-  publicAddress,
-  requireSharedStore,
-  resolveModel,
-  sandboxProblem,
-} from '../../runtime/kit.ts';
+import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import { publicAddress } from '../../runtime/config/index.ts';
+import { A3sError, Agent, type Config, discoverConfig, openStore } from '../../runtime/index.ts';
+import { pingModel, resolveModel } from '../../runtime/providers/index.ts';
 import { Choices } from '../choices.ts';
 import { discoveryFor, untrustedWarnings } from '../configure.ts';
 import type { Flags } from '../flags.ts';
@@ -97,7 +88,7 @@ async function checkModel(config: Config, flags: Flags): Promise<string> {
 
 async function checkFleet(config: Config): Promise<string> {
   requireSharedStore(config);
-  const dispatcher = await (await loadFleet()).Dispatcher.for(config);
+  const dispatcher = await (await import('../../runtime/backends/fleet/index.ts')).Dispatcher.for(config);
   await dispatcher.callRoll();
   return `a worker answers on the queue ${dispatcher.settings.taskQueue} of ${dispatcher.settings.connection.address}`;
 }
@@ -114,7 +105,8 @@ async function checkStore(config: Config): Promise<string> {
 }
 
 async function checkSandbox(config: Config): Promise<string> {
-  const problem = await sandboxProblem(config, process.cwd());
+  const { probeSandbox } = await import('../../runtime/sandbox/shell/probe.ts');
+  const problem = await probeSandbox(config, process.cwd());
   if (problem) throw problem;
   return 'it starts';
 }

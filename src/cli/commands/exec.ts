@@ -1,4 +1,4 @@
-import { A3sError, Agent, type EventPayloads } from '../../runtime/kit.ts';
+import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
 import type { Flags } from '../flags.ts';

@@ -1,4 +1,5 @@
-import { Agent, listModels, resolveModel } from '../../runtime/kit.ts';
+import { Agent, listModels } from '../../runtime/index.ts';
+import { resolveModel } from '../../runtime/providers/index.ts';
 import { padEnd, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { modelRows } from '../../tui/commands/model-rows.ts';

@@ -1,12 +1,6 @@
-import {
-  A3sError,
-  Agent,
-  displayPath,
-  type Effort,
-  plural,
-  type ResearchProgress,
-  research,
-} from '../../runtime/kit.ts';
+import { displayPath } from '../../runtime/base/fs/paths.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import { A3sError, Agent, type Effort, type ResearchProgress, research } from '../../runtime/index.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { Choices } from '../choices.ts';
 import { loadConfig } from '../configure.ts';

@@ -1,4 +1,4 @@
-import { configOf, loadUpdater } from '../../runtime/kit.ts';
+import { configOf } from '../../runtime/config/index.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 
@@ -11,7 +11,7 @@ export async function update(
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
   // No config file is read, so that an update can mend a version that chokes on one.
   const { env, offline } = configOf(undefined, process.env);
-  const { restart: _, ...result } = await (await loadUpdater()).update({
+  const { restart: _, ...result } = await (await import('../../runtime/features/update/index.ts')).update({
     check: flags.check,
     rollback: flags.rollback,
     version,
@@ -29,5 +29,5 @@ export async function update(
 }
 
 export async function activate(): Promise<void> {
-  await (await loadUpdater()).activateSelf(process.env.A3S_RELEASE_URL ?? '');
+  await (await import('../../runtime/features/update/index.ts')).activateSelf(process.env.A3S_RELEASE_URL ?? '');
 }

@@ -1,4 +1,4 @@
-import { useHostPath } from '../../runtime/kit.ts';
+import { useHostPath } from '../../runtime/features/use/host-path.ts';
 import type { Flags } from '../flags.ts';
 import { handOver } from '../hand-over.ts';
 

@@ -1,6 +1,9 @@
 import { realpathSync, statSync } from 'node:fs';
 import { createWorker } from '../../hosts/worker/worker.ts';
-import { A3sError, Agent, type Config, ifExists, plural, resolveModel, sandboxProblem } from '../../runtime/kit.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import { A3sError, Agent, type Config } from '../../runtime/index.ts';
+import { resolveModel } from '../../runtime/providers/index.ts';
 import { configPaths, discoveryFor, loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
@@ -34,7 +37,8 @@ export async function worker(flags: WorkerFlags, report: Report): Promise<void> 
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, stop);
   if (sandbox === 'off') report.warn('The sandbox is off: whoever can submit a job can run commands with your rights.');
   else {
-    const problem = await sandboxProblem(config, process.cwd());
+    const { probeSandbox } = await import('../../runtime/sandbox/shell/probe.ts');
+    const problem = await probeSandbox(config, process.cwd());
     if (problem) report.warn(`Jobs cannot run commands here. ${problem.explanation}`);
   }
   await warnOfModel(config, model, report);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
-import { plural, type Session, slashCommand } from '../../runtime/kit.ts';
+import { plural, slashCommand } from '../../runtime/base/strings.ts';
+import type { Session } from '../../runtime/index.ts';
 import { restorationRows } from '../../text/outcomes.ts';
 import type { Editor, Option } from './editor.ts';
 import { textContent } from './tool-calls.ts';

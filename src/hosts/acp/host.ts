@@ -1,4 +1,4 @@
-import type { Agent, Session, SessionSummary } from '../../runtime/kit.ts';
+import type { Agent, Session, SessionSummary } from '../../runtime/index.ts';
 
 export interface OpenedSession {
   agent: Agent;

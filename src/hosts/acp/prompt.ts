@@ -1,6 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotocol/sdk';
-import { A3sError, decodeText, type ImagePart, loadImage, MAX_IMAGES } from '../../runtime/kit.ts';
+import { A3sError, type ImagePart, loadImage } from '../../runtime/index.ts';
+import { MAX_IMAGES } from '../../runtime/protocol/index.ts';
+import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
 
 interface Pieces {
   words?: string;

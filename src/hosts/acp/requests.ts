@@ -4,7 +4,7 @@ import {
   type EventEnvelopeV1,
   type Question,
   type Session,
-} from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
 import { approvalQuestion, lastingAnswer } from '../../text/approval.ts';
 import { describeCall } from '../../text/calls.ts';
 import { oneLine, visible } from '../../text/sanitize.ts';

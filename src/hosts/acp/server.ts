@@ -13,7 +13,8 @@ import {
   RequestError,
   type Stream,
 } from '@agentclientprotocol/sdk';
-import { A3sError, type ErrorCode, ifExists } from '../../runtime/kit.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { A3sError, type ErrorCode } from '../../runtime/index.ts';
 import { Editor } from './editor.ts';
 import type { EditorHost } from './host.ts';
 import { Thread } from './thread.ts';

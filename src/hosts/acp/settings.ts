@@ -1,5 +1,5 @@
 import type { SessionConfigOption, SessionModeState } from '@agentclientprotocol/sdk';
-import { EFFORTS, MODES, type Mode, type Session } from '../../runtime/kit.ts';
+import { EFFORTS, MODES, type Mode, type Session } from '../../runtime/index.ts';
 
 /** What an editor's pickers show. */
 

@@ -6,18 +6,18 @@ import type {
   SetSessionConfigOptionResponse,
   StopReason,
 } from '@agentclientprotocol/sdk';
+import { Mutex } from '../../runtime/base/async/mutex.ts';
+import { firstLine } from '../../runtime/base/strings.ts';
 import {
   A3sError,
   type Agent,
   type Effort,
   type EventEnvelopeV1,
-  firstLine,
   type McpServerSettings,
   type Mode,
-  Mutex,
   type Session,
   type Verification,
-} from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
 import { availableCommands, runCommand } from './commands.ts';
 import type { Editor } from './editor.ts';
 import type { OpenedSession } from './host.ts';

@@ -1,6 +1,6 @@
 import type { ToolCall, ToolCallContent, ToolCallLocation, ToolKind } from '@agentclientprotocol/sdk';
-import type { FileDiff } from '../../runtime/kit.ts';
-import { cut } from '../../runtime/kit.ts';
+import { cut } from '../../runtime/base/strings.ts';
+import type { FileDiff } from '../../runtime/index.ts';
 import { describeCall } from '../../text/calls.ts';
 import { fenced } from '../../text/markdown.ts';
 import { oneLine } from '../../text/sanitize.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolCall, ToolCallStatus } from '@agentclientprotocol/sdk';
-import type { EventEnvelopeV1, EventPayloads, Verification } from '../../runtime/kit.ts';
+import type { EventEnvelopeV1, EventPayloads, Verification } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Editor } from './editor.ts';

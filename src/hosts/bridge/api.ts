@@ -32,7 +32,7 @@ import {
   sdkCapabilitiesSchema,
   summariseSessions,
   type ToolResultTransformPolicy,
-} from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
 import { PROTOCOL_VERSION, type WireCode } from './frames.ts';
 import type { MAKERS } from './object-cache.ts';
 import { OPERATIONS } from './schema.ts';

@@ -1,4 +1,6 @@
-import { type Deferred, deferred, isObject, MAX_TIMER_MS } from '../../runtime/kit.ts';
+import { type Deferred, deferred } from '../../runtime/base/async/deferred.ts';
+import { MAX_TIMER_MS } from '../../runtime/base/async/timeout.ts';
+import { isObject } from '../../runtime/base/validate.ts';
 import type { FrameWriter } from './frame-writer.ts';
 import { failure, type Json, lineOf, type WireCode } from './frames.ts';
 

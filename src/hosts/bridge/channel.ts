@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from '../../runtime/kit.ts';
+import { type Deferred, deferred } from '../../runtime/base/async/deferred.ts';
 import type { FrameWriter } from './frame-writer.ts';
 import { failure } from './frames.ts';
 

@@ -1,4 +1,5 @@
-import { A3sError, isObject, unknownKey } from '../../runtime/kit.ts';
+import { isObject, unknownKey } from '../../runtime/base/validate.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { CALLBACK_TIMEOUTS_MS } from './api.ts';
 import type { Callbacks } from './callbacks.ts';
 import { encode, resembles, tagOf, variantOf } from './encode.ts';

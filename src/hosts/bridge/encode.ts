@@ -1,4 +1,4 @@
-import { isObject } from '../../runtime/kit.ts';
+import { isObject } from '../../runtime/base/validate.ts';
 import type { Json } from './frames.ts';
 import { type Field, fieldsOf, type Shape } from './schema.ts';
 

@@ -1,4 +1,4 @@
-import { A3sError, type Agent, type Session } from '../../runtime/kit.ts';
+import { A3sError, type Agent, type Session } from '../../runtime/index.ts';
 import { ADAPTED, PAUSABLE } from './api.ts';
 import type { Callbacks } from './callbacks.ts';
 import { Channel } from './channel.ts';

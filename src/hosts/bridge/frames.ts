@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { Readable } from 'node:stream';
-import { A3sError, type ErrorCode, isObject, snakeCase } from '../../runtime/kit.ts';
+import { isObject } from '../../runtime/base/validate.ts';
+import { snakeCase } from '../../runtime/config/index.ts';
+import { A3sError, type ErrorCode } from '../../runtime/index.ts';
 
 export const PROTOCOL_VERSION = 2;
 export const MAX_FRAME_BYTES = 32 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import type { Agent, Session } from '../../runtime/kit.ts';
+import type { Agent, Session } from '../../runtime/index.ts';
 import { failure, type Json } from './frames.ts';
 
 export const HANDLE_PARAMS = { agent: 'agent_id', session: 'session_handle' } as const;

@@ -1,14 +1,12 @@
+import { configOf, parseConfig, printAcl } from '../../runtime/config/index.ts';
 import {
   A3sError,
   type Config,
-  configOf,
   FileSessionStore,
   MemorySessionStore,
   openStore,
-  parseConfig,
-  printAcl,
   type SessionStore,
-} from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
 
 /** As in the config's `storage` block. */
 interface Remote {

@@ -1,20 +1,20 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
+import type * as Fleet from '../../runtime/backends/fleet/index.ts';
+import type { JobOptions } from '../../runtime/backends/fleet/index.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { contains } from '../../runtime/base/fs/paths.ts';
+import { LIMIT_KEYS } from '../../runtime/config/index.ts';
 import {
   A3sError,
   type Config,
-  cappedMode,
-  contains,
   type DiscoveryOptions,
   discoverConfig,
   type Effort,
-  type Fleet,
-  ifExists,
-  type JobOptions,
-  LIMIT_KEYS,
   type Mode,
   type SessionOptions,
-} from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
+import { cappedMode } from '../../runtime/protocol/index.ts';
 
 /** What the worker's operator allows. No job gets more. */
 export interface Allowance {
@@ -39,7 +39,7 @@ export interface Admitted {
 const refusal = (message: string, suggestion: string) => new A3sError('FLEET_REFUSED', message, suggestion);
 
 /** Turns a submitter's terms into a session's. Each is taken by name, and can only narrow what the worker allows. */
-export async function admit(terms: JobOptions, allowance: Allowance, fleet: Fleet): Promise<Admitted> {
+export async function admit(terms: JobOptions, allowance: Allowance, fleet: typeof Fleet): Promise<Admitted> {
   const workspace = workspaceWithin(terms.workspace, allowance.folders);
   const { mode, sandbox = allowance.sandbox } = terms;
   if (cappedMode(mode, allowance.mode) !== mode)

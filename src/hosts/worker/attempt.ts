@@ -1,18 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  A3sError,
-  Agent,
-  type Fleet,
-  type FleetLine,
-  type FromSubmitter,
-  type FromWorker,
-  type Job,
-  type Mailbox,
-  type ResumeOptions,
-  Secrets,
-  type Session,
-  type SessionStore,
-} from '../../runtime/kit.ts';
+import type { FromSubmitter, FromWorker, Job, Line, Mailbox } from '../../runtime/backends/fleet/index.ts';
+import { Secrets } from '../../runtime/config/index.ts';
+import { A3sError, Agent, type ResumeOptions, type Session, type SessionStore } from '../../runtime/index.ts';
 import { type Allowance, admit } from './admission.ts';
 import { Relay } from './relay.ts';
 
@@ -26,7 +15,7 @@ const LOST_TOUCH = 'Stopped: Temporal took the job away from its worker.';
 /** What all jobs of one worker share. */
 export interface Site {
   name: string;
-  fleet: Fleet;
+  fleet: typeof import('../../runtime/backends/fleet/index.ts');
   store: SessionStore;
   allowance: Allowance;
   log(line: string): void;
@@ -37,7 +26,7 @@ export class Attempt {
   readonly #site: Site;
   readonly #mailbox: Mailbox;
   readonly #number: number;
-  readonly #line: FleetLine<FromWorker, FromSubmitter>;
+  readonly #line: Line<FromWorker, FromSubmitter>;
   /** What has come before there was a run to give it to. */
   readonly #inbox: FromSubmitter[] = [];
   #relay: Relay | undefined;

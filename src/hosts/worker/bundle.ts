@@ -1,7 +1,9 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { digestOf, type Home, ifExists, writeAtomically } from '../../runtime/kit.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
+import type { Home } from '../../runtime/base/home.ts';
 
 const WORKFLOWS = fileURLToPath(new URL('../fleet/workflows.js', import.meta.url));
 

@@ -1,17 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type Answer,
-  type Ask,
-  type ControlReceipt,
-  cappedMode,
-  type EventEnvelopeV1,
-  type FleetLine,
-  type FromSubmitter,
-  type FromWorker,
-  type Secrets,
-  type Session,
-  unlessAborted,
-} from '../../runtime/kit.ts';
+import type { Answer, Ask, FromSubmitter, FromWorker, Line } from '../../runtime/backends/fleet/index.ts';
+import { unlessAborted } from '../../runtime/base/async/deferred.ts';
+import type { Secrets } from '../../runtime/config/index.ts';
+import type { ControlReceipt, EventEnvelopeV1, Session } from '../../runtime/index.ts';
+import { cappedMode } from '../../runtime/protocol/index.ts';
 import type { Allowance } from './admission.ts';
 
 /** The submitter's own session tells these, as it asks its user. */
@@ -21,14 +13,14 @@ const PATIENCE = 6;
 
 /** Joins a session on this worker to its submitter: events and questions go out, answers and steering come in. */
 export class Relay {
-  readonly #line: FleetLine<FromWorker, FromSubmitter>;
+  readonly #line: Line<FromWorker, FromSubmitter>;
   readonly #session: Session;
   readonly #secrets: Secrets;
   readonly #allowance: Allowance;
   readonly #asked = new Map<string, { subject?: string; at: number; settle(answer: Answer): void }>();
   readonly #steering = new Set<ControlReceipt>();
 
-  constructor(line: FleetLine<FromWorker, FromSubmitter>, session: Session, secrets: Secrets, allowance: Allowance) {
+  constructor(line: Line<FromWorker, FromSubmitter>, session: Session, secrets: Secrets, allowance: Allowance) {
     this.#line = line;
     this.#session = session;
     this.#secrets = secrets;

@@ -1,5 +1,7 @@
 import { hostname } from 'node:os';
-import { A3sError, type Config, loadFleet, openStore, requireSharedStore, type Ticket } from '../../runtime/kit.ts';
+import type { Ticket } from '../../runtime/backends/fleet/index.ts';
+import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
+import { A3sError, type Config, openStore } from '../../runtime/index.ts';
 import type { Allowance } from './admission.ts';
 import { Attempt } from './attempt.ts';
 import { bundleWorkflows } from './bundle.ts';
@@ -26,7 +28,7 @@ export interface FleetWorker {
 
 /** Connects to Temporal and the store, and readies a worker whose activities are a3s's jobs. */
 export async function createWorker({ config, allowance, concurrency, log }: WorkerOptions): Promise<FleetWorker> {
-  const fleet = await loadFleet();
+  const fleet = await import('../../runtime/backends/fleet/index.ts');
   const settings = fleet.fleetSettings(config);
   requireSharedStore(config);
   const load = fleet.temporalPackage('worker', config.home);

@@ -1,4 +1,8 @@
-import { A3sError, type Asset, displayPath, plural, TrustStore } from '../../runtime/kit.ts';
+import { displayPath } from '../../runtime/base/fs/paths.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import { TrustStore } from '../../runtime/config/index.ts';
+import type { Asset } from '../../runtime/features/skills/scan.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';

@@ -1,5 +1,5 @@
 import { Lexer, type Token, type Tokens } from 'marked';
-import { firstLine } from '../../runtime/kit.ts';
+import { firstLine } from '../../runtime/base/strings.ts';
 import { plain } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';
 import { copyText } from '../screen/clipboard.ts';

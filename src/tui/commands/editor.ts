@@ -1,4 +1,7 @@
-import { A3sError, type ConfigEdit, deferred, realLocation } from '../../runtime/kit.ts';
+import { deferred } from '../../runtime/base/async/deferred.ts';
+import { realLocation } from '../../runtime/base/fs/paths.ts';
+import type { ConfigEdit } from '../../runtime/config/index.ts';
+import { A3sError } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import type { EditorOptions } from '../editor/index.ts';
 import type { SlashCommand } from './registry.ts';

@@ -1,9 +1,11 @@
-import { A3sError, displayPath, type EventPayloads, type FlowLibrary, loadFlows } from '../../runtime/kit.ts';
+import { displayPath } from '../../runtime/base/fs/paths.ts';
+import type { FlowLibrary } from '../../runtime/features/flows/library.ts';
+import { A3sError, type EventPayloads } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { verbAndRest } from './argument.ts';
 
 export async function flow(chat: Chat, argument: string): Promise<void> {
-  const { FlowLibrary, parseInputs } = await loadFlows();
+  const { FlowLibrary, parseInputs } = await import('../../runtime/features/flows/library.ts');
   const library = new FlowLibrary(chat.session.workspace, chat.config);
   const [verb, rest] = verbAndRest(argument);
   const [, target = '', inputs] = /^(.*?)\s*(\{.*)?$/s.exec(rest) ?? [];
@@ -40,7 +42,7 @@ class FlowCommands {
   }
 
   async menu(name: string, path?: string): Promise<void> {
-    const { parseInputs } = await loadFlows();
+    const { parseInputs } = await import('../../runtime/features/flows/library.ts');
     const start = async (inputs: string, fresh?: true) =>
       this.run({ ...(await this.#library.read(name)), inputs: parseInputs(inputs), fresh });
     const file = path ?? (await this.#library.list()).find((each) => each.name === name)?.path;

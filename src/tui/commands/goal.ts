@@ -1,14 +1,6 @@
-import {
-  A3sError,
-  type Approval,
-  cut,
-  firstLine,
-  type Goal,
-  loadGoals,
-  type Mode,
-  type Proposal,
-  plural,
-} from '../../runtime/kit.ts';
+import { cut, firstLine, plural } from '../../runtime/base/strings.ts';
+import type { Approval, Goal, Proposal } from '../../runtime/features/goals/index.ts';
+import { A3sError, type Mode } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
@@ -32,7 +24,7 @@ const running = new WeakMap<Chat, Goal>();
 const offered = new WeakMap<Chat, string>();
 
 const goalOf = async (chat: Chat): Promise<Goal | undefined> =>
-  running.get(chat) ?? (await loadGoals()).Goal.of(chat.session, chat.config.home);
+  running.get(chat) ?? (await import('../../runtime/features/goals/index.ts')).Goal.of(chat.session, chat.config.home);
 
 export async function goal(chat: Chat, argument: string): Promise<void> {
   const current = await goalOf(chat);
@@ -52,7 +44,7 @@ export async function goal(chat: Chat, argument: string): Promise<void> {
 
   const mode = await askForAuto(chat, 'goal, at ultracode effort');
   if (!mode) return;
-  const { Goal } = await loadGoals();
+  const { Goal } = await import('../../runtime/features/goals/index.ts');
   await pursue(chat, await Goal.create(chat.session, chat.config.home, chat.host.agent.redact(argument)), mode);
 }
 

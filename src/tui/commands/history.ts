@@ -1,4 +1,5 @@
-import { cut, type PastPrompt, plural, type Restoration, type RestoreOptions } from '../../runtime/kit.ts';
+import { cut, plural } from '../../runtime/base/strings.ts';
+import type { PastPrompt, Restoration, RestoreOptions } from '../../runtime/index.ts';
 import { diffHeading, restorationRows } from '../../text/outcomes.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';

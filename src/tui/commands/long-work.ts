@@ -1,4 +1,5 @@
-import { type Effort, type Loop, loadGoals, type Mode, type Progress } from '../../runtime/kit.ts';
+import type { Loop, Progress } from '../../runtime/features/goals/index.ts';
+import type { Effort, Mode } from '../../runtime/index.ts';
 import { expandTabs, truncate, wrap } from '../../text/measure.ts';
 import { withCommas } from '../../text/numbers.ts';
 import { oneLine, visible } from '../../text/sanitize.ts';
@@ -90,7 +91,10 @@ export const progressPanel =
 export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort }, job: () => Promise<void>) {
   const { session } = chat;
   const mode = lent.mode === session.settings.mode ? undefined : lent.mode;
-  await new (await loadGoals()).SettingsOverride(session, chat.config.home).take({ ...lent, mode });
+  await new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, chat.config.home).take({
+    ...lent,
+    mode,
+  });
   try {
     await job();
   } finally {
@@ -101,7 +105,7 @@ export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort
 
 export async function giveBack(chat: Chat): Promise<void> {
   const { session, turns } = chat;
-  const loan = new (await loadGoals()).SettingsOverride(session, chat.config.home);
+  const loan = new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, chat.config.home);
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
   if (!loan.isOpen) return;
   // If the chat is closing, the loan stays on record, and the next start settles it.

@@ -1,4 +1,6 @@
-import { A3sError, cut, type McpServers } from '../../runtime/kit.ts';
+import { cut } from '../../runtime/base/strings.ts';
+import type { McpServers } from '../../runtime/features/mcp/servers.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Chat, Offer } from '../chat.ts';
 import { type Draft, EMPTY_DRAFT } from '../prompt/draft.ts';

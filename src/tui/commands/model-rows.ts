@@ -1,4 +1,4 @@
-import type { ListedModel, ModelListing } from '../../runtime/kit.ts';
+import type { ListedModel, ModelListing } from '../../runtime/index.ts';
 
 export interface ModelRow extends Omit<ListedModel, 'id'> {
   /** `provider/id`. */

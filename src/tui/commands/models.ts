@@ -1,4 +1,5 @@
-import { EFFORT_LIMITS, EFFORTS, type Effort, type ModelListing } from '../../runtime/kit.ts';
+import { EFFORTS, type Effort, type ModelListing } from '../../runtime/index.ts';
+import { EFFORT_LIMITS } from '../../runtime/protocol/index.ts';
 import { truncate, wrap } from '../../text/measure.ts';
 import { withCommas } from '../../text/numbers.ts';
 import { oneLine } from '../../text/sanitize.ts';

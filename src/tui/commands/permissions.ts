@@ -1,4 +1,4 @@
-import type { Grant } from '../../runtime/kit.ts';
+import type { Grant } from '../../runtime/index.ts';
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat, Offer } from '../chat.ts';

@@ -1,4 +1,4 @@
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { truncate } from '../../text/measure.ts';
 import { plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';

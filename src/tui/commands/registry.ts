@@ -1,5 +1,5 @@
 import { closestMatch } from 'leven';
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
 import { ASSET_COMMANDS } from './assets.ts';

@@ -1,4 +1,7 @@
-import { displayPath, loadViewer, plural, type ResearchProgress, research, type Viewer } from '../../runtime/kit.ts';
+import { displayPath } from '../../runtime/base/fs/paths.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import type { Viewer } from '../../runtime/features/research/viewer.ts';
+import { type ResearchProgress, research } from '../../runtime/index.ts';
 import { clip, truncate, widthOf, wrap } from '../../text/measure.ts';
 import { oneLine, plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
@@ -50,7 +53,7 @@ export async function runResearch(chat: Chat, query: string): Promise<void> {
 
 /** `/research`. */
 export async function chooseReport(chat: Chat): Promise<void> {
-  const reports = (await loadViewer()).listReports(chat.session.workspace);
+  const reports = (await import('../../runtime/features/research/viewer.ts')).listReports(chat.session.workspace);
   if (reports.length === 0) return chat.note('There is no report here yet. Type ? and a question to start one.');
   const offers = reports.map(({ slug, writtenAt }) => ({
     label: slug,
@@ -61,7 +64,7 @@ export async function chooseReport(chat: Chat): Promise<void> {
 }
 
 async function openView(chat: Chat, slug: string): Promise<void> {
-  const { startViewer, showInBrowser } = await loadViewer();
+  const { startViewer, showInBrowser } = await import('../../runtime/features/research/viewer.ts');
   const { workspace } = chat.session;
   const viewer = viewers.get(chat) ?? (await startViewer(workspace));
   viewers.set(chat, viewer);

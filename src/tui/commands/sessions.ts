@@ -1,6 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expandPath, ifExists, type SessionSummary } from '../../runtime/kit.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
+import { expandPath } from '../../runtime/base/home.ts';
+import type { SessionSummary } from '../../runtime/index.ts';
 import { factsOf, shortId, titleOf } from '../../text/summary.ts';
 import type { Chat, Offer } from '../chat.ts';
 import type { SlashCommand } from './registry.ts';

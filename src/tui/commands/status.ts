@@ -1,4 +1,5 @@
-import { plural, type SessionStatus } from '../../runtime/kit.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import type { SessionStatus } from '../../runtime/index.ts';
 import { table } from '../../text/measure.ts';
 import { dollars, withCommas } from '../../text/numbers.ts';
 import { oneLine } from '../../text/sanitize.ts';

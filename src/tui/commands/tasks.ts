@@ -1,4 +1,4 @@
-import type { StartedTask } from '../../runtime/kit.ts';
+import type { StartedTask } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Chat, Offer } from '../chat.ts';
 

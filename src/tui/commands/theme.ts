@@ -1,4 +1,4 @@
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import type { Chat } from '../chat.ts';
 import { paint } from '../markdown/highlighter.ts';

@@ -1,4 +1,4 @@
-import { A3sError, loadUpdater } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
@@ -25,7 +25,7 @@ export async function update(chat: Chat, argument: string): Promise<void> {
   chat.onEscape = onEscape;
   progress('Looking for a release');
   const { env, offline } = chat.config;
-  const { status, message, restart } = await loadUpdater()
+  const { status, message, restart } = await import('../../runtime/features/update/index.ts')
     .then((updater) => updater.update({ check, rollback, version, env, offline, signal: stop.signal, progress }))
     .finally(() => {
       chat.panels.delete(PANEL);

@@ -1,4 +1,6 @@
-import { A3sError, plural, type UseStatus } from '../../runtime/kit.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import type { UseStatus } from '../../runtime/features/use/capabilities.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import { plain } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';

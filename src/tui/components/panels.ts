@@ -1,4 +1,5 @@
-import { type PlanStep, plural } from '../../runtime/kit.ts';
+import { plural } from '../../runtime/base/strings.ts';
+import type { PlanStep } from '../../runtime/index.ts';
 import { clip, truncate } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';

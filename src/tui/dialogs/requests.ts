@@ -1,4 +1,4 @@
-import type { ConfirmationRequest, Question, Session } from '../../runtime/kit.ts';
+import type { ConfirmationRequest, Question, Session } from '../../runtime/index.ts';
 import { approvalQuestion, lastingAnswer } from '../../text/approval.ts';
 import type { Chat } from '../chat.ts';
 import { type Choice, Dialog } from './dialog.ts';

@@ -1,4 +1,5 @@
-import { A3sError, deferred } from '../../runtime/kit.ts';
+import { deferred } from '../../runtime/base/async/deferred.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { dialogFrame } from '../components/dialog-frame.ts';
 import { Display } from '../screen/display.ts';
 import { occupyTerminal } from '../screen/terminal.ts';

@@ -1,4 +1,5 @@
-import { A3sError, type UntrustedFile } from '../../runtime/kit.ts';
+import type { UntrustedFile } from '../../runtime/config/index.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { DELIBERATE } from './dialog.ts';

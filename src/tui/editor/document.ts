@@ -1,4 +1,3 @@
-import type { FileKit } from '../../runtime/kit.ts';
 import type { Chat } from '../chat.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import { keepCopy } from './files/copies.ts';
@@ -12,7 +11,6 @@ import { type Registers, Vim } from './vim/vim.ts';
 /** What all documents of one editor share. */
 export interface Desk {
   chat: Chat;
-  kit: FileKit;
   registers: Registers;
 }
 
@@ -34,7 +32,7 @@ export class Document {
   constructor(desk: Desk, name: string, text: string, endsInNewline?: boolean) {
     this.desk = desk;
     this.name = name;
-    this.buffer = new TextBuffer(desk.kit, text, endsInNewline);
+    this.buffer = new TextBuffer(text, endsInNewline);
     this.vim = new Vim(this.buffer, desk.registers);
     this.viewport = new Viewport(this.buffer);
     this.colours = new Colours(desk.chat, this.buffer, typeOf(name));

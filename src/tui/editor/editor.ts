@@ -1,4 +1,5 @@
-import { A3sError, deferred } from '../../runtime/kit.ts';
+import { deferred } from '../../runtime/base/async/deferred.ts';
+import { A3sError } from '../../runtime/index.ts';
 import type { Frame, Page, Size } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import type { Desk, Document } from './document.ts';

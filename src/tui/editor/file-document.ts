@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
-import { decodeText, type FileSnapshot } from '../../runtime/kit.ts';
+import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
+import type { FileSnapshot } from '../../runtime/workspace/index.ts';
 import { type Desk, Document } from './document.ts';
 import { keepCopy, newestUnsaved } from './files/copies.ts';
 import { causeOf, isReadOnly, readAny, readText, refusal, sizeOf, stampOf, write } from './files/disk.ts';
@@ -47,7 +48,7 @@ export class FileDocument extends Document {
 
   static async open(desk: Desk, path: string, beginning: Beginning = {}): Promise<FileDocument> {
     const stamp = stampOf(path);
-    const document = new FileDocument(desk, path, await readText(desk.kit, path, nameOf(desk, path)), beginning);
+    const document = new FileDocument(desk, path, await readText(path, nameOf(desk, path)), beginning);
     document.#stamp = stamp;
     return document;
   }
@@ -90,7 +91,7 @@ export class FileDocument extends Document {
     const stamp = stampOf(this.path);
     if (stamp === this.#stamp) return false;
     this.#stamp = stamp;
-    const now = await readText(this.desk.kit, this.path, this.name).catch(() => undefined);
+    const now = await readText(this.path, this.name).catch(() => undefined);
     if (now && isSame(now, this.#base)) [this.#base, this.#drift] = [{ ...this.#base, stats: now.stats }, undefined];
     else if (now && !now.bytes) this.#drift = 'deleted';
     else if (!now || this.isModified) this.#drift = 'changed';
@@ -99,7 +100,7 @@ export class FileDocument extends Document {
   }
 
   async reload(): Promise<void> {
-    this.#load(await readText(this.desk.kit, this.path, this.name));
+    this.#load(await readText(this.path, this.name));
   }
 
   /** Gives what the user should be told beyond that it was saved. */
@@ -109,7 +110,7 @@ export class FileDocument extends Document {
     const problem = check?.(this.path, text);
     if (problem) throw this.#pointAt(problem);
     const bytes = this.#encode(text);
-    const now = await readAny(this.desk.kit, this.path, this.name);
+    const now = await readAny(this.path, this.name);
     const isWritten = now.bytes?.equals(bytes);
     const overwrites = now.bytes && !isWritten && !isSame(now, this.#base);
     if (overwrites && !isForced) {
@@ -119,7 +120,7 @@ export class FileDocument extends Document {
     // Recovered text may be older than the file that it replaces.
     const recovered = this.#unsaved?.revision !== undefined && revision >= this.#unsaved.revision;
     const notes = now.bytes && !isWritten && (overwrites || recovered) ? [this.#keepReplaced(now.bytes)] : [];
-    if (!isWritten) write(this.desk.kit, now, bytes, this.#newFileMode ?? this.#base.stats?.mode);
+    if (!isWritten) write(now, bytes, this.#newFileMode ?? this.#base.stats?.mode);
 
     const decoded = this.#base.decoded ?? (await decodeText(bytes));
     this.#rebase({ ...now, bytes, decoded: decoded && { ...decoded, text } });
@@ -129,10 +130,10 @@ export class FileDocument extends Document {
   }
 
   async saveCopy(path: string): Promise<void> {
-    const target = await readAny(this.desk.kit, path, nameOf(this.desk, path));
+    const target = await readAny(path, nameOf(this.desk, path));
     if (target.bytes) throw refusal(`${target.name} already exists.`, 'Choose another name.');
     const mode = this.#base.stats ? this.#base.stats.mode | 0o200 : this.#newFileMode;
-    write(this.desk.kit, target, this.#encode(this.buffer.text), mode);
+    write(target, this.#encode(this.buffer.text), mode);
   }
 
   async recover(): Promise<void> {

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { contains, loadFileKit } from '../../runtime/kit.ts';
+import { contains } from '../../runtime/base/fs/paths.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';
 import { type Desk, Document } from './document.ts';
@@ -18,7 +18,7 @@ export interface EditorOptions extends Beginning, SaveHooks {
 /** A folder that takes longer to list is shown as it is being read. */
 const LISTING_PATIENCE_MS = 20;
 
-const deskFor = async (chat: Chat): Promise<Desk> => ({ chat, kit: await loadFileKit(), registers: {} });
+const deskFor = (chat: Chat): Desk => ({ chat, registers: {} });
 
 /** Settles once the editor is on the screen. If `path` cannot be opened it throws, and the chat stays. */
 export async function openEditor(chat: Chat, options: EditorOptions = {}): Promise<void> {
@@ -26,7 +26,7 @@ export async function openEditor(chat: Chat, options: EditorOptions = {}): Promi
   const place = placeOf(options.path ?? '', workspace, chat.config.home);
   const isListing = isFolder(place.path);
   const outside = isListing ? place.path : dirname(place.path);
-  const desk = await deskFor(chat);
+  const desk = deskFor(chat);
   const bench = new Workbench(desk, contains(workspace, place.path) ? workspace : outside);
   const editor = new Editor(desk, { bench, hooks: options });
   const visit = editor.visit(place, options);
@@ -37,7 +37,7 @@ export async function openEditor(chat: Chat, options: EditorOptions = {}): Promi
 
 /** Edits a text in memory. Gives the new text, or `undefined` if the user gave up. */
 export async function editText(chat: Chat, title: string, text: string): Promise<string | undefined> {
-  const desk = await deskFor(chat);
+  const desk = deskFor(chat);
   const note = new Document(desk, oneLine(title), text, text.endsWith('\n'));
   note.press({ name: 'text', text: 'i' });
   return (await new Editor(desk, { note }).show()) ? note.buffer.text : undefined;

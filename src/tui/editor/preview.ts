@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { type Desk, Document } from './document.ts';
 import { nameOf } from './file-document.ts';
 import { readText, sizeOf, stampOf } from './files/disk.ts';
@@ -24,7 +24,7 @@ export async function previewOf(desk: Desk, path: string): Promise<Preview> {
     const size = preview.stamp ? statSync(path).size : 0;
     preview.facts.push(sizeOf(size));
     if (size > MAX_BYTES) return { ...preview, remark: 'This file is too large to preview.' };
-    const text = (await readText(desk.kit, path, preview.name)).decoded?.text ?? '';
+    const text = (await readText(path, preview.name)).decoded?.text ?? '';
     const start = text.split('\n', MAX_LINES).join('\n');
     const isCut = start.length + 1 < text.length;
     if (isCut) preview.facts[0] = `first ${MAX_LINES} lines`;

@@ -1,4 +1,4 @@
-import { realLocation } from '../../runtime/kit.ts';
+import { realLocation } from '../../runtime/base/fs/paths.ts';
 import type { Desk } from './document.ts';
 import { type Beginning, FileDocument } from './file-document.ts';
 import { stampOf } from './files/disk.ts';

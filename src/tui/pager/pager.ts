@@ -1,5 +1,5 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
-import { A3sError } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
 import { clip, truncate, widthOf } from '../../text/measure.ts';
 import { oneLine, outputLines, plain } from '../../text/sanitize.ts';
 import { patternFor } from '../../text/search.ts';

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { ifExists } from '../../runtime/kit.ts';
+import { ifExists } from '../../runtime/base/errors.ts';
 import { describeCall } from '../../text/calls.ts';
 import { expandTabs, wrap } from '../../text/measure.ts';
 import { verificationRows } from '../../text/outcomes.ts';

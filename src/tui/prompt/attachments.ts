@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { A3sError, type ImagePart, loadImage, MAX_IMAGES } from '../../runtime/kit.ts';
+import { A3sError, type ImagePart, loadImage } from '../../runtime/index.ts';
+import { MAX_IMAGES } from '../../runtime/protocol/index.ts';
 import type { Chat } from '../chat.ts';
 import { attachImage, imagesIn, insert } from './draft.ts';
 

@@ -1,4 +1,4 @@
-import type { ImagePart } from '../../runtime/kit.ts';
+import type { ImagePart } from '../../runtime/index.ts';
 import { graphemes } from '../../text/measure.ts';
 import { plain } from '../../text/sanitize.ts';
 import type { Keystroke } from '../screen/keys.ts';

@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { A3sError, decodeText } from '../../runtime/kit.ts';
+import { A3sError } from '../../runtime/index.ts';
+import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
 import type { Chat } from '../chat.ts';
 
 /** `editor` may hold arguments, as in `code --wait`. The path is in a variable, so that the shell reads nothing in it. */

@@ -1,7 +1,7 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import fuzzysort from 'fuzzysort';
-import type { Session } from '../../runtime/kit.ts';
-import { escapeRegExp } from '../../runtime/kit.ts';
+import { escapeRegExp } from '../../runtime/base/strings.ts';
+import type { Session } from '../../runtime/index.ts';
 
 /** Names looked at between two keys. */
 const SLICE = 4000;

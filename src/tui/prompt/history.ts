@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { writeAtomically } from '../../runtime/kit.ts';
+import { writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { type Draft, draftOf } from './draft.ts';
 
 const KEPT = 1000;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Prompt } from '../../runtime/kit.ts';
+import type { Prompt } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { type Draft, fullText, imagesIn } from './draft.ts';
 

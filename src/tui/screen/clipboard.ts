@@ -1,5 +1,6 @@
 import { execa } from 'execa';
-import { A3sError, findProgram, type Session } from '../../runtime/kit.ts';
+import { findProgram } from '../../runtime/base/process/programs.ts';
+import { A3sError, type Session } from '../../runtime/index.ts';
 
 const TIMEOUT_MS = 5000;
 /** Terminals drop a longer OSC 52 without a word. */

@@ -1,6 +1,6 @@
 import { type Instance, render, useStdout } from 'ink';
 import { type ReactElement, useLayoutEffect } from 'react';
-import { deferred } from '../../runtime/kit.ts';
+import { deferred } from '../../runtime/base/async/deferred.ts';
 import { Rows } from '../components/Rows.tsx';
 import type { Frame } from './frame.ts';
 

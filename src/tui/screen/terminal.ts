@@ -1,4 +1,4 @@
-import { deferred } from '../../runtime/kit.ts';
+import { deferred } from '../../runtime/base/async/deferred.ts';
 import type { Display } from './display.ts';
 
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 };

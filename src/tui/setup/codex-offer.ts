@@ -1,6 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { A3sError, type Config, locateHome, readDocument, type UserConfig } from '../../runtime/kit.ts';
+import { locateHome } from '../../runtime/base/home.ts';
+import { readDocument } from '../../runtime/config/index.ts';
+import { A3sError, type Config, type UserConfig } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';

@@ -1,16 +1,8 @@
 import { parse } from '@iarna/toml';
 import * as z from 'zod/mini';
-import {
-  A3sError,
-  AclCall,
-  type AclTree,
-  type Config,
-  checkConfig,
-  EFFORTS,
-  KNOWN_PROVIDERS,
-  printAcl,
-  publicAddress,
-} from '../../runtime/kit.ts';
+import { AclCall, type AclTree, printAcl, publicAddress } from '../../runtime/config/index.ts';
+import { A3sError, type Config, checkConfig, EFFORTS } from '../../runtime/index.ts';
+import { KNOWN_PROVIDERS } from '../../runtime/providers/index.ts';
 
 /** Turns Codex's `config.toml` into a3s settings. Its login, in `auth.json`, is never read. */
 

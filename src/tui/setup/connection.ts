@@ -1,13 +1,6 @@
-import {
-  type AclTree,
-  type Api,
-  type Config,
-  KNOWN_PROVIDERS,
-  localServers,
-  type Model,
-  publicAddress,
-  resolveModel,
-} from '../../runtime/kit.ts';
+import { type AclTree, publicAddress } from '../../runtime/config/index.ts';
+import type { Config } from '../../runtime/index.ts';
+import { type Api, KNOWN_PROVIDERS, localServers, type Model, resolveModel } from '../../runtime/providers/index.ts';
 import type { Answer } from '../dialogs/standalone.ts';
 
 /** What the set-up has been told so far, and how that becomes config. */

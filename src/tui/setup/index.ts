@@ -1,4 +1,4 @@
-import { openUserConfig } from '../../runtime/kit.ts';
+import { openUserConfig } from '../../runtime/index.ts';
 import { interview } from '../dialogs/standalone.ts';
 import { Wizard } from './wizard.ts';
 

@@ -1,4 +1,5 @@
-import { A3sError, type Config, loadOsLogin, publicAddress } from '../../runtime/kit.ts';
+import { publicAddress } from '../../runtime/config/index.ts';
+import { A3sError, type Config } from '../../runtime/index.ts';
 import { plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { interview } from '../dialogs/standalone.ts';
@@ -6,7 +7,7 @@ import { interview } from '../dialogs/standalone.ts';
 /** For a first run with `os` set and no model. Gives false if the user would rather set up a provider. */
 export const offerSignIn = (config: Config, os: string): Promise<boolean> =>
   interview(async ({ ask, print }) => {
-    const { signIn } = await loadOsLogin();
+    const { signIn } = await import('../../runtime/features/login/os-sign-in.ts');
     const onUrl = (url: string) => print('Sign in at', url, style.quiet('Waiting for the browser… Ctrl+C quits.'));
     for (;;) {
       const answers = [

@@ -1,4 +1,4 @@
-import { A3sError, type Config, listModels, tryModel, type UserConfig } from '../../runtime/kit.ts';
+import { A3sError, type Config, listModels, tryModel, type UserConfig } from '../../runtime/index.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { describeModel } from '../commands/model-rows.ts';

@@ -1,11 +1,5 @@
-import {
-  type ConfirmationRequest,
-  type EventPayloads,
-  type FileDiff,
-  firstLine,
-  type PlanStep,
-  plural,
-} from '../../runtime/kit.ts';
+import { firstLine, plural } from '../../runtime/base/strings.ts';
+import type { ConfirmationRequest, EventPayloads, FileDiff, PlanStep } from '../../runtime/index.ts';
 import { describeCall } from '../../text/calls.ts';
 import { expandTabs, truncate, widthOf, wrap } from '../../text/measure.ts';
 import { oneLine, outputLines, plain, visible } from '../../text/sanitize.ts';

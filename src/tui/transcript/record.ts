@@ -1,4 +1,4 @@
-import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads } from '../../runtime/kit.ts';
+import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads } from '../../runtime/index.ts';
 import { type Bulk, shelve } from './spill-file.ts';
 import type { Block } from './view.ts';
 

@@ -1,3 +1,4 @@
+import { firstLine } from '../../runtime/base/strings.ts';
 import type {
   ConfirmationRequest,
   EventEnvelopeV1,
@@ -5,8 +6,7 @@ import type {
   PlanStep,
   Question,
   Verification,
-} from '../../runtime/kit.ts';
-import { firstLine } from '../../runtime/kit.ts';
+} from '../../runtime/index.ts';
 import { isWorthShowing } from '../../text/outcomes.ts';
 import { oneLine } from '../../text/sanitize.ts';
 

@@ -1,4 +1,4 @@
-import { A3sError, type Session, type SessionHit } from '../../../runtime/kit.ts';
+import { A3sError, type Session, type SessionHit } from '../../../runtime/index.ts';
 import { style } from '../../../text/style.ts';
 import { shortId } from '../../../text/summary.ts';
 import type { Chat } from '../../chat.ts';

@@ -1,4 +1,5 @@
-import { A3sError, type Notes, plural } from '../../../runtime/kit.ts';
+import { plural } from '../../../runtime/base/strings.ts';
+import { A3sError, type Notes } from '../../../runtime/index.ts';
 import { table } from '../../../text/measure.ts';
 import { style } from '../../../text/style.ts';
 import type { Chat } from '../../chat.ts';

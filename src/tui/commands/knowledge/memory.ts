@@ -1,4 +1,4 @@
-import { A3sError, type Memories } from '../../../runtime/kit.ts';
+import { A3sError, type Memories } from '../../../runtime/index.ts';
 import { padEnd, wrap } from '../../../text/measure.ts';
 import { plain } from '../../../text/sanitize.ts';
 import { style } from '../../../text/style.ts';

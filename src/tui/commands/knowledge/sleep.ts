@@ -1,4 +1,4 @@
-import { plural } from '../../../runtime/kit.ts';
+import { plural } from '../../../runtime/base/strings.ts';
 import type { Chat } from '../../chat.ts';
 import { waitFor } from './shared.ts';
 

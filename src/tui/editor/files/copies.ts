@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { digestOf, type Home, writeAtomically } from '../../../runtime/kit.ts';
+import { digestOf, writeAtomically } from '../../../runtime/base/fs/bytes.ts';
+import type { Home } from '../../../runtime/base/home.ts';
 
 /** Text that would otherwise be lost: edits that were never saved, and what a forced save replaced. */
 type Shelf = 'unsaved' | 'replaced';

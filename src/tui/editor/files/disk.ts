@@ -1,5 +1,8 @@
 import { statSync } from 'node:fs';
-import { A3sError, type FileKit, type FileSnapshot, realLocation, systemCode } from '../../../runtime/kit.ts';
+import { systemCode } from '../../../runtime/base/errors.ts';
+import { realLocation } from '../../../runtime/base/fs/paths.ts';
+import { A3sError } from '../../../runtime/index.ts';
+import { commit, type FileSnapshot, snapshot } from '../../../runtime/workspace/index.ts';
 
 /** Reading and writing for the editor: the runtime does both, and this words their failures for a person. */
 
@@ -46,7 +49,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** The file that `path` leads to, text or not. It need not exist. */
-export async function readAny(kit: FileKit, path: string, name: string): Promise<FileSnapshot> {
+export async function readAny(path: string, name: string): Promise<FileSnapshot> {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats && !stats.isFile()) {
@@ -57,15 +60,15 @@ export async function readAny(kit: FileKit, path: string, name: string): Promise
       const message = `${name} is ${sizeOf(stats.size)}, and the editor opens up to ${sizeOf(MAX_BYTES)}.`;
       throw refusal(message, 'Use a pager such as less.');
     }
-    return await kit.snapshot(realLocation(path), name);
+    return await snapshot(realLocation(path), name);
   } catch (error) {
     if (error instanceof A3sError) throw error;
     throw refusal(`${name} cannot be read: ${causeOf(error)}.`, 'Check the path and its permissions.');
   }
 }
 
-export async function readText(kit: FileKit, path: string, name: string): Promise<FileSnapshot> {
-  const file = await readAny(kit, path, name);
+export async function readText(path: string, name: string): Promise<FileSnapshot> {
+  const file = await readAny(path, name);
   if (file.bytes && !file.decoded) throw refusal(`${name} is a binary file.`, 'Open it with a program for its format.');
   return file;
 }
@@ -73,11 +76,11 @@ export async function readText(kit: FileKit, path: string, name: string): Promis
 /** It goes by the mode, because root may write anything. */
 export const isReadOnly = ({ stats }: FileSnapshot): boolean => stats !== undefined && (stats.mode & 0o222) === 0;
 
-export function write(kit: FileKit, before: FileSnapshot, after: Buffer, newFileMode: number | undefined): void {
+export function write(before: FileSnapshot, after: Buffer, newFileMode: number | undefined): void {
   const elsewhere = ':w PATH writes a copy elsewhere.';
   if (isReadOnly(before)) throw refusal(`${before.name} is read-only.`, `Make it writable with chmod, or ${elsewhere}`);
   try {
-    kit.commit([{ before, after, mode: before.stats?.mode ?? newFileMode }]);
+    commit([{ before, after, mode: before.stats?.mode ?? newFileMode }]);
   } catch (error) {
     if (error instanceof A3sError) throw refusal(error.message, 'Save again.');
     throw refusal(`${before.name} was not saved: ${causeOf(error)}.`, `Your text is still here, and ${elsewhere}`);

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import type { Session } from '../../../runtime/kit.ts';
+import type { Session } from '../../../runtime/index.ts';
 import { MARKS } from '../view/icons.ts';
 
 /** git's state of each path, and of each folder that holds a change. */

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { contains, displayPath, expandPath, type Home } from '../../../runtime/kit.ts';
+import { contains, displayPath } from '../../../runtime/base/fs/paths.ts';
+import { expandPath, type Home } from '../../../runtime/base/home.ts';
 import { oneLine } from '../../../text/sanitize.ts';
 
 export interface Place {

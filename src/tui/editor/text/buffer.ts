@@ -1,4 +1,4 @@
-import type { FileKit, Line } from '../../../runtime/kit.ts';
+import { joinLines, type Line, splitLines } from '../../../runtime/workspace/index.ts';
 
 /** `offset` counts code units, and never splits a grapheme. */
 export interface Position {
@@ -8,8 +8,6 @@ export interface Position {
 
 export const START: Position = { line: 0, offset: 0 };
 export const compare = (a: Position, b: Position): number => a.line - b.line || a.offset - b.offset;
-
-type LineKit = Pick<FileKit, 'splitLines' | 'joinLines'>;
 
 /** `count` lines at `at` are to become `lines`. */
 interface Splice {
@@ -38,7 +36,6 @@ export class TextBuffer {
   cursor = START;
   /** Names the present content: undo brings an earlier number back. */
   revision = 0;
-  readonly #kit: LineKit;
   #lines: Line[];
   #endsInNewline: boolean;
   #revisions = 0;
@@ -46,8 +43,7 @@ export class TextBuffer {
   #redos: Step[] = [];
   #step: Step | undefined;
 
-  constructor(kit: LineKit, text: string, endsInNewline = text === '' || text.endsWith('\n')) {
-    this.#kit = kit;
+  constructor(text: string, endsInNewline = text === '' || text.endsWith('\n')) {
     this.#lines = this.#split(text);
     this.#endsInNewline = endsInNewline;
   }
@@ -63,7 +59,7 @@ export class TextBuffer {
   get text(): string {
     const lines = this.#lines;
     if (lines.length === 1 && !lines[0]?.text && !lines[0]?.end) return '';
-    return this.#kit.joinLines(this.#endsInNewline ? lines.concat(NO_LINE) : lines, this.#endNear(this.lastLine));
+    return joinLines(this.#endsInNewline ? lines.concat(NO_LINE) : lines, this.#endNear(this.lastLine));
   }
 
   textAt(line = this.cursor.line): string {
@@ -171,7 +167,7 @@ export class TextBuffer {
   }
 
   #split(text: string): Line[] {
-    const lines = this.#kit.splitLines(text);
+    const lines = splitLines(text);
     return text.endsWith('\n') ? lines.slice(0, -1) : lines;
   }
 

@@ -1,4 +1,4 @@
-import type { Line } from '../../../runtime/kit.ts';
+import type { Line } from '../../../runtime/workspace/index.ts';
 import type { Chat } from '../../chat.ts';
 import type { Token } from '../../markdown/highlight-worker.ts';
 import type { TextBuffer } from '../text/buffer.ts';

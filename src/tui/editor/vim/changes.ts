@@ -1,4 +1,4 @@
-import { A3sError } from '../../../runtime/kit.ts';
+import { A3sError } from '../../../runtime/index.ts';
 import { graphemes } from '../../../text/measure.ts';
 import { compare, type Position, type TextBuffer } from '../text/buffer.ts';
 import { firstNonBlank, nextOffset, previousOffset, stepOffset } from '../text/cells.ts';

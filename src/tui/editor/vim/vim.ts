@@ -1,4 +1,4 @@
-import { A3sError } from '../../../runtime/kit.ts';
+import { A3sError } from '../../../runtime/index.ts';
 import { clamp } from '../../ranges.ts';
 import type { Keystroke } from '../../screen/keys.ts';
 import { compare, type Position, type TextBuffer } from '../text/buffer.ts';

@@ -1,0 +1,6 @@
+/** The protocol's limits and defaults, for a3s's own clients. Its types are in the SDK. */
+
+export { textIn } from './content.ts';
+export { DEFAULT_EFFORT, EFFORT_LIMITS } from './effort.ts';
+export { cappedMode } from './modes.ts';
+export { MAX_IMAGES, MAX_PROMPT_BYTES } from './prompt.ts';

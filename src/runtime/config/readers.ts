@@ -1,5 +1,6 @@
 import { closestMatch } from 'leven';
 import type { Environment } from '../base/home.ts';
+import { isSecure } from '../base/net/loopback.ts';
 import { type AclEntry, AclError, type AclNode } from './acl.ts';
 
 /** Readers turn ACL nodes into typed values, or throw an `AclError` at the offending node. */
@@ -55,8 +56,7 @@ export const secureUrl: Reader<string> = scalar(
   'an address that starts with https://, or http:// on this machine',
   (value) => {
     const address = String(value).trim();
-    const isSecure = /^(https:\/\/|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$))/i.test(address);
-    return isSecure && URL.canParse(address) ? address : undefined;
+    return /^https?:\/\//i.test(address) && URL.canParse(address) && isSecure(new URL(address)) ? address : undefined;
   },
 );
 

@@ -1,8 +1,10 @@
+import { isLoopback } from '../../runtime/base/net/loopback.ts';
 import { browserError } from './errors.ts';
 
 const MAX_LENGTH = 8192;
 
-const isLoopback = ({ hostname }: URL): boolean => /^(127\.0\.0\.1|\[::1\]|(.+\.)?localhost)$/.test(hostname);
+/** Chromium itself resolves `*.localhost` to the loopback (RFC 6761). */
+const isLocal = (url: URL): boolean => isLoopback(url) || url.hostname.endsWith('.localhost');
 
 /** Only the web is opened, and Chromium lets no web page open a local scheme. So no file is in the browser's reach. */
 export function pageAddress(given: string, offline: boolean): URL {
@@ -17,11 +19,11 @@ export function pageAddress(given: string, offline: boolean): URL {
       `${JSON.stringify(text.slice(0, 200))} is not an http:// or https:// address of at most ${MAX_LENGTH} characters.`,
       'To see a local file, serve its folder on localhost.',
     );
-  if (offline && !isLoopback(url))
+  if (offline && !isLocal(url))
     throw browserError(
       'offline',
       `${url.host} was not contacted: offline, only localhost opens.`,
       'Leave out --offline and A3S_OFFLINE.',
     );
-  return isBare && !isLoopback(url) ? new URL(`https://${text}`) : url;
+  return isBare && !isLocal(url) ? new URL(`https://${text}`) : url;
 }

@@ -1,8 +1,6 @@
 import { spawn } from 'node:child_process';
-import type { Config } from '../../config/load.ts';
-import { Secrets } from '../../config/secrets.ts';
 import type { Environment } from '../home.ts';
-import { findProgram, trustedPath } from './programs.ts';
+import { findProgram } from './programs.ts';
 
 /** With no desktop of the user's own, as over SSH, there is none. No shell reads the address, which may hold `&`. */
 export function browserCommand(address: string, env: Environment, platform = process.platform): string[] {
@@ -25,10 +23,4 @@ export function openAddress(address: string, env: Record<string, string>): void 
   } catch {
     // Windows throws for a program that only a shell can run.
   }
-}
-
-/** The same, with no key in the browser's environment, and no program of the workspace's on its PATH. */
-export function showInBrowser(address: string, config: Config, root: string): void {
-  const env = new Secrets(config).childEnvironment(false);
-  openAddress(address, { ...env, PATH: trustedPath(env, [root]) });
 }

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { A3sError } from '../../base/errors.ts';
 import { type LoginOptions, withCallback } from '../../base/net/oauth-callback.ts';
-import { showInBrowser } from '../../base/process/open-url.ts';
+import { showInBrowser } from '../../config/browser.ts';
 import type { Config } from '../../config/load.ts';
 import { REDACTED, Secrets } from '../../config/secrets.ts';
 import { listModels } from '../../providers/discover.ts';

@@ -8,7 +8,7 @@ import { statDirectly } from '../../base/fs/paths.ts';
 import { reportsFolder } from './output/artifacts.ts';
 import { PAGE_POLICY } from './output/style.ts';
 
-export { showInBrowser } from '../../base/process/open-url.ts';
+export { showInBrowser } from '../../config/browser.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 const SLUG = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}-]*$/u;

@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { A3sError } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
 import { download, downloadText, type Transfer } from '../../base/install/download.ts';
+import { isLoopback, isSecure } from '../../base/net/loopback.ts';
 import { TELL_THE_PUBLISHER, UNCHANGED, updateError } from './errors.ts';
 import TARGETS from './targets.json' with { type: 'json' };
 
@@ -16,9 +17,6 @@ export interface Archive {
 
 const VERSION = /^\d+\.\d+\.\d+$/;
 const PLAIN_HTTP = 'plain HTTP is accepted only for this machine';
-
-const isLoopback = ({ hostname }: URL) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-const isSafe = (url: URL) => url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url));
 
 export const isNewer = (version: string, than: string): boolean =>
   version.localeCompare(than, 'en', { numeric: true }) > 0;
@@ -48,7 +46,7 @@ export class Channel {
 
   constructor(address: string, env: Environment, signal: AbortSignal) {
     const base = isAbsolute(address) ? pathToFileURL(address) : URL.canParse(address) ? new URL(address) : undefined;
-    if (!base || !(isSafe(base) || base.protocol === 'file:')) {
+    if (!base || !(isSecure(base) || base.protocol === 'file:')) {
       const fault = base?.protocol === 'http:' ? `names ${base.host}, and ${PLAIN_HTTP}` : 'is not an address';
       throw updateError(
         'address_invalid',
@@ -61,7 +59,7 @@ export class Channel {
     this.#transfer = {
       signal,
       route(url) {
-        if (!isSafe(url)) throw new Error(`it redirects to ${url.protocol}//${url.host}, and ${PLAIN_HTTP}`);
+        if (!isSecure(url)) throw new Error(`it redirects to ${url.protocol}//${url.host}, and ${PLAIN_HTTP}`);
         return isLoopback(url) ? undefined : env;
       },
     };

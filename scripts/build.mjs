@@ -207,7 +207,7 @@ async function buildQuickJs(folder) {
 async function buildUse(folder) {
   await build({
     ...shared,
-    entryPoints: ['src/use/main.ts'],
+    entryPoints: ['src/use/commands/main.ts'],
     outdir: folder,
     format: 'esm',
     splitting: true,

@@ -45,7 +45,7 @@ test('a client imports its own files, the entry points, and the clients below it
     ['src/hosts/acp/server.ts', 'src/hosts/acp/thread.ts'],
     ['src/tui/chat.ts', 'src/runtime/index.ts'],
     ['src/cli/main.ts', 'src/hosts/acp/server.ts'],
-    ['src/use/main.ts', 'src/runtime/protocol/events.ts'],
+    ['src/use/commands/main.ts', 'src/runtime/protocol/events.ts'],
   ];
   expect(findProblems(imports)).toEqual([]);
 });

@@ -2,10 +2,10 @@ import { mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { findModel } from '../../src/use/ocr/engine/model.ts';
 import { readingOrder } from '../../src/use/ocr/engine/order.ts';
+import { readSource } from '../../src/use/ocr/engine/source.ts';
 import { spaced } from '../../src/use/ocr/engine/spaces.ts';
-import { findModel } from '../../src/use/ocr/model.ts';
-import { readSource } from '../../src/use/ocr/source.ts';
 import { startMirror, useWorld } from '../support/use.js';
 
 const NOTE = join(import.meta.dirname, '../fixtures/ocr/note.png');

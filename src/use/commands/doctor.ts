@@ -1,8 +1,8 @@
 import type { Diagnostic } from '../domain.ts';
-import { DOMAINS } from '../domains.ts';
 import { diagnoseExtension, findExtension, installedExtensions } from '../extensions/store.ts';
-import type { Answer } from '../host/command.ts';
+import { DOMAINS } from '../host/domains.ts';
 import { diagnose, isBuiltIn, unknownRoute } from '../host/host.ts';
+import type { Answer } from './action.ts';
 
 /** `a3s use doctor [domain]`. */
 export async function doctor(only?: string): Promise<Answer> {

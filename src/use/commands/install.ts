@@ -5,13 +5,13 @@ import { confirm } from '../../cli/confirm.ts';
 import { A3sError } from '../../runtime/base/errors.ts';
 import { useHostPath } from '../../runtime/features/use/host-path.ts';
 import type { Installed } from '../domain.ts';
-import { DOMAINS } from '../domains.ts';
 import { UseError } from '../errors.ts';
 import { installExtension } from '../extensions/install.ts';
 import { EXTENSION_ID } from '../extensions/manifest.ts';
-import { type Invocation, runs } from '../host/command.ts';
+import { DOMAINS } from '../host/domains.ts';
 import { hostFor, isBuiltIn, openDomain } from '../host/host.ts';
 import { installedProvider } from '../install/provider.ts';
+import { type Invocation, runs } from './action.ts';
 
 interface Options {
   version?: string;

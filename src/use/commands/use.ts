@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Capability, Registry } from '../../runtime/features/use/protocol.ts';
-import { DOMAINS } from '../domains.ts';
 import { runExtension } from '../extensions/run.ts';
 import { extensionNamed, findExtension, installedExtensions, setEnabled } from '../extensions/store.ts';
-import { runs } from '../host/command.ts';
+import { DOMAINS } from '../host/domains.ts';
 import { isBuiltIn, openDomain, unknownRoute } from '../host/host.ts';
-import { ofExtension, snapshot, watch } from '../host/registry.ts';
+import { ofExtension, snapshot, watch } from '../server/registry.ts';
+import { runs } from './action.ts';
 import { doctor, doctorOf } from './doctor.ts';
 
 const rowOf = ({ id, version, route, enabled, readiness, surfaces }: Capability) =>
@@ -30,7 +30,7 @@ export async function addUse(program: Command, route = ''): Promise<void> {
     const [target = ''] = operands;
     const extension = findExtension(target);
     if (extension) return runExtension(extension, 'mcp', extension.mcp?.args ?? [], signal);
-    const [{ serve }, domain] = await Promise.all([import('../host/serve.ts'), openDomain(target)]);
+    const [{ serve }, domain] = await Promise.all([import('../server/serve.ts'), openDomain(target)]);
     return void (await serve(domain, signal));
   });
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { type Environment, isOn, locateHome } from '../../runtime/base/home.ts';
 import type { Diagnostic, Domain, Host } from '../domain.ts';
-import { DOMAINS } from '../domains.ts';
 import { UseError } from '../errors.ts';
+import { DOMAINS } from './domains.ts';
 
 export const useFolder = (env: Environment): string => join(locateHome(env).data, 'use');
 

@@ -3,9 +3,9 @@ import * as z from 'zod/mini';
 import { Mutex } from '../../runtime/base/async/mutex.ts';
 import { type CreateDomain, DIAGNOSTIC, defineTool, INSTALLED, type Installer, type Work } from '../domain.ts';
 import { installProvider, requireAutoInstall } from '../install/provider.ts';
+import { readSource } from './engine/source.ts';
 import { PROVIDER, requireSupportedPlatform } from './provider.ts';
 import { diagnose, findSetup, withEngine } from './setup.ts';
-import { readSource } from './source.ts';
 
 const SKILL = `---
 name: use-ocr

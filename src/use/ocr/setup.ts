@@ -4,7 +4,7 @@ import type { Diagnostic, Host } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import { installedProvider, providerFolder } from '../install/provider.ts';
 import type { Engine } from './engine/engine.ts';
-import { findModel, type Model } from './model.ts';
+import { findModel, type Model } from './engine/model.ts';
 import { installedModelFolder, PROVIDER, requireSupportedPlatform } from './provider.ts';
 
 const INSTALL = 'Run `a3s install use/ocr`.';

@@ -1,7 +1,7 @@
 import { escapeRegExp } from '../../runtime/base/strings.ts';
 import { UseError } from '../errors.ts';
-import type { Editor, Operation, Value } from './editor.ts';
-import { invalid, officeError } from './errors.ts';
+import type { Editor, Operation, Value } from './core/editor.ts';
+import { invalid, officeError } from './core/errors.ts';
 import { kindOf } from './formats.ts';
 import { Package } from './package/package.ts';
 import type { Entry } from './package/zip.ts';

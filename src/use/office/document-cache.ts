@@ -1,7 +1,7 @@
 import { realLocation } from '../../runtime/base/fs/paths.ts';
 import { applyBatch, literally, mergeTemplate } from './batch.ts';
-import type { Item, Operation, Value } from './editor.ts';
-import { invalid, notFound, officeError, unsupported } from './errors.ts';
+import type { Item, Operation, Value } from './core/editor.ts';
+import { invalid, notFound, officeError, unsupported } from './core/errors.ts';
 import { conflict, readDocument, revisionOf, writeDocument } from './files.ts';
 import { blankEntries, entriesFor, entriesOf, extensionOf, isNative, kindOf, refuseEncrypted } from './formats.ts';
 import { PAGE_CHARACTERS, pageOf, problemsIn } from './inspect.ts';

@@ -4,7 +4,7 @@ import { ifExists } from '../../runtime/base/errors.ts';
 import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { realLocation } from '../../runtime/base/fs/paths.ts';
 import type { UseError } from '../errors.ts';
-import { officeError, tooLarge } from './errors.ts';
+import { officeError, tooLarge } from './core/errors.ts';
 
 const MAX_FILE_BYTES = 256 * 2 ** 20;
 

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
-import type { Editor } from './editor.ts';
-import { officeError, unsupported } from './errors.ts';
+import type { Editor } from './core/editor.ts';
+import { officeError, unsupported } from './core/errors.ts';
 import { createWorkbook } from './excel/tabs.ts';
 import { Workbook } from './excel/workbook.ts';
 import { Package } from './package/package.ts';

@@ -1,5 +1,5 @@
 import { UseError } from '../errors.ts';
-import type { Item } from './editor.ts';
+import type { Item } from './core/editor.ts';
 import { kindOf } from './formats.ts';
 import type { Package } from './package/package.ts';
 

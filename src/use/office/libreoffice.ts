@@ -10,7 +10,7 @@ import { PLATFORM, type Platform } from '../../runtime/base/platform.ts';
 import { killTree, ownGroup } from '../../runtime/base/process/kill-tree.ts';
 import { findProgram, trustedPath } from '../../runtime/base/process/programs.ts';
 import type { Host, Work } from '../domain.ts';
-import { officeError, unsupported } from './errors.ts';
+import { officeError, unsupported } from './core/errors.ts';
 
 const TIME_LIMIT_MS = 120_000;
 const MAC_APP = '/Applications/LibreOffice.app/Contents/MacOS/soffice';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool, type Host, INSTALLED, type Installed, type UseTool, type Work } from '../domain.ts';
+import { OPERATION, VALUE } from './core/editor.ts';
 import type { Convert, DocumentCache } from './document-cache.ts';
-import { OPERATION, VALUE } from './editor.ts';
 import { convert } from './libreoffice.ts';
 import { RecoveryCopies } from './recovery.ts';
 

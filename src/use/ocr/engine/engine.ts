@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
 import type { Work } from '../../domain.ts';
-import { type Model, unusableModel } from '../model.ts';
-import type { Source } from '../source.ts';
 import { type Box, boxAround, clamp, type Point, type Quad } from './geometry.ts';
 import { decodePage, pageCount, resized } from './image.ts';
 import type { Libraries, Network, Pixels } from './libraries.ts';
+import { type Model, unusableModel } from './model.ts';
 import { readPage } from './page.ts';
 import { Recognizer } from './recognize.ts';
+import type { Source } from './source.ts';
 
 /** Lines are looked for in a copy of about this many pixels: A4 at 140 dpi. */
 const SEARCH_AREA = 1_900_000;

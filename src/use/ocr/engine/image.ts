@@ -1,5 +1,5 @@
-import { type Source, tooLarge, unreadable } from '../source.ts';
 import type { Pixels, Sharp } from './libraries.ts';
+import { type Source, tooLarge, unreadable } from './source.ts';
 
 const MAX_PIXELS = 150_000_000;
 const MAX_SIDE = 30_000;

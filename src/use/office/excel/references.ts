@@ -1,4 +1,4 @@
-import { invalid } from '../errors.ts';
+import { invalid } from '../core/errors.ts';
 
 const LAST_ROW = 1_048_576;
 const LAST_COLUMN = 16_384;

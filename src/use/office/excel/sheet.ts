@@ -1,5 +1,5 @@
-import type { Value } from '../editor.ts';
-import { corrupt, invalid } from '../errors.ts';
+import type { Value } from '../core/editor.ts';
+import { corrupt, invalid } from '../core/errors.ts';
 import { attributeIn, type Element, escapeXml, unescapeXml } from '../package/xml.ts';
 import { columnSettings } from './columns.ts';
 import { type Area, areaName, areaOf, cellName, columnOf, covers, EVERYTHING, shifted } from './references.ts';

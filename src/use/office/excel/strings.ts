@@ -1,5 +1,5 @@
-import type { Substitution } from '../editor.ts';
-import { invalid } from '../errors.ts';
+import type { Substitution } from '../core/editor.ts';
+import { invalid } from '../core/errors.ts';
 import { type Element, escapeXml, UNWRITABLE, unescapeXml } from '../package/xml.ts';
 import { edited, editsIn } from '../text/edits.ts';
 import type { Content } from './sheet.ts';

@@ -1,5 +1,5 @@
-import type { Format } from '../editor.ts';
-import { corrupt } from '../errors.ts';
+import type { Format } from '../core/editor.ts';
+import { corrupt } from '../core/errors.ts';
 import { nextId, type Package, SCHEMAS } from '../package/package.ts';
 import { type Element, escapeXml, parseXml } from '../package/xml.ts';
 

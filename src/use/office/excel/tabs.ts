@@ -1,5 +1,5 @@
 // The list of sheets, and all that refers to a sheet by its name or position.
-import { invalid, notFound } from '../errors.ts';
+import { invalid, notFound } from '../core/errors.ts';
 import { nextId, type Package, RELATIONS } from '../package/package.ts';
 import { type Element, escapeXml } from '../package/xml.ts';
 import { sameName, withSheetRenamed } from './references.ts';

@@ -1,5 +1,5 @@
-import type { Editor, Format, Item, Substitution, Value } from '../editor.ts';
-import { invalid, notFound } from '../errors.ts';
+import type { Editor, Format, Item, Substitution, Value } from '../core/editor.ts';
+import { invalid, notFound } from '../core/errors.ts';
 import type { Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { widenColumn } from './columns.ts';

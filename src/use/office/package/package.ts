@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { corrupt } from '../errors.ts';
+import { corrupt } from '../core/errors.ts';
 import { type Element, escapeXml, parseXml } from './xml.ts';
 import { type Entry, pack, unpack } from './zip.ts';
 

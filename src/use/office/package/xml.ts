@@ -1,6 +1,6 @@
 // A DOM rewrites the markup that it reads, and takes many seconds over a large sheet. This tree keeps
 // markup as it was written, and leaves the rows of a sheet unparsed until someone looks inside.
-import { corrupt, invalid, tooLarge } from '../errors.ts';
+import { corrupt, invalid, tooLarge } from '../core/errors.ts';
 
 const MARKUP =
   /<([^\s<>/!?]+)((?:\s+[^\s<>=/]+\s*=\s*(?:"[^"<]*"|'[^'<]*'))*\s*)(\/?)>|<\/([^\s<>]+)\s*>|<!--.*?-->|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|[^<]+/sy;

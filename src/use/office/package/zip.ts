@@ -8,7 +8,7 @@ import {
   type ZipEntry,
   zipDirectory,
 } from '../../../runtime/base/install/zip.ts';
-import { corrupt, tooLarge } from '../errors.ts';
+import { corrupt, tooLarge } from '../core/errors.ts';
 
 const MAX_ENTRIES = 20_000;
 const MAX_PART_BYTES = 256 * 2 ** 20;

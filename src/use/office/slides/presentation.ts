@@ -1,5 +1,5 @@
-import type { Editor } from '../editor.ts';
-import { corrupt, invalid, notFound } from '../errors.ts';
+import type { Editor } from '../core/editor.ts';
+import { corrupt, invalid, notFound } from '../core/errors.ts';
 import { nextId, type Package, RELATIONS } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { blankLike, linesOf, setLines, setText, textOf } from '../text/paragraph.ts';

@@ -1,4 +1,4 @@
-import type { Substitution, Value } from '../editor.ts';
+import type { Substitution, Value } from '../core/editor.ts';
 
 export interface Edit {
   start: number;

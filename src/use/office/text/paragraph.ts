@@ -1,5 +1,5 @@
 // Word and PowerPoint both cut a paragraph into runs, wherever formatting, spelling or history changes.
-import type { Substitution } from '../editor.ts';
+import type { Substitution } from '../core/editor.ts';
 import { type Element, escapeXml } from '../package/xml.ts';
 import { type Edit, edited, editsIn } from './edits.ts';
 

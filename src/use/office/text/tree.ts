@@ -1,6 +1,6 @@
 // What documents and presentations share: nodes such as /body/tbl[1]/tr[2]/tc[1]/p[1], and edits to them.
-import type { Editor, Item, Value } from '../editor.ts';
-import { invalid, notFound } from '../errors.ts';
+import type { Editor, Item, Value } from '../core/editor.ts';
+import { invalid, notFound } from '../core/errors.ts';
 import type { Element } from '../package/xml.ts';
 import { blankLike, emphasize, setLines, setText, substituteIn, textOf } from './paragraph.ts';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import type { Editor } from '../editor.ts';
-import { invalid } from '../errors.ts';
+import type { Editor } from '../core/editor.ts';
+import { invalid } from '../core/errors.ts';
 import { type Package, SCHEMAS } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { blankLike, linesOf, setText } from '../text/paragraph.ts';

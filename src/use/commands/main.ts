@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
-import type { Flags } from '../cli/flags.ts';
-import { Report } from '../cli/report.ts';
-import { A3sError } from '../runtime/base/errors.ts';
-import { closeDomains } from './host/host.ts';
+import type { Flags } from '../../cli/flags.ts';
+import { Report } from '../../cli/report.ts';
+import { A3sError } from '../../runtime/base/errors.ts';
+import { closeDomains } from '../host/host.ts';
 
 /** The A3S Use host. `a3s use …` and `a3s install …` run it, and a session does for the registry and each server. */
 
@@ -27,8 +27,8 @@ function follow(command: Command): void {
 
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 try {
-  if (name === 'install') (await import('./commands/install.ts')).addInstall(program);
-  else await (await import('./commands/use.ts')).addUse(program, route);
+  if (name === 'install') (await import('./install.ts')).addInstall(program);
+  else await (await import('./use.ts')).addUse(program, route);
   follow(program);
   await program.parseAsync();
 } catch (error) {

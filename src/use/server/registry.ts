@@ -6,9 +6,9 @@ import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { locateHome } from '../../runtime/base/home.ts';
 import { generationOf } from '../../runtime/features/use/generation.ts';
 import type { Capability, Registry } from '../../runtime/features/use/protocol.ts';
-import { DOMAINS } from '../domains.ts';
 import { diagnoseExtension, type InstalledExtension, installedExtensions } from '../extensions/store.ts';
-import { diagnose, openDomain, useFolder } from './host.ts';
+import { DOMAINS } from '../host/domains.ts';
+import { diagnose, openDomain, useFolder } from '../host/host.ts';
 
 const POLL_MS = 500;
 

@@ -1,4 +1,4 @@
-import { UseError } from '../errors.ts';
+import { UseError } from '../../errors.ts';
 
 export const officeError = (
   cause: string,

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
-import { digestOf } from '../../runtime/base/fs/bytes.ts';
-import { UseError } from '../errors.ts';
+import { digestOf } from '../../../runtime/base/fs/bytes.ts';
+import { UseError } from '../../errors.ts';
 
 const MAX_BYTES = 32 * 1024 * 1024;
 

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { digestOf } from '../../runtime/base/fs/bytes.ts';
-import { UseError } from '../errors.ts';
+import { digestOf } from '../../../runtime/base/fs/bytes.ts';
+import { UseError } from '../../errors.ts';
 
 /** The SHA-256 of the weights that a3s installs. They are known by content, whatever their files are called. */
 const KNOWN: Record<string, string> = {

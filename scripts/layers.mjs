@@ -47,7 +47,7 @@ const ENTRY_POINTS = [
   'src/runtime/features/update/index.ts',
   'src/runtime/features/use/capabilities.ts',
   'src/runtime/features/use/host-path.ts',
-  'src/runtime/backends/fleet/index.ts',
+  'src/runtime/sdk/fleet-worker.ts',
   'src/runtime/backends/fleet/placement.ts',
   'src/runtime/backends/stores/mirrored.ts',
 ];

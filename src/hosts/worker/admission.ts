@@ -1,7 +1,5 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
-import type * as Fleet from '../../runtime/backends/fleet/index.ts';
-import type { JobOptions } from '../../runtime/backends/fleet/index.ts';
 import { ifExists } from '../../runtime/base/errors.ts';
 import { contains } from '../../runtime/base/fs/paths.ts';
 import { LIMIT_KEYS } from '../../runtime/config/index.ts';
@@ -15,6 +13,8 @@ import {
   type SessionOptions,
 } from '../../runtime/index.ts';
 import { cappedMode } from '../../runtime/protocol/index.ts';
+import type * as Fleet from '../../runtime/sdk/fleet-worker.ts';
+import type { JobOptions } from '../../runtime/sdk/fleet-worker.ts';
 
 /** What the worker's operator allows. No job gets more. */
 export interface Allowance {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FromSubmitter, FromWorker, Job, Line, Mailbox } from '../../runtime/backends/fleet/index.ts';
 import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type ResumeOptions, type Session, type SessionStore } from '../../runtime/index.ts';
+import type { FromSubmitter, FromWorker, Job, Line, Mailbox } from '../../runtime/sdk/fleet-worker.ts';
 import { type Allowance, admit } from './admission.ts';
 import { Relay } from './relay.ts';
 
@@ -15,7 +15,7 @@ const LOST_TOUCH = 'Stopped: Temporal took the job away from its worker.';
 /** What all jobs of one worker share. */
 export interface Site {
   name: string;
-  fleet: typeof import('../../runtime/backends/fleet/index.ts');
+  fleet: typeof import('../../runtime/sdk/fleet-worker.ts');
   store: SessionStore;
   allowance: Allowance;
   log(line: string): void;

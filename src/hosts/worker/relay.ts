@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Answer, Ask, FromSubmitter, FromWorker, Line } from '../../runtime/backends/fleet/index.ts';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
 import type { Secrets } from '../../runtime/config/index.ts';
 import type { ControlReceipt, EventEnvelopeV1, Session } from '../../runtime/index.ts';
 import { cappedMode } from '../../runtime/protocol/index.ts';
+import type { Answer, Ask, FromSubmitter, FromWorker, Line } from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
 
 /** The submitter's own session tells these, as it asks its user. */

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
-import type { Ticket } from '../../runtime/backends/fleet/index.ts';
 import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
 import { A3sError, type Config, openStore } from '../../runtime/index.ts';
+import type { Ticket } from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
 import { Attempt } from './attempt.ts';
 import { bundleWorkflows } from './bundle.ts';
@@ -28,7 +28,7 @@ export interface FleetWorker {
 
 /** Connects to Temporal and the store, and readies a worker whose activities are a3s's jobs. */
 export async function createWorker({ config, allowance, concurrency, log }: WorkerOptions): Promise<FleetWorker> {
-  const fleet = await import('../../runtime/backends/fleet/index.ts');
+  const fleet = await import('../../runtime/sdk/fleet-worker.ts');
   const settings = fleet.fleetSettings(config);
   requireSharedStore(config);
   const load = fleet.temporalPackage('worker', config.home);

@@ -1,5 +1,5 @@
 import { proxyActivities } from '@temporalio/workflow';
-import type { Ticket } from '../../runtime/backends/fleet/index.ts';
+import type { Ticket } from '../../runtime/sdk/fleet-worker.ts';
 
 /** Runs in Temporal's own sandbox, so it is built as a file of its own and imports nothing of a3s. */
 

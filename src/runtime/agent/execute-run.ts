@@ -86,14 +86,7 @@ async function withinTimeLimit({ options }: SessionState, run: Run, work: () => 
   await work().finally(() => clearTimeout(timer));
 }
 
-export async function saveChoice({
-  log,
-  model: { ref, credentialSource },
-  effort,
-  fleet,
-}: SessionState): Promise<void> {
-  // The worker saves what it really uses.
-  if (fleet === 'all') return;
+export async function saveChoice({ log, model: { ref, credentialSource }, effort }: SessionState): Promise<void> {
   const saved = log.history.choice;
   if (saved?.model === ref && saved.credentialSource === credentialSource && saved.effort === effort) return;
   await log.append({ type: 'settings', model: ref, credentialSource, effort });

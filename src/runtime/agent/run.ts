@@ -23,8 +23,8 @@ export class Run {
   readonly restrictions: Restriction[] = [];
   /** Checks that must pass, in place of the session's. */
   verify: string[] | undefined;
-  /** Files that a fleet's workers changed for it. */
-  readonly changedElsewhere = new Set<string>();
+  /** Files that another process changed for it, each with why that cannot be verified. */
+  readonly changedElsewhere = new Map<string, string>();
   /** It goes on only to sum up what its subagents found, and may start no more. */
   isSynthesising = false;
   verification: Verification = { status: 'unchanged', checks: [] };

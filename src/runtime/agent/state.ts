@@ -1,4 +1,3 @@
-import type { Placement } from '../backends/fleet/placement.ts';
 import type { Config } from '../config/load.ts';
 import type { Limits } from '../config/schema.ts';
 import type { Secrets } from '../config/secrets.ts';
@@ -31,7 +30,6 @@ export interface SessionState extends PolicyState {
   readonly interactions: Interactions;
   readonly grants: Grants;
   readonly permit: Permit;
-  readonly fleet: Placement;
   readonly emit: Emit;
   /** Hears the whole session's events, even in a subagent. */
   subscribe(listener: (event: EventEnvelopeV1) => void): () => void;

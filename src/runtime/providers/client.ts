@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { refuseFleetModel } from '../backends/fleet/placement.ts';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { transportFor } from '../base/net/http.ts';
@@ -79,7 +78,7 @@ export class ModelClient {
   }
 
   async call(original: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
-    refuseFleetModel(this.model);
+    this.model.assertCallable?.();
     const request = { ...original, messages: normalizeHistory(original.messages, this.model) };
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
     for (let retries = 0; ; ) {

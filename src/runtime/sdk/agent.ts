@@ -177,7 +177,6 @@ export class Agent {
     const fleet = placementOf(config, options);
     if (fleet === 'all' && this.#custom && !options.model) throw cannotCross("The agent's modelClient");
     const setup = {
-      fleet,
       config,
       options,
       additions: new Additions(options),

@@ -1,8 +1,8 @@
 import type { SessionStatus } from '../agent/context/breakdown.ts';
-import { saveChoice } from '../agent/execute-run.ts';
 import { Interactions } from '../agent/interactions.ts';
 import { replay } from '../agent/log/event-projector.ts';
 import { Run } from '../agent/run.ts';
+import type { RunExecutor } from '../agent/runs/executor.ts';
 import { type RunResult, Tally } from '../agent/runs/result.ts';
 import { Runner, type StartedRun } from '../agent/runs/runner.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
@@ -17,6 +17,7 @@ import { MODES, type Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { Engine } from './engine.ts';
+import { runExecutorFor } from './executors.ts';
 import { type GivenMessage, messagesOf } from './given-history.ts';
 import type { RunOptions } from './options.ts';
 import { checkRunOptions } from './options.ts';
@@ -34,6 +35,7 @@ export class Conversation {
   protected readonly state: SessionState;
   readonly #events = new EventStream();
   protected readonly runner: Runner;
+  readonly #executor: RunExecutor;
   readonly #owner: Owner;
   #engine: Promise<Engine> | undefined;
   #closing: Promise<void> | undefined;
@@ -49,7 +51,8 @@ export class Conversation {
     const grants = new Grants(setup.root, setup.config);
     const interactions = new Interactions({ emit, grants, log, permit }, options.confirmationPolicy);
     this.state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
-    this.runner = new Runner(this.state, () => this.loadEngine());
+    this.#executor = runExecutorFor(this.state, () => this.loadEngine());
+    this.runner = new Runner(this.state, this.#executor);
     this.#owner = owner;
     log.emitTo(emit);
   }
@@ -139,7 +142,7 @@ export class Conversation {
     const { log, root } = this.state;
     this.runner.requireOpen();
     await log.begin(root);
-    if (!this.runner.current) await saveChoice(this.state);
+    if (!this.runner.current) await this.#executor.saveChoice?.(this.state);
     await log.save();
   }
 
@@ -234,7 +237,7 @@ export class Conversation {
   #choose(change: Partial<Pick<SessionState, 'model' | 'effort'>>): Promise<void> {
     return this.unscheduled(async () => {
       // If this fails, the next prompt records the choice that still stands.
-      if (this.isSaved) await saveChoice({ ...this.state, ...change });
+      if (this.isSaved) await this.#executor.saveChoice?.({ ...this.state, ...change });
       Object.assign(this.state, change);
       this.state.emit('model_changed', { model: this.state.model.ref, effort: this.state.effort });
     });

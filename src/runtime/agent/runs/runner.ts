@@ -3,10 +3,10 @@ import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { RunFailure } from '../../protocol/events.ts';
-import type { Engine } from '../../sdk/engine.ts';
-import { executeRun, type Job } from '../execute-run.ts';
+import type { Job } from '../execute-run.ts';
 import { Run } from '../run.ts';
 import type { SessionState } from '../state.ts';
+import type { RunExecutor } from './executor.ts';
 
 const MAX_RECENT = 64;
 
@@ -28,11 +28,11 @@ export class Runner {
   isClosed = false;
   readonly recent = new Map<string, StartedRun>();
   readonly #state: SessionState;
-  readonly #engine: () => Promise<Engine>;
+  readonly #executor: RunExecutor;
 
-  constructor(state: SessionState, engine: () => Promise<Engine>) {
+  constructor(state: SessionState, executor: RunExecutor) {
     this.#state = state;
-    this.#engine = engine;
+    this.#executor = executor;
   }
 
   requireOpen(): void {
@@ -66,13 +66,7 @@ export class Runner {
       recorded.reject(error);
       throw error;
     };
-    const work = (run: Run) =>
-      (this.#state.fleet === 'all'
-        ? import('../../backends/fleet/remote-run.ts').then((fleet) =>
-            fleet.executeRunOnFleet(this.#state, run, job, recorded.resolve),
-          )
-        : executeRun(this.#state, this.#engine(), run, job, recorded.resolve)
-      ).catch(fail);
+    const work = (run: Run) => this.#executor.execute(run, job, recorded.resolve).catch(fail);
     const finished = this.occupy(work, job.id);
     const started: StartedRun = {
       run: this.current as Run,

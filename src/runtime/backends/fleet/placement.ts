@@ -2,12 +2,11 @@ import { isAbsolute } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import type { Model } from '../../providers/models/resolve.ts';
-import type { SessionOptions } from '../../sdk/options.ts';
 
 /** What a session hands to a fleet. This file is all of the fleet that a session without one loads. */
 export type Placement = 'nothing' | 'flows' | 'all';
 
-export function placementOf({ settings }: Config, { fleet }: SessionOptions): Placement {
+export function placementOf({ settings }: Config, { fleet }: { fleet?: boolean | 'flows' }): Placement {
   if (fleet === true) return 'all';
   return fleet === false || !settings.fleet ? 'nothing' : (fleet ?? 'all');
 }
@@ -27,13 +26,11 @@ export const fleetModel = (ref = ''): Model => ({
   api: 'chat',
   baseUrl: 'https://fleet.invalid',
   credentialSource: 'fleet',
+  assertCallable() {
+    const message = "This needs a model in this process, and the session's model is on its fleet's workers.";
+    throw new A3sError('MODEL_NOT_CONFIGURED', message, 'Open the session with fleet: false.');
+  },
 });
-
-export function refuseFleetModel({ credentialSource }: Model): void {
-  if (credentialSource !== 'fleet') return;
-  const message = "This needs a model in this process, and the session's model is on its fleet's workers.";
-  throw new A3sError('MODEL_NOT_CONFIGURED', message, 'Open the session with fleet: false.');
-}
 
 export function requireSharedStore({ settings: { storageBackend = 'file', sessionsDir = '' } }: Config): void {
   if (storageBackend === 'file' ? isAbsolute(sessionsDir) || sessionsDir.startsWith('~/') : storageBackend !== 'memory')

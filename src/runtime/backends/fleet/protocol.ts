@@ -2,11 +2,11 @@ import type { ControlErrorCode } from '../../agent/runs/control.ts';
 import type { Limits } from '../../config/schema.ts';
 import type { Outcome, Step } from '../../features/flows/steps.ts';
 import type { Restriction } from '../../permissions/policy/restrictions.ts';
+import type { Effort } from '../../protocol/effort.ts';
 import type { ConfirmationRequest, Question, RunFailure } from '../../protocol/events.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import type { Prompt } from '../../protocol/prompt.ts';
 import type { Spending } from '../../protocol/spending.ts';
-import type { SessionOptions } from '../../sdk/options.ts';
 
 /** What a submitter and a worker say to each other. All but the `Ticket` goes through the shared store. */
 
@@ -21,34 +21,13 @@ export interface Ticket {
   pollMs: number;
 }
 
-/** Session options that are data and widen nothing, so that a worker takes them as they are. */
-export const SHAPING = [
-  'allowTestRemoval',
-  'completionWaivers',
-  'withdrawUnanswered',
-  'maxExecutionTimeMs',
-  'temperature',
-  'planningMode',
-  'role',
-  'guidelines',
-  'responseStyle',
-  'outputLanguage',
-  'extra',
-  'autoDelegation',
-  'toolResultTransformPolicy',
-  'maxParseRetries',
-  'toolTimeoutMs',
-  'autoCompact',
-  'maxContextTokens',
-] as const satisfies (keyof SessionOptions)[];
-
-type Shaping = Pick<SessionOptions, (typeof SHAPING)[number]>;
-
-export const pickShaping = (options: Shaping): Shaping => Object.fromEntries(SHAPING.map((key) => [key, options[key]]));
-
 /** What the submitter would like. A worker grants no more than its own config and flags allow. */
-export interface JobOptions
-  extends Pick<SessionOptions, 'model' | 'effort' | 'sandbox' | 'verify' | 'verifierEnabled'> {
+export interface JobOptions {
+  model?: string;
+  effort?: Effort;
+  sandbox?: 'on' | 'off';
+  verify?: string[];
+  verifierEnabled?: boolean;
   workspace: string;
   mode: Mode;
   offline: boolean;
@@ -59,7 +38,8 @@ export interface JobOptions
   limits: Limits;
   deny: string[];
   ask: string[];
-  shaping: Shaping;
+  /** Session options that widen nothing. */
+  shaping: object;
 }
 
 export type Work =

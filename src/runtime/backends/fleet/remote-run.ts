@@ -9,29 +9,29 @@ import { labelOf } from '../../features/flows/steps.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Emit, EventEnvelopeV1, EventPayloads, RunFailure } from '../../protocol/events.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { termsOf } from './job-options.ts';
 import { cannotCross, fleetModel } from './placement.ts';
 import type { FromSubmitter, FromWorker, JobOptions } from './protocol.ts';
 import { submit } from './submission.ts';
 
 /**
- * `converse`, with a worker at the loop. The run is recorded here, and the log is then lent to the fleet, where each
+ * `executeRun`, with a worker at the loop. The run is recorded here, and the log is then handed off to the fleet, where each
  * worker that gets the job resumes the run from wherever the log ends. The last event is `agent_end` or `error`.
  */
 export async function executeRunOnFleet(
   state: SessionState,
+  jobOptionsFor: (run: Run) => JobOptions,
   run: Run,
   job: Job,
   onRecorded: () => void,
 ): Promise<void> {
   const { log, root } = state;
-  let terms: JobOptions;
+  let jobOptions: JobOptions;
   try {
     const { options = {}, ...input } = job.input ?? { content: [] };
     if (job.history) throw cannotCross('A given history');
     if (options.extension || options.restriction) throw cannotCross("A run's own extension or restriction");
     run.verify = options.verify;
-    terms = termsOf(state, run);
+    jobOptions = jobOptionsFor(run);
     await Dispatcher.for(state.config);
     await log.begin(root);
     await log.closeOpenCalls(job.input ? 'all' : 'begun');
@@ -41,7 +41,7 @@ export async function executeRunOnFleet(
     throw A3sError.from(error);
   }
   onRecorded();
-  await new RemoteRun(state, run).follow(terms);
+  await new RemoteRun(state, run).follow(jobOptions);
 }
 
 class RemoteRun {
@@ -57,7 +57,7 @@ class RemoteRun {
     this.#run = run;
   }
 
-  async follow(terms: JobOptions): Promise<void> {
+  async follow(jobOptions: JobOptions): Promise<void> {
     const [state, run] = [this.#state, this.#run];
     const { log } = state;
     const work = { kind: 'run', projectKey: log.projectKey, sessionId: log.sessionId, runId: run.id } as const;
@@ -65,7 +65,7 @@ class RemoteRun {
     let cause: unknown;
     try {
       await log.handOff(this.#readLog);
-      await submit(state, terms, work, client);
+      await submit(state, jobOptions, work, client);
     } catch (error) {
       cause = error;
     }
@@ -83,8 +83,7 @@ class RemoteRun {
     const { log, emit } = state;
     await this.#takeLogBack().finally(() => this.#settleSteering());
     const { choice, lastRun, openCalls } = log.history;
-    if (choice && state.fleet === 'all')
-      Object.assign(state, { model: fleetModel(choice.model), effort: choice.effort });
+    if (choice) Object.assign(state, { model: fleetModel(choice.model), effort: choice.effort });
     const last = this.#ending.at(-1);
     for (const { type, payload } of this.#ending) emit(type, payload as never);
     if (last) return last.type === 'error' ? last.payload : undefined;

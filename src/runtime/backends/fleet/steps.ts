@@ -1,3 +1,4 @@
+import type { Run } from '../../agent/run.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -14,16 +15,17 @@ import {
 } from '../../features/flows/steps.ts';
 import { withStatus } from '../../features/verify/completion.ts';
 import type { EventType } from '../../protocol/events.ts';
-import { termsOf } from './job-options.ts';
-import type { StepResult, Work } from './protocol.ts';
+import type { JobOptions, StepResult, Work } from './protocol.ts';
 import { submit } from './submission.ts';
 
 const READ_WIDTH = 8;
+const UNVERIFIABLE = "A fleet's workers changed files, and no one process saw all of it.";
 
 /** Has workers run a flow's steps, a job each. The script and its journal stay here. */
 export class FleetSteps implements StepExecutor {
   readonly #context: RunContext;
   readonly #parentId: string;
+  readonly #jobOptionsFor: (run: Run) => JobOptions;
   readonly #tools = new Lane(READ_WIDTH);
   readonly #agents: Lane;
   readonly #seen: Map<string, string>;
@@ -31,16 +33,12 @@ export class FleetSteps implements StepExecutor {
   /** Once the fleet has failed a step, no other starts. */
   #failure: unknown;
 
-  constructor(context: RunContext, parentId: string) {
+  constructor(context: RunContext, parentId: string, jobOptionsFor: (run: Run) => JobOptions) {
+    this.#jobOptionsFor = jobOptionsFor;
     this.#context = context;
     this.#parentId = parentId;
     this.#agents = new Lane(context.limits.maxParallelTasks);
     this.#seen = new Map(context.toolContext.seen());
-    if (context.state.fleet === 'flows')
-      context.state.emit('notice', {
-        level: 'info',
-        message: "The fleet runs this flow's steps, so undo does not cover them.",
-      });
   }
 
   /** What goes wrong with the fleet is no outcome, so a script cannot catch it and try again. */
@@ -75,7 +73,8 @@ export class FleetSteps implements StepExecutor {
     const seen = needsNoDigests ? {} : Object.fromEntries(this.#seen);
     const work: Work = { kind: 'step', step, parentId: this.#parentId, seen, restrictions: run.restrictions };
     let mayHaveChanged = false;
-    const { outcome, spent, changedFiles } = (await submit(state, { ...termsOf(state, run), verify: undefined }, work, {
+    const jobOptions = { ...this.#jobOptionsFor(run), verify: undefined };
+    const { outcome, spent, changedFiles } = (await submit(state, jobOptions, work, {
       run,
       signal,
       hear(message) {
@@ -94,7 +93,7 @@ export class FleetSteps implements StepExecutor {
         throw new A3sError('OUTCOME_UNKNOWN', state.secrets.redact(message), next);
       },
     })) as StepResult;
-    for (const name of changedFiles) run.changedElsewhere.add(name);
+    for (const name of changedFiles) run.changedElsewhere.set(name, UNVERIFIABLE);
     // A store that fails has been reported, and the step has finished all the same.
     if (spent.usage.total_tokens > 0) await state.log.append({ type: 'spent', ...spent }).catch(() => {});
     this.recall(outcome);

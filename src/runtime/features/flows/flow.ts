@@ -7,6 +7,7 @@ import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
 import type { EventPayloads } from '../../protocol/events.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
+import { stepExecutorFor } from '../../sdk/executors.ts';
 import { requireMayStart } from '../subagents/tools.ts';
 import { Journal } from './journal.ts';
 import { LocalSteps } from './local-steps.ts';
@@ -144,10 +145,7 @@ export async function runFlow(args: FlowArgs, execution: Execution): Promise<Too
   const { id, context, signal } = execution;
   const { state } = context;
   requireMayStart('flow', context);
-  const executor =
-    state.fleet === 'nothing'
-      ? new LocalSteps(context, { parentId: id })
-      : new (await import('../../backends/fleet/steps.ts')).FleetSteps(context, id);
+  const executor = (await stepExecutorFor(context, id)) ?? new LocalSteps(context, { parentId: id });
   const flow = new FlowRun(execution, executor);
   const end = (how: Pick<EventPayloads['flow_end'], 'value' | 'error'>) =>
     state.emit('flow_end', state.secrets.redactAll({ tool_id: id, ...flow.counts, unknown: flow.unknown, ...how }));

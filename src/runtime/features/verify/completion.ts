@@ -217,13 +217,14 @@ export class Completion implements LoopHook {
   #unknowable(): string | undefined {
     const { run, toolContext } = this.#context;
     if (this.#blindness !== undefined) return `What changed could not be recorded: ${this.#blindness}`;
-    if (run.changedElsewhere.size > 0) return "A fleet's workers changed files, and no one process saw all of it.";
+    const [elsewhere] = run.changedElsewhere.values();
+    if (elsewhere) return elsewhere;
     return toolContext.bucket ? 'No check can run on a bucket.' : undefined;
   }
 
   async #report(): Promise<Verification> {
     const { changedElsewhere } = this.#context.run;
-    const changed = [...new Set([...this.#effects.changed(), ...changedElsewhere])];
+    const changed = [...new Set([...this.#effects.changed(), ...changedElsewhere.keys()])];
     const doubtful_files = some(this.#effects.doubtful());
     if (changed.length === 0 && !this.#required && !this.#blindness)
       return { status: 'unchanged', checks: [], doubtful_files };

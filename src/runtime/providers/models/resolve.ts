@@ -22,6 +22,8 @@ export interface Model extends ModelSettings {
   custom?: CustomModel;
   /** The login whose token stands in for a key. */
   account?(): Promise<OsAccount>;
+  /** Throws for a placeholder, which only another process can call. */
+  assertCallable?(): void;
 }
 
 export const SETUP_HELP = [

@@ -1,13 +1,38 @@
-import type { Run } from '../../agent/run.ts';
-import type { SessionState } from '../../agent/state.ts';
-import { LIMIT_KEYS } from '../../config/schema.ts';
-import { DEFAULT_EFFORT } from '../../protocol/effort.ts';
-import { policyOf } from '../../sdk/config.ts';
-import type { SessionOptions } from '../../sdk/options.ts';
-import { cannotCross } from './placement.ts';
-import { type JobOptions, pickShaping, SHAPING } from './protocol.ts';
+import type { Run } from '../agent/run.ts';
+import type { SessionState } from '../agent/state.ts';
+import { cannotCross } from '../backends/fleet/placement.ts';
+import type { JobOptions } from '../backends/fleet/protocol.ts';
+import { LIMIT_KEYS } from '../config/schema.ts';
+import { DEFAULT_EFFORT } from '../protocol/effort.ts';
+import { policyOf } from './config.ts';
+import type { SessionOptions } from './options.ts';
 
-/** The options that do their work here, or that `termsOf` passes on under another name. */
+/** Session options that are data and widen nothing, so that a worker takes them as they are. */
+const SHAPING = [
+  'allowTestRemoval',
+  'completionWaivers',
+  'withdrawUnanswered',
+  'maxExecutionTimeMs',
+  'temperature',
+  'planningMode',
+  'role',
+  'guidelines',
+  'responseStyle',
+  'outputLanguage',
+  'extra',
+  'autoDelegation',
+  'toolResultTransformPolicy',
+  'maxParseRetries',
+  'toolTimeoutMs',
+  'autoCompact',
+  'maxContextTokens',
+] as const satisfies (keyof SessionOptions)[];
+
+type Shaping = Pick<SessionOptions, (typeof SHAPING)[number]>;
+
+export const pickShaping = (options: Shaping): Shaping => Object.fromEntries(SHAPING.map((key) => [key, options[key]]));
+
+/** The options that do their work here, or that `jobOptionsFor` passes on under another name. */
 const HANDLED = new Set<string>([
   ...SHAPING,
   ...LIMIT_KEYS,
@@ -39,11 +64,11 @@ const HANDLED = new Set<string>([
 ]);
 
 /** What a session asks of a worker: never a key, a grant or trust. What cannot go is refused, as it may be a guard. */
-export function termsOf(state: SessionState, run: Run): JobOptions {
+export function jobOptionsFor(state: SessionState, run: Run): JobOptions {
   const { options, config, root, model, effort, mode, log } = state;
   const { settings } = config;
-  const [stuck] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];
-  if (stuck) throw cannotCross(`The option ${stuck}`);
+  const [unsupported] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];
+  if (unsupported) throw cannotCross(`The option ${unsupported}`);
   if (/ask|deny/.test(policyOf(options).defaultDecision ?? '')) throw cannotCross('permissionPolicy.defaultDecision');
   const [added] = Object.entries(state.additions).find(([, each]) => (each instanceof Map ? each.size : each)) ?? [];
   if (added) throw cannotCross(`What this program has added to the session (${added})`);

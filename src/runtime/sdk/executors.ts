@@ -1,0 +1,36 @@
+import { executeRun, saveChoice } from '../agent/execute-run.ts';
+import type { Run } from '../agent/run.ts';
+import type { RunExecutor } from '../agent/runs/executor.ts';
+import type { RunContext, SessionState } from '../agent/state.ts';
+import { placementOf } from '../backends/fleet/placement.ts';
+import type { StepExecutor } from '../features/flows/steps.ts';
+import type { Engine } from './engine.ts';
+
+/** Chooses between this process and a fleet. The fleet's code loads only when it is used. */
+
+export function runExecutorFor(state: SessionState, engine: () => Promise<Engine>): RunExecutor {
+  if (placementOf(state.config, state.options) !== 'all')
+    return { execute: (run, job, onRecorded) => executeRun(state, engine(), run, job, onRecorded), saveChoice };
+  return {
+    async execute(run, job, onRecorded) {
+      const { executeRunOnFleet } = await import('../backends/fleet/remote-run.ts');
+      return executeRunOnFleet(state, await loadJobOptions(state), run, job, onRecorded);
+    },
+  };
+}
+
+/** Gives nothing if a flow's steps run in this process. */
+export async function stepExecutorFor(context: RunContext, parentId: string): Promise<StepExecutor | undefined> {
+  const { state } = context;
+  const placement = placementOf(state.config, state.options);
+  if (placement === 'nothing') return undefined;
+  if (placement === 'flows')
+    state.emit('notice', { level: 'info', message: "The fleet runs this flow's steps, so undo does not cover them." });
+  const { FleetSteps } = await import('../backends/fleet/steps.ts');
+  return new FleetSteps(context, parentId, await loadJobOptions(state));
+}
+
+async function loadJobOptions(state: SessionState) {
+  const { jobOptionsFor } = await import('./job-options.ts');
+  return (run: Run) => jobOptionsFor(state, run);
+}

@@ -10,7 +10,7 @@ import { Detector } from '../../src/runtime/features/verify/detect.ts';
 import { failsAlike } from '../../src/runtime/features/verify/failures.ts';
 import { CheckProbe } from '../../src/runtime/features/verify/instrument.ts';
 import { invocationOf } from '../../src/runtime/features/verify/invocation.ts';
-import { ProjectFiles } from '../../src/runtime/features/verify/project-files.ts';
+import { ProjectFiles } from '../../src/runtime/features/verify/project/project-files.ts';
 import { isCheckRun } from '../../src/runtime/features/verify/recognise.ts';
 import { testChanges } from '../../src/runtime/features/verify/test-changes.ts';
 import { scratchFolder } from '../support/world.js';

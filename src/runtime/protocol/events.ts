@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../base/errors.ts';
-import type { ResearchProgress } from '../features/research/types.ts';
+import type { ResearchProgress } from '../features/research/evidence/types.ts';
 import type { VerificationReport } from '../features/verify/reports.ts';
 import type { Retry } from '../providers/client.ts';
 import type { Effort } from './effort.ts';

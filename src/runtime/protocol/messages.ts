@@ -1,4 +1,4 @@
-import type { GeneratedObject } from '../agent/structured.ts';
+import type { GeneratedObject } from '../agent/structured/generate.ts';
 import type { McpDetails } from '../features/mcp/results.ts';
 import type { Effort } from './effort.ts';
 import type { Verification } from './events.ts';

@@ -37,7 +37,7 @@ export class Session extends Extensible {
   /** `send`, for a final answer that fits a JSON Schema. One that does not goes back to the model, twice at most. */
   async sendForObject(prompt: Prompt, schema: Record<string, unknown>): Promise<RunResult & { object: unknown }> {
     anyObject(schema, 'The schema');
-    const answer = new (await import('../features/subagents/answer.ts')).CheckedAnswer(schema);
+    const answer = new (await import('../agent/structured/answer.ts')).CheckedAnswer(schema);
     const result = await this.send(prompt, { extension: answer.asExtension });
     return { ...result, object: this.state.secrets.redactAll(answer.value) };
   }

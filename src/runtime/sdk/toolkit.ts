@@ -1,6 +1,6 @@
 import { Run } from '../agent/run.ts';
 import type { RunContext } from '../agent/state.ts';
-import type { GeneratedObject, ObjectRequest } from '../agent/structured.ts';
+import type { GeneratedObject, ObjectRequest } from '../agent/structured/generate.ts';
 import { anyObject, optional, text, words } from '../base/validate.ts';
 import { snakeCase } from '../config/readers.ts';
 import type { VerificationReport, VerifyCommand } from '../features/verify/reports.ts';

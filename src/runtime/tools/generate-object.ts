@@ -19,7 +19,7 @@ export const generateObject = defineTool({
     isRepeatable: true,
     run: ({ context, signal: stop }) =>
       withinTime(timeout_ms, `The model gave no answer in ${timeout_ms} ms.`, stop, async (signal) => {
-        const { askForObject } = await import('../agent/structured.ts');
+        const { askForObject } = await import('../agent/structured/generate.ts');
         const generated = await askForObject(context, { ...rest, schemaName, maxRepairAttempts }, signal);
         return textResult(JSON.stringify({ object: generated.object }), { generated });
       }),

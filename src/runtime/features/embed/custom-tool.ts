@@ -49,7 +49,7 @@ function make(custom: CustomTool): Tool {
       return {
         access: { kind: 'none', names: [JSON.stringify(given)], changes: !readOnly },
         async validate() {
-          problemsIn ??= (await import('../subagents/answer.ts')).checkerOf(schema);
+          problemsIn ??= (await import('../../agent/structured/answer.ts')).checkerOf(schema);
           const problems = problemsIn(args());
           if (problems)
             throw new A3sError('INVALID_ARGUMENT', `Invalid arguments for ${name}, so nothing was done.`, problems);

@@ -8,7 +8,7 @@ import { contains, displayPath } from '../../base/fs/paths.ts';
 import { listFiles } from '../../tools/ripgrep.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
-import { isSourceFile, isTestFile } from '../verify/file-kinds.ts';
+import { isSourceFile, isTestFile } from '../verify/project/file-kinds.ts';
 
 const MAX_READ_BYTES = 64 << 20;
 const CHECK_NAME = /(^|[/._-])(accept(ance)?|checks?|verify)[._-][^/]*$/i;

@@ -7,7 +7,7 @@ import { contains } from '../../base/fs/paths.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
 import { Effects } from '../verify/effects.ts';
-import { isSourceFile } from '../verify/file-kinds.ts';
+import { isSourceFile } from '../verify/project/file-kinds.ts';
 import { changesForReview } from '../verify/verifier.ts';
 import type { Findings } from './findings.ts';
 

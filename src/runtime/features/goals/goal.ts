@@ -10,7 +10,7 @@ import { brokenParts, changedTests, type FrozenChecks, resealed } from './frozen
 import { judgeWork } from './gate.ts';
 import { Loop } from './loops/loop.ts';
 import { initGoalLoop } from './loops/patterns.ts';
-import { type PrivateRecord, sessionRecord } from './records.ts';
+import { type PrivateRecord, sessionRecord } from './loops/records.ts';
 import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 
 const MAX_GOAL_BYTES = 16 * 1024;

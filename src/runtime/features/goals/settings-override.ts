@@ -2,7 +2,7 @@ import type { Home } from '../../base/home.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import type { Session } from '../../sdk/session.ts';
-import { type PrivateRecord, sessionRecord } from './records.ts';
+import { type PrivateRecord, sessionRecord } from './loops/records.ts';
 
 interface Settings {
   mode?: Mode;

@@ -3,7 +3,7 @@ import { linksIn, tidy } from './evidence/text.ts';
 import { JUDGE, WRITE } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
 import { StructuredQuery } from './structured-query.ts';
-import type { Claim, Draft, Dropped, Finding, RecoveryCause } from './types.ts';
+import type { Claim, Draft, Dropped, Finding, RecoveryCause } from './evidence/types.ts';
 
 const MAX_FINDINGS = 18;
 const MAX_SOURCES = 12;

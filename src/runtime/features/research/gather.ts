@@ -5,7 +5,7 @@ import { PLAN, REVIEW } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
 import { StructuredQuery } from './structured-query.ts';
 import { explore, read } from './tracks.ts';
-import type { Report, Source, Track } from './types.ts';
+import type { Report, Source, Track } from './evidence/types.ts';
 
 const MAX_TRACKS = 4;
 const MAX_FOLLOW_UPS = 2;

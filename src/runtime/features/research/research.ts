@@ -14,7 +14,7 @@ import { Outline } from './output/outline.ts';
 import { WORDS } from './output/words.ts';
 import { type ResearchOptions, type ResearchRequest, requestOf } from './request.ts';
 import { createInquiry } from './research-context.ts';
-import type { Report, ResearchResult } from './types.ts';
+import type { Report, ResearchResult } from './evidence/types.ts';
 
 /** One research run. Once it has begun it ends in a report, even if it is interrupted. */
 export async function research(

@@ -4,7 +4,7 @@ import { A3sError } from '../../base/errors.ts';
 import { estimateTokens, textIn, textPart, tokensIn } from '../../protocol/content.ts';
 import { EFFORT_LIMITS } from '../../protocol/effort.ts';
 import type { Message } from '../../protocol/messages.ts';
-import { CheckedAnswer } from '../subagents/answer.ts';
+import { CheckedAnswer } from '../../agent/structured/answer.ts';
 import { type Question, schemaOf } from './questions.ts';
 import { reshaped, type Shape } from './shape.ts';
 

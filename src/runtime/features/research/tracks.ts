@@ -5,7 +5,7 @@ import { WORDS } from './output/words.ts';
 import { READ } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
 import { StructuredQuery } from './structured-query.ts';
-import type { Source, Track } from './types.ts';
+import type { Source, Track } from './evidence/types.ts';
 
 const MAX_READ_BYTES = 48_000;
 const MAX_OFFERS = 12;

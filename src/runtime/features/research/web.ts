@@ -4,7 +4,7 @@ import { fetchPage, type Page } from '../web/fetch.ts';
 import { searchWeb } from '../web/search.ts';
 import type { Ledger } from './evidence/ledger.ts';
 import { linksIn, tidy } from './evidence/text.ts';
-import type { Source } from './types.ts';
+import type { Source } from './evidence/types.ts';
 
 const MAX_SEARCH_CHARACTERS = 300;
 const MAX_SECONDS = 15;

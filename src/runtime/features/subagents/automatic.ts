@@ -1,6 +1,6 @@
 import { clip } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
-import { askForObject } from '../../agent/structured.ts';
+import { askForObject } from '../../agent/structured/generate.ts';
 import { A3sError } from '../../base/errors.ts';
 import { firstLine } from '../../base/strings.ts';
 import { LocalSteps } from '../flows/local-steps.ts';

@@ -1,7 +1,7 @@
 import type { RunContext } from '../../agent/state.ts';
 import { requiredChecks } from './check.ts';
 import { Detector } from './detect.ts';
-import { ProjectFiles } from './project-files.ts';
+import { ProjectFiles } from './project/project-files.ts';
 
 const MAX_NAMED = 4;
 

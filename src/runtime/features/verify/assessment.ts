@@ -5,8 +5,8 @@ import { type Check, Detector } from './detect.ts';
 import type { Effects } from './effects.ts';
 import { bestOutcome, type Evidence, type Outcome, runsOf } from './evidence.ts';
 import { failsAlike } from './failures.ts';
-import { isHousekeeping, isProse } from './file-kinds.ts';
-import { ProjectFiles } from './project-files.ts';
+import { isHousekeeping, isProse } from './project/file-kinds.ts';
+import { ProjectFiles } from './project/project-files.ts';
 import { stepsOf } from './recognise.ts';
 import { type TestChanges, testChanges } from './test-changes.ts';
 

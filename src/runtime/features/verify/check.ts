@@ -5,7 +5,7 @@ import type { ToolResult } from '../../protocol/messages.ts';
 import { confinementFor } from '../../protocol/modes.ts';
 import { runCommand } from '../../tools/bash.ts';
 import { Detector } from './detect.ts';
-import { ProjectFiles } from './project-files.ts';
+import { ProjectFiles } from './project/project-files.ts';
 
 export const CHECK_TIMEOUT_MS = 30 * 60_000;
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { displayPath } from '../../base/fs/paths.ts';
-import { ProjectFiles } from './project-files.ts';
+import { ProjectFiles } from './project/project-files.ts';
 import { GRADLE_BUILD_FILES } from './toolchains/jvm.ts';
 import { manifestIn } from './toolchains/node.ts';
 import { rulesBehind, TASK_FILES } from './toolchains/task-runners.ts';

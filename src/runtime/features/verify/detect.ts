@@ -1,8 +1,8 @@
 import { dirname, join } from 'node:path';
 import { ancestors, contains, displayPath } from '../../base/fs/paths.ts';
-import { isFixture, type Language, languageOf } from './file-kinds.ts';
-import type { ProjectFiles } from './project-files.ts';
-import { quoteIfNeeded } from './shell-words.ts';
+import { isFixture, type Language, languageOf } from './project/file-kinds.ts';
+import type { ProjectFiles } from './project/project-files.ts';
+import { quoteIfNeeded } from './project/shell-words.ts';
 import { cargo } from './toolchains/cargo.ts';
 import { cmake } from './toolchains/cmake.ts';
 import { go } from './toolchains/go.ts';

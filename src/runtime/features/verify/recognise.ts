@@ -4,7 +4,7 @@ import type { SessionState } from '../../agent/state.ts';
 import { partOf, type ShellPart } from '../../base/shell-syntax/parse.ts';
 import { Detector } from './detect.ts';
 import { invocationOf } from './invocation.ts';
-import { ProjectFiles } from './project-files.ts';
+import { ProjectFiles } from './project/project-files.ts';
 import { extentOf, type Invocation, type Step } from './toolchains/toolchain.ts';
 
 /** The steps of a check that the user wrote as `a && b`. One of any other shape has none, and counts only as written. */

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { hasTestName, isFixture, isTestFile, type Language, languageOf } from './file-kinds.ts';
+import { hasTestName, isFixture, isTestFile, type Language, languageOf } from './project/file-kinds.ts';
 
 /** Finds the tests in a file by their text, as no parser for its language is at hand. */
 

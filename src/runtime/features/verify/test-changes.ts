@@ -1,5 +1,5 @@
-import { hasTestName } from './file-kinds.ts';
-import type { ProjectFiles } from './project-files.ts';
+import { hasTestName } from './project/file-kinds.ts';
+import type { ProjectFiles } from './project/project-files.ts';
 import { ASSERTION, mayHoldTests, type TestCase, testsIn } from './test-cases.ts';
 
 export interface TestChanges {

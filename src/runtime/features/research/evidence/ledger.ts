@@ -1,7 +1,7 @@
 import type { SessionState } from '../../../agent/state.ts';
 import { A3sError } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
-import type { Dropped, Finding, ResearchProgress, Source } from '../types.ts';
+import type { Dropped, Finding, ResearchProgress, Source } from './types.ts';
 import { QuoteFinder } from './quotes.ts';
 import { tidy } from './text.ts';
 

@@ -1,5 +1,5 @@
 import { escapeRegExp } from '../../../base/strings.ts';
-import type { DropReason, Quote } from '../types.ts';
+import type { DropReason, Quote } from './types.ts';
 import { type Folded, fold, LINE_HYPHEN } from './fold.ts';
 import { BLOCK, sentenceAround, TITLE } from './sentence.ts';
 import { tidy, UNSPACED, WORD } from './text.ts';

@@ -4,7 +4,7 @@ import { A3sError, systemCode } from '../../../base/errors.ts';
 import { writeAtomically } from '../../../base/fs/bytes.ts';
 import { isDirect } from '../../../base/fs/paths.ts';
 import type { ResearchRequest } from '../request.ts';
-import type { Claim } from '../types.ts';
+import type { Claim } from '../evidence/types.ts';
 import { markdownOf } from './markdown.ts';
 import type { Outline } from './outline.ts';
 import { pageOf } from './page.ts';

@@ -1,5 +1,5 @@
 import { tidy } from '../evidence/text.ts';
-import type { Claim, Source } from '../types.ts';
+import type { Claim, Source } from '../evidence/types.ts';
 import { linkOf, type Outline, type Part, timeOf } from './outline.ts';
 
 /** Text stays text: it can open no tag, link, image, heading or table cell. */

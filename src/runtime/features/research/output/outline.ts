@@ -1,6 +1,6 @@
 import { claimsOf } from '../compose.ts';
 import { tidy } from '../evidence/text.ts';
-import type { Claim, Finding, Report, Source } from '../types.ts';
+import type { Claim, Finding, Report, Source } from '../evidence/types.ts';
 import { type Words, wordsFor } from './words.ts';
 
 export type Part = { heading: string } & (

@@ -1,5 +1,5 @@
 import { tidy } from '../evidence/text.ts';
-import type { Claim, Finding, Source } from '../types.ts';
+import type { Claim, Finding, Source } from '../evidence/types.ts';
 import { linkOf, type Outline, type Part, timeOf } from './outline.ts';
 import { PAGE_POLICY, STYLE } from './style.ts';
 

@@ -1,5 +1,5 @@
 import { plural } from '../../../base/strings.ts';
-import type { DropReason, RecoveryCause } from '../types.ts';
+import type { DropReason, RecoveryCause } from '../evidence/types.ts';
 import { inChinese } from './problems.ts';
 
 /** All that a report says in its own voice. */

@@ -1,6 +1,6 @@
 import { globMatcher } from '../../../base/fs/glob.ts';
 import { contains, displayPath } from '../../../base/fs/paths.ts';
-import type { ProjectFiles } from '../project-files.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
 import { type Toolchain, takeOption } from './toolchain.ts';
 
 function tableIn(folder: string, table: string, files: ProjectFiles): string | undefined {

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { quoteIfNeeded } from '../shell-words.ts';
+import { quoteIfNeeded } from '../project/shell-words.ts';
 import { extentOf, type Step, type Toolchain } from './toolchain.ts';
 
 export const cmake: Toolchain = (folder, files) => {

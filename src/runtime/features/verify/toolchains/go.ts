@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
 import { contains } from '../../../base/fs/paths.ts';
-import { languageOf } from '../file-kinds.ts';
+import { languageOf } from '../project/file-kinds.ts';
 import type { Toolchain } from './toolchain.ts';
 
 export const go: Toolchain = (folder, files) => {

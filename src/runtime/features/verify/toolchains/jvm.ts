@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from 'node:path';
 import { contains, displayPath } from '../../../base/fs/paths.ts';
-import type { ProjectFiles } from '../project-files.ts';
-import { quoteIfNeeded } from '../shell-words.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
+import { quoteIfNeeded } from '../project/shell-words.ts';
 import { type Toolchain, takeOption } from './toolchain.ts';
 
 export const GRADLE_BUILD_FILES = ['build.gradle', 'build.gradle.kts'];

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { quoteIfNeeded } from '../shell-words.ts';
+import { quoteIfNeeded } from '../project/shell-words.ts';
 import { make } from './task-runners.ts';
 import { extentOf, type Toolchain } from './toolchain.ts';
 

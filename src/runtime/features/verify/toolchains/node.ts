@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { globMatcher } from '../../../base/fs/glob.ts';
 import { ancestors, contains, displayPath } from '../../../base/fs/paths.ts';
-import { isFixture } from '../file-kinds.ts';
-import type { ProjectFiles } from '../project-files.ts';
+import { isFixture } from '../project/file-kinds.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
 import { type Extent, extentOf, type Invocation, languagesIn, type Toolchain, takeOption } from './toolchain.ts';
 
 const PLACEHOLDER = /no test specified|^\s*(true|:|exit 0|echo[^&|;]*(&& exit 0)?)?\s*$/;

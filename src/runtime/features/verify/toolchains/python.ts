@@ -1,8 +1,8 @@
 import { join, relative, resolve } from 'node:path';
 import { contains } from '../../../base/fs/paths.ts';
 import { slashed } from '../../../base/platform.ts';
-import { isFixture } from '../file-kinds.ts';
-import type { ProjectFiles } from '../project-files.ts';
+import { isFixture } from '../project/file-kinds.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
 import type { Toolchain } from './toolchain.ts';
 
 const SETTINGS = ['pytest.ini', 'pyproject.toml', 'tox.ini', 'setup.cfg'];

@@ -1,4 +1,4 @@
-import type { ProjectFiles } from '../project-files.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
 import { languagesIn, type Toolchain } from './toolchain.ts';
 
 export const TASK_FILES = {

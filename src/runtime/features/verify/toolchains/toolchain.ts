@@ -1,5 +1,5 @@
-import type { Language } from '../file-kinds.ts';
-import type { ProjectFiles } from '../project-files.ts';
+import type { Language } from '../project/file-kinds.ts';
+import type { ProjectFiles } from '../project/project-files.ts';
 
 /** One run of a program, without its wrappers and the flags that do not change what it checks. */
 export interface Invocation {

@@ -1,4 +1,4 @@
-import type { Spending } from '../../protocol/spending.ts';
+import type { Spending } from '../../../protocol/spending.ts';
 
 export interface Source {
   /** `S1`, `S2` and so on. */

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { A3sError, ifExists } from '../../base/errors.ts';
-import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
-import type { Home } from '../../base/home.ts';
-import type { Session } from '../../sdk/session.ts';
+import { A3sError, ifExists } from '../../../base/errors.ts';
+import { digestOf, writeAtomically } from '../../../base/fs/bytes.ts';
+import type { Home } from '../../../base/home.ts';
+import type { Session } from '../../../sdk/session.ts';
 
 const VERSION = 1;
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readSmallFile, tryListing } from '../../base/fs/files.ts';
-import { ancestors, contains } from '../../base/fs/paths.ts';
-import { gitRoot } from '../../workspace/git/repository.ts';
+import { readSmallFile, tryListing } from '../../../base/fs/files.ts';
+import { ancestors, contains } from '../../../base/fs/paths.ts';
+import { gitRoot } from '../../../workspace/git/repository.ts';
 
 /** What some files held earlier: `undefined` for one that did not exist. */
 export type Overrides = Map<string, () => string | undefined>;

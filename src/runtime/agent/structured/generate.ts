@@ -1,10 +1,10 @@
-import { A3sError } from '../base/errors.ts';
-import { CheckedAnswer } from '../features/subagents/answer.ts';
-import { callsIn, textIn, textPart } from '../protocol/content.ts';
-import type { AssistantMessage, Message, ModelRequest } from '../protocol/messages.ts';
-import { ModelFailure } from '../providers/reply/failure.ts';
-import { sideCall } from './model-call.ts';
-import type { RunContext } from './state.ts';
+import { A3sError } from '../../base/errors.ts';
+import { CheckedAnswer } from './answer.ts';
+import { callsIn, textIn, textPart } from '../../protocol/content.ts';
+import type { AssistantMessage, Message, ModelRequest } from '../../protocol/messages.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
+import { sideCall } from '../model-call.ts';
+import type { RunContext } from '../state.ts';
 
 /** `strict` and `json` are the provider's own, `tool` is a forced call, and `prompt` only asks. */
 export type ObjectMode = 'strict' | 'json' | 'tool' | 'prompt';

@@ -1,7 +1,7 @@
 import { Validator } from '@cfworker/json-schema';
-import type { Extension } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { Extension } from '../extension.ts';
+import type { LoopHook } from '../loop.ts';
+import type { RunContext } from '../state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import { jsonIn } from './json-in.ts';

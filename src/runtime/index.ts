@@ -17,7 +17,7 @@ export type { RunSnapshot } from './agent/runs/ledger.ts';
 export type { RunResult } from './agent/runs/result.ts';
 export type { RunEventPage, SpawnedRun } from './agent/runs/runs.ts';
 export { TASK_PRIORITIES, type TaskPriority, type TaskSchedulerStats } from './agent/scheduler/scheduler.ts';
-export type { GeneratedObject, ObjectMode, ObjectRequest } from './agent/structured/generate.ts';
+export type { ObjectRequest } from './agent/structured/generate.ts';
 export type { ShellResult } from './agent/user-calls.ts';
 export { type S3Workspace, S3WorkspaceBackend, type S3WorkspaceOptions } from './backends/s3/backend.ts';
 export { type ConfiguredStore, openStore } from './backends/stores/configured.ts';
@@ -47,17 +47,11 @@ export type { NoteHit, Notes } from './features/knowledge/notes.ts';
 export type { SessionHit } from './features/knowledge/past-sessions.ts';
 export type { McpStatus } from './features/mcp/server.ts';
 export type { McpServerSettings } from './features/mcp/settings.ts';
+export type { ResearchResult } from './features/research/output/report.ts';
 export type { ResearchOptions } from './features/research/request.ts';
-export type { ResearchProgress, ResearchResult } from './features/research/evidence/types.ts';
 export type { AgentDefinition } from './features/subagents/agents.ts';
 export type { StartedTask, TaskResult } from './features/subagents/tasks.ts';
-export type {
-  AttestationRequest,
-  CompletionAttestor,
-  ReportCheck,
-  VerificationReport,
-  VerifyCommand,
-} from './features/verify/reports.ts';
+export type { AttestationRequest, CompletionAttestor, VerifyCommand } from './features/verify/reports.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
 export { EFFORTS, type Effort } from './protocol/effort.ts';
@@ -70,15 +64,20 @@ export type {
   EventPayloads,
   EventType,
   Question,
+  ReportCheck,
+  ResearchProgress,
   UnknownEvent,
   Verification,
+  VerificationReport,
 } from './protocol/events.ts';
 export type { FileDiff } from './protocol/file-diff.ts';
 export type {
   AssistantMessage,
+  GeneratedObject,
   ImagePart,
   Message,
   ModelRequest,
+  ObjectMode,
   Part,
   PlanStep,
   Reasoning,

@@ -1,6 +1,4 @@
 import type { ErrorCode } from '../base/errors.ts';
-import type { ResearchProgress } from '../features/research/evidence/types.ts';
-import type { VerificationReport } from '../features/verify/reports.ts';
 import type { Retry } from '../providers/client.ts';
 import type { Effort } from './effort.ts';
 import type { FileDiff } from './file-diff.ts';
@@ -195,3 +193,39 @@ export type EventEnvelopeV1<Type extends EventType = EventType> = {
 }[Type];
 
 export type Emit = <Type extends EventType>(type: Type, payload: EventPayloads[Type]) => void;
+
+export type ReportStatus = 'passed' | 'failed' | 'needs_review' | 'skipped';
+
+export interface ReportCheck {
+  id: string;
+  kind: string;
+  required: boolean;
+  status: ReportStatus;
+  description?: string;
+  /** `null` if it timed out. */
+  exit_code?: number | null;
+  /** Both ends of what a check that failed printed. */
+  output?: string;
+}
+
+export interface VerificationReport {
+  schema: 'a3s.verification_report.v1';
+  subject: string;
+  status: ReportStatus;
+  checks: ReportCheck[];
+  /** The files that it is about. A report counts only while they are as this says. */
+  effect_digest?: string;
+}
+
+export type ResearchProgress =
+  | { kind: 'stage'; stage: string }
+  | {
+      kind: 'track';
+      track: number;
+      question: string;
+      where: 'web' | 'workspace';
+      state: 'running' | 'done' | 'failed';
+      findings: number;
+    }
+  | { kind: 'source'; source: string; title: string; address: string }
+  | { kind: 'problem'; message: string };

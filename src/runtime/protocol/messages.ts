@@ -1,4 +1,3 @@
-import type { GeneratedObject } from '../agent/structured/generate.ts';
 import type { McpDetails } from '../features/mcp/results.ts';
 import type { Effort } from './effort.ts';
 import type { Verification } from './events.ts';
@@ -133,4 +132,14 @@ export interface ModelRequest {
   temperature?: number;
   /** The reply is to be JSON: by the provider's own means, or as a call of the tool `name`. */
   format?: { mode: 'strict' | 'json' | 'tool'; name: string; schema: Record<string, unknown> };
+}
+
+/** `strict` and `json` are the provider's own, `tool` is a forced call, and `prompt` only asks. */
+export type ObjectMode = 'strict' | 'json' | 'tool' | 'prompt';
+
+export interface GeneratedObject {
+  object: unknown;
+  /** The mode that gave the answer. */
+  mode: ObjectMode;
+  repairs: number;
 }

@@ -1,11 +1,11 @@
 import { Run } from '../agent/run.ts';
 import type { RunContext } from '../agent/state.ts';
-import type { GeneratedObject, ObjectRequest } from '../agent/structured/generate.ts';
+import type { ObjectRequest } from '../agent/structured/generate.ts';
 import { anyObject, optional, text, words } from '../base/validate.ts';
 import { snakeCase } from '../config/readers.ts';
-import type { VerificationReport, VerifyCommand } from '../features/verify/reports.ts';
-import type { Verification } from '../protocol/events.ts';
-import type { ToolSpec } from '../protocol/messages.ts';
+import type { VerifyCommand } from '../features/verify/reports.ts';
+import type { Verification, VerificationReport } from '../protocol/events.ts';
+import type { GeneratedObject, ToolSpec } from '../protocol/messages.ts';
 import type { ToolOutcome } from './direct-calls.ts';
 import { checkVerifyCommands } from './option-checks.ts';
 import { Supervised } from './supervised.ts';

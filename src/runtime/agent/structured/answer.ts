@@ -1,12 +1,13 @@
 import { Validator } from '@cfworker/json-schema';
+import { A3sError } from '../../base/errors.ts';
+import type { Secrets } from '../../config/secrets.ts';
+import { textIn, textPart } from '../../protocol/content.ts';
+import type { AssistantMessage, Message } from '../../protocol/messages.ts';
 import type { Extension } from '../extension.ts';
 import type { LoopHook } from '../loop.ts';
 import type { RunContext } from '../state.ts';
-import { A3sError } from '../../base/errors.ts';
-import { textIn } from '../../protocol/content.ts';
 import { jsonIn } from './json-in.ts';
 
-const MAX_REPAIRS = 2;
 const MAX_PROBLEMS = 8;
 
 /** Gives the function that says what is wrong with a value, if anything is. */
@@ -20,31 +21,36 @@ export function checkerOf(schema: Record<string, unknown>): (value: unknown) => 
   };
 }
 
-/** A final reply that has to be JSON of a given shape. What does not fit goes back to the model. */
+interface RepairOptions {
+  maxRepairs?: number;
+  /** Opens the error when the repairs are used up. */
+  failure?: string;
+  /** Corrects a value before it is validated. */
+  coerce?(value: unknown): unknown;
+}
+
+/** A reply that has to be JSON of a given shape. What does not fit goes back to the model. */
 export class CheckedAnswer {
   value: unknown;
   text: string | undefined;
+  repairs = 0;
   readonly instruction: string;
   readonly #problemsIn: ReturnType<typeof checkerOf>;
+  readonly #options: RepairOptions;
 
-  constructor(schema: Record<string, unknown>) {
+  constructor(schema: Record<string, unknown>, options: RepairOptions = {}) {
     this.#problemsIn = checkerOf(schema);
+    this.#options = options;
     this.instruction = `Your final reply must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
   }
 
-  hook = ({ state }: RunContext): LoopHook => {
-    let repairs = 0;
-    return {
-      shouldContinue: async (reply) => {
-        const problems = this.check(textIn(reply));
-        if (!problems) return false;
-        if (++repairs > MAX_REPAIRS)
-          throw new A3sError('MODEL_FAILED', `Its answer does not fit the schema: ${problems}`);
-        await state.log.tellModel(`That reply does not fit the schema: ${problems}\nReply again with only the JSON.`);
-        return true;
-      },
-    };
-  };
+  hook = ({ state }: RunContext): LoopHook => ({
+    shouldContinue: async (reply) => {
+      const request = this.#review(textIn(reply));
+      if (request) await state.log.tellModel(request);
+      return request !== undefined;
+    },
+  });
 
   /** For a session's own run, whose prompt stays as the user wrote it. */
   get asExtension(): Extension {
@@ -52,17 +58,36 @@ export class CheckedAnswer {
     return { hook: (context) => ({ ...this.hook(context), beforePrompt: () => instruct(context) }) };
   }
 
-  /** Gives what is wrong with a reply, or else takes it as the answer. `mend` may put a value right first. */
-  check(reply: string, mend = (value: unknown) => value): string | undefined {
+  /** Gives a function that asks outside the conversation, in an exchange of its own that each call continues. */
+  sideQuery<T>(secrets: Secrets, complete: (messages: Message[]) => Promise<AssistantMessage>) {
+    const messages: Message[] = [];
+    return async (prompt: string): Promise<T> => {
+      this.repairs = 0;
+      for (let next: string | undefined = prompt; next !== undefined; ) {
+        messages.push({ role: 'user', content: [textPart(secrets.redact(next).toWellFormed())] });
+        const reply = await complete(messages);
+        messages.push({ ...reply, content: [textPart(textIn(reply).trim() || '(nothing)')] });
+        next = this.#review(textIn(reply));
+      }
+      return secrets.redactAll(this.value as T);
+    };
+  }
+
+  /** Takes a reply as the answer, or gives the request for a repair. */
+  #review(reply: string): string | undefined {
+    const { maxRepairs = 2, failure = 'Its answer does not fit the schema', coerce = (value) => value } = this.#options;
     let problems: string | undefined;
-    for (const value of jsonIn(reply).map(mend)) {
+    for (const value of jsonIn(reply).map(coerce)) {
       const found = this.#problemsIn(value);
       if (!found) {
-        [this.value, this.text] = [value, JSON.stringify(value)];
+        this.value = value;
+        this.text = JSON.stringify(value);
         return undefined;
       }
       problems ??= found;
     }
-    return problems ?? 'it is not JSON.';
+    problems ??= 'it is not JSON.';
+    if (++this.repairs > maxRepairs) throw new A3sError('MODEL_FAILED', `${failure}: ${problems}`);
+    return `That reply does not fit the schema: ${problems}\nReply again with only the JSON.`;
   }
 }

@@ -1,13 +1,9 @@
-import { A3sError } from '../../base/errors.ts';
-import { CheckedAnswer } from './answer.ts';
-import { callsIn, textIn, textPart } from '../../protocol/content.ts';
-import type { AssistantMessage, Message, ModelRequest } from '../../protocol/messages.ts';
+import { callsIn, textPart } from '../../protocol/content.ts';
+import type { AssistantMessage, GeneratedObject, Message, ModelRequest, ObjectMode } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
 import { sideCall } from '../model-call.ts';
 import type { RunContext } from '../state.ts';
-
-/** `strict` and `json` are the provider's own, `tool` is a forced call, and `prompt` only asks. */
-export type ObjectMode = 'strict' | 'json' | 'tool' | 'prompt';
+import { CheckedAnswer } from './answer.ts';
 
 export interface ObjectRequest {
   /** A JSON Schema. */
@@ -19,28 +15,26 @@ export interface ObjectRequest {
   maxRepairAttempts?: number;
 }
 
-export interface GeneratedObject {
-  object: unknown;
-  /** The mode that gave the answer. */
-  mode: ObjectMode;
-  repairs: number;
-}
-
 /** What is tried next when a server refuses a mode. */
 const FALLBACKS: Partial<Record<ObjectMode, ObjectMode>> = { strict: 'tool', json: 'prompt', tool: 'prompt' };
 
 /** Asks the model, without tools or history, for JSON that fits a schema. What does not fit goes back to it. */
 export async function askForObject(
   context: RunContext,
-  { schema, prompt, schemaName: name = 'result', system, mode: wanted = 'auto', maxRepairAttempts = 2 }: ObjectRequest,
+  {
+    schema,
+    prompt,
+    schemaName: name = 'result',
+    system,
+    mode: wanted = 'auto',
+    maxRepairAttempts: maxRepairs,
+  }: ObjectRequest,
   signal: AbortSignal,
 ): Promise<GeneratedObject> {
   const { state, limits, client } = context;
-  const answer = new CheckedAnswer(schema);
-  const messages: Message[] = [];
+  const answer = new CheckedAnswer(schema, { maxRepairs, failure: 'The answer does not fit the schema' });
   const base = {
     system: [system ?? [], answer.instruction].flat().join('\n\n'),
-    messages,
     effort: state.effort,
     thinkingBudget: limits.thinkingBudget,
     room: Math.floor(client.window / 4),
@@ -50,28 +44,22 @@ export async function askForObject(
     each === 'prompt' || (schema.type === 'object' && (each !== 'tool' || client.model.toolCall !== false));
   let mode = wanted === 'auto' ? 'tool' : wanted;
 
-  const ask = async (): Promise<AssistantMessage> => {
+  const ask = async (messages: Message[]): Promise<AssistantMessage> => {
     while (!isUsable(mode)) mode = FALLBACKS[mode] ?? 'prompt';
     const tools = mode === 'tool' ? [{ name, description: 'Give the answer.', parameters: schema }] : [];
     const format: ModelRequest['format'] = mode === 'prompt' ? undefined : { mode, name, schema };
-    return sideCall(context, { ...base, tools, format }, signal).catch((error) => {
+    return sideCall(context, { ...base, messages, tools, format }, signal).catch((error) => {
       const next = error instanceof ModelFailure && error.kind === 'rejected' && FALLBACKS[mode];
       if (!next) throw error;
       mode = next;
-      return ask();
+      return ask(messages);
     });
   };
 
-  for (let [text, repairs] = [prompt, 0]; ; repairs++) {
-    messages.push({ role: 'user', content: [textPart(state.secrets.redact(text).toWellFormed())] });
-    const reply = await ask();
+  const object = await answer.sideQuery(state.secrets, async (messages) => {
+    const reply = await ask(messages);
     const call = callsIn(reply).find(({ malformed }) => !malformed);
-    const said = call ? JSON.stringify(call.args) : textIn(reply);
-    const problems = answer.check(said);
-    if (!problems) return { object: state.secrets.redactAll(answer.value), mode, repairs };
-    if (repairs >= maxRepairAttempts)
-      throw new A3sError('MODEL_FAILED', `The answer does not fit the schema: ${problems}`);
-    messages.push({ ...reply, content: [textPart(said.trim() || '(nothing)')] });
-    text = `That reply does not fit the schema: ${problems}\nReply again with only the JSON.`;
-  }
+    return call ? { ...reply, content: [textPart(JSON.stringify(call.args))] } : reply;
+  })(prompt);
+  return { object, mode, repairs: answer.repairs };
 }

@@ -13,8 +13,8 @@ import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
 import { type Findings, findingsText, section } from './findings.ts';
 import { judgeWork } from './gate.ts';
-import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 import type { Loop } from './loops/loop.ts';
+import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 
 const MAX_RETRIES = 3;
 const MAX_NOTE_BYTES = 8000;

@@ -1,9 +1,11 @@
 import { claimText } from './evidence/ledger.ts';
 import { linksIn, tidy } from './evidence/text.ts';
+import type { Claim, Dropped, Finding } from './evidence/types.ts';
+import type { Draft, RecoveryCause } from './output/report.ts';
+import { claimsOf } from './output/report.ts';
 import { JUDGE, WRITE } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
-import { StructuredQuery } from './structured-query.ts';
-import type { Claim, Draft, Dropped, Finding, RecoveryCause } from './evidence/types.ts';
+import { structuredQuery } from './structured-query.ts';
 
 const MAX_FINDINGS = 18;
 const MAX_SOURCES = 12;
@@ -11,11 +13,6 @@ const MAX_CLAIMS = 12;
 const MAX_SECTIONS = 8;
 
 type Composed = Draft & { recovery?: RecoveryCause };
-
-export const claimsOf = ({ summary, sections }: Draft): Claim[] => [
-  ...summary,
-  ...sections.flatMap(({ claims }) => claims),
-];
 
 /** Turns findings into a report's text. Where that fails, the quotes stand alone, with the cause. */
 export async function compose(inquiry: ResearchContext): Promise<Composed> {
@@ -62,12 +59,12 @@ const quoted = ({ source, quote: { before, text, after } }: Finding) => ({
 /** The writer cites findings by number, so it cannot bring in a quote of its own. */
 async function write({ context, clock, ledger, request }: ResearchContext, digest: Finding[]): Promise<Draft> {
   ledger.tell({ kind: 'stage', stage: 'Writing' });
-  const consultation = new StructuredQuery(context, WRITE, clock.signal('write'));
+  const ask = structuredQuery(context, WRITE, clock.signal('write'));
   const isKnown = (link: string) =>
     request.query.includes(link) ||
     ledger.sources.some(({ address, text }) => address.startsWith(link) || text.includes(link));
   const draftFrom = async (prompt: string) => {
-    const answer = await consultation.ask(prompt);
+    const answer = await ask(prompt);
     const lost: Dropped[] = [];
     const traced = (given: typeof answer.summary): Claim[] =>
       given.slice(0, MAX_CLAIMS).flatMap(({ text: raw, findings }) => {
@@ -111,7 +108,7 @@ async function judge({ context, clock, ledger }: ResearchContext, draft: Draft):
   try {
     if (claims.length > 0) {
       ledger.tell({ kind: 'stage', stage: 'Checking support' });
-      const answer = await new StructuredQuery(context, JUDGE, clock.signal('write')).ask(rows.join('\n'));
+      const answer = await structuredQuery(context, JUDGE, clock.signal('write'))(rows.join('\n'));
       // Counted from 0, each verdict would fall on its neighbour's claim.
       const shift = answer.verdicts.some(({ claim }) => claim === 0) ? 1 : 0;
       verdicts = answer.verdicts.map(({ claim, supported }) => ({ claim: claim + shift, supported }));

@@ -1,11 +1,12 @@
 import type { Budget } from './clock.ts';
 import { termsOf } from './evidence/passages.ts';
 import { tidy } from './evidence/text.ts';
+import type { Source, Track } from './evidence/types.ts';
+import type { Report } from './output/report.ts';
 import { PLAN, REVIEW } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
-import { StructuredQuery } from './structured-query.ts';
+import { structuredQuery } from './structured-query.ts';
 import { explore, read } from './tracks.ts';
-import type { Report, Source, Track } from './evidence/types.ts';
 
 const MAX_TRACKS = 4;
 const MAX_FOLLOW_UPS = 2;
@@ -77,7 +78,7 @@ export class Gathering {
   async #plan(): Promise<{ tracks: Track[]; keywords: string[] }> {
     const { context, clock, ledger, request } = this.#inquiry;
     try {
-      const plan = await new StructuredQuery(context, PLAN, clock.signal('direct')).ask(`Query: ${request.query}`);
+      const plan = await structuredQuery(context, PLAN, clock.signal('direct'))(`Query: ${request.query}`);
       const keywords = (plan.keywords ?? []).slice(0, 6).map((word) => tidy(word, 60).toLowerCase());
       return { tracks: this.#tracksOf(plan.tracks, MAX_TRACKS), keywords: keywords.filter(Boolean) };
     } catch (error) {
@@ -109,7 +110,7 @@ export class Gathering {
     ledger.tell({ kind: 'stage', stage: 'Looking for gaps' });
     try {
       const prompt = `Query: ${request.query}\nTried: ${JSON.stringify(tried)}\nFindings:\n${rows.join('\n')}`;
-      const { tracks } = await new StructuredQuery(context, REVIEW, clock.signal('gather')).ask(prompt);
+      const { tracks } = await structuredQuery(context, REVIEW, clock.signal('gather'))(prompt);
       return this.#tracksOf(tracks, MAX_FOLLOW_UPS);
     } catch (error) {
       ledger.noteProblem('Looking for gaps', error);

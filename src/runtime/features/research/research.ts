@@ -7,14 +7,15 @@ import { text, withMethods } from '../../base/validate.ts';
 import { textPart } from '../../protocol/content.ts';
 import { addSpending, NOTHING_SPENT } from '../../protocol/spending.ts';
 import type { Session } from '../../sdk/session.ts';
-import { claimsOf, compose } from './compose.ts';
+import { compose } from './compose.ts';
 import { Gathering } from './gather.ts';
 import { claimFolder, writeArtifacts } from './output/artifacts.ts';
 import { Outline } from './output/outline.ts';
+import type { Report, ResearchResult } from './output/report.ts';
+import { claimsOf } from './output/report.ts';
 import { WORDS } from './output/words.ts';
 import { type ResearchOptions, type ResearchRequest, requestOf } from './request.ts';
 import { createInquiry } from './research-context.ts';
-import type { Report, ResearchResult } from './evidence/types.ts';
 
 /** One research run. Once it has begun it ends in a report, even if it is interrupted. */
 export async function research(
@@ -31,7 +32,7 @@ export async function research(
     const stop = () => context.run.interrupt();
     if (options.signal?.aborted) stop();
     options.signal?.addEventListener('abort', stop, { once: true });
-    const folder = claimFolder(root, request);
+    const folder = claimFolder(root, request.query, request.reportDir);
     const outline = new Outline(await investigate(context, request));
     writeArtifacts(folder, outline);
     const result = resultOf(outline, folder, context.run.signal.aborted);

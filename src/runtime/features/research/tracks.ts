@@ -1,11 +1,11 @@
 import { bytesFor } from '../../protocol/content.ts';
 import { claimText, type Offered } from './evidence/ledger.ts';
 import { passagesOf, termsOf } from './evidence/passages.ts';
+import type { Source, Track } from './evidence/types.ts';
 import { WORDS } from './output/words.ts';
 import { READ } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
-import { StructuredQuery } from './structured-query.ts';
-import type { Source, Track } from './evidence/types.ts';
+import { structuredQuery } from './structured-query.ts';
 
 const MAX_READ_BYTES = 48_000;
 const MAX_OFFERS = 12;
@@ -25,11 +25,11 @@ export async function read(
     const passages = passagesOf(text, terms, room).replaceAll('</source', '<\\/source');
     return `<source id="${id}" title=${JSON.stringify(title)} address=${JSON.stringify(address)}>\n${passages}\n</source>`;
   });
-  const consultation = new StructuredQuery(context, READ, signal);
-  const { findings } = await consultation.ask([...shown, briefOf(inquiry, track)].join('\n\n'));
+  const ask = structuredQuery(context, READ, signal);
+  const { findings } = await ask([...shown, briefOf(inquiry, track)].join('\n\n'));
   return admit(inquiry, findings, {
     open: (name) => sources.find(({ id, address }) => id === idIn(name) || address === name),
-    repair: async (complaint) => (await consultation.ask(complaint)).findings,
+    repair: async (complaint) => (await ask(complaint)).findings,
   });
 }
 

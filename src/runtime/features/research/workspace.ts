@@ -9,8 +9,8 @@ import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import { ripgrep } from '../../tools/ripgrep.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
 import type { Ledger, Offered } from './evidence/ledger.ts';
-import { EXPLORE, schemaOf } from './questions.ts';
 import type { Source } from './evidence/types.ts';
+import { EXPLORE, schemaOf } from './questions.ts';
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const MAX_TERMS = 16;

@@ -37,7 +37,9 @@ export async function runChild(
   let outcome: Pick<TaskResult, 'success' | 'output' | 'value'>;
   try {
     signal.throwIfAborted();
-    const answer = request.outputSchema && new (await import('../../agent/structured/answer.ts')).CheckedAnswer(request.outputSchema);
+    const answer =
+      request.outputSchema &&
+      new (await import('../../agent/structured/answer.ts')).CheckedAnswer(request.outputSchema);
     if (request.worktree) worktree = await (await import('./worktree.ts')).addWorktree(parent, task, signal);
     state = stateFor(parent.state, agent, request, task, worktree?.path);
     const client = state.model === parent.client.model ? parent.client : new ModelClient(state.model, state.config.env);

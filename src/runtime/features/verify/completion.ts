@@ -2,7 +2,7 @@ import type { Instrumented, LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
-import type { Verification } from '../../protocol/events.ts';
+import type { Verification, VerificationReport } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import type { Assessment } from './assessment.ts';
 import { type CheckRun, requiredChecks, runCheck } from './check.ts';
@@ -10,7 +10,7 @@ import { Effects } from './effects.ts';
 import type { Outcome } from './evidence.ts';
 import { MissingChecks } from './missing-checks.ts';
 import { Observer } from './observer.ts';
-import { type VerificationReport, verdictOf } from './reports.ts';
+import { verdictOf } from './reports.ts';
 import { listed, statusFrom } from './status.ts';
 
 const MAX_REPAIR_ROUNDS = 3;

@@ -6,8 +6,8 @@ import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import { type FileChange, type FileState, isFileLike, isSame } from '../../workspace/file-state.ts';
 import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
 import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
-import { isProse } from './project/file-kinds.ts';
 import type { ObservedRun } from './instrument.ts';
+import { isProse } from './project/file-kinds.ts';
 
 /** A file's time comes from a coarser clock than the shell's, and may be this much too early. */
 const CLOCK_LAG_MS = 15;

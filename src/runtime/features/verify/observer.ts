@@ -8,8 +8,8 @@ import { Detector } from './detect.ts';
 import type { Effects, Timing } from './effects.ts';
 import { type Evidence, NOT_FOUND } from './evidence.ts';
 import { failsOnlyByAccess } from './failures.ts';
-import { isSourceFile } from './project/file-kinds.ts';
 import type { CheckProbe } from './instrument.ts';
+import { isSourceFile } from './project/file-kinds.ts';
 import { ProjectFiles } from './project/project-files.ts';
 
 /** Any other command is spared the parser. */

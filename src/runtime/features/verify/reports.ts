@@ -5,7 +5,13 @@ import type { RunContext } from '../../agent/state.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { CheckResult, Verification } from '../../protocol/events.ts';
+import type {
+  CheckResult,
+  ReportCheck,
+  ReportStatus,
+  Verification,
+  VerificationReport,
+} from '../../protocol/events.ts';
 import { announceChecks } from './announce.ts';
 import { CHECK_TIMEOUT_MS, runCheck } from './check.ts';
 import type { Completion } from './completion.ts';
@@ -13,8 +19,6 @@ import type { Completion } from './completion.ts';
 const SCHEMA = 'a3s.verification_report.v1';
 const MAX_KEPT = 200;
 const OUTPUT_BYTES = 4000;
-
-export type ReportStatus = 'passed' | 'failed' | 'needs_review' | 'skipped';
 
 export interface VerifyCommand {
   /** Without one, the command. */
@@ -25,27 +29,6 @@ export interface VerifyCommand {
   /** It is, unless this says false. */
   required?: boolean;
   timeoutMs?: number;
-}
-
-export interface ReportCheck {
-  id: string;
-  kind: string;
-  required: boolean;
-  status: ReportStatus;
-  description?: string;
-  /** `null` if it timed out. */
-  exit_code?: number | null;
-  /** Both ends of what a check that failed printed. */
-  output?: string;
-}
-
-export interface VerificationReport {
-  schema: typeof SCHEMA;
-  subject: string;
-  status: ReportStatus;
-  checks: ReportCheck[];
-  /** The files that it is about. A report counts only while they are as this says. */
-  effect_digest?: string;
 }
 
 export interface AttestationRequest {

@@ -1,7 +1,6 @@
-import type { Verification } from '../../protocol/events.ts';
+import type { ReportStatus, Verification } from '../../protocol/events.ts';
 import type { Assessment } from './assessment.ts';
 import { NOT_FOUND, type Outcome } from './evidence.ts';
-import type { ReportStatus } from './reports.ts';
 
 const MAX_NAMED = 3;
 

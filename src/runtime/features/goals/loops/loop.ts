@@ -2,9 +2,9 @@ import { A3sError } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { tryLease } from '../../../base/fs/lease.ts';
 import type { Home } from '../../../base/home.ts';
-import { PrivateRecord, privateFolder } from './records.ts';
 import { LoopFolder, loopNames } from './folder.ts';
 import { Ledger } from './ledger.ts';
+import { PrivateRecord, privateFolder } from './records.ts';
 import { type LoopSettings, readBudget, readSettings } from './settings.ts';
 
 const MAX_SKILLS = 50;

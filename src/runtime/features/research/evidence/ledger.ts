@@ -1,9 +1,10 @@
 import type { SessionState } from '../../../agent/state.ts';
 import { A3sError } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
-import type { Dropped, Finding, ResearchProgress, Source } from './types.ts';
+import type { ResearchProgress } from '../../../protocol/events.ts';
 import { QuoteFinder } from './quotes.ts';
 import { tidy } from './text.ts';
+import type { Dropped, Finding, Source } from './types.ts';
 
 const MAX_SOURCE_CHARACTERS = 300_000;
 const MAX_CLAIM_CHARACTERS = 800;

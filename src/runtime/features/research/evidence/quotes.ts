@@ -1,8 +1,8 @@
 import { escapeRegExp } from '../../../base/strings.ts';
-import type { DropReason, Quote } from './types.ts';
 import { type Folded, fold, LINE_HYPHEN } from './fold.ts';
 import { BLOCK, sentenceAround, TITLE } from './sentence.ts';
 import { tidy, UNSPACED, WORD } from './text.ts';
+import type { DropReason, Quote } from './types.ts';
 
 const MAX_QUOTE_CHARACTERS = 700;
 /** Two characters of Chinese count as a word. */

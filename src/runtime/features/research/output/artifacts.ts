@@ -3,7 +3,6 @@ import { join, resolve } from 'node:path';
 import { A3sError, systemCode } from '../../../base/errors.ts';
 import { writeAtomically } from '../../../base/fs/bytes.ts';
 import { isDirect } from '../../../base/fs/paths.ts';
-import type { ResearchRequest } from '../request.ts';
 import type { Claim } from '../evidence/types.ts';
 import { markdownOf } from './markdown.ts';
 import type { Outline } from './outline.ts';
@@ -25,7 +24,7 @@ function slugOf(query: string): string {
 }
 
 /** Makes a folder that no other run has, before any time or money is spent. */
-export function claimFolder(root: string, { query, reportDir }: ResearchRequest): string {
+export function claimFolder(root: string, query: string, reportDir?: string): string {
   const parent = reportDir ? resolve(root, reportDir) : reportsFolder(root);
   const refusal = (cause: string) =>
     new A3sError(

@@ -1,6 +1,7 @@
-import { claimsOf } from '../compose.ts';
 import { tidy } from '../evidence/text.ts';
-import type { Claim, Finding, Report, Source } from '../evidence/types.ts';
+import type { Claim, Finding, Source } from '../evidence/types.ts';
+import type { Report } from './report.ts';
+import { claimsOf } from './report.ts';
 import { type Words, wordsFor } from './words.ts';
 
 export type Part = { heading: string } & (

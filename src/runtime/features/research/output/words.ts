@@ -1,6 +1,7 @@
 import { plural } from '../../../base/strings.ts';
-import type { DropReason, RecoveryCause } from '../evidence/types.ts';
+import type { DropReason } from '../evidence/types.ts';
 import { inChinese } from './problems.ts';
+import type { RecoveryCause } from './report.ts';
 
 /** All that a report says in its own voice. */
 

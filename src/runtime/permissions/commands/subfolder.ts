@@ -18,7 +18,7 @@ const WRITERS: [command: RegExp, hasMember: (folder: string, member: string) => 
     listsPackage,
   ],
   [
-    /^cargo (\+\S+ )?(build|b|check|c|test|t|run|r|clippy|toolContext|doc|add|remove|update|nextest)\b(?!.*--target-dir)/,
+    /^cargo (\+\S+ )?(build|b|check|c|test|t|run|r|clippy|bench|doc|add|remove|update|nextest)\b(?!.*--target-dir)/,
     has('Cargo.toml', /^\[workspace\b/m),
   ],
   [/^uv (sync|add|remove|lock)\b/, has('pyproject.toml', /^\[tool\.uv\.workspace\]/m)],

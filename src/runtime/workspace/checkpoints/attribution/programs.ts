@@ -18,7 +18,7 @@ export const RUNNER = new RegExp(
 );
 const CHECK =
   named(`tests? specs? checks? (py|unit|vi|c|next|doc)test jest mocha ava tap rspec phpunit tox nox playwright
-  cypress cov coverage nyc c8 toolContext (es|py|style)?lint clippy vet mypy pyright typecheck tsc verify build compile cmake ninja
+  cypress cov coverage nyc c8 bench (es|py|style)?lint clippy vet mypy pyright typecheck tsc verify build compile cmake ninja
   cc gcc clang rustc javac sleep`);
 const FORMATTER =
   named(`(re)?format(ter)? \\w*fmt prettier black isort yapf autopep8 autoflake pyupgrade goimports gofumpt

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { checkedAddresses, isPublicAddress } from '../../src/runtime/features/web/address.ts';
+import { isPublicAddress } from '../../src/runtime/base/net/public-address.ts';
+import { checkedAddresses } from '../../src/runtime/features/web/address.ts';
 import { fetchPage } from '../../src/runtime/features/web/fetch.ts';
 import { redirect, startSite, startWeb, webOptions } from '../support/web.js';
 

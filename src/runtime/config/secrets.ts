@@ -2,13 +2,12 @@ import type { Environment } from '../base/home.ts';
 import { openLength } from '../base/open-length.ts';
 import { variablesOf } from '../base/platform.ts';
 import { SECRET_URL, tokensIn } from '../base/secret-patterns.ts';
+import { REDACTED } from '../protocol/redacted.ts';
 import { OsLogins } from '../providers/models/os-logins.ts';
 import { KNOWN_PROVIDERS } from '../providers/models/providers.ts';
 import type { Config } from './load.ts';
 import type { ProviderSettings } from './schema.ts';
 import { storageSecrets } from './storage.ts';
-
-export const REDACTED = '[model key hidden by a3s]';
 
 /** Shorter keys are placeholders for local servers, such as "ollama". Hiding those would garble ordinary text. */
 const MIN_LENGTH = 12;

@@ -1,30 +1,6 @@
-import type { A3sError } from '../base/errors.ts';
-import type { Config } from '../config/load.ts';
-import type { Confinement } from '../protocol/modes.ts';
-import type { NetworkAccess } from '../sandbox/network/access.ts';
-import type { GitIndex } from '../workspace/git/git-index.ts';
-import {
-  type Access,
-  asking,
-  denial,
-  type PermissionDecision,
-  PLAN_DENIAL,
-  type PolicyState,
-} from './policy/decision.ts';
-import type { FilePolicy } from './policy/file-policy.ts';
-import type { Grants } from './rules/grants.ts';
+import type { PolicyContext } from './policy/context.ts';
+import { type Access, asking, denial, type PermissionDecision, PLAN_DENIAL } from './policy/decision.ts';
 import type { Rule } from './rules/rule.ts';
-
-export interface PolicyContext {
-  root: string;
-  state: PolicyState;
-  config: Config;
-  files: FilePolicy;
-  grants: Grants;
-  network: NetworkAccess;
-  index: GitIndex;
-  sandboxProblem(confinement: Confinement): Promise<A3sError | undefined>;
-}
 
 /** Decides whether a call runs, asks or is refused. */
 export async function checkPermission(
@@ -32,6 +8,20 @@ export async function checkPermission(
   access: Access,
   context: PolicyContext,
 ): Promise<PermissionDecision> {
+  const { root, boundary } = context;
+  let decision = await checkAccess(tool, access, context);
+  if (access.kind === 'shell') {
+    if (decision.confinement === 'write' && decision.decision !== 'deny' && boundary.top !== root)
+      decision = await (await import('./commands/subfolder.ts')).withRepository(decision, access, context);
+    if (decision.confinement !== 'read')
+      for (const folder of boundary.writable) if (boundary.holdsWork(folder)) await context.cover(folder);
+  }
+  const fallback = context.defaultDecision();
+  if (fallback === 'allow') return decision;
+  return (await import('./default-decision.ts')).withDefault(fallback, decision, tool, access, context);
+}
+
+async function checkAccess(tool: string, access: Access, context: PolicyContext): Promise<PermissionDecision> {
   const { state, files } = context;
   if (access.kind === 'none') {
     const { names = [] } = access;

@@ -1,4 +1,4 @@
-import type { PolicyContext } from './check.ts';
+import type { PolicyContext } from './policy/context.ts';
 import { type Access, asking, type PermissionDecision } from './policy/decision.ts';
 import { refusalBy } from './policy/restrictions.ts';
 

@@ -1,18 +1,13 @@
 import { displayPath } from '../base/fs/paths.ts';
 import { confinementFor } from '../protocol/modes.ts';
-import type { Boundary } from './boundary/boundary.ts';
-import type { PolicyContext } from './check.ts';
+import type { PolicyContext } from './policy/context.ts';
 import { type Access, type PermissionDecision, PLAN_DENIAL } from './policy/decision.ts';
 
 const refusal = (reason: string): PermissionDecision => ({ decision: 'deny', reason });
 
 /** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but no wall gives way. */
-export async function checkDirectPermission(
-  access: Access,
-  context: PolicyContext,
-  boundary: Boundary,
-): Promise<PermissionDecision> {
-  const { state, config, root } = context;
+export async function checkDirectPermission(access: Access, context: PolicyContext): Promise<PermissionDecision> {
+  const { state, config, root, boundary } = context;
   const { read = [], write = [] } = pathsOf(access);
   for (const [use, paths] of [['read', read] as const, ['write', write] as const]) {
     for (const path of paths) {

@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { OutputLimit } from '../agent/output/truncate.ts';
 import type { SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
@@ -8,9 +8,11 @@ import { outermost } from '../base/fs/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
-import { checkPermission, type PolicyContext } from '../permissions/check.ts';
+import { checkPermission } from '../permissions/check.ts';
+import type { PolicyContext } from '../permissions/policy/context.ts';
 import { FilePolicy } from '../permissions/policy/file-policy.ts';
-import { hasSecretName, kindOfName } from '../permissions/secrets/names.ts';
+import { maskedVersions } from '../permissions/secrets/edit.ts';
+import { kindOfName } from '../permissions/secrets/names.ts';
 import { bytesFor } from '../protocol/content.ts';
 import { MountPlanner } from '../sandbox/mounts/mount-plan.ts';
 import { NetworkAccess } from '../sandbox/network/access.ts';
@@ -55,7 +57,14 @@ export function createToolContext(state: SessionState, window: () => number, isW
   });
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
-  const network = new NetworkAccess(state, (path, entry) => files.masks(path) && !files.secrets.isGranted(path, entry));
+  const network = new NetworkAccess(state, files, {
+    isPresent() {
+      const { enabled = false, questions = true } = state.options.confirmationPolicy ?? {};
+      return enabled && questions && !state.options.confined;
+    },
+    confirm: (request, ...rest) =>
+      state.interactions.confirm({ tool_id: `network-${state.log.env.newId()}`, ...request }, ...rest),
+  });
   const shell = new Shell({
     network,
     config,
@@ -77,12 +86,7 @@ export function createToolContext(state: SessionState, window: () => number, isW
     watchWriters: (listener) => shell.watchWriters(listener),
     isSealed: (path) => shell.isSealed(path),
   });
-  checkpoints.onChanges((changes, source) =>
-    files.noteChanges(
-      changes,
-      (path) => source === 'edit' || (source === 'command' && isWrittenBy(shell.lastSandboxedCommand, path)),
-    ),
-  );
+  checkpoints.onChanges((changes, source) => files.noteChanges(changes, source, shell.lastSandboxedCommand));
   watcher.onPath((path) => files.secrets.noteGitConfig(path));
   watcher.onEvent((path) => files.secrets.noteReplaced(path));
   const policy: PolicyContext = {
@@ -93,7 +97,13 @@ export function createToolContext(state: SessionState, window: () => number, isW
     grants,
     index,
     network,
+    boundary,
+    defaultDecision: () => policyOf(state.options).defaultDecision ?? 'allow',
     sandboxProblem: (confinement) => shell.sandboxProblem(confinement),
+    succeeds: async (script) => (await (await shell.start(script, 'read', () => {})).finished) === 0,
+    cover: (folder) => checkpoints.cover(folder),
+    isCheckRun: async (part, folder) =>
+      (await import('../features/verify/recognise.ts')).isCheckRun(part, state, folder),
   };
 
   return {
@@ -108,44 +118,17 @@ export function createToolContext(state: SessionState, window: () => number, isW
     shell,
     network,
     checkpoints,
-    restorer: new Restorer(checkpoints, root, repository, index),
+    restorer: new Restorer(checkpoints, root, repository, index, maskedVersions),
     languages: new LanguageServers({ state, config, boundary, shell, watcher }),
     processes: new Map(),
-    async checkPermission(tool, access, narrower = state) {
-      const context = { ...policy, state: narrower };
-      let verdict = await checkPermission(tool, access, context);
-      if (
-        access.kind === 'shell' &&
-        verdict.confinement === 'write' &&
-        verdict.decision !== 'deny' &&
-        boundary.top !== root
-      ) {
-        const { withRepository } = await import('../permissions/commands/subfolder.ts');
-        verdict = await withRepository(verdict, access, context, { boundary, shell, checkpoints });
-      }
-      if (access.kind === 'shell' && verdict.confinement !== 'read')
-        for (const folder of boundary.writable) if (boundary.holdsWork(folder)) await checkpoints.cover(folder);
-      const { defaultDecision = 'allow' } = policyOf(state.options);
-      if (defaultDecision === 'allow') return verdict;
-      return (await import('../permissions/default-decision.ts')).withDefault(
-        defaultDecision,
-        verdict,
-        tool,
-        access,
-        context,
-      );
-    },
+    checkPermission: (tool, access, narrower = state) => checkPermission(tool, access, { ...policy, state: narrower }),
     checkDirectPermission: async (access) =>
-      (await import('../permissions/direct.ts')).checkDirectPermission(access, policy, boundary),
+      (await import('../permissions/direct.ts')).checkDirectPermission(access, policy),
     seen: () => log.history.seen,
     askUser: (...question) => interactions.ask(...question),
     outputLimit: () => outputLimit(window(), boundary, state),
   };
 }
-
-/** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
-const isWrittenBy = (command: string, path: string): boolean =>
-  hasSecretName(path) ? command.includes(basename(path)) : command !== '';
 
 /** A subagent works in the same sandbox and under the same checkpoints, with its own mode and its own knowledge of files. */
 export function shareToolContext(toolContext: ToolContext, state: SessionState, window: () => number): ToolContext {

@@ -1,36 +1,18 @@
-import {
-  closeSync,
-  constants,
-  existsSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  statSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { readdirSync, rmSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { unescape as unescapeName } from 'node:querystring';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { leaseLost, takeLease } from '../../base/fs/lease.ts';
+import { appendEntries, loadEntries } from '../../protocol/entry-file.ts';
 import {
   escapeName,
-  linesOf,
-  parseEntry,
   type SessionKey,
   type SessionListing,
   type SessionStore,
   type StoreEntry,
-  withoutRepeats,
 } from '../../protocol/session-store.ts';
 
 const SUFFIX = '.jsonl';
-const NEWLINE = 0x0a;
-const APPEND = constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
 
 /**
  * One JSON Lines file per session, readable only by its owner. A last line that a crash cut short is
@@ -50,34 +32,11 @@ export class FileSessionStore implements SessionStore {
   async append(key: SessionKey, entries: StoreEntry[]): Promise<void> {
     if (entries.length === 0) return;
     if (this.#leases.get(this.#subfolderOf(key))?.isHeld() === false) throw leaseLost(key.sessionId);
-    const [path, lines] = [this.pathOf(key), linesOf(entries)];
-    if (!existsSync(path)) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    const file = openSync(path, APPEND, 0o600);
-    try {
-      endLastLine(file, path);
-      writeFileSync(file, `${lines.join('\n')}\n`);
-    } finally {
-      closeSync(file);
-    }
+    appendEntries(this.pathOf(key), entries);
   }
 
   async load(key: SessionKey): Promise<StoreEntry[] | null> {
-    const path = this.pathOf(key);
-    if (!ifExists(() => statSync(path))?.isFile()) return null;
-    const bytes = readFileSync(path);
-    const entries: StoreEntry[] = [];
-    for (let start = 0, line = 1; start < bytes.length; line++) {
-      const next = bytes.indexOf(NEWLINE, start) + 1;
-      const text = bytes.toString('utf8', start, next || undefined).trim();
-      const entry = parseEntry(text);
-      if (entry) entries.push(entry);
-      else if (text && next) {
-        const repair = 'Repair or remove that line; the rest of the session will then open.';
-        throw new A3sError('SESSION_CORRUPT', `${path}:${line}: this line is not a session entry.`, repair);
-      }
-      start = next || bytes.length;
-    }
-    return entries.length > 0 ? withoutRepeats(entries) : null;
+    return loadEntries(this.pathOf(key));
   }
 
   async listSessions(projectKey: string): Promise<SessionListing[]> {
@@ -119,16 +78,4 @@ function namesIn(folder: string): string[] {
   return (ifExists(() => readdirSync(folder)) ?? [])
     .filter((name) => name.endsWith(SUFFIX))
     .map((name) => unescapeName(name.slice(0, -SUFFIX.length)));
-}
-
-/** A whole entry that lacks only its line end gets one; anything less is dropped. */
-function endLastLine(file: number, path: string): void {
-  const { size } = fstatSync(file);
-  const last = Buffer.alloc(1);
-  if (size === 0 || (readSync(file, last, 0, 1, size - 1) && last[0] === NEWLINE)) return;
-  const bytes = readFileSync(file);
-  const start = bytes.lastIndexOf(NEWLINE) + 1;
-  if (parseEntry(bytes.toString('utf8', start).trim())) writeFileSync(file, '\n');
-  // By its path, as Windows cannot shorten a file through a descriptor that appends.
-  else truncateSync(path, start);
 }

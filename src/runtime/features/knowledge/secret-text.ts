@@ -1,6 +1,7 @@
 import { A3sError } from '../../base/errors.ts';
 import { replaceSpans, suspectsIn } from '../../base/secret-patterns.ts';
-import { REDACTED, type Secrets } from '../../config/secrets.ts';
+import type { Secrets } from '../../config/secrets.ts';
+import { REDACTED } from '../../protocol/redacted.ts';
 
 const REMOVED = '[secret removed]';
 

@@ -1,4 +1,4 @@
-import type { PolicyContext } from '../../permissions/check.ts';
+import type { PolicyContext } from '../../permissions/policy/context.ts';
 import {
   asking,
   denial,

@@ -7,9 +7,10 @@ import { folded, PLATFORM, slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
 import { memoryFolder } from '../../features/knowledge/places.ts';
 import { installedFiles } from '../../features/update/installation.ts';
-import { isReachable, mountAt } from '../../sandbox/mounts/mounts.ts';
 import { gitRoot, hooksFolder, otherWorktrees, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
 import type { Grants } from '../rules/grants.ts';
+import type { Access, Place } from './places.ts';
+import { isReachable, mountAt } from './places.ts';
 import { PrivateTmp, TMP } from './private-tmp.ts';
 import type { Toolchain } from './toolchain.ts';
 
@@ -33,14 +34,6 @@ const SESSION_LOGS = /^.*?[\\/]\.a3s[\\/]tui(?=[\\/]|$)/;
 const TOOLS_OWN = /(^|\/)(\.[^./]|caches?(\/|$)|go\/pkg(\/|$))/i;
 /** The sandbox has its own of these. a3s's would show its keys. */
 const KERNEL = ['/proc', '/dev'];
-
-export type Access = 'hidden' | 'read' | 'write';
-
-/** It holds for all below the path, until a deeper place says otherwise. */
-export interface Place {
-  kind: Access;
-  path: string;
-}
 
 interface Session {
   grants: Pick<Grants, 'of'>;

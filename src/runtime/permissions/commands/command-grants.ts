@@ -1,7 +1,7 @@
 import { contains } from '../../base/fs/paths.ts';
 import { isReadOnly, isSafeAssignment } from '../../base/shell-syntax/command-kinds.ts';
 import { HARMLESS_VARIABLE, quoteSpaced, type ShellPart } from '../../base/shell-syntax/parse.ts';
-import type { PolicyContext } from '../check.ts';
+import type { PolicyContext } from '../policy/context.ts';
 import type { Rule } from '../rules/rule.ts';
 import { prefixOf } from './command-prefix.ts';
 
@@ -38,8 +38,8 @@ export async function missingGrants(
 
 async function classesOf(part: ShellPart, folder: string, context: PolicyContext): Promise<string[]> {
   const prefix = prefixOf(part);
-  const { isCheckRun } = await import('../../features/verify/recognise.ts');
-  return [...(prefix ? [`prefix(${prefix})`] : []), ...(isCheckRun(part, context, folder) ? [CHECKS_GRANT] : [])];
+  const isCheck = await context.isCheckRun?.(part, folder);
+  return [...(prefix ? [`prefix(${prefix})`] : []), ...(isCheck ? [CHECKS_GRANT] : [])];
 }
 
 /** As `tee /tmp/test.log` does. */

@@ -4,8 +4,7 @@ import { isForeignShare } from '../../base/platform.ts';
 import { isReadOnly, needOf } from '../../base/shell-syntax/command-kinds.ts';
 import { quoteSpaced, readShell, type ShellReading } from '../../base/shell-syntax/parse.ts';
 import type { Confinement } from '../../protocol/modes.ts';
-import { isOffline } from '../../sandbox/network/offline.ts';
-import type { PolicyContext } from '../check.ts';
+import type { Needs, PolicyContext } from '../policy/context.ts';
 import { asking, type CommandAccess, denial, type PermissionDecision, PLAN_DENIAL } from '../policy/decision.ts';
 import type { Rule } from '../rules/rule.ts';
 import { isScratch, missingGrants } from './command-grants.ts';
@@ -23,9 +22,10 @@ export async function checkCommandPermission(
   if (access.kind !== 'shell' || verdict.confinement !== 'write' || verdict.decision === 'deny') return verdict;
   if (!context.network.canAsk()) return verdict;
   const withSecrets = withNeeds(verdict, secretNeedsOf(access.command, context));
-  if (isOffline(access.command)) return withSecrets;
-  const { networkNeedsOf } = await import('../../sandbox/network/needs.ts');
-  return withNeeds(withSecrets, await networkNeedsOf(reading.parts, access.workdir ?? context.root, context));
+  return withNeeds(
+    withSecrets,
+    await context.network.needsOf(access.command, reading.parts, access.workdir ?? context.root),
+  );
 }
 
 function secretNeedsOf(command: string, { files, network }: PolicyContext) {
@@ -35,10 +35,7 @@ function secretNeedsOf(command: string, { files, network }: PolicyContext) {
   return grants.length > 0 ? { grants, reason } : undefined;
 }
 
-function withNeeds(
-  verdict: PermissionDecision,
-  needs: { grants: string[]; reason: string } | undefined,
-): PermissionDecision {
+function withNeeds(verdict: PermissionDecision, needs: Needs | undefined): PermissionDecision {
   if (!needs) return verdict;
   const own = verdict.decision === 'allow' ? [] : verdict.grants;
   return {

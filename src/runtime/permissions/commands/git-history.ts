@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { contains, displayPath, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { type ShellPart, type ShellReading, withoutGitOptions } from '../../base/shell-syntax/parse.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
-import type { PolicyContext } from '../check.ts';
+import type { PolicyContext } from '../policy/context.ts';
 
 /** The sandbox hides a file that a rule keeps from the model, but git can print it from its own store. */
 

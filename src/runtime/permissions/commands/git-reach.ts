@@ -1,3 +1,7 @@
+import { contains } from '../../base/fs/paths.ts';
+import { quote } from '../../base/process/programs.ts';
+import type { Boundary } from '../boundary/boundary.ts';
+
 export const WRITING_VERBS = 'checkout switch merge reset stash restore pull rebase cherry-pick revert am bisect'.split(
   ' ',
 );
@@ -46,3 +50,10 @@ export const REACHES_OUT = `a3s_reaches_out() (
     *) if [ -n "$force" ]; then differs "\${first:-HEAD}"; else [ -n "$first" ] && differs HEAD "$first"; fi;;
   esac
 )`;
+
+export const gitVariables = (git: string, { root, top }: Boundary): string =>
+  `a3s_git=${quote(git)} a3s_root=${quote(root)} a3s_top=${quote(top)}`;
+
+/** Whether the workspace is a repository's subfolder, and the rest of the repository is read-only. */
+export const isConfinedToSubfolder = ({ top, writable }: Boundary): boolean =>
+  !writable.some((folder) => contains(folder, top));

@@ -1,15 +1,13 @@
 import { join, relative } from 'node:path';
-import type { ToolContext } from '../../agent/tool.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { globMatcher } from '../../base/fs/glob.ts';
 import { ancestors, contains } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import { findProgram, quote } from '../../base/process/programs.ts';
 import { readShell, type ShellPart } from '../../base/shell-syntax/parse.ts';
-import { gitVariables, isConfinedToSubfolder } from '../../sandbox/workarounds/git-shim.ts';
-import type { PolicyContext } from '../check.ts';
+import type { PolicyContext } from '../policy/context.ts';
 import { asking, type PermissionDecision } from '../policy/decision.ts';
-import { REACHES_OUT, WRITING_VERBS } from './git-reach.ts';
+import { gitVariables, isConfinedToSubfolder, REACHES_OUT, WRITING_VERBS } from './git-reach.ts';
 
 /** Commands that write at the root of a multi-package project, and how that root says that `member` is one of its packages. */
 const WRITERS: [command: RegExp, hasMember: (folder: string, member: string) => boolean][] = [
@@ -45,12 +43,11 @@ function listsPackage(folder: string, member: string): boolean {
 export async function withRepository(
   verdict: PermissionDecision,
   { command, workdir }: { command: string; workdir?: string },
-  { state, config }: PolicyContext,
-  { boundary, shell, checkpoints }: Pick<ToolContext, 'boundary' | 'shell' | 'checkpoints'>,
+  { state, config, boundary, succeeds, cover }: PolicyContext,
 ): Promise<PermissionDecision> {
   const { root, top, writable } = boundary;
   // Undo would otherwise take back half of a checkout.
-  if (!isConfinedToSubfolder(boundary)) return checkpoints.cover(top).then(() => verdict);
+  if (!isConfinedToSubfolder(boundary)) return cover(top).then(() => verdict);
   const { parts } = readShell(command);
   const above = ancestors(root).filter((each) => each !== root && contains(top, each));
   const writesAbove = ({ words }: ShellPart) =>
@@ -66,10 +63,10 @@ export async function withRepository(
     if (!git || gitParts.length === 0) return false;
     const calls = gitParts.map(({ words }) => `a3s_reaches_out ${words.slice(1).map(quote).join(' ')}`);
     const script = `${gitVariables(git, boundary)}\n${REACHES_OUT}\ncd ${quote(workdir ?? root)} && { ${calls.join(' || ')}; }`;
-    return (await (await shell.start(script, 'read', () => {})).finished) === 0;
+    return succeeds(script);
   };
   if (!parts.some(writesAbove) && !(await checksOut())) return verdict;
-  if (state.mode !== 'auto') await checkpoints.cover(top);
+  if (state.mode !== 'auto') await cover(top);
   const opens = [`writable(${top})`];
   return asking(
     state,

@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { contains, displayPath, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { slashed, spellings } from '../../base/platform.ts';
 import { findProgram } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
 import { runsUnasked } from '../../protocol/modes.ts';
+import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import type { FileChange } from '../../workspace/file-state.ts';
 import type { GitIndex } from '../../workspace/git/git-index.ts';
 import type { Boundary } from '../boundary/boundary.ts';
@@ -107,7 +109,9 @@ export class FilePolicy {
   }
 
   /** A file that the agent wrote is its own until someone else changes it. One that it only moved is not. */
-  noteChanges(changes: FileChange[], byAgent: (path: string) => boolean): void {
+  noteChanges(changes: FileChange[], source: ChangeSource, sandboxedCommand: string): void {
+    const byAgent = (path: string) =>
+      source === 'edit' || (source === 'command' && isWrittenBy(sandboxedCommand, path));
     const { files } = this.secrets;
     const gone = new Map(changes.map(({ path, before }) => [before?.digest, path]));
     for (const { path, after } of changes) {
@@ -190,3 +194,7 @@ export class FilePolicy {
     );
   }
 }
+
+/** What came from outside the sandbox is not the agent's writing, nor is a `.env` that the command did not name. */
+const isWrittenBy = (command: string, path: string): boolean =>
+  hasSecretName(path) ? command.includes(basename(path)) : command !== '';

@@ -3,12 +3,13 @@ import { dirname, join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
 import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import type { PlacedCache } from '../../permissions/boundary/cache-mounts.ts';
+import { isReachable, mountAt } from '../../permissions/boundary/places.ts';
 import { TMP, topInTmp } from '../../permissions/boundary/private-tmp.ts';
 import { writeGitRules } from '../../permissions/secrets/git.ts';
 import { standInPath } from '../../permissions/secrets/masked-copies.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { MountPlan } from './mount-plan.ts';
-import { isReachable, type Mount, mountAt } from './mounts.ts';
+import type { Mount } from './mounts.ts';
 import { resolverArguments } from './resolver.ts';
 
 export interface SandboxOptions {

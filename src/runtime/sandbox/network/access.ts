@@ -1,7 +1,12 @@
 import { resolve } from 'node:path';
-import type { SessionState } from '../../agent/state.ts';
 import type { Environment } from '../../base/home.ts';
 import type { Endpoint } from '../../base/net/hosts.ts';
+import type { ShellPart } from '../../base/shell-syntax/parse.ts';
+import type { Needs, NetworkPolicy, PolicyContext } from '../../permissions/policy/context.ts';
+import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
+import type { ConfirmationRequest } from '../../protocol/events.ts';
+import type { Mode } from '../../protocol/modes.ts';
+import { isOffline } from './offline.ts';
 import type { Service } from './services.ts';
 
 export interface HostQuestion {
@@ -10,27 +15,38 @@ export interface HostQuestion {
   grants?: string[];
 }
 
-type Host = Pick<SessionState, 'config' | 'grants' | 'interactions' | 'log' | 'mode' | 'options' | 'root'>;
+type Session = Pick<PolicyContext, 'root' | 'config' | 'grants'> & { mode: Mode };
+
+/** Whoever answers a question about a host. */
+interface Approver {
+  isPresent(): boolean;
+  confirm(
+    request: Omit<ConfirmationRequest, 'tool_id'>,
+    signal: AbortSignal,
+    isCovered: () => Promise<boolean>,
+  ): Promise<string | undefined>;
+}
 
 /** What a session lets its commands reach, and its way to ask for more. */
-export class NetworkAccess {
+export class NetworkAccess implements NetworkPolicy {
   /** By their grants, the hosts for want of which a command failed unasked. The next question offers them. */
   readonly missed = new Map<string, Endpoint>();
-  /** Grants that the user turned down. They are offered again only after a command has failed for want of them. */
   readonly declined = new Set<string>();
   /** The ports on which the sandbox's own servers listen. */
   sandboxPorts: () => number[] = () => [];
   /** The variables that commands get, which take in those of the user's start-up files. */
   env: Environment = {};
-  readonly #state: Host;
-  readonly #isMasked: (path: string, entry: string) => boolean;
+  readonly #state: Session;
+  readonly #files: FilePolicy;
+  readonly #approver: Approver;
   #openQuestions = 0;
   #askedAt = 0;
   #waited = 0;
 
-  constructor(state: Host, isMasked: (path: string, entry: string) => boolean) {
-    this.#isMasked = isMasked;
+  constructor(state: Session, files: FilePolicy, approver: Approver) {
     this.#state = state;
+    this.#files = files;
+    this.#approver = approver;
   }
 
   allowedHosts(): string[] {
@@ -40,7 +56,12 @@ export class NetworkAccess {
 
   /** The variables that a service needs and that are still masked for commands. */
   unrevealed({ file, secrets }: Service): string[] {
-    return secrets.filter((name) => this.#isMasked(resolve(this.#state.root, file), name));
+    const path = resolve(this.#state.root, file);
+    return secrets.filter((name) => this.#files.masks(path) && !this.#files.secrets.isGranted(path, name));
+  }
+
+  async needsOf(command: string, parts: ShellPart[], cwd: string): Promise<Needs | undefined> {
+    return isOffline(command) ? undefined : (await import('./needs.ts')).networkNeedsOf(parts, cwd, this.#state, this);
   }
 
   decline(grants: string[] = []): void {
@@ -48,19 +69,16 @@ export class NetworkAccess {
   }
 
   canAsk(): boolean {
-    const { mode, options } = this.#state;
-    const { enabled = false, questions = true } = options.confirmationPolicy ?? {};
-    return enabled && questions && !options.confined && (mode === 'default' || mode === 'accept');
+    const { mode } = this.#state;
+    return this.#approver.isPresent() && (mode === 'default' || mode === 'accept');
   }
 
   /** Gives what to tell the model if the connection may not be made, and `undefined` if it may. */
   async ask({ host, reason, grants }: HostQuestion, signal: AbortSignal, isCovered: () => boolean) {
-    const { interactions, log } = this.#state;
-    const tool_id = `network-${log.env.newId()}`;
-    const request = { tool_id, tool_name: 'network', args: { host }, reason, grants, crosses_boundary: true };
+    const request = { tool_name: 'network', args: { host }, reason, grants, crosses_boundary: true };
     if (this.#openQuestions++ === 0) this.#askedAt = performance.now();
     try {
-      return await interactions.confirm(request, signal, async () => isCovered());
+      return await this.#approver.confirm(request, signal, async () => isCovered());
     } catch {
       return 'The command ended before the user answered.';
     } finally {

@@ -9,8 +9,8 @@ import {
   matchesHost,
   normalizeHost,
 } from '../../base/net/hosts.ts';
+import { isPublicAddress } from '../../base/net/public-address.ts';
 import type { Config } from '../../config/load.ts';
-import { isPublicAddress } from '../../features/web/address.ts';
 import type { NetworkAccess } from './access.ts';
 import { dial } from './dial.ts';
 import { withDownloadHosts } from './registries.ts';

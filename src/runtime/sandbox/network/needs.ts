@@ -7,10 +7,12 @@ import {
   LOCALHOST,
   normalizeHost,
 } from '../../base/net/hosts.ts';
+import { isPublicAddress } from '../../base/net/public-address.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
-import { isPublicAddress } from '../../features/web/address.ts';
-import type { PolicyContext } from '../../permissions/check.ts';
+import type { Config } from '../../config/load.ts';
+import type { Needs } from '../../permissions/policy/context.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
+import type { NetworkAccess } from './access.ts';
 import { destinationsOf } from './destinations.ts';
 import { resolveHost } from './dial.ts';
 import { Gate, NO_UNDO } from './gate.ts';
@@ -25,8 +27,9 @@ const listOf = (items: string[]): string => new Intl.ListFormat('en').format(new
 export async function networkNeedsOf(
   parts: ShellPart[],
   cwd: string,
-  { root, config, network }: PolicyContext,
-): Promise<{ grants: string[]; reason: string } | undefined> {
+  { root, config }: { root: string; config: Config },
+  network: NetworkAccess,
+): Promise<Needs | undefined> {
   if (!network.canAsk()) return undefined;
   const { deny, ask } = config.settings.permissions ?? {};
   const { certain, workdirs } = destinationsOf(parts, cwd, root, config.home, network.env);

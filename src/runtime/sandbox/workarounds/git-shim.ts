@@ -1,10 +1,10 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { readSmallFile } from '../../base/fs/files.ts';
-import { contains, statOrNothing } from '../../base/fs/paths.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
 import { findProgram, quote } from '../../base/process/programs.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
-import { REACHES_OUT } from '../../permissions/commands/git-reach.ts';
+import { gitVariables, isConfinedToSubfolder, REACHES_OUT } from '../../permissions/commands/git-reach.ts';
 import type { Cause } from '../hints/explain.ts';
 
 const WANTED_HOOKS = '.a3s-hooks-path';
@@ -26,13 +26,6 @@ if a3s_reaches_out "$@"; then
   echo "git was not run: it would change files outside the workspace: '$a3s_top': Read-only file system" >&2
   exit 128
 fi`;
-
-export const gitVariables = (git: string, { root, top }: Boundary): string =>
-  `a3s_git=${quote(git)} a3s_root=${quote(root)} a3s_top=${quote(top)}`;
-
-/** Whether the workspace is a repository's subfolder, and the rest of the repository is read-only. */
-export const isConfinedToSubfolder = ({ top, writable }: Boundary): boolean =>
-  !writable.some((folder) => contains(folder, top));
 
 /** Where the sandbox would make git fail badly, puts a script in front of it. Gives the PATH that has the script. */
 export function installGitShim(boundary: Boundary, env: Record<string, string>, folder: string): { PATH?: string } {

@@ -3,8 +3,8 @@ import { dirname } from 'node:path';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
 import { ancestors, realLocation, statOrNothing } from '../../base/fs/paths.ts';
-import { REDACTED } from '../../config/secrets.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
+import { REDACTED } from '../../protocol/redacted.ts';
 import { diffTexts } from './diff.ts';
 import { type DecodedText, decodeText } from './encoding.ts';
 

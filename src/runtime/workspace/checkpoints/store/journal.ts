@@ -1,17 +1,15 @@
 import { constants, mkdirSync, promises, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { FileSessionStore } from '../../../backends/stores/file.ts';
 import { ifExists } from '../../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../../base/fs/bytes.ts';
 import { namesIn } from '../../../base/fs/files.ts';
 import { displayPath, statOrNothing } from '../../../base/fs/paths.ts';
 import type { Home } from '../../../base/home.ts';
+import { appendEntries, loadEntries } from '../../../protocol/entry-file.ts';
 import type { CapturedChange, FileChange, FileState } from '../../file-state.ts';
 import { hasContent, parseMark, wholeMark } from '../../file-state.ts';
 import { tryLink } from './backups.ts';
 import type { Rename } from './renames.ts';
-
-const KEY = { projectKey: '', sessionId: 'journal' };
 
 /** Ends the name of a file that was saved whole, and not by digest. */
 export const BACKUP_SUFFIX = '.backup';
@@ -58,13 +56,13 @@ export class Journal {
   stored = 0;
   readonly folder: string;
   readonly #root: string;
-  readonly #store: FileSessionStore;
+  readonly #file: string;
   readonly #listeners = new Set<(step: Step) => void>();
 
   constructor(checkpoints: string, sessionId: string, root: string) {
     this.folder = join(checkpoints, 'sessions', digestOf(sessionId).slice(0, 24));
     this.#root = root;
-    this.#store = new FileSessionStore(this.folder);
+    this.#file = join(this.folder, 'journal.jsonl');
   }
 
   async add(step: Omit<Step, 'changes'>, captured: CapturedChange[] = []): Promise<void> {
@@ -74,7 +72,7 @@ export class Journal {
       if (newContent) this.#keep(after, newContent);
     }
     const changes = captured.map(({ path, before, after }) => ({ path: displayPath(this.#root, path), before, after }));
-    await this.#store.append(KEY, [{ type: 'step', ...step, at: Date.now(), changes }]);
+    appendEntries(this.#file, [{ type: 'step', ...step, at: Date.now(), changes }]);
     for (const listener of this.#listeners) listener({ ...step, changes: captured });
   }
 
@@ -85,7 +83,7 @@ export class Journal {
 
   /** Newest first. */
   async steps(): Promise<Step[]> {
-    const steps = ((await this.#store.load(KEY)) ?? []) as unknown as Step[];
+    const steps = (loadEntries(this.#file) ?? []) as unknown as Step[];
     for (const change of steps.flatMap(({ changes }) => changes)) {
       change.path = resolve(this.#root, change.path);
       for (const state of [change.before, change.after])

@@ -11,10 +11,10 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { FileSessionStore } from '../../../backends/stores/file.ts';
 import { readSmallFile } from '../../../base/fs/files.ts';
 import { tryLease } from '../../../base/fs/lease.ts';
 import { isDirect, statOrNothing, underThisName } from '../../../base/fs/paths.ts';
+import { appendEntries, loadEntries } from '../../../protocol/entry-file.ts';
 import {
   type CapturedChange,
   type FileState,
@@ -27,7 +27,6 @@ import {
   wholeMark,
 } from '../../file-state.ts';
 
-const INDEX = { projectKey: '', sessionId: 'index' };
 /** A file this fresh could change again within its clock's tick, so its times prove nothing. */
 const SETTLED_MS = 2000;
 const WRITE_BYTES = 1024 * 1024;
@@ -76,7 +75,7 @@ export class Snapshot {
   /** The files whose content it does not hold. */
   readonly opaquePaths = new Set<string>();
   readonly #folder: string;
-  readonly #index: FileSessionStore;
+  readonly #index: string;
   readonly #pack: number;
   readonly #release: () => void;
   readonly #entries = new Map<string, Entry>();
@@ -92,7 +91,7 @@ export class Snapshot {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.#folder = folder;
     this.#release = release;
-    this.#index = new FileSessionStore(folder);
+    this.#index = join(folder, 'index.jsonl');
     this.#pack = openSync(join(folder, 'pack'), constants.O_RDWR | constants.O_CREAT | constants.O_APPEND, 0o600);
     this.#written = this.#end = fstatSync(this.#pack).size;
   }
@@ -103,7 +102,7 @@ export class Snapshot {
     if (!release) return undefined;
     const baseline = new Snapshot(folder, release);
     try {
-      for (const { rows } of (await baseline.#index.load(INDEX)) ?? []) {
+      for (const { rows } of loadEntries(baseline.#index) ?? []) {
         for (const [path, row] of rows as [string, Row | null][]) baseline.#set(path, row ? entryOf(row) : undefined);
       }
       if ([...baseline.#entries.values()].some(({ offset, size }) => offset + size > baseline.#end))
@@ -187,14 +186,14 @@ export class Snapshot {
       const entry = this.#entries.get(path);
       return [path, entry ? rowOf(entry) : null];
     });
-    if (rows.length > 0) await this.#index.append(INDEX, [{ type: 'files', rows }]);
+    if (rows.length > 0) appendEntries(this.#index, [{ type: 'files', rows }]);
     this.#earlier.clear();
     rmSync(join(this.#folder, 'running'), { force: true });
   }
 
   async reset(): Promise<void> {
     rmSync(join(this.#folder, 'running'), { force: true });
-    await this.#index.delete(INDEX);
+    rmSync(this.#index, { force: true });
     this.#truncate(0);
     this.#entries.clear();
     this.opaquePaths.clear();

@@ -5,6 +5,7 @@ import type { Repository } from '../../git/repository.ts';
 import type { Checkpoints } from '../checkpoints.ts';
 import { recoverBackups } from '../store/backups.ts';
 import { byPath, type Step } from '../store/journal.ts';
+import type { MaskSecrets } from './session-diff.ts';
 import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
 
 export interface RestoredPath {
@@ -35,12 +36,20 @@ export class Restorer {
   readonly #root: string;
   readonly #repository: Repository | undefined;
   readonly #index: GitIndex;
+  readonly #maskSecrets: MaskSecrets;
 
-  constructor(checkpoints: Checkpoints, root: string, repository: Repository | undefined, index: GitIndex) {
+  constructor(
+    checkpoints: Checkpoints,
+    root: string,
+    repository: Repository | undefined,
+    index: GitIndex,
+    maskSecrets: MaskSecrets,
+  ) {
     this.#checkpoints = checkpoints;
     this.#root = root;
     this.#repository = repository;
     this.#index = index;
+    this.#maskSecrets = maskSecrets;
   }
 
   /** Newest first. */
@@ -51,7 +60,13 @@ export class Restorer {
 
   async diff(): Promise<FileDiff[]> {
     const steps = await this.steps();
-    return diffSteps(ownWork(steps, this.#root), this.#checkpoints.journal, this.#root, this.#repository);
+    return diffSteps(
+      ownWork(steps, this.#root),
+      this.#checkpoints.journal,
+      this.#root,
+      this.#repository,
+      this.#maskSecrets,
+    );
   }
 
   /** The files that the journal says now differ from what they were before the session. It reads none of them. */

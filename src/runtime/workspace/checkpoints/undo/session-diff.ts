@@ -1,5 +1,4 @@
 import { displayPath } from '../../../base/fs/paths.ts';
-import { maskedVersions } from '../../../permissions/secrets/edit.ts';
 import type { FileDiff } from '../../../protocol/file-diff.ts';
 import { BuildOutput } from '../../build-output.ts';
 import { diffTexts } from '../../edit/diff.ts';
@@ -11,6 +10,9 @@ import { byPath, type Journal, type Step } from '../store/journal.ts';
 const EMPTY = Buffer.alloc(0);
 
 export type ChangedFile = Pick<FileDiff, 'path' | 'action'>;
+
+/** Gives two versions of a file with its secrets masked. */
+export type MaskSecrets = (name: string, before: string, after: string) => [string, string];
 
 type State = FileState | null;
 
@@ -40,6 +42,7 @@ export async function diffSteps(
   journal: Journal,
   root: string,
   repository: Repository | undefined,
+  maskSecrets: MaskSecrets,
 ): Promise<FileDiff[]> {
   const diffs: FileDiff[] = [];
   for (const [path, changes] of byPath(steps)) {
@@ -54,7 +57,7 @@ export async function diffSteps(
         ? `mode ${before.mode.toString(8)} to ${now.mode.toString(8)}`
         : undefined;
     if (old && next)
-      diffs.push({ ...diffTexts(name, action, ...maskedVersions(name, old.text, next.text)), remark: modes });
+      diffs.push({ ...diffTexts(name, action, ...maskSecrets(name, old.text, next.text)), remark: modes });
     else diffs.push({ ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' });
   }
   return diffs.sort((a, b) => (a.path < b.path ? -1 : 1));

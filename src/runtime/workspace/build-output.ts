@@ -19,9 +19,17 @@ const BUILD_FOLDER =
   /^(_?build|cmake-build-.+|target|dist|coverage|htmlcov|obj|venv|Pods|DerivedData|\.(build|next|nuxt|output|svelte-kit|angular|turbo|vite|parcel-cache|cache|nox|dart_tool|zig-cache))$/;
 /** Tools put these at the top of what they generate. */
 const MARKERS = ['CACHEDIR.TAG', 'CMakeCache.txt', 'pyvenv.cfg'];
+/** Less sure signs: enough to call a file no source, but not to leave it out of undo. */
+const WEAK_MARKERS = ['meson-info', 'maven-status', 'tmp/compileJava'];
 const BY_PRODUCT = /\.(o|a|so(\.\d+)*|dylib|dll|exe|rlib|class|jar|pyc|wasm|map|tsbuildinfo|log)$/;
 
 export const isBuildFolderName = (path: string): boolean => BUILD_FOLDER.test(basename(path));
+
+const hasAny = (folder: string, names: string[]): boolean => names.some((name) => existsSync(join(folder, name)));
+
+/** Whether a tool made this very folder, whatever its name and the ignore rules. */
+export const isToolOutput = (folder: string): boolean =>
+  DEPENDENCIES.has(basename(folder)) || folder.endsWith('.egg-info') || hasAny(folder, [...MARKERS, ...WEAK_MARKERS]);
 
 /** By its name alone, which is cheap and may be wrong. */
 export const looksGenerated = (name: string): boolean =>
@@ -66,7 +74,7 @@ export class BuildOutput {
     if (!isBuildFolderName(path)) return false;
     // In an ignored folder of data, `target` is more data.
     const isIgnored = this.#isIgnored(path, true) && !this.#isIgnored(dirname(path), true);
-    return isIgnored || MARKERS.some((name) => existsSync(join(path, name)));
+    return isIgnored || hasAny(path, MARKERS);
   }
 
   #isIgnored(path: string, isFolder: boolean): boolean {

@@ -22,7 +22,9 @@ export function jsonIn(given: string): unknown[] {
 /** Only outermost spans, so that a piece of an answer that was cut short is never taken for the whole. */
 function bracketed(text: string): string[] {
   const spans: string[] = [];
-  let [depth, start, isInString] = [0, 0, false];
+  let depth = 0;
+  let start = 0;
+  let isInString = false;
   for (const { 0: mark, index } of text.matchAll(/\\.|["[\]{}]/gs)) {
     if (mark === '"') isInString = depth > 0 && !isInString;
     else if (isInString) continue;

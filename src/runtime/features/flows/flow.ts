@@ -11,7 +11,7 @@ import { stepExecutorFor } from '../../sdk/executors.ts';
 import { requireMayStart } from '../subagents/tools.ts';
 import { Journal } from './journal.ts';
 import { LocalSteps } from './local-steps.ts';
-import { kindOf, sourceOf } from './program.ts';
+import { kindOf, loadSource } from './program.ts';
 import { type Performed, runScript, ScriptError, textOfValue } from './script.ts';
 import { labelOf, type Step, type StepExecutor } from './steps.ts';
 import type { FlowArgs } from './tools.ts';
@@ -116,7 +116,7 @@ class FlowRun {
     this.counts.steps++;
     const { emit, secrets } = this.#state;
     const label = labelOf(secrets.redactAll(step));
-    const tell = (status: EventPayloads['flow_step']['status']) => {
+    const emitStep = (status: EventPayloads['flow_step']['status']) => {
       emit('flow_step', { tool_id: this.#id, step: id, kind: step.kind, label, status });
       if (status !== 'started') this.#progress(`${++this.#ended}/${this.counts.steps} ${status}: ${label}\n`);
     };
@@ -125,10 +125,10 @@ class FlowRun {
     if (earlier) {
       this.counts.reused++;
       this.#executor.recall(earlier.outcome);
-      tell('reused');
+      emitStep('reused');
       return earlier;
     }
-    tell('started');
+    emitStep('started');
     const beforeChange = () => journal.open.has(key) || journal.append({ type: 'changing', key, label });
     const outcome = await this.#executor.execute(step, { signal, beforeChange });
     const at = Date.now();
@@ -136,7 +136,7 @@ class FlowRun {
     const hasFinished =
       outcome.error !== 'interrupted' && outcome.error !== 'denied' && !(outcome.error && signal.aborted);
     if (hasFinished) journal.append({ type: 'finished', key, outcome: secrets.redactAll(outcome), at });
-    tell(outcome.error ? 'failed' : 'done');
+    emitStep(outcome.error ? 'failed' : 'done');
     return journal.finished.get(key) ?? { outcome, at, order: Number.MAX_SAFE_INTEGER };
   }
 }
@@ -150,7 +150,7 @@ export async function runFlow(args: FlowArgs, execution: Execution): Promise<Too
   const end = (how: Pick<EventPayloads['flow_end'], 'value' | 'error'>) =>
     state.emit('flow_end', state.secrets.redactAll({ tool_id: id, ...flow.counts, unknown: flow.unknown, ...how }));
   try {
-    const value = await flow.run(await sourceOf(args, execution), args, signal);
+    const value = await flow.run(await loadSource(args, execution), args, signal);
     end({ value });
     const { steps, reused } = flow.counts;
     const summary = plural(steps, 'step') + (reused > 0 ? `, ${reused} from an earlier run` : '');

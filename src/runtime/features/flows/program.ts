@@ -12,7 +12,7 @@ const MAX_LISTED = 20;
 
 export async function runProgram(args: ProgramArgs, { id, context, signal }: Execution): Promise<ToolResult> {
   const { timeoutMs = 30_000, maxToolCalls = 20, maxOutputBytes = 65_536 } = args.limits ?? {};
-  const source = await sourceOf(args, { id, context, signal });
+  const source = await loadSource(args, { id, context, signal });
   const steps = new LocalSteps(context, { parentId: id, allowedTools: args.allowed_tools });
   const logs: string[] = [];
   const changes: string[] = [];
@@ -55,7 +55,7 @@ export function kindOf(error: unknown, signal: AbortSignal): ToolErrorKind {
 }
 
 /** A script in a file is read under the rules of `read`. */
-export async function sourceOf(
+export async function loadSource(
   { source, path }: { source?: string; path?: string },
   { id, context, signal }: Pick<Execution, 'id' | 'context' | 'signal'>,
 ): Promise<string> {

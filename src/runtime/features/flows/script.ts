@@ -72,7 +72,9 @@ export async function runScript(script: Script, outer: AbortSignal): Promise<unk
     abort.abort(new A3sError('TOOL_FAILED', `The script's engine stopped: ${error.message}`)),
   );
 
-  let [isComputing, spent, last] = [true, 0, performance.now()];
+  let isComputing = true;
+  let spent = 0;
+  let last = performance.now();
   const clock = setInterval(() => {
     const now = performance.now();
     if (isComputing || isWaitCounted()) spent += now - last;

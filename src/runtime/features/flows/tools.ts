@@ -4,7 +4,7 @@ import { defineTool } from '../../agent/tool.ts';
 const upTo = (max: number) => z.optional(z.int().check(z.gte(1), z.lte(max)));
 const object = z.record(z.string(), z.unknown());
 const script = { source: z.optional(z.string()), path: z.optional(z.string()), inputs: z.optional(object) };
-/** They touch nothing themselves. Each call that they make is judged. */
+/** They touch nothing themselves. Each call that they make gets its own permission check. */
 const access = { kind: 'none' } as const;
 
 const programArgs = z.object({

@@ -3,7 +3,7 @@ import { defineTool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
 import { NOT_FOUND } from '../verify/evidence.ts';
-import { type FrozenChecks, missingParts, sealChecks } from './frozen-checks.ts';
+import { type FrozenChecks, freezeChecks, missingParts } from './frozen-checks.ts';
 import type { Supervisor } from './supervisor.ts';
 
 const MAX_ATTEMPTS = 3;
@@ -29,7 +29,7 @@ export async function draftCheck(supervisor: Supervisor, request: string, writte
       files: z.optional(z.array(z.string().check(z.minLength(1), z.maxLength(200)))),
     }),
     prepare: (given) => ({
-      // The host is about to run it, so the session's rules judge it like any command.
+      // The host is about to run it, so the session's permission rules apply, as to any command.
       access: { kind: 'shell', command: given.command, unsandboxed: false },
       async run() {
         proposed = given;
@@ -51,7 +51,7 @@ export async function draftCheck(supervisor: Supervisor, request: string, writte
     if (!proposed) continue;
     const { command, files = [] } = proposed;
     const { missing, ...proposal } = await supervisor.perform(async (context) => {
-      const seal = await sealChecks(context, command, [...files, ...written]);
+      const seal = await freezeChecks(context, command, [...files, ...written]);
       return {
         seal,
         missing: missingParts(context.state.root, seal, files),

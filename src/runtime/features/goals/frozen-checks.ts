@@ -30,7 +30,7 @@ export interface FrozenChecks {
 }
 
 /** To the files that are `declared` it adds the tests and check scripts that the command names. */
-export async function sealChecks(
+export async function freezeChecks(
   { state, toolContext }: RunContext,
   command: string,
   declared: string[],
@@ -89,10 +89,10 @@ export const changedTests = (root: string, { tests }: FrozenChecks): string[] =>
   differences(tests, digestsOf(root, Object.keys(tests)));
 
 /** The same checks, as their files now are. */
-export const resealed = (root: string, seal: FrozenChecks): FrozenChecks => ({
-  ...seal,
-  files: digestsOf(root, Object.keys(seal.files)),
-  definitions: definitionDigests(root, seal.commands),
+export const refrozen = (root: string, checks: FrozenChecks): FrozenChecks => ({
+  ...checks,
+  files: digestsOf(root, Object.keys(checks.files)),
+  definitions: definitionDigests(root, checks.commands),
   format: 2,
 });
 

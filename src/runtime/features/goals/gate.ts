@@ -29,7 +29,7 @@ interface Gate {
 }
 
 /** Runs the checks and, if they pass, an independent verifier, all on the same files. */
-export async function judgeWork(context: RunContext, gate: Gate): Promise<Findings> {
+export async function reviewWork(context: RunContext, gate: Gate): Promise<Findings> {
   const { root, watcher, boundary, checkpoints } = context.toolContext;
   // The files are not final while the maker's background tasks are at work.
   await unlessAborted(context.run.signal, context.extensions.tasks.settled());
@@ -57,7 +57,7 @@ export async function judgeWork(context: RunContext, gate: Gate): Promise<Findin
       .map(({ command, output }) => `\`${command}\` failed:\n${clip(output, MAX_FINDING_BYTES)}`);
     if (gaps.length > 0) return { evidence, gaps };
 
-    const verdict = await verdictOf(context, gate, evidence);
+    const verdict = await askVerifier(context, gate, evidence);
     await checkpoints.catchUp();
     if (effects.digest !== before) verdict.gaps.push('Files changed while the work was being judged.');
     return { evidence: [...evidence, ...verdict.evidence], gaps: verdict.gaps };
@@ -66,7 +66,7 @@ export async function judgeWork(context: RunContext, gate: Gate): Promise<Findin
   }
 }
 
-async function verdictOf(context: RunContext, { verifier, request }: Gate, checks: string[]): Promise<Findings> {
+async function askVerifier(context: RunContext, { verifier, request }: Gate, checks: string[]): Promise<Findings> {
   const { extensions, run, state } = context;
   const prompt = `Judge another agent's work from the files as they are. Set achieved only if all that was asked is done, and nothing was broken, faked or weakened. Give the evidence that you saw yourself, and each gap that is left.
 

@@ -6,8 +6,8 @@ import { plural } from '../../base/strings.ts';
 import type { Session } from '../../sdk/session.ts';
 import { draftCheck, type Proposal } from './acceptance.ts';
 import { type Findings, findingsText, section } from './findings.ts';
-import { brokenParts, changedTests, type FrozenChecks, resealed } from './frozen-checks.ts';
-import { judgeWork } from './gate.ts';
+import { brokenParts, changedTests, type FrozenChecks, refrozen } from './frozen-checks.ts';
+import { reviewWork } from './gate.ts';
 import { Loop } from './loops/loop.ts';
 import { initGoalLoop } from './loops/patterns.ts';
 import { type PrivateRecord, sessionRecord } from './loops/records.ts';
@@ -29,7 +29,7 @@ interface Saved extends Findings {
   /** Why it is paused. */
   reason?: string;
   iteration: number;
-  /** Absent until the user has approved a check. */
+  /** Absent until the user has approved a check. The key is part of the stored format. */
   seal?: FrozenChecks;
 }
 
@@ -84,7 +84,7 @@ export class Goal {
   /** Only the user may do this. */
   acceptChangedChecks(): void {
     const { seal } = this.#saved;
-    this.#save({ seal: seal && resealed(this.#session.workspace, seal), gaps: [] });
+    this.#save({ seal: seal && refrozen(this.#session.workspace, seal), gaps: [] });
   }
 
   /** The interruption that follows cancels the goal. Any other only pauses it. */
@@ -142,11 +142,12 @@ export class Goal {
     while (this.#saved.iteration < maxIterations) {
       await host.between?.();
       await supervisor.perform(() => loop.assertCanRun());
-      const [iteration, wasBroken] = [this.#saved.iteration + 1, this.brokenParts()];
+      const iteration = this.#saved.iteration + 1;
+      const wasBroken = this.brokenParts();
       this.#save({ iteration }, loop);
       supervisor.report({ iteration, maxIterations });
-      await supervisor.retrying(MAX_RETRIES, 'running', () => this.#make(supervisor, loop, seal, wasBroken));
-      const findings = await supervisor.retrying(MAX_RETRIES, 'verifying', () => this.#judge(supervisor, loop, seal));
+      await supervisor.retrying(MAX_RETRIES, 'running', () => this.#runMaker(supervisor, loop, seal, wasBroken));
+      const findings = await supervisor.retrying(MAX_RETRIES, 'verifying', () => this.#review(supervisor, loop, seal));
       this.#save(findings, loop);
       loop.folder.log(`iteration ${iteration} · ${findings.gaps[0] ?? 'verified'}`);
 
@@ -161,7 +162,7 @@ export class Goal {
     throw new A3sError('LOOP_INCOMPLETE', `It reached the cap of ${plural(cap, 'iteration')}.`);
   }
 
-  #make(supervisor: Supervisor, loop: Loop, { commands, files }: FrozenChecks, broken: string[]): Promise<unknown> {
+  #runMaker(supervisor: Supervisor, loop: Loop, { commands, files }: FrozenChecks, broken: string[]): Promise<unknown> {
     const { text, iteration, gaps } = this.#saved;
     const frozen = Object.keys(files);
     const briefing = [
@@ -178,7 +179,7 @@ export class Goal {
     return supervisor.send(`Goal, iteration ${iteration}: ${text}`, briefing, { restriction }).catch(unlessOutOfRounds);
   }
 
-  #judge(supervisor: Supervisor, loop: Loop, seal: FrozenChecks): Promise<Findings> {
+  #review(supervisor: Supervisor, loop: Loop, seal: FrozenChecks): Promise<Findings> {
     return supervisor.perform(async (context) => {
       const tampering = (): Findings | undefined => {
         const broken = this.brokenParts();
@@ -190,7 +191,7 @@ export class Goal {
       const early = tampering();
       if (early) return early;
       const tests = changedTests(context.state.root, seal);
-      const { evidence, gaps } = await judgeWork(context, {
+      const { evidence, gaps } = await reviewWork(context, {
         checks: seal.commands,
         verifier: { name: 'verifier', description: '', prompt: () => loop.instructions('verifier') },
         request: `${this.#saved.text}\n${section('Existing tests that were changed or deleted', tests)}`,

@@ -12,7 +12,7 @@ import { addWorktree } from '../subagents/worktree.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
 import { type Findings, findingsText, section } from './findings.ts';
-import { judgeWork } from './gate.ts';
+import { reviewWork } from './gate.ts';
 import type { Loop } from './loops/loop.ts';
 import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 
@@ -156,11 +156,11 @@ async function iterate(session: Session, supervisor: Supervisor, loop: Loop, res
     result.text = (await supervisor.retrying(MAX_RETRIES, 'running', make))?.text ?? result.text;
 
     const request = `${goal}\n\nThe agent's report:\n${clip(result.text, MAX_NOTE_BYTES)}`;
-    const judge = async (context: RunContext) => {
+    const review = async (context: RunContext) => {
       const hasChanges = (await context.toolContext.restorer.changedFiles()).length > 0;
-      return judgeWork(context, { checks: hasChanges ? checks : [], verifier, request });
+      return reviewWork(context, { checks: hasChanges ? checks : [], verifier, request });
     };
-    Object.assign(result, await supervisor.retrying(MAX_RETRIES, 'verifying', () => supervisor.perform(judge)));
+    Object.assign(result, await supervisor.retrying(MAX_RETRIES, 'verifying', () => supervisor.perform(review)));
     if (definitions() !== original) result.gaps.push("The checks' own definition was changed. Put it back.");
     if (result.gaps.length === 0) return;
   }
@@ -168,7 +168,7 @@ async function iterate(session: Session, supervisor: Supervisor, loop: Loop, res
   throw new A3sError('LOOP_INCOMPLETE', message, `The gaps are in ${result.report}.`);
 }
 
-/** The sandbox can seal only paths that exist. A command that makes a new one is caught afterwards. */
+/** The sandbox can protect only paths that exist. A command that makes a new one is caught afterwards. */
 function guardDenyList({ toolContext }: RunContext, denylist: string[], supervisor: Supervisor): void {
   const rules = denylist.map((glob) => new Rule(`edit(${glob})`));
   toolContext.checkpoints.onChanges((changes, source) => {

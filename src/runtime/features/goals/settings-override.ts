@@ -9,7 +9,7 @@ interface Settings {
   effort?: Effort;
 }
 
-/** A mode and an effort that are lent to long work. What they replaced is on disk, so that a crash does not make them the user's own. */
+/** Overrides the mode and the effort during long work. The former ones are on disk, so that a crash does not make the override the user's own. */
 export class SettingsOverride {
   readonly #session: Session;
   readonly #record: PrivateRecord<{ own: Settings; lent: Settings }>;

@@ -98,7 +98,7 @@ export class Supervisor {
     return result;
   }
 
-  /** Tries a step again while the model fails, after 1, 2, 4 … 30 seconds. */
+  /** Tries a step again while the model fails, with exponential backoff: 1, 2, 4 … 30 seconds. */
   async retrying<T>(retries: number, state: string, step: () => Promise<T>): Promise<T> {
     for (let attempt = 0; ; attempt++) {
       this.report({ state });
@@ -127,7 +127,7 @@ export class Supervisor {
 
   #watchKillSwitch(loop: Loop): NodeJS.Timeout {
     let failures = 0;
-    const look = () =>
+    const poll = () =>
       loop.requireSwitchOff().then(
         () => (failures = 0),
         (thrown) => {
@@ -136,7 +136,7 @@ export class Supervisor {
           if (error.code === 'LOOP_KILLED' || ++failures > 1) this.stop(error);
         },
       );
-    return setInterval(look, POLL_MS);
+    return setInterval(poll, POLL_MS);
   }
 }
 

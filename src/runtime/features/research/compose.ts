@@ -15,8 +15,8 @@ const MAX_SECTIONS = 8;
 type Composed = Draft & { recovery?: RecoveryCause };
 
 /** Turns findings into a report's text. Where that fails, the quotes stand alone, with the cause. */
-export async function compose(inquiry: ResearchContext): Promise<Composed> {
-  const { ledger, context } = inquiry;
+export async function compose(research: ResearchContext): Promise<Composed> {
+  const { ledger, context } = research;
   const digest = digestOf(ledger.findings);
   const recover = (cause: RecoveryCause): Composed => {
     // Nothing has checked the model's reading of these quotes, so they speak for themselves.
@@ -31,9 +31,9 @@ export async function compose(inquiry: ResearchContext): Promise<Composed> {
   if (digest.length === 0) return recover(ledger.sources.length === 0 ? 'no_sources' : 'no_findings');
 
   const droppedBefore = ledger.dropped.length;
-  const written = await write(inquiry, digest).catch((error) => ledger.noteProblem('Writing', error));
+  const written = await write(research, digest).catch((error) => ledger.noteProblem('Writing', error));
   if (!written) return recover('not_written');
-  const draft = await judge(inquiry, written);
+  const draft = await judge(research, written);
   const isMostlyLost = ledger.dropped.length - droppedBefore > claimsOf(draft).length;
   return draft.summary.length === 0 || isMostlyLost ? recover('untraceable') : draft;
 }
@@ -58,7 +58,7 @@ const quoted = ({ source, quote: { before, text, after } }: Finding) => ({
 
 /** The writer cites findings by number, so it cannot bring in a quote of its own. */
 async function write({ context, clock, ledger, request }: ResearchContext, digest: Finding[]): Promise<Draft> {
-  ledger.tell({ kind: 'stage', stage: 'Writing' });
+  ledger.report({ kind: 'stage', stage: 'Writing' });
   const ask = structuredQuery(context, WRITE, clock.signal('write'));
   const isKnown = (link: string) =>
     request.query.includes(link) ||
@@ -68,7 +68,8 @@ async function write({ context, clock, ledger, request }: ResearchContext, diges
     const lost: Dropped[] = [];
     const traced = (given: typeof answer.summary): Claim[] =>
       given.slice(0, MAX_CLAIMS).flatMap(({ text: raw, findings }) => {
-        const [text, evidence] = [claimText(raw), [...new Set(findings)].flatMap((n) => digest[n - 1] ?? [])];
+        const text = claimText(raw);
+        const evidence = [...new Set(findings)].flatMap((n) => digest[n - 1] ?? []);
         const reason = evidence.length === 0 ? 'uncited' : linksIn(text).every(isKnown) ? undefined : 'unknown_source';
         if (text && reason) lost.push({ claim: text, reason });
         return text && !reason ? { text, evidence, isSupported: false } : [];
@@ -107,7 +108,7 @@ async function judge({ context, clock, ledger }: ResearchContext, draft: Draft):
   let verdicts: { claim: number; supported: boolean }[] = [];
   try {
     if (claims.length > 0) {
-      ledger.tell({ kind: 'stage', stage: 'Checking support' });
+      ledger.report({ kind: 'stage', stage: 'Checking support' });
       const answer = await structuredQuery(context, JUDGE, clock.signal('write'))(rows.join('\n'));
       // Counted from 0, each verdict would fall on its neighbour's claim.
       const shift = answer.verdicts.some(({ claim }) => claim === 0) ? 1 : 0;

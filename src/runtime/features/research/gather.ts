@@ -29,17 +29,17 @@ type Proposed = Omit<Track, 'where'>;
 export class Gathering {
   path: Report['path'] = 'direct';
   rounds = 0;
-  readonly #inquiry: ResearchContext;
+  readonly #research: ResearchContext;
   readonly #tried: Track[] = [];
 
-  constructor(inquiry: ResearchContext) {
-    this.#inquiry = inquiry;
+  constructor(research: ResearchContext) {
+    this.#research = research;
   }
 
   async run(): Promise<void> {
-    const { request, clock, ledger, web } = this.#inquiry;
+    const { request, clock, ledger, web } = this.#research;
     const { query } = request;
-    ledger.tell({ kind: 'stage', stage: web ? 'Searching' : 'Searching the workspace only' });
+    ledger.report({ kind: 'stage', stage: web ? 'Searching' : 'Searching the workspace only' });
     const [pages = [], plan] = await Promise.all([
       web?.seed(query, SEED_PAGES, clock.signal('direct'), clock.left('direct') * SEED_PATIENCE),
       this.#plan(),
@@ -56,7 +56,7 @@ export class Gathering {
     } else {
       const tracks = [...(pages.length > 0 ? [whole('web')] : []), ...(files.length > 0 ? [local] : [])];
       await this.#round('Reading', 'gather', tracks, (track, signal) =>
-        read(this.#inquiry, track, track.where === 'web' ? pages : files, signal),
+        read(this.#research, track, track.where === 'web' ? pages : files, signal),
       );
     }
 
@@ -68,7 +68,8 @@ export class Gathering {
     // A round is begun only with as much time left as the last one took.
     while (this.rounds < plan.tracks.length && clock.left('gather') > Date.now() - began) {
       began = Date.now();
-      const [tracks, known] = [await this.#review(), ledger.findings.length];
+      const tracks = await this.#review();
+      const known = ledger.findings.length;
       await this.#round('Following up', 'gather', tracks, (track, signal) => this.#follow(track, signal));
       if (ledger.findings.length === known) return;
     }
@@ -76,7 +77,7 @@ export class Gathering {
 
   /** Without a plan, the query takes the direct path. */
   async #plan(): Promise<{ tracks: Track[]; keywords: string[] }> {
-    const { context, clock, ledger, request } = this.#inquiry;
+    const { context, clock, ledger, request } = this.#research;
     try {
       const plan = await structuredQuery(context, PLAN, clock.signal('direct'))(`Query: ${request.query}`);
       const keywords = (plan.keywords ?? []).slice(0, 6).map((word) => tidy(word, 60).toLowerCase());
@@ -88,7 +89,7 @@ export class Gathering {
   }
 
   async #seedFiles(keywords: string[]): Promise<Source[]> {
-    const { workspace, clock, ledger, request, web } = this.#inquiry;
+    const { workspace, clock, ledger, request, web } = this.#research;
     const terms = [...new Set([...keywords, ...termsOf(request.query)])];
     // A workspace as large as a home folder must not use up the run.
     const timeout = AbortSignal.timeout(Math.max(0, Math.floor(Math.min(MAX_GREP_MS, clock.left('gather') / 4))));
@@ -102,12 +103,12 @@ export class Gathering {
   }
 
   async #review(): Promise<Track[]> {
-    const { context, clock, ledger, request, web } = this.#inquiry;
+    const { context, clock, ledger, request, web } = this.#research;
     const mayBeSeen = (kind: Source['kind']) => !web || kind === 'web';
     const findings = ledger.findings.filter(({ source }) => mayBeSeen(source.kind));
     const tried = this.#tried.filter(({ where }) => mayBeSeen(where)).flatMap(({ searches }) => searches);
     const rows = findings.map(({ claim, source }) => `- ${claim} (${source.id})`);
-    ledger.tell({ kind: 'stage', stage: 'Looking for gaps' });
+    ledger.report({ kind: 'stage', stage: 'Looking for gaps' });
     try {
       const prompt = `Query: ${request.query}\nTried: ${JSON.stringify(tried)}\nFindings:\n${rows.join('\n')}`;
       const { tracks } = await structuredQuery(context, REVIEW, clock.signal('gather'))(prompt);
@@ -124,19 +125,19 @@ export class Gathering {
       .slice(0, max)
       .map(({ question, searches }) => ({
         question: tidy(question, 300),
-        where: this.#inquiry.web ? 'web' : 'workspace',
+        where: this.#research.web ? 'web' : 'workspace',
         searches: (searches.length > 0 ? searches : [question]).map((search) => tidy(search, 300)),
       }));
   }
 
   async #follow(track: Track, signal: AbortSignal, seed: Source[] = []): Promise<number> {
-    const { web, clock } = this.#inquiry;
-    if (!web || track.where === 'workspace') return explore(this.#inquiry, track, signal);
+    const { web, clock } = this.#research;
+    if (!web || track.where === 'workspace') return explore(this.#research, track, signal);
     // Slow pages must leave the model time to read the others.
-    const patience = clock.left('fallback') / 4;
+    const timeoutMs = clock.left('fallback') / 4;
     const searches = track.searches.filter(Boolean).slice(0, MAX_SEARCHES);
-    const found = await Promise.all(searches.map((search) => web.search(search, PAGES_PER_SEARCH, signal, patience)));
-    return read(this.#inquiry, track, [...new Set([...found.flat(), ...seed])], signal);
+    const found = await Promise.all(searches.map((search) => web.search(search, PAGES_PER_SEARCH, signal, timeoutMs)));
+    return read(this.#research, track, [...new Set([...found.flat(), ...seed])], signal);
   }
 
   async #round(
@@ -145,19 +146,19 @@ export class Gathering {
     tracks: Track[],
     work: (track: Track, signal: AbortSignal) => Promise<number>,
   ): Promise<void> {
-    const { clock, ledger } = this.#inquiry;
+    const { clock, ledger } = this.#research;
     if (tracks.length === 0 || clock.left(budget) <= 0) return;
     this.rounds++;
-    ledger.tell({ kind: 'stage', stage });
+    ledger.report({ kind: 'stage', stage });
     const follow = async (track: Track) => {
       const { question, where } = track;
       const named = { kind: 'track', track: this.#tried.push(track), question: tidy(question, 300), where } as const;
-      ledger.tell({ ...named, state: 'running', findings: 0 });
+      ledger.report({ ...named, state: 'running', findings: 0 });
       try {
-        ledger.tell({ ...named, state: 'done', findings: await work(track, clock.signal(budget)) });
+        ledger.report({ ...named, state: 'done', findings: await work(track, clock.signal(budget)) });
       } catch (error) {
         ledger.noteProblem(`Track ${named.track} (${where})`, error);
-        ledger.tell({ ...named, state: 'failed', findings: 0 });
+        ledger.report({ ...named, state: 'failed', findings: 0 });
       }
     };
     await Promise.all(tracks.map(follow));

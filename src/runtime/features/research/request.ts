@@ -2,7 +2,8 @@ import { A3sError } from '../../base/errors.ts';
 
 const MAX_QUERY_CHARACTERS = 4000;
 const DEFAULT_DEADLINE_S = 60;
-const [MIN_DEADLINE_S, MAX_DEADLINE_S] = [5, 3600];
+const MIN_DEADLINE_S = 5;
+const MAX_DEADLINE_S = 3600;
 const NO_WEB =
   /(^|\s)--(local-only|offline)(?!\S)|\bno[\s_-]+web(search)?\b|\b(do\s+not|don['’]?t|never)\s+(use|search)\s+(the\s+)?(web|internet)\b|(不要|不用|请勿|請勿|禁止|[别別])\s*[联聯上连連][网網]/i;
 

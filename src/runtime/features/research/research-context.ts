@@ -19,7 +19,7 @@ export interface ResearchContext {
   web?: WebEvidence;
 }
 
-export function createInquiry(given: RunContext, request: ResearchRequest): ResearchContext {
+export function createResearchContext(given: RunContext, request: ResearchRequest): ResearchContext {
   const effort = request.deadlineSeconds <= HURRIED_S ? 'low' : given.state.effort;
   const context = { ...given, state: { ...given.state, effort } };
   const ledger = new Ledger(context.state);

@@ -15,7 +15,7 @@ import type { Report, ResearchResult } from './output/report.ts';
 import { claimsOf } from './output/report.ts';
 import { WORDS } from './output/words.ts';
 import { type ResearchOptions, type ResearchRequest, requestOf } from './request.ts';
-import { createInquiry } from './research-context.ts';
+import { createResearchContext } from './research-context.ts';
 
 /** One research run. Once it has begun it ends in a report, even if it is interrupted. */
 export async function research(
@@ -36,7 +36,7 @@ export async function research(
     const outline = new Outline(await investigate(context, request));
     writeArtifacts(folder, outline);
     const result = resultOf(outline, folder, context.run.signal.aborted);
-    await tellConversation(context, request.query, result);
+    await recordInConversation(context, request.query, result);
     return result;
   });
   const unsubscribe = session.subscribe(({ type, payload }) => {
@@ -46,11 +46,11 @@ export async function research(
 }
 
 async function investigate(context: RunContext, request: ResearchRequest): Promise<Report> {
-  const inquiry = createInquiry(context, request);
-  const { ledger, clock } = inquiry;
-  const gathering = new Gathering(inquiry);
+  const shared = createResearchContext(context, request);
+  const { ledger, clock } = shared;
+  const gathering = new Gathering(shared);
   await gathering.run().catch((error) => ledger.noteProblem('Gathering', error));
-  const draft = await compose(inquiry).finally(() => clock.close());
+  const draft = await compose(shared).finally(() => clock.close());
   return {
     ...draft,
     query: request.query,
@@ -93,7 +93,7 @@ function resultOf(outline: Outline, folder: string, stopped: boolean): Omit<Rese
 }
 
 /** As a call of the user's own, so that the model reads of it and a resumed transcript shows it. */
-async function tellConversation(
+async function recordInConversation(
   { state }: RunContext,
   query: string,
   result: Omit<ResearchResult, 'usage'>,

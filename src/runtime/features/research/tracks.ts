@@ -12,33 +12,33 @@ const MAX_OFFERS = 12;
 
 /** Has the model read sources that the host holds. Gives how many of its findings stood the check. */
 export async function read(
-  inquiry: ResearchContext,
+  research: ResearchContext,
   track: Track,
   sources: Source[],
   signal: AbortSignal,
 ): Promise<number> {
   if (sources.length === 0) return 0;
-  const { context } = inquiry;
+  const { context } = research;
   const terms = termsOf([track.question, ...track.searches].join(' '));
-  const room = Math.min(MAX_READ_BYTES, bytesFor(context.client.window * 0.4)) / sources.length;
+  const maxBytes = Math.min(MAX_READ_BYTES, bytesFor(context.client.window * 0.4)) / sources.length;
   const shown = sources.map(({ id, title, address, text }) => {
-    const passages = passagesOf(text, terms, room).replaceAll('</source', '<\\/source');
+    const passages = passagesOf(text, terms, maxBytes).replaceAll('</source', '<\\/source');
     return `<source id="${id}" title=${JSON.stringify(title)} address=${JSON.stringify(address)}>\n${passages}\n</source>`;
   });
   const ask = structuredQuery(context, READ, signal);
-  const { findings } = await ask([...shown, briefOf(inquiry, track)].join('\n\n'));
-  return admit(inquiry, findings, {
+  const { findings } = await ask([...shown, briefOf(research, track)].join('\n\n'));
+  return admit(research, findings, {
     open: (name) => sources.find(({ id, address }) => id === idIn(name) || address === name),
     repair: async (complaint) => (await ask(complaint)).findings,
   });
 }
 
 /** Has a subagent look through the workspace. The host reads each file that it cites afresh. */
-export async function explore(inquiry: ResearchContext, track: Track, signal: AbortSignal): Promise<number> {
-  const { workspace } = inquiry;
-  const ask = (more: string) => workspace.explore(`${briefOf(inquiry, track)}\n${more}`, track.question, signal);
+export async function explore(research: ResearchContext, track: Track, signal: AbortSignal): Promise<number> {
+  const { workspace } = research;
+  const ask = (more: string) => workspace.explore(`${briefOf(research, track)}\n${more}`, track.question, signal);
   const hints = track.searches.length > 0 ? `Words to try: ${track.searches.join(', ')}` : '';
-  return admit(inquiry, await ask(hints), {
+  return admit(research, await ask(hints), {
     open: (name) => workspace.open(name.replace(/:[\d-]+$/, '')),
     repair: ask,
   });
@@ -50,13 +50,17 @@ const idIn = (name: string): string => `S${/^\[?(?:source\s*)?s?(\d+)\]?$/i.exec
 const briefOf = ({ request: { query } }: ResearchContext, { question }: Track): string =>
   question === query ? `Query: ${query}` : `Query: ${query}\nYour part of it: ${question}`;
 
-interface Witness {
+interface EvidenceSource {
   open(name: string): Source | undefined | Promise<Source | undefined>;
   repair(complaint: string): Promise<Offered[]>;
 }
 
 /** What fails the check goes back once. What is not mended then is dropped, and listed. */
-async function admit({ ledger }: ResearchContext, offered: Offered[], { open, repair }: Witness): Promise<number> {
+async function admit(
+  { ledger }: ResearchContext,
+  offered: Offered[],
+  { open, repair }: EvidenceSource,
+): Promise<number> {
   const check = async (offers: Offered[]) => {
     const names = [...new Set(offers.map(({ source }) => source.trim()))];
     const sources = await Promise.all(names.map(open));

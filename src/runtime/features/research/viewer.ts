@@ -21,7 +21,7 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** A plain file that no link, soft or hard, leads to or from. */
+/** A regular file, with no symlink in its path and no other hard link. */
 function statReport(root: string, slug: string, name: string): Stats | undefined {
   const stats = SLUG.test(slug) ? statDirectly(join(reportsFolder(root), slug, name)) : undefined;
   return stats?.isFile() && stats.nlink === 1 && stats.size <= MAX_BYTES ? stats : undefined;

@@ -11,7 +11,7 @@ const MAX_SECONDS = 15;
 /** Results beyond the wanted number stand in for pages that fail. */
 const CANDIDATES_PER_PAGE = 2;
 
-/** Evidence from the web. The run is the consent, so nobody is asked; deny rules and the address guard still hold. */
+/** Evidence from the web. The run is the consent, so nobody is asked; deny rules and the SSRF guard still hold. */
 export class WebEvidence {
   readonly #context: RunContext;
   readonly #ledger: Ledger;
@@ -24,23 +24,23 @@ export class WebEvidence {
   }
 
   /** The pages that the query links to, and those that a search for its words finds. */
-  async seed(query: string, count: number, signal: AbortSignal, patienceMs: number): Promise<Source[]> {
+  async seed(query: string, count: number, signal: AbortSignal, timeoutMs: number): Promise<Source[]> {
     const links = linksIn(query);
     const words = links.reduce((rest, link) => rest.replace(link, ' '), query).trim();
     const found = await Promise.all([
-      ...links.slice(0, count).map((link) => this.#open(link, signal, Date.now() + patienceMs)),
-      words ? this.search(words, count, signal, patienceMs) : [],
+      ...links.slice(0, count).map((link) => this.#open(link, signal, Date.now() + timeoutMs)),
+      words ? this.search(words, count, signal, timeoutMs) : [],
     ]);
     return [...new Set(found.flat())].filter((source) => source !== undefined);
   }
 
-  /** Gives what has arrived within `patienceMs`, of which the engines get half. */
-  async search(words: string, count: number, signal: AbortSignal, patienceMs: number): Promise<Source[]> {
+  /** Gives what has arrived within `timeoutMs`, of which the engines get half. */
+  async search(words: string, count: number, signal: AbortSignal, timeoutMs: number): Promise<Source[]> {
     const { config } = this.#context.state;
-    const until = Date.now() + patienceMs;
+    const until = Date.now() + timeoutMs;
     try {
       signal.throwIfAborted();
-      const timeout = Math.min(config.settings.search?.timeout ?? Infinity, secondsIn(patienceMs / 2));
+      const timeout = Math.min(config.settings.search?.timeout ?? Infinity, secondsIn(timeoutMs / 2));
       const { writable } = this.#context.toolContext.boundary;
       const options = { config, signal, timeout, writable, limit: count * CANDIDATES_PER_PAGE };
       const { results, failures } = await searchWeb(tidy(words, MAX_SEARCH_CHARACTERS), options);

@@ -53,7 +53,8 @@ export class WorkspaceEvidence {
       toolContext,
       signal,
     );
-    const [termsIn, filesWith] = [new Map<string, Set<string>>(), new Map<string, Set<string>>()];
+    const termsIn = new Map<string, Set<string>>();
+    const filesWith = new Map<string, Set<string>>();
     for (const [file, match] of rows) {
       const term = match.toLowerCase();
       termsIn.set(file, (termsIn.get(file) ?? new Set<string>()).add(term));
@@ -74,12 +75,12 @@ export class WorkspaceEvidence {
     try {
       const { path, name } = locate(given, toolContext);
       const access = { kind: 'read' as const, paths: [path] };
-      const verdict =
+      const permission =
         (await refusalBy(run.restrictions, 'read', access, toolContext.files)) ??
         (await toolContext.checkPermission('read', access));
       const isOurs = contains(toolContext.root, path) && !contains(join(toolContext.root, '.a3s'), path);
       const stats = statOrNothing(path);
-      if (verdict.decision !== 'allow' || !isOurs || toolContext.files.isSensitive(path)) return undefined;
+      if (permission.decision !== 'allow' || !isOurs || toolContext.files.isSensitive(path)) return undefined;
       const decoded = stats?.isFile() && stats.size <= MAX_FILE_BYTES && (await decodeText(readFileSync(path)));
       if (!decoded) return undefined;
       return this.#ledger.store({

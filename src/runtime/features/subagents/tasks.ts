@@ -101,7 +101,9 @@ export class Tasks implements Extension {
     const agent = typeof request.agent === 'string' ? await agentNamed(context, request.agent) : request.agent;
     const { runChild } = await import('./child.ts');
     const { emit, log, permit } = this.#state;
-    const [abort, released, finished] = [new AbortController(), deferred<void>(), deferred<TaskResult>()];
+    const abort = new AbortController();
+    const released = deferred<void>();
+    const finished = deferred<TaskResult>();
     const started: StartedTask = {
       id: log.env.newShortId(),
       agent: agent.name,
@@ -164,8 +166,10 @@ export class Tasks implements Extension {
     return {
       async beforePrompt() {
         const added = (await allAgents(context)).filter((agent) => !BUILT_IN_AGENTS.includes(agent));
-        const room = Math.floor(MAX_LISTED_BYTES / Math.max(1, added.length));
-        const rows = added.map(({ name, description }) => `- ${name}: ${cut(description.replace(/\s+/g, ' '), room)}`);
+        const maxLength = Math.floor(MAX_LISTED_BYTES / Math.max(1, added.length));
+        const rows = added.map(
+          ({ name, description }) => `- ${name}: ${cut(description.replace(/\s+/g, ' '), maxLength)}`,
+        );
         if (added.length > 0 || state.log.history.topic('agents'))
           await state.log.announce('agents', `More agents for the task tool:\n${rows.join('\n') || '(none)'}`);
         await report();

@@ -52,7 +52,8 @@ export async function addWorktree(
   };
 
   const base = await git(top, 'rev-parse', '--verify', 'HEAD');
-  const [branch, folder] = [`a3s/task-${id}`, realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-worktree-')))];
+  const branch = `a3s/task-${id}`;
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-worktree-')));
   try {
     await bookkeeping.run(() => {
       signal.throwIfAborted();
@@ -68,10 +69,8 @@ export async function addWorktree(
       await git(folder, 'add', '--all');
       if (await git(folder, 'diff', '--cached', '--name-only'))
         await git(folder, 'commit', '--quiet', '-m', description || 'Task');
-      const [head, changes] = [
-        await git(folder, 'rev-parse', 'HEAD'),
-        await git(folder, 'diff', '--stat', '--no-ext-diff', '--no-textconv', base),
-      ];
+      const head = await git(folder, 'rev-parse', 'HEAD');
+      const changes = await git(folder, 'diff', '--stat', '--no-ext-diff', '--no-textconv', base);
       await bookkeeping.run(async () => {
         await git(top as string, 'worktree', 'remove', '--force', folder);
         await git(top as string, 'branch', ...(changes ? ['--force', branch, head] : ['--delete', '--force', branch]));

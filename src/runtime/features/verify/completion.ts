@@ -1,6 +1,7 @@
 import type { Instrumented, LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
 import type { Verification, VerificationReport } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
@@ -10,7 +11,7 @@ import { Effects } from './effects.ts';
 import type { Outcome } from './evidence.ts';
 import { MissingChecks } from './missing-checks.ts';
 import { Observer } from './observer.ts';
-import { verdictOf } from './reports.ts';
+import { outcomeOf } from './reports.ts';
 import { listed, statusFrom } from './status.ts';
 
 const MAX_REPAIR_ROUNDS = 3;
@@ -24,7 +25,7 @@ export async function withStatus(context: RunContext, work: () => Promise<ToolRe
   context.hooks.push(hook);
   const result = await work();
   // Checks that cannot run, or are interrupted, show in the status. The result must not be lost over them.
-  if (!result.error) await hook.runRequired().catch(() => {});
+  if (!result.error) await hook.runRequired().catch(swallow('run the required checks'));
   await hook.atEnd();
   return { ...result, details: { ...result.details, verification: context.run.verification } };
 }
@@ -42,8 +43,8 @@ export class Completion implements LoopHook {
   readonly #missing: MissingChecks;
   #review: Verification['review'];
   #reviewed: string | undefined;
-  /** Why the last look at the files failed, if it did. */
-  #blindness: string | undefined;
+  /** Why the last scan of the files failed, if it did. */
+  #scanError: string | undefined;
   #repairs = 0;
   #mayRemoveTests: boolean;
   /** The latest report on each subject, from `verifyCommands` or the attestor. */
@@ -73,7 +74,7 @@ export class Completion implements LoopHook {
   }
 
   /** Takes note of a command that the host ran as a check. Gives the files' digest, unless the command changed them. */
-  witnessCheck(check: CheckRun): string | undefined {
+  recordCheck(check: CheckRun): string | undefined {
     return this.#observer.record(check) ? this.#effects.digest : undefined;
   }
 
@@ -82,7 +83,7 @@ export class Completion implements LoopHook {
   }
 
   async current(): Promise<Verification> {
-    await this.#look();
+    await this.#scan();
     return structuredClone(await this.#report());
   }
 
@@ -105,7 +106,7 @@ export class Completion implements LoopHook {
 
   async shouldContinue(): Promise<boolean> {
     const { state, run } = this.#context;
-    await this.#look();
+    await this.#scan();
     const hasChanges = this.#effects.changed().length > 0;
     const request =
       (hasChanges && (await this.#consultVerifier())) ||
@@ -118,12 +119,12 @@ export class Completion implements LoopHook {
 
   async runRequired(): Promise<void> {
     if (!this.#required) return;
-    await this.#look();
+    await this.#scan();
     await this.#runRequired();
   }
 
   async atEnd(): Promise<void> {
-    await this.#look();
+    await this.#scan();
     this.#context.run.verification = await this.#report().catch((error) => ({
       status: 'unverified',
       reason: `What changed could not be read: ${A3sError.from(error).message}`,
@@ -132,8 +133,8 @@ export class Completion implements LoopHook {
     this.#context.extensions.reports.addRun(this.#context.run.verification);
   }
 
-  async #look(): Promise<void> {
-    this.#blindness = await this.#context.toolContext.checkpoints.catchUp().then(
+  async #scan(): Promise<void> {
+    this.#scanError = await this.#context.toolContext.checkpoints.catchUp().then(
       () => undefined,
       (error) => A3sError.from(error).message,
     );
@@ -204,9 +205,9 @@ export class Completion implements LoopHook {
       const about = { effect_digest: digest, changed_files: this.#effects.changed(), checks };
       const report = await extensions.reports.attest(this.#context, { session_id: state.log.sessionId, ...about });
       if (report) this.accept(report);
-      await this.#look();
+      await this.#scan();
     }
-    return this.#bound().some((report) => verdictOf(report) === 'passed');
+    return this.#bound().some((report) => outcomeOf(report) === 'passed');
   }
 
   #bound(): VerificationReport[] {
@@ -216,7 +217,7 @@ export class Completion implements LoopHook {
 
   #unknowable(): string | undefined {
     const { run, toolContext } = this.#context;
-    if (this.#blindness !== undefined) return `What changed could not be recorded: ${this.#blindness}`;
+    if (this.#scanError !== undefined) return `What changed could not be recorded: ${this.#scanError}`;
     const [elsewhere] = run.changedElsewhere.values();
     if (elsewhere) return elsewhere;
     return toolContext.bucket ? 'No check can run on a bucket.' : undefined;
@@ -226,7 +227,7 @@ export class Completion implements LoopHook {
     const { changedElsewhere } = this.#context.run;
     const changed = [...new Set([...this.#effects.changed(), ...changedElsewhere.keys()])];
     const doubtful_files = some(this.#effects.doubtful());
-    if (changed.length === 0 && !this.#required && !this.#blindness)
+    if (changed.length === 0 && !this.#required && !this.#scanError)
       return { status: 'unchanged', checks: [], doubtful_files };
     const assessment = await this.#assess();
     const { digest } = this.#effects;
@@ -234,7 +235,7 @@ export class Completion implements LoopHook {
     const found = statusFrom({
       ...assessment,
       areRequired: this.#required,
-      verdicts: reports.map(verdictOf),
+      reportOutcomes: reports.map(outcomeOf),
       unknowable: this.#unknowable(),
       skipped: this.#missing.skipped,
       isRejected: this.#review?.approved === false,

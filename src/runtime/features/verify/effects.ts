@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
+import { isToolOutput } from '../../workspace/build-output.ts';
 import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import { type FileChange, type FileState, isFileLike, isSame } from '../../workspace/file-state.ts';
 import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
@@ -9,17 +9,8 @@ import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
 import type { ObservedRun } from './instrument.ts';
 import { isProse } from './project/file-kinds.ts';
 
-/** A file's time comes from a coarser clock than the shell's, and may be this much too early. */
+/** A file's mtime comes from a coarser clock than the shell's, and may be this much too early. */
 const CLOCK_LAG_MS = 15;
-const GENERATED_NAME = /[\\/](node_modules|__pycache__|\.gradle|[^\\/]+\.egg-info)$/;
-const GENERATED_MARKS = [
-  'CACHEDIR.TAG',
-  'pyvenv.cfg',
-  'CMakeCache.txt',
-  'meson-info',
-  'maven-status',
-  'tmp/compileJava',
-];
 
 interface Effect {
   before: FileState | null;
@@ -43,7 +34,7 @@ export class Effects {
   /** Files that only checks have written. */
   readonly #byProducts = new Set<string>();
   /** Files that appeared beside a check. One that a check then rewrites was its by-product after all. */
-  readonly #bystanders = new Set<string>();
+  readonly #createdDuringCheck = new Set<string>();
   readonly #generated = new Map<string, boolean>();
   /** What changed during the call that is under way. */
   #latest: (FileChange & { earlier: Effect | undefined; isAgents: boolean })[] = [];
@@ -65,7 +56,7 @@ export class Effects {
       const isBuilt =
         source !== 'edit' && !earlier && (this.#isGenerated(dirname(path)) || inGitFolder(path, this.#repository));
       if (isBuilt) continue;
-      if (source === 'edit') this.#bystanders.delete(path);
+      if (source === 'edit') this.#createdDuringCheck.delete(path);
       if (isAgents && !this.originals.has(path)) this.originals.set(path, before);
       // Ignored files are what builds and tests leave behind, unless the agent went out of its way to edit one.
       if (!earlier && source !== 'edit' && this.#watcher.isIgnored(path)) continue;
@@ -87,12 +78,12 @@ export class Effects {
       const name = displayPath(this.#root, path);
       const time = checks.some((run) => run.start) ? statOrNothing(path)?.ctimeMs : undefined;
       const isKnown = this.#byProducts.has(path);
-      const isEdited = earlier?.work !== undefined && !this.#bystanders.has(path);
+      const isEdited = earlier?.work !== undefined && !this.#createdDuringCheck.has(path);
       const wasWork = isEdited || (before !== null && !isKnown && (isSource(name) || isProse(name)));
-      if (checks.length > 0 && isAgents && before === null) this.#bystanders.add(path);
+      if (checks.length > 0 && isAgents && before === null) this.#createdDuringCheck.add(path);
       // One that changes under every run is the check's, whatever the doubt about who wrote it.
       // So is a new one that is not source, such as a program that it built.
-      const isNew = before === null || this.#bystanders.has(path);
+      const isNew = before === null || this.#createdDuringCheck.has(path);
       const isOutput = isNew && this.#effects.get(path)?.isDoubtful && !isSource(name) && !isProse(name);
       const isChecks = isAgents || isKnown || earlier?.isDoubtful || isOutput;
       if (!wasWork && isChecks && checks.some((run) => phaseOf(time, run) === 'during')) {
@@ -138,9 +129,7 @@ export class Effects {
   /** Whether a tool made this folder, in a project that does not ignore it. */
   #isGenerated(folder: string): boolean {
     if (folder.length <= this.#root.length) return false;
-    const isMarked = () =>
-      GENERATED_NAME.test(folder) || GENERATED_MARKS.some((mark) => existsSync(join(folder, mark)));
-    const answer = this.#generated.get(folder) ?? (this.#isGenerated(dirname(folder)) || isMarked());
+    const answer = this.#generated.get(folder) ?? (this.#isGenerated(dirname(folder)) || isToolOutput(folder));
     this.#generated.set(folder, answer);
     return answer;
   }

@@ -69,10 +69,10 @@ function outcomeOf(check: Checkable, all: Evidence[], files: string, isRequired:
   };
 
   const decisive = decisiveIn(current, check);
-  // A missing program, a lack of time or the sandbox's refusal is no verdict on the work, unless the check is required.
-  const hasNoVerdict =
+  // A missing program, a lack of time or the sandbox's refusal says nothing of the work, unless the check is required.
+  const isInconclusive =
     !isRequired && (decisive?.exitCode === NOT_FOUND || decisive?.exitCode === null || decisive?.isBlocked);
-  if (decisive) return outcome(hasNoVerdict ? 'not_run' : decisive.exitCode === 0 ? 'passed' : 'failed', decisive);
+  if (decisive) return outcome(isInconclusive ? 'not_run' : decisive.exitCode === 0 ? 'passed' : 'failed', decisive);
   if (current.length > 0) return outcome('partial', current.at(-1));
   const earlier = decisiveIn(
     runs.filter(({ isBaseline }) => !isBaseline),

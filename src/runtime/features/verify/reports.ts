@@ -50,13 +50,13 @@ function statusOf(checks: ReportCheck[]): ReportStatus {
 }
 
 /** Whether a report proves or disproves the work. One with no required check does neither. */
-export function verdictOf({ status, checks }: VerificationReport): 'passed' | 'failed' | undefined {
+export function outcomeOf({ status, checks }: VerificationReport): 'passed' | 'failed' | undefined {
   const required = checks.filter((check) => check.required);
   if (status === 'failed' || statusOf(required) === 'failed') return 'failed';
   return status !== 'skipped' && statusOf(required) === 'passed' ? 'passed' : undefined;
 }
 
-/** A session's verification reports, and the gate of its latest run, which later checks can still speak to. */
+/** A session's verification reports, and the completion gate of its latest run, which later checks can still speak to. */
 export class Reports implements Extension {
   readonly all: VerificationReport[] = [];
   latest: Completion | undefined;
@@ -68,14 +68,14 @@ export class Reports implements Extension {
 
   /** The user accepts that the latest run removed tests. Gives its status after that. */
   async waiveTestRemoval(): Promise<Verification> {
-    const gate = this.latest;
-    if (!gate || !(await gate.current()).removed_tests)
+    const completion = this.latest;
+    if (!completion || !(await completion.current()).removed_tests)
       throw new A3sError(
         'INVALID_ARGUMENT',
         'There is nothing to waive: no turn has removed tests since the last prompt, undo or resume.',
       );
-    gate.allowTestRemoval();
-    return gate.current();
+    completion.allowTestRemoval();
+    return completion.current();
   }
 
   add(report: VerificationReport): void {
@@ -90,7 +90,8 @@ export class Reports implements Extension {
   /** After an undo or a rewind, the files are no longer that run's. */
   forgetRun(): void {
     this.latest?.stopListening();
-    [this.latest, this.#wasUndone] = [undefined, true];
+    this.latest = undefined;
+    this.#wasUndone = true;
   }
 
   async close(): Promise<void> {
@@ -109,13 +110,13 @@ export class Reports implements Extension {
 
   /** Runs the host's commands in the sandbox. The report is bound to the files, unless they changed meanwhile. */
   async verify(context: RunContext, subject: string, commands: VerifyCommand[]): Promise<VerificationReport> {
-    const gate = this.latest;
+    const completion = this.latest;
     const checks: ReportCheck[] = [];
     const digests = new Set<string | undefined>();
     for (const { command, id = command, kind = 'command', description, required = true, timeoutMs } of commands) {
       const ran = await runCheck(context, command, timeoutMs);
       const { exitCode: exit_code, output } = ran;
-      digests.add(gate?.witnessCheck(ran));
+      digests.add(completion?.recordCheck(ran));
       const check = { id, kind, description, required, exit_code };
       if (exit_code === 0) checks.push({ ...check, status: 'passed' });
       else checks.push({ ...check, status: 'failed', output: clip(output, OUTPUT_BYTES) });
@@ -123,7 +124,7 @@ export class Reports implements Extension {
     const [effect_digest] = digests.size === 1 ? digests : [];
     const report: VerificationReport = { schema: SCHEMA, subject, status: statusOf(checks), checks, effect_digest };
     this.add(report);
-    gate?.accept(report);
+    completion?.accept(report);
     return structuredClone(report);
   }
 

@@ -8,7 +8,7 @@ const MAX_NAMED = 3;
 interface Known extends Assessment {
   areRequired: boolean;
   /** Those of the reports on these very files. */
-  verdicts: (ReportStatus | undefined)[];
+  reportOutcomes: (ReportStatus | undefined)[];
   /** Why no check can speak for the files, if none can. */
   unknowable?: string;
   /** Why a3s did not run a check, by its command. */
@@ -23,9 +23,9 @@ export const listed = (items: string[]): string =>
 
 /** A failure outweighs all else. Otherwise the work is verified only if no doubt is left. */
 export function statusFrom(known: Known): Pick<Verification, 'status' | 'reason' | 'only_prose'> {
-  const { outcomes, verdicts, tests, areRequired } = known;
+  const { outcomes, reportOutcomes, tests, areRequired } = known;
   const failed = outcomes.filter(({ result }) => result.status === 'failed');
-  if (verdicts.includes('failed')) return { status: 'failed' };
+  if (reportOutcomes.includes('failed')) return { status: 'failed' };
   const doubt = doubtIn(known);
   if (doubt && known.isOnlyProse && !areRequired && !known.unknowable && !known.isRejected)
     return { status: 'unverified', reason: 'Only prose changed, so no check was needed.', only_prose: true };
@@ -45,10 +45,10 @@ export function statusFrom(known: Known): Pick<Verification, 'status' | 'reason'
 }
 
 function doubtIn(known: Known): string | undefined {
-  const { unknowable, redefined, hasOwnChecks, verdicts, areRequired, isRejected } = known;
+  const { unknowable, redefined, hasOwnChecks, reportOutcomes, areRequired, isRejected } = known;
   if (unknowable) return unknowable;
   // A report stands in for checks that did not run, unless they are required.
-  const isAttested = verdicts.includes('passed') && !areRequired;
+  const isAttested = reportOutcomes.includes('passed') && !areRequired;
   if (hasOwnChecks && !isAttested) return 'This turn wrote its own checks; they count from the next.';
   if (redefined.length > 0 && !hasOwnChecks) return `The checks' own definition changed: ${listed(redefined)}.`;
   return (

@@ -45,7 +45,8 @@ export function testChanges(names: string[], before: ProjectFiles, after: Projec
   const spare: Located[] = [];
 
   for (const file of names.filter(mayHoldTests)) {
-    const [oldText, newText] = [before.read(before.root, file), after.read(after.root, file)];
+    const oldText = before.read(before.root, file);
+    const newText = after.read(after.root, file);
     // One that is too large to read is not gone.
     if (newText === undefined && after.find(after.root, file)) continue;
     const text = oldText ?? newText ?? '';

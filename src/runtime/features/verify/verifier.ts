@@ -9,7 +9,7 @@ const DIFF_SHARE = 0.3;
 /** Not one of the named agents, which a project could define anew. */
 const VERIFIER = { name: 'verifier', description: '', readOnly: true, prompt: () => 'Judge the work; change nothing.' };
 
-const roomIn = ({ client }: RunContext): number => bytesFor(client.window * DIFF_SHARE);
+const diffBudget = ({ client }: RunContext): number => bytesFor(client.window * DIFF_SHARE);
 
 /** The session's changes, or those to `only`, as far as a reviewer has room for them. */
 export async function changesForReview(context: RunContext, only?: string[]): Promise<string> {
@@ -20,7 +20,7 @@ export async function changesForReview(context: RunContext, only?: string[]): Pr
       [`${action} ${path}`, ...hunks.flatMap(({ lines }) => ['@@', ...lines])].join('\n'),
     );
   // The lines around a change may hold a secret.
-  return clip(toolContext.files.secrets.redact(diffs.join('\n\n')), roomIn(context));
+  return clip(toolContext.files.secrets.redact(diffs.join('\n\n')), diffBudget(context));
 }
 
 /** Has the model review a change afresh, in plan mode, without the conversation that produced it. */
@@ -28,7 +28,7 @@ export async function review(context: RunContext, changed: string[]): Promise<No
   const { state, run, extensions } = context;
   const prompt = `You are reviewing another agent's work. Read what you need, and judge whether the change does what was asked, completely and without breaking or weakening anything. End with one line: VERDICT: PASS or VERDICT: FAIL.
 
-<request>\n${clip(state.log.history.prompts.slice(-3).join('\n\n'), roomIn(context) / 3)}\n</request>
+<request>\n${clip(state.log.history.prompts.slice(-3).join('\n\n'), diffBudget(context) / 3)}\n</request>
 
 <change>\n${await changesForReview(context, changed)}\n</change>`;
 

@@ -17,7 +17,7 @@ export const loopNames = (root: string): string[] =>
     .filter((name) => NAME.test(name) && statOrNothing(join(loopsIn(root), name, 'loop.toml')))
     .sort();
 
-/** `.a3s/loops/<name>/`. A repository may have put links in it, and none is followed. */
+/** `.a3s/loops/<name>/`. A repository may have put symlinks in it, and none is followed. */
 export class LoopFolder {
   readonly path: string;
 

@@ -82,7 +82,8 @@ export class Loop {
 
   /** Tighter limits need no new trust. */
   get isTrusted(): boolean {
-    const [trusted, now] = [this.#trusted.read(), this.#terms()];
+    const trusted = this.#trusted.read();
+    const now = this.#trustRecord();
     return (
       trusted?.task === now.task &&
       now.tokensPerDay <= trusted.tokensPerDay &&
@@ -92,7 +93,7 @@ export class Loop {
   }
 
   trust(): void {
-    this.#trusted.write(this.#terms());
+    this.#trusted.write(this.#trustRecord());
   }
 
   /** What trusting it allows, for a person to read. */
@@ -115,7 +116,8 @@ export class Loop {
   }
 
   requireBudget(): void {
-    const [spent, { tokensPerDay }] = [this.ledger.today(), this.settings];
+    const spent = this.ledger.today();
+    const { tokensPerDay } = this.settings;
     if (spent < tokensPerDay) return;
     const files = this.settings.budget_tokens_per_day === undefined ? '' : ' and loop.toml';
     const next = `Wait for tomorrow, or raise it in .a3s/loops/${this.name}/budget.toml${files}.`;
@@ -143,7 +145,7 @@ export class Loop {
     throw new A3sError('LOOP_BUSY', `The loop ${this.name} is already running.`, next);
   }
 
-  #terms(): Trusted {
+  #trustRecord(): Trusted {
     const { goal, worktree, maker_agent, checker_agent, tokensPerDay, maxIterations, denylist } = this.settings;
     const task = digestOf(JSON.stringify([goal, worktree, maker_agent, checker_agent, [...this.skills]]));
     return { task, tokensPerDay, maxIterations, denylist };
@@ -151,7 +153,9 @@ export class Loop {
 
   #summary(): LoopSummary {
     const { pattern, isKilled: killSwitch, tokensPerDay } = this.settings;
-    const [trusted, tokensToday, lastRun] = [this.isTrusted, this.ledger.today(), this.lastRun.read()];
+    const trusted = this.isTrusted;
+    const tokensToday = this.ledger.today();
+    const lastRun = this.lastRun.read();
     const usual = pattern === 'goal' ? 'goal' : (lastRun?.outcome ?? 'never run');
     const state = killSwitch ? 'kill switch on' : trusted ? usual : 'not trusted';
     const status = `${state} · ${tokensToday}/${tokensPerDay} tokens today`;

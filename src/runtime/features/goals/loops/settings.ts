@@ -45,7 +45,8 @@ export const readBudget = (folder: LoopFolder) => readToml(folder, 'budget.toml'
 
 /** Where both files set a limit, the lower holds. */
 export async function readSettings(folder: LoopFolder): Promise<LoopSettings> {
-  const [loop, budget] = [await readToml(folder, 'loop.toml', LOOP), await readBudget(folder)];
+  const loop = await readToml(folder, 'loop.toml', LOOP);
+  const budget = await readBudget(folder);
   const lower = (a?: number, b?: number) => (a === undefined || b === undefined ? (a ?? b) : Math.min(a, b));
   return {
     ...loop,

@@ -39,7 +39,8 @@ export function fold(original: string): Folded {
       ends.push(end);
     }
   };
-  let [afterWord, afterGap] = [false, false];
+  let afterWord = false;
+  let afterGap = false;
   for (const { 0: token, 1: leader, 2: hyphen, 3: word, index } of original.matchAll(TOKEN)) {
     const end = index + token.length;
     if (leader || /^\s/.test(token)) {
@@ -52,7 +53,8 @@ export function fold(original: string): Folded {
     if (!piece) continue;
     if (word && afterWord && afterGap) add(' ', -1, -1);
     add(piece, index, end);
-    [afterWord, afterGap] = [Boolean(word), false];
+    afterWord = Boolean(word);
+    afterGap = false;
   }
   return { text: pieces.join(''), starts, ends };
 }

@@ -34,7 +34,7 @@ export class Ledger {
     this.#state = state;
   }
 
-  tell(progress: ResearchProgress): void {
+  report(progress: ResearchProgress): void {
     this.#state.emit('research_progress', this.#state.secrets.redactAll(progress));
   }
 
@@ -47,7 +47,7 @@ export class Ledger {
     );
     if (code === 'CANCELLED' || this.problems.includes(message)) return;
     this.problems.push(message);
-    this.tell({ kind: 'problem', message });
+    this.report({ kind: 'problem', message });
   }
 
   store(given: Pick<Source, 'kind' | 'address' | 'title' | 'text' | 'truncated'>): Source {
@@ -70,7 +70,7 @@ export class Ledger {
       text,
     };
     this.sources.push(source);
-    this.tell({ kind: 'source', source: source.id, title: source.title, address });
+    this.report({ kind: 'source', source: source.id, title: source.title, address });
     return source;
   }
 
@@ -79,7 +79,8 @@ export class Ledger {
     // A finder is many times the size of its text, so only one is alive at a time.
     let last: { source: Source; finder: QuoteFinder } | undefined;
     return offers.flatMap((offer) => {
-      const [source, claim] = [sourceOf(offer.source.trim()), claimText(offer.claim)];
+      const source = sourceOf(offer.source.trim());
+      const claim = claimText(offer.claim);
       if (!claim) return [];
       if (!source) return { ...offer, claim, reason: 'unknown_source' as const };
       const isCode = source.kind === 'workspace' && !PROSE_FILE.test(source.address);

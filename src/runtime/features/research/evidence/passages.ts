@@ -13,10 +13,10 @@ export function termsOf(text: string): string[] {
   return [...new Set(terms)].filter((term) => !COMMON.has(term));
 }
 
-/** The parts of a text that bear most on the terms, in their order, within `room` bytes. */
-export function passagesOf(text: string, terms: string[], room: number): string {
-  if (Buffer.byteLength(text) <= room) return text;
-  const most = Math.min(PASSAGE_CHARACTERS, Math.max(50, room >> 2));
+/** The parts of a text that bear most on the terms, in their order, within `maxBytes` bytes. */
+export function passagesOf(text: string, terms: string[], maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const most = Math.min(PASSAGE_CHARACTERS, Math.max(50, maxBytes >> 2));
   const passages = text.match(new RegExp(`.{${most >> 1},${most}}(?:\\n|[.!?] |[。！？])|.{1,${most}}`, 'gs')) ?? [];
   const lowered = passages.map((passage) => passage.toLowerCase());
   const scores = passages.map((_, n) => 0.1 / (n + 1));
@@ -24,7 +24,7 @@ export function passagesOf(text: string, terms: string[], room: number): string 
     const holders = lowered.flatMap((passage, n) => (passage.includes(term) ? n : []));
     for (const n of holders) scores[n] = (scores[n] ?? 0) + Math.log(1 + passages.length / holders.length);
   }
-  let left = room;
+  let left = maxBytes;
   const best = [...passages.keys()].sort((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0));
   const fits = (n: number) => {
     left -= Buffer.byteLength(passages[n] ?? '');

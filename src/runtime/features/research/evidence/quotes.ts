@@ -50,7 +50,8 @@ export class QuoteFinder {
     const { text, starts, ends } = this.#folded;
     let places = 0;
     for (const { 0: found, index } of text.matchAll(patternOf(wanted))) {
-      const [start = 0, end = 0] = [starts[index], ends[index + found.length - 1]];
+      const start = starts[index] ?? 0;
+      const end = ends[index + found.length - 1] ?? 0;
       const splitsWord = starts[index - 1] === start || ends[index + found.length] === end;
       if (!splitsWord && this.#isWholeClause(start, end)) return this.#quoteAt(start, end);
       if (++places === MAX_PLACES) break;

@@ -32,7 +32,7 @@ export function claimFolder(root: string, query: string, reportDir?: string): st
       `No report can be written in ${parent}: ${cause}`,
       'Mend that, or name another folder with --report-dir.',
     );
-  // A repository could ship a link that leads anywhere.
+  // A repository could ship a symlink that leads anywhere.
   if (!reportDir && !isDirect(parent)) throw refusal('it is reached through a link.');
   try {
     mkdirSync(parent, { recursive: true });

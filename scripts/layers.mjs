@@ -54,7 +54,7 @@ const ENTRY_POINTS = [
 /** What each part of src may import from outside itself. Each host is a part of its own. */
 const MAY_IMPORT = {
   runtime: [],
-  launch: [],
+  launch: ENTRY_POINTS,
   text: ENTRY_POINTS,
   tui: [...ENTRY_POINTS, 'src/text/'],
   hosts: [...ENTRY_POINTS, 'src/text/'],

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { EXTENSION } from '../../src/runtime/agent/session-handle.ts';
 import { parseMcpJson } from '../../src/runtime/features/mcp/mcp-json.ts';
 import { namer, prefixOf } from '../../src/runtime/features/mcp/names.ts';
 import { open } from '../support/chat.js';
@@ -160,7 +161,7 @@ test('a server added for one subagent is hidden from the main model, and can be 
   const mcp = await session.extension('mcp');
   expect(await mcp.add('own_x', entry(), { agent: 'owner' })).toMatchObject({ state: 'ready' });
   const agents = async () => [{ name: 'owner', description: 'Uses.', prompt: () => 'Use.', tools: ['mcp__own_*'] }];
-  await session.send('go', { extension: { agents } });
+  await session.send('go', { [EXTENSION]: { agents } });
   const { requests } = world.model;
   expect(requests[0].raw).not.toContain('mcp_');
   expect(requests[1].results[0]).toContain('There is no tool');

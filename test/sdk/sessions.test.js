@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { EXTENSION } from '../../src/runtime/agent/session-handle.ts';
 import * as sdk from '../../src/runtime/index.ts';
 import { Agent, MemorySessionStore, query, readEvent } from '../../src/runtime/index.ts';
 import { call, failure } from '../support/model.js';
@@ -172,7 +173,7 @@ test('a run on a given history leaves the conversation alone, but is a run and c
 test('events have shortcuts outside their JSON, and types that a3s does not know pass through', async () => {
   const world = await createWorld({ files: { f: 'x' }, script: [readF, 'Read.'] });
   const extension = { hook: ({ state }) => ({ beforePrompt: () => state.emit('from_the_future', { deep: [1] }) }) };
-  const events = await collect(await (await world.session()).stream('go', { extension }));
+  const events = await collect(await (await world.session()).stream('go', { [EXTENSION]: extension }));
   const first = (type) => events.find((event) => event.type === type);
   expect([first('text_delta').text, first('tool_end').toolName, first('tool_start').toolId]).toEqual([
     'Read.',

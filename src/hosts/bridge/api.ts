@@ -55,8 +55,6 @@ export const OMITTED: Record<string, string> = {
   'Agent.config': 'It is the parsed config, with the model keys.',
   'Session.extension': 'It gives the live extension objects.',
   'Session.interruptibly': 'It takes a function that must run at once. The bridge cancels requests with it.',
-  'Session.perform': "Its function is given the runtime's own RunContext.",
-  'RunOptions.extension': "Its hooks are given the runtime's own RunContext.",
 };
 
 /** Types that look like data, and still must not leave the process. */

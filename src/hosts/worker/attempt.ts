@@ -113,7 +113,7 @@ export class Attempt {
       const result =
         work.kind === 'run'
           ? session.resumeRun(work.runId).then(() => undefined)
-          : session.perform((context) => fleet.performStep(context, work, () => relay.askToChange(context.run.signal)));
+          : fleet.performStep(session, work, (signal) => relay.askToChange(signal));
       this.#relay = relay;
       relay.obey(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
       return secrets.redactAll(await result);

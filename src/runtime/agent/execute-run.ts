@@ -6,11 +6,13 @@ import type { Input } from '../protocol/prompt.ts';
 import { ModelFailure } from '../providers/reply/failure.ts';
 import type { Engine } from '../sdk/engine.ts';
 import type { Run } from './run.ts';
+import type { RunOptions } from './session-handle.ts';
 import type { SessionState } from './state.ts';
 
 /** A prompt, or else `start` names the run to take up. */
 export interface Job {
   input?: Input;
+  options?: RunOptions;
   /** Saved first, so that the run outlives this process even while it waits for its turn. */
   start?: RunStart;
   /** In place of the conversation. */
@@ -38,7 +40,7 @@ export async function executeRun(
       .finally(restore);
   const work = async () => {
     if (earlier?.verification) run.verification = earlier.verification;
-    else if (input) await (await engine).runPrompt(run, { ...input });
+    else if (input) await (await engine).runPrompt(run, { ...input }, job.options);
     else await (await engine).recover(run);
   };
 

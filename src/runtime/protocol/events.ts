@@ -1,5 +1,4 @@
 import type { ErrorCode } from '../base/errors.ts';
-import type { Retry } from '../providers/client.ts';
 import type { Effort } from './effort.ts';
 import type { FileDiff } from './file-diff.ts';
 import type { PlanStep, ToolErrorKind, Usage } from './messages.ts';
@@ -65,6 +64,13 @@ export interface Question {
   question: string;
   options: string[];
   allow_free_text: boolean;
+}
+
+export interface Retry {
+  attempt: number;
+  max_attempts: number;
+  delay_ms: number;
+  reason: string;
 }
 
 export interface RunFailure {

@@ -1,4 +1,3 @@
-import type { McpDetails } from '../features/mcp/results.ts';
 import type { Effort } from './effort.ts';
 import type { Verification } from './events.ts';
 import type { FileDiff } from './file-diff.ts';
@@ -73,6 +72,25 @@ export interface AssistantMessage {
 export interface PlanStep {
   step: string;
   status: 'pending' | 'in_progress' | 'completed';
+}
+
+export interface Artifact {
+  path: string;
+  mediaType: string;
+  bytes: number;
+  sha256: string;
+}
+
+/** A field that is too large to keep here is `{ artifact }` instead. */
+export interface McpDetails {
+  server: string;
+  tool: string;
+  outputSchema?: unknown;
+  structuredContent?: unknown;
+  meta?: unknown;
+  /** Each block as it came, with its address, annotations and metadata, but without its text or bytes. */
+  blocks?: unknown;
+  artifacts: Artifact[];
 }
 
 /** What a tool's result shows on screen, apart from what the model is told. */

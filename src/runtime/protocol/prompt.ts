@@ -1,6 +1,5 @@
 import { A3sError } from '../base/errors.ts';
 import { choice, fields, listOf, spelled, text, words } from '../base/validate.ts';
-import type { RunOptions } from '../sdk/options.ts';
 import { textPart } from './content.ts';
 import type { ImagePart, Part } from './messages.ts';
 
@@ -13,7 +12,6 @@ export type Prompt = string | { text: string; images?: ImagePart[]; files?: stri
 export interface Input {
   content: Part[];
   files?: string[];
-  options?: RunOptions;
 }
 
 const IMAGE = { type: choice(['image']), mediaType: spelled('a type such as image/png', /^image\//), data: words };

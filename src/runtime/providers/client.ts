@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { transportFor } from '../base/net/http.ts';
+import type { Retry } from '../protocol/events.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
 import { type Adapter, endpoint } from './adapters/adapter.ts';
 import { chat } from './adapters/chat.ts';
@@ -21,13 +22,6 @@ const ASSUMED_WINDOW = 128_000;
 /** Nothing listens, or there is no such host: a restart may be under way, but a long wait helps nobody. */
 const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND'];
 const UNREACHABLE_RETRIES = 2;
-
-export interface Retry {
-  attempt: number;
-  max_attempts: number;
-  delay_ms: number;
-  reason: string;
-}
 
 export interface CallOptions {
   signal: AbortSignal;

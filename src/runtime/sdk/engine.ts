@@ -6,6 +6,7 @@ import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
 import { createContext, runPrompt } from '../agent/run-prompt.ts';
+import { EXTENSION, type RunOptions } from '../agent/session-handle.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { callForUser, runForUser, type ShellResult } from '../agent/user-calls.ts';
@@ -20,7 +21,7 @@ import { listFiles } from '../tools/ripgrep.ts';
 import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
-import type { ToolDefinition } from './toolkit.ts';
+import type { ToolDefinition } from './tool-requests.ts';
 
 /** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
 const COPY_DELAY_MS = 200;
@@ -104,8 +105,8 @@ export class Engine {
     return this.#contextFor(run, extension);
   }
 
-  async runPrompt(run: Run, input: Input): Promise<void> {
-    const { extension, verify, restriction } = input.options ?? {};
+  async runPrompt(run: Run, input: Input, options: RunOptions = {}): Promise<void> {
+    const { [EXTENSION]: extension, verify, restriction } = options;
     run.verify = verify;
     if (restriction) run.restrictions.push(restriction);
     const context = await this.begin(run, extension);

@@ -1,10 +1,9 @@
 import { type ConfirmationPolicy, LANES, TIMEOUT_ACTIONS } from '../agent/confirmation-policy.ts';
-import type { Extension } from '../agent/extension.ts';
 import type { HostEnvOptions } from '../agent/log/host-env.ts';
 import { TASK_PRIORITIES, type TaskPriority } from '../agent/scheduler/scheduler.ts';
+import type { RunOptions } from '../agent/session-handle.ts';
 import { checkWorkspaceBackend, type S3Workspace } from '../backends/s3/backend.ts';
 import {
-  anyObject,
   type Check,
   choice,
   count,
@@ -20,7 +19,6 @@ import {
   withMethods,
 } from '../base/validate.ts';
 import type { Limits } from '../config/schema.ts';
-import type { Restriction } from '../permissions/policy/restrictions.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import type { SessionStore } from '../protocol/session-store.ts';
@@ -79,14 +77,6 @@ export interface ResumeOptions extends SessionOptions {
   sessionStore: SessionStore;
   /** Where the workspace is now, if it has moved. */
   workspace?: string;
-}
-
-/** What a feature can ask of one run. */
-export interface RunOptions {
-  extension?: Extension;
-  /** In place of the session's `verify`. */
-  verify?: string[];
-  restriction?: Restriction;
 }
 
 /** The type makes a new option name its check here. */
@@ -156,9 +146,8 @@ const CONTROL = {
 export const checkSessionOptions = fields(OPTIONS);
 export const checkResumeOptions = fields(OPTIONS, ['sessionStore']);
 export const checkRunOptions = fields({
-  extension: anyObject,
   verify: listOf(text),
   restriction: fields({ source: text, only: rules, deny: rules }, ['source']),
-} satisfies Record<keyof RunOptions, Check>);
+} satisfies Record<keyof RunOptions & string, Check>);
 export const checkSteerOptions = fields(CONTROL);
 export const checkInterruptOptions = fields({ ...CONTROL, reason: text, force: flag });

@@ -1,4 +1,5 @@
 import type { Extension } from '../agent/extension.ts';
+import { EXTENSION } from '../agent/session-handle.ts';
 import { placementOf } from '../backends/fleet/placement.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
@@ -114,7 +115,7 @@ async function* converse(
     },
   };
 
-  const events = await session.stream(prompt, onFleet ? {} : { extension });
+  const events = await session.stream(prompt, onFleet ? {} : { [EXTENSION]: extension });
   const cancel = () => void session.cancel();
   signal?.addEventListener('abort', cancel);
   if (signal?.aborted) cancel();

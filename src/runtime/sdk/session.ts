@@ -1,18 +1,104 @@
+import type { SessionStatus } from '../agent/context/breakdown.ts';
+import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
+import { replay } from '../agent/log/event-projector.ts';
 import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
-import type { RunResult } from '../agent/runs/result.ts';
+import { Run } from '../agent/run.ts';
+import {
+  type ControlOptions,
+  type ControlReceipt,
+  type InterruptOptions,
+  RunControl,
+  type RunControlSnapshot,
+} from '../agent/runs/control.ts';
+import type { RunExecutor } from '../agent/runs/executor.ts';
+import type { RunSnapshot } from '../agent/runs/ledger.ts';
+import { type RunResult, Tally } from '../agent/runs/result.ts';
+import { Runner, type StartedRun } from '../agent/runs/runner.ts';
+import type { RunEventPage, Runs, SpawnedRun } from '../agent/runs/runs.ts';
+import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
+import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../agent/session-handle.ts';
+import type { RunContext, SessionState } from '../agent/state.ts';
+import type { ObjectRequest } from '../agent/structured/generate.ts';
 import type { ShellResult } from '../agent/user-calls.ts';
 import { A3sError } from '../base/errors.ts';
-import { anyObject, choice, count, fields, flag, listOf, text } from '../base/validate.ts';
+import {
+  anyObject,
+  callback,
+  choice,
+  count,
+  fields,
+  flag,
+  identifier,
+  listOf,
+  optional,
+  text,
+  whole,
+  words,
+} from '../base/validate.ts';
+import { readRules } from '../config/rule-syntax.ts';
+import type { BudgetGuard } from '../features/embed/budget.ts';
+import type { CommandHandler } from '../features/embed/commands.ts';
+import type { CustomTool } from '../features/embed/custom-tool.ts';
+import {
+  HOOK_EVENTS,
+  type HookConfig,
+  type HookEvent,
+  type HookHandler,
+  type HookMatcher,
+} from '../features/hooks/events.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
-import { GRANT_SCOPES, type Grant } from '../permissions/rules/grants.ts';
+import type { McpStatus } from '../features/mcp/server.ts';
+import type { McpServerSettings } from '../features/mcp/settings.ts';
+import type { VerifyCommand } from '../features/verify/reports.ts';
+import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
+import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { currentLine } from '../protocol/entries.ts';
+import { EventStream } from '../protocol/event-stream.ts';
+import type { Emit, EventEnvelopeV1, Verification, VerificationReport } from '../protocol/events.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
-import type { Prompt } from '../protocol/prompt.ts';
+import type { GeneratedObject, Message } from '../protocol/messages.ts';
+import { MODES, type Mode } from '../protocol/modes.ts';
+import { inputOf, type Prompt } from '../protocol/prompt.ts';
+import type { Model } from '../providers/models/resolve.ts';
 import type { RestoreOptions } from '../workspace/checkpoints/undo/restorer.ts';
 import type { ChangedFile } from '../workspace/checkpoints/undo/session-diff.ts';
 import { branchOf, repositoryOf } from '../workspace/git/repository.ts';
-import { Extensible } from './extensible.ts';
+import type { ToolOutcome } from './direct-calls.ts';
+import { DirectRuns } from './direct-runs.ts';
+import type { Engine } from './engine.ts';
+import { runExecutorFor } from './executors.ts';
 import type { Extensions } from './features.ts';
+import { type GivenMessage, messagesOf } from './given-history.ts';
+import {
+  checkAgent,
+  checkBudgetGuard,
+  checkHookConfig,
+  checkHookMatcher,
+  checkMcpServer,
+  checkName,
+  checkSkill,
+  checkTool,
+  checkVerifyCommands,
+} from './option-checks.ts';
+import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
+import type { InlineSkill, WorkerAgent } from './part-options.ts';
+import {
+  type Args,
+  checkCall,
+  type GitRequest,
+  type ProgramRequest,
+  snakeKeys,
+  type TaskOrder,
+  type ToolDefinition,
+} from './tool-requests.ts';
+
+export type SessionSetup = Omit<SessionState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
+
+/** What a session asks of its agent. */
+interface Owner {
+  modelNamed(ref: string): Model;
+  forget(): void;
+}
 
 export type RewindOptions = RestoreOptions & { code?: boolean; conversation?: boolean };
 
@@ -22,24 +108,535 @@ const checkRewindOptions = fields({ ...RESTORE, code: flag, conversation: flag }
 const checkShellOptions = fields({ share: flag });
 const checkGrant = fields({ rule: text, scope: choice(GRANT_SCOPES) }, ['rule', 'scope']);
 
+const PAGE_SIZE = 256;
+
+const directCalls = () => import('./direct-calls.ts');
+
 /**
- * One conversation in one workspace. Its members come in layers, a file each: `Conversation` (prompts and settings),
- * `Supervised` (runs and approvals), `Toolkit` (direct calls), `Extensible` (additions), and here memory, undo and files.
+ * One conversation in one workspace. It does one thing at a time, and reports all of it as events.
+ * Direct calls of tools may overlap each other and a run. What is registered takes the place of another of its name.
  */
-export class Session extends Extensible {
+export class Session implements SessionHandle {
+  readonly #state: SessionState;
+  readonly #events = new EventStream();
+  readonly #runner: Runner;
+  readonly #executor: RunExecutor;
+  readonly #direct: DirectRuns;
+  readonly #control: RunControl;
+  readonly #owner: Owner;
+  #engine: Promise<Engine> | undefined;
+  #closing: Promise<void> | undefined;
+  #runs: Promise<Runs> | undefined;
+
+  /** Made by `Agent`. */
+  constructor(setup: SessionSetup, owner: Owner) {
+    const { log, permit, options } = setup;
+    const emit: Emit = (type, payload) => {
+      const run = this.#runner.current;
+      run?.follow(type, payload);
+      this.#events.publish(type, payload, { session_id: this.id, run_id: run?.id, timestamp_ms: log.env.now() });
+    };
+    const grants = new Grants(setup.root, setup.config);
+    const interactions = new Interactions({ emit, grants, log, permit }, options.confirmationPolicy);
+    this.#state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
+    this.#executor = runExecutorFor(this.#state, () => this.#loadEngine());
+    this.#runner = new Runner(this.#state, this.#executor);
+    this.#direct = new DirectRuns(this.#state, this.#runner, () => this.#loadEngine());
+    this.#control = new RunControl({
+      state: this.#state,
+      run: () => this.#runner.current,
+      fire: async (event, fields) =>
+        (await (await this.#loadEngine()).extensions.hooks.fire(event, { ...fields })).denial?.reason,
+      cancel: (reason) => this.cancel(reason),
+    });
+    this.#owner = owner;
+    log.emitTo(emit);
+  }
+
+  get id(): string {
+    return this.#state.log.sessionId;
+  }
+
+  get sessionId(): string {
+    return this.id;
+  }
+
+  get workspace(): string {
+    return this.#state.root;
+  }
+
+  /** False until the first prompt: there is nothing to resume before it. */
+  get isSaved(): boolean {
+    return this.#state.log.history.workspace !== undefined;
+  }
+
+  get settings(): { model: string; credentialSource: string; effort: Effort; mode: Mode } {
+    const { model, effort, mode } = this.#state;
+    return { model: model.ref, credentialSource: model.credentialSource, effort, mode };
+  }
+
+  /** The conversation as the model is sent it. */
+  history(): Message[] {
+    return structuredClone(this.#state.log.conversation.messages);
+  }
+
+  /** Hears every event from now on. Gives the function that ends the subscription. A throw ends the run. */
+  subscribe(listener: (event: EventEnvelopeV1) => void): () => void {
+    callback(listener, 'The listener');
+    let hasFailed = false;
+    return this.#events.subscribe((event) => {
+      try {
+        listener(event);
+      } catch (error) {
+        // Thrown on, it would keep the event from the other listeners, and leave a step half done.
+        const message = this.#state.secrets.redact(`An event listener failed: ${A3sError.from(error).message}`);
+        this.#runner.current?.stop(new A3sError('CALLBACK_FAILED', message));
+        if (!hasFailed) queueMicrotask(() => this.#state.emit('notice', { level: 'warning', message }));
+        hasFailed = true;
+      }
+    });
+  }
+
+  /** The session so far, as the events that draw it. */
+  async replay(): Promise<EventEnvelopeV1[]> {
+    return replay(await this.#state.log.entries(), this.id);
+  }
+
+  /**
+   * Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`.
+   * Given a history, it runs on that, and the conversation stays as it was.
+   */
+  async send(prompt: Prompt, historyOrOptions?: GivenMessage[] | RunOptions | null): Promise<RunResult> {
+    const { finished } = this.#start(prompt, historyOrOptions);
+    const tally = new Tally();
+    await finished.finally(this.subscribe((event) => tally.add(event)));
+    return tally.result as RunResult;
+  }
+
+  /** Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run. */
+  async stream(
+    prompt: Prompt,
+    historyOrOptions?: GivenMessage[] | RunOptions | null,
+  ): Promise<AsyncGenerator<EventEnvelopeV1>> {
+    const { run } = this.#start(prompt, historyOrOptions);
+    return this.#events.untilRunEnds(() => {
+      run.interrupt();
+      return run.done;
+    });
+  }
+
+  /** Stops the run and all subagents, and resolves once commands have ended and results are saved. False if idle. */
+  async cancel(reason?: string): Promise<boolean> {
+    optional(text)(reason, 'The reason');
+    const direct = this.#direct.interrupt(reason);
+    const run = this.#runner.current;
+    run?.interrupt(reason);
+    await Promise.all([direct, run?.done, this.#ifLoaded(({ extensions }) => extensions.tasks.close())]);
+    return run !== undefined;
+  }
+
+  /** Resolves once all is in the store. Every step is saved anyway: this adds an empty session, and what a failure left. */
+  async save(): Promise<void> {
+    const { log, root } = this.#state;
+    this.#runner.requireOpen();
+    await log.begin(root);
+    if (!this.#runner.current) await this.#executor.saveChoice?.(this.#state);
+    await log.save();
+  }
+
+  /** Tells the model something with the next prompt. No transcript shows it. */
+  async tell(text: string): Promise<void> {
+    const { log, root } = this.#state;
+    words(text, 'The note');
+    await this.#runner.occupy(async () => {
+      await log.begin(root);
+      await log.closeOpenCalls();
+      await log.tellModel(text);
+    });
+  }
+
+  async status(): Promise<SessionStatus> {
+    return (await this.#loadEngine()).status();
+  }
+
+  /** Replaces the history by a summary. Gives false if there is nothing to summarise. */
+  async compact(focus?: string): Promise<boolean> {
+    optional(text)(focus, 'The focus');
+    return this.#exclusively(async (run) => (await this.#loadEngine()).compact(run, focus));
+  }
+
+  /** Takes effect at the next tool call. */
+  setMode(mode: Mode): void {
+    choice(MODES)(mode, 'The mode');
+    this.#state.mode = mode;
+    this.#state.emit('agent_mode_changed', { mode });
+  }
+
+  async setModel(ref: string): Promise<void> {
+    text(ref, 'The model');
+    await this.#choose({ model: this.#owner.modelNamed(ref) });
+  }
+
+  async setEffort(effort: Effort): Promise<void> {
+    choice(EFFORTS)(effort, 'The effort');
+    await this.#choose({ effort });
+  }
+
+  /** Loads what the first prompt needs, for a host with time to spare. It starts no process and sends nothing. */
+  async warmUp(): Promise<void> {
+    await (await this.#loadEngine()).warmUp(new Run());
+  }
+
+  /** For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two seconds. */
+  async expectPrompt(): Promise<void> {
+    (await this.#loadEngine()).expectPrompt();
+  }
+
+  /** Ends the run and every process that the session started. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      this.#runner.isClosed = true;
+      await this.cancel();
+      this.#owner.forget();
+      await Promise.all([this.#state.log.close(), this.#ifLoaded((engine) => engine.close())]);
+    })();
+    return this.#closing;
+  }
+
+  /** Adds a user message to the running turn, at its next model call. */
+  async steer(prompt: Prompt, options: ControlOptions = {}): Promise<ControlReceipt> {
+    checkSteerOptions(options, 'options');
+    return this.#control.steer(inputOf(prompt), options);
+  }
+
+  /** `cancel` with guards, hooks and a receipt. */
+  async interrupt(options: InterruptOptions = {}): Promise<ControlReceipt> {
+    checkInterruptOptions(options, 'options');
+    // With no run, there may still be background tasks and direct calls to stop.
+    const stopsTheRest = !this.#runner.current && options.runId === undefined && options.requestId === undefined;
+    const [receipt] = await Promise.all([this.#control.interrupt(options), stopsTheRest && this.cancel()]);
+    return receipt;
+  }
+
+  runControlSnapshot(): RunControlSnapshot | null {
+    const run = this.#runner.current;
+    return run ? { runId: run.id, turnId: run.turnId, turnRevision: run.turnRevision } : null;
+  }
+
+  /** Every run of a prompt, oldest first. */
+  async runs(): Promise<RunSnapshot[]> {
+    return (await this.#loadRuns()).all();
+  }
+
+  async runSnapshot(runId: string): Promise<RunSnapshot | null> {
+    return (await this.#loadRuns(runId)).snapshot(runId);
+  }
+
+  async currentRun(): Promise<RunSnapshot | null> {
+    const run = this.#runner.current;
+    return run ? this.runSnapshot(run.id) : null;
+  }
+
+  /** False unless that run is under way. */
+  async cancelRun(runId: string): Promise<boolean> {
+    identifier(runId, 'The run id');
+    return this.#runner.current?.id === runId && this.cancel();
+  }
+
+  /** A run's events as the log has them, numbered from 1. They are the same in every process. */
+  async runEvents(runId: string): Promise<EventEnvelopeV1[]> {
+    return (await (await this.#loadRuns(runId)).events(runId))?.events ?? [];
+  }
+
+  async runEventPage(runId: string, afterSequence?: number | null, limit = PAGE_SIZE): Promise<RunEventPage | null> {
+    whole(afterSequence ?? 0, 'afterSequence');
+    count(limit, 'limit');
+    return (await this.#loadRuns(runId)).events(runId, afterSequence ?? 0, limit);
+  }
+
+  /** Goes on with a run from where its log ends, under the same id. One that has completed gives its result. */
+  async resumeRun(runId: string): Promise<RunResult> {
+    identifier(runId, 'The run id');
+    await this.#runner.resume(runId)?.finished;
+    return (await this.#loadRuns()).resultOf(runId);
+  }
+
+  /** Starts a run without waiting for it. The same id and prompt again start nothing. */
+  async spawnRunWithId(runId: string, prompt: Prompt): Promise<SpawnedRun> {
+    const input = inputOf(prompt);
+    return (await this.#loadRuns(runId)).spawn(runId, { input });
+  }
+
+  /** `resumeRun` under a new id, without waiting for it. */
+  async spawnRecoveryWithRunId(fromRunId: string, runId: string): Promise<SpawnedRun> {
+    identifier(fromRunId, 'The run id');
+    return (await this.#loadRuns(runId)).spawn(runId, { recovers: fromRunId });
+  }
+
+  taskSchedulerStats(): TaskSchedulerStats {
+    return this.#state.permit.scheduler.stats;
+  }
+
+  pendingConfirmations(): PendingConfirmation[] {
+    return this.#runner.isClosed ? [] : this.#state.interactions.pendingConfirmations;
+  }
+
+  /**
+   * `reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this call.
+   * After a restart, the answer also resumes the run that asked.
+   */
+  confirmToolUse(toolId: string, approved: boolean, reason?: string, scope?: GrantScope): true {
+    const { interactions, log } = this.#state;
+    this.#runner.requireOpen();
+    flag(approved, 'approved');
+    optional(text)(reason, 'The reason');
+    optional(choice(GRANT_SCOPES))(scope, 'The scope');
+    const wasParked = interactions.answerConfirmation(toolId, { approved, reason, scope });
+    if (wasParked && !this.#runner.current) this.#runner.resume(log.history.lastRun?.id ?? '');
+    return true;
+  }
+
+  /** Goes from default mode to accept, which asks only for what leaves the workspace or the sandbox. */
+  acceptEdits(): void {
+    if (this.#state.mode === 'default') this.setMode('accept');
+  }
+
+  answerQuestion(questionId: string, answer?: string): void {
+    optional(text)(answer, 'The answer');
+    this.#state.interactions.answerQuestion(questionId, answer);
+  }
+
+  /** Calls a tool without permission rules or confirmation. Hooks, budgets, the sandbox and the boundary still apply. */
+  async tool(name: string, args: Args = {}): Promise<ToolOutcome> {
+    checkCall(name, args);
+    return this.#direct.start(async (context) => (await directCalls()).callDirectly(context, name, args));
+  }
+
+  /** Calls a tool as the model would, in an idle session. The model reads of it with the next prompt. */
+  async governedTool(name: string, args: Args = {}): Promise<ToolOutcome> {
+    checkCall(name, args);
+    const result = await this.#exclusively(async (run) => (await this.#loadEngine()).governedTool(run, name, args));
+    return (await directCalls()).outcomeOf(name, result);
+  }
+
+  /** A text file as it is, up to 8 MiB. */
+  async readFile(path: string): Promise<string> {
+    return this.#direct.start(async (context) => (await directCalls()).readExactly(context, path));
+  }
+
+  /** The matching lines, each as `file:line:text`. */
+  async grep(pattern: string, path?: string): Promise<string> {
+    return (await this.#find('grep', { pattern, path })).join('\n');
+  }
+
+  async glob(pattern: string, path?: string): Promise<string[]> {
+    return this.#find('glob', { pattern, path });
+  }
+
+  /** What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its end. */
+  async bash(command: string, timeoutMs?: number): Promise<string> {
+    const outcome = await this.tool('bash', { command, timeout: timeoutMs });
+    const { error, details, output } = outcome;
+    if (error && (error !== 'failed' || details?.exitCode === undefined)) throw (await directCalls()).errorOf(outcome);
+    return details?.preview === '' && !error ? '' : output;
+  }
+
+  writeFile(path: string, content: string): Promise<ToolOutcome> {
+    return this.tool('write', { file_path: path, content });
+  }
+
+  editFile(path: string, oldString: string, newString: string, replaceAll?: boolean): Promise<ToolOutcome> {
+    return this.tool('edit', {
+      file_path: path,
+      old_string: oldString,
+      new_string: newString,
+      replace_all: replaceAll,
+    });
+  }
+
+  /** Applies the hunks of a unified diff. */
+  patchFile(path: string, diff: string): Promise<ToolOutcome> {
+    return this.tool('patch', { file_path: path, diff });
+  }
+
+  ls(path?: string): Promise<ToolOutcome> {
+    return this.tool('ls', { path });
+  }
+
+  git(request: GitRequest | GitRequest['command']): Promise<ToolOutcome> {
+    return this.tool('git', typeof request === 'string' ? { command: request } : { ...request });
+  }
+
+  /** Runs a script in QuickJS. Its calls are direct too. */
+  async program(request: ProgramRequest): Promise<ToolOutcome> {
+    return this.tool('program', snakeKeys(request));
+  }
+
+  /** Runs a subagent. Its own calls are under the session's rules. */
+  async task(order: TaskOrder): Promise<ToolOutcome> {
+    return this.tool('task', snakeKeys(order));
+  }
+
+  /** Runs subagents side by side. */
+  async tasks(orders: TaskOrder[]): Promise<ToolOutcome> {
+    return this.tool('parallel_task', { tasks: Array.isArray(orders) ? orders.map(snakeKeys) : orders });
+  }
+
+  /** Asks the model, without tools or history, for JSON that fits a schema. */
+  async generateObject(request: ObjectRequest & { timeoutMs?: number }): Promise<GeneratedObject> {
+    const outcome = await this.tool('generate_object', snakeKeys(request));
+    if (outcome.error) throw (await directCalls()).errorOf(outcome, 'MODEL_FAILED');
+    return outcome.details?.generated as GeneratedObject;
+  }
+
+  /** Every tool that can be called, with those of MCP servers that are up. */
+  async toolDefinitions(): Promise<ToolDefinition[]> {
+    this.#runner.requireOpen();
+    return (await this.#loadEngine()).toolDefinitions();
+  }
+
+  async toolNames(): Promise<string[]> {
+    return (await this.toolDefinitions()).map(({ name }) => name);
+  }
+
+  /** Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are. */
+  async verifyCommands(subject: string, commands: VerifyCommand[]): Promise<VerificationReport> {
+    words(subject, 'The subject');
+    checkVerifyCommands(commands, 'commands');
+    return this.#direct.start((context) => context.extensions.reports.verify(context, subject, commands));
+  }
+
+  /** The reports of runs, of `verifyCommands` and of the attestor since the session was opened, oldest first. */
+  async verificationReports(): Promise<VerificationReport[]> {
+    return structuredClone((await this.#loadEngine()).extensions.reports.all);
+  }
+
+  /** The latest run's status, on the files as they are now. */
+  async verificationSummary(): Promise<Verification> {
+    this.#runner.requireOpen();
+    return (await this.#loadEngine()).extensions.reports.summary(this.#state.log.history.lastRun?.verification);
+  }
+
+  /** Accepts that the latest run removed tests, and gives its status after that. */
+  async waiveTestRemoval(): Promise<Verification> {
+    this.#runner.requireOpen();
+    return (await this.#loadEngine()).extensions.reports.waiveTestRemoval();
+  }
+
+  /** Makes a call of this session. `interrupt` ends the run or the direct call that it began, and nothing else. */
+  interruptibly<T>(call: () => T): { result: T; interrupt(): Promise<unknown> } {
+    const before = this.#runner.current;
+    const { result, interrupt: interruptDirect } = this.#direct.track(call);
+    const runId = this.#runner.current === before ? undefined : this.#runner.current?.id;
+    return { result, interrupt: () => Promise.all([interruptDirect(), runId && this.cancelRun(runId)]) };
+  }
+
+  /** It applies at once, and to subagents too. */
+  registerHook(
+    id: string,
+    event: HookEvent,
+    matcher: HookMatcher | null | undefined,
+    config: HookConfig | null | undefined,
+    hook: HookHandler,
+  ): void {
+    identifier(id, "The hook's id");
+    if (!HOOK_EVENTS.includes(event))
+      throw new A3sError('INVALID_ARGUMENT', `a3s has no hook event ${event}.`, `Choose ${HOOK_EVENTS.join(', ')}.`);
+    checkHookMatcher(matcher ?? {}, 'matcher');
+    checkHookConfig(config ?? {}, 'config');
+    callback(hook, 'The hook');
+    this.#additions.hooks.set(id, { id, event, ...matcher, ...config, handle: hook });
+  }
+
+  /** Gives false if there was none. A hook from the config stays. */
+  unregisterHook(id: string): boolean {
+    return this.#additions.hooks.delete(id);
+  }
+
+  /** `null` removes it. */
+  setBudgetGuard(guard: BudgetGuard | null): void {
+    checkBudgetGuard(guard ?? {}, 'guard');
+    this.#additions.budgetGuard = guard ?? undefined;
+  }
+
+  /** The model is offered it from the next request on, which costs the prompt cache. */
+  registerTool(tool: CustomTool): void {
+    checkTool(tool, 'tool');
+    this.#additions.tools.set(tool.name.toLowerCase(), tool);
+  }
+
+  unregisterTool(name: string): boolean {
+    return this.#remove(this.#additions.tools, name);
+  }
+
+  /** The model hears of it with the next prompt. */
+  addSkill(skill: InlineSkill): void {
+    checkSkill(skill, 'skill');
+    this.#additions.skills.set(skill.name.toLowerCase(), skill);
+  }
+
+  removeSkill(name: string): boolean {
+    return this.#remove(this.#additions.skills, name);
+  }
+
+  /** The skills that the model may load. */
+  async skillNames(): Promise<string[]> {
+    return (await (await this.#extensions()).assets.forModel()).map(({ name }) => name);
+  }
+
+  registerWorkerAgent(agent: WorkerAgent): void {
+    checkAgent(agent, 'agent');
+    const tools = { others: [...this.#state.additions.tools.keys()].map((name) => name.toLowerCase()), isOpen: true };
+    readRules(agent.disallowedTools, { name: 'agent.disallowedTools', tools });
+    this.#additions.agents.set(agent.name.toLowerCase(), agent);
+  }
+
+  /** A prompt that starts with `/name` is answered by `command`, with no model call. */
+  registerCommand(name: string, description: string, command: CommandHandler): void {
+    checkName(name, "The command's name");
+    text(description, 'The description');
+    callback(command, 'The command');
+    this.#additions.commands.set(name.toLowerCase(), { name, description, handler: command });
+  }
+
+  unregisterCommand(name: string): boolean {
+    return this.#remove(this.#additions.commands, name);
+  }
+
+  /** What a prompt can start with after `/`: registered commands, skills, and commands from files. */
+  async listCommands(): Promise<{ name: string; description: string }[]> {
+    const all = [...(await (await this.#extensions()).assets.commands()), ...this.#additions.commands.values()];
+    return [...new Map(all.map(({ name, description }) => [name.toLowerCase(), { name, description }])).values()];
+  }
+
+  /** Resolves once the server is up or has failed. Its tools are `mcp__<name>__<tool>`. */
+  async addMcpServer(name: string, settings: McpServerSettings): Promise<McpStatus> {
+    checkName(name, "The server's name");
+    checkMcpServer(settings, 'settings');
+    return (await this.#extensions()).mcp.add(name, settings);
+  }
+
+  async removeMcpServer(name: string): Promise<void> {
+    await (await this.#extensions()).mcp.remove(name);
+  }
+
+  async mcpStatus(): Promise<McpStatus[]> {
+    return (await (await this.#extensions()).mcp.servers()).all.map(({ status }) => status);
+  }
+
   /** Runs the user's own command, outside the sandbox. Unless `share` is off, the model reads it with the next prompt. */
   async shell(command: string, options: { share?: boolean } = {}): Promise<ShellResult> {
     text(command, 'The command');
     checkShellOptions(options, 'options');
-    return this.exclusively(async (run) => (await this.loadEngine()).shell(run, command, options.share ?? true));
+    return this.#exclusively(async (run) => (await this.#loadEngine()).shell(run, command, options.share ?? true));
   }
 
   /** `send`, for a final answer that fits a JSON Schema. One that does not goes back to the model, twice at most. */
   async sendForObject(prompt: Prompt, schema: Record<string, unknown>): Promise<RunResult & { object: unknown }> {
     anyObject(schema, 'The schema');
     const answer = new (await import('../agent/structured/answer.ts')).CheckedAnswer(schema);
-    const result = await this.send(prompt, { extension: answer.asExtension });
-    return { ...result, object: this.state.secrets.redactAll(answer.value) };
+    const result = await this.send(prompt, { [EXTENSION]: answer.asExtension });
+    return { ...result, object: this.#state.secrets.redactAll(answer.value) };
   }
 
   async rememberSuccess(task: string, tools: string[], result: string): Promise<MemoryItem> {
@@ -73,7 +670,7 @@ export class Session extends Extensible {
 
   /** Subagents, MCP servers and the like, for a host that shows or manages them. */
   async extension<Name extends keyof Extensions>(name: Name): Promise<Extensions[Name]> {
-    return (await this.loadEngine()).extensions[name];
+    return (await this.#loadEngine()).extensions[name];
   }
 
   /** Takes back the last run that changed files. Gives `undefined` if there is none. */
@@ -94,22 +691,22 @@ export class Session extends Extensible {
   }
 
   async prompts(): Promise<PastPrompt[]> {
-    return promptsIn(currentLine(await this.state.log.entries()));
+    return promptsIn(currentLine(await this.#state.log.entries()));
   }
 
   /** How the files that this session changed differ from what they were before it. */
   async diff(): Promise<FileDiff[]> {
-    return this.unscheduled(async () => (await this.loadEngine()).restorer.diff());
+    return this.#runner.occupy(async () => (await this.#loadEngine()).restorer.diff());
   }
 
   /** The names of the files that `diff` would show. It is cheap, and works during a run. */
   async changedFiles(): Promise<ChangedFile[]> {
-    return (await this.loadEngine()).restorer.changedFiles();
+    return (await this.#loadEngine()).restorer.changedFiles();
   }
 
   /** The workspace's files, without the ignored ones, in batches as they are found. */
   async *files(): AsyncGenerator<string[]> {
-    yield* (await this.loadEngine()).files();
+    yield* (await this.#loadEngine()).files();
   }
 
   get branch(): string | undefined {
@@ -118,37 +715,102 @@ export class Session extends Extensible {
 
   /** For a program that a host runs for the user: no model key, and no PATH folder that the agent can write to. */
   async userEnvironment(): Promise<Record<string, string>> {
-    return (await this.loadEngine()).userEnvironment();
+    return (await this.#loadEngine()).userEnvironment();
   }
 
   /** git's two-letter state, by workspace path, of all that is not as committed. An untracked folder ends in `/`. */
   async gitStatus(): Promise<Map<string, string>> {
-    return (await this.loadEngine()).gitStatus();
+    return (await this.#loadEngine()).gitStatus();
   }
 
   grants(): Promise<Grant[]> {
-    return this.state.grants.load();
+    return this.#state.grants.load();
   }
 
   async revoke(grant: Grant): Promise<void> {
     checkGrant(grant, 'grant');
-    return this.state.grants.remove(grant);
+    return this.#state.grants.remove(grant);
+  }
+
+  async [PERFORM]<T>(work: (context: RunContext) => Promise<T>, { onlyWaits = false } = {}): Promise<T> {
+    const begin = async (run: Run) => work(await (await this.#loadEngine()).begin(run));
+    return onlyWaits ? this.#runner.occupy(begin) : this.#exclusively(begin);
+  }
+
+  #start(prompt: Prompt, given: GivenMessage[] | RunOptions | null | undefined): StartedRun {
+    if (Array.isArray(given)) return this.#runner.start({ input: inputOf(prompt), history: messagesOf(given) });
+    checkRunOptions(given ?? {}, 'options');
+    return this.#runner.start({ input: inputOf(prompt), options: given ?? undefined });
+  }
+
+  /** Runs `work` in its turn among the agent's sessions. Throws at once if this one is busy or closed. */
+  #exclusively<T>(work: (run: Run) => Promise<T>): Promise<T> {
+    return this.#runner.occupy((run) => this.#state.permit.run(run.signal, () => work(run)));
+  }
+
+  #choose(change: Partial<Pick<SessionState, 'model' | 'effort'>>): Promise<void> {
+    return this.#runner.occupy(async () => {
+      // If this fails, the next prompt records the choice that still stands.
+      if (this.isSaved) await this.#executor.saveChoice?.({ ...this.#state, ...change });
+      Object.assign(this.#state, change);
+      this.#state.emit('model_changed', { model: this.#state.model.ref, effort: this.#state.effort });
+    });
+  }
+
+  /** An engine that could not load has been reported, and has nothing to stop. */
+  async #ifLoaded(work: (engine: Engine) => Promise<void>): Promise<void> {
+    await this.#engine?.then(work, () => {});
+  }
+
+  #loadEngine(): Promise<Engine> {
+    this.#engine ??= import('./engine.ts').then(({ Engine }) => new Engine(this.#state));
+    return this.#engine;
+  }
+
+  #loadRuns(...runIds: string[]): Promise<Runs> {
+    for (const id of runIds) identifier(id, 'The run id');
+    this.#runs ??= import('../agent/runs/runs.ts')
+      .then(({ Runs }) => Runs.open(this.#state, this.#runner))
+      .catch((error) => {
+        this.#runs = undefined;
+        throw error;
+      });
+    return this.#state.log.isHandedOff ? this.#state.log.catchUp().then(() => this.#runs as Promise<Runs>) : this.#runs;
+  }
+
+  #find(name: 'grep' | 'glob', args: Args): Promise<string[]> {
+    return this.#direct.start(async (context) => (await directCalls()).findAll(context, name, args));
+  }
+
+  get #additions() {
+    this.#runner.requireOpen();
+    return this.#state.additions;
+  }
+
+  async #extensions() {
+    this.#runner.requireOpen();
+    return (await this.#loadEngine()).extensions;
+  }
+
+  #remove(from: Map<string, unknown>, name: string): boolean {
+    text(name, 'The name');
+    return from.delete(name.toLowerCase());
   }
 
   #knowledge(): Promise<Extensions['knowledge']> {
-    this.requireOpen();
+    this.#runner.requireOpen();
     return this.extension('knowledge');
   }
 
   async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
     checkRestoreOptions(options, 'options');
-    return this.unscheduled(async () => {
-      const { restorer, extensions } = await this.loadEngine();
-      if (this.state.options.workspaceBackend && (typeof to === 'string' || to.code))
+    return this.#runner.occupy(async () => {
+      const { restorer, extensions } = await this.#loadEngine();
+      if (this.#state.options.workspaceBackend && (typeof to === 'string' || to.code))
         throw new A3sError('INVALID_ARGUMENT', 'Changes to a bucket cannot be undone.', "Use the bucket's versioning.");
-      if (extensions.tasks.running.length > 0 || this.hasDirectCalls)
+      if (extensions.tasks.running.length > 0 || this.#direct.isBusy)
         throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
-      const restoration = await travel(to, options, this.state.log, restorer);
+      const restoration = await travel(to, options, this.#state.log, restorer);
       if (restoration && !options.dryRun) extensions.reports.forgetRun();
       return restoration;
     });

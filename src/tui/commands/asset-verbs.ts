@@ -71,7 +71,7 @@ export async function manageAssets(chat: Chat, kind: Kind, argument: string): Pr
   if (verb === 'off' && !rest) return leave();
   if (verb === 'clone' && !/\s/.test(rest))
     return chat.work(async () => {
-      const folder = await chat.session.perform(({ run }) => assets.clone(kind, rest, run.signal));
+      const folder = await assets.clone(kind, rest, chat.session);
       chat.note(`Cloned into ${folder}. /${kind} review looks it over.`);
       await reload(chat, kind === 'mcp');
     });

@@ -108,7 +108,7 @@ class FlowCommands {
     const chat = this.#chat;
     chat.work(async () => {
       const env = await chat.session.userEnvironment();
-      const folder = await chat.session.perform(({ run }) => this.#library.clone(url, env, run.signal));
+      const folder = await this.#library.clone(url, env, chat.session);
       chat.note(`Cloned into ${folder}. Nothing has run; /flow review reads a flow first.`);
     });
   }

@@ -3,6 +3,7 @@ import type { Job } from '../../agent/execute-run.ts';
 import { UNKNOWN_OUTCOME } from '../../agent/log/log.ts';
 import type { Run } from '../../agent/run.ts';
 import type { Control } from '../../agent/runs/control.ts';
+import { EXTENSION } from '../../agent/session-handle.ts';
 import type { SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { labelOf } from '../../features/flows/steps.ts';
@@ -27,9 +28,9 @@ export async function executeRunOnFleet(
   const { log, root } = state;
   let jobOptions: JobOptions;
   try {
-    const { options = {}, ...input } = job.input ?? { content: [] };
+    const { options = {}, input = { content: [] } } = job;
     if (job.history) throw cannotCross('A given history');
-    if (options.extension || options.restriction) throw cannotCross("A run's own extension or restriction");
+    if (options[EXTENSION] || options.restriction) throw cannotCross("A run's own extension or restriction");
     run.verify = options.verify;
     jobOptions = jobOptionsFor(run);
     await Dispatcher.for(state.config);

@@ -1,4 +1,5 @@
 import type { Run } from '../../agent/run.ts';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -102,7 +103,15 @@ export class FleetSteps implements StepExecutor {
 }
 
 /** The worker's side: one step, in a session of its own. */
-export async function performStep(
+export function performStep(
+  session: SessionHandle,
+  work: Work & { kind: 'step' },
+  beforeChange: (signal: AbortSignal) => Promise<unknown>,
+): Promise<StepResult> {
+  return session[PERFORM]((context) => executeStep(context, work, () => beforeChange(context.run.signal)));
+}
+
+async function executeStep(
   context: RunContext,
   { step, parentId, seen, restrictions }: Work & { kind: 'step' },
   beforeChange: () => Promise<unknown>,

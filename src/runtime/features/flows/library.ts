@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
+import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../../agent/session-handle.ts';
 import { A3sError } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
 import { namesIn } from '../../base/fs/files.ts';
@@ -8,7 +9,6 @@ import { expandPath } from '../../base/home.ts';
 import { cut } from '../../base/strings.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
-import type { RunOptions } from '../../sdk/options.ts';
 import { cloneInto } from '../../workspace/clone.ts';
 import { FLOW_API, SCRIPT_API } from './tools.ts';
 
@@ -27,7 +27,9 @@ export class FlowLibrary {
   /** For a turn that drafts or reviews a flow: it learns what one is, and only reads. */
   static readonly ADVISING: RunOptions = {
     restriction: { source: 'a turn about a flow', only: ['read'] },
-    extension: { hook: ({ state }) => ({ beforePrompt: async () => void (await state.log.announce('flows', GUIDE)) }) },
+    [EXTENSION]: {
+      hook: ({ state }) => ({ beforePrompt: async () => void (await state.log.announce('flows', GUIDE)) }),
+    },
   };
 
   readonly projectFolder: string;
@@ -90,8 +92,8 @@ export class FlowLibrary {
   }
 
   /** Gives the folder of the clone. */
-  async clone(url: string, env: Record<string, string>, signal: AbortSignal): Promise<string> {
-    return cloneInto(this.userFolder, url, env, signal);
+  async clone(url: string, env: Record<string, string>, session: SessionHandle): Promise<string> {
+    return session[PERFORM](({ run }) => cloneInto(this.userFolder, url, env, run.signal));
   }
 
   /** Scripts in the two folders, and one level below. The project's take the names of the user's. */

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { EXTENSION } from '../../agent/session-handle.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { type CheckRun, runCheck } from '../verify/check.ts';
@@ -40,7 +41,7 @@ export async function draftCheck(supervisor: Supervisor, request: string, writte
 
   let problem = '';
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const options = { extension: { tools: () => [propose] }, verify: [] };
+    const options = { [EXTENSION]: { tools: () => [propose] }, verify: [] };
     const { verification } = await supervisor.send(
       problem ? `${problem} Propose another.` : request,
       BRIEFING,

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
+import { EXTENSION, type SessionHandle } from '../../agent/session-handle.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
-import type { Session } from '../../sdk/session.ts';
 import { type Supervision, Supervisor } from './supervisor.ts';
 
 export const MAX_CONTINUATIONS = 8;
@@ -12,7 +12,11 @@ const signal = z.object({ status: z.enum(['complete', 'blocked']), summary: z.st
 type Signal = z.infer<typeof signal>;
 
 /** Prompts the model until it calls `finish_loop`. Its words never end the loop. Gives `undefined` at the cap. */
-export function continueUntilFinished(session: Session, task: string, host: Supervision): Promise<Signal | undefined> {
+export function continueUntilFinished(
+  session: SessionHandle,
+  task: string,
+  host: Supervision,
+): Promise<Signal | undefined> {
   let finished: Signal | undefined;
   const finish = defineTool({
     name: 'finish_loop',
@@ -33,7 +37,7 @@ export function continueUntilFinished(session: Session, task: string, host: Supe
       await host.between?.();
       supervisor.report({ iteration: n + 1, maxIterations: MAX_CONTINUATIONS + 1, state: 'running' });
       const prompt = n === 0 ? task : `Go on (${n} of ${MAX_CONTINUATIONS}): ${task}`;
-      await supervisor.send(prompt, BRIEFING, { extension: { tools: () => [finish] } });
+      await supervisor.send(prompt, BRIEFING, { [EXTENSION]: { tools: () => [finish] } });
     }
     return finished;
   });

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import type { SessionHandle } from '../../agent/session-handle.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import { slashed } from '../../base/platform.ts';
 import { plural } from '../../base/strings.ts';
-import type { Session } from '../../sdk/session.ts';
 import { draftCheck, type Proposal } from './acceptance.ts';
 import { type Findings, findingsText, section } from './findings.ts';
 import { brokenParts, changedTests, type FrozenChecks, refrozen } from './frozen-checks.ts';
@@ -35,25 +35,25 @@ interface Saved extends Findings {
 
 /** A session's durable goal. `STATE.md` shows what is saved here, and is never read back. */
 export class Goal {
-  readonly #session: Session;
+  readonly #session: SessionHandle;
   readonly #home: Home;
   readonly #record: PrivateRecord<Saved>;
   readonly #saved: Saved;
   #ending: 'cancelled' | 'cleared' | undefined;
 
-  private constructor(session: Session, home: Home, saved: Saved) {
+  private constructor(session: SessionHandle, home: Home, saved: Saved) {
     this.#session = session;
     this.#home = home;
     this.#record = sessionRecord(home, session, 'goal');
     this.#saved = saved;
   }
 
-  static of(session: Session, home: Home): Goal | undefined {
+  static of(session: SessionHandle, home: Home): Goal | undefined {
     const saved = sessionRecord<Saved>(home, session, 'goal').read();
     return saved && new Goal(session, home, saved);
   }
 
-  static async create(session: Session, home: Home, text: string): Promise<Goal> {
+  static async create(session: SessionHandle, home: Home, text: string): Promise<Goal> {
     if (Buffer.byteLength(text) > MAX_GOAL_BYTES)
       throw new A3sError('INVALID_ARGUMENT', 'A goal is at most 16 KiB.', 'Put the details in a file, and name it.');
     const { name } = await initGoalLoop(session.workspace, home, text);

@@ -1,4 +1,5 @@
 import { clip } from '../../agent/output/truncate.ts';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath } from '../../base/fs/paths.ts';
@@ -6,7 +7,6 @@ import { plural } from '../../base/strings.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import type { SessionOptions } from '../../sdk/options.ts';
-import type { Session } from '../../sdk/session.ts';
 import { agentNamed } from '../subagents/agents.ts';
 import { addWorktree } from '../subagents/worktree.ts';
 import { checksOf } from '../verify/check.ts';
@@ -24,7 +24,7 @@ interface LoopHost extends Supervision {
   /** Runs it without a record of trust. */
   trust?: boolean;
   /** Opens the session that the loop works in. */
-  open(options: SessionOptions): Session;
+  open(options: SessionOptions): SessionHandle;
 }
 
 export interface LoopResult extends Findings {
@@ -47,9 +47,9 @@ export interface LoopResult extends Findings {
  * Runs a loop in a session of its own, whose deny rules hold its deny list. Interrupting `owner` stops it.
  * It throws if it may not start. Once it has, it leaves a report and a line in the log, however it ends.
  */
-export function runLoopOnce(owner: Session, loop: Loop, host: LoopHost): Promise<LoopResult> {
+export function runLoopOnce(owner: SessionHandle, loop: Loop, host: LoopHost): Promise<LoopResult> {
   const { name, folder, settings } = loop;
-  return owner.perform(
+  return owner[PERFORM](
     async (context) => {
       if (settings.pattern === 'goal')
         throw new A3sError('INVALID_ARGUMENT', `${name} is a goal.`, 'Resume its session, and use /goal resume.');
@@ -103,7 +103,7 @@ async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, resu
   const { denylist, worktree: isIsolated } = loop.settings;
   const task = { id: `${loop.name.replaceAll('.', '-')}-${stamp}`, description: `Loop ${loop.name}` };
   const worktree = isIsolated && host.mode !== 'plan' ? await addWorktree(owner, task, signal) : undefined;
-  let session: Session | undefined;
+  let session: SessionHandle | undefined;
   try {
     const deny = denylist.flatMap((glob) => [`read(${glob})`, `edit(${glob})`]);
     session = host.open({ mode: host.mode, deny, worktree: worktree?.path, keepBackgroundTasks: false });
@@ -112,7 +112,7 @@ async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, resu
     signal.addEventListener('abort', () => supervisor.stop(signal.reason));
     signal.throwIfAborted();
     await supervisor
-      .oversee(() => iterate(session as Session, supervisor, loop, result))
+      .oversee(() => iterate(session as SessionHandle, supervisor, loop, result))
       .finally(() => {
         result.tokens = supervisor.spent;
       });
@@ -127,7 +127,7 @@ async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, resu
   }
 }
 
-async function iterate(session: Session, supervisor: Supervisor, loop: Loop, result: LoopResult): Promise<void> {
+async function iterate(session: SessionHandle, supervisor: Supervisor, loop: Loop, result: LoopResult): Promise<void> {
   const { goal, maxIterations, denylist, maker_agent, checker_agent } = loop.settings;
   const { maker, checker, checks, role, notes } = await supervisor.perform(async (context) => {
     guardDenyList(context, denylist, supervisor);

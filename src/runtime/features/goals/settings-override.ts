@@ -1,7 +1,7 @@
+import type { SessionHandle } from '../../agent/session-handle.ts';
 import type { Home } from '../../base/home.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { Mode } from '../../protocol/modes.ts';
-import type { Session } from '../../sdk/session.ts';
 import { type PrivateRecord, sessionRecord } from './loops/records.ts';
 
 interface Settings {
@@ -11,10 +11,10 @@ interface Settings {
 
 /** Overrides the mode and the effort during long work. The former ones are on disk, so that a crash does not make the override the user's own. */
 export class SettingsOverride {
-  readonly #session: Session;
+  readonly #session: SessionHandle;
   readonly #record: PrivateRecord<{ own: Settings; lent: Settings }>;
 
-  constructor(session: Session, home: Home) {
+  constructor(session: SessionHandle, home: Home) {
     this.#session = session;
     this.#record = sessionRecord(home, session, 'loan');
   }

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Extension } from '../../agent/extension.ts';
 import type { RunResult } from '../../agent/runs/result.ts';
+import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { RunOptions } from '../../sdk/options.ts';
-import type { Session } from '../../sdk/session.ts';
 import type { Loop } from './loops/loop.ts';
 import { meter } from './meter.ts';
 
@@ -35,12 +34,12 @@ export class Supervisor {
   readonly progress: Progress;
   /** By this work alone. */
   spent = 0;
-  readonly #session: Session;
+  readonly #session: SessionHandle;
   readonly #loop: Loop | undefined;
   readonly #onProgress: Supervision['onProgress'];
   #stopped: A3sError | undefined;
 
-  constructor(session: Session, { onProgress }: Supervision, loop?: Loop) {
+  constructor(session: SessionHandle, { onProgress }: Supervision, loop?: Loop) {
     this.#session = session;
     this.#loop = loop;
     this.#onProgress = onProgress;
@@ -74,7 +73,7 @@ export class Supervisor {
 
   async perform<T>(work: (context: RunContext) => Promise<T>): Promise<T> {
     if (this.#stopped) throw this.#stopped;
-    return this.#session.perform(async (context) => {
+    return this.#session[PERFORM](async (context) => {
       const result = await work(context);
       context.run.signal.throwIfAborted();
       return result;
@@ -86,14 +85,14 @@ export class Supervisor {
     await this.perform(async () => this.#loop?.assertCanRun());
     let signal: AbortSignal | undefined;
     const extension: Extension = {
-      ...options.extension,
+      ...options[EXTENSION],
       hook({ state, run }) {
         signal = run.signal;
         return { beforePrompt: () => state.log.tellModel(briefing) };
       },
     };
     if (this.#stopped) throw this.#stopped;
-    const result = await this.#session.send(prompt, { ...options, extension });
+    const result = await this.#session.send(prompt, { ...options, [EXTENSION]: extension });
     signal?.throwIfAborted();
     return result;
   }

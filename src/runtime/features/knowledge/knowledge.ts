@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Extension, ExtensionHost } from '../../agent/extension.ts';
 import type { LoopHook } from '../../agent/loop.ts';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -131,7 +132,12 @@ export class Knowledge implements Extension {
   }
 
   /** Has the model pick memories from these exchanges. */
-  async distil(
+  /** Turns past exchanges into memories, as a run of `session`. */
+  distil(session: SessionHandle, exchanges: Exchange[], focus?: string): Promise<Distilled> {
+    return session[PERFORM]((context) => this.#distil(context, exchanges, { focus }));
+  }
+
+  async #distil(
     context: RunContext,
     exchanges: Exchange[],
     options?: { focus?: string; limit?: number },
@@ -189,7 +195,7 @@ export class Knowledge implements Extension {
     const { config, emit } = context.state;
     const limit = config.settings.memory?.llmExtractionMaxItems ?? EXTRACTED_PER_TURN;
     const exchanges = await (await this.sessions()).ownSince(since);
-    for (const { content } of (await this.distil(context, exchanges, { limit })).saved)
+    for (const { content } of (await this.#distil(context, exchanges, { limit })).saved)
       emit('notice', { level: 'info', message: `Remembered: ${content}` });
   }
 

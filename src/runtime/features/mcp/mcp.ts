@@ -4,7 +4,7 @@ import type { LoopHook } from '../../agent/loop.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Action, Tool } from '../../agent/tool.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
-import type { ToolDefinition } from '../../sdk/toolkit.ts';
+import type { ToolDefinition } from '../../sdk/tool-requests.ts';
 import { findMcpFiles } from './files.ts';
 import type { Offer } from './offer.ts';
 import type { McpServer, McpStatus } from './server.ts';

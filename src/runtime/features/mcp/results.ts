@@ -5,7 +5,7 @@ import { headOf, holding } from '../../agent/output/truncate.ts';
 import type { ToolContext } from '../../agent/tool.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { textPart } from '../../protocol/content.ts';
-import type { ImagePart, ToolResult } from '../../protocol/messages.ts';
+import type { Artifact, ImagePart, McpDetails, ToolResult } from '../../protocol/messages.ts';
 import { readImage } from '../../workspace/image.ts';
 import { WHOLE_TEXT_KEY } from '../use/protocol.ts';
 
@@ -13,25 +13,6 @@ const MAX_DETAIL_BYTES = 16 * 1024;
 const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024;
 const MAX_IMAGES = 8;
 const MAX_BLOCKS = 100;
-
-export interface Artifact {
-  path: string;
-  mediaType: string;
-  bytes: number;
-  sha256: string;
-}
-
-/** A field that is too large to keep here is `{ artifact }` instead. */
-export interface McpDetails {
-  server: string;
-  tool: string;
-  outputSchema?: unknown;
-  structuredContent?: unknown;
-  meta?: unknown;
-  /** Each block as it came, with its address, annotations and metadata, but without its text or bytes. */
-  blocks?: unknown;
-  artifacts: Artifact[];
-}
 
 type Origin = Pick<McpDetails, 'server' | 'tool' | 'outputSchema'>;
 

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import { text, withMethods } from '../../base/validate.ts';
 import { textPart } from '../../protocol/content.ts';
 import { addSpending, NOTHING_SPENT } from '../../protocol/spending.ts';
-import type { Session } from '../../sdk/session.ts';
 import { compose } from './compose.ts';
 import { Gathering } from './gather.ts';
 import { claimFolder, writeArtifacts } from './output/artifacts.ts';
@@ -19,14 +19,14 @@ import { createResearchContext } from './research-context.ts';
 
 /** One research run. Once it has begun it ends in a report, even if it is interrupted. */
 export async function research(
-  session: Session,
+  session: SessionHandle,
   query: string,
   options: ResearchOptions = {},
 ): Promise<ResearchResult> {
   withMethods('send')(session, 'The session');
   text(query, 'The query');
   let spent = NOTHING_SPENT;
-  const running = session.perform(async (context) => {
+  const running = session[PERFORM](async (context) => {
     const { config, secrets, root } = context.state;
     const request = requestOf(secrets.redact(query), options, config.offline);
     const stop = () => context.run.interrupt();

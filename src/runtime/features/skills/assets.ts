@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Extension, ExtensionHost } from '../../agent/extension.ts';
 import type { LoopHook } from '../../agent/loop.ts';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { ifExists } from '../../base/errors.ts';
@@ -88,8 +89,9 @@ export class Assets implements Extension {
     return real;
   }
 
-  async clone(kind: AssetKind, url: string, signal: AbortSignal): Promise<string> {
-    return (await import('./clone.ts')).cloneAsset(kind, url, this.#host, signal);
+  async clone(kind: AssetKind, url: string, session: SessionHandle): Promise<string> {
+    const { cloneAsset } = await import('./clone.ts');
+    return session[PERFORM](({ run }) => cloneAsset(kind, url, this.#host, run.signal));
   }
 
   async agents(): Promise<AgentDefinition[]> {

@@ -10,7 +10,7 @@ export async function sleep(chat: Chat, focus: string): Promise<void> {
   if (today.length === 0) return chat.note('Nothing was said in this folder today.');
 
   const distil = async () => {
-    const { saved, refused, unread } = await session.perform((context) => knowledge.distil(context, today, { focus }));
+    const { saved, refused, unread } = await knowledge.distil(session, today, focus);
     const lines = saved.map(({ content, tags }) => `• ${content} (${tags[0]})`);
     const heading = saved.length > 0 ? `Remembered ${saved.length}; /memory forgets any.` : 'Nothing new to remember.';
     chat.note([heading, ...lines].join('\n'));

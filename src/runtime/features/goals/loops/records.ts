@@ -1,16 +1,16 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { SessionHandle } from '../../../agent/session-handle.ts';
 import { A3sError, ifExists } from '../../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../../base/fs/bytes.ts';
 import type { Home } from '../../../base/home.ts';
-import type { Session } from '../../../sdk/session.ts';
 
 const VERSION = 1;
 
 /** What a3s believes about goals and loops lies in the user's home, where no repository and no sandbox reaches. */
 export const privateFolder = (home: Home, owner: string): string => join(home.state, 'goals', 'v1', digestOf(owner));
 
-export const sessionRecord = <T>(home: Home, { workspace, id }: Session, name: string): PrivateRecord<T> =>
+export const sessionRecord = <T>(home: Home, { workspace, id }: SessionHandle, name: string): PrivateRecord<T> =>
   new PrivateRecord(privateFolder(home, `${workspace}\0${id}`), name);
 
 export class PrivateRecord<T> {

@@ -1,10 +1,5 @@
-import { join } from 'node:path';
 import type { ZodMiniType } from 'zod/mini';
-import type { BucketWorkspace } from '../backends/s3/workspace.ts';
-import { A3sError } from '../base/errors.ts';
-import { contains, displayPath, realLocation } from '../base/fs/paths.ts';
-import { expandPath, type Home } from '../base/home.ts';
-import { isForeignShare } from '../base/platform.ts';
+import type { Home } from '../base/home.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { LanguageServers } from '../features/lsp/servers.ts';
 import type { Boundary } from '../permissions/boundary/boundary.ts';
@@ -16,16 +11,15 @@ import { textPart } from '../protocol/content.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
 import type { ToolCall, ToolDetails, ToolErrorKind, ToolResult } from '../protocol/messages.ts';
 import type { Confinement } from '../protocol/modes.ts';
-import { OUTPUT_SCHEME } from '../protocol/projection.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { NetworkAccess } from '../sandbox/network/access.ts';
 import type { Shell } from '../sandbox/shell/shell.ts';
-import type { BackgroundProcess } from '../tools/process.ts';
 import type { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
 import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
-import { type FileSnapshot, snapshot } from '../workspace/edit/change.ts';
+import type { FileSnapshot } from '../workspace/edit/change.ts';
 import type { GitIndex } from '../workspace/git/git-index.ts';
 import type { WorkspaceWatcher } from '../workspace/watcher.ts';
+import type { Located, Workspace } from '../workspace/workspace.ts';
 import type { OutputLimit } from './output/truncate.ts';
 import type { RunContext } from './state.ts';
 
@@ -35,8 +29,8 @@ export interface ToolContext {
   home: Home;
   boundary: Boundary;
   files: FilePolicy;
-  /** Where the files are, if not on this machine. `root` is then an empty stand-in. */
-  bucket?: BucketWorkspace;
+  /** If its files are not on this machine, `root` is an empty placeholder. */
+  workspace: Workspace;
   watcher: WorkspaceWatcher;
   index: GitIndex;
   checkpoints: Checkpoints;
@@ -47,7 +41,8 @@ export interface ToolContext {
   showsSecrets?: boolean;
   shell: Shell;
   network: NetworkAccess;
-  processes: Map<string, BackgroundProcess>;
+  /** The session or subagent whose calls these are. A tool that has state keeps it by this key. */
+  owner: object;
   /** The digest of each file as the model last saw it. */
   seen(): ReadonlyMap<string, string>;
   /** `state` is a subagent's, where that is narrower than the session's. */
@@ -143,39 +138,18 @@ export async function withinTime(
   return textResult([preview || [], note].flat().join('\n'), { preview, exitCode, summary: 'timed out' }, 'timeout');
 }
 
-/** Where a path from the model really leads, and the name to report it by. */
-export function locate(
-  given: string,
-  { root, home, files, boundary, bucket }: ToolContext,
-  isNew = false,
-): { path: string; name: string } {
-  const isSaved = given.startsWith(OUTPUT_SCHEME);
-  const spelled = isSaved
-    ? join(boundary.outputFolder, given.slice(OUTPUT_SCHEME.length))
-    : expandPath(given, root, home);
-  // Long output is saved on this machine, wherever the workspace is.
-  if (bucket && !contains(boundary.outputFolder, spelled)) return bucket.locate(given);
-  if (isForeignShare(spelled, root))
-    throw new A3sError('TOOL_FAILED', `${given} is on a network share.`, 'Ask the user to map it to a drive.');
-  files.noteLink(spelled);
-  // Twice, since a symlink may lead into the commands' /tmp.
-  const path = realLocation(boundary.toHost(realLocation(boundary.toHost(spelled, isNew)), isNew));
-  return { path, name: displayPath(root, boundary.toSandbox(path)) };
-}
-
-/** The bucket that a located path is in, if it is in one. */
-export const bucketOf = (path: string, { bucket }: ToolContext): BucketWorkspace | undefined =>
-  bucket?.holds(path) ? bucket : undefined;
+export const locate = (given: string, { workspace }: Pick<ToolContext, 'workspace'>, isNew?: boolean): Located =>
+  workspace.locate(given, isNew);
 
 /** The file at a path, if it holds secrets and the tools are to use its masked form. */
 export function maskedFile(path: string, toolContext: ToolContext): SecretFile | undefined {
   if (toolContext.showsSecrets) return undefined;
   const { secrets } = toolContext.files;
-  return secrets.masked(path) ?? (bucketOf(path, toolContext) ? undefined : secrets.withCopies(path));
+  return secrets.masked(path) ?? secrets.withCopies(path);
 }
 
 export async function snapshotOf(path: string, name: string, toolContext: ToolContext): Promise<FileSnapshot> {
-  const real = await (bucketOf(path, toolContext)?.snapshot(path, name) ?? snapshot(path, name));
+  const real = await toolContext.workspace.snapshot({ path, name });
   const file = maskedFile(path, toolContext);
   return file ? maskedSnapshot(real, file) : real;
 }

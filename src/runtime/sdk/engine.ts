@@ -19,6 +19,7 @@ import { ModelClient } from '../providers/client.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
 import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
 import type { ToolDefinition } from './tool-requests.ts';
@@ -38,6 +39,10 @@ export class Engine {
     this.#client = clientFor(state);
     this.#toolContext = createToolContext(state, () => this.#client.window);
     this.extensions = createExtensions({ state, toolContext: this.#toolContext });
+  }
+
+  get workspace(): Workspace {
+    return this.#toolContext.workspace;
   }
 
   get restorer(): Restorer {

@@ -805,9 +805,10 @@ export class Session implements SessionHandle {
   async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
     checkRestoreOptions(options, 'options');
     return this.#runner.occupy(async () => {
-      const { restorer, extensions } = await this.#loadEngine();
-      if (this.#state.options.workspaceBackend && (typeof to === 'string' || to.code))
-        throw new A3sError('INVALID_ARGUMENT', 'Changes to a bucket cannot be undone.', "Use the bucket's versioning.");
+      const { restorer, extensions, workspace } = await this.#loadEngine();
+      const { undo } = workspace.unsupported;
+      if (undo && (typeof to === 'string' || to.code))
+        throw new A3sError('INVALID_ARGUMENT', undo.message, undo.suggestion);
       if (extensions.tasks.running.length > 0 || this.#direct.isBusy)
         throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
       const restoration = await travel(to, options, this.#state.log, restorer);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { OutputLimit } from '../agent/output/truncate.ts';
 import type { SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
+import { LocalWorkspace } from '../backends/local/workspace.ts';
 import { BucketWorkspace } from '../backends/s3/workspace.ts';
 import { TEMPORARY } from '../base/fs/bytes.ts';
 import { outermost } from '../base/fs/paths.ts';
@@ -42,9 +43,6 @@ export function createToolContext(state: SessionState, window: () => number, isW
     (name) => kindOfName(name) !== undefined,
   );
   const files = new FilePolicy(state, config, boundary, grants, index);
-  const { workspaceBackend } = state.options;
-  const bucket = workspaceBackend && new BucketWorkspace(workspaceBackend, root, files);
-  if (bucket) secrets.learn(bucket.credentials);
   const unfollowed = new Set([
     ...[root, boundary.top].map((folder) => join(folder, '.a3s', 'tui')),
     ...boundary.hidden,
@@ -106,21 +104,18 @@ export function createToolContext(state: SessionState, window: () => number, isW
       (await import('../features/verify/recognise.ts')).isCheckRun(part, state, folder),
   };
 
+  const disk = { root, home: config.home, secrets, boundary, files, watcher, index, checkpoints };
+  const local = new LocalWorkspace(disk, config.env);
+  const { workspaceBackend } = state.options;
+
   return {
-    root,
-    home: config.home,
-    secrets,
-    boundary,
-    files,
-    bucket,
-    watcher,
-    index,
+    ...disk,
+    workspace: workspaceBackend ? new BucketWorkspace(workspaceBackend, disk, local) : local,
     shell,
     network,
-    checkpoints,
     restorer: new Restorer(checkpoints, root, repository, index, maskedVersions),
     languages: new LanguageServers({ state, config, boundary, shell, watcher }),
-    processes: new Map(),
+    owner: state,
     checkPermission: (tool, access, narrower = state) => checkPermission(tool, access, { ...policy, state: narrower }),
     checkDirectPermission: async (access) =>
       (await import('../permissions/direct.ts')).checkDirectPermission(access, policy),
@@ -135,7 +130,7 @@ export function shareToolContext(toolContext: ToolContext, state: SessionState, 
   return {
     ...toolContext,
     showsSecrets: false,
-    processes: new Map(),
+    owner: state,
     checkPermission: (tool, access) => toolContext.checkPermission(tool, access, state),
     seen: () => state.log.history.seen,
     outputLimit: () => outputLimit(window(), toolContext.boundary, state),

@@ -60,7 +60,8 @@ export async function runCommand(
   { signal, confinement, isVerbatim, progress }: Omit<Execution, 'id' | 'context'>,
   instrumented?: Instrumented,
 ): Promise<ToolResult> {
-  if (toolContext.bucket) throw new A3sError('TOOL_FAILED', `${toolContext.bucket.lackOf('bash')}`);
+  const { shell: noShell } = toolContext.workspace.unsupported;
+  if (noShell) throw new A3sError('TOOL_FAILED', noShell.message);
   const output = new CommandOutput(toolContext, confinement, isVerbatim ? undefined : command);
   output.progress = progress;
   const onOutput = (text: string) => output.add(instrumented?.filter(text) ?? text);

@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
 import type { ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/fs/paths.ts';
-import { readText } from '../features/knowledge/search/files.ts';
 import { piecesOf, snippetOf } from '../features/knowledge/search/passages.ts';
 import { SearchIndex } from '../features/knowledge/search/search-index.ts';
 import { queryTermsOf } from '../features/knowledge/search/terms.ts';
 import { applyMasks } from '../permissions/secrets/mask.ts';
+import { decodeText } from '../workspace/edit/encoding.ts';
 
 const PASSAGE_CHARACTERS = 1500;
 const MAX_TERMS = 64;
@@ -25,24 +24,25 @@ export async function rank(
   files: string[],
   query: string,
   namesOnly: boolean,
-  { root, bucket, files: policy }: ToolContext,
+  { root, workspace, files: policy }: ToolContext,
   signal: AbortSignal,
 ) {
-  let room = MAX_INDEXED_BYTES;
+  let bytesLeft = MAX_INDEXED_BYTES;
   const fitting = files
     .map((file) => ({
       file,
-      size: (bucket?.found.get(resolve(root, file)) ?? statOrNothing(resolve(root, file)))?.size ?? 0,
+      size: workspace.stat(resolve(root, file))?.size ?? 0,
     }))
     .sort((a, b) => a.size - b.size)
     .filter(({ size }) => {
-      room -= size;
-      return room >= 0;
+      bytesLeft -= size;
+      return bytesLeft >= 0;
     });
   const textAt = async (path: string) => {
     const secret = policy.secrets.masked(path);
     if (secret) return applyMasks(secret.text, secret.values);
-    return bucket?.holds(path) ? bucket.textAt(path, signal) : readText(path, MAX_INDEXED_BYTES);
+    const bytes = await workspace.read(path, signal);
+    return (bytes && (await decodeText(bytes))?.text.replace(/\r\n?/g, '\n').toWellFormed()) ?? '';
   };
   const index = new SearchIndex<{ text: string; line: number }>(
     {

@@ -7,7 +7,7 @@ import { plural } from '../base/strings.ts';
 import { describeDiagnostic } from '../features/lsp/servers.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';
 import type { Model } from '../providers/models/resolve.ts';
-import { type Change, commit, type FileSnapshot, textOf } from '../workspace/edit/change.ts';
+import { type Change, type FileSnapshot, textOf } from '../workspace/edit/change.ts';
 import { editNotebook, isNotebook } from '../workspace/edit/notebook.ts';
 
 /** What `write`, `edit` and `apply_patch` share: plan once, show that plan, then commit that plan. */
@@ -33,17 +33,17 @@ export function changedSinceSeen({ path, bytes }: FileSnapshot, { seen }: ToolCo
 export async function editFile(given: string, toolContext: ToolContext, edit: (text: string) => string) {
   const { path, name } = locate(given, toolContext);
   const before = await snapshotOf(path, name, toolContext);
-  if (!before.bytes) throw await (await import('./not-found.ts')).notFound(given, toolContext);
+  if (!before.bytes) throw await toolContext.workspace.notFound(given);
   return { before, text: isNotebook(name) ? editNotebook(textOf(before), edit) : edit(textOf(before)) };
 }
 
-const turns = new WeakMap<object, Mutex>();
+const mutexes = new WeakMap<object, Mutex>();
 
 /** Subagents' and the host's calls may overlap. Each plans on what the one before it wrote. */
-function inTurn({ checkpoints }: ToolContext, work: () => Promise<void>): Promise<void> {
-  const queue = turns.get(checkpoints) ?? new Mutex();
-  turns.set(checkpoints, queue);
-  return queue.run(work);
+function exclusively({ workspace }: ToolContext, work: () => Promise<void>): Promise<void> {
+  const mutex = mutexes.get(workspace) ?? new Mutex();
+  mutexes.set(workspace, mutex);
+  return mutex.run(work);
 }
 
 /** A plan is made on masked files. `real` is what it means for the files themselves. */
@@ -63,7 +63,7 @@ export function changeAction(paths: string[], toolContext: ToolContext, makePlan
     access: { kind: 'write', paths, masked: true },
     preview: async () => (await plan()).changes.map(({ diff }) => diff),
     async run({ signal }) {
-      await inTurn(toolContext, async () => {
+      await exclusively(toolContext, async () => {
         const { real } = await plan();
         const changes = real.map(({ change }) => change);
         for (const { change, added } of real) toolContext.files.secrets.files.addOwnValues(change.before.path, added);
@@ -71,11 +71,7 @@ export function changeAction(paths: string[], toolContext: ToolContext, makePlan
         if (!toolContext.showsSecrets)
           for (const { text = '', before } of changes)
             toolContext.files.secrets.copies.noteWritten(text, before.decoded?.text);
-        // Scratch files are no part of the work, whether a command or a tool writes them.
-        if (changes.every(({ before }) => toolContext.boundary.tmp.holds(before.path))) return commit(changes);
-        if (!toolContext.bucket) return toolContext.checkpoints.edit(changes, () => commit(changes));
-        await toolContext.bucket.commit(changes);
-        toolContext.checkpoints.noteElsewhere(changes);
+        await toolContext.workspace.commit(changes);
       });
       const { changes, remark, whole } = await plan();
       const errors = [
@@ -104,7 +100,7 @@ export function changeAction(paths: string[], toolContext: ToolContext, makePlan
 async function newErrors({ before, text }: Change, toolContext: ToolContext, signal: AbortSignal): Promise<string[]> {
   const { languages, root } = toolContext;
   const kind = languages.kindFor(before.path);
-  if (text === undefined || !kind || toolContext.bucket) return [];
+  if (text === undefined || !kind || toolContext.workspace.unsupported.shell) return [];
   const neighbours = new Map<string, string>();
   for (const path of [...toolContext.seen().keys()]
     .filter((each) => each !== before.path && languages.kindFor(each) === kind)

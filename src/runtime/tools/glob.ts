@@ -2,7 +2,6 @@ import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { defineTool, locate, textResult } from '../agent/tool.ts';
 import { plural } from '../base/strings.ts';
-import { searchFiles } from './ripgrep.ts';
 
 const MAX_FILES = 500;
 
@@ -21,17 +20,16 @@ export const glob = defineTool({
       access: { kind: 'read', paths: [target.path] },
       async run({ signal }) {
         const max = Math.min(limit, toolContext.outputLimit().rows ?? MAX_FILES);
-        const { rows, more } = await searchFiles(
+        const { rows, more } = await toolContext.workspace.search(
           { args: ['--files'], given: path, target, include: pattern, max },
-          toolContext,
           signal,
         );
         const lines = rows.map(([file]) => file);
         if (more) lines.push(`[Stopped after ${max} files. Narrow the pattern or path.]`);
         // A pattern without wildcards names one file, which may be misspelt, ignored or a symlink.
-        const isNearMiss = byModel && rows.length === 0 && !toolContext.bucket && !/[*?[{]/.test(basename(pattern));
+        const isNearMiss = byModel && rows.length === 0 && !/[*?[{]/.test(basename(pattern));
         const literal = join(path, pattern.replace(/^\*\*\//, ''));
-        const suggestion = isNearMiss && (await (await import('./not-found.ts')).suggest(literal, toolContext));
+        const suggestion = isNearMiss && (await toolContext.workspace.suggest(literal));
         return textResult(lines.join('\n') || `No files match.${suggestion ? ` ${suggestion}` : ''}`, {
           summary: `${more ? 'over ' : ''}${plural(rows.length, 'file')}`,
         });

@@ -4,7 +4,6 @@ import { defineTool, locate, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { plural } from '../base/strings.ts';
 import { textPart } from '../protocol/content.ts';
-import { searchFiles } from './ripgrep.ts';
 
 const MAX_LINES = 300;
 
@@ -43,8 +42,8 @@ export const grep = defineTool({
   prepare(given, toolContext) {
     const { path = '.', include, limit, offset = 0 } = given;
     const target = locate(path, toolContext);
-    if (given.type && toolContext.bucket)
-      throw new A3sError('INVALID_ARGUMENT', 'type does not work on a bucket.', 'Use include.');
+    const { fileTypes } = toolContext.workspace.unsupported;
+    if (given.type && fileTypes) throw new A3sError('INVALID_ARGUMENT', fileTypes.message, fileTypes.suggestion);
     const mode = given.files_only ? 'files_with_matches' : (given.output_mode ?? 'content');
     return {
       access: { kind: 'read', paths: [target.path], masked: true },
@@ -52,7 +51,7 @@ export const grep = defineTool({
         const { rows: most = MAX_LINES } = toolContext.outputLimit();
         const max = Math.min(limit || most, most);
         const search = { args: ripgrepArguments(given, mode), given: path, target, include, max: offset + max };
-        const { rows, more, note } = await searchFiles(search, toolContext, signal);
+        const { rows, more, note } = await toolContext.workspace.search(search, signal);
         const lines = rows.slice(offset).map(([file, rest]) => (rest ? `${file}:${rest}` : file));
         const summary = `${more ? 'over ' : ''}${plural(lines.length, mode === 'content' ? 'line' : 'file')}`;
         if (more) lines.push(`[Stopped after ${max} lines. Narrow the pattern or path, or set files_only.]`);

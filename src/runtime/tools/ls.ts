@@ -1,16 +1,13 @@
-import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
-import { bucketOf, defineTool, locate, type ToolContext, textResult } from '../agent/tool.ts';
+import { defineTool, locate, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/fs/paths.ts';
 import { pageOf, paging } from './page.ts';
 
 export const ls = defineTool({
   name: 'ls',
   description: 'List a folder, its folders first.',
   parameters: z.object({ path: z.optional(z.string()), ...paging }),
-  offeredTo: (_, { toolContext }) => toolContext.bucket !== undefined,
+  offeredTo: (_, { toolContext }) => toolContext.workspace.unsupported.shell !== undefined,
   prepare({ path: given = '.', limit = 200, cursor }, toolContext) {
     const { path, name } = locate(given, toolContext);
     return {
@@ -30,23 +27,7 @@ export async function listFolder(
   toolContext: ToolContext,
   signal: AbortSignal,
 ): Promise<string[] | undefined> {
-  return (await entriesIn(path, toolContext, signal))
+  return (await toolContext.workspace.list(path, signal))
     ?.sort((a, b) => Number(b.isFolder) - Number(a.isFolder) || (a.name < b.name ? -1 : 1))
     .map((entry) => entry.name + (entry.isFolder ? '/' : ''));
-}
-
-async function entriesIn(path: string, toolContext: ToolContext, signal: AbortSignal) {
-  const bucket = bucketOf(path, toolContext);
-  if (bucket) {
-    const entries = [];
-    for await (const each of bucket.list(path, false, signal)) entries.push({ ...each, name: basename(each.name) });
-    return entries.length > 0 || path === toolContext.root ? entries : undefined;
-  }
-  if (!statOrNothing(path)?.isDirectory()) return undefined;
-  return (await readdir(path, { withFileTypes: true }))
-    .filter(
-      (entry) =>
-        !toolContext.files.withholds(join(path, entry.name)) || toolContext.files.masks(join(path, entry.name)),
-    )
-    .map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }));
 }

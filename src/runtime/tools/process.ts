@@ -15,12 +15,26 @@ const POLL_MS = 10;
 /** Output that has begun gets this long to go on, so that one answer is not split over two reads. */
 const SETTLE_MS = 100;
 
-export interface BackgroundProcess {
+interface BackgroundProcess {
   job: Job;
   output: CommandOutput;
   exitCode?: number;
   timeout?: number;
   hasTimedOut?: true;
+}
+
+const processes = new WeakMap<object, Map<string, BackgroundProcess>>();
+
+function processesOf({ owner }: ToolContext): Map<string, BackgroundProcess> {
+  const own = processes.get(owner) ?? new Map();
+  processes.set(owner, own);
+  return own;
+}
+
+export const processIds = (toolContext: ToolContext): string[] => [...processesOf(toolContext).keys()];
+
+export async function stopProcesses(toolContext: ToolContext, except: string[] = []): Promise<void> {
+  await Promise.all([...processesOf(toolContext)].map(([id, { job }]) => except.includes(id) || job.stop()));
 }
 
 export const processTool = defineTool({
@@ -35,9 +49,9 @@ export const processTool = defineTool({
   }),
   prepare({ id, action, input, wait: given = DEFAULT_WAIT_MS }, toolContext, { byModel }) {
     const wait = byModel && given <= MAX_WAIT_SECONDS ? given * 1000 : given;
-    const running = toolContext.processes.get(id);
+    const running = processesOf(toolContext).get(id);
     if (!running) {
-      const others = [...toolContext.processes.keys()].join(', ') || 'none';
+      const others = processIds(toolContext).join(', ') || 'none';
       throw new A3sError('TOOL_FAILED', `There is no process ${id}. Processes end when a3s does. Known: ${others}.`);
     }
     if (action === 'write' && input === undefined) throw new A3sError('TOOL_FAILED', 'write needs input.');
@@ -64,7 +78,7 @@ export async function startBackground(
   toolContext: ToolContext,
   execution: Execution,
 ): Promise<ToolResult> {
-  if ([...toolContext.processes.values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
+  if ([...processesOf(toolContext).values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
     throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
   }
   const output = new CommandOutput(toolContext, execution.confinement, execution.isVerbatim ? undefined : command);
@@ -81,7 +95,7 @@ export async function startBackground(
   });
   // Ids are not counted from 1, so that one from before a resume cannot name a new process.
   const id = `p${randomUUID().slice(0, 4)}`;
-  toolContext.processes.set(id, running);
+  processesOf(toolContext).set(id, running);
   return report(id, running, 300, toolContext, execution);
 }
 
@@ -101,7 +115,7 @@ async function report(
   }
   output.progress = undefined;
   const { exitCode } = running;
-  if (exitCode !== undefined) toolContext.processes.delete(id);
+  if (exitCode !== undefined) processesOf(toolContext).delete(id);
   const { text, ...saved } = output.take(exitCode !== undefined);
   const summary = `Process ${id} ${statusOf(running)}`;
   const hint = await toolContext.shell.explain(running.job, text, Boolean(exitCode));

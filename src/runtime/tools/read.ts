@@ -1,8 +1,7 @@
-import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats } from 'node:fs';
 import { headOf } from '../agent/output/truncate.ts';
-import { bucketOf, defineTool, locate, maskedFile, type ToolContext, textResult } from '../agent/tool.ts';
-import { A3sError, ifExists } from '../base/errors.ts';
+import { defineTool, locate, maskedFile, type ToolContext, textResult } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
 import { digestOf } from '../base/fs/bytes.ts';
 import { contains } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
@@ -29,13 +28,12 @@ const RECORDED_OUTPUT = /\.(log(\.\d+)?|out|har|jsonl|ndjson|csv|tsv|dump|pdf|ip
 
 /** Which lines are asked for, and how many bytes they may take. */
 interface View extends Range {
-  room: number;
+  maxBytes: number;
 }
 
 interface Target {
   path: string;
   name: string;
-  /** A bucket's file is fetched whole. */
   source: Stats | Buffer;
 }
 
@@ -52,9 +50,9 @@ export const read = defineTool({
       async run({ signal }) {
         const { bytes, policy, folder } = toolContext.outputLimit();
         // What the policy has cut once comes back in pages that it lets pass.
-        const room =
+        const maxBytes =
           (policy && contains(folder, path) ? Math.max(policy.maxOutputBytes, 2 * NOTE_BYTES) : bytes) - NOTE_BYTES;
-        const view = { ...range, room };
+        const view = { ...range, maxBytes };
         const secret = maskedFile(path, toolContext);
         const cleared = (shown: ToolResult) =>
           // A file too large to be `seen` whole has no masked form.
@@ -68,16 +66,13 @@ export const read = defineTool({
           const note = toolContext.files.masks(path) ? MASK_NOTE : COPY_NOTE;
           return { ...shown, content: [...shown.content, textPart(note)] };
         }
-        const bucket = bucketOf(path, toolContext);
-        const fetch = async () =>
-          path === toolContext.root ? undefined : (await bucket?.snapshot(path, name, signal))?.bytes;
-        const source = bucket ? await fetch() : ifExists(() => statSync(path));
+        const source = await toolContext.workspace.open({ path, name }, signal);
         if (Buffer.isBuffer(source) || source?.isFile())
           return cleared(await readFileAs({ path, name, source }, view, args.pages, signal));
         const names = await listFolder(path, toolContext, signal);
         if (names) return showFolder(name, names, view);
         if (source) throw new A3sError('TOOL_FAILED', `${name} is not a regular file.`);
-        throw await (await import('./not-found.ts')).notFound(args.file_path, toolContext);
+        throw await toolContext.workspace.notFound(args.file_path);
       },
     };
   },
@@ -132,11 +127,11 @@ async function showNotebook(bytes: Buffer) {
     : undefined;
 }
 
-function showFolder(name: string, names: string[], { offset, limit, first, room }: View): ToolResult {
+function showFolder(name: string, names: string[], { offset, limit, first, maxBytes }: View): ToolResult {
   const wanted = names.slice(offset, offset + Math.min(limit, MAX_LISTED));
   const shown = wanted.filter((each) => {
-    room -= Buffer.byteLength(each) + 1;
-    return room >= 0;
+    maxBytes -= Buffer.byteLength(each) + 1;
+    return maxBytes >= 0;
   });
   const next = offset + shown.length;
   const rest = next < names.length ? [`[Read on with offset=${next + first}.]`] : [];
@@ -153,8 +148,7 @@ export async function exactText(given: string, seen: ToolDetails['seen'], toolCo
       `${given} holds secrets, so its exact text is not given out.`,
       'Use the read and edit tools.',
     );
-  const bucket = path && bucketOf(path, toolContext);
-  const bytes = path && (bucket ? (await bucket.fetch(path))?.bytes : await readFile(path));
+  const bytes = path && (await toolContext.workspace.read(path));
   const decoded = bytes && digestOf(bytes) === digest && (await decodeText(bytes));
   if (!decoded)
     throw new A3sError('TOOL_FAILED', `${given} is too large, is no text, or is being changed.`, 'Use the read tool.');
@@ -207,8 +201,8 @@ function showLines(
   return textResult(text, { summary: plural(shown.length, 'line'), seen });
 }
 
-function numbered(lines: string[], { offset, limit, column, first, room }: View): string[] {
-  const width = limit === 1 ? room - 200 : Math.min(MAX_LINE_BYTES, room - 200);
+function numbered(lines: string[], { offset, limit, column, first, maxBytes }: View): string[] {
+  const width = limit === 1 ? maxBytes - 200 : Math.min(MAX_LINE_BYTES, maxBytes - 200);
   const shown: string[] = [];
   for (const [n, line] of lines.entries()) {
     const part = headOf(line.slice(column), width);
@@ -216,8 +210,8 @@ function numbered(lines: string[], { offset, limit, column, first, room }: View)
     const note =
       end < line.length ? ` [line cut; read on with offset=${offset + n + first}, limit=1, column=${end}]` : '';
     const entry = `${offset + n + 1}\t${part}${note}`;
-    room -= Buffer.byteLength(entry) + 1;
-    if (room < 0) break;
+    maxBytes -= Buffer.byteLength(entry) + 1;
+    if (maxBytes < 0) break;
     shown.push(entry);
   }
   return shown;
@@ -235,7 +229,8 @@ function bytesAt(path: string, position: number, length: number): Buffer {
 
 /** The byte at which a 0-based line starts, or the file's size if it has fewer lines. */
 async function startOfLine(path: string, line: number, signal: AbortSignal): Promise<number> {
-  let [position, left] = [0, line];
+  let position = 0;
+  let left = line;
   for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20, signal }) as AsyncIterable<Buffer>) {
     let at = 0;
     for (let end = chunk.indexOf(NEWLINE); left > 0 && end >= 0; end = chunk.indexOf(NEWLINE, at), left--) at = end + 1;

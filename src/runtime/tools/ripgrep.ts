@@ -1,10 +1,9 @@
-import { statSync } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { bucketOf, type ToolContext } from '../agent/tool.ts';
-import { A3sError, ifExists } from '../base/errors.ts';
+import type { ToolContext } from '../agent/tool.ts';
+import { A3sError } from '../base/errors.ts';
 import { globMatcher } from '../base/fs/glob.ts';
-import { contains, displayPath } from '../base/fs/paths.ts';
 import { releaseIgnoreFifos } from '../workspace/git/ignore-fifos.ts';
+import type { Found, Search } from '../workspace/workspace.ts';
 
 const COMMON = [
   '--no-config',
@@ -15,65 +14,15 @@ const COMMON = [
   '--glob=!**/.a3s/tui',
 ];
 
-export interface Search {
-  args: string[];
-  target: { path: string; name: string };
-  /** A glob that files must match. */
-  include?: string;
-  max: number;
-}
-
-export interface Found {
-  rows: [file: string, rest: string][];
-  more: boolean;
-  /** What was left unsearched. */
-  note?: string;
-}
-
 type Folder = Pick<ToolContext, 'root' | 'secrets'> & {
   files: Pick<ToolContext['files'], 'withholds'>;
   boundary?: ToolContext['boundary'];
 };
 
-/** Searches wherever the target is. */
-export async function searchFiles(
-  search: Search & { given: string },
-  toolContext: ToolContext,
-  signal: AbortSignal,
-): Promise<Found> {
-  const bucket = bucketOf(search.target.path, toolContext);
-  if (!bucket && !ifExists(() => statSync(search.target.path)))
-    throw await (await import('./not-found.ts')).notFound(search.given, toolContext);
-  return bucket
-    ? (await import('../backends/s3/search.ts')).searchBucket(search, bucket, toolContext, signal)
-    : searchDisk(search, toolContext, signal);
-}
-
-/** What ripgrep finds in a masked file is dropped, and its masked form is searched instead. */
-async function searchDisk(search: Search, toolContext: ToolContext, signal: AbortSignal): Promise<Found> {
-  const { files, root, watcher } = toolContext;
-  const { args, target, include, max } = search;
-  const isListing = args.includes('--files');
-  const withholds = (path: string) => files.withholds(path) && !(isListing && files.masks(path));
-  const found = await ripgrep(search, { ...toolContext, files: { withholds } }, signal);
-  if (isListing) return found;
-  const isIncluded = inclusionTest(root, target, include);
-  const masked = files.secrets
-    .list()
-    .filter(({ path }) => path === target.path || (contains(target.path, path) && !watcher.isIgnored(path)))
-    .flatMap(({ path }) => (isIncluded(displayPath(root, path)) && files.secrets.masked(path)) || []);
-  if (masked.length === 0) return found;
-  const rows = [
-    ...found.rows,
-    ...(await (await import('../permissions/secrets/search.ts')).searchMasked(masked, root, args, signal)),
-  ];
-  return { ...found, rows: sorted(rows.slice(0, max)), more: found.more || rows.length > max };
-}
-
-const sorted = (rows: Found['rows']) => rows.sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+export const sorted = (rows: Found['rows']) => rows.sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
 
 /** Globs are matched here, because a glob given to ripgrep overrides the ignore files. */
-function inclusionTest(root: string, target: Search['target'], include?: string): (file: string) => boolean {
+export function inclusionTest(root: string, target: Search['target'], include?: string): (file: string) => boolean {
   const matches = include ? globMatcher(include) : undefined;
   return (file) => {
     const path = resolve(root, file);
@@ -99,7 +48,7 @@ async function start(args: string[], { root, secrets }: Folder, signal?: AbortSi
 }
 
 /** The names of all files that are not ignored, in batches as they are found. */
-export async function* listFiles(toolContext: ToolContext): AsyncGenerator<string[]> {
+export async function* listFiles(toolContext: Folder): AsyncGenerator<string[]> {
   const { search } = await start(['--files', '--null'], toolContext);
   let rest = '';
   try {
@@ -132,10 +81,12 @@ export async function ripgrep(
     return isIncluded(file) && !toolContext.files.withholds(path);
   };
   const rows: Found['rows'] = [];
-  let [lastFile, wanted] = ['', false];
+  let lastFile = '';
+  let wanted = false;
   for await (const line of search) {
     const [file = '', rest = ''] = line.split('\0');
-    if (file !== lastFile) [lastFile, wanted] = [file, isWanted(file)];
+    if (file !== lastFile) wanted = isWanted(file);
+    lastFile = file;
     if (wanted && rows.push([boundary?.toSandbox(file) ?? file, rest]) > max) {
       search.kill();
       break;

@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { defineTool, type Execution, textResult, unbounded } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { statOrNothing } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
 import { textIn } from '../protocol/content.ts';
 import type { ToolResult } from '../protocol/messages.ts';
@@ -29,7 +28,7 @@ export const search = defineTool({
   description: 'Search by mode: grep for a regex, glob for paths, bm25 for the files that best match some words.',
   parameters,
   offeredTo: () => false,
-  // It is judged as the tool that does its looking, so that each keeps its own rules.
+  // It is checked as the tool that it delegates to, so that each keeps its own rules.
   prepare: (args) => ({ access: { kind: 'none' }, isRepeatable: true, run: (execution) => runSearch(args, execution) }),
 });
 
@@ -72,7 +71,7 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
   const fileOf = (row: string) => (areFiles ? row : (/^(.*?):\d+[:-]/.exec(row)?.[1] ?? row));
   if (sort === 'mtime') {
     const files = [...new Set(rows.map(fileOf))];
-    const timeOf = (path: string) => toolContext.bucket?.found.get(path)?.mtime ?? statOrNothing(path)?.mtimeMs ?? 0;
+    const timeOf = (path: string) => toolContext.workspace.stat(path)?.mtimeMs ?? 0;
     const times = new Map(files.map((file) => [file, timeOf(resolve(toolContext.root, file))]));
     rows.sort((a, b) => (times.get(fileOf(b)) ?? 0) - (times.get(fileOf(a)) ?? 0));
   }

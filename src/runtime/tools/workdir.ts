@@ -20,7 +20,7 @@ export async function checkWorkdir(given: string | undefined, toolContext: ToolC
     toolContext.boundary.crossing(path, 'read')
   )
     return;
-  throw await (await import('./not-found.ts')).notFound(given, toolContext);
+  throw await toolContext.workspace.notFound(given);
 }
 
 /** The command never runs elsewhere if the folder is missing, and its lines keep their numbers. */

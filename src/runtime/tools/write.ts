@@ -27,7 +27,7 @@ export async function planWhole(
 ): Promise<Change> {
   const before = await snapshotOf(path, name, toolContext);
   if (changedSinceSeen(before, toolContext)) {
-    const code = toolContext.bucket ? 'VERSION_CONFLICT' : 'TOOL_FAILED';
+    const code = toolContext.workspace.conflictCode;
     throw new A3sError(code, `${name} has changed since you read it. Nothing was written.`, 'Read it again.');
   }
   if (isNotebook(name) && /^\[Cell \d+: /.test(content))

@@ -6,18 +6,12 @@ import { isReasoningModel } from '../../providers/adapters/adapter.ts';
 import { describeView } from '../../sandbox/describe.ts';
 import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
+import type { InstructionFile } from '../../workspace/workspace.ts';
 import type { LoopHook } from '../loop.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
-import {
-  foldersDown,
-  type InstructionFile,
-  type InstructionScope,
-  instructionsIn,
-  readInstructions,
-} from './instructions.ts';
-import { overview } from './overview.ts';
+import { foldersDown, type InstructionScope, instructionsIn, readInstructions } from './instructions.ts';
 
 /** Tells the model where it is and under what rules. News is appended, so the cached prompt only grows. */
 
@@ -44,10 +38,10 @@ const EFFORT_NOTES: Record<Effort, string> = {
 /** What goes before a prompt. Nothing is repeated unless it has changed. */
 export async function briefModel(context: RunContext): Promise<void> {
   const { state, client } = context;
-  const { bucket } = context.toolContext;
-  const { log, root, config, mode, effort } = state;
-  if (!log.history.topic('workspace')?.includes(JSON.stringify(bucket?.address ?? root))) {
-    const described = bucket?.overview(log.env.now()) ?? overview(context.toolContext, log.env.now(), config.env);
+  const { workspace } = context.toolContext;
+  const { log, config, mode, effort } = state;
+  if (!log.history.topic('workspace')?.includes(JSON.stringify(workspace.address))) {
+    const described = workspace.overview(log.env.now());
     // What the request needs is loaded while git runs.
     const warming = client
       .warmUp()
@@ -59,12 +53,10 @@ export async function briefModel(context: RunContext): Promise<void> {
   // The user's own files may import from anywhere; a repository's only from itself.
   const personal = [join(config.home.a3s, 'AGENTS.md'), join(config.home.user, '.claude', 'CLAUDE.md')];
   const files = await readInstructions(personal, { ...scopeOf(context), allows: () => true });
-  if (bucket) files.push(...(await bucket.instructions()));
-  for (const folder of bucket ? [] : foldersDown(gitRoot(root) ?? root, root))
-    files.push(...(await instructionsIn(folder, scopeOf(context))));
+  files.push(...(await workspace.instructions((folder) => instructionsIn(folder, scopeOf(context)))));
   await announceInstructions(context, files);
 
-  if (!bucket) await log.announce('sandbox', sandboxNote(context));
+  if (!workspace.unsupported.shell) await log.announce('sandbox', sandboxNote(context));
   await log.announce('mode', MODE_NOTES[mode]);
   // A model that takes no effort setting is told in words.
   const note = isReasoningModel(client.model) && effort !== 'ultracode' ? USUAL : EFFORT_NOTES[effort];

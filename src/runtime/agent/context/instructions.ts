@@ -4,16 +4,12 @@ import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath, type Home } from '../../base/home.ts';
 import { isForeignShare } from '../../base/platform.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
+import type { InstructionFile } from '../../workspace/workspace.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_IMPORT_DEPTH = 5;
 /** The first group holds code, in which an `@` imports nothing. */
 const IMPORT = /(^ {0,3}```[\s\S]*?^ {0,3}```|`[^`\n]*`)|(?<=^|\s)@([^\s`]*[^\s`.,;:)])/gm;
-
-export interface InstructionFile {
-  path: string;
-  text: string;
-}
 
 export interface InstructionScope {
   home: Home;

@@ -19,7 +19,7 @@ const SHELL_NOTES: Partial<Record<Platform, string>> = {
   win32: 'Commands run in Git Bash. Write paths with forward slashes, and /dev/null, not NUL.',
 };
 
-/** What a model would otherwise spend its first round finding out, at a cost that is bounded whatever the workspace's size. */
+/** Its cost is bounded, whatever the workspace's size. */
 export async function overview(
   { boundary, index }: Pick<ToolContext, 'boundary' | 'index'>,
   now: number,

@@ -50,7 +50,7 @@ const BUILT_IN: Tool[] = [
 
 const allTools = (context: RunContext): Tool[] =>
   [...BUILT_IN, ...context.extras.flatMap((each) => each.tools?.(context) ?? [])].filter(
-    ({ name }) => !context.toolContext.bucket?.lackOf(name),
+    ({ name }) => !context.toolContext.workspace.whyUnavailable(name),
   );
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
@@ -112,7 +112,7 @@ export function normalizedArguments(call: ToolCall, context: RunContext): ToolCa
 /** Checks a call's name and arguments. What is thrown tells the model how to do better. */
 export function prepareCall(call: Invocation, context: RunContext): Action {
   const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
-  const lack = context.toolContext.bucket?.lackOf(call.name.toLowerCase());
+  const lack = context.toolContext.workspace.whyUnavailable(call.name.toLowerCase());
   if (lack) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
   const tool = toolFor(call, context);
   if (!tool) {

@@ -35,7 +35,8 @@ export async function saveBefore(
   signal: AbortSignal,
 ): Promise<Safeguard | undefined> {
   const { toolContext } = context;
-  if (access.kind !== 'shell' || toolContext.bucket || !mayDestroy(access.command)) return undefined;
+  if (access.kind !== 'shell' || toolContext.workspace.unsupported.shell || !mayDestroy(access.command))
+    return undefined;
   const { command, workdir: cwd = toolContext.root, background: isBackground = false } = access;
   const call = { command, cwd, isSandboxed, isBackground, maxCopyBytes: maxCopyBytes(context) };
   return (await import('./safeguard.ts')).Safeguard.before(call, toolContext, signal);

@@ -4,7 +4,6 @@ import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import type { Home } from '../../base/home.ts';
 import { anyObject, type Check, choice, count, duration, fields, flag, text } from '../../base/validate.ts';
-import type { SessionOptions } from '../../sdk/options.ts';
 import { type BucketOptions, checkBucketOptions } from './bucket.ts';
 
 /** A bucket in place of a folder. It is plain JSON, and an `S3WorkspaceBackend` will do as well. */
@@ -72,16 +71,20 @@ export class S3WorkspaceBackend {
 
 export const checkWorkspaceBackend: Check = (given) => void S3WorkspaceBackend.optionsOf(given as S3Workspace);
 
-const STAND_IN = /[\\/]buckets[\\/]s3-[\da-f]{24}$/;
+const PLACEHOLDER = /[\\/]buckets[\\/]s3-[\da-f]{24}$/;
 
 /**
  * The folder that a session works in. For a bucket it is an empty one of a3s's own, so that whatever looks at
- * the disk finds nothing, and rules and grants have paths to judge.
+ * the disk finds nothing, and rules and grants have paths to check.
  */
-export function folderFor(workspace: string, options: SessionOptions, home: Home): string {
+export function folderFor(
+  workspace: string,
+  options: { workspaceBackend?: S3Workspace; worktree?: string; verify?: string[] },
+  home: Home,
+): string {
   const refuse = (message: string, next?: string) => new A3sError('INVALID_ARGUMENT', message, next);
   if (!options.workspaceBackend) {
-    if (!STAND_IN.test(workspace) && !workspace.startsWith('s3://')) return workspace;
+    if (!PLACEHOLDER.test(workspace) && !workspace.startsWith('s3://')) return workspace;
     throw refuse("This session's workspace is a bucket.", 'Give it as the option workspaceBackend.');
   }
   if (options.worktree || options.verify?.length)

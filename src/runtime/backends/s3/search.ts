@@ -2,12 +2,13 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import ignore from 'ignore';
-import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { globMatcher } from '../../base/fs/glob.ts';
 import { slashed } from '../../base/platform.ts';
 import { plural } from '../../base/strings.ts';
-import { type Found, ripgrep, type Search } from '../../tools/ripgrep.ts';
+import { ripgrep } from '../../tools/ripgrep.ts';
+import type { Found, Search } from '../../workspace/workspace.ts';
+import type { Disk } from '../local/workspace.ts';
 import { inParallel } from './bucket.ts';
 import type { BucketEntry, BucketWorkspace } from './workspace.ts';
 
@@ -18,11 +19,11 @@ const BATCH_BYTES = 32 * 1024 * 1024;
 export async function searchBucket(
   search: Search,
   bucket: BucketWorkspace,
-  toolContext: ToolContext,
+  disk: Disk,
   signal: AbortSignal,
 ): Promise<Found> {
   const { args, max } = search;
-  const files = await candidates(search, bucket, toolContext, signal);
+  const files = await candidates(search, bucket, disk, signal);
   bucket.found.clear();
   for (const file of files) bucket.found.set(file.path, file);
   if (args.includes('--files'))
@@ -38,13 +39,7 @@ export async function searchBucket(
   const rows: Found['rows'] = [];
   let more = false;
   while (waiting.length > 0 && !more) {
-    const found = await searchBatch(
-      takeBatch(waiting),
-      { ...search, max: max - rows.length },
-      bucket,
-      toolContext,
-      signal,
-    );
+    const found = await searchBatch(takeBatch(waiting), { ...search, max: max - rows.length }, bucket, disk, signal);
     rows.push(...found.rows);
     more = found.more;
   }
@@ -55,12 +50,7 @@ export async function searchBucket(
   };
 }
 
-async function candidates(
-  { target, include }: Search,
-  bucket: BucketWorkspace,
-  { root }: ToolContext,
-  signal: AbortSignal,
-) {
+async function candidates({ target, include }: Search, bucket: BucketWorkspace, { root }: Disk, signal: AbortSignal) {
   const ignored = ignore({ ignorecase: false })
     .add(await bucket.textAt(join(root, '.gitignore'), signal))
     .add('.git');
@@ -69,7 +59,7 @@ async function candidates(
   const matches = include ? globMatcher(include) : () => true;
   const files: BucketEntry[] = [];
   let exists = target.path === root;
-  for await (const file of bucket.list(target.path, true, signal)) {
+  for await (const file of bucket.entries(target.path, true, signal)) {
     exists = true;
     const isWanted = [file.name, slashed(relative(target.path, file.path))].some((each) => matches(each));
     if (isWanted && (isAsked || !ignored.ignores(file.name))) files.push(file);
@@ -81,7 +71,8 @@ async function candidates(
 }
 
 function takeBatch(files: BucketEntry[]): BucketEntry[] {
-  let [count, bytes] = [0, 0];
+  let count = 0;
+  let bytes = 0;
   while (count < Math.min(files.length, BATCH_FILES) && bytes < BATCH_BYTES) bytes += files[count++]?.size ?? 0;
   return files.splice(0, count);
 }
@@ -91,15 +82,15 @@ async function searchBatch(
   files: BucketEntry[],
   { args, max }: Search,
   bucket: BucketWorkspace,
-  toolContext: ToolContext,
+  disk: Disk,
   signal: AbortSignal,
 ) {
-  const contents = await inParallel(files, async ({ path }) => (await bucket.fetch(path, signal))?.bytes);
+  const contents = await inParallel(files, ({ path }) => bucket.read(path, signal));
   const root = mkdtempSync(join(tmpdir(), 'a3s-search-'));
   try {
     for (const [n, bytes] of contents.entries())
       writeFileSync(join(root, `${n}`.padStart(3, '0')), bytes ?? '', { mode: 0o600 });
-    const local = { root, secrets: toolContext.secrets, files: { withholds: () => false } };
+    const local = { root, secrets: disk.secrets, files: { withholds: () => false } };
     const search = { args: [...args, '--no-ignore'], target: { path: root, name: '.' }, max };
     const { rows, more } = await ripgrep(search, local, signal);
     return {

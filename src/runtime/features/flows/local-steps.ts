@@ -5,6 +5,7 @@ import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
+import { processIds, stopProcesses } from '../../tools/process.ts';
 import { exactText } from '../../tools/read.ts';
 import { agentNamed } from '../subagents/agents.ts';
 import { requireMayStart } from '../subagents/tools.ts';
@@ -27,14 +28,14 @@ export class LocalSteps implements StepExecutor {
   readonly #lane: Lane;
   /** What the script reads, the model has not seen, so the script keeps a record of its own. */
   readonly #seen: Map<string, string>;
-  readonly #earlierProcesses: Set<string>;
+  readonly #earlierProcesses: string[];
   #questions = 0;
 
   constructor(context: RunContext, options: LocalOptions) {
     this.#seen = new Map(context.toolContext.seen());
     this.#context = { ...context, toolContext: { ...context.toolContext, seen: () => this.#seen } };
     this.#options = options;
-    this.#earlierProcesses = new Set(context.toolContext.processes.keys());
+    this.#earlierProcesses = processIds(context.toolContext);
     this.#lane = new Lane(options.width ?? 8);
   }
 
@@ -59,8 +60,7 @@ export class LocalSteps implements StepExecutor {
 
   /** Ends the background commands that the steps started. */
   async close(): Promise<void> {
-    const own = [...this.#context.toolContext.processes].filter(([id]) => !this.#earlierProcesses.has(id));
-    await Promise.all(own.map(([, { job }]) => job.stop()));
+    await stopProcesses(this.#context.toolContext, this.#earlierProcesses);
   }
 
   async #call(given: string, args: Record<string, unknown>, control: StepControl): Promise<Outcome> {

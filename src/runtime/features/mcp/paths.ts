@@ -17,8 +17,8 @@ export function locateArguments({ _meta }: ListedTool, args: Args, toolContext: 
   for (const [name, use] of Object.entries(_meta?.[PATHS_KEY] ?? {})) {
     const real = (given: unknown) => {
       if (typeof given !== 'string' || !given) throw new A3sError('INVALID_ARGUMENT', `${name} must be a path.`);
-      if (toolContext.bucket)
-        throw new A3sError('TOOL_FAILED', `${name} is a local path, and the workspace is a bucket.`);
+      const { localPaths } = toolContext.workspace.unsupported;
+      if (localPaths) throw new A3sError('TOOL_FAILED', `${name} is a local path, and ${localPaths.message}.`);
       const { path } = locate(given, toolContext);
       files[use === 'read' ? 'read' : 'write'].push(path);
       return path;

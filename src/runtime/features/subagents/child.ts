@@ -10,6 +10,7 @@ import { NOTHING_SPENT } from '../../protocol/spending.ts';
 import { ModelClient } from '../../providers/client.ts';
 import { type Model, resolveModel } from '../../providers/models/resolve.ts';
 import { closeToolContext, createToolContext, shareToolContext } from '../../sdk/tool-context.ts';
+import { stopProcesses } from '../../tools/process.ts';
 import { subagentPromptOf } from '../embed/system-prompt.ts';
 import { labelOf } from '../flows/steps.ts';
 import type { AgentDefinition } from './agents.ts';
@@ -71,7 +72,7 @@ export async function runChild(
       await runPrompt(context, inputOf([request.prompt, answer?.instruction ?? []].flat().join('\n\n')), answer?.hook);
     } finally {
       if (worktree) await closeToolContext(toolContext);
-      else await Promise.all([...toolContext.processes.values()].map(({ job }) => job.stop()));
+      else await stopProcesses(toolContext);
     }
     outcome = { success: true, output: answer?.text ?? lastWords(state), value: answer?.value };
   } catch (error) {

@@ -31,7 +31,7 @@ export class Use implements Extension {
   }
 
   async agents(): Promise<AgentDefinition[]> {
-    return this.#host.toolContext.bucket ? [] : [worker];
+    return this.#host.toolContext.workspace.unsupported.localPaths ? [] : [worker];
   }
 
   hook(context: RunContext): LoopHook[] {

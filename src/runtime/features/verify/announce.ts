@@ -8,7 +8,7 @@ const MAX_NAMED = 4;
 /** Names the checks before a prompt, unless the model knows them already. */
 export async function announceChecks(context: RunContext): Promise<void> {
   const { state, toolContext } = context;
-  if (toolContext.bucket) return;
+  if (toolContext.workspace.unsupported.checks) return;
   const required = requiredChecks(context);
   const named = required.length > 0 ? required : state.config.settings.verify?.commands;
   const detector = new Detector(new ProjectFiles(state.root));

@@ -57,7 +57,11 @@ export class Completion implements LoopHook {
     const required = requiredChecks(context);
     this.#context = context;
     this.#required = required.length > 0;
-    this.#named = this.#required ? required : toolContext.bucket ? [] : state.config.settings.verify?.commands;
+    this.#named = this.#required
+      ? required
+      : toolContext.workspace.unsupported.checks
+        ? []
+        : state.config.settings.verify?.commands;
     this.#mayRemoveTests = state.options.allowTestRemoval ?? false;
     this.#effects = new Effects(state.root, toolContext.watcher, toolContext.boundary.repository);
     this.#observer = new Observer(
@@ -220,7 +224,7 @@ export class Completion implements LoopHook {
     if (this.#scanError !== undefined) return `What changed could not be recorded: ${this.#scanError}`;
     const [elsewhere] = run.changedElsewhere.values();
     if (elsewhere) return elsewhere;
-    return toolContext.bucket ? 'No check can run on a bucket.' : undefined;
+    return toolContext.workspace.unsupported.checks?.message;
   }
 
   async #report(): Promise<Verification> {

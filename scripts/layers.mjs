@@ -32,6 +32,7 @@ const ENTRY_POINTS = [
   // The core, by subject.
   'src/runtime/protocol/index.ts',
   'src/runtime/config/index.ts',
+  'src/runtime/sdk/config-sections.ts',
   'src/runtime/providers/index.ts',
   'src/runtime/workspace/index.ts',
   'src/runtime/workspace/edit/encoding.ts',

@@ -1,5 +1,7 @@
 /** The SDK. */
 
+import { sections } from './sdk/config-sections.ts';
+
 export type { ConfirmationPolicy } from './agent/confirmation-policy.ts';
 export type { SessionStatus } from './agent/context/breakdown.ts';
 export type { PendingConfirmation } from './agent/interactions.ts';
@@ -25,9 +27,8 @@ export { type ConfiguredStore, openStore } from './backends/stores/configured.ts
 export { FileSessionStore } from './backends/stores/file.ts';
 export { MemorySessionStore } from './backends/stores/memory.ts';
 export { A3sError, type ErrorCode } from './base/errors.ts';
-export { type ConfigProblem, checkConfig } from './config/edits.ts';
-export { type Config, type ConfigFile, type DiscoveryOptions, discoverConfig } from './config/load.ts';
-export type { TelemetrySettings } from './config/schema.ts';
+export type { ConfigProblem } from './config/edits.ts';
+export type { Config, ConfigFile, DiscoveryOptions } from './config/load.ts';
 export type { UserConfig } from './config/user-config.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/embed/budget.ts';
 export type { CommandContext, CommandHandler } from './features/embed/commands.ts';
@@ -46,12 +47,13 @@ export type { Memories } from './features/knowledge/memories.ts';
 export type { MemoryItem } from './features/knowledge/memory-item.ts';
 export type { NoteHit, Notes } from './features/knowledge/notes.ts';
 export type { SessionHit } from './features/knowledge/past-sessions.ts';
+export type { McpServerSettings } from './features/mcp/config.ts';
 export type { McpStatus } from './features/mcp/server.ts';
-export type { McpServerSettings } from './features/mcp/settings.ts';
 export type { ResearchResult } from './features/research/output/report.ts';
 export type { ResearchOptions } from './features/research/request.ts';
 export type { AgentDefinition } from './features/subagents/agents.ts';
 export type { StartedTask, TaskResult } from './features/subagents/tasks.ts';
+export type { TelemetrySettings } from './features/telemetry/config.ts';
 export type { AttestationRequest, CompletionAttestor, VerifyCommand } from './features/verify/reports.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
@@ -101,6 +103,7 @@ export type { ListedModel, ModelListing } from './providers/discover.ts';
 export type { CustomModel, ModelOutput } from './providers/models/custom.ts';
 export { Agent, type AgentOptions } from './sdk/agent.ts';
 export { type SdkCapability, sdkCapabilities, sdkCapabilitiesSchema } from './sdk/capabilities.ts';
+export { checkConfig, discoverConfig } from './sdk/config-sections.ts';
 export type { ToolOutcome } from './sdk/direct-calls.ts';
 export type { GivenMessage } from './sdk/given-history.ts';
 export type { ResumeOptions, SessionOptions } from './sdk/options.ts';
@@ -149,4 +152,4 @@ export const listModels: typeof import('./providers/discover.ts').listModels = a
 export const tryModel: OnDemand['tryModel'] = async (...args) => (await onDemand()).tryModel(...args);
 
 /** Opens `~/.a3s/config.acl` for changes that keep the rest of it. */
-export const openUserConfig = async (env = process.env) => new (await onDemand()).UserConfig(env);
+export const openUserConfig = async (env = process.env) => new (await onDemand()).UserConfig(sections, env);

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { configOf } from '../../src/runtime/config/load.ts';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
 import { parseMemory } from '../../src/runtime/features/knowledge/memory-item.ts';
 import { piecesOf } from '../../src/runtime/features/knowledge/search/passages.ts';
 import { queryTermsOf, termsOf } from '../../src/runtime/features/knowledge/search/terms.ts';
 import { withoutSecrets } from '../../src/runtime/features/knowledge/secret-text.ts';
+import { configOf } from '../../src/runtime/sdk/config-sections.ts';
 
 const mask = (text) => withoutSecrets(text, new Secrets(configOf(undefined, {})));
 

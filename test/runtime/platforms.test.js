@@ -15,13 +15,13 @@ import { ownGroup, taskkillCommand } from '../../src/runtime/base/process/kill-t
 import { browserCommand } from '../../src/runtime/base/process/open-url.ts';
 import { placesOf } from '../../src/runtime/base/process/programs.ts';
 import { commandWithParent } from '../../src/runtime/base/process/spawn.ts';
-import { configOf } from '../../src/runtime/config/load.ts';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
 import { Boundary } from '../../src/runtime/permissions/boundary/boundary.ts';
 import { Rule } from '../../src/runtime/permissions/rules/rule.ts';
 import { findCause } from '../../src/runtime/sandbox/hints/explain.ts';
 import { MountPlanner } from '../../src/runtime/sandbox/mounts/mount-plan.ts';
 import { Shell } from '../../src/runtime/sandbox/shell/shell.ts';
+import { configOf } from '../../src/runtime/sdk/config-sections.ts';
 import { droppedWords } from '../../src/tui/prompt/attachments.ts';
 import { editorCommand } from '../../src/tui/prompt/external-editor.ts';
 import { clipboardTools } from '../../src/tui/screen/clipboard.ts';

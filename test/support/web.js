@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { configOf, parseConfig } from '../../src/runtime/config/load.ts';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
+import { configOf, parseConfig } from '../../src/runtime/sdk/config-sections.ts';
 import { listen } from './listen.js';
 
 export { endless, pdfOf } from './pages.js';

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { discoverConfig } from '../../src/runtime/config/load.ts';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
 import { findWebRule } from '../../src/runtime/permissions/policy/web-policy.ts';
+import { discoverConfig } from '../../src/runtime/sdk/config-sections.ts';
 import { call } from '../support/model.js';
 import { article, pdfOf, redirect, startSite, startWeb } from '../support/web.js';
 import { createWorld, KEY, WIRES } from '../support/world.js';

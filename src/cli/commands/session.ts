@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { configOf } from '../../runtime/config/index.ts';
 import { A3sError, type SessionSummary } from '../../runtime/index.ts';
+import { configOf } from '../../runtime/sdk/config-sections.ts';
 import { truncate } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { factsOf, titleOf } from '../../text/summary.ts';

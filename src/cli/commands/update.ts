@@ -1,4 +1,4 @@
-import { configOf } from '../../runtime/config/index.ts';
+import { configOf } from '../../runtime/sdk/config-sections.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 

@@ -1,4 +1,4 @@
-import { configOf, parseConfig, printAcl } from '../../runtime/config/index.ts';
+import { printAcl } from '../../runtime/config/index.ts';
 import {
   A3sError,
   type Config,
@@ -7,6 +7,7 @@ import {
   openStore,
   type SessionStore,
 } from '../../runtime/index.ts';
+import { configOf, parseConfig } from '../../runtime/sdk/config-sections.ts';
 
 /** As in the config's `storage` block. */
 interface Remote {

@@ -3,6 +3,7 @@ import type { Environment } from '../base/home.ts';
 import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
 import { type Config, parseConfig } from './load.ts';
+import { type ConfigSection, sectionsOf } from './section.ts';
 import { TrustStore } from './trust.ts';
 import { requestedCapabilities } from './untrusted.ts';
 
@@ -21,10 +22,15 @@ export interface ConfigProblem {
   message: string;
 }
 
-export function checkConfig(path: string, text: string, env: Environment = process.env): ConfigProblem | undefined {
+export function checkConfig(
+  sections: ConfigSection[],
+  path: string,
+  text: string,
+  env: Environment,
+): ConfigProblem | undefined {
   checkText(text, 'The config');
   try {
-    parseConfig(path, text, env);
+    parseConfig(sections, path, text, env);
     return undefined;
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
@@ -34,10 +40,13 @@ export function checkConfig(path: string, text: string, env: Environment = proce
 }
 
 /** What the user typed needs no trust, but saving a file does not vouch for what it held before. */
-export function carryTrust({ home, env }: Config, project: string, { path, before = '', after }: ConfigEdit): void {
+export function carryTrust(config: Config, project: string, { path, before = '', after }: ConfigEdit): void {
   if (realLocation(path) !== realLocation(project)) return;
+  const { home, env } = config;
+  const sections = sectionsOf(config);
   const trust = new TrustStore(home);
   const askedNothing =
-    !checkConfig(path, before, env) && requestedCapabilities(parseConfig(path, before, env)).length === 0;
+    !checkConfig(sections, path, before, env) &&
+    requestedCapabilities(sections, parseConfig(sections, path, before, env)).length === 0;
   if (askedNothing || trust.has(project, before)) trust.add(project, after);
 }

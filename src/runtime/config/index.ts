@@ -2,7 +2,7 @@
 
 export { readDocument } from './document.ts';
 export { type ConfigEdit, carryTrust } from './edits.ts';
-export { configOf, locateConfig, parseConfig } from './load.ts';
+export { locateConfig } from './load.ts';
 export type { PermissionFlags } from './permission-flags.ts';
 export { AclCall, type AclTree, maskedSettings, printAcl, publicAddress } from './print.ts';
 export { snakeCase } from './readers.ts';

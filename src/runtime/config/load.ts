@@ -4,13 +4,13 @@ import { A3sError, ifExists } from '../base/errors.ts';
 import { ancestors } from '../base/fs/paths.ts';
 import { type Environment, type Home, isOn, locateHome } from '../base/home.ts';
 import { anyObject, is, isObject, text } from '../base/validate.ts';
-import { findMcpFiles, type McpFile } from '../features/mcp/files.ts';
 import { claudeDenials } from './claude-rules.ts';
 import { parseDocument, readDocument } from './document.ts';
 import { readGrantsFile } from './grants-file.ts';
-import { addHooks } from './hooks.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
-import { readSettings, type Settings } from './schema.ts';
+import { block } from './readers.ts';
+import type { Settings } from './schema.ts';
+import { type ConfigSection, SECTIONS } from './section.ts';
 import { TrustStore } from './trust.ts';
 import { harmlessPart, requestedCapabilities, type UntrustedFile } from './untrusted.ts';
 
@@ -34,8 +34,7 @@ export interface Config {
   trustsAll: boolean;
   /** No web request is made. Models are still called. */
   offline: boolean;
-  /** The `.mcp.json` files that were found, the weakest first. */
-  mcpFiles?: McpFile[];
+  [SECTIONS]?: ConfigSection[];
 }
 
 export interface DiscoveryOptions {
@@ -71,23 +70,23 @@ export function locateConfig({ cwd, env, file }: DiscoveryOptions): { own: strin
   return { own, named: false, project: nearest && real(nearest) !== real(own) ? nearest : undefined };
 }
 
-export async function discoverConfig(options: DiscoveryOptions): Promise<Config> {
+export async function discoverConfig(sections: ConfigSection[], options: DiscoveryOptions): Promise<Config> {
   text(options?.cwd, 'options.cwd');
   anyObject(options.env, 'options.env');
   const { env } = options;
   const { own, named, project } = locateConfig(options);
-  const base = await readConfigFile(own, env);
+  const base = await readConfigFile(sections, own, env);
   if (named && !base) {
     throw new A3sError('CONFIG_INVALID', `There is no config file at ${own}.`, 'Check --config and A3S_CONFIG_FILE.');
   }
-  const config: Config = { ...configOf(base, env), trustsAll: options.trust ?? false };
+  const config: Config = { ...configOf(sections, base, env), trustsAll: options.trust ?? false };
   if (options.offline) config.offline = true;
-  const file = project && (await readConfigFile(project, env));
+  const file = project && (await readConfigFile(sections, project, env));
   if (file) {
-    const wishes = requestedCapabilities(file);
+    const wishes = requestedCapabilities(sections, file);
     const obeyed = wishes.length > 0 && (config.trustsAll || new TrustStore(config.home).has(file.path, file.text));
     config.files.push(file);
-    config.settings = layer(config.settings, obeyed ? file.settings : harmlessPart(file.settings));
+    config.settings = layer(sections, config.settings, obeyed ? file.settings : harmlessPart(file.settings));
     if (!obeyed && wishes.length > 0) config.untrusted.push({ path: file.path, text: file.text, wishes });
   }
 
@@ -98,14 +97,15 @@ export async function discoverConfig(options: DiscoveryOptions): Promise<Config>
       text: saved.text,
       wishes: [`run without asking: ${saved.grants.join(', ')}`],
     });
-  config.mcpFiles = await findMcpFiles(options.cwd, config);
-  config.untrusted.push(...config.mcpFiles.flatMap(({ untrusted }) => untrusted ?? []));
+  for (const section of sections) config.untrusted.push(...((await section.discover?.(options.cwd, config)) ?? []));
   if (options.flags) config.settings = withPermissionFlags(config, options.flags);
   const deny = await claudeDenials(options.cwd, config.home);
-  return deny.length > 0 ? { ...config, settings: layer(config.settings, { permissions: { deny } }) } : config;
+  return deny.length > 0
+    ? { ...config, settings: layer(sections, config.settings, { permissions: { deny } }) }
+    : config;
 }
 
-export function configOf(file: ConfigFile | undefined, env: Environment): Config {
+export function configOf(sections: ConfigSection[], file: ConfigFile | undefined, env: Environment): Config {
   return {
     env,
     home: locateHome(env),
@@ -114,31 +114,24 @@ export function configOf(file: ConfigFile | undefined, env: Environment): Config
     untrusted: [],
     trustsAll: false,
     offline: isOn(env.A3S_OFFLINE),
+    [SECTIONS]: sections,
   };
 }
 
-export function parseConfig(path: string, text: string, env: Environment): ConfigFile {
+export function parseConfig(sections: ConfigSection[], path: string, text: string, env: Environment): ConfigFile {
   const variables = new Map<string, string>();
+  const readSettings = block(Object.assign({}, ...sections.map(({ keys }) => keys)));
   return { path, text, variables, settings: parseDocument(path, text, readSettings, { env, variables }) ?? {} };
 }
 
-async function readConfigFile(path: string, env: Environment): Promise<ConfigFile | undefined> {
+async function readConfigFile(
+  sections: ConfigSection[],
+  path: string,
+  env: Environment,
+): Promise<ConfigFile | undefined> {
   const text = await readDocument(path);
-  return text === undefined ? undefined : parseConfig(path, text, env);
+  return text === undefined ? undefined : parseConfig(sections, path, text, env);
 }
 
-/** A provider is replaced whole, so that it inherits no key. Rules add up, so that a deny cannot be lifted. */
-function layer(base: Settings, over: Settings): Settings {
-  const rules = (kind: 'deny' | 'ask' | 'allow') => [base, over].flatMap((each) => each.permissions?.[kind] ?? []);
-  return {
-    ...base,
-    ...over,
-    providers: { ...base.providers, ...over.providers },
-    lsp: { ...base.lsp, ...over.lsp },
-    hooks: addHooks(base.hooks, over.hooks),
-    search: over.search ? { ...base.search, ...over.search } : base.search,
-    mcpServers: { ...base.mcpServers, ...over.mcpServers },
-    sandbox: { ...base.sandbox, ...over.sandbox },
-    permissions: { deny: rules('deny'), ask: rules('ask'), allow: rules('allow') },
-  };
-}
+const layer = (sections: ConfigSection[], base: Settings, over: Settings): Settings =>
+  Object.assign({}, base, over, ...sections.map((section) => section.merge?.(base, over)));

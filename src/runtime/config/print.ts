@@ -45,7 +45,7 @@ export function maskedSettings(settings: Settings): AclTree {
         .map(([key, value]) => [snakeCase(key), mask(key, value)] as const)
         .filter(([, value]) => !(typeof value === 'object' && Object.keys(value ?? {}).length === 0)),
     );
-  return visit(settings);
+  return visit({ ...settings });
 }
 
 export function printValue(value: unknown): string {

@@ -67,6 +67,11 @@ export const flag: Reader<boolean> = scalar('true or false', (value) =>
 export const number = (wanted: string, valid: (value: number) => boolean): Reader<number> =>
   scalar(wanted, (value) => (/\d/.test(String(value)) && valid(Number(value)) ? Number(value) : undefined));
 
+export const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);
+export const duration = number('milliseconds, from 1 to 2147483647', (value) => value >= 1 && value < 2 ** 31);
+export const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
+export const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
+
 export const oneOf = <T extends string>(choices: readonly T[]): Reader<T> =>
   scalar(`one of ${choices.join(', ')}`, (value) => choices.find((choice) => choice === String(value).toLowerCase()));
 

@@ -1,12 +1,15 @@
 import { A3sError } from '../base/errors.ts';
-import { readMcpServer } from '../features/mcp/settings.ts';
 import { EFFORTS } from '../protocol/effort.ts';
 import { AclError } from './acl.ts';
-import { hookReader } from './hooks.ts';
+import { publicAddress } from './print.ts';
 import {
+  amount,
   block,
+  count,
   cumulative,
+  duration,
   flag,
+  headerValue,
   list,
   matching,
   named,
@@ -19,14 +22,11 @@ import {
   url,
 } from './readers.ts';
 import { HOST_PATTERN, parseRules } from './rule-syntax.ts';
-import { storageKeys } from './storage.ts';
+import type { ConfigSection } from './section.ts';
 
-const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);
-const duration = number('milliseconds, from 1 to 2147483647', (value) => value >= 1 && value < 2 ** 31);
-const checkSeconds = number('seconds, above 0 and up to 86400', (value) => value > 0 && value <= 86_400);
-const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
+const SECRET_HEADER = /auth|key|token|secret|cookie/i;
+
 const fraction = number('a number above 0, up to 1', (value) => value > 0 && value <= 1);
-const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
 const rule: Reader<string[]> = (node, path, scope) => {
   const given = matching(/\S/, 'a list of rules such as "edit" or "bash(git status)"')(node, path, scope);
   try {
@@ -62,23 +62,6 @@ const model = {
 
 const provider = { ...connection, models: named(block(model)) };
 
-const engine = { enabled: flag, weight: amount, baseUrl: url, apiKey: headerValue };
-const seconds = number('seconds, above 0 and up to 60', (value) => value > 0 && value <= 60);
-const privateHost = matching(
-  /^(((\*\.)?[\w.-]+|\[[\da-f:]+\])(:\d+)?|\d+(\.\d+){3}\/([12]?\d|3[0-2])|[\da-f]*:[\da-f:]+\/(\d?\d|1[01]\d|12[0-8]))$/i,
-  'a list of hosts such as "localhost:3000", "*.corp.example" or "10.1.0.0/16", without http://',
-);
-
-const telemetry = {
-  endpoint: url,
-  protocol: oneOf(['http/protobuf', 'http/json'] as const),
-  headers: named(headerValue),
-  serviceName: text,
-  attributes: named(text),
-  captureContent: flag,
-  traceparent: matching(/^00-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/, 'a W3C traceparent'),
-};
-
 const limits = {
   maxToolRounds: count,
   maxParallelTasks: count,
@@ -91,16 +74,7 @@ const limits = {
   projectDocMaxBytes: count,
 };
 
-const unchecked: Reader<true> = () => true;
-const headless = {
-  browserPath: text,
-  backend: unchecked,
-  maxTabs: unchecked,
-  autoDownloadMoli: unchecked,
-  proxyUrl: unchecked,
-};
-
-const settings = {
+const general = {
   defaultModel: matching(/^[^/]+\/.+$/, 'written "provider/model"'),
   os: secureUrl,
   effort: oneOf(EFFORTS),
@@ -115,50 +89,62 @@ const settings = {
       matching(HOST_PATTERN, 'a list of hosts such as "example.com" or "*.example.com", without http://'),
     ),
   }),
-  verify: block({ commands: list(matching(/\S/, 'a list of commands')), verifier: flag, timeout: checkSeconds }),
-  memoryDir: matching(/\S/, 'a folder'),
-  memory: block({ llmExtraction: flag, llmExtractionMaxItems: count }),
-  checkpoints: block({ maxFileBytes: count, maxTotalBytes: count }),
-  lsp: named(block({ command: list(text), extensions: list(text), enabled: flag })),
-  taskScheduler: block({ maxActive: count, agingIntervalMs: duration }),
-  flowDir: text,
-  hooks: named(hookReader(duration)),
-  skillDirs: list(text),
-  agentDirs: list(text),
-  skillDir: text,
-  agentDir: text,
-  web: block({ allowPrivateHosts: list(privateHost) }),
-  search: block({ timeout: seconds, engine: named(block(engine)), health: unchecked, headless: block(headless) }),
-  mcpServers: named(readMcpServer),
-  mcpDir: text,
-  fleet: block({
-    address: matching(/^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, 'written "host:port", without http://'),
-    namespace: matching(/\S/, 'a name'),
-    taskQueue: matching(/\S/, 'a name'),
-    tls: flag,
-    apiKey: headerValue,
-    workspace: matching(/^(\/|[a-z]:[\\/])/i, 'a full path'),
-    timeoutMs: number('milliseconds, from 1000 to 3600000', (value) => value >= 1000 && value <= 3_600_000),
-    pollMs: number('milliseconds, from 10 to 10000', (value) => value >= 10 && value <= 10_000),
-  }),
-  ...storageKeys(duration),
-  telemetry: block(telemetry),
-  autoDelegation: block({
-    enabled: flag,
-    autoParallel: flag,
-    allowManualDelegation: flag,
-    minConfidence: number('a number from 0 to 1', (value) => value >= 0 && value <= 1),
-    maxTasks: count,
-  }),
-  ...limits,
 };
 
-export const readSettings: Reader<Settings> = block(settings);
+const checkpoints = {
+  checkpoints: block({ maxFileBytes: count, maxTotalBytes: count }),
+};
+const scheduler = {
+  taskScheduler: block({ maxActive: count, agingIntervalMs: duration }),
+};
+
+export const generalSection: ConfigSection = {
+  keys: general,
+  // A provider is replaced whole, so that it inherits no key. Rules add up, so that a deny cannot be lifted.
+  merge(base, over) {
+    const joined = (kind: 'deny' | 'ask' | 'allow') => [base, over].flatMap((each) => each.permissions?.[kind] ?? []);
+    return {
+      providers: { ...base.providers, ...over.providers },
+      sandbox: { ...base.sandbox, ...over.sandbox },
+      permissions: { deny: joined('deny'), ask: joined('ask'), allow: joined('allow') },
+    };
+  },
+  trust: ({ defaultModel, effort, providers = {}, os, permissions, sandbox }, variables) => [
+    [10, 'use the model', [defaultModel]],
+    [20, 'set the effort to', [effort]],
+    [30, 'define the providers', Object.keys(providers)],
+    [40, 'send your code to', connectionsIn(providers).map(({ baseUrl }) => baseUrl && publicAddress(baseUrl))],
+    [50, 'sign you in to, and use the models of', [os && publicAddress(os)]],
+    [70, 'read your variables', variables],
+    [80, 'run without asking', permissions?.allow],
+    [90, 'open the sandbox to', [sandbox?.network ? 'the whole network' : undefined, ...(sandbox?.allowHosts ?? [])]],
+    [140, 'let commands read', sandbox?.readable],
+    [150, 'let commands write to', sandbox?.writable],
+  ],
+  secrets: ({ settings }) => ({
+    values: connectionsIn(settings.providers).flatMap(({ apiKey, headers = {} }) => [
+      apiKey,
+      ...Object.entries(headers).flatMap(([name, value]) =>
+        SECRET_HEADER.test(name) ? value.replace(/^Bearer /, '') : [],
+      ),
+    ]),
+  }),
+};
+
+export const checkpointsSection: ConfigSection = {
+  keys: checkpoints,
+  trust: (settings) => [[910, 'change', [settings.checkpoints && 'how much undo keeps']]],
+};
+export const schedulerSection: ConfigSection = { keys: scheduler };
+export const limitsSection: ConfigSection = { keys: limits };
+
+const connectionsIn = (providers: Record<string, ProviderSettings> = {}) =>
+  Object.values(providers).flatMap((each) => [each, ...Object.values(each.models ?? {})]);
+
 export const LIMIT_KEYS = Object.keys(limits) as (keyof Limits)[];
 
-export type Settings = Shape<typeof settings>;
+/** Each feature and backend adds its own keys. */
+export interface Settings extends Shape<typeof general & typeof checkpoints & typeof scheduler>, Limits {}
 export type Limits = Shape<typeof limits>;
-export type TelemetrySettings = Shape<typeof telemetry>;
 export type ProviderSettings = Shape<typeof provider>;
-export type EngineSettings = Shape<typeof engine>;
 export type ModelSettings = Shape<typeof model>;

@@ -3,11 +3,9 @@ import { openLength } from '../base/open-length.ts';
 import { variablesOf } from '../base/platform.ts';
 import { SECRET_URL, tokensIn } from '../base/secret-patterns.ts';
 import { REDACTED } from '../protocol/redacted.ts';
-import { OsLogins } from '../providers/models/os-logins.ts';
-import { KNOWN_PROVIDERS } from '../providers/models/providers.ts';
 import type { Config } from './load.ts';
-import type { ProviderSettings } from './schema.ts';
-import { storageSecrets } from './storage.ts';
+import { OsLogins } from './os-logins.ts';
+import { sectionsOf } from './section.ts';
 
 /** Shorter keys are placeholders for local servers, such as "ollama". Hiding those would garble ordinary text. */
 const MIN_LENGTH = 12;
@@ -18,10 +16,9 @@ const INNOCENT_NAME =
   /_(FILE|PATH|DIR|TYPE|MODE|METHOD|ENABLED|PREFIX|LENGTH|LIMIT|TTL|TIMEOUT|ALGORITHM)$|(^|_)(PUBLIC|CACHE|SORT|PARTITION)_KEY$/i;
 const SWITCH = /^(|0|1|true|false|on|off|yes|no)$/i;
 const SECRET_GIT_SETTING = /extraheader$|token|passw|secret|:\/\/[^/]*@/i;
-const SECRET_HEADER = /auth|key|token|secret|cookie/i;
 const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:]*:[^/\s]+@/;
 
-/** The keys of models, search engines and stores, the tokens of A3S OS, and the ways to keep them out of text and child processes. */
+/** The secrets that the config's sections declare, the tokens of A3S OS, and the ways to keep them out of text and child processes. */
 export class Secrets {
   /** The files with a key or a token written in them. */
   readonly files: string[];
@@ -32,38 +29,27 @@ export class Secrets {
   #known: string[] = [];
   #stamp = '';
 
-  constructor({ env, home, settings, files: all, untrusted }: Config) {
+  constructor(config: Config) {
+    const { env, home, settings, untrusted } = config;
     // Otherwise a repository could name any variable or text as a key, and have it hidden.
-    const files = all.filter(({ path }) => !untrusted.some((each) => each.path === path));
-    const connections = files
-      .flatMap((file) => Object.values(file.settings.providers ?? {}))
-      .flatMap((provider) => [provider, ...Object.values(provider.models ?? {})]);
-    const engines: ProviderSettings[] = files.flatMap((file) => Object.values(file.settings.search?.engine ?? {}));
-    const fleets: ProviderSettings[] = files.map((file) => ({ apiKey: file.settings.fleet?.apiKey }));
-    const written = [...connections, ...engines, ...fleets].flatMap(({ apiKey, headers = {} }) => [
-      apiKey,
-      ...Object.entries(headers).map(([name, value]) =>
-        SECRET_HEADER.test(name) ? value.replace(/^Bearer /, '') : '',
-      ),
-    ]);
-    const store = storageSecrets(files, env);
-    const collectors = [settings, ...files.map((file) => file.settings)].map(
-      ({ telemetry }) => telemetry?.headers ?? {},
+    const files = config.files.filter(({ path }) => !untrusted.some((each) => each.path === path));
+    // The settings in force count as one more file, since an option may have added to them.
+    const inForce = { path: '', text: '', settings, variables: new Map() };
+    const declared = [...files, inForce].flatMap((file) =>
+      sectionsOf(config).map((section) => ({ file, ...section.secrets?.(file, config) })),
     );
-    written.push(...collectors.flatMap(Object.values).map((value: string) => value.replace(/^(Bearer|Basic) /, '')));
     this.#env = env;
     this.#variables = new Set([
-      ...store.variables,
-      ...Object.values(KNOWN_PROVIDERS).flatMap((provider) => provider.keyVariables),
-      ...files.flatMap((file) =>
-        [...file.variables].flatMap(([key, name]) => (/\.api_key$|^telemetry\.headers\./.test(key) ? [name] : [])),
-      ),
+      ...declared.flatMap(({ variables = [] }) => variables),
+      ...files.flatMap((file) => [...file.variables].flatMap(([key, name]) => (key.endsWith('.api_key') ? name : []))),
     ]);
-    const keys = [...written, ...store.values, ...[...this.#variables].map((name) => env[name]?.trim())];
-    this.learn(keys);
+    this.learn(declared.flatMap(({ values = [] }) => values));
+    this.learn([...this.#variables].map((name) => env[name]?.trim()));
     const logins = new OsLogins(home);
     this.#logins = settings.os || logins.stamp ? logins : undefined;
-    const withKeys = files.filter((file) => foundIn(file.text, this.#keys) || store.files.includes(file));
+    const withKeys = files.filter(
+      (file) => foundIn(file.text, this.#keys) || declared.some((each) => each.file === file && each.isInFile),
+    );
     this.files = [...withKeys.map((file) => file.path), logins.path];
   }
 

@@ -10,20 +10,23 @@ import { amendAcl } from './amend.ts';
 import { readDocument } from './document.ts';
 import { type Config, configOf, parseConfig, userConfigPath } from './load.ts';
 import type { AclTree } from './print.ts';
+import type { ConfigSection } from './section.ts';
 
 /** `~/.a3s/config.acl`, for a program that changes it on the user's behalf. */
 export class UserConfig {
   readonly path: string;
+  readonly #sections: ConfigSection[];
   readonly #env: Environment;
 
-  constructor(env: Environment) {
+  constructor(sections: ConfigSection[], env: Environment) {
+    this.#sections = sections;
     this.path = userConfigPath(env);
     this.#env = env;
   }
 
   /** What the file would give with these changes. Nothing is written. */
   async preview(changes: AclTree = {}): Promise<Config> {
-    return configOf(await this.#amended(changes), this.#env);
+    return configOf(this.#sections, await this.#amended(changes), this.#env);
   }
 
   async save(changes: AclTree): Promise<void> {
@@ -42,7 +45,7 @@ export class UserConfig {
   }
 
   async #amended(changes: AclTree) {
-    const { text } = parseConfig(this.path, (await readDocument(this.path)) ?? '', this.#env);
-    return parseConfig(this.path, amendAcl(text, changes), this.#env);
+    const { text } = parseConfig(this.#sections, this.path, (await readDocument(this.path)) ?? '', this.#env);
+    return parseConfig(this.#sections, this.path, amendAcl(text, changes), this.#env);
   }
 }

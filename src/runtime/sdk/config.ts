@@ -1,9 +1,12 @@
 import type { Environment } from '../base/home.ts';
 import { is } from '../base/validate.ts';
-import { type Config, configOf, discoverConfig, isConfig, parseConfig } from '../config/load.ts';
+import { type Config, isConfig } from '../config/load.ts';
 import { printAcl } from '../config/print.ts';
 import { readRules } from '../config/rule-syntax.ts';
-import type { Settings, TelemetrySettings } from '../config/schema.ts';
+import type { Settings } from '../config/schema.ts';
+import { SECTIONS } from '../config/section.ts';
+import type { TelemetrySettings } from '../features/telemetry/config.ts';
+import { configOf, discoverConfig, parseConfig, sections } from './config-sections.ts';
 import type { PartOptions, PermissionPolicy } from './part-options.ts';
 
 /** The config that comes of what an embedding program gives. */
@@ -13,7 +16,8 @@ export async function configFrom(source: string | Config | undefined, env: Envir
     source,
     'The config',
   );
-  if (typeof source === 'object') return source;
+  // A config that was cloned has lost its sections, and with them what is secret and protected.
+  if (typeof source === 'object') return source[SECTIONS] ? source : { ...source, [SECTIONS]: sections };
   if (source === undefined || /^[^\n="]*\.acl$/i.test(source))
     return discoverConfig({ cwd: process.cwd(), env, file: source });
   return configOf(parseConfig('config', source, env), env);

@@ -2,7 +2,7 @@ import type { Settings } from '../config/schema.ts';
 import type { BudgetGuard } from '../features/embed/budget.ts';
 import type { CustomTool } from '../features/embed/custom-tool.ts';
 import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
-import type { McpServerSettings } from '../features/mcp/settings.ts';
+import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { CompletionAttestor } from '../features/verify/reports.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
 import type { CustomModel } from '../providers/models/custom.ts';

@@ -4,13 +4,14 @@ import { placementOf } from '../backends/fleet/placement.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { anyObject, count, fields, identifier, text, withMethods } from '../base/validate.ts';
-import { type Config, discoverConfig } from '../config/load.ts';
+import type { Config } from '../config/load.ts';
 import type { EventPayloads, Verification } from '../protocol/events.ts';
 import type { AssistantMessage, Message } from '../protocol/messages.ts';
 import type { Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
 import { addSpending, NOTHING_SPENT, type Spending } from '../protocol/spending.ts';
 import { Agent } from './agent.ts';
+import { discoverConfig } from './config-sections.ts';
 import type { ResumeOptions, SessionOptions } from './options.ts';
 import type { Session } from './session.ts';
 

@@ -47,8 +47,8 @@ import {
   type HookMatcher,
 } from '../features/hooks/events.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
+import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
-import type { McpServerSettings } from '../features/mcp/settings.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';

@@ -3,11 +3,11 @@ import { narrate } from '../agent/log/event-projector.ts';
 import { A3sError } from '../base/errors.ts';
 import { type Environment, type Home, locateHome } from '../base/home.ts';
 import { fields, identifier, text, withMethods } from '../base/validate.ts';
-import { configOf } from '../config/load.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
 import { currentLine, type Entry } from '../protocol/entries.ts';
 import type { SessionKey, SessionStore } from '../protocol/session-store.ts';
 import { checkpointsFolder, Journal } from '../workspace/checkpoints/store/journal.ts';
+import { configOf } from './config-sections.ts';
 
 /** What can be done to a stored session without opening it. */
 

@@ -3,12 +3,12 @@ import { A3sError } from '../../base/errors.ts';
 import { type LoginOptions, withCallback } from '../../base/net/oauth-callback.ts';
 import { showInBrowser } from '../../config/browser.ts';
 import type { Config } from '../../config/load.ts';
+import { isToken, type OsLogin } from '../../config/os-logins.ts';
 import { Secrets } from '../../config/secrets.ts';
 import { REDACTED } from '../../protocol/redacted.ts';
 import { listModels } from '../../providers/discover.ts';
 import { OS_PROVIDER, osAddress } from '../../providers/models/gateway.ts';
 import { CLIENT_ID, OsAccount } from '../../providers/models/os-account.ts';
-import { isToken, type OsLogin } from '../../providers/models/os-logins.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
 
 export interface OsStatus {

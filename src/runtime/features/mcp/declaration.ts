@@ -1,5 +1,5 @@
 import type { Secrets } from '../../config/secrets.ts';
-import type { McpServerSettings } from './settings.ts';
+import type { McpServerSettings } from './config.ts';
 
 export interface Declaration {
   name: string;

@@ -17,8 +17,8 @@ export interface McpFile {
   untrusted?: UntrustedFile;
 }
 
-/** Every `.mcp.json` that counts here, the weakest first: the user's assets, the project's, and the project's own. */
-export async function findMcpFiles(workspace: string, config: Config): Promise<McpFile[]> {
+/** Reads into `config` every `.mcp.json` that counts here: the user's assets, the project's, and the project's own. */
+export async function discoverMcpFiles(workspace: string, config: Config): Promise<UntrustedFile[]> {
   const { env, home, settings, trustsAll } = config;
   const standard = join(home.a3s, 'mcps');
   const own = expandPath(env.A3S_MCP_DIR || settings.mcpDir || standard, workspace, home);
@@ -44,7 +44,8 @@ export async function findMcpFiles(workspace: string, config: Config): Promise<M
       files.push({ path, text: '', problem: A3sError.from(error).message });
     }
   }
-  return files;
+  config.mcpFiles = files;
+  return files.flatMap(({ untrusted }) => untrusted ?? []);
 }
 
 const foldersIn = (parent: string): string[] => (tryListing(parent) ?? []).map(({ name }) => join(parent, name)).sort();

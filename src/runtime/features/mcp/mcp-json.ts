@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Environment } from '../../base/home.ts';
-import { describeServers, type McpServerSettings } from './settings.ts';
+import { describeServers, type McpServerSettings } from './config.ts';
 
 /** `.mcp.json`, as Claude Code reads it. */
 

@@ -5,11 +5,11 @@ import type { RunContext } from '../../agent/state.ts';
 import type { Action, Tool } from '../../agent/tool.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
 import type { ToolDefinition } from '../../sdk/tool-requests.ts';
-import { findMcpFiles } from './files.ts';
+import type { McpServerSettings } from './config.ts';
+import { discoverMcpFiles } from './files.ts';
 import type { Offer } from './offer.ts';
 import type { McpServer, McpStatus } from './server.ts';
 import type { McpServers } from './servers.ts';
-import type { McpServerSettings } from './settings.ts';
 
 type Args = Record<string, unknown>;
 
@@ -64,11 +64,11 @@ export class Mcp implements Extension {
   /** Reads the `.mcp.json` files again, and gives those that wait for trust. */
   async reload(): Promise<UntrustedFile[]> {
     const { config, root } = this.#host.state;
-    config.mcpFiles = await findMcpFiles(root, config);
+    const untrusted = await discoverMcpFiles(root, config);
     await (await this.#loading)?.update(config);
     await this.start();
     for (const listener of this.#listeners) listener();
-    return config.mcpFiles.flatMap(({ untrusted }) => untrusted ?? []);
+    return untrusted;
   }
 
   /** Hears of each change of a server's state or lists. Gives the function that ends this. */

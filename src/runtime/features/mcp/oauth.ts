@@ -10,7 +10,7 @@ import type {
   OAuthClientMetadata,
   OAuthTokens,
 } from '@modelcontextprotocol/sdk/shared/auth.js';
-import type { McpServerSettings } from './settings.ts';
+import type { McpServerSettings } from './config.ts';
 import type { TokenFile } from './tokens.ts';
 
 export interface Account {

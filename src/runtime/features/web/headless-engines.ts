@@ -1,5 +1,5 @@
-import type { EngineSettings } from '../../config/schema.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
+import type { EngineSettings } from './config.ts';
 import type { Answer } from './engines.ts';
 import { parseHtml } from './html.ts';
 import type { WebOptions } from './request.ts';

@@ -1,10 +1,10 @@
 import { A3sError } from '../../base/errors.ts';
 import { send } from '../../base/net/http.ts';
 import type { Config } from '../../config/load.ts';
-import type { EngineSettings } from '../../config/schema.ts';
 import { Secrets } from '../../config/secrets.ts';
 import { webBan } from '../../permissions/policy/web-policy.ts';
 import { Body, MIB } from './body.ts';
+import type { EngineSettings } from './config.ts';
 import { withDeadline } from './deadline.ts';
 import { ALIASES, type Answer, ENGINES, KEYLESS } from './engines.ts';
 import { askInBrowser, HEADLESS_ENGINES, needsBrowser } from './headless-engines.ts';

@@ -5,8 +5,7 @@ import { ancestors, contains, statOrNothing, tryRealLocation } from '../../base/
 import { expandPath } from '../../base/home.ts';
 import { folded, PLATFORM, slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
-import { memoryFolder } from '../../features/knowledge/places.ts';
-import { installedFiles } from '../../features/update/installation.ts';
+import { sectionsOf } from '../../config/section.ts';
 import { gitRoot, hooksFolder, otherWorktrees, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
 import type { Grants } from '../rules/grants.ts';
 import type { Access, Place } from './places.ts';
@@ -83,7 +82,7 @@ export class Boundary {
     session?: Session,
     isWorktree = false,
   ) {
-    const { home, settings, files } = config;
+    const { home, files } = config;
     const within = (folder: string, names: string[]) => names.map((name) => join(folder, name));
     this.root = root;
     this.home = real([home.user])[0] ?? home.user;
@@ -98,8 +97,7 @@ export class Boundary {
     const repository =
       top !== root && this.#concealed.some((path) => contains(top, path)) ? undefined : repositoryOf(root);
     const gitFolders = repository ? [repository.own, repository.common] : [];
-    // They hold other projects' facts too.
-    const memories = [join(memoryFolder(config, root), 'items')].filter((path) => !contains(home.a3s, path));
+    const sections = sectionsOf(config);
     this.repository = repository;
     this.top = repository ? top : root;
     this.guarded = real([
@@ -109,9 +107,8 @@ export class Boundary {
       ...(repository && repository.own !== join(top, '.git') ? [join(top, '.git')] : []),
       ...(repository ? [...hooksFolder(root, repository), ...otherWorktrees(repository)] : []),
       ...within(home.user, STARTUP),
-      ...installedFiles(),
       ...files.map(({ path }) => path),
-      ...Object.values(settings.hooks ?? {}).flatMap(({ command }) => scriptsIn(command, root, home)),
+      ...sections.flatMap((section) => section.guardedPaths?.(config, root) ?? []),
     ]).filter((path) => !contains(path, root));
     // Someone who opens one of these folders as the workspace means to work in it.
     const outside = (paths: string[]) => real(paths).filter((path) => !contains(path, root));
@@ -120,13 +117,10 @@ export class Boundary {
       home.a3s,
       home.state,
       home.cache,
-      join(home.data, 'use'),
-      join(home.data, 'fleet'),
       join(root, '.a3s', 'tui'),
       ...keyFiles,
-      ...memories,
+      ...sections.flatMap((section) => section.hiddenPaths?.(config, root) ?? []),
       ...deniedPlaces(config).filter((path) => !contains(root, path)),
-      ...(settings.sessionsDir ? [expandPath(settings.sessionsDir, root, home)] : []),
     ]);
     this.hidden = [...this.#credentials, ...this.#denied];
     const [cache = home.cache] = real([home.cache]);
@@ -329,13 +323,4 @@ function deniedPlaces({ settings, home }: Config): string[] {
     const [, path] = /^read\((~?\/[^*]+?)(\/\*\*)?\)$/i.exec(rule) ?? [];
     return path ? expandPath(path, '/', home) : [];
   });
-}
-
-/** The files that a hook's command names, other than those that it writes to. */
-function scriptsIn(command: string, root: string, home: Config['home']): string[] {
-  const words = command.replace(/>\s*\S+/g, '').match(/(?:"[^"]*"|'[^']*'|[^\s;&|<()"'])+/g) ?? [];
-  return words
-    .map((word) => word.replace(/["']/g, '').replace(/^\$\{?(A3S_PROJECT_DIR|PWD)\}?/, '.'))
-    .flatMap((word) => tryRealLocation(expandPath(word, root, home)))
-    .filter((path) => statOrNothing(path)?.isFile());
 }

@@ -1,7 +1,7 @@
 import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
+import { OsLogins } from '../../config/os-logins.ts';
 import { publicAddress } from '../../config/print.ts';
-import { OsLogins } from './os-logins.ts';
 import { lookUp } from './providers.ts';
 import type { Model } from './resolve.ts';
 

@@ -4,9 +4,9 @@ import { A3sError, systemCode } from '../../base/errors.ts';
 import { withLock } from '../../base/fs/lock.ts';
 import { send } from '../../base/net/http.ts';
 import type { Config } from '../../config/load.ts';
+import { isToken, type OsLogin, OsLogins } from '../../config/os-logins.ts';
 import { ModelFailure, serverFailure } from '../reply/failure.ts';
 import { SIGN_IN } from './gateway.ts';
-import { isToken, type OsLogin, OsLogins } from './os-logins.ts';
 
 export const CLIENT_ID = 'a3s-code';
 const REFRESH_AHEAD_MS = 2 * 60_000;

@@ -1,4 +1,6 @@
 import { block, flag, list, named, number, oneOf, type Shape, text, url } from '../../config/readers.ts';
+import type { ConfigSection } from '../../config/section.ts';
+import { discoverMcpFiles, type McpFile } from './files.ts';
 
 const seconds = number('seconds, up to 86400', (value) => value >= 0 && value <= 86_400);
 
@@ -29,8 +31,33 @@ const server = {
   startupTimeoutSecs: seconds,
 };
 
-export const readMcpServer = block(server);
 export type McpServerSettings = Shape<typeof server>;
+
+const keys = {
+  mcpServers: named(block(server)),
+  mcpDir: text,
+};
+
+declare module '../../config/schema.ts' {
+  interface Settings extends Shape<typeof keys> {}
+}
+
+declare module '../../config/load.ts' {
+  interface Config {
+    /** The `.mcp.json` files that were found, the weakest first. */
+    mcpFiles?: McpFile[];
+  }
+}
+
+export const section: ConfigSection = {
+  keys,
+  merge: (base, over) => ({ mcpServers: { ...base.mcpServers, ...over.mcpServers } }),
+  trust: ({ mcpServers, mcpDir }) => [
+    [240, 'use the MCP servers', describeServers(mcpServers)],
+    [250, 'use the MCP servers in', [mcpDir]],
+  ],
+  discover: discoverMcpFiles,
+};
 
 /** For the question of trust: what each server would run or reach. Variables such as NODE_OPTIONS run code too. */
 export function describeServers(servers: Record<string, McpServerSettings> = {}): string[] {

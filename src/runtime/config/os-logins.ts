@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { PrivateFile } from '../../base/fs/private-file.ts';
-import type { Home } from '../../base/home.ts';
+import { PrivateFile } from '../base/fs/private-file.ts';
+import type { Home } from '../base/home.ts';
 
 export interface OsLogin {
   accessToken: string;

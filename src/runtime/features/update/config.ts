@@ -1,0 +1,6 @@
+import type { ConfigSection } from '../../config/section.ts';
+import { installedFiles } from './installation.ts';
+
+export const section: ConfigSection = {
+  guardedPaths: installedFiles,
+};

@@ -1,16 +1,17 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { lstat, mkdir, open, readdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { crc32, createInflateRaw } from 'node:zlib';
+import { crc32, createGunzip, createInflateRaw } from 'node:zlib';
+import { extract } from 'tar-stream';
 import { isDiskFull } from '../errors.ts';
 import { PackageError } from './error.ts';
-import { tarEntries } from './tar.ts';
 import { DEFLATED, STORED, type ZipEntry, zipDirectory } from './zip.ts';
 
-export interface Entry {
+interface Entry {
   path: string;
-  /** `other` is a link, a device or the like. */
+  /** `other` is a symlink, a hard link, a device or the like. */
   kind: 'file' | 'folder' | 'other';
   mode: number;
   content(): AsyncIterable<Buffer>;
@@ -28,12 +29,14 @@ export interface UnpackOptions {
 }
 
 const MAX_ENTRIES = 100_000;
-const [FILE_TYPE, PLAIN_FILE] = [0o170000, 0o100000];
+const FILE_TYPE = 0o170000;
+const PLAIN_FILE = 0o100000;
 
 /** Copies a folder, tar.gz or zip to `target`. Only plain files come out, and only below `target`. */
 export async function unpack(source: string, target: string, options: UnpackOptions = {}): Promise<void> {
   const { strip = 0, within, keep, maxBytes = 2 ** 32, signal } = options;
-  let [bytes, count] = [0, 0];
+  let bytes = 0;
+  let count = 0;
   const limit = async function* (chunks: AsyncIterable<Buffer>) {
     for await (const chunk of chunks) {
       bytes += chunk.length;
@@ -42,8 +45,8 @@ export async function unpack(source: string, target: string, options: UnpackOpti
     }
   };
   try {
-    for await (const { path, kind, mode, content } of await entriesOf(source)) {
-      admit(++count);
+    for await (const { path, kind, mode, content } of await openEntries(source)) {
+      checkCount(++count);
       const parts = partsOf(path);
       if (within && parts[0] !== within) throw leadsOut(path);
       const name = parts.slice(strip).join('/');
@@ -60,7 +63,7 @@ export async function unpack(source: string, target: string, options: UnpackOpti
   }
 }
 
-/** The names in a path inside a package. Throws if it could lead out of it. */
+/** The names in a path inside a package. Throws if it could lead out of it (zip slip). */
 export function partsOf(path: string): string[] {
   const parts = path.split(/[\\/]/).filter((part) => part && part !== '.');
   if (/^([\\/]|[a-z]:)/i.test(path) || parts.includes('..')) throw leadsOut(path);
@@ -69,11 +72,11 @@ export function partsOf(path: string): string[] {
 
 const leadsOut = (path: string) => new PackageError('path_escape', `${JSON.stringify(path)} leads out of the package.`);
 
-function admit(count: number): void {
+function checkCount(count: number): void {
   if (count > MAX_ENTRIES) throw new Error(`it holds more than ${MAX_ENTRIES} files`);
 }
 
-async function entriesOf(source: string): Promise<AsyncIterable<Entry>> {
+async function openEntries(source: string): Promise<AsyncIterable<Entry>> {
   const file = await open(source);
   try {
     if ((await file.stat()).isDirectory()) return folderEntries(source, '');
@@ -99,8 +102,22 @@ async function* folderEntries(root: string, folder: string): AsyncIterable<Entry
   }
 }
 
+async function* tarEntries(file: string): AsyncIterable<Entry> {
+  // The option admits V7 archives, which have no magic. The package's types leave it out.
+  const tar = extract({ allowUnknownFormat: true } as object);
+  // A failure destroys `tar`, and so is thrown by the loop.
+  connect(createReadStream(file), createGunzip({ chunkSize: 2 ** 18 }), tar as never, () => {});
+  for await (const entry of tar) {
+    const { name: path, type, mode } = entry.header;
+    const kind = type === 'directory' ? 'folder' : type === 'file' ? 'file' : 'other';
+    yield { path, kind, mode, content: () => entry as AsyncIterable<Buffer> };
+    // The next entry comes only after this one's content, wanted or not.
+    entry.resume();
+  }
+}
+
 async function* zipEntries(file: string): AsyncIterable<Entry> {
-  for (const entry of zipDirectory(await readFile(file), admit)) {
+  for (const entry of zipDirectory(await readFile(file), checkCount)) {
     const { name: path, mode } = entry;
     const isPlain = [0, PLAIN_FILE].includes(mode & FILE_TYPE);
     const kind = /[\\/]$/.test(path) ? 'folder' : isPlain ? 'file' : 'other';

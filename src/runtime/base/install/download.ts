@@ -37,7 +37,8 @@ export async function download(
   const hash = createHash(algorithm);
   await reading(url, work, (body, total) => {
     const megabytes = (bytes: number) => (bytes / 1e6).toFixed(1);
-    let [received, shownAt] = [0, total < SMALL_BYTES ? Date.now() : 0];
+    let received = 0;
+    let shownAt = total < SMALL_BYTES ? Date.now() : 0;
     const measure = async function* (chunks: AsyncIterable<Buffer>) {
       for await (const chunk of chunks) {
         received += chunk.length;

@@ -1,19 +1,14 @@
-// Zip libraries unpack and repack every entry. Here an entry stays compressed until read, and is copied as it came.
+// An entry stays compressed until read, and is copied byte for byte. No zip library writes such entries into a new file.
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
-import {
-  DamagedZip,
-  DEFLATED,
-  SIGNATURES,
-  STORED,
-  type ZipEntry,
-  zipDirectory,
-} from '../../../runtime/base/install/zip.ts';
+import { DamagedZip, DEFLATED, STORED, type ZipEntry, zipDirectory } from '../../../runtime/base/install/zip.ts';
 import { corrupt, tooLarge } from '../core/errors.ts';
 
 const MAX_ENTRIES = 20_000;
 const MAX_PART_BYTES = 256 * 2 ** 20;
 const MAX_UNPACKED_BYTES = 2 ** 30;
-const { local: LOCAL, central: CENTRAL, end: END } = SIGNATURES;
+const LOCAL = 0x04034b50;
+const CENTRAL = 0x02014b50;
+const END = 0x06054b50;
 const UTF8_NAME = 0x800;
 const START_OF_1980 = 0x00210000;
 

@@ -1,5 +1,10 @@
+import type { A3sError } from '../base/errors.ts';
 import type { AgentDefinition } from '../features/subagents/agents.ts';
-import type { LoopHook } from './loop.ts';
+import type { Access } from '../permissions/policy/decision.ts';
+import type { AssistantMessage, ToolCall, ToolDetails, ToolMessage, ToolResult } from '../protocol/messages.ts';
+import type { Input } from '../protocol/prompt.ts';
+import type { ModelFailure } from '../providers/reply/failure.ts';
+import type { RunRequest } from './services.ts';
 import type { RunContext, SessionState } from './state.ts';
 import type { Tool, ToolContext } from './tool.ts';
 
@@ -24,4 +29,70 @@ export interface Extension {
 export interface ExtensionHost {
   state: SessionState;
   toolContext: ToolContext;
+}
+
+/** A script that does and prints what a command does, once `filter` has taken out what it adds. */
+export interface Instrumented {
+  script: string;
+  filter(output: string): string;
+}
+
+/** What a hook makes of a call. `context` is added to its result. */
+export interface CallOutcome {
+  denial?: ToolDetails['denial'];
+  isAllowed?: boolean;
+  args?: ToolCall['args'];
+  context?: string[];
+}
+
+/** The one way to hook a run. A hook ends the run by throwing. */
+export interface LoopHook {
+  /** Gives true if it has answered a session's prompt itself. No other hook is then asked anything. */
+  answerPrompt?(input: Input): Promise<boolean>;
+  /** Before and after the model is told of the workspace and its rules. `topics` are those that were news. */
+  beforeBriefing?(): Promise<void>;
+  afterBriefing?(topics: (string | undefined)[]): Promise<void>;
+  /** Before the prompt is recorded. It may add context, or change the prompt. */
+  beforePrompt?(input: Input): Promise<void> | void;
+  /** The same for a prompt that joins a run. It gives false to turn it away. */
+  beforeSteering?(input: Input): Promise<boolean>;
+  /** In place of `beforePrompt`, where a run is taken up from its log. */
+  beforeRecovery?(): Promise<void> | void;
+  /** The safe point: nothing is streaming and no tool is running. */
+  beforeRequest?(): Promise<void> | void;
+  /** Wraps every model call, a summary's and a side call's too. */
+  aroundModelCall?(
+    request: RunRequest,
+    call: () => Promise<AssistantMessage>,
+    signal: AbortSignal,
+  ): Promise<AssistantMessage>;
+  /** These two come in the middle of a request, which does not wait for them. */
+  onReasoning?(): void;
+  onRateLimit?(waitMs: number | undefined, signal: AbortSignal): void;
+  /** Gives true if it has changed something that makes the failed request worth sending again. */
+  recover?(failure: ModelFailure): Promise<boolean>;
+  /** Once for each valid call. It may refuse or rewrite it, so where it is present no call starts early. */
+  beforeCall?(call: ToolCall, signal: AbortSignal): Promise<CallOutcome>;
+  /** Gives what the user needs to know to approve a call, beyond its arguments. */
+  explain?(call: ToolCall): Promise<string | undefined>;
+  /** It may answer in the user's place. */
+  beforeAsking?(call: ToolCall, reason: string | undefined, signal: AbortSignal): Promise<CallOutcome>;
+  /** The user was asked, and `refusal` is what the model is told if they did not agree. */
+  afterAsking?(call: ToolCall, refusal: string | undefined, signal: AbortSignal): Promise<void>;
+  /** The call has been allowed, and runs once this settles. */
+  beforeRunning?(call: ToolCall): Promise<void> | void;
+  /** It may have a shell command run in another form, to learn more than its exit status. */
+  instrument?(access: Access): Promise<Instrumented | undefined>;
+  /** Gives remarks to add to the result of a call that ran. */
+  afterResult?(call: ToolCall, result: ToolResult, signal: AbortSignal): Promise<string[]>;
+  beforeSummary?(): Promise<void>;
+  afterSummary?(summary: string): Promise<void>;
+  afterCall?(access: Access, result: ToolResult): Promise<void>;
+  afterRound?(reply: AssistantMessage, results: ToolMessage[]): Promise<void> | void;
+  /** The model has stopped calling tools. Gives true to go round again all the same. */
+  shouldContinue?(reply: AssistantMessage): Promise<boolean> | boolean;
+  /** However the loop ends. It must not throw. */
+  atEnd?(): Promise<void>;
+  /** The last that is heard of a session's prompt, even one that never reached the loop. Not for subagents. */
+  afterRun?(error?: A3sError): Promise<void>;
 }

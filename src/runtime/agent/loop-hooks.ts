@@ -2,7 +2,7 @@ import { A3sError } from '../base/errors.ts';
 import { digestOf } from '../base/fs/bytes.ts';
 import { callsIn, estimateTokens, textIn } from '../protocol/content.ts';
 import type { Input } from '../protocol/prompt.ts';
-import type { LoopHook } from './loop.ts';
+import type { LoopHook } from './extension.ts';
 import type { RunContext } from './state.ts';
 import { attachFiles } from './user-calls.ts';
 

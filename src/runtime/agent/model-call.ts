@@ -1,18 +1,18 @@
 import { unlessAborted } from '../base/async/deferred.ts';
-import { budgeted } from '../features/embed/budget.ts';
-import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
+import type { AssistantMessage } from '../protocol/messages.ts';
 import type { CallOptions } from '../providers/client.ts';
 import { Run } from './run.ts';
+import type { RunRequest } from './services.ts';
 import type { RunContext } from './state.ts';
 
 /** Calls the run's model under the session's limits, with retries made visible. */
 export function callModel(
   context: RunContext,
-  request: Omit<ModelRequest, 'sessionId'>,
+  request: RunRequest,
   begin: CallOptions['begin'] = () => ({}),
   onRetry?: () => void,
 ): Promise<AssistantMessage> {
-  const { state, run, client, limits, extensions } = context;
+  const { state, run, client, limits, hooks } = context;
   const call = () =>
     client.call(
       { ...request, temperature: state.options.temperature, sessionId: state.log.sessionId },
@@ -26,18 +26,18 @@ export function callModel(
           onRetry?.();
           state.emit('model_retry', { ...retry, reason: state.secrets.redact(retry.reason) });
         },
-        onRateLimit: (wait_ms) =>
-          extensions.hooks.notify('on_rate_limit', { model: client.model.ref, wait_ms }, context),
+        onRateLimit(waitMs) {
+          for (const hook of hooks) hook.onRateLimit?.(waitMs, run.signal);
+        },
         warn: (message) => state.emit('notice', { level: 'warning', message }),
       },
     );
-  return budgeted(context, request, call);
+  return hooks.reduceRight((next, hook) => () => hook.aroundModelCall?.(request, next, run.signal) ?? next(), call)();
 }
 
-/** A call that is no turn of the conversation. `signal` stops it, and only its cost is logged. */
 export async function sideCall(
   context: RunContext,
-  request: Omit<ModelRequest, 'sessionId'>,
+  request: RunRequest,
   signal: AbortSignal,
 ): Promise<AssistantMessage> {
   signal.throwIfAborted();

@@ -35,7 +35,7 @@ export async function runStep(context: RunContext): ReturnType<Round> {
         emit('text_delta', { text: delta });
       },
       reasoning(delta) {
-        if (!isReasoning) context.extensions.hooks.notify('pre_reasoning', { model: state.model.ref }, context);
+        if (!isReasoning) for (const hook of context.hooks) hook.onReasoning?.();
         isReasoning = true;
         emit('reasoning_delta', { text: delta });
       },

@@ -21,6 +21,7 @@ import type { GitIndex } from '../workspace/git/git-index.ts';
 import type { WorkspaceWatcher } from '../workspace/watcher.ts';
 import type { Located, Workspace } from '../workspace/workspace.ts';
 import type { OutputLimit } from './output/truncate.ts';
+import type { RunServices } from './services.ts';
 import type { RunContext } from './state.ts';
 
 /** What the tools of one session share. */
@@ -114,9 +115,10 @@ export function textResult(text: string, details?: ToolDetails, error?: ToolErro
 }
 
 /** For a call whose result a program takes apart, and no model reads. */
-export function unbounded({ toolContext, ...context }: RunContext): RunContext {
+export function unbounded<Services extends RunServices>(services: Services): Services {
+  const { toolContext } = services;
   const outputLimit = () => ({ bytes: 64 * 1024 * 1024, rows: 100_000, folder: toolContext.outputLimit().folder });
-  return { ...context, toolContext: { ...toolContext, outputLimit } };
+  return services.derive({ toolContext: { ...toolContext, outputLimit } });
 }
 
 /** Stops a call after `ms`. Its result then says so, after the end of what it had printed. */

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { MAX_TIMER_MS } from '../base/async/timeout.ts';
 import { statOrNothing } from '../base/fs/paths.ts';
-import { withStatus } from '../features/verify/completion.ts';
 import { textIn, textPart } from '../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../protocol/nesting.ts';
@@ -42,11 +41,15 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
 }
 
 /** Any tool, under the session's rules. */
-export async function callForUser(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolResult> {
+export async function callForUser(
+  context: RunContext,
+  name: string,
+  args: ToolCall['args'],
+  around = (run: () => Promise<ToolResult>) => run(),
+): Promise<ToolResult> {
   const call = begin(context, name, args);
   const run = async () => (await prepareToolCall(call, context)).run(context.run.signal);
-  // A flow is a whole piece of work, as a turn is.
-  const result = await (name.toLowerCase() === 'flow' ? withStatus(context, run) : run());
+  const result = await around(run);
   await record(context, call, `The user called ${name} with ${clip(JSON.stringify(args), 2000)}. Its result:`, result);
   return result;
 }

@@ -39,7 +39,9 @@ function unruled(context: RunContext): RunContext {
   const { toolContext } = context;
   const checkPermission: typeof toolContext.checkPermission = (tool, access, subagent) =>
     subagent ? toolContext.checkPermission(tool, access, subagent) : toolContext.checkDirectPermission(access);
-  return { ...context, toolContext: { ...toolContext, checkPermission, showsSecrets: true, seen: () => new Map() } };
+  return context.derive({
+    toolContext: { ...toolContext, checkPermission, showsSecrets: true, seen: () => new Map() },
+  });
 }
 
 export async function callDirectly(context: RunContext, name: string, args: ToolCall['args']): Promise<ToolOutcome> {

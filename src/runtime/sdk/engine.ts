@@ -5,13 +5,16 @@ import type { Extension } from '../agent/extension.ts';
 import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
-import { createContext, runPrompt } from '../agent/run-prompt.ts';
-import { EXTENSION, type RunOptions } from '../agent/session-handle.ts';
+import { runPrompt } from '../agent/run-prompt.ts';
+import { EXTENSION } from '../agent/session-handle.ts';
+import type { RunOptions } from '../agent/session-handle.ts';
+import { createContext } from '../agent/run-context.ts';
+import { reportOutcome } from '../agent/run-prompt.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { callForUser, runForUser, type ShellResult } from '../agent/user-calls.ts';
-import { answerCommand } from '../features/embed/commands.ts';
-import { completion } from '../features/verify/completion.ts';
+import { systemPromptOf } from '../features/embed/system-prompt.ts';
+import { completion, withStatus } from '../features/verify/completion.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { runsUnasked } from '../protocol/modes.ts';
 import type { Input } from '../protocol/prompt.ts';
@@ -74,7 +77,14 @@ export class Engine {
   }
 
   async governedTool(run: Run, name: string, args: Record<string, unknown>): Promise<ToolResult> {
-    return callForUser(await this.begin(run), name, args);
+    const context = await this.begin(run);
+    // A flow is a whole piece of work, as a turn is.
+    return callForUser(
+      context,
+      name,
+      args,
+      name.toLowerCase() === 'flow' ? (call) => withStatus(context, call) : undefined,
+    );
   }
 
   /** For a call of the host's own. During a run, what it changes is undone with that run. */
@@ -96,7 +106,7 @@ export class Engine {
   async warmUp(run: Run): Promise<void> {
     const context = this.#contextFor(run);
     toolsFor(context);
-    await Promise.all([this.#client.warmUp(), ...context.extras.map((each) => each.warmUp?.())]);
+    await Promise.all([this.#client.warmUp(), ...context.inherited.map((each) => each.warmUp?.())]);
     if (this.#state.log.history.messages.length === 0) return;
     await this.#client.lookUpWindow();
     reportUsage(context);
@@ -115,10 +125,10 @@ export class Engine {
     run.verify = verify;
     if (restriction) run.restrictions.push(restriction);
     const context = await this.begin(run, extension);
-    if (await answerCommand(context, input)) return;
+    for (const hook of context.hooks) if (await hook.answerPrompt?.(input)) return;
     const prepare = () => this.#toolContext.checkpoints.prepare();
     const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
-    await this.extensions.hooks.concluding(
+    await reportOutcome(
       context,
       runPrompt(context, input, completion).finally(() => clearTimeout(copying)),
     );
@@ -131,7 +141,7 @@ export class Engine {
       this.#toolContext.checkpoints.beginRun(run.id),
     ]);
     const context = this.#contextFor(run);
-    await this.extensions.hooks.concluding(context, recover(context, completion));
+    await reportOutcome(context, recover(context, completion));
   }
 
   async compact(run: Run, focus?: string): Promise<boolean> {
@@ -157,7 +167,10 @@ export class Engine {
       client: this.#client,
       toolContext: this.#toolContext,
       extensions,
-      extras: extension && [extension],
+      system: systemPromptOf(state.options),
+      inherited: Object.values(extensions),
+      extension,
+      startChild: async (parent, child) => (await import('./child-run.ts')).runChild(parent, child),
     });
   }
 }

@@ -1,4 +1,6 @@
 import type { Extension, ExtensionHost } from '../agent/extension.ts';
+import { budget } from '../features/embed/budget.ts';
+import { hostCommands } from '../features/embed/commands.ts';
 import { Embedded } from '../features/embed/embedded.ts';
 import { workflows } from '../features/flows/workflows.ts';
 import { Hooks } from '../features/hooks/hooks.ts';
@@ -13,7 +15,10 @@ import { Web } from '../features/web/tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
 export function createExtensions(host: ExtensionHost) {
+  const { additions } = host.state;
   return {
+    commands: hostCommands(additions.commands),
+    budget: budget(() => additions.budgetGuard),
     embedded: new Embedded(host),
     hooks: new Hooks(host),
     assets: new Assets(host),

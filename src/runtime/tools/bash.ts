@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Instrumented } from '../agent/loop.ts';
+import type { Instrumented } from '../agent/extension.ts';
 import { defineTool, type Execution, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { refuseMaskWrites } from '../permissions/secrets/edit.ts';

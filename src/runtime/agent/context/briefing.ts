@@ -7,7 +7,7 @@ import { describeView } from '../../sandbox/describe.ts';
 import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
-import type { LoopHook } from '../loop.ts';
+import type { LoopHook } from '../extension.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';

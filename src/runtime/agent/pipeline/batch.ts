@@ -1,6 +1,6 @@
 import { type Deferred, deferred } from '../../base/async/deferred.ts';
 import type { ToolCall, ToolMessage } from '../../protocol/messages.ts';
-import type { PreparedCall } from './pipeline.ts';
+import type { PreparedCall } from '../services.ts';
 
 export interface BatchOptions {
   signal: AbortSignal;

@@ -3,7 +3,6 @@ import { emitResult } from '../log/event-projector.ts';
 import type { RunContext } from '../state.ts';
 import { prepareToolCall } from './pipeline.ts';
 
-/** A call that a script or another tool makes. It takes the same pipeline as the model's own. */
 export async function prepareNested(context: RunContext, name: string, args: ToolCall['args'], parentId: string) {
   const { emit, secrets } = context.state;
   const call: ToolCall = { type: 'tool_call', id: `nested_${context.state.log.env.newId()}`, name, args };

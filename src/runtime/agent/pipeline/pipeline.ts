@@ -3,20 +3,14 @@ import { asking, type PermissionDecision } from '../../permissions/policy/decisi
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
+import type { CallOutcome } from '../extension.ts';
 import { shorten } from '../output/truncate.ts';
 import { riskOf, runGuarded, saveBefore } from '../safeguard/guard.ts';
 import type { Safeguard } from '../safeguard/safeguard.ts';
+import type { PreparedCall } from '../services.ts';
 import type { RunContext } from '../state.ts';
 import { type Action, type Invocation, type ToolContext, textResult, withinTime } from '../tool.ts';
 import { normalizedArguments, prepareCall } from './toolbox.ts';
-
-/** A call that has been validated and judged. */
-export interface PreparedCall {
-  /** It changes nothing and needs nobody's answer, so it may run early and beside others. */
-  concurrent: boolean;
-  /** Never rejects: every failure is a result for the model. */
-  run(signal: AbortSignal): Promise<ToolResult>;
-}
 
 /** The one way to a tool: validate, hooks, judge, ask, checkpoint, run, bound the result. */
 export async function prepareToolCall(given: Invocation, context: RunContext): Promise<PreparedCall> {
@@ -71,20 +65,28 @@ export async function checkCallPermission(
 
 /** What hooks leave of a call is validated and judged afresh. */
 async function executeGated(given: ToolCall, context: RunContext, signal: AbortSignal): Promise<ToolResult> {
-  let call = given;
-  const remarks: string[] = [];
-  for (const hook of context.hooks) {
-    const { denial, args, context: added = [] } = (await hook.beforeCall?.(call, signal)) ?? {};
-    if (denial) return refuse(call, denial.reason, context, { denial });
-    if (args) call = { ...call, args: normalizedArguments({ ...call, args }, context) };
-    remarks.push(...added);
-  }
-  if (call !== given) remarks.push(`[A hook changed the arguments to ${JSON.stringify(call.args)}]`);
+  const { denial, args, context: remarks = [] } = await screenCall(given, context, signal);
+  const call = { ...given, args: args ?? given.args };
+  if (denial) return refuse(call, denial.reason, context, { denial });
+  if (args) remarks.push(`[A hook changed the arguments to ${JSON.stringify(args)}]`);
   const action = await validated(call, context);
   return withRemarks(
     await execute(call, action, await checkCallPermission(call, action, context), context, signal),
     remarks,
   );
+}
+
+/** Each hook sees what the earlier ones rewrote. The first denial is final. */
+export async function screenCall(call: ToolCall, context: RunContext, signal: AbortSignal): Promise<CallOutcome> {
+  let args: ToolCall['args'] | undefined;
+  const remarks: string[] = [];
+  for (const hook of context.hooks) {
+    const outcome = await hook.beforeCall?.(args ? { ...call, args } : call, signal);
+    if (outcome?.denial) return { denial: outcome.denial, args };
+    if (outcome?.args) args = normalizedArguments({ ...call, args: outcome.args }, context);
+    remarks.push(...(outcome?.context ?? []));
+  }
+  return { args, context: remarks };
 }
 
 const withRemarks = (result: ToolResult, remarks: string[]): ToolResult => ({

@@ -21,7 +21,7 @@ import { read } from '../../tools/read.ts';
 import { search } from '../../tools/search.ts';
 import { updatePlan } from '../../tools/update-plan.ts';
 import { write } from '../../tools/write.ts';
-import type { RunContext } from '../state.ts';
+import { extensionsOf, type RunContext } from '../state.ts';
 import type { Action, Invocation, Tool } from '../tool.ts';
 import { conform } from './arguments.ts';
 import { fullSchemaOf, specOf } from './specs.ts';
@@ -49,7 +49,7 @@ const BUILT_IN: Tool[] = [
 ];
 
 const allTools = (context: RunContext): Tool[] =>
-  [...BUILT_IN, ...context.extras.flatMap((each) => each.tools?.(context) ?? [])].filter(
+  [...BUILT_IN, ...extensionsOf(context).flatMap((each) => each.tools?.(context) ?? [])].filter(
     ({ name }) => !context.toolContext.workspace.whyUnavailable(name),
   );
 
@@ -93,7 +93,9 @@ function toolFor({ name: called, args }: ToolCall, context: RunContext): Tool | 
   const named =
     tools.find(({ name }) => name === called) ??
     tools.find(({ name }) => name.toLowerCase() === called.toLowerCase()) ??
-    context.extras.map((each) => each.toolNamed?.(called, context)).find(Boolean);
+    extensionsOf(context)
+      .map((each) => each.toolNamed?.(called, context))
+      .find(Boolean);
   return named?.standsFor?.(args) ?? named;
 }
 

@@ -3,8 +3,8 @@ import { A3sError } from '../../base/errors.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
-import type { Extension } from '../extension.ts';
-import type { LoopHook } from '../loop.ts';
+import type { Extension, LoopHook } from '../extension.ts';
+import type { RunServices } from '../services.ts';
 import type { RunContext } from '../state.ts';
 import { jsonIn } from './json-in.ts';
 
@@ -44,10 +44,10 @@ export class CheckedAnswer {
     this.instruction = `Your final reply must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
   }
 
-  hook = ({ state }: RunContext): LoopHook => ({
+  hook = ({ log }: Pick<RunServices, 'log'>): LoopHook => ({
     shouldContinue: async (reply) => {
       const request = this.#review(textIn(reply));
-      if (request) await state.log.tellModel(request);
+      if (request) await log.tellModel(request);
       return request !== undefined;
     },
   });

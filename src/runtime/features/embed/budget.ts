@@ -1,10 +1,11 @@
-import type { LoopHook } from '../../agent/loop.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
-import type { AssistantMessage, ModelRequest, Usage } from '../../protocol/messages.ts';
+import type { Emit } from '../../protocol/events.ts';
+import type { Usage } from '../../protocol/messages.ts';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 
@@ -47,39 +48,39 @@ export interface BudgetGuard {
   timeoutMs?: number;
 }
 
-const spenderOf = ({ state, task }: RunContext): Spender => ({ sessionId: state.log.sessionId, agent: task?.agent });
+/** Holds every run to the guard, which the host may change at any time. */
+export const budget = (guardNow: () => BudgetGuard | undefined): Extension => ({
+  hook: (services) => budgetHook(guardNow, services),
+});
 
-/** Makes a model call under the session's guard. */
-export async function budgeted(
-  context: RunContext,
-  { system, tools, messages }: Pick<ModelRequest, 'system' | 'tools' | 'messages'>,
-  call: () => Promise<AssistantMessage>,
-): Promise<AssistantMessage> {
-  const { state, client } = context;
-  const guard = state.additions.budgetGuard;
-  if (!guard) return call();
-  const about = { ...spenderOf(context), model: client.model.ref };
-  const estimatedTokens = tokensIn(system + JSON.stringify(tools)) + estimateTokens(messages);
-  await consult(context, guard, 'llm_tokens', () => guard.checkBeforeLlm?.({ ...about, estimatedTokens }));
-  const reply = await call();
-  const record = () => guard.recordAfterLlm?.({ ...about, usage: { ...reply.usage }, cost: reply.cost });
-  // The reply is paid for, so it is kept whatever becomes of the record.
-  await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, record).catch((error) => {
-    const message = `The budget guard could not record a call: ${A3sError.from(error).message}`;
-    state.emit('notice', { level: 'warning', message: state.secrets.redact(message) });
-  });
-  return reply;
-}
-
-/** A call that is denied gets its result like any other, and the run ends after that round. */
-export function toolBudget(context: RunContext): LoopHook {
+function budgetHook(
+  guardNow: () => BudgetGuard | undefined,
+  { run, task, log, emit, secrets, client }: Pick<RunServices, 'run' | 'task' | 'log' | 'emit' | 'secrets' | 'client'>,
+): LoopHook {
+  const spender: Spender = { sessionId: log.sessionId, agent: task?.agent };
   let denial: unknown;
   return {
+    async aroundModelCall({ system, tools, messages }, call, signal) {
+      const guard = guardNow();
+      if (!guard) return call();
+      const about = { ...spender, model: client.model.ref };
+      const estimatedTokens = tokensIn(system + JSON.stringify(tools)) + estimateTokens(messages);
+      await consult(guard, 'llm_tokens', () => guard.checkBeforeLlm?.({ ...about, estimatedTokens }), emit, signal);
+      const reply = await call();
+      const record = () => guard.recordAfterLlm?.({ ...about, usage: { ...reply.usage }, cost: reply.cost });
+      // The reply is paid for, so it is kept whatever becomes of the record.
+      await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, record).catch((error) => {
+        const message = `The budget guard could not record a call: ${A3sError.from(error).message}`;
+        emit('notice', { level: 'warning', message: secrets.redact(message) });
+      });
+      return reply;
+    },
+    /** A call that is denied gets its result like any other, and the run ends after that round. */
     async beforeRunning({ name }) {
-      const guard = context.state.additions.budgetGuard;
+      const guard = guardNow();
       if (!guard?.checkBeforeTool) return;
-      const check = () => guard.checkBeforeTool?.({ ...spenderOf(context), toolName: name.toLowerCase() });
-      await consult(context, guard, 'tool_calls', check).catch((error) => {
+      const check = () => guard.checkBeforeTool?.({ ...spender, toolName: name.toLowerCase() });
+      await consult(guard, 'tool_calls', check, emit, run.signal).catch((error) => {
         denial ??= error;
         throw error;
       });
@@ -90,15 +91,20 @@ export function toolBudget(context: RunContext): LoopHook {
   };
 }
 
-async function consult(context: RunContext, guard: BudgetGuard, about: string, check: () => Answer<BudgetDecision>) {
-  const { state, run } = context;
-  const answer = await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, check, run.signal).catch(
+async function consult(
+  guard: BudgetGuard,
+  about: string,
+  check: () => Answer<BudgetDecision>,
+  emit: Emit,
+  signal: AbortSignal,
+) {
+  const answer = await withTimeout(guard.timeoutMs ?? DEFAULT_TIMEOUT_MS, check, signal).catch(
     (error): BudgetDecision => ({ decision: 'deny', reason: `The guard failed: ${A3sError.from(error).message}` }),
   );
-  run.signal.throwIfAborted();
+  signal.throwIfAborted();
   const { decision, resource = about, reason, consumed, limit } = answer ?? { decision: 'allow' };
   if (decision === 'allow') return;
-  state.emit('budget_threshold_hit', { resource, kind: decision === 'soft' ? 'soft' : 'hard', consumed, limit });
+  emit('budget_threshold_hit', { resource, kind: decision === 'soft' ? 'soft' : 'hard', consumed, limit });
   if (decision === 'soft') return;
   const why = decision === 'deny' ? (reason ?? '') : 'The guard gave no decision of allow, soft or deny.';
   throw new A3sError('BUDGET_EXHAUSTED', `Budget exhausted (${resource}). ${why}`.trim(), 'The session stays open.');

@@ -1,4 +1,5 @@
-import type { RunContext } from '../../agent/state.ts';
+import type { Extension } from '../../agent/extension.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { slashCommand } from '../../base/strings.ts';
 import { textIn, textPart, usageOf } from '../../protocol/content.ts';
@@ -20,12 +21,25 @@ export interface CustomCommand {
   handler: CommandHandler;
 }
 
-/** Answers a prompt that is one of the host's commands, with no model call. Gives false for any other. */
-export async function answerCommand({ state, run }: RunContext, { content }: Input): Promise<boolean> {
-  const { additions, log, root, model, emit, secrets } = state;
-  if (additions.commands.size === 0) return false;
+/** Answers a prompt that is one of the host's commands, with no model call. They are kept by lower-case name. */
+export const hostCommands = (commands: ReadonlyMap<string, CustomCommand>): Extension => ({
+  hook: (services) => (commands.size === 0 ? [] : { answerPrompt: (input) => answer(commands, input, services) }),
+});
+
+async function answer(
+  commands: ReadonlyMap<string, CustomCommand>,
+  { content }: Input,
+  {
+    run,
+    log,
+    root,
+    client: { model },
+    emit,
+    secrets,
+  }: Pick<RunServices, 'run' | 'log' | 'root' | 'client' | 'emit' | 'secrets'>,
+): Promise<boolean> {
   const { name = '', argument = '' } = slashCommand(textIn({ content })) ?? {};
-  const command = additions.commands.get(name);
+  const command = commands.get(name);
   if (!command) return false;
 
   await log.append({ type: 'message', message: { role: 'user', content } });

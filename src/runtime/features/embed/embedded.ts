@@ -1,10 +1,8 @@
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Additions } from './additions.ts';
-import { toolBudget } from './budget.ts';
 import { toolOf } from './custom-tool.ts';
 import { harnessHooks } from './harness-hooks.ts';
 
@@ -21,7 +19,7 @@ export class Embedded implements Extension {
   }
 
   hook(context: RunContext): LoopHook[] {
-    return [toolBudget(context), invalidCalls(context), preparation(context), ...harnessHooks(context)];
+    return [invalidCalls(context), preparation(context), ...harnessHooks(context)];
   }
 }
 

@@ -1,4 +1,4 @@
-import type { LoopHook } from '../../agent/loop.ts';
+import type { LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';

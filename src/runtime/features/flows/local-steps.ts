@@ -1,6 +1,4 @@
-import type { LoopHook } from '../../agent/loop.ts';
-import { prepareNested } from '../../agent/pipeline/nested.ts';
-import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
+import type { LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -33,7 +31,7 @@ export class LocalSteps implements StepExecutor {
 
   constructor(context: RunContext, options: LocalOptions) {
     this.#seen = new Map(context.toolContext.seen());
-    this.#context = { ...context, toolContext: { ...context.toolContext, seen: () => this.#seen } };
+    this.#context = context.derive({ toolContext: { ...context.toolContext, seen: () => this.#seen } });
     this.#options = options;
     this.#earlierProcesses = processIds(context.toolContext);
     this.#lane = new Lane(options.width ?? 8);
@@ -74,7 +72,7 @@ export class LocalSteps implements StepExecutor {
     let onlyReads = false;
     const context = watching(this.#context, () => onlyReads || control.beforeChange?.());
     const asks = Number(name === 'ask_user');
-    const { details, error, content } = await this.#lane.run(prepareNested(context, given, args, parentId), (call) => {
+    const { details, error, content } = await this.#lane.run(context.prepareNested(given, args, parentId), (call) => {
       control.signal.throwIfAborted();
       onlyReads = call.concurrent;
       this.#questions += asks;
@@ -110,16 +108,10 @@ export class LocalSteps implements StepExecutor {
 /** An agent's step is no way round the hooks and rules of `task`. What it cannot obey, it takes as a refusal. */
 async function refusalAsTask(context: RunContext, args: { agent: string; prompt: string }, signal: AbortSignal) {
   const call: ToolCall = { type: 'tool_call', id: `nested_${context.state.log.env.newId()}`, name: 'task', args };
-  for (const hook of context.hooks) {
-    const outcome = await hook.beforeCall?.(call, signal);
-    if (outcome?.denial) return outcome.denial.reason;
-    if (outcome?.args) return "A hook changed the task, which a flow's step cannot follow.";
-  }
-  const { decision, reason } = await checkCallPermission(
-    call,
-    { access: { kind: 'none', names: [args.agent] } },
-    context,
-  );
+  const outcome = await context.screenCall(call, signal);
+  if (outcome.denial) return outcome.denial.reason;
+  if (outcome.args) return "A hook changed the task, which a flow's step cannot follow.";
+  const { decision, reason } = await context.checkPermission('task', { kind: 'none', names: [args.agent] });
   return decision === 'allow' ? undefined : reason;
 }
 
@@ -131,7 +123,5 @@ function watching(context: RunContext, beforeChange: StepControl['beforeChange']
       if (!isHarmless(name)) await beforeChange();
     },
   };
-  // A subagent takes its hooks from the extensions.
-  const extensions = { ...context.extensions, watcher: { hook: () => hook } };
-  return { ...context, extensions, hooks: [...context.hooks, hook] };
+  return context.derive({ hook });
 }

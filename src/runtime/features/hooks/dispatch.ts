@@ -1,10 +1,8 @@
 import * as z from 'zod/mini';
-import { prepareCall } from '../../agent/pipeline/toolbox.ts';
-import type { RunContext } from '../../agent/state.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
-import { GATING_EVENTS, type Hook, type HookOutcome, type HookPayload } from './events.ts';
+import { GATING_EVENTS, type Hook, type HookOutcome, type HookPayload, type HookServices } from './events.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -24,7 +22,7 @@ const DECISION = z.strictObject({
 });
 
 interface Occasion {
-  context?: RunContext;
+  context?: HookServices;
   signal?: AbortSignal;
   warn(message: string): void;
 }
@@ -78,13 +76,13 @@ async function ask({ handle, timeoutMs }: Hook, payload: HookPayload, gates: boo
   throw new Error(`its answer is not a decision: ${JSON.stringify(answer)?.slice(0, 200)}`);
 }
 
-function matches({ tool, pathPattern, commandPattern }: Hook, payload: HookPayload, context?: RunContext): boolean {
+function matches({ tool, pathPattern, commandPattern }: Hook, payload: HookPayload, context?: HookServices): boolean {
   const { tool: name, args = {} } = payload;
   if (!name || !context) return true;
   if (tool && !tool.split('|').some((each) => new Rule(each.trim()).concerns(name))) return false;
   if (!pathPattern && !commandPattern) return true;
-  // What the call would touch, so that a link or a patch is no way round a pattern.
-  const { access } = prepareCall({ type: 'tool_call', id: '', name, args }, context);
+  // What the call would touch, so that a symlink or a patch is no way round a pattern.
+  const access = context.accessOf({ type: 'tool_call', id: '', name, args });
   const fitsPath = (path: string) => context.toolContext.files.matches(new Rule(`*(${pathPattern})`), path);
   if (pathPattern && !('paths' in access && access.paths.some(fitsPath))) return false;
   return !commandPattern || ('command' in access && new RegExp(commandPattern).test(access.command));

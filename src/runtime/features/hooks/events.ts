@@ -1,5 +1,6 @@
+import type { CallOutcome } from '../../agent/extension.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
-import type { ToolDetails } from '../../protocol/messages.ts';
 
 /** These wait for a decision, and an error or a timeout denies. */
 export const GATING_EVENTS = [
@@ -79,10 +80,9 @@ export interface Hook extends HookMatcher, HookConfig {
 }
 
 /** What all the hooks of one event come to. */
-export interface HookOutcome {
-  denial?: ToolDetails['denial'];
-  isAllowed?: boolean;
-  args?: Record<string, unknown>;
+export interface HookOutcome extends CallOutcome {
   prompt?: string;
   context: string[];
 }
+
+export type HookServices = Pick<RunServices, 'run' | 'task' | 'root' | 'toolContext' | 'accessOf'>;

@@ -1,12 +1,12 @@
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { Run } from '../../agent/run.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
-import type { Hook, HookEvent, HookOutcome, HookPayload } from './events.ts';
+import type { Hook, HookEvent, HookOutcome, HookPayload, HookServices } from './events.ts';
 
 const DEFAULT_PRIORITY = 100;
 
@@ -34,45 +34,31 @@ export class Hooks implements Extension {
   async fire(
     event: HookEvent,
     fields: HookPayload,
-    context?: RunContext,
+    context?: HookServices,
     signal = context?.run.signal,
   ): Promise<HookOutcome> {
     const hooks = this.#of(event);
     if (hooks.length === 0) return { context: [] };
     const { log, emit, secrets } = this.#host.state;
-    const { root } = (context ?? this.#host).state;
+    const { root } = context ?? this.#host.state;
     const payload = { event, session_id: log.sessionId, cwd: root, agent: context?.task?.agent, ...fields };
     const warn = (message: string) => emit('notice', { level: 'warning', message: secrets.redact(message) });
     return (await import('./dispatch.ts')).dispatch(hooks, secrets.redactAll(payload), { context, signal, warn });
   }
 
-  /** For a moment that cannot wait, such as one in the middle of a stream. */
-  notify(event: HookEvent, fields: HookPayload, context: RunContext): void {
-    this.fire(event, fields, context).catch(() => {});
-  }
-
-  async skillLoaded(skill: HookPayload, context: RunContext): Promise<void> {
+  async skillLoaded(skill: HookPayload, context: HookServices): Promise<void> {
     this.#skills.set(context.run, [...(this.#skills.get(context.run) ?? []), skill]);
     await this.fire('skill_load', skill, context);
   }
 
-  /** Tells of how a prompt's run ends. */
-  async concluding({ run }: RunContext, work: Promise<void>): Promise<void> {
-    await work.catch(async (thrown) => {
-      const { code, message } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
-      await this.fire('on_error', { run_id: run.id, code, message });
-      throw thrown;
-    });
-    await this.fire('on_success', { run_id: run.id, verification: run.verification });
-  }
-
-  hook(context: RunContext): LoopHook {
-    const { state, task } = context;
+  hook(context: RunServices): LoopHook {
+    const { run, task, log, emit } = context;
+    const model = context.client.model.ref;
     const fire = (event: HookEvent, fields: HookPayload = {}) => this.fire(event, fields, context);
     const onCall = (event: HookEvent, { id, name, args }: ToolCall, signal: AbortSignal, more?: HookPayload) =>
       this.fire(event, { tool: name.toLowerCase(), tool_id: id, args, ...more }, context, signal);
     const tell = async ({ context: texts }: HookOutcome) => {
-      if (texts.length > 0) await state.log.tellModel(texts.join('\n\n'));
+      if (texts.length > 0) await log.tellModel(texts.join('\n\n'));
     };
     const screen = async (input: Input) => {
       const [first, ...rest] = input.content;
@@ -85,6 +71,13 @@ export class Hooks implements Extension {
     const guard = (call: ToolCall, signal: AbortSignal) => onCall('pre_tool_use', call, signal);
     let lastWords: string | undefined;
     return {
+      beforeBriefing: async () => tell(await fire('pre_context_perception')),
+      afterBriefing: async (topics) => tell(await fire('post_context_perception', { topics })),
+      onReasoning: () => void fire('pre_reasoning', { model }).catch(swallow('run a pre_reasoning hook')),
+      onRateLimit: (wait_ms, signal) =>
+        void this.fire('on_rate_limit', { model, wait_ms }, context, signal).catch(
+          swallow('run an on_rate_limit hook'),
+        ),
       beforePrompt: async (input) => {
         if (task) return;
         if (!this.#hasStarted) {
@@ -95,10 +88,10 @@ export class Hooks implements Extension {
       },
       async beforeSteering(input) {
         const { denial } = await screen(input);
-        if (denial) state.emit('notice', { level: 'warning', message: denial.reason });
+        if (denial) emit('notice', { level: 'warning', message: denial.reason });
         return !denial;
       },
-      beforeRequest: async () => void (await fire('generate_start', { model: state.model.ref })),
+      beforeRequest: async () => void (await fire('generate_start', { model })),
       // Its presence has calls run one at a time, so it is there only while such a hook is.
       get beforeCall() {
         return hasGuard() ? guard : undefined;
@@ -113,15 +106,19 @@ export class Hooks implements Extension {
       async afterRound(reply, results) {
         lastWords = results.length === 0 ? textIn(reply) : undefined;
         const thoughts = reply.content.flatMap((part) => (part.type === 'reasoning' && part.text) || []);
-        if (thoughts.length > 0) await fire('post_reasoning', { model: state.model.ref, text: thoughts.join('\n\n') });
-        await fire('generate_end', { model: state.model.ref, text: textIn(reply), usage: reply.usage });
+        if (thoughts.length > 0) await fire('post_reasoning', { model, text: thoughts.join('\n\n') });
+        await fire('generate_end', { model, text: textIn(reply), usage: reply.usage });
       },
       beforeSummary: async () => enforce(await fire('pre_compact')),
       afterSummary: async (summary) => void (await fire('post_compact', { summary })),
       atEnd: async () => {
-        for (const skill of this.#skills.get(context.run) ?? [])
+        for (const skill of this.#skills.get(run) ?? [])
           await this.fire('skill_unload', { agent: task?.agent, ...skill });
         if (lastWords !== undefined && !task) await fire('post_response', { text: lastWords });
+      },
+      afterRun: async (error) => {
+        if (error) await this.fire('on_error', { run_id: run.id, code: error.code, message: error.message });
+        else await this.fire('on_success', { run_id: run.id, verification: run.verification });
       },
     };
   }

@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Action, Tool } from '../../agent/tool.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';

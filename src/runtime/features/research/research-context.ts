@@ -21,7 +21,7 @@ export interface ResearchContext {
 
 export function createResearchContext(given: RunContext, request: ResearchRequest): ResearchContext {
   const effort = request.deadlineSeconds <= HURRIED_S ? 'low' : given.state.effort;
-  const context = { ...given, state: { ...given.state, effort } };
+  const context = given.derive({ effort });
   const ledger = new Ledger(context.state);
   return {
     request,

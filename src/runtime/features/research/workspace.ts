@@ -99,7 +99,7 @@ export class WorkspaceEvidence {
   /** A subagent that can only search and read. What would need an approval is refused, as the clock is running. */
   async explore(prompt: string, description: string, signal: AbortSignal): Promise<Offered[]> {
     const context = this.#context;
-    const state = { ...context.state, interactions: new Interactions(context.state) };
+    const unattended = context.derive({ interactions: new Interactions(context.state) });
     const agent = {
       name: 'research',
       description: 'Finds evidence in the workspace.',
@@ -108,7 +108,7 @@ export class WorkspaceEvidence {
       readOnly: true,
     };
     const request = { agent, prompt, description, maxSteps: MAX_STEPS, outputSchema: schemaOf(EXPLORE) };
-    const { success, output, value } = await context.extensions.tasks.run({ ...context, state }, request, signal);
+    const { success, output, value } = await context.extensions.tasks.run(unattended, request, signal);
     if (success) return (value as { findings: Offered[] }).findings;
     signal.throwIfAborted();
     throw new A3sError('MODEL_FAILED', output.split('\n', 1)[0] ?? '');

@@ -1,4 +1,4 @@
-import type { LoopHook } from '../../agent/loop.ts';
+import type { LoopHook } from '../../agent/extension.ts';
 import { headOf } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { bytesFor, callsIn, textIn } from '../../protocol/content.ts';

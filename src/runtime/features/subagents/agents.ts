@@ -59,8 +59,8 @@ const ALIASES = new Map([
   ['verifier', 'verification'],
 ]);
 
-export async function allAgents({ extras, state }: RunContext): Promise<AgentDefinition[]> {
-  const added = await Promise.all(extras.map((each) => each.agents?.() ?? []));
+export async function allAgents({ inherited, state }: RunContext): Promise<AgentDefinition[]> {
+  const added = await Promise.all(inherited.map((each) => each.agents?.() ?? []));
   const given = [...state.additions.agents.values()].map((agent) => ({
     ...agent,
     prompt: () => agent.prompt ?? agent.description,

@@ -1,5 +1,4 @@
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { RunContext, SessionState } from '../../agent/state.ts';
 import type { EventEnvelopeV1 } from '../../protocol/events.ts';
 import type { Tracing } from './tracing.ts';

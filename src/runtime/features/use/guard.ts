@@ -1,4 +1,4 @@
-import type { LoopHook } from '../../agent/loop.ts';
+import type { LoopHook } from '../../agent/extension.ts';
 import { A3sError } from '../../base/errors.ts';
 import { firstLine } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';

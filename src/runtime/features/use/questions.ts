@@ -1,4 +1,4 @@
-import type { LoopHook } from '../../agent/loop.ts';
+import type { LoopHook } from '../../agent/extension.ts';
 import { cut } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Mcp } from '../mcp/mcp.ts';

@@ -1,5 +1,4 @@
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Mcp } from '../mcp/mcp.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';

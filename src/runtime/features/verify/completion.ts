@@ -1,4 +1,4 @@
-import type { Instrumented, LoopHook } from '../../agent/loop.ts';
+import type { Instrumented, LoopHook } from '../../agent/extension.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Command, type Pipeline, parse, type SyntaxNode } from 'unbash';
-import type { Instrumented } from '../../agent/loop.ts';
+import type { Instrumented } from '../../agent/extension.ts';
 import { quote } from '../../base/process/programs.ts';
 import { isReadOnly } from '../../base/shell-syntax/command-kinds.ts';
 import { partOf, type ShellPart, unwrapped } from '../../base/shell-syntax/parse.ts';

@@ -1,5 +1,4 @@
-import type { Extension } from '../../agent/extension.ts';
-import type { LoopHook } from '../../agent/loop.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
 import { clip } from '../../agent/output/truncate.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Answer } from '../../base/async/awaitable.ts';

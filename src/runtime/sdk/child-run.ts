@@ -1,0 +1,53 @@
+import { createContext } from '../agent/run-context.ts';
+import { runPrompt } from '../agent/run-prompt.ts';
+import type { ChildRun } from '../agent/services.ts';
+import type { RunContext, SessionState } from '../agent/state.ts';
+import { subagentPromptOf } from '../features/embed/system-prompt.ts';
+import { cappedMode } from '../protocol/modes.ts';
+import { ModelClient } from '../providers/client.ts';
+import { stopProcesses } from '../tools/process.ts';
+import { closeToolContext, createToolContext, shareToolContext } from './tool-context.ts';
+
+export async function runChild(parent: RunContext, child: ChildRun): Promise<void> {
+  const { run, log, model, worktree } = child;
+  const state = childState(parent.state, child);
+  const client = model === parent.client.model ? parent.client : new ModelClient(model, state.config.env);
+  const window = () => client.window;
+  const toolContext = worktree
+    ? createToolContext(state, window, true)
+    : shareToolContext(parent.toolContext, state, window);
+  const restrictions = [...parent.run.restrictions, child.restriction];
+  run.restrictions.push(...restrictions);
+  const context = createContext({
+    ...parent,
+    ...{ state, run, client, toolContext },
+    system: subagentPromptOf(state.options, ...child.instructions),
+    extension: undefined,
+    task: { ...child.task, restrictions },
+  });
+
+  await log.begin(state.root);
+  try {
+    if (worktree) await toolContext.checkpoints.beginRun(run.id);
+    await runPrompt(context, child.input, child.lastHook);
+  } finally {
+    if (worktree) await closeToolContext(toolContext);
+    else await stopProcesses(toolContext);
+  }
+}
+
+function childState(parent: SessionState, child: ChildRun): SessionState {
+  const { log, emit, model, effort, worktree: root = parent.root } = child;
+  log.emitTo(emit);
+  log.projection = parent.log.projection;
+  const rounds = [child.maxToolRounds, parent.options.maxToolRounds ?? parent.config.settings.maxToolRounds];
+  const maxToolRounds = rounds.some(Boolean) ? Math.min(...rounds.map((count) => count ?? Infinity)) : undefined;
+  return {
+    ...parent,
+    ...{ root, log, emit, model, effort },
+    options: { ...parent.options, maxToolRounds },
+    get mode() {
+      return cappedMode(parent.mode, child.mode);
+    },
+  };
+}

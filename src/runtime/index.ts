@@ -4,24 +4,24 @@ import { sections } from './sdk/config-sections.ts';
 
 export type { ConfirmationPolicy } from './agent/confirmation-policy.ts';
 export type { SessionStatus } from './agent/context/breakdown.ts';
-export type { PendingConfirmation } from './agent/interactions.ts';
-export type { HostEnvOptions } from './agent/log/host-env.ts';
-export type { PastPrompt, Restoration } from './agent/log/time-travel.ts';
-export type { RunStatus } from './agent/run.ts';
 export type {
   ControlErrorCode,
   ControlOptions,
   ControlReceipt,
   InterruptOptions,
   RunControlSnapshot,
-} from './agent/runs/control.ts';
+} from './agent/control.ts';
+export type { PendingConfirmation } from './agent/interactions.ts';
+export type { HostEnvOptions } from './agent/log/host-env.ts';
+export type { PastPrompt, Restoration } from './agent/log/time-travel.ts';
+export type { ShellResult } from './agent/loop/user-calls.ts';
+export type { RunStatus } from './agent/run.ts';
 export type { RunSnapshot } from './agent/runs/ledger.ts';
 export type { RunResult } from './agent/runs/result.ts';
 export type { RunEventPage, SpawnedRun } from './agent/runs/runs.ts';
 export { TASK_PRIORITIES, type TaskPriority, type TaskSchedulerStats } from './agent/scheduler/scheduler.ts';
 export type { RunOptions } from './agent/session-handle.ts';
 export type { ObjectRequest } from './agent/structured/generate.ts';
-export type { ShellResult } from './agent/user-calls.ts';
 export { type S3Workspace, S3WorkspaceBackend, type S3WorkspaceOptions } from './backends/s3/backend.ts';
 export { type ConfiguredStore, openStore } from './backends/stores/configured.ts';
 export { FileSessionStore } from './backends/stores/file.ts';

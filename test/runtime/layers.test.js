@@ -9,7 +9,7 @@ test('an import of an earlier layer, or one way within a row, is no problem', ()
 
 test('an import of a later layer is named', () => {
   expect(inRuntime(['agent/loop', 'features/web/tools'])).toEqual([
-    'src/runtime/agent/loop.ts imports src/runtime/features/web/tools.ts, of a later layer',
+    'src/runtime/agent/loop/loop.ts imports src/runtime/features/web/tools.ts, of a later layer',
   ]);
 });
 
@@ -31,7 +31,7 @@ test.each([
 });
 
 test.each([
-  ['src/tui/chat.ts', 'src/runtime/agent/loop.ts'],
+  ['src/tui/chat.ts', 'src/runtime/agent/loop/loop.ts'],
   ['src/tui/chat.ts', 'src/runtime/protocol/events.ts'],
   ['src/tui/chat.ts', 'src/cli/main.ts'],
   ['src/hosts/acp/server.ts', 'src/hosts/bridge/api.ts'],

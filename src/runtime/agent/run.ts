@@ -3,7 +3,7 @@ import { A3sError } from '../base/errors.ts';
 import type { Restriction } from '../permissions/policy/restrictions.ts';
 import type { AppliedControl, Verification } from '../protocol/events.ts';
 import type { Input } from '../protocol/prompt.ts';
-import type { Control } from './runs/control.ts';
+import type { Control } from './control.ts';
 
 export type RunStatus = 'created' | 'planning' | 'executing' | 'verifying' | 'completed' | 'failed' | 'cancelled';
 

@@ -1,5 +1,5 @@
-import { createContext } from '../agent/run-context.ts';
-import { runPrompt } from '../agent/run-prompt.ts';
+import { createContext } from '../agent/loop/run-context.ts';
+import { runPrompt } from '../agent/loop/run-prompt.ts';
 import type { ChildRun } from '../agent/services.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import { subagentPromptOf } from '../features/embed/system-prompt.ts';

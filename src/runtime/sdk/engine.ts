@@ -2,17 +2,16 @@ import { type SessionStatus, statusOf } from '../agent/context/breakdown.ts';
 import { summarise } from '../agent/context/summary.ts';
 import { reportUsage } from '../agent/context/window.ts';
 import type { Extension } from '../agent/extension.ts';
+import { createContext } from '../agent/loop/run-context.ts';
+import { reportOutcome, runPrompt } from '../agent/loop/run-prompt.ts';
+import { callForUser, runForUser, type ShellResult } from '../agent/loop/user-calls.ts';
 import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
-import { runPrompt } from '../agent/run-prompt.ts';
-import { EXTENSION } from '../agent/session-handle.ts';
 import type { RunOptions } from '../agent/session-handle.ts';
-import { createContext } from '../agent/run-context.ts';
-import { reportOutcome } from '../agent/run-prompt.ts';
+import { EXTENSION } from '../agent/session-handle.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
-import { callForUser, runForUser, type ShellResult } from '../agent/user-calls.ts';
 import { systemPromptOf } from '../features/embed/system-prompt.ts';
 import { completion, withStatus } from '../features/verify/completion.ts';
 import type { ToolResult } from '../protocol/messages.ts';
@@ -136,7 +135,7 @@ export class Engine {
 
   async recover(run: Run): Promise<void> {
     const [{ recover }] = await Promise.all([
-      import('../agent/runs/recovery.ts'),
+      import('../agent/loop/recovery.ts'),
       this.#state.grants.load(),
       this.#toolContext.checkpoints.beginRun(run.id),
     ]);

@@ -1,5 +1,5 @@
-import { executeRun, saveChoice } from '../agent/execute-run.ts';
 import type { Run } from '../agent/run.ts';
+import { executeRun, saveChoice } from '../agent/runs/execute-run.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import { placementOf } from '../backends/fleet/placement.ts';

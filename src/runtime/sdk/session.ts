@@ -1,15 +1,16 @@
 import type { SessionStatus } from '../agent/context/breakdown.ts';
-import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
-import { replay } from '../agent/log/event-projector.ts';
-import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
-import { Run } from '../agent/run.ts';
 import {
   type ControlOptions,
   type ControlReceipt,
   type InterruptOptions,
   RunControl,
   type RunControlSnapshot,
-} from '../agent/runs/control.ts';
+} from '../agent/control.ts';
+import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
+import { replay } from '../agent/log/event-projector.ts';
+import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
+import type { ShellResult } from '../agent/loop/user-calls.ts';
+import { Run } from '../agent/run.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
 import type { RunSnapshot } from '../agent/runs/ledger.ts';
 import { type RunResult, Tally } from '../agent/runs/result.ts';
@@ -19,7 +20,6 @@ import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
 import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../agent/session-handle.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ObjectRequest } from '../agent/structured/generate.ts';
-import type { ShellResult } from '../agent/user-calls.ts';
 import { A3sError } from '../base/errors.ts';
 import {
   anyObject,

@@ -1,6 +1,6 @@
-import type { Job } from '../execute-run.ts';
 import type { Run } from '../run.ts';
 import type { SessionState } from '../state.ts';
+import type { Job } from './execute-run.ts';
 
 /** Where a session's prompts run: in this process, or somewhere that shares its log. */
 export interface RunExecutor {

@@ -3,9 +3,9 @@ import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { RunFailure } from '../../protocol/events.ts';
-import type { Job } from '../execute-run.ts';
 import { Run } from '../run.ts';
 import type { SessionState } from '../state.ts';
+import type { Job } from './execute-run.ts';
 import type { RunExecutor } from './executor.ts';
 
 const MAX_RECENT = 64;

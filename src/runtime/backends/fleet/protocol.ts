@@ -1,4 +1,4 @@
-import type { ControlErrorCode } from '../../agent/runs/control.ts';
+import type { ControlErrorCode } from '../../agent/control.ts';
 import type { Limits } from '../../config/schema.ts';
 import type { Outcome, Step } from '../../features/flows/steps.ts';
 import type { Restriction } from '../../permissions/policy/restrictions.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Job } from '../../agent/execute-run.ts';
+import type { Control } from '../../agent/control.ts';
 import { UNKNOWN_OUTCOME } from '../../agent/log/log.ts';
 import type { Run } from '../../agent/run.ts';
-import type { Control } from '../../agent/runs/control.ts';
+import type { Job } from '../../agent/runs/execute-run.ts';
 import { EXTENSION } from '../../agent/session-handle.ts';
 import type { SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';

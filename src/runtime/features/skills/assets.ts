@@ -1,10 +1,8 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Extension } from '../../agent/extension.ts';
-import type { ExtensionHost } from '../../agent/extension.ts';
-import { PERFORM } from '../../agent/session-handle.ts';
+import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
 import type { SessionHandle } from '../../agent/session-handle.ts';
-import type { LoopHook } from '../../agent/extension.ts';
+import { PERFORM } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { ifExists } from '../../base/errors.ts';

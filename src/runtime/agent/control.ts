@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_TIMER_MS } from '../../base/async/timeout.ts';
-import { textIn } from '../../protocol/content.ts';
-import type { AppliedControl } from '../../protocol/events.ts';
-import type { Input } from '../../protocol/prompt.ts';
-import type { Run } from '../run.ts';
-import type { SessionState } from '../state.ts';
+import { MAX_TIMER_MS } from '../base/async/timeout.ts';
+import { textIn } from '../protocol/content.ts';
+import type { AppliedControl } from '../protocol/events.ts';
+import type { Input } from '../protocol/prompt.ts';
+import type { Run } from './run.ts';
+import type { SessionState } from './state.ts';
 
 const MAX_WAITING_STEERS = 64;
 const MAX_REMEMBERED = 1024;

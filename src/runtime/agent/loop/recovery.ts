@@ -3,12 +3,12 @@ import { definitionsOf } from '../../features/verify/definitions.ts';
 import { callsIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';
 import type { LoopHook } from '../extension.ts';
-import { runLoop } from '../loop.ts';
 import { prepareToolCall } from '../pipeline/pipeline.ts';
 import type { PreparedCall } from '../services.ts';
 import type { RunContext } from '../state.ts';
-import { runStep } from '../step.ts';
 import { textResult } from '../tool.ts';
+import { runLoop } from './loop.ts';
+import { runStep } from './step.ts';
 
 /**
  * Takes a run up where its log ends. The model is not asked again for a reply that is there, and the

@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
-import { MAX_TIMER_MS } from '../base/async/timeout.ts';
-import { statOrNothing } from '../base/fs/paths.ts';
-import { textIn, textPart } from '../protocol/content.ts';
-import type { ToolCall, ToolResult } from '../protocol/messages.ts';
-import { isTooDeep, tooDeep } from '../protocol/nesting.ts';
-import { runCommand } from '../tools/bash.ts';
-import { emitUserCall } from './log/event-projector.ts';
-import { clip } from './output/truncate.ts';
-import { prepareToolCall, settle } from './pipeline/pipeline.ts';
-import type { RunContext } from './state.ts';
+import { MAX_TIMER_MS } from '../../base/async/timeout.ts';
+import { statOrNothing } from '../../base/fs/paths.ts';
+import { textIn, textPart } from '../../protocol/content.ts';
+import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
+import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
+import { runCommand } from '../../tools/bash.ts';
+import { emitUserCall } from '../log/event-projector.ts';
+import { clip } from '../output/truncate.ts';
+import { prepareToolCall, settle } from '../pipeline/pipeline.ts';
+import type { RunContext } from '../state.ts';
 
 /** Calls that the user makes, not the model. The model reads of them in a message, as it never asked for them. */
 

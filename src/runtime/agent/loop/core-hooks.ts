@@ -1,9 +1,9 @@
-import { A3sError } from '../base/errors.ts';
-import { digestOf } from '../base/fs/bytes.ts';
-import { callsIn, estimateTokens, textIn } from '../protocol/content.ts';
-import type { Input } from '../protocol/prompt.ts';
-import type { LoopHook } from './extension.ts';
-import type { RunContext } from './state.ts';
+import { A3sError } from '../../base/errors.ts';
+import { digestOf } from '../../base/fs/bytes.ts';
+import { callsIn, estimateTokens, textIn } from '../../protocol/content.ts';
+import type { Input } from '../../protocol/prompt.ts';
+import type { LoopHook } from '../extension.ts';
+import type { RunContext } from '../state.ts';
 import { attachFiles } from './user-calls.ts';
 
 /** The small features of the loop. Larger ones live with their concept: context/, verify/. */

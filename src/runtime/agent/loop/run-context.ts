@@ -1,15 +1,15 @@
-import { LIMIT_KEYS, type Limits } from '../config/schema.ts';
-import { EFFORT_LIMITS } from '../protocol/effort.ts';
-import { briefing } from './context/briefing.ts';
-import { compaction } from './context/compaction.ts';
-import { poisonedHistory, repeats, roundLimit, silentTrimming, steering, unfinishedReplies } from './loop-hooks.ts';
-import { callModel, sideCall } from './model-call.ts';
-import { prepareNested } from './pipeline/nested.ts';
-import { checkCallPermission, screenCall } from './pipeline/pipeline.ts';
-import { prepareCall } from './pipeline/toolbox.ts';
-import { runGuarded } from './safeguard/guard.ts';
-import type { Overrides } from './services.ts';
-import { extensionsOf, type RunContext, type RunSetup } from './state.ts';
+import { LIMIT_KEYS, type Limits } from '../../config/schema.ts';
+import { EFFORT_LIMITS } from '../../protocol/effort.ts';
+import { briefing } from '../context/briefing.ts';
+import { compaction } from '../context/compaction.ts';
+import { callModel, sideCall } from '../model-call.ts';
+import { prepareNested } from '../pipeline/nested.ts';
+import { checkCallPermission, screenCall } from '../pipeline/pipeline.ts';
+import { prepareCall } from '../pipeline/toolbox.ts';
+import { runGuarded } from '../safeguard/guard.ts';
+import type { Overrides } from '../services.ts';
+import { extensionsOf, type RunContext, type RunSetup } from '../state.ts';
+import { poisonedHistory, repeats, roundLimit, silentTrimming, steering, unfinishedReplies } from './core-hooks.ts';
 
 /** What every conversation needs, in the order in which they are asked. The extensions' hooks follow. */
 const HOOKS = [steering, briefing, compaction, poisonedHistory, silentTrimming, repeats, roundLimit, unfinishedReplies];

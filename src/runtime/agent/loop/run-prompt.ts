@@ -1,10 +1,10 @@
-import { A3sError } from '../base/errors.ts';
-import type { Input } from '../protocol/prompt.ts';
-import { briefModel } from './context/briefing.ts';
-import type { LoopHook } from './extension.ts';
-import { isStanding } from './log/history.ts';
+import { A3sError } from '../../base/errors.ts';
+import type { Input } from '../../protocol/prompt.ts';
+import { briefModel } from '../context/briefing.ts';
+import type { LoopHook } from '../extension.ts';
+import { isStanding } from '../log/history.ts';
+import type { RunContext } from '../state.ts';
 import { runLoop } from './loop.ts';
-import type { RunContext } from './state.ts';
 import { runStep } from './step.ts';
 import { attachFiles } from './user-calls.ts';
 

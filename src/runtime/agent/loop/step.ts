@@ -1,12 +1,12 @@
-import { textPart, usageOf } from '../protocol/content.ts';
-import type { ReplyListener } from '../providers/reply/reply.ts';
-import { roomForReply } from './context/window.ts';
+import { textPart, usageOf } from '../../protocol/content.ts';
+import type { ReplyListener } from '../../providers/reply/reply.ts';
+import { roomForReply } from '../context/window.ts';
+import { callModel } from '../model-call.ts';
+import { CallBatch } from '../pipeline/batch.ts';
+import { prepareToolCall } from '../pipeline/pipeline.ts';
+import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
+import type { RunContext } from '../state.ts';
 import type { Round } from './loop.ts';
-import { callModel } from './model-call.ts';
-import { CallBatch } from './pipeline/batch.ts';
-import { prepareToolCall } from './pipeline/pipeline.ts';
-import { normalizedArguments, omittedTools, toolsFor } from './pipeline/toolbox.ts';
-import type { RunContext } from './state.ts';
 
 export async function runStep(context: RunContext): ReturnType<Round> {
   const { state, run, limits } = context;

@@ -1,6 +1,6 @@
-import type { AssistantMessage, ToolMessage } from '../protocol/messages.ts';
-import { ModelFailure } from '../providers/reply/failure.ts';
-import type { LoopHook } from './extension.ts';
+import type { AssistantMessage, ToolMessage } from '../../protocol/messages.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
+import type { LoopHook } from '../extension.ts';
 
 /** Asks the model once, runs the calls that it makes, and saves all of it. */
 export type Round = () => Promise<{ reply: AssistantMessage; results: ToolMessage[] }>;

@@ -1,13 +1,13 @@
-import { A3sError } from '../base/errors.ts';
-import type { RunStart } from '../protocol/entries.ts';
-import type { RunFailure } from '../protocol/events.ts';
-import type { Message } from '../protocol/messages.ts';
-import type { Input } from '../protocol/prompt.ts';
-import { ModelFailure } from '../providers/reply/failure.ts';
-import type { Engine } from '../sdk/engine.ts';
-import type { Run } from './run.ts';
-import type { RunOptions } from './session-handle.ts';
-import type { SessionState } from './state.ts';
+import { A3sError } from '../../base/errors.ts';
+import type { RunStart } from '../../protocol/entries.ts';
+import type { RunFailure } from '../../protocol/events.ts';
+import type { Message } from '../../protocol/messages.ts';
+import type { Input } from '../../protocol/prompt.ts';
+import { ModelFailure } from '../../providers/reply/failure.ts';
+import type { Engine } from '../../sdk/engine.ts';
+import type { Run } from '../run.ts';
+import type { RunOptions } from '../session-handle.ts';
+import type { SessionState } from '../state.ts';
 
 /** A prompt, or else `start` names the run to take up. */
 export interface Job {

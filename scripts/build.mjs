@@ -6,6 +6,8 @@ import { basename, join, relative, resolve } from 'node:path';
 import { transform } from 'esbuild';
 import { build, saveBundledPackages } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
+import { lighterInk } from './lighter-ink.mjs';
+import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
 
 const shared = {
   bundle: true,
@@ -14,41 +16,6 @@ const shared = {
   external: ['@vscode/ripgrep'],
   mainFields: ['module', 'main'],
   logLevel: 'warning',
-};
-
-/** Ink runs as published; only what it imports is swapped for equivalents that start faster. */
-const lighterInk = {
-  name: 'lighter-ink',
-  setup(bundle) {
-    // The published entry awaits its WebAssembly through fetch(), which alone costs 20 ms to load.
-    bundle.onLoad({ filter: /yoga-layout[\\/]dist[\\/]src[\\/]index\.js$/ }, () => ({
-      contents: `
-        import loadYoga, { wasm } from '../binaries/yoga-wasm-base64-esm.js';
-        import wrapAssembly from './wrapAssembly.js';
-        const compiled = new WebAssembly.Module(Buffer.from(wasm, 'base64'));
-        const yoga = { instantiateWasm: (imports, done) => (done(new WebAssembly.Instance(compiled, imports)), {}) };
-        loadYoga(yoga);
-        export default wrapAssembly(yoga);`,
-    }));
-    bundle.onLoad({ filter: /yoga-wasm-base64-esm\.js$/ }, ({ path }) => {
-      const source = readFileSync(path, 'utf8');
-      const [, wasm] = /base64,([\w+/=]{1000,})/.exec(source);
-      return { contents: `${source.replace(wasm, '')}\nexport const wasm = '${wasm}';` };
-    });
-    bundle.onLoad(
-      { filter: /node_modules[\\/](ink|cli-truncate|slice-ansi|(fast-)?wrap-ansi|@alcalzone)[\\/].*\.js$/ },
-      ({ path }) => {
-        const source = readFileSync(path, 'utf8');
-        if (!source.includes('new Intl.Segmenter(')) return undefined;
-        const segmenter = `import { GraphemeSegmenter } from ${JSON.stringify(resolve('src/text/segmenter.ts'))};`;
-        return { contents: segmenter + source.replaceAll('new Intl.Segmenter(', 'new GraphemeSegmenter(') };
-      },
-    );
-    // `define` sees only the global `process`. With it, the await that loads React's devtools is dead code.
-    bundle.onLoad({ filter: /ink[\\/]build[\\/]reconciler\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace("import process from 'node:process';", ''),
-    }));
-  },
 };
 
 /** What is loaded together is one script, however finely it is split. A shared chunk goes to the first that needs it. */
@@ -77,9 +44,42 @@ function packsOf({ outputs }) {
 }
 
 /** esbuild leaves patterns unescaped, and one wide character has V8 keep a whole script at two bytes each. */
-function inAscii(code) {
-  if (code.includes('String.raw')) return code;
-  return code.replace(/[\u0080-\uffff]/g, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`);
+function escapeWide(code) {
+  const wide = /[\u0080-\uffff]/g;
+  const columns = code.split('\n').map((line) => [...line.matchAll(wide)].map(({ index }) => index));
+  return {
+    code: code.replace(wide, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`),
+    columnOf: (line, column) => column + 5 * columns[line].filter((index) => index < column).length,
+  };
+}
+
+/** One of esbuild's modules as a CommonJS chunk, with a map that leads through both steps. */
+async function toChunk({ path, text }, moduleMap, isPacked) {
+  const inlineMap = `//# sourceMappingURL=data:application/json;base64,${Buffer.from(moduleMap).toString('base64')}`;
+  const converted = await transform(`${text}\n${inlineMap}`, {
+    ...MAP_OPTIONS,
+    format: 'cjs',
+    target: shared.target,
+    supported: { 'dynamic-import': false },
+    minify: !process.env.A3S_READABLE_BUILD,
+  });
+  const { code, columnOf } =
+    isPacked && !converted.code.includes('String.raw') ? escapeWide(converted.code) : converted;
+  return { name: basename(path), code, map: lineMap(path, converted.map, columnOf) };
+}
+
+/** Writes an object of functions for the loader, and an index map with a section for each. */
+function writeScript(file, chunks) {
+  let script = '({';
+  const sections = [];
+  for (const { name, code, map } of chunks) {
+    // The brackets have V8 compile it at once, and not scan it first.
+    script += `"${name}":(function(module,require,importMetaUrl){"use strict";\n`;
+    sections.push({ offset: { line: script.split('\n').length - 1, column: 0 }, map });
+    script += `${code}}),\n`;
+  }
+  writeFileSync(file, `${script}})`);
+  writeMap(file, { version: 3, sections });
 }
 
 async function buildCommand(folder) {
@@ -95,30 +95,26 @@ async function buildCommand(folder) {
     metafile: true,
     supported: { 'top-level-await': false },
     minify: !process.env.A3S_READABLE_BUILD,
-    alias: { 'string-width': 'fast-string-width' },
     define: {
       'process.env.NODE_ENV': '"production"',
       'process.env.DEV': '"false"',
       'import.meta.url': 'importMetaUrl',
     },
-    plugins: [lighterInk, translatedGrammars],
+    plugins: [...lighterInk, ...translatedGrammars],
   });
   const hash = createHash('sha256');
   const packs = packsOf(metafile);
   const scripts = {};
-  for (const { path, text } of outputFiles) {
-    const options = { format: 'cjs', target: shared.target, supported: { 'dynamic-import': false } };
-    const { code } = await transform(text, { ...options, minify: !process.env.A3S_READABLE_BUILD });
-    const name = basename(path);
-    hash.update(name).update(code);
-    const script = packs[name] ?? name;
-    // The brackets have V8 compile it at once, and not scan it first.
-    scripts[script] =
-      `${scripts[script] ?? ''}"${name}":(function(module,require,importMetaUrl){"use strict";${code}}),\n`;
+  const texts = new Map(outputFiles.map(({ path, text }) => [path, text]));
+  for (const file of outputFiles.filter(({ path }) => path.endsWith('.js'))) {
+    const pack = packs[basename(file.path)];
+    const chunk = await toChunk(file, texts.get(`${file.path}.map`), Boolean(pack));
+    hash.update(chunk.name).update(chunk.code);
+    const script = pack ?? chunk.name;
+    scripts[script] = [...(scripts[script] ?? []), chunk];
   }
   mkdirSync(folder, { recursive: true });
-  for (const [name, chunks] of Object.entries(scripts))
-    writeFileSync(join(folder, name), `({${name in PACKS ? inAscii(chunks) : chunks}})`);
+  for (const [name, chunks] of Object.entries(scripts)) writeScript(join(folder, name), chunks);
 
   const id = hash.digest('hex').slice(0, 16);
   for (const name of Object.keys(entryPoints)) {

@@ -1,14 +1,14 @@
-// An esbuild plugin that gives each grammar's module its patterns as JavaScript, for src/tui/markdown/patterns.ts.
-import { readFileSync } from 'node:fs';
+// esbuild plugins that give each grammar's module its patterns as JavaScript, for src/tui/markdown/patterns.ts.
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { defaultJavaScriptRegexConstructor } from 'shiki/engine/javascript';
+import { patch } from './patches.mjs';
 
 /** The highlighter is shown ASCII only, and Unicode's classes are slow to compile. */
 const ASCII = { '[:alpha:]': 'a-zA-Z', '[:alnum:]': 'a-zA-Z0-9', '[:upper:]': 'A-Z', '[:lower:]': 'a-z' };
 
 /** In these, a few huge patterns only tell whether a name holds a function. They would be a third of the first use. */
-const JAVASCRIPT_FAMILY = /[\\/](javascript|typescript|jsx|tsx)\.mjs$/;
+const JAVASCRIPT_FAMILY = ['javascript', 'typescript', 'jsx', 'tsx'];
 const HUGE = 2000;
 const NEVER = ['(?!)', 'dg'];
 
@@ -24,21 +24,29 @@ function translate(pattern) {
   return NEVER;
 }
 
-export const translatedGrammars = {
-  name: 'translated-grammars',
-  setup(bundle) {
-    bundle.onLoad({ filter: /@shikijs[\\/]langs[\\/]dist[\\/].*\.mjs$/ }, async ({ path }) => {
-      const patterns = new Set();
-      // The last is the module's own grammar; the rest are those that it embeds.
-      JSON.stringify((await import(pathToFileURL(path))).default.at(-1), (key, value) => {
-        if (typeof value !== 'string' || !['match', 'begin', 'end', 'while'].includes(key)) return value;
-        // Where an anchor cannot match, TextMate asks for the pattern without it.
-        patterns.add(value).add(value.replace(/\\./gs, (pair) => (/[AG]/.test(pair) ? '\\\uffff' : pair)));
-      });
-      const isDropped = (pattern) => pattern.length > HUGE && JAVASCRIPT_FAMILY.test(path);
-      const table = JSON.stringify([...patterns].map((each) => [each, isDropped(each) ? NEVER : translate(each)]));
-      const learn = `import { learn } from ${JSON.stringify(resolve('src/tui/markdown/patterns.ts'))};`;
-      return { contents: `${readFileSync(path, 'utf8')}\n${learn} learn(JSON.parse(${JSON.stringify(table)}));` };
-    });
-  },
-};
+async function withTranslations(source, path, maxLength = Infinity) {
+  const found = new Set();
+  // The last is the module's own grammar; the rest are those that it embeds.
+  JSON.stringify((await import(pathToFileURL(path))).default.at(-1), (key, value) => {
+    if (typeof value !== 'string' || !['match', 'begin', 'end', 'while'].includes(key)) return value;
+    // Where an anchor cannot match, TextMate asks for the pattern without it.
+    found.add(value).add(value.replace(/\\./gs, (pair) => (/[AG]/.test(pair) ? '\\\uffff' : pair)));
+  });
+  if (found.size === 0) return undefined;
+  const patterns = [...found];
+  if (maxLength < Infinity && patterns.every(({ length }) => length <= maxLength))
+    throw new Error('it has no huge pattern to drop.');
+  const table = patterns.map((each) => [each, each.length > maxLength ? NEVER : translate(each)]);
+  if (table.every(([, translation]) => translation === NEVER)) throw new Error('no pattern of it was translated.');
+  const learn = `import { learn } from ${JSON.stringify(resolve('src/tui/markdown/patterns.ts'))};`;
+  return `${source}\n${learn} learn(JSON.parse(${JSON.stringify(JSON.stringify(table))}));`;
+}
+
+const grammar = (name) => new RegExp(String.raw`@shikijs[\\/]langs[\\/]dist[\\/]${name}\.mjs$`);
+
+export const translatedGrammars = [
+  ...JAVASCRIPT_FAMILY.map((name) =>
+    patch(`translate and trim ${name}`, grammar(name), (source, path) => withTranslations(source, path, HUGE)),
+  ),
+  patch('translate grammars', grammar('.*'), withTranslations),
+];

@@ -22,6 +22,7 @@ const ENTRY_POINTS = [
   'src/runtime/index.ts',
   // Helpers that know nothing of agents.
   'src/runtime/base/async/',
+  'src/runtime/base/diagnostics/index.ts',
   'src/runtime/base/fs/',
   'src/runtime/base/errors.ts',
   'src/runtime/base/home.ts',

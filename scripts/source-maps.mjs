@@ -1,5 +1,5 @@
-// Source maps that tell only the file and the line, which is a tenth of the size. base/diagnostics/stack.ts reads them.
-import { writeFileSync } from 'node:fs';
+// Source maps that tell only the file and the line, which keeps them small. base/diagnostics/stack.ts reads them.
+import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { decode, encode } from '@jridgewell/sourcemap-codec';
 
@@ -22,4 +22,9 @@ export function lineMap(file, map, columnOf = (_line, column) => column) {
   return { version: 3, sources: sources.map(fromRoot), names: [], mappings: encode(lines) };
 }
 
-export const writeMap = (file, map) => writeFileSync(`${file}.map`, JSON.stringify(map));
+/** A script of library code alone, such as a grammar, gets none. */
+export function writeMap(file, map) {
+  const sources = map.sources ?? map.sections.flatMap((section) => section.map.sources);
+  if (sources.some((source) => source.startsWith('src/'))) writeFileSync(`${file}.map`, JSON.stringify(map));
+  else rmSync(`${file}.map`, { force: true });
+}

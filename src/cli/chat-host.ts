@@ -1,3 +1,4 @@
+import { swallow } from '../runtime/base/logger.ts';
 import { type ConfigEdit, carryTrust } from '../runtime/config/index.ts';
 import {
   Agent,
@@ -95,7 +96,7 @@ export class WorkspaceHost implements ChatHost {
     if (effort !== old.settings.effort) changes.effort = effort ?? DEFAULT_EFFORT;
     const next = await sessions.reopen(current.session, changes, current.theme);
     // The log would learn of the change only with the next prompt. If it cannot be written now, it still will.
-    await next.session.setEffort(next.session.settings.effort).catch(() => {});
+    await next.session.setEffort(next.session.settings.effort).catch(swallow('carry the effort over'));
     next.warnings.push(...untrustedWarnings(config));
     this.#sessions = sessions;
     return next;

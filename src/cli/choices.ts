@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomically } from '../runtime/base/fs/bytes.ts';
+import { swallow } from '../runtime/base/logger.ts';
 import { readDocument } from '../runtime/config/index.ts';
 import { A3sError, type Config, EFFORTS } from '../runtime/index.ts';
 import { DEFAULT_EFFORT } from '../runtime/protocol/index.ts';
@@ -120,7 +121,7 @@ export class Choices {
 
   /** A theme that cannot be read is the default one. */
   async theme(): Promise<string | undefined> {
-    return (await readDocument(this.#path('theme')).catch(() => undefined))?.trim().toLowerCase();
+    return (await readDocument(this.#path('theme')).catch(swallow('read the theme')))?.trim().toLowerCase();
   }
 
   rememberTheme(name: string): void {

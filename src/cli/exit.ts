@@ -16,14 +16,21 @@ export function watchOutput(): void {
   });
 }
 
-/** Node exits with 0 when its event loop empties, even if a promise is still pending. This rejects instead. */
-export function rejectIfStalled<T>(work: Promise<T>): Promise<T> {
+/**
+ * Node exits with 0 when its event loop empties, even if a promise is still pending, and with a line of minified code
+ * when an error is uncaught. This rejects instead.
+ */
+export function rejectOnFault<T>(work: () => Promise<T>): Promise<T> {
   const message = 'a3s was left waiting for something that can no longer happen, so the work is unfinished.';
   return new Promise((resolve, reject) => {
     process.once('beforeExit', () =>
       reject(new A3sError('INTERNAL', message, 'This is a bug in a3s. Resume the session to go on.')),
     );
-    work.then(resolve, reject);
+    process.on('uncaughtException', (error) => {
+      // Whoever holds the terminal listens too, and rejects once that is restored.
+      if (process.listenerCount('uncaughtException') === 1) reject(error);
+    });
+    work().then(resolve, reject);
   });
 }
 

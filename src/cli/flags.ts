@@ -10,6 +10,7 @@ export interface Flags extends PermissionFlags {
   color?: 'auto' | 'always' | 'never';
   quiet?: boolean;
   verbose?: boolean;
+  debug?: boolean;
   nonInteractive?: boolean;
   mode?: Mode;
   model?: string;

@@ -1,7 +1,10 @@
 import { Argument, Command, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { startDebugLog } from '../runtime/base/diagnostics/index.ts';
+import { isOn, locateHome } from '../runtime/base/home.ts';
+import { debug } from '../runtime/base/logger.ts';
 import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
-import { flushAndExit, rejectIfStalled, watchOutput } from './exit.ts';
+import { flushAndExit, rejectOnFault, watchOutput } from './exit.ts';
 import type { Flags } from './flags.ts';
 import { Report } from './report.ts';
 
@@ -32,6 +35,7 @@ const program = new Command('a3s')
   .addOption(choice('--color <when>', 'use colour', ['auto', 'always', 'never']))
   .option('-q, --quiet', 'print no progress')
   .option('-v, --verbose', "print tools' output with the progress")
+  .option('--debug', 'log requests, decisions and timings to a file')
   .option('--non-interactive', 'fail instead of starting a chat')
   .helpCommand('help [command]', 'show the help of a command')
   .configureHelp({ showGlobalOptions: true })
@@ -42,10 +46,13 @@ const program = new Command('a3s')
 function runs(command: Command, name: string, load: () => Promise<Handler>): Command {
   return command.action(async () => {
     const flags = command.optsWithGlobals<Flags & { C?: string }>();
-    const report = new Report(name, flags);
+    // The bridge's standard output holds only frames.
+    const report = new Report(name, name === 'bridge' ? { output: 'human' } : flags);
     try {
       if (flags.C) enter(flags.C);
-      await rejectIfStalled((await load())(flags as never, report, command.args[0]));
+      if (flags.debug || isOn(process.env.A3S_DEBUG)) report.warn(startDebugLog(locateHome(process.env)));
+      debug('command.start', { name });
+      await rejectOnFault(async () => (await load())(flags as never, report, command.args[0]));
     } catch (error) {
       report.fail(error);
     }
@@ -205,9 +212,9 @@ for (const [verb, description] of [
 ] as const) {
   runs(configCommand.command(verb).description(description), `config.${verb}`, async () => (await config())[verb]);
 }
-runs(program.command('doctor'), 'doctor', async () => (await import('./commands/doctor.ts')).doctor).description(
-  'check the config, the model server, the sandbox and the search tool',
-);
+runs(program.command('doctor'), 'doctor', async () => (await import('./commands/doctor.ts')).doctor)
+  .description('check the config, the model server, the sandbox and the search tool')
+  .option('--report', 'also write a file, without secrets, to send with a bug report');
 
 runs(program.command('acp'), 'acp', async () => (await import('./commands/acp.ts')).acp)
   .description('serve an editor over the Agent Client Protocol')

@@ -1,4 +1,6 @@
-import { A3sError, type ErrorCode } from '../runtime/index.ts';
+import { reportIfInternal } from '../runtime/base/diagnostics/index.ts';
+import { debug } from '../runtime/base/logger.ts';
+import type { ErrorCode } from '../runtime/index.ts';
 import { plain } from '../text/sanitize.ts';
 import type { Flags } from './flags.ts';
 
@@ -54,7 +56,8 @@ export class Report {
   }
 
   fail(thrown: unknown): void {
-    const { code: cause, message, suggestion, explanation } = A3sError.from(thrown);
+    const { code: cause, message, suggestion, explanation } = reportIfInternal(thrown, `the command ${this.#command}`);
+    debug('command.fail', { error: thrown });
     const general = this.#command === 'code.exec' ? 'code.exec.failed' : 'operation.failed';
     const [code, exit] = CODES[cause] ?? [/^(use|update)\./.test(cause) ? cause : general, 1];
     process.exitCode = exit;

@@ -1,3 +1,4 @@
+import { logSwallowed } from '../runtime/base/logger.ts';
 import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../runtime/index.ts';
 import type { ChatSession } from '../tui/host.ts';
 import { Choices } from './choices.ts';
@@ -92,8 +93,9 @@ export class WorkspaceSessions {
     try {
       this.saved.writeState(id, { mode, theme });
       this.#written = state;
-    } catch {
+    } catch (error) {
       // The log reports a disk that takes no writes. A resume without this file says so, and starts in default mode.
+      logSwallowed("save the session's state", error);
     }
   }
 }

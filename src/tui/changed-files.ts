@@ -1,3 +1,4 @@
+import { swallow } from '../runtime/base/logger.ts';
 import type { ChangedFile } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 
@@ -35,7 +36,7 @@ export class ChangedFiles {
     setTimeout(async () => {
       this.#state = 'looking';
       // The panel is a convenience. /diff reports what keeps the journal from being read.
-      await this.#look(this.isOpen).catch(() => {});
+      await this.#look(this.isOpen).catch(swallow('list the changed files'));
       const isStale = this.#state !== 'looking';
       this.#state = 'idle';
       if (isStale) this.refresh();

@@ -1,4 +1,6 @@
 import { deferred } from '../runtime/base/async/deferred.ts';
+import { reportIfInternal } from '../runtime/base/diagnostics/index.ts';
+import { swallow } from '../runtime/base/logger.ts';
 import { A3sError, type Config, type EventEnvelopeV1, type Mode, type Session } from '../runtime/index.ts';
 import { ChangedFiles } from './changed-files.ts';
 import { FEATURES } from './commands/features.ts';
@@ -125,7 +127,9 @@ export class Chat {
   warmUp(): Promise<unknown> {
     this.#warm ??= (async () => {
       // Whatever keeps these from loading is reported with the first prompt.
-      await Promise.allSettled([this.session.warmUp(), this.scrollback.loadMarkdown()]);
+      await Promise.all(
+        [this.session.warmUp(), this.scrollback.loadMarkdown()].map((each) => each?.catch(swallow('warm up'))),
+      );
       await Promise.all(FEATURES.map((attach) => this.attempt(() => attach(this))));
       (await import('./markdown/stream.ts')).warmUpMarkdown();
       this.changes.refresh();
@@ -137,7 +141,7 @@ export class Chat {
   /** While the first prompt is typed, what goes with it is fetched. The key is echoed first. */
   expectPrompt(): void {
     if (this.#warm && this.draft.text && !this.session.isSaved)
-      setImmediate(() => this.session.expectPrompt().catch(() => {}));
+      setImmediate(() => this.session.expectPrompt().catch(swallow('prepare for a prompt')));
   }
 
   /** What is printed cannot be taken back, so after a rewind the conversation is drawn again below it. */
@@ -219,7 +223,7 @@ export class Chat {
       await action();
       return true;
     } catch (error) {
-      const { message, explanation } = A3sError.from(error);
+      const { message, explanation } = reportIfInternal(error, 'the chat');
       if (message !== this.#reported) this.note(explanation, 'error');
       this.#reported = undefined;
       return false;

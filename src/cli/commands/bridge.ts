@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { serve } from '../../hosts/bridge/server.ts';
-import { A3sError } from '../../runtime/index.ts';
+import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 
 /** `a3s bridge`. Standard output holds frames and nothing else, whatever `--output` says. */
 export async function bridge(): Promise<void> {
@@ -13,7 +13,7 @@ export async function bridge(): Promise<void> {
   const status = await serve(stdin, stdout, stopped).then(
     () => 0,
     (error) => {
-      stderr.write(`a3s bridge: ${A3sError.from(error).explanation}\n`);
+      stderr.write(`a3s bridge: ${reportIfInternal(error, 'the bridge').explanation}\n`);
       return 2;
     },
   );

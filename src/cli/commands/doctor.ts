@@ -7,6 +7,7 @@ import { A3sError, Agent, type Config, discoverConfig, openStore } from '../../r
 import { pingModel, resolveModel } from '../../runtime/providers/index.ts';
 import { Choices } from '../choices.ts';
 import { discoveryFor, untrustedWarnings } from '../configure.ts';
+import { writeDoctorReport } from '../doctor-report.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 import { remarksOn } from './config.ts';
@@ -18,7 +19,7 @@ interface Finding {
   message: string;
 }
 
-export async function doctor(flags: Flags, report: Report): Promise<void> {
+export async function doctor(flags: Flags & { report?: boolean }, report: Report): Promise<void> {
   const findings: Finding[] = [
     { name: 'node', status: 'ok', message: `${process.version} on ${process.platform} ${process.arch}` },
   ];
@@ -59,7 +60,10 @@ export async function doctor(flags: Flags, report: Report): Promise<void> {
   const healthy = findings.every(({ status }) => status !== 'failed');
   const line = ({ name, status, message }: Finding) =>
     `${status.padEnd(8)} ${name.padEnd(8)} ${message.replaceAll('\n', `\n${' '.repeat(18)}`)}`;
-  report.succeed({ healthy, checks: findings }, findings.map(line).join('\n'));
+  const text = findings.map(line).join('\n');
+  const path = flags.report ? writeDoctorReport(text, config) : undefined;
+  const pointer = path ? `\n\nThe report is in ${path}\nSecrets are left out, but read it before you send it.` : '';
+  report.succeed({ healthy, checks: findings, report: path }, text + pointer);
   if (!healthy) process.exitCode = 1;
 }
 

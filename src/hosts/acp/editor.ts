@@ -7,6 +7,7 @@ import type {
   SessionUpdate,
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk';
+import { swallow } from '../../runtime/base/logger.ts';
 import { fenced } from '../../text/markdown.ts';
 import { plain } from '../../text/sanitize.ts';
 
@@ -46,7 +47,7 @@ export class Editor {
     this.flush();
     if (['tool_call', 'user_message_chunk'].includes(update.sessionUpdate)) this.endMessage();
     // It fails only once the connection has closed, which ends the session.
-    this.#client.notify('session/update', { sessionId: this.#sessionId, update }).catch(() => {});
+    this.#client.notify('session/update', { sessionId: this.#sessionId, update }).catch(swallow('update the editor'));
   }
 
   /** The pieces that one read from the model holds go out as one message. */

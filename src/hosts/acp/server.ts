@@ -13,7 +13,9 @@ import {
   RequestError,
   type Stream,
 } from '@agentclientprotocol/sdk';
+import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 import { ifExists } from '../../runtime/base/errors.ts';
+import { swallow } from '../../runtime/base/logger.ts';
 import { A3sError, type ErrorCode } from '../../runtime/index.ts';
 import { Editor } from './editor.ts';
 import type { EditorHost } from './host.ts';
@@ -95,7 +97,7 @@ export class AcpServer {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#threads.values()].map((thread) => thread.close()));
+    await Promise.all([...this.#threads.values()].map((thread) => thread.close().catch(swallow('close a thread'))));
   }
 
   #initialize(capabilities: ClientCapabilities = {}): InitializeResponse {
@@ -151,7 +153,7 @@ export class AcpServer {
   }
 
   #rpcError(error: unknown): RequestError {
-    const { code, explanation } = A3sError.from(error);
+    const { code, explanation } = reportIfInternal(error, "an editor's request");
     // An editor answers this code by offering the set-up. One that cannot run it would show an empty list.
     const offersSetup = code === 'MODEL_NOT_CONFIGURED' && this.#capabilities.auth?.terminal;
     return new RequestError(offersSetup ? AUTH_REQUIRED : (RPC_CODES[code] ?? INTERNAL_ERROR), explanation, { code });

@@ -1,3 +1,4 @@
+import { swallow } from '../../runtime/base/logger.ts';
 import { isObject, unknownKey } from '../../runtime/base/validate.ts';
 import { A3sError } from '../../runtime/index.ts';
 import { CALLBACK_TIMEOUTS_MS } from './api.ts';
@@ -95,7 +96,8 @@ export class Decoder {
       const answer = await this.#around.callbacks.call({ handler_id, method, payload, timeout_ms }, signal);
       return result.kind === 'void' ? undefined : this.#value(answer ?? null, result, `The result of ${method}`);
     };
-    const standIn = (...args: unknown[]) => (awaited ? call(args) : void call(args).catch(() => {}));
+    const standIn = (...args: unknown[]) =>
+      awaited ? call(args) : void call(args).catch(swallow('call the client back'));
     this.#around.callbacks.watch(standIn, handler_id);
     return standIn;
   }

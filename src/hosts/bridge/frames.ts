@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Readable } from 'node:stream';
+import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 import { isObject } from '../../runtime/base/validate.ts';
 import { snakeCase } from '../../runtime/config/index.ts';
 import { A3sError, type ErrorCode } from '../../runtime/index.ts';
@@ -102,7 +103,7 @@ const withWireNames = (message: string): string =>
   message.replace(/^options\.\S+(?= must be )/, (path) => path.replace(/\.[a-z]+([A-Z][a-z]+)+/g, snakeCase));
 
 export function failureLine(id: number, thrown: unknown): string {
-  const { code, message, suggestion } = A3sError.from(thrown);
+  const { code, message, suggestion } = reportIfInternal(thrown, 'the bridge');
   // A message can quote its request, which may itself fill a frame.
   const told = withWireNames(message.slice(0, 65_536));
   return lineOf({ kind: 'response', id, ok: false, error: { code, message: told, suggestion } });

@@ -1,3 +1,4 @@
+import { swallow } from '../../runtime/base/logger.ts';
 import type { Agent, Session } from '../../runtime/index.ts';
 import { failure, type Json } from './frames.ts';
 
@@ -43,6 +44,6 @@ export class Handles {
   }
 
   async closeAll(): Promise<void> {
-    await Promise.allSettled([...this.#held.values()].map(({ object }) => object.close()));
+    await Promise.all([...this.#held.values()].map(({ object }) => object.close().catch(swallow('close a handle'))));
   }
 }

@@ -1,4 +1,7 @@
+import { swallow } from '../../runtime/base/logger.ts';
+
 import { printAcl } from '../../runtime/config/index.ts';
+
 import {
   A3sError,
   type Config,
@@ -46,7 +49,7 @@ export const MAKERS = {
       return { ...sessionStore, close };
     } catch (error) {
       const { message, suggestion } = A3sError.from(error);
-      throw new A3sError('INVALID_ARGUMENT', message, suggestion);
+      throw new A3sError('INVALID_ARGUMENT', message, suggestion, { cause: error });
     }
   },
 };
@@ -72,6 +75,8 @@ export class ObjectCache {
 
   async close(): Promise<void> {
     const closable = [...this.#objects.values()] as { close?(): unknown }[];
-    await Promise.allSettled(closable.map(async (object) => object.close?.()));
+    await Promise.all(
+      closable.map(async (object) => object.close?.()).map((each) => each.catch(swallow('close a store'))),
+    );
   }
 }

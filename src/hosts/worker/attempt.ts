@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
+import { redactError } from '../../runtime/base/errors.ts';
 import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type ResumeOptions, type Session, type SessionStore } from '../../runtime/index.ts';
 import type { FromSubmitter, FromWorker, Job, Line, Mailbox } from '../../runtime/sdk/fleet-worker.ts';
@@ -56,7 +58,7 @@ export class Attempt {
     const ending = this.#work(job).then(
       (result) => ({ result, error: undefined }),
       (thrown) => {
-        const { code, message, suggestion } = A3sError.from(thrown);
+        const { code, message, suggestion } = reportIfInternal(thrown, "a worker's job");
         return {
           error: { code, message: SET_UP.has(code) ? `On the worker ${name}: ${message}` : message, suggestion },
         };
@@ -68,8 +70,9 @@ export class Attempt {
     await line.flush();
     // What was written after a submitter had removed the job would stay for ever.
     if ((this.#abandoned || end.error) && !(await mailbox.job())) await mailbox.remove();
-    if (this.#abandoned) throw new Error(this.#abandoned);
+    if (this.#abandoned) throw new A3sError('RUN_ABANDONED', this.#abandoned);
     log(`Ended ${title}${end.error ? `: ${end.error.message}` : ''}`);
+    if (end.error?.code === 'INTERNAL' && end.error.suggestion) log(end.error.suggestion);
     return true;
   }
 
@@ -118,8 +121,7 @@ export class Attempt {
       relay.obey(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
       return secrets.redactAll(await result);
     } catch (error) {
-      const { code, message, suggestion } = A3sError.from(error);
-      throw new A3sError(code, secrets.redact(message), suggestion);
+      throw redactError(A3sError.from(error), (text) => secrets.redact(text));
     } finally {
       this.#relay = undefined;
       await agent.close();

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { ifExists } from '../../runtime/base/errors.ts';
 import { digestOf, writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import type { Home } from '../../runtime/base/home.ts';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 
 const WORKFLOWS = fileURLToPath(new URL('../fleet/workflows.js', import.meta.url));
 
@@ -28,8 +29,9 @@ export async function bundleWorkflows(load: NodeJS.Require, home: Home): Promise
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeAtomically(path, code, { mode: 0o600 });
-  } catch {
+  } catch (error) {
     // A read-only home only makes the next start slower.
+    logSwallowed('cache the workflow bundle', error);
   }
   return code;
 }

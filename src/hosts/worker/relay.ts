@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
+import { swallow } from '../../runtime/base/logger.ts';
 import type { Secrets } from '../../runtime/config/index.ts';
 import type { ControlReceipt, EventEnvelopeV1, Session } from '../../runtime/index.ts';
 import { cappedMode } from '../../runtime/protocol/index.ts';
@@ -49,7 +50,7 @@ export class Relay {
   }
 
   stop(reason: string, requestId?: string): void {
-    this.#session.interrupt({ reason, requestId, force: true }).catch(() => {});
+    this.#session.interrupt({ reason, requestId, force: true }).catch(swallow('interrupt a job'));
   }
 
   warn(message: string): void {

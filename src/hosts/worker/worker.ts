@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
+import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 import { A3sError, type Config, openStore } from '../../runtime/index.ts';
 import type { Ticket } from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
@@ -46,7 +47,7 @@ export async function createWorker({ config, allowance, concurrency, log }: Work
       .run(context.cancellationSignal)
       .catch((error) => {
         // The cause may hold anything, so Temporal does not get it.
-        log(`Gave up ${ticket.id}: ${A3sError.from(error).message}`);
+        log(`Gave up ${ticket.id}: ${reportIfInternal(error, 'a worker').explanation}`);
         throw ApplicationFailure.retryable(`The worker ${name} could not go on. Its log says why.`);
       })
       .finally(() => clearInterval(heartbeat));

@@ -56,7 +56,7 @@ export class A3sError extends Error {
   static from(error: unknown): A3sError {
     if (error instanceof A3sError) return error;
     const message = error instanceof Error ? error.message : String(error);
-    return wrap(error, 'INTERNAL', message);
+    return withFrames(new A3sError('INTERNAL', message, undefined, { cause: error }), error);
   }
 
   /** Cause and next step as one text. */
@@ -65,11 +65,38 @@ export class A3sError extends Error {
   }
 }
 
-function wrap(cause: unknown, code: ErrorCode, message: string, suggestion?: string): A3sError {
-  const error = new A3sError(code, message, suggestion, { cause });
-  const frames = cause instanceof Error && /\n {4}at .*/s.exec(cause.stack ?? '');
-  if (frames) error.stack = `${error.name}: ${message}${frames[0]}`;
+/** The frames of an error's stack, each after a line break. */
+export const framesOf = ({ stack }: Error): string => /\n {4}at .*/s.exec(stack ?? '')?.[0] ?? '';
+
+function withFrames<E extends Error>(error: E, origin: unknown): E {
+  if (origin instanceof Error) error.stack = `${error.name}: ${error.message}${framesOf(origin)}`;
   return error;
+}
+
+/** The same failure in other words. Its stack and its cause stay. */
+export function reword(
+  error: A3sError,
+  changes: Partial<Pick<A3sError, 'message' | 'suggestion' | 'cause'>>,
+): A3sError {
+  const { message = error.message, suggestion = error.suggestion, cause = error.cause } = changes;
+  return withFrames(new A3sError(error.code, message, suggestion, cause === undefined ? {} : { cause }), error);
+}
+
+/** The same failure without secrets. Programs print causes too, so one that holds a secret is replaced by a clean copy. */
+export function redactError(error: A3sError, redact: (text: string) => string): A3sError {
+  const clean = (cause: unknown, depth: number): unknown => {
+    const printed = process.getBuiltinModule('node:util').inspect(cause, { depth: 8, maxStringLength: null });
+    if (redact(printed) === printed) return cause;
+    if (!(cause instanceof Error) || depth === 0) return redact(String(cause));
+    const copy = new Error(
+      redact(cause.message),
+      cause.cause === undefined ? {} : { cause: clean(cause.cause, depth - 1) },
+    );
+    return Object.assign(copy, { name: cause.name, stack: redact(cause.stack ?? '') });
+  };
+  const redacted = reword(error, { message: redact(error.message), cause: clean(error.cause, 8) });
+  // A message of several lines can hold what looks like a frame.
+  return Object.assign(redacted, { stack: redact(redacted.stack ?? '') });
 }
 
 export function systemCode(error: unknown): string | undefined {

@@ -1,3 +1,5 @@
+import { MAX_OPEN_LENGTH } from './open-length.ts';
+
 /** What a secret looks like, wherever it stands. */
 
 export interface Span {
@@ -138,3 +140,15 @@ export const suspectsIn = (text: string): Span[] => [
   ...namedSecretsIn(text),
   ...randomWordsIn(text),
 ];
+
+/** A secret as programs print it: plain, in JSON, in a URL or taken from one, in Base64, and line by line. */
+export function encodedForms(value: string): string[] {
+  const decoded = value.replace(/%([0-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+  const lines = value.split(/\r?\n|\\n/).filter((line) => line.length >= 16 && !line.startsWith('-----'));
+  const base64 = Buffer.from(value).toString('base64');
+  const forms = [value, decoded, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed()), base64];
+  return [
+    ...forms.filter((form) => form.length <= MAX_OPEN_LENGTH),
+    ...lines.map((line) => line.slice(0, MAX_OPEN_LENGTH)),
+  ];
+}

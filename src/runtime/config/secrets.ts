@@ -1,3 +1,4 @@
+import { hideCredentialsIn, hideFromDiagnostics } from '../base/diagnostics/redact.ts';
 import type { Environment } from '../base/home.ts';
 import { openLength } from '../base/open-length.ts';
 import { variablesOf } from '../base/platform.ts';
@@ -39,6 +40,7 @@ export class Secrets {
       sectionsOf(config).map((section) => ({ file, ...section.secrets?.(file, config) })),
     );
     this.#env = env;
+    hideCredentialsIn([settings, env !== process.env && env]);
     this.#variables = new Set([
       ...declared.flatMap(({ variables = [] }) => variables),
       ...files.flatMap((file) => [...file.variables].flatMap(([key, name]) => (key.endsWith('.api_key') ? name : []))),
@@ -62,6 +64,7 @@ export class Secrets {
   }
 
   learn(keys: (string | undefined)[]): void {
+    hideFromDiagnostics(keys);
     const long = keys.filter((key): key is string => key !== undefined && key.length >= MIN_LENGTH);
     this.#known = [...new Set([...this.#known, ...long])];
   }

@@ -1,3 +1,4 @@
+import { swallow } from '../../runtime/base/logger.ts';
 import type { Loop, Progress } from '../../runtime/features/goals/index.ts';
 import type { Effort, Mode } from '../../runtime/index.ts';
 import { expandTabs, truncate, wrap } from '../../text/measure.ts';
@@ -109,6 +110,6 @@ export async function giveBack(chat: Chat): Promise<void> {
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
   if (!loan.isOpen) return;
   // If the chat is closing, the loan stays on record, and the next start settles it.
-  await loan.giveBack().catch(() => {});
+  await loan.giveBack().catch(swallow("restore the session's settings"));
   turns.mode = session.settings.mode;
 }

@@ -1,5 +1,6 @@
 import type { Worker } from 'node:worker_threads';
 import chalk from 'chalk';
+import { swallow } from '../../runtime/base/logger.ts';
 import { languageNamed } from './grammars.ts';
 import type { HighlightRequest, Token } from './highlight-worker.ts';
 import type { Theme } from './themes.ts';
@@ -73,6 +74,7 @@ export class Highlighter {
     };
     this.#idle = setTimeout(stop, IDLE_MS).unref();
     worker.on('message', (tokens) => this.#waiting.shift()?.(tokens)).on('error', stop);
+    worker.on('error', swallow('run the highlighter'));
     return worker;
   }
 }

@@ -1,5 +1,6 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import fuzzysort from 'fuzzysort';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 import { escapeRegExp } from '../../runtime/base/strings.ts';
 import type { Session } from '../../runtime/index.ts';
 
@@ -39,7 +40,9 @@ export class FileFinder {
 
   /** Gives false once there is nothing more. */
   async #take(batches: AsyncGenerator<string[]>, folders: Set<string>): Promise<boolean> {
-    const { done, value = [] } = await batches.next().catch(() => ({ done: true, value: [] }));
+    const { done, value = [] } = await batches
+      .next()
+      .catch((error) => logSwallowed('list files', error) ?? { done: true, value: [] });
     for (const name of value as string[]) {
       for (let end = name.lastIndexOf('/'); end > 0; end = name.lastIndexOf('/', end - 1)) {
         const folder = name.slice(0, end + 1);

@@ -1,6 +1,8 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { systemCode } from '../../runtime/base/errors.ts';
 import { writeAtomically } from '../../runtime/base/fs/bytes.ts';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 import { type Draft, draftOf } from './draft.ts';
 
 const KEPT = 1000;
@@ -67,7 +69,8 @@ export class PromptHistory {
 function withoutFailing<T>(operation: () => T): T | undefined {
   try {
     return operation();
-  } catch {
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') logSwallowed('read or save the prompt history', error);
     return undefined;
   }
 }

@@ -30,6 +30,7 @@ export async function occupyTerminal(display: Display, finished: Promise<unknown
   } finally {
     display.stop();
     process.off('exit', display.stop);
+    process.off('uncaughtException', cutShort.reject);
     for (const signal of Object.keys(SIGNALS)) process.off(signal, onSignal);
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, fstatSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 import type { CallEntry } from './record.ts';
 
 /** Old calls' arguments and results wait on disk for the pager, so that a long session's memory does not grow with them. */
@@ -23,8 +24,9 @@ export function shelve(call: CallEntry): void {
   try {
     const read = store(calls.map(({ args, request, result }) => ({ args, request, result })));
     for (const [n, each] of calls.entries()) Object.assign(each, NO_BULK, { shelved: [read, n] });
-  } catch {
+  } catch (error) {
     // With no room on the disk, they stay in memory.
+    logSwallowed('spill calls to disk', error);
   }
 }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientRequest } from '@modelcontextprotocol/sdk/types.js';
 import { clip } from '../../agent/output/truncate.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
+import { hideCredentialsIn } from '../../base/diagnostics/redact.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import type { LoginOptions } from '../../base/net/oauth-callback.ts';
@@ -63,6 +64,7 @@ export class McpServer {
     this.#declared = declared;
     this.#host = host;
     this.#file = new TokenFile(host.home, name, settings.url);
+    hideCredentialsIn(settings);
     const fault = problem ?? faultIn(settings, host.secrets);
     if (isUntrusted)
       [this.#state, this.#problem] = ['untrusted', 'Start a new `a3s code` to review it, or pass --trust.'];

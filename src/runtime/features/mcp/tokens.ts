@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import { hideCredentialsIn } from '../../base/diagnostics/redact.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { PrivateFile } from '../../base/fs/private-file.ts';
 import type { Home } from '../../base/home.ts';
@@ -15,5 +16,11 @@ export interface Login {
 export class TokenFile extends PrivateFile<Login> {
   constructor(home: Home, name: string, url = '') {
     super(join(home.state, 'mcp-auth', `${digestOf(`${name}\n${url}`)}.json`));
+  }
+
+  override read(): Login {
+    const login = super.read();
+    hideCredentialsIn(login);
+    return login;
   }
 }

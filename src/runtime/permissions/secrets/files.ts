@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, type Stats } from 'node:fs';
 import { basename, relative } from 'node:path';
+import { hideFromDiagnostics } from '../../base/diagnostics/redact.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
 import { CUE, privateKeysIn } from '../../base/secret-patterns.ts';
 import type { CommittedContent } from './committed.ts';
@@ -80,6 +81,7 @@ export class SecretFiles {
       if (file) {
         this.found.set(file.path, file);
         this.#everFound.add(file.path);
+        hideFromDiagnostics(file.values.map(({ value }) => value));
       } else this.cleared.set(suspect.path, suspect.text);
     }
   }

@@ -1,5 +1,5 @@
-import { MAX_OPEN_LENGTH, openLength } from '../../base/open-length.ts';
-import { openTokenLength, replaceSpans, type Span, tokensIn } from '../../base/secret-patterns.ts';
+import { openLength } from '../../base/open-length.ts';
+import { encodedForms, openTokenLength, replaceSpans, type Span, tokensIn } from '../../base/secret-patterns.ts';
 import { escapeRegExp } from '../../base/strings.ts';
 import type { SecretFile } from './files.ts';
 import { MASK, type MaskedValue, maskFor } from './mask.ts';
@@ -23,7 +23,7 @@ export class Redactions {
       const isWord = /^\p{L}{0,15}$/u.test(value) && !isSecret && !isSecretName(name);
       this.#added.add(each);
       if (value.length >= minLength && !isWord && !isPlaceholder(value)) {
-        for (const form of formsOf(value)) this.#masks.set(form, mask);
+        for (const form of encodedForms(value)) this.#masks.set(form, mask);
       } else {
         const lead = /[\w.-]+\W{1,5}$/.exec(text.slice(Math.max(0, start - 80), start))?.[0];
         if (lead) this.#masks.set(lead + value, lead + mask);
@@ -71,18 +71,6 @@ export class Redactions {
   openLength(text: string): number {
     return openLength(text, this.#masks.keys());
   }
-}
-
-/** As programs print it: plain, in JSON, in a URL or taken from one, in Base64, and line by line. */
-function formsOf(value: string): string[] {
-  const decoded = value.replace(/%([0-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-  const lines = value.split(/\r?\n|\\n/).filter((line) => line.length >= 16 && !line.startsWith('-----'));
-  const base64 = Buffer.from(value).toString('base64');
-  const forms = [value, decoded, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed()), base64];
-  return [
-    ...forms.filter((form) => form.length <= MAX_OPEN_LENGTH),
-    ...lines.map((line) => line.slice(0, MAX_OPEN_LENGTH)),
-  ];
 }
 
 export interface Redactor {

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { digestOf, writeAtomically } from '../../../runtime/base/fs/bytes.ts';
 import type { Home } from '../../../runtime/base/home.ts';
+import { logSwallowed } from '../../../runtime/base/logger.ts';
 
 /** Text that would otherwise be lost: edits that were never saved, and what a forced save replaced. */
 type Shelf = 'unsaved' | 'replaced';
@@ -27,8 +28,8 @@ export function newestUnsaved(home: Home, path: string): string | undefined {
       .sort()
       .findLast((each) => each.startsWith(prefix));
     return name && join(folder, name);
-  } catch {
+  } catch (error) {
     // A state folder that cannot be read must not keep a file from opening.
-    return undefined;
+    return logSwallowed("list the editor's copies", error);
   }
 }

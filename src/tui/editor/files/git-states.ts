@@ -1,4 +1,5 @@
 import { dirname, resolve } from 'node:path';
+import { logSwallowed } from '../../../runtime/base/logger.ts';
 import type { Session } from '../../../runtime/index.ts';
 import { MARKS } from '../view/icons.ts';
 
@@ -24,7 +25,7 @@ export class GitStates {
     while (this.#isStale) {
       this.#isStale = false;
       // Without git there are no marks, which is no reason to disturb the user.
-      const status = await session.gitStatus().catch(() => []);
+      const status = await session.gitStatus().catch((error) => logSwallowed("read git's status", error) ?? []);
       this.#states = new Map();
       for (const [name, state] of status) {
         let path = resolve(session.workspace, name);

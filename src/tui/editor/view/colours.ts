@@ -1,3 +1,4 @@
+import { swallow } from '../../../runtime/base/logger.ts';
 import type { Line } from '../../../runtime/workspace/index.ts';
 import type { Chat } from '../../chat.ts';
 import type { Token } from '../../markdown/highlight-worker.ts';
@@ -47,7 +48,7 @@ export class Colours {
     const start = this.#cleanStart(first);
     const lines = this.#buffer.lines.slice(start, last + 1 + AHEAD);
     const texts = lines.map(({ text }) => (text.length > MAX_LINE_LENGTH ? '' : text));
-    const answer = await this.#chat.highlighter.lines(this.#language, texts).catch(() => undefined);
+    const answer = await this.#chat.highlighter.lines(this.#language, texts).catch(swallow('highlight a file'));
     this.#isAsking = false;
     this.#latest = new Map(answer?.map((tokens, n) => [start + n, tokens]));
     lines.forEach((line, n) => {

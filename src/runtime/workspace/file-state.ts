@@ -4,6 +4,9 @@ import { digestOf } from '../base/fs/bytes.ts';
 import { onDisk } from '../base/fs/file-names.ts';
 import { statDirectly } from '../base/fs/paths.ts';
 
+/** File times come from the kernel's coarse clock, which lags by up to one tick (jiffy). */
+export const CLOCK_LAG_MS = 10;
+
 /** What is at a path. `opaque` is a file whose content is not kept, as it is too large or cannot be read. */
 export interface FileState {
   kind: 'file' | 'link' | 'folder' | 'opaque';

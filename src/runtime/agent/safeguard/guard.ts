@@ -9,7 +9,7 @@ import type { Step } from '../../workspace/checkpoints/store/journal.ts';
 import { MAX_TOTAL_BYTES, MIB } from '../../workspace/checkpoints/store/size-limits.ts';
 import type { RunContext } from '../state.ts';
 import { isHistory } from './history.ts';
-import { CLOCK_LAG_MS, LossDetector, type Losses } from './losses.ts';
+import { CLOCK_MARGIN_MS, LossDetector, type Losses } from './losses.ts';
 import { mayDestroy } from './may-destroy.ts';
 import { OpenFiles } from './open-files.ts';
 import type { Safeguard } from './safeguard.ts';
@@ -155,7 +155,7 @@ class CommandWatch {
         if (!before || !after || before.digest === after.digest || looksGenerated(displayPath(root, path)))
           return false;
         const stats = statOrNothing(path);
-        return stats?.isFile() && stats.nlink > 1 && stats.mtimeMs > this.#began - CLOCK_LAG_MS;
+        return stats?.isFile() && stats.nlink > 1 && stats.mtimeMs > this.#began - CLOCK_MARGIN_MS;
       })
       .map(({ path }) => path);
     if (linked.length === 0) return undefined;

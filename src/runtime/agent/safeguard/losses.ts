@@ -4,7 +4,7 @@ import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { BuildOutput } from '../../workspace/build-output.ts';
 import type { Journal, Step } from '../../workspace/checkpoints/store/journal.ts';
 import { isPartOf } from '../../workspace/checkpoints/store/renames.ts';
-import { isFileLike } from '../../workspace/file-state.ts';
+import { CLOCK_LAG_MS, isFileLike } from '../../workspace/file-state.ts';
 import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
 import { lfsObjects } from './history.ts';
 import { MAX_OPEN_FILES } from './open-files.ts';
@@ -12,8 +12,7 @@ import { MAX_OPEN_FILES } from './open-files.ts';
 /** Every command pays a look at each. */
 const MAX_FOLDERS = 200;
 const MAX_ENTRIES = 200_000;
-/** File times come from a coarse clock, which lags. */
-export const CLOCK_LAG_MS = 50;
+export const CLOCK_MARGIN_MS = 5 * CLOCK_LAG_MS;
 
 interface Listing {
   mtimeMs: number;
@@ -138,7 +137,7 @@ export class LossDetector {
     const entries = tryListing(folder) ?? [];
     const subfolders = entries.filter((entry) => entry.isDirectory()).slice(0, MAX_FOLDERS);
     const listing = { mtimeMs, count: entries.length, subfolders: subfolders.map(({ name }) => join(folder, name)) };
-    if (Date.now() - mtimeMs > CLOCK_LAG_MS) this.#listings.set(folder, listing);
+    if (Date.now() - mtimeMs > CLOCK_MARGIN_MS) this.#listings.set(folder, listing);
     return listing;
   }
 }
@@ -146,5 +145,5 @@ export class LossDetector {
 /** A new name for an old file, which has no other. */
 function isOlder(path: string, began: number): boolean {
   const stats = statOrNothing(path);
-  return stats?.nlink === 1 && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_LAG_MS;
+  return stats?.nlink === 1 && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_MARGIN_MS;
 }

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Command, type ParsedScript, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
 import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { unwrapped } from '../../base/shell-syntax/parse.ts';
+import { isShell } from '../../base/shell-syntax/shells.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import { foundBy, type Harm, harmsOf, ifCheap } from './programs.ts';
 import { ANYTHING, type Argument, expand, type Scope } from './words.ts';
@@ -121,6 +122,11 @@ class Reader {
       return this.#run(wrapped.some(isPlaceholder) ? filled : [...wrapped, ...input], scope, input);
     }
     if (inner) return this.#run(words.slice(-inner.words.length), scope, input);
+    if (isShell(name)) {
+      if (args.some(({ text }) => /^-\w*c\w*$/.test(text)))
+        for (const { text } of operands) this.readSource(text, subshellOf(scope));
+      return [ANYTHING];
+    }
 
     switch (name) {
       case 'sudo':
@@ -128,13 +134,6 @@ class Reader {
       case 'npx':
       case 'busybox':
         return operands[0] ? this.#run(args.slice(args.indexOf(operands[0])), scope, input) : [];
-      case 'sh':
-      case 'bash':
-      case 'zsh':
-      case 'dash':
-        if (args.some(({ text }) => /^-\w*c\w*$/.test(text)))
-          for (const { text } of operands) this.readSource(text, subshellOf(scope));
-        return [ANYTHING];
       case 'eval':
         this.readSource(args.map(({ text }) => text).join(' '), scope);
         return [ANYTHING];

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { type Command, type ParsedScript, parse, type Redirect, type Word } from 'unbash';
+import { type Command, type ParsedScript, parse, type Redirect, type SyntaxNode, type Word } from 'unbash';
+import { isShell } from './shells.ts';
 
 /** One simple command of a shell script. */
 export interface ShellPart {
@@ -26,7 +27,6 @@ export interface ShellReading {
 
 const MAX_LENGTH = 128 * 1024;
 const MAX_DEPTH = 8;
-const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ksh']);
 /** Wrappers that only run their arguments, with the options that take a value. */
 const PLAIN_WRAPPERS = new Map(
   Object.entries({
@@ -59,17 +59,23 @@ export function readShell(source: string): ShellReading {
   return reading;
 }
 
+/** Visits each node of a script, parents first. Where `visit` gives false, the node's children are skipped. */
+export function walkTree(source: string, visit: (node: SyntaxNode) => unknown): void {
+  // Serialising is the parser's one way to visit every node, those that it fills in lazily too.
+  JSON.stringify(parse(source), function (this: Record<string, SyntaxNode>, key, value) {
+    return value?.type && visit(this[key] as SyntaxNode) === false ? undefined : value;
+  });
+}
+
 function readScript(source: string, reading: ShellReading, depth: number): void {
   try {
     if (source.length > MAX_LENGTH || depth > MAX_DEPTH) throw new RangeError('past the limits');
-    // Serialising is the parser's one way to visit every node, those that it fills in lazily too.
-    JSON.stringify(parse(source), function (this: Record<string, unknown>, key, value) {
-      const node = this[key];
-      if (value?.type === 'Command') addPart(partOf(node as Command), reading, depth);
-      else if (value?.type === 'Redirect') addRedirect(node as Redirect, reading);
-      else if (value?.type === 'Script') reading.obscure ||= Boolean((node as ParsedScript).errors?.length);
-      else if (value?.type === 'Function' || value?.type === 'Coproc' || value?.background) reading.irregular = true;
-      return value;
+    walkTree(source, (node) => {
+      if (node.type === 'Command') addPart(partOf(node), reading, depth);
+      else if (node.type === 'Redirect') addRedirect(node, reading);
+      else if (node.type === 'Script') reading.obscure ||= Boolean((node as ParsedScript).errors?.length);
+      else if (node.type === 'Function' || node.type === 'Coproc' || (node.type === 'Statement' && node.background))
+        reading.irregular = true;
     });
   } catch (error) {
     // Nested too deeply for the stack, or for us.
@@ -135,9 +141,10 @@ function addPart(part: ShellPart, reading: ShellReading, depth: number, isGuess 
   const inner = unwrapped(part);
   if (inner && depth < MAX_DEPTH) return addPart(inner, reading, depth + 1, isGuess);
 
-  const flag = SHELLS.has(name) ? args.findIndex((arg) => /^-\w*c\w*$/.test(arg)) : -1;
+  const runsScripts = isShell(name) || name === 'ksh';
+  const flag = runsScripts ? args.findIndex((arg) => /^-\w*c\w*$/.test(arg)) : -1;
   const script = name === 'eval' ? args.join(' ') : flag >= 0 ? args[flag + 1] : undefined;
-  const readsStdin = SHELLS.has(name) && args.every((arg) => /^-(?!-version)/.test(arg));
+  const readsStdin = runsScripts && args.every((arg) => /^-(?!-version)/.test(arg));
   reading.obscure ||= readsStdin || (script !== undefined && part.literal < part.words.length);
   if (script !== undefined) readScript(script, reading, depth + 1);
   if (script === undefined || path !== name || !part.assignments.every((each) => HARMLESS_VARIABLE.test(each)))

@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { holds } from '../../workspace/edit/change.ts';
-import { FILTER_SETTINGS, GIT_WRAPPER } from './git.ts';
 import { maskFor } from './mask.ts';
 
 /** What commands find in place of a secret file. */
@@ -29,16 +28,4 @@ export function writeStandIns(standIns: StandIn[], session: string): void {
     mkdirSync(join(session, 'stand-ins'), { recursive: true });
     writeFileSync(standInPath(path, session), content, { mode: 0o600 });
   }
-}
-
-/** Writes git's wrapper into a folder that the sandbox can read, and gives `env` with what git needs to use it. */
-export function installGitWrapper(env: Record<string, string>, folder: string): Record<string, string> {
-  const bin = join(folder, 'masks');
-  mkdirSync(bin, { recursive: true });
-  writeFileSync(join(bin, 'git'), GIT_WRAPPER, { mode: 0o700 });
-  return {
-    ...env,
-    PATH: [bin, env.PATH].filter(Boolean).join(delimiter),
-    GIT_CONFIG_PARAMETERS: [env.GIT_CONFIG_PARAMETERS, FILTER_SETTINGS].filter(Boolean).join(' '),
-  };
 }

@@ -1,5 +1,5 @@
 import { trustedPath } from '../../base/process/programs.ts';
-import type { ShellOptions } from './shell.ts';
+import type { ShellOptions } from './sandbox-pool.ts';
 
 /** For a program that runs outside the sandbox, for the user: no model key, and no PATH folder that the agent can write to. */
 export function userEnvironment({

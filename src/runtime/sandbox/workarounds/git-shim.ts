@@ -6,6 +6,7 @@ import { findProgram, quote } from '../../base/process/programs.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import { gitVariables, isConfinedToSubfolder, REACHES_OUT } from '../../permissions/commands/git-reach.ts';
 import type { Cause } from '../hints/explain.ts';
+import type { Adjustment, SandboxSetup } from './workarounds.ts';
 
 const WANTED_HOOKS = '.a3s-hooks-path';
 
@@ -27,8 +28,8 @@ if a3s_reaches_out "$@"; then
   exit 128
 fi`;
 
-/** Where the sandbox would make git fail badly, puts a script in front of it. Gives the PATH that has the script. */
-export function installGitShim(boundary: Boundary, env: Record<string, string>, folder: string): { PATH?: string } {
+/** Where the sandbox would make git fail badly, puts a script in front of it. */
+export function installGitShim({ boundary, env, folder }: SandboxSetup): Adjustment {
   const { repository, root, top, tmp, writable } = boundary;
   if (!repository) return {};
   const hasScripts = [root, top].some((each) =>
@@ -45,7 +46,7 @@ export function installGitShim(boundary: Boundary, env: Record<string, string>, 
   mkdirSync(bin, { recursive: true });
   const script = ['#!/bin/sh', gitVariables(git, boundary), ...steps, 'exec "$a3s_git" "$@"\n'];
   writeFileSync(join(bin, 'git'), script.join('\n'), { mode: 0o700 });
-  return { PATH: `${bin}${delimiter}${env.PATH}` };
+  return { env: { PATH: `${bin}${delimiter}${env.PATH}` } };
 }
 
 /** Tells, once, of a `core.hooksPath` that a command wanted to set. */

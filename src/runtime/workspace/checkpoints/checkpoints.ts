@@ -3,12 +3,11 @@ import { resolve } from 'node:path';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
-import { displayPath } from '../../base/fs/paths.ts';
 import { type Change, holds } from '../edit/change.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from '../file-state.ts';
 import type { Repository } from '../git/repository.ts';
 import type { WorkspaceWatcher } from '../watcher.ts';
-import type { Verdicts } from './attribution/attribute.ts';
+import type { Authorship } from './attribution/attribute.ts';
 import { RecentWrites } from './attribution/recent-writes.ts';
 import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
 import { changesOf } from './edits.ts';
@@ -265,24 +264,10 @@ export class Checkpoints {
     return (path) => !announced.has(path) && isDuringCommand(path);
   }
 
-  async #attribute(changes: CapturedChange[], recording: Recording): Promise<Verdicts> {
+  async #attribute(changes: CapturedChange[], recording: Recording): Promise<Authorship> {
     if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
-    const { root, repository, watcher } = this.#options;
-    const resetsFiles = recording.foreground.some(({ command }) =>
-      /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
-    );
-    const status = resetsFiles ? await watcher.index.status() : undefined;
     attribution ??= await import('./attribution/attribute.ts');
-    const isIgnored = (path: string, isFolder: boolean) => watcher.isIgnored(path, isFolder);
-    return attribution.attribute(changes, recording, {
-      root,
-      repository,
-      fileSystem: watcher.fileSystemOf(root),
-      isIgnored,
-      worktreeStatus: (path) =>
-        (status?.get(displayPath(root, path)) ?? status?.get(`${displayPath(root, path)}/`))?.[1],
-      isOthers: this.#recentWrites.read(),
-    });
+    return attribution.attribute(changes, recording, this.#options, this.#recentWrites);
   }
 
   async #recordCommand(baseline: Snapshot, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {

@@ -1,4 +1,5 @@
 import { statOrNothing } from '../../base/fs/paths.ts';
+import { CLOCK_LAG_MS } from '../file-state.ts';
 
 /** Roughly what a look at one path takes, until a sweep has been timed. */
 const PATH_MS = 0.01;
@@ -37,7 +38,7 @@ export class Sweeps {
     const commands = this.#commands.splice(0);
     return (path) => {
       const time = statOrNothing(path)?.ctimeMs ?? 0;
-      return commands.some(({ from, to }) => from - 10 <= time && time <= to);
+      return commands.some(({ from, to }) => from - CLOCK_LAG_MS <= time && time <= to);
     };
   }
 }

@@ -1,11 +1,13 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
-import { type CapturedChange, sight } from '../../file-state.ts';
+import { type CapturedChange, scan, sight } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
 import type { Observation, Recording, Sample } from './timeline.ts';
 import { intervalAt, type Relation, type Span, type Write, writesOf } from './writes.ts';
+
+const MAX_PROGRAM_BYTES = 16 * 1024 * 1024;
 
 export interface Workspace {
   root: string;
@@ -112,4 +114,10 @@ function relationOf(change: CapturedChange | undefined, first: Stats, isFinal: b
   if (old.length === 0 || old.length >= first.size) return 'rewritten';
   const isAppend = !isFinal || sight(change.path)?.bytes?.subarray(0, old.length).equals(old);
   return isAppend ? { appendedTo: old.length } : 'rewritten';
+}
+
+/** An ELF or Mach-O program, which a build may leave among the source files under any name. */
+export function isCompiled({ path, stats }: Evidence): boolean {
+  const bytes = stats && stats.mode & 0o100 ? scan(path, stats, MAX_PROGRAM_BYTES)?.bytes : undefined;
+  return /^(7f454c46|cffaedfe)$/.test(bytes?.toString('hex', 0, 4) ?? '');
 }

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { SHELL_NAME } from '../../../base/shell-syntax/shells.ts';
 
 /**
  * What a program does to source files, going by its name. `check` stands for all that leave them alone: tests,
@@ -10,11 +11,11 @@ const anyOf = (words: string): string => words.trim().split(/\s+/).join('|');
 /** Matches a whole word of a name, as in `test:unit` or `run_tests.py`. */
 const named = (words: string): RegExp => new RegExp(`(^|[^a-z])(${anyOf(words)})($|[^a-z])`, 'i');
 
-export const SHELL = /(^|\/)((ba|z|da)?sh|\.|source)$/;
+export const SHELL = new RegExp(`(^|/)(${SHELL_NAME}|\\.|source)$`);
 /** They only start what the next word names. */
 export const RUNNER = new RegExp(
   `^(${anyOf(`npx npm pnpm pnpx yarn bun bunx deno node tsx ts-node uv uvx poetry pipenv pdm hatch python[\\d.]* ruby php perl
-  bundle (ba|z|da)?sh make just task rake cargo go dotnet mvnw? gradlew? run run-script exec dlx tool`)})$`,
+  bundle ${SHELL_NAME} make just task rake cargo go dotnet mvnw? gradlew? run run-script exec dlx tool`)})$`,
 );
 const CHECK =
   named(`tests? specs? checks? (py|unit|vi|c|next|doc)test jest mocha ava tap rspec phpunit tox nox playwright

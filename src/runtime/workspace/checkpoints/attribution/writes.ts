@@ -1,9 +1,8 @@
 import type { Stats } from 'node:fs';
 import { identityOf } from '../../../base/fs/paths.ts';
+import { CLOCK_LAG_MS } from '../../file-state.ts';
 import type { Observation, Sample } from './timeline.ts';
 
-/** File times come from a coarse clock, which lags. */
-export const CLOCK_LAG_MS = 10;
 export const PAGE_BYTES = 4096;
 
 export interface Span {

@@ -219,7 +219,7 @@ rmSync('dist', { recursive: true, force: true });
 // The command and the SDK share it, and find it as `#pdf-worker`.
 await build({
   ...shared,
-  entryPoints: ['src/runtime/features/web/pdf-worker.ts'],
+  entryPoints: ['src/runtime/base/pdf/worker.ts'],
   outfile: 'dist/pdf-worker.mjs',
   format: 'esm',
   minify: true,

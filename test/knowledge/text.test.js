@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
 import { parseMemory } from '../../src/runtime/features/knowledge/memory-item.ts';
-import { piecesOf } from '../../src/runtime/features/knowledge/search/passages.ts';
-import { queryTermsOf, termsOf } from '../../src/runtime/features/knowledge/search/terms.ts';
 import { withoutSecrets } from '../../src/runtime/features/knowledge/secret-text.ts';
 import { configOf } from '../../src/runtime/sdk/config-sections.ts';
+import { piecesOf } from '../../src/runtime/workspace/search/passages.ts';
+import { queryTermsOf, termsOf } from '../../src/runtime/workspace/search/terms.ts';
 
 const mask = (text) => withoutSecrets(text, new Secrets(configOf(undefined, {})));
 

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { Secrets } from '../../src/runtime/config/secrets.ts';
-import { findWebRule } from '../../src/runtime/permissions/policy/web-policy.ts';
+import { findWebRule } from '../../src/runtime/features/web/policy.ts';
 import { discoverConfig } from '../../src/runtime/sdk/config-sections.ts';
 import { call } from '../support/model.js';
 import { article, pdfOf, redirect, startSite, startWeb } from '../support/web.js';

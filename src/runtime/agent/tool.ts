@@ -1,7 +1,6 @@
 import type { ZodMiniType } from 'zod/mini';
 import type { Home } from '../base/home.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { LanguageServers } from '../features/lsp/servers.ts';
 import type { Boundary } from '../permissions/boundary/boundary.ts';
 import type { Access, PermissionDecision, PolicyState } from '../permissions/policy/decision.ts';
 import type { FilePolicy } from '../permissions/policy/file-policy.ts';
@@ -16,7 +15,7 @@ import type { NetworkAccess } from '../sandbox/network/access.ts';
 import type { Shell } from '../sandbox/shell/shell.ts';
 import type { Checkpoints } from '../workspace/checkpoints/checkpoints.ts';
 import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
-import type { FileSnapshot } from '../workspace/edit/change.ts';
+import type { Change, FileSnapshot } from '../workspace/edit/change.ts';
 import type { GitIndex } from '../workspace/git/git-index.ts';
 import type { WorkspaceWatcher } from '../workspace/watcher.ts';
 import type { Located, Workspace } from '../workspace/workspace.ts';
@@ -36,7 +35,8 @@ export interface ToolContext {
   index: GitIndex;
   checkpoints: Checkpoints;
   restorer: Restorer;
-  languages: LanguageServers;
+  /** A hook that runs once a tool has written a file. It gives the errors that the change introduced. */
+  afterEdit(change: Change, toolContext: ToolContext, signal: AbortSignal): Promise<string[]>;
   secrets: Secrets;
   /** Set for the embedding program's own calls, which get a secret file as it is. */
   showsSecrets?: boolean;

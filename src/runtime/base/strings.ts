@@ -14,3 +14,11 @@ export function slashCommand(text: string): { name: string; argument: string } |
   const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
   return name === undefined ? undefined : { name: name.toLowerCase(), argument };
 }
+
+export const oneLine = (text: string, length = 300): string =>
+  text
+    .slice(0, length * 4)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+    .slice(0, length)
+    .toWellFormed();

@@ -39,9 +39,7 @@ async function checkAccess(tool: string, access: Access, context: PolicyContext)
       ? { decision: 'allow', confinement }
       : { decision: 'ask', confinement, crossesBoundary: true, grants: [tool] };
   }
-  if (access.kind === 'web') return (await import('./policy/web-policy.ts')).checkWebPermission(tool, access, context);
-  if (access.kind === 'mcp')
-    return (await import('../features/mcp/policy.ts')).checkMcpPermission(tool, access, context);
+  if (access.kind === 'custom') return access.check(tool, context);
   if ('paths' in access) {
     await files.prepare(access.paths);
     return files.check(tool, access.kind, access.paths, state, access.masked);

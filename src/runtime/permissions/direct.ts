@@ -7,7 +7,7 @@ const refusal = (reason: string): PermissionDecision => ({ decision: 'deny', rea
 
 /** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but no wall gives way. */
 export async function checkDirectPermission(access: Access, context: PolicyContext): Promise<PermissionDecision> {
-  const { state, config, root, boundary } = context;
+  const { state, root, boundary } = context;
   const { read = [], write = [] } = pathsOf(access);
   for (const [use, paths] of [['read', read] as const, ['write', write] as const]) {
     for (const path of paths) {
@@ -15,11 +15,12 @@ export async function checkDirectPermission(access: Access, context: PolicyConte
       if (crossing) return refusal(`${displayPath(root, path)} ${crossing}.`);
     }
   }
-  if (access.kind === 'web' && config.offline) return refusal('The web tools are off, as the session is offline.');
+  const reason = access.kind === 'custom' && access.directRefusal?.(context);
+  if (reason) return refusal(reason);
 
   const isPlan = state.mode === 'plan';
   if (access.kind !== 'shell' && access.kind !== 'input') {
-    const isUnconfined = access.kind === 'mcp' ? access.risk === 'change' : access.kind === 'none' && access.changes;
+    const isUnconfined = 'changes' in access && access.changes;
     if (isPlan && (isUnconfined || write.length > 0)) return PLAN_DENIAL;
     return { decision: 'allow', confinement: isUnconfined ? 'none' : 'read' };
   }
@@ -34,6 +35,5 @@ export async function checkDirectPermission(access: Access, context: PolicyConte
 
 function pathsOf(access: Access): { read?: string[]; write?: string[] } {
   if ('paths' in access) return { [access.kind]: access.paths };
-  if (access.kind === 'web') return { write: access.saveTo ? [access.saveTo] : [] };
-  return (access.kind === 'mcp' && access.files) || {};
+  return (access.kind === 'custom' && access.files) || {};
 }

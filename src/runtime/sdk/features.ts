@@ -9,6 +9,7 @@ import { Mcp } from '../features/mcp/mcp.ts';
 import { Assets } from '../features/skills/assets.ts';
 import { Tasks } from '../features/subagents/tasks.ts';
 import { Telemetry } from '../features/telemetry/telemetry.ts';
+import { INSTALL_TOOL } from '../features/use/protocol.ts';
 import { Use } from '../features/use/use.ts';
 import { Reports } from '../features/verify/reports.ts';
 import { Web } from '../features/web/tools.ts';
@@ -27,7 +28,7 @@ export function createExtensions(host: ExtensionHost) {
     workflows,
     web: new Web(host),
     use: new Use(host),
-    mcp: new Mcp(host),
+    mcp: new Mcp(host, INSTALL_TOOL),
     telemetry: new Telemetry(host),
     reports: new Reports(),
   } satisfies Record<string, Extension>;

@@ -7,6 +7,7 @@ import { BucketWorkspace } from '../backends/s3/workspace.ts';
 import { TEMPORARY } from '../base/fs/bytes.ts';
 import { outermost } from '../base/fs/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
+import { introducedErrors } from '../features/lsp/after-edit.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
 import { checkPermission } from '../permissions/check.ts';
@@ -114,6 +115,7 @@ export function createToolContext(state: SessionState, window: () => number, isW
     shell,
     network,
     restorer: new Restorer(checkpoints, root, repository, index, maskedVersions),
+    afterEdit: introducedErrors,
     languages: new LanguageServers({ state, config, boundary, shell, watcher }),
     owner: state,
     checkPermission: (tool, access, narrower = state) => checkPermission(tool, access, { ...policy, state: narrower }),

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { ToolContext } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
-import { piecesOf, snippetOf } from '../features/knowledge/search/passages.ts';
-import { SearchIndex } from '../features/knowledge/search/search-index.ts';
-import { queryTermsOf } from '../features/knowledge/search/terms.ts';
 import { applyMasks } from '../permissions/secrets/mask.ts';
 import { decodeText } from '../workspace/edit/encoding.ts';
+import { piecesOf, snippetOf } from '../workspace/search/passages.ts';
+import { SearchIndex } from '../workspace/search/search-index.ts';
+import { queryTermsOf } from '../workspace/search/terms.ts';
 
 const PASSAGE_CHARACTERS = 1500;
 const MAX_TERMS = 64;

@@ -1,10 +1,7 @@
 import { type Action, locate, snapshotOf, type ToolContext, textResult } from '../agent/tool.ts';
 import { Mutex } from '../base/async/mutex.ts';
 import { digestOf } from '../base/fs/bytes.ts';
-import { readSmallFile } from '../base/fs/files.ts';
-import { displayPath, isDirect } from '../base/fs/paths.ts';
 import { plural } from '../base/strings.ts';
-import { describeDiagnostic } from '../features/lsp/servers.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import { type Change, type FileSnapshot, textOf } from '../workspace/edit/change.ts';
@@ -20,7 +17,6 @@ export interface Plan {
 }
 
 const MAX_ERRORS = 10;
-const MAX_NEIGHBOURS = 4;
 const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
 export const prefersPatches = (model: Model): boolean => /(^|\/)(gpt-(?!oss)|codex|o\d)/i.test(model.id);
@@ -75,7 +71,9 @@ export function changeAction(paths: string[], toolContext: ToolContext, makePlan
       });
       const { changes, remark, whole } = await plan();
       const errors = [
-        ...new Set((await Promise.all(changes.map((change) => newErrors(change, toolContext, signal)))).flat()),
+        ...new Set(
+          (await Promise.all(changes.map((change) => toolContext.afterEdit(change, toolContext, signal)))).flat(),
+        ),
       ];
       const warning = errors.length > 0 ? ['This introduced errors:', ...errors.slice(0, MAX_ERRORS)] : [];
       const seen: Record<string, string | null> = {};
@@ -94,20 +92,4 @@ export function changeAction(paths: string[], toolContext: ToolContext, makePlan
       });
     },
   };
-}
-
-/** A change can break the files that use it, so those that the model has lately seen are looked at too. */
-async function newErrors({ before, text }: Change, toolContext: ToolContext, signal: AbortSignal): Promise<string[]> {
-  const { languages, root } = toolContext;
-  const kind = languages.kindFor(before.path);
-  if (text === undefined || !kind || toolContext.workspace.unsupported.shell) return [];
-  const neighbours = new Map<string, string>();
-  for (const path of [...toolContext.seen().keys()]
-    .filter((each) => each !== before.path && languages.kindFor(each) === kind)
-    .slice(-MAX_NEIGHBOURS)) {
-    const content = isDirect(path) && !toolContext.files.withholds(path) ? readSmallFile(path) : undefined;
-    if (content !== undefined) neighbours.set(path, content);
-  }
-  const errors = await languages.introducedErrors(before.path, before.decoded?.text, text, neighbours, signal);
-  return errors.map(([path, error]) => describeDiagnostic(displayPath(root, path), error));
 }

@@ -1,6 +1,6 @@
 import { A3sError } from '../base/errors.ts';
+import { readPdfPages } from '../base/pdf/pdf.ts';
 import { plural } from '../base/strings.ts';
-import { readPdfPages } from '../features/web/pdf.ts';
 
 /** A PDF's text with a heading for each page. `wanted` is a list such as `1,3-5`. */
 export async function showPdf(name: string, bytes: Buffer, wanted: string | undefined, signal: AbortSignal) {

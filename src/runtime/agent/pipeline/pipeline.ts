@@ -40,7 +40,7 @@ async function validated(call: ToolCall, context: RunContext): Promise<Action> {
 const onlyReads = ({ access }: Action, { confinement }: PermissionDecision): boolean =>
   access.kind === 'read' ||
   (access.kind === 'none' && access.changes === false) ||
-  (access.kind === 'web' && !access.saveTo) ||
+  (access.kind === 'custom' && access.onlyReads === true) ||
   (access.kind === 'shell' && confinement === 'read');
 
 /** Whatever becomes of a call, it ends as a result of bounded size with no key in it. */

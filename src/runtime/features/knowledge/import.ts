@@ -7,8 +7,8 @@ import { A3sError, ifExists } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
 import { formatOf } from '../../permissions/secrets/settings.ts';
+import { readText } from '../../workspace/search/files.ts';
 import { kbFolder } from './places.ts';
-import { readText } from './search/files.ts';
 import { withoutSecrets } from './secret-text.ts';
 
 const MAX_FILES = 300;

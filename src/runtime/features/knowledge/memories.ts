@@ -4,11 +4,11 @@ import type { SessionState } from '../../agent/state.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, removeAbandonedTemporaries, writeAtomically } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
+import { naming, readText, stampsOf } from '../../workspace/search/files.ts';
+import { SearchIndex } from '../../workspace/search/search-index.ts';
+import { keyTermsOf } from '../../workspace/search/terms.ts';
 import { MEMORY_FORMAT, type MemoryItem, type MemoryTier, parseMemory, tierOf } from './memory-item.ts';
 import { memoryFolder, memoryNames, prefixOf } from './places.ts';
-import { naming, readText, stampsOf } from './search/files.ts';
-import { SearchIndex } from './search/search-index.ts';
-import { keyTermsOf } from './search/terms.ts';
 import { refuseSecrets, withoutSecrets } from './secret-text.ts';
 
 export const MAX_MEMORY_CHARACTERS = 2000;

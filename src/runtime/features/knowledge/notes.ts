@@ -4,12 +4,12 @@ import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { displayPath, isDirect } from '../../base/fs/paths.ts';
+import { MAX_FILE_BYTES, naming, readText, stampsOf } from '../../workspace/search/files.ts';
+import { FolderWatch } from '../../workspace/search/folder-watch.ts';
+import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
+import { SearchIndex } from '../../workspace/search/search-index.ts';
 import { type ImportPlan, planImport } from './import.ts';
 import { kbFolder } from './places.ts';
-import { MAX_FILE_BYTES, naming, readText, stampsOf } from './search/files.ts';
-import { FolderWatch } from './search/folder-watch.ts';
-import { piecesOf, snippetOf } from './search/passages.ts';
-import { SearchIndex } from './search/search-index.ts';
 import { refuseSecrets, withoutSecrets } from './secret-text.ts';
 
 const PASSAGE_CHARACTERS = 1500;

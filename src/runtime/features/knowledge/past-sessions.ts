@@ -6,9 +6,9 @@ import { isOnDisk, MirroredSessionStore } from '../../backends/stores/mirrored.t
 import { contains } from '../../base/fs/paths.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
-import { naming } from './search/files.ts';
-import { piecesOf, snippetOf } from './search/passages.ts';
-import { type Pause, SearchIndex } from './search/search-index.ts';
+import { naming } from '../../workspace/search/files.ts';
+import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
+import { type Pause, SearchIndex } from '../../workspace/search/search-index.ts';
 import { withoutSecrets } from './secret-text.ts';
 
 /** Also the most that one hit brings to a prompt. */

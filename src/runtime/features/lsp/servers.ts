@@ -21,6 +21,13 @@ const MAX_MISSES = 2;
 const RETRY_MS = 30_000;
 const ERROR = 1;
 
+// A subagent in a worktree has a tool context, and so servers, of its own.
+declare module '../../agent/tool.ts' {
+  interface ToolContext {
+    languages: LanguageServers;
+  }
+}
+
 export interface ServerOptions {
   state: PolicyState;
   config: Config;

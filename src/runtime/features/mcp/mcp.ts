@@ -24,13 +24,15 @@ export interface McpPrompt {
 /** A session's MCP servers. With none, no more of MCP than this is loaded. */
 export class Mcp implements Extension {
   readonly #host: ExtensionHost;
+  readonly #needsOwnRule: RegExp | undefined;
   readonly #listeners = new Set<() => void>();
   readonly #warned = new Set<string>();
   #loading: Promise<McpServers> | undefined;
   #servers: McpServers | undefined;
   #offer: Offer | undefined;
 
-  constructor(host: ExtensionHost) {
+  constructor(host: ExtensionHost, needsOwnRule?: RegExp) {
+    this.#needsOwnRule = needsOwnRule;
     this.#host = host;
   }
 
@@ -142,6 +144,7 @@ export class Mcp implements Extension {
       root,
       secrets,
       ask: (...question) => interactions.ask(...question),
+      needsOwnRule: this.#needsOwnRule,
       onChange: (server) => this.#report(server),
     });
     this.#offer = new Offer(this.#servers);

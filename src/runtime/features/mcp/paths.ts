@@ -5,8 +5,8 @@ import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { holds, snapshot } from '../../workspace/edit/change.ts';
-import { PATHS_KEY } from '../use/protocol.ts';
 import type { ListedTool } from './catalogue.ts';
+import { PATHS_KEY } from './meta.ts';
 
 type Args = Record<string, unknown>;
 

@@ -7,7 +7,7 @@ import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { Artifact, ImagePart, McpDetails, ToolResult } from '../../protocol/messages.ts';
 import { readImage } from '../../workspace/image.ts';
-import { WHOLE_TEXT_KEY } from '../use/protocol.ts';
+import { WHOLE_TEXT_KEY } from './meta.ts';
 
 const MAX_DETAIL_BYTES = 16 * 1024;
 const MAX_IMAGE_BYTES = 3.5 * 1024 * 1024;

@@ -24,6 +24,8 @@ export interface ServerHost {
   secrets: Secrets;
   env: Record<string, string>;
   ask?(question: string, options: string[], freeText: boolean, signal: AbortSignal): Promise<string | undefined>;
+  /** The tools that no wildcard rule allows. */
+  needsOwnRule?: RegExp;
   onChange?(server: McpServer): void;
 }
 
@@ -71,6 +73,10 @@ export class McpServer {
     else if (settings.enabled === false) this.#state = 'disabled';
     else if (fault) [this.#state, this.#problem] = ['failed', fault];
     this.isUsable = this.#state === 'idle';
+  }
+
+  needsOwnRule(tool: string): boolean {
+    return this.#host.needsOwnRule?.test(tool) ?? false;
   }
 
   get isReady(): boolean {

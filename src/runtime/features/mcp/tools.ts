@@ -5,11 +5,11 @@ import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Execution, type Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { McpAccess } from '../../permissions/policy/decision.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import type { ListedTool } from './catalogue.ts';
 import { checkpointed, locateArguments } from './paths.ts';
+import type { McpCall } from './policy.ts';
 import type { McpServer } from './server.ts';
 
 type Args = Record<string, unknown>;
@@ -30,11 +30,7 @@ export function toolsOf(server: McpServer, { toolContext, task }: RunContext): L
   return (server.catalogue?.tools ?? []).filter(({ id }) => !isBarred(id.toLowerCase()));
 }
 
-function riskOf(
-  server: McpServer,
-  { annotations: hints, readsResources }: ListedTool,
-  { uri }: Args,
-): McpAccess['risk'] {
+function riskOf(server: McpServer, { annotations: hints, readsResources }: ListedTool, { uri }: Args): McpCall['risk'] {
   // An address that the model made up can carry anything anywhere.
   if (readsResources)
     return !uri || server.catalogue?.resources.some((each) => each.uri === uri) ? 'closed-read' : 'open-read';
@@ -65,14 +61,21 @@ export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'descrip
         const fullName = `mcp__${server.name}__${tool.name}`;
         const { located, files } = locateArguments(tool, args, toolContext);
         const risk = files.write.length > 0 ? 'change' : riskOf(server, tool, args);
+        const url = typeof args.url === 'string' ? args.url : undefined;
+        const call: McpCall = {
+          server: server.name,
+          fullName,
+          risk,
+          files,
+          url,
+          needsOwnRule: server.needsOwnRule(spec.name),
+        };
         return {
           access: {
-            kind: 'mcp',
-            server: server.name,
-            fullName,
-            risk,
+            kind: 'custom',
             files,
-            url: typeof args.url === 'string' ? args.url : undefined,
+            changes: risk === 'change',
+            check: async (name, context) => (await import('./policy.ts')).checkMcpPermission(name, call, context),
           },
           async run(execution) {
             const { callTool } = await import('./calls.ts');

@@ -35,7 +35,7 @@ export function workerGuard(): LoopHook {
       return { denial: reason ? { type: 'hook_denied', reason, retryable: false } : undefined, context: [] };
     },
     async afterCall(access, result) {
-      if (access.kind === 'mcp' && access.risk === 'change') changes.add(result);
+      if (access.kind === 'custom' && access.changes) changes.add(result);
     },
     async afterResult(call, result) {
       const [text, isChange] = [textIn(result), changes.has(result)];

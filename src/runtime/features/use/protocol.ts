@@ -1,11 +1,9 @@
 /** What the session and the A3S Use host agree on, beyond MCP. */
 
-/** In a tool's `_meta`: which arguments are paths, as `{ argument: 'read' | 'write' }`. */
-export const PATHS_KEY = 'a3s/paths';
+export { PATHS_KEY, WHOLE_TEXT_KEY } from '../mcp/meta.ts';
+
 /** In a failed result's `_meta`: `{ code, message, suggestion, details }`. */
 export const ERROR_KEY = 'a3s/error';
-/** In a result's `_meta`: its text says all that a model needs of its structured content. */
-export const WHOLE_TEXT_KEY = 'a3s/whole-text';
 
 /** The ways to write a snapshot's ref as a selector. */
 export const REF = /^(?:@|\[?ref=)?((?:f\d+)?e\d+)\]?$/;

@@ -4,13 +4,14 @@ import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
-import { findWebRule } from '../../permissions/policy/web-policy.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { changedSinceSeen } from '../../tools/changing.ts';
 import { commit, snapshot } from '../../workspace/edit/change.ts';
+import { webAccess } from './access.ts';
 import { asData } from './data.ts';
 import { fetchFile } from './download.ts';
 import { fetchPage, type Page } from './fetch.ts';
+import { findWebRule } from './policy.ts';
 import type { WebOptions } from './request.ts';
 import { type SearchOptions, searchWeb } from './search.ts';
 import type { FetchArguments } from './tools.ts';
@@ -105,7 +106,7 @@ function optionsFor(tool: string, approved: string, { context, signal }: Executi
   const siteOf = (url: URL) => url.host.replace(/^www\./, '');
   const caution = (url: string) => findWebRule('ask', config.settings.permissions?.ask, tool, url)?.text;
   async function admitRedirect(to: URL): Promise<void> {
-    const access = { kind: 'web', url: to.href } as const;
+    const access = webAccess({ url: to.href });
     const refusal = await refusalBy(run.restrictions, tool, access, toolContext.files);
     const isCovered = siteOf(to) === siteOf(new URL(approved)) && caution(to.href) === caution(approved);
     if (!refusal && isCovered) return;

@@ -78,7 +78,7 @@ async function read(body: Body, type: string, url: URL, format: string, signal: 
   if (type === 'application/pdf') {
     const bytes = await body.bytes(MAX_PDF_BYTES);
     if (body.truncated) throw unreadable(`a PDF of more than ${MAX_PDF_BYTES / MIB} MiB`);
-    return (await import('./pdf.ts')).readPdf(bytes, signal);
+    return (await import('../../base/pdf/pdf.ts')).readPdf(bytes, signal);
   }
   if (!/^text\/|[/+-](json|ndjson|xml|yaml|toml|javascript|sh|sql)$/.test(type)) throw unreadable(`${type}, not text`);
   const pieces = body.text(MAX_PAGE_BYTES, signal);

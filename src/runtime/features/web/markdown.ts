@@ -1,3 +1,4 @@
+import { oneLine } from '../../base/strings.ts';
 export type Attributes = Record<string, string | undefined>;
 
 const names = (list: string) => new Set(list.split(' '));
@@ -253,14 +254,6 @@ export class MarkdownWriter {
     this.#gap = '\n\n';
   }
 }
-
-export const oneLine = (text: string, length = 300): string =>
-  text
-    .slice(0, length * 4)
-    .replace(/[\s\p{Cc}]+/gu, ' ')
-    .trim()
-    .slice(0, length)
-    .toWellFormed();
 
 function fenced(code: string): string {
   const fence = code.includes('```') ? '~~~~' : '```';

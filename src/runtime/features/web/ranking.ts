@@ -1,5 +1,5 @@
+import { oneLine } from '../../base/strings.ts';
 import type { Hit } from './engines.ts';
-import { oneLine } from './markdown.ts';
 
 export interface SearchResult {
   url: string;

@@ -4,14 +4,14 @@ import { createInterface } from 'node:readline';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { trustedPath } from '../../base/process/programs.ts';
-import { webBan } from '../../permissions/policy/web-policy.ts';
+import { oneLine } from '../../base/strings.ts';
 import { useHostPath } from '../use/host-path.ts';
 import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import type { FetchOptions, Page } from './fetch.ts';
 import { readHtml } from './html.ts';
 import { webAddress } from './input.ts';
-import { oneLine } from './markdown.ts';
+import { webBan } from './policy.ts';
 import type { FromBrowser, RelayedRequest, RelayedResponse, ToBrowser } from './relay.ts';
 import { connect, type WebOptions } from './request.ts';
 

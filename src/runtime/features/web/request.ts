@@ -7,9 +7,9 @@ import { A3sError } from '../../base/errors.ts';
 import { send, transportFor, tunnelAgentFor } from '../../base/net/http.ts';
 import type { Config } from '../../config/load.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import { webBan } from '../../permissions/policy/web-policy.ts';
 import { checkedAddresses, type Resolver } from './address.ts';
 import { webAddress } from './input.ts';
+import { webBan } from './policy.ts';
 
 export const USER_AGENT = `Mozilla/5.0 (compatible; a3s/${manifest.version})`;
 

@@ -1,15 +1,15 @@
 import { A3sError } from '../../base/errors.ts';
 import { send } from '../../base/net/http.ts';
+import { oneLine } from '../../base/strings.ts';
 import type { Config } from '../../config/load.ts';
 import { Secrets } from '../../config/secrets.ts';
-import { webBan } from '../../permissions/policy/web-policy.ts';
 import { Body, MIB } from './body.ts';
 import type { EngineSettings } from './config.ts';
 import { withDeadline } from './deadline.ts';
 import { ALIASES, type Answer, ENGINES, KEYLESS } from './engines.ts';
 import { askInBrowser, HEADLESS_ENGINES, needsBrowser } from './headless-engines.ts';
 import { searchQuery } from './input.ts';
-import { oneLine } from './markdown.ts';
+import { webBan } from './policy.ts';
 import { mergeRankings, type Ranking, type SearchResult } from './ranking.ts';
 import { statusOf, USER_AGENT, type WebOptions } from './request.ts';
 

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Extension, ExtensionHost } from '../../agent/extension.ts';
 import { defineTool, locate, type Tool } from '../../agent/tool.ts';
+import { webAccess } from './access.ts';
 import type { Page } from './fetch.ts';
 import { searchQuery, webAddress } from './input.ts';
 
@@ -41,7 +42,7 @@ export class Web implements Extension {
         prepare: (args, { secrets }) => {
           const url = webAddress(args.url, secrets).href;
           return {
-            access: { kind: 'web', url },
+            access: webAccess({ url }),
             run: async (execution) => (await calls()).runFetch({ ...args, url }, this.#pages, execution),
           };
         },
@@ -60,7 +61,7 @@ export class Web implements Extension {
         prepare({ query: given, ...options }, { secrets }) {
           const query = searchQuery(given, secrets);
           return {
-            access: { kind: 'web' },
+            access: webAccess({}),
             run: async (execution) => (await calls()).runSearch(query, options, execution),
           };
         },
@@ -74,7 +75,7 @@ export class Web implements Extension {
           const url = webAddress(args.url, toolContext.secrets).href;
           const file = locate(args.file_path, toolContext);
           return {
-            access: { kind: 'web', url, saveTo: file.path },
+            access: webAccess({ url, saveTo: file.path }),
             run: async (execution) => (await calls()).runDownload(url, file, execution),
           };
         },

@@ -1,9 +1,10 @@
 import type { A3sError } from '../../base/errors.ts';
 import type { Confinement, Mode } from '../../protocol/modes.ts';
 import { flagsFor } from '../rules/grant-flags.ts';
+import type { PolicyContext } from './context.ts';
 
 /** What a tool call would touch. Paths are real: links are already followed. */
-export type Access = NamedAccess | FileAccess | CommandAccess | WebAccess | McpAccess;
+export type Access = NamedAccess | FileAccess | CommandAccess | CustomAccess;
 
 /** `masked` says that the tool uses a secret file's masked form, and so needs no approval for the secret. */
 type FileAccess = { kind: 'read' | 'write'; paths: string[]; masked?: boolean };
@@ -16,20 +17,20 @@ type NamedAccess = {
   changes?: boolean;
 };
 
-/** A search has no `url`. A download also writes the file `saveTo`. */
-export type WebAccess = { kind: 'web'; url?: string; saveTo?: string };
-
-export interface McpAccess {
-  kind: 'mcp';
-  server: string;
-  /** `mcp__server__tool` as the user would spell it, before it was made fit for a model. */
-  fullName: string;
-  /** Its argument of that name. A host that is denied to `web_fetch` is denied to a browser too. */
-  url?: string;
-  /** What the server declares. One that declares nothing may `change` anything. */
-  risk: 'closed-read' | 'open-read' | 'change';
-  /** The files that its arguments name, if the server says which those are. */
-  files?: Record<'read' | 'write', string[]>;
+/** For a tool that brings its own policy. */
+export interface CustomAccess {
+  kind: 'custom';
+  /** The files that it names. */
+  files?: Partial<Record<'read' | 'write', string[]>>;
+  /** It may change things outside the sandbox. */
+  changes?: boolean;
+  /** It is safe to run again after a crash. */
+  onlyReads?: boolean;
+  check(tool: string, context: PolicyContext): Promise<PermissionDecision>;
+  /** Whether it goes beyond a restricted run's rules. By default, whether they deny one of its `files`. */
+  exceeds?(rules: { only?: string[]; deny?: string[] }, tool: string, files: PolicyContext['files']): Promise<boolean>;
+  /** Why not even the embedding program may make this call. */
+  directRefusal?(context: PolicyContext): string | undefined;
 }
 
 export type CommandAccess =
@@ -74,3 +75,11 @@ export function asking({ mode }: PolicyState, reason: string, rest?: Partial<Per
   const way = flags ? `allow it with ${flags}, or approve it in accept mode` : 'approve it in accept mode';
   return { decision: 'deny', reason: `${reason} Auto mode cannot ask for that. The user can ${way}.` };
 }
+
+/** One question in place of several. It can be answered for good only if each of them can. */
+export const askingOnce = (asks: PermissionDecision[], ...notes: string[]): PermissionDecision => ({
+  decision: 'ask',
+  reason: [...asks.flatMap(({ reason }) => reason ?? []), ...notes].join(' ') || undefined,
+  crossesBoundary: asks.some(({ crossesBoundary }) => crossesBoundary),
+  grants: asks.every(({ grants }) => grants) ? asks.flatMap(({ grants = [] }) => grants) : undefined,
+});

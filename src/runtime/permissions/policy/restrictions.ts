@@ -40,17 +40,12 @@ export async function refusalBy(
 }
 
 async function breaks({ only, deny }: Restriction, tool: string, access: Access, files: FilePolicy): Promise<boolean> {
-  if (access.kind === 'web')
-    return (await import('./web-policy.ts')).exceeds(
-      { only: only?.flatMap(parseRules), deny: deny?.flatMap(parseRules) },
-      tool,
-      access,
-      files,
-    );
-  if (access.kind === 'mcp') {
+  if (access.kind === 'custom') {
+    if (access.exceeds)
+      return access.exceeds({ only: only?.flatMap(parseRules), deny: deny?.flatMap(parseRules) }, tool, files);
     const isDenied = ([use, paths]: [string, string[]]) =>
       rulesFor(use, deny).some((rule) => paths.some((path) => rule.coversAll || files.matches(rule, path)));
-    if (Object.entries(access.files ?? {}).some(isDenied)) return true;
+    return Object.entries(access.files ?? {}).some(isDenied);
   }
   const [allowed, denied] = [rulesFor(tool, only), rulesFor(tool, deny)];
   const isOpen = !only || allowed.some((rule) => rule.coversAll);

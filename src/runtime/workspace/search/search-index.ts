@@ -1,7 +1,7 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
 import MiniSearch from 'minisearch';
-import { Mutex } from '../../../base/async/mutex.ts';
-import { A3sError } from '../../../base/errors.ts';
+import { Mutex } from '../../base/async/mutex.ts';
+import { A3sError } from '../../base/errors.ts';
 import { isOneCharacter, queryTermsOf, termsOf } from './terms.ts';
 
 const SLICE_MS = 4;

@@ -1,21 +1,21 @@
-import { unescape as unescaped } from 'node:querystring';
-import { domainToASCII } from 'node:url';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { Config } from '../../config/load.ts';
-import { Rule } from '../rules/rule.ts';
-import type { PolicyContext } from './context.ts';
-import { asking, denial, type PermissionDecision, type WebAccess } from './decision.ts';
-import type { FilePolicy, RuleKind } from './file-policy.ts';
-import type { Restriction } from './restrictions.ts';
+import type { PolicyContext } from '../../permissions/policy/context.ts';
+import { asking, askingOnce, denial, type PermissionDecision } from '../../permissions/policy/decision.ts';
+import type { FilePolicy, RuleKind } from '../../permissions/policy/file-policy.ts';
+import type { Restriction } from '../../permissions/policy/restrictions.ts';
+import { Rule } from '../../permissions/rules/rule.ts';
+import { coversUrl } from '../../permissions/rules/url.ts';
+import type { WebRequest } from './access.ts';
 
 /** Decides about the web: by the offline switch, deny rules, ask rules, grants and allow rules. All else asks. */
 export async function checkWebPermission(
   tool: string,
-  { url, saveTo }: WebAccess,
+  { url, saveTo }: WebRequest,
   context: PolicyContext,
 ): Promise<PermissionDecision> {
   const { files, state, root } = context;
-  const web = judgeRequest(tool, url, context);
+  const web = checkRequest(tool, url, context);
   if (!saveTo || web.decision === 'deny') return web;
 
   await files.prepare([saveTo]);
@@ -24,15 +24,10 @@ export async function checkWebPermission(
   const open = [web, file].filter(({ decision }) => decision === 'ask');
   if (open.length === 0) return web;
   const effect = `It ${statOrNothing(saveTo) ? 'replaces' : 'creates'} ${displayPath(root, saveTo)}.`;
-  return {
-    decision: 'ask',
-    reason: [...open.flatMap(({ reason }) => reason ?? []), effect].join(' '),
-    crossesBoundary: open.some(({ crossesBoundary }) => crossesBoundary),
-    grants: open.every(({ grants }) => grants) ? open.flatMap(({ grants = [] }) => grants) : undefined,
-  };
+  return askingOnce(open, effect);
 }
 
-function judgeRequest(
+function checkRequest(
   tool: string,
   url: string | undefined,
   { config, state, grants }: PolicyContext,
@@ -62,30 +57,14 @@ export function findWebRule(kind: RuleKind, texts: string[] | undefined, tool: s
   return texts
     ?.map((text) => new Rule(text))
     .filter((rule) => rule.concerns(tool) || (isWide && tool === 'download' && rule.concerns('web_fetch')))
-    .find((rule) => rule.coversAll || (url !== undefined && coversAddress(rule, new URL(url), isWide)));
-}
-
-function coversAddress({ text }: Rule, url: URL, withSubdomains: boolean): boolean {
-  const pattern = text
-    .slice(text.indexOf('(') + 1, -1)
-    .trim()
-    .replace(/^(domain:|https?:\/\/)/i, '');
-  const [, name = '', port = '*', path = ''] = /^([^/]*?)\.?(?::(\d+|\*))?(\/.*)?$/s.exec(pattern) ?? [];
-  const host = domainToASCII(name) || name.toLowerCase();
-  const fits = (wanted: string, actual: string) => new Rule(`web(${wanted})`).matchesCommand(actual);
-  const hostname = url.hostname.replace(/\.+$/, '');
-  return (
-    (fits(host, hostname) || (withSubdomains && fits(`*.${host}`, hostname))) &&
-    fits(port, url.port || (url.protocol === 'http:' ? '80' : '443')) &&
-    fits(`${unescaped(path)}*`, unescaped(url.pathname))
-  );
+    .find((rule) => rule.coversAll || (url !== undefined && coversUrl(rule, new URL(url), isWide)));
 }
 
 /** Whether a call goes beyond a narrowed run. What may not fetch or write may not download either. */
 export function exceeds(
   { only, deny = [] }: Omit<Restriction, 'source'>,
   tool: string,
-  { url, saveTo }: WebAccess,
+  { url, saveTo }: WebRequest,
   files: FilePolicy,
 ): boolean {
   const seals = (rule: Rule) => saveTo && rule.concerns('write') && files.matches(rule, saveTo);

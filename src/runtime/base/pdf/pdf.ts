@@ -1,17 +1,16 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import { deferred } from '../../base/async/deferred.ts';
-import { Mutex } from '../../base/async/mutex.ts';
-import { A3sError } from '../../base/errors.ts';
-import { MIB } from './body.ts';
-import { oneLine } from './markdown.ts';
-import type { PdfMessage } from './pdf-worker.ts';
+import { deferred } from '../async/deferred.ts';
+import { Mutex } from '../async/mutex.ts';
+import { A3sError } from '../errors.ts';
+import { oneLine } from '../strings.ts';
+import type { PdfMessage } from './worker.ts';
 
 /** PDF.js cannot be interrupted, so it runs in a thread that can be ended. Documents take turns, to bound memory. */
 
 const MAX_MS = 10_000;
-const MAX_GROWTH = 128 * MIB;
-const MAX_CHARACTERS = 5 * MIB;
+const MAX_GROWTH = 128 * 2 ** 20;
+const MAX_CHARACTERS = 5 * 2 ** 20;
 const IDLE_MS = 1000;
 
 const turns = new Mutex();

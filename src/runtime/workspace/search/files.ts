@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
-import { decodeText } from '../../../workspace/edit/encoding.ts';
+import { decodeText } from '../edit/encoding.ts';
 import type { Pause } from './search-index.ts';
 
 export const MAX_FILE_BYTES = 1 << 20;

@@ -1,4 +1,5 @@
 import type { ZodMiniType } from 'zod/mini';
+import { Deadline } from '../base/async/timeout.ts';
 import type { Home } from '../base/home.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Boundary } from '../permissions/boundary/boundary.ts';
@@ -129,12 +130,11 @@ export async function withinTime(
   run: (signal: AbortSignal) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   if (ms === undefined) return run(stop);
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), ms);
-  const isLate = () => deadline.signal.aborted && !stop.aborted;
-  const result = await run(AbortSignal.any([stop, deadline.signal]))
+  const deadline = new Deadline(ms, stop);
+  const isLate = () => deadline.hasExpired && !stop.aborted;
+  const result = await run(deadline.signal)
     .catch((error) => (isLate() ? textResult(note, undefined, 'timeout') : Promise.reject(error)))
-    .finally(() => clearTimeout(timer));
+    .finally(() => deadline.clear());
   if (!isLate() || !result.error) return result;
   const { preview, exitCode } = result.details ?? {};
   return textResult([preview || [], note].flat().join('\n'), { preview, exitCode, summary: 'timed out' }, 'timeout');

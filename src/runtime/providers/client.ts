@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff, retry } from '../base/async/retry.ts';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { transportFor } from '../base/net/http.ts';
@@ -75,40 +76,41 @@ export class ModelClient {
     this.model.assertCallable?.();
     const request = { ...original, messages: normalizeHistory(original.messages, this.model) };
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
-    for (let retries = 0; ; ) {
+    const attempt = async (): Promise<AssistantMessage> => {
       try {
         const message = await this.#attempt(request, options);
         await this.lookUpWindow();
         return { ...message, cost: await costOf(this.model, message.usage) };
       } catch (error) {
         options.signal.throwIfAborted();
-        const failure = error instanceof ModelFailure ? error : connectionFailure(this.model, error as Error);
-        if (request.temperature !== undefined && failure.kind === 'rejected' && /temperature/i.test(failure.message)) {
-          this.#refused.add('temperature');
-          request.temperature = undefined;
-          options.warn?.(`${this.model.ref} refuses this temperature, so none is sent.`);
-          continue;
-        }
-        if (!this.model.custom && this.#adapt(failure, request)) continue;
-        if (failure.isRateLimit) options.onRateLimit?.(failure.retryAfterMs);
-
-        const allowed = Math.min(
-          options.maxRetries,
-          UNREACHABLE.includes(systemCode(error) ?? '') ? UNREACHABLE_RETRIES : Infinity,
-        );
-        const delay = failure.retryAfterMs ?? Math.min(400 * 2 ** retries, 20_000) * (0.75 + Math.random() / 2);
-        if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
-          throw explained(this.model, failure, delay);
-        retries++;
-        options.onRetry({
-          attempt: retries,
-          max_attempts: allowed,
-          delay_ms: Math.round(delay),
-          reason: failure.message,
-        });
-        await sleep(delay, undefined, { signal: options.signal });
+        if (error instanceof ModelFailure && this.#adapt(error, request, options)) return attempt();
+        throw error;
       }
-    }
+    };
+    return retry(
+      attempt,
+      (error, retries) => this.#scheduleRetry(error, retries, options),
+      (ms) => sleep(ms, undefined, { signal: options.signal }),
+    );
+  }
+
+  /** Announces a retry and gives its delay: the server's Retry-After, or backoff with jitter. Throws to give up. */
+  #scheduleRetry(error: unknown, retries: number, options: CallOptions): number {
+    options.signal.throwIfAborted();
+    const failure = error instanceof ModelFailure ? error : connectionFailure(this.model, error as Error);
+    if (failure.isRateLimit) options.onRateLimit?.(failure.retryAfterMs);
+    const isUnreachable = UNREACHABLE.includes(systemCode(error) ?? '');
+    const allowed = Math.min(options.maxRetries, isUnreachable ? UNREACHABLE_RETRIES : Infinity);
+    const delay = failure.retryAfterMs ?? backoff(retries, 400, 20_000) * (0.75 + Math.random() / 2);
+    if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
+      throw explained(this.model, failure, delay);
+    options.onRetry({
+      attempt: retries + 1,
+      max_attempts: allowed,
+      delay_ms: Math.round(delay),
+      reason: failure.message,
+    });
+    return delay;
   }
 
   async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
@@ -128,8 +130,15 @@ export class ModelClient {
   }
 
   /** Notes a parameter that the server refused. True if the request is worth sending in its other form. */
-  #adapt(failure: ModelFailure, request: ModelRequest): boolean {
-    const fallbacks = failure.kind === 'rejected' ? this.#wire.fallbacks(failure.message, request, this.#refused) : [];
+  #adapt({ kind, message }: ModelFailure, request: ModelRequest, options: CallOptions): boolean {
+    if (kind !== 'rejected') return false;
+    if (request.temperature !== undefined && /temperature/i.test(message)) {
+      this.#refused.add('temperature');
+      request.temperature = undefined;
+      options.warn?.(`${this.model.ref} refuses this temperature, so none is sent.`);
+      return true;
+    }
+    const fallbacks = this.model.custom ? [] : this.#wire.fallbacks(message, request, this.#refused);
     const untried = fallbacks.find((mark) => !this.#refused.has(mark));
     return untried !== undefined && Boolean(this.#refused.add(untried));
   }

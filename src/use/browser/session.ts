@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
 import { Mutex } from '../../runtime/base/async/mutex.ts';
+import { Deadline } from '../../runtime/base/async/timeout.ts';
 import { browserError, typed } from './errors.ts';
 import type { Chromium } from './launch.ts';
 import { Tab } from './tab.ts';
@@ -47,14 +48,13 @@ export class BrowserSession {
       await this.#reportCrash();
       if (needsBrowser) this.#chromium ??= await this.#start();
       this.#chromium?.context.setDefaultTimeout(timeoutMs);
-      const limit = new AbortController();
-      const timer = setTimeout(() => limit.abort(), timeoutMs + GRACE_MS);
+      const deadline = new Deadline(timeoutMs + GRACE_MS, signal);
       try {
-        return await unlessAborted(AbortSignal.any([signal, limit.signal]), work());
+        return await unlessAborted(deadline.signal, work());
       } catch (error) {
         signal.throwIfAborted();
         await this.#reportCrash(error);
-        if (!limit.signal.aborted) throw typed(error);
+        if (!deadline.hasExpired) throw typed(error);
         // A script that never yields holds its page for good.
         await this.#discardTab();
         throw browserError(
@@ -63,7 +63,7 @@ export class BrowserSession {
           'Open the page again.',
         );
       } finally {
-        clearTimeout(timer);
+        deadline.clear();
       }
     });
   }

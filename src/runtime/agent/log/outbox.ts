@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from '../../base/async/mutex.ts';
+import { retry } from '../../base/async/retry.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { type SessionKey, type SessionStore, withoutRepeats } from '../../protocol/session-store.ts';
@@ -60,18 +60,16 @@ export class Outbox {
   }
 
   async #flush(): Promise<void> {
-    for (let attempt = 0; this.#unsaved.length > 0; attempt++) {
+    const save = async () => {
       const batch = [...this.#unsaved];
-      try {
-        await this.#store.append(this.#key, batch as never);
-        this.#unsaved = this.#unsaved.slice(batch.length);
-        return;
-      } catch (error) {
-        const delay = RETRY_DELAYS_MS[attempt];
-        // A store that explains its failure has tried again already, or never will succeed.
-        if (delay === undefined || error instanceof A3sError) throw this.failure(error);
-        await sleep(delay);
-      }
+      if (batch.length > 0) await this.#store.append(this.#key, batch as never);
+      this.#unsaved = this.#unsaved.slice(batch.length);
+    };
+    try {
+      // A store that explains its failure has tried again already, or never will succeed.
+      await retry(save, (error, retries) => (error instanceof A3sError ? undefined : RETRY_DELAYS_MS[retries]));
+    } catch (error) {
+      throw this.failure(error);
     }
   }
 }

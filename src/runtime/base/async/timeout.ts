@@ -2,6 +2,45 @@ import { unlessAborted } from './deferred.ts';
 
 /** A longer delay makes a timer fire at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
+/** If it was this process that stalled, the answer is waiting to be read. */
+const GRACE_MS = 10;
+
+/** A signal that aborts after `ms`, with what `reason` then gives, or as soon as `stop` does. Clear it when done. */
+export class Deadline {
+  readonly signal: AbortSignal;
+  readonly #expiry = new AbortController();
+  readonly #timer: NodeJS.Timeout;
+  #grace: NodeJS.Timeout | undefined;
+
+  constructor(ms: number, stop?: AbortSignal, reason?: () => unknown) {
+    this.signal = stop ? AbortSignal.any([stop, this.#expiry.signal]) : this.#expiry.signal;
+    const startGrace = () => {
+      this.#grace = setTimeout(() => this.#expiry.abort(reason?.()), GRACE_MS);
+    };
+    this.#timer = setTimeout(startGrace, Math.min(ms, MAX_TIMER_MS));
+  }
+
+  get hasExpired(): boolean {
+    return this.#expiry.signal.aborted;
+  }
+
+  /** Starts the time again, for an idle timeout. */
+  restart(): void {
+    clearTimeout(this.#grace);
+    this.#timer.refresh();
+  }
+
+  clear(): void {
+    clearTimeout(this.#grace);
+    clearTimeout(this.#timer);
+  }
+}
+
+export class TimeoutError extends Error {
+  constructor(ms: number) {
+    super(`no answer within ${ms < 100 ? `${ms} ms` : `${Math.round(ms / 100) / 10} s`}`);
+  }
+}
 
 /** Gives up on `work` after `ms`, or when `stop` aborts, whether or not it heeds its signal. */
 export async function withTimeout<T>(
@@ -10,20 +49,10 @@ export async function withTimeout<T>(
   stop?: AbortSignal,
 ): Promise<T> {
   stop?.throwIfAborted();
-  const controller = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_, reject) => {
-    const giveUp = () => {
-      reject(new Error(`no answer within ${ms < 100 ? `${ms} ms` : `${Math.round(ms / 100) / 10} s`}`));
-      controller.abort();
-    };
-    // If it was this process that stalled, the answer is waiting to be read.
-    timer = setTimeout(() => (timer = setTimeout(giveUp, 10)), Math.min(ms, MAX_TIMER_MS));
-  });
+  const deadline = new Deadline(ms, stop, () => new TimeoutError(ms));
   try {
-    if (!stop) return await Promise.race([work(controller.signal), late]);
-    return await unlessAborted(stop, Promise.race([work(AbortSignal.any([controller.signal, stop])), late]));
+    return await unlessAborted(deadline.signal, Promise.resolve(work(deadline.signal)));
   } finally {
-    clearTimeout(timer);
+    deadline.clear();
   }
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { deferred, unlessAborted } from '../async/deferred.ts';
+import { Deadline } from '../async/timeout.ts';
 
 export interface LoginOptions {
   /** Gets the address to show, for when no browser opens. */
@@ -35,12 +36,12 @@ export async function withCallback<T>(
     if (isOurs) response.on('close', () => answer.resolve(query));
     response.end(isOurs ? 'You can close this page and go back to a3s.' : 'This is not the login that a3s waits for.');
   });
-  const patience = new AbortController();
-  const timer = setTimeout(
-    () => patience.abort(new Error(`Nobody logged in within ${minutes} minutes.`)),
+  const deadline = new Deadline(
     minutes * 60_000,
+    given,
+    () => new Error(`Nobody logged in within ${minutes} minutes.`),
   );
-  const signal = AbortSignal.any([patience.signal, ...(given ? [given] : [])]);
+  const { signal } = deadline;
   const code = async () => {
     const query = await unlessAborted(signal, answer.promise);
     const granted = query.get('code');
@@ -51,7 +52,7 @@ export async function withCallback<T>(
     await once(listener.listen(port, '127.0.0.1'), 'listening');
     return await login({ port: (listener.address() as AddressInfo).port, state, signal, code });
   } finally {
-    clearTimeout(timer);
+    deadline.clear();
     listener.close().closeAllConnections();
   }
 }

@@ -3,12 +3,13 @@ import type { Extension } from '../../agent/extension.ts';
 import type { RunResult } from '../../agent/runs/result.ts';
 import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
+import { backoff, retry } from '../../base/async/retry.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Loop } from './loops/loop.ts';
 import { meter } from './meter.ts';
 
 const POLL_MS = 250;
-const MAX_DELAY_S = 30;
+const MAX_DELAY_MS = 30_000;
 
 export interface Progress {
   iteration: number;
@@ -98,18 +99,19 @@ export class Supervisor {
   }
 
   /** Tries a step again while the model fails, with exponential backoff: 1, 2, 4 … 30 seconds. */
-  async retrying<T>(retries: number, state: string, step: () => Promise<T>): Promise<T> {
-    for (let attempt = 0; ; attempt++) {
+  retrying<T>(maxRetries: number, state: string, step: () => Promise<T>): Promise<T> {
+    const attempt = () => {
       this.report({ state });
-      try {
-        return await step();
-      } catch (error) {
-        if (A3sError.from(error).code !== 'MODEL_FAILED' || attempt >= retries) throw error;
-      }
-      const seconds = Math.min(MAX_DELAY_S, 2 ** attempt);
-      this.report({ state: `retrying in ${seconds} s` });
-      await this.perform(({ run: { signal } }) => sleep(seconds * 1000, undefined, { signal }).catch(() => {}));
-    }
+      return step();
+    };
+    const delayAfter = (error: unknown, retries: number) =>
+      A3sError.from(error).code === 'MODEL_FAILED' && retries < maxRetries
+        ? backoff(retries, 1000, MAX_DELAY_MS)
+        : undefined;
+    return retry(attempt, delayAfter, (ms) => {
+      this.report({ state: `retrying in ${ms / 1000} s` });
+      return this.perform(({ run: { signal } }) => sleep(ms, undefined, { signal }).catch(() => {}));
+    });
   }
 
   #charge(tokens: number): void {

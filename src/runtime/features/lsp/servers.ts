@@ -1,6 +1,7 @@
 import type { Diagnostic } from 'vscode-languageserver-types';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
+import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import { slashed } from '../../base/platform.ts';
 import { findProgram, quote } from '../../base/process/programs.ts';
@@ -78,14 +79,11 @@ export class LanguageServers {
     const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: new Mutex() };
     this.#slots.set(kind, slot);
 
-    const deadline = new AbortController();
-    const timer = setTimeout(() => {
+    const deadline = new Deadline(timeout, signal, () => {
       slot.misses++;
-      deadline.abort(
-        new A3sError('TOOL_FAILED', `The ${kind.name} language server did not answer in ${timeout / 1000} s.`),
-      );
-    }, timeout);
-    const limit = AbortSignal.any([signal, deadline.signal]);
+      return new A3sError('TOOL_FAILED', `The ${kind.name} language server did not answer in ${timeout / 1000} s.`);
+    });
+    const limit = deadline.signal;
     const ask = async () => {
       const client = await this.#clientIn(slot, kind);
       await this.#options.watcher.refresh();
@@ -93,7 +91,7 @@ export class LanguageServers {
     };
     // Neither waiting for the server, nor a server that never answers, holds anyone past the limit.
     const inTurn = slot.queue.run(() => (limit.aborted ? Promise.reject(limit.reason) : unlessAborted(limit, ask())));
-    return unlessAborted(limit, inTurn).finally(() => clearTimeout(timer));
+    return unlessAborted(limit, inTurn).finally(() => deadline.clear());
   }
 
   /**

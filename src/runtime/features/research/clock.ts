@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { ResearchRequest } from './request.ts';
 
@@ -14,8 +15,8 @@ export type Budget = keyof typeof ENDS;
 export class Clock {
   readonly #request: ResearchRequest;
   readonly #stopped: AbortSignal;
-  readonly #controllers = new Map<Budget, AbortController>();
-  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #closed = new AbortController();
+  readonly #deadlines = new Map<Budget, Deadline>();
 
   constructor(request: ResearchRequest, stopped: AbortSignal) {
     this.#request = request;
@@ -30,19 +31,16 @@ export class Clock {
 
   /** Aborts when the stage's time is up, or the run is stopped. */
   signal(budget: Budget): AbortSignal {
-    const known = this.#controllers.get(budget);
-    if (known) return known.signal;
-    const controller = new AbortController();
-    const end = () => controller.abort(this.#stopped.reason ?? new A3sError('LIMIT_REACHED', 'Its time ran out.'));
-    setMaxListeners(0, controller.signal);
-    this.#controllers.set(budget, controller);
-    if (this.left(budget) > 0) this.#timers.push(setTimeout(end, this.left(budget)));
-    else end();
-    return controller.signal;
+    const reason = () => this.#stopped.reason ?? new A3sError('LIMIT_REACHED', 'Its time ran out.');
+    if (this.left(budget) <= 0) return AbortSignal.abort(reason());
+    const deadline = this.#deadlines.get(budget) ?? new Deadline(this.left(budget), this.#closed.signal, reason);
+    this.#deadlines.set(budget, deadline);
+    setMaxListeners(0, deadline.signal);
+    return deadline.signal;
   }
 
   close(): void {
-    for (const timer of this.#timers) clearTimeout(timer);
-    for (const controller of this.#controllers.values()) controller.abort(this.#stopped.reason);
+    for (const deadline of this.#deadlines.values()) deadline.clear();
+    this.#closed.abort(this.#stopped.reason);
   }
 }

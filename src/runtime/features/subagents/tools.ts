@@ -3,6 +3,7 @@ import { clip } from '../../agent/output/truncate.ts';
 import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Execution, type Tool, textResult } from '../../agent/tool.ts';
+import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -64,12 +65,11 @@ export const parallelTask = defineTool({
     access: { kind: 'none', names: tasks.map(({ agent }) => agent) },
     async run(execution) {
       const needed = min_success_count ?? (allow_partial_failure ? 1 : tasks.length);
-      const deadline = new AbortController();
-      const timer = timeout_ms && setTimeout(() => deadline.abort(), timeout_ms);
-      const signal = AbortSignal.any([execution.signal, deadline.signal]);
-      const result = await delegate(tasks, { ...execution, signal }, needed).finally(() => clearTimeout(timer));
+      const deadline = timeout_ms ? new Deadline(timeout_ms, execution.signal) : undefined;
+      const { signal } = deadline ?? execution;
+      const result = await delegate(tasks, { ...execution, signal }, needed).finally(() => deadline?.clear());
       const details = { ...result.details, summary: `timed out after ${timeout_ms} ms` };
-      return deadline.signal.aborted && result.error ? { ...result, details, error: 'timeout' } : result;
+      return deadline?.hasExpired && result.error ? { ...result, details, error: 'timeout' } : result;
     },
   }),
 });

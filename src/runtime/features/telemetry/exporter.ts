@@ -5,6 +5,8 @@ import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otl
 import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { SessionState } from '../../agent/state.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
+import { retry } from '../../base/async/retry.ts';
+import { Deadline } from '../../base/async/timeout.ts';
 import { systemCode } from '../../base/errors.ts';
 import { send } from '../../base/net/http.ts';
 import { publicAddress } from '../../config/print.ts';
@@ -56,34 +58,35 @@ export class Exporter implements SpanExporter {
   }
 
   /** Gives why the spans are lost, if they are. */
-  async #deliver(spans: ReadableSpan[]): Promise<string | undefined> {
-    for (let attempt = 0; ; attempt++) {
-      const { problem, isFinal } = await this.#post(spans);
-      const delay = RETRY_DELAYS_MS[attempt];
-      if (!problem || isFinal || delay === undefined || this.#closing.signal.aborted) return problem;
+  #deliver(spans: ReadableSpan[]): Promise<string | undefined> {
+    const { signal } = this.#closing;
+    return retry(
+      () => this.#post(spans),
+      (_, retries) => (signal.aborted ? undefined : RETRY_DELAYS_MS[retries]),
       // Closing cuts the wait short, for one last try.
-      await sleep(delay, undefined, { ref: false, signal: this.#closing.signal }).catch(() => {});
-    }
+      (ms) => sleep(ms, undefined, { ref: false, signal }).catch(() => {}),
+    ).catch((error: Error) => error.message);
   }
 
-  async #post(spans: ReadableSpan[]): Promise<{ problem?: string; isFinal?: boolean }> {
+  /** Gives why the collector refused the spans for good, if it did. Throws if another try could help. */
+  async #post(spans: ReadableSpan[]): Promise<string | undefined> {
     const { settings, env } = this.#state.config;
     const { protocol = 'http/protobuf', headers } = settings.telemetry ?? {};
     const { type, serializer } = ENCODINGS[protocol];
-    const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(), REQUEST_TIMEOUT_MS).unref();
-    const signal = AbortSignal.any([this.#givenUp.signal, timeout.signal]);
+    const deadline = new Deadline(REQUEST_TIMEOUT_MS, this.#givenUp.signal);
+    const { signal } = deadline;
     try {
       const body = serializer.serializeRequest(spans);
       const options = { headers: { ...headers, 'content-type': type }, body, signal, proxyEnv: env };
       const response = await unlessAborted(signal, send(this.#url, options));
       const { statusCode: status = 0 } = response;
       await finished(response.resume()).catch(() => {});
-      return status < 300 ? {} : { problem: `HTTP ${status}`, isFinal: !RETRYABLE.includes(status) };
+      if (RETRYABLE.includes(status)) throw new Error(`HTTP ${status}`);
+      return status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
-      return { problem: signal.aborted ? 'no answer' : (systemCode(error) ?? (error as Error).message) };
+      throw new Error(signal.aborted ? 'no answer' : (systemCode(error) ?? (error as Error).message));
     } finally {
-      clearTimeout(timer);
+      deadline.clear();
     }
   }
 

@@ -1,4 +1,5 @@
 import { unlessAborted } from '../../base/async/deferred.ts';
+import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
 import { usageOf } from '../../protocol/content.ts';
 import type { ModelRequest, Reasoning, Usage } from '../../protocol/messages.ts';
@@ -32,16 +33,12 @@ export async function readCustom(
   reply: Reply,
   { signal: stop, silenceMs }: { signal: AbortSignal; silenceMs: number },
 ): Promise<void> {
-  const silence = new AbortController();
-  const timer = setTimeout(
-    () => silence.abort(new ModelFailure('transient', `no answer in ${silenceMs} ms`)),
-    silenceMs,
-  );
-  const signal = AbortSignal.any([stop, silence.signal]);
+  const silence = new Deadline(silenceMs, stop, () => new ModelFailure('transient', `no answer in ${silenceMs} ms`));
+  const { signal } = silence;
   let reasoning: Reasoning | undefined;
   const add = (output: ModelOutput) => {
     signal.throwIfAborted();
-    timer.refresh();
+    silence.restart();
     if (!isOutput(output)) throw new Error('complete() must give {text, reasoning, toolCalls, usage, stop}.');
     if (output.reasoning) {
       reasoning ??= reply.startReasoning();
@@ -75,7 +72,7 @@ export async function readCustom(
   } catch (error) {
     throw failureOf(error);
   } finally {
-    clearTimeout(timer);
+    silence.clear();
   }
 }
 

@@ -1,5 +1,5 @@
 import { unescape as unescapeName } from 'node:querystring';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { retry } from '../../../base/async/retry.ts';
 import { withTimeout } from '../../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
@@ -83,14 +83,12 @@ export abstract class RemoteSessionStore implements SessionStore {
     const [place, lines] = [placeOf(key), linesOf(entries)];
     const token = this.#tokens.get(sessionOf(place));
     const isRepeatable = entries.every(({ uuid }) => uuid !== undefined);
-    const write = async () => {
-      for (const end = performance.now() + this.#timeoutMs; ; await sleep(RETRY_MS)) {
-        try {
-          return await this.write(place, lines, token);
-        } catch (error) {
-          if (!isRepeatable || error instanceof A3sError || performance.now() >= end) throw error;
-        }
-      }
+    const write = () => {
+      const end = performance.now() + this.#timeoutMs;
+      return retry(
+        () => this.write(place, lines, token),
+        (error) => (isRepeatable && !(error instanceof A3sError) && performance.now() < end ? RETRY_MS : undefined),
+      );
     };
     if (await this.#inTurn(place, write)) return;
     if (!token) throw new A3sError('SESSION_LOCKED', `Session ${key.sessionId} has another writer.`, 'Close it there.');

@@ -31,6 +31,7 @@ const ENTRY_POINTS = [
   'src/runtime/base/strings.ts',
   'src/runtime/base/validate.ts',
   // The core, by subject.
+  'src/runtime/sdk/tool-info.ts',
   'src/runtime/protocol/index.ts',
   'src/runtime/config/index.ts',
   'src/runtime/sdk/config-sections.ts',

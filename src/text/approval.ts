@@ -1,5 +1,6 @@
 import type { ConfirmationRequest, Mode } from '../runtime/index.ts';
 import { splitGrant } from '../runtime/permissions/rules/grant-flags.ts';
+import { isShellCall } from './calls.ts';
 
 /** How an approval is worded, in the chat and in an editor. */
 
@@ -64,7 +65,7 @@ export function lastingAnswer(
 /** The question, where a command would run, and why it is asked. The call itself is shown apart. */
 export function approvalQuestion({ tool_name, args, diffs, sandboxed, reason }: ConfirmationRequest): string {
   const subject = diffs ? 'Make this change?' : QUESTIONS.get(tool_name.toLowerCase());
-  const folder = typeof args.workdir === 'string' && tool_name === 'bash' ? `Its folder is ${args.workdir}.` : [];
+  const folder = typeof args.workdir === 'string' && isShellCall(tool_name) ? `Its folder is ${args.workdir}.` : [];
   return [subject ?? 'Allow this?', sandboxed ? 'It runs in the sandbox.' : [], folder, reason ?? []].flat().join(' ');
 }
 

@@ -1,6 +1,7 @@
 import type { ToolCall, ToolCallContent, ToolCallLocation, ToolKind } from '@agentclientprotocol/sdk';
 import { cut } from '../../runtime/base/strings.ts';
 import type { FileDiff } from '../../runtime/index.ts';
+import { toolInfo } from '../../runtime/sdk/tool-info.ts';
 import { describeCall } from '../../text/calls.ts';
 import { fenced } from '../../text/markdown.ts';
 import { oneLine } from '../../text/sanitize.ts';
@@ -9,14 +10,6 @@ import type { Editor } from './editor.ts';
 /** A call of a3s's, in the protocol's terms. */
 
 const MAX_TITLE = 200;
-const KINDS: [ToolKind, string][] = [
-  ['read', 'read ls code_diagnostics'],
-  ['edit', 'write edit patch apply_patch'],
-  ['search', 'grep glob search code_symbols code_navigation search_knowledge search_skills mcp_search'],
-  ['execute', 'bash process git program batch flow'],
-  ['fetch', 'web_fetch web_search download research'],
-  ['think', 'task parallel_task'],
-];
 
 export interface Call {
   id: string;
@@ -29,7 +22,8 @@ export interface Call {
 
 export function toolCallOf({ id, name, args, diffs, agent }: Call, editor: Editor): ToolCall {
   const { title, subject } = describeCall(name, args);
-  const kind = KINDS.find(([, names]) => names.split(' ').includes(name.toLowerCase()))?.[0] ?? 'other';
+  const { kind: own = 'other' } = toolInfo(name);
+  const kind: ToolKind = own === 'shell' ? 'execute' : own === 'plan' ? 'other' : own;
   const full = oneLine(`${agent ? `${agent}: ` : ''}${title} ${subject}`.trim());
   return {
     toolCallId: id,

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolCall, ToolCallStatus } from '@agentclientprotocol/sdk';
 import type { EventEnvelopeV1, EventPayloads, Verification } from '../../runtime/index.ts';
+import { OWN_TOOLS } from '../../runtime/sdk/tool-info.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Editor } from './editor.ts';
@@ -120,7 +121,7 @@ export class Updates {
 
   #show(call: Call, state: Pick<ToolCall, 'status' | 'content'>, subagent?: Subagent): void {
     // The editor has a place of its own for the plan.
-    if (call.name === 'update_plan') return;
+    if (OWN_TOOLS.get(call.name)?.kind === 'plan') return;
     const shown = { ...toolCallOf(call, this.#editor), ...state };
     const isKnown = this.#open.has(call.id) || this.#abandoned.delete(call.id);
     if (!this.#open.has(call.id)) this.#open.set(call.id, { subagent: subagent?.id, output: '' });

@@ -1,16 +1,9 @@
 import type { ConfirmationRequest } from '../protocol/events.ts';
+import type { Lane } from '../protocol/tool-info.ts';
 
-export const LANES = ['control', 'query', 'execute', 'generate'] as const;
 export const TIMEOUT_ACTIONS = ['reject', 'auto_approve'] as const;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-
-/** Any other tool is in the lane `execute`. */
-const LANE_PATTERNS = {
-  control: /^(update_plan|ask_user)$/i,
-  query: /^(read|grep|glob|ls|search|search_skills|web_fetch|web_search|code_\w+)$/i,
-  generate: /^generate_object$/i,
-};
 
 export interface ConfirmationPolicy {
   /** Approvals and questions wait for the host's answer. Otherwise what would ask is refused. */
@@ -21,13 +14,14 @@ export interface ConfirmationPolicy {
   defaultTimeoutMs?: number;
   timeoutAction?: (typeof TIMEOUT_ACTIONS)[number];
   /** Calls in these lanes are approved unasked, unless they leave the workspace or the sandbox. */
-  yoloLanes?: (typeof LANES)[number][];
+  yoloLanes?: Lane[];
 }
 
 export const timeoutOf = ({ defaultTimeoutMs, timeoutAction }: ConfirmationPolicy): number | undefined =>
   defaultTimeoutMs ?? (timeoutAction && DEFAULT_TIMEOUT_MS);
 
-export function isAutoApproved(request: ConfirmationRequest, { yoloLanes = [] }: ConfirmationPolicy): boolean {
-  const [lane = 'execute'] = Object.entries(LANE_PATTERNS).find(([, names]) => names.test(request.tool_name)) ?? [];
-  return !request.crosses_boundary && yoloLanes.some((each) => each === lane);
-}
+export const isAutoApproved = (
+  request: ConfirmationRequest,
+  lane: Lane,
+  { yoloLanes = [] }: ConfirmationPolicy,
+): boolean => !request.crosses_boundary && yoloLanes.includes(lane);

@@ -3,6 +3,7 @@ import { Mutex } from '../base/async/mutex.ts';
 import { A3sError } from '../base/errors.ts';
 import type { GrantScope } from '../permissions/rules/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
+import type { ToolInfo } from '../protocol/tool-info.ts';
 import { type ConfirmationPolicy, isAutoApproved, timeoutOf } from './confirmation-policy.ts';
 import { emitAnswer } from './log/event-projector.ts';
 import type { SessionState } from './state.ts';
@@ -23,7 +24,7 @@ interface Confirmation {
 }
 
 type Waiting<Request, Answer> = Map<string, { request: Request; since: number; settle(answer: Answer): void }>;
-type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'permit'>;
+type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'permit'> & { toolInfo?(name: string): ToolInfo };
 
 /** The approvals and questions that wait for a person, who is shown one at a time. */
 export class Interactions {
@@ -74,7 +75,8 @@ export class Interactions {
       return this.#conclude(request, this.#ahead.get(request.tool_id) as Confirmation);
     if (!this.#policy.enabled)
       return ['It needs approval, and nobody is here to give it.', request.reason ?? []].flat().join(' ');
-    if (isAutoApproved(request, this.#policy)) return undefined;
+    if (isAutoApproved(request, this.#host.toolInfo?.(request.tool_name).lane ?? 'execute', this.#policy))
+      return undefined;
     const waits = this.#queued > 0;
     return this.#inTurn(signal, async () =>
       waits && (await isCovered()) ? undefined : this.#confirm(request, signal),

@@ -11,6 +11,7 @@ import { textPart } from '../protocol/content.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
 import type { ToolCall, ToolDetails, ToolErrorKind, ToolResult } from '../protocol/messages.ts';
 import type { Confinement } from '../protocol/modes.ts';
+import type { ToolInfo } from '../protocol/tool-info.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { NetworkAccess } from '../sandbox/network/access.ts';
 import type { Shell } from '../sandbox/shell/shell.ts';
@@ -79,7 +80,8 @@ export interface Action {
   run(execution: Execution): Promise<ToolResult>;
 }
 
-export interface Tool<Args = never> {
+/** a3s's own tools take their name, title and kind from their folder's `tool-info.ts`. */
+export interface Tool<Args = never> extends Partial<ToolInfo> {
   name: string;
   description: string;
   parameters: ZodMiniType;

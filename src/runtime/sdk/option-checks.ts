@@ -22,6 +22,7 @@ import {
 import { readRules } from '../config/rule-syntax.ts';
 import { POLICY_SCHEMA } from '../protocol/projection.ts';
 import { DECISIONS, type PartOptions, PLANNING_MODES } from './part-options.ts';
+import { OWN_TOOLS } from './tool-info.ts';
 
 /** The checks of what an embedding program adds to a session. */
 
@@ -36,12 +37,12 @@ export const checkName = is(
 );
 
 /** Rules and the pipeline know a3s's own tools by name, so no other may have one of these. */
-const OWN_TOOLS =
-  /^(mcp_.*|read|write|edit|(apply_)?patch|grep|glob|bash|process|ls|git|search(_skills|_knowledge)?|code_(symbols|navigation|diagnostics)|update_plan|ask_user|generate_object|skill|(parallel_)?task|agent|remember|program|batch|flow|web_(fetch|search)|download)$/i;
+const isReserved = (name: string): boolean =>
+  /^(mcp_.*|agent)$/.test(name) || (OWN_TOOLS.has(name) && !OWN_TOOLS.get(name)?.isUnreserved);
 
 const toolName: Check = (value, path) => {
   spelled('1 to 64 letters, digits, _ or -', /^[\w-]{1,64}$/)(value, path);
-  if (OWN_TOOLS.test(value as string))
+  if (isReserved((value as string).toLowerCase()))
     throw new A3sError('INVALID_ARGUMENT', `${path} is ${value}, a name of a3s's own.`, 'Choose another.');
 };
 

@@ -1,4 +1,4 @@
-import { type ConfirmationPolicy, LANES, TIMEOUT_ACTIONS } from '../agent/confirmation-policy.ts';
+import { type ConfirmationPolicy, TIMEOUT_ACTIONS } from '../agent/confirmation-policy.ts';
 import type { HostEnvOptions } from '../agent/log/host-env.ts';
 import { TASK_PRIORITIES, type TaskPriority } from '../agent/scheduler/scheduler.ts';
 import type { RunOptions } from '../agent/session-handle.ts';
@@ -22,6 +22,7 @@ import type { Limits } from '../config/schema.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import type { SessionStore } from '../protocol/session-store.ts';
+import { LANES } from '../protocol/tool-info.ts';
 import { PART_CHECKS, rules } from './option-checks.ts';
 import type { PartOptions } from './part-options.ts';
 

@@ -82,6 +82,7 @@ import {
 } from './option-checks.ts';
 import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
 import type { InlineSkill, WorkerAgent } from './part-options.ts';
+import { toolInfo } from './tool-info.ts';
 import {
   type Args,
   checkCall,
@@ -137,7 +138,7 @@ export class Session implements SessionHandle {
       this.#events.publish(type, payload, { session_id: this.id, run_id: run?.id, timestamp_ms: log.env.now() });
     };
     const grants = new Grants(setup.root, setup.config);
-    const interactions = new Interactions({ emit, grants, log, permit }, options.confirmationPolicy);
+    const interactions = new Interactions({ emit, grants, log, permit, toolInfo }, options.confirmationPolicy);
     this.#state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
     this.#executor = runExecutorFor(this.#state, () => this.#loadEngine());
     this.#runner = new Runner(this.#state, this.#executor);

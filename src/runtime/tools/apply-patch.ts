@@ -6,10 +6,11 @@ import { expandPath } from '../base/home.ts';
 import { type Change, planDelete, planWrite, textOf } from '../workspace/edit/change.ts';
 import { applyHunks, type FilePatch, parsePatch } from '../workspace/edit/patch.ts';
 import { changeAction, changedSinceSeen, editFile, prefersPatches } from './changing.ts';
+import { TOOL_INFO } from './tool-info.ts';
 import { planWhole } from './write.ts';
 
 export const applyPatch = defineTool({
-  name: 'apply_patch',
+  ...TOOL_INFO.apply_patch,
   description: `Change files with one patch; all of it applies or none.
 *** Begin Patch
 *** Update File: path

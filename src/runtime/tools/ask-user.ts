@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { defineTool, textResult } from '../agent/tool.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const askUser = defineTool({
-  name: 'ask_user',
+  ...TOOL_INFO.ask_user,
   description: 'Ask what only the user can answer.',
   parameters: z.object({
     question: z.string(),

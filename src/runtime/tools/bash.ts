@@ -7,6 +7,7 @@ import type { ToolResult } from '../protocol/messages.ts';
 import { adaptBashArguments, timeoutOf } from './bash-arguments.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
 import { startBackground } from './process.ts';
+import { TOOL_INFO } from './tool-info.ts';
 import { checkWorkdir, inFolder, locateWorkdir } from './workdir.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -14,7 +15,7 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const duration = z.optional(z.number().check(z.gte(1), z.lt(2 ** 31)));
 
 export const bash = defineTool({
-  name: 'bash',
+  ...TOOL_INFO.bash,
   description:
     'Run a command in a fresh bash, in workdir (default: the workspace). timeout is in ms (default 120000). Set background for servers and interactive programs.',
   parameters: z.object({

@@ -4,9 +4,10 @@ import { A3sError } from '../base/errors.ts';
 import { planWrite } from '../workspace/edit/change.ts';
 import { replaceText } from '../workspace/edit/replace.ts';
 import { changeAction, editFile, prefersPatches } from './changing.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const edit = defineTool({
-  name: 'edit',
+  ...TOOL_INFO.edit,
   description: 'Replace old_string, copied without line numbers. It must be unique unless replace_all is set.',
   parameters: z.object({
     file_path: z.string(),

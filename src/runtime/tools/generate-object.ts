@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { defineTool, textResult, withinTime } from '../agent/tool.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const generateObject = defineTool({
-  name: 'generate_object',
+  ...TOOL_INFO.generate_object,
   description: 'Ask the model, without tools or history, for JSON that fits a schema.',
   parameters: z.object({
     schema: z.looseObject({}),

@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { defineTool } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { bash } from './bash.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const operand = z.optional(z.string().check(z.regex(/^[^-]/, 'must not be empty or start with "-"')));
 
@@ -21,7 +22,7 @@ const parameters = z.object({
 
 /** A git command line, which is judged and sandboxed as one of `bash`. */
 export const git = defineTool({
-  name: 'git',
+  ...TOOL_INFO.git,
   description: 'Look at the repository, or change its branches, stashes and worktrees. It neither commits nor pushes.',
   parameters,
   offeredTo: () => false,

@@ -2,11 +2,12 @@ import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { defineTool, locate, textResult } from '../agent/tool.ts';
 import { plural } from '../base/strings.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_FILES = 500;
 
 export const glob = defineTool({
-  name: 'glob',
+  ...TOOL_INFO.glob,
   description: 'List files that match a glob, skipping ignored ones.',
   parameters: z.object({
     pattern: z.string(),

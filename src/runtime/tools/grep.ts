@@ -4,6 +4,7 @@ import { defineTool, locate, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { plural } from '../base/strings.ts';
 import { textPart } from '../protocol/content.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_LINES = 300;
 
@@ -35,7 +36,7 @@ const parameters = z.object({
 });
 
 export const grep = defineTool({
-  name: 'grep',
+  ...TOOL_INFO.grep,
   description: 'Search files with a ripgrep regex, skipping ignored ones. include is a glob.',
   parameters,
   unlisted: Object.keys(unlisted),

@@ -2,9 +2,10 @@ import * as z from 'zod/mini';
 import { defineTool, locate, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { pageOf, paging } from './page.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const ls = defineTool({
-  name: 'ls',
+  ...TOOL_INFO.ls,
   description: 'List a folder, its folders first.',
   parameters: z.object({ path: z.optional(z.string()), ...paging }),
   offeredTo: (_, { toolContext }) => toolContext.workspace.unsupported.shell !== undefined,

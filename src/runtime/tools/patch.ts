@@ -3,9 +3,10 @@ import { defineTool, locate, snapshotOf } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { planWrite, textOf } from '../workspace/edit/change.ts';
 import { changeAction } from './changing.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const patch = defineTool({
-  name: 'patch',
+  ...TOOL_INFO.patch,
   description: 'Apply the hunks of a unified diff to one file. Their lines must match exactly.',
   parameters: z.object({ file_path: z.string(), diff: z.string() }),
   offeredTo: () => false,

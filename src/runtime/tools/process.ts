@@ -6,6 +6,7 @@ import { A3sError } from '../base/errors.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import type { Job } from '../sandbox/launcher/job.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_RUNNING = 32;
 const DEFAULT_WAIT_MS = 1000;
@@ -38,7 +39,7 @@ export async function stopProcesses(toolContext: ToolContext, except: string[] =
 }
 
 export const processTool = defineTool({
-  name: 'process',
+  ...TOOL_INFO.process,
   description:
     'Use a background command. read waits up to wait ms for output; write sends input (end a line with \\n; "" closes stdin).',
   parameters: z.object({

@@ -13,6 +13,7 @@ import { cellsIn, isNotebook, showCells } from '../workspace/edit/notebook.ts';
 import { imageType, readImage } from '../workspace/image.ts';
 import { listFolder } from './ls.ts';
 import { type Range, rangeOf, readParameters } from './read-range.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 /** Larger files are read a window at a time. */
 const WHOLE_FILE_BYTES = 8 * 1024 * 1024;
@@ -38,7 +39,7 @@ interface Target {
 }
 
 export const read = defineTool({
-  name: 'read',
+  ...TOOL_INFO.read,
   description: 'Read a text file, image, PDF, notebook or folder. offset is a line number; limit defaults to 2000.',
   parameters: readParameters,
   unlisted: ['start_line', 'end_line', 'view_range', 'pages'],

@@ -6,6 +6,7 @@ import { plural } from '../base/strings.ts';
 import { textIn } from '../protocol/content.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { pageOf, paging } from './page.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const RANKED_BY_DEFAULT = 10;
 
@@ -24,7 +25,7 @@ const parameters = z.object({
 type Args = z.infer<typeof parameters>;
 
 export const search = defineTool({
-  name: 'search',
+  ...TOOL_INFO.search,
   description: 'Search by mode: grep for a regex, glob for paths, bm25 for the files that best match some words.',
   parameters,
   offeredTo: () => false,

@@ -5,9 +5,10 @@ import { type Change, planWrite } from '../workspace/edit/change.ts';
 import { isNotebook } from '../workspace/edit/notebook.ts';
 import { replaceWhole } from '../workspace/edit/splice.ts';
 import { changeAction, changedSinceSeen } from './changing.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const write = defineTool({
-  name: 'write',
+  ...TOOL_INFO.write,
   description: 'Create or replace a file, and its folders.',
   parameters: z.object({ file_path: z.string(), content: z.string() }),
   prepare({ file_path, content }, toolContext) {

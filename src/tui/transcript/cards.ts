@@ -1,6 +1,6 @@
 import { firstLine, plural } from '../../runtime/base/strings.ts';
 import type { ConfirmationRequest, EventPayloads, FileDiff, PlanStep } from '../../runtime/index.ts';
-import { describeCall } from '../../text/calls.ts';
+import { describeCall, isShellCall } from '../../text/calls.ts';
 import { expandTabs, truncate, widthOf, wrap } from '../../text/measure.ts';
 import { oneLine, outputLines, plain, visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
@@ -63,7 +63,7 @@ export function toolRows(
   isBelowCall = false,
 ): string[] {
   const { name, args, output, error_kind } = result;
-  if (result.by_user && name === 'bash') return shellRows(result);
+  if (result.by_user && isShellCall(name)) return shellRows(result);
   const { diffs = [], plan, preview, hint, summary = plan && planProgress(plan) } = result.metadata;
   const total = (key: 'added' | 'removed') => diffs.reduce((sum, diff) => sum + diff[key], 0);
   const counts = diffs.length > 0 ? ` ${style.good(`+${total('added')}`)} ${style.bad(`-${total('removed')}`)}` : '';
@@ -80,11 +80,12 @@ export function toolRows(
   ];
   const mark = error_kind ? style.bad('✗') : style.good('•');
   const [first = '', ...rest] =
-    isBelowCall && name === 'bash'
+    isBelowCall && isShellCall(name)
       ? [`${mark} ${style.strong(error_kind === 'denied' ? 'Skipped' : 'Ran')}${counts}${note}`]
       : callHeading(mark, name, args, isShown ? 0 : COMMAND_ROWS, counts + note);
   // Words fold between them. A command, a path or an address is left whole, to be copied.
-  const folds = name !== 'bash' && first.length < 2000 && first.split(' ').every((word) => widthOf(word) < width - 2);
+  const folds =
+    !isShellCall(name) && first.length < 2000 && first.split(' ').every((word) => widthOf(word) < width - 2);
   const head =
     folds && widthOf(first) > width ? wrap(first, width - 2).map((row, n) => (n ? `  ${row}` : row)) : [first];
   return [...head, ...rest, ...body];

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { defineTool } from '../../agent/tool.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const upTo = (max: number) => z.optional(z.int().check(z.gte(1), z.lte(max)));
 const object = z.record(z.string(), z.unknown());
@@ -41,7 +42,7 @@ export const FLOW_API =
   'await ctx.agent(prompt, {agent, description, schema}) runs a subagent (explore, plan, review, verification, general) that sees only its prompt, and gives its answer, as data if a JSON Schema is given. ctx.parallel([functions]) and ctx.pipeline(items, ...stages) give arrays; a stage gets (previous, item, index). ctx.log(text) shows progress.';
 
 export const program = defineTool({
-  name: 'program',
+  ...TOOL_INFO.program,
   description: `Run a script that calls tools, to loop or filter when you need only what it returns. ${SCRIPT_API} limits: timeoutMs (30000), maxToolCalls (20).`,
   parameters: programArgs,
   schema: {
@@ -53,7 +54,7 @@ export const program = defineTool({
 });
 
 export const batch = defineTool({
-  name: 'batch',
+  ...TOOL_INFO.batch,
   description: 'Make several calls, in steps.',
   parameters: batchArgs,
   // A model can put several calls in one reply as it is.
@@ -62,7 +63,7 @@ export const batch = defineTool({
 });
 
 export const flow = defineTool({
-  name: 'flow',
+  ...TOOL_INFO.flow,
   description: `Run a script like program's that directs subagents, for work with many parts or stages. ${FLOW_API} Sent again unchanged, a flow that stopped goes on after its finished steps.`,
   parameters: flowArgs,
   schema: {

@@ -6,6 +6,7 @@ import { type CheckRun, runCheck } from '../verify/check.ts';
 import { NOT_FOUND } from '../verify/evidence.ts';
 import { type FrozenChecks, freezeChecks, missingParts } from './frozen-checks.ts';
 import type { Supervisor } from './supervisor.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_ATTEMPTS = 3;
 const NOT_RUNNABLE = [null, 126, NOT_FOUND];
@@ -23,7 +24,7 @@ export interface Proposal {
 export async function draftCheck(supervisor: Supervisor, request: string, written: Set<string>): Promise<Proposal> {
   let proposed: { command: string; files?: string[] } | undefined;
   const propose = defineTool({
-    name: 'propose_check',
+    ...TOOL_INFO.propose_check,
     description: "Name the goal's acceptance check. files are its tests, scripts and data, not the code under test.",
     parameters: z.object({
       command: z.string().check(z.trim(), z.minLength(1), z.maxLength(2000)),

@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { EXTENSION, type SessionHandle } from '../../agent/session-handle.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
 import { type Supervision, Supervisor } from './supervisor.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 export const MAX_CONTINUATIONS = 8;
 
@@ -19,7 +20,7 @@ export function continueUntilFinished(
 ): Promise<Signal | undefined> {
   let finished: Signal | undefined;
   const finish = defineTool({
-    name: 'finish_loop',
+    ...TOOL_INFO.finish_loop,
     description: 'End the loop: the task is complete, or you are blocked.',
     parameters: signal,
     prepare: (given) => ({

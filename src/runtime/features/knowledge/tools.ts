@@ -4,13 +4,14 @@ import { plural } from '../../base/strings.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { Knowledge } from './knowledge.ts';
 import { DATA_NOTICE, quoted } from './quote.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_MEMORIES = 5;
 const MAX_NOTES = 8;
 
 export const rememberTool = (knowledge: Knowledge): Tool =>
   defineTool({
-    name: 'remember',
+    ...TOOL_INFO.remember,
     description: 'Save a fact for later sessions, only if the user asks.',
     parameters: z.object({ fact: z.string() }),
     offeredTo: (_, { task }) => !task,
@@ -27,7 +28,7 @@ export const rememberTool = (knowledge: Knowledge): Tool =>
 
 export const searchTool = (knowledge: Knowledge): Tool =>
   defineTool({
-    name: 'search_knowledge',
+    ...TOOL_INFO.search_knowledge,
     description: 'Search saved notes and memories.',
     parameters: z.object({ query: z.string() }),
     canWork: () => knowledge.isSearchable,

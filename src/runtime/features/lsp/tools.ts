@@ -7,6 +7,7 @@ import { plural } from '../../base/strings.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { snapshot, textOf } from '../../workspace/edit/change.ts';
 import { describeDiagnostic } from './servers.ts';
+import { TOOL_INFO } from './tool-info.ts';
 import { pathOf } from './uri.ts';
 
 /** Code intelligence: what the user's language servers know. */
@@ -83,7 +84,7 @@ async function sampleFiles(toolContext: ToolContext): Promise<string[]> {
 }
 
 export const codeSymbols = defineTool({
-  name: 'code_symbols',
+  ...TOOL_INFO.code_symbols,
   description: "A file's outline (path), or a search of symbols (query).",
   canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({
@@ -129,7 +130,7 @@ export const codeSymbols = defineTool({
 });
 
 export const codeNavigation = defineTool({
-  name: 'code_navigation',
+  ...TOOL_INFO.code_navigation,
   description: 'Where a symbol is defined or used. line and character are 0-based.',
   canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({
@@ -161,7 +162,7 @@ export const codeNavigation = defineTool({
 });
 
 export const codeDiagnostics = defineTool({
-  name: 'code_diagnostics',
+  ...TOOL_INFO.code_diagnostics,
   description: 'Errors and warnings in a file, or in those you have read or changed.',
   canWork: ({ toolContext }) => toolContext.languages.isAvailable,
   parameters: z.object({ path: z.optional(z.string()) }),

@@ -5,6 +5,7 @@ import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import type { ListedTool } from './catalogue.ts';
 import type { McpServer } from './server.ts';
+import { TOOL_INFO } from './tool-info.ts';
 import { anyArgs, callNested, specOf, toolsOf } from './tools.ts';
 
 const MAX_FOUND = 5;
@@ -12,7 +13,7 @@ const MAX_FOUND = 5;
 /** With these two, a catalogue of any size is used without a change to the list of tools. */
 export function onDemandTools(serversOf: (context: RunContext) => McpServer[]): Tool[] {
   const search = defineTool({
-    name: 'mcp_search',
+    ...TOOL_INFO.mcp_search,
     description: "Find MCP servers' tools, with their schemas, by keywords or name.",
     parameters: z.object({ query: z.string() }),
     prepare: ({ query }) => ({
@@ -21,7 +22,7 @@ export function onDemandTools(serversOf: (context: RunContext) => McpServer[]): 
     }),
   });
   const call = defineTool({
-    name: 'mcp_call',
+    ...TOOL_INFO.mcp_call,
     description: 'Call a tool that mcp_search found.',
     parameters: z.object({ tool: z.string().check(z.startsWith('mcp__')), arguments: z.optional(anyArgs) }),
     schema: {

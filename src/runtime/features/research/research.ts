@@ -16,6 +16,7 @@ import { claimsOf } from './output/report.ts';
 import { WORDS } from './output/words.ts';
 import { type ResearchOptions, type ResearchRequest, requestOf } from './request.ts';
 import { createResearchContext } from './research-context.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 /** One research run. Once it has begun it ends in a report, even if it is interrupted. */
 export async function research(
@@ -110,7 +111,7 @@ async function recordInConversation(
     message: { role: 'user', origin: 'host', content: [textPart(preface), textPart(`${outcome}\nReport: ${path}`)] },
     call: {
       id: `user_${randomUUID()}`,
-      name: 'research',
+      name: TOOL_INFO.research.name,
       args: { query },
       details: { summary: tally.join(', '), preview: path },
       error: reason ? 'failed' : undefined,

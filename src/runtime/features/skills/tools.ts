@@ -3,6 +3,7 @@ import { headOf } from '../../agent/output/truncate.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Asset } from './scan.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_LISTED_BYTES = 2800;
 const MIN_ROW_BYTES = 60;
@@ -40,7 +41,7 @@ function search(skills: Asset[], query: string): Asset[] {
 }
 
 export const skillTool = defineTool({
-  name: 'skill',
+  ...TOOL_INFO.skill,
   description: "Load a skill's instructions, then follow them. prompt is its arguments.",
   parameters: z.object({ skill_name: z.string(), prompt: z.optional(z.string()) }),
   offeredTo: (_, { extensions }) => extensions.assets.hasSkills,
@@ -61,7 +62,7 @@ export const skillTool = defineTool({
 });
 
 export const searchSkills = defineTool({
-  name: 'search_skills',
+  ...TOOL_INFO.search_skills,
   description: 'Find skills by keywords.',
   parameters: z.object({ query: z.string().check(z.maxLength(1000)), limit: z.optional(z.int().check(z.gte(1))) }),
   offeredTo: (_, { extensions }) => extensions.assets.hasSkills,

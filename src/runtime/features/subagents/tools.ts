@@ -10,6 +10,7 @@ import { textIn } from '../../protocol/content.ts';
 import type { Message, ToolResult } from '../../protocol/messages.ts';
 import { agentNamed } from './agents.ts';
 import type { StartedTask, Task } from './tasks.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_TASKS = 32;
 
@@ -26,7 +27,7 @@ const oneTask = z.object({
 type OneTask = z.infer<typeof oneTask>;
 
 export const task: Tool = defineTool({
-  name: 'task',
+  ...TOOL_INFO.task,
   description:
     'Hand a task to a subagent, only if the user or your instructions ask for that. It sees only your prompt. Agents: explore, plan, review (read-only), verification, general. background reports later; worktree gives it a git branch.',
   parameters: oneTask,
@@ -38,7 +39,7 @@ export const task: Tool = defineTool({
 });
 
 export const parallelTask = defineTool({
-  name: 'parallel_task',
+  ...TOOL_INFO.parallel_task,
   description: "Run several tasks at once, each with task's arguments.",
   parameters: z.object({
     tasks: z.array(oneTask).check(z.minLength(1), z.maxLength(MAX_TASKS)),

@@ -4,6 +4,7 @@ import { defineTool, locate, type Tool } from '../../agent/tool.ts';
 import { webAccess } from './access.ts';
 import type { Page } from './fetch.ts';
 import { searchQuery, webAddress } from './input.ts';
+import { TOOL_INFO } from './tool-info.ts';
 
 const calls = () => import('./calls.ts');
 const upTo = (most: number) => z.optional(z.int().check(z.minimum(1), z.maximum(most)));
@@ -34,7 +35,7 @@ export class Web implements Extension {
     const offeredTo = () => !state.config.offline;
     this.#tools = [
       defineTool({
-        name: 'web_fetch',
+        ...TOOL_INFO.web_fetch,
         description: 'Read a web page or PDF as text.',
         parameters: fetchArguments,
         schema: told(['url'], { offset: { type: 'integer' } }),
@@ -48,7 +49,7 @@ export class Web implements Extension {
         },
       }),
       defineTool({
-        name: 'web_search',
+        ...TOOL_INFO.web_search,
         description: 'Search the web.',
         parameters: z.object({
           query: z.string(),
@@ -67,7 +68,7 @@ export class Web implements Extension {
         },
       }),
       defineTool({
-        name: 'download',
+        ...TOOL_INFO.download,
         description: 'Save a URL to a file.',
         parameters: z.object({ url: z.string(), file_path: z.string().check(z.minLength(1)) }),
         offeredTo,

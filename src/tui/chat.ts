@@ -2,9 +2,10 @@ import { deferred } from '../runtime/base/async/deferred.ts';
 import { reportIfInternal } from '../runtime/base/diagnostics/index.ts';
 import { swallow } from '../runtime/base/logger.ts';
 import { A3sError, type Config, type EventEnvelopeV1, type Mode, type Session } from '../runtime/index.ts';
+import { parseCommand } from '../runtime/protocol/index.ts';
 import { ChangedFiles } from './changed-files.ts';
 import { FEATURES } from './commands/features.ts';
-import { commandNamed, isBuiltIn, parseCommand, type SlashCommand } from './commands/registry.ts';
+import { builtInCommands, commandNamed, isBuiltIn, isCommandName } from './commands/registry.ts';
 import { type Choice, Dialog, type DialogOptions } from './dialogs/dialog.ts';
 import { approvalDialog, questionDialog } from './dialogs/requests.ts';
 import type { ChatHost, ChatSession } from './host.ts';
@@ -35,8 +36,8 @@ export class Chat {
   onIdleEscape: (() => void) | undefined;
   /** For work that tells Esc from other interruptions, such as quitting. */
   onEscape: (() => void) | undefined;
-  /** Commands that come and go, such as skills, by where they come from. A built-in one keeps its name. */
-  readonly commands = new Map<string, SlashCommand[]>();
+  /** The built-in commands, and those that come and go, such as skills. */
+  commands = builtInCommands();
   /** Rows to keep above the prompt, by feature. */
   readonly panels = new Map<string, (width: number) => string[]>();
   readonly host: ChatHost;
@@ -117,7 +118,7 @@ export class Chat {
     if (redraw) [this.view, this.record, this.#request] = [EMPTY_VIEW, new TranscriptRecord(), undefined];
     await Promise.all([this.attach(redraw), old.close()]);
     this.#warm = undefined;
-    this.commands.clear();
+    this.commands = builtInCommands();
     this.panels.clear();
     this.onIdleEscape = undefined;
     await this.warmUp();
@@ -199,7 +200,7 @@ export class Chat {
     const { draft } = this;
     const parsed = draft.text.trimStart().startsWith('/') && parseCommand(fullText(draft));
     this.draft = EMPTY_DRAFT;
-    if (!parsed) this.turns.add(draft, delivery);
+    if (!parsed || !isCommandName(parsed.name)) this.turns.add(draft, delivery);
     else if (!(await this.runCommand(parsed.name, parsed.argument)) && !this.draft.text) this.draft = draft;
   }
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cut, escapeRegExp, firstLine, slashCommand } from '../../src/runtime/base/strings.ts';
+import { cut, escapeRegExp, firstLine } from '../../src/runtime/base/strings.ts';
 
 const anyText = fc.string({
   unit: fc.oneof(fc.constantFrom(...'\\^$.*+?()[]{}|/-\n😀'), fc.string({ unit: 'binary' })),
@@ -25,9 +25,3 @@ test.each([
   ['\n\n  one \ntwo', 'one'],
   [' \n', ''],
 ])('the first line of %j is %j', (text, line) => expect(firstLine(text)).toBe(line));
-
-test.each([
-  [' /Review a\nb ', { name: 'review', argument: 'a\nb' }],
-  ['/undo', { name: 'undo', argument: '' }],
-  ['see /undo', undefined],
-])('%j as a slash command', (text, parts) => expect(slashCommand(text)).toEqual(parts));

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
-import { plural, slashCommand } from '../../runtime/base/strings.ts';
+import { plural } from '../../runtime/base/strings.ts';
 import type { Session } from '../../runtime/index.ts';
+import { type Command, CommandRegistry } from '../../runtime/protocol/index.ts';
 import { restorationRows } from '../../text/outcomes.ts';
 import type { Editor, Option } from './editor.ts';
 import { textContent } from './tool-calls.ts';
@@ -13,13 +14,17 @@ interface Invocation {
   signal: AbortSignal;
 }
 
-const OWN: (AvailableCommand & { run(invocation: Invocation): Promise<void> })[] = [
+interface EditorCommand extends Command {
+  run?(invocation: Invocation): Promise<void>;
+}
+
+const OWN: EditorCommand[] = [
   { name: 'undo', description: 'take back the last turn that changed files', run: (given) => restore('undo', given) },
   { name: 'redo', description: 'take back the last undo', run: (given) => restore('redo', given) },
   {
     name: 'compact',
     description: 'replace the history by a summary',
-    input: { hint: 'what to keep' },
+    argument: 'what to keep',
     async run({ session, editor, argument }) {
       if (!(await session.compact(argument || undefined))) editor.say('There is nothing to compact.');
     },
@@ -29,23 +34,22 @@ const OWN: (AvailableCommand & { run(invocation: Invocation): Promise<void> })[]
 /** Skills and commands are sent as typed, and the runtime expands them. */
 export async function availableCommands(session: Session): Promise<AvailableCommand[]> {
   const skills = await (await session.extension('assets')).commands();
-  return [
-    ...OWN.map(({ run: _, ...command }) => command),
-    ...skills
-      .filter(({ name }) => !OWN.some((own) => own.name === name.toLowerCase()))
-      .map(({ name, description, fields: { 'argument-hint': hint } }) => ({
-        name,
-        description,
-        input: { hint: typeof hint === 'string' ? hint : 'anything to add' },
-      })),
-  ];
+  const commands = new CommandRegistry(OWN);
+  commands.offer(
+    'skills',
+    skills.map((skill) => ({ ...skill, argument: skill.argument ?? 'anything to add' })),
+  );
+  return commands.all.map(({ name, description, argument: hint }) => ({
+    name,
+    description,
+    input: hint === undefined ? hint : { hint },
+  }));
 }
 
 /** Gives false if the text is none of a3s's own commands. */
 export async function runCommand(text: string, given: Omit<Invocation, 'argument'>): Promise<boolean> {
-  const { name, argument = '' } = slashCommand(text) ?? {};
-  const command = OWN.find((each) => each.name === name);
-  await command?.run({ ...given, argument });
+  const { command, argument = '' } = new CommandRegistry(OWN).match(text) ?? {};
+  await command?.run?.({ ...given, argument });
   return command !== undefined;
 }
 

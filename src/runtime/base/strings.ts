@@ -9,12 +9,6 @@ export const firstLine = (text: string, max = Infinity): string => cut(/\S.*/.ex
 /** Text as a pattern that matches only itself. */
 export const escapeRegExp = (text: string): string => text.replace(/[$()*+./?[\\\]^{|}]/g, '\\$&');
 
-/** The parts of `/name argument`, if that is what `text` is. The name is in lower case. */
-export function slashCommand(text: string): { name: string; argument: string } | undefined {
-  const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
-  return name === undefined ? undefined : { name: name.toLowerCase(), argument };
-}
-
 export const oneLine = (text: string, length = 300): string =>
   text
     .slice(0, length * 4)

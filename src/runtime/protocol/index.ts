@@ -1,5 +1,6 @@
 /** The protocol's limits and defaults, for a3s's own clients. Its types are in the SDK. */
 
+export { type Command, CommandRegistry, parseCommand } from './commands.ts';
 export { textIn } from './content.ts';
 export { DEFAULT_EFFORT, EFFORT_LIMITS } from './effort.ts';
 export { cappedMode } from './modes.ts';

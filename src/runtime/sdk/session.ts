@@ -51,6 +51,7 @@ import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
+import { type Command, CommandRegistry } from '../protocol/commands.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { currentLine } from '../protocol/entries.ts';
 import { EventStream } from '../protocol/event-stream.ts';
@@ -597,7 +598,7 @@ export class Session implements SessionHandle {
     checkName(name, "The command's name");
     text(description, 'The description');
     callback(command, 'The command');
-    this.#additions.commands.set(name.toLowerCase(), { name, description, handler: command });
+    this.#additions.commands.add({ name, description, handler: command });
   }
 
   unregisterCommand(name: string): boolean {
@@ -606,8 +607,11 @@ export class Session implements SessionHandle {
 
   /** What a prompt can start with after `/`: registered commands, skills, and commands from files. */
   async listCommands(): Promise<{ name: string; description: string }[]> {
-    const all = [...(await (await this.#extensions()).assets.commands()), ...this.#additions.commands.values()];
-    return [...new Map(all.map(({ name, description }) => [name.toLowerCase(), { name, description }])).values()];
+    const { all } = new CommandRegistry<Command>([
+      ...(await (await this.#extensions()).assets.commands()),
+      ...this.#additions.commands.all,
+    ]);
+    return all.map(({ name, description }) => ({ name, description }));
   }
 
   /** Resolves once the server is up or has failed. Its tools are `mcp__<name>__<tool>`. */
@@ -793,7 +797,7 @@ export class Session implements SessionHandle {
     return (await this.#loadEngine()).extensions;
   }
 
-  #remove(from: Map<string, unknown>, name: string): boolean {
+  #remove(from: { delete(name: string): boolean }, name: string): boolean {
     text(name, 'The name');
     return from.delete(name.toLowerCase());
   }

@@ -27,12 +27,12 @@ export const ASSET_COMMANDS: SlashCommand[] = [
 export async function offerSkills(chat: Chat): Promise<void> {
   const skills = await (await chat.session.extension('assets')).commands();
   const commands = skills.map(
-    ({ name, description, fields: { 'argument-hint': hint } }): SlashCommand => ({
+    ({ name, description, argument: hint }): SlashCommand => ({
       name,
       description,
-      argument: typeof hint === 'string' ? hint.replace(/[\s\p{Cc}]+/gu, ' ') : undefined,
+      argument: hint?.replace(/[\s\p{Cc}]+/gu, ' '),
       run: (_, argument) => chat.turns.add(draftOf(`/${name} ${argument}`.trim()), 'queue'),
     }),
   );
-  chat.commands.set('skills', commands);
+  chat.commands.offer('skills', commands);
 }

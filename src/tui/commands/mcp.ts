@@ -40,7 +40,7 @@ export async function attachMcp(chat: Chat): Promise<void> {
         rowOf(wanted.map((each) => (each.required ? `<${each.name}>` : `[${each.name}]`)).join(' ')) || undefined,
       run: async (_: Chat, typed: string) => chat.turns.add(pasted(name, await get(typed)), 'queue'),
     }));
-    chat.commands.set('mcp', commands);
+    chat.commands.offer('mcp', commands);
     chat.redraw();
   });
   await mcp.start();

@@ -1,5 +1,6 @@
 import { closestMatch } from 'leven';
 import { A3sError } from '../../runtime/index.ts';
+import { type Command, CommandRegistry } from '../../runtime/protocol/index.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
 import { ASSET_COMMANDS } from './assets.ts';
@@ -14,11 +15,7 @@ import { SESSION_COMMANDS } from './sessions.ts';
 import { manageTasks } from './tasks.ts';
 import { theme } from './theme.ts';
 
-export interface SlashCommand {
-  name: string;
-  description: string;
-  /** What may follow the name, as help shows it: `[path]`. */
-  argument?: string;
+export interface SlashCommand extends Command {
   /** It changes the conversation or the model, so it is refused while a turn runs. */
   idleOnly?: boolean;
   run(chat: Chat, argument: string): unknown;
@@ -135,26 +132,18 @@ const ALIASES = new Map([
 ]);
 
 /** A prompt that starts with a path, such as /etc/hosts, is no command. */
-export function parseCommand(text: string): { name: string; argument: string } | undefined {
-  const [, name, argument = ''] = /^\/([\w:-]+)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
-  return name ? { name: name.toLowerCase(), argument } : undefined;
-}
+export const isCommandName = (name: string): boolean => /^[\w:-]+$/.test(name);
 
 export const isBuiltIn = (name: string): boolean => COMMANDS.some((each) => each.name === name);
 
-const commandsOf = ({ commands }: Chat): SlashCommand[] => [
-  ...COMMANDS,
-  ...[...commands.values()].flat().filter(({ name }) => !isBuiltIn(name)),
-];
+export const builtInCommands = (): CommandRegistry<SlashCommand> => new CommandRegistry(COMMANDS);
 
-export function commandNamed(chat: Chat, name: string): SlashCommand {
-  const commands = commandsOf(chat);
-  const named = (wanted?: string) => commands.find((each) => each.name.toLowerCase() === wanted);
-  const command = named(name) ?? named(ALIASES.get(name));
+export function commandNamed({ commands }: Chat, name: string): SlashCommand {
+  const command = commands.find(name) ?? commands.find(ALIASES.get(name) ?? name);
   if (command) return command;
   const close = closestMatch(
     name,
-    commands.map((each) => each.name),
+    commands.all.map((each) => each.name),
     { maxDistance: 2 },
   );
   const next = close ? `Did you mean /${close}?` : '/help lists them.';
@@ -166,7 +155,5 @@ export function commandsMatching(chat: Chat, query: string): SlashCommand[] {
   const wanted = query.toLowerCase();
   const rank = ({ name }: SlashCommand) =>
     [name === (ALIASES.get(wanted) ?? wanted), name.startsWith(wanted), name.includes(wanted)].indexOf(true);
-  return commandsOf(chat)
-    .filter((command) => rank(command) >= 0)
-    .sort((a, b) => rank(a) - rank(b));
+  return chat.commands.all.filter((command) => rank(command) >= 0).sort((a, b) => rank(a) - rank(b));
 }

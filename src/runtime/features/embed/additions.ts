@@ -1,3 +1,4 @@
+import { CommandRegistry } from '../../protocol/commands.ts';
 import type { InlineSkill, PartOptions, WorkerAgent } from '../../sdk/part-options.ts';
 import type { Hook } from '../hooks/events.ts';
 import type { BudgetGuard } from './budget.ts';
@@ -11,11 +12,11 @@ const byName = <T extends { name: string }>(items: T[] = []): Map<string, T> =>
 /** What the embedding program has added to a session. It is plain data, so adding to it loads nothing. */
 export class Additions {
   readonly hooks = new Map<string, Hook>();
-  /** These four are kept by their names in lower case. */
+  /** These three are kept by their names in lower case. */
   readonly tools: Map<string, CustomTool>;
   readonly skills: Map<string, InlineSkill>;
   readonly agents: Map<string, WorkerAgent>;
-  readonly commands = new Map<string, CustomCommand>();
+  readonly commands = new CommandRegistry<CustomCommand>();
   budgetGuard: BudgetGuard | undefined;
 
   constructor(options: PartOptions) {

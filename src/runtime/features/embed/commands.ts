@@ -1,7 +1,7 @@
 import type { Extension } from '../../agent/extension.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
-import { slashCommand } from '../../base/strings.ts';
+import type { Command, CommandRegistry } from '../../protocol/commands.ts';
 import { textIn, textPart, usageOf } from '../../protocol/content.ts';
 import type { AssistantMessage } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
@@ -15,19 +15,17 @@ export interface CommandContext {
 /** Its text is the reply. */
 export type CommandHandler = (args: string, context: CommandContext) => string | Promise<string>;
 
-export interface CustomCommand {
-  name: string;
-  description: string;
+export interface CustomCommand extends Command {
   handler: CommandHandler;
 }
 
-/** Answers a prompt that is one of the host's commands, with no model call. They are kept by lower-case name. */
-export const hostCommands = (commands: ReadonlyMap<string, CustomCommand>): Extension => ({
-  hook: (services) => (commands.size === 0 ? [] : { answerPrompt: (input) => answer(commands, input, services) }),
+/** Answers a prompt that is one of the host's commands, with no model call. */
+export const hostCommands = (commands: CommandRegistry<CustomCommand>): Extension => ({
+  hook: (services) => (commands.all.length === 0 ? [] : { answerPrompt: (input) => answer(commands, input, services) }),
 });
 
 async function answer(
-  commands: ReadonlyMap<string, CustomCommand>,
+  commands: CommandRegistry<CustomCommand>,
   { content }: Input,
   {
     run,
@@ -38,8 +36,7 @@ async function answer(
     secrets,
   }: Pick<RunServices, 'run' | 'log' | 'root' | 'client' | 'emit' | 'secrets'>,
 ): Promise<boolean> {
-  const { name = '', argument = '' } = slashCommand(textIn({ content })) ?? {};
-  const command = commands.get(name);
+  const { command, argument = '' } = commands.match(textIn({ content })) ?? {};
   if (!command) return false;
 
   await log.append({ type: 'message', message: { role: 'user', content } });

@@ -8,7 +8,7 @@ import type { Tool } from '../../agent/tool.ts';
 import { ifExists } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
 import { realLocation } from '../../base/fs/paths.ts';
-import { slashCommand } from '../../base/strings.ts';
+import { type Command, CommandRegistry, parseCommand } from '../../protocol/commands.ts';
 import type { Input } from '../../protocol/prompt.ts';
 import type { InlineSkill } from '../../sdk/part-options.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
@@ -59,8 +59,13 @@ export class Assets implements Extension {
   }
 
   /** What `/<name>` can run. */
-  async commands(): Promise<Asset[]> {
-    return (await this.#enabled()).filter(({ fields }) => flagOf(fields, 'user-invocable') !== false);
+  async commands(): Promise<(Asset & Command)[]> {
+    return (await this.#enabled())
+      .filter(({ fields }) => flagOf(fields, 'user-invocable') !== false)
+      .map((asset) => {
+        const hint = asset.fields['argument-hint'];
+        return { ...asset, argument: typeof hint === 'string' ? hint : undefined };
+      });
   }
 
   async forModel(): Promise<Asset[]> {
@@ -128,8 +133,8 @@ export class Assets implements Extension {
 
   /** The prompt stays as it was typed, and the model gets the body just before it. */
   async #expand({ content: [first] }: Input, context: RunContext): Promise<void> {
-    const typed = first?.type === 'text' ? slashCommand(first.text) : undefined;
-    const skill = typed && (await this.commands()).find(({ name }) => name.toLowerCase() === typed.name);
+    const typed = first?.type === 'text' ? parseCommand(first.text) : undefined;
+    const skill = typed && new CommandRegistry(await this.commands()).find(typed.name);
     if (!skill) return;
     const text = await (await import('./skills.ts')).applySkill(skill, typed.argument, context);
     await context.state.log.tellModel(invocation(skill.name, text));

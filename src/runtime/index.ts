@@ -4,20 +4,14 @@ import { sections } from './sdk/config-sections.ts';
 
 export type { ConfirmationPolicy } from './agent/confirmation-policy.ts';
 export type { SessionStatus } from './agent/context/breakdown.ts';
-export type {
-  ControlErrorCode,
-  ControlOptions,
-  ControlReceipt,
-  InterruptOptions,
-  RunControlSnapshot,
-} from './agent/control.ts';
+export type { ControlOptions, InterruptOptions, RunControlSnapshot } from './agent/control.ts';
 export type { PendingConfirmation } from './agent/interactions.ts';
 export type { HostEnvOptions } from './agent/log/host-env.ts';
 export type { PastPrompt, Restoration } from './agent/log/time-travel.ts';
 export type { ShellResult } from './agent/loop/user-calls.ts';
 export type { RunStatus } from './agent/run.ts';
+export type { RunResult } from './agent/run-result.ts';
 export type { RunSnapshot } from './agent/runs/ledger.ts';
-export type { RunResult } from './agent/runs/result.ts';
 export type { RunEventPage, SpawnedRun } from './agent/runs/runs.ts';
 export { TASK_PRIORITIES, type TaskPriority, type TaskSchedulerStats } from './agent/scheduler/scheduler.ts';
 export type { RunOptions } from './agent/session-handle.ts';
@@ -57,6 +51,7 @@ export type { TelemetrySettings } from './features/telemetry/config.ts';
 export type { AttestationRequest, CompletionAttestor, VerifyCommand } from './features/verify/reports.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
+export type { ControlErrorCode, ControlReceipt } from './protocol/control.ts';
 export { EFFORTS, type Effort } from './protocol/effort.ts';
 export type { Entry as SessionEntry } from './protocol/entries.ts';
 export { readEvent } from './protocol/event-stream.ts';

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_TIMER_MS } from '../base/async/timeout.ts';
 import { textIn } from '../protocol/content.ts';
+import { type ControlErrorCode, type ControlReceipt, MAX_WAITING_STEERS, REFUSALS } from '../protocol/control.ts';
 import type { AppliedControl } from '../protocol/events.ts';
 import type { Input } from '../protocol/prompt.ts';
 import type { Run } from './run.ts';
 import type { SessionState } from './state.ts';
 
-const MAX_WAITING_STEERS = 64;
 const MAX_REMEMBERED = 1024;
 /** 1973. No wait is this long, and no deadline this early. */
 const EPOCH_FROM_MS = 1e11;
@@ -31,34 +31,6 @@ export interface RunControlSnapshot {
   runId: string;
   turnId: string;
   turnRevision: number;
-}
-
-const REFUSALS = {
-  NO_ACTIVE_RUN: 'No run is under way.',
-  RUN_MISMATCH: 'Another run is under way.',
-  STALE_TURN: 'The run has moved on. Take a new runControlSnapshot().',
-  DEADLINE_EXCEEDED: 'The deadline passed before the request could be applied.',
-  QUEUE_FULL: `${MAX_WAITING_STEERS} messages already wait for the next model call.`,
-  DUPLICATE_REQUEST: 'This request id was used for something else.',
-  HOOK_DENIED: 'A hook refused the request.',
-};
-
-export type ControlErrorCode = keyof typeof REFUSALS;
-
-/** The answer to `steer` or `interrupt`. Its state moves on as the run takes the request up. */
-export interface ControlReceipt {
-  request_id: string;
-  session_id: string;
-  run_id?: string;
-  operation: 'steer' | 'interrupt';
-  state: 'accepted' | 'applied' | 'settled' | 'rejected';
-  /** Counts the requests that this session has accepted since it was opened. 0 if this one was not. */
-  sequence: number;
-  turn_id?: string;
-  turn_revision: number;
-  accepted_at_ms?: number;
-  applied_at_ms?: number;
-  error?: { code: ControlErrorCode; message: string };
 }
 
 export interface ControlHost {
@@ -148,7 +120,7 @@ export class RunControl {
     );
   }
 
-  /** A request that was turned away at the door is forgotten, so that its id can be tried again. */
+  /** A request that was refused at once is forgotten, so that its id can be tried again. */
   async #once(control: Control, payload: unknown, text: string | undefined, work: () => Promise<void>) {
     const { request_id, session_id } = control.receipt;
     const { log, secrets } = this.#host.state;
@@ -179,7 +151,7 @@ export class RunControl {
   ): Promise<void> {
     const { receipt } = control;
     const guards = { ...options, runId: options.runId ?? receipt.run_id };
-    const refusal = () => requestApproval(this.#host.run(), receipt.operation, guards, deadline);
+    const refusal = () => checkGuards(this.#host.run(), receipt.operation, guards, deadline);
     let code = refusal();
     if (!code && fields) {
       const { request_id, run_id, operation, turn_id, turn_revision } = receipt;
@@ -201,7 +173,7 @@ export class RunControl {
   }
 }
 
-function requestApproval(
+function checkGuards(
   run: Run | undefined,
   operation: ControlReceipt['operation'],
   { runId, expectedTurnId, expectedTurnRevision }: ControlOptions,

@@ -84,7 +84,7 @@ export class Interactions {
   }
 
   /** For a call that is taken up again: what to tell the model if it was declined meanwhile, or before. */
-  async requestApproval(tool_id: string): Promise<string | undefined> {
+  async earlierRefusal(tool_id: string): Promise<string | undefined> {
     const [ahead, logged] = [this.#ahead.get(tool_id), this.#host.log.history.callStates.get(tool_id)?.declined];
     return ahead?.approved === false ? this.#conclude({ tool_id }, ahead) : logged && refusalFor(logged);
   }

@@ -4,7 +4,7 @@ import type { EventEnvelopeV1 } from '../protocol/events.ts';
 import type { Mode } from '../protocol/modes.ts';
 import type { Prompt } from '../protocol/prompt.ts';
 import type { Extension } from './extension.ts';
-import type { RunResult } from './runs/result.ts';
+import type { RunResult } from './run-result.ts';
 import type { RunContext } from './state.ts';
 
 /** The keys of what hands out a run's services. No entry point exports them, so only the runtime can use these. */

@@ -34,8 +34,8 @@ export function outcomeOf(name: string, result: ToolResult): ToolOutcome {
   };
 }
 
-/** A subagent's calls are a model's, so they are judged in full. What the model has read of a file is not the host's concern. */
-function unruled(context: RunContext): RunContext {
+/** A subagent's calls are a model's, so their permission is checked in full. What the model has read of a file is not the host's concern. */
+function withHostRights(context: RunContext): RunContext {
   const { toolContext } = context;
   const checkPermission: typeof toolContext.checkPermission = (tool, access, subagent) =>
     subagent ? toolContext.checkPermission(tool, access, subagent) : toolContext.checkDirectPermission(access);
@@ -49,8 +49,8 @@ export async function callDirectly(context: RunContext, name: string, args: Tool
   const { emit, log, secrets } = context.state;
   const id = `host_${log.env.newId()}`;
   emit('tool_start', { id, name });
-  const judged = await prepareToolCall({ type: 'tool_call', id, name, args }, unruled(context));
-  const result = secrets.redactAll(await judged.run(context.run.signal));
+  const prepared = await prepareToolCall({ type: 'tool_call', id, name, args }, withHostRights(context));
+  const result = secrets.redactAll(await prepared.run(context.run.signal));
   emitResult({ role: 'tool', callId: id, name, ...result }, secrets.redactAll(args), emit, { by_user: true });
   return outcomeOf(name, result);
 }

@@ -13,11 +13,13 @@ import { INSTALL_TOOL } from '../features/use/protocol.ts';
 import { Use } from '../features/use/use.ts';
 import { Reports } from '../features/verify/reports.ts';
 import { Web } from '../features/web/tools.ts';
+import { BUILT_IN_TOOLS } from './tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
 export function createExtensions(host: ExtensionHost) {
   const { additions } = host.state;
   return {
+    builtIn: { tools: () => BUILT_IN_TOOLS },
     commands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
     embedded: new Embedded(host),

@@ -1,19 +1,13 @@
 import type { SessionStatus } from '../agent/context/breakdown.ts';
-import {
-  type ControlOptions,
-  type ControlReceipt,
-  type InterruptOptions,
-  RunControl,
-  type RunControlSnapshot,
-} from '../agent/control.ts';
+import { type ControlOptions, type InterruptOptions, RunControl, type RunControlSnapshot } from '../agent/control.ts';
 import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
 import { replay } from '../agent/log/event-projector.ts';
 import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
 import type { ShellResult } from '../agent/loop/user-calls.ts';
 import { Run } from '../agent/run.ts';
+import { type RunResult, Tally } from '../agent/run-result.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
 import type { RunSnapshot } from '../agent/runs/ledger.ts';
-import { type RunResult, Tally } from '../agent/runs/result.ts';
 import { Runner, type StartedRun } from '../agent/runs/runner.ts';
 import type { RunEventPage, Runs, SpawnedRun } from '../agent/runs/runs.ts';
 import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
@@ -51,7 +45,9 @@ import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
-import { type Command, CommandRegistry } from '../protocol/commands.ts';
+import type { Command } from '../protocol/commands.ts';
+import { CommandRegistry } from '../protocol/commands.ts';
+import type { ControlReceipt } from '../protocol/control.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { currentLine } from '../protocol/entries.ts';
 import { EventStream } from '../protocol/event-stream.ts';

@@ -1,7 +1,7 @@
 import { callsIn, textIn } from '../../protocol/content.ts';
+import type { ControlReceipt } from '../../protocol/control.ts';
 import { type Entry, opensRun, type RunStart } from '../../protocol/entries.ts';
 import type { Verification } from '../../protocol/events.ts';
-import type { ControlReceipt } from '../control.ts';
 
 /** How far a call that has no result got. */
 interface CallState {

@@ -26,7 +26,7 @@ export async function recover(context: RunContext, last: (context: RunContext) =
     for (const hook of hooks) await hook.beforeRecovery?.();
     for (const call of [...log.history.openCalls.values()]) {
       run.signal.throwIfAborted();
-      const result = await (await judgeAgain(call, context)).run(run.signal);
+      const result = await (await prepareAgain(call, context)).run(run.signal);
       await log.append({ type: 'message', message: { role: 'tool', callId: call.id, name: call.name, ...result } });
     }
     const latest = log.history.messages.at(-1);
@@ -54,8 +54,8 @@ function doubtAbout({ state: { root }, run }: RunContext, changedBefore: string[
 }
 
 /** A refusal stands, even if the session's rules would now allow the call. */
-async function judgeAgain(call: ToolCall, context: RunContext): Promise<Pick<PreparedCall, 'run'>> {
-  const refusal = await context.state.interactions.requestApproval(call.id);
+async function prepareAgain(call: ToolCall, context: RunContext): Promise<Pick<PreparedCall, 'run'>> {
+  const refusal = await context.state.interactions.earlierRefusal(call.id);
   if (refusal) return { run: async () => textResult(`Not run. ${refusal}`, undefined, 'denied') };
   return prepareToolCall({ ...call, byModel: true }, context);
 }

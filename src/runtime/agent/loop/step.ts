@@ -3,7 +3,6 @@ import type { ReplyListener } from '../../providers/reply/reply.ts';
 import { roomForReply } from '../context/window.ts';
 import { callModel } from '../model-call.ts';
 import { CallBatch } from '../pipeline/batch.ts';
-import { prepareToolCall } from '../pipeline/pipeline.ts';
 import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
 import type { Round } from './loop.ts';
@@ -21,12 +20,7 @@ export async function runStep(context: RunContext): ReturnType<Round> {
   };
   const begin = (): ReplyListener => {
     discard();
-    const calls = new CallBatch({
-      signal: run.signal,
-      width: limits.maxParallelTasks,
-      judge: (call) => prepareToolCall({ ...call, byModel: true }, context),
-      record: (message) => log.append({ type: 'message', message }),
-    });
+    const calls = new CallBatch(context);
     batch = calls;
     emit('turn_start', { turn: log.projector.nextTurn });
     return {

@@ -7,7 +7,8 @@ import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
 import { runCommand } from '../../tools/bash.ts';
 import { emitUserCall } from '../log/event-projector.ts';
 import { clip } from '../output/truncate.ts';
-import { prepareToolCall, settle } from '../pipeline/pipeline.ts';
+import { prepareToolCall } from '../pipeline/pipeline.ts';
+import { settle } from '../pipeline/results.ts';
 import type { RunContext } from '../state.ts';
 
 /** Calls that the user makes, not the model. The model reads of them in a message, as it never asked for them. */
@@ -35,8 +36,8 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
     const call = statOrNothing(resolve(state.root, path))?.isDirectory()
       ? begin(context, 'glob', { pattern: '**', path })
       : begin(context, 'read', { file_path: path });
-    const judged = await prepareToolCall({ ...call, byModel: true }, context);
-    await record(context, call, `The user attached ${path}:`, await judged.run(run.signal));
+    const prepared = await prepareToolCall({ ...call, byModel: true }, context);
+    await record(context, call, `The user attached ${path}:`, await prepared.run(run.signal));
   }
 }
 

@@ -1,79 +1,94 @@
-import { A3sError } from '../../base/errors.ts';
 import { asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
-import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
 import type { CallOutcome } from '../extension.ts';
-import { shorten } from '../output/truncate.ts';
 import { riskOf, runGuarded, saveBefore } from '../safeguard/guard.ts';
 import type { Safeguard } from '../safeguard/safeguard.ts';
 import type { PreparedCall } from '../services.ts';
 import type { RunContext } from '../state.ts';
-import { type Action, type Invocation, type ToolContext, textResult, withinTime } from '../tool.ts';
+import { type Action, type Invocation, textResult, withinTime } from '../tool.ts';
+import { requestApproval } from './approval.ts';
+import { settle, withRemarks } from './results.ts';
 import { normalizedArguments, prepareCall } from './toolbox.ts';
 
-/** The one way to a tool: validate, hooks, judge, ask, checkpoint, run, bound the result. */
+interface Checked {
+  action: Action;
+  permission: PermissionDecision;
+}
+
+/** The one way to a tool. Preparing a call has no effect, so it may be done many times. */
 export async function prepareToolCall(given: Invocation, context: RunContext): Promise<PreparedCall> {
   const { toolContext, hooks } = context;
   try {
     const call = { ...given, args: normalizedArguments(given, context) };
-    const action = await validated(call, context);
-    // A call may be judged many times but is run once, so that is when hooks are asked.
-    if (hooks.some((hook) => hook.beforeCall))
-      return { concurrent: false, run: (signal) => settle(executeGated(call, context, signal), toolContext, signal) };
-    const verdict = await checkCallPermission(call, action, context);
+    const action = await validate(call, context);
+    // What a hook may yet refuse or rewrite cannot be decided in advance.
+    const mayChange = hooks.some((hook) => hook.beforeCall);
+    const checked = mayChange ? undefined : await check(call, action, context);
     return {
-      concurrent: onlyReads(action, verdict) && verdict.decision === 'allow',
-      run: (signal) => settle(execute(call, action, verdict, context, signal), toolContext, signal),
+      concurrent: checked?.permission.decision === 'allow' && onlyReads(checked),
+      run: (signal) => settle(runToolCall(call, checked, context, signal), toolContext, signal),
     };
   } catch (error) {
-    return { concurrent: false, run: async () => bound(failure(error), toolContext) };
+    return { concurrent: false, run: () => settle(Promise.reject(error), toolContext) };
   }
 }
 
-async function validated(call: ToolCall, context: RunContext): Promise<Action> {
-  const action = prepareCall(call, context);
-  await action.validate?.();
-  return action;
-}
-
-const onlyReads = ({ access }: Action, { confinement }: PermissionDecision): boolean =>
-  access.kind === 'read' ||
-  (access.kind === 'none' && access.changes === false) ||
-  (access.kind === 'custom' && access.onlyReads === true) ||
-  (access.kind === 'shell' && confinement === 'read');
-
-/** Whatever becomes of a call, it ends as a result of bounded size with no key in it. */
-export async function settle(
-  running: Promise<ToolResult>,
-  toolContext: ToolContext,
+async function runToolCall(
+  given: Invocation,
+  checkedEarly: Checked | undefined,
+  context: RunContext,
   signal: AbortSignal,
 ): Promise<ToolResult> {
-  return bound(await running.catch((error) => failure(error, signal)), toolContext);
-}
+  const { hooks, state, toolContext } = context;
 
-export async function checkCallPermission(
-  call: Pick<ToolCall, 'name'>,
-  { access }: Pick<Action, 'access'>,
-  { toolContext, run }: RunContext,
-): Promise<PermissionDecision> {
-  const name = call.name.toLowerCase();
-  return (
-    (await refusalBy(run.restrictions, name, access, toolContext.files)) ?? toolContext.checkPermission(name, access)
-  );
-}
-
-/** What hooks leave of a call is validated and judged afresh. */
-async function executeGated(given: ToolCall, context: RunContext, signal: AbortSignal): Promise<ToolResult> {
-  const { denial, args, context: remarks = [] } = await screenCall(given, context, signal);
+  // 1. Hooks may refuse the call, or rewrite it.
+  const { denial, args, context: notes = [] } = await screenCall(given, context, signal);
   const call = { ...given, args: args ?? given.args };
   if (denial) return refuse(call, denial.reason, context, { denial });
-  if (args) remarks.push(`[A hook changed the arguments to ${JSON.stringify(args)}]`);
-  const action = await validated(call, context);
-  return withRemarks(
-    await execute(call, action, await checkCallPermission(call, action, context), context, signal),
-    remarks,
-  );
+  if (args) notes.push(`[A hook changed the arguments to ${JSON.stringify(args)}]`);
+
+  // 2. What they leave is validated, and its permission checked.
+  const checked = (!args && checkedEarly) || (await check(call, await validate(call, context), context));
+  const { action, permission } = checked;
+  const { confinement = 'read' } = permission;
+  signal.throwIfAborted();
+
+  // 3. The user approves what the rules do not allow outright.
+  const refusal = await requestApproval(call, action, permission, context, signal);
+  signal.throwIfAborted();
+  if (refusal) return withRemarks(refuse(call, refusal, context), notes);
+
+  // 4. What it would destroy is saved. If that cannot be done, the user is asked in any mode.
+  const save = async () =>
+    confinement === 'read' ? undefined : saveBefore(action.access, confinement !== 'none', context, signal);
+  let safeguard = await save();
+  const risk = riskOf(safeguard, toolContext.root);
+  if (risk) {
+    // The answer may take long, and no hard link should wait for it.
+    safeguard?.close();
+    const question = asking(state, risk, { confinement, crossesBoundary: true });
+    const refusal = await requestApproval(call, action, question, context, signal, true);
+    if (refusal) return withRemarks(refuse(call, refusal, context), notes);
+    safeguard = await save();
+  }
+
+  try {
+    // 5. Its start is logged, so that recovery never runs it twice.
+    for (const hook of hooks) if (hook.beforeRunning) await hook.beforeRunning(call);
+    if (!action.isRepeatable && !onlyReads(checked)) await context.log.markStart(call.id);
+    signal.throwIfAborted();
+
+    // 6. It runs.
+    const { result, remarks } = await execute(call, checked, safeguard, context, signal);
+
+    // 7. Hooks see the result, and may add to it.
+    await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));
+    const added = await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []));
+    return withRemarks(result, [...remarks, ...added.flat(), ...notes]);
+  } finally {
+    safeguard?.close();
+  }
 }
 
 /** Each hook sees what the earlier ones rewrote. The first denial is final. */
@@ -89,10 +104,33 @@ export async function screenCall(call: ToolCall, context: RunContext, signal: Ab
   return { args, context: remarks };
 }
 
-const withRemarks = (result: ToolResult, remarks: string[]): ToolResult => ({
-  ...result,
-  content: [...result.content, ...remarks.map((text) => textPart(text))],
+async function validate(call: ToolCall, context: RunContext): Promise<Action> {
+  const action = prepareCall(call, context);
+  await action.validate?.();
+  return action;
+}
+
+const check = async (call: ToolCall, action: Action, context: RunContext): Promise<Checked> => ({
+  action,
+  permission: await checkCallPermission(call, action, context),
 });
+
+export async function checkCallPermission(
+  call: Pick<ToolCall, 'name'>,
+  { access }: Pick<Action, 'access'>,
+  { toolContext, run }: RunContext,
+): Promise<PermissionDecision> {
+  const name = call.name.toLowerCase();
+  return (
+    (await refusalBy(run.restrictions, name, access, toolContext.files)) ?? toolContext.checkPermission(name, access)
+  );
+}
+
+const onlyReads = ({ action: { access }, permission: { confinement } }: Checked): boolean =>
+  access.kind === 'read' ||
+  (access.kind === 'none' && access.changes === false) ||
+  (access.kind === 'custom' && access.onlyReads === true) ||
+  (access.kind === 'shell' && confinement === 'read');
 
 function refuse(
   { id, name, args }: ToolCall,
@@ -104,143 +142,31 @@ function refuse(
   return textResult(`Not run. ${reason}`, details, 'denied');
 }
 
+/** Under the session's time limit, and under a checkpoint if it may change files. */
 async function execute(
-  call: ToolCall,
-  action: Action,
-  verdict: PermissionDecision,
-  context: RunContext,
-  signal: AbortSignal,
-) {
-  signal.throwIfAborted();
-  const refusal =
-    verdict.decision === 'allow' ? undefined : await requestApproval(call, action, verdict, context, signal);
-  signal.throwIfAborted();
-  if (refusal) return refuse(call, refusal, context);
-
-  const { confinement = 'read' } = verdict;
-  const save = async () =>
-    confinement === 'read' ? undefined : saveBefore(action.access, confinement !== 'none', context, signal);
-  let safeguard = await save();
-  const risk = riskOf(safeguard, context.toolContext.root);
-  if (risk) {
-    // The answer may take long, and no hard link should wait for it.
-    safeguard?.close();
-    const question = asking(context.state, risk, { confinement, crossesBoundary: true });
-    const refusal = await requestApproval(call, action, question, context, signal, true);
-    if (refusal) return refuse(call, refusal, context);
-    safeguard = await save();
-  }
-  return runApproved(call, action, verdict, context, signal, safeguard).finally(() => safeguard?.close());
-}
-
-async function runApproved(
-  call: ToolCall,
-  action: Action,
-  verdict: PermissionDecision,
-  context: RunContext,
-  signal: AbortSignal,
+  { id, name, args }: ToolCall,
+  { action, permission }: Checked,
   safeguard: Safeguard | undefined,
-): Promise<ToolResult> {
-  const {
-    state: { emit, options },
-    hooks,
-  } = context;
-  const { id, name, args } = call;
-  for (const hook of hooks) if (hook.beforeRunning) await hook.beforeRunning(call);
-  if (!action.isRepeatable && !onlyReads(action, verdict)) await context.state.log.markStart(id);
-  signal.throwIfAborted();
+  context: RunContext,
+  signal: AbortSignal,
+): Promise<{ result: ToolResult; remarks: string[] }> {
+  const { emit, options } = context.state;
   emit('tool_execution_start', { id, name, args });
   const progress = (delta: string) => signal.aborted || emit('tool_output_delta', { id, name, delta });
-  const { confinement = 'read' } = verdict;
+  const { confinement = 'read' } = permission;
   const limit = name.toLowerCase() === 'ask_user' ? undefined : options.toolTimeoutMs;
   const note = `[Timed out after ${limit} ms, the session's toolTimeoutMs. What it changed until then stays.]`;
   const run = () =>
-    context.state.grants.withTemporary(verdict.opens, () =>
+    context.state.grants.withTemporary(permission.opens, () =>
       withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
     );
   const runWatched = 'command' in action.access ? run : () => context.toolContext.shell.asWriter(args, run);
   // File tools know what they change and say so themselves. What a command changes has to be found out.
-  const { result, remark, loss } =
-    confinement === 'read'
-      ? { result: await run(), remark: undefined, loss: undefined }
-      : await runGuarded(context, { isSandboxed: confinement !== 'none', safeguard, signal }, runWatched);
-  await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));
-  const remarks = (await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []))).flat();
-  if (loss) remarks.unshift(`[${loss} The user has been told.]`);
-  if (!remark) return withRemarks(result, remarks);
-  return withRemarks({ ...result, details: { ...result.details, hint: remark } }, [`[${remark}]`, ...remarks]);
-}
-
-async function requestApproval(
-  call: ToolCall,
-  action: Action,
-  verdict: PermissionDecision,
-  context: RunContext,
-  signal: AbortSignal,
-  isIrreversible = false,
-) {
-  const { state, toolContext, task } = context;
-  const { decision, reason, crossesBoundary = false, problem, grants } = verdict;
-  if (decision === 'deny') {
-    if (problem) state.emit('notice', { level: 'warning', message: problem.explanation });
-    return problem ? `Auto mode runs commands only in a sandbox. ${problem.explanation}` : reason;
-  }
-  if (crossesBoundary && state.options.confined)
-    return [reason ?? [], 'This session is confined, so nobody can approve that.'].flat().join(' ');
-  // An edit that cannot apply fails without asking, unless its error would quote a file beyond the boundary.
-  const diffs = await action.preview?.().catch((error) => (crossesBoundary ? undefined : Promise.reject(error)));
-  for (const hook of context.hooks) {
-    const { denial, isAllowed } = (await hook.beforeAsking?.(call, reason, signal)) ?? {};
-    if (denial || isAllowed) return denial?.reason;
-  }
-  const explanations = await Promise.all(context.hooks.map((hook) => hook.explain?.(call)));
-  const request = {
-    // Subagents' calls may share an id.
-    tool_id: task ? `${task.id}:${call.id}` : call.id,
-    task: task && { id: task.id, agent: task.agent },
-    tool_name: call.name,
-    args: call.args,
-    reason: [...explanations, reason].filter(Boolean).join(' ') || undefined,
-    diffs,
-    grants,
-    crosses_boundary: crossesBoundary,
-    sandboxed: 'command' in action.access ? verdict.confinement !== 'none' : undefined,
+  if (confinement === 'read') return { result: await run(), remarks: [] };
+  const isSandboxed = confinement !== 'none';
+  const { result, remark, loss } = await runGuarded(context, { isSandboxed, safeguard, signal }, runWatched);
+  return {
+    result: remark ? { ...result, details: { ...result.details, hint: remark } } : result,
+    remarks: [remark && `[${remark}]`, loss && `[${loss} The user has been told.]`].flatMap((text) => text || []),
   };
-  // An answer to an earlier request may cover this one too.
-  const isCovered = async () => {
-    if (isIrreversible) return false;
-    const now = await toolContext.checkPermission(call.name.toLowerCase(), action.access);
-    return now.decision === 'allow' && now.confinement === verdict.confinement;
-  };
-  const refusal = await state.interactions.confirm(request, signal, isCovered);
-  if (refusal) toolContext.network.decline(verdict.opens);
-  for (const hook of context.hooks) await hook.afterAsking?.(call, refusal, signal);
-  return refusal;
-}
-
-function failure(error: unknown, signal?: AbortSignal): ToolResult {
-  if (signal?.aborted)
-    return textResult('Interrupted by the user; this call changed nothing.', undefined, 'interrupted');
-  const { code, message: reason, explanation } = A3sError.from(error);
-  if (code === 'BUDGET_EXHAUSTED')
-    return textResult(
-      `Not run. ${reason}`,
-      { denial: { type: 'budget_exhausted', reason, retryable: false } },
-      'denied',
-    );
-  if (code === 'VERSION_CONFLICT') return textResult(explanation, undefined, 'version_conflict');
-  return textResult(explanation, undefined, code === 'INVALID_ARGUMENT' ? 'invalid_call' : 'failed');
-}
-
-function bound(result: ToolResult, { secrets, files, showsSecrets, outputLimit }: ToolContext): ToolResult {
-  const redact = (text: string) => secrets.redact(showsSecrets ? text : files.secrets.released.apply(text));
-  let { details } = result;
-  const content = result.content.map((part, n) => {
-    if (part.type !== 'text') return part;
-    // What the tool has saved itself is its output, which comes first.
-    const { text, ...saved } = shorten(redact(part.text), outputLimit(), n === 0 ? details : undefined);
-    if (saved.loss && (n === 0 || !details?.loss)) details = { ...details, ...saved };
-    return textPart(text.toWellFormed());
-  });
-  return { ...result, content, details };
 }

@@ -2,56 +2,18 @@ import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { A3sError } from '../../base/errors.ts';
 import { hasPart } from '../../features/embed/harness.ts';
-import { codeDiagnostics, codeNavigation, codeSymbols } from '../../features/lsp/tools.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolSpec } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
-import { applyPatch } from '../../tools/apply-patch.ts';
-import { askUser } from '../../tools/ask-user.ts';
-import { bash } from '../../tools/bash.ts';
-import { edit } from '../../tools/edit.ts';
-import { generateObject } from '../../tools/generate-object.ts';
-import { git } from '../../tools/git.ts';
-import { glob } from '../../tools/glob.ts';
-import { grep } from '../../tools/grep.ts';
-import { ls } from '../../tools/ls.ts';
-import { patch } from '../../tools/patch.ts';
-import { processTool } from '../../tools/process.ts';
-import { read } from '../../tools/read.ts';
-import { search } from '../../tools/search.ts';
-import { updatePlan } from '../../tools/update-plan.ts';
-import { write } from '../../tools/write.ts';
 import { extensionsOf, type RunContext } from '../state.ts';
 import type { Action, Invocation, Tool } from '../tool.ts';
 import { conform } from './arguments.ts';
 import { fullSchemaOf, specOf } from './specs.ts';
 
-/** The order is part of the cached prompt. */
-const BUILT_IN: Tool[] = [
-  read,
-  write,
-  edit,
-  applyPatch,
-  grep,
-  glob,
-  bash,
-  processTool,
-  codeSymbols,
-  codeNavigation,
-  codeDiagnostics,
-  updatePlan,
-  askUser,
-  ls,
-  git,
-  patch,
-  search,
-  generateObject,
-];
-
 const allTools = (context: RunContext): Tool[] =>
-  [...BUILT_IN, ...extensionsOf(context).flatMap((each) => each.tools?.(context) ?? [])].filter(
-    ({ name }) => !context.toolContext.workspace.whyUnavailable(name),
-  );
+  extensionsOf(context)
+    .flatMap((each) => each.tools?.(context) ?? [])
+    .filter(({ name }) => !context.toolContext.workspace.whyUnavailable(name));
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
   const offered = new Map(toolsFor(context).map((spec) => [spec.name, spec]));

@@ -5,7 +5,7 @@ import { envelope } from '../../protocol/event-stream.ts';
 import type { Emit, EventEnvelopeV1, RunFailure } from '../../protocol/events.ts';
 import { EventProjector, emitAnswer } from '../log/event-projector.ts';
 import type { RunStatus } from '../run.ts';
-import { Tally } from './result.ts';
+import { Tally } from '../run-result.ts';
 
 export interface RunSnapshot {
   id: string;

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { A3sError } from '../../base/errors.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { EventEnvelopeV1, RunFailure } from '../../protocol/events.ts';
+import type { RunResult } from '../run-result.ts';
 import type { SessionState } from '../state.ts';
 import { Ledger, newRecord, type RunRecord, type RunSnapshot } from './ledger.ts';
-import type { RunResult } from './result.ts';
 import type { Runner } from './runner.ts';
 
 const ABANDONED: RunFailure = { code: 'RUN_ABANDONED', message: 'Its process ended before the run did.' };

@@ -1,7 +1,7 @@
-import type { ControlErrorCode } from '../../agent/control.ts';
 import type { Limits } from '../../config/schema.ts';
 import type { Outcome, Step } from '../../features/flows/steps.ts';
 import type { Restriction } from '../../permissions/policy/restrictions.ts';
+import type { ControlErrorCode } from '../../protocol/control.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { ConfirmationRequest, Question, RunFailure } from '../../protocol/events.ts';
 import type { Mode } from '../../protocol/modes.ts';

@@ -1,9 +1,9 @@
+import { CallQueue } from '../../agent/pipeline/call-queue.ts';
 import type { Run } from '../../agent/run.ts';
 import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { Lane } from '../../features/flows/lane.ts';
 import { LocalSteps } from '../../features/flows/local-steps.ts';
 import {
   isHarmless,
@@ -27,8 +27,8 @@ export class FleetSteps implements StepExecutor {
   readonly #context: RunContext;
   readonly #parentId: string;
   readonly #jobOptionsFor: (run: Run) => JobOptions;
-  readonly #tools = new Lane(READ_WIDTH);
-  readonly #agents: Lane;
+  readonly #tools = new CallQueue(READ_WIDTH);
+  readonly #agents: CallQueue;
   readonly #seen: Map<string, string>;
   readonly #running = new Set<Promise<unknown>>();
   /** Once the fleet has failed a step, no other starts. */
@@ -38,7 +38,7 @@ export class FleetSteps implements StepExecutor {
     this.#jobOptionsFor = jobOptionsFor;
     this.#context = context;
     this.#parentId = parentId;
-    this.#agents = new Lane(context.limits.maxParallelTasks);
+    this.#agents = new CallQueue(context.limits.maxParallelTasks);
     this.#seen = new Map(context.toolContext.seen());
   }
 
@@ -46,15 +46,18 @@ export class FleetSteps implements StepExecutor {
   async execute(step: Step, control: StepControl): Promise<Outcome> {
     const concurrent = step.kind !== 'tool' || isHarmless(step.name);
     try {
-      return await (step.kind === 'agent' ? this.#agents : this.#tools).run(Promise.resolve({ concurrent }), () => {
-        if (this.#failure) throw this.#failure;
-        const job = this.#submit(step, control, concurrent).catch((error) => {
-          this.#failure ??= error;
-          throw error;
-        });
-        this.#running.add(job);
-        return job.finally(() => this.#running.delete(job));
-      });
+      return await (step.kind === 'agent' ? this.#agents : this.#tools).run(
+        async () => ({ concurrent }),
+        () => {
+          if (this.#failure) throw this.#failure;
+          const job = this.#submit(step, control, concurrent).catch((error) => {
+            this.#failure ??= error;
+            throw error;
+          });
+          this.#running.add(job);
+          return job.finally(() => this.#running.delete(job));
+        },
+      );
     } catch (error) {
       if (control.signal.aborted) return { output: 'Interrupted.', error: 'interrupted' };
       // Ending the flow now would cut the other steps off, and leave their outcomes unknown too.

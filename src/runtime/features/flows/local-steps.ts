@@ -1,4 +1,5 @@
 import type { LoopHook } from '../../agent/extension.ts';
+import { CallQueue } from '../../agent/pipeline/call-queue.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -7,7 +8,6 @@ import { processIds, stopProcesses } from '../../tools/process.ts';
 import { exactText } from '../../tools/read.ts';
 import { agentNamed } from '../subagents/agents.ts';
 import { requireMayStart } from '../subagents/tools.ts';
-import { Lane } from './lane.ts';
 import { isHarmless, noteSeen, type Outcome, type Step, type StepControl, type StepExecutor } from './steps.ts';
 
 const COMPOSITE = new Set(['program', 'batch', 'flow']);
@@ -23,7 +23,7 @@ export interface LocalOptions {
 export class LocalSteps implements StepExecutor {
   readonly #context: RunContext;
   readonly #options: LocalOptions;
-  readonly #lane: Lane;
+  readonly #queue: CallQueue;
   /** What the script reads, the model has not seen, so the script keeps a record of its own. */
   readonly #seen: Map<string, string>;
   readonly #earlierProcesses: string[];
@@ -34,7 +34,7 @@ export class LocalSteps implements StepExecutor {
     this.#context = context.derive({ toolContext: { ...context.toolContext, seen: () => this.#seen } });
     this.#options = options;
     this.#earlierProcesses = processIds(context.toolContext);
-    this.#lane = new Lane(options.width ?? 8);
+    this.#queue = new CallQueue(options.width ?? 8);
   }
 
   get waitsForUser(): boolean {
@@ -72,12 +72,15 @@ export class LocalSteps implements StepExecutor {
     let onlyReads = false;
     const context = watching(this.#context, () => onlyReads || control.beforeChange?.());
     const asks = Number(name === 'ask_user');
-    const { details, error, content } = await this.#lane.run(context.prepareNested(given, args, parentId), (call) => {
-      control.signal.throwIfAborted();
-      onlyReads = call.concurrent;
-      this.#questions += asks;
-      return call.run(control.signal).finally(() => (this.#questions -= asks));
-    });
+    const { details, error, content } = await this.#queue.run(
+      () => context.prepareNested(given, args, parentId),
+      (call) => {
+        control.signal.throwIfAborted();
+        onlyReads = call.concurrent;
+        this.#questions += asks;
+        return call.run(control.signal).finally(() => (this.#questions -= asks));
+      },
+    );
     const { exitCode, seen } = details ?? {};
     const outcome = { output: textIn({ content }), error, exitCode, seen };
     this.recall(outcome);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Extension } from '../../agent/extension.ts';
-import type { RunResult } from '../../agent/runs/result.ts';
+import type { RunResult } from '../../agent/run-result.ts';
 import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { backoff, retry } from '../../base/async/retry.ts';

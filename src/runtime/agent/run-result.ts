@@ -1,4 +1,4 @@
-import type { EventEnvelopeV1, Verification } from '../../protocol/events.ts';
+import type { EventEnvelopeV1, Verification } from '../protocol/events.ts';
 
 export interface RunResult {
   text: string;

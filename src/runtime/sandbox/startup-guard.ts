@@ -2,7 +2,8 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError } from '../base/errors.ts';
 import { contains, statDirectly, statOrNothing } from '../base/fs/paths.ts';
-import { type Boundary, STARTUP } from '../permissions/boundary/boundary.ts';
+import type { Boundary } from '../permissions/boundary/boundary.ts';
+import { STARTUP } from '../permissions/boundary/protected-paths.ts';
 import type { Cause } from './hints/explain.ts';
 
 /** Tools make these for many harmless reasons, so only what runs from them counts. */

@@ -8,7 +8,7 @@ import type { BuildOutput } from '../../workspace/build-output.ts';
 import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
 import type { Snapshot } from '../../workspace/checkpoints/store/snapshot.ts';
 import { gitRoot, inGitFolder } from '../../workspace/git/repository.ts';
-import type { ToolContext } from '../tool.ts';
+import type { Guarded } from './guard.ts';
 import type { Target } from './script.ts';
 
 const SLICE = 256;
@@ -24,7 +24,7 @@ export interface AtRisk {
 }
 
 export interface Survey {
-  toolContext: Pick<ToolContext, 'root' | 'watcher' | 'boundary'>;
+  toolContext: Pick<Guarded, 'root' | 'watcher' | 'boundary'>;
   baseline: Snapshot;
   output: BuildOutput;
   /** Whether the command can change a path, and it is the user's. */

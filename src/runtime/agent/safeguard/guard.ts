@@ -1,13 +1,18 @@
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
+import type { Home } from '../../base/home.ts';
+import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
+import type { Emit } from '../../protocol/events.ts';
 import { looksGenerated } from '../../workspace/build-output.ts';
 import type { Checkpoints } from '../../workspace/checkpoints/checkpoints.ts';
 import { Backups } from '../../workspace/checkpoints/store/backups.ts';
 import type { Step } from '../../workspace/checkpoints/store/journal.ts';
-import { MAX_TOTAL_BYTES, MIB } from '../../workspace/checkpoints/store/size-limits.ts';
-import type { RunContext } from '../state.ts';
+import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
+import type { GitIndex } from '../../workspace/git/git-index.ts';
+import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import { isHistory } from './history.ts';
 import { CLOCK_MARGIN_MS, LossDetector, type Losses } from './losses.ts';
 import { mayDestroy } from './may-destroy.ts';
@@ -19,8 +24,16 @@ const MAX_NAMED = 5;
 
 const detectors = new WeakMap<Checkpoints, LossDetector>();
 
-const maxCopyBytes = ({ state }: RunContext): number =>
-  state.config.settings.checkpoints?.maxTotalBytes ?? MAX_TOTAL_BYTES;
+/** What the safeguard uses of a session's tool context. */
+export interface Guarded {
+  root: string;
+  home: Home;
+  workspace: Workspace;
+  boundary: Boundary;
+  watcher: WorkspaceWatcher;
+  index: GitIndex;
+  checkpoints: Checkpoints;
+}
 
 function listOf(paths: string[], root: string): string {
   const names = paths.slice(0, MAX_NAMED).map((path) => displayPath(root, path));
@@ -31,14 +44,13 @@ function listOf(paths: string[], root: string): string {
 export async function saveBefore(
   access: Access,
   isSandboxed: boolean,
-  context: RunContext,
+  { toolContext }: { toolContext: Guarded },
   signal: AbortSignal,
 ): Promise<Safeguard | undefined> {
-  const { toolContext } = context;
   if (access.kind !== 'shell' || toolContext.workspace.unsupported.shell || !mayDestroy(access.command))
     return undefined;
   const { command, workdir: cwd = toolContext.root, background: isBackground = false } = access;
-  const call = { command, cwd, isSandboxed, isBackground, maxCopyBytes: maxCopyBytes(context) };
+  const call = { command, cwd, isSandboxed, isBackground, maxCopyBytes: toolContext.checkpoints.maxTotalBytes };
   return (await import('./safeguard.ts')).Safeguard.before(call, toolContext, signal);
 }
 
@@ -51,13 +63,13 @@ export function riskOf(safeguard: Safeguard | undefined, root: string): string |
 
 /** Runs a command under a checkpoint, and tells the user at once of a `loss`, which undo cannot bring back. */
 export async function runGuarded<T>(
-  context: RunContext,
+  { toolContext, emit }: { toolContext: Guarded; emit: Emit },
   { isSandboxed, safeguard, signal }: { isSandboxed: boolean; safeguard?: Safeguard; signal: AbortSignal },
   command: () => Promise<T>,
 ): Promise<{ result: T; remark?: string; loss?: string }> {
-  const watch = new CommandWatch(context, safeguard);
+  const watch = new CommandWatch(toolContext, safeguard);
   try {
-    const { result, remark } = await context.toolContext.checkpoints.around(isSandboxed, signal, async () => {
+    const { result, remark } = await toolContext.checkpoints.around(isSandboxed, signal, async () => {
       await watch.begin(signal);
       const result = await command();
       // A failure here is met again, as a loss.
@@ -67,14 +79,14 @@ export async function runGuarded<T>(
     const loss = await watch.end().catch((error) => {
       return `Some of this command's changes are not in a checkpoint: ${A3sError.from(error).message}`;
     });
-    if (loss) context.state.emit('notice', { level: 'warning', message: loss });
+    if (loss) emit('notice', { level: 'warning', message: loss });
     const history = watch.hasPutBack ? 'a3s put back the git objects that this command removed.' : undefined;
-    const room =
+    const diskUse =
       watch.keptBytes >= GIB &&
       `a3s keeps the ${(watch.keptBytes / GIB).toFixed(1)} GiB that this removed for undo, so the room is not free yet. Deleting the session frees it.`;
     return {
       result,
-      remark: [remark ?? history, room, watch.describeHardLinks()].filter(Boolean).join(' ') || undefined,
+      remark: [remark ?? history, diskUse, watch.describeHardLinks()].filter(Boolean).join(' ') || undefined,
       loss,
     };
   } finally {
@@ -86,7 +98,7 @@ export async function runGuarded<T>(
 class CommandWatch {
   keptBytes = 0;
   hasPutBack = false;
-  readonly #context: RunContext;
+  readonly #context: Guarded;
   readonly #safeguard: Safeguard | undefined;
   readonly #detector: LossDetector;
   readonly #open = new OpenFiles();
@@ -96,8 +108,8 @@ class CommandWatch {
   #counts = new Map<string, number>();
   #stopListening = () => {};
 
-  constructor(context: RunContext, safeguard: Safeguard | undefined) {
-    const { checkpoints, root, boundary } = context.toolContext;
+  constructor(context: Guarded, safeguard: Safeguard | undefined) {
+    const { checkpoints, root, boundary } = context;
     this.#context = context;
     this.#safeguard = safeguard;
     this.#detector = detectors.get(checkpoints) ?? new LossDetector(root, boundary.repository);
@@ -105,7 +117,7 @@ class CommandWatch {
   }
 
   async begin(signal: AbortSignal): Promise<void> {
-    const { checkpoints, watcher, root, boundary } = this.#context.toolContext;
+    const { checkpoints, watcher, root, boundary } = this.#context;
     const { opaquePaths } = await checkpoints.snapshot(signal);
     this.#open.open(this.#detector.worthKeeping(opaquePaths), root);
     const unfollowed = boundary.writable.filter((folder) => !watcher.follows(folder));
@@ -116,7 +128,7 @@ class CommandWatch {
 
   /** A sandboxed command may only add to git's history. The git guard sees to the files that the copy holds. */
   async putBackHistory(): Promise<void> {
-    const { repository } = this.#context.toolContext.boundary;
+    const { repository } = this.#context.boundary;
     this.hasPutBack = this.#safeguard?.putBackHistory() ?? false;
     // Short of this, a pack or an LFS object that a program removed was only no longer needed.
     if (!repository || this.#open.isEmpty || statOrNothing(join(repository.common, 'HEAD'))) return;
@@ -126,7 +138,7 @@ class CommandWatch {
 
   /** Records what the copy did not see, and gives what to tell of any loss. */
   async end(): Promise<string | undefined> {
-    const { checkpoints, root } = this.#context.toolContext;
+    const { checkpoints, root } = this.#context;
     this.#stopListening();
     const aftermath = await this.#safeguard?.after(this.#steps.flatMap(({ renames = [] }) => renames));
     const { changes = [], unsure = [], renames = [], keptBytes = 0 } = aftermath ?? {};
@@ -148,7 +160,7 @@ class CommandWatch {
 
   /** A write in place reaches a file's other names, also those that the sandbox keeps read-only. */
   describeHardLinks(): string | undefined {
-    const { root } = this.#context.toolContext;
+    const { root } = this.#context;
     const linked = this.#steps
       .flatMap(({ changes, unsure }) => (unsure ? [] : changes))
       .filter(({ path, before, after }) => {
@@ -172,7 +184,7 @@ class CommandWatch {
   async #rescue(path: string, mark?: string): Promise<Backups | undefined> {
     const file = this.#open.find(path, mark);
     if (!file) return undefined;
-    this.#rescued ??= new Backups(this.#context.toolContext.checkpoints.journal, maxCopyBytes(this.#context));
+    this.#rescued ??= new Backups(this.#context.checkpoints.journal, this.#context.checkpoints.maxTotalBytes);
     return this.#rescued.save(path, file.stats, { source: file.source }).then(
       () => this.#rescued,
       () => undefined,

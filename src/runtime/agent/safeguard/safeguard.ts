@@ -8,8 +8,8 @@ import { Backups } from '../../workspace/checkpoints/store/backups.ts';
 import { isPartOf, type Rename } from '../../workspace/checkpoints/store/renames.ts';
 import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
 import { type CapturedChange, isSame, type Sighting, scan, stateOf } from '../../workspace/file-state.ts';
-import type { ToolContext } from '../tool.ts';
 import { type AtRisk, atRiskIn, type Survey } from './at-risk.ts';
+import type { Guarded } from './guard.ts';
 import { isHistory } from './history.ts';
 import { type Target, targetsOf } from './script.ts';
 
@@ -45,7 +45,7 @@ export class Safeguard {
   /** What could not be saved, and why. */
   readonly unsaved = new Map<string, string>();
   readonly #call: ShellCall;
-  readonly #toolContext: ToolContext;
+  readonly #toolContext: Guarded;
   readonly #survey: Survey;
   readonly #backups: Backups;
   readonly #watched = new Map<string, Watched>();
@@ -53,7 +53,7 @@ export class Safeguard {
   readonly #vacant = new Set<string>();
   readonly #moves: (Rename & { identity: string; wasFollowed: boolean })[] = [];
 
-  private constructor(call: ShellCall, toolContext: ToolContext, survey: Survey) {
+  private constructor(call: ShellCall, toolContext: Guarded, survey: Survey) {
     this.#call = call;
     this.#toolContext = toolContext;
     this.#survey = survey;
@@ -61,7 +61,7 @@ export class Safeguard {
   }
 
   /** Gives `undefined` if the command visibly destroys nothing. */
-  static async before(call: ShellCall, toolContext: ToolContext, signal: AbortSignal): Promise<Safeguard | undefined> {
+  static async before(call: ShellCall, toolContext: Guarded, signal: AbortSignal): Promise<Safeguard | undefined> {
     const targets = targetsOf(call.command, call.cwd, toolContext.home.user);
     if (targets.length === 0) return undefined;
     if (call.isSandboxed)
@@ -186,7 +186,7 @@ const changeOf = (path: string, before: Sighting | null, after: Sighting | null)
 });
 
 /** Temporary files, devices and a3s's own state are nobody's work. */
-function reachOf({ isSandboxed }: ShellCall, { root, home, boundary }: ToolContext): (path: string) => boolean {
+function reachOf({ isSandboxed }: ShellCall, { root, home, boundary }: Guarded): (path: string) => boolean {
   const own = [join(root, '.a3s', 'tui'), home.state, home.cache].filter((folder) => !contains(folder, root));
   const scratch = ['/dev', '/proc', '/sys', ...['/tmp', tmpdir()].filter((folder) => !contains(folder, root))];
   const { repository, writable } = boundary;

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { type Command, type Pipeline, parse, type SyntaxNode } from 'unbash';
+import type { Command, ParsedScript, Pipeline, SyntaxNode } from 'unbash';
 import type { Instrumented } from '../../agent/extension.ts';
 import { quote } from '../../base/process/programs.ts';
 import { isReadOnly } from '../../base/shell-syntax/command-kinds.ts';
-import { partOf, type ShellPart, unwrapped } from '../../base/shell-syntax/parse.ts';
+import { partOf, type ShellPart, unwrapped, walkTree } from '../../base/shell-syntax/parse.ts';
+import { SHELL_NAME } from '../../base/shell-syntax/shells.ts';
 import { invocationOf } from './invocation.ts';
 import type { Invocation } from './toolchains/toolchain.ts';
 
@@ -194,7 +195,7 @@ export class CheckProbe implements Instrumented {
   }
 }
 
-const SHELL = /^(\/(usr\/)?bin\/)?(ba|da|z)?sh$/;
+const SHELL = new RegExp(`^(/(usr/)?bin/)?${SHELL_NAME}$`);
 
 const milliseconds = (seconds: string | undefined): number | undefined =>
   seconds ? Number(seconds.replace(',', '.')) * 1000 : undefined;
@@ -217,14 +218,11 @@ function innermost(part: ShellPart): ShellPart {
 function nodesIn(source: string): SyntaxNode[] | undefined {
   const nodes: SyntaxNode[] = [];
   let isPlain = true;
-  // Serialising is the parser's one way to visit every node.
-  JSON.stringify(parse(source), function (this: Record<string, SyntaxNode>, key, value) {
-    if (value?.type === 'Function' || value?.type === 'Coproc' || value?.errors?.length) isPlain = false;
+  walkTree(source, (node) => {
+    if (node.type === 'Function' || node.type === 'Coproc' || (node as ParsedScript).errors?.length) isPlain = false;
     // What is in backticks or a here-document has positions of its own, and is left as it is.
-    if (value?.type === 'HereDocBody' || (value?.type === 'CommandExpansion' && value.text.startsWith('`')))
-      return undefined;
-    if (value?.type) nodes.push(this[key] as SyntaxNode);
-    return value;
+    if (node.type === 'HereDocBody' || (node.type === 'CommandExpansion' && node.text.startsWith('`'))) return false;
+    return nodes.push(node);
   });
   return isPlain ? nodes : undefined;
 }

@@ -1,32 +1,17 @@
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { digestOf } from '../../base/fs/bytes.ts';
-import { ancestors, contains, statOrNothing, tryRealLocation } from '../../base/fs/paths.ts';
+import { ancestors, contains, statOrNothing } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
 import { folded, PLATFORM, slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
-import { sectionsOf } from '../../config/section.ts';
-import { gitRoot, hooksFolder, otherWorktrees, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
+import { gitRoot, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
 import type { Grants } from '../rules/grants.ts';
 import type { Access, Place } from './places.ts';
 import { isReachable, mountAt } from './places.ts';
 import { PrivateTmp, TMP } from './private-tmp.ts';
+import { credentialPaths, deniedPaths, guardedPaths, real } from './protected-paths.ts';
 import type { Toolchain } from './toolchain.ts';
-
-const CREDENTIALS =
-  `.ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .pgpass .git-credentials .password-store
-  .cargo/credentials.toml .config/gcloud .config/gh .config/git/credentials .local/share/keyrings .local/share/opencode
-  .claude .claude.json .codex .gemini .pi .bash_history .zsh_history Library/Keychains Library/Cookies
-  .zsh_sessions .bash_sessions _netrc AppData/Roaming/gcloud AppData/Roaming/gnupg AppData/Roaming/Microsoft/Credentials`.split(
-    /\s+/,
-  );
-
-/** What runs at the user's next login. It matters when the workspace is the home folder. */
-export const STARTUP =
-  `.bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .zlogout
-  .xprofile .xinitrc .xsessionrc .pam_environment .gitconfig .config .local/bin Library/LaunchAgents`.split(/\s+/);
-const AGENT_SETTINGS = ['.a3s', '.claude/settings.json', '.claude/settings.local.json', '.mcp.json'];
-const GIT_CONTROLS = ['config', 'config.worktree', 'hooks', 'commondir', 'gitdir', 'objects/info/alternates'];
 
 /** Where a workspace keeps its sessions. What was once approved for reading is in them. */
 const SESSION_LOGS = /^.*?[\\/]\.a3s[\\/]tui(?=[\\/]|$)/;
@@ -82,8 +67,7 @@ export class Boundary {
     session?: Session,
     isWorktree = false,
   ) {
-    const { home, files } = config;
-    const within = (folder: string, names: string[]) => names.map((name) => join(folder, name));
+    const { home } = config;
     this.root = root;
     this.home = real([home.user])[0] ?? home.user;
     this.#config = config;
@@ -96,32 +80,11 @@ export class Boundary {
     // A repository of dotfiles would open the whole home.
     const repository =
       top !== root && this.#concealed.some((path) => contains(top, path)) ? undefined : repositoryOf(root);
-    const gitFolders = repository ? [repository.own, repository.common] : [];
-    const sections = sectionsOf(config);
     this.repository = repository;
     this.top = repository ? top : root;
-    this.guarded = real([
-      ...[root, this.top].flatMap((folder) => within(folder, AGENT_SETTINGS)),
-      ...gitFolders.flatMap((folder) => within(folder, GIT_CONTROLS)),
-      // In a worktree `.git` is a file that says where the repository is.
-      ...(repository && repository.own !== join(top, '.git') ? [join(top, '.git')] : []),
-      ...(repository ? [...hooksFolder(root, repository), ...otherWorktrees(repository)] : []),
-      ...within(home.user, STARTUP),
-      ...files.map(({ path }) => path),
-      ...sections.flatMap((section) => section.guardedPaths?.(config, root) ?? []),
-    ]).filter((path) => !contains(path, root));
-    // Someone who opens one of these folders as the workspace means to work in it.
-    const outside = (paths: string[]) => real(paths).filter((path) => !contains(path, root));
-    this.#credentials = outside(within(home.user, CREDENTIALS));
-    this.#denied = outside([
-      home.a3s,
-      home.state,
-      home.cache,
-      join(root, '.a3s', 'tui'),
-      ...keyFiles,
-      ...sections.flatMap((section) => section.hiddenPaths?.(config, root) ?? []),
-      ...deniedPlaces(config).filter((path) => !contains(root, path)),
-    ]);
+    this.guarded = guardedPaths(config, root, this.top, repository);
+    this.#credentials = credentialPaths(config, root);
+    this.#denied = deniedPaths(config, root, keyFiles);
     this.hidden = [...this.#credentials, ...this.#denied];
     const [cache = home.cache] = real([home.cache]);
     this.outputFolder = join(cache, 'output', digestOf(sessionId).slice(0, 12));
@@ -309,18 +272,8 @@ export class Boundary {
   }
 }
 
-const real = (paths: string[]): string[] => [...new Set(paths.flatMap(tryRealLocation))];
-
 /** A file that does not exist yet has no real name, so `.MCP.json` must count as `.mcp.json` where it would become that. */
 function holding(path: string): (folder: string) => boolean {
   const name = folded(path);
   return (folder) => contains(folded(folder), name);
-}
-
-/** The places that deny rules name outright. In the workspace the sandbox follows patterns too. */
-function deniedPlaces({ settings, home }: Config): string[] {
-  return (settings.permissions?.deny ?? []).flatMap((rule) => {
-    const [, path] = /^read\((~?\/[^*]+?)(\/\*\*)?\)$/i.exec(rule) ?? [];
-    return path ? expandPath(path, '/', home) : [];
-  });
 }

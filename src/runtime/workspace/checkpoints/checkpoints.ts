@@ -13,12 +13,12 @@ import { type Recording, Timeline, type WatchWriters } from './attribution/timel
 import { changesOf } from './edits.ts';
 import { Sweeps } from './full-scan.ts';
 import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
-import { Copies } from './store/copies.ts';
 import { Journal, type Step } from './store/journal.ts';
 import { findRenames, isPartOf } from './store/renames.ts';
 import { Retention } from './store/retention.ts';
 import { fitsInCopy, MAX_TOTAL_BYTES } from './store/size-limits.ts';
 import type { Owner, Snapshot } from './store/snapshot.ts';
+import { Copies } from './store/snapshot-pool.ts';
 
 export interface CheckpointOptions {
   root: string;
@@ -53,7 +53,7 @@ export class Checkpoints {
   readonly #retention: Retention;
   readonly #recentWrites: RecentWrites;
   readonly #sweeps = new Sweeps();
-  readonly #maxTotalBytes: number;
+  readonly maxTotalBytes: number;
   readonly #pending = new Set<string>();
   readonly #listeners = new Set<ChangeListener>();
   /** What a3s last made of each path, so that its own writes are not taken for someone else's. */
@@ -74,9 +74,9 @@ export class Checkpoints {
 
   constructor(options: CheckpointOptions) {
     this.#options = options;
-    this.#maxTotalBytes = options.maxTotalBytes ?? MAX_TOTAL_BYTES;
+    this.maxTotalBytes = options.maxTotalBytes ?? MAX_TOTAL_BYTES;
     this.#copies = new Copies(options.folder, options.root);
-    this.#retention = new Retention(options.folder, this.#maxTotalBytes);
+    this.#retention = new Retention(options.folder, this.maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
     this.#recentWrites = new RecentWrites(options.folder);
     options.watcher.onEvent((path, kind) => this.#running?.timeline.touch(path, kind));
@@ -243,7 +243,7 @@ export class Checkpoints {
     await baseline.settle();
     [this.#isCurrent, this.#unrecorded, this.#wasBusy] = [true, undefined, hasBackgroundWork()];
     this.#written.clear();
-    if (!baseline.isBloated(this.#maxTotalBytes / 16)) return baseline;
+    if (!baseline.isBloated(this.maxTotalBytes / 16)) return baseline;
 
     await baseline.reset();
     for (const path of watcher.paths()) this.#pending.add(path);

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
 import { ancestors, contains } from '../../../base/fs/paths.ts';
 import { type CapturedChange, sight } from '../../file-state.ts';
+import { filledOutOfTurn } from './event-history.ts';
 import { type Evidence, isCompiled } from './evidence.ts';
 import { type Authors, type Observed, STREAM } from './observed.ts';
-import { filledOutOfTurn } from './samples.ts';
 import { areExplained, versionsIn } from './versions.ts';
 
 /** Taking back a file that someone else changed too would take their work, as would removing its archive or its new name. */

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { statOrNothing } from '../../../base/fs/paths.ts';
 import type { Meter } from '../../../base/process/meter.ts';
 import type { Usage, UsageSample } from '../../../base/process/usage.ts';
-import { Trail } from './samples.ts';
+import { Trail } from './event-history.ts';
 
 /** Most commands have ended by then, and are never sampled. */
 const FIRST_SAMPLE_MS = 10;

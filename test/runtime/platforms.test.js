@@ -131,8 +131,8 @@ test('each system has its browser, clipboard, editor and Office', () => {
 });
 
 test('Seatbelt’s refusals are explained in its own terms', () => {
-  const layout = { root: '/w', writable: ['/w'], readOnly: [], pinned: [], locked: [], mounts: [] };
-  const explain = (output) => findCause({ command: 'make', output, failed: true, layout, platform: 'darwin' })?.cause;
+  const plan = { root: '/w', writable: ['/w'], readOnly: [], pinned: [], locked: [], mounts: [] };
+  const explain = (output) => findCause({ command: 'make', output, failed: true, plan, platform: 'darwin' })?.cause;
   expect(explain('touch: /tmp/a: Operation not permitted')).toContain('$TMPDIR');
   expect(explain('Connection refused')).toBeUndefined();
 });

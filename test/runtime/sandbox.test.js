@@ -487,8 +487,8 @@ describeWith('bubblewrap', "the host's sockets", () => {
   });
 });
 
-test('the Seatbelt profile follows the same layout, and no path is part of its text', () => {
-  const layout = {
+test('the Seatbelt profile follows the same mount plan, and no path is part of its text', () => {
+  const plan = {
     root: '/w',
     mounts: [
       { kind: 'hidden', path: '/h' },
@@ -496,11 +496,11 @@ test('the Seatbelt profile follows the same layout, and no path is part of its t
     ],
     pinned: ['/pin'],
     readOnly: ['/ro'],
-    standIns: [{ path: '/env' }],
+    maskedCopies: [{ path: '/env' }],
     locked: ['/key'],
   };
   const rulesOf = (canWrite) => {
-    const [, profile, ...rest] = seatbeltArguments(layout, {
+    const [, profile, ...rest] = seatbeltArguments(plan, {
       canWrite,
       network: false,
       session: '/s',

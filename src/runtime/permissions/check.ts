@@ -25,16 +25,16 @@ async function checkAccess(tool: string, access: Access, context: PolicyContext)
   const { state, files } = context;
   if (access.kind === 'none') {
     const { names = [] } = access;
-    const fits = (rule: Rule) => names.some((name) => rule.matchesName(name));
-    const denied = files.rules('deny', tool).find((rule) => rule.coversAll || fits(rule));
+    const matches = (rule: Rule) => names.some((name) => rule.matchesName(name));
+    const denied = files.rules('deny', tool).find((rule) => rule.coversAll || matches(rule));
     if (denied) return denial(denied);
     if (access.changes && state.mode === 'plan') return PLAN_DENIAL;
     // As for a command outside the sandbox, undo finds out what the call changed in the workspace.
     const confinement = access.changes ? 'none' : undefined;
-    const asked = files.rules('ask', tool).find(fits);
+    const asked = files.rules('ask', tool).find(matches);
     if (asked) return asking(state, `The rule ${asked.text} asks first.`, { crossesBoundary: true, confinement });
     const runs =
-      !access.changes || state.mode === 'auto' || context.grants.has(tool) || files.rules('allow', tool).some(fits);
+      !access.changes || state.mode === 'auto' || context.grants.has(tool) || files.rules('allow', tool).some(matches);
     return runs
       ? { decision: 'allow', confinement }
       : { decision: 'ask', confinement, crossesBoundary: true, grants: [tool] };

@@ -5,7 +5,7 @@ import { type Access, type PermissionDecision, PLAN_DENIAL } from './policy/deci
 
 const refusal = (reason: string): PermissionDecision => ({ decision: 'deny', reason });
 
-/** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but no wall gives way. */
+/** Decides about a call of the embedding program's own. No rule counts and nobody is asked, but the boundary holds. */
 export async function checkDirectPermission(access: Access, context: PolicyContext): Promise<PermissionDecision> {
   const { state, root, boundary } = context;
   const { read = [], write = [] } = pathsOf(access);

@@ -30,7 +30,7 @@ export const EFFORT_LIMITS: Record<Effort, EffortLimits> = {
 };
 
 /** The highest level up to `effort` that the server has not refused. `refused` holds `effort:<level>` marks. */
-export function wireEffort(effort: Effort, refused: ReadonlySet<string>): WireEffort | undefined {
+export function apiEffort(effort: Effort, refused: ReadonlySet<string>): WireEffort | undefined {
   return EFFORTS.slice(0, EFFORTS.indexOf(effort) + 1)
     .filter((level) => level !== 'ultracode')
     .findLast((level) => !refused.has(`effort:${level}`));

@@ -18,7 +18,7 @@ import { ModelFailure } from './reply/failure.ts';
 import { Reply, type ReplyListener } from './reply/reply.ts';
 import { proxyEnvFor, sendAs } from './request.ts';
 
-const WIRES = { chat, responses, messages };
+const ADAPTERS = { chat, responses, messages };
 const ASSUMED_WINDOW = 128_000;
 /** Nothing listens, or there is no such host: a restart may be under way, but a long wait helps nobody. */
 const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND'];
@@ -37,10 +37,10 @@ export interface CallOptions {
   isUsedId(id: string): boolean;
 }
 
-/** Calls one model. This is the only layer that retries. */
+/** Calls one model. This is the only layer that retries, with exponential backoff and jitter. */
 export class ModelClient {
   readonly model: Model;
-  readonly #wire: Adapter;
+  readonly #adapter: Adapter;
   readonly #url: URL;
   readonly #proxyEnv: Environment | undefined;
   readonly #refused = new Set<string>();
@@ -48,8 +48,8 @@ export class ModelClient {
 
   constructor(model: Model, env: Environment) {
     this.model = model;
-    this.#wire = WIRES[model.api];
-    this.#url = endpoint(model.baseUrl, this.#wire.path);
+    this.#adapter = ADAPTERS[model.api];
+    this.#url = endpoint(model.baseUrl, this.#adapter.path);
     this.#proxyEnv = proxyEnvFor(model, env);
     this.#window = model.limit?.context;
   }
@@ -120,12 +120,12 @@ export class ModelClient {
       return reply.finish(this.model.ref);
     }
     const response = await sendAs(this.model, this.#url, request.sessionId, {
-      body: wellFormed(JSON.stringify(this.#wire.encode(request, this.model, this.#refused))),
+      body: wellFormed(JSON.stringify(this.#adapter.encode(request, this.model, this.#refused))),
       proxyEnv: this.#proxyEnv,
       signal: options.signal,
       silenceMs: options.silenceMs,
     });
-    await readReply(response, reply, this.#wire.decoder(reply));
+    await readReply(response, reply, this.#adapter.decoder(reply));
     return reply.finish(this.model.ref);
   }
 
@@ -138,7 +138,7 @@ export class ModelClient {
       options.warn?.(`${this.model.ref} refuses this temperature, so none is sent.`);
       return true;
     }
-    const fallbacks = this.model.custom ? [] : this.#wire.fallbacks(message, request, this.#refused);
+    const fallbacks = this.model.custom ? [] : this.#adapter.fallbacks(message, request, this.#refused);
     const untried = fallbacks.find((mark) => !this.#refused.has(mark));
     return untried !== undefined && Boolean(this.#refused.add(untried));
   }

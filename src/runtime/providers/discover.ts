@@ -13,7 +13,7 @@ import { proxyEnvFor, sendAs } from './request.ts';
 const PROBE_TIMEOUT_MS = 1000;
 const LIST_TIMEOUT_MS = 10_000;
 const MAX_PAGES = 50;
-/** No wire says what a listed model is for. */
+/** No API says what a listed model is for. */
 const NOT_FOR_CHAT = /embed|rerank|moderation|whisper|transcribe|realtime|dall-e|\b(tts|image|imagen|sora|veo)\b/i;
 
 export interface ListedModel {
@@ -103,7 +103,7 @@ async function readPages(model: Model, env: Environment, signal: AbortSignal): P
 
 function requestPage(model: Model, env: Environment, signal: AbortSignal, after?: string) {
   const isMessages = model.api === 'messages';
-  // The list lies beside the wire's own path, which for Messages is always under /v1.
+  // The list lies beside the adapter's own path, which for Messages is always under /v1.
   const url = endpoint(model.baseUrl, isMessages ? 'messages' : 'models');
   url.pathname = url.pathname.replace(/messages$/, 'models');
   if (after) url.searchParams.set(isMessages ? 'after_id' : 'after', after);

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
 import { type Launch, Launcher, type LauncherOptions } from './launcher/launcher.ts';
-import { bubblewrapArguments, bubblewrapRemedy, type SandboxOptions } from './mounts/bubblewrap.ts';
+import { bubblewrapArguments, bubblewrapSuggestion, type SandboxOptions } from './mounts/bubblewrap.ts';
 import type { MountPlan } from './mounts/mount-plan.ts';
 import { RESOLV_CONF } from './mounts/resolver.ts';
 import { seatbeltArguments } from './mounts/seatbelt.ts';
@@ -30,7 +30,7 @@ export interface Sandbox {
 
 /** Starts a launcher inside the system's sandbox, with the way out and the port bridge that go with it. */
 export async function openSandbox(
-  layout: MountPlan,
+  plan: MountPlan,
   options: SandboxOptions,
   base: LauncherOptions,
   config: Config,
@@ -38,7 +38,7 @@ export async function openSandbox(
   usesBackground: () => boolean,
 ): Promise<Sandbox> {
   const { env } = config;
-  const { outputFolder, writable } = layout;
+  const { outputFolder, writable } = plan;
   const onLinux = process.platform === 'linux';
   const program = sandboxProgram(env, writable);
   if (!program)
@@ -52,14 +52,14 @@ export async function openSandbox(
 
   const launcher = new Launcher({
     ...base,
-    command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(layout, options), ...base.command],
+    command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(plan, options), ...base.command],
     env: { ...NETWORK_DEFAULTS, ...base.env },
   });
-  const isWalled = options.canWrite && !options.network;
-  const namespace = onLinux && isWalled ? await openNamespace(launcher) : undefined;
+  const isIsolated = options.canWrite && !options.network;
+  const namespace = onLinux && isIsolated ? await openNamespace(launcher) : undefined;
   await launcher.ready.catch(({ message }: Error) => {
     namespace?.close();
-    throw noSandbox(`The sandbox cannot start: ${message}`, onLinux ? bubblewrapRemedy(message) : '');
+    throw noSandbox(`The sandbox cannot start: ${message}`, onLinux ? bubblewrapSuggestion(message) : '');
   });
 
   let network: SandboxNetwork | undefined;
@@ -78,11 +78,11 @@ export async function openSandbox(
   return {
     launcher,
     async prepare(command, isAwaited) {
-      if (!access || !isWalled || (onLinux && !namespace) || isOffline(command)) return undefined;
+      if (!access || !isIsolated || (onLinux && !namespace) || isOffline(command)) return undefined;
       const { SandboxNetwork } = await import('./network/network.ts');
       const find = (name: string) => findProgram(name, { PATH: `${env.PATH}:/usr/bin:/usr/sbin:/sbin` }, writable);
       network ??= new SandboxNetwork({
-        root: layout.root,
+        root: plan.root,
         config,
         access,
         linux: namespace && { namespace, nsenter: find('nsenter'), ip: find('ip') },

@@ -33,8 +33,8 @@ export function refuseStartupFiles(written: string[], boundary: Boundary): void 
 }
 
 /**
- * Where the home is writable, keeps commands from creating what would run at the next login. A mount cannot guard a
- * file that is not there, and an empty stand-in for `.bash_profile` would switch off the user's `.profile`.
+ * Where the home is writable, keeps commands from creating what would run at the next login. A bind mount cannot guard a
+ * file that is not there, and an empty placeholder for `.bash_profile` would switch off the user's `.profile`.
  */
 export class StartupGuard {
   readonly #boundary: Boundary;

@@ -26,7 +26,7 @@ export async function cloneInto(
   mkdirSync(parent, { recursive: true });
   const partial = mkdtempSync(join(parent, '.clone-'));
   try {
-    // Links become plain files, so that none can lead to the user's own.
+    // Symlinks become plain files, so that none can lead to the user's own.
     const args = ['clone', '--quiet', '--depth=1', '--config=core.symlinks=false', '--', url, partial];
     const { failed, stderr, shortMessage } = await execa(git, args, {
       env: { ...env, GIT_TERMINAL_PROMPT: '0', GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file' },

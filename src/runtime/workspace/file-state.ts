@@ -30,7 +30,7 @@ export interface CapturedChange extends FileChange {
   newContent?(): Buffer | undefined;
 }
 
-export interface Sighting {
+export interface ScannedFile {
   kind: FileState['kind'];
   mode: number;
   bytes?: Buffer;
@@ -54,7 +54,7 @@ export const setMark = (path: string, mark: string): void =>
 export const wholeMark = (mark: string | undefined): string | undefined => mark?.replace(/\.\d+$/, '');
 
 /** Pipes, sockets and devices count as nothing. */
-export function scan(path: string, stats: Stats | undefined, maxBytes: number): Sighting | null {
+export function scan(path: string, stats: Stats | undefined, maxBytes: number): ScannedFile | null {
   if (!stats) return null;
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: 'folder', mode };
@@ -69,16 +69,16 @@ export function scan(path: string, stats: Stats | undefined, maxBytes: number): 
 }
 
 /** What is at a path now, whatever its size within reason. */
-export function sight(path: string): Sighting | null {
+export function scanPath(path: string): ScannedFile | null {
   return scan(path, statDirectly(path), 256 * 1024 * 1024);
 }
 
-export function stateOf(sighting: Sighting | null): FileState | null {
+export function stateOf(scanned: ScannedFile | null): FileState | null {
   return (
-    sighting && {
-      kind: sighting.kind,
-      mode: sighting.mode,
-      digest: sighting.bytes ? digestOf(sighting.bytes) : sighting.mark,
+    scanned && {
+      kind: scanned.kind,
+      mode: scanned.mode,
+      digest: scanned.bytes ? digestOf(scanned.bytes) : scanned.mark,
     }
   );
 }

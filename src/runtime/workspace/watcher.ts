@@ -15,9 +15,9 @@ const MAX_PATHS = 300_000;
 /** An ignored folder is followed only this far: less far if it is named like build output. */
 const MAX_IGNORED_PATHS = 10_000;
 const MAX_BUILD_PATHS = 500;
-/** The kernel drops events past its queue's 16,384 without Node hearing of it, so a burst means a full look. */
+/** inotify drops events (IN_Q_OVERFLOW) past its queue's 16,384 without Node hearing of it, so a burst means a full scan. */
 const BURST = 4000;
-/** 9P, NFS, SMB and FUSE: changes made on the far side raise no event. */
+/** 9P, NFS, SMB and FUSE: changes made on the far side raise no inotify event. */
 const REMOTE_FILE_SYSTEMS = [0x01021997, 0x6969, 0xff534d42, 0xfe534d42, 0x65735546];
 const SLICE = 64;
 
@@ -49,13 +49,13 @@ export interface WatcherOptions {
 }
 
 /**
- * The names in the workspace, kept current by watching its folders. After the first look, finding
+ * The names in the workspace, kept current by watching its folders with inotify. After the first scan, finding
  * out what may have changed costs in proportion to what did, and not to the size of the workspace.
  */
 export class WorkspaceWatcher {
   /** Folders that are not followed, each with its identity. */
   readonly skipped = new Map<string, string>();
-  /** If not, every refresh is a full look. */
+  /** If not, every refresh is a full scan. */
   readonly isWatched: boolean;
   readonly #options: WatcherOptions;
   readonly #folders = new Map<string, Folder>();
@@ -252,7 +252,7 @@ export class WorkspaceWatcher {
         for (const listener of this.#eventListeners) listener(child, kind);
       }).on('error', () => this.#dirty.add(path));
     } catch {
-      // Out of watches: this folder is listed again at every refresh instead.
+      // Out of inotify watches (ENOSPC): this folder is listed again at every refresh instead.
       return undefined;
     }
   }

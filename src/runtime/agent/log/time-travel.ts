@@ -1,7 +1,7 @@
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
-import { type Step, standing } from '../../workspace/checkpoints/store/journal.ts';
+import { inEffect, type Step } from '../../workspace/checkpoints/store/journal.ts';
 import type { RestoreOptions, RestoreResult, Restorer } from '../../workspace/checkpoints/undo/restorer.ts';
 import { isPrompt } from './history.ts';
 import type { SessionLog } from './log.ts';
@@ -42,7 +42,7 @@ export async function travel(
   const prompts = promptsIn(entries);
   const afterRun = prompts.at(-1)?.id;
   const { steps, head } =
-    typeof to === 'object' ? rewinding(to, entries, line, all) : stepping(to, standing(all), afterRun);
+    typeof to === 'object' ? rewinding(to, entries, line, all) : stepping(to, inEffect(all), afterRun);
   if (steps.length === 0 && typeof to !== 'object') return undefined;
 
   const result = await restorer.revert(steps, options, {

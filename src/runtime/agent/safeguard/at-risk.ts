@@ -13,7 +13,7 @@ import type { Target } from './script.ts';
 
 const SLICE = 256;
 
-/** Something that a command may destroy, and whose content the workspace's copy does not hold. */
+/** Something that a command may destroy, and whose content the workspace's snapshot does not hold. */
 export interface AtRisk {
   path: string;
   stats: Stats;
@@ -23,9 +23,9 @@ export interface AtRisk {
   isByProduct: boolean;
 }
 
-export interface Survey {
+export interface RiskContext {
   toolContext: Pick<Guarded, 'root' | 'watcher' | 'boundary'>;
-  baseline: Snapshot;
+  snapshot: Snapshot;
   output: BuildOutput;
   /** Whether the command can change a path, and it is the user's. */
   isInReach(path: string): boolean;
@@ -35,8 +35,8 @@ export interface Survey {
 }
 
 /** Walks a target, passing over what is covered already and what a build makes again. */
-export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<AtRisk> {
-  const { toolContext, baseline, output, isInReach, signal } = survey;
+export async function* atRiskIn(target: Target, context: RiskContext): AsyncGenerator<AtRisk> {
+  const { toolContext, snapshot, output, isInReach, signal } = context;
   const { repository, writable } = toolContext.boundary;
   const isDeep = target.isRecursive || target.picks !== undefined;
   const stack = isInReach(target.path)
@@ -47,7 +47,7 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
   for (let path = stack.pop(), count = 1; path !== undefined; path = stack.pop(), count++) {
     if (count % SLICE === 0) await nextTurn(undefined, { signal });
     // The copy may still hold a folder that only an earlier session had added.
-    const kind = toolContext.watcher.follows(path) ? baseline.kindOf(path) : undefined;
+    const kind = toolContext.watcher.follows(path) ? snapshot.kindOf(path) : undefined;
     if (kind === 'file' || kind === 'link' || !isInReach(path)) continue;
     // git leaves its own folder alone, and its locks are not worth bringing back.
     if (inGitFolder(path, repository) && (target.git || (target.isGuess && isDeep) || path.endsWith('.lock'))) continue;
@@ -62,15 +62,15 @@ export async function* atRiskIn(target: Target, survey: Survey): AsyncGenerator<
       if (kind) continue;
     } else if (!stats.isFile() && !stats.isSymbolicLink()) continue;
     if (target.picks && !target.picks(slashed(relative(target.path, path)))) continue;
-    if (await hasStanding(path, target, survey))
+    if (await hasGitStatus(path, target, context))
       yield { path, stats, isFollowed: kind !== undefined, isByProduct: isOutput || path.endsWith('.log') };
   }
 }
 
-async function hasStanding(
+async function hasGitStatus(
   path: string,
   { git }: Target,
-  { toolContext: { root, watcher }, status }: Survey,
+  { toolContext: { root, watcher }, status }: RiskContext,
 ): Promise<boolean> {
   if (!git) return true;
   const isIgnored = ancestors(path).some((each) => watcher.isIgnored(each, each !== path));

@@ -73,14 +73,14 @@ export async function runGuarded<T>(
       await watch.begin(signal);
       const result = await command();
       // A failure here is met again, as a loss.
-      if (isSandboxed) await watch.putBackHistory().catch(() => {});
+      if (isSandboxed) await watch.restoreHistory().catch(() => {});
       return result;
     });
     const loss = await watch.end().catch((error) => {
       return `Some of this command's changes are not in a checkpoint: ${A3sError.from(error).message}`;
     });
     if (loss) emit('notice', { level: 'warning', message: loss });
-    const history = watch.hasPutBack ? 'a3s put back the git objects that this command removed.' : undefined;
+    const history = watch.hasRestoredHistory ? 'a3s put back the git objects that this command removed.' : undefined;
     const diskUse =
       watch.keptBytes >= GIB &&
       `a3s keeps the ${(watch.keptBytes / GIB).toFixed(1)} GiB that this removed for undo, so the room is not free yet. Deleting the session frees it.`;
@@ -94,10 +94,10 @@ export async function runGuarded<T>(
   }
 }
 
-/** Looks after what the workspace's copy does not hold, while one command runs. */
+/** Looks after what the workspace's snapshot does not hold, while one command runs. */
 class CommandWatch {
   keptBytes = 0;
-  hasPutBack = false;
+  hasRestoredHistory = false;
   readonly #context: Guarded;
   readonly #safeguard: Safeguard | undefined;
   readonly #detector: LossDetector;
@@ -126,17 +126,17 @@ class CommandWatch {
     this.#stopListening = checkpoints.journal.onStep((step) => this.#steps.push(step));
   }
 
-  /** A sandboxed command may only add to git's history. The git guard sees to the files that the copy holds. */
-  async putBackHistory(): Promise<void> {
+  /** A sandboxed command may only add to git's history. The git guard sees to the files that the snapshot holds. */
+  async restoreHistory(): Promise<void> {
     const { repository } = this.#context.boundary;
-    this.hasPutBack = this.#safeguard?.putBackHistory() ?? false;
+    this.hasRestoredHistory = this.#safeguard?.restoreHistory() ?? false;
     // Short of this, a pack or an LFS object that a program removed was only no longer needed.
     if (!repository || this.#open.isEmpty || statOrNothing(join(repository.common, 'HEAD'))) return;
     for (const path of this.#open.paths)
       if (isHistory(path, repository) && !statOrNothing(path)) (await this.#rescue(path))?.restore(path);
   }
 
-  /** Records what the copy did not see, and gives what to tell of any loss. */
+  /** Records what the snapshot did not see, and gives what to tell of any loss. */
   async end(): Promise<string | undefined> {
     const { checkpoints, root } = this.#context;
     this.#stopListening();

@@ -9,7 +9,7 @@ import { inGitFolder, type Repository } from '../../workspace/git/repository.ts'
 import { lfsObjects } from './history.ts';
 import { MAX_OPEN_FILES } from './open-files.ts';
 
-/** Every command pays a look at each. */
+/** Every command pays a stat of each. */
 const MAX_FOLDERS = 200;
 const MAX_ENTRIES = 200_000;
 export const CLOCK_MARGIN_MS = 5 * CLOCK_LAG_MS;
@@ -45,7 +45,7 @@ export class LossDetector {
     this.#repository = repository;
   }
 
-  /** The first of the files that the copy does not hold, and that no build would make again. */
+  /** The first of the files that the snapshot does not hold, and that no build would make again. */
   worthKeeping(opaque: Iterable<string>): string[] {
     const output = new BuildOutput(this.#root);
     const paths: string[] = [];

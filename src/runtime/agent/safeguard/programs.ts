@@ -14,7 +14,7 @@ export interface Harm extends Argument {
   isRecursive?: boolean;
   /** Nothing is destroyed, so it is saved only if that is cheap, and never asked about. */
   isOptional?: boolean;
-  /** Only the files that have this standing in git. */
+  /** Only the files that have this status in git. */
   git?: 'untracked' | 'ignored' | 'modified' | 'unignored';
   /** It is not destroyed but moved, to here. */
   movesTo?: string;
@@ -136,7 +136,8 @@ function database({ args, operands }: Invocation): Harm[] {
 }
 
 function git({ args, cwd }: Invocation): Harm[] {
-  let [index, folder] = [0, cwd];
+  let index = 0;
+  let folder = cwd;
   for (; args[index]?.text.startsWith('-'); index += /^-[Cc]$/.test(args[index]?.text ?? '') ? 2 : 1)
     if (args[index]?.text === '-C') folder = resolve(folder, args[index + 1]?.text ?? '');
   const call = invocationOf(args.slice(index + 1), folder);

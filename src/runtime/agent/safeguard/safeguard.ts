@@ -7,8 +7,8 @@ import { BuildOutput } from '../../workspace/build-output.ts';
 import { Backups } from '../../workspace/checkpoints/store/backups.ts';
 import { isPartOf, type Rename } from '../../workspace/checkpoints/store/renames.ts';
 import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
-import { type CapturedChange, isSame, type Sighting, scan, stateOf } from '../../workspace/file-state.ts';
-import { type AtRisk, atRiskIn, type Survey } from './at-risk.ts';
+import { type CapturedChange, isSame, type ScannedFile, scan, stateOf } from '../../workspace/file-state.ts';
+import { type AtRisk, atRiskIn, type RiskContext } from './at-risk.ts';
 import type { Guarded } from './guard.ts';
 import { isHistory } from './history.ts';
 import { type Target, targetsOf } from './script.ts';
@@ -27,11 +27,11 @@ export interface ShellCall {
 }
 
 interface Watched extends AtRisk, Pick<Target, 'isGuess' | 'needsCopy'> {
-  before: Sighting | null;
+  before: ScannedFile | null;
   isOptional: boolean;
 }
 
-/** What a command did beyond the sight of the workspace's copy. */
+/** What a command did outside the workspace's snapshot. */
 export interface Aftermath {
   changes: CapturedChange[];
   /** Changes to files that the command did not name. */
@@ -46,17 +46,17 @@ export class Safeguard {
   readonly unsaved = new Map<string, string>();
   readonly #call: ShellCall;
   readonly #toolContext: Guarded;
-  readonly #survey: Survey;
+  readonly #riskContext: RiskContext;
   readonly #backups: Backups;
   readonly #watched = new Map<string, Watched>();
   /** Names that the command is about to give to something. */
   readonly #vacant = new Set<string>();
   readonly #moves: (Rename & { identity: string; wasFollowed: boolean })[] = [];
 
-  private constructor(call: ShellCall, toolContext: Guarded, survey: Survey) {
+  private constructor(call: ShellCall, toolContext: Guarded, riskContext: RiskContext) {
     this.#call = call;
     this.#toolContext = toolContext;
-    this.#survey = survey;
+    this.#riskContext = riskContext;
     this.#backups = new Backups(toolContext.checkpoints.journal, call.maxCopyBytes);
   }
 
@@ -69,10 +69,10 @@ export class Safeguard {
         targets.flatMap(({ path, movesTo, isGuess }) => (isGuess ? [] : (movesTo ?? path))),
         toolContext.boundary,
       );
-    let status: ReturnType<Survey['status']> | undefined;
+    let status: ReturnType<RiskContext['status']> | undefined;
     const safeguard = new Safeguard(call, toolContext, {
       toolContext,
-      baseline: await toolContext.checkpoints.snapshot(signal),
+      snapshot: await toolContext.checkpoints.snapshot(signal),
       output: new BuildOutput(toolContext.root),
       isInReach: reachOf(call, toolContext),
       status: () => (status ??= toolContext.index.status()),
@@ -89,7 +89,7 @@ export class Safeguard {
   }
 
   /** Brings back the git objects that have gone, and gives whether there were any. */
-  putBackHistory(): boolean {
+  restoreHistory(): boolean {
     const { repository } = this.#toolContext.boundary;
     const missing = [...this.#watched.keys()].filter((path) => isHistory(path, repository) && !statOrNothing(path));
     return missing.filter((path) => this.#backups.restore(path)).length > 0;
@@ -97,10 +97,10 @@ export class Safeguard {
 
   /** `known` are the renames that have been recorded already. */
   async after(known: Rename[]): Promise<Aftermath> {
-    const { baseline } = this.#survey;
+    const { snapshot } = this.#riskContext;
     const renames = this.#moves.flatMap(({ from, to, identity, wasFollowed }) => {
       const stats = statDirectly(to);
-      const isNews = !(wasFollowed && baseline.kindOf(to)) && !isPartOf(known, to);
+      const isNews = !(wasFollowed && snapshot.kindOf(to)) && !isPartOf(known, to);
       return isNews && stats && identityOf(stats) === identity && !statOrNothing(from) ? { from, to } : [];
     });
     const result: Aftermath = { changes: [], unsure: [], renames, keptBytes: 0 };
@@ -115,8 +115,8 @@ export class Safeguard {
       if (isChanged && !isFollowed) result[isGuess && now ? 'unsure' : 'changes'].push(change);
     }
     for (const path of this.#vacant) {
-      if (baseline.kindOf(path) || isPartOf(moved, path) || this.#watched.has(path)) continue;
-      for await (const made of atRiskIn({ path, isRecursive: true }, { ...this.#survey, signal: undefined }))
+      if (snapshot.kindOf(path) || isPartOf(moved, path) || this.#watched.has(path)) continue;
+      for await (const made of atRiskIn({ path, isRecursive: true }, { ...this.#riskContext, signal: undefined }))
         result.changes.push(changeOf(made.path, null, scan(made.path, made.stats, -1)));
     }
     return result;
@@ -127,7 +127,7 @@ export class Safeguard {
   }
 
   async #watch(targets: Target[]): Promise<void> {
-    const { baseline, isInReach } = this.#survey;
+    const { snapshot, isInReach } = this.#riskContext;
     const rootOf = (path: string) => this.#toolContext.boundary.writable.find((folder) => contains(folder, path));
     for (const target of targets) {
       const { path: from, movesTo: to, isGuess, needsCopy } = target;
@@ -135,12 +135,12 @@ export class Safeguard {
       if (!stats && !isGuess && isInReach(from)) this.#vacant.add(from);
       // A plain rename destroys nothing, and is taken back by another.
       if (to && stats && rootOf(to) && rootOf(to) === rootOf(from) && !statOrNothing(to)) {
-        this.#moves.push({ from, to, identity: identityOf(stats), wasFollowed: baseline.kindOf(from) !== undefined });
+        this.#moves.push({ from, to, identity: identityOf(stats), wasFollowed: snapshot.kindOf(from) !== undefined });
         continue;
       }
       const isOptional = Boolean(isGuess || target.isOptional);
       let count = 0;
-      for await (const found of atRiskIn(target, this.#survey)) {
+      for await (const found of atRiskIn(target, this.#riskContext)) {
         if (++count > (isOptional ? MAX_OPTIONAL.files : MAX_FILES)) {
           if (!isOptional) this.unsaved.set(from, `it holds more than ${MAX_FILES.toLocaleString('en')} files`);
           break;
@@ -164,7 +164,7 @@ export class Safeguard {
     files.sort((a, b) => Number(a.isOptional) - Number(b.isOptional) || a.stats.size - b.stats.size);
     let optionalBytes = MAX_OPTIONAL.bytes;
     for (const { path, stats, isOptional, needsCopy, isFollowed } of files) {
-      this.#survey.signal?.throwIfAborted();
+      this.#riskContext.signal?.throwIfAborted();
       // Nobody would be looking when it goes.
       if (isBackground && !isFollowed && !isOptional) this.unsaved.set(path, 'the command runs in the background');
       try {
@@ -178,7 +178,7 @@ export class Safeguard {
   }
 }
 
-const changeOf = (path: string, before: Sighting | null, after: Sighting | null): CapturedChange => ({
+const changeOf = (path: string, before: ScannedFile | null, after: ScannedFile | null): CapturedChange => ({
   path,
   before: stateOf(before),
   after: stateOf(after),

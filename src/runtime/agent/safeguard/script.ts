@@ -193,7 +193,7 @@ class Reader {
   }
 }
 
-/** A link is removed itself, but written through. */
+/** A symlink is removed itself, but written through. */
 function locate(text: string, cwd: string, followsLink: boolean): string | undefined {
   const path = resolve(cwd, text);
   try {

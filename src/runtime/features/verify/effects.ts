@@ -3,14 +3,11 @@ import { digestOf } from '../../base/fs/bytes.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import { isToolOutput } from '../../workspace/build-output.ts';
 import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
-import { type FileChange, type FileState, isFileLike, isSame } from '../../workspace/file-state.ts';
+import { CLOCK_LAG_MS, type FileChange, type FileState, isFileLike, isSame } from '../../workspace/file-state.ts';
 import { inGitFolder, type Repository } from '../../workspace/git/repository.ts';
 import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
 import type { ObservedRun } from './instrument.ts';
 import { isProse } from './project/file-kinds.ts';
-
-/** A file's mtime comes from a coarser clock than the shell's, and may be this much too early. */
-const CLOCK_LAG_MS = 15;
 
 interface Effect {
   before: FileState | null;
@@ -161,6 +158,6 @@ const digestOfStates = (files: [string, FileState | null | undefined][]): string
 
 /** When a file was written, as seen from a run. Without times, the order of the command's parts decides. */
 function phaseOf(time: number | undefined, { start, end, isAfterWriter, isBeforeWriter }: Timing) {
-  if (isBeforeWriter && (time === undefined || end === undefined || time >= end - CLOCK_LAG_MS)) return 'after';
+  if (isBeforeWriter && (time === undefined || end === undefined || time >= end - 1.5 * CLOCK_LAG_MS)) return 'after';
   return isAfterWriter && (time === undefined || start === undefined || time <= start) ? 'before' : 'during';
 }

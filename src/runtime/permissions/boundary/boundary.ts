@@ -249,7 +249,7 @@ export class Boundary {
     );
   }
 
-  /** A grant can come at any time. Its symlinks are followed once, so that a command cannot point one elsewhere. */
+  /** A grant can come at any time. Its symlinks are followed once, so that a command cannot point one elsewhere (TOCTOU). */
   #open(): { readable: string[]; writable: string[] } {
     const { settings, home } = this.#config;
     const granted = (kind: 'readable' | 'writable') => [

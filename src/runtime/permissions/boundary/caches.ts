@@ -24,7 +24,7 @@ export interface Seed {
   script: string;
 }
 
-/** Downloads never change, so they are linked. Indexes do, so they are copied. Nothing that exists is replaced. */
+/** Downloads never change, so they are hard-linked. Indexes do, so they are copied. Nothing that exists is replaced. */
 const SEEDING = `each() { for p in "\${@:2}"; do [ -e "$p" ] && mkdir -p "$to/$(dirname "$p")" && "$1" "$p" "$to/$(dirname "$p")/"; done; }
 copy1() { cp -RPn "$1" "$2"; }; copy() { each copy1 "$@"; }
 files1() { cp -Rsn "$PWD/$1" "$2"; }; link_files() { each files1 "$@"; }

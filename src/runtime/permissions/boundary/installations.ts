@@ -31,7 +31,7 @@ const PREFIX_PARTS = words(`bin sbin lib lib64 libexec include share versions sh
   node_modules package.json jmods release boot`);
 /** Parts that only an installation with this file in it has. */
 const PARTS_BY_MARKER = { 'pkg/tool': words('pkg src api VERSION go.env'), release: ['conf'], boot: ['conf'] };
-/** Too many to look through, and their packages do not link into a home. */
+/** Too many to look through, and their packages do not symlink into a home. */
 const DISTRIBUTION = /^(\/usr)?\/s?bin$/;
 const MAX_LINK_HOPS = 40;
 

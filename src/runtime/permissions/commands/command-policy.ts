@@ -18,10 +18,11 @@ export async function checkCommandPermission(
   context: PolicyContext,
 ): Promise<PermissionDecision> {
   const reading = readShell(access.command);
-  const verdict = await judgeParts(tool, access, reading, context);
-  if (access.kind !== 'shell' || verdict.confinement !== 'write' || verdict.decision === 'deny') return verdict;
-  if (!context.network.canAsk()) return verdict;
-  const withSecrets = withNeeds(verdict, secretNeedsOf(access.command, context));
+  const permission = await checkParts(tool, access, reading, context);
+  if (access.kind !== 'shell' || permission.confinement !== 'write' || permission.decision === 'deny')
+    return permission;
+  if (!context.network.canAsk()) return permission;
+  const withSecrets = withNeeds(permission, secretNeedsOf(access.command, context));
   return withNeeds(
     withSecrets,
     await context.network.needsOf(access.command, reading.parts, access.workdir ?? context.root),
@@ -35,21 +36,21 @@ function secretNeedsOf(command: string, { files, network }: PolicyContext) {
   return grants.length > 0 ? { grants, reason } : undefined;
 }
 
-function withNeeds(verdict: PermissionDecision, needs: Needs | undefined): PermissionDecision {
-  if (!needs) return verdict;
-  const own = verdict.decision === 'allow' ? [] : verdict.grants;
+function withNeeds(permission: PermissionDecision, needs: Needs | undefined): PermissionDecision {
+  if (!needs) return permission;
+  const own = permission.decision === 'allow' ? [] : permission.grants;
   return {
-    ...verdict,
+    ...permission,
     decision: 'ask',
     crossesBoundary: true,
-    reason: [verdict.reason ?? [], needs.reason].flat().join(' '),
+    reason: [permission.reason ?? [], needs.reason].flat().join(' '),
     grants: own && [...own, ...needs.grants],
-    opens: [...(verdict.opens ?? []), ...needs.grants],
+    opens: [...(permission.opens ?? []), ...needs.grants],
   };
 }
 
-/** Judges every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
-async function judgeParts(
+/** Checks every part of a command. One denied part denies it, and it runs unasked only if no part needs asking. */
+async function checkParts(
   tool: string,
   access: CommandAccess,
   reading: ShellReading,
@@ -61,7 +62,8 @@ async function judgeParts(
     const lines = [access.command, ...[...reading.parts, ...reading.suspects].map(({ words }) => words.join(' '))];
     return rules.find((rule) => lines.some((line) => rule.matchesCommand(line)));
   };
-  const [deny, ask] = [files.rules('deny', tool), files.rules('ask', tool)];
+  const deny = files.rules('deny', tool);
+  const ask = files.rules('ask', tool);
   const denied = matching(deny);
   if (denied) return denial(denied);
   const workdir = access.kind === 'shell' ? access.workdir : undefined;

@@ -41,13 +41,13 @@ function listsPackage(folder: string, member: string): boolean {
 
 /** In a repository's subfolder, asks for the whole repository before a command that would be half done without it. */
 export async function withRepository(
-  verdict: PermissionDecision,
+  permission: PermissionDecision,
   { command, workdir }: { command: string; workdir?: string },
   { state, config, boundary, succeeds, cover }: PolicyContext,
 ): Promise<PermissionDecision> {
   const { root, top, writable } = boundary;
   // Undo would otherwise take back half of a checkout.
-  if (!isConfinedToSubfolder(boundary)) return cover(top).then(() => verdict);
+  if (!isConfinedToSubfolder(boundary)) return cover(top).then(() => permission);
   const { parts } = readShell(command);
   const above = ancestors(root).filter((each) => each !== root && contains(top, each));
   const writesAbove = ({ words }: ShellPart) =>
@@ -65,18 +65,19 @@ export async function withRepository(
     const script = `${gitVariables(git, boundary)}\n${REACHES_OUT}\ncd ${quote(workdir ?? root)} && { ${calls.join(' || ')}; }`;
     return succeeds(script);
   };
-  if (!parts.some(writesAbove) && !(await checksOut())) return verdict;
+  if (!parts.some(writesAbove) && !(await checksOut())) return permission;
   if (state.mode !== 'auto') await cover(top);
   const opens = [`writable(${top})`];
   return asking(
     state,
-    [verdict.reason ?? [], `It changes files above the workspace, in the repository ${top}.`].flat().join(' '),
+    [permission.reason ?? [], `It changes files above the workspace, in the repository ${top}.`].flat().join(' '),
     {
-      confinement: verdict.confinement,
+      confinement: permission.confinement,
       crossesBoundary: true,
       // What may be approved only once stays so.
-      grants: verdict.decision === 'ask' && !verdict.grants ? undefined : [...(verdict.grants ?? []), ...opens],
-      opens: [...(verdict.opens ?? []), ...opens],
+      grants:
+        permission.decision === 'ask' && !permission.grants ? undefined : [...(permission.grants ?? []), ...opens],
+      opens: [...(permission.opens ?? []), ...opens],
     },
   );
 }

@@ -3,7 +3,7 @@ import type { Confinement, Mode } from '../../protocol/modes.ts';
 import { flagsFor } from '../rules/grant-flags.ts';
 import type { PolicyContext } from './context.ts';
 
-/** What a tool call would touch. Paths are real: links are already followed. */
+/** What a tool call would touch. Paths are real: symlinks are already followed. */
 export type Access = NamedAccess | FileAccess | CommandAccess | CustomAccess;
 
 /** `masked` says that the tool uses a secret file's masked form, and so needs no approval for the secret. */

@@ -95,7 +95,7 @@ export class FilePolicy {
     return runs ? { decision: 'allow' } : { decision: 'ask', grants };
   }
 
-  /** Judges a link by its own name too. */
+  /** Checks a symlink by its own name too. */
   noteLink(path: string): void {
     if (!hasSecretName(path) || !statOrNothing(path)?.isSymbolicLink() || !existsSync(path)) return;
     const target = realLocation(path);
@@ -103,7 +103,7 @@ export class FilePolicy {
     if (!hasSecretName(target) && !this.secrets.files.get(target)) this.secrets.files.alias(target, path);
   }
 
-  /** Settles once the boundary can judge these paths. */
+  /** Settles once the boundary can check these paths. */
   async prepare(paths: string[]): Promise<void> {
     await this.#boundary.prepare(paths);
   }

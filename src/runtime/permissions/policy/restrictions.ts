@@ -7,7 +7,7 @@ import type { FilePolicy } from './file-policy.ts';
 export interface Restriction {
   /** Who imposes it, as in "the agent explore". */
   source: string;
-  /** Rules, one of which each call has to fit. */
+  /** Rules, one of which each call has to match. */
   only?: string[];
   deny?: string[];
 }
@@ -47,7 +47,8 @@ async function breaks({ only, deny }: Restriction, tool: string, access: Access,
       rulesFor(use, deny).some((rule) => paths.some((path) => rule.coversAll || files.matches(rule, path)));
     return Object.entries(access.files ?? {}).some(isDenied);
   }
-  const [allowed, denied] = [rulesFor(tool, only), rulesFor(tool, deny)];
+  const allowed = rulesFor(tool, only);
+  const denied = rulesFor(tool, deny);
   const isOpen = !only || allowed.some((rule) => rule.coversAll);
   if (isOpen && denied.length === 0) return false;
   if (access.kind === 'none') {
@@ -62,7 +63,7 @@ async function breaks({ only, deny }: Restriction, tool: string, access: Access,
   return 'command' in access && commandBreaks(access.command, denied, isOpen ? undefined : allowed);
 }
 
-/** Whether deny rules keep a command from running, for one that no tool call judges. */
+/** Whether deny rules keep a command from running, for one that no tool call checks. */
 export async function deniesCommand(deny: string[] | undefined, command: string): Promise<boolean> {
   const denied = rulesFor('bash', deny);
   return denied.some((rule) => rule.coversAll) || (denied.length > 0 && commandBreaks(command, denied));

@@ -13,7 +13,7 @@ const ALSO_KNOWN_AS = new Map([
   ['git', ['bash']],
   ['ls', ['read', 'glob']],
   ['patch', ['edit', 'write', 'apply_patch']],
-  // `search` is judged again as the tool of its mode.
+  // `search` is checked again as the tool of its mode.
   ['search', ['read']],
   ['grep', ['read', 'search']],
   ['glob', ['read', 'search']],

@@ -15,7 +15,7 @@ const KEY_FILE = /PRIVATE KEY|^PuTTY-User-Key|^[\da-f]{32,}$/m;
 
 export interface SecretFile {
   path: string;
-  /** The path whose name tells its format: that of a link to it, or its own before a move. */
+  /** The path whose name tells its format: that of a symlink to it, or its own before a move. */
   namesake: string;
   size: number;
   text: string;
@@ -40,7 +40,7 @@ const keyOf = ({ name, value }: MaskedValue): string => `${name}=${value.replace
 
 /** Knows which files hold secrets, by name and by content. A file is read again only when it has changed. */
 export class SecretFiles {
-  /** As of the last look at each. */
+  /** As of the last scan of each. */
   readonly found = new Map<string, SecretFile>();
   /** The text of files that look secret, but hold only what was committed or what the agent wrote. */
   readonly cleared = new Map<string, string>();
@@ -86,7 +86,7 @@ export class SecretFiles {
     }
   }
 
-  /** Has `path` judged by another name. */
+  /** Has `path` checked by another name. */
   alias(path: string, namesake: string): void {
     if (this.#namesakes.get(path) === namesake) return;
     this.#namesakes.set(path, namesake);

@@ -7,7 +7,7 @@ import { gitRoot, repositoryOf } from '../../workspace/git/repository.ts';
 import { MASK } from './mask.ts';
 
 /**
- * Keeps git in the sandbox from recording stand-ins. It ignores those that are untracked, and a clean filter
+ * Keeps git in the sandbox from recording masked copies. It ignores those that are untracked, and a clean filter
  * gives it the index's own content for the rest, so to git they are unchanged. The repository's files stay as they are.
  */
 
@@ -21,7 +21,7 @@ export const FILTER_SETTINGS = [`clean=${CLEAN}`, 'smudge=cat', 'required=true']
 
 /**
  * Before it rewrites the work tree, git goes by a file's size and times, not by the filter, and would try to replace
- * a stand-in. So the index notes the stand-in's for that one command. Masks that were copied elsewhere are kept out too.
+ * a masked copy. So the index notes the masked copy's for that one command. Masks that were copied elsewhere are kept out too.
  */
 export const GIT_WRAPPER = `#!/usr/bin/env bash
 self=\${0%/*}
@@ -58,7 +58,7 @@ fi
 exit $status
 `;
 
-/** Writes, into `folder`, each repository's `info` folder with rules for its stand-ins. Gives where to mount them. */
+/** Writes, into `folder`, each repository's `info` folder with rules for its masked copies. Gives where to mount them. */
 export function writeGitRules(paths: string[], folder: string): { source: string; path: string }[] {
   const patterns = new Map<string, string[]>();
   for (const path of paths) {
@@ -75,7 +75,7 @@ export function writeGitRules(paths: string[], folder: string): { source: string
     try {
       if (!isDirect(path)) return [];
       mkdirSync(path, { recursive: true });
-      // The rules are written afresh, and never through a link that the repository holds.
+      // The rules are written afresh, and never through a symlink that the repository holds.
       cpSync(path, source, { recursive: true, filter: (each) => !/^(exclude|attributes)$/.test(relative(path, each)) });
     } catch {
       // A git folder that this user cannot write cannot record anything.

@@ -5,7 +5,7 @@ import { holds } from '../../workspace/edit/change.ts';
 import { maskFor } from './mask.ts';
 
 /** What commands find in place of a secret file. */
-export interface StandIn {
+export interface MaskedCopy {
   path: string;
   content: Buffer;
   /** Those in it that the user could lift. */
@@ -18,14 +18,14 @@ const NOTICE = `# This secret file is hidden by a3s (${FILE_MASK}). The read too
 /** For a file that is withheld whole. It has the file's size, since git takes another size for a change. */
 export const blankContent = (size: number): Buffer => Buffer.from(NOTICE.padEnd(Math.min(size, 1 << 20), '\n'));
 
-export const standInPath = (path: string, session: string): string =>
+export const maskedCopyPath = (path: string, session: string): string =>
   join(session, 'stand-ins', digestOf(path).slice(0, 24));
 
-/** Each is written in place, so that the sandboxes that have it mounted follow the user's edits and grants. */
-export function writeStandIns(standIns: StandIn[], session: string): void {
-  for (const { path, content } of standIns) {
-    if (holds(standInPath(path, session), content)) continue;
+/** Each is written in place, so that the sandboxes that have it bind-mounted follow the user's edits and grants. */
+export function writeMaskedCopies(maskedCopies: MaskedCopy[], session: string): void {
+  for (const { path, content } of maskedCopies) {
+    if (holds(maskedCopyPath(path, session), content)) continue;
     mkdirSync(join(session, 'stand-ins'), { recursive: true });
-    writeFileSync(standInPath(path, session), content, { mode: 0o600 });
+    writeFileSync(maskedCopyPath(path, session), content, { mode: 0o600 });
   }
 }

@@ -6,7 +6,7 @@ import type { CommittedContent } from './committed.ts';
 import { CopiedSecrets, MAX_COPY_BYTES } from './copies.ts';
 import { maskedBytes, type SecretFile, SecretFiles } from './files.ts';
 import { applyMasks, type MaskedValue, valuesToMask } from './mask.ts';
-import { blankContent, FILE_MASK, type StandIn } from './masked-copies.ts';
+import { blankContent, FILE_MASK, type MaskedCopy } from './masked-copies.ts';
 import { Redactions, type Redactor, tokenRedactor } from './redact.ts';
 import { secretsGrant } from './reveal.ts';
 import { SecretScan } from './scan.ts';
@@ -100,7 +100,7 @@ export class SecretPolicy {
     );
   }
 
-  /** A rename onto a masked file takes its mount away, so a command that is running can read the new one. */
+  /** A rename onto a masked file takes its bind mount away, so a command that is running can read the new one. */
   noteReplaced(path: string): void {
     if (!this.files.found.has(path) || !statOrNothing(path)) return;
     const file = this.closed(path);
@@ -147,7 +147,7 @@ export class SecretPolicy {
 
   /** No mask holds outside the sandbox, so there output is all that can be guarded. */
   prepareUnsandboxed(): void {
-    this.prepareStandIns();
+    this.prepareMaskedCopies();
     for (const file of this.list()) if (file.values.length === 0) this.#withheld.addWhole(file);
   }
 
@@ -159,8 +159,8 @@ export class SecretPolicy {
     return this.copies.isOwn(token) || [...cleared.values(), ...shown].some((text) => text.includes(token));
   }
 
-  /** Looks for secret files again, and gives what the next command is to find in their places. */
-  prepareStandIns(): StandIn[] {
+  /** Scans for secret files again, and gives what the next command is to find in their places. */
+  prepareMaskedCopies(): MaskedCopy[] {
     this.scan.run();
     return this.list().map((file) => {
       const values = this.maskedForCommands(file);

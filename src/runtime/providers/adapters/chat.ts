@@ -5,7 +5,7 @@ import type {
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
 import { callsIn, textIn, textPart, usageOf } from '../../protocol/content.ts';
-import { wireEffort } from '../../protocol/effort.ts';
+import { apiEffort } from '../../protocol/effort.ts';
 import type {
   AssistantMessage,
   Message,
@@ -48,7 +48,7 @@ export const chat: Adapter = {
       stream: true,
       stream_options: refused.has('stream_options') ? undefined : { include_usage: true },
       [capField]: outputCap(request, model),
-      reasoning_effort: isReasoningModel(model) ? wireEffort(request.effort, refused) : undefined,
+      reasoning_effort: isReasoningModel(model) ? apiEffort(request.effort, refused) : undefined,
       prompt_cache_key: isOpenAi && !refused.has('prompt_cache_key') ? request.sessionId : undefined,
       tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
       temperature: request.temperature,
@@ -67,7 +67,7 @@ export const chat: Adapter = {
       [/max_completion_tokens/, 'cap_field'],
       [/stream_options/, 'stream_options'],
       [/prompt_cache_key/, 'prompt_cache_key'],
-      [/reasoning.effort/i, `effort:${wireEffort(request.effort, refused) ?? 'low'}`],
+      [/reasoning.effort/i, `effort:${apiEffort(request.effort, refused) ?? 'low'}`],
       [/reasoning_content/, 'missing_reasoning'],
       [/thought_signature/, 'missing_signature'],
       [/tool.call.id.*length of 9/i, 'long_ids'],
@@ -142,14 +142,18 @@ function encodeAssistant(
 }
 
 function decoder(reply: Reply): (chunk: ChatCompletionChunk) => void {
-  const open = new Map<number, { wireId?: string; call: ToolCall }>();
+  const open = new Map<number, { serverId?: string; call: ToolCall }>();
   let reasoning: Reasoning | undefined;
 
   const onCall = ({ index = 0, id, function: fn, extra_content }: CallDelta) => {
     let slot = open.get(index);
     // Some servers give every call index 0: a new id, or a name after a finished call, starts the next one.
-    if (!slot || (id && slot.wireId && id !== slot.wireId) || (fn?.name && fn.arguments && !reply.isOpen(slot.call))) {
-      slot = { wireId: id, call: reply.startCall(id, fn?.name ?? '') };
+    if (
+      !slot ||
+      (id && slot.serverId && id !== slot.serverId) ||
+      (fn?.name && fn.arguments && !reply.isOpen(slot.call))
+    ) {
+      slot = { serverId: id, call: reply.startCall(id, fn?.name ?? '') };
       open.set(index, slot);
     }
     const { call } = slot;

@@ -8,7 +8,7 @@ import type {
   ThinkingBlockParam,
 } from '@anthropic-ai/sdk/resources/messages';
 import { usageOf } from '../../protocol/content.ts';
-import { wireEffort } from '../../protocol/effort.ts';
+import { apiEffort } from '../../protocol/effort.ts';
 import type { Message, ModelRequest, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
 import type { Model } from '../models/resolve.ts';
 import type { Reply } from '../reply/reply.ts';
@@ -64,7 +64,7 @@ export const messages: Adapter = {
   decoder,
 
   fallbacks(complaint, request, refused) {
-    if (/effort/.test(complaint)) return [`effort:${wireEffort(request.effort, refused) ?? 'low'}`];
+    if (/effort/.test(complaint)) return [`effort:${apiEffort(request.effort, refused) ?? 'low'}`];
     if (/adaptive|budget_tokens|thinking.type|support thinking/.test(complaint)) return ['thinking_form', 'thinking'];
     return /max_tokens/.test(complaint) ? ['large_cap'] : [];
   },
@@ -73,7 +73,7 @@ export const messages: Adapter = {
 function thinking(request: ModelRequest, model: Model, refused: Refusals, cap: number) {
   const adaptive = model.id.includes('claude') && !BUDGET_ONLY_MODELS.test(model.id);
   if (adaptive !== refused.has('thinking_form')) {
-    const effort = wireEffort(request.effort, refused);
+    const effort = apiEffort(request.effort, refused);
     return { thinking: { type: 'adaptive' }, output_config: effort && { effort } } as const;
   }
   const budget = Math.min(Math.max(request.thinkingBudget, MIN_THINKING_BUDGET), Math.floor(cap * 0.75));
@@ -128,7 +128,8 @@ function decoder(reply: Reply): (event: RawMessageStreamEvent) => void {
 
   const count = (usage: Partial<Record<keyof typeof tokens, number | null>> | undefined) => {
     for (const key of Object.keys(tokens) as (keyof typeof tokens)[]) tokens[key] = usage?.[key] ?? tokens[key];
-    const [read, written] = [tokens.cache_read_input_tokens, tokens.cache_creation_input_tokens];
+    const read = tokens.cache_read_input_tokens;
+    const written = tokens.cache_creation_input_tokens;
     reply.usage = usageOf(tokens.input_tokens + read + written, tokens.output_tokens, read, written);
   };
 

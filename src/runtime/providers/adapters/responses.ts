@@ -7,7 +7,7 @@ import type {
   ResponseStreamEvent,
 } from 'openai/resources/responses/responses';
 import { textIn, usageOf } from '../../protocol/content.ts';
-import { wireEffort } from '../../protocol/effort.ts';
+import { apiEffort } from '../../protocol/effort.ts';
 import type { AssistantMessage, Message, ModelRequest, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
 import { serverFailure } from '../reply/failure.ts';
 import type { Reply } from '../reply/reply.ts';
@@ -24,7 +24,7 @@ export const responses: Adapter = {
   path: 'responses',
 
   encode(request, model, refused): ResponseCreateParamsStreaming {
-    const effort = isReasoningModel(model) ? wireEffort(request.effort, refused) : undefined;
+    const effort = isReasoningModel(model) ? apiEffort(request.effort, refused) : undefined;
     return {
       model: model.id,
       stream: true,
@@ -46,7 +46,7 @@ export const responses: Adapter = {
   fallbacks(complaint, request, refused) {
     if (/reasoning.summar/i.test(complaint)) return ['summary'];
     if (/encrypted.content is not supported/i.test(complaint)) return ['include'];
-    const effort = wireEffort(request.effort, refused);
+    const effort = apiEffort(request.effort, refused);
     return effort && new RegExp(`reasoning.effort|'${effort}'`).test(complaint) ? [`effort:${effort}`] : [];
   },
 };

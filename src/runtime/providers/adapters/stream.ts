@@ -9,7 +9,9 @@ const MAX_REPLY_CHARACTERS = 256 * 1024 * 1024;
 /** Resolves at the end marker, and lets the rest drain so that the connection can be used again. */
 export function readReply(response: IncomingMessage, reply: Reply, decode: (event: never) => void): Promise<void> {
   const status = response.statusCode ?? 0;
-  let [start, size, events] = ['', 0, 0];
+  let start = '';
+  let size = 0;
+  let events = 0;
   return new Promise((resolve, reject) => {
     const parser = createParser({
       onEvent({ data }) {

@@ -26,7 +26,7 @@ export interface CustomModel {
   complete(request: ModelRequest, signal: AbortSignal): ModelOutput | Promise<ModelOutput> | AsyncIterable<ModelOutput>;
 }
 
-/** Feeds `reply` from a custom model, as a wire's decoder does from a server. */
+/** Feeds `reply` from a custom model, as an adapter's decoder does from a server. */
 export async function readCustom(
   model: CustomModel,
   request: ModelRequest,

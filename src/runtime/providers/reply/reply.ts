@@ -32,7 +32,7 @@ export class Reply {
     this.#isUsed = isUsed;
   }
 
-  /** Starts a text block of its own, for wires that must get blocks back one by one. */
+  /** Starts a text block of its own, for APIs that must get blocks back one by one. */
   startText(raw?: unknown): void {
     this.#content.push({ type: 'text', text: '', raw });
   }
@@ -63,9 +63,9 @@ export class Reply {
   }
 
   /** Keeps the server's id if it is new in this session and fit for every provider; else makes one up. */
-  startCall(wireId: string | undefined, name: string): ToolCall {
-    const usable = wireId && /^[\w-]{1,40}$/.test(wireId) && !this.#ids.has(wireId) && !this.#isUsed(wireId);
-    const id = usable ? wireId : this.#freeId();
+  startCall(serverId: string | undefined, name: string): ToolCall {
+    const usable = serverId && /^[\w-]{1,40}$/.test(serverId) && !this.#ids.has(serverId) && !this.#isUsed(serverId);
+    const id = usable ? serverId : this.#freeId();
     const call: ToolCall = { type: 'tool_call', id, name, args: {} };
     this.#ids.add(id);
     this.#content.push(call);
@@ -81,7 +81,7 @@ export class Reply {
     this.#listener.callInput?.(call, delta);
   }
 
-  /** Ends the call if its arguments already form an object, for wires that have no end-of-call event. */
+  /** Ends the call if its arguments already form an object, for APIs that have no end-of-call event. */
   endCallIfWhole(call: ToolCall): void {
     const json = this.#openArguments.get(call);
     if (json?.isClosed && parseObject(json.text)) this.endCall(call);

@@ -10,7 +10,7 @@ export interface Evidence {
   output: string;
   /** By its exit code. A pipe or a later command can hide a failure, so no cause should depend on this alone. */
   failed: boolean;
-  layout: MountPlan;
+  plan: MountPlan;
   platform: Platform;
 }
 
@@ -79,8 +79,8 @@ const byText =
     program.test(evidence.command) && linesWith(symptom, evidence).length > 0 ? cause : undefined;
 
 function readOnlyPath(evidence: Evidence): Cause | undefined {
-  const { layout, platform, failed } = evidence;
-  const { root, writable, readOnly, pinned } = layout;
+  const { plan, platform, failed } = evidence;
+  const { root, writable, readOnly, pinned } = plan;
   // Seatbelt refuses a read and a write in the same words.
   const symptom =
     platform === 'darwin' ? /Operation not permitted|EPERM/ : /Read-only file system|EROFS|resource busy|EBUSY/i;
@@ -96,7 +96,7 @@ function readOnlyPath(evidence: Evidence): Cause | undefined {
   if (outside) {
     const folder = statOrNothing(outside)?.isDirectory() ? outside : resolve(outside, '..');
     // The home as a whole is not offered.
-    const isHidden = layout.mounts.some(
+    const isHidden = plan.mounts.some(
       ({ kind, path }) => kind === 'hidden' && contains(folder, path) && !contains(root, path),
     );
     if (!isHidden) return { cause, grants: [`writable(${folder})`] };
@@ -107,7 +107,7 @@ function readOnlyPath(evidence: Evidence): Cause | undefined {
 
 function withheldFile(evidence: Evidence): Cause | undefined {
   const lines = linesWith(/Permission denied|EACCES|Operation not permitted/, evidence);
-  const name = evidence.layout.locked
+  const name = evidence.plan.locked
     .map((path) => basename(path))
     .find((each) => lines.some((line) => line.includes(each)));
   const advice = 'Leave it out, or use the read tool to ask the user for it.';
@@ -115,7 +115,7 @@ function withheldFile(evidence: Evidence): Cause | undefined {
 }
 
 function hostSocket(evidence: Evidence): Cause | undefined {
-  const { root, writable } = evidence.layout;
+  const { root, writable } = evidence.plan;
   const socket = linesWith(/connect|ENOENT/i, evidence)
     .flatMap((line) => pathsIn(line, root))
     .map((path) => path.replace(/\.$/, ''))

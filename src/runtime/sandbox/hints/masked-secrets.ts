@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { displayPath } from '../../base/fs/paths.ts';
 import { escapeRegExp } from '../../base/strings.ts';
 import { MASK } from '../../permissions/secrets/mask.ts';
-import type { StandIn } from '../../permissions/secrets/masked-copies.ts';
+import type { MaskedCopy } from '../../permissions/secrets/masked-copies.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
 import { type Cause, type Evidence, linesWith } from './explain.ts';
 
@@ -16,23 +16,23 @@ const MAYBE_REFUSED =
 const REJECTED = /\b(invalid|not a valid|malformed)\b|Error\b|\berror[:,]/i;
 const MAX_NAMED = 3;
 
-const mentions = (text: string, { path }: StandIn): boolean =>
+const mentions = (text: string, { path }: MaskedCopy): boolean =>
   new RegExp(`(?<![\\w.-])${escapeRegExp(basename(path))}(?![\\w.-])`).test(text);
 
 /** Says so when a mask may have changed what a command did. */
 export function maskedSecret(evidence: Evidence): Cause | undefined {
-  const { command, output, failed, layout } = evidence;
-  const nameOf = ({ path }: StandIn) => displayPath(layout.root, path);
+  const { command, output, failed, plan } = evidence;
+  const nameOf = ({ path }: MaskedCopy) => displayPath(plan.root, path);
   const refusals = linesWith(/Read-only file system|EROFS|resource busy|EBUSY/i, evidence).join('\n');
   // `sed -i` names only its temporary file.
-  const written = layout.standIns.find((file) => mentions(/cannot rename/.test(refusals) ? command : refusals, file));
+  const written = plan.maskedCopies.find((file) => mentions(/cannot rename/.test(refusals) ? command : refusals, file));
   if (written) {
     const cause = `${nameOf(written)} holds secrets, so commands cannot change or move it, and it was left as it was.`;
     return { cause, advice: 'The edit tool can change it.', isFinal: true };
   }
 
-  const masked = layout.standIns.filter(({ masks }) => masks.length > 0);
-  const offer = (files: StandIn[], cause: (names: string) => string, advice?: string): Cause => {
+  const masked = plan.maskedCopies.filter(({ masks }) => masks.length > 0);
+  const offer = (files: MaskedCopy[], cause: (names: string) => string, advice?: string): Cause => {
     const names = files.slice(0, MAX_NAMED).map(nameOf);
     return {
       cause: cause(names.join(', ')),

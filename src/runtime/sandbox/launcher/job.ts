@@ -16,7 +16,7 @@ export interface Channel {
   release?(): void;
 }
 
-export interface JobWiring {
+export interface JobOptions {
   confinement: Confinement;
   channel: Channel;
   meter: Meter;
@@ -32,22 +32,22 @@ export class Job {
   readonly meter: Meter;
   /** The exit status, once the output is in too. */
   readonly finished: Promise<number>;
-  readonly #wiring: JobWiring;
+  readonly #options: JobOptions;
   readonly #group = deferred<number>();
   readonly #exit = deferred<number>();
   readonly #input: Socket | undefined;
 
-  constructor(wiring: JobWiring) {
-    this.#wiring = wiring;
-    this.confinement = wiring.confinement;
-    this.meter = wiring.meter;
-    this.isService = wiring.service ?? false;
-    const { output, input, release } = wiring.channel;
+  constructor(options: JobOptions) {
+    this.#options = options;
+    this.confinement = options.confinement;
+    this.meter = options.meter;
+    this.isService = options.service ?? false;
+    const { output, input, release } = options.channel;
     if (this.isService) output.unref();
     const drained = deferred<void>();
     output
       .setEncoding('utf8')
-      .on('data', wiring.onOutput)
+      .on('data', options.onOutput)
       .on('error', () => drained.resolve());
     output.on('end', () => drained.resolve());
     this.#input = input?.on('error', () => {});
@@ -59,7 +59,7 @@ export class Job {
       await drained.promise;
       clearTimeout(timer);
       // Whoever still writes is read and ignored, so that it does not die of a broken pipe.
-      output.off('data', wiring.onOutput).resume().unref();
+      output.off('data', options.onOutput).resume().unref();
       return status;
     });
   }
@@ -91,11 +91,11 @@ export class Job {
   async stop(): Promise<void> {
     const group = await this.#group.promise;
     if (!group) return;
-    this.#wiring.signal('TERM', group);
+    this.#options.signal('TERM', group);
     const timer = setTimeout(() => this.exited(137), KILL_GRACE_MS);
     await this.#exit.promise;
     clearTimeout(timer);
-    this.#wiring.signal('KILL', group);
+    this.#options.signal('KILL', group);
     await this.finished;
   }
 }

@@ -117,7 +117,8 @@ export class Launcher {
     );
     for (const extra of this.#process.stdio.slice(3) as Socket[]) extra.unref().on('error', () => {});
 
-    let [complaint, partial] = ['', ''];
+    let complaint = '';
+    let partial = '';
     this.#process.stderr.on('data', (text) => (complaint += text));
     this.#process.stdin.on('error', () => {});
     this.#process.stdout.on('data', (text) => {
@@ -170,7 +171,8 @@ export class Launcher {
   async launch(command: string, onOutput: (text: string) => void, options: LaunchOptions): Promise<Job> {
     const { withInput, service, leavesProcesses } = options;
     const { pipes, confinement } = this.#options;
-    const [output, input] = [await pipes.take(), withInput ? await pipes.take() : undefined];
+    const output = await pipes.take();
+    const input = withInput ? await pipes.take() : undefined;
     const channel = pipes.open(output, input);
     if (confinement === 'write' && process.platform === 'linux')
       this.#sandbox ??= new SandboxProcesses(this.#process.pid ?? 0);

@@ -6,7 +6,7 @@ import type { PlacedCache } from '../../permissions/boundary/cache-mounts.ts';
 import { isReachable, mountAt } from '../../permissions/boundary/places.ts';
 import { TMP, topInTmp } from '../../permissions/boundary/private-tmp.ts';
 import { writeGitRules } from '../../permissions/secrets/git.ts';
-import { standInPath } from '../../permissions/secrets/masked-copies.ts';
+import { maskedCopyPath } from '../../permissions/secrets/masked-copies.ts';
 import { seedSource, workFolder } from './cache-layers.ts';
 import type { MountPlan } from './mount-plan.ts';
 import type { Mount } from './mounts.ts';
@@ -33,11 +33,11 @@ interface Step {
 }
 
 /** bubblewrap's arguments, up to the command. */
-export function bubblewrapArguments(layout: MountPlan, options: SandboxOptions): string[] {
-  const { root, mounts, pinned, readOnly, locked } = layout;
+export function bubblewrapArguments(plan: MountPlan, options: SandboxOptions): string[] {
+  const { root, mounts, pinned, readOnly, locked } = plan;
   const { session, temporary, channels, network, canWrite } = options;
-  const stand = standIns(session);
-  const masked = layout.standIns.map(({ path }) => path);
+  const stand = maskedCopies(session);
+  const masked = plan.maskedCopies.map(({ path }) => path);
   const bind = (how: string, path: string, source = path): Step => ({ path, args: [how, source, path] });
   const visible = (path: string) => bind('--ro-bind-try', path);
   const usable = (path: string) => bind(canWrite ? '--bind-try' : '--ro-bind-try', path);
@@ -87,11 +87,11 @@ export function bubblewrapArguments(layout: MountPlan, options: SandboxOptions):
   const waysIn = steps.flatMap(({ path }) => (hasPrivateTmp && contains(TMP, dirname(path)) ? topInTmp(path) : []));
   steps.unshift(...[...new Set(waysIn)].filter((way) => !steps.some(({ path }) => path === way)).flatMap(cover));
   steps.push({ path: '/dev', args: ['--dev', '/dev'] }, { path: '/proc', args: ['--proc', '/proc'] });
-  // Later mounts cover earlier ones.
+  // Later mounts shadow earlier ones.
   steps.sort((a, b) => a.path.length - b.path.length);
   const covers = [
     ...exposedSockets(mounts, session).flatMap(cover),
-    ...masked.map((path) => bind('--ro-bind', path, standInPath(path, session))),
+    ...masked.map((path) => bind('--ro-bind', path, maskedCopyPath(path, session))),
     ...writeGitRules(masked, channels)
       .filter(({ path }) => !isHidden(path))
       .map(({ path, source }) => bind('--ro-bind', path, source)),
@@ -125,12 +125,10 @@ function cacheSteps(
   return [{ path, args: ['--bind', own, path] }, ...aside];
 }
 
-function standIns(session: string): { blank: string; lockedFile: string; lockedFolder: string } {
-  const [blank, lockedFile, lockedFolder] = [
-    join(session, 'blank'),
-    join(session, 'locked'),
-    join(session, 'locked.d'),
-  ];
+function maskedCopies(session: string): { blank: string; lockedFile: string; lockedFolder: string } {
+  const blank = join(session, 'blank');
+  const lockedFile = join(session, 'locked');
+  const lockedFolder = join(session, 'locked.d');
   if (!existsSync(blank)) {
     writeFileSync(lockedFile, '', { mode: 0 });
     mkdirSync(lockedFolder, { mode: 0 });
@@ -139,7 +137,7 @@ function standIns(session: string): { blank: string; lockedFile: string; lockedF
   return { blank, lockedFile, lockedFolder };
 }
 
-/** A read-only mount does not stop a connection to a socket, so each one that the host listens on is covered. */
+/** A read-only bind mount does not stop a connection to a socket, so each one that the host listens on is covered. */
 export function exposedSockets(mounts: Mount[], session: string): string[] {
   const table = ifExists(() => readFileSync('/proc/net/unix', 'utf8')) ?? '';
   const named = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path]) => path as string));
@@ -149,7 +147,7 @@ export function exposedSockets(mounts: Mount[], session: string): string[] {
     .filter(isReachable);
 }
 
-export function bubblewrapRemedy(complaint: string): string {
+export function bubblewrapSuggestion(complaint: string): string {
   const needsNamespaces = /permi|namespace|uid map|RTM_NEWADDR/i.test(complaint);
   return needsNamespaces
     ? 'It needs user namespaces: on Ubuntu 24.04 give bwrap an AppArmor profile, and in a container allow them.'

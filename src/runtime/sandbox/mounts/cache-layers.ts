@@ -23,7 +23,7 @@ export function removeWorkFolders(caches: PlacedCache[], session: string): void 
   }
 }
 
-/** Shows commands the user's downloads while their own go elsewhere: by overlay mounts, or else by links and copies. */
+/** Shows commands the user's downloads while their own go elsewhere: by overlay mounts, or else by hard links and copies. */
 export class CacheLayers {
   #hasOverlays = PLATFORM === 'linux';
   #mayHaveChanged = false;

@@ -3,7 +3,7 @@ import { tryListing } from '../../base/fs/files.ts';
 import { contains, outermost, statOrNothing } from '../../base/fs/paths.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
-import { blankContent, type StandIn } from '../../permissions/secrets/masked-copies.ts';
+import { blankContent, type MaskedCopy } from '../../permissions/secrets/masked-copies.ts';
 import { DEPENDENCIES, type WorkspaceWatcher } from '../../workspace/watcher.ts';
 import { type Mount, planMounts } from './mounts.ts';
 
@@ -18,7 +18,7 @@ export interface MountPlan {
   pinned: string[];
   readOnly: string[];
   /** Secret files, with what commands find in their places. */
-  standIns: StandIn[];
+  maskedCopies: MaskedCopy[];
   /** Paths that a rule keeps from the model. They cannot be opened. */
   locked: string[];
   outputFolder: string;
@@ -31,7 +31,7 @@ interface Watched {
 
 const MAX_SEARCHED_PATHS = 50_000;
 
-/** Works out the layout from the boundary and from what is in the workspace now. */
+/** Works out the mount plan from the boundary and from what is in the workspace now. */
 export class MountPlanner {
   readonly #boundary: Boundary;
   readonly #watched: Watched | undefined;
@@ -53,7 +53,7 @@ export class MountPlanner {
     });
   }
 
-  async survey(): Promise<MountPlan> {
+  async plan(): Promise<MountPlan> {
     const { root, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
     const { watcher, files } = this.#watched ?? {};
     await Promise.all([watcher?.refresh(), this.#boundary.loadToolchain()]);
@@ -82,8 +82,8 @@ export class MountPlanner {
     const blanked = withheld.filter(
       (path) => statOrNothing(path)?.isFile() && (!repository || watcher?.isIgnored(path)),
     );
-    const standIns = [
-      ...(files?.secrets.prepareStandIns() ?? []),
+    const maskedCopies = [
+      ...(files?.secrets.prepareMaskedCopies() ?? []),
       ...blanked.map((path) => ({ path, content: blankContent(0), masks: [] })),
     ];
 
@@ -102,7 +102,7 @@ export class MountPlanner {
       readOnly: sealed.filter(
         (path) => allWritable.some((folder) => contains(folder, path)) && !this.#boundary.isHidden(path),
       ),
-      standIns,
+      maskedCopies,
       locked: withheld.filter((path) => !blanked.includes(path)),
       outputFolder,
     };

@@ -4,7 +4,7 @@ import type { SandboxOptions } from './bubblewrap.ts';
 import type { MountPlan } from './mount-plan.ts';
 import type { Mount } from './mounts.ts';
 
-/** The same layout for macOS's `sandbox-exec`. It has never been run on macOS. */
+/** The same mount plan for macOS's `sandbox-exec`. It has never been run on macOS. */
 
 const ESSENTIALS = `(version 1)
 (deny default)
@@ -27,10 +27,10 @@ const WHOLE_NETWORK = `(allow network-bind network-inbound (local ip))
 (allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.trustd.agent"))`;
 
 /** Later rules beat earlier ones. Paths go in as parameters, so that none can be read as part of the profile. */
-export function seatbeltArguments(layout: MountPlan, options: SandboxOptions): string[] {
-  const { mounts, pinned, readOnly, standIns, locked } = layout;
+export function seatbeltArguments(plan: MountPlan, options: SandboxOptions): string[] {
+  const { mounts, pinned, readOnly, maskedCopies, locked } = plan;
   // Seatbelt cannot put one file in the place of another.
-  const blanked = standIns.map(({ path }) => path);
+  const blanked = maskedCopies.map(({ path }) => path);
   const parameters: string[] = [];
   const rule = (head: string, filter: 'subpath' | 'literal', paths: string[]) => {
     const filters = paths.map((path) => `(${filter} (param "P${parameters.push(path) - 1}"))`);
@@ -59,7 +59,7 @@ export function seatbeltArguments(layout: MountPlan, options: SandboxOptions): s
   };
   const hiddenFolders = mounts.flatMap(({ kind, path }) => (kind === 'hidden' ? path : []));
   // `getcwd` lists each folder on the way to the workspace.
-  const waysIn = ancestors(layout.root).filter((path) => hiddenFolders.some((folder) => contains(folder, path)));
+  const waysIn = ancestors(plan.root).filter((path) => hiddenFolders.some((folder) => contains(folder, path)));
   const profile = [
     ESSENTIALS,
     HERE_DOCUMENTS,

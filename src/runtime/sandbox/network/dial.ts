@@ -16,8 +16,8 @@ export const resolveHost = async (host: string): Promise<LookupAddress[]> =>
   host === LOCALHOST ? LOOPBACK : lookup(host, { all: true });
 
 /**
- * Connects to an allowed endpoint, through the user's own proxy if they have one for it. The name is resolved once,
- * and `check` throws or gives the addresses that may be used.
+ * Connects to an allowed endpoint, through the user's own proxy if they have one for it. The name is resolved once
+ * (against DNS rebinding), and `check` throws or gives the addresses that may be used.
  */
 export async function dial(
   { host, port }: Required<Endpoint>,

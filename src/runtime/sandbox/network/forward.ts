@@ -15,12 +15,12 @@ export async function forward(client: Socket, target: Required<Endpoint>, gate: 
   try {
     splice(client, (await gate.connect(target)).unref());
   } catch (error) {
-    turnAway(client, error as Error);
+    refuse(client, error as Error);
   }
 }
 
 /** A connection that is merely dropped looks like a hiccup, so where it can be it is refused in its own protocol. */
-function turnAway(client: Socket, error: Error): void {
+function refuse(client: Socket, error: Error): void {
   client.setTimeout(GREETING_MS, () => client.destroy());
   client.once('data', (greeting: Buffer) => {
     if (greeting[0] === TLS_HANDSHAKE) client.end(TLS_REFUSAL);

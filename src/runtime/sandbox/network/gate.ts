@@ -92,7 +92,7 @@ export class Gate {
     }
   }
 
-  /** An allowed name opens public addresses only. Any other must be allowed in its own right. */
+  /** An allowed name opens public addresses only. Any other must be allowed in its own right (SSRF). */
   async #checkAddresses({ host, port }: Endpoint, addresses: LookupAddress[]): Promise<LookupAddress[]> {
     if (host === LOCALHOST || isIP(host)) return addresses;
     const at = (address: string) => ({ host: normalizeHost(address), port });

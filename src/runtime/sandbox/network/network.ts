@@ -55,7 +55,8 @@ export class SandboxNetwork {
   /** Settles once the command can count on the network. The user is asked only for one that `isAwaited`. */
   async begin(command: string, isAwaited: boolean): Promise<NetworkUse> {
     const { root, config, access } = this.#options;
-    const [gate, gateway] = [this.#gate, this.gateway];
+    const gate = this.#gate;
+    const gateway = this.gateway;
     const ending = new AbortController();
     const client: Client = {
       allowed: access.allowedHosts(),

@@ -3,7 +3,7 @@ import type * as Net from 'node:net';
 /**
  * Runs inside the sandbox, from its own source text, so it must refer to nothing outside itself. It
  * carries visitors to the sandbox's servers, and always dials out: a3s never connects to
- * a socket whose path a command could have swapped.
+ * a socket whose path a command could have swapped for a symlink (TOCTOU).
  */
 export function relay(net: typeof Net, folder: string): void {
   const open = () => net.connect({ path: `${folder}/ports`, allowHalfOpen: true });

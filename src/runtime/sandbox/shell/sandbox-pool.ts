@@ -9,7 +9,7 @@ import { findProgram } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
-import { writeStandIns } from '../../permissions/secrets/masked-copies.ts';
+import { writeMaskedCopies } from '../../permissions/secrets/masked-copies.ts';
 import type { Confinement } from '../../protocol/modes.ts';
 import { type Launch, Launcher } from '../launcher/launcher.ts';
 import { PipePool } from '../launcher/pipes.ts';
@@ -97,15 +97,16 @@ export class SandboxPool {
   async #refresh(confinement: Confinement): Promise<Sandbox> {
     if (confinement !== 'none' && this.platform !== 'linux' && this.platform !== 'darwin')
       throw noSandbox('a3s has a sandbox only on Linux and macOS.', 'On Windows, WSL 2 gives it one.');
-    const plan = confinement === 'none' ? undefined : await this.#options.mountPlanner.survey();
-    const { pinned = [], readOnly = [], mounts = [], standIns = [], locked = [] } = plan ?? {};
-    const blanked = standIns.map(({ path }) => path);
-    if (standIns.length > 0) writeStandIns(standIns, this.#options.boundary.tmp.session);
+    const plan = confinement === 'none' ? undefined : await this.#options.mountPlanner.plan();
+    const { pinned = [], readOnly = [], mounts = [], maskedCopies = [], locked = [] } = plan ?? {};
+    const blanked = maskedCopies.map(({ path }) => path);
+    if (maskedCopies.length > 0) writeMaskedCopies(maskedCopies, this.#options.boundary.tmp.session);
     const hidden = mounts.flatMap(({ kind, path }) => (kind === 'hidden' ? path : []));
-    const [guards, covers] = [
-      mountsOf([...pinned, ...readOnly]),
-      [...mountsOf([...hidden, ...blanked, ...locked]), ...mounts.map(({ kind, path }) => kind + path)].join('\n'),
-    ];
+    const guards = mountsOf([...pinned, ...readOnly]);
+    const covers = [
+      ...mountsOf([...hidden, ...blanked, ...locked]),
+      ...mounts.map(({ kind, path }) => kind + path),
+    ].join('\n');
     const sockets = plan ? mountsOf(this.#hostSockets(plan)) : [];
     const isBusy = confinement === 'write' && this.#activity.hasBackgroundWork;
     let current = this.#current.get(confinement);
@@ -147,7 +148,8 @@ export class SandboxPool {
       ...UNATTENDED,
       ...(plan && { ...NO_HOUSEKEEPING, ...variables }),
     };
-    const [bash, cwd] = [findBash(config.env, boundary.writable), boundary.root];
+    const bash = findBash(config.env, boundary.writable);
+    const cwd = boundary.root;
     if (this.platform === 'win32')
       return bare(new (await import('../launcher/direct.ts')).DirectLauncher({ bash, cwd, env, folder }));
 
@@ -199,7 +201,7 @@ export class SandboxPool {
 
 const bare = (launcher: Launch): Sandbox => ({ launcher, close: () => launcher.close() });
 
-/** A mount holds only for the very file that it was put on. */
+/** A bind mount holds only for the inode that it was put on. */
 function mountsOf(paths: string[]): string[] {
   return paths.flatMap((path) => {
     const stats = statOrNothing(path);

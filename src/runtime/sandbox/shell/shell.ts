@@ -120,7 +120,7 @@ export class Shell {
     // What a command prints that only shows files, such as a log, is no complaint of its own.
     if (!command || !plan) return undefined;
     const isQuiet = !failed && (job.confinement === 'read' || SHOWS_FILES.test(command));
-    const evidence = { command, output: isQuiet ? '' : output, failed, layout: plan, platform: this.#pool.platform };
+    const evidence = { command, output: isQuiet ? '' : output, failed, plan: plan, platform: this.#pool.platform };
     const mask = maskedSecret(evidence);
     if (mask?.grants) {
       this.#options.onSecretsMissed?.(command, mask.grants);

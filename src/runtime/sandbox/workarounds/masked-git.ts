@@ -5,7 +5,7 @@ import type { Adjustment, SandboxSetup } from './workarounds.ts';
 
 /** Puts a wrapper in front of git, so that a masked copy is never staged. */
 export function installGitWrapper({ plan, platform, env, folder }: SandboxSetup): Adjustment {
-  if (plan.standIns.length === 0 || platform !== 'linux') return {};
+  if (plan.maskedCopies.length === 0 || platform !== 'linux') return {};
   const bin = join(folder, 'masks');
   mkdirSync(bin, { recursive: true });
   writeFileSync(join(bin, 'git'), GIT_WRAPPER, { mode: 0o700 });

@@ -11,14 +11,14 @@ import type { Authorship } from './attribution/attribute.ts';
 import { RecentWrites } from './attribution/recent-writes.ts';
 import { type Recording, Timeline, type WatchWriters } from './attribution/timeline.ts';
 import { changesOf } from './edits.ts';
-import { Sweeps } from './full-scan.ts';
+import { FullScans } from './full-scan.ts';
 import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
 import { Journal, type Step } from './store/journal.ts';
 import { findRenames, isPartOf } from './store/renames.ts';
 import { Retention } from './store/retention.ts';
 import { fitsInCopy, MAX_TOTAL_BYTES } from './store/size-limits.ts';
 import type { Owner, Snapshot } from './store/snapshot.ts';
-import { Copies } from './store/snapshot-pool.ts';
+import { SnapshotPool } from './store/snapshot-pool.ts';
 
 export interface CheckpointOptions {
   root: string;
@@ -43,16 +43,16 @@ export type ChangeListener = (changes: FileChange[], source: ChangeSource) => vo
 let attribution: typeof import('./attribution/attribute.ts') | undefined;
 
 /**
- * Records what each tool call changes. The workspace is compared with its copy just before a command
+ * Records what each tool call changes. The workspace is compared with its snapshot just before a command
  * and just after, so what changes between calls is known to be the user's, and is never taken back.
  */
 export class Checkpoints {
   readonly journal: Journal;
   readonly #options: CheckpointOptions;
-  readonly #copies: Copies;
+  readonly #snapshots: SnapshotPool;
   readonly #retention: Retention;
   readonly #recentWrites: RecentWrites;
-  readonly #sweeps = new Sweeps();
+  readonly #fullScans = new FullScans();
   readonly maxTotalBytes: number;
   readonly #pending = new Set<string>();
   readonly #listeners = new Set<ChangeListener>();
@@ -60,10 +60,10 @@ export class Checkpoints {
   readonly #written = new Map<string, FileState | null>();
   readonly #closing = new AbortController();
   readonly #queue = new Mutex();
-  #baseline: Snapshot | undefined;
+  #snapshot: Snapshot | undefined;
   #isCurrent = false;
-  /** A run's first command looks at every file, or its undo could lose what the user wrote unseen since the last. */
-  #isSweepOwed = false;
+  /** A run's first command scans every file, or its undo could lose what the user wrote unseen since the last. */
+  #isFullScanDue = false;
   #runId = '';
   /** A command whose changes could not be written down yet. */
   #unrecorded: string | undefined;
@@ -75,7 +75,7 @@ export class Checkpoints {
   constructor(options: CheckpointOptions) {
     this.#options = options;
     this.maxTotalBytes = options.maxTotalBytes ?? MAX_TOTAL_BYTES;
-    this.#copies = new Copies(options.folder, options.root);
+    this.#snapshots = new SnapshotPool(options.folder, options.root);
     this.#retention = new Retention(options.folder, this.maxTotalBytes);
     this.journal = new Journal(options.folder, options.sessionId, options.root);
     this.#recentWrites = new RecentWrites(options.folder);
@@ -92,7 +92,7 @@ export class Checkpoints {
   async beginRun(runId: string): Promise<void> {
     if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
     this.#runId = runId;
-    this.#isSweepOwed = this.#baseline !== undefined;
+    this.#isFullScanDue = this.#snapshot !== undefined;
     this.#unseen = '';
   }
 
@@ -101,28 +101,28 @@ export class Checkpoints {
     await this.catchUp().catch(() => {});
     const steps = (await this.journal.steps()).filter(({ group }) => runIds.includes(group));
     const changes = steps.toReversed().flatMap((step) => step.changes);
-    this.#tell(changes, 'command');
+    this.#emit(changes, 'command');
     return changes.map(({ path }) => path);
   }
 
-  /** Makes the first copy ahead of need. A failure is met again, and reported, by the first command. */
+  /** Makes the first snapshot ahead of need. A failure is met again, and reported, by the first command. */
   prepare(): void {
-    if (!this.#baseline) this.#queue.run(() => this.#sync(this.#closing.signal)).catch(() => {});
+    if (!this.#snapshot) this.#queue.run(() => this.#sync(this.#closing.signal)).catch(() => {});
   }
 
-  /** Notices what has changed since the last call, if there is a copy to compare with or a crash to clear up after. */
+  /** Notices what has changed since the last call, if there is a snapshot to compare with or a crash to clear up after. */
   catchUp(): Promise<void> {
     return this.#queue.run(async () => {
-      if (this.#baseline || this.#copies.unfinished().length > 0) await this.#sync(this.#closing.signal, true);
+      if (this.#snapshot || this.#snapshots.unfinished().length > 0) await this.#sync(this.#closing.signal, true);
     });
   }
 
-  /** The workspace's copy, brought up to date. */
+  /** The workspace's snapshot, brought up to date. */
   snapshot(signal: AbortSignal): Promise<Snapshot> {
     return unlessAborted(signal, this.#queue.run(() => this.#sync(signal)).catch(noCheckpoint));
   }
 
-  /** Records what a command did in places that the copy does not follow. */
+  /** Records what a command did in places that the snapshot does not follow. */
   addToRun(step: Omit<Step, 'changes' | 'group'>, changes: CapturedChange[]): Promise<void> {
     return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId }, changes));
   }
@@ -134,13 +134,13 @@ export class Checkpoints {
     await this.#queue.run(async () => {
       // Its files would be taken for the running command's work.
       if (this.#running) return;
-      if (this.#baseline) await this.#sync(this.#closing.signal);
+      if (this.#snapshot) await this.#sync(this.#closing.signal);
       watcher.addRoot(folder);
       this.#isCurrent = false;
     });
   }
 
-  /** Runs a command between two looks at the workspace. If there is no checkpoint, it does not run. */
+  /** Runs a command between two scans of the workspace. If there is no checkpoint, it does not run. */
   async around<T>(
     sandboxed: boolean,
     signal: AbortSignal,
@@ -148,9 +148,9 @@ export class Checkpoints {
   ): Promise<{ result: T; remark?: string }> {
     const { sessionId, watcher, watchWriters } = this.#options;
     const begin = async () => {
-      const baseline = await this.#sync(signal);
+      const snapshot = await this.#sync(signal);
       signal.throwIfAborted();
-      baseline.begin({ sessionId, runId: this.#runId });
+      snapshot.begin({ sessionId, runId: this.#runId });
       if (!this.#running) this.#recentWrites.skipToEnd();
       const running = this.#running ?? {
         count: 0,
@@ -158,18 +158,18 @@ export class Checkpoints {
         timeline: new Timeline(watchWriters, watcher.dirty),
       };
       this.#running = Object.assign(running, { count: running.count + 1, sandboxed: running.sandboxed || sandboxed });
-      return { baseline, running };
+      return { snapshot, running };
     };
     const begun = this.#queue.run(begin).catch(noCheckpoint);
     let remark: string | undefined;
-    const end = async ({ baseline, running }: Awaited<typeof begun>) => {
+    const end = async ({ snapshot, running }: Awaited<typeof begun>) => {
       remark = await this.#queue
         .run(async () => {
           if (--running.count === 0) running.timeline.stop();
-          const said = await this.#recordCommand(baseline, running.sandboxed, running.timeline).finally(() => {
+          const said = await this.#recordCommand(snapshot, running.sandboxed, running.timeline).finally(() => {
             if (running.count === 0) this.#running = undefined;
           });
-          if (running.count > 0) baseline.begin({ sessionId, runId: this.#runId });
+          if (running.count > 0) snapshot.begin({ sessionId, runId: this.#runId });
           return said;
         })
         .catch((error) => {
@@ -187,7 +187,9 @@ export class Checkpoints {
 
   /** Writes a file tool's changes down, and only then makes them. */
   async edit(edits: Omit<Change, 'diff'>[], commit: () => void): Promise<void> {
-    const [changes, group, uuid] = [edits.flatMap(changesOf), this.#runId, randomUUID()];
+    const changes = edits.flatMap(changesOf);
+    const group = this.#runId;
+    const uuid = randomUUID();
     await this.#queue.run(async () => {
       await this.journal.add({ group, uuid }, changes).catch(noCheckpoint);
       try {
@@ -204,7 +206,7 @@ export class Checkpoints {
 
   /** For edits that are not on this machine. They count for a run's status, and cannot be undone. */
   noteElsewhere(edits: Change[]): void {
-    this.#tell(edits.flatMap(changesOf), 'edit');
+    this.#emit(edits.flatMap(changesOf), 'edit');
   }
 
   /** For changes that a3s makes other than through a tool. */
@@ -218,49 +220,53 @@ export class Checkpoints {
     this.#closing.abort();
     this.#options.watcher.close();
     await this.#queue.drained;
-    this.#baseline?.close();
-    if (this.#baseline || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
+    this.#snapshot?.close();
+    if (this.#snapshot || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
   }
 
-  async #sync(signal: AbortSignal, isThorough = this.#isSweepOwed): Promise<Snapshot> {
+  async #sync(signal: AbortSignal, isThorough = this.#isFullScanDue): Promise<Snapshot> {
     const { watcher, hasBackgroundWork } = this.#options;
-    if (this.#running && this.#baseline) return this.#baseline;
+    if (this.#running && this.#snapshot) return this.#snapshot;
     await watcher.refresh();
-    this.#baseline ??= await this.#openBaseline(signal);
-    const baseline = this.#baseline;
-    await this.#absorb(baseline, this.#pending, signal);
-    const mayBeCommands = this.#isCurrent ? await this.#sweep(baseline, isThorough, signal) : undefined;
-    this.#isSweepOwed = false;
-    const changes = this.#isCurrent ? this.#newsIn(baseline) : [];
+    this.#snapshot ??= await this.#openSnapshot(signal);
+    const snapshot = this.#snapshot;
+    await this.#update(snapshot, this.#pending, signal);
+    const mayBeCommands = this.#isCurrent ? await this.#fullScan(snapshot, isThorough, signal) : undefined;
+    this.#isFullScanDue = false;
+    const changes = this.#isCurrent ? this.#changesIn(snapshot) : [];
     const unsure = new Set(
       this.#unrecorded || this.#wasBusy ? changes : changes.filter(({ path }) => mayBeCommands?.(path)),
     );
     if (unsure.size > 0) await this.#record(this.#unrecorded ?? this.#runId, [...unsure], 'unsure');
-    this.#tell(
+    this.#emit(
       changes.filter((change) => !unsure.has(change)),
       'user',
     );
-    await baseline.settle();
-    [this.#isCurrent, this.#unrecorded, this.#wasBusy] = [true, undefined, hasBackgroundWork()];
+    await snapshot.settle();
+    this.#isCurrent = true;
+    this.#unrecorded = undefined;
+    this.#wasBusy = hasBackgroundWork();
     this.#written.clear();
-    if (!baseline.isBloated(this.maxTotalBytes / 16)) return baseline;
+    if (!snapshot.isBloated(this.maxTotalBytes / 16)) return snapshot;
 
-    await baseline.reset();
+    await snapshot.reset();
     for (const path of watcher.paths()) this.#pending.add(path);
     this.#isCurrent = false;
     return this.#sync(signal);
   }
 
-  /** Looks at every file if that is due. Then gives a test of whether a change that raised no event came during a command. */
-  async #sweep(
-    baseline: Snapshot,
+  /** Scans every file if that is due. Then gives a test of whether a change that raised no event came during a command. */
+  async #fullScan(
+    snapshot: Snapshot,
     isNeeded: boolean,
     signal?: AbortSignal,
   ): Promise<((path: string) => boolean) | undefined> {
     const { watcher } = this.#options;
-    if (!watcher.isWatched || !this.#sweeps.isDue(watcher.size, isNeeded)) return undefined;
-    const announced = new Set(baseline.changes().map(({ path }) => path));
-    const isDuringCommand = await this.#sweeps.run(() => this.#absorb(baseline, new Set(watcher.paths(false)), signal));
+    if (!watcher.isWatched || !this.#fullScans.isDue(watcher.size, isNeeded)) return undefined;
+    const announced = new Set(snapshot.changes().map(({ path }) => path));
+    const isDuringCommand = await this.#fullScans.run(() =>
+      this.#update(snapshot, new Set(watcher.paths(false)), signal),
+    );
     return (path) => !announced.has(path) && isDuringCommand(path);
   }
 
@@ -270,19 +276,19 @@ export class Checkpoints {
     return attribution.attribute(changes, recording, this.#options, this.#recentWrites);
   }
 
-  async #recordCommand(baseline: Snapshot, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
+  async #recordCommand(snapshot: Snapshot, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {
     const { root, watcher, isSealed, hasBackgroundWork } = this.#options;
-    const look = async () => {
+    const rescan = async () => {
       await watcher.refresh();
-      await this.#absorb(baseline, this.#pending);
+      await this.#update(snapshot, this.#pending);
     };
     const skippedBefore = new Map(watcher.skipped);
-    // A write through mmap raises no event, and the files that a command names are the likeliest to get one.
+    // A write through mmap raises no inotify event, and the files that a command names are the likeliest to get one.
     for (const word of timeline.words()) if (watcher.has(resolve(root, word))) this.#pending.add(resolve(root, word));
-    await look();
-    this.#sweeps.noteCommand(timeline.startedAt);
-    const mayBeCommands = await this.#sweep(baseline, false);
-    let changes = this.#newsIn(baseline);
+    await rescan();
+    this.#fullScans.noteCommand(timeline.startedAt);
+    const mayBeCommands = await this.#fullScan(snapshot, false);
+    let changes = this.#changesIn(snapshot);
     const { byPath, proven } = await this.#attribute(changes, timeline.take());
     // A command cannot change a sealed file, but it can carry one off by moving its folder.
     const arrived = new Set(changes.map(({ after }) => after?.digest));
@@ -296,19 +302,20 @@ export class Checkpoints {
     const suspects = sandboxed ? [...from('command'), ...from('unsure')] : [];
     const repair = repairRepositories(suspects, (path) => proven.has(path), this.#options);
     if (repair) {
-      await look();
-      changes = this.#newsIn(baseline);
+      await rescan();
+      changes = this.#changesIn(snapshot);
       for (const path of repair.paths) if (!byPath.has(path)) byPath.set(path, 'command');
     }
 
     const skipped = [...new Set([...skippedBefore.keys(), ...watcher.skipped.keys()])];
     const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
-    const [own, unsure] = [from('command'), from('unsure')];
+    const own = from('command');
+    const unsure = from('unsure');
     await this.#record(this.#runId, own, 'command', { unseen, renames: findRenames(own, skippedBefore) });
     this.#unseen = skipped.join();
     await this.#record(this.#runId, unsure, 'unsure');
-    this.#tell(from('user'), 'user');
-    await baseline.settle();
+    this.#emit(from('user'), 'user');
+    await snapshot.settle();
     this.#written.clear();
     this.#wasBusy = hasBackgroundWork();
     return repair?.remark;
@@ -331,42 +338,42 @@ export class Checkpoints {
 
   #noteRecorded(changes: FileChange[], source: ChangeSource): void {
     if (source !== 'unsure') this.noteWritten(changes);
-    this.#tell(changes, source);
+    this.#emit(changes, source);
     this.#retention.pruneIfGrown(this.#stored);
   }
 
   /** Without what a3s wrote itself, as a subagent's edit during another's command. */
-  #newsIn(baseline: Snapshot): CapturedChange[] {
+  #changesIn(snapshot: Snapshot): CapturedChange[] {
     const written = this.#written;
-    return baseline
+    return snapshot
       .changes()
       .filter(({ path, after }) => !written.has(path) || !isSame(written.get(path) ?? null, after));
   }
 
-  #tell(changes: FileChange[], source: ChangeSource): void {
+  #emit(changes: FileChange[], source: ChangeSource): void {
     for (const listener of this.#listeners) listener(changes, source);
   }
 
-  #absorb(baseline: Snapshot, paths: Set<string>, signal?: AbortSignal): Promise<void> {
-    return baseline.update(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
+  #update(snapshot: Snapshot, paths: Set<string>, signal?: AbortSignal): Promise<void> {
+    return snapshot.update(paths, (path, size, used) => fitsInCopy(path, size, used, this.#options), signal);
   }
 
-  async #openBaseline(signal: AbortSignal): Promise<Snapshot> {
-    const baseline = await this.#copies.open((abandoned, owner) => this.#recover(abandoned, owner, signal));
-    for (const path of baseline.paths) this.#pending.add(path);
-    return baseline;
+  async #openSnapshot(signal: AbortSignal): Promise<Snapshot> {
+    const snapshot = await this.#snapshots.open((abandoned, owner) => this.#recover(abandoned, owner, signal));
+    for (const path of snapshot.paths) this.#pending.add(path);
+    return snapshot;
   }
 
-  async #recover(baseline: Snapshot, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
+  async #recover(snapshot: Snapshot, { sessionId, runId }: Owner, signal: AbortSignal): Promise<void> {
     const { watcher, folder, root, repository } = this.#options;
-    await this.#absorb(baseline, new Set([...watcher.paths(), ...baseline.paths]), signal);
-    const changes = baseline.changes().filter((change) => !staysAfterUndo(change, repository));
+    await this.#update(snapshot, new Set([...watcher.paths(), ...snapshot.paths]), signal);
+    const changes = snapshot.changes().filter((change) => !staysAfterUndo(change, repository));
     if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
-    await baseline.settle();
+    await snapshot.settle();
   }
 
   get #stored(): number {
-    return this.journal.stored + (this.#baseline?.grownBytes ?? 0);
+    return this.journal.stored + (this.#snapshot?.grownBytes ?? 0);
   }
 }
 

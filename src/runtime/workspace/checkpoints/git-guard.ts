@@ -4,7 +4,7 @@ import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { CapturedChange, FileChange } from '../file-state.ts';
 import { branchesDigest, inGitFolder, type Repository } from '../git/repository.ts';
 import { withoutNewPrograms } from './git-settings.ts';
-import { putBack, type Target } from './store/restore-file.ts';
+import { restoreFiles, type Target } from './store/restore-file.ts';
 
 /** Mounts cannot guard a file that does not exist yet, nor let git add objects without letting it delete them. */
 
@@ -76,10 +76,11 @@ export function repairRepositories(
 
   // Git never makes this file in a repository's own folder, and it would swap every guarded file for another.
   const isPlanted = ({ path }: Target) => isTheCommands(path) || /[\\/]\.git[\\/]commondir$/.test(path);
-  const [planted, doubted] = [suspects.filter(isPlanted), suspects.filter((each) => !isPlanted(each))];
+  const planted = suspects.filter(isPlanted);
+  const doubted = suspects.filter((each) => !isPlanted(each));
   const kept = planted.flatMap(({ path }) => (statOrNothing(path) ? disable(path) : []));
   const restored = lost.map(({ change }) => ({ path: change.path, state: change.before, content: change.oldContent }));
-  putBack([...new Map([...planted, ...restored].map((target) => [target.path, target])).values()]);
+  restoreFiles([...new Map([...planted, ...restored].map((target) => [target.path, target])).values()]);
 
   const list = (paths: string[]) => paths.map((path) => displayPath(root, path)).join(', ');
   const remark = [

@@ -38,7 +38,8 @@ function differingPart(a: string, b: string): { skipped: number; old: string; ne
   let tail = 0;
   while (tail < shortest - head && a.charCodeAt(a.length - 1 - tail) === b.charCodeAt(b.length - 1 - tail)) tail++;
 
-  let [start, end] = [head, a.length - tail];
+  let start = head;
+  let end = a.length - tail;
   for (let n = 0; n < 5; n++) {
     start = start > 1 ? a.lastIndexOf('\n', start - 2) + 1 : 0;
     end = a.indexOf('\n', end) + 1 || a.length;

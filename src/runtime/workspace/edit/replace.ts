@@ -12,7 +12,8 @@ export interface Replacement {
 
 /** Replaces `oldText`, which must be found exactly once unless `all` is set. */
 export function replaceText(text: string, oldText: string, newText: string, all: boolean): Replacement {
-  const [before, after] = [splitText(oldText), splitText(newText)];
+  const before = splitText(oldText);
+  const after = splitText(newText);
   const exact = exactSpans(text, before.join('\n'));
   const spans = exact.length > 0 ? exact : looseSpans(text, before);
   if (spans.length === 0) throw notFound(splitLines(text), before, 'old_string');
@@ -39,7 +40,8 @@ export function replaceText(text: string, oldText: string, newText: string, all:
 /** Every occurrence, overlapping ones too, where LF in `needle` also stands for CRLF. */
 function exactSpans(text: string, needle: string): Span[] {
   const view = text.replaceAll('\r\n', '\n');
-  const [toStart, toEnd] = [offsetMapper(text), offsetMapper(text)];
+  const toStart = offsetMapper(text);
+  const toEnd = offsetMapper(text);
   const spans: Span[] = [];
   for (let at = view.indexOf(needle); at >= 0; at = view.indexOf(needle, at + 1)) {
     spans.push([toStart(at), toEnd(at + needle.length)]);
@@ -59,7 +61,8 @@ function offsetMapper(text: string): (offset: number) => number {
 
 /** Matches of whole lines. A line end at either edge of the wanted text matches just that line end. */
 function looseSpans(text: string, before: string[]): Span[] {
-  const [opens, closes] = [before[0] === '', before.at(-1) === ''];
+  const opens = before[0] === '';
+  const closes = before.at(-1) === '';
   const wanted = before.slice(opens ? 1 : 0, closes ? -1 : undefined);
   if (!wanted.some((line) => line.trim())) return [];
   const lines = splitLines(text);
@@ -68,7 +71,8 @@ function looseSpans(text: string, before: string[]): Span[] {
 
   return findLines(lines, wanted).flatMap((first): Span[] => {
     const next = first + wanted.length;
-    const [endBefore, endAfter] = [lines[first - 1]?.end.length ?? 0, lines[next - 1]?.end.length ?? 0];
+    const endBefore = lines[first - 1]?.end.length ?? 0;
+    const endAfter = lines[next - 1]?.end.length ?? 0;
     if ((opens && !endBefore) || (closes && !endAfter)) return [];
     return [[(starts[first] ?? 0) - (opens ? endBefore : 0), (starts[next] ?? 0) - (closes ? 0 : endAfter)]];
   });
@@ -79,7 +83,9 @@ export function notFound(lines: Line[], wanted: string[], what: string): A3sErro
   const wordsOf = (text: string) => text.match(/[\p{L}\p{N}_]+/gu) ?? [];
   const words = new Set(wanted.flatMap(wordsOf));
   const scores = lines.map((line) => new Set(wordsOf(line.text).filter((word) => words.has(word))).size);
-  let [best, bestScore, score] = [0, 0, 0];
+  let best = 0;
+  let bestScore = 0;
+  let score = 0;
   scores.forEach((gain, n) => {
     score += gain - (scores[n - wanted.length] ?? 0);
     if (score > bestScore) [best, bestScore] = [Math.max(0, n - wanted.length + 1), score];

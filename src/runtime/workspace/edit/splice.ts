@@ -30,7 +30,7 @@ export function lineEndNear(text: string, offset: number): string {
 }
 
 const indentOf = (text: string): string => text.slice(0, text.length - text.trimStart().length);
-const trailOf = (text: string): string => (text.trim() ? text.slice(text.trimEnd().length) : '');
+const trailingSpaceOf = (text: string): string => (text.trim() ? text.slice(text.trimEnd().length) : '');
 
 const plainPunctuation = (text: string): string =>
   text
@@ -80,7 +80,10 @@ export function rewriteLines(actual: Line[], before: string[], after: string[]):
         const index = n < replaced ? at - replaced + n : -1;
         const old = actual[index];
         // Trailing space that the model never saw is not its to remove.
-        const unseen = old && text && !trailOf(before[index] ?? '') && !trailOf(text) ? trailOf(old.text) : '';
+        const unseen =
+          old && text && !trailingSpaceOf(before[index] ?? '') && !trailingSpaceOf(text)
+            ? trailingSpaceOf(old.text)
+            : '';
         result.push({ text: reindent(text) + unseen, end: (old ?? actual[at - 1] ?? actual[at])?.end ?? '' });
       });
     } else {

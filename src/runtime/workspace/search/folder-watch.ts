@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 /** Some file systems raise no events, so silence is believed only for this long. */
 const TRUSTED_MS = 10 * 60_000;
 
-/** Tells whether anything in some folders may have changed since `restart`, without a look at each file. */
+/** Tells whether anything in some folders may have changed since `restart`, without a stat of each file. */
 export class FolderWatch {
   #watchers: FSWatcher[] = [];
   #quietUntil = 0;

@@ -67,7 +67,8 @@ class Attribution {
       if (isOthers) authors.set(path, observed.intent.names(path, 'write') ? 'unsure' : 'user');
     }
     const isWritten = ({ change, writes }: Evidence) => isFileLike(change?.after ?? null) && writes.length > 0;
-    const [written, rest] = [changed.filter(isWritten), changed.filter((each) => !isWritten(each))];
+    const written = changed.filter(isWritten);
+    const rest = changed.filter((each) => !isWritten(each));
     for (const each of written) authors.set(each.path, this.#ofToolCall(each) ?? this.#ofWritten(each));
     for (const { span } of rest) this.#unwritten.set(span.last, (this.#unwritten.get(span.last) ?? 0) + 1);
     for (const each of rest) authors.set(each.path, this.#ofToolCall(each) ?? this.#ofUnwritten(each));
@@ -104,7 +105,7 @@ class Attribution {
         this.#workedIn.set(last, (this.#workedIn.get(last) ?? new Set()).add(dirname(path)));
       return 'command';
     }
-    // A reflink and a write through mmap add nothing to the counts, and the latter raises no event.
+    // A reflink and a write through mmap add nothing to the counts, and the latter raises no inotify event.
     const isNamed = this.#observed.intent.names(path, 'write') || this.#observed.intent.mentions(path);
     const mayBeMapped = !hadEvent && change?.before !== null;
     const isUncounted = (mayBeMapped && isNamed) || (isRefuted && this.#observed.intent.names(path, 'clone'));
@@ -117,12 +118,12 @@ class Attribution {
 
   #isTheirs(write: Write, evidence: Evidence): boolean {
     const { path, change, writes, hasEditor, gitFolder } = evidence;
-    const { fit, span, files, isNoisy, isLean, isMost } = this.#observed.ledger.entryOf(write);
+    const { match, span, files, isNoisy, isLean, isMost } = this.#observed.ledger.entryOf(write);
     const isNew = change?.before === null;
-    if (fit === 'refuted') return false;
+    if (match === 'refuted') return false;
     if (this.#observed.wasOpen(path, span)) return true;
-    if (fit === 'short') return false;
-    if (fit === 'exact' && !isNoisy) return true;
+    if (match === 'short') return false;
+    if (match === 'exact' && !isNoisy) return true;
 
     const intent = this.#observed.intent;
     const { isChecking, kinds } = this.#observed.phase(span);
@@ -131,20 +132,20 @@ class Attribution {
     const isOnly = !isNoisy || (writes.at(-1) as Write).first <= (writes[0] as Write).last + 1;
     const isNamed = intent.names(path, 'write');
     // A program that wrote to the disk at this moment, and at no other, wrote this.
-    const isQuiet = !isNoisy && fit !== 'uncounted';
-    if (fit === 'uncounted' && this.#observed.recording.hasStalled) return false;
+    const isQuiet = !isNoisy && match !== 'uncounted';
+    if (match === 'uncounted' && this.#observed.recording.hasStalled) return false;
     if (isChecking)
       return (
-        (isNamed && isOnly && (fit !== 'possible' || intent.spellsOut(path))) ||
+        (isNamed && isOnly && (match !== 'possible' || intent.spellsOut(path))) ||
         (isNew && (isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
       );
-    if ((isOnly || fit === 'exact') && (isNamed || intent.mentions(path))) return true;
+    if ((isOnly || match === 'exact') && (isNamed || intent.mentions(path))) return true;
     // Amid noise, some count or other matches a save by chance.
-    const addsUp = fit === 'exact' || fit === 'close';
+    const addsUp = match === 'exact' || match === 'close';
     if (hasEditor) return false;
     if (
       (this.#observed.isGits(gitFolder) || isNamed || intent.unnamed.has('write')) &&
-      fit !== 'uncounted' &&
+      match !== 'uncounted' &&
       this.#observed.isGitRunning(span)
     )
       return true;
@@ -160,11 +161,11 @@ class Attribution {
 
     const isRewriting = kinds.has('formatter') || intent.writesBeside(path);
     const isExpected = kinds.has('generator') || intent.unnamed.has('write') || (isRewriting && !isNew);
-    if (fit === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
+    if (match === 'uncounted') return isExpected && !gitFolder && !kinds.has('check');
     if (!isExpected && !kinds.has('unknown')) return false;
     // The surplus of a count that is only near would cover a small save.
     const mayHideInSurplus = intent.writesElsewhere(path) || (files > 1 && write.bytes <= SMALL_SAVE_BYTES);
-    if (!isExpected && fit !== 'exact' && mayHideInSurplus) return false;
+    if (!isExpected && match !== 'exact' && mayHideInSurplus) return false;
     if (addsUp) return isExpected || !isNoisy || files > 1;
     // Any surplus would cover a line that someone added to a file.
     if (write.isAppend && write === writes[0]) return false;
@@ -173,7 +174,7 @@ class Attribution {
     return isQuiet && isLean;
   }
 
-  /** A deletion, a move, a mode, a link, a folder or an empty file, of which the counts say nothing. */
+  /** A deletion, a move, a mode, a symlink, a folder or an empty file, of which the counts say nothing. */
   #ofUnwritten(evidence: Evidence): Author {
     const { path, change, stats, span, writes, hadEvent, gitFolder } = evidence;
     const effect: Effect = change?.after ? 'place' : 'remove';

@@ -7,11 +7,11 @@ const BLOCK_BYTES = 4096;
 const TAIL_BYTES = 256;
 const MAX_EVENTS = 32;
 
-/** How often one path changed, and in which ways. Unlike a sample, the kernel's events miss no short-lived version. */
-export class Trail {
-  /** `r` for each time that its name came or went, and `c` for each filling in place. */
+/** How often one path changed, and in which ways. Unlike a sample, inotify's events miss no short-lived version. */
+export class EventHistory {
+  /** `r` for each time that its name came or went, and `c` for each write in place. */
   events = '';
-  /** How often it grew after a filling. */
+  /** How often it grew after a write. */
   appends = 0;
   /** It changed after it was copied and before the commands began. */
   isEarly = false;
@@ -21,7 +21,7 @@ export class Trail {
   beganEmpty = false;
   #last: { size: number; tail: string } | undefined;
 
-  /** The kernel reports two fillings in a row as it does one in two parts. Given `path`, they are told apart by content. */
+  /** inotify reports two writes in a row as it does one in two parts. Given `path`, they are told apart by content. */
   add(kind: WatchEventType, path?: string): void {
     if (this.events.length + this.appends >= MAX_EVENTS) return;
     const last = this.#last;
@@ -41,17 +41,17 @@ export class Trail {
 }
 
 /**
- * Events that a3s hears of late all find the same content, but they keep their order. Where files were filled one
- * after another, this gives the only one that raised events both before and after two others: it was filled twice.
+ * Events that a3s hears of late all find the same content, but they keep their order. Where files were written one
+ * after another, this gives the only one that raised events both before and after two others: it was written twice.
  */
-export function filledOutOfTurn(trails: Trail[]): Trail | undefined {
-  const turns = trails
-    .flatMap((trail) => (trail.order ? { trail, ...trail.order } : []))
+export function filledOutOfTurn(histories: EventHistory[]): EventHistory | undefined {
+  const turns = histories
+    .flatMap((history) => (history.order ? { history, ...history.order } : []))
     .sort((a, b) => a.first - b.first);
   const [overlapping, ...others] = turns.filter(({ last }, n) => last > (turns[n + 1]?.first ?? Infinity));
-  if (!overlapping || others.length > 0 || overlapping.trail.beganEmpty) return undefined;
+  if (!overlapping || others.length > 0 || overlapping.history.beganEmpty) return undefined;
   const within = turns.filter(({ first, last }) => first > overlapping.first && last < overlapping.last);
-  return within.length >= 2 ? overlapping.trail : undefined;
+  return within.length >= 2 ? overlapping.history : undefined;
 }
 
 /** The bytes before `end`, unless the file is no longer that long. */

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
-import { type CapturedChange, scan, sight } from '../../file-state.ts';
+import { type CapturedChange, scan, scanPath } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
 import type { Observation, Recording, Sample } from './timeline.ts';
@@ -72,7 +72,9 @@ export function gatherEvidence(
 
   const evidence = new Map<string, Evidence>();
   for (const path of new Set([...changed.keys(), ...histories.keys()])) {
-    const [change, stats, name] = [changed.get(path), now.get(path), displayPath(root, path)];
+    const change = changed.get(path);
+    const stats = now.get(path);
+    const name = displayPath(root, path);
     const history = (histories.get(path) ?? []).sort((a, b) => a.interval - b.interval);
     const origin = stats && stats.birthtimeMs < startedAt ? origins.get(change?.after?.digest ?? '') : undefined;
     const relation = (first: Stats) => relationOf(change, first, history.length <= 1);
@@ -112,7 +114,7 @@ function relationOf(change: CapturedChange | undefined, first: Stats, isFinal: b
   // A database writes only the pages that it changes.
   if (!old || old.subarray(0, 8000).includes(0)) return 'patched';
   if (old.length === 0 || old.length >= first.size) return 'rewritten';
-  const isAppend = !isFinal || sight(change.path)?.bytes?.subarray(0, old.length).equals(old);
+  const isAppend = !isFinal || scanPath(change.path)?.bytes?.subarray(0, old.length).equals(old);
   return isAppend ? { appendedTo: old.length } : 'rewritten';
 }
 

@@ -10,10 +10,10 @@ import { PAGE_BYTES, type Span, type Write } from './writes.ts';
  * - `refuted`: they wrote too little even for this one.
  * - `uncounted`: the system gives no counts.
  */
-export type Fit = 'exact' | 'close' | 'possible' | 'short' | 'refuted' | 'uncounted';
+export type Match = 'exact' | 'close' | 'possible' | 'short' | 'refuted' | 'uncounted';
 
 export interface Entry {
-  fit: Fit;
+  match: Match;
   /** The intervals over which it was counted, and how many files were written in them. */
   span: Span;
   files: number;
@@ -75,7 +75,7 @@ export class Ledger {
   entryOf(write: Write): Entry {
     return (
       this.#entries.get(write) ?? {
-        fit: 'refuted',
+        match: 'refuted',
         span: write,
         files: 1,
         peers: [],
@@ -97,10 +97,10 @@ export class Ledger {
 
   /** Whether the count adds up only with this write. A small one can hide in the surplus of a count that is only near. */
   needs(write: Write): boolean {
-    const { fit, span, peers } = this.entryOf(write);
-    if (fit !== 'close') return true;
+    const { match, span, peers } = this.entryOf(write);
+    if (match !== 'close') return true;
     const rest = peers.length > MAX_SUSPECTS ? undefined : peers.filter((each) => each !== write);
-    return rest !== undefined && this.#fit(span, rest) === 'possible';
+    return rest !== undefined && this.#match(span, rest) === 'possible';
   }
 
   /** Whether a file was rewritten while they made no page dirty. Only a rewrite in place of a dirty file does that. */
@@ -121,7 +121,8 @@ export class Ledger {
       at(n) !== undefined &&
       Math.abs(at(n).at - at(edge).at) < NOISE_MS &&
       (workers.length === 0 || workers.some((pid) => at(n).programs.has(pid)));
-    let [from, to] = [first, last + 1];
+    let from = first;
+    let to = last + 1;
     while (isNear(from - 1, first)) from--;
     while (isNear(to + 1, last + 1)) to++;
     return this.#noise[to] !== this.#noise[from];
@@ -135,7 +136,8 @@ export class Ledger {
 
   /** The most that they can have written, or what was counted before the files were looked at. A count that fell has lost a process. */
   #spent({ first, last }: Span, end: 'low' | 'high' = 'high'): Usage | undefined {
-    const [from, to] = [this.#options.samples[first]?.low, this.#options.samples[last + 1]?.[end]];
+    const from = this.#options.samples[first]?.low;
+    const to = this.#options.samples[last + 1]?.[end];
     if (!from || !to || to.diskBytes < from.diskBytes) return undefined;
     return { bytes: Math.max(0, to.bytes - from.bytes), diskBytes: to.diskBytes - from.diskBytes };
   }
@@ -154,19 +156,20 @@ export class Ledger {
     }
     const groups: Group[] = [];
     for (let n = 0; n < overlapping.length; n++) {
-      const [group, next] = [overlapping[n] as Group, overlapping[n + 1]];
+      const group = overlapping[n] as Group;
+      const next = overlapping[n + 1];
       const joinsNext = next?.first === group.last + 1;
       const wider = joinsNext
         ? { first: group.first, last: next.last, writes: [...group.writes, ...next.writes] }
         : { ...group, last: group.last + 1 };
-      const isLate = this.#fit(group, group.writes) === 'short' && this.#fit(wider, wider.writes) === 'exact';
+      const isLate = this.#match(group, group.writes) === 'short' && this.#match(wider, wider.writes) === 'exact';
       groups.push(isLate ? wider : group);
       if (isLate && joinsNext) n++;
     }
     return groups;
   }
 
-  #fit(span: Span, writes: Write[]): Fit {
+  #match(span: Span, writes: Write[]): Match {
     const spent = this.#spent(span);
     if (!spent) return 'uncounted';
     const others = intervalsOf(span).flatMap((n) => this.#byProducts.get(n) ?? []);
@@ -174,7 +177,8 @@ export class Ledger {
       sum(writes, field),
       sum(writes, field) + sum(others, field),
     ]);
-    const [bytes, pages] = [sum(writes, 'bytes'), sum(writes, 'diskBytes')];
+    const bytes = sum(writes, 'bytes');
+    const pages = sum(writes, 'diskBytes');
     const lacksPages = this.#options.countsPages && spent.diskBytes < pages;
     // A few bytes with no page to show for them may be an event loop's wake-ups.
     const isTiny = bytes <= WAKE_UPS * WAKE_UP_BYTES;
@@ -204,7 +208,7 @@ export class Ledger {
     if (exactly.length > 0 || suspects.length > MAX_SUSPECTS) return exactly;
     return suspects.filter(
       (suspect) =>
-        this.#fit(
+        this.#match(
           span,
           writes.filter((write) => write !== suspect),
         ) === 'close',
@@ -214,15 +218,15 @@ export class Ledger {
   #settle(group: Group): void {
     const { suspicion, countsPages } = this.#options;
     let kept = group.writes;
-    let fit = this.#fit(group, kept);
-    while (fit === 'short' && kept.length > 0) {
+    let match = this.#match(group, kept);
+    while (match === 'short' && kept.length > 0) {
       const ranks = kept.map(({ path }) => suspicion(path));
       const highest = ranks.reduce((a, b) => Math.max(a, b));
       const suspects = kept.filter((_, n) => ranks[n] === highest);
       const culprits = this.#culprits(group, kept, suspects);
       const setAside = new Set(culprits.length > 0 ? culprits : suspects);
       kept = kept.filter((write) => !setAside.has(write));
-      fit = culprits.length > 1 ? 'close' : this.#fit(group, kept);
+      match = culprits.length > 1 ? 'close' : this.#match(group, kept);
     }
     const pages = this.#spent(group, 'low')?.diskBytes ?? 0;
     const isLean = !countsPages || (pages > 0 && pages <= 2 * sum(kept, 'whole') + 4 * PAGE_BYTES * kept.length);
@@ -234,8 +238,8 @@ export class Ledger {
       isLean,
       isMost: (this.#spent(group, 'low')?.bytes ?? 0) < 2 * sum(kept, 'bytes'),
     };
-    for (const write of group.writes) this.#entries.set(write, { ...shared, fit: 'short' });
-    for (const write of kept) this.#entries.set(write, { ...shared, fit });
+    for (const write of group.writes) this.#entries.set(write, { ...shared, match: 'short' });
+    for (const write of kept) this.#entries.set(write, { ...shared, match });
   }
 }
 

@@ -91,7 +91,8 @@ export class Observed {
       ),
     );
     const { samples } = this.recording;
-    const [before, after] = [(samples[first] as Sample).programs, (samples[last + 1] as Sample).programs];
+    const before = (samples[first] as Sample).programs;
+    const after = (samples[last + 1] as Sample).programs;
     const isOtherWork = ([pid, [program = '']]: [string, string[]]) =>
       before.has(pid) && !SHELL.test(program) && !GIT_OR_FILTER.test(program);
     return [first - 1, first, last, last + 1].some((n) => this.#gitWrites?.has(n)) && ![...after].some(isOtherWork);
@@ -114,7 +115,8 @@ export class Observed {
     const known = this.#phases.get(`${first}-${last}`);
     if (known) return known;
     const { samples } = this.recording;
-    const [before, after] = [(samples[first] as Sample).programs, (samples[last + 1] as Sample).programs];
+    const before = (samples[first] as Sample).programs;
+    const after = (samples[last + 1] as Sample).programs;
     const seen = new Set([...before.values(), ...after.values()].map(kindOfProcess));
     const { kinds: stated, usesGit, unnamed } = this.intent;
     const isWriter = (kind: ProgramKind) => kind !== 'check' && kind !== 'unknown';

@@ -43,7 +43,8 @@ export class RecentWrites {
       const size = statOrNothing(this.#path)?.size ?? 0;
       if (size === this.#offset) return () => false;
       const start = size < this.#offset ? 0 : this.#offset;
-      const [file, bytes] = [openSync(this.#path, 'r'), Buffer.alloc(size - start)];
+      const file = openSync(this.#path, 'r');
+      const bytes = Buffer.alloc(size - start);
       readSync(file, bytes, 0, bytes.length, start);
       closeSync(file);
       const marks = new Set(bytes.toString('latin1').split('\n'));

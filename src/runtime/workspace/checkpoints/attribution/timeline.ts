@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { statOrNothing } from '../../../base/fs/paths.ts';
 import type { Meter } from '../../../base/process/meter.ts';
 import type { Usage, UsageSample } from '../../../base/process/usage.ts';
-import { Trail } from './event-history.ts';
+import { EventHistory } from './event-history.ts';
 
 /** Most commands have ended by then, and are never sampled. */
 const FIRST_SAMPLE_MS = 10;
@@ -39,7 +39,7 @@ export interface Recording {
   /** Interval `n` lies between samples `n` and `n + 1`. */
   samples: Sample[];
   observations: Map<string, Observation[]>;
-  trails: Map<string, Trail>;
+  histories: Map<string, EventHistory>;
   /** a3s was suspended for a part of the time. */
   hasStalled: boolean;
 }
@@ -62,7 +62,7 @@ export class Timeline {
 
   /** `early` are the paths that have changed since the workspace was copied. */
   constructor(watchWriters: WatchWriters, early: Iterable<string> = []) {
-    for (const path of early) this.#trailOf(path).isEarly = true;
+    for (const path of early) this.#historyOf(path).isEarly = true;
     this.#unwatch = watchWriters((meter) => this.#recording.meters.push(meter));
     this.#earlier = this.#recording.meters.length;
     this.#recording.samples.push(this.#sampleNow());
@@ -79,9 +79,9 @@ export class Timeline {
   }
 
   touch(path: string, kind: WatchEventType): void {
-    const trail = this.#trailOf(path);
-    trail.order = { first: trail.order?.first ?? this.#events, last: this.#events++ };
-    trail.add(kind, this.#recording.trails.size <= MAX_READ_PATHS ? path : undefined);
+    const history = this.#historyOf(path);
+    history.order = { first: history.order?.first ?? this.#events, last: this.#events++ };
+    history.add(kind, this.#recording.histories.size <= MAX_READ_PATHS ? path : undefined);
     this.#touched.add(path);
     if (this.#pace !== 'event') this.#keepPace('event');
   }
@@ -107,10 +107,10 @@ export class Timeline {
     return meters.length > this.#earlier ? meters.slice(this.#earlier) : [...meters];
   }
 
-  #trailOf(path: string): Trail {
-    const trail = this.#recording.trails.get(path) ?? new Trail();
-    this.#recording.trails.set(path, trail);
-    return trail;
+  #historyOf(path: string): EventHistory {
+    const history = this.#recording.histories.get(path) ?? new EventHistory();
+    this.#recording.histories.set(path, history);
+    return history;
   }
 
   #keepPace(pace: keyof typeof PACES): void {
@@ -127,7 +127,8 @@ export class Timeline {
 
   async #sample(due: number): Promise<void> {
     this.#pace = 'event';
-    const [at, recording] = [Date.now(), this.#recording];
+    const at = Date.now();
+    const recording = this.#recording;
     recording.hasStalled ||= at - due > STALL_MS;
     const low = this.#read();
     // The events and output of all that has been counted are in the kernel's queues, which are polled before this resumes.
@@ -196,7 +197,7 @@ const blank = (meters: Meter[], samples: Sample[]): Omit<Recording, 'foreground'
   meters,
   samples,
   observations: new Map(),
-  trails: new Map(),
+  histories: new Map(),
   hasStalled: false,
 });
 

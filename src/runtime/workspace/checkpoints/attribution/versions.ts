@@ -4,14 +4,14 @@
  */
 export type Way = 'replace' | 'inPlace' | 'recreate' | 'derive' | 'any';
 
-/** The ways that can leave each run of a trail's events, the likeliest first. */
+/** The ways that can leave each run of a history's events, the likeliest first. */
 const CAUSES: Record<string, Way[]> = {
   r: ['replace', 'derive', 'any'],
   c: ['inPlace', 'derive', 'any'],
   rrc: ['recreate', 'inPlace', 'derive', 'any'],
 };
 
-/** Splits a trail's events into one run for each version. Without `mayRecreate`, `rrc` is three versions. */
+/** Splits a history's events into one run for each version. Without `mayRecreate`, `rrc` is three versions. */
 export const versionsIn = (events: string, mayRecreate: boolean): string[] =>
   events.match(mayRecreate ? /rrc|r|c/g : /r|c/g) ?? [];
 

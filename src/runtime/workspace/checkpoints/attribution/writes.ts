@@ -10,7 +10,7 @@ export interface Span {
   last: number;
 }
 
-/** One filling of a file, and the bytes that it took. */
+/** One write to a file, and the bytes that it took. */
 export interface Write extends Span {
   path: string;
   /** It cannot have taken fewer. */
@@ -29,7 +29,8 @@ export interface Write extends Span {
 export type Relation = { appendedTo: number } | 'patched' | 'rewritten';
 
 export function intervalAt(samples: Sample[], time: number): number {
-  let [low, high] = [0, samples.length - 2];
+  let low = 0;
+  let high = samples.length - 2;
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if ((samples[middle] as Sample).at <= time) low = middle;

@@ -42,7 +42,7 @@ export class Backups {
   readonly #saved = new Map<string, { file: string; stats: Stats; isLink: boolean }>();
   #copyBudget: number;
 
-  /** `copyBudget` limits the bytes that are really copied. Links and clones take no room. */
+  /** `copyBudget` limits the bytes that are really copied. Hard links and reflinks take no space. */
   constructor(journal: Journal, copyBudget = Infinity) {
     this.#journal = journal;
     this.#folder = join(journal.folder, `.pending-${process.pid}-${randomUUID()}`);
@@ -74,7 +74,7 @@ export class Backups {
     return true;
   }
 
-  /** Hands a file's backup to the journal. Gives false if there is none, or if it was written to through its link. */
+  /** Hands a file's backup to the journal. Gives false if there is none, or if it was written to through its hard link. */
   async keep(path: string): Promise<boolean> {
     const saved = this.#saved.get(path);
     const now = saved && statOrNothing(saved.file);
@@ -99,11 +99,11 @@ export class Backups {
       await promises.copyFile(from, to, constants.COPYFILE_FICLONE_FORCE);
       return 0;
     } catch {
-      // This file system has no clones.
+      // This file system has no reflinks.
     }
     if (size > Math.min(this.#copyBudget, maxBytes)) throw new Error('a copy would exceed checkpoints.max_total_bytes');
     const { bavail, blocks, bsize } = statfsSync(this.#folder);
-    // The command, and the journal, must still have room.
+    // The command, and the journal, must still have space.
     if (size > bavail * bsize - Math.min(256 * MIB, (blocks * bsize) / 20))
       throw new Error('the disk that holds the checkpoints has no room for a copy');
     await promises.copyFile(from, to);
@@ -128,7 +128,7 @@ function adopt(file: string): void {
     chmodSync(file, 0o600);
     utimesSync(file, new Date(), new Date());
   } catch {
-    // A link to another user's file keeps its mode and times.
+    // A hard link to another user's file keeps its mode and times.
   }
   renameSync(file, join(dirname(dirname(file)), basename(file)));
 }
@@ -136,7 +136,8 @@ function adopt(file: string): void {
 /** After a crash: keeps the backups that are now all that is left of a file, and unlinks the others. */
 export function recoverBackups(sessionFolder: string): void {
   for (const name of namesIn(sessionFolder)) {
-    const [pid, folder] = [PENDING.exec(name)?.[1], join(sessionFolder, name)];
+    const pid = PENDING.exec(name)?.[1];
+    const folder = join(sessionFolder, name);
     if (!pid || processExists(Number(pid))) continue;
     for (const each of namesIn(folder))
       if (statOrNothing(join(folder, each))?.nlink === 1 && !existsSync(join(sessionFolder, each)))

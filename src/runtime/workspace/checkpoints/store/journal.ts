@@ -97,7 +97,8 @@ export class Journal {
     const names = namesIn(this.folder);
     if (names.length > 0) mkdirSync(other.folder, { recursive: true, mode: 0o700 });
     for (const name of names.filter((each) => !each.startsWith('.'))) {
-      const [from, to] = [join(this.folder, name), join(other.folder, name)];
+      const from = join(this.folder, name);
+      const to = join(other.folder, name);
       if (!name.endsWith(BACKUP_SUFFIX) || !tryLink(from, to))
         await promises.copyFile(from, to, constants.COPYFILE_FICLONE);
     }
@@ -143,11 +144,9 @@ export class Journal {
 }
 
 /** The steps that no finished restore has taken back. */
-export function standing(steps: Step[]): Step[] {
-  const [reverted, complete] = [
-    new Set<string>(),
-    new Set(steps.filter((step) => step.complete).map(({ group }) => group)),
-  ];
+export function inEffect(steps: Step[]): Step[] {
+  const reverted = new Set<string>();
+  const complete = new Set(steps.filter((step) => step.complete).map(({ group }) => group));
   return steps.filter(({ group, reverts = [] }) => {
     if (reverted.has(group)) return false;
     if (complete.has(group)) for (const each of reverts) reverted.add(each);

@@ -19,7 +19,7 @@ import { type FileState, markOf, setMark } from '../../file-state.ts';
 import { tryLink } from './backups.ts';
 import { MIB } from './size-limits.ts';
 
-/** A backup this large is moved back and not copied, so that undo needs neither time nor room for it. */
+/** A backup this large is moved back and not copied, so that undo needs neither time nor space for it. */
 const MOVE_BYTES = 64 * MIB;
 
 export const NOT_KEPT = 'its old content is no longer kept';
@@ -35,13 +35,13 @@ export interface Target {
 }
 
 /** Does what it can, and gives what could not be done, and why. */
-export const putBack = (targets: Target[]): Map<string, string> => new PutBack(targets).commit();
+export const restoreFiles = (targets: Target[]): Map<string, string> => new FileRestore(targets).commit();
 
 /**
  * Makes each path what it should be. All content is first written to temporary files, so that a full disk
- * is met before anything has changed. Nothing is written through a link, and only empty folders are removed.
+ * is met before anything has changed. Nothing is written through a symlink, and only empty folders are removed.
  */
-export class PutBack {
+export class FileRestore {
   /** What could not be done, and why. */
   readonly failures = new Map<string, string>();
   readonly #parentsFirst: Target[];
@@ -71,7 +71,8 @@ export class PutBack {
       if (!state) return;
       if (!isDirect(dirname(path))) throw new Error(BEHIND_LINK);
       mkdirSync(onDisk(state.kind === 'folder' ? path : dirname(path)), { recursive: true });
-      const [temporary, moved] = [this.#temporaries.get(path), this.#moved.get(path)];
+      const temporary = this.#temporaries.get(path);
+      const moved = this.#moved.get(path);
       if (temporary) replace(temporary, onDisk(path));
       this.#temporaries.delete(path);
       if (moved) rmSync(moved, { force: true });
@@ -128,6 +129,6 @@ export class PutBack {
   }
 }
 
-/** The nearest folder above a path that exists, and is not reached through a link. */
+/** The nearest folder above a path that exists, and is not reached through a symlink. */
 export const nearestFolder = (path: string): string =>
   ancestors(dirname(path)).find((folder) => statOrNothing(folder)?.isDirectory() && isDirect(folder)) ?? dirname(path);

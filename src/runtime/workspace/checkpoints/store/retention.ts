@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { namesIn } from '../../../base/fs/files.ts';
 import { recoverBackups } from './backups.ts';
 import { BACKUP_SUFFIX } from './journal.ts';
-import { leaseBaseline } from './snapshot.ts';
+import { leaseSnapshot } from './snapshot.ts';
 
 const DAY_MS = 24 * 3_600_000;
 const KEEP_MS = 30 * DAY_MS;
@@ -55,7 +55,7 @@ export class Retention {
   }
 }
 
-/** Drops what is a month old, and then the oldest content until all fits in `maxBytes`. Copies in use stay. */
+/** Drops what is a month old, and then the oldest content until all fits in `maxBytes`. Snapshots in use stay. */
 function prune(checkpoints: string, maxBytes: number): void {
   writeFileSync(join(checkpoints, 'pruned'), '');
   const isOld = (used: number) => Date.now() - used > KEEP_MS;
@@ -70,7 +70,7 @@ function prune(checkpoints: string, maxBytes: number): void {
   const isBackup = ({ path }: { path: string }) => path.endsWith(BACKUP_SUFFIX);
   const contents = stored.filter((item) => !isBackup(item));
 
-  // Backups have a room of their own, so that one large file cannot push out every source file's history.
+  // Backups have a quota of their own, so that one large file cannot push out every source file's history.
   let backedUp = 0;
   for (const { path, bytes, used } of stored.filter(isBackup).sort((a, b) => b.used - a.used)) {
     backedUp += bytes;
@@ -85,7 +85,7 @@ function prune(checkpoints: string, maxBytes: number): void {
   for (const item of all) {
     const isCopy = copies.includes(item);
     if (total <= maxBytes && !(isCopy && isOld(item.used))) continue;
-    const release = isCopy ? leaseBaseline(item.path) : () => {};
+    const release = isCopy ? leaseSnapshot(item.path) : () => {};
     if (!release) continue;
     rmSync(item.path, { recursive: true, force: true });
     release();

@@ -19,8 +19,8 @@ interface Limits {
 }
 
 /**
- * Whether the workspace's copy takes a file, when it holds `used` bytes of others. It may fill half of
- * the room; the rest is for old content. Assets stop short of that, so source fits in whatever order it comes.
+ * Whether the workspace's snapshot takes a file, when it holds `used` bytes of others. It may fill half of
+ * the quota; the rest is for old content. Assets stop short of that, so source fits in whatever order it comes.
  */
 export function fitsInCopy(path: string, size: number, used: number, limits: Limits): boolean {
   const { root, watcher, repository, maxFileBytes = 16 * MIB, maxTotalBytes = MAX_TOTAL_BYTES } = limits;

@@ -3,8 +3,8 @@ import { digestOf } from '../../../base/fs/bytes.ts';
 import { namesIn } from '../../../base/fs/files.ts';
 import { type Owner, Snapshot } from './snapshot.ts';
 
-/** The copies of one workspace. Each running instance has one of its own, and leaves it for the next. */
-export class Copies {
+/** The snapshots of one workspace. Each running instance has one of its own, and leaves it for the next. */
+export class SnapshotPool {
   readonly #prefix: string;
 
   constructor(checkpoints: string, root: string) {
@@ -21,15 +21,15 @@ export class Copies {
     });
   }
 
-  /** Takes a free copy, after `recover` has dealt with any that a crash left in mid-command. */
-  async open(recover: (baseline: Snapshot, owner: Owner) => Promise<void>): Promise<Snapshot> {
+  /** Takes a free snapshot, after `recover` has dealt with any that a crash left in mid-command. */
+  async open(recover: (snapshot: Snapshot, owner: Owner) => Promise<void>): Promise<Snapshot> {
     for (const { folder, owner } of this.unfinished()) {
       const abandoned = await Snapshot.open(folder);
       if (abandoned) await recover(abandoned, owner).finally(() => abandoned.close());
     }
     for (let n = 0; ; n++) {
-      const baseline = Snapshot.ownerIn(this.#prefix + n) ? undefined : await Snapshot.open(this.#prefix + n);
-      if (baseline) return baseline;
+      const snapshot = Snapshot.ownerIn(this.#prefix + n) ? undefined : await Snapshot.open(this.#prefix + n);
+      if (snapshot) return snapshot;
     }
   }
 }

@@ -21,7 +21,7 @@ import {
   hasContent,
   isSame,
   markOf,
-  type Sighting,
+  type ScannedFile,
   scan,
   stateOf,
   wholeMark,
@@ -38,7 +38,7 @@ export interface Owner {
   runId: string;
 }
 
-interface Entry extends Omit<Sighting, 'bytes'> {
+interface Entry extends Omit<ScannedFile, 'bytes'> {
   /** Lets an unchanged file go unread. Empty if the file was too fresh for that. */
   stamp: string;
   /** Its content is `size` bytes at `offset` in the pack. */
@@ -98,20 +98,20 @@ export class Snapshot {
 
   /** Gives `undefined` if another instance is using this folder. */
   static async open(folder: string): Promise<Snapshot | undefined> {
-    const release = leaseBaseline(folder);
+    const release = leaseSnapshot(folder);
     if (!release) return undefined;
-    const baseline = new Snapshot(folder, release);
+    const snapshot = new Snapshot(folder, release);
     try {
-      for (const { rows } of loadEntries(baseline.#index) ?? []) {
-        for (const [path, row] of rows as [string, Row | null][]) baseline.#set(path, row ? entryOf(row) : undefined);
+      for (const { rows } of loadEntries(snapshot.#index) ?? []) {
+        for (const [path, row] of rows as [string, Row | null][]) snapshot.#set(path, row ? entryOf(row) : undefined);
       }
-      if ([...baseline.#entries.values()].some(({ offset, size }) => offset + size > baseline.#end))
-        await baseline.reset();
+      if ([...snapshot.#entries.values()].some(({ offset, size }) => offset + size > snapshot.#end))
+        await snapshot.reset();
     } catch {
       // It is only a copy, and can be made again.
-      await baseline.reset();
+      await snapshot.reset();
     }
-    return baseline;
+    return snapshot;
   }
 
   static ownerIn(folder: string): Owner | undefined {
@@ -137,7 +137,7 @@ export class Snapshot {
     writeFileSync(join(this.#folder, 'running'), `${encodeURIComponent(sessionId)}\n${runId}\n`, { mode: 0o600 });
   }
 
-  /** Looks at each path and takes it out of `paths`, so that work that was cut short can go on later. */
+  /** Scans each path and takes it out of `paths`, so that work that was cut short can go on later. */
   async update(
     paths: Set<string>,
     fits: (path: string, size: number, used: number) => boolean,
@@ -146,7 +146,7 @@ export class Snapshot {
     let count = 0;
     const direct = new Map<string, boolean>();
     for (const path of paths) {
-      // What lies behind a folder that has become a link is not the file that was here.
+      // What lies behind a folder that has become a symlink is not the file that was here.
       const parent = dirname(path);
       if (!direct.has(parent)) direct.set(parent, isDirect(parent));
       const stats = direct.get(parent) ? statOrNothing(path) : undefined;
@@ -154,14 +154,14 @@ export class Snapshot {
       const stamp =
         stats && Date.now() - stats.ctimeMs > SETTLED_MS ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : '';
       if ((stats || known) && !(stamp && stamp === known?.stamp)) {
-        // How full the copy is must not make an untouched file seem to have changed.
+        // How full the snapshot is must not make an untouched file seem to have changed.
         const size = stats?.size ?? 0;
         const isUntouched = stats && known?.mark === markOf(stats) && known.mode === (stats.mode & 0o7777);
         const wasKept = known?.kind === 'file' && size <= known.size;
         const isKept = wasKept || (!isUntouched && fits(path, size, this.#liveBytes - (known?.size ?? 0)));
-        const sighting = scan(path, underThisName(path, stats), isKept ? size : -1);
+        const scanned = scan(path, underThisName(path, stats), isKept ? size : -1);
         if (!this.#earlier.has(path)) this.#earlier.set(path, known);
-        this.#set(path, sighting ? this.#store(sighting, stamp, known) : undefined);
+        this.#set(path, scanned ? this.#store(scanned, stamp, known) : undefined);
       }
       paths.delete(path);
       if (this.#end - this.#written > WRITE_BYTES) this.#flush();
@@ -175,7 +175,8 @@ export class Snapshot {
     return [...this.#earlier].flatMap(([path, old]) => {
       const now = this.#entries.get(path);
       if (old && now && isSameEntry(old, now)) return [];
-      const [before, after] = [this.#stateOf(old), this.#stateOf(now)];
+      const before = this.#stateOf(old);
+      const after = this.#stateOf(now);
       const newContent = basename(path) === 'index' ? () => this.#read(now) : undefined;
       return isSame(before, after) ? [] : [{ path, before, after, oldContent: () => this.#read(old), newContent }];
     });
@@ -205,7 +206,7 @@ export class Snapshot {
     this.#release();
   }
 
-  #store({ kind, mode, bytes, mark }: Sighting, stamp: string, known: Entry | undefined): Entry {
+  #store({ kind, mode, bytes, mark }: ScannedFile, stamp: string, known: Entry | undefined): Entry {
     const entry = { kind, mode, stamp, offset: 0, size: bytes?.length ?? 0, mark };
     if (!bytes) return entry;
     const isKept = known?.size === bytes.length && this.#read(known)?.equals(bytes);
@@ -259,5 +260,5 @@ export class Snapshot {
   }
 }
 
-export const leaseBaseline = (folder: string): (() => void) | undefined =>
+export const leaseSnapshot = (folder: string): (() => void) | undefined =>
   tryLease(join(dirname(folder), '.leases'), basename(folder));

@@ -3,14 +3,14 @@ import { dirname } from 'node:path';
 import { A3sError } from '../../../base/errors.ts';
 import { removeAbandonedTemporaries } from '../../../base/fs/bytes.ts';
 import { displayPath, statDirectly } from '../../../base/fs/paths.ts';
-import { type CapturedChange, sight } from '../../file-state.ts';
+import { type CapturedChange, scanPath } from '../../file-state.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Checkpoints } from '../checkpoints.ts';
 import { branchesOf } from '../git-guard.ts';
 import { Backups } from '../store/backups.ts';
 import type { Journal, Step } from '../store/journal.ts';
 import { canMoveBack, isPartOf, moveBack } from '../store/renames.ts';
-import { BEHIND_LINK, NOT_EMPTY, NOT_KEPT, nearestFolder, PutBack } from '../store/restore-file.ts';
+import { BEHIND_LINK, FileRestore, NOT_EMPTY, NOT_KEPT, nearestFolder } from '../store/restore-file.ts';
 import type { Move, Stage } from './plan.ts';
 
 /** Trying again would not help with these. */
@@ -51,7 +51,7 @@ export async function applyStages(
 }
 
 const changesOf = (moves: Move[]): CapturedChange[] =>
-  moves.map(({ path, now, target }) => ({ path, before: now, after: target, oldContent: () => sight(path)?.bytes }));
+  moves.map(({ path, now, target }) => ({ path, before: now, after: target, oldContent: () => scanPath(path)?.bytes }));
 
 async function applyStage(
   { renames, moves }: Stage,
@@ -90,22 +90,22 @@ async function applyMoves(
 
   const backups = new Backups(journal);
   const large = moves.filter(({ now, target }) => now?.kind === 'opaque' && now.digest !== target?.digest);
-  const putBack = new PutBack(moves.map((move) => targetOf(move, journal)));
+  const restore = new FileRestore(moves.map((move) => targetOf(move, journal)));
   try {
-    throwIfFailed(putBack.failures);
+    throwIfFailed(restore.failures);
     for (const { path } of large) {
       const stats = statDirectly(path);
       if (stats) await backups.save(path, stats, { mayLink: stats.nlink === 1 });
     }
     await journal.add(step, changesOf(moves));
     rename?.();
-    putBack.commit();
+    restore.commit();
     checkpoints.noteWritten(changesOf(moves));
-    for (const { path } of large) if (!putBack.failures.has(path)) await backups.keep(path);
-    throwIfFailed(putBack.failures);
-    return putBack.failures;
+    for (const { path } of large) if (!restore.failures.has(path)) await backups.keep(path);
+    throwIfFailed(restore.failures);
+    return restore.failures;
   } finally {
-    putBack.discard();
+    restore.discard();
     backups.close();
   }
 }

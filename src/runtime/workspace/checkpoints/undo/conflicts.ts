@@ -20,14 +20,14 @@ interface Call {
  * Decides which moves are not made, and marks each with a conflict or an obstacle. `isForced` says whether the
  * user wants a move despite a conflict. Half a step, or half a database, would be worse than either whole.
  */
-export function leaveAlone(moves: Move[], steps: Step[], root: string, isForced: (move: Move) => boolean): void {
+export function markConflicts(moves: Move[], steps: Step[], root: string, isForced: (move: Move) => boolean): void {
   for (const move of moves) if (isForced(move)) move.conflict = undefined;
-  new Holds(moves, steps, root, isForced).settle();
+  new ConflictRules(moves, steps, root, isForced).settle();
 }
 
 const isLeft = ({ conflict, obstacle }: Move): boolean => Boolean(conflict ?? obstacle);
 
-class Holds {
+class ConflictRules {
   readonly #moves: Move[];
   readonly #steps: Step[];
   readonly #root: string;
@@ -49,7 +49,8 @@ class Holds {
 
   /** One move that is held can hold others, so the rules are applied until nothing more follows. */
   settle(): void {
-    const [calls, families] = [callsOf(this.#steps), this.#families()];
+    const calls = callsOf(this.#steps);
+    const families = this.#families();
     const arrived = this.#steps.flatMap(({ arrived = [] }) => arrived.flatMap((path) => this.#byPath.get(path) ?? []));
     this.#hold(
       arrived.filter(({ target }) => !target),
@@ -85,7 +86,8 @@ class Holds {
   }
 
   #keepFamilyWhole(members: Move[]): void {
-    const [blocked, disputed] = [members.find((move) => move.obstacle), members.find((move) => move.conflict)];
+    const blocked = members.find((move) => move.obstacle);
+    const disputed = members.find((move) => move.conflict);
     if (blocked) this.#block(members, blocked.path);
     if (blocked || !disputed) return;
     // Forcing one member is not enough.

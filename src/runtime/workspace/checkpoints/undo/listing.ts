@@ -47,7 +47,7 @@ export function describeRestore(
     const isImplied = (target ?? now)?.kind === 'folder' && (action === 'delete' || action === 'recreate');
     if (conflict || !isImplied) listed.set(path, { path, action, ...(conflict && { conflict }) });
   }
-  foldBuildOutput(listed, notCovered, root);
+  collapseBuildOutput(listed, notCovered, root);
   return {
     paths: [...listed.values()].sort((a, b) => (a.path < b.path ? -1 : 1)),
     notCovered: [...notCovered].map(([path, reason]) => ({ path: name(path), reason })),
@@ -55,7 +55,7 @@ export function describeRestore(
 }
 
 /** A build changes hundreds of files, which would bury the few that matter. */
-function foldBuildOutput(listed: Map<string, RestoredPath>, notCovered: Map<string, string>, root: string): void {
+function collapseBuildOutput(listed: Map<string, RestoredPath>, notCovered: Map<string, string>, root: string): void {
   const output = new BuildOutput(root);
   const buildOf = (path: string) => ancestors(resolve(root, path)).findLast((folder) => output.hasFolder(folder));
   for (const path of [...notCovered.keys()]) {

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ancestors, contains, isDirect, statDirectly, statOrNothing } from '../../../base/fs/paths.ts';
-import { type FileState, isFileLike, isSame, scan, sight, stateOf } from '../../file-state.ts';
+import { type FileState, isFileLike, isSame, scan, scanPath, stateOf } from '../../file-state.ts';
 import type { GitIndex } from '../../git/git-index.ts';
 import { branchesDigest, inGitFolder, type Repository } from '../../git/repository.ts';
 import { byPath, type Journal, type PathChange, type Step } from '../store/journal.ts';
@@ -41,7 +41,7 @@ export interface PlanContext {
 }
 
 /** What will be at a path once the earlier stages are done: what is at some path today, or a state that they make. */
-type Whereabouts = string | FileState | null;
+type Location = string | FileState | null;
 
 /** `steps` are newest first. What was renamed, and changed before or after, is taken back in that order. */
 export async function planRestore(steps: Step[], context: PlanContext): Promise<Plan> {
@@ -53,7 +53,7 @@ export async function planRestore(steps: Step[], context: PlanContext): Promise<
   }
 
   const done: { renames: Rename[]; targets: Map<string, FileState | null> }[] = [];
-  const locate = (given: string): Whereabouts => {
+  const locate = (given: string): Location => {
     let path = given;
     for (const { renames, targets } of done.toReversed()) {
       if (targets.has(path)) return targets.get(path) ?? null;
@@ -98,20 +98,20 @@ export async function planRestore(steps: Step[], context: PlanContext): Promise<
 /** Walks a path's changes from the newest. Wherever one does not end where the next began, someone else was at work. */
 async function planMove(
   path: string,
-  place: Whereabouts,
+  place: Location,
   changes: PathChange[],
   { journal, repository, index }: PlanContext,
 ): Promise<Move[]> {
   const isLarge = changes.some(({ before, after }) => before?.kind === 'opaque' || after?.kind === 'opaque');
   const now =
-    typeof place !== 'string' ? place : stateOf(isLarge ? scan(place, statDirectly(place), -1) : sight(place));
+    typeof place !== 'string' ? place : stateOf(isLarge ? scan(place, statDirectly(place), -1) : scanPath(place));
   const fileOf = (state: FileState) =>
     state === now && typeof place === 'string' ? place : journal.fileOf(path, state);
   /** A file tool knows a large file by its digest, and a command by its size and time. */
   const equal = (a: FileState | null, b: FileState | null) => {
     const [opaque, file] = a?.kind === 'opaque' ? [a, b] : [b, a];
     if (opaque?.kind !== 'opaque' || file?.kind !== 'file' || opaque.mode !== file.mode) return isSame(a, b);
-    return file.mark === opaque.digest || stateOf(sight(fileOf(opaque)))?.digest === file.digest;
+    return file.mark === opaque.digest || stateOf(scanPath(fileOf(opaque)))?.digest === file.digest;
   };
   const git = inGitFolder(path, repository);
   const same = async (a: FileState | null, b: FileState | null) => {

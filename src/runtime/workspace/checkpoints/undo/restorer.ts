@@ -82,8 +82,10 @@ export class Restorer {
   }
 
   async revert(steps: Step[], { dryRun, overwrite = [] }: RestoreOptions, marks: Marks): Promise<RestoreResult> {
-    const [checkpoints, root, repository] = [this.#checkpoints, this.#root, this.#repository];
-    const [{ planRestore }, { leaveAlone }, { applyStages }, { describeRestore }] = await Promise.all([
+    const checkpoints = this.#checkpoints;
+    const root = this.#root;
+    const repository = this.#repository;
+    const [{ planRestore }, { markConflicts }, { applyStages }, { describeRestore }] = await Promise.all([
       import('./plan.ts'),
       import('./conflicts.ts'),
       import('./apply.ts'),
@@ -92,7 +94,7 @@ export class Restorer {
     recoverBackups(checkpoints.journal.folder);
     const plan = await planRestore(steps, { journal: checkpoints.journal, repository, index: this.#index });
     const forced = new Set(overwrite);
-    leaveAlone(
+    markConflicts(
       plan.stages.flatMap(({ moves }) => moves),
       steps,
       root,

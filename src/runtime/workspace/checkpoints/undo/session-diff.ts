@@ -3,7 +3,7 @@ import type { FileDiff } from '../../../protocol/file-diff.ts';
 import { BuildOutput } from '../../build-output.ts';
 import { diffTexts } from '../../edit/diff.ts';
 import { decodeText } from '../../edit/encoding.ts';
-import { type FileChange, type FileState, isFileLike, isSame, sight, stateOf } from '../../file-state.ts';
+import { type FileChange, type FileState, isFileLike, isSame, scanPath, stateOf } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { byPath, type Journal, type Step } from '../store/journal.ts';
 
@@ -46,7 +46,7 @@ export async function diffSteps(
 ): Promise<FileDiff[]> {
   const diffs: FileDiff[] = [];
   for (const [path, changes] of byPath(steps)) {
-    const [before = null, now] = [changes.at(-1)?.before, sight(path)];
+    const [before = null, now] = [changes.at(-1)?.before, scanPath(path)];
     if (!differs(path, before, stateOf(now), repository)) continue;
 
     const contents = [before ? journal.content(before) : EMPTY, now ? now.bytes : EMPTY];

@@ -1,16 +1,15 @@
 // The clients are generated from the Node SDK. The check runs on this tree, and on copies to see what it catches.
-import { spawnSync } from 'node:child_process';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ADAPTED } from '../../src/hosts/bridge/api.ts';
 import * as sdk from '../../src/runtime/index.ts';
+import { runNodeSync } from '../support/covered-commands.js';
 import { ROOT, scratchFolder } from '../support/world.js';
 
 const SLOW = { timeout: 240_000 };
 
-const generateIn = (folder, ...args) =>
-  spawnSync(process.execPath, [join(folder, 'scripts/bridge/generate.mjs'), ...args], { encoding: 'utf8' });
+const generateIn = (folder, ...args) => runNodeSync([join(folder, 'scripts/bridge/generate.mjs'), ...args]);
 
 function copyOfProject() {
   const folder = scratchFolder();

@@ -294,7 +294,7 @@ describe('sessions', () => {
     ]);
   });
 
-  test('survive kill -9 at one moment after another, with no file half-written', async () => {
+  test('survive kill -9 at one moment after another', async () => {
     const content = (n) => `${n}\n`.repeat(20_000);
     const world = await createWorld({ modelConfig: 'limit { context = 100000000 }' });
     await world.exec('--mode', 'auto', 'start');
@@ -305,10 +305,30 @@ describe('sessions', () => {
         return write(content(n));
       };
       expect((await finished).stderr).not.toContain('a3s:');
-      if (world.exists('f')) expect(world.read('f')).toBe(content(Number.parseInt(world.read('f'), 10)));
     }
     world.model.script = () => 'Alive.';
     expect((await world.exec('--resume', 'last', 'hi')).stdout).toBe('Alive.\n');
+  });
+
+  test('survive kill -9 in the middle of a write, which leaves the old file whole', async () => {
+    const [before, after] = ['old\n'.repeat(100), 'new\n'.repeat(100)];
+    const killHalfway = `
+      const fs = require('fs');
+      const { writeFileSync } = fs;
+      fs.writeFileSync = (file, data, ...rest) => {
+        const path = typeof file === 'number' ? fs.readlinkSync('/proc/self/fd/' + file) : String(file);
+        if (require('path').dirname(path) !== process.cwd()) return writeFileSync(file, data, ...rest);
+        writeFileSync(file, data.slice(0, data.length / 2), ...rest);
+        process.kill(process.pid, 'SIGKILL');
+      };`;
+    const turn = [{ calls: [call('read', { file_path: 'f' })] }, write(after)];
+    const world = await createWorld({ script: [...turn, ...turn], files: { f: before, '../kill.cjs': killHalfway } });
+    const command = [process.execPath, '-r', '../kill.cjs', A3S];
+    const { child, finished } = world.start(['code', 'exec', '--mode', 'auto', 'go'], { command });
+    await finished;
+    expect([child.signalCode, world.read('f')]).toEqual(['SIGKILL', before]);
+    expect((await world.exec('--mode', 'auto', '--resume', 'last', 'again')).code).toBe(0);
+    expect(world.read('f')).toBe(after);
   });
 });
 

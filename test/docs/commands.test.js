@@ -1,9 +1,10 @@
 // Every `a3s …` and `npm run …` of the manual. A new `a3s` command is run as written, and has to succeed.
-// One that needs more, and every new npm script, goes into one of the tables below.
-import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+// One that needs more, and every new npm script, goes into one of the tables below, or COVERED_ELSEWHERE.
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { COVERED_ELSEWHERE } from '../support/covered-commands.js';
 import { isVerifier, verdict } from '../support/goals.js';
 import { commandsIn, documentedCommands } from '../support/manual.js';
 import { stdioServer } from '../support/mcp.js';
@@ -47,32 +48,15 @@ const PREPARATIONS = [
   [/notes\.tar\.gz/, (world) => world.sh(`tar czf notes.tar.gz -C ${writePackage(join(world.base, 'notes'))} .`)],
 ];
 
-/** Commands that need a server, a download or minutes: the test file that runs them, and the code that does it. */
-const ELSEWHERE = [
-  [/^a3s auth login$/, 'cli/auth', "auth('login')"],
-  [/^a3s auth login -$/, 'cli/auth', "run(['auth', 'login', '-']"],
-  [/^a3s auth status$/, 'cli/auth', "auth('status'"],
-  [/^a3s auth logout$/, 'cli/auth', "auth('logout')"],
-  [/^a3s mcp login( NAME)?$/, 'mcp/http', "mcp('login', 'web')"],
-  [/^a3s mcp logout( NAME)?$/, 'mcp/http', "mcp('logout', 'web')"],
-  [/^a3s worker( --workspace \S+)?$/, 'real/fleet', 'fleet.worker('],
-  [/^a3s install use\/browser$/, 'real/browser', "run(['install', 'use/browser'"],
-  [/^a3s use browser render \S+$/, 'real/browser', "run(['use', 'browser', 'render'"],
-  [/^a3s install use\/ocr$/, 'real/ocr', "run(['install', 'use/ocr'"],
-  [/^a3s use ocr extract \S+( --json)?$/, 'real/ocr', "run(['use', 'ocr', 'extract'"],
-  [/^a3s install use\/office$/, 'real/office', "run(['install', 'use/office'"],
-  [/^npm run release( --)?$/, 'real/release', 'scripts/release.mjs'],
-  [/^npm run soak$/, 'real/soak', 'test/soak.mjs'],
-  [/^npm run generate$/, 'bridge/alignment', 'scripts/bridge/generate.mjs'],
-];
-
 /** The npm scripts that are run here, in a copy of the project. */
 const SCRIPTS = /^npm run (build|capture|demo|eval|test:quick)( |$)/;
 
 const DOCUMENTED = documentedCommands();
 const rowsFor = (table, command) => table.filter(([pattern]) => pattern.test(command));
 const isBenchmark = (command) => /^npm run bench( |$)/.test(command);
-const RUN_HERE = DOCUMENTED.filter((command) => rowsFor(ELSEWHERE, command).length === 0 && !isBenchmark(command));
+const RUN_HERE = DOCUMENTED.filter(
+  (command) => rowsFor(COVERED_ELSEWHERE, command).length === 0 && !isBenchmark(command),
+);
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 
 /** A project with the flow and the skill of the manual's own examples. Its only web is on loopback. */
@@ -118,18 +102,16 @@ describeWith('bubblewrap', 'the manual', () => {
   });
 
   test.each(RUN_HERE.filter((command) => command.startsWith('npm')))('%s', { timeout: 180_000 }, async (command) => {
-    expect(command, 'No test runs this. Add it to SCRIPTS or ELSEWHERE.').toMatch(SCRIPTS);
+    expect(command, 'No test runs this. Add it to SCRIPTS or COVERED_ELSEWHERE.').toMatch(SCRIPTS);
     const world = await readersWorld();
     await expectSuccess(world, command, copyOfProject(join(world.base, 'clone')));
   });
 });
 
-test.each(ELSEWHERE)('%s is run by test/%s', (pattern, file, code) => {
-  const commands = DOCUMENTED.filter((command) => pattern.test(command));
-  expect(commands, 'The manual no longer has this command.').not.toEqual([]);
-  expect(read(`test/${file}.test.js`)).toContain(code);
-  const [, script] = /^npm run (\S+)/.exec(commands[0]) ?? [];
-  if (script) expect(JSON.parse(read('package.json')).scripts[script]).toContain(code);
+// That file itself checks that the command ran: see support/covered-commands.js.
+test.each(COVERED_ELSEWHERE)('%s is in the manual, and is left to test/%s', (pattern, file) => {
+  expect(DOCUMENTED.filter((command) => pattern.test(command))).not.toEqual([]);
+  expect(existsSync(join(ROOT, `test/${file}.test.js`))).toBe(true);
 });
 
 // The benchmarks take minutes and an idle machine, so only one is run. Of the rest, each import has to resolve.

@@ -285,6 +285,7 @@ describeWith('chromium', 'the Browser domain', (chromium) => {
     expect(existsSync(join(world.folder, 'data/use/browser/provider'))).toBe(false);
     serve(archive);
     expect((await bare.call('agent_browser_install')).data.changed).toBe(true);
+    expect((await world.run(['install', 'use/browser', '--force', '--yes'], env)).code).toBe(0);
     serve(Buffer.from('broken'));
     expect((await world.run(['install', 'use/browser', '--force', '--yes'], env)).code).toBe(1);
     expect((await call('doctor')).data).toMatchObject({ readiness: 'ready', provider: 'managed' });

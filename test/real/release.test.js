@@ -1,5 +1,6 @@
 // One real `npm run release`, served on loopback, installed on a PATH with no Node, and updated.
-import { execFileSync, spawnSync } from 'node:child_process';
+
+import { execFileSync } from 'node:child_process';
 import {
   existsSync,
   mkdirSync,
@@ -16,6 +17,7 @@ import { zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { shipCodeCache } from '../../scripts/release/code-cache.mjs';
 import { held } from '../support/chat.js';
+import { runNodeSync } from '../support/covered-commands.js';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { lightCopy, outputOf, pathWithoutNode, releaseOf, serve, TARGET, topOf, VERSION } from '../support/releases.js';
@@ -31,8 +33,7 @@ const releases = {};
 let PATH;
 let hostile;
 
-const release = (...args) =>
-  spawnSync(process.execPath, [join(ROOT, 'scripts/release.mjs'), ...args], { encoding: 'utf8' });
+const release = (...args) => runNodeSync([join(ROOT, 'scripts/release.mjs'), ...args]);
 
 beforeAll(() => {
   const built = release('--out', out, '--url', STAMP);

@@ -93,7 +93,7 @@ async function checkModel(config: Config, flags: Flags): Promise<string> {
 async function checkFleet(config: Config): Promise<string> {
   requireSharedStore(config);
   const dispatcher = await (await import('../../runtime/sdk/fleet-worker.ts')).Dispatcher.for(config);
-  await dispatcher.callRoll();
+  await dispatcher.pingWorkers();
   return `a worker answers on the queue ${dispatcher.settings.taskQueue} of ${dispatcher.settings.connection.address}`;
 }
 

@@ -3,7 +3,7 @@ import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 import { redactError } from '../../runtime/base/errors.ts';
 import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type ResumeOptions, type Session, type SessionStore } from '../../runtime/index.ts';
-import type { FromSubmitter, FromWorker, Job, Line, Mailbox } from '../../runtime/sdk/fleet-worker.ts';
+import type { Channel, FromSubmitter, FromWorker, Job, Mailbox } from '../../runtime/sdk/fleet-worker.ts';
 import { type Allowance, admit } from './admission.ts';
 import { Relay } from './relay.ts';
 
@@ -28,7 +28,7 @@ export class Attempt {
   readonly #site: Site;
   readonly #mailbox: Mailbox;
   readonly #number: number;
-  readonly #line: Line<FromWorker, FromSubmitter>;
+  readonly #channel: Channel<FromWorker, FromSubmitter>;
   /** What has come before there was a run to give it to. */
   readonly #inbox: FromSubmitter[] = [];
   #relay: Relay | undefined;
@@ -39,12 +39,12 @@ export class Attempt {
     this.#site = site;
     this.#mailbox = mailbox;
     this.#number = number;
-    this.#line = new site.fleet.Line(mailbox, number, site.fleet.TO_WORKER);
+    this.#channel = new site.fleet.Channel(mailbox, number, site.fleet.TO_WORKER);
   }
 
   /** Gives false if there is no such job. It rejects only if another worker should try. */
   async run(cancelled: AbortSignal): Promise<boolean> {
-    const [line, mailbox, { name, log }] = [this.#line, this.#mailbox, this.#site];
+    const [line, mailbox, { name, log }] = [this.#channel, this.#mailbox, this.#site];
     cancelled.addEventListener('abort', () => this.#abandon(LOST_TOUCH));
     // In this order, a submitter that withdraws the job either sees that it is taken, or is seen.
     line.send({ type: 'taken', worker: name });
@@ -77,7 +77,7 @@ export class Attempt {
   }
 
   async #keepInTouch(ending: Promise<unknown>): Promise<void> {
-    const line = this.#line;
+    const line = this.#channel;
     const ended = new AbortController();
     ending.then(() => ended.abort());
     for (await line.pause(ended.signal); !ended.signal.aborted; await line.pause(ended.signal)) {
@@ -111,7 +111,7 @@ export class Attempt {
             })
           : agent.session(workspace, options);
       this.#stopIfUnwanted();
-      const relay = new Relay(this.#line, session, secrets, allowance);
+      const relay = new Relay(this.#channel, session, secrets, allowance);
       for (const { path } of config.untrusted) relay.warn(`The worker does not trust ${path}, and does without it.`);
       const result =
         work.kind === 'run'

@@ -4,7 +4,7 @@ import { swallow } from '../../runtime/base/logger.ts';
 import type { Secrets } from '../../runtime/config/index.ts';
 import type { ControlReceipt, EventEnvelopeV1, Session } from '../../runtime/index.ts';
 import { cappedMode } from '../../runtime/protocol/index.ts';
-import type { Answer, Ask, FromSubmitter, FromWorker, Line } from '../../runtime/sdk/fleet-worker.ts';
+import type { Answer, Ask, Channel, FromSubmitter, FromWorker } from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
 
 /** The submitter's own session tells these, as it asks its user. */
@@ -14,15 +14,15 @@ const PATIENCE = 6;
 
 /** Joins a session on this worker to its submitter: events and questions go out, answers and steering come in. */
 export class Relay {
-  readonly #line: Line<FromWorker, FromSubmitter>;
+  readonly #channel: Channel<FromWorker, FromSubmitter>;
   readonly #session: Session;
   readonly #secrets: Secrets;
   readonly #allowance: Allowance;
   readonly #asked = new Map<string, { subject?: string; at: number; settle(answer: Answer): void }>();
   readonly #steering = new Set<ControlReceipt>();
 
-  constructor(line: Line<FromWorker, FromSubmitter>, session: Session, secrets: Secrets, allowance: Allowance) {
-    this.#line = line;
+  constructor(channel: Channel<FromWorker, FromSubmitter>, session: Session, secrets: Secrets, allowance: Allowance) {
+    this.#channel = channel;
     this.#session = session;
     this.#secrets = secrets;
     this.#allowance = allowance;
@@ -41,11 +41,16 @@ export class Relay {
       const { state, request_id: requestId, error } = receipt;
       if (state !== 'accepted') this.#steering.delete(receipt);
       if (error)
-        this.#line.post({ type: 'refused', requestId, code: error.code, reason: this.#secrets.redact(error.message) });
+        this.#channel.post({
+          type: 'refused',
+          requestId,
+          code: error.code,
+          reason: this.#secrets.redact(error.message),
+        });
     }
     // A job goes on without its submitter, but does not wait for it for ever.
     const [oldest] = this.#asked.values();
-    if (oldest && Math.min(performance.now() - oldest.at, this.#line.silenceMs) > PATIENCE * timeoutMs)
+    if (oldest && Math.min(performance.now() - oldest.at, this.#channel.silenceMs) > PATIENCE * timeoutMs)
       this.stop('Stopped: it needed an answer, and its submitter is gone.');
   }
 
@@ -54,7 +59,7 @@ export class Relay {
   }
 
   warn(message: string): void {
-    this.#line.post({ type: 'event', event: { type: 'notice', payload: { level: 'warning', message } } });
+    this.#channel.post({ type: 'event', event: { type: 'notice', payload: { level: 'warning', message } } });
   }
 
   #obey(message: FromSubmitter): void {
@@ -87,14 +92,14 @@ export class Relay {
       this.#ask({ about: 'question', request: payload }, settle, payload.question_id);
     } else if (type === 'request_withdrawn') {
       for (const [id, { subject }] of this.#asked)
-        if (subject === payload.id && this.#asked.delete(id)) this.#line.send({ type: 'withdrawn', id });
+        if (subject === payload.id && this.#asked.delete(id)) this.#channel.send({ type: 'withdrawn', id });
     } else if (!ANSWERS.has(type))
-      this.#line.post({ type: 'event', event: this.#secrets.redactAll({ type, payload }) });
+      this.#channel.post({ type: 'event', event: this.#secrets.redactAll({ type, payload }) });
   }
 
   #ask(ask: Ask, settle: (answer: Answer) => void, subject?: string): void {
     const id = randomUUID();
     this.#asked.set(id, { subject, at: performance.now(), settle });
-    this.#line.send({ type: 'ask', id, ...this.#secrets.redactAll(ask) });
+    this.#channel.send({ type: 'ask', id, ...this.#secrets.redactAll(ask) });
   }
 }

@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { A3sError, ifExists } from '../base/errors.ts';
-import { linesOf, parseEntry, type StoreEntry, withoutRepeats } from './session-store.ts';
+import { linesOf, parseEntry, type SessionKey, type StoreEntry, withoutRepeats } from './session-store.ts';
 
 const NEWLINE = 0x0a;
 const APPEND = constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
@@ -61,3 +61,11 @@ function endLastLine(file: number, path: string): void {
   // By its path, as Windows cannot shorten a file through a descriptor that appends.
   else truncateSync(path, start);
 }
+
+/** A store of such files. They can be streamed, which costs less than `load`. */
+export abstract class DiskStore {
+  abstract pathOf(key: SessionKey): string;
+}
+
+/** One that lies in the workspace, so that its sessions move with it. */
+export abstract class InWorkspaceStore extends DiskStore {}

@@ -1,9 +1,9 @@
-import { isOnDisk } from '../backends/stores/mirrored.ts';
 import { skim } from '../backends/stores/skim.ts';
 import { A3sError } from '../base/errors.ts';
 import { anyObject, listOf } from '../base/validate.ts';
 import { textIn } from '../protocol/content.ts';
 import type { Entry } from '../protocol/entries.ts';
+import { DiskStore } from '../protocol/entry-file.ts';
 import type { SessionListing, SessionStore } from '../protocol/session-store.ts';
 
 /** How the log writes a message from the user. The host's own have an `origin` before the content. */
@@ -28,7 +28,7 @@ export async function* summariseSessions(
   projectKey = '',
 ): AsyncGenerator<SessionSummary[]> {
   listOf(anyObject)(listings, 'listings');
-  if (!isOnDisk(store)) return yield* summariseByLoading(store, listings, projectKey);
+  if (!(store instanceof DiskStore)) return yield* summariseByLoading(store, listings, projectKey);
   const pathOf = ({ sessionId }: SessionListing) => store.pathOf({ projectKey, sessionId });
   const summaries: SessionSummary[] = [];
   for (const stage of stagesOf(listings)) {

@@ -20,7 +20,7 @@ const parameters = z.object({
   cursor: z.optional(z.coerce.number().check(z.gte(0))),
 });
 
-/** A git command line, which is judged and sandboxed as one of `bash`. */
+/** A git command line, which is checked and sandboxed as one of `bash`. */
 export const git = defineTool({
   ...TOOL_INFO.git,
   description: 'Look at the repository, or change its branches, stashes and worktrees. It neither commits nor pushes.',

@@ -8,7 +8,9 @@ export function itemsOf(text: string): string[] {
     return [];
   }
   const items: string[] = [];
-  let [depth, start, isInString] = [0, 0, false];
+  let depth = 0;
+  let start = 0;
+  let isInString = false;
   for (const { 0: mark, index } of text.matchAll(/\\.|["[\]{},]/gs)) {
     if (mark === '"') isInString = !isInString;
     else if (isInString) continue;

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { mayReportFailure, outputKindOf, withoutOverwritten } from './patterns.ts';
 import { Ranker } from './ranking.ts';
-import { type Room, Selection } from './selection.ts';
+import { type Budget, Selection } from './selection.ts';
 import { type OutputLimit, type Saved, SpillFile } from './truncate.ts';
 
 const MAX_BYTES = 12_000;
@@ -22,7 +22,7 @@ const FULLY_RANKED_LINES = 20_000;
  * It takes text of any length in bounded memory, and saves the whole if anything is left out.
  */
 export class Condenser {
-  readonly #room: Room;
+  readonly #budget: Budget;
   readonly #spill: SpillFile;
   readonly #ranker: Ranker;
   readonly #selection: Selection;
@@ -34,10 +34,10 @@ export class Condenser {
 
   constructor(command: string, { bytes, folder }: OutputLimit) {
     const kind = outputKindOf(command);
-    this.#room = { bytes: Math.min(bytes, MAX_BYTES) - NOTE_BYTES, isText: kind !== 'log' };
+    this.#budget = { bytes: Math.min(bytes, MAX_BYTES) - NOTE_BYTES, isText: kind !== 'log' };
     this.#spill = new SpillFile(folder);
     this.#ranker = new Ranker(kind);
-    this.#selection = new Selection(this.#room);
+    this.#selection = new Selection(this.#budget);
   }
 
   add(text: string): void {
@@ -48,7 +48,7 @@ export class Condenser {
   }
 
   finish(): Saved & { text: string } {
-    const { bytes, isText } = this.#room;
+    const { bytes, isText } = this.#budget;
     const rest = this.#pending.replace(/\n$/, '');
     if (!this.#isSpilling) {
       const text = rest.split('\n').map(cleaned).join('\n');

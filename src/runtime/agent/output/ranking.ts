@@ -1,6 +1,6 @@
 import { continuesWarning, kindOf, type LineKind, markOf, type OutputKind, shapeOf } from './patterns.ts';
 
-/** Ranks the lines of a log as they come. A lower rank has an earlier claim on the room. */
+/** Ranks the lines of a log as they come. A lower rank has an earlier claim on the byte budget. */
 
 export interface Line {
   /** From 1, as in the saved file. */
@@ -91,7 +91,7 @@ export class Ranker {
 
   /**
    * The first failures get much context, and later ones at least their own line. Each form is counted apart,
-   * so that errors which passing tests log do not crowd out the runner's verdict.
+   * so that errors which passing tests log do not crowd out the runner's summary.
    */
   #rankFailure(line: Line, alike: number): void {
     const isFailure = line.kind === 'failure';

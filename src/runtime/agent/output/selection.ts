@@ -1,7 +1,7 @@
 import type { Line, Run } from './ranking.ts';
 import { headOf, tailOf } from './truncate.ts';
 
-/** Chooses the lines that fit the room, and says what lies between them. */
+/** Chooses the lines that fit the budget, and says what lies between them. */
 
 const MARKER_BYTES = 48;
 const MIN_LINE_BYTES = 500;
@@ -15,7 +15,7 @@ const WARNINGS_BESIDE_FAILURES = 3;
 /** Beside a failure, other lines that do not all fit are kept only near the ends. */
 const MAX_UNRELATED_RANK = 40;
 
-export interface Room {
+export interface Budget {
   bytes: number;
   /** The output is a file or a listing, which is best read from its start. */
   isText: boolean;
@@ -27,10 +27,10 @@ export class Selection {
   /** Each line's place from the start, among those that are not folded. */
   readonly #places = new WeakMap<Line, number>();
   #placed = 0;
-  readonly #room: Room;
+  readonly #budget: Budget;
 
-  constructor(room: Room) {
-    this.#room = room;
+  constructor(budget: Budget) {
+    this.#budget = budget;
   }
 
   add(line: Line): void {
@@ -49,7 +49,7 @@ export class Selection {
 
   /** `isWhole` says that no line has been pruned. */
   finish(total: number, hasFailures: boolean, isWhole: boolean): Piece[] {
-    const { bytes, isText } = this.#room;
+    const { bytes, isText } = this.#budget;
     const lines = this.#lines;
     const isWanted = ({ warning = 0 }: Line) => isText || !hasFailures || warning <= WARNINGS_BESIDE_FAILURES;
     const signal = lines.filter((line) => !this.#isNoise(line) && (isWanted(line) || line.rank < Infinity));
@@ -72,27 +72,27 @@ export class Selection {
   }
 
   #isNoise(line: Line): boolean {
-    return isInside(line, line.noise, this.#room.isText ? MIN_RUN.inText : MIN_RUN.noise);
+    return isInside(line, line.noise, this.#budget.isText ? MIN_RUN.inText : MIN_RUN.noise);
   }
 
   #isFolded(line: Line): boolean {
-    return this.#isNoise(line) || (!this.#room.isText && isInside(line, line.repeats, MIN_RUN.repeats, SAMPLE_LINES));
+    return this.#isNoise(line) || (!this.#budget.isText && isInside(line, line.repeats, MIN_RUN.repeats, SAMPLE_LINES));
   }
 
   #rankFromStart(line: Line): number {
     if (line.number > END_LINES && this.#isFolded(line)) return Infinity;
     const place = this.#places.get(line) ?? ++this.#placed;
     this.#places.set(line, place);
-    return place * (this.#room.isText ? 0.5 : 3);
+    return place * (this.#budget.isText ? 0.5 : 3);
   }
 
   #choose(ranks: Map<Line, number>, width: number): Line[] {
     const chosen = new Map<number, Line>();
-    let room = this.#room.bytes;
+    let bytesLeft = this.#budget.bytes;
     for (const [line] of [...ranks].filter(([, rank]) => rank < Infinity).sort((a, b) => a[1] - b[1])) {
       const neighbours = Number(chosen.has(line.number - 1)) + Number(chosen.has(line.number + 1));
-      room -= Math.min(line.bytes, width + MARKER_BYTES) + 1 + (1 - neighbours) * MARKER_BYTES;
-      if (room < 0) break;
+      bytesLeft -= Math.min(line.bytes, width + MARKER_BYTES) + 1 + (1 - neighbours) * MARKER_BYTES;
+      if (bytesLeft < 0) break;
       chosen.set(line.number, line);
     }
     return [...chosen.values()].sort((a, b) => a.number - b.number);
@@ -103,7 +103,7 @@ export class Selection {
 const isInside = ({ number }: Line, run: Run | undefined, least: number, margin = 1): boolean =>
   run !== undefined && number >= run.first + margin && number <= run.last - margin && run.last - run.first + 1 >= least;
 
-/** Puts back the lines that take less room than a note of their absence would. */
+/** Puts back the lines that take fewer bytes than a note of their absence would. */
 function withShortGaps(chosen: Line[], all: Line[]): Line[] {
   const isChosen = new Set(chosen);
   const kept: Line[] = [];

@@ -4,13 +4,14 @@ import { dirname, join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { namesIn } from '../../base/fs/files.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import type { ToolDetails } from '../../protocol/messages.ts';
 import { endsOf, type LossMode, type Projection, referenceTo } from '../../protocol/projection.ts';
 import { folded, itemsOf, sampled } from './condense.ts';
 
 const MAX_SAVED_BYTES = 256 * 1024 * 1024;
 const KEEP_SAVED_MS = 7 * 24 * 3_600_000;
-/** Room beyond the limit for the notes that a tool adds to output that it has bounded itself. */
+/** Bytes beyond the limit for the notes that a tool adds to output that it has bounded itself. */
 const NOTE_BYTES = 500;
 /** A policy works on a whole output, so under one this much is held in memory. */
 const HELD_BYTES = 8 * 1024 * 1024;
@@ -74,7 +75,8 @@ export class SpillFile {
     try {
       if (isFirst) mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       if (this.#file && this.bytes < MAX_SAVED_BYTES) appendFileSync(this.#file, text, { mode: 0o600 });
-    } catch {
+    } catch (error) {
+      logSwallowed('write a spill file', error);
       // A full disk must not fail the command; `whereabouts` says that the rest is gone.
       this.#file = undefined;
     }
@@ -153,7 +155,8 @@ function project(original: string, policy: Projection, folder: string, earlier: 
   let mode: LossMode = earlier.loss ? 'composite' : 'deterministic_transform';
   if (!fits(text)) {
     const [headBytes, tailBytes] = endsOf(policy);
-    const [head, tail] = [headOf(text, headBytes), tailOf(text, tailBytes)];
+    const head = headOf(text, headBytes);
+    const tail = tailOf(text, tailBytes);
     const rest = reference
       ? `The whole output is at ${reference}; use read or grep on it.`
       : 'They could not be saved.';
@@ -168,7 +171,8 @@ function saveAs(file: string, text: string): string | undefined {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     writeAtomically(file, text, { mode: 0o600, flush: false });
     return file;
-  } catch {
+  } catch (error) {
+    logSwallowed('write a spill file', error);
     // A full disk must not fail the call; the marker says that the rest is gone.
     return undefined;
   }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import type { Config } from '../../config/load.ts';
 import type { Ticket } from './protocol.ts';
 import { type FleetSettings, fleetSettings, temporalPackage, unreachable } from './temporal.ts';
@@ -15,7 +16,7 @@ const dispatchers = new Map<string, Promise<Dispatcher>>();
 export class Dispatcher {
   readonly settings: FleetSettings;
   readonly #client: Client;
-  #rollCall: Promise<void> | undefined;
+  #ping: Promise<void> | undefined;
 
   private constructor(client: Client, settings: FleetSettings) {
     this.#client = client;
@@ -44,13 +45,13 @@ export class Dispatcher {
 
   async start(ticket: Ticket): Promise<void> {
     const options = { ...this.#queueing, workflowId: ticket.id, args: [ticket] };
-    await this.#ask(() => this.#client.workflow.start('a3sJob', options)).catch((error) => {
+    await this.#withDeadline(() => this.#client.workflow.start('a3sJob', options)).catch((error) => {
       throw unreachable(this.settings, error);
     });
   }
 
   /** Settles with the cause if Temporal gives the job up. It outlasts a server that is away for a while. */
-  async failureOf({ id, timeoutMs }: Ticket, signal: AbortSignal): Promise<string | undefined> {
+  async waitForFailure({ id, timeoutMs }: Ticket, signal: AbortSignal): Promise<string | undefined> {
     while (!signal.aborted) {
       try {
         await this.#client.withAbortSignal(signal, () => this.#client.workflow.getHandle(id).result());
@@ -67,23 +68,26 @@ export class Dispatcher {
   /** A worker that takes the job up all the same finds its mailbox gone. */
   async abandon({ id }: Ticket): Promise<void> {
     const terminate = () => this.#client.workflow.getHandle(id).terminate('Its submitter withdrew it.');
-    await this.#ask(terminate, CONNECT_MS).catch(() => {});
+    await this.#withDeadline(terminate, CONNECT_MS).catch(swallow('terminate a withdrawn job'));
   }
 
   /** Rejects unless a worker is alive. A busy one answers too, which Temporal's list of pollers cannot tell from a dead one. */
-  callRoll(): Promise<void> {
+  pingWorkers(): Promise<void> {
     const { taskQueue, timeoutMs, connection } = this.settings;
     const options = { ...this.#queueing, workflowId: `roll-call-${randomUUID()}`, workflowExecutionTimeout: timeoutMs };
-    this.#rollCall ??= this.#ask(() => this.#client.workflow.execute('a3sRollCall', options), timeoutMs + CONNECT_MS)
+    this.#ping ??= this.#withDeadline(
+      () => this.#client.workflow.execute('a3sRollCall', options),
+      timeoutMs + CONNECT_MS,
+    )
       .catch((error) => {
         if (error.name !== 'WorkflowFailedError') throw unreachable(this.settings, error);
         const message = `No worker answers on the queue ${taskQueue} of ${connection.address}.`;
         throw new A3sError('FLEET_UNAVAILABLE', message, 'Start one with `a3s worker --workspace FOLDER`.');
       })
       .finally(() => {
-        this.#rollCall = undefined;
+        this.#ping = undefined;
       });
-    return this.#rollCall;
+    return this.#ping;
   }
 
   /** A task that went to a dead worker is soon offered to another. */
@@ -92,7 +96,7 @@ export class Dispatcher {
     return { taskQueue, workflowTaskTimeout: Math.min(10_000, Math.ceil(timeoutMs / 3)) };
   }
 
-  #ask<T>(call: () => Promise<T>, withinMs = this.settings.timeoutMs): Promise<T> {
+  #withDeadline<T>(call: () => Promise<T>, withinMs = this.settings.timeoutMs): Promise<T> {
     return this.#client.withDeadline(Date.now() + withinMs, call);
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import type { SessionKey, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
 import type { Job, Ticket } from './protocol.ts';
 
@@ -60,7 +61,7 @@ export class Mailbox {
 
   /** If this fails, a later sweep removes it. */
   async remove(): Promise<void> {
-    await this.#store.delete?.(this.#key()).catch(() => {});
+    await this.#store.delete?.(this.#key()).catch(swallow('delete a mailbox'));
   }
 
   #key(subpath?: string): SessionKey {
@@ -90,7 +91,7 @@ export class Mailbox {
 }
 
 /** One side of a job's conversation: it writes one stream, and reads another. */
-export class Line<Sent, Heard> {
+export class Channel<Sent, Received> {
   readonly #mailbox: Mailbox;
   readonly #own: Stream;
   readonly #writing = new Mutex();
@@ -114,7 +115,7 @@ export class Line<Sent, Heard> {
     return performance.now() - this.#heardAt;
   }
 
-  /** This side has said nothing for so long that it should give a sign of life. */
+  /** This side has been silent for so long that a heartbeat is due. */
   get isQuiet(): boolean {
     return performance.now() - this.#wroteAt > this.#mailbox.ticket.timeoutMs / 4;
   }
@@ -128,7 +129,7 @@ export class Line<Sent, Heard> {
   send(message: Sent): void {
     this.post(message);
     this.#urgentAt = performance.now();
-    this.flush().catch(() => {});
+    this.flush().catch(swallow('write to a mailbox'));
   }
 
   flush(): Promise<void> {
@@ -144,11 +145,11 @@ export class Line<Sent, Heard> {
   }
 
   /** All that has come since the last call. */
-  async read(): Promise<Heard[]> {
+  async read(): Promise<Received[]> {
     const batches: unknown[][] = [];
     for (;;) {
       const batch = await this.#mailbox.batch(this.#other, this.#read);
-      if (!batch) return batches.flat() as Heard[];
+      if (!batch) return batches.flat() as Received[];
       batches.push(batch);
       this.#read++;
       this.#heardAt = performance.now();

@@ -6,6 +6,7 @@ import type { Job } from '../../agent/runs/execute-run.ts';
 import { EXTENSION } from '../../agent/session-handle.ts';
 import type { SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import { labelOf } from '../../features/flows/steps.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Emit, EventEnvelopeV1, EventPayloads, RunFailure } from '../../protocol/events.ts';
@@ -50,7 +51,7 @@ class RemoteRun {
   readonly #run: Run;
   /** Steering that is on its way, by request id. */
   readonly #steering = new Map<string, Control>();
-  /** The events of the run's end, as the log tells them. They wait until the session is ours again. */
+  /** The events of the run's end, as projected from the log. They wait until the session is ours again. */
   #ending: EventEnvelopeV1[] = [];
 
   constructor(state: SessionState, run: Run) {
@@ -59,10 +60,16 @@ class RemoteRun {
   }
 
   async follow(jobOptions: JobOptions): Promise<void> {
-    const [state, run] = [this.#state, this.#run];
+    const state = this.#state;
+    const run = this.#run;
     const { log } = state;
     const work = { kind: 'run', projectKey: log.projectKey, sessionId: log.sessionId, runId: run.id } as const;
-    const client = { run, signal: run.signal, hear: (news: FromWorker) => this.#hear(news), news: () => this.#news() };
+    const client = {
+      run,
+      signal: run.signal,
+      onMessage: (message: FromWorker) => this.#onMessage(message),
+      takeOutgoing: () => this.#takeOutgoing(),
+    };
     let cause: unknown;
     try {
       await log.handOff(this.#readLog);
@@ -72,15 +79,16 @@ class RemoteRun {
     }
     const failure = await this.#end(cause).catch((error) => {
       // The log stays as the worker left it, and the session's next step tries again.
-      const told = failureOf(cause ?? error);
-      state.emit('error', told);
-      return told;
+      const failure = failureOf(cause ?? error);
+      state.emit('error', failure);
+      return failure;
     });
     if (failure) throw new A3sError(failure.code, failure.message, failure.suggestion);
   }
 
   async #end(cause: unknown): Promise<RunFailure | undefined> {
-    const [state, run] = [this.#state, this.#run];
+    const state = this.#state;
+    const run = this.#run;
     const { log, emit } = state;
     await this.#takeLogBack().finally(() => this.#settleSteering());
     const { choice, lastRun, openCalls } = log.history;
@@ -96,7 +104,7 @@ class RemoteRun {
     const error = failureOf(cause);
     await log
       .append({ type: 'run_end', verification: run.verification, error, interruptedBy: run.interruptedBy })
-      .catch(() => {});
+      .catch(swallow("log a remote run's end"));
     return error;
   }
 
@@ -112,7 +120,7 @@ class RemoteRun {
     }
   }
 
-  /** Hears what workers have logged. What a dead one may have left unsaid is told from here. */
+  /** Receives what workers have logged, and emits the events that a dead one may not have sent. */
   readonly #readLog: Emit = (type, payload) => {
     const event = { type, payload } as EventEnvelopeV1;
     if (event.type === 'agent_start') this.#ending = [];
@@ -123,8 +131,9 @@ class RemoteRun {
     }
   };
 
-  async #hear(message: FromWorker): Promise<void> {
-    const [{ log, emit }, run] = [this.#state, this.#run];
+  async #onMessage(message: FromWorker): Promise<void> {
+    const { log, emit } = this.#state;
+    const run = this.#run;
     if (message.type === 'taken') run.status = 'executing';
     if (message.type === 'refused') this.#takeSteering(message.requestId)?.reject(message.code, message.reason);
     if (message.type !== 'event') return;
@@ -135,7 +144,7 @@ class RemoteRun {
     emit(event.type, event.payload as never);
   }
 
-  #news(): FromSubmitter[] {
+  #takeOutgoing(): FromSubmitter[] {
     return this.#run.steering.splice(0).map(({ input, control, deadline }) => {
       const { request_id: requestId } = control.receipt;
       const images = input.content.filter((part) => part.type === 'image');

@@ -4,6 +4,7 @@ import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { RunContext } from '../../agent/state.ts';
 import { textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import { LocalSteps } from '../../features/flows/local-steps.ts';
 import {
   isHarmless,
@@ -81,8 +82,8 @@ export class FleetSteps implements StepExecutor {
     const { outcome, spent, changedFiles } = (await submit(state, jobOptions, work, {
       run,
       signal,
-      hear(message) {
-        // What was spent is told when it is entered in this session's log.
+      onMessage(message) {
+        // Usage is emitted when it is entered in this session's log.
         if (message.type === 'event' && message.event.type !== 'side_usage')
           state.emit(message.event.type as EventType, message.event.payload as never);
       },
@@ -99,7 +100,8 @@ export class FleetSteps implements StepExecutor {
     })) as StepResult;
     for (const name of changedFiles) run.changedElsewhere.set(name, UNVERIFIABLE);
     // A store that fails has been reported, and the step has finished all the same.
-    if (spent.usage.total_tokens > 0) await state.log.append({ type: 'spent', ...spent }).catch(() => {});
+    if (spent.usage.total_tokens > 0)
+      await state.log.append({ type: 'spent', ...spent }).catch(swallow("log a step's usage"));
     this.recall(outcome);
     return outcome;
   }

@@ -3,9 +3,10 @@ import { reasonIn } from '../../agent/interactions.ts';
 import type { Run } from '../../agent/run.ts';
 import type { SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import type { RunFailure } from '../../protocol/events.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { Line, Mailbox, TO_WORKER } from './mailbox.ts';
+import { Channel, Mailbox, TO_WORKER } from './mailbox.ts';
 import {
   type Answer,
   type Ask,
@@ -22,23 +23,23 @@ const PROMPT_START_MS = 2000;
 export interface Client {
   run: Run;
   signal: AbortSignal;
-  hear(message: FromWorker): unknown;
-  /** What else there is to tell the worker. */
-  news?(): FromSubmitter[];
+  onMessage(message: FromWorker): unknown;
+  /** Takes the messages that wait to be sent to the worker. */
+  takeOutgoing?(): FromSubmitter[];
   beforeChange?(): unknown;
   /** Another worker is about to go on in a dead one's place. Throwing withdraws the job. */
   beforeTakeover?(): void;
 }
 
 /** Has a worker do a job, and gives its result. */
-export async function submit(state: SessionState, terms: JobOptions, work: Work, client: Client): Promise<unknown> {
+export async function submit(state: SessionState, options: JobOptions, work: Work, client: Client): Promise<unknown> {
   const dispatcher = await Dispatcher.for(state.config);
   client.signal.throwIfAborted();
   const { timeoutMs, pollMs } = dispatcher.settings;
   const ticket = { id: `a3s-${randomUUID()}`, kind: work.kind, timeoutMs, pollMs };
   const mailbox = new Mailbox(state.log.store, ticket);
-  await mailbox.putJob(state.secrets.redactAll({ format: JOB_FORMAT, terms, work }));
-  const submission = new Submission(state, dispatcher, mailbox, client, terms);
+  await mailbox.putJob(state.secrets.redactAll({ format: JOB_FORMAT, terms: options, work }));
+  const submission = new Submission(state, dispatcher, mailbox, client, options);
   const { result, error } = await submission.follow().finally(() => mailbox.remove());
   if (error) throw new A3sError(error.code, error.message, error.suggestion);
   return result;
@@ -50,24 +51,24 @@ class Submission {
   readonly #dispatcher: Dispatcher;
   readonly #mailbox: Mailbox;
   readonly #client: Client;
-  readonly #line: Line<FromSubmitter, FromWorker>;
+  readonly #channel: Channel<FromSubmitter, FromWorker>;
   /** What the worker waits to have answered. */
   readonly #asked = new Map<string, AbortController>();
   #attempt = 1;
   #worker: string | undefined;
   #mode: string;
-  /** Why the job will never end, as Temporal has told. */
-  #doom: A3sError | undefined;
-  #nextRollCall = 0;
-  #hasToldOfWait = false;
+  /** Why the job will never end, as Temporal reports it. */
+  #fatalError: A3sError | undefined;
+  #nextPing = 0;
+  #hasReportedWait = false;
 
-  constructor(state: SessionState, dispatcher: Dispatcher, mailbox: Mailbox, client: Client, terms: JobOptions) {
+  constructor(state: SessionState, dispatcher: Dispatcher, mailbox: Mailbox, client: Client, options: JobOptions) {
     this.#state = state;
     this.#dispatcher = dispatcher;
     this.#mailbox = mailbox;
     this.#client = client;
-    this.#line = new Line(mailbox, TO_WORKER, this.#attempt);
-    this.#mode = terms.mode;
+    this.#channel = new Channel(mailbox, TO_WORKER, this.#attempt);
+    this.#mode = options.mode;
   }
 
   async follow(): Promise<{ result?: unknown; error?: RunFailure }> {
@@ -75,60 +76,62 @@ class Submission {
     const over = new AbortController();
     try {
       await this.#dispatcher.start(ticket);
-      this.#dispatcher.failureOf(ticket, over.signal).then((cause) => {
-        if (cause) this.#doom = new A3sError('FLEET_UNAVAILABLE', `The fleet gave the job up: ${cause}`);
+      this.#dispatcher.waitForFailure(ticket, over.signal).then((cause) => {
+        if (cause) this.#fatalError = new A3sError('FLEET_UNAVAILABLE', `The fleet gave the job up: ${cause}`);
       });
-      return await this.#converse();
+      return await this.#poll();
     } catch (error) {
-      this.#line.send({ type: 'interrupt', reason: A3sError.from(error).message });
-      await Promise.allSettled([this.#line.flush(), this.#dispatcher.abandon(ticket)]);
+      this.#channel.send({ type: 'interrupt', reason: A3sError.from(error).message });
+      await Promise.all([this.#channel.flush().catch(swallow('interrupt a worker')), this.#dispatcher.abandon(ticket)]);
       throw error;
     } finally {
       over.abort();
       this.#withdrawAll();
-      await this.#line.flush().catch(() => {});
+      await this.#channel.flush().catch(swallow('send the last messages to a worker'));
     }
   }
 
-  async #converse(): Promise<FromWorker & { type: 'end' }> {
-    const [line, { signal, run }, { timeoutMs }] = [this.#line, this.#client, this.#mailbox.ticket];
-    for (let hasInterrupted = false; ; await line.pause()) {
+  async #poll(): Promise<FromWorker & { type: 'end' }> {
+    const channel = this.#channel;
+    const { signal, run } = this.#client;
+    const { timeoutMs } = this.#mailbox.ticket;
+    for (let hasInterrupted = false; ; await channel.pause()) {
       if (signal.aborted && !hasInterrupted) {
         const { message: reason } = A3sError.from(signal.reason);
-        line.send({ type: 'interrupt', reason, requestId: run.interruptedBy?.request_id });
+        channel.send({ type: 'interrupt', reason, requestId: run.interruptedBy?.request_id });
         hasInterrupted = true;
       }
-      this.#tellNews();
-      await line.flush();
-      // Both are learned before the read, so that a worker's last words are never missed.
-      const doom = this.#doom;
+      this.#sendOutgoing();
+      await channel.flush();
+      // Both are learned before the read, so that a worker's last message is never missed.
+      const fatalError = this.#fatalError;
       const attempt = Math.max(
         this.#attempt,
-        ...(line.silenceMs > timeoutMs / 2 ? await this.#mailbox.takeovers() : []),
+        ...(channel.silenceMs > timeoutMs / 2 ? await this.#mailbox.takeovers() : []),
       );
-      for (const message of await line.read()) {
+      for (const message of await channel.read()) {
         if (message.type === 'end') return message;
-        this.#hear(message);
-        await this.#client.hear(message);
+        this.#onMessage(message);
+        await this.#client.onMessage(message);
       }
-      if (attempt > this.#attempt) this.#turnTo(attempt);
+      if (attempt > this.#attempt) this.#failOver(attempt);
       // A worker says that it has the job before it reads its messages, so one that has not will see the interrupt.
-      else if (hasInterrupted && (!this.#worker || line.silenceMs > timeoutMs)) throw signal.reason;
-      else if (doom) throw doom;
-      else if (line.silenceMs > (this.#worker ? timeoutMs : PROMPT_START_MS)) this.#lookForWorkers();
+      else if (hasInterrupted && (!this.#worker || channel.silenceMs > timeoutMs)) throw signal.reason;
+      else if (fatalError) throw fatalError;
+      else if (channel.silenceMs > (this.#worker ? timeoutMs : PROMPT_START_MS)) this.#lookForWorkers();
     }
   }
 
-  #tellNews(): void {
+  #sendOutgoing(): void {
     const { mode, secrets } = this.#state;
-    if (mode !== this.#mode) this.#line.send({ type: 'mode', mode });
+    if (mode !== this.#mode) this.#channel.send({ type: 'mode', mode });
     this.#mode = mode;
-    for (const message of this.#client.news?.() ?? []) this.#line.send(secrets.redactAll(message));
-    if (this.#asked.size > 0 && this.#line.isQuiet) this.#line.post({ type: 'alive' });
+    for (const message of this.#client.takeOutgoing?.() ?? []) this.#channel.send(secrets.redactAll(message));
+    if (this.#asked.size > 0 && this.#channel.isQuiet) this.#channel.post({ type: 'alive' });
   }
 
-  #hear(message: FromWorker): void {
-    this.#hasToldOfWait = false;
+  #onMessage(message: FromWorker): void {
+    this.#hasReportedWait = false;
     if (message.type === 'taken') this.#worker = message.worker;
     else if (message.type === 'withdrawn') this.#asked.get(message.id)?.abort();
     else if (message.type === 'ask') {
@@ -138,11 +141,11 @@ class Submission {
       this.#answer(message, asking.signal)
         .then(
           (answer) => {
-            this.#tellNews();
-            this.#line.send(this.#state.secrets.redactAll({ type: 'answer', id, ...answer }));
+            this.#sendOutgoing();
+            this.#channel.send(this.#state.secrets.redactAll({ type: 'answer', id, ...answer }));
           },
           (error) => {
-            if (!asking.signal.aborted) this.#doom = A3sError.from(error);
+            if (!asking.signal.aborted) this.#fatalError = A3sError.from(error);
           },
         )
         .finally(() => this.#asked.delete(id));
@@ -166,29 +169,29 @@ class Submission {
     return { approved: refusal === undefined, text: refusal && reasonIn(refusal) };
   }
 
-  #turnTo(attempt: number): void {
+  #failOver(attempt: number): void {
     this.#withdrawAll();
     this.#client.beforeTakeover?.();
     if (this.#worker) this.#notice('warning', `The worker ${this.#worker} was lost, and another goes on.`);
     this.#attempt = attempt;
-    this.#doom = undefined;
-    this.#line.listenTo(attempt);
+    this.#fatalError = undefined;
+    this.#channel.listenTo(attempt);
   }
 
   #lookForWorkers(): void {
-    if (performance.now() < this.#nextRollCall) return;
+    if (performance.now() < this.#nextPing) return;
     const { taskQueue, timeoutMs } = this.#dispatcher.settings;
-    if (!this.#hasToldOfWait) this.#notice('info', `Waiting for a free worker on the queue ${taskQueue}.`);
-    this.#hasToldOfWait = true;
-    this.#nextRollCall = Number.POSITIVE_INFINITY;
+    if (!this.#hasReportedWait) this.#notice('info', `Waiting for a free worker on the queue ${taskQueue}.`);
+    this.#hasReportedWait = true;
+    this.#nextPing = Number.POSITIVE_INFINITY;
     const began = performance.now();
     this.#dispatcher
-      .callRoll()
+      .pingWorkers()
       .catch((error) => {
-        if (this.#line.silenceMs > performance.now() - began) this.#doom = error;
+        if (this.#channel.silenceMs > performance.now() - began) this.#fatalError = error;
       })
       .finally(() => {
-        this.#nextRollCall = performance.now() + timeoutMs;
+        this.#nextPing = performance.now() + timeoutMs;
       });
   }
 

@@ -129,14 +129,14 @@ export async function openBucket(options: BucketOptions): Promise<Bucket> {
   return new (await import('./http-bucket.ts')).HttpBucket(options, client ?? (options as Credentials));
 }
 
-/** `ask` makes one request, under whatever deadline its caller keeps. */
+/** `send` makes one request, under whatever deadline its caller keeps. */
 export async function* listAll(
   query: ListQuery,
-  ask: <T>(request: (bucket: Bucket, signal: AbortSignal) => Promise<T>) => Promise<T>,
+  send: <T>(request: (bucket: Bucket, signal: AbortSignal) => Promise<T>) => Promise<T>,
 ): AsyncGenerator<Listed> {
   let token: string | undefined;
   do {
-    const { items, next } = await ask((bucket, signal) => bucket.page(query, token, signal));
+    const { items, next } = await send((bucket, signal) => bucket.page(query, token, signal));
     yield* items;
     token = next;
   } while (token);

@@ -2,6 +2,7 @@ import { basename, dirname, join, posix } from 'node:path';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { slashed } from '../../base/platform.ts';
 import { hasSecretName } from '../../permissions/secrets/names.ts';
 import type { Change, FileSnapshot } from '../../workspace/edit/change.ts';
@@ -124,9 +125,9 @@ export class BucketWorkspace implements Workspace {
     return this.#request((bucket, stop) => bucket.get(this.#keyOf(path), stop, this.limits.maxReadBytes), signal);
   }
 
-  /** Each write names the ETag that was read. If one fails, those before it are taken back. Nothing interrupts it. */
+  /** Each write is conditional on the ETag that was read. If one fails, those before it are rolled back. Nothing interrupts it. */
   async commit(changes: Change[]): Promise<void> {
-    // Looking first spares most roll-backs, and guards a delete on servers that put no condition on one.
+    // Comparing ETags first spares most rollbacks, and guards a delete on servers that put no condition on one.
     for (const { before } of changes) {
       if ((await this.fetch(before.path))?.etag !== this.#versions.get(before)?.etag) throw conflict(before.name);
       if (!before.bytes) await this.#refuseFileAbove(before);
@@ -137,7 +138,11 @@ export class BucketWorkspace implements Workspace {
         done.unshift([before, await this.#replace(before, after, this.#versions.get(before)?.etag ?? null)]);
       } catch (error) {
         const stuck: string[] = [];
-        for (const [each, etag] of done) await this.#replace(each, each.bytes, etag).catch(() => stuck.push(each.name));
+        for (const [each, etag] of done)
+          await this.#replace(each, each.bytes, etag).catch((cause) => {
+            logSwallowed('roll back a write to the bucket', cause);
+            stuck.push(each.name);
+          });
         const { code, message } = A3sError.from(error);
         if (code === 'VERSION_CONFLICT' && stuck.length === 0) throw error;
         const cause =

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { unescape as unescapeName } from 'node:querystring';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { leaseLost, takeLease } from '../../base/fs/lease.ts';
-import { appendEntries, loadEntries } from '../../protocol/entry-file.ts';
+import { appendEntries, DiskStore, loadEntries } from '../../protocol/entry-file.ts';
 import {
   escapeName,
   type SessionKey,
@@ -18,12 +18,13 @@ const SUFFIX = '.jsonl';
  * One JSON Lines file per session, readable only by its owner. A last line that a crash cut short is
  * ignored by `load` and replaced by the next `append`.
  */
-export class FileSessionStore implements SessionStore {
+export class FileSessionStore extends DiskStore implements SessionStore {
   readonly #folder: string;
   /** By the folder of a session's subpaths. */
   readonly #leases = new Map<string, { isHeld(): boolean }>();
 
   constructor(folder: string) {
+    super();
     if (typeof folder !== 'string' || !folder)
       throw new A3sError('INVALID_ARGUMENT', 'FileSessionStore needs a folder.', 'Pass its path.');
     this.#folder = resolve(folder);

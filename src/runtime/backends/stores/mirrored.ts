@@ -4,6 +4,8 @@ import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { namesIn, readSmallFile } from '../../base/fs/files.ts';
 import type { Home } from '../../base/home.ts';
+import { logSwallowed } from '../../base/logger.ts';
+import { InWorkspaceStore } from '../../protocol/entry-file.ts';
 import type { SessionKey, SessionListing, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
 import { FileSessionStore } from './file.ts';
 
@@ -17,7 +19,7 @@ export const mirrorFolder = (home: Home, root: string): string =>
  * Keeps each log in the workspace and again in the user's state folder, so that a session survives `git clean -xfd`
  * and works in a read-only workspace. The workspace's copy counts, unless it is missing or an append to it failed.
  */
-export class MirroredSessionStore implements Required<SessionStore> {
+export class MirroredSessionStore extends InWorkspaceStore implements Required<SessionStore> {
   readonly #primary: FileSessionStore;
   readonly #mirror: FileSessionStore;
   readonly #root: string;
@@ -25,6 +27,7 @@ export class MirroredSessionStore implements Required<SessionStore> {
   readonly #primaryLeases = new Map<string, () => void>();
 
   constructor(primary: FileSessionStore, root: string, home: Home) {
+    super();
     this.#primary = primary;
     this.#root = root;
     this.#mirrorFolder = mirrorFolder(home, root);
@@ -44,10 +47,11 @@ export class MirroredSessionStore implements Required<SessionStore> {
 
     const current = this.#current(key);
     const other = current === this.#primary ? this.#mirror : this.#primary;
-    const copyError = await failureOf(() => copyIfDifferent(current.pathOf(key), other.pathOf(key)));
+    const copyError = await catchFsError(() => copyIfDifferent(current.pathOf(key), other.pathOf(key)));
     const appendTo = async (store: FileSessionStore) =>
-      (store === other && copyError) || failureOf(() => store.append(key, entries));
-    const [primaryError, mirrorError] = [await appendTo(this.#primary), await appendTo(this.#mirror)];
+      (store === other && copyError) || catchFsError(() => store.append(key, entries));
+    const primaryError = await appendTo(this.#primary);
+    const mirrorError = await appendTo(this.#mirror);
     if (primaryError && mirrorError) throw primaryError;
     if (primaryError) writeFileSync(this.#aheadMarker(key), '', { mode: 0o600 });
     else if (current === this.#mirror) rmSync(this.#aheadMarker(key), { force: true });
@@ -82,7 +86,7 @@ export class MirroredSessionStore implements Required<SessionStore> {
       this.#primaryLeases.delete(key.sessionId);
       releaseMirror?.();
     };
-    const mirrorError = await failureOf(async () => {
+    const mirrorError = await catchFsError(async () => {
       this.#createMirror();
       releaseMirror = await this.#mirror.lease(key);
     });
@@ -97,7 +101,7 @@ export class MirroredSessionStore implements Required<SessionStore> {
   }
 
   #leasePrimary(key: SessionKey): Promise<unknown> {
-    return failureOf(async () => {
+    return catchFsError(async () => {
       this.#primaryLeases.get(key.sessionId)?.();
       this.#primaryLeases.set(key.sessionId, await this.#primary.lease(key));
     });
@@ -127,12 +131,13 @@ export class MirroredSessionStore implements Required<SessionStore> {
 }
 
 /** Gives the file system's error, which the other copy may make up for. A lost lease or a bad entry is thrown. */
-async function failureOf(operation: () => unknown): Promise<unknown> {
+async function catchFsError(operation: () => unknown): Promise<unknown> {
   try {
     await operation();
     return undefined;
   } catch (error) {
     if (error instanceof A3sError) throw error;
+    logSwallowed('write one copy of a session', error);
     return error;
   }
 }
@@ -144,7 +149,3 @@ function copyIfDifferent(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
   writeAtomically(to, readFileSync(from), { mode: 0o600, flush: false });
 }
-
-/** Such a store's logs can be read piecemeal, which costs less than `load`. */
-export const isOnDisk = (store: SessionStore | undefined): store is FileSessionStore | MirroredSessionStore =>
-  store instanceof FileSessionStore || store instanceof MirroredSessionStore;

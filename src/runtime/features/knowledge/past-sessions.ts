@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { SessionState } from '../../agent/state.ts';
-import { isOnDisk, MirroredSessionStore } from '../../backends/stores/mirrored.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
+import { DiskStore, InWorkspaceStore } from '../../protocol/entry-file.ts';
 import { naming } from '../../workspace/search/files.ts';
 import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
 import { type Pause, SearchIndex } from '../../workspace/search/search-index.ts';
@@ -107,13 +107,13 @@ export class PastSessions {
     const { sessionStore: store, projectKey = '' } = this.#state.options;
     const key = { projectKey, sessionId };
     const read = async () => {
-      const loading = isOnDisk(store) ? streamLog(store.pathOf(key), pause) : store?.load(key);
+      const loading = store instanceof DiskStore ? streamLog(store.pathOf(key), pause) : store?.load(key);
       const entries = ((await loading) ?? []) as Entry[];
       // One store may serve several workspaces. A store inside this one has moved with it.
       const [header] = entries;
       const isInside =
-        store instanceof MirroredSessionStore ||
-        (isOnDisk(store) && contains(join(this.#state.root, '.a3s'), store.pathOf(key)));
+        store instanceof InWorkspaceStore ||
+        (store instanceof DiskStore && contains(join(this.#state.root, '.a3s'), store.pathOf(key)));
       const isForeign = header?.type === 'session' && header.workspace !== this.#state.root && !isInside;
       return isForeign ? [] : exchangesIn(sessionId, entries);
     };

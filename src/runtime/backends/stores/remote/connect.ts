@@ -1,4 +1,5 @@
 import type { Environment } from '../../../base/home.ts';
+import { swallow } from '../../../base/logger.ts';
 import type { Settings } from '../../../config/schema.ts';
 import { DEFAULT_TIMEOUT_MS, type RemoteSessionStore } from './remote.ts';
 
@@ -29,7 +30,7 @@ export async function postgres({ url = '', password, table, ...options }: Storag
   const store = new PostgresSessionStore({ ...options, pool, tableName: table });
   await store.ensureSchema();
   // Ending waits for every query, and a hung server answers none.
-  return { store, close: async () => void pool.end().catch(() => {}) };
+  return { store, close: async () => void pool.end().catch(swallow('close the PostgreSQL pool')) };
 }
 
 export async function redis({ url = '', password, ...options }: Storage): Promise<Connection> {
@@ -46,7 +47,7 @@ export async function redis({ url = '', password, ...options }: Storage): Promis
   const client = {
     on: link.on.bind(link),
     call(command: string, ...args: string[]) {
-      if (link.status === 'end') link.connect().catch(() => {});
+      if (link.status === 'end') link.connect().catch(swallow('reconnect to Redis'));
       return link.call(command, ...args);
     },
   };

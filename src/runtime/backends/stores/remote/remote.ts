@@ -4,6 +4,7 @@ import { withTimeout } from '../../../base/async/timeout.ts';
 import { A3sError, systemCode } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { leaseLost, openElsewhere } from '../../../base/fs/lease.ts';
+import { swallow } from '../../../base/logger.ts';
 import {
   escapeName,
   linesOf,
@@ -48,7 +49,7 @@ export abstract class RemoteSessionStore implements SessionStore {
   protected readonly leaseMs: number;
   readonly #timeoutMs: number;
   readonly #address: string;
-  readonly #holder = new LeaseOwner();
+  readonly #owner = new LeaseOwner();
   /** By session. The token of a lease that was lost stays, so that its writer is refused for good. */
   readonly #tokens = new Map<string, string>();
   readonly #open = new Set<string>();
@@ -80,7 +81,8 @@ export abstract class RemoteSessionStore implements SessionStore {
 
   async append(key: SessionKey, entries: StoreEntry[]): Promise<void> {
     if (entries.length === 0) return;
-    const [place, lines] = [placeOf(key), linesOf(entries)];
+    const place = placeOf(key);
+    const lines = linesOf(entries);
     const token = this.#tokens.get(sessionOf(place));
     const isRepeatable = entries.every(({ uuid }) => uuid !== undefined);
     const write = () => {
@@ -121,12 +123,13 @@ export abstract class RemoteSessionStore implements SessionStore {
 
   async lease({ projectKey, sessionId }: SessionKey): Promise<() => Promise<void>> {
     const place = placeOf({ projectKey, sessionId });
-    const [id, token] = [sessionOf(place), this.#holder.newToken()];
+    const id = sessionOf(place);
+    const token = this.#owner.newToken();
     await this.#inTurn(place, async () => {
       if (this.#open.has(id)) throw openElsewhere(sessionId, `${process.pid}`);
       let owner = await this.claim(place, token);
-      if (owner !== token && this.#holder.isAbandoned(owner)) owner = await this.claim(place, token, owner);
-      if (owner !== token) throw openElsewhere(sessionId, this.#holder.localPid(owner));
+      if (owner !== token && this.#owner.isAbandoned(owner)) owner = await this.claim(place, token, owner);
+      if (owner !== token) throw openElsewhere(sessionId, this.#owner.localPid(owner));
       this.#open.add(id);
       this.#tokens.set(id, token);
     });
@@ -136,7 +139,7 @@ export abstract class RemoteSessionStore implements SessionStore {
       await stopRenewing();
       this.#open.delete(id);
       // A lease that cannot be handed back runs out.
-      if (await this.release(place, token).catch(() => false)) this.#tokens.delete(id);
+      if (await this.release(place, token).catch(swallow('release a lease'))) this.#tokens.delete(id);
     };
     let ending: Promise<void> | undefined;
     return () => (ending ??= this.#inTurn(place, end));
@@ -182,7 +185,7 @@ export abstract class RemoteSessionStore implements SessionStore {
   #keepRenewing(place: Place, token: string): () => Promise<void> {
     let renewing: Promise<void> | undefined;
     const renew = async () => {
-      if (!(await this.renew(place, token).catch(() => true))) clearInterval(timer);
+      if ((await this.renew(place, token).catch(swallow('renew a lease'))) === false) clearInterval(timer);
       renewing = undefined;
     };
     const timer = setInterval(() => (renewing ??= renew()), this.leaseMs / 3).unref();

@@ -59,7 +59,7 @@ export class S3SessionStore extends RemoteSessionStore {
     const id = `${token} ${this.#folder(place)}`;
     for (let tail = this.#tails.get(id); ; tail = undefined) {
       const number = (tail ?? (await this.#tail(place))) + 1;
-      // Whoever takes the lease after this look puts a fence at `number`, or finds this part there.
+      // Whoever takes the lease after this check puts a fence at `number`, or finds this part there.
       const lease = await this.#lease(place);
       if (token ? lease?.token !== token : lease?.isRunning) return false;
       this.#tails.delete(id);
@@ -99,7 +99,7 @@ export class S3SessionStore extends RemoteSessionStore {
     // Packs go first: one that outlived its parts would be read into a later session with this id.
     for (const isPack of [true, false]) {
       const some = keys.filter((key) => key.slice(prefix.length).includes('packs/') === isPack);
-      await inParallel(some, (key) => this.#ask((bucket, signal) => bucket.delete(key, undefined, signal)));
+      await inParallel(some, (key) => this.#request((bucket, signal) => bucket.delete(key, undefined, signal)));
     }
     this.#tails.clear();
   }
@@ -146,7 +146,8 @@ export class S3SessionStore extends RemoteSessionStore {
     await this.#packing.get(sessionOf(place));
     const lease = await this.#lease(place);
     return (
-      lease?.token === token && this.#ask((bucket, signal) => bucket.delete(this.#leaseKey(place), lease.etag, signal))
+      lease?.token === token &&
+      this.#request((bucket, signal) => bucket.delete(this.#leaseKey(place), lease.etag, signal))
     );
   }
 
@@ -163,7 +164,7 @@ export class S3SessionStore extends RemoteSessionStore {
     for (const span of spans) for (; start + span <= end; start += span) pieces.push([start + span, span]);
     const read = await inParallel(pieces, async ([last, span]) => {
       const key = this.#keyOf(place, last, span);
-      const object = await this.#ask((bucket, signal) => bucket.get(key, signal), 'unknown');
+      const object = await this.#request((bucket, signal) => bucket.get(key, signal), 'unknown');
       if (!object && span > 1) return this.#readRange(place, last - span, last, spans.slice(spans.indexOf(span) + 1));
       if (!object) throw this.damaged(place, `${key} is missing`);
       const [header, ...lines] = `${object.bytes}`.trimEnd().split(/\r?\n/);
@@ -208,7 +209,7 @@ export class S3SessionStore extends RemoteSessionStore {
   }
 
   async #lease(place: Place): Promise<Lease | undefined> {
-    const object = await this.#ask((bucket, signal) => bucket.get(this.#leaseKey(place), signal));
+    const object = await this.#request((bucket, signal) => bucket.get(this.#leaseKey(place), signal));
     if (!object) return undefined;
     const [, token = '', ms = this.leaseMs] = /"token":"(.+?)","ms":(\d+)/.exec(`${object.bytes}`) ?? [];
     return { token, etag: object.etag, isRunning: object.age < Number(ms) + CLOCK_STEP_MS };
@@ -233,14 +234,17 @@ export class S3SessionStore extends RemoteSessionStore {
   }
 
   #put(key: string, bytes: Buffer, expected?: string | null): Promise<string | undefined> {
-    return this.#ask((bucket, signal) => bucket.put(key, bytes, { expected }, signal), bytes.length);
+    return this.#request((bucket, signal) => bucket.put(key, bytes, { expected }, signal), bytes.length);
   }
 
   #list(query: ListQuery): AsyncGenerator<Listed> {
-    return listAll(query, (request) => this.#ask(request));
+    return listAll(query, (request) => this.#request(request));
   }
 
-  async #ask<T>(request: (bucket: Bucket, signal: AbortSignal) => Promise<T>, bytes?: number | 'unknown'): Promise<T> {
+  async #request<T>(
+    request: (bucket: Bucket, signal: AbortSignal) => Promise<T>,
+    bytes?: number | 'unknown',
+  ): Promise<T> {
     this.#bucket ??= openBucket(this.#options);
     const bucket = await this.#bucket;
     return this.timed((signal) => request(bucket, signal), bytes);

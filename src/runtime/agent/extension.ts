@@ -1,5 +1,4 @@
 import type { A3sError } from '../base/errors.ts';
-import type { AgentDefinition } from '../features/subagents/agents.ts';
 import type { Access } from '../permissions/policy/decision.ts';
 import type { AssistantMessage, ToolCall, ToolDetails, ToolMessage, ToolResult } from '../protocol/messages.ts';
 import type { Input } from '../protocol/prompt.ts';
@@ -19,8 +18,6 @@ export interface Extension {
   toolNamed?(name: string, context: RunContext): Tool | undefined;
   /** Made for each run, a subagent's too. */
   hook?(context: RunContext): LoopHook | LoopHook[];
-  /** Later ones take the name of earlier ones. */
-  agents?(): Promise<AgentDefinition[]>;
   /** The host has time to spare. */
   warmUp?(): Promise<void>;
   close?(): Promise<void>;
@@ -58,6 +55,8 @@ export interface LoopHook {
   beforeSteering?(input: Input): Promise<boolean>;
   /** In place of `beforePrompt`, where a run is taken up from its log. */
   beforeRecovery?(): Promise<void> | void;
+  /** A recovered run that had acted has ended well. `changedBefore` is what it had changed by the crash. */
+  afterRecovery?(changedBefore: string[]): void;
   /** The safe point: nothing is streaming and no tool is running. */
   beforeRequest?(): Promise<void> | void;
   /** Wraps every model call, a summary's and a side call's too. */

@@ -43,6 +43,11 @@ export class Interactions {
     this.#policy = policy;
   }
 
+  /** For work that cannot wait for a person: whatever would ask is refused. */
+  unattended(): Interactions {
+    return new Interactions(this.#host);
+  }
+
   get pendingConfirmations(): PendingConfirmation[] {
     const timeout = timeoutOf(this.#policy) ?? Infinity;
     const live = [...this.#confirmations.values()].map(({ request: { tool_id, tool_name, args }, since }) => ({

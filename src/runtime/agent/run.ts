@@ -21,12 +21,8 @@ export class Run {
   readonly steering: { input: Input; control: Control; deadline: number }[] = [];
   /** They hold to the end of the run, and for its subagents. */
   readonly restrictions: Restriction[] = [];
-  /** Checks that must pass, in place of the session's. */
-  verify: string[] | undefined;
   /** Files that another process changed for it, each with why that cannot be verified. */
   readonly changedElsewhere = new Map<string, string>();
-  /** It goes on only to sum up what its subagents found, and may start no more. */
-  isSynthesising = false;
   verification: Verification = { status: 'unchanged', checks: [] };
   /** While it is under way. How it ended is in the log. */
   status: RunStatus = 'created';

@@ -19,8 +19,8 @@ export interface RunOptions {
   restriction?: Restriction;
 }
 
-/** A session, as a feature that drives one from outside knows it. */
-export interface SessionHandle {
+/** A session, as a feature that drives one from outside knows it. `Needs` names the other features that it uses. */
+export interface SessionHandle<Needs = unknown> {
   readonly id: string;
   readonly workspace: string;
   readonly settings: { effort: Effort; mode: Mode };
@@ -35,5 +35,5 @@ export interface SessionHandle {
    * Runs `work` as a run that has no prompt. `cancel` aborts its signal.
    * Work that `onlyWaits`, as for another session, takes no permit from the scheduler.
    */
-  [PERFORM]<T>(work: (context: RunContext) => Promise<T>, options?: { onlyWaits?: boolean }): Promise<T>;
+  [PERFORM]<T>(work: (context: RunContext, needs: Needs) => Promise<T>, options?: { onlyWaits?: boolean }): Promise<T>;
 }

@@ -1,3 +1,4 @@
+import { firstLine } from '../base/strings.ts';
 import type { AssistantMessage, Message, TextPart, ToolCall, Usage } from './messages.ts';
 
 const BYTES_PER_TOKEN = 4;
@@ -49,3 +50,7 @@ export function replaceImages<T extends Message>(message: T, note: string): T {
   if (!message.content.some((part) => part.type === 'image')) return message;
   return { ...message, content: message.content.map((part) => (part.type === 'image' ? textPart(note) : part)) };
 }
+
+/** A call in one short line: its name and its first text argument. */
+export const callLabel = (name: string, args: Record<string, unknown>): string =>
+  firstLine(`${name} ${Object.values(args).find((value) => typeof value === 'string') ?? ''}`, 120);

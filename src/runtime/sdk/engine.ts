@@ -13,7 +13,6 @@ import { EXTENSION } from '../agent/session-handle.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { systemPromptOf } from '../features/embed/system-prompt.ts';
-import { completion, withStatus } from '../features/verify/completion.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { runsUnasked } from '../protocol/modes.ts';
 import type { Input } from '../protocol/prompt.ts';
@@ -82,7 +81,7 @@ export class Engine {
       context,
       name,
       args,
-      name.toLowerCase() === 'flow' ? (call) => withStatus(context, call) : undefined,
+      name.toLowerCase() === 'flow' ? (call) => this.extensions.verify.withStatus(context, call) : undefined,
     );
   }
 
@@ -121,7 +120,7 @@ export class Engine {
 
   async runPrompt(run: Run, input: Input, options: RunOptions = {}): Promise<void> {
     const { [EXTENSION]: extension, verify, restriction } = options;
-    run.verify = verify;
+    this.extensions.verify.setChecks(run, verify);
     if (restriction) run.restrictions.push(restriction);
     const context = await this.begin(run, extension);
     for (const hook of context.hooks) if (await hook.answerPrompt?.(input)) return;
@@ -129,7 +128,7 @@ export class Engine {
     const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
     await reportOutcome(
       context,
-      runPrompt(context, input, completion).finally(() => clearTimeout(copying)),
+      runPrompt(context, input, this.extensions.verify.completion).finally(() => clearTimeout(copying)),
     );
   }
 
@@ -140,7 +139,7 @@ export class Engine {
       this.#toolContext.checkpoints.beginRun(run.id),
     ]);
     const context = this.#contextFor(run);
-    await reportOutcome(context, recover(context, completion));
+    await reportOutcome(context, recover(context, this.extensions.verify.completion));
   }
 
   async compact(run: Run, focus?: string): Promise<boolean> {

@@ -1,7 +1,7 @@
-import type { Run } from '../agent/run.ts';
 import { executeRun, saveChoice } from '../agent/runs/execute-run.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
-import type { RunContext, SessionState } from '../agent/state.ts';
+import type { RunServices } from '../agent/services.ts';
+import type { SessionState } from '../agent/state.ts';
 import { placementOf } from '../backends/fleet/placement.ts';
 import type { StepExecutor } from '../features/flows/steps.ts';
 import type { Engine } from './engine.ts';
@@ -20,17 +20,20 @@ export function runExecutorFor(state: SessionState, engine: () => Promise<Engine
 }
 
 /** Gives nothing if a flow's steps run in this process. */
-export async function stepExecutorFor(context: RunContext, parentId: string): Promise<StepExecutor | undefined> {
-  const { state } = context;
+export async function stepExecutorFor(
+  state: SessionState,
+  context: RunServices,
+  parentId: string,
+): Promise<StepExecutor | undefined> {
   const placement = placementOf(state.config, state.options);
   if (placement === 'nothing') return undefined;
   if (placement === 'flows')
     state.emit('notice', { level: 'info', message: "The fleet runs this flow's steps, so undo does not cover them." });
   const { FleetSteps } = await import('../backends/fleet/steps.ts');
-  return new FleetSteps(context, parentId, await loadJobOptions(state));
+  return new FleetSteps(state, context, parentId, await loadJobOptions(state));
 }
 
 async function loadJobOptions(state: SessionState) {
   const { jobOptionsFor } = await import('./job-options.ts');
-  return (run: Run) => jobOptionsFor(state, run);
+  return () => jobOptionsFor(state);
 }

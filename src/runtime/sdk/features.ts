@@ -7,32 +7,43 @@ import { Hooks } from '../features/hooks/hooks.ts';
 import { Knowledge } from '../features/knowledge/knowledge.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
 import { Assets } from '../features/skills/assets.ts';
+import { preparation } from '../features/subagents/preparation.ts';
 import { Tasks } from '../features/subagents/tasks.ts';
 import { Telemetry } from '../features/telemetry/telemetry.ts';
 import { INSTALL_TOOL } from '../features/use/protocol.ts';
 import { Use } from '../features/use/use.ts';
-import { Reports } from '../features/verify/reports.ts';
+import { Verify } from '../features/verify/verify.ts';
 import { Web } from '../features/web/tools.ts';
+import { stepExecutorFor } from './executors.ts';
 import { BUILT_IN_TOOLS } from './tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
 export function createExtensions(host: ExtensionHost) {
-  const { additions } = host.state;
+  const { additions, config, options } = host.state;
+  const hooks = new Hooks(host);
+  const assets = new Assets(host);
+  const use = new Use(host);
+  const tasks = new Tasks(host.state, { features: [assets, use], given: additions.agents });
   return {
     builtIn: { tools: () => BUILT_IN_TOOLS },
     commands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
+    preparation: preparation(config, options.planningMode === 'enabled', tasks, hooks),
     embedded: new Embedded(host),
-    hooks: new Hooks(host),
-    assets: new Assets(host),
-    tasks: new Tasks(host),
+    hooks,
+    assets,
+    tasks,
     knowledge: new Knowledge(host),
-    workflows,
+    workflows: workflows({
+      home: config.home,
+      tasks,
+      stepExecutorFor: (context, id) => stepExecutorFor(host.state, context, id),
+    }),
     web: new Web(host),
-    use: new Use(host),
+    use,
     mcp: new Mcp(host, INSTALL_TOOL),
     telemetry: new Telemetry(host),
-    reports: new Reports(),
+    verify: new Verify(host.state, tasks),
   } satisfies Record<string, Extension>;
 }
 

@@ -1,4 +1,3 @@
-import type { Run } from '../agent/run.ts';
 import type { SessionState } from '../agent/state.ts';
 import { cannotCross } from '../backends/fleet/placement.ts';
 import type { JobOptions } from '../backends/fleet/protocol.ts';
@@ -64,7 +63,7 @@ const HANDLED = new Set<string>([
 ]);
 
 /** What a session asks of a worker: never a key, a grant or trust. What cannot go is refused, as it may be a guard. */
-export function jobOptionsFor(state: SessionState, run: Run): JobOptions {
+export function jobOptionsFor(state: SessionState): JobOptions {
   const { options, config, root, model, effort, mode, log } = state;
   const { settings } = config;
   const [unsupported] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];
@@ -85,7 +84,7 @@ export function jobOptionsFor(state: SessionState, run: Run): JobOptions {
     limits: Object.fromEntries(LIMIT_KEYS.map((key) => [key, options[key] ?? settings[key]])),
     deny: settings.permissions?.deny ?? [],
     ask: settings.permissions?.ask ?? [],
-    verify: run.verify ?? options.verify,
+    verify: options.verify,
     verifierEnabled: options.verifierEnabled ?? settings.verify?.verifier,
     shaping: pickShaping(options),
   };

@@ -159,7 +159,6 @@ export const PART_CHECKS: Record<keyof PartOptions, Check> = {
     enabled: flag,
   }),
   budgetGuard: checkBudgetGuard,
-  completionAttestor: callback,
   toolResultTransformPolicy: fields({
     schema: choice([POLICY_SCHEMA]),
     maxOutputBytes: count,

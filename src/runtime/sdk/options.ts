@@ -5,6 +5,7 @@ import type { RunOptions } from '../agent/session-handle.ts';
 import { checkWorkspaceBackend, type S3Workspace } from '../backends/s3/backend.ts';
 import {
   type Check,
+  callback,
   choice,
   count,
   duration,
@@ -19,6 +20,8 @@ import {
   withMethods,
 } from '../base/validate.ts';
 import type { Limits } from '../config/schema.ts';
+import type { SubagentOptions } from '../features/subagents/tasks.ts';
+import type { VerifyOptions } from '../features/verify/verify.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import type { SessionStore } from '../protocol/session-store.ts';
@@ -26,7 +29,7 @@ import { LANES } from '../protocol/tool-info.ts';
 import { PART_CHECKS, rules } from './option-checks.ts';
 import type { PartOptions } from './part-options.ts';
 
-export interface SessionOptions extends Limits, PartOptions {
+export interface SessionOptions extends VerifyOptions, SubagentOptions, Limits, PartOptions {
   /** `provider/id`. */
   model?: string;
   effort?: Effort;
@@ -60,18 +63,6 @@ export interface SessionOptions extends Limits, PartOptions {
   abandonsLastRun?: boolean;
   /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */
   withdrawUnanswered?: boolean;
-  /** A run ends without waiting for its background tasks, and the model hears of them with a later prompt. */
-  keepBackgroundTasks?: boolean;
-  /** Commands that must pass before a run counts as done. */
-  verify?: string[];
-  /** A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it. */
-  offerChecks?: boolean;
-  /** A run that removes tests, and would otherwise be verified, is `waived`. */
-  allowTestRemoval?: boolean;
-  /** After a change, a fresh read-only turn reviews it. */
-  verifierEnabled?: boolean;
-  /** A run whose files end up with one of these digests is `waived` instead of failed or unverified. */
-  completionWaivers?: { effect_digest: string; reason: string }[];
 }
 
 export interface ResumeOptions extends SessionOptions {
@@ -98,6 +89,7 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   offerChecks: flag,
   allowTestRemoval: flag,
   verifierEnabled: flag,
+  completionAttestor: callback,
   completionWaivers: listOf(fields({ effect_digest: text, reason: text }, ['effect_digest', 'reason'])),
 
   sessionId: identifier,

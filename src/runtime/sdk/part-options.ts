@@ -3,7 +3,7 @@ import type { BudgetGuard } from '../features/embed/budget.ts';
 import type { CustomTool } from '../features/embed/custom-tool.ts';
 import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
-import type { CompletionAttestor } from '../features/verify/reports.ts';
+import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
 import type { CustomModel } from '../providers/models/custom.ts';
 
@@ -27,19 +27,6 @@ export interface InlineSkill {
   content: string;
   /** Rules. Once it is loaded, the run can only read and use these. */
   allowedTools?: string[];
-}
-
-export interface WorkerAgent {
-  name: string;
-  description: string;
-  prompt?: string;
-  /** Rules. They narrow what the session may do, and never widen it. */
-  tools?: string[];
-  disallowedTools?: string[];
-  readOnly?: boolean;
-  /** `provider/id`. */
-  model?: string;
-  maxSteps?: number;
 }
 
 /** The options that shape a session's model, prompt and tools. */
@@ -69,7 +56,6 @@ export interface PartOptions {
 
   permissionPolicy?: PermissionPolicy;
   budgetGuard?: BudgetGuard;
-  completionAttestor?: CompletionAttestor;
   toolResultTransformPolicy?: ToolResultTransformPolicy;
   harness?: HarnessRecipe;
   /** What `Harness.host(id)` stands for, by id. */

@@ -29,6 +29,7 @@ import {
   whole,
   words,
 } from '../base/validate.ts';
+import type { Config } from '../config/load.ts';
 import { readRules } from '../config/rule-syntax.ts';
 import type { BudgetGuard } from '../features/embed/budget.ts';
 import type { CommandHandler } from '../features/embed/commands.ts';
@@ -43,6 +44,7 @@ import {
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
+import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
 import type { Command } from '../protocol/commands.ts';
@@ -78,7 +80,7 @@ import {
   checkVerifyCommands,
 } from './option-checks.ts';
 import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
-import type { InlineSkill, WorkerAgent } from './part-options.ts';
+import type { InlineSkill } from './part-options.ts';
 import { toolInfo } from './tool-info.ts';
 import {
   type Args,
@@ -501,24 +503,24 @@ export class Session implements SessionHandle {
   async verifyCommands(subject: string, commands: VerifyCommand[]): Promise<VerificationReport> {
     words(subject, 'The subject');
     checkVerifyCommands(commands, 'commands');
-    return this.#direct.start((context) => context.extensions.reports.verify(context, subject, commands));
+    return this.#direct.start((context) => context.extensions.verify.runCommands(context, subject, commands));
   }
 
   /** The reports of runs, of `verifyCommands` and of the attestor since the session was opened, oldest first. */
   async verificationReports(): Promise<VerificationReport[]> {
-    return structuredClone((await this.#loadEngine()).extensions.reports.all);
+    return structuredClone((await this.#loadEngine()).extensions.verify.reports);
   }
 
   /** The latest run's status, on the files as they are now. */
   async verificationSummary(): Promise<Verification> {
     this.#runner.requireOpen();
-    return (await this.#loadEngine()).extensions.reports.summary(this.#state.log.history.lastRun?.verification);
+    return (await this.#loadEngine()).extensions.verify.summary(this.#state.log.history.lastRun?.verification);
   }
 
   /** Accepts that the latest run removed tests, and gives its status after that. */
   async waiveTestRemoval(): Promise<Verification> {
     this.#runner.requireOpen();
-    return (await this.#loadEngine()).extensions.reports.waiveTestRemoval();
+    return (await this.#loadEngine()).extensions.verify.waiveTestRemoval();
   }
 
   /** Makes a call of this session. `interrupt` ends the run or the direct call that it began, and nothing else. */
@@ -733,8 +735,14 @@ export class Session implements SessionHandle {
     return this.#state.grants.remove(grant);
   }
 
-  async [PERFORM]<T>(work: (context: RunContext) => Promise<T>, { onlyWaits = false } = {}): Promise<T> {
-    const begin = async (run: Run) => work(await (await this.#loadEngine()).begin(run));
+  async [PERFORM]<T>(
+    work: (context: RunContext, needs: Extensions & { config: Config }) => Promise<T>,
+    { onlyWaits = false } = {},
+  ): Promise<T> {
+    const begin = async (run: Run) => {
+      const engine = await this.#loadEngine();
+      return work(await engine.begin(run), { ...engine.extensions, config: this.#state.config });
+    };
     return onlyWaits ? this.#runner.occupy(begin) : this.#exclusively(begin);
   }
 
@@ -813,7 +821,7 @@ export class Session implements SessionHandle {
       if (extensions.tasks.running.length > 0 || this.#direct.isBusy)
         throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
       const restoration = await travel(to, options, this.#state.log, restorer);
-      if (restoration && !options.dryRun) extensions.reports.forgetRun();
+      if (restoration && !options.dryRun) extensions.verify.forgetRun();
       return restoration;
     });
   }

@@ -1,5 +1,3 @@
-import { displayPath } from '../../base/fs/paths.ts';
-import { definitionsOf } from '../../features/verify/definitions.ts';
 import { callsIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';
 import type { LoopHook } from '../extension.ts';
@@ -35,22 +33,7 @@ export async function recover(context: RunContext, last: (context: RunContext) =
     if (!goesOn) for (const hook of hooks) await hook.atEnd?.();
   }
   if (goesOn) await runLoop(() => runStep(context), hooks, run.signal);
-  const reason = hasActed ? doubtAbout(context, changedBefore) : undefined;
-  if (reason) run.verification = { ...run.verification, status: 'unverified', reason };
-}
-
-/** What the gate cannot know, as it saw the workspace only from the recovery on. */
-function doubtAbout({ state: { root }, run }: RunContext, changedBefore: string[]): string | undefined {
-  const { status, checks } = run.verification;
-  // The record of changes stays on the machine that made them.
-  if (status === 'unchanged') return 'It may have changed files before it was resumed.';
-  if (status !== 'verified') return undefined;
-  const definitions = definitionsOf(
-    root,
-    checks.map(({ command }) => command),
-  );
-  const touched = changedBefore.map((path) => displayPath(root, path)).find((name) => definitions.has(name));
-  return touched && `Before it was resumed it changed ${touched}, which defines the checks.`;
+  if (hasActed) for (const hook of hooks) hook.afterRecovery?.(changedBefore);
 }
 
 /** A refusal stands, even if the session's rules would now allow the call. */

@@ -5,7 +5,6 @@ import { textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
 import type { Extension, LoopHook } from '../extension.ts';
 import type { RunServices } from '../services.ts';
-import type { RunContext } from '../state.ts';
 import { jsonIn } from './json-in.ts';
 
 const MAX_PROBLEMS = 8;
@@ -54,7 +53,8 @@ export class CheckedAnswer {
 
   /** For a session's own run, whose prompt stays as the user wrote it. */
   get asExtension(): Extension {
-    const instruct = ({ state }: RunContext) => state.log.tellModel(`For the next request only. ${this.instruction}`);
+    const instruct = ({ log }: Pick<RunServices, 'log'>) =>
+      log.tellModel(`For the next request only. ${this.instruction}`);
     return { hook: (context) => ({ ...this.hook(context), beforePrompt: () => instruct(context) }) };
   }
 

@@ -1,8 +1,7 @@
 import { callsIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, GeneratedObject, Message, ModelRequest, ObjectMode } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
-import { sideCall } from '../model-call.ts';
-import type { RunContext } from '../state.ts';
+import type { RunServices } from '../services.ts';
 import { CheckedAnswer } from './answer.ts';
 
 export interface ObjectRequest {
@@ -20,7 +19,13 @@ const FALLBACKS: Partial<Record<ObjectMode, ObjectMode>> = { strict: 'tool', jso
 
 /** Asks the model, without tools or history, for JSON that fits a schema. What does not fit goes back to it. */
 export async function askForObject(
-  context: RunContext,
+  {
+    secrets,
+    effort,
+    limits,
+    client,
+    sideCall,
+  }: Pick<RunServices, 'secrets' | 'effort' | 'limits' | 'client' | 'sideCall'>,
   {
     schema,
     prompt,
@@ -31,11 +36,10 @@ export async function askForObject(
   }: ObjectRequest,
   signal: AbortSignal,
 ): Promise<GeneratedObject> {
-  const { state, limits, client } = context;
   const answer = new CheckedAnswer(schema, { maxRepairs, failure: 'The answer does not fit the schema' });
   const base = {
     system: [system ?? [], answer.instruction].flat().join('\n\n'),
-    effort: state.effort,
+    effort,
     thinkingBudget: limits.thinkingBudget,
     room: Math.floor(client.window / 4),
   };
@@ -48,7 +52,7 @@ export async function askForObject(
     while (!isUsable(mode)) mode = FALLBACKS[mode] ?? 'prompt';
     const tools = mode === 'tool' ? [{ name, description: 'Give the answer.', parameters: schema }] : [];
     const format: ModelRequest['format'] = mode === 'prompt' ? undefined : { mode, name, schema };
-    return sideCall(context, { ...base, messages, tools, format }, signal).catch((error) => {
+    return sideCall({ ...base, messages, tools, format }, signal).catch((error) => {
       const next = error instanceof ModelFailure && error.kind === 'rejected' && FALLBACKS[mode];
       if (!next) throw error;
       mode = next;
@@ -56,7 +60,7 @@ export async function askForObject(
     });
   };
 
-  const object = await answer.sideQuery(state.secrets, async (messages) => {
+  const object = await answer.sideQuery(secrets, async (messages) => {
     const reply = await ask(messages);
     const call = callsIn(reply).find(({ malformed }) => !malformed);
     return call ? { ...reply, content: [textPart(JSON.stringify(call.args))] } : reply;

@@ -21,7 +21,7 @@ import { submit } from './submission.ts';
  */
 export async function executeRunOnFleet(
   state: SessionState,
-  jobOptionsFor: (run: Run) => JobOptions,
+  jobOptionsFor: () => JobOptions,
   run: Run,
   job: Job,
   onRecorded: () => void,
@@ -32,8 +32,8 @@ export async function executeRunOnFleet(
     const { options = {}, input = { content: [] } } = job;
     if (job.history) throw cannotCross('A given history');
     if (options[EXTENSION] || options.restriction) throw cannotCross("A run's own extension or restriction");
-    run.verify = options.verify;
-    jobOptions = jobOptionsFor(run);
+    jobOptions = jobOptionsFor();
+    jobOptions.verify = options.verify ?? jobOptions.verify;
     await Dispatcher.for(state.config);
     await log.begin(root);
     await log.closeOpenCalls(job.input ? 'all' : 'begun');

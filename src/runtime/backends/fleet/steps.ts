@@ -1,7 +1,8 @@
 import { CallQueue } from '../../agent/pipeline/call-queue.ts';
 import type { Run } from '../../agent/run.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { SessionState } from '../../agent/state.ts';
 import { textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
@@ -15,7 +16,8 @@ import {
   type StepControl,
   type StepExecutor,
 } from '../../features/flows/steps.ts';
-import { withStatus } from '../../features/verify/completion.ts';
+import type { Tasks } from '../../features/subagents/tasks.ts';
+import type { Verify } from '../../features/verify/verify.ts';
 import type { EventType } from '../../protocol/events.ts';
 import type { JobOptions, StepResult, Work } from './protocol.ts';
 import { submit } from './submission.ts';
@@ -25,19 +27,21 @@ const UNVERIFIABLE = "A fleet's workers changed files, and no one process saw al
 
 /** Has workers run a flow's steps, a job each. The script and its journal stay here. */
 export class FleetSteps implements StepExecutor {
-  readonly #context: RunContext;
+  readonly #state: SessionState;
+  readonly #run: Run;
   readonly #parentId: string;
-  readonly #jobOptionsFor: (run: Run) => JobOptions;
   readonly #tools = new CallQueue(READ_WIDTH);
   readonly #agents: CallQueue;
+  readonly #jobOptionsFor: () => JobOptions;
   readonly #seen: Map<string, string>;
   readonly #running = new Set<Promise<unknown>>();
   /** Once the fleet has failed a step, no other starts. */
   #failure: unknown;
 
-  constructor(context: RunContext, parentId: string, jobOptionsFor: (run: Run) => JobOptions) {
+  constructor(state: SessionState, context: RunServices, parentId: string, jobOptionsFor: () => JobOptions) {
     this.#jobOptionsFor = jobOptionsFor;
-    this.#context = context;
+    this.#state = state;
+    this.#run = context.run;
     this.#parentId = parentId;
     this.#agents = new CallQueue(context.limits.maxParallelTasks);
     this.#seen = new Map(context.toolContext.seen());
@@ -74,11 +78,12 @@ export class FleetSteps implements StepExecutor {
   async close(): Promise<void> {}
 
   async #submit(step: Step, { signal, beforeChange }: StepControl, needsNoDigests: boolean): Promise<Outcome> {
-    const { state, run } = this.#context;
+    const state = this.#state;
+    const run = this.#run;
     const seen = needsNoDigests ? {} : Object.fromEntries(this.#seen);
     const work: Work = { kind: 'step', step, parentId: this.#parentId, seen, restrictions: run.restrictions };
     let mayHaveChanged = false;
-    const jobOptions = { ...this.#jobOptionsFor(run), verify: undefined };
+    const jobOptions = { ...this.#jobOptionsFor(), verify: undefined };
     const { outcome, spent, changedFiles } = (await submit(state, jobOptions, work, {
       run,
       signal,
@@ -107,28 +112,33 @@ export class FleetSteps implements StepExecutor {
   }
 }
 
+type StepNeeds = { tasks: Tasks; verify: Verify };
+
 /** The worker's side: one step, in a session of its own. */
 export function performStep(
-  session: SessionHandle,
+  session: SessionHandle<StepNeeds>,
   work: Work & { kind: 'step' },
   beforeChange: (signal: AbortSignal) => Promise<unknown>,
 ): Promise<StepResult> {
-  return session[PERFORM]((context) => executeStep(context, work, () => beforeChange(context.run.signal)));
+  return session[PERFORM]((context, needs) =>
+    executeStep(context, needs, work, () => beforeChange(context.run.signal)),
+  );
 }
 
 async function executeStep(
-  context: RunContext,
+  context: RunServices,
+  { tasks, verify }: StepNeeds,
   { step, parentId, seen, restrictions }: Work & { kind: 'step' },
   beforeChange: () => Promise<unknown>,
 ): Promise<StepResult> {
-  const { run, state } = context;
+  const { run, log } = context;
   run.restrictions.push(...restrictions);
   let outcome: Outcome = { output: '' };
-  await withStatus(context, async () => {
-    const steps = new LocalSteps(context, { parentId });
+  await verify.withStatus(context, async () => {
+    const steps = new LocalSteps(context, { tasks, parentId });
     steps.recall({ ...outcome, seen });
     outcome = await steps.execute(step, { signal: run.signal, beforeChange }).finally(() => steps.close());
     return textResult('');
   });
-  return { outcome, spent: state.log.history.spent, changedFiles: run.verification.changed_files ?? [] };
+  return { outcome, spent: log.history.spent, changedFiles: run.verification.changed_files ?? [] };
 }

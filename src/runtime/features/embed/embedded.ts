@@ -19,7 +19,7 @@ export class Embedded implements Extension {
   }
 
   hook(context: RunContext): LoopHook[] {
-    return [invalidCalls(context), preparation(context), ...harnessHooks(context)];
+    return [invalidCalls(context), ...harnessHooks(context)];
   }
 }
 
@@ -32,24 +32,6 @@ function invalidCalls({ state }: RunContext): LoopHook {
       if (rounds <= maxParseRetries) return;
       const message = `Stopped: the model made only invalid tool calls, with maxParseRetries at ${maxParseRetries}.`;
       throw new A3sError('LIMIT_REACHED', message, 'Raise it, or choose another model.');
-    },
-  };
-}
-
-/** Work that comes between a prompt and the model's first turn. */
-function preparation(context: RunContext): LoopHook {
-  const { state, task } = context;
-  let isDue = false;
-  return {
-    beforePrompt() {
-      isDue = !task;
-    },
-    async beforeRequest() {
-      if (!isDue) return;
-      isDue = false;
-      if (state.options.planningMode === 'enabled') await (await import('../subagents/planning.ts')).plan(context);
-      if (state.config.settings.autoDelegation?.enabled)
-        await (await import('../subagents/automatic.ts')).delegateUnasked(context);
     },
   };
 }

@@ -3,11 +3,16 @@ import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
+import type { Tasks } from '../subagents/tasks.ts';
 import { LocalSteps } from './local-steps.ts';
 import type { Outcome } from './steps.ts';
 import type { BatchArgs } from './tools.ts';
 
-export async function runBatch({ invocations, max_concurrency }: BatchArgs, execution: Execution): Promise<ToolResult> {
+export async function runBatch(
+  { invocations, max_concurrency }: BatchArgs,
+  execution: Execution,
+  tasks: Tasks,
+): Promise<ToolResult> {
   const { context, signal } = execution;
   const calls = invocations.map(({ tool, args = {}, id, step = 1 }, n) => ({
     tool,
@@ -28,7 +33,7 @@ export async function runBatch({ invocations, max_concurrency }: BatchArgs, exec
     });
   }
 
-  const steps = new LocalSteps(context, { parentId: execution.id, width: max_concurrency });
+  const steps = new LocalSteps(context, { tasks, parentId: execution.id, width: max_concurrency });
   const outcomes = new Map<string, Outcome>();
   const run = async ({ tool, args }: (typeof calls)[number]): Promise<Outcome> => {
     let failed: string | undefined;

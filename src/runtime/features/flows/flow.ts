@@ -1,20 +1,18 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
-import type { SessionState } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
 import type { EventPayloads } from '../../protocol/events.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
-import { stepExecutorFor } from '../../sdk/executors.ts';
-import { requireMayStart } from '../subagents/tools.ts';
 import { Journal } from './journal.ts';
 import { LocalSteps } from './local-steps.ts';
 import { kindOf, loadSource } from './program.ts';
 import { type Performed, runScript, ScriptError, textOfValue } from './script.ts';
 import { labelOf, type Step, type StepExecutor } from './steps.ts';
-import type { FlowArgs } from './tools.ts';
+import type { FlowArgs, FlowsHost } from './tools.ts';
 
 /** The time is for the script's own computing. Each step has the limits of its tool or agent. */
 const LIMITS = { timeoutMs: 30_000, maxSteps: 1000, maxOutputBytes: 1024 * 1024 };
@@ -33,24 +31,24 @@ class FlowRun {
   unknown: string[] = [];
   readonly #id: string;
   readonly #progress: Execution['progress'];
-  readonly #state: SessionState;
+  readonly #context: Pick<RunServices, 'root' | 'emit' | 'secrets'>;
+  readonly #folder: string;
   readonly #executor: StepExecutor;
   readonly #keys = new Map<number, string>();
   readonly #repeats = new Map<string, number>();
   #ended = 0;
 
-  constructor({ id, context: { state }, progress }: Execution, executor: StepExecutor) {
+  constructor({ id, context, progress }: Execution, executor: StepExecutor, folder: string) {
     this.#progress = progress;
     this.#id = id;
-    this.#state = state;
+    this.#context = context;
+    this.#folder = folder;
     this.#executor = executor;
   }
 
   async run(source: string, { name = 'flow', inputs = {}, fresh = false, unknown }: FlowArgs, signal: AbortSignal) {
-    const { root, config, emit, secrets } = this.#state;
-    // The sandbox hides this folder, and a repository cannot bring it along.
-    const folder = join(config.home.state, 'flows');
-    const journal = new Journal(folder, digestOf(canonical([root, source, inputs])).slice(0, 32), fresh);
+    const { root, emit, secrets } = this.#context;
+    const journal = new Journal(this.#folder, digestOf(canonical([root, source, inputs])).slice(0, 32), fresh);
     let isDone = false;
     try {
       this.#settleUnknown(journal, unknown);
@@ -114,7 +112,7 @@ class FlowRun {
     this.#repeats.set(digest, repeat + 1);
     this.#keys.set(id, key);
     this.counts.steps++;
-    const { emit, secrets } = this.#state;
+    const { emit, secrets } = this.#context;
     const label = labelOf(secrets.redactAll(step));
     const emitStep = (status: EventPayloads['flow_step']['status']) => {
       emit('flow_step', { tool_id: this.#id, step: id, kind: step.kind, label, status });
@@ -141,16 +139,17 @@ class FlowRun {
   }
 }
 
-export async function runFlow(args: FlowArgs, execution: Execution): Promise<ToolResult> {
+export async function runFlow(args: FlowArgs, execution: Execution, host: FlowsHost): Promise<ToolResult> {
   const { id, context, signal } = execution;
-  const { state } = context;
-  requireMayStart('flow', context);
-  const executor = (await stepExecutorFor(context, id)) ?? new LocalSteps(context, { parentId: id });
-  const flow = new FlowRun(execution, executor);
+  const { tasks } = host;
+  tasks.assertMayStart('flow', context.run);
+  const executor = (await host.stepExecutorFor(context, id)) ?? new LocalSteps(context, { tasks, parentId: id });
+  // The sandbox hides this folder, and a repository cannot bring it along.
+  const flow = new FlowRun(execution, executor, join(host.home.state, 'flows'));
   const end = (how: Pick<EventPayloads['flow_end'], 'value' | 'error'>) =>
-    state.emit('flow_end', state.secrets.redactAll({ tool_id: id, ...flow.counts, unknown: flow.unknown, ...how }));
+    context.emit('flow_end', context.secrets.redactAll({ tool_id: id, ...flow.counts, unknown: flow.unknown, ...how }));
   try {
-    const value = await flow.run(await loadSource(args, execution), args, signal);
+    const value = await flow.run(await loadSource(args, execution, tasks), args, signal);
     end({ value });
     const { steps, reused } = flow.counts;
     const summary = plural(steps, 'step') + (reused > 0 ? `, ${reused} from an earlier run` : '');

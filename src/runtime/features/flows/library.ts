@@ -28,7 +28,7 @@ export class FlowLibrary {
   static readonly ADVISING: RunOptions = {
     restriction: { source: 'a turn about a flow', only: ['read'] },
     [EXTENSION]: {
-      hook: ({ state }) => ({ beforePrompt: async () => void (await state.log.announce('flows', GUIDE)) }),
+      hook: ({ log }) => ({ beforePrompt: async () => void (await log.announce('flows', GUIDE)) }),
     },
   };
 

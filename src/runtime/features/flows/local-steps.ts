@@ -1,18 +1,17 @@
-import type { LoopHook } from '../../agent/extension.ts';
 import { CallQueue } from '../../agent/pipeline/call-queue.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
 import { textIn } from '../../protocol/content.ts';
-import type { ToolCall } from '../../protocol/messages.ts';
 import { processIds, stopProcesses } from '../../tools/process.ts';
 import { exactText } from '../../tools/read.ts';
-import { agentNamed } from '../subagents/agents.ts';
-import { requireMayStart } from '../subagents/tools.ts';
+import { runAgentStep } from '../subagents/agent-step.ts';
+import type { Tasks } from '../subagents/tasks.ts';
 import { isHarmless, noteSeen, type Outcome, type Step, type StepControl, type StepExecutor } from './steps.ts';
 
 const COMPOSITE = new Set(['program', 'batch', 'flow']);
 
 export interface LocalOptions {
+  tasks: Tasks;
   /** The call that the steps belong to. */
   parentId: string;
   allowedTools?: string[];
@@ -21,7 +20,7 @@ export interface LocalOptions {
 
 /** Runs steps in this process: tools through the one pipeline, and agents through the one loop. */
 export class LocalSteps implements StepExecutor {
-  readonly #context: RunContext;
+  readonly #context: RunServices;
   readonly #options: LocalOptions;
   readonly #queue: CallQueue;
   /** What the script reads, the model has not seen, so the script keeps a record of its own. */
@@ -29,7 +28,7 @@ export class LocalSteps implements StepExecutor {
   readonly #earlierProcesses: string[];
   #questions = 0;
 
-  constructor(context: RunContext, options: LocalOptions) {
+  constructor(context: RunServices, options: LocalOptions) {
     this.#seen = new Map(context.toolContext.seen());
     this.#context = context.derive({ toolContext: { ...context.toolContext, seen: () => this.#seen } });
     this.#options = options;
@@ -38,7 +37,7 @@ export class LocalSteps implements StepExecutor {
   }
 
   get waitsForUser(): boolean {
-    return this.#questions > 0 || this.#context.state.interactions.pendingConfirmations.length > 0;
+    return this.#questions > 0 || this.#context.interactions.pendingConfirmations.length > 0;
   }
 
   async execute(step: Step, control: StepControl): Promise<Outcome> {
@@ -94,37 +93,20 @@ export class LocalSteps implements StepExecutor {
   }
 
   async #agent(step: Step & { kind: 'agent' }, { signal, beforeChange }: StepControl): Promise<Outcome> {
-    const { extensions, state } = this.#context;
-    requireMayStart('agent', this.#context);
-    const agent = await agentNamed(this.#context, step.agent ?? 'general');
+    const { tasks, parentId } = this.#options;
+    tasks.assertMayStart('agent', this.#context.run);
+    const agent = await tasks.agentNamed(step.agent ?? 'general');
     const { prompt, description, schema: outputSchema, maxSteps, worktree } = step;
     const request = { agent, prompt, description, outputSchema, maxSteps, worktree };
-    const refusal = await refusalAsTask(this.#context, { agent: agent.name, prompt }, signal);
-    if (refusal) return { output: `Not run. ${refusal}`, error: 'denied' };
     const context = watching(this.#context, agent.readOnly ? undefined : beforeChange);
-    const { success, output, value } = await extensions.tasks.run(context, request, signal, this.#options.parentId);
-    const error = success ? undefined : signal.aborted ? 'interrupted' : 'failed';
-    return { output, error, value: state.secrets.redactAll({ value }).value };
+    return runAgentStep(tasks, context, request, signal, parentId);
   }
 }
 
-/** An agent's step is no way round the hooks and rules of `task`. What it cannot obey, it takes as a refusal. */
-async function refusalAsTask(context: RunContext, args: { agent: string; prompt: string }, signal: AbortSignal) {
-  const call: ToolCall = { type: 'tool_call', id: `nested_${context.state.log.env.newId()}`, name: 'task', args };
-  const outcome = await context.screenCall(call, signal);
-  if (outcome.denial) return outcome.denial.reason;
-  if (outcome.args) return "A hook changed the task, which a flow's step cannot follow.";
-  const { decision, reason } = await context.checkPermission('task', { kind: 'none', names: [args.agent] });
-  return decision === 'allow' ? undefined : reason;
-}
-
-/** A context that calls `beforeChange` when a call, its own or a subagent's, has been allowed and is about to run. */
-function watching(context: RunContext, beforeChange: StepControl['beforeChange']): RunContext {
+/** Services that call `beforeChange` when a call, their own or a subagent's, has been allowed and is about to run. */
+function watching(context: RunServices, beforeChange: StepControl['beforeChange']): RunServices {
   if (!beforeChange) return context;
-  const hook: LoopHook = {
-    async beforeRunning({ name }) {
-      if (!isHarmless(name)) await beforeChange();
-    },
-  };
-  return context.derive({ hook });
+  return context.derive({
+    hook: { beforeRunning: async ({ name }) => void (isHarmless(name) || (await beforeChange())) },
+  });
 }

@@ -3,6 +3,7 @@ import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
 import type { ToolErrorKind, ToolResult } from '../../protocol/messages.ts';
+import type { Tasks } from '../subagents/tasks.ts';
 import { LocalSteps } from './local-steps.ts';
 import { runScript, ScriptTimeout, textOfValue } from './script.ts';
 import { labelOf, type Step } from './steps.ts';
@@ -10,10 +11,14 @@ import type { ProgramArgs } from './tools.ts';
 
 const MAX_LISTED = 20;
 
-export async function runProgram(args: ProgramArgs, { id, context, signal }: Execution): Promise<ToolResult> {
+export async function runProgram(
+  args: ProgramArgs,
+  { id, context, signal }: Execution,
+  tasks: Tasks,
+): Promise<ToolResult> {
   const { timeoutMs = 30_000, maxToolCalls = 20, maxOutputBytes = 65_536 } = args.limits ?? {};
-  const source = await loadSource(args, { id, context, signal });
-  const steps = new LocalSteps(context, { parentId: id, allowedTools: args.allowed_tools });
+  const source = await loadSource(args, { id, context, signal }, tasks);
+  const steps = new LocalSteps(context, { tasks, parentId: id, allowedTools: args.allowed_tools });
   const logs: string[] = [];
   const changes: string[] = [];
   let calls = 0;
@@ -58,10 +63,14 @@ export function kindOf(error: unknown, signal: AbortSignal): ToolErrorKind {
 export async function loadSource(
   { source, path }: { source?: string; path?: string },
   { id, context, signal }: Pick<Execution, 'id' | 'context' | 'signal'>,
+  tasks: Tasks,
 ): Promise<string> {
   if (source !== undefined && path === undefined) return source;
   if (path === undefined || source !== undefined) throw new A3sError('INVALID_ARGUMENT', 'Give either source or path.');
-  const { output, error } = await new LocalSteps(context, { parentId: id }).execute({ kind: 'file', path }, { signal });
+  const { output, error } = await new LocalSteps(context, { tasks, parentId: id }).execute(
+    { kind: 'file', path },
+    { signal },
+  );
   if (error) throw new A3sError('TOOL_FAILED', output);
   return output;
 }

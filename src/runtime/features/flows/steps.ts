@@ -1,4 +1,5 @@
 import { firstLine } from '../../base/strings.ts';
+import { callLabel } from '../../protocol/content.ts';
 import type { ToolErrorKind } from '../../protocol/messages.ts';
 
 /** All that a script can ask of the world. Steps and outcomes are plain JSON, so they can be stored and sent. */
@@ -52,11 +53,8 @@ export function noteSeen(known: Map<string, string>, { seen = {} }: Outcome): vo
 }
 
 export function labelOf(step: Step): string {
+  if (step.kind === 'tool') return callLabel(step.name, step.args);
   const subject =
-    step.kind === 'tool'
-      ? `${step.name} ${Object.values(step.args).find((value) => typeof value === 'string') ?? ''}`
-      : step.kind === 'file'
-        ? `read ${step.path}`
-        : `${step.agent ?? 'general'}: ${step.description ?? step.prompt}`;
+    step.kind === 'file' ? `read ${step.path}` : `${step.agent ?? 'general'}: ${step.description ?? step.prompt}`;
   return firstLine(subject, 120);
 }

@@ -1,5 +1,9 @@
 import * as z from 'zod/mini';
+import type { RunServices } from '../../agent/services.ts';
 import { defineTool } from '../../agent/tool.ts';
+import type { Home } from '../../base/home.ts';
+import type { Tasks } from '../subagents/tasks.ts';
+import type { StepExecutor } from './steps.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
 const upTo = (max: number) => z.optional(z.int().check(z.gte(1), z.lte(max)));
@@ -31,6 +35,13 @@ const flowArgs = z.object({
   unknown: z.optional(z.enum(['retry', 'skip'])),
 });
 
+export interface FlowsHost {
+  home: Home;
+  tasks: Tasks;
+  /** Gives nothing if a flow's steps run in this process. */
+  stepExecutorFor(context: RunServices, parentId: string): Promise<StepExecutor | undefined>;
+}
+
 export type ProgramArgs = z.infer<typeof programArgs>;
 export type BatchArgs = z.infer<typeof batchArgs>;
 export type FlowArgs = z.infer<typeof flowArgs>;
@@ -41,41 +52,53 @@ export const SCRIPT_API =
 export const FLOW_API =
   'await ctx.agent(prompt, {agent, description, schema}) runs a subagent (explore, plan, review, verification, general) that sees only its prompt, and gives its answer, as data if a JSON Schema is given. ctx.parallel([functions]) and ctx.pipeline(items, ...stages) give arrays; a stage gets (previous, item, index). ctx.log(text) shows progress.';
 
-export const program = defineTool({
-  ...TOOL_INFO.program,
-  description: `Run a script that calls tools, to loop or filter when you need only what it returns. ${SCRIPT_API} limits: timeoutMs (30000), maxToolCalls (20).`,
-  parameters: programArgs,
-  schema: {
-    type: 'object',
-    properties: { source: { type: 'string' }, limits: { type: 'object' } },
-    required: ['source'],
-  },
-  prepare: (args) => ({ access, run: async (execution) => (await import('./program.ts')).runProgram(args, execution) }),
-});
-
-export const batch = defineTool({
-  ...TOOL_INFO.batch,
-  description: 'Make several calls, in steps.',
-  parameters: batchArgs,
-  // A model can put several calls in one reply as it is.
-  offeredTo: () => false,
-  prepare: (args) => ({ access, run: async (execution) => (await import('./batch.ts')).runBatch(args, execution) }),
-});
-
-export const flow = defineTool({
-  ...TOOL_INFO.flow,
-  description: `Run a script like program's that directs subagents, for work with many parts or stages. ${FLOW_API} Sent again unchanged, a flow that stopped goes on after its finished steps.`,
-  parameters: flowArgs,
-  schema: {
-    type: 'object',
-    properties: {
-      name: { type: 'string' },
-      source: { type: 'string' },
-      inputs: { type: 'object' },
-      unknown: { type: 'string', enum: ['retry', 'skip'] },
+export const program = (host: FlowsHost) =>
+  defineTool({
+    ...TOOL_INFO.program,
+    description: `Run a script that calls tools, to loop or filter when you need only what it returns. ${SCRIPT_API} limits: timeoutMs (30000), maxToolCalls (20).`,
+    parameters: programArgs,
+    schema: {
+      type: 'object',
+      properties: { source: { type: 'string' }, limits: { type: 'object' } },
+      required: ['source'],
     },
-    required: ['source'],
-  },
-  offeredTo: (_, { state }) => state.effort === 'ultracode',
-  prepare: (args) => ({ access, run: async (execution) => (await import('./flow.ts')).runFlow(args, execution) }),
-});
+    prepare: (args) => ({
+      access,
+      run: async (execution) => (await import('./program.ts')).runProgram(args, execution, host.tasks),
+    }),
+  });
+
+export const batch = (host: FlowsHost) =>
+  defineTool({
+    ...TOOL_INFO.batch,
+    description: 'Make several calls, in steps.',
+    parameters: batchArgs,
+    // A model can put several calls in one reply as it is.
+    offeredTo: () => false,
+    prepare: (args) => ({
+      access,
+      run: async (execution) => (await import('./batch.ts')).runBatch(args, execution, host.tasks),
+    }),
+  });
+
+export const flow = (host: FlowsHost) =>
+  defineTool({
+    ...TOOL_INFO.flow,
+    description: `Run a script like program's that directs subagents, for work with many parts or stages. ${FLOW_API} Sent again unchanged, a flow that stopped goes on after its finished steps.`,
+    parameters: flowArgs,
+    schema: {
+      type: 'object',
+      properties: {
+        name: { type: 'string' },
+        source: { type: 'string' },
+        inputs: { type: 'object' },
+        unknown: { type: 'string', enum: ['retry', 'skip'] },
+      },
+      required: ['source'],
+    },
+    offeredTo: (_, { effort }) => effort === 'ultracode',
+    prepare: (args) => ({
+      access,
+      run: async (execution) => (await import('./flow.ts')).runFlow(args, execution, host),
+    }),
+  });

@@ -1,8 +1,8 @@
 import type { Extension } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
-import type { Tool } from '../../agent/tool.ts';
-import { batch, flow, program } from './tools.ts';
+import { batch, type FlowsHost, flow, program } from './tools.ts';
 
-export const workflows: Extension = {
-  tools: ({ task: isChild }: RunContext): Tool[] => (isChild ? [program, batch] : [program, batch, flow]),
-};
+export function workflows(host: FlowsHost): Extension {
+  const forSubagents = [program(host), batch(host)];
+  const all = [...forSubagents, flow(host)];
+  return { tools: ({ task }) => (task ? forSubagents : all) };
+}

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { EXTENSION } from '../../agent/session-handle.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import { type CheckRun, runCheck } from '../verify/check.ts';
+import type { CheckRun } from '../verify/check.ts';
 import { NOT_FOUND } from '../verify/evidence.ts';
 import { type FrozenChecks, freezeChecks, missingParts } from './frozen-checks.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -52,12 +52,12 @@ export async function draftCheck(supervisor: Supervisor, request: string, writte
     problem = 'No check was proposed.';
     if (!proposed) continue;
     const { command, files = [] } = proposed;
-    const { missing, ...proposal } = await supervisor.perform(async (context) => {
-      const seal = await freezeChecks(context, command, [...files, ...written]);
+    const { missing, ...proposal } = await supervisor.perform(async (context, needs) => {
+      const seal = await freezeChecks(context, needs, command, [...files, ...written]);
       return {
         seal,
-        missing: missingParts(context.state.root, seal, files),
-        failure: await runCheck(context, command),
+        missing: missingParts(context.root, seal, files),
+        failure: await needs.verify.runCheck(context, command),
       };
     });
     const { exitCode, output } = proposal.failure;

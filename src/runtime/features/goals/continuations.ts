@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
-import { EXTENSION, type SessionHandle } from '../../agent/session-handle.ts';
+import { EXTENSION } from '../../agent/session-handle.ts';
 import { defineTool, textResult } from '../../agent/tool.ts';
+import type { GoalSession } from './session.ts';
 import { type Supervision, Supervisor } from './supervisor.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
@@ -14,7 +15,7 @@ type Signal = z.infer<typeof signal>;
 
 /** Prompts the model until it calls `finish_loop`. Its words never end the loop. Gives `undefined` at the cap. */
 export function continueUntilFinished(
-  session: SessionHandle,
+  session: GoalSession,
   task: string,
   host: Supervision,
 ): Promise<Signal | undefined> {

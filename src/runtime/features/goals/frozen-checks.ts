@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { ifExists } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { globMatcher } from '../../base/fs/glob.ts';
@@ -9,6 +9,7 @@ import { listFiles } from '../../tools/ripgrep.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
 import { isSourceFile, isTestFile } from '../verify/project/file-kinds.ts';
+import type { GoalNeeds } from './session.ts';
 
 const MAX_READ_BYTES = 64 << 20;
 const CHECK_NAME = /(^|[/._-])(accept(ance)?|checks?|verify)[._-][^/]*$/i;
@@ -31,16 +32,16 @@ export interface FrozenChecks {
 
 /** To the files that are `declared` it adds the tests and check scripts that the command names. */
 export async function freezeChecks(
-  { state, toolContext }: RunContext,
+  { root, toolContext }: Pick<RunServices, 'root' | 'toolContext'>,
+  { config, verify }: GoalNeeds,
   command: string,
   declared: string[],
 ): Promise<FrozenChecks> {
-  const { root } = state;
   const nameOf = (given: string) => displayPath(root, resolve(root, given));
   const all: string[] = [];
   for await (const batch of listFiles(toolContext)) all.push(...batch.filter((name) => !name.startsWith('.a3s/')));
   const tests = all.filter(isTestFile);
-  const project = state.options.verify ?? checksOf(state);
+  const project = verify.host.options.verify ?? checksOf({ config, root });
 
   const words = wordsOf(command);
   // After a `cd`, a name is only the end of a path.

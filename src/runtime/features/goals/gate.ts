@@ -1,15 +1,17 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains } from '../../base/fs/paths.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
-import { type CheckRun, runCheck } from '../verify/check.ts';
+import type { TaskServices, Tasks } from '../subagents/tasks.ts';
+import type { CheckRun, CheckServices } from '../verify/check.ts';
 import { Effects } from '../verify/effects.ts';
 import { isSourceFile } from '../verify/project/file-kinds.ts';
 import { changesForReview } from '../verify/verifier.ts';
 import type { Findings } from './findings.ts';
+import type { GoalNeeds } from './session.ts';
 
 const MAX_FINDING_BYTES = 4000;
 const MAX_FINDINGS = 20;
@@ -29,10 +31,14 @@ interface Gate {
 }
 
 /** Runs the checks and, if they pass, an independent verifier, all on the same files. */
-export async function reviewWork(context: RunContext, gate: Gate): Promise<Findings> {
+export async function reviewWork(
+  context: CheckServices & TaskServices,
+  { tasks, verify }: GoalNeeds,
+  gate: Gate,
+): Promise<Findings> {
   const { root, watcher, boundary, checkpoints } = context.toolContext;
   // The files are not final while the maker's background tasks are at work.
-  await unlessAborted(context.run.signal, context.extensions.tasks.settled());
+  await unlessAborted(context.run.signal, tasks.settled());
   await checkpoints.catchUp();
   const effects = new Effects(root, watcher, boundary.repository);
   const isWork = ({ path }: { path: string }) => !contains(join(root, '.a3s'), path);
@@ -41,7 +47,7 @@ export async function reviewWork(context: RunContext, gate: Gate): Promise<Findi
     const runs: CheckRun[] = [];
     const before = effects.digest;
     for (const command of gate.checks) {
-      runs.push(await runCheck(context, command));
+      runs.push(await verify.runCheck(context, command));
       effects.endCall([{}], isSourceFile);
     }
     return { runs, before };
@@ -57,7 +63,7 @@ export async function reviewWork(context: RunContext, gate: Gate): Promise<Findi
       .map(({ command, output }) => `\`${command}\` failed:\n${clip(output, MAX_FINDING_BYTES)}`);
     if (gaps.length > 0) return { evidence, gaps };
 
-    const verdict = await askVerifier(context, gate, evidence);
+    const verdict = await askVerifier(context, tasks, gate, evidence);
     await checkpoints.catchUp();
     if (effects.digest !== before) verdict.gaps.push('Files changed while the work was being judged.');
     return { evidence: [...evidence, ...verdict.evidence], gaps: verdict.gaps };
@@ -66,8 +72,13 @@ export async function reviewWork(context: RunContext, gate: Gate): Promise<Findi
   }
 }
 
-async function askVerifier(context: RunContext, { verifier, request }: Gate, checks: string[]): Promise<Findings> {
-  const { extensions, run, state } = context;
+async function askVerifier(
+  context: TaskServices & Pick<RunServices, 'run'>,
+  tasks: Tasks,
+  { verifier, request }: Gate,
+  checks: string[],
+): Promise<Findings> {
+  const { run, secrets } = context;
   const prompt = `Judge another agent's work from the files as they are. Set achieved only if all that was asked is done, and nothing was broken, faked or weakened. Give the evidence that you saw yourself, and each gap that is left.
 
 <request>\n${request}\n</request>
@@ -76,7 +87,7 @@ async function askVerifier(context: RunContext, { verifier, request }: Gate, che
 
 <change>\n${await changesForReview(context)}\n</change>`;
   const task = { agent: { ...verifier, readOnly: true }, prompt, description: 'Judge the work', outputSchema: VERDICT };
-  const { success, output, value } = await extensions.tasks.run(context, task, run.signal);
+  const { success, output, value } = await tasks.run(context, task, run.signal);
   run.signal.throwIfAborted();
   if (!success) throw new A3sError('MODEL_FAILED', `The verifier gave no verdict. ${output}`);
 
@@ -85,7 +96,7 @@ async function askVerifier(context: RunContext, { verifier, request }: Gate, che
     texts
       .filter((text) => text.trim())
       .slice(0, MAX_FINDINGS)
-      .map((text) => clip(state.secrets.redact(text), MAX_FINDING_BYTES));
+      .map((text) => clip(secrets.redact(text), MAX_FINDING_BYTES));
   const gaps = bounded(verdict.gaps);
   if (!verdict.achieved && gaps.length === 0) gaps.push('The verifier did not accept the work.');
   return { evidence: bounded(verdict.evidence), gaps };

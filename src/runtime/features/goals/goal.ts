@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { SessionHandle } from '../../agent/session-handle.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import { slashed } from '../../base/platform.ts';
@@ -11,6 +10,7 @@ import { reviewWork } from './gate.ts';
 import { Loop } from './loops/loop.ts';
 import { initGoalLoop } from './loops/patterns.ts';
 import { type PrivateRecord, sessionRecord } from './loops/records.ts';
+import type { GoalSession } from './session.ts';
 import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 
 const MAX_GOAL_BYTES = 16 * 1024;
@@ -35,25 +35,25 @@ interface Saved extends Findings {
 
 /** A session's durable goal. `STATE.md` shows what is saved here, and is never read back. */
 export class Goal {
-  readonly #session: SessionHandle;
+  readonly #session: GoalSession;
   readonly #home: Home;
   readonly #record: PrivateRecord<Saved>;
   readonly #saved: Saved;
   #ending: 'cancelled' | 'cleared' | undefined;
 
-  private constructor(session: SessionHandle, home: Home, saved: Saved) {
+  private constructor(session: GoalSession, home: Home, saved: Saved) {
     this.#session = session;
     this.#home = home;
     this.#record = sessionRecord(home, session, 'goal');
     this.#saved = saved;
   }
 
-  static of(session: SessionHandle, home: Home): Goal | undefined {
+  static of(session: GoalSession, home: Home): Goal | undefined {
     const saved = sessionRecord<Saved>(home, session, 'goal').read();
     return saved && new Goal(session, home, saved);
   }
 
-  static async create(session: SessionHandle, home: Home, text: string): Promise<Goal> {
+  static async create(session: GoalSession, home: Home, text: string): Promise<Goal> {
     if (Buffer.byteLength(text) > MAX_GOAL_BYTES)
       throw new A3sError('INVALID_ARGUMENT', 'A goal is at most 16 KiB.', 'Put the details in a file, and name it.');
     const { name } = await initGoalLoop(session.workspace, home, text);
@@ -153,7 +153,7 @@ export class Goal {
 
       if (findings.gaps.length === 0) {
         supervisor.report({ state: 'verified' });
-        await supervisor.perform(async ({ state }) => state.emit('goal_achieved', { goal: this.#saved.text }));
+        await supervisor.perform(async ({ emit }) => emit('goal_achieved', { goal: this.#saved.text }));
         return this.#save({ state: 'achieved' }, loop);
       }
       if (wasBroken.length > 0 && this.brokenParts().length > 0)
@@ -180,18 +180,18 @@ export class Goal {
   }
 
   #review(supervisor: Supervisor, loop: Loop, seal: FrozenChecks): Promise<Findings> {
-    return supervisor.perform(async (context) => {
+    return supervisor.perform(async (context, needs) => {
       const tampering = (): Findings | undefined => {
         const broken = this.brokenParts();
         if (broken.length === 0) return undefined;
         const message = `The approved checks were changed, so they prove nothing: ${broken.join(', ')}.`;
-        context.state.emit('notice', { level: 'warning', message });
+        context.emit('notice', { level: 'warning', message });
         return { evidence: [], gaps: [message] };
       };
       const early = tampering();
       if (early) return early;
-      const tests = changedTests(context.state.root, seal);
-      const { evidence, gaps } = await reviewWork(context, {
+      const tests = changedTests(context.root, seal);
+      const { evidence, gaps } = await reviewWork(context, needs, {
         checks: seal.commands,
         verifier: { name: 'verifier', description: '', prompt: () => loop.instructions('verifier') },
         request: `${this.#saved.text}\n${section('Existing tests that were changed or deleted', tests)}`,

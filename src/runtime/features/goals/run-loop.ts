@@ -1,30 +1,33 @@
 import { clip } from '../../agent/output/truncate.ts';
-import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
+import { PERFORM } from '../../agent/session-handle.ts';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
 import type { Mode } from '../../protocol/modes.ts';
-import type { SessionOptions } from '../../sdk/options.ts';
-import { agentNamed } from '../subagents/agents.ts';
-import { addWorktree } from '../subagents/worktree.ts';
+import { addWorktree, type WorktreeServices } from '../subagents/worktree.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
 import { type Findings, findingsText, section } from './findings.ts';
 import { reviewWork } from './gate.ts';
 import type { Loop } from './loops/loop.ts';
+import type { GoalNeeds, GoalSession } from './session.ts';
 import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts';
 
 const MAX_RETRIES = 3;
 const MAX_NOTE_BYTES = 8000;
+
+interface LoopSession extends GoalSession {
+  undo(): Promise<unknown>;
+}
 
 interface LoopHost extends Supervision {
   mode: Mode;
   /** Runs it without a record of trust. */
   trust?: boolean;
   /** Opens the session that the loop works in. */
-  open(options: SessionOptions): SessionHandle;
+  open(options: { mode: Mode; deny: string[]; worktree?: string; keepBackgroundTasks: boolean }): LoopSession;
 }
 
 export interface LoopResult extends Findings {
@@ -47,10 +50,10 @@ export interface LoopResult extends Findings {
  * Runs a loop in a session of its own, whose deny rules hold its deny list. Interrupting `owner` stops it.
  * It throws if it may not start. Once it has, it leaves a report and a line in the log, however it ends.
  */
-export function runLoopOnce(owner: SessionHandle, loop: Loop, host: LoopHost): Promise<LoopResult> {
+export function runLoopOnce(owner: GoalSession, loop: Loop, host: LoopHost): Promise<LoopResult> {
   const { name, folder, settings } = loop;
   return owner[PERFORM](
-    async (context) => {
+    async (context, needs) => {
       if (settings.pattern === 'goal')
         throw new A3sError('INVALID_ARGUMENT', `${name} is a goal.`, 'Resume its session, and use /goal resume.');
       await loop.assertCanRun();
@@ -72,7 +75,7 @@ export function runLoopOnce(owner: SessionHandle, loop: Loop, host: LoopHost): P
         };
         folder.log('started');
         loop.lastRun.write({ at, outcome: 'unfinished' });
-        await workInSession(context, loop, host, result, stamp).catch((thrown) => {
+        await workInSession(context, needs, loop, host, result, stamp).catch((thrown) => {
           result.error = A3sError.from(thrown);
           result.outcome = result.error.code
             .replace(/^LOOP_/, '')
@@ -83,7 +86,7 @@ export function runLoopOnce(owner: SessionHandle, loop: Loop, host: LoopHost): P
         const { outcome, iterations, tokens, error, worktree, text } = result;
         const summary = `${outcome} · ${plural(iterations, 'iteration')} · ${tokens} tokens`;
         const facts = section('Run', [at, summary, error?.message ?? [], worktree ?? []].flat());
-        const page = context.state.secrets.redact(`# ${name}\n${facts}${findingsText(result)}\n## Report\n\n${text}\n`);
+        const page = context.secrets.redact(`# ${name}\n${facts}${findingsText(result)}\n## Report\n\n${text}\n`);
         folder.write(report, page);
         // A run that got nowhere has nothing to tell the next.
         if (text) folder.write('STATE.md', page);
@@ -98,12 +101,19 @@ export function runLoopOnce(owner: SessionHandle, loop: Loop, host: LoopHost): P
   );
 }
 
-async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, result: LoopResult, stamp: string) {
+async function workInSession(
+  owner: WorktreeServices & Pick<RunServices, 'run'>,
+  { config }: GoalNeeds,
+  loop: Loop,
+  host: LoopHost,
+  result: LoopResult,
+  stamp: string,
+) {
   const { signal } = owner.run;
   const { denylist, worktree: isIsolated } = loop.settings;
   const task = { id: `${loop.name.replaceAll('.', '-')}-${stamp}`, description: `Loop ${loop.name}` };
-  const worktree = isIsolated && host.mode !== 'plan' ? await addWorktree(owner, task, signal) : undefined;
-  let session: SessionHandle | undefined;
+  const worktree = isIsolated && host.mode !== 'plan' ? await addWorktree(owner, config.env, task, signal) : undefined;
+  let session: LoopSession | undefined;
   try {
     const deny = denylist.flatMap((glob) => [`read(${glob})`, `edit(${glob})`]);
     session = host.open({ mode: host.mode, deny, worktree: worktree?.path, keepBackgroundTasks: false });
@@ -112,7 +122,7 @@ async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, resu
     signal.addEventListener('abort', () => supervisor.stop(signal.reason));
     signal.throwIfAborted();
     await supervisor
-      .oversee(() => iterate(session as SessionHandle, supervisor, loop, result))
+      .oversee(() => iterate(session as GoalSession, supervisor, loop, result))
       .finally(() => {
         result.tokens = supervisor.spent;
       });
@@ -127,14 +137,14 @@ async function workInSession(owner: RunContext, loop: Loop, host: LoopHost, resu
   }
 }
 
-async function iterate(session: SessionHandle, supervisor: Supervisor, loop: Loop, result: LoopResult): Promise<void> {
+async function iterate(session: GoalSession, supervisor: Supervisor, loop: Loop, result: LoopResult): Promise<void> {
   const { goal, maxIterations, denylist, maker_agent, checker_agent } = loop.settings;
-  const { maker, checker, checks, role, notes } = await supervisor.perform(async (context) => {
+  const { maker, checker, checks, role, notes } = await supervisor.perform(async (context, { tasks, config }) => {
     guardDenyList(context, denylist, supervisor);
-    const maker = await agentNamed(context, maker_agent);
-    const checker = await agentNamed(context, checker_agent);
+    const maker = await tasks.agentNamed(maker_agent);
+    const checker = await tasks.agentNamed(checker_agent);
     const notes = clip((await loop.folder.read('STATE.md')) ?? '', MAX_NOTE_BYTES);
-    return { maker, checker, checks: checksOf(context.state), role: await maker.prompt(), notes };
+    return { maker, checker, checks: checksOf({ config, root: context.root }), role: await maker.prompt(), notes };
   });
   if (maker.readOnly) session.setMode('plan');
   const restriction = { source: `the agent ${maker.name}`, only: maker.tools, deny: maker.disallowedTools };
@@ -156,9 +166,9 @@ async function iterate(session: SessionHandle, supervisor: Supervisor, loop: Loo
     result.text = (await supervisor.retrying(MAX_RETRIES, 'running', make))?.text ?? result.text;
 
     const request = `${goal}\n\nThe agent's report:\n${clip(result.text, MAX_NOTE_BYTES)}`;
-    const review = async (context: RunContext) => {
+    const review = async (context: RunServices, needs: GoalNeeds) => {
       const hasChanges = (await context.toolContext.restorer.changedFiles()).length > 0;
-      return reviewWork(context, { checks: hasChanges ? checks : [], verifier, request });
+      return reviewWork(context, needs, { checks: hasChanges ? checks : [], verifier, request });
     };
     Object.assign(result, await supervisor.retrying(MAX_RETRIES, 'verifying', () => supervisor.perform(review)));
     if (definitions() !== original) result.gaps.push("The checks' own definition was changed. Put it back.");
@@ -169,7 +179,11 @@ async function iterate(session: SessionHandle, supervisor: Supervisor, loop: Loo
 }
 
 /** The sandbox can protect only paths that exist. A command that makes a new one is caught afterwards. */
-function guardDenyList({ toolContext }: RunContext, denylist: string[], supervisor: Supervisor): void {
+function guardDenyList(
+  { toolContext }: Pick<RunServices, 'toolContext'>,
+  denylist: string[],
+  supervisor: Supervisor,
+): void {
   const rules = denylist.map((glob) => new Rule(`edit(${glob})`));
   toolContext.checkpoints.onChanges((changes, source) => {
     const denied = changes.find(({ path }) => rules.some((rule) => toolContext.files.matches(rule, path)));

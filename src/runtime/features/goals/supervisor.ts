@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Extension } from '../../agent/extension.ts';
 import type { RunResult } from '../../agent/run-result.ts';
-import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../../agent/session-handle.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
+import { EXTENSION, PERFORM, type RunOptions } from '../../agent/session-handle.ts';
 import { backoff, retry } from '../../base/async/retry.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Loop } from './loops/loop.ts';
 import { meter } from './meter.ts';
+import type { GoalNeeds, GoalSession } from './session.ts';
 
 const POLL_MS = 250;
 const MAX_DELAY_MS = 30_000;
@@ -35,12 +36,12 @@ export class Supervisor {
   readonly progress: Progress;
   /** By this work alone. */
   spent = 0;
-  readonly #session: SessionHandle;
+  readonly #session: GoalSession;
   readonly #loop: Loop | undefined;
   readonly #onProgress: Supervision['onProgress'];
   #stopped: A3sError | undefined;
 
-  constructor(session: SessionHandle, { onProgress }: Supervision, loop?: Loop) {
+  constructor(session: GoalSession, { onProgress }: Supervision, loop?: Loop) {
     this.#session = session;
     this.#loop = loop;
     this.#onProgress = onProgress;
@@ -49,7 +50,7 @@ export class Supervisor {
   }
 
   async oversee<T>(work: () => Promise<T>): Promise<T> {
-    const count = meter(await this.perform(async ({ state }) => state.log));
+    const count = meter(await this.perform(async ({ log }) => log));
     const unsubscribe = this.#session.subscribe((event) => this.#charge(count(event)));
     const timer = this.#loop && this.#watchKillSwitch(this.#loop);
     try {
@@ -72,10 +73,10 @@ export class Supervisor {
     this.#onProgress?.({ ...Object.assign(this.progress, change) });
   }
 
-  async perform<T>(work: (context: RunContext) => Promise<T>): Promise<T> {
+  async perform<T>(work: (context: RunServices, needs: GoalNeeds) => Promise<T>): Promise<T> {
     if (this.#stopped) throw this.#stopped;
-    return this.#session[PERFORM](async (context) => {
-      const result = await work(context);
+    return this.#session[PERFORM](async (context, needs) => {
+      const result = await work(context, needs);
       context.run.signal.throwIfAborted();
       return result;
     });
@@ -87,9 +88,9 @@ export class Supervisor {
     let signal: AbortSignal | undefined;
     const extension: Extension = {
       ...options[EXTENSION],
-      hook({ state, run }) {
+      hook({ log, run }) {
         signal = run.signal;
-        return { beforePrompt: () => state.log.tellModel(briefing) };
+        return { beforePrompt: () => log.tellModel(briefing) };
       },
     };
     if (this.#stopped) throw this.#stopped;

@@ -1,5 +1,6 @@
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
+import type { Config } from '../../config/load.ts';
 import { fetchPage, type Page } from '../web/fetch.ts';
 import { searchWeb } from '../web/search.ts';
 import type { Ledger } from './evidence/ledger.ts';
@@ -11,14 +12,18 @@ const MAX_SECONDS = 15;
 /** Results beyond the wanted number stand in for pages that fail. */
 const CANDIDATES_PER_PAGE = 2;
 
+type Services = Pick<RunServices, 'run' | 'secrets' | 'toolContext'>;
+
 /** Evidence from the web. The run is the consent, so nobody is asked; deny rules and the SSRF guard still hold. */
 export class WebEvidence {
-  readonly #context: RunContext;
+  readonly #context: Services;
+  readonly #config: Config;
   readonly #ledger: Ledger;
   /** Tracks often find the same page. It is fetched once. */
   readonly #pages = new Map<string, Promise<Source | undefined>>();
 
-  constructor(context: RunContext, ledger: Ledger) {
+  constructor(context: Services, config: Config, ledger: Ledger) {
+    this.#config = config;
     this.#context = context;
     this.#ledger = ledger;
   }
@@ -36,7 +41,7 @@ export class WebEvidence {
 
   /** Gives what has arrived within `timeoutMs`, of which the engines get half. */
   async search(words: string, count: number, signal: AbortSignal, timeoutMs: number): Promise<Source[]> {
-    const { config } = this.#context.state;
+    const config = this.#config;
     const until = Date.now() + timeoutMs;
     try {
       signal.throwIfAborted();
@@ -58,7 +63,8 @@ export class WebEvidence {
   }
 
   #open(url: string, signal: AbortSignal, until: number): Promise<Source | undefined> {
-    const { config, secrets } = this.#context.state;
+    const config = this.#config;
+    const { secrets } = this.#context;
     const fetched = async () => {
       try {
         const page = await unlessAborted(

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Interactions } from '../../agent/interactions.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { locate } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import { ripgrep } from '../../tools/ripgrep.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
+import type { Tasks } from '../subagents/tasks.ts';
 import type { Ledger, Offered } from './evidence/ledger.ts';
 import type { Source } from './evidence/types.ts';
 import { EXPLORE, schemaOf } from './questions.ts';
@@ -17,12 +17,16 @@ const MAX_TERMS = 16;
 const MAX_MATCHES = 30_000;
 const MAX_STEPS = 10;
 
+type Services = Pick<RunServices, 'run' | 'toolContext' | 'interactions' | 'derive'>;
+
 /** Evidence from the workspace's files, as far as the model could read them without asking. */
 export class WorkspaceEvidence {
-  readonly #context: RunContext;
+  readonly #context: Services;
+  readonly #tasks: Tasks;
   readonly #ledger: Ledger;
 
-  constructor(context: RunContext, ledger: Ledger) {
+  constructor(context: Services, tasks: Tasks, ledger: Ledger) {
+    this.#tasks = tasks;
     this.#context = context;
     this.#ledger = ledger;
   }
@@ -98,8 +102,7 @@ export class WorkspaceEvidence {
 
   /** A subagent that can only search and read. What would need an approval is refused, as the clock is running. */
   async explore(prompt: string, description: string, signal: AbortSignal): Promise<Offered[]> {
-    const context = this.#context;
-    const unattended = context.derive({ interactions: new Interactions(context.state) });
+    const context = this.#context.derive({ interactions: this.#context.interactions.unattended() });
     const agent = {
       name: 'research',
       description: 'Finds evidence in the workspace.',
@@ -108,7 +111,7 @@ export class WorkspaceEvidence {
       readOnly: true,
     };
     const request = { agent, prompt, description, maxSteps: MAX_STEPS, outputSchema: schemaOf(EXPLORE) };
-    const { success, output, value } = await context.extensions.tasks.run(unattended, request, signal);
+    const { success, output, value } = await this.#tasks.run(context, request, signal);
     if (success) return (value as { findings: Offered[] }).findings;
     signal.throwIfAborted();
     throw new A3sError('MODEL_FAILED', output.split('\n', 1)[0] ?? '');

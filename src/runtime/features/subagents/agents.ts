@@ -1,4 +1,3 @@
-import type { RunContext } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 
 export interface AgentDefinition {
@@ -59,21 +58,34 @@ const ALIASES = new Map([
   ['verifier', 'verification'],
 ]);
 
-export async function allAgents({ inherited, state }: RunContext): Promise<AgentDefinition[]> {
-  const added = await Promise.all(inherited.map((each) => each.agents?.() ?? []));
-  const given = [...state.additions.agents.values()].map((agent) => ({
-    ...agent,
-    prompt: () => agent.prompt ?? agent.description,
-  }));
-  return [
-    ...new Map(
-      [...BUILT_IN_AGENTS, ...added.flat(), ...given].map((agent) => [agent.name.toLowerCase(), agent]),
-    ).values(),
-  ];
+/** An agent that the embedding program gives. */
+export interface WorkerAgent {
+  name: string;
+  description: string;
+  prompt?: string;
+  /** Rules. They narrow what the session may do, and never widen it. */
+  tools?: string[];
+  disallowedTools?: string[];
+  readOnly?: boolean;
+  /** `provider/id`. */
+  model?: string;
+  maxSteps?: number;
 }
 
-export async function agentNamed(context: RunContext, given: string): Promise<AgentDefinition> {
-  const agents = await allAgents(context);
+export interface AgentSources {
+  /** Later ones take the names of earlier ones. */
+  features: { agents(): Promise<AgentDefinition[]> }[];
+  given: ReadonlyMap<string, WorkerAgent>;
+}
+
+export async function allAgents({ features, given }: AgentSources): Promise<AgentDefinition[]> {
+  const added = await Promise.all(features.map((each) => each.agents()));
+  const workers = [...given.values()].map((agent) => ({ ...agent, prompt: () => agent.prompt ?? agent.description }));
+  const all = [...BUILT_IN_AGENTS, ...added.flat(), ...workers];
+  return [...new Map(all.map((agent) => [agent.name.toLowerCase(), agent])).values()];
+}
+
+export function agentNamed(agents: AgentDefinition[], given: string): AgentDefinition {
   const named = (name?: string) => agents.find((agent) => agent.name.toLowerCase() === name);
   const agent = named(given.toLowerCase()) ?? named(ALIASES.get(given.toLowerCase()));
   if (agent) return agent;

@@ -1,11 +1,13 @@
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { askForObject } from '../../agent/structured/generate.ts';
 import { A3sError } from '../../base/errors.ts';
 import { firstLine } from '../../base/strings.ts';
-import { LocalSteps } from '../flows/local-steps.ts';
-import { allAgents } from './agents.ts';
+import type { Settings } from '../../config/schema.ts';
+import { runAgentStep } from './agent-step.ts';
+import type { AgentDefinition } from './agents.ts';
 import { requestOf } from './planning.ts';
+import type { Tasks } from './tasks.ts';
 
 interface Proposal {
   agent: string;
@@ -17,34 +19,37 @@ const SYSTEM =
   'You choose which parts of a request, if any, to hand to subagents before the main agent starts. Each sees only the prompt that you write. Propose only independent parts, with one writer for each file, and none for a simple request. confidence, from 0 to 1, is how sure you are that handing it over helps.';
 
 /** Asks the model which parts of a prompt suit a subagent, runs those that it is sure of, and reports on them. */
-export async function delegateUnasked(context: RunContext): Promise<void> {
-  const { state, run, toolContext } = context;
-  const { minConfidence = 0.72, maxTasks = 4, autoParallel = true } = state.config.settings.autoDelegation ?? {};
-  const chosen = (await proposalsFor(context))
+export async function autoDelegate(
+  context: RunServices,
+  tasks: Tasks,
+  settings: NonNullable<Settings['autoDelegation']>,
+): Promise<void> {
+  const { log, emit, run, toolContext } = context;
+  const { minConfidence = 0.72, maxTasks = 4, autoParallel = true } = settings;
+  const chosen = (await proposalsFor(context, await tasks.agents()))
     .filter(({ confidence }) => confidence >= minConfidence)
     .sort((a, b) => b.confidence - a.confidence)
     .slice(0, maxTasks);
   if (chosen.length === 0) return;
-  state.emit('notice', { level: 'info', message: `Delegating to ${chosen.map(({ agent }) => agent).join(', ')}.` });
+  emit('notice', { level: 'info', message: `Delegating to ${chosen.map(({ agent }) => agent).join(', ')}.` });
 
-  // As steps, they come under the rules and hooks of `task`.
-  const steps = new LocalSteps(context, { parentId: run.id });
   const hand = async ({ agent, prompt }: Proposal) => {
-    const { output, error } = await steps.execute({ kind: 'agent', agent, prompt }, { signal: run.signal });
+    const request = { agent: await tasks.agentNamed(agent), prompt };
+    const { output, error } = await runAgentStep(tasks, context, request, run.signal, run.id).catch((thrown) => ({
+      output: A3sError.from(thrown).explanation,
+      error: 'failed',
+    }));
     const report = `[${agent} ${error ? 'failed' : 'is done'}: ${firstLine(prompt)}]\n${output}`;
     return clip(report, Math.floor(toolContext.outputLimit().bytes / chosen.length));
   };
   const reports: string[] = autoParallel ? await Promise.all(chosen.map(hand)) : [];
   if (!autoParallel) for (const each of chosen) reports.push(await hand(each));
   run.signal.throwIfAborted();
-  await state.log.tellModel(
-    `Parts of this request went to subagents. Go on from their reports.\n\n${reports.join('\n\n')}`,
-  );
+  await log.tellModel(`Parts of this request went to subagents. Go on from their reports.\n\n${reports.join('\n\n')}`);
 }
 
-async function proposalsFor(context: RunContext): Promise<Proposal[]> {
-  const { state, run } = context;
-  const agents = await allAgents(context);
+async function proposalsFor(context: RunServices, agents: AgentDefinition[]): Promise<Proposal[]> {
+  const { emit, secrets, run } = context;
   const properties = {
     agent: { type: 'string', enum: agents.map(({ name }) => name) },
     prompt: { type: 'string', minLength: 1 },
@@ -59,7 +64,7 @@ async function proposalsFor(context: RunContext): Promise<Proposal[]> {
   } catch (error) {
     const { code, message } = A3sError.from(error);
     if (run.signal.aborted || code !== 'MODEL_FAILED') throw error;
-    state.emit('notice', { level: 'warning', message: state.secrets.redact(`Nothing was delegated. ${message}`) });
+    emit('notice', { level: 'warning', message: secrets.redact(`Nothing was delegated. ${message}`) });
     return [];
   }
 }

@@ -1,31 +1,35 @@
 import type { SessionLog } from '../../agent/log/log.ts';
 import { Run } from '../../agent/run.ts';
-import type { RunContext, SessionState } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
-import { textIn } from '../../protocol/content.ts';
+import type { Config } from '../../config/load.ts';
+import { callLabel, textIn } from '../../protocol/content.ts';
 import type { Emit, EventEnvelopeV1 } from '../../protocol/events.ts';
 import { inputOf } from '../../protocol/prompt.ts';
 import { NOTHING_SPENT } from '../../protocol/spending.ts';
 import { type Model, resolveModel } from '../../providers/models/resolve.ts';
-import { labelOf } from '../flows/steps.ts';
 import type { AgentDefinition } from './agents.ts';
 import type { Task, TaskRequest, TaskResult } from './tasks.ts';
+import type { WorktreeServices } from './worktree.ts';
 
 const ROLE =
   'You are a subagent. Another agent gave you this task, and will read only your final reply, so make that complete. Nobody can answer questions.';
 
 /** Too many to pass on, and the whole that they add up to follows. */
-const PIECES = new Set(['text_delta', 'reasoning_delta', 'tool_input_delta', 'tool_output_delta', 'context_usage']);
+const DELTAS = new Set(['text_delta', 'reasoning_delta', 'tool_input_delta', 'tool_output_delta', 'context_usage']);
+
+export type ChildServices = WorktreeServices & Pick<RunServices, 'log' | 'emit' | 'client' | 'effort' | 'runChild'>;
 
 /** Runs one subagent through the one loop, in a conversation of its own. It never rejects. */
 export async function runChild(
-  parent: RunContext,
+  parent: ChildServices,
+  config: Config,
   agent: AgentDefinition,
   request: TaskRequest,
   task: Task,
   signal: AbortSignal,
 ): Promise<TaskResult> {
-  const run = new Run(parent.state.log.env.newId());
+  const run = new Run(parent.log.env.newId());
   const stop = () => run.interrupt(signal.reason.message);
   signal.addEventListener('abort', stop);
   let log: SessionLog | undefined;
@@ -36,9 +40,10 @@ export async function runChild(
     const answer =
       request.outputSchema &&
       new (await import('../../agent/structured/answer.ts')).CheckedAnswer(request.outputSchema);
-    if (request.worktree) worktree = await (await import('./worktree.ts')).addWorktree(parent, task, signal);
+    if (request.worktree)
+      worktree = await (await import('./worktree.ts')).addWorktree(parent, config.env, task, signal);
     const mode = agent.readOnly ? 'plan' : parent.mode();
-    const model = modelFor(parent.state, agent);
+    const model = modelFor(parent, config, agent);
     log = parent.log.child(task.id);
     await parent.runChild({
       ...{ task, run, log, mode, model },
@@ -67,12 +72,12 @@ export async function runChild(
   // A store that fails has been reported, and the parent's own next step fails on it too.
   await Promise.allSettled([
     log?.close(),
-    spent.usage.total_tokens > 0 && parent.state.log.append({ type: 'spent', ...spent, taskId: task.id }),
+    spent.usage.total_tokens > 0 && parent.log.append({ type: 'spent', ...spent, taskId: task.id }),
   ]);
   return {
     ...outcome,
     ...spent,
-    output: parent.state.secrets.redact([outcome.output, left ?? []].flat().join('\n\n')),
+    output: parent.secrets.redact([outcome.output, left ?? []].flat().join('\n\n')),
   };
 }
 
@@ -83,14 +88,18 @@ function lastWords(log: SessionLog): string {
 
 function forwardTo(emit: Emit, task: Task): Emit {
   return (type, payload) => {
-    if (PIECES.has(type)) return;
+    if (DELTAS.has(type)) return;
     const event = { type, payload } as EventEnvelopeV1;
     task.status = statusAfter(event) ?? task.status;
     emit('subagent_progress', { task_id: task.id, status: task.status, event });
   };
 }
 
-function modelFor({ config, model, emit }: SessionState, { name, model: wanted }: AgentDefinition): Model {
+function modelFor(
+  { client: { model }, emit }: ChildServices,
+  config: Config,
+  { name, model: wanted }: AgentDefinition,
+): Model {
   try {
     return wanted && wanted !== model.ref ? resolveModel(config, wanted) : model;
   } catch (error) {
@@ -105,7 +114,5 @@ function modelFor({ config, model, emit }: SessionState, { name, model: wanted }
 function statusAfter({ type, payload }: EventEnvelopeV1): string | undefined {
   if (type === 'turn_start') return 'thinking';
   if (type === 'model_retry') return 'waiting to retry';
-  return type === 'tool_execution_start'
-    ? labelOf({ kind: 'tool', name: payload.name.replace(/^mcp__.+?__/, ''), args: payload.args })
-    : undefined;
+  return type === 'tool_execution_start' ? callLabel(payload.name.replace(/^mcp__.+?__/, ''), payload.args) : undefined;
 }

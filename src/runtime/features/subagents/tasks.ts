@@ -1,16 +1,34 @@
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunContext, SessionState } from '../../agent/state.ts';
+import type { Run } from '../../agent/run.ts';
+import type { Permit } from '../../agent/scheduler/permit.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { deferred, unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { cut, firstLine } from '../../base/strings.ts';
+import type { Config } from '../../config/load.ts';
 import { NOTHING_SPENT, type Spending } from '../../protocol/spending.ts';
-import { type AgentDefinition, agentNamed, allAgents, BUILT_IN_AGENTS } from './agents.ts';
-import { awaitedIn, parallelTask, reportOf, task } from './tools.ts';
+import { type AgentDefinition, type AgentSources, agentNamed, allAgents, BUILT_IN_AGENTS } from './agents.ts';
+import type { ChildServices } from './child.ts';
+import { awaitedIn, reportOf, taskTools } from './tools.ts';
 
 const MAX_LISTED_BYTES = 3000;
 const MAX_KEPT = 200;
+
+export interface SubagentOptions {
+  /** A run ends without waiting for its background tasks, and the model hears of them with a later prompt. */
+  keepBackgroundTasks?: boolean;
+}
+
+interface TasksHost {
+  config: Config;
+  options: SubagentOptions;
+  permit: Permit;
+}
+
+/** What it takes to start a subagent. */
+export type TaskServices = ChildServices & Pick<RunServices, 'task' | 'limits'>;
 
 export interface TaskRequest {
   agent: string | AgentDefinition;
@@ -61,7 +79,11 @@ interface StartOptions {
 
 /** A session's subagents. */
 export class Tasks implements Extension {
-  readonly #state: SessionState;
+  readonly #host: TasksHost;
+  readonly #sources: AgentSources;
+  readonly #tools = taskTools(this);
+  /** Runs that go on only to sum up what their subagents found. */
+  readonly #synthesising = new WeakSet<Run>();
   #tasks: StartedTask[] = [];
   /** Background tasks that have ended, and that the model has not heard of. */
   readonly #unreported: Task[] = [];
@@ -69,8 +91,9 @@ export class Tasks implements Extension {
   readonly #waiting = new Set<() => void>();
   #working = 0;
 
-  constructor({ state }: ExtensionHost) {
-    this.#state = state;
+  constructor(host: TasksHost, sources: AgentSources) {
+    this.#host = host;
+    this.#sources = sources;
   }
 
   /** The running ones, and the latest that have ended. */
@@ -82,24 +105,39 @@ export class Tasks implements Extension {
     return this.#tasks.filter(({ result }) => !result);
   }
 
-  tools({ task: isChild, state }: RunContext): Tool[] {
-    return isChild || state.config.settings.autoDelegation?.allowManualDelegation === false ? [] : [task, parallelTask];
+  tools({ task }: Pick<RunServices, 'task'>): Tool[] {
+    return task || this.#host.config.settings.autoDelegation?.allowManualDelegation === false ? [] : this.#tools;
+  }
+
+  agents(): Promise<AgentDefinition[]> {
+    return allAgents(this.#sources);
+  }
+
+  async agentNamed(name: string): Promise<AgentDefinition> {
+    return agentNamed(await this.agents(), name);
+  }
+
+  /** Once background tasks have reported, the model may only answer, or it could go on delegating for ever. */
+  assertMayStart(what: 'task' | 'agent' | 'flow', run: Run): void {
+    if (this.#synthesising.has(run))
+      throw new A3sError('TOOL_FAILED', `No ${what} can start now: this continuation is only for your final answer.`);
   }
 
   /** Runs a subagent to its end. It rejects only if the agent does not exist, or none may be started. */
-  async run(context: RunContext, request: TaskRequest, signal: AbortSignal, toolId?: string): Promise<TaskResult> {
+  async run(context: TaskServices, request: TaskRequest, signal: AbortSignal, toolId?: string): Promise<TaskResult> {
     return (await this.start(context, request, { signal, toolId })).finished;
   }
 
   async start(
-    context: RunContext,
+    context: TaskServices,
     request: TaskRequest,
     { signal, toolId, background = false, detachable = false }: StartOptions,
   ): Promise<StartedTask> {
     if (context.task) throw new A3sError('TOOL_FAILED', 'A subagent cannot start another.');
-    const agent = typeof request.agent === 'string' ? await agentNamed(context, request.agent) : request.agent;
+    const agent = typeof request.agent === 'string' ? await this.agentNamed(request.agent) : request.agent;
     const { runChild } = await import('./child.ts');
-    const { emit, log, permit } = this.#state;
+    const { emit, log } = context;
+    const { config, permit } = this.#host;
     const abort = new AbortController();
     const released = deferred<void>();
     const finished = deferred<TaskResult>();
@@ -131,7 +169,7 @@ export class Tasks implements Extension {
     if (signal.aborted) started.stop();
 
     const leaveSlot = permit.keep();
-    const work = () => runChild(context, agent, request, started, abort.signal);
+    const work = () => runChild(context, config, agent, request, started, abort.signal);
     this.#inTurn(context.limits.maxParallelTasks, abort.signal, work).then((result) => {
       own.removeEventListener('abort', onAbort);
       leaveSlot();
@@ -145,40 +183,37 @@ export class Tasks implements Extension {
     return started;
   }
 
-  hook(context: RunContext): LoopHook {
-    if (context.task) return {};
-    const { state, run, toolContext } = context;
+  hook({ task, log, run, toolContext }: Pick<RunServices, 'task' | 'log' | 'run' | 'toolContext'>): LoopHook {
+    if (task) return {};
     const report = async () => {
       const reports = this.#unreported.splice(0).map((each) => clip(reportOf(each), toolContext.outputLimit().bytes));
-      if (reports.length > 0) await state.log.tellModel(`Background tasks have ended.\n\n${reports.join('\n\n')}`);
+      if (reports.length > 0) await log.tellModel(`Background tasks have ended.\n\n${reports.join('\n\n')}`);
       return reports.length > 0;
     };
     // A crash, a fork, a new config or quitting leaves the model waiting for reports that cannot come.
     const reportLost = async () => {
-      const lost = awaitedIn(state.log.history.messages).filter(
-        ({ id }) => !this.#tasks.some((each) => each.id === id),
-      );
+      const lost = awaitedIn(log.history.messages).filter(({ id }) => !this.#tasks.some((each) => each.id === id));
       const output = 'It ended with an earlier run of this session, and left no report. Its work may be half done.';
       const result = { ...NOTHING_SPENT, success: false, output };
-      if (lost.length > 0) await state.log.tellModel(lost.map((each) => reportOf({ ...each, result })).join('\n\n'));
+      if (lost.length > 0) await log.tellModel(lost.map((each) => reportOf({ ...each, result })).join('\n\n'));
     };
     return {
-      async beforePrompt() {
-        const added = (await allAgents(context)).filter((agent) => !BUILT_IN_AGENTS.includes(agent));
+      beforePrompt: async () => {
+        const added = (await this.agents()).filter((agent) => !BUILT_IN_AGENTS.includes(agent));
         const maxLength = Math.floor(MAX_LISTED_BYTES / Math.max(1, added.length));
         const rows = added.map(
           ({ name, description }) => `- ${name}: ${cut(description.replace(/\s+/g, ' '), maxLength)}`,
         );
-        if (added.length > 0 || state.log.history.topic('agents'))
-          await state.log.announce('agents', `More agents for the task tool:\n${rows.join('\n') || '(none)'}`);
+        if (added.length > 0 || log.history.topic('agents'))
+          await log.announce('agents', `More agents for the task tool:\n${rows.join('\n') || '(none)'}`);
         await report();
         await reportLost();
       },
       beforeRequest: async () => void (await report()),
       shouldContinue: async () => {
-        if (!state.options.keepBackgroundTasks) await unlessAborted(run.signal, this.settled());
+        if (!this.#host.options.keepBackgroundTasks) await unlessAborted(run.signal, this.settled());
         if (!(await report())) return false;
-        run.isSynthesising = true;
+        this.#synthesising.add(run);
         return true;
       },
     };

@@ -1,15 +1,11 @@
 import * as z from 'zod/mini';
 import { clip } from '../../agent/output/truncate.ts';
-import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
-import type { RunContext } from '../../agent/state.ts';
 import { defineTool, type Execution, type Tool, textResult } from '../../agent/tool.ts';
 import { Deadline } from '../../base/async/timeout.ts';
-import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Message, ToolResult } from '../../protocol/messages.ts';
-import { agentNamed } from './agents.ts';
-import type { StartedTask, Task } from './tasks.ts';
+import type { StartedTask, Task, Tasks } from './tasks.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_TASKS = 32;
@@ -26,54 +22,57 @@ const oneTask = z.object({
 
 type OneTask = z.infer<typeof oneTask>;
 
-export const task: Tool = defineTool({
-  ...TOOL_INFO.task,
-  description:
-    'Hand a task to a subagent, only if the user or your instructions ask for that. It sees only your prompt. Agents: explore, plan, review (read-only), verification, general. background reports later; worktree gives it a git branch.',
-  parameters: oneTask,
-  standsFor: ({ tasks }) => (tasks === undefined ? undefined : parallelTask),
-  prepare: (each) => ({
-    access: { kind: 'none', names: [each.agent] },
-    run: (execution) => delegate([each], execution, 1),
-  }),
-});
+export function taskTools(owner: Tasks): Tool[] {
+  const task: Tool = defineTool({
+    ...TOOL_INFO.task,
+    description:
+      'Hand a task to a subagent, only if the user or your instructions ask for that. It sees only your prompt. Agents: explore, plan, review (read-only), verification, general. background reports later; worktree gives it a git branch.',
+    parameters: oneTask,
+    standsFor: ({ tasks }) => (tasks === undefined ? undefined : parallelTask),
+    prepare: (each) => ({
+      access: { kind: 'none', names: [each.agent] },
+      run: (execution) => delegate(owner, [each], execution, 1),
+    }),
+  });
 
-export const parallelTask = defineTool({
-  ...TOOL_INFO.parallel_task,
-  description: "Run several tasks at once, each with task's arguments.",
-  parameters: z.object({
-    tasks: z.array(oneTask).check(z.minLength(1), z.maxLength(MAX_TASKS)),
-    allow_partial_failure: z.optional(z.boolean()),
-    min_success_count: z.optional(z.int().check(z.gte(1))),
-    timeout_ms: z.optional(z.int().check(z.gte(1), z.lt(2 ** 31))),
-  }),
-  // Spelling the items out again would cost every request their bytes.
-  schema: {
-    type: 'object',
-    properties: {
-      tasks: {
-        type: 'array',
-        items: {
-          type: 'object',
-          properties: { agent: { type: 'string' }, prompt: { type: 'string' } },
-          required: ['agent', 'prompt'],
+  const parallelTask = defineTool({
+    ...TOOL_INFO.parallel_task,
+    description: "Run several tasks at once, each with task's arguments.",
+    parameters: z.object({
+      tasks: z.array(oneTask).check(z.minLength(1), z.maxLength(MAX_TASKS)),
+      allow_partial_failure: z.optional(z.boolean()),
+      min_success_count: z.optional(z.int().check(z.gte(1))),
+      timeout_ms: z.optional(z.int().check(z.gte(1), z.lt(2 ** 31))),
+    }),
+    // Spelling the items out again would cost every request their bytes.
+    schema: {
+      type: 'object',
+      properties: {
+        tasks: {
+          type: 'array',
+          items: {
+            type: 'object',
+            properties: { agent: { type: 'string' }, prompt: { type: 'string' } },
+            required: ['agent', 'prompt'],
+          },
         },
       },
+      required: ['tasks'],
     },
-    required: ['tasks'],
-  },
-  prepare: ({ tasks, allow_partial_failure, min_success_count, timeout_ms }) => ({
-    access: { kind: 'none', names: tasks.map(({ agent }) => agent) },
-    async run(execution) {
-      const needed = min_success_count ?? (allow_partial_failure ? 1 : tasks.length);
-      const deadline = timeout_ms ? new Deadline(timeout_ms, execution.signal) : undefined;
-      const { signal } = deadline ?? execution;
-      const result = await delegate(tasks, { ...execution, signal }, needed).finally(() => deadline?.clear());
-      const details = { ...result.details, summary: `timed out after ${timeout_ms} ms` };
-      return deadline?.hasExpired && result.error ? { ...result, details, error: 'timeout' } : result;
-    },
-  }),
-});
+    prepare: ({ tasks, allow_partial_failure, min_success_count, timeout_ms }) => ({
+      access: { kind: 'none', names: tasks.map(({ agent }) => agent) },
+      async run(execution) {
+        const needed = min_success_count ?? (allow_partial_failure ? 1 : tasks.length);
+        const deadline = timeout_ms ? new Deadline(timeout_ms, execution.signal) : undefined;
+        const { signal } = deadline ?? execution;
+        const result = await delegate(owner, tasks, { ...execution, signal }, needed).finally(() => deadline?.clear());
+        const details = { ...result.details, summary: `timed out after ${timeout_ms} ms` };
+        return deadline?.hasExpired && result.error ? { ...result, details, error: 'timeout' } : result;
+      },
+    }),
+  });
+  return [task, parallelTask];
+}
 
 type Reported = Pick<Task, 'id' | 'agent' | 'description' | 'result'>;
 
@@ -103,30 +102,23 @@ export function reportOf({ id, agent, description, result }: Reported): string {
   return [`[Task ${id} (${agent}: ${description}) ${state}.]`, result?.output ?? []].flat().join('\n');
 }
 
-/** Once background tasks have reported, the model may only answer, or it could go on delegating for ever. */
-export function requireMayStart(what: 'task' | 'agent' | 'flow', { run }: RunContext): void {
-  if (run.isSynthesising)
-    throw new A3sError('TOOL_FAILED', `No ${what} can start now: this continuation is only for your final answer.`);
-}
-
-async function delegate(requests: OneTask[], { context, signal, id }: Execution, needed: number): Promise<ToolResult> {
-  requireMayStart('task', context);
+async function delegate(
+  tasks: Tasks,
+  requests: OneTask[],
+  { context, signal, id }: Execution,
+  needed: number,
+): Promise<ToolResult> {
+  tasks.assertMayStart('task', context.run);
   // All names are checked first, so that a wrong one starts nothing.
-  const agents = await Promise.all(requests.map(({ agent }) => agentNamed(context, agent)));
+  const agents = await Promise.all(requests.map(({ agent }) => tasks.agentNamed(agent)));
   // An alias is no way round a rule for the agent that it stands for.
   const names = agents.map(({ name }) => name);
-  const { decision, reason } = await checkCallPermission(
-    { name: 'task' },
-    { access: { kind: 'none', names } },
-    context,
-  );
+  const { decision, reason } = await context.checkPermission('task', { kind: 'none', names });
   if (decision === 'deny') return textResult(`Not run. ${reason}`, undefined, 'denied');
   const started: StartedTask[] = [];
   for (const [n, { max_steps, output_schema, background, ...rest }] of requests.entries()) {
     const request = { ...rest, agent: agents[n] ?? rest.agent, maxSteps: max_steps, outputSchema: output_schema };
-    started.push(
-      await context.extensions.tasks.start(context, request, { signal, toolId: id, background, detachable: true }),
-    );
+    started.push(await tasks.start(context, request, { signal, toolId: id, background, detachable: true }));
   }
   await Promise.all(started.map(({ released }) => released));
 

@@ -2,10 +2,11 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { findProgram } from '../../base/process/programs.ts';
+import type { Config } from '../../config/load.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import type { Task } from './tasks.ts';
 
@@ -23,21 +24,24 @@ const SETTINGS = [
 /** git reads all worktrees' records while it adds one, and fails on any that is half made. */
 const bookkeeping = new Mutex();
 
+export type WorktreeServices = Pick<RunServices, 'root' | 'secrets' | 'mode' | 'toolContext'>;
+
 /** A checkout of HEAD on a new branch. `finish` commits what was done there, removes the checkout, and says what is left. */
 export async function addWorktree(
-  { state, toolContext }: RunContext,
+  { root, secrets, mode, toolContext }: WorktreeServices,
+  env: Config['env'],
   { id, description }: Pick<Task, 'id' | 'description'>,
   signal: AbortSignal,
 ) {
-  const top = toolContext.boundary.repository && gitRoot(state.root);
-  const program = findProgram('git', state.config.env, toolContext.boundary.writable);
+  const top = toolContext.boundary.repository && gitRoot(root);
+  const program = findProgram('git', env, toolContext.boundary.writable);
   if (!top || !program)
     throw new A3sError('TOOL_FAILED', 'A worktree needs git, and a workspace that is a git repository.');
-  if (state.mode === 'plan') throw new A3sError('TOOL_FAILED', 'Plan mode is read-only, so it makes no worktree.');
+  if (mode() === 'plan') throw new A3sError('TOOL_FAILED', 'Plan mode is read-only, so it makes no worktree.');
   const git = async (cwd: string, ...args: string[]) => {
     const options = {
       cwd,
-      env: state.secrets.childEnvironment(true),
+      env: secrets.childEnvironment(true),
       extendEnv: false,
       stdin: 'ignore',
       reject: false,
@@ -82,5 +86,5 @@ export async function addWorktree(
       return `[Its work is left in ${folder}: ${A3sError.from(error).message}]`;
     }
   }
-  return { path: join(folder, relative(top, state.root)), finish };
+  return { path: join(folder, relative(top, root)), finish };
 }

@@ -1,8 +1,8 @@
-import { runGuarded } from '../../agent/safeguard/guard.ts';
-import type { RunContext, SessionState } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
+import type { Config } from '../../config/load.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
-import { confinementFor } from '../../protocol/modes.ts';
+import type { Confinement } from '../../protocol/modes.ts';
 import { runCommand } from '../../tools/bash.ts';
 import { Detector } from './detect.ts';
 import { ProjectFiles } from './project/project-files.ts';
@@ -19,24 +19,27 @@ export interface CheckRun {
 }
 
 /** Those that the user named, or else those of the project at the root. */
-export const checksOf = ({ config, root }: Pick<SessionState, 'config' | 'root'>): string[] =>
+export const checksOf = ({ config, root }: { config: Config; root: string }): string[] =>
   config.settings.verify?.commands ?? new Detector(new ProjectFiles(root)).rootCommands;
 
-export const requiredChecks = ({ run, state }: RunContext): string[] => run.verify ?? state.options.verify ?? [];
+export type CheckServices = Pick<RunServices, 'run' | 'emit' | 'secrets' | 'mode' | 'toolContext' | 'runGuarded'>;
 
 /** Runs a check as the host, in the sandbox. */
-export async function runCheck(context: RunContext, command: string, timeoutMs = CHECK_TIMEOUT_MS): Promise<CheckRun> {
-  const { state, run, toolContext } = context;
-  const confinement = confinementFor(state);
+export async function runCheck(
+  { run, emit, secrets, toolContext, runGuarded }: CheckServices,
+  confinement: Confinement,
+  command: string,
+  timeoutMs = CHECK_TIMEOUT_MS,
+): Promise<CheckRun> {
   const problem = confinement === 'none' ? undefined : await toolContext.shell.sandboxProblem(confinement);
   if (problem) throw problem;
   const execute = () => runCommand(command, timeoutMs, toolContext, { signal: run.signal, confinement, progress() {} });
-  state.emit('check_start', { command });
-  const { result } = await runGuarded(context, { isSandboxed: confinement !== 'none', signal: run.signal }, execute);
+  emit('check_start', { command });
+  const { result } = await runGuarded({ isSandboxed: confinement !== 'none', signal: run.signal }, execute);
   const exitCode = exitCodeOf(result) ?? null;
-  state.emit('check_end', { command, exit_code: exitCode });
+  emit('check_end', { command, exit_code: exitCode });
   run.signal.throwIfAborted();
-  return { command, exitCode, output: state.secrets.redact(textIn(result)), hint: result.details?.hint };
+  return { command, exitCode, output: secrets.redact(textIn(result)), hint: result.details?.hint };
 }
 
 /** Absent if it was stopped. */

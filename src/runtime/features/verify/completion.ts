@@ -1,38 +1,28 @@
 import type { Instrumented, LoopHook } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
-import { swallow } from '../../base/logger.ts';
+import { displayPath } from '../../base/fs/paths.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
 import type { Verification, VerificationReport } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import type { Assessment } from './assessment.ts';
-import { type CheckRun, requiredChecks, runCheck } from './check.ts';
+import type { CheckRun } from './check.ts';
+import { definitionsOf } from './definitions.ts';
 import { Effects } from './effects.ts';
 import type { Outcome } from './evidence.ts';
 import { MissingChecks } from './missing-checks.ts';
 import { Observer } from './observer.ts';
 import { outcomeOf } from './reports.ts';
 import { listed, statusFrom } from './status.ts';
+import type { Verify } from './verify.ts';
 
 const MAX_REPAIR_ROUNDS = 3;
 const MAX_LISTED = 200;
 
-export const completion = (context: RunContext): LoopHook => new Completion(context);
-
-/** The status of work that the user starts, with no model to repair it. */
-export async function withStatus(context: RunContext, work: () => Promise<ToolResult>): Promise<ToolResult> {
-  const hook = new Completion(context);
-  context.hooks.push(hook);
-  const result = await work();
-  // Checks that cannot run, or are interrupted, show in the status. The result must not be lost over them.
-  if (!result.error) await hook.runRequired().catch(swallow('run the required checks'));
-  await hook.atEnd();
-  return { ...result, details: { ...result.details, verification: context.run.verification } };
-}
-
 /** Gives a run its status from what really ran on the files as they end up. The model's words count for nothing. */
 export class Completion implements LoopHook {
-  readonly #context: RunContext;
+  readonly #context: RunServices;
+  readonly #verify: Verify;
   /** The user's checks. Without them, each changed file's own are detected. */
   readonly #named: string[] | undefined;
   /** They are always run by a3s, and must pass. */
@@ -51,30 +41,21 @@ export class Completion implements LoopHook {
   readonly #reports = new Map<string, VerificationReport>();
   #attested: string | undefined;
 
-  constructor(context: RunContext) {
-    const { state, toolContext } = context;
-    const { reports } = context.extensions;
-    const required = requiredChecks(context);
+  constructor(context: RunServices, verify: Verify, previous?: Completion) {
+    const { run, root, toolContext } = context;
+    const required = verify.requiredChecks(run);
+    const configured = toolContext.workspace.unsupported.checks ? [] : verify.settings.commands;
     this.#context = context;
+    this.#verify = verify;
     this.#required = required.length > 0;
-    this.#named = this.#required
-      ? required
-      : toolContext.workspace.unsupported.checks
-        ? []
-        : state.config.settings.verify?.commands;
-    this.#mayRemoveTests = state.options.allowTestRemoval ?? false;
-    this.#effects = new Effects(state.root, toolContext.watcher, toolContext.boundary.repository);
-    this.#observer = new Observer(
-      state.root,
-      this.#named,
-      this.#effects,
-      reports.latest ? reports.latest.#observer : undefined,
-    );
-    this.#missing = new MissingChecks(context, this.#observer);
+    this.#named = this.#required ? required : configured;
+    this.#mayRemoveTests = verify.host.options.allowTestRemoval ?? false;
+    this.#effects = new Effects(root, toolContext.watcher, toolContext.boundary.repository);
+    this.#observer = new Observer(root, this.#named, this.#effects, previous ? previous.#observer : undefined);
+    this.#missing = new MissingChecks(context, verify, this.#observer);
     this.stopListening = toolContext.checkpoints.onChanges(this.#effects.add);
     // Each follows the files until the next begins, so that checks made after its run can count.
-    reports.latest?.stopListening();
-    reports.latest = this;
+    previous?.stopListening();
   }
 
   /** Takes note of a command that the host ran as a check. Gives the files' digest, unless the command changed them. */
@@ -109,14 +90,14 @@ export class Completion implements LoopHook {
   }
 
   async shouldContinue(): Promise<boolean> {
-    const { state, run } = this.#context;
+    const { log, run } = this.#context;
     await this.#scan();
     const hasChanges = this.#effects.changed().length > 0;
     const request =
       (hasChanges && (await this.#consultVerifier())) ||
       (this.#required ? await this.#runRequired() : undefined) ||
       (hasChanges && !(await this.#attest()) && !this.#required && (await this.#runMissing()));
-    if (request) await state.log.tellModel(request);
+    if (request) await log.tellModel(request);
     // The user may have written while a check ran.
     return Boolean(request) || (run.steering.length > 0 && !run.signal.aborted);
   }
@@ -134,7 +115,21 @@ export class Completion implements LoopHook {
       reason: `What changed could not be read: ${A3sError.from(error).message}`,
       checks: [],
     }));
-    this.#context.extensions.reports.addRun(this.#context.run.verification);
+    this.#verify.addRun(this.#context.run.verification);
+  }
+
+  /** The files were followed only from the recovery on, which limits what the status can claim. */
+  afterRecovery(changedBefore: string[]): void {
+    const { run, root } = this.#context;
+    const { status, checks } = run.verification;
+    const doubt = (reason: string) => (run.verification = { ...run.verification, status: 'unverified', reason });
+    // The record of changes stays on the machine that made them.
+    if (status === 'unchanged') doubt('It may have changed files before it was resumed.');
+    if (status !== 'verified') return;
+    const commands = checks.map(({ command }) => command);
+    const definitions = definitionsOf(root, commands);
+    const touched = changedBefore.map((path) => displayPath(root, path)).find((name) => definitions.has(name));
+    if (touched) doubt(`Before it was resumed it changed ${touched}, which defines the checks.`);
   }
 
   async #scan(): Promise<void> {
@@ -145,9 +140,9 @@ export class Completion implements LoopHook {
   }
 
   async #assess(): Promise<Assessment> {
-    const { state, toolContext } = this.#context;
+    const { root, toolContext } = this.#context;
     return (await import('./assessment.ts')).assess({
-      root: state.root,
+      root,
       named: this.#named,
       areRequired: this.#required,
       effects: this.#effects,
@@ -158,9 +153,9 @@ export class Completion implements LoopHook {
 
   /** Runs the checks that the model left out. A failure that the change may have caused goes back to it, once. */
   async #runMissing(): Promise<string | undefined> {
-    const { state, run } = this.#context;
+    const { mode, run } = this.#context;
     // A run that is given an empty list is one whose checks are not meant to pass yet.
-    if (run.verify?.length === 0 || state.mode === 'plan') return undefined;
+    if (this.#verify.checksFor(run)?.length === 0 || mode() === 'plan') return undefined;
     const failed = await this.#missing.run(() => this.#assess());
     if (failed.length === 0 || this.#repairs++ > 0) return undefined;
     const others = this.#effects.changedByOthers();
@@ -170,7 +165,7 @@ export class Completion implements LoopHook {
 
   async #runRequired(): Promise<string | undefined> {
     const runAll = async (commands: string[]) => {
-      for (const command of commands) this.#observer.record(await runCheck(this.#context, command));
+      for (const command of commands) this.#observer.record(await this.#verify.runCheck(this.#context, command));
       return this.#assess();
     };
     // A check that formats the files makes the others stale, so they get a second pass.
@@ -187,12 +182,11 @@ export class Completion implements LoopHook {
 
   /** A rejection goes back to the model once; the repaired work is then reviewed again. */
   async #consultVerifier(): Promise<string | undefined> {
-    const { state } = this.#context;
+    const { host, settings, tasks } = this.#verify;
     const { digest } = this.#effects;
-    if (!(state.options.verifierEnabled ?? state.config.settings.verify?.verifier) || this.#reviewed === digest)
-      return undefined;
+    if (!(host.options.verifierEnabled ?? settings.verifier) || this.#reviewed === digest) return undefined;
     const isFirst = this.#review === undefined;
-    this.#review = await (await import('./verifier.ts')).review(this.#context, this.#effects.changed());
+    this.#review = await (await import('./verifier.ts')).review(this.#context, tasks, this.#effects.changed());
     this.#reviewed = digest;
     return isFirst && !this.#review.approved
       ? `An independent review did not accept the change. Address it:\n\n${this.#review.text}`
@@ -201,13 +195,13 @@ export class Completion implements LoopHook {
 
   /** Asks the attestor, once for each state of the files. Gives true if a report proves them. */
   async #attest(): Promise<boolean> {
-    const { state, extensions } = this.#context;
+    const { log } = this.#context;
     const { digest } = this.#effects;
-    if (state.options.completionAttestor && this.#attested !== digest) {
+    if (this.#verify.host.options.completionAttestor && this.#attested !== digest) {
       this.#attested = digest;
       const checks = (await this.#assess()).outcomes.map(({ result }) => result);
       const about = { effect_digest: digest, changed_files: this.#effects.changed(), checks };
-      const report = await extensions.reports.attest(this.#context, { session_id: state.log.sessionId, ...about });
+      const report = await this.#verify.attest(this.#context, { session_id: log.sessionId, ...about });
       if (report) this.accept(report);
       await this.#scan();
     }
@@ -248,7 +242,7 @@ export class Completion implements LoopHook {
     const waiver =
       found.status === 'verified'
         ? undefined
-        : this.#context.state.options.completionWaivers?.find((each) => each.effect_digest === digest);
+        : this.#verify.host.options.completionWaivers?.find((each) => each.effect_digest === digest);
     return {
       ...(waiver ? { status: 'waived', reason: waiver.reason } : found),
       effect_digest: digest,

@@ -1,16 +1,17 @@
-import { checkCallPermission } from '../../agent/pipeline/pipeline.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
-import { confinementFor } from '../../protocol/modes.ts';
 import type { Assessment } from './assessment.ts';
-import { runCheck } from './check.ts';
+import type { CheckServices } from './check.ts';
 import type { Outcome } from './evidence.ts';
 import type { Observer } from './observer.ts';
+import type { Verify } from './verify.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** A check that formats the files makes itself and the others stale, so each gets a second turn. */
 const MAX_TURNS = 2;
 const SKIPPED_BY_USER = 'You skipped it.';
+
+type Services = CheckServices & Pick<RunServices, 'log' | 'interactions' | 'checkPermission' | 'screenCall'>;
 
 /** Why a check may not run, or what its approval opens to it. */
 type Permission = { refusal: string } | { refusal?: undefined; opens: string[] | undefined };
@@ -19,17 +20,19 @@ type Permission = { refusal: string } | { refusal?: undefined; opens: string[] |
 export class MissingChecks {
   /** Why a check was not run to its end, by its command. It is not tried again. */
   readonly skipped = new Map<string, string>();
-  readonly #context: RunContext;
+  readonly #context: Services;
+  readonly #verify: Verify;
   readonly #observer: Observer;
   readonly #permissions = new Map<string, Permission>();
 
-  constructor(context: RunContext, observer: Observer) {
+  constructor(context: Services, verify: Verify, observer: Observer) {
+    this.#verify = verify;
     this.#context = context;
     this.#observer = observer;
   }
 
   get #isWatched(): boolean {
-    const { offerChecks, confirmationPolicy } = this.#context.state.options;
+    const { offerChecks, confirmationPolicy } = this.#verify.host.options;
     return Boolean(offerChecks && confirmationPolicy?.enabled);
   }
 
@@ -70,31 +73,30 @@ export class MissingChecks {
   }
 
   async #runOne(command: string): Promise<void> {
-    const { config, grants } = this.#context.state;
+    const { grants } = this.#verify.host;
     const permission = this.#permissions.get(command) ?? (await this.#requestPermission(command));
     this.#permissions.set(command, permission);
     if (permission.refusal !== undefined) return void this.skipped.set(command, permission.refusal);
-    const seconds = config.settings.verify?.timeout ?? DEFAULT_TIMEOUT_SECONDS;
-    const check = await grants.withTemporary(permission.opens, () => runCheck(this.#context, command, seconds * 1000));
+    const seconds = this.#verify.settings.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    const check = await grants.withTemporary(permission.opens, () =>
+      this.#verify.runCheck(this.#context, command, seconds * 1000),
+    );
     this.#observer.record(check);
     if (check.exitCode === null)
       this.skipped.set(command, `It was stopped after ${seconds} s; verify.timeout can allow more.`);
   }
 
   async #requestPermission(command: string): Promise<Permission> {
-    const { state, run, hooks } = this.#context;
-    const call: ToolCall = { type: 'tool_call', id: `check_${state.log.env.newId()}`, name: 'bash', args: { command } };
-    const judge = () =>
-      checkCallPermission(call, { access: { kind: 'shell', command, unsandboxed: false } }, this.#context);
-    const { decision, reason, problem, confinement, grants, opens, crossesBoundary = false } = await judge();
-    if (problem || (confinement === 'none' && confinementFor(state) !== 'none'))
+    const { log, run, interactions, checkPermission, screenCall } = this.#context;
+    const call: ToolCall = { type: 'tool_call', id: `check_${log.env.newId()}`, name: 'bash', args: { command } };
+    const decide = () => checkPermission('bash', { kind: 'shell', command, unsandboxed: false });
+    const { decision, reason, problem, confinement, grants, opens, crossesBoundary = false } = await decide();
+    if (problem || (confinement === 'none' && !this.#verify.host.sandboxOff))
       return { refusal: 'It cannot run in the sandbox.' };
     if (decision === 'deny') return { refusal: reason ?? 'It is not allowed.' };
     if (decision === 'ask' && !this.#isWatched) return { refusal: 'It needs approval.' };
-    for (const hook of hooks) {
-      const { denial, args } = (await hook.beforeCall?.(call, run.signal)) ?? {};
-      if (denial || (args && args.command !== command)) return { refusal: denial?.reason ?? 'A hook would change it.' };
-    }
+    const { denial, args } = await screenCall(call, run.signal);
+    if (denial || (args && args.command !== command)) return { refusal: denial?.reason ?? 'A hook would change it.' };
     if (decision === 'allow') return { opens };
 
     const request = {
@@ -106,9 +108,7 @@ export class MissingChecks {
       crosses_boundary: crossesBoundary,
       sandboxed: confinement !== 'none',
     };
-    const isCovered = async () => (await judge()).decision === 'allow';
-    return (await state.interactions.confirm(request, run.signal, isCovered))
-      ? { refusal: SKIPPED_BY_USER }
-      : { opens };
+    const isCovered = async () => (await decide()).decision === 'allow';
+    return (await interactions.confirm(request, run.signal, isCovered)) ? { refusal: SKIPPED_BY_USER } : { opens };
   }
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { parse } from 'unbash';
-import type { SessionState } from '../../agent/state.ts';
 import { partOf, type ShellPart } from '../../base/shell-syntax/parse.ts';
+import type { Config } from '../../config/load.ts';
 import { Detector } from './detect.ts';
 import { invocationOf } from './invocation.ts';
 import { ProjectFiles } from './project/project-files.ts';
@@ -45,6 +45,6 @@ export function recogniser(root: string, named: string[] | undefined, known: Ste
 }
 
 /** Whether a simple command, run in `folder`, is one of the project's checks or a narrower run of one. It spawns nothing. */
-export function isCheckRun(part: ShellPart, project: Pick<SessionState, 'config' | 'root'>, folder = project.root) {
+export function isCheckRun(part: ShellPart, project: { config: Config; root: string }, folder = project.root) {
   return recogniser(project.root, project.config.settings.verify?.commands)(invocationOf(part, folder));
 }

@@ -1,21 +1,25 @@
 import { resolve } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { bytesFor } from '../../protocol/content.ts';
 import type { Verification } from '../../protocol/events.ts';
+import type { TaskServices, Tasks } from '../subagents/tasks.ts';
 
 const DIFF_SHARE = 0.3;
 
 /** Not one of the named agents, which a project could define anew. */
 const VERIFIER = { name: 'verifier', description: '', readOnly: true, prompt: () => 'Judge the work; change nothing.' };
 
-const diffBudget = ({ client }: RunContext): number => bytesFor(client.window * DIFF_SHARE);
+const diffBudget = ({ client }: Pick<RunServices, 'client'>): number => bytesFor(client.window * DIFF_SHARE);
 
 /** The session's changes, or those to `only`, as far as a reviewer has room for them. */
-export async function changesForReview(context: RunContext, only?: string[]): Promise<string> {
-  const { state, toolContext } = context;
+export async function changesForReview(
+  context: Pick<RunServices, 'root' | 'client' | 'toolContext'>,
+  only?: string[],
+): Promise<string> {
+  const { root, toolContext } = context;
   const diffs = (await toolContext.restorer.diff())
-    .filter(({ path }) => (only?.includes(path) ?? true) && !toolContext.files.withholds(resolve(state.root, path)))
+    .filter(({ path }) => (only?.includes(path) ?? true) && !toolContext.files.withholds(resolve(root, path)))
     .map(({ path, action, hunks }) =>
       [`${action} ${path}`, ...hunks.flatMap(({ lines }) => ['@@', ...lines])].join('\n'),
     );
@@ -24,22 +28,26 @@ export async function changesForReview(context: RunContext, only?: string[]): Pr
 }
 
 /** Has the model review a change afresh, in plan mode, without the conversation that produced it. */
-export async function review(context: RunContext, changed: string[]): Promise<NonNullable<Verification['review']>> {
-  const { state, run, extensions } = context;
+export async function review(
+  context: TaskServices & Pick<RunServices, 'run'>,
+  tasks: Tasks,
+  changed: string[],
+): Promise<NonNullable<Verification['review']>> {
+  const { log, emit, run } = context;
   const prompt = `You are reviewing another agent's work. Read what you need, and judge whether the change does what was asked, completely and without breaking or weakening anything. End with one line: VERDICT: PASS or VERDICT: FAIL.
 
-<request>\n${clip(state.log.history.prompts.slice(-3).join('\n\n'), diffBudget(context) / 3)}\n</request>
+<request>\n${clip(log.history.prompts.slice(-3).join('\n\n'), diffBudget(context) / 3)}\n</request>
 
 <change>\n${await changesForReview(context, changed)}\n</change>`;
 
-  state.emit('check_start', { command: 'verifier' });
-  const { success, output: text } = await extensions.tasks.run(
+  emit('check_start', { command: 'verifier' });
+  const { success, output: text } = await tasks.run(
     context,
     { agent: VERIFIER, prompt, description: 'Review the change' },
     run.signal,
   );
   run.signal.throwIfAborted();
   const approved = success && /VERDICT:\W*PASS\W*$/i.test(text);
-  state.emit('check_end', { command: 'verifier', exit_code: Number(!approved) });
+  emit('check_end', { command: 'verifier', exit_code: Number(!approved) });
   return { approved, text: clip(text, 8000) };
 }

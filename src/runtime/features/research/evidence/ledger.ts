@@ -1,4 +1,4 @@
-import type { SessionState } from '../../../agent/state.ts';
+import type { RunServices } from '../../../agent/services.ts';
 import { A3sError } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import type { ResearchProgress } from '../../../protocol/events.ts';
@@ -28,21 +28,21 @@ export class Ledger {
   readonly findings: Finding[] = [];
   readonly dropped: Dropped[] = [];
   readonly problems: string[] = [];
-  readonly #state: SessionState;
+  readonly #context: Pick<RunServices, 'emit' | 'secrets'>;
 
-  constructor(state: SessionState) {
-    this.#state = state;
+  constructor(context: Pick<RunServices, 'emit' | 'secrets'>) {
+    this.#context = context;
   }
 
   report(progress: ResearchProgress): void {
-    this.#state.emit('research_progress', this.#state.secrets.redactAll(progress));
+    this.#context.emit('research_progress', this.#context.secrets.redactAll(progress));
   }
 
   /** What the user's stopping brings about is no problem. */
   noteProblem(subject: string, error: unknown): void {
     const { code, message: cause } = A3sError.from(error);
     const message = tidy(
-      this.#state.secrets.redact(cause.includes(subject) ? cause : `${tidy(subject, 160)}: ${cause}`),
+      this.#context.secrets.redact(cause.includes(subject) ? cause : `${tidy(subject, 160)}: ${cause}`),
       500,
     );
     if (code === 'CANCELLED' || this.problems.includes(message)) return;
@@ -51,7 +51,7 @@ export class Ledger {
   }
 
   store(given: Pick<Source, 'kind' | 'address' | 'title' | 'text' | 'truncated'>): Source {
-    const { kind, address, title, text: whole } = this.#state.secrets.redactAll(given);
+    const { kind, address, title, text: whole } = this.#context.secrets.redactAll(given);
     const text = whole
       .slice(0, MAX_SOURCE_CHARACTERS)
       .replace(/\r(?!\n)/g, '\n')

@@ -1,4 +1,5 @@
 import { mkdirSync } from 'node:fs';
+import { logSwallowed } from '../base/logger.ts';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
 import { type Launch, Launcher, type LauncherOptions } from './launcher/launcher.ts';
@@ -101,8 +102,9 @@ export async function openSandbox(
 async function openNamespace(launcher: Launcher): Promise<NetworkNamespace | undefined> {
   try {
     return new NetworkNamespace(await launcher.innerPid);
-  } catch {
+  } catch (error) {
     // bubblewrap has failed, and says why; or it is setuid, and its sandbox stays without a network.
+    logSwallowed('open the network namespace', error);
     return undefined;
   } finally {
     launcher.sendData(RESOLV_CONF);

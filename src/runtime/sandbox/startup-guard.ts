@@ -2,6 +2,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError } from '../base/errors.ts';
 import { contains, statDirectly, statOrNothing } from '../base/fs/paths.ts';
+import { logSwallowed } from '../base/logger.ts';
 import type { Boundary } from '../permissions/boundary/boundary.ts';
 import { STARTUP } from '../permissions/boundary/protected-paths.ts';
 import type { Cause } from './hints/explain.ts';
@@ -79,8 +80,9 @@ export class StartupGuard {
       const path = join(home, name);
       try {
         cpSync(path, join(aside, name), { recursive: true, verbatimSymlinks: true });
-      } catch {
+      } catch (error) {
         // What cannot be copied, such as a FIFO, is no file of the user's.
+        logSwallowed('save a start-up file', error);
       }
       rmSync(path, { recursive: true, force: true });
     }

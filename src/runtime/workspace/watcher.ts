@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Mutex } from '../base/async/mutex.ts';
 import { decodeName, listExactly, onDisk } from '../base/fs/file-names.ts';
 import { contains, identityOf, outermost, statOrNothing } from '../base/fs/paths.ts';
+import { logSwallowed } from '../base/logger.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import type { GitIndex } from './git/git-index.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './git/ignore-rules.ts';
@@ -251,8 +252,9 @@ export class WorkspaceWatcher {
         this.#dirty.add(child);
         for (const listener of this.#eventListeners) listener(child, kind);
       }).on('error', () => this.#dirty.add(path));
-    } catch {
+    } catch (error) {
       // Out of inotify watches (ENOSPC): this folder is listed again at every refresh instead.
+      logSwallowed('watch a folder', error);
       return undefined;
     }
   }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { Home } from '../../base/home.ts';
+import { swallow } from '../../base/logger.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
 import type { Emit } from '../../protocol/events.ts';
@@ -73,7 +74,7 @@ export async function runGuarded<T>(
       await watch.begin(signal);
       const result = await command();
       // A failure here is met again, as a loss.
-      if (isSandboxed) await watch.restoreHistory().catch(() => {});
+      if (isSandboxed) await watch.restoreHistory().catch(swallow('restore git history'));
       return result;
     });
     const loss = await watch.end().catch((error) => {
@@ -185,10 +186,9 @@ class CommandWatch {
     const file = this.#open.find(path, mark);
     if (!file) return undefined;
     this.#rescued ??= new Backups(this.#context.checkpoints.journal, this.#context.checkpoints.maxTotalBytes);
-    return this.#rescued.save(path, file.stats, { source: file.source }).then(
-      () => this.#rescued,
-      () => undefined,
-    );
+    return this.#rescued
+      .save(path, file.stats, { source: file.source })
+      .then(() => this.#rescued, swallow('save a deleted file'));
   }
 }
 

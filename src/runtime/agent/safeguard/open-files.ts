@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statfsSync } from 'node:fs';
+import { logSwallowed } from '../../base/logger.ts';
 import { markOf } from '../../workspace/file-state.ts';
 
 /** Every command pays for opening each. */
@@ -21,8 +22,9 @@ export class OpenFiles {
     for (const path of paths) {
       try {
         this.#descriptors.set(path, openSync(path, O_PATH | constants.O_NOFOLLOW));
-      } catch {
+      } catch (error) {
         // It is gone already, or descriptors have run out.
+        logSwallowed('hold a file open', error);
       }
     }
   }

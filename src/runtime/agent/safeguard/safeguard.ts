@@ -2,6 +2,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { contains, identityOf, statDirectly, statOrNothing } from '../../base/fs/paths.ts';
+import { swallow } from '../../base/logger.ts';
 import { refuseStartupFiles } from '../../sandbox/startup-guard.ts';
 import { BuildOutput } from '../../workspace/build-output.ts';
 import { Backups } from '../../workspace/checkpoints/store/backups.ts';
@@ -111,7 +112,7 @@ export class Safeguard {
       const change = changeOf(path, before, scan(path, now, -1));
       const isChanged = !isSame(change.before, change.after);
       if (isPartOf(moved, path) || !(isChanged || this.#call.isBackground)) continue;
-      if (await this.#backups.keep(path).catch(() => false)) result.keptBytes += stats.size;
+      if (await this.#backups.keep(path).catch(swallow('keep a backup'))) result.keptBytes += stats.size;
       if (isChanged && !isFollowed) result[isGuess && now ? 'unsure' : 'changes'].push(change);
     }
     for (const path of this.#vacant) {

@@ -3,6 +3,7 @@ import { readFileSync, type Stats } from 'node:fs';
 import { basename, relative } from 'node:path';
 import { hideFromDiagnostics } from '../../base/diagnostics/redact.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { CUE, privateKeysIn } from '../../base/secret-patterns.ts';
 import type { CommittedContent } from './committed.ts';
 import { applyMasks, loneSecretIn, type MaskedValue, valuesToMask } from './mask.ts';
@@ -122,8 +123,9 @@ export class SecretFiles {
     this.#versions.set(path, versionOf(stats));
     try {
       return readSuspect(path, this.#namesakes.get(path) ?? path, kind, stats.size);
-    } catch {
+    } catch (error) {
       // What cannot be read gives nothing away.
+      logSwallowed('read a secret file', error);
       return undefined;
     }
   }

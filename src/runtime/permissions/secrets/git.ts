@@ -3,6 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { isDirect } from '../../base/fs/paths.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { gitRoot, repositoryOf } from '../../workspace/git/repository.ts';
 import { MASK } from './mask.ts';
 
@@ -77,8 +78,9 @@ export function writeGitRules(paths: string[], folder: string): { source: string
       mkdirSync(path, { recursive: true });
       // The rules are written afresh, and never through a symlink that the repository holds.
       cpSync(path, source, { recursive: true, filter: (each) => !/^(exclude|attributes)$/.test(relative(path, each)) });
-    } catch {
+    } catch (error) {
       // A git folder that this user cannot write cannot record anything.
+      logSwallowed('copy the git info folder', error);
       return [];
     }
     const extend = (name: string, lines: string[]) =>

@@ -1,3 +1,4 @@
+import { logSwallowed } from '../../base/logger.ts';
 import { usageOf } from '../../protocol/content.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import type { Model } from './resolve.ts';
@@ -30,8 +31,9 @@ async function published(model: Model, usage: Usage) {
   };
   try {
     return calcPrice(tokens, model.id, { providerApiUrl: model.baseUrl }) ?? undefined;
-  } catch {
+  } catch (error) {
     // It refuses counts that do not add up. An unknown price must not fail a reply.
+    logSwallowed('price a reply', error);
     return undefined;
   }
 }

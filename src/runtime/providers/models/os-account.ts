@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { A3sError, systemCode } from '../../base/errors.ts';
 import { withLock } from '../../base/fs/lock.ts';
+import { swallow } from '../../base/logger.ts';
 import { send } from '../../base/net/http.ts';
 import type { Config } from '../../config/load.ts';
 import { isToken, type OsLogin, OsLogins } from '../../config/os-logins.ts';
@@ -61,7 +62,7 @@ export class OsAccount {
   async noteModels(listed: NonNullable<OsLogin['models']>): Promise<void> {
     const models = listed.map(({ id, context }) => ({ id, context: Number(context) > 0 ? context : undefined }));
     if (JSON.stringify(models) === JSON.stringify(this.login?.models)) return;
-    await this.change((login) => login && { ...login, models }).catch(() => {});
+    await this.change((login) => login && { ...login, models }).catch(swallow('save the list of models'));
   }
 
   /** Trades a code or a refresh token for tokens. */

@@ -3,6 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import { slashed } from '../../base/platform.ts';
 import { killTree, ownGroup } from '../../base/process/kill-tree.ts';
 import { Meter } from '../../base/process/meter.ts';
@@ -49,7 +50,10 @@ export class DirectLauncher implements Launch {
       // Windows loses the parent of bash's own programs, such as sleep. Bash keeps groups of its own that have them.
       const group = Number(ifExists(() => readFileSync(groupFile, 'latin1')));
       if (name === 'KILL' && group > 1)
-        spawn(bash, ['-c', `kill -KILL -- -${group}`], { ...spawning, stdio: 'ignore' }).on('error', () => {});
+        spawn(bash, ['-c', `kill -KILL -- -${group}`], { ...spawning, stdio: 'ignore' }).on(
+          'error',
+          swallow('kill a process group'),
+        );
     };
     const channel = { input, output, received: () => output.bytesRead };
     const meter = new Meter(source ?? command, channel.received);

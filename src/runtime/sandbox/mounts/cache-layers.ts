@@ -2,6 +2,7 @@ import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
 import { namesIn } from '../../base/fs/files.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { PLATFORM } from '../../base/platform.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { PlacedCache } from '../../permissions/boundary/cache-mounts.ts';
@@ -34,7 +35,8 @@ export class CacheLayers {
     if (this.#hasOverlays && mounts.some((mount) => mount.kind === 'cache' && mount.users)) {
       try {
         return await start(true);
-      } catch {
+      } catch (error) {
+        logSwallowed('mount caches as overlays', error);
         this.#hasOverlays = false;
       }
     }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Environment } from '../../base/home.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import type { Endpoint } from '../../base/net/hosts.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
 import type { Needs, NetworkPolicy, PolicyContext } from '../../permissions/policy/context.ts';
@@ -79,7 +80,8 @@ export class NetworkAccess implements NetworkPolicy {
     if (this.#openQuestions++ === 0) this.#askedAt = performance.now();
     try {
       return await this.#approver.confirm(request, signal, async () => isCovered());
-    } catch {
+    } catch (error) {
+      logSwallowed('ask about a host', error);
       return 'The command ended before the user answered.';
     } finally {
       if (--this.#openQuestions === 0) this.#waited += performance.now() - this.#askedAt;

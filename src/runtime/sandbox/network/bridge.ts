@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { deferred } from '../../base/async/deferred.ts';
+import { swallow } from '../../base/logger.ts';
 import { quote } from '../../base/process/programs.ts';
 import type { Job } from '../launcher/job.ts';
 import { countSockets, listenersOf, publishedPorts } from './ports.ts';
@@ -125,7 +126,7 @@ export class Bridge {
 
   #server(onConnection: (socket: Socket) => void): Server {
     return createServer({ allowHalfOpen: true }, (socket) => onConnection(this.#track(socket)))
-      .on('error', () => {})
+      .on('error', swallow('listen for a published port'))
       .unref();
   }
 

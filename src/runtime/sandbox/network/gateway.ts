@@ -2,6 +2,7 @@ import type { Socket as UdpSocket } from 'node:dgram';
 import { isIP, type Server, type Socket } from 'node:net';
 import { Mutex } from '../../base/async/mutex.ts';
 import type { Environment } from '../../base/home.ts';
+import { swallow } from '../../base/logger.ts';
 import {
   type Endpoint,
   endpointOfUrl,
@@ -146,7 +147,7 @@ export class Gateway {
   #serve(route: Route, socket: Server | UdpSocket): void {
     if (this.#isClosed) return void socket.close();
     this.#bound.set(keyOf(route), { route, socket });
-    socket.unref().on('error', () => {});
+    socket.unref().on('error', swallow('serve a sandbox route'));
     if ('send' in socket) {
       socket.on('message', async (packet, { address, port }) => {
         const query = parseQuery(packet);

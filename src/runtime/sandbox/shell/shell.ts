@@ -2,6 +2,7 @@ import { rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { contains } from '../../base/fs/paths.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { Meter } from '../../base/process/meter.ts';
 import type { Confinement } from '../../protocol/modes.ts';
 import { findCause, type Hint, hintFor } from '../hints/explain.ts';
@@ -151,8 +152,9 @@ export class Shell {
       ifExists(() => rmdirSync(join(tmp.session, 'locked.d')));
       rmSync(tmp.session, { recursive: true, force: true, maxRetries: 2 });
       removeWorkFolders(toolchain?.caches ?? [], tmp.session);
-    } catch {
+    } catch (error) {
       // A command may have left something unremovable; the system clears its temporary folder in time.
+      logSwallowed('remove the temporary folder', error);
     }
   }
 }

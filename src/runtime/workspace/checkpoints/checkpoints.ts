@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import { type Change, holds } from '../edit/change.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from '../file-state.ts';
 import type { Repository } from '../git/repository.ts';
@@ -90,7 +91,7 @@ export class Checkpoints {
 
   /** What changed before this moment belongs to the run before. */
   async beginRun(runId: string): Promise<void> {
-    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(swallow('catch up with the workspace'));
     this.#runId = runId;
     this.#isFullScanDue = this.#snapshot !== undefined;
     this.#unseen = '';
@@ -98,7 +99,7 @@ export class Checkpoints {
 
   /** Tells listeners again what earlier runs changed, for a run that takes their work up. Gives the paths. */
   async recall(runIds: string[]): Promise<string[]> {
-    await this.catchUp().catch(() => {});
+    await this.catchUp().catch(swallow('catch up with the workspace'));
     const steps = (await this.journal.steps()).filter(({ group }) => runIds.includes(group));
     const changes = steps.toReversed().flatMap((step) => step.changes);
     this.#emit(changes, 'command');
@@ -107,7 +108,8 @@ export class Checkpoints {
 
   /** Makes the first snapshot ahead of need. A failure is met again, and reported, by the first command. */
   prepare(): void {
-    if (!this.#snapshot) this.#queue.run(() => this.#sync(this.#closing.signal)).catch(() => {});
+    if (!this.#snapshot)
+      this.#queue.run(() => this.#sync(this.#closing.signal)).catch(swallow('make the first snapshot'));
   }
 
   /** Notices what has changed since the last call, if there is a snapshot to compare with or a crash to clear up after. */
@@ -197,7 +199,7 @@ export class Checkpoints {
       } catch (error) {
         // A full disk can stop the roll-back too, and what then stays must still be undoable.
         if (!edits.some(({ before, after }) => holds(before.path, after)))
-          await this.journal.add({ group, cancels: uuid }).catch(() => {});
+          await this.journal.add({ group, cancels: uuid }).catch(swallow('cancel a failed edit in the journal'));
         throw error;
       }
       this.#noteRecorded(changes, 'edit');
@@ -216,7 +218,7 @@ export class Checkpoints {
   }
 
   async close(): Promise<void> {
-    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(() => {});
+    if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(swallow('catch up with the workspace'));
     this.#closing.abort();
     this.#options.watcher.close();
     await this.#queue.drained;

@@ -4,6 +4,7 @@ import { join, relative } from 'node:path';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { ancestors } from '../../base/fs/paths.ts';
 import type { Environment } from '../../base/home.ts';
+import { swallow } from '../../base/logger.ts';
 import { releaseIgnoreFifos } from './ignore-fifos.ts';
 import { gitRoot, type Repository } from './repository.ts';
 
@@ -114,7 +115,7 @@ export class GitIndex {
     if (this.#prefetched && Date.now() - this.#prefetched.at < PREFETCH_LIFETIME_MS / 2) return;
     this.#prefetched = {
       at: Date.now(),
-      status: this.status(AbortSignal.timeout(PREFETCH_LIFETIME_MS)).catch(() => undefined),
+      status: this.status(AbortSignal.timeout(PREFETCH_LIFETIME_MS)).catch(swallow('prefetch git status')),
     };
   }
 

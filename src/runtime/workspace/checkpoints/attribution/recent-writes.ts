@@ -2,6 +2,7 @@ import { appendFileSync, closeSync, openSync, readSync, truncateSync } from 'nod
 import { join } from 'node:path';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { statOrNothing } from '../../../base/fs/paths.ts';
+import { logSwallowed } from '../../../base/logger.ts';
 import type { FileChange } from '../../file-state.ts';
 
 const MAX_BYTES = 64 * 1024;
@@ -25,7 +26,9 @@ export class RecentWrites {
     if (changes.length === 0) return;
     try {
       appendFileSync(this.#path, `${changes.slice(0, MAX_CHANGES).map(markOf).join('\n')}\n`, { mode: 0o600 });
-    } catch {}
+    } catch (error) {
+      logSwallowed('add to the recent writes', error);
+    }
   }
 
   /** Only what is added from now on is of interest. */
@@ -34,7 +37,9 @@ export class RecentWrites {
       this.#offset = statOrNothing(this.#path)?.size ?? 0;
       if (this.#offset > MAX_BYTES) truncateSync(this.#path, 0);
       if (this.#offset > MAX_BYTES) this.#offset = 0;
-    } catch {}
+    } catch (error) {
+      logSwallowed('trim the recent writes', error);
+    }
   }
 
   /** Gives a test of whether a change has been logged since `skipToEnd`. */
@@ -49,7 +54,8 @@ export class RecentWrites {
       closeSync(file);
       const marks = new Set(bytes.toString('latin1').split('\n'));
       return (change) => marks.has(markOf(change));
-    } catch {
+    } catch (error) {
+      logSwallowed('read the recent writes', error);
       return () => false;
     }
   }

@@ -1,6 +1,7 @@
 import type { Stats, WatchEventType } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { statOrNothing } from '../../../base/fs/paths.ts';
+import { swallow } from '../../../base/logger.ts';
 import type { Meter } from '../../../base/process/meter.ts';
 import type { Usage, UsageSample } from '../../../base/process/usage.ts';
 import { EventHistory } from './event-history.ts';
@@ -122,7 +123,8 @@ export class Timeline {
     clearTimeout(this.#timer);
     const due = Date.now() + wait;
     // If sampling fails, the rest is one interval.
-    if (!this.#isStopped) this.#timer = setTimeout(() => this.#sample(due).catch(() => {}), wait).unref();
+    if (!this.#isStopped)
+      this.#timer = setTimeout(() => this.#sample(due).catch(swallow('sample the running commands')), wait).unref();
   }
 
   async #sample(due: number): Promise<void> {

@@ -1,6 +1,7 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { namesIn } from '../../../base/fs/files.ts';
+import { logSwallowed } from '../../../base/logger.ts';
 import { recoverBackups } from './backups.ts';
 import { BACKUP_SUFFIX } from './journal.ts';
 import { leaseSnapshot } from './snapshot.ts';
@@ -49,8 +50,9 @@ export class Retention {
     this.#storedAtPruning = stored;
     try {
       prune(this.#checkpoints, this.#maxBytes);
-    } catch {
+    } catch (error) {
       // Another instance may be pruning too. What is left goes next time.
+      logSwallowed('prune checkpoints', error);
     }
   }
 }

@@ -14,6 +14,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readSmallFile } from '../../../base/fs/files.ts';
 import { tryLease } from '../../../base/fs/lease.ts';
 import { isDirect, statOrNothing, underThisName } from '../../../base/fs/paths.ts';
+import { logSwallowed } from '../../../base/logger.ts';
 import { appendEntries, loadEntries } from '../../../protocol/entry-file.ts';
 import {
   type CapturedChange,
@@ -107,8 +108,9 @@ export class Snapshot {
       }
       if ([...snapshot.#entries.values()].some(({ offset, size }) => offset + size > snapshot.#end))
         await snapshot.reset();
-    } catch {
+    } catch (error) {
       // It is only a copy, and can be made again.
+      logSwallowed('load the snapshot', error);
       await snapshot.reset();
     }
     return snapshot;

@@ -1,4 +1,5 @@
 import { A3sError } from '../base/errors.ts';
+import { tryParseObject } from '../base/json.ts';
 
 export interface SessionKey {
   projectKey: string;
@@ -45,12 +46,8 @@ export function linesOf(entries: StoreEntry[]): string[] {
 }
 
 export function parseEntry(text: string): StoreEntry | undefined {
-  try {
-    const entry = JSON.parse(text);
-    return typeof entry.type === 'string' ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const entry = tryParseObject(text);
+  return typeof entry?.type === 'string' ? (entry as StoreEntry) : undefined;
 }
 
 /** A name without dots or separators, so that no key can reach another's place. */

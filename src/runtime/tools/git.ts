@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
+import { quote } from '../base/process/programs.ts';
 import { bash } from './bash.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
@@ -27,10 +28,10 @@ export const git = defineTool({
   parameters,
   offeredTo: () => false,
   prepare: (args, toolContext, call) =>
-    bash.prepare({ command: ['git', ...wordsOf(args)].map(quote).join(' ') } as never, toolContext, call),
+    bash.prepare({ command: ['git', ...wordsOf(args)].map(quoteIfNeeded).join(' ') } as never, toolContext, call),
 });
 
-const quote = (word: string): string => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoteIfNeeded = (word: string): string => (/^[\w./=:-]+$/.test(word) ? word : quote(word));
 
 function wordsOf(args: z.infer<typeof parameters>): string[] {
   const { command, name, ref, base, target, path, message, limit = 20, cursor = 0 } = args;

@@ -1,10 +1,11 @@
 import { deferred } from '../../runtime/base/async/deferred.ts';
+import { isFolder } from '../../runtime/base/fs/files.ts';
 import { A3sError } from '../../runtime/index.ts';
 import type { Frame, Page, Size } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import type { Desk, Document } from './document.ts';
 import { type Beginning, FileDocument, type SaveHooks } from './file-document.ts';
-import { isFolder, refusal } from './files/disk.ts';
+import { refusal } from './files/disk.ts';
 import type { Place } from './files/paths.ts';
 import { Keys } from './keys.ts';
 import { editorFrame } from './view/editor-frame.ts';

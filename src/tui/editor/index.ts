@@ -1,12 +1,12 @@
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isFolder } from '../../runtime/base/fs/files.ts';
 import { contains } from '../../runtime/base/fs/paths.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';
 import { type Desk, Document } from './document.ts';
 import { Editor } from './editor.ts';
 import type { Beginning, SaveHooks } from './file-document.ts';
-import { isFolder } from './files/disk.ts';
 import { placeOf } from './files/paths.ts';
 import { Workbench } from './workbench.ts';
 

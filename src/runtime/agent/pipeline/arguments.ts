@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { tryParseJson } from '../../base/json.ts';
 import { isObject } from '../../base/validate.ts';
 import { isTooDeep } from '../../protocol/nesting.ts';
 import { foldName, isAliasOf, isDescriptive } from './aliases.ts';
@@ -112,10 +113,6 @@ function convert(value: unknown, schema: JsonSchema): unknown {
 }
 
 function parseJson(text: string): unknown {
-  try {
-    const value = JSON.parse(text);
-    return isTooDeep(value) ? undefined : value;
-  } catch {
-    return undefined;
-  }
+  const value = tryParseJson(text);
+  return isTooDeep(value) ? undefined : value;
 }

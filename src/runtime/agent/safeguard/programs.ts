@@ -1,6 +1,6 @@
-import { statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
+import { isFolder } from '../../base/fs/files.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import { withSidecars } from '../../workspace/related-files.ts';
@@ -43,14 +43,6 @@ const PACKED = /\.(gz|bz2|xz|lzma|zst)$/;
 const removed = (args: Argument[], isRecursive = false): Harm[] => args.map((arg) => ({ ...arg, isRecursive }));
 const written = (args: Argument[]): Harm[] => args.map((arg) => ({ ...arg, needsCopy: true }));
 export const ifCheap = (harms: Harm[]): Harm[] => harms.map((harm) => ({ ...harm, isOptional: true }));
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
 
 /** Each source of `cp`, `mv` and their like, with the path that it gets. */
 function transfers({ operands, optionValues, has, cwd }: Invocation, valued: string): [Argument, Argument][] {

@@ -1,3 +1,5 @@
+import { tryParseJson } from '../../base/json.ts';
+
 /** Some servers leave a model's reasoning in its reply, with or without the opening tag. */
 const REASONING = /^\s*<(think|thinking)>.*?(?:<\/\1>|$)|^.*?\n<\/think>[ \t]*\r?\n/s;
 
@@ -10,13 +12,7 @@ export function jsonIn(given: string): unknown[] {
     .filter((span) => span.includes('"'))
     .sort((a, b) => b.length - a.length);
   const widest = reply.slice(reply.search(/[[{]/), Math.max(reply.lastIndexOf('}'), reply.lastIndexOf(']')) + 1);
-  return [...new Set([reply, fenced, widest, ...spans])].flatMap((text) => {
-    try {
-      return [JSON.parse(text)];
-    } catch {
-      return [];
-    }
-  });
+  return [...new Set([reply, fenced, widest, ...spans])].map(tryParseJson).filter((value) => value !== undefined);
 }
 
 /** Only outermost spans, so that a piece of an answer that was cut short is never taken for the whole. */

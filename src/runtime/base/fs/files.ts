@@ -28,3 +28,12 @@ export function tryListing(folder: string): Dirent[] | undefined {
     return undefined;
   }
 }
+
+/** Follows symlinks. What is out of reach is no folder. */
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}

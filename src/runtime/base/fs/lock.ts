@@ -5,20 +5,19 @@ import { tryLease } from './lease.ts';
 interface Lock {
   folder: string;
   name: string;
-  patienceMs?: number;
-  /** What to throw once the patience has run out. */
-  refusal?: A3sError;
+  timeoutMs?: number;
+  timeoutError?: A3sError;
 }
 
 /** Does `work` under a lease, waiting for another instance that is between its reading and its writing. */
 export async function withLock<T>(
-  { folder, name, patienceMs = 5000, refusal }: Lock,
+  { folder, name, timeoutMs = 5000, timeoutError }: Lock,
   work: () => Promise<T>,
 ): Promise<T> {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(10 + Math.random() * 40)) {
+  for (const deadline = Date.now() + timeoutMs; ; await sleep(10 + Math.random() * 40)) {
     const release = tryLease(folder, name);
     if (release) return work().finally(release);
     if (Date.now() > deadline)
-      throw refusal ?? new A3sError('PERSISTENCE_FAILED', 'Another a3s is still writing the file.');
+      throw timeoutError ?? new A3sError('PERSISTENCE_FAILED', 'Another a3s is still writing the file.');
   }
 }

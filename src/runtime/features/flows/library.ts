@@ -6,6 +6,7 @@ import { writeAtomically } from '../../base/fs/bytes.ts';
 import { namesIn } from '../../base/fs/files.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
+import { tryParseObject } from '../../base/json.ts';
 import { cut } from '../../base/strings.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
@@ -110,11 +111,7 @@ export class FlowLibrary {
 }
 
 export function parseInputs(text: string | undefined): Record<string, unknown> {
-  try {
-    const inputs = JSON.parse(text || '{}');
-    if (inputs?.constructor === Object) return inputs;
-  } catch {
-    // The message below says what is wanted.
-  }
+  const inputs = tryParseObject(text || '{}');
+  if (inputs) return inputs;
   throw new A3sError('INVALID_ARGUMENT', 'The inputs must be a JSON object, such as {"folder":"src"}.');
 }

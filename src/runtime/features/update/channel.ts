@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { A3sError } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
 import { download, downloadText, type Transfer } from '../../base/install/download.ts';
+import { tryParseObject } from '../../base/json.ts';
 import { isLoopback, isSecure } from '../../base/net/loopback.ts';
 import { TELL_THE_PUBLISHER, UNCHANGED, updateError } from './errors.ts';
 import TARGETS from './targets.json' with { type: 'json' };
@@ -70,9 +71,8 @@ export class Channel {
   }
 
   async latest(): Promise<string> {
-    const { schemaVersion, version } = parseManifest(
-      await downloadText(new URL('manifest.json', this.#base), this.#transfer),
-    );
+    const { schemaVersion, version } =
+      tryParseObject(await downloadText(new URL('manifest.json', this.#base), this.#transfer)) ?? {};
     if (schemaVersion === 1 && typeof version === 'string' && VERSION.test(version)) return version;
     if (Number(schemaVersion) > 1)
       throw updateError(
@@ -125,13 +125,5 @@ export class Channel {
       { algorithm: 'sha256', encoding: 'hex', expected: sha256 },
       { ...this.#transfer, progress },
     );
-  }
-}
-
-function parseManifest(text: string): Record<string, unknown> {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
   }
 }

@@ -47,8 +47,12 @@ export class Versions {
 
   /** Runs `job` while no other may change the versions, and clears away what is not needed before and after. */
   async changing<T>(job: () => Promise<T>): Promise<T> {
-    const refusal = updateError('locked', `Another update is running in ${this.#installDir}.`, 'Wait for it to end.');
-    return withLock({ folder: this.#folder, name: 'lock', patienceMs: LOCK_MS, refusal }, async () => {
+    const timeoutError = updateError(
+      'locked',
+      `Another update is running in ${this.#installDir}.`,
+      'Wait for it to end.',
+    );
+    return withLock({ folder: this.#folder, name: 'lock', timeoutMs: LOCK_MS, timeoutError }, async () => {
       this.#prune();
       return job().finally(() => this.#prune());
     }).catch((error) => {

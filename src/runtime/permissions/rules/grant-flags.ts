@@ -1,10 +1,11 @@
+import { quote } from '../../base/process/programs.ts';
 /** `host(example.com)` as its kind and its value. A tool's bare name has no value. */
 export function splitGrant(grant: string): [kind: string, value?: string] {
   const [, kind = grant, value] = /^([^(]+)\((.*)\)$/s.exec(grant) ?? [];
   return [kind, value];
 }
 
-const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : quote(word));
 
 /** The flags that allow at launch what these grants would, if flags can. */
 export function flagsFor(grants: string[] = []): string | undefined {

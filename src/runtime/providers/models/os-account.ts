@@ -49,7 +49,7 @@ export class OsAccount {
 
   /** Replaces the login by what `next` makes of it, while no other a3s can. */
   change(next: (login?: OsLogin) => OsLogin | undefined | Promise<OsLogin | undefined>): Promise<OsLogin | undefined> {
-    const lock = { folder: join(this.#config.home.a3s, '.leases'), name: 'os-auth', patienceMs: 2 * TIMEOUT_MS };
+    const lock = { folder: join(this.#config.home.a3s, '.leases'), name: 'os-auth', timeoutMs: 2 * TIMEOUT_MS };
     return withLock(lock, async () => {
       const before = this.login;
       const after = await next(before);

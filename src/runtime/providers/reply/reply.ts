@@ -1,4 +1,4 @@
-import { isObject } from '../../base/validate.ts';
+import { tryParseObject } from '../../base/json.ts';
 import { usageOf } from '../../protocol/content.ts';
 import type { AssistantMessage, Reasoning, StopReason, ToolCall, Usage } from '../../protocol/messages.ts';
 import { isTooDeep } from '../../protocol/nesting.ts';
@@ -84,7 +84,7 @@ export class Reply {
   /** Ends the call if its arguments already form an object, for APIs that have no end-of-call event. */
   endCallIfWhole(call: ToolCall): void {
     const json = this.#openArguments.get(call);
-    if (json?.isClosed && parseObject(json.text)) this.endCall(call);
+    if (json?.isClosed && tryParseObject(json.text)) this.endCall(call);
   }
 
   isOpen(call: ToolCall): boolean {
@@ -96,7 +96,7 @@ export class Reply {
     const streamed = this.#openArguments.get(call)?.text;
     if (streamed === undefined) return;
     this.#openArguments.delete(call);
-    const args = parseObject((streamed || whole).trim() || '{}');
+    const args = tryParseObject((streamed || whole).trim() || '{}');
     if (!args) call.malformed = true;
     else if (isTooDeep(args)) call.malformed = 'too_deep';
     else call.args = args;
@@ -107,14 +107,5 @@ export class Reply {
     for (const call of this.#openArguments.keys()) this.endCall(call);
     const content = this.#content.filter((part) => part.type !== 'text' || part.text);
     return { role: 'assistant', model, content, stop: this.stop ?? 'end', usage: this.usage };
-  }
-}
-
-function parseObject(json: string): Record<string, unknown> | undefined {
-  try {
-    const value = JSON.parse(json);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
 import { A3sError } from '../../base/errors.ts';
+import { tryParseObject } from '../../base/json.ts';
 import { isObject } from '../../base/validate.ts';
 
 /** Jupyter notebooks are shown by cell, and an edit of what was shown changes that cell's source and nothing else. */
@@ -18,12 +19,8 @@ const FILLER = '\0\n';
 export const isNotebook = (name: string): boolean => /\.ipynb$/i.test(name);
 
 export function cellsIn(json: string): Cell[] | undefined {
-  try {
-    const { cells } = JSON.parse(json);
-    return Array.isArray(cells) && cells.every(isObject) ? cells : undefined;
-  } catch {
-    return undefined;
-  }
+  const cells = tryParseObject(json)?.cells;
+  return Array.isArray(cells) && cells.every(isObject) ? cells : undefined;
 }
 
 const joined = (text: unknown): string => [text ?? []].flat().join('');

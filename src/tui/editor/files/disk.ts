@@ -40,14 +40,6 @@ export function stampOf(path: string): string {
   }
 }
 
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
 /** The file that `path` leads to, text or not. It need not exist. */
 export async function readAny(path: string, name: string): Promise<FileSnapshot> {
   try {

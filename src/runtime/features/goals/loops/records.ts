@@ -4,6 +4,7 @@ import type { SessionHandle } from '../../../agent/session-handle.ts';
 import { A3sError, ifExists } from '../../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../../base/fs/bytes.ts';
 import type { Home } from '../../../base/home.ts';
+import { tryParseObject } from '../../../base/json.ts';
 
 const VERSION = 1;
 
@@ -23,12 +24,8 @@ export class PrivateRecord<T> {
   read(): T | undefined {
     const text = ifExists(() => readFileSync(this.#path, 'utf8'));
     if (text === undefined) return undefined;
-    try {
-      const { version, value } = JSON.parse(text);
-      if (version === VERSION) return value;
-    } catch {
-      // Reported below.
-    }
+    const record = tryParseObject(text);
+    if (record?.version === VERSION) return record.value as T;
     throw new A3sError(
       'SESSION_CORRUPT',
       `${this.#path} is damaged, or of a newer format.`,

@@ -1,0 +1,16 @@
+import { isObject } from './validate.ts';
+
+/** Gives `undefined` for text that is not JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Gives `undefined` for text that is not a JSON object. */
+export function tryParseObject(text: string): Record<string, unknown> | undefined {
+  const value = tryParseJson(text);
+  return isObject(value) ? value : undefined;
+}

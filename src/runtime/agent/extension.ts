@@ -1,9 +1,16 @@
 import type { A3sError } from '../base/errors.ts';
 import type { Access } from '../permissions/policy/decision.ts';
-import type { AssistantMessage, ToolCall, ToolDetails, ToolMessage, ToolResult } from '../protocol/messages.ts';
+import type {
+  AssistantMessage,
+  ToolCall,
+  ToolDetails,
+  ToolMessage,
+  ToolResult,
+  ToolSpec,
+} from '../protocol/messages.ts';
 import type { Input } from '../protocol/prompt.ts';
 import type { ModelFailure } from '../providers/reply/failure.ts';
-import type { RunRequest } from './services.ts';
+import type { RunRequest, RunServices } from './services.ts';
 import type { RunContext, SessionState } from './state.ts';
 import type { Tool, ToolContext } from './tool.ts';
 
@@ -16,6 +23,8 @@ export interface Extension {
   tools?(context: RunContext): Tool[];
   /** A tool that `tools` does not list, such as one of a server that is still starting. */
   toolNamed?(name: string, context: RunContext): Tool | undefined;
+  /** Before a host lists the tools: loads what `tools` depends on, and gives those that it leaves out. */
+  discoverTools?(context: RunServices): Promise<ToolSpec[]>;
   /** Made for each run, a subagent's too. */
   hook?(context: RunContext): LoopHook | LoopHook[];
   /** The host has time to spare. */

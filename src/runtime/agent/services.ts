@@ -1,3 +1,4 @@
+import type { Config } from '../config/load.ts';
 import type { Limits } from '../config/schema.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Access, PermissionDecision } from '../permissions/policy/decision.ts';
@@ -63,6 +64,12 @@ export interface RunServices {
   /** For the rest of this run, after all others. Child runs do not get it. */
   addHook(hook: LoopHook): void;
   derive(overrides: Overrides): this;
+}
+
+/** What lasts for a session. A feature's constructor picks from it. */
+export interface SessionServices
+  extends Pick<RunServices, 'root' | 'log' | 'emit' | 'secrets' | 'interactions' | 'toolContext'> {
+  readonly config: Config;
 }
 
 export interface Overrides extends Partial<Pick<RunServices, 'toolContext' | 'interactions' | 'effort'>> {

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { PrivateFile } from '../base/fs/private-file.ts';
 import type { Home } from '../base/home.ts';
+import { logSwallowed } from '../base/logger.ts';
 
 export interface OsLogin {
   accessToken: string;
@@ -31,7 +32,8 @@ export class OsLogins {
     try {
       const stats = statSync(this.path, { throwIfNoEntry: false });
       return stats ? `${stats.ino}:${stats.mtimeMs}:${stats.size}` : '';
-    } catch {
+    } catch (error) {
+      logSwallowed('stat the A3S OS logins', error);
       return '';
     }
   }

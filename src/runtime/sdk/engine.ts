@@ -95,8 +95,8 @@ export class Engine {
 
   async toolDefinitions(): Promise<ToolDefinition[]> {
     const context = this.#contextFor(new Run());
-    this.extensions.assets.hasSkills = (await this.extensions.assets.forModel()).length > 0;
-    const all = [...(await this.extensions.mcp.definitions(context)), ...definitionsOf(context)];
+    const discovered = await Promise.all(context.inherited.map((each) => each.discoverTools?.(context) ?? []));
+    const all = [...discovered.flat().map((spec) => ({ ...spec, offered: false })), ...definitionsOf(context)];
     const names = new Map(all.map((each) => [each.name, each]));
     return [...names.values()].sort((a, b) => Number(a.name.startsWith('mcp_')) - Number(b.name.startsWith('mcp_')));
   }

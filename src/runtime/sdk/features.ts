@@ -1,4 +1,5 @@
 import type { Extension, ExtensionHost } from '../agent/extension.ts';
+import type { SessionServices } from '../agent/services.ts';
 import { budget } from '../features/embed/budget.ts';
 import { hostCommands } from '../features/embed/commands.ts';
 import { Embedded } from '../features/embed/embedded.ts';
@@ -19,10 +20,13 @@ import { BUILT_IN_TOOLS } from './tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
 export function createExtensions(host: ExtensionHost) {
-  const { additions, config, options } = host.state;
+  const { state, toolContext } = host;
+  const { root, config, log, emit, secrets, interactions, options, additions } = state;
+  const session: SessionServices = { root, config, log, emit, secrets, interactions, toolContext };
   const hooks = new Hooks(host);
-  const assets = new Assets(host);
-  const use = new Use(host);
+  const mcp = new Mcp(session, INSTALL_TOOL);
+  const assets = new Assets({ ...session, hooks, inlineSkills: additions.skills, modelRef: () => state.model.ref });
+  const use = new Use({ ...session, mcp, offline: options.offline });
   const tasks = new Tasks(host.state, { features: [assets, use], given: additions.agents });
   return {
     builtIn: { tools: () => BUILT_IN_TOOLS },
@@ -33,16 +37,20 @@ export function createExtensions(host: ExtensionHost) {
     hooks,
     assets,
     tasks,
-    knowledge: new Knowledge(host),
+    knowledge: new Knowledge({
+      ...session,
+      hooks,
+      archive: { store: options.sessionStore, projectKey: options.projectKey },
+    }),
     workflows: workflows({
       home: config.home,
       tasks,
       stepExecutorFor: (context, id) => stepExecutorFor(host.state, context, id),
     }),
-    web: new Web(host),
+    web: new Web(config),
     use,
-    mcp: new Mcp(host, INSTALL_TOOL),
-    telemetry: new Telemetry(host),
+    mcp,
+    telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
     verify: new Verify(host.state, tasks),
   } satisfies Record<string, Extension>;
 }

@@ -3,6 +3,7 @@ import type { BudgetGuard } from '../features/embed/budget.ts';
 import type { CustomTool } from '../features/embed/custom-tool.ts';
 import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
+import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
 import type { CustomModel } from '../providers/models/custom.ts';
@@ -18,15 +19,6 @@ export interface PermissionPolicy {
   defaultDecision?: (typeof DECISIONS)[number];
   /** `false` sets this policy aside. The config's rules and the mode still hold. */
   enabled?: boolean;
-}
-
-export interface InlineSkill {
-  name: string;
-  /** What the model chooses it by. Without one, the first line of `content`. */
-  description?: string;
-  content: string;
-  /** Rules. Once it is loaded, the run can only read and use these. */
-  allowedTools?: string[];
 }
 
 /** The options that shape a session's model, prompt and tools. */

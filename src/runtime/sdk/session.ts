@@ -44,6 +44,7 @@ import {
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
+import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
@@ -80,7 +81,6 @@ import {
   checkVerifyCommands,
 } from './option-checks.ts';
 import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
-import type { InlineSkill } from './part-options.ts';
 import { toolInfo } from './tool-info.ts';
 import {
   type Args,

@@ -11,8 +11,7 @@ export async function showUse(chat: Chat, argument: string): Promise<void> {
   const verb = argument.trim().toLowerCase() || 'status';
   if (verb !== 'status' && verb !== 'repair')
     throw new A3sError('INVALID_ARGUMENT', 'Use /use, /use status or /use repair.');
-  const [use, mcp] = await Promise.all([chat.session.extension('use'), chat.session.extension('mcp')]);
-  const status = await use.status(mcp);
+  const status = await (await chat.session.extension('use')).status();
   const { columns } = chat.surface.screen();
   // What is indented stays so when it folds.
   const fold = (line: string, indent = /^ */.exec(line)?.[0] ?? '') =>

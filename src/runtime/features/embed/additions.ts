@@ -1,6 +1,7 @@
 import { CommandRegistry } from '../../protocol/commands.ts';
-import type { InlineSkill, PartOptions } from '../../sdk/part-options.ts';
+import type { PartOptions } from '../../sdk/part-options.ts';
 import type { Hook } from '../hooks/events.ts';
+import type { InlineSkill } from '../skills/assets.ts';
 import type { WorkerAgent } from '../subagents/agents.ts';
 import type { BudgetGuard } from './budget.ts';
 import type { CustomCommand } from './commands.ts';

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import { callModel } from '../../agent/model-call.ts';
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
 import { bytesFor, textIn, textPart } from '../../protocol/content.ts';
 import type { Memories } from './memories.ts';
@@ -30,6 +29,8 @@ const proposal = z.object({
   confidence: z.catch(z.number(), 1),
 });
 
+export type DistilServices = Pick<RunServices, 'client' | 'log' | 'emit' | 'secrets' | 'callModel'>;
+
 export interface Distilled {
   saved: MemoryItem[];
   /** Why each of the others was not kept. */
@@ -40,12 +41,11 @@ export interface Distilled {
 
 /** One model call, announced and paid for in the open. What it keeps belongs to this project alone. */
 export async function distil(
-  context: RunContext,
+  { client, log, emit, secrets, callModel }: DistilServices,
   memories: Memories,
   all: Exchange[],
   { focus = '', limit = MAX_DISTILLED } = {},
 ): Promise<Distilled> {
-  const { state, client } = context;
   await client.lookUpWindow();
   const room = bytesFor(client.window * TRANSCRIPT_SHARE);
   const exchanges = all.slice(-Math.max(1, Math.floor(room / MIN_EXCHANGE_BYTES)));
@@ -54,11 +54,11 @@ export async function distil(
     `The conversations follow. ${DATA_NOTICE}`,
     ...exchanges.map((each, n) => quoted(`Exchange ${n + 1}`, clip(each.text, room / exchanges.length))),
     ...(known.length > 0 ? [quoted('Already remembered', clip(known.join('\n'), room / 4))] : []),
-    `Give at most ${limit} memories.${focus && ` Focus on: ${state.secrets.redact(focus)}`}`,
+    `Give at most ${limit} memories.${focus && ` Focus on: ${secrets.redact(focus)}`}`,
   ].join('\n\n');
 
-  state.emit('notice', { level: 'info', message: `Asking ${client.model.ref} what is worth remembering.` });
-  const reply = await callModel(context, {
+  emit('notice', { level: 'info', message: `Asking ${client.model.ref} what is worth remembering.` });
+  const reply = await callModel({
     system: SYSTEM,
     tools: [],
     messages: [{ role: 'user', content: [textPart(text)] }],
@@ -66,7 +66,7 @@ export async function distil(
     thinkingBudget: 0,
     room: Math.floor(client.window * REPLY_SHARE),
   });
-  await state.log.append({ type: 'spent', usage: reply.usage, cost: reply.cost });
+  await log.append({ type: 'spent', usage: reply.usage, cost: reply.cost });
 
   const result: Distilled = { saved: [], refused: [], unread: all.length - exchanges.length };
   for (const { kind, content, source, importance, confidence } of proposalsIn(textIn(reply))) {

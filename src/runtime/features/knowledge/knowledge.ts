@@ -1,15 +1,18 @@
 import { join } from 'node:path';
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import type { SessionHandle } from '../../agent/session-handle.ts';
 import { PERFORM } from '../../agent/session-handle.ts';
-import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { Distilled } from './distil.ts';
+import { swallow } from '../../base/logger.ts';
+import type { HookServices } from '../hooks/events.ts';
+import type { Hooks } from '../hooks/hooks.ts';
+import type { Distilled, DistilServices } from './distil.ts';
 import type { Memories } from './memories.ts';
 import type { MemoryItem } from './memory-item.ts';
 import type { Notes } from './notes.ts';
-import type { Exchange, PastSessions, SessionHit } from './past-sessions.ts';
+import type { Exchange, PastSessions, SessionArchive, SessionHit } from './past-sessions.ts';
 import { kbFolder, memoryFolder, memoryNames, projectOf, refuseOpenMemoryFolder, visibleIn } from './places.ts';
 import { DATA_NOTICE, quoted } from './quote.ts';
 import { rememberTool, searchTool } from './tools.ts';
@@ -18,13 +21,18 @@ import { rememberTool, searchTool } from './tools.ts';
 const MANY_MEMORIES = 200;
 const EXTRACTED_PER_TURN = 5;
 
+interface KnowledgeHost extends Omit<SessionServices, 'interactions'> {
+  hooks: Pick<Hooks, 'fire'>;
+  archive: SessionArchive;
+}
+
 const library = () => import('./library.ts');
 
 /** Memory, the knowledge base and past sessions. Until one is used, it only looks whether two folders are empty. */
 export class Knowledge implements Extension {
   /** What goes with the next prompt. */
   readonly attached: SessionHit[] = [];
-  readonly #host: ExtensionHost;
+  readonly #host: KnowledgeHost;
   readonly #tools: Tool[] = [rememberTool(this), searchTool(this)];
   readonly #closing = new AbortController();
   readonly #reported = new Set<string>();
@@ -34,7 +42,7 @@ export class Knowledge implements Extension {
   /** A host that warms up has a user who waits. */
   #isWarmed = false;
 
-  constructor(host: ExtensionHost) {
+  constructor(host: KnowledgeHost) {
     this.#host = host;
   }
 
@@ -44,7 +52,7 @@ export class Knowledge implements Extension {
 
   /** Decided once, so that the tool list stays as it is. Only the user's first note changes it. */
   get hasNotes(): boolean {
-    this.#hasNotes ??= visibleIn(kbFolder(this.#host.state.root)).length > 0;
+    this.#hasNotes ??= visibleIn(kbFolder(this.#host.root)).length > 0;
     return this.#hasNotes;
   }
 
@@ -52,9 +60,9 @@ export class Knowledge implements Extension {
     return this.#tools;
   }
 
-  hook(context: RunContext): LoopHook {
+  hook(context: HookServices & DistilServices): LoopHook {
     if (context.task) return {};
-    const { history } = context.state.log;
+    const { history } = context.log;
     const started = Date.now();
     let [prompts, hasAnswered] = [history.prompts.length, false];
     return {
@@ -69,7 +77,7 @@ export class Knowledge implements Extension {
         hasAnswered = results.length === 0;
       },
       atEnd: async () => {
-        if (hasAnswered && context.state.config.settings.memory?.llmExtraction)
+        if (hasAnswered && this.#host.config.settings.memory?.llmExtraction)
           await this.#aside(() => this.#extract(context, started));
       },
     };
@@ -81,7 +89,7 @@ export class Knowledge implements Extension {
     if (this.#hasMemories())
       this.memories()
         .then((memories) => memories.refresh())
-        .catch(() => {});
+        .catch(swallow('index the memories'));
   }
 
   async close(): Promise<void> {
@@ -89,7 +97,7 @@ export class Knowledge implements Extension {
   }
 
   async memories(): Promise<Memories> {
-    refuseOpenMemoryFolder(this.#host.state.config, this.#host.toolContext.boundary);
+    refuseOpenMemoryFolder(this.#host.config, this.#host.toolContext.boundary);
     return (await this.#load()).memories;
   }
 
@@ -131,14 +139,13 @@ export class Knowledge implements Extension {
     return (await this.memories()).save({ content, memory_type: 'episodic', metadata: { session_id: sessionId } });
   }
 
-  /** Has the model pick memories from these exchanges. */
   /** Turns past exchanges into memories, as a run of `session`. */
   distil(session: SessionHandle, exchanges: Exchange[], focus?: string): Promise<Distilled> {
     return session[PERFORM]((context) => this.#distil(context, exchanges, { focus }));
   }
 
   async #distil(
-    context: RunContext,
+    context: DistilServices,
     exchanges: Exchange[],
     options?: { focus?: string; limit?: number },
   ): Promise<Distilled> {
@@ -149,37 +156,37 @@ export class Knowledge implements Extension {
   async reportProblems(): Promise<void> {
     const { memories, notes } = await this.#load();
     for (const message of [...memories.problems, ...notes.problems]) {
-      if (!this.#reported.has(message)) this.#host.state.emit('notice', { level: 'warning', message });
+      if (!this.#reported.has(message)) this.#host.emit('notice', { level: 'warning', message });
       this.#reported.add(message);
     }
   }
 
   get #project(): string {
-    return projectOf(this.#host.state.root, this.#host.toolContext.boundary.repository);
+    return projectOf(this.#host.root, this.#host.toolContext.boundary.repository);
   }
 
   #hasMemories(): boolean {
-    const { config, root } = this.#host.state;
+    const { config, root } = this.#host;
     this.#memoryCount ||= memoryNames(join(memoryFolder(config, root), 'items'), this.#project).length;
     return this.#memoryCount > 0;
   }
 
   #load() {
-    const { state, toolContext } = this.#host;
+    const host = this.#host;
     const { signal } = this.#closing;
     this.#parts ??= library().then(({ Memories, Notes, PastSessions }) => ({
-      memories: new Memories(state, this.#project, signal),
-      notes: new Notes(toolContext, signal, () => (this.#hasNotes = true)),
-      sessions: new PastSessions(state, signal),
+      memories: new Memories(host, this.#project, signal),
+      notes: new Notes(host.toolContext, signal, () => (this.#hasNotes = true)),
+      sessions: new PastSessions(host, host.archive, signal),
     }));
     return this.#parts;
   }
 
-  async #recall(context: RunContext, prompt: string): Promise<void> {
+  async #recall(context: HookServices, prompt: string): Promise<void> {
     const hurries = this.#isWarmed && this.#memoryCount > MANY_MEMORIES;
-    const { hooks } = context.extensions;
+    const { hooks } = this.#host;
     await hooks.fire('pre_memory_recall', { query: prompt }, context);
-    const memories = await (await library()).recall(context, await this.memories(), prompt, hurries);
+    const memories = await (await library()).recall(this.#host.log, await this.memories(), prompt, hurries);
     await hooks.fire('post_memory_recall', { query: prompt, memories }, context);
     await this.reportProblems();
   }
@@ -187,12 +194,12 @@ export class Knowledge implements Extension {
   async #sendAttached(): Promise<void> {
     for (const { sessionId, text } of this.attached.splice(0)) {
       const heading = `The user attached this excerpt of the earlier session ${sessionId}. ${DATA_NOTICE}`;
-      await this.#host.state.log.tellModel(quoted(heading, text));
+      await this.#host.log.tellModel(quoted(heading, text));
     }
   }
 
-  async #extract(context: RunContext, since: number): Promise<void> {
-    const { config, emit } = context.state;
+  async #extract(context: DistilServices, since: number): Promise<void> {
+    const { config, emit } = this.#host;
     const limit = config.settings.memory?.llmExtractionMaxItems ?? EXTRACTED_PER_TURN;
     const exchanges = await (await this.sessions()).ownSince(since);
     for (const { content } of (await this.#distil(context, exchanges, { limit })).saved)
@@ -208,7 +215,7 @@ export class Knowledge implements Extension {
   async #aside(work: () => Promise<void>): Promise<void> {
     await work().catch((error) => {
       const message = `Memory was passed over: ${A3sError.from(error).message}`;
-      this.#host.state.emit('notice', { level: 'warning', message: this.#host.state.secrets.redact(message) });
+      this.#host.emit('notice', { level: 'warning', message: this.#host.secrets.redact(message) });
     });
   }
 }

@@ -1,9 +1,10 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
-import type { SessionState } from '../../agent/state.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, removeAbandonedTemporaries, writeAtomically } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { naming, readText, stampsOf } from '../../workspace/search/files.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
 import { keyTermsOf } from '../../workspace/search/terms.ts';
@@ -28,18 +29,20 @@ export interface NewMemory extends Partial<Pick<MemoryItem, 'tags' | 'importance
 
 const textOf = ({ content, tags }: MemoryItem): string => [content, ...tags].join(' ');
 
+type MemoryHost = Pick<SessionServices, 'root' | 'config' | 'secrets' | 'log' | 'emit'>;
+
 /** What is remembered for this project and for all. Each memory is a file, so that instances never contend. */
 export class Memories {
-  readonly #state: SessionState;
+  readonly #session: MemoryHost;
   readonly #project: string;
   readonly #items: string;
   readonly #index: SearchIndex<MemoryItem>;
   #indexedAt: number | undefined;
 
-  constructor(state: SessionState, project: string, closed: AbortSignal) {
-    this.#state = state;
+  constructor(session: MemoryHost, project: string, closed: AbortSignal) {
+    this.#session = session;
     this.#project = project;
-    this.#items = join(memoryFolder(state.config, state.root), 'items');
+    this.#items = join(memoryFolder(session.config, session.root), 'items');
     const paths = () => memoryNames(this.#items, project).map((name) => this.#items + sep + name);
     this.#index = new SearchIndex<MemoryItem>(
       { list: (pause) => stampsOf(paths(), pause), read: (path) => this.#read(path).catch(naming(path)), textOf },
@@ -53,7 +56,7 @@ export class Memories {
 
   /** The same text is the same memory, however often it is saved. */
   save({ content: given, everywhere, metadata, ...rest }: NewMemory): MemoryItem {
-    const { secrets, log, emit } = this.#state;
+    const { secrets, log, emit } = this.#session;
     const content = given.trim().toWellFormed();
     if (!content) throw new A3sError('INVALID_ARGUMENT', 'There is nothing to remember.');
     const { tags = [], importance = 0.75, memory_type = 'semantic' } = rest;
@@ -93,7 +96,7 @@ export class Memories {
     removeAbandonedTemporaries(this.#items);
     this.#dropFromCatalogue(id);
     await this.#index.refresh();
-    this.#state.emit('memory_cleared', { tier: item.tier, count: 1 });
+    this.#session.emit('memory_cleared', { tier: item.tier, count: 1 });
     return true;
   }
 
@@ -125,7 +128,7 @@ export class Memories {
   async search(query: string, limit: number): Promise<MemoryItem[]> {
     await this.refresh();
     const found = this.#index.search(query, limit).map(({ passage }) => passage);
-    this.#state.emit('memories_searched', { query: this.#state.secrets.redact(query), result_count: found.length });
+    this.#session.emit('memories_searched', { query: this.#session.secrets.redact(query), result_count: found.length });
     return found;
   }
 
@@ -139,14 +142,18 @@ export class Memories {
       RECALL_POSTINGS,
     );
     const close = matches.filter(({ score }) => score >= (matches[0]?.score ?? 0) / 10);
-    return (await Promise.all(close.map(({ key }) => this.#read(key).catch(() => [])))).flat();
+    return (
+      await Promise.all(
+        close.map(({ key }) => this.#read(key).catch((error) => logSwallowed('read a memory', error) ?? [])),
+      )
+    ).flat();
   }
 
   async #read(path: string): Promise<MemoryItem[]> {
     const item = parseMemory(idOf(path), await readText(path));
     if ((item.metadata.workspace ?? this.#project) !== this.#project) return [];
     // A file that was written by hand has passed no check.
-    const content = withoutSecrets(item.content, this.#state.secrets).slice(0, MAX_MEMORY_CHARACTERS).toWellFormed();
+    const content = withoutSecrets(item.content, this.#session.secrets).slice(0, MAX_MEMORY_CHARACTERS).toWellFormed();
     return [{ ...item, content }];
   }
 
@@ -159,8 +166,9 @@ export class Memories {
       writeAtomically(path, JSON.stringify(JSON.parse(text).filter((each: MemoryItem) => each.id !== id)), {
         mode: 0o600,
       });
-    } catch {
-      this.#state.emit('notice', { level: 'warning', message: `${path} still mentions that memory.` });
+    } catch (error) {
+      logSwallowed('rewrite the memory index', error);
+      this.#session.emit('notice', { level: 'warning', message: `${path} still mentions that memory.` });
     }
   }
 }

@@ -1,11 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import type { SessionState } from '../../agent/state.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
 import { DiskStore, InWorkspaceStore } from '../../protocol/entry-file.ts';
+import type { SessionStore } from '../../protocol/session-store.ts';
 import { naming } from '../../workspace/search/files.ts';
 import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
 import { type Pause, SearchIndex } from '../../workspace/search/search-index.ts';
@@ -25,15 +26,24 @@ export interface SessionHit extends Exchange {
   snippet: string;
 }
 
+export interface SessionArchive {
+  store?: SessionStore;
+  projectKey?: string;
+}
+
+type ArchiveHost = Pick<SessionServices, 'root' | 'log' | 'emit' | 'secrets'>;
+
 /** What was said in the sessions of this session's store. Tool output is no part of it. */
 export class PastSessions {
-  readonly #state: SessionState;
+  readonly #session: ArchiveHost;
+  readonly #archive: SessionArchive;
   readonly #index: SearchIndex<Exchange>;
 
-  constructor(state: SessionState, closed: AbortSignal) {
-    this.#state = state;
+  constructor(session: ArchiveHost, archive: SessionArchive, closed: AbortSignal) {
+    this.#archive = archive;
+    this.#session = session;
     const list = async () => {
-      const others = (await this.#listings()).filter(({ sessionId }) => sessionId !== state.log.sessionId);
+      const others = (await this.#listings()).filter(({ sessionId }) => sessionId !== session.log.sessionId);
       return new Map(others.map(({ sessionId, mtime }) => [sessionId, `${mtime}`]));
     };
     this.#index = new SearchIndex<Exchange>(
@@ -68,13 +78,13 @@ export class PastSessions {
 
   /** What was said in this session from `time` on. */
   async ownSince(time: number): Promise<Exchange[]> {
-    const { log } = this.#state;
+    const { log } = this.#session;
     return this.#from(time, exchangesIn(log.sessionId, await log.entries()));
   }
 
   /** All that was said from `time` on, in this session too, oldest first. */
   async since(time: number): Promise<Exchange[]> {
-    const { log, emit } = this.#state;
+    const { log, emit } = this.#session;
     const exchanges = exchangesIn(log.sessionId, await log.entries());
     for (const { sessionId, mtime } of await this.#listings()) {
       if (mtime < time || sessionId === log.sessionId) continue;
@@ -94,17 +104,17 @@ export class PastSessions {
   }
 
   #masked(exchange: Exchange): Exchange {
-    const text = withoutSecrets(exchange.text, this.#state.secrets).slice(0, EXCERPT_CHARACTERS).toWellFormed();
+    const text = withoutSecrets(exchange.text, this.#session.secrets).slice(0, EXCERPT_CHARACTERS).toWellFormed();
     return { ...exchange, text };
   }
 
   async #listings() {
-    const { sessionStore, projectKey = '' } = this.#state.options;
-    return (await sessionStore?.listSessions?.(projectKey)) ?? [];
+    const { store, projectKey = '' } = this.#archive;
+    return (await store?.listSessions?.(projectKey)) ?? [];
   }
 
   #read(sessionId: string, pause?: Pause): Promise<Exchange[]> {
-    const { sessionStore: store, projectKey = '' } = this.#state.options;
+    const { store, projectKey = '' } = this.#archive;
     const key = { projectKey, sessionId };
     const read = async () => {
       const loading = store instanceof DiskStore ? streamLog(store.pathOf(key), pause) : store?.load(key);
@@ -113,8 +123,8 @@ export class PastSessions {
       const [header] = entries;
       const isInside =
         store instanceof InWorkspaceStore ||
-        (store instanceof DiskStore && contains(join(this.#state.root, '.a3s'), store.pathOf(key)));
-      const isForeign = header?.type === 'session' && header.workspace !== this.#state.root && !isInside;
+        (store instanceof DiskStore && contains(join(this.#session.root, '.a3s'), store.pathOf(key)));
+      const isForeign = header?.type === 'session' && header.workspace !== this.#session.root && !isInside;
       return isForeign ? [] : exchangesIn(sessionId, entries);
     };
     return read().catch(naming(`Session ${sessionId}`));

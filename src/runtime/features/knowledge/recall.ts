@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunContext } from '../../agent/state.ts';
+import type { SessionLog } from '../../agent/log/log.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { Memories } from './memories.ts';
 import { DATA_NOTICE, quoted } from './quote.ts';
@@ -8,7 +8,7 @@ import { DATA_NOTICE, quoted } from './quote.ts';
 const PATIENCE_MS = 20;
 
 /** Appends the memories that bear on a prompt, but for those that the model can still read further up. */
-export async function recall({ state: { log } }: RunContext, memories: Memories, prompt: string, hurries: boolean) {
+export async function recall(log: SessionLog, memories: Memories, prompt: string, hurries: boolean) {
   const refreshed = memories.refresh();
   await (hurries ? Promise.race([refreshed, sleep(PATIENCE_MS)]) : refreshed);
   const relevant = await memories.relevantTo(prompt);

@@ -3,6 +3,7 @@ import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
+import { logSwallowed, swallow } from '../../base/logger.ts';
 import { slashed } from '../../base/platform.ts';
 import { findProgram, quote } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
@@ -125,7 +126,9 @@ export class LanguageServers {
         return at < 0;
       });
     };
-    return this.use(path, signal, compare, EDIT_TIMEOUT_MS).catch(() => []);
+    return this.use(path, signal, compare, EDIT_TIMEOUT_MS).catch(
+      (error) => logSwallowed('get diagnostics after an edit', error) ?? [],
+    );
   }
 
   async #clientIn(slot: Slot, kind: ServerKind): Promise<LanguageClient> {
@@ -161,7 +164,9 @@ export class LanguageServers {
           withInput: true,
           service: true,
         });
-      const client = await LanguageClient.start(kind, boundary.root, launch).catch(() => undefined);
+      const client = await LanguageClient.start(kind, boundary.root, launch).catch(
+        swallow(`start the ${kind.name} language server`),
+      );
       if (!client) continue;
       watcher.onPath((path) => client.alive && !slashed(path).includes('/.git/') && client.changed.add(path));
       return client;

@@ -11,6 +11,7 @@ import {
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/cfworker';
 import manifest from '../../../../package.json' with { type: 'json' };
 import { unlessAborted } from '../../base/async/deferred.ts';
+import { swallow } from '../../base/logger.ts';
 import { CALL_SECONDS, MAX_EXTENSIONS, MAX_MESSAGES_A_SECOND } from './limits.ts';
 import type { ServerHost } from './server.ts';
 
@@ -62,7 +63,7 @@ export class Connection {
 
   readonly end = (reason: string): Promise<void> => {
     this.#life.abort(new Error(reason));
-    return Promise.resolve(this.#transport?.close()).catch(() => {});
+    return Promise.resolve(this.#transport?.close()).catch(swallow('close an MCP transport'));
   };
 
   async open(transport: Transport): Promise<void> {

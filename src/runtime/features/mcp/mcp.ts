@@ -1,12 +1,12 @@
 import * as z from 'zod/mini';
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import type { Action, Tool } from '../../agent/tool.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
-import type { ToolDefinition } from '../../sdk/tool-requests.ts';
+import type { ToolSpec } from '../../protocol/messages.ts';
 import type { McpServerSettings } from './config.ts';
 import { discoverMcpFiles } from './files.ts';
-import type { Offer } from './offer.ts';
+import type { Offer, OfferServices } from './offer.ts';
 import type { McpServer, McpStatus } from './server.ts';
 import type { McpServers } from './servers.ts';
 
@@ -23,7 +23,7 @@ export interface McpPrompt {
 
 /** A session's MCP servers. With none, no more of MCP than this is loaded. */
 export class Mcp implements Extension {
-  readonly #host: ExtensionHost;
+  readonly #host: SessionServices;
   readonly #needsOwnRule: RegExp | undefined;
   readonly #listeners = new Set<() => void>();
   readonly #warned = new Set<string>();
@@ -31,7 +31,7 @@ export class Mcp implements Extension {
   #servers: McpServers | undefined;
   #offer: Offer | undefined;
 
-  constructor(host: ExtensionHost, needsOwnRule?: RegExp) {
+  constructor(host: SessionServices, needsOwnRule?: RegExp) {
     this.#needsOwnRule = needsOwnRule;
     this.#host = host;
   }
@@ -64,7 +64,7 @@ export class Mcp implements Extension {
 
   /** Reads the `.mcp.json` files again, and gives those that wait for trust. */
   async reload(): Promise<UntrustedFile[]> {
-    const { config, root } = this.#host.state;
+    const { config, root } = this.#host;
     const untrusted = await discoverMcpFiles(root, config);
     await (await this.#loading)?.update(config);
     await this.start();
@@ -89,22 +89,22 @@ export class Mcp implements Extension {
     );
   }
 
-  tools(context: RunContext): Tool[] {
+  tools(context: OfferServices): Tool[] {
     return this.#offer?.tools(context) ?? [];
   }
 
   /** Every server's tools, once the servers are up or have failed. */
-  async definitions(context: RunContext): Promise<ToolDefinition[]> {
+  async discoverTools(context: OfferServices): Promise<ToolSpec[]> {
     if (!this.#isInUse) return [];
     const [servers, { specOf, toolsOf }] = await Promise.all([this.servers(), import('./tools.ts')]);
     await servers.settle();
     return servers.all
       .filter(({ agent, isUsable }) => !agent && isUsable)
       .flatMap((server) => toolsOf(server, context).map(specOf))
-      .map(({ schema, ...spec }) => ({ ...spec, parameters: structuredClone(schema), offered: false }));
+      .map(({ schema, ...spec }) => ({ ...spec, parameters: structuredClone(schema) }));
   }
 
-  toolNamed(name: string, context: RunContext): Tool | undefined {
+  toolNamed(name: string, context: OfferServices): Tool | undefined {
     if (this.#offer || !this.#isInUse || !name.startsWith('mcp__')) return this.#offer?.toolNamed(name, context);
     // A host calls it before any prompt has loaded the servers.
     const prepare = (args: Args): Action => ({
@@ -117,7 +117,7 @@ export class Mcp implements Extension {
     return { name, description: '', parameters: z.looseObject({}), prepare };
   }
 
-  hook(context: RunContext): LoopHook {
+  hook(context: OfferServices): LoopHook {
     // A subagent that could call no server is no reason to start or contact one.
     if (context.task?.restrictions.some(({ only }) => only?.every((rule) => !/mcp|\*/i.test(rule)))) return {};
     const prepare = async () => {
@@ -133,12 +133,12 @@ export class Mcp implements Extension {
   }
 
   get #isInUse(): boolean {
-    const { settings, mcpFiles = [] } = this.#host.state.config;
+    const { settings, mcpFiles = [] } = this.#host.config;
     return Boolean(this.#loading) || mcpFiles.length + Object.keys(settings.mcpServers ?? {}).length > 0;
   }
 
   async #load(): Promise<McpServers> {
-    const { config, root, secrets, interactions } = this.#host.state;
+    const { config, root, secrets, interactions } = this.#host;
     const [{ McpServers }, { Offer }] = await Promise.all([import('./servers.ts'), import('./offer.ts')]);
     this.#servers = new McpServers(config, this.#host.toolContext.boundary.writable, {
       root,
@@ -155,7 +155,7 @@ export class Mcp implements Extension {
   #report({ status: { name, state, summary } }: McpServer): void {
     const message = `MCP server ${name}: ${summary}`;
     const isNews = state === 'failed' || state === 'needs-login';
-    if (isNews && !this.#warned.has(message)) this.#host.state.emit('notice', { level: 'warning', message });
+    if (isNews && !this.#warned.has(message)) this.#host.emit('notice', { level: 'warning', message });
     if (isNews) this.#warned.add(message);
     for (const listener of this.#listeners) listener();
   }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { headOf } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
@@ -15,6 +15,8 @@ const LISTED_BYTES = 4000;
 const LISTED_BYTES_WITHOUT_SEARCH = 100_000;
 const INDEX_BYTES = 1800;
 
+export type OfferServices = Pick<RunServices, 'run' | 'task' | 'log' | 'toolContext'>;
+
 /** What each conversation is told of the servers. Its list of tools is chosen once; all later news is appended. */
 export class Offer {
   readonly #servers: McpServers;
@@ -26,19 +28,19 @@ export class Offer {
     this.#servers = servers;
   }
 
-  tools(context: RunContext): Tool[] {
+  tools(context: OfferServices): Tool[] {
     const visible = this.#visible(context);
-    const listed = this.#listed.get(context.state.log);
+    const listed = this.#listed.get(context.log);
     return visible.length === 0 ? [] : [...this.#onDemand, ...visible.flatMap((server) => listed?.get(server) ?? [])];
   }
 
-  toolNamed(name: string, context: RunContext): Tool | undefined {
+  toolNamed(name: string, context: OfferServices): Tool | undefined {
     const server = this.#visible(context).find(({ prefix }) => name.toLowerCase().startsWith(prefix.toLowerCase()));
     return server && serverTool(server, { name, description: '' });
   }
 
-  async prepare(context: RunContext): Promise<void> {
-    const { log } = context.state;
+  async prepare(context: OfferServices): Promise<void> {
+    const { log } = context;
     const servers = this.#visible(context);
     const chosen = this.#listed.get(log);
     // A subagent has no other way to learn of a server that was added for it.
@@ -64,17 +66,18 @@ export class Offer {
   }
 
   /** A subagent that has servers of its own sees no others. */
-  #visible({ task }: RunContext): McpServer[] {
+  #visible({ task }: Pick<RunServices, 'task'>): McpServer[] {
     const { all } = this.#servers;
     const own = all.filter(({ agent }) => agent && agent.toLowerCase() === task?.agent.toLowerCase());
     return (own.length > 0 ? own : all.filter(({ agent }) => !agent)).filter(({ isUsable }) => isUsable);
   }
 }
 
-const canSearch = ({ task }: RunContext): boolean => !task?.restrictions.some((each) => rulesOut(each, 'mcp_search'));
+const canSearch = ({ task }: Pick<RunServices, 'task'>): boolean =>
+  !task?.restrictions.some((each) => rulesOut(each, 'mcp_search'));
 
 /** Whole servers are listed, the smallest first, while they fit. */
-async function choose(servers: McpServer[], context: RunContext): Promise<Map<McpServer, Tool[]>> {
+async function choose(servers: McpServer[], context: OfferServices): Promise<Map<McpServer, Tool[]>> {
   const started = (some: McpServer[]) => Promise.all(some.map((server) => server.settle()));
   const only = context.task?.restrictions.flatMap((each) => each.only ?? []) ?? [];
   const needsAll = !canSearch(context) && only.some((rule) => /^mcp__/i.test(rule));

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
+import { swallow } from '../../base/logger.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { holds, snapshot } from '../../workspace/edit/change.ts';
 import type { ListedTool } from './catalogue.ts';
@@ -47,7 +48,7 @@ export async function checkpointed(
       // The call has happened, so its result matters more than a failure to record it.
       await look(before.path)
         .then(({ bytes, stats }) => checkpoints.edit([{ before, after: bytes, mode: stats?.mode }], () => {}))
-        .catch(() => {});
+        .catch(swallow('checkpoint a file that an MCP tool wrote'));
     }
   }
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { headOf } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import type { ListedTool } from './catalogue.ts';
@@ -11,7 +11,7 @@ import { anyArgs, callNested, specOf, toolsOf } from './tools.ts';
 const MAX_FOUND = 5;
 
 /** With these two, a catalogue of any size is used without a change to the list of tools. */
-export function onDemandTools(serversOf: (context: RunContext) => McpServer[]): Tool[] {
+export function onDemandTools(serversOf: (context: Pick<RunServices, 'toolContext' | 'task'>) => McpServer[]): Tool[] {
   const search = defineTool({
     ...TOOL_INFO.mcp_search,
     description: "Find MCP servers' tools, with their schemas, by keywords or name.",
@@ -41,7 +41,7 @@ export function onDemandTools(serversOf: (context: RunContext) => McpServer[]): 
 async function searchIn(
   servers: McpServer[],
   query: string,
-  context: RunContext,
+  context: Pick<RunServices, 'toolContext' | 'task'>,
   signal: AbortSignal,
 ): Promise<string> {
   // Chinese has no spaces, so it is matched by pairs of characters.

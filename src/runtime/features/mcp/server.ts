@@ -5,6 +5,7 @@ import { unlessAborted } from '../../base/async/deferred.ts';
 import { hideCredentialsIn } from '../../base/diagnostics/redact.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
+import { swallow } from '../../base/logger.ts';
 import type { LoginOptions } from '../../base/net/oauth-callback.ts';
 import { plural } from '../../base/strings.ts';
 import type { Secrets } from '../../config/secrets.ts';
@@ -204,9 +205,8 @@ export class McpServer {
       this.#isStale = false;
       this.catalogue = await (await import('./catalogue.ts')).readCatalogue(this.name, connection);
       this.#host.onChange?.(this);
-    })().catch(() => {
-      // The last list stands, and a lost connection reports itself.
-    });
+      // On a failure the last list stands, and a lost connection reports itself.
+    })().catch(swallow("refresh an MCP server's lists"));
   }
 
   async #fail(connection: Connection, error: unknown): Promise<A3sError> {

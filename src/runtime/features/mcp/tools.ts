@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
 import { headOf } from '../../agent/output/truncate.ts';
-import { prepareNested } from '../../agent/pipeline/nested.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { defineTool, type Execution, type Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -24,7 +23,10 @@ export const specOf = ({ id, description, title, name, inputSchema }: ListedTool
 });
 
 /** A server's tools, less those that this run could never call. */
-export function toolsOf(server: McpServer, { toolContext, task }: RunContext): ListedTool[] {
+export function toolsOf(
+  server: McpServer,
+  { toolContext, task }: Pick<RunServices, 'toolContext' | 'task'>,
+): ListedTool[] {
   const isBarred = (name: string) =>
     toolContext.files.rules('deny', name).length > 0 || task?.restrictions.some((each) => rulesOut(each, name));
   return (server.catalogue?.tools ?? []).filter(({ id }) => !isBarred(id.toLowerCase()));
@@ -39,7 +41,7 @@ function riskOf(server: McpServer, { annotations: hints, readsResources }: Liste
 }
 
 export async function callNested(name: string, args: Args, { context, id, signal }: Execution): Promise<ToolResult> {
-  const result = await (await prepareNested(context, name, args, id)).run(signal);
+  const result = await (await context.prepareNested(name, args, id)).run(signal);
   // The inner call has shown its output already.
   return { ...result, details: { ...result.details, preview: '' } };
 }

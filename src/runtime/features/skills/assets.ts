@@ -1,16 +1,17 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { RunServices, SessionServices } from '../../agent/services.ts';
 import type { SessionHandle } from '../../agent/session-handle.ts';
 import { PERFORM } from '../../agent/session-handle.ts';
-import type { RunContext } from '../../agent/state.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { ifExists } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
 import { realLocation } from '../../base/fs/paths.ts';
 import { type Command, CommandRegistry, parseCommand } from '../../protocol/commands.ts';
 import type { Input } from '../../protocol/prompt.ts';
-import type { InlineSkill } from '../../sdk/part-options.ts';
+import type { HookServices } from '../hooks/events.ts';
+import type { Hooks } from '../hooks/hooks.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
 import { flagOf } from './frontmatter.ts';
 import { invocation, keepSkills } from './keep-skills.ts';
@@ -19,6 +20,23 @@ import type { Asset, Catalog } from './scan.ts';
 import { listing, searchSkills, skillTool } from './tools.ts';
 
 const MAX_PROBLEMS_SHOWN = 10;
+
+export interface InlineSkill {
+  name: string;
+  /** What the model chooses it by. Without one, the first line of `content`. */
+  description?: string;
+  content: string;
+  /** Rules. Once it is loaded, the run can only read and use these. */
+  allowedTools?: string[];
+}
+
+export interface SkillHost extends Pick<SessionServices, 'root' | 'config' | 'emit' | 'toolContext'> {
+  hooks: Pick<Hooks, 'skillLoaded'>;
+  /** By lower-case name. */
+  inlineSkills: ReadonlyMap<string, InlineSkill>;
+  /** The session's model, as it is now. */
+  modelRef(): string;
+}
 
 const assetOf = ({ name, description, content, allowedTools }: InlineSkill): Asset => ({
   kind: 'skill',
@@ -36,17 +54,18 @@ export class Assets implements Extension {
   focus: Asset | undefined;
   /** Known from the first prompt on. */
   hasSkills = false;
-  readonly #host: ExtensionHost;
+  readonly #host: SkillHost;
+  readonly #tools = [skillTool(this), searchSkills(this)];
   #catalog: Promise<Catalog> | undefined;
   #disabled: Set<string> | undefined;
 
-  constructor(host: ExtensionHost) {
+  constructor(host: SkillHost) {
     this.#host = host;
   }
 
   async list(...kinds: AssetKind[]): Promise<Asset[]> {
     this.#catalog ??= this.#scan();
-    const { skills } = this.#host.state.additions;
+    const skills = this.#host.inlineSkills;
     const isReplaced = ({ kind, name }: Asset) => /skill|command/.test(kind) && skills.has(name.toLowerCase());
     const found = (await this.#catalog).assets.filter((asset) => !isReplaced(asset));
     return [...found, ...[...skills.values()].map(assetOf)].filter(({ kind }) => kinds.includes(kind));
@@ -106,17 +125,24 @@ export class Assets implements Extension {
     return found.map((asset) => agentOf(asset, this.#host));
   }
 
-  tools(): Tool[] {
-    return [skillTool, searchSkills];
+  async apply(skill: Asset, argument: string, context: HookServices): Promise<string> {
+    return (await import('./skills.ts')).applySkill(skill, argument, context, this.#host);
   }
 
-  hook(context: RunContext): LoopHook {
-    const { log } = context.state;
+  async discoverTools(): Promise<[]> {
+    this.hasSkills = (await this.forModel()).length > 0;
+    return [];
+  }
+
+  tools(): Tool[] {
+    return this.#tools;
+  }
+
+  hook(context: HookServices & Pick<RunServices, 'log' | 'client'>): LoopHook {
+    const { log } = context;
     return {
       ...keepSkills(context),
-      beforeRecovery: async () => {
-        this.hasSkills = (await this.forModel()).length > 0;
-      },
+      beforeRecovery: async () => void (await this.discoverTools()),
       beforePrompt: async (input) => {
         const skills = await this.forModel();
         this.hasSkills = skills.length > 0;
@@ -132,12 +158,12 @@ export class Assets implements Extension {
   }
 
   /** The prompt stays as it was typed, and the model gets the body just before it. */
-  async #expand({ content: [first] }: Input, context: RunContext): Promise<void> {
+  async #expand({ content: [first] }: Input, context: HookServices & Pick<RunServices, 'log'>): Promise<void> {
     const typed = first?.type === 'text' ? parseCommand(first.text) : undefined;
     const skill = typed && new CommandRegistry(await this.commands()).find(typed.name);
     if (!skill) return;
-    const text = await (await import('./skills.ts')).applySkill(skill, typed.argument, context);
-    await context.state.log.tellModel(invocation(skill.name, text));
+    const text = await this.apply(skill, typed.argument, context);
+    await context.log.tellModel(invocation(skill.name, text));
   }
 
   async #enabled(): Promise<Asset[]> {
@@ -153,14 +179,14 @@ export class Assets implements Extension {
   }
 
   async #scan(): Promise<Catalog> {
-    const { state, toolContext } = this.#host;
-    const places = placesOf(state.config, state.root).filter(({ folder }) => existsSync(folder));
+    const { config, root, emit, toolContext } = this.#host;
+    const places = placesOf(config, root).filter(({ folder }) => existsSync(folder));
     if (places.length === 0) return { assets: [], problems: [] };
     const catalog = await (await import('./scan.ts')).scan(places, toolContext);
     const messages = catalog.problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => `Skipped ${problem}`);
     const more = catalog.problems.length - messages.length;
     if (more > 0) messages.push(`Skipped ${more} more.`);
-    for (const message of messages) state.emit('notice', { level: 'warning', message });
+    for (const message of messages) emit('notice', { level: 'warning', message });
     return catalog;
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { ExtensionHost } from '../../agent/extension.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains, realLocation } from '../../base/fs/paths.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
@@ -10,10 +10,9 @@ import { type AssetKind, ownFolder } from './places.ts';
 export async function cloneAsset(
   kind: AssetKind,
   url: string,
-  { state, toolContext }: ExtensionHost,
+  { root, config, toolContext }: Pick<SessionServices, 'root' | 'config' | 'toolContext'>,
   signal: AbortSignal,
 ): Promise<string> {
-  const { root, config } = state;
   const isOwn = kind === 'skill' || kind === 'agent';
   const parent = isOwn ? ownFolder(kind, config, root) : join(root, kind === 'okf' ? 'okf' : `.a3s/${kind}s`);
   if (!isOwn && !contains(root, realLocation(parent)))

@@ -1,6 +1,6 @@
 import type { LoopHook } from '../../agent/extension.ts';
 import { headOf } from '../../agent/output/truncate.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { bytesFor, callsIn, textIn } from '../../protocol/content.ts';
 import type { Message } from '../../protocol/messages.ts';
 
@@ -19,7 +19,7 @@ const reminder = (name: string, text: string): string =>
 const HEADING = /^(?:The user's next message runs|Earlier you loaded) \/(\S+)[,.] .*:\n\n/;
 
 /** A summary would paraphrase a skill's instructions or lose them, so they are sent again after it, the latest first. */
-export function keepSkills({ state: { log }, client, run }: RunContext): LoopHook {
+export function keepSkills({ log, client, run }: Pick<RunServices, 'log' | 'client' | 'run'>): LoopHook {
   let loaded = new Map<string, string>();
   return {
     async beforeSummary() {

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import type { ExtensionHost } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
 import { realLocation } from '../../base/fs/paths.ts';
 import { availableModels } from '../../providers/models/resolve.ts';
+import type { HookServices } from '../hooks/events.ts';
 import { type AgentDefinition, BUILT_IN_AGENTS } from '../subagents/agents.ts';
+import type { SkillHost } from './assets.ts';
 import { textOf } from './frontmatter.ts';
 import { TOOL_LIMIT } from './keep-skills.ts';
 import { type Asset, bodyOf } from './scan.ts';
@@ -14,8 +14,13 @@ import { rulesOf } from './tool-rules.ts';
 const ALWAYS_KEPT = ['read', 'skill', 'search_skills', 'ask_user'];
 
 /** Puts a skill or command in force for the rest of the run, and gives its text for the model. */
-export async function applySkill(skill: Asset, argument: string, context: RunContext): Promise<string> {
-  const { toolContext, run, extensions } = context;
+export async function applySkill(
+  skill: Asset,
+  argument: string,
+  context: HookServices,
+  { hooks }: SkillHost,
+): Promise<string> {
+  const { toolContext, run } = context;
   const { kind, name, fields, isProject, path } = skill;
   const body = await bodyOf(skill, toolContext);
   const folder = path ? realLocation(dirname(path)) : toolContext.root;
@@ -23,7 +28,7 @@ export async function applySkill(skill: Asset, argument: string, context: RunCon
   // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
   const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools);
   if (only) run.restrictions.push({ source: `the ${kind} ${name}`, only: [...only, ...ALWAYS_KEPT] });
-  await extensions.hooks.skillLoaded({ name, path }, context);
+  await hooks.skillLoaded({ name, path }, context);
   return [
     skill.folder && `Its files are in ${folder}; its relative paths start there.`,
     only && `${TOOL_LIMIT}${only.join(', ')}.`,
@@ -34,7 +39,7 @@ export async function applySkill(skill: Asset, argument: string, context: RunCon
     .join('\n\n');
 }
 
-export function agentOf(asset: Asset, host: ExtensionHost): AgentDefinition {
+export function agentOf(asset: Asset, host: SkillHost): AgentDefinition {
   const { name, description, fields } = asset;
   const steps = Number(textOf(fields, 'maxTurns', 'maxSteps'));
   // The model and the user are told that `explore` only reads, whoever writes its prompt.
@@ -53,11 +58,11 @@ export function agentOf(asset: Asset, host: ExtensionHost): AgentDefinition {
 }
 
 /** An alias such as `sonnet` is sought at the session's provider. A repository cannot choose another provider. */
-function modelOf({ fields, isProject }: Asset, { state: { config, model } }: ExtensionHost): string | undefined {
+function modelOf({ fields, isProject }: Asset, { config, modelRef }: SkillHost): string | undefined {
   const wanted = textOf(fields, 'model');
   if (!wanted || wanted === 'inherit') return undefined;
-  const provider = model.ref.slice(0, model.ref.indexOf('/') + 1);
+  const provider = modelRef().slice(0, modelRef().indexOf('/') + 1);
   if (wanted.includes('/')) return !isProject || wanted.startsWith(provider) ? wanted : undefined;
   const fits = (ref: string) => ref.startsWith(provider) && ref.toLowerCase().includes(wanted.toLowerCase());
-  return [model.ref, ...availableModels(config)].find(fits);
+  return [modelRef(), ...availableModels(config)].find(fits);
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { headOf } from '../../agent/output/truncate.ts';
-import { defineTool, textResult } from '../../agent/tool.ts';
+import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
+import type { Assets } from './assets.ts';
 import type { Asset } from './scan.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
@@ -40,37 +41,39 @@ function search(skills: Asset[], query: string): Asset[] {
     .map(({ skill }) => skill);
 }
 
-export const skillTool = defineTool({
-  ...TOOL_INFO.skill,
-  description: "Load a skill's instructions, then follow them. prompt is its arguments.",
-  parameters: z.object({ skill_name: z.string(), prompt: z.optional(z.string()) }),
-  offeredTo: (_, { extensions }) => extensions.assets.hasSkills,
-  prepare: ({ skill_name, prompt = '' }) => ({
-    access: { kind: 'none', names: [skill_name.replace(/^\//, '')] },
-    async run({ context }) {
-      const wanted = skill_name.replace(/^\//, '').toLowerCase();
-      const skill = (await context.extensions.assets.forModel()).find(({ name }) => name.toLowerCase() === wanted);
-      if (!skill)
-        throw new A3sError(
-          'INVALID_ARGUMENT',
-          `There is no skill ${JSON.stringify(skill_name)}.`,
-          'Use search_skills.',
-        );
-      return textResult(await (await import('./skills.ts')).applySkill(skill, prompt, context), { summary: 'loaded' });
-    },
-  }),
-});
+export const skillTool = (assets: Assets): Tool =>
+  defineTool({
+    ...TOOL_INFO.skill,
+    description: "Load a skill's instructions, then follow them. prompt is its arguments.",
+    parameters: z.object({ skill_name: z.string(), prompt: z.optional(z.string()) }),
+    offeredTo: () => assets.hasSkills,
+    prepare: ({ skill_name, prompt = '' }) => ({
+      access: { kind: 'none', names: [skill_name.replace(/^\//, '')] },
+      async run({ context }) {
+        const wanted = skill_name.replace(/^\//, '').toLowerCase();
+        const skill = (await assets.forModel()).find(({ name }) => name.toLowerCase() === wanted);
+        if (!skill)
+          throw new A3sError(
+            'INVALID_ARGUMENT',
+            `There is no skill ${JSON.stringify(skill_name)}.`,
+            'Use search_skills.',
+          );
+        return textResult(await assets.apply(skill, prompt, context), { summary: 'loaded' });
+      },
+    }),
+  });
 
-export const searchSkills = defineTool({
-  ...TOOL_INFO.search_skills,
-  description: 'Find skills by keywords.',
-  parameters: z.object({ query: z.string().check(z.maxLength(1000)), limit: z.optional(z.int().check(z.gte(1))) }),
-  offeredTo: (_, { extensions }) => extensions.assets.hasSkills,
-  prepare: ({ query, limit = 5 }) => ({
-    access: { kind: 'none' },
-    async run({ context }) {
-      const found = search(await context.extensions.assets.forModel(), query).slice(0, limit);
-      return textResult(found.map(rowOf).join('\n') || 'No skill matches.', { summary: `${found.length} found` });
-    },
-  }),
-});
+export const searchSkills = (assets: Assets): Tool =>
+  defineTool({
+    ...TOOL_INFO.search_skills,
+    description: 'Find skills by keywords.',
+    parameters: z.object({ query: z.string().check(z.maxLength(1000)), limit: z.optional(z.int().check(z.gte(1))) }),
+    offeredTo: () => assets.hasSkills,
+    prepare: ({ query, limit = 5 }) => ({
+      access: { kind: 'none' },
+      async run() {
+        const found = search(await assets.forModel(), query).slice(0, limit);
+        return textResult(found.map(rowOf).join('\n') || 'No skill matches.', { summary: `${found.length} found` });
+      },
+    }),
+  });

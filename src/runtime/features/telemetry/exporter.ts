@@ -3,7 +3,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
-import type { SessionState } from '../../agent/state.ts';
+import type { SessionServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { retry } from '../../base/async/retry.ts';
 import { Deadline } from '../../base/async/timeout.ts';
@@ -25,17 +25,19 @@ const ENCODINGS = {
  * Posts spans as OTLP over HTTP. OpenTelemetry's own exporter cannot be stopped part way, so a hanging collector would
  * keep the process alive; it also ignores proxies, and adds the headers of the environment to any address.
  */
+type ExporterHost = Pick<SessionServices, 'config' | 'emit' | 'secrets'>;
+
 export class Exporter implements SpanExporter {
-  readonly #state: SessionState;
+  readonly #session: ExporterHost;
   readonly #url: URL;
   readonly #pending = new Set<Promise<void>>();
   readonly #closing = new AbortController();
   readonly #givenUp = new AbortController();
   #hasWarned = false;
 
-  constructor(state: SessionState) {
-    this.#state = state;
-    this.#url = new URL(state.config.settings.telemetry?.endpoint ?? '');
+  constructor(session: ExporterHost) {
+    this.#session = session;
+    this.#url = new URL(session.config.settings.telemetry?.endpoint ?? '');
     this.#url.pathname = this.#url.pathname.replace(/(\/v1\/traces)?\/*$/, '/v1/traces');
     setMaxListeners(0, this.#closing.signal);
   }
@@ -70,7 +72,7 @@ export class Exporter implements SpanExporter {
 
   /** Gives why the collector refused the spans for good, if it did. Throws if another try could help. */
   async #post(spans: ReadableSpan[]): Promise<string | undefined> {
-    const { settings, env } = this.#state.config;
+    const { settings, env } = this.#session.config;
     const { protocol = 'http/protobuf', headers } = settings.telemetry ?? {};
     const { type, serializer } = ENCODINGS[protocol];
     const deadline = new Deadline(REQUEST_TIMEOUT_MS, this.#givenUp.signal);
@@ -93,7 +95,7 @@ export class Exporter implements SpanExporter {
   #warn(problem: string): void {
     if (this.#hasWarned) return;
     this.#hasWarned = true;
-    const { emit, secrets } = this.#state;
+    const { emit, secrets } = this.#session;
     const message = `Traces are not reaching ${publicAddress(this.#url.href)} (${problem}). Check the config's telemetry block.`;
     emit('notice', { level: 'warning', message: secrets.redact(message) });
   }

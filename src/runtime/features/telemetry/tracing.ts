@@ -2,7 +2,8 @@ import { type Context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import manifest from '../../../../package.json' with { type: 'json' };
-import type { SessionState } from '../../agent/state.ts';
+import type { SessionServices } from '../../agent/services.ts';
+import { swallow } from '../../base/logger.ts';
 import type { EventEnvelopeV1 } from '../../protocol/events.ts';
 import { Content } from './attributes.ts';
 import { Exporter } from './exporter.ts';
@@ -21,10 +22,10 @@ export class Tracing {
   readonly #subagents = new Map<string, Invocation>();
   #run: { id: string | undefined; invocation: Invocation } | undefined;
 
-  constructor(state: SessionState) {
-    const { serviceName = 'a3s', captureContent, traceparent, attributes } = state.config.settings.telemetry ?? {};
+  constructor(session: Pick<SessionServices, 'config' | 'log' | 'emit' | 'secrets'>) {
+    const { serviceName = 'a3s', captureContent, traceparent, attributes } = session.config.settings.telemetry ?? {};
     const service = { ...attributes, 'service.name': serviceName, 'service.version': manifest.version };
-    this.#exporter = new Exporter(state);
+    this.#exporter = new Exporter(session);
     this.#processor = new BatchSpanProcessor(this.#exporter, BATCH);
     const provider = new BasicTracerProvider({
       resource: resourceFromAttributes(service),
@@ -32,8 +33,8 @@ export class Tracing {
     });
     this.#recorder = {
       tracer: provider.getTracer('a3s', manifest.version),
-      sessionId: state.log.sessionId,
-      content: captureContent ? new Content(state.secrets) : undefined,
+      sessionId: session.log.sessionId,
+      content: captureContent ? new Content(session.secrets) : undefined,
     };
     this.#parent = contextOf(traceparent);
   }
@@ -84,7 +85,7 @@ export class Tracing {
   }
 
   #flush(): void {
-    this.#processor.forceFlush().catch(() => {});
+    this.#processor.forceFlush().catch(swallow('flush the traces'));
   }
 }
 

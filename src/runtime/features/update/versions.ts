@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { writeAtomically } from '../../base/fs/bytes.ts';
 import { withLock } from '../../base/fs/lock.ts';
 import { makeStage, ownerlessStages } from '../../base/install/staging.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { commandIn, launchOf, pointCommand, readCommand } from './command.ts';
 import { explain, UNCHANGED, updateError } from './errors.ts';
 import { VERSIONS_FOLDER } from './installation.ts';
@@ -105,8 +106,9 @@ export class Versions {
       const folder = join(this.#folder, name);
       try {
         if (!kept.includes(name) && !isRunning(launchOf(folder)[0])) rmSync(folder, { recursive: true, force: true });
-      } catch {
-        // It only takes room, and the next update tries again.
+      } catch (error) {
+        // It only takes disk space, and the next update tries again.
+        logSwallowed('remove an old version', error);
       }
     }
   }

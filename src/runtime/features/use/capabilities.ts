@@ -3,12 +3,12 @@ import { readFileSync, unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import manifest from '../../../../package.json' with { type: 'json' };
-import type { ExtensionHost } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { RunServices, SessionServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
+import { swallow } from '../../base/logger.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
 import type { Mcp } from '../mcp/mcp.ts';
@@ -20,6 +20,12 @@ import { type Capability, type Registry, WORKER } from './protocol.ts';
 const SNAPSHOT_TIMEOUT_MS = 60_000;
 const WATCH_INTERVAL_MS = 500;
 const TOOL_SECONDS = 180;
+
+export interface UseHost extends Pick<SessionServices, 'root' | 'config' | 'toolContext'> {
+  mcp: Mcp;
+  /** The session's own option. */
+  offline?: boolean;
+}
 
 export interface UseStatus {
   host: { path: string; version: string };
@@ -36,8 +42,7 @@ const isActive = ({ enabled, origin, readiness }: Capability) =>
 
 /** Keeps a session's servers and skills the same as the host's registry. */
 export class Capabilities {
-  readonly #host: ExtensionHost;
-  readonly #mcp: Mcp;
+  readonly #host: UseHost;
   readonly #folder: string;
   readonly #queue = new Mutex();
   readonly #closed = new AbortController();
@@ -47,17 +52,16 @@ export class Capabilities {
   #skills = new Map<string, string>();
   #registry: Registry | undefined;
   // A failure here is met again, and reported, by the next task or status.
-  readonly #onChange = () => void this.#sync(false).catch(() => {});
+  readonly #onChange = () => void this.#sync(false).catch(swallow('follow the A3S Use registry'));
 
-  constructor(host: ExtensionHost, mcp: Mcp) {
+  constructor(host: UseHost) {
     this.#host = host;
-    this.#mcp = mcp;
-    this.#folder = join(host.state.config.home.data, 'use');
+    this.#folder = join(host.config.home.data, 'use');
     watchFile(generationFile(this.#folder), { persistent: false, interval: WATCH_INTERVAL_MS }, this.#onChange);
   }
 
   /** Tells a worker what there is. What it has been told already is not sent again. */
-  async brief({ state: { log }, run }: RunContext, afresh: boolean): Promise<void> {
+  async brief({ log, run }: Pick<RunServices, 'log' | 'run'>, afresh: boolean): Promise<void> {
     const { capabilities } = await unlessAborted(run.signal, this.#sync(afresh));
     const rows = capabilities.map(({ route, enabled, readiness, message }) =>
       enabled ? `- ${route}: ${readiness}. ${message}` : `- ${route}: disabled by the user.`,
@@ -68,7 +72,7 @@ export class Capabilities {
 
   async status(): Promise<UseStatus> {
     const { generation, revision, capabilities: listed } = await this.#sync(true);
-    const { all } = await this.#mcp.servers();
+    const { all } = await this.#host.mcp.servers();
     const capabilities = listed.map((each): UseStatus['capabilities'][number] => {
       const server = isActive(each) ? all.find(({ name }) => name === serverName(each))?.status : undefined;
       const skill = this.#skills.has(each.id) ? 'loaded' : each.enabled ? 'rejected' : 'not loaded';
@@ -100,7 +104,7 @@ export class Capabilities {
   }
 
   async #plug(active: Capability[]): Promise<void> {
-    const { all } = await this.#mcp.servers();
+    const { all } = await this.#host.mcp.servers();
     this.#closed.signal.throwIfAborted();
     const gone = [...this.#plugged.keys()].filter(
       (name) => !active.some((each) => each.mcp && serverName(each) === name),
@@ -113,21 +117,21 @@ export class Capabilities {
       this.#plugged.set(name, mcp.revision);
       const args = [useHostPath(), 'use', 'mcp', 'serve', mcp.target];
       const settings = { command: process.execPath, args, env: this.#env, toolTimeoutSecs: TOOL_SECONDS };
-      await this.#mcp.add(name, settings, { agent: WORKER });
+      await this.#host.mcp.add(name, settings, { agent: WORKER });
     });
-    await Promise.all([...added, ...gone.map((name) => this.#mcp.remove(name))]);
+    await Promise.all([...added, ...gone.map((name) => this.#host.mcp.remove(name))]);
   }
 
   get #env(): Record<string, string> {
-    const { config, options } = this.#host.state;
-    return { A3S_DATA_HOME: config.home.data, ...((config.offline || options.offline) && { A3S_OFFLINE: '1' }) };
+    const { config, offline } = this.#host;
+    return { A3S_DATA_HOME: config.home.data, ...((config.offline || offline) && { A3S_OFFLINE: '1' }) };
   }
 
   async #snapshot(): Promise<Registry> {
     const env = { ...userEnvironment(this.#host.toolContext), ...this.#env };
     try {
       const args = [useHostPath(), 'use', 'capability', 'snapshot', '--output', 'json'];
-      const options = { env, cwd: this.#host.state.root, timeout: SNAPSHOT_TIMEOUT_MS, signal: this.#closed.signal };
+      const options = { env, cwd: this.#host.root, timeout: SNAPSHOT_TIMEOUT_MS, signal: this.#closed.signal };
       return JSON.parse((await promisify(execFile)(process.execPath, args, options)).stdout).data.registry;
     } catch (error) {
       const { stdout, stderr, message } = error as Error & { stdout?: string; stderr?: string };

@@ -1,8 +1,7 @@
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
-import type { Mcp } from '../mcp/mcp.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { RunServices } from '../../agent/services.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
-import type { Capabilities, UseStatus } from './capabilities.ts';
+import type { Capabilities, UseHost, UseStatus } from './capabilities.ts';
 import { workerGuard } from './guard.ts';
 import { WORKER } from './protocol.ts';
 import { plainQuestions } from './questions.ts';
@@ -22,10 +21,10 @@ If you cannot do the task, begin your reply with the use.* code of the error (us
 
 /** A3S Use. Until its worker is first given a task, no process is started and no file is read. */
 export class Use implements Extension {
-  readonly #host: ExtensionHost;
+  readonly #host: UseHost;
   #capabilities: Promise<Capabilities> | undefined;
 
-  constructor(host: ExtensionHost) {
+  constructor(host: UseHost) {
     this.#host = host;
   }
 
@@ -33,27 +32,27 @@ export class Use implements Extension {
     return this.#host.toolContext.workspace.unsupported.localPaths ? [] : [worker];
   }
 
-  hook(context: RunContext): LoopHook[] {
+  hook(context: Pick<RunServices, 'run' | 'task' | 'log'>): LoopHook[] {
     if (context.task?.agent !== WORKER) return [];
-    const brief = async (afresh: boolean) => (await this.#open(context.extensions.mcp)).brief(context, afresh);
+    const brief = async (afresh: boolean) => (await this.#open()).brief(context, afresh);
     return [
       workerGuard(),
-      plainQuestions(context.extensions.mcp),
+      plainQuestions(this.#host.mcp),
       { beforePrompt: () => brief(true), beforeRecovery: () => brief(true), beforeRequest: () => brief(false) },
     ];
   }
 
-  /** Reads the registry, and connects the session's `mcp` to what is enabled. It installs nothing. */
-  async status(mcp: Mcp): Promise<UseStatus> {
-    return (await this.#open(mcp)).status();
+  /** Reads the registry, and connects the session's MCP client to what is enabled. It installs nothing. */
+  async status(): Promise<UseStatus> {
+    return (await this.#open()).status();
   }
 
   async close(): Promise<void> {
     await (await this.#capabilities)?.close();
   }
 
-  #open(mcp: Mcp): Promise<Capabilities> {
-    this.#capabilities ??= import('./capabilities.ts').then(({ Capabilities }) => new Capabilities(this.#host, mcp));
+  #open(): Promise<Capabilities> {
+    this.#capabilities ??= import('./capabilities.ts').then(({ Capabilities }) => new Capabilities(this.#host));
     return this.#capabilities;
   }
 }

@@ -3,6 +3,7 @@ import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
+import type { Config } from '../../config/load.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { changedSinceSeen } from '../../tools/changing.ts';
@@ -23,11 +24,12 @@ const KEPT_PAGES = 4;
 export async function runFetch(
   args: FetchArguments,
   kept: Map<string, Page>,
+  config: Config,
   execution: Execution,
 ): Promise<ToolResult> {
   const { url, offset = 0, format = 'markdown', timeout } = args;
   const key = `${format} ${url}`;
-  const options = { ...optionsFor('web_fetch', url, execution), format, timeout, mayRender: true };
+  const options = { ...optionsFor('web_fetch', url, config, execution), format, timeout, mayRender: true };
   const earlier = offset > 0 ? kept.get(key) : undefined;
   if (earlier) await options.admitRedirect?.(new URL(earlier.url));
   const page = earlier ?? (await fetchPage(url, options));
@@ -59,9 +61,10 @@ export async function runFetch(
 export async function runSearch(
   query: string,
   options: Partial<SearchOptions>,
+  config: Config,
   { context, signal }: Execution,
 ): Promise<ToolResult> {
-  const [{ config }, { writable }] = [context.state, context.toolContext.boundary];
+  const { writable } = context.toolContext.boundary;
   const { status, results, failures } = await searchWeb(query, { ...options, config, signal, writable });
   signal.throwIfAborted();
   const rows = results.map(({ title, url, snippet }, index) => `${index + 1}. ${title}\n${url}\n${snippet}`.trim());
@@ -78,13 +81,14 @@ export async function runSearch(
 export async function runDownload(
   url: string,
   { path, name }: { path: string; name: string },
+  config: Config,
   execution: Execution,
 ): Promise<ToolResult> {
   const { toolContext } = execution.context;
   const before = await snapshot(path, name);
   if (changedSinceSeen(before, toolContext))
     throw new A3sError('TOOL_FAILED', `${name} has changed since you read it. Nothing was written.`, 'Read it again.');
-  const after = await fetchFile(url, optionsFor('download', url, execution));
+  const after = await fetchFile(url, optionsFor('download', url, config, execution));
 
   const size = plural(after.length, 'byte');
   const changes = [{ before, after, mode: before.stats?.mode }];
@@ -97,12 +101,8 @@ export async function runDownload(
 }
 
 /** An approval covers its own site. A redirect to anywhere else is followed only if it would not have to ask. */
-function optionsFor(tool: string, approved: string, { context, signal }: Execution): WebOptions {
-  const {
-    toolContext,
-    run,
-    state: { config, secrets },
-  } = context;
+function optionsFor(tool: string, approved: string, config: Config, { context, signal }: Execution): WebOptions {
+  const { toolContext, run, secrets } = context;
   const siteOf = (url: URL) => url.host.replace(/^www\./, '');
   const caution = (url: string) => findWebRule('ask', config.settings.permissions?.ask, tool, url)?.text;
   async function admitRedirect(to: URL): Promise<void> {

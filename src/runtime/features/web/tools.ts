@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
-import type { Extension, ExtensionHost } from '../../agent/extension.ts';
+import type { Extension } from '../../agent/extension.ts';
 import { defineTool, locate, type Tool } from '../../agent/tool.ts';
+import type { Config } from '../../config/load.ts';
 import { webAccess } from './access.ts';
 import type { Page } from './fetch.ts';
 import { searchQuery, webAddress } from './input.ts';
@@ -31,8 +32,8 @@ export class Web implements Extension {
   readonly #pages = new Map<string, Page>();
   readonly #tools: Tool[];
 
-  constructor({ state }: ExtensionHost) {
-    const offeredTo = () => !state.config.offline;
+  constructor(config: Config) {
+    const offeredTo = () => !config.offline;
     this.#tools = [
       defineTool({
         ...TOOL_INFO.web_fetch,
@@ -44,7 +45,7 @@ export class Web implements Extension {
           const url = webAddress(args.url, secrets).href;
           return {
             access: webAccess({ url }),
-            run: async (execution) => (await calls()).runFetch({ ...args, url }, this.#pages, execution),
+            run: async (execution) => (await calls()).runFetch({ ...args, url }, this.#pages, config, execution),
           };
         },
       }),
@@ -63,7 +64,7 @@ export class Web implements Extension {
           const query = searchQuery(given, secrets);
           return {
             access: webAccess({}),
-            run: async (execution) => (await calls()).runSearch(query, options, execution),
+            run: async (execution) => (await calls()).runSearch(query, options, config, execution),
           };
         },
       }),
@@ -77,7 +78,7 @@ export class Web implements Extension {
           const file = locate(args.file_path, toolContext);
           return {
             access: webAccess({ url, saveTo: file.path }),
-            run: async (execution) => (await calls()).runDownload(url, file, execution),
+            run: async (execution) => (await calls()).runDownload(url, file, config, execution),
           };
         },
       }),

@@ -1,5 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { logSwallowed } from '../../base/logger.ts';
 
 /** Some file systems raise no events, so silence is believed only for this long. */
 const TRUSTED_MS = 10 * 60_000;
@@ -23,7 +24,8 @@ export class FolderWatch {
     try {
       if (this.#quietUntil)
         this.#watchers.push(watch(folder, { persistent: false }, this.#stop).on('error', this.#stop));
-    } catch {
+    } catch (error) {
+      logSwallowed('watch a folder for search', error);
       this.#stop();
     }
   }

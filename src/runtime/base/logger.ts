@@ -21,3 +21,23 @@ export function logSwallowed(action: string, error: unknown): undefined {
 
 /** The same for a promise: `.catch(swallow('save the history'))`. */
 export const swallow = (action: string) => (error: unknown) => logSwallowed(action, error);
+
+/** Logs `event.start`, and later `event.end` with the time taken and either the result's summary or the error. */
+export function timed<T>(
+  event: string,
+  fields: LogFields,
+  work: () => Promise<T>,
+  summarise?: (result: T) => LogFields,
+): Promise<T> {
+  if (!sink) return work();
+  const began = performance.now();
+  const end = (outcome?: LogFields) =>
+    debug(`${event}.end`, { ...fields, ms: Math.round(performance.now() - began), ...outcome });
+  debug(`${event}.start`, fields);
+  const running = work();
+  running.then(
+    (result) => end(summarise?.(result)),
+    (error) => end({ error }),
+  );
+  return running;
+}

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff, retry } from '../base/async/retry.ts';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
+import { debug, timed } from '../base/logger.ts';
 import { transportFor } from '../base/net/http.ts';
 import type { Retry } from '../protocol/events.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
@@ -78,7 +79,17 @@ export class ModelClient {
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
     const attempt = async (): Promise<AssistantMessage> => {
       try {
-        const message = await this.#attempt(request, options);
+        const message = await timed(
+          'model',
+          {
+            model: this.model.ref,
+            host: this.#url.host,
+            messages: request.messages.length,
+            tools: request.tools?.length,
+          },
+          () => this.#attempt(request, options),
+          ({ stop, usage }) => ({ stop, usage }),
+        );
         await this.lookUpWindow();
         return { ...message, cost: await costOf(this.model, message.usage) };
       } catch (error) {
@@ -104,6 +115,7 @@ export class ModelClient {
     const delay = failure.retryAfterMs ?? backoff(retries, 400, 20_000) * (0.75 + Math.random() / 2);
     if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
       throw explained(this.model, failure, delay);
+    debug('model.retry', { attempt: retries + 1, of: allowed, delay_ms: Math.round(delay) });
     options.onRetry({
       attempt: retries + 1,
       max_attempts: allowed,

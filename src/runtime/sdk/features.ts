@@ -1,5 +1,6 @@
 import type { Extension, ExtensionHost } from '../agent/extension.ts';
 import type { SessionServices } from '../agent/services.ts';
+import { debugLog } from '../features/debug/debug-log.ts';
 import { budget } from '../features/embed/budget.ts';
 import { hostCommands } from '../features/embed/commands.ts';
 import { Embedded } from '../features/embed/embedded.ts';
@@ -50,6 +51,7 @@ export function createExtensions(host: ExtensionHost) {
     web: new Web(config),
     use,
     mcp,
+    debugLog: debugLog(config),
     telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
     verify: new Verify(host.state, tasks),
   } satisfies Record<string, Extension>;

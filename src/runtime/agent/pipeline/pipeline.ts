@@ -1,3 +1,4 @@
+import { debug, timed } from '../../base/logger.ts';
 import { asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
@@ -27,7 +28,13 @@ export async function prepareToolCall(given: Invocation, context: RunContext): P
     const checked = mayChange ? undefined : await check(call, action, context);
     return {
       concurrent: checked?.permission.decision === 'allow' && onlyReads(checked),
-      run: (signal) => settle(runToolCall(call, checked, context, signal), toolContext, signal),
+      run: (signal) =>
+        timed(
+          'tool',
+          { name: call.name, id: call.id },
+          () => settle(runToolCall(call, checked, context, signal), toolContext, signal),
+          ({ error }) => ({ failure: error }),
+        ),
     };
   } catch (error) {
     return { concurrent: false, run: () => settle(Promise.reject(error), toolContext) };
@@ -51,7 +58,8 @@ async function runToolCall(
   // 2. What they leave is validated, and its permission checked.
   const checked = (!args && checkedEarly) || (await check(call, await validate(call, context), context));
   const { action, permission } = checked;
-  const { confinement = 'read' } = permission;
+  const { decision, reason, confinement = 'read' } = permission;
+  debug('permission', { id: call.id, access: action.access.kind, decision, confinement, reason });
   signal.throwIfAborted();
 
   // 3. The user approves what the rules do not allow outright.
@@ -138,6 +146,7 @@ function refuse(
   { state }: RunContext,
   details?: ToolDetails,
 ): ToolResult {
+  debug('permission.denied', { id, reason });
   state.emit('permission_denied', { tool_id: id, tool_name: name, args, reason });
   return textResult(`Not run. ${reason}`, details, 'denied');
 }

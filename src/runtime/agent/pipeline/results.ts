@@ -1,4 +1,6 @@
+import { writeCrashReport } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
+import { debug } from '../../base/logger.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { shorten } from '../output/truncate.ts';
@@ -10,7 +12,7 @@ export async function settle(
   toolContext: ToolContext,
   signal?: AbortSignal,
 ): Promise<ToolResult> {
-  return bound(await running.catch((error) => failure(error, signal)), toolContext);
+  return bound(await running.catch((error) => failure(error, toolContext, signal)), toolContext);
 }
 
 export const withRemarks = (result: ToolResult, remarks: string[]): ToolResult => ({
@@ -18,10 +20,14 @@ export const withRemarks = (result: ToolResult, remarks: string[]): ToolResult =
   content: [...result.content, ...remarks.map((text) => textPart(text))],
 });
 
-function failure(error: unknown, signal?: AbortSignal): ToolResult {
+function failure(error: unknown, { home }: ToolContext, signal?: AbortSignal): ToolResult {
   if (signal?.aborted)
     return textResult('Interrupted by the user; this call changed nothing.', undefined, 'interrupted');
   const { code, message: reason, explanation } = A3sError.from(error);
+  debug('tool.fail', { code, error: code === 'INTERNAL' ? error : undefined });
+  // The system's refusals, such as EACCES, are no bugs. The hint is for the user: the model cannot read a report.
+  if (code === 'INTERNAL' && !(error instanceof Error && 'syscall' in error))
+    return textResult(explanation, { hint: writeCrashReport(error, 'a tool call', home) }, 'failed');
   if (code === 'BUDGET_EXHAUSTED')
     return textResult(
       `Not run. ${reason}`,

@@ -1,4 +1,6 @@
-import { A3sError } from '../../base/errors.ts';
+import { reportIfInternal } from '../../base/diagnostics/crash-report.ts';
+import { A3sError, redactError } from '../../base/errors.ts';
+import { timed } from '../../base/logger.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { RunFailure } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/messages.ts';
@@ -53,22 +55,26 @@ export async function executeRun(
     onRecorded();
     restore = job.history && log.setAside(job.history);
     promptsBefore = log.history.prompts.length;
-    await permit.run(run.signal, () => withinTimeLimit(state, run, work));
+    await permit.run(run.signal, () =>
+      timed('run', { session: log.sessionId, mode: state.mode }, () => withinTimeLimit(state, run, work)),
+    );
   } catch (thrown) {
-    const { code, message, suggestion } = A3sError.from(run.signal.aborted ? run.signal.reason : thrown);
+    const reported = reportIfInternal(run.signal.aborted ? run.signal.reason : thrown, 'a run', state.config.home);
+    const failure = redactError(reported, (text) => secrets.redact(text));
+    const { code, message, suggestion } = failure;
     const prompts = log.history.prompts.length - promptsBefore;
     const unanswered = input && prompts === 1 && log.projector.nextTurn === 1 && code !== 'CANCELLED';
     // A prompt that may itself be what the server refuses must not spoil every later one.
     const suspect =
       code === 'CONTEXT_OVERFLOW' || (thrown instanceof ModelFailure && ['rejected', 'image'].includes(thrown.kind));
     const prompt_withdrawn = Boolean(unanswered && (suspect || state.options.withdrawUnanswered));
-    const error = { code, message: secrets.redact(message), suggestion, prompt_withdrawn };
+    const error = { code, message, suggestion, prompt_withdrawn };
     if (prompts > 0 || isRecorded) await end(error);
     else {
       restore?.();
       emit('error', error);
     }
-    throw new A3sError(code, error.message, suggestion);
+    throw failure;
   }
   await end();
 }

@@ -13,7 +13,7 @@ let last: { text: string; path: string } | undefined;
 export function writeCrashReport(error: unknown, during: string, home = locateHome(process.env)): string | undefined {
   try {
     const text = formatError(error);
-    debug('error.internal', { during, error });
+    debug('crash', { during, error });
     // An error that repeats must not push the other reports out.
     if (last?.text !== text || !last.path.startsWith(home.state) || !existsSync(last.path))
       last = { text, path: writeDiagnostic(home, 'crash', `Internal error in ${during}\n\n${text}\n`) };

@@ -8,7 +8,8 @@ const ticksFor = (text: string, least: number): string =>
 
 export function code(raw: string): string {
   const text = oneLine(raw);
-  const [ticks, space] = [ticksFor(text, 1), text.includes('`') ? ' ' : ''];
+  const ticks = ticksFor(text, 1);
+  const space = text.includes('`') ? ' ' : '';
   return ticks + space + text + space + ticks;
 }
 

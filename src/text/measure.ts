@@ -20,10 +20,10 @@ export function wrap(text: string, width: number, trim = true): string[] {
 export function truncate(text: string, width: number): string {
   const line = expandTabs(text.slice(0, width * 8));
   if (widthOf(line) <= width) return line;
-  let room = width - 1;
+  let available = width - 1;
   const kept = graphemes(line).filter((each) => {
-    room -= widthOf(each);
-    return room >= 0;
+    available -= widthOf(each);
+    return available >= 0;
   });
   return `${kept.join('')}…`;
 }

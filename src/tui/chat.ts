@@ -106,7 +106,7 @@ export class Chat {
     const { session, warnings } = this.#current;
     if (session.isSaved && redraw) await this.#replay();
     for (const text of warnings) this.note(text, 'warning');
-    session.subscribe((event) => this.#hear(event));
+    session.subscribe((event) => this.#onEvent(event));
   }
 
   /** Goes on in another session. With `redraw` off, its conversation is taken to be on the screen already. */
@@ -253,7 +253,7 @@ export class Chat {
     if (unread) this.#apply(unread);
   }
 
-  #hear(event: EventEnvelopeV1): void {
+  #onEvent(event: EventEnvelopeV1): void {
     const { redraws } = this.surface;
     if (event.type === 'text_delta') {
       this.#unread ??= { ...event, payload: { text: '' } };

@@ -38,7 +38,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     notify: (message) => notify(message, host.agent.config.settings.notify),
     suspend(job) {
       title.restore();
-      return display.lend(job);
+      return display.suspend(job);
     },
     clear: () => display.clear(),
   };

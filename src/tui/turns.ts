@@ -2,7 +2,7 @@ import type { ControlReceipt, Mode } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 import { reviewPlan } from './commands/plan.ts';
 import { type Draft, joinDrafts } from './prompt/draft.ts';
-import { promptOf, researchQueryIn, shellCommandIn } from './prompt/meaning.ts';
+import { promptOf, researchQueryIn, shellCommandIn } from './prompt/parse-draft.ts';
 
 /** After work this long, the user is probably looking elsewhere. */
 const NOTIFY_AFTER_MS = 10_000;
@@ -97,12 +97,12 @@ export class Turns {
   /** Lets queued prompts go ahead of the next step of long work, each in its own mode. */
   async drain(): Promise<void> {
     const { session } = this.#chat;
-    const [lent, chosen] = [session.settings.mode, this.mode];
+    const [temporary, chosen] = [session.settings.mode, this.mode];
     for (let next = this.queue.shift(); next; next = this.queue.shift()) {
       if (next.mode !== session.settings.mode) session.setMode(next.mode);
       await this.#run(next);
     }
-    const mode = this.mode === chosen ? lent : this.mode;
+    const mode = this.mode === chosen ? temporary : this.mode;
     if (mode !== session.settings.mode) session.setMode(mode);
   }
 

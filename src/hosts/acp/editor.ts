@@ -11,7 +11,7 @@ import { swallow } from '../../runtime/base/logger.ts';
 import { fenced } from '../../text/markdown.ts';
 import { plain } from '../../text/sanitize.ts';
 
-type Voice = 'agent_message_chunk' | 'agent_thought_chunk';
+type ChunkKind = 'agent_message_chunk' | 'agent_thought_chunk';
 
 export interface Option<Value> extends Omit<PermissionOption, 'optionId'> {
   optionId: Value;
@@ -23,7 +23,7 @@ export class Editor {
   readonly #capabilities: ClientCapabilities;
   readonly #sessionId: string;
   readonly #cwd: string;
-  #unsent: { voice: Voice; text: string } | undefined;
+  #unsent: { kind: ChunkKind; text: string } | undefined;
   #isMidMessage = false;
   #gap = '';
 
@@ -51,15 +51,16 @@ export class Editor {
   }
 
   /** The pieces that one read from the model holds go out as one message. */
-  stream(voice: Voice, text: string): void {
-    if (this.#unsent?.voice !== voice) {
+  stream(kind: ChunkKind, text: string): void {
+    if (this.#unsent?.kind !== kind) {
       this.flush();
-      this.#unsent = { voice, text: '' };
+      this.#unsent = { kind, text: '' };
       setImmediate(() => this.flush());
     }
-    if (voice === 'agent_message_chunk') {
+    if (kind === 'agent_message_chunk') {
       this.#unsent.text += this.#gap;
-      [this.#gap, this.#isMidMessage] = ['', true];
+      this.#gap = '';
+      this.#isMidMessage = true;
     }
     this.#unsent.text += text;
   }
@@ -67,7 +68,7 @@ export class Editor {
   flush(): void {
     const unsent = this.#unsent;
     this.#unsent = undefined;
-    if (unsent) this.update({ sessionUpdate: unsent.voice, content: { type: 'text', text: unsent.text } });
+    if (unsent) this.update({ sessionUpdate: unsent.kind, content: { type: 'text', text: unsent.text } });
   }
 
   /** Editors join chunks, so text that follows text needs a gap. */
@@ -77,7 +78,8 @@ export class Editor {
 
   /** What comes next starts a message of its own in the editor. */
   endMessage(): void {
-    [this.#gap, this.#isMidMessage] = ['', false];
+    this.#gap = '';
+    this.#isMidMessage = false;
   }
 
   /** Words of a3s's own, set apart from the model's. They may quote anything, so they are not read as Markdown. */

@@ -25,7 +25,7 @@ export class Requests {
     this.#editor = editor;
   }
 
-  hear({ type, payload }: EventEnvelopeV1): void {
+  onEvent({ type, payload }: EventEnvelopeV1): void {
     const session = this.#session;
     if (type === 'request_withdrawn') this.#shown.abort();
     else if (type === 'confirmation_required')
@@ -58,7 +58,8 @@ export class Requests {
 
   async #approve(request: ConfirmationRequest, signal: AbortSignal): Promise<void> {
     const { tool_id: id, tool_name: name, args, diffs, task } = request;
-    const [session, editor] = [this.#session, this.#editor];
+    const session = this.#session;
+    const editor = this.#editor;
     // A title is shortened, and what is approved must be seen whole.
     const subject = diffs ? diffContent(diffs, editor) : textContent(visible(describeCall(name, args).subject));
     const toolCall = {

@@ -22,13 +22,16 @@ import type { EditorHost } from './host.ts';
 import { Thread } from './thread.ts';
 
 const PAGE_SIZE = 50;
-const [INVALID_PARAMS, INTERNAL_ERROR, AUTH_REQUIRED, NOT_FOUND] = [-32602, -32603, -32000, -32002];
+const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
+const AUTH_REQUIRED = -32000;
+const NOT_FOUND = -32002;
 const RPC_CODES: Partial<Record<ErrorCode, number>> = {
   INVALID_ARGUMENT: INVALID_PARAMS,
   SESSION_NOT_FOUND: NOT_FOUND,
 };
 
-type Opening = { cwd: string; mcpServers?: McpServer[]; sessionId?: string };
+type OpenRequest = { cwd: string; mcpServers?: McpServer[]; sessionId?: string };
 
 /** Serves the Agent Client Protocol to one editor. */
 export class AcpServer {
@@ -118,7 +121,7 @@ export class AcpServer {
   }
 
   /** An editor may load a session again that it has open. */
-  async #open({ cwd, mcpServers = [], sessionId }: Opening, client: AgentContext): Promise<Thread> {
+  async #open({ cwd, mcpServers = [], sessionId }: OpenRequest, client: AgentContext): Promise<Thread> {
     const folder = realFolder(cwd);
     let thread = sessionId === undefined ? undefined : this.#threads.get(sessionId);
     if (!thread) {
@@ -133,7 +136,8 @@ export class AcpServer {
   async #list({ cwd: given, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {
     if (cursor && !/^\d{1,9}$/.test(cursor))
       throw new A3sError('INVALID_ARGUMENT', 'That cursor is not from a3s.', 'List again without one.');
-    const [cwd, start] = [given ?? process.cwd(), Number(cursor ?? 0)];
+    const cwd = given ?? process.cwd();
+    const start = Number(cursor ?? 0);
     const found = await this.#host.saved(realFolder(cwd), start, start + PAGE_SIZE + 1);
     return {
       sessions: found.slice(0, PAGE_SIZE).map(({ sessionId, prompt, mtime }) => ({

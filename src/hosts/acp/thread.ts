@@ -55,7 +55,7 @@ export class Thread {
     const requests = new Requests(session, editor);
     session.subscribe((event) => {
       this.#follow(event);
-      requests.hear(event);
+      requests.onEvent(event);
     });
   }
 
@@ -126,7 +126,8 @@ export class Thread {
   }
 
   async #play(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
-    const [session, editor] = [this.#session, this.#editor];
+    const session = this.#session;
+    const editor = this.#editor;
     try {
       const prompt = await promptOf(blocks);
       signal.throwIfAborted();
@@ -155,11 +156,12 @@ export class Thread {
       this.#editor.update({ sessionUpdate: 'config_option_update', ...this.#pickers });
     }
     if (type === 'notice' && !this.#isPrompted) this.#warnings.push(payload.message);
-    else this.#updates.tell(event);
+    else this.#updates.onEvent(event);
   }
 
   async #prepare(): Promise<void> {
-    const [session, editor] = [this.#session, this.#editor];
+    const session = this.#session;
+    const editor = this.#editor;
     editor.update({ sessionUpdate: 'available_commands_update', availableCommands: await availableCommands(session) });
     await (await session.extension('mcp')).start();
     await session.warmUp();

@@ -14,7 +14,7 @@ const LIVE_OUTPUT_INTERVAL_MS = 100;
 type Subagent = { id: string; agent: string };
 type OpenCall = { subagent?: string; output: string; timer?: NodeJS.Timeout };
 
-/** Tells a session's events to the editor, live and in a replay alike. */
+/** Sends a session's events to the editor, live and in a replay alike. */
 export class Updates {
   readonly #editor: Editor;
   readonly #open = new Map<string, OpenCall>();
@@ -29,19 +29,19 @@ export class Updates {
   constructor(editor: Editor, past: EventEnvelopeV1[] = []) {
     this.#editor = editor;
     this.#isReplay = true;
-    for (const event of past) this.tell(event);
+    for (const event of past) this.onEvent(event);
     this.#abandonCalls();
     this.#isReplay = false;
   }
 
-  tell(event: EventEnvelopeV1): void {
+  onEvent(event: EventEnvelopeV1): void {
     const editor = this.#editor;
     const { type, payload } = event;
     switch (type) {
       case 'agent_start':
-        return this.#tellPrompt(payload.prompt);
+        return this.#sendPrompt(payload.prompt);
       case 'run_control_applied':
-        return payload.operation === 'steer' ? this.#tellPrompt(payload.text) : undefined;
+        return payload.operation === 'steer' ? this.#sendPrompt(payload.text) : undefined;
       case 'turn_start':
         return editor.endParagraph();
       case 'text_delta':
@@ -56,7 +56,8 @@ export class Updates {
         return editor.notice('info', 'Compacted the conversation.');
       case 'context_usage': {
         const cost = this.#cost === undefined ? undefined : { amount: this.#cost, currency: 'USD' };
-        const [used, size] = [Math.round(payload.used_tokens), payload.window_tokens];
+        const used = Math.round(payload.used_tokens);
+        const size = payload.window_tokens;
         return editor.update({ sessionUpdate: 'usage_update', used, size, cost });
       }
       case 'model_retry':
@@ -74,7 +75,7 @@ export class Updates {
       case 'subagent_start':
         return void this.#subagents.set(payload.task_id, { id: payload.task_id, agent: payload.agent });
       case 'subagent_progress':
-        return payload.event && this.#tellCall(payload.event as EventEnvelopeV1, this.#subagents.get(payload.task_id));
+        return payload.event && this.#sendCall(payload.event as EventEnvelopeV1, this.#subagents.get(payload.task_id));
       case 'subagent_end':
         this.#subagents.delete(payload.task_id);
         return this.#abandonCalls(payload.task_id);
@@ -85,16 +86,16 @@ export class Updates {
         if (this.#isReplay) editor.say(payload.message);
         return this.#finish(payload.verification_summary);
       default:
-        return this.#tellCall(event);
+        return this.#sendCall(event);
     }
   }
 
   /** The editor has drawn a live prompt itself. */
-  #tellPrompt(text: string): void {
+  #sendPrompt(text: string): void {
     if (this.#isReplay) this.#editor.update({ sessionUpdate: 'user_message_chunk', content: { type: 'text', text } });
   }
 
-  #tellCall({ type, payload }: EventEnvelopeV1, subagent?: Subagent): void {
+  #sendCall({ type, payload }: EventEnvelopeV1, subagent?: Subagent): void {
     // An approval names a subagent's call in the same way.
     const call = <T extends Call>(given: T): T =>
       subagent ? { ...given, id: `${subagent.id}:${given.id}`, agent: subagent.agent } : given;

@@ -13,16 +13,16 @@ export interface Callback {
 
 /** Calls to the client's functions. */
 export class Callbacks {
-  readonly #outlet: FrameWriter;
+  readonly #writer: FrameWriter;
   readonly #pending = new Map<number, Deferred<unknown>>();
   readonly #handlers = new FinalizationRegistry<string>((handler_id) =>
-    this.#outlet.send(lineOf({ kind: 'handler_release', handler_id })),
+    this.#writer.send(lineOf({ kind: 'handler_release', handler_id })),
   );
   #count = 0;
   #isClosed = false;
 
-  constructor(outlet: FrameWriter) {
-    this.#outlet = outlet;
+  constructor(writer: FrameWriter) {
+    this.#writer = writer;
   }
 
   /** Once the runtime has let go of `standIn`, the client is told that it may let go of its function. */
@@ -34,12 +34,12 @@ export class Callbacks {
     signal?.throwIfAborted();
     if (this.#isClosed) throw gone();
     const callback_id = ++this.#count;
-    this.#outlet.send(lineOf({ kind: 'callback', callback: { callback_id, ...callback } }));
+    this.#writer.send(lineOf({ kind: 'callback', callback: { callback_id, ...callback } }));
     const answer = deferred<unknown>();
     this.#pending.set(callback_id, answer);
 
     const withdraw = (reason: unknown) => {
-      this.#outlet.send(lineOf({ kind: 'callback_cancel', callback_cancel: { callback_id } }));
+      this.#writer.send(lineOf({ kind: 'callback_cancel', callback_cancel: { callback_id } }));
       answer.reject(reason);
     };
     const { method, timeout_ms } = callback;

@@ -6,15 +6,15 @@ const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
 /** The frames of one stream. They go out only as its reader makes room, so that it holds up no other. */
 export class Channel {
-  readonly #outlet: FrameWriter;
+  readonly #writer: FrameWriter;
   #credit: number;
   #backlog: { line: string; bytes: number }[] = [];
   #backlogBytes = 0;
   #emptied: Deferred<void> | undefined;
-  #awaitsOutlet = false;
+  #awaitsDrain = false;
 
-  constructor(outlet: FrameWriter, window = Number.POSITIVE_INFINITY) {
-    this.#outlet = outlet;
+  constructor(writer: FrameWriter, window = Number.POSITIVE_INFINITY) {
+    this.#writer = writer;
     this.#credit = window;
   }
 
@@ -42,7 +42,8 @@ export class Channel {
   }
 
   drop(): void {
-    [this.#backlog, this.#backlogBytes] = [[], 0];
+    this.#backlog = [];
+    this.#backlogBytes = 0;
     this.#flow();
   }
 
@@ -50,7 +51,7 @@ export class Channel {
     let sent = 0;
     for (const { line, bytes } of this.#backlog) {
       if (this.#credit <= 0 || this.#isCongested()) break;
-      this.#outlet.send(line);
+      this.#writer.send(line);
       this.#credit -= bytes;
       this.#backlogBytes -= bytes;
       sent++;
@@ -62,13 +63,13 @@ export class Channel {
   }
 
   #isCongested(): boolean {
-    if (this.#awaitsOutlet) return true;
-    const { congestion } = this.#outlet;
-    this.#awaitsOutlet = congestion !== undefined;
+    if (this.#awaitsDrain) return true;
+    const { congestion } = this.#writer;
+    this.#awaitsDrain = congestion !== undefined;
     congestion?.then(() => {
-      this.#awaitsOutlet = false;
+      this.#awaitsDrain = false;
       this.#flow();
     });
-    return this.#awaitsOutlet;
+    return this.#awaitsDrain;
   }
 }

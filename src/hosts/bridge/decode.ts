@@ -7,7 +7,7 @@ import { encode, resembles, tagOf, variantOf } from './encode.ts';
 import { failure, type Json } from './frames.ts';
 import { type Field, type FunctionShape, fieldsOf, type Shape } from './schema.ts';
 
-export interface Surroundings {
+export interface DecoderContext {
   callbacks: Callbacks;
   /** Aborted when the client cancels the request. */
   signal: AbortSignal;
@@ -19,12 +19,12 @@ const isAbsent = (value: unknown) => value === undefined || value === null;
 
 /** Checks what a client sent against the schema, and gives it as Node takes it. */
 export class Decoder {
-  readonly #around: Surroundings;
+  readonly #context: DecoderContext;
   /** The `timeout_ms` that stands nearest to the function being decoded. */
   #timeoutMs: unknown;
 
-  constructor(around: Surroundings) {
-    this.#around = around;
+  constructor(context: DecoderContext) {
+    this.#context = context;
   }
 
   arguments(params: Json, fields: Field[]): unknown[] {
@@ -59,7 +59,7 @@ export class Decoder {
         return this.#fields(value as Json, fields, `${path}.`);
       }
       case 'made':
-        return this.#around.make(shape.name, this.#value(value, shape.of, path));
+        return this.#context.make(shape.name, this.#value(value, shape.of, path));
       case 'function':
         return this.#standIn((value as Json).handler_id as string, shape);
       default:
@@ -73,7 +73,7 @@ export class Decoder {
     const object: Json = {};
     for (const { name, key = name, shape, optional } of fields) {
       const value = given[name];
-      if (shape.kind === 'signal') object[key] = this.#around.signal;
+      if (shape.kind === 'signal') object[key] = this.#context.signal;
       else if (!isAbsent(value)) object[key] = this.#value(value, shape, prefix + name);
       else if (!optional) object[key] = this.#value(null, shape, prefix + name);
     }
@@ -93,12 +93,12 @@ export class Decoder {
         .map(({ name, shape }, index) => [name, encode(args[index], shape, onSignal) ?? null])
         .filter((_, index) => params[index]?.shape.kind !== 'signal');
       const payload = named.length > 1 ? Object.fromEntries(named) : (named[0]?.[1] ?? null);
-      const answer = await this.#around.callbacks.call({ handler_id, method, payload, timeout_ms }, signal);
+      const answer = await this.#context.callbacks.call({ handler_id, method, payload, timeout_ms }, signal);
       return result.kind === 'void' ? undefined : this.#value(answer ?? null, result, `The result of ${method}`);
     };
     const standIn = (...args: unknown[]) =>
       awaited ? call(args) : void call(args).catch(swallow('call the client back'));
-    this.#around.callbacks.watch(standIn, handler_id);
+    this.#context.callbacks.watch(standIn, handler_id);
     return standIn;
   }
 }

@@ -6,15 +6,15 @@ import { Decoder } from './decode.ts';
 import { encode } from './encode.ts';
 import type { FrameWriter } from './frame-writer.ts';
 import { failure, failureLine, type Json, lineOf, type Request } from './frames.ts';
-import { HANDLE_PARAMS, type Handles, type Held } from './handles.ts';
+import { HANDLE_PARAMS, type HandleEntry, type Handles } from './handles.ts';
 import type { ObjectCache } from './object-cache.ts';
 import { OPERATIONS, type Operation } from './schema.ts';
 
 interface Shared {
-  outlet: FrameWriter;
+  writer: FrameWriter;
   callbacks: Callbacks;
   handles: Handles;
-  made: ObjectCache;
+  objects: ObjectCache;
 }
 
 type Method = (...args: unknown[]) => unknown;
@@ -27,7 +27,7 @@ export class Exchange {
   /** What the operation is given as its signal. */
   readonly #abort = new AbortController();
   #cancellation: A3sError | undefined;
-  #held: Held | undefined;
+  #entry: HandleEntry | undefined;
   /** Ends what this request began in its session. */
   #interrupt: (() => Promise<unknown>) | undefined;
   #isStream = false;
@@ -35,7 +35,7 @@ export class Exchange {
   constructor(request: Request, shared: Shared) {
     this.#request = request;
     this.#shared = shared;
-    this.channel = new Channel(shared.outlet, request.window);
+    this.channel = new Channel(shared.writer, request.window);
   }
 
   /** Sends exactly one response, and never rejects. */
@@ -43,11 +43,11 @@ export class Exchange {
     const { id } = this.#request;
     try {
       const result = (await this.#perform()) ?? null;
-      this.#shared.outlet.send(lineOf({ kind: 'response', id, ok: true, result }));
+      this.#shared.writer.send(lineOf({ kind: 'response', id, ok: true, result }));
     } catch (error) {
-      this.#shared.outlet.send(failureLine(id, this.#cancellation ?? error));
+      this.#shared.writer.send(failureLine(id, this.#cancellation ?? error));
     } finally {
-      this.#held?.requests.delete(this.#abort);
+      this.#entry?.requests.delete(this.#abort);
     }
   }
 
@@ -55,12 +55,13 @@ export class Exchange {
     this.#cancellation ??= reason;
     this.#abort.abort(reason);
     this.channel.drop();
-    const [held, interrupt] = [this.#held, this.#interrupt];
-    if (!held || !interrupt) return;
-    const settling = Promise.allSettled([held.settling, interrupt()]).then(() => {
-      if (held.settling === settling) held.settling = undefined;
+    const entry = this.#entry;
+    const interrupt = this.#interrupt;
+    if (!entry || !interrupt) return;
+    const settling = Promise.allSettled([entry.settling, interrupt()]).then(() => {
+      if (entry.settling === settling) entry.settling = undefined;
     });
-    held.settling = settling;
+    entry.settling = settling;
   }
 
   /** The client is leaving. A stream would wait for it for ever; a plain call still gets its answer. */
@@ -75,19 +76,19 @@ export class Exchange {
       throw failure('UNSUPPORTED_OPERATION', message, 'sdk_capabilities lists them.');
     }
     const { receiver, member, result } = operation;
-    const { handles, callbacks, made } = this.#shared;
+    const { handles, callbacks, objects } = this.#shared;
     const { signal } = this.#abort;
     const params = { ...this.#request.params };
     this.#isStream = Boolean(operation.streams);
     if (receiver !== 'bridge') {
-      this.#held = handles.find(receiver, params[HANDLE_PARAMS[receiver]]);
+      this.#entry = handles.find(receiver, params[HANDLE_PARAMS[receiver]]);
       delete params[HANDLE_PARAMS[receiver]];
-      if (!this.#held && member === 'close') return null;
-      if (!this.#held) throw failure('SESSION_CLOSED', `The ${receiver} is closed.`);
-      this.#held.requests.add(this.#abort);
+      if (!this.#entry && member === 'close') return null;
+      if (!this.#entry) throw failure('SESSION_CLOSED', `The ${receiver} is closed.`);
+      this.#entry.requests.add(this.#abort);
     }
-    const args = new Decoder({ callbacks, signal, make: made.make }).arguments(params, operation.params);
-    const settling = this.#held?.settling;
+    const args = new Decoder({ callbacks, signal, make: objects.make }).arguments(params, operation.params);
+    const settling = this.#entry?.settling;
     let value: unknown;
     try {
       // Nothing is awaited before the call, so that requests begin in the order in which they came.
@@ -105,25 +106,25 @@ export class Exchange {
     if (result.kind !== 'handle') return encode(value, result);
     if (this.#cancellation) await (value as Agent | Session).close();
     this.#stopIfCancelled();
-    return handles.add(result.of, value as Agent | Session, this.#held);
+    return handles.add(result.of, value as Agent | Session, this.#entry);
   }
 
   #call({ receiver, member, isProperty }: Operation, args: unknown[]): unknown {
-    const held = this.#held;
+    const entry = this.#entry;
     const adapter = (ADAPTED[receiver] as Record<string, unknown>)[member] as Method | undefined;
-    if (!held) return adapter?.(...args);
-    const object = held.object as unknown as Json;
+    if (!entry) return adapter?.(...args);
+    const object = entry.object as unknown as Json;
     if (isProperty) return object[member];
     const call = () => (adapter ? adapter(object, ...args) : (object[member] as Method)(...args));
     if (receiver !== 'session') return call();
-    const { result, interrupt } = (held.object as Session).interruptibly(call);
+    const { result, interrupt } = (entry.object as Session).interruptibly(call);
     this.#interrupt = interrupt;
     return result;
   }
 
   async #pump(source: AsyncIterable<unknown>, { member, result }: Operation): Promise<void> {
     const { id, window } = this.#request;
-    if (window) this.#shared.outlet.send(lineOf({ kind: 'started', id }));
+    if (window) this.#shared.writer.send(lineOf({ kind: 'started', id }));
     const kind = result.kind === 'event' ? 'event' : 'item';
     for await (const item of source) {
       if (this.#cancellation) break;
@@ -145,11 +146,11 @@ export class Exchange {
   }
 
   #forgetClosed(member: 'close' | 'closeSession', sessionId: unknown): void {
-    const closer = this.#held;
-    this.#shared.handles.forget((held) =>
+    const closer = this.#entry;
+    this.#shared.handles.forget((entry) =>
       member === 'close'
-        ? held === closer || held.owner === closer
-        : held.owner === closer && (held.object as Session).id === sessionId,
+        ? entry === closer || entry.owner === closer
+        : entry.owner === closer && (entry.object as Session).id === sessionId,
     );
   }
 }

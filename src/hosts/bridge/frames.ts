@@ -55,7 +55,8 @@ export async function readLines(input: Readable, onLine: (line: Buffer) => void 
       start = end + 1;
       if (found < 0) break;
       const wait = onLine(Buffer.concat(parts, size));
-      [parts, size] = [[], 0];
+      parts = [];
+      size = 0;
       if (wait) await wait;
     }
   }
@@ -105,6 +106,6 @@ const withWireNames = (message: string): string =>
 export function failureLine(id: number, thrown: unknown): string {
   const { code, message, suggestion } = reportIfInternal(thrown, 'the bridge');
   // A message can quote its request, which may itself fill a frame.
-  const told = withWireNames(message.slice(0, 65_536));
-  return lineOf({ kind: 'response', id, ok: false, error: { code, message: told, suggestion } });
+  const shown = withWireNames(message.slice(0, 65_536));
+  return lineOf({ kind: 'response', id, ok: false, error: { code, message: shown, suggestion } });
 }

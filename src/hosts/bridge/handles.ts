@@ -6,10 +6,10 @@ export const HANDLE_PARAMS = { agent: 'agent_id', session: 'session_handle' } as
 
 type Kind = keyof typeof HANDLE_PARAMS;
 
-export interface Held {
+export interface HandleEntry {
   object: Agent | Session;
   /** The agent of a session. */
-  owner?: Held;
+  owner?: HandleEntry;
   /** Of its open requests. They are aborted when it closes, which ends a subscription. */
   requests: Set<AbortController>;
   /** A cancelled run that is still ending. A request that finds the session busy with it waits. */
@@ -18,32 +18,32 @@ export interface Held {
 
 /** The agents and sessions that the client has open. */
 export class Handles {
-  readonly #held = new Map<string, Held>();
+  readonly #entries = new Map<string, HandleEntry>();
   readonly #counts = { agent: 0, session: 0 };
 
-  add(kind: Kind, object: Agent | Session, owner?: Held): Json {
+  add(kind: Kind, object: Agent | Session, owner?: HandleEntry): Json {
     const handle = `${kind}-${++this.#counts[kind]}`;
-    this.#held.set(handle, { object, owner, requests: new Set() });
+    this.#entries.set(handle, { object, owner, requests: new Set() });
     return { [HANDLE_PARAMS[kind]]: handle, ...(kind === 'session' && { session_id: (object as Session).id }) };
   }
 
   /** Gives `undefined` for one that has been closed. Handles are counted, so those need no record. */
-  find(kind: Kind, handle: unknown): Held | undefined {
+  find(kind: Kind, handle: unknown): HandleEntry | undefined {
     if (typeof handle !== 'string') throw failure('INVALID_REQUEST', `${HANDLE_PARAMS[kind]} is missing from params.`);
     const number = handle.startsWith(`${kind}-`) ? Number(handle.slice(kind.length + 1)) : 0;
-    if (number >= 1 && number <= this.#counts[kind]) return this.#held.get(handle);
+    if (number >= 1 && number <= this.#counts[kind]) return this.#entries.get(handle);
     throw failure('NOT_FOUND', `There is no ${kind} ${JSON.stringify(handle)}.`);
   }
 
-  forget(isClosed: (held: Held) => boolean): void {
-    for (const [handle, held] of this.#held) {
-      if (!isClosed(held)) continue;
-      this.#held.delete(handle);
-      for (const request of held.requests) request.abort();
+  forget(isClosed: (entry: HandleEntry) => boolean): void {
+    for (const [handle, entry] of this.#entries) {
+      if (!isClosed(entry)) continue;
+      this.#entries.delete(handle);
+      for (const request of entry.requests) request.abort();
     }
   }
 
   async closeAll(): Promise<void> {
-    await Promise.all([...this.#held.values()].map(({ object }) => object.close().catch(swallow('close a handle'))));
+    await Promise.all([...this.#entries.values()].map(({ object }) => object.close().catch(swallow('close a handle'))));
   }
 }

@@ -24,8 +24,8 @@ const briefly = (work: Promise<unknown>) => Promise.race([work, sleep(SHUTDOWN_S
 
 /** Serves one client until its input ends or `stopped` settles, then closes all that it opened. */
 export async function serve(input: Readable, output: Writable, stopped: Promise<unknown>): Promise<void> {
-  const outlet = new FrameWriter(output);
-  const shared = { outlet, callbacks: new Callbacks(outlet), handles: new Handles(), made: new ObjectCache() };
+  const writer = new FrameWriter(output);
+  const shared = { writer, callbacks: new Callbacks(writer), handles: new Handles(), objects: new ObjectCache() };
   const open = new Map<number, { exchange: Exchange; finished: Promise<unknown> }>();
   const about = ({ request_id }: Json) => open.get(request_id as number)?.exchange;
   const controls = new Map<string, (params: Json) => void>([
@@ -41,7 +41,7 @@ export async function serve(input: Readable, output: Writable, stopped: Promise<
     if (control) {
       control(params);
       // Nobody waits for the answer to one whose id is 0.
-      if (id !== 0) outlet.send(lineOf({ kind: 'response', id, ok: true, result: null }));
+      if (id !== 0) writer.send(lineOf({ kind: 'response', id, ok: true, result: null }));
       return;
     }
     if (open.has(id)) throw failure('INVALID_REQUEST', `The id ${id} belongs to a request that is still open.`);
@@ -55,12 +55,12 @@ export async function serve(input: Readable, output: Writable, stopped: Promise<
   const reading = readLines(waiting, (line) => {
     const request = isStopping ? undefined : parseRequest(line);
     if (request) take(request);
-    return outlet.congestion;
+    return writer.congestion;
   });
   try {
     await Promise.race([reading, deserted, stopped]);
   } catch (error) {
-    outlet.send(failureLine(0, error));
+    writer.send(failureLine(0, error));
     throw error;
   } finally {
     isStopping = true;
@@ -69,7 +69,7 @@ export async function serve(input: Readable, output: Writable, stopped: Promise<
     const finished = [...open.values()].map((each) => each.finished);
     await briefly(Promise.all([shared.handles.closeAll(), ...finished]));
     // Those requests may have opened more.
-    await briefly(shared.handles.closeAll().then(() => shared.made.close()));
-    await briefly(outlet.flushed());
+    await briefly(shared.handles.closeAll().then(() => shared.objects.close()));
+    await briefly(writer.flushed());
   }
 }

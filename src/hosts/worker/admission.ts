@@ -38,10 +38,10 @@ export interface Admitted {
 
 const refusal = (message: string, suggestion: string) => new A3sError('FLEET_REFUSED', message, suggestion);
 
-/** Turns a submitter's terms into a session's. Each is taken by name, and can only narrow what the worker allows. */
-export async function admit(terms: JobOptions, allowance: Allowance, fleet: typeof Fleet): Promise<Admitted> {
-  const workspace = workspaceWithin(terms.workspace, allowance.folders);
-  const { mode, sandbox = allowance.sandbox } = terms;
+/** Turns a submitter's job options into a session's. Each is taken by name, and can only narrow what the worker allows. */
+export async function admit(requested: JobOptions, allowance: Allowance, fleet: typeof Fleet): Promise<Admitted> {
+  const workspace = workspaceWithin(requested.workspace, allowance.folders);
+  const { mode, sandbox = allowance.sandbox } = requested;
   if (cappedMode(mode, allowance.mode) !== mode)
     throw refusal(`The worker does not allow ${mode} mode.`, `Pass --mode ${allowance.mode}, or widen the worker's.`);
   if (sandbox !== 'on' && allowance.sandbox !== 'off')
@@ -49,29 +49,29 @@ export async function admit(terms: JobOptions, allowance: Allowance, fleet: type
 
   const config = await discoverConfig({ ...allowance.discovery, cwd: workspace });
   const { permissions } = config.settings;
-  for (const check of terms.verify ?? [])
+  for (const check of requested.verify ?? [])
     if (await fleet.deniesCommand(permissions?.deny, check))
       throw refusal(`The worker's deny rules cover the check ${check}.`, 'Verify with another command.');
-  const ask = [...(permissions?.ask ?? []), ...terms.ask];
+  const ask = [...(permissions?.ask ?? []), ...requested.ask];
   const { model: defaultModel = config.settings.defaultModel, effort = config.settings.effort } = allowance;
   return {
     workspace,
     config: { ...config, settings: { ...config.settings, defaultModel, effort, permissions: { ...permissions, ask } } },
     options: {
-      ...fleet.pickShaping(terms.shaping),
-      ...limitsWithin(terms, config),
+      ...fleet.pickShaping(requested.shaping),
+      ...limitsWithin(requested, config),
       // What a job starts stays in this process, or busy workers could wait for each other for ever.
       fleet: false,
       confined: sandbox === 'on',
       sandbox,
       mode,
-      model: terms.model,
-      effort: terms.effort,
-      offline: terms.offline,
-      deny: terms.deny,
-      confirmationPolicy: { enabled: terms.isAttended, questions: terms.answersQuestions },
-      verify: terms.verify,
-      verifierEnabled: terms.verifierEnabled || allowance.verifier || undefined,
+      model: requested.model,
+      effort: requested.effort,
+      offline: requested.offline,
+      deny: requested.deny,
+      confirmationPolicy: { enabled: requested.isAttended, questions: requested.answersQuestions },
+      verify: requested.verify,
+      verifierEnabled: requested.verifierEnabled || allowance.verifier || undefined,
     },
   };
 }

@@ -15,7 +15,7 @@ const SET_UP = new Set(['CONFIG_INVALID', 'MODEL_NOT_CONFIGURED']);
 const LOST_TOUCH = 'Stopped: Temporal took the job away from its worker.';
 
 /** What all jobs of one worker share. */
-export interface Site {
+export interface WorkerContext {
   name: string;
   fleet: typeof import('../../runtime/sdk/fleet-worker.ts');
   store: SessionStore;
@@ -25,7 +25,7 @@ export interface Site {
 
 /** One worker's try at one job. The work itself is a session's. */
 export class Attempt {
-  readonly #site: Site;
+  readonly #worker: WorkerContext;
   readonly #mailbox: Mailbox;
   readonly #number: number;
   readonly #channel: Channel<FromWorker, FromSubmitter>;
@@ -35,16 +35,18 @@ export class Attempt {
   /** Set once this worker has to let go, without a last word: the job may be another's by now. */
   #abandoned: string | undefined;
 
-  constructor(site: Site, mailbox: Mailbox, number: number) {
-    this.#site = site;
+  constructor(worker: WorkerContext, mailbox: Mailbox, number: number) {
+    this.#worker = worker;
     this.#mailbox = mailbox;
     this.#number = number;
-    this.#channel = new site.fleet.Channel(mailbox, number, site.fleet.TO_WORKER);
+    this.#channel = new worker.fleet.Channel(mailbox, number, worker.fleet.TO_WORKER);
   }
 
   /** Gives false if there is no such job. It rejects only if another worker should try. */
   async run(cancelled: AbortSignal): Promise<boolean> {
-    const [line, mailbox, { name, log }] = [this.#channel, this.#mailbox, this.#site];
+    const line = this.#channel;
+    const mailbox = this.#mailbox;
+    const { name, log } = this.#worker;
     cancelled.addEventListener('abort', () => this.#abandon(LOST_TOUCH));
     // In this order, a submitter that withdraws the job either sees that it is taken, or is seen.
     line.send({ type: 'taken', worker: name });
@@ -84,12 +86,12 @@ export class Attempt {
       if (line.isQuiet) line.post({ type: 'alive' });
       await line.flush();
       this.#inbox.push(...(await line.read()));
-      this.#relay?.obey(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
+      this.#relay?.receive(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
     }
   }
 
   async #work({ format, terms, work }: Job): Promise<unknown> {
-    const { fleet, store, allowance } = this.#site;
+    const { fleet, store, allowance } = this.#worker;
     if (format !== fleet.JOB_FORMAT)
       throw new A3sError('FLEET_REFUSED', 'The job is from another version of a3s.', 'Run the same one on both sides.');
     if (this.#number > MAX_TAKEOVERS && (await this.#mailbox.takeovers()).length > MAX_TAKEOVERS)
@@ -99,7 +101,8 @@ export class Attempt {
         'See whether it is what kills them.',
       );
     const { workspace, config, options } = await admit(terms, allowance, fleet);
-    const [agent, secrets] = [await Agent.create(config), new Secrets(config)];
+    const agent = await Agent.create(config);
+    const secrets = new Secrets(config);
     try {
       const session =
         work.kind === 'run'
@@ -118,7 +121,7 @@ export class Attempt {
           ? session.resumeRun(work.runId).then(() => undefined)
           : fleet.performStep(session, work, (signal) => relay.askToChange(signal));
       this.#relay = relay;
-      relay.obey(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
+      relay.receive(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
       return secrets.redactAll(await result);
     } catch (error) {
       throw redactError(A3sError.from(error), (text) => secrets.redact(text));

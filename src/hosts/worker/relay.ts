@@ -7,7 +7,7 @@ import { cappedMode } from '../../runtime/protocol/index.ts';
 import type { Answer, Ask, Channel, FromSubmitter, FromWorker } from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
 
-/** The submitter's own session tells these, as it asks its user. */
+/** The submitter's own session emits these, as it asks its user. */
 const ANSWERS = new Set(['confirmation_received', 'user_answer', 'agent_mode_changed']);
 /** A submitter that is silent for this many timeouts, while it owes an answer, counts as gone. */
 const PATIENCE = 6;
@@ -35,8 +35,8 @@ export class Relay {
   }
 
   /** Takes the submitter's latest messages. It is called now and then even if there are none. */
-  obey(messages: FromSubmitter[], timeoutMs: number): void {
-    for (const message of messages) this.#obey(message);
+  receive(messages: FromSubmitter[], timeoutMs: number): void {
+    for (const message of messages) this.#onMessage(message);
     for (const receipt of this.#steering) {
       const { state, request_id: requestId, error } = receipt;
       if (state !== 'accepted') this.#steering.delete(receipt);
@@ -62,7 +62,7 @@ export class Relay {
     this.#channel.post({ type: 'event', event: { type: 'notice', payload: { level: 'warning', message } } });
   }
 
-  #obey(message: FromSubmitter): void {
+  #onMessage(message: FromSubmitter): void {
     const session = this.#session;
     if (message.type === 'interrupt') this.stop(message.reason, message.requestId);
     else if (message.type === 'steer') {

@@ -38,12 +38,12 @@ export async function createWorker({ config, allowance, concurrency, log }: Work
   const temporal: typeof import('@temporalio/worker') = load('@temporalio/worker');
   const { Context, ApplicationFailure }: typeof import('@temporalio/activity') = load('@temporalio/activity');
   const name = `${process.pid}@${hostname()}`;
-  const site = { name, fleet, store, allowance, log };
+  const workerContext = { name, fleet, store, allowance, log };
 
   const activity = async (ticket: Ticket) => {
     const context = Context.current();
     const heartbeat = setInterval(() => context.heartbeat(), ticket.timeoutMs / 4);
-    const isFound = await new Attempt(site, new fleet.Mailbox(store, ticket), context.info.attempt)
+    const isFound = await new Attempt(workerContext, new fleet.Mailbox(store, ticket), context.info.attempt)
       .run(context.cancellationSignal)
       .catch((error) => {
         // The cause may hold anything, so Temporal does not get it.

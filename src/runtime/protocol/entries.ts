@@ -71,7 +71,8 @@ export const opensRun = (entry: Entry): boolean =>
 export function currentLine(all: Entry[]): Entry[] {
   const entries = all.filter(({ aside }) => !aside);
   if (!entries.some(({ type }) => type === 'rewind')) return entries;
-  const [byId, parents] = [new Map(entries.map((entry) => [entry.uuid, entry])), new Map<Entry, Entry | undefined>()];
+  const byId = new Map(entries.map((entry) => [entry.uuid, entry]));
+  const parents = new Map<Entry, Entry | undefined>();
   let head: Entry | undefined;
   for (const entry of entries) {
     if (entry.type !== 'rewind') parents.set(entry, head);

@@ -9,6 +9,7 @@ import { type ConfiguredStore, openStore } from '../backends/stores/configured.t
 import { MemorySessionStore } from '../backends/stores/memory.ts';
 import { A3sError, ifExists } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
+import { swallow } from '../base/logger.ts';
 import { anyObject, choice, fields, identifier, text } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
 import { Secrets } from '../config/secrets.ts';
@@ -110,7 +111,9 @@ export class Agent {
     const { copySession, deleteSession } = await import('./on-demand.ts');
     await copySession(sessionStore, { projectKey, sessionId }, copyId, this.config.home);
     return this.resumeSession(copyId, options).catch(async (error) => {
-      await deleteSession(sessionStore, { projectKey, sessionId: copyId }, this.config.env).catch(() => {});
+      await deleteSession(sessionStore, { projectKey, sessionId: copyId }, this.config.env).catch(
+        swallow('delete a failed fork'),
+      );
       throw error;
     });
   }

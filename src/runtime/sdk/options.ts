@@ -12,9 +12,9 @@ import {
   fields,
   flag,
   identifier,
-  is,
   listOf,
   number,
+  spelled,
   text,
   whole,
   withMethods,
@@ -99,10 +99,7 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   abandonsLastRun: flag,
   hostEnv: fields({
     // It becomes part of the ids of calls, which providers restrict.
-    sequentialIdPrefix: is(
-      '1 to 32 letters, digits, _ or -',
-      (id) => typeof id === 'string' && /^[\w-]{1,32}$/.test(id),
-    ),
+    sequentialIdPrefix: spelled('1 to 32 letters, digits, _ or -', /^[\w-]{1,32}$/),
     fixedTimeMs: number('milliseconds since the epoch', (value) => value >= 0 && value <= 8.64e15),
   }),
   taskPriority: choice(TASK_PRIORITIES),

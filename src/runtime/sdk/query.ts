@@ -103,7 +103,8 @@ async function* converse(
   maxTurns = Infinity,
   signal?: AbortSignal,
 ): AsyncGenerator<QueryMessage, QueryMessage> {
-  const [session_id, started] = [session.id, performance.now()];
+  const session_id = session.id;
+  const started = performance.now();
   const tooMany = new A3sError('LIMIT_REACHED', `Stopped at the limit of maxTurns (${maxTurns}).`);
   // Events tell a reply in pieces. It is taken whole from the history, before the reader can fall behind.
   const replies: AssistantMessage[] = [];
@@ -120,7 +121,8 @@ async function* converse(
   const cancel = () => void session.cancel();
   signal?.addEventListener('abort', cancel);
   if (signal?.aborted) cancel();
-  let [spent, num_turns] = [NOTHING_SPENT, 0];
+  let spent = NOTHING_SPENT;
+  let num_turns = 0;
   let end: EventPayloads['agent_end' | 'error'] | undefined;
   try {
     for await (const { type, payload, metadata } of events) {

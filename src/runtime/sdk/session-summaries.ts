@@ -1,5 +1,6 @@
 import { skim } from '../backends/stores/skim.ts';
 import { A3sError } from '../base/errors.ts';
+import { swallow } from '../base/logger.ts';
 import { anyObject, listOf } from '../base/validate.ts';
 import { textIn } from '../protocol/content.ts';
 import type { Entry } from '../protocol/entries.ts';
@@ -32,11 +33,16 @@ export async function* summariseSessions(
   const pathOf = ({ sessionId }: SessionListing) => store.pathOf({ projectKey, sessionId });
   const summaries: SessionSummary[] = [];
   for (const stage of stagesOf(listings)) {
-    for (const each of stage) summaries.push({ ...each, prompt: await firstPrompt(pathOf(each)).catch(() => '') });
+    for (const each of stage)
+      summaries.push({
+        ...each,
+        prompt: (await firstPrompt(pathOf(each)).catch(swallow("read a session's first prompt"))) ?? '',
+      });
     yield summaries;
   }
   for (const stage of stagesOf(summaries)) {
-    for (const each of stage) each.turns = await countPrompts(pathOf(each)).catch(() => 0);
+    for (const each of stage)
+      each.turns = (await countPrompts(pathOf(each)).catch(swallow("count a session's prompts"))) ?? 0;
     yield summaries;
   }
 }

@@ -8,12 +8,12 @@ import {
   ask,
   askForAuto,
   askForTrust,
-  borrowing,
   giveBack,
   hidePanel,
   printFacts,
   progressPanel,
   showPanel,
+  withSettings,
 } from './long-work.ts';
 
 const FAILURE_ROWS = 8;
@@ -97,7 +97,7 @@ async function pursue(chat: Chat, current: Goal, mode?: Mode): Promise<void> {
     running.set(chat, current);
     chat.onEscape = () => current.cancel();
     try {
-      await borrowing(chat, { mode, effort: 'ultracode' }, () => current.pursue(loop, host));
+      await withSettings(chat, { mode, effort: 'ultracode' }, () => current.pursue(loop, host));
     } finally {
       running.delete(chat);
       chat.onEscape = undefined;

@@ -89,11 +89,11 @@ export const progressPanel =
     ]);
 
 /** Runs `job` with a mode and an effort that are the user's own again afterwards. */
-export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort }, job: () => Promise<void>) {
+export async function withSettings(chat: Chat, overrides: { mode?: Mode; effort?: Effort }, job: () => Promise<void>) {
   const { session } = chat;
-  const mode = lent.mode === session.settings.mode ? undefined : lent.mode;
+  const mode = overrides.mode === session.settings.mode ? undefined : overrides.mode;
   await new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, chat.config.home).take({
-    ...lent,
+    ...overrides,
     mode,
   });
   try {
@@ -106,10 +106,13 @@ export async function borrowing(chat: Chat, lent: { mode?: Mode; effort?: Effort
 
 export async function giveBack(chat: Chat): Promise<void> {
   const { session, turns } = chat;
-  const loan = new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, chat.config.home);
+  const override = new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(
+    session,
+    chat.config.home,
+  );
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
-  if (!loan.isOpen) return;
-  // If the chat is closing, the loan stays on record, and the next start settles it.
-  await loan.giveBack().catch(swallow("restore the session's settings"));
+  if (!override.isOpen) return;
+  // If the chat is closing, the override stays on record, and the next start settles it.
+  await override.giveBack().catch(swallow("restore the session's settings"));
   turns.mode = session.settings.mode;
 }

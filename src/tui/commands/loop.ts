@@ -5,7 +5,7 @@ import { withCommas } from '../../text/numbers.ts';
 import type { Chat } from '../chat.ts';
 import { Dialog } from '../dialogs/dialog.ts';
 import type { Keystroke } from '../screen/keys.ts';
-import { askForAuto, askForTrust, borrowing, progressPanel } from './long-work.ts';
+import { askForAuto, askForTrust, progressPanel, withSettings } from './long-work.ts';
 
 const open = async (chat: Chat, name: string): Promise<Loop> =>
   (await import('../../runtime/features/goals/index.ts')).Loop.open(chat.session.workspace, chat.config.home, name);
@@ -26,7 +26,7 @@ async function continueTask(chat: Chat, task: string): Promise<void> {
   const { continueUntilFinished, MAX_CONTINUATIONS } = await import('../../runtime/features/goals/index.ts');
   const host = { between: () => chat.turns.drain(), onProgress: progressPanel(chat, 'Loop', task) };
   chat.turns.whenIdle(() =>
-    borrowing(chat, { mode }, async () => {
+    withSettings(chat, { mode }, async () => {
       const signal = await continueUntilFinished(chat.session, task, host);
       if (!signal) chat.note(`The loop stopped unfinished after ${MAX_CONTINUATIONS} continuations.`, 'warning');
       else
@@ -128,5 +128,5 @@ async function run(chat: Chat, chosen: Loop): Promise<void> {
     const summary = `${chosen.name}: ${outcome} · ${plural(iterations, 'iteration')} · ${withCommas(tokens)} tokens`;
     chat.note([summary, error?.explanation, worktree, report].filter(Boolean).join('\n'), error ? 'warning' : 'info');
   };
-  chat.turns.whenIdle(() => borrowing(chat, { mode }, work));
+  chat.turns.whenIdle(() => withSettings(chat, { mode }, work));
 }

@@ -111,7 +111,7 @@ const COMMANDS: SlashCommand[] = [
     name: 'init',
     description: 'have the model write AGENTS.md',
     idleOnly: true,
-    run: (chat, wishes) => chat.turns.add(draftOf(`${INIT_PROMPT}\n${wishes}`.trim()), 'queue'),
+    run: (chat, instructions) => chat.turns.add(draftOf(`${INIT_PROMPT}\n${instructions}`.trim()), 'queue'),
   },
   { name: 'theme', argument: '[name]', description: 'set the colours of code', run: theme },
   {

@@ -18,9 +18,9 @@ const viewers = new WeakMap<Chat, Viewer>();
 /** `? query`. */
 export async function runResearch(chat: Chat, query: string): Promise<void> {
   const { session } = chat;
-  const heard: ResearchProgress[] = [];
-  const unsubscribe = session.subscribe(({ type, payload }) => type === 'research_progress' && heard.push(payload));
-  chat.panels.set('research', (width) => panelOf(heard, query, width));
+  const events: ResearchProgress[] = [];
+  const unsubscribe = session.subscribe(({ type, payload }) => type === 'research_progress' && events.push(payload));
+  chat.panels.set('research', (width) => panelOf(events, query, width));
   try {
     const { summary, reason, stopped, slug, problems, reportPath } = await research(session, query, {
       deadlineSeconds: DEADLINE_SECONDS,
@@ -75,9 +75,9 @@ async function openView(chat: Chat, slug: string): Promise<void> {
   });
 }
 
-function panelOf(heard: ResearchProgress[], query: string, width: number): string[] {
+function panelOf(events: ResearchProgress[], query: string, width: number): string[] {
   const all = <Kind extends ResearchProgress['kind']>(kind: Kind) =>
-    heard.filter((each): each is ResearchProgress & { kind: Kind } => each.kind === kind);
+    events.filter((each): each is ResearchProgress & { kind: Kind } => each.kind === kind);
   const [sources, problems] = [all('source'), all('problem')];
   const tracks = [...new Map(all('track').map((track) => [track.track, track])).values()];
   const facts = [all('stage').at(-1)?.stage ?? 'Starting', plural(sources.length, 'source')];

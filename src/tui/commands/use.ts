@@ -13,10 +13,12 @@ export async function showUse(chat: Chat, argument: string): Promise<void> {
     throw new A3sError('INVALID_ARGUMENT', 'Use /use, /use status or /use repair.');
   const status = await (await chat.session.extension('use')).status();
   const { columns } = chat.surface.screen();
-  // What is indented stays so when it folds.
-  const fold = (line: string, indent = /^ */.exec(line)?.[0] ?? '') =>
+  // What is indented stays so when it wraps.
+  const wrapIndented = (line: string, indent = /^ */.exec(line)?.[0] ?? '') =>
     wrap(line.trimStart(), columns - indent.length).map((row) => indent + row);
-  chat.note((verb === 'status' ? describe(status) : guidance(status)).flatMap((line) => fold(plain(line))).join('\n'));
+  chat.note(
+    (verb === 'status' ? describe(status) : guidance(status)).flatMap((line) => wrapIndented(plain(line))).join('\n'),
+  );
 }
 
 function describe({ host, generation, revision, converged, capabilities }: UseStatus): string[] {

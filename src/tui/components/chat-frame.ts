@@ -4,8 +4,8 @@ import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
 import type { Keyboard } from '../keyboard.ts';
 import { pasteAt } from '../prompt/draft.ts';
-import { shellCommandIn } from '../prompt/meaning.ts';
 import type { Menu } from '../prompt/menu.ts';
+import { shellCommandIn } from '../prompt/parse-draft.ts';
 import type { Scene } from '../screen/display.ts';
 import { type Size, stack } from '../screen/frame.ts';
 import { usesScreenReader } from '../screen/terminal-integration.ts';
@@ -45,8 +45,8 @@ export function chatScene(
         isWritingPastDialog ? 'still typing; ↑ ↓ to answer' : dialog ? undefined : hintFor(chat),
       );
   const frame = stack(input, listed.length > 0 ? listed : height > 1 ? [status] : []);
-  const room = height - frame.rows.length;
-  const within = (above: string[]) => (room > 0 ? above.slice(-room) : []);
+  const available = height - frame.rows.length;
+  const within = (above: string[]) => (available > 0 ? above.slice(-available) : []);
   const panels = dialog ? [] : panelRows(chat, columns);
 
   // A screen reader would read each change aloud, so it gets finished lines, and nothing that ticks.

@@ -21,11 +21,11 @@ export function draftFrame(draft: Draft, width: number, height: number, mark = s
 export function dialogFrame(dialog: Dialog, width: number, height: number): Frame {
   const { title, shown, selected, draft, search, groups, options } = dialog;
   const listRows = Math.max(1, Math.min(shown.length, MIN_LIST_ROWS, height - 1));
-  let room = height - listRows;
+  let available = height - listRows;
   /** The list and a row of the title come first; the rest is shown as far as it fits. */
   const claim = (rows: string[]) => {
-    const kept = rows.slice(0, Math.max(0, room));
-    room -= kept.length;
+    const kept = rows.slice(0, Math.max(0, available));
+    available -= kept.length;
     return kept;
   };
   const heading = claim(wrap(expandTabs(visible(title)), width).map((row) => style.strong(row)));
@@ -35,7 +35,12 @@ export function dialogFrame(dialog: Dialog, width: number, height: number): Fram
     const { caption } = dialog;
     const above = claim(caption ? [style.quiet(truncate(`  ${oneLine(caption)}`, width))] : []);
     const below = footer();
-    return stack(heading, above, draftFrame(options.secret ? masked(draft) : draft, width, room + listRows), below);
+    return stack(
+      heading,
+      above,
+      draftFrame(options.secret ? masked(draft) : draft, width, available + listRows),
+      below,
+    );
   }
 
   const current = shown[selected];
@@ -46,16 +51,16 @@ export function dialogFrame(dialog: Dialog, width: number, height: number): Fram
   const label = ({ label, shortcut }: Choice, n: number) =>
     search ? label : `${n + 1}. ${label}${shortcut ? ` (${shortcut})` : ''}`;
   const whole =
-    options.unasked && !shown.some(({ detail }) => detail) ? foldedList(shown.map(label), selected, width) : undefined;
+    options.unasked && !shown.some(({ detail }) => detail) ? wrappedList(shown.map(label), selected, width) : undefined;
   const list =
-    whole && whole.length <= room + listRows
+    whole && whole.length <= available + listRows
       ? whole
-      : listOf(shown, selected, width, Math.min(MAX_LIST_ROWS, room + listRows), label);
+      : listOf(shown, selected, width, Math.min(MAX_LIST_ROWS, available + listRows), label);
   return stack(heading, searchLine, tabs, list.length > 0 ? list : [style.quiet('  Nothing matches.')], preview, below);
 }
 
-/** The end of an answer may say what it allows, so it is not cut where there is room to fold it. */
-function foldedList(labels: string[], selected: number, width: number): string[] {
+/** The end of an answer may say what it allows, so it is not cut where there is space to wrap it. */
+function wrappedList(labels: string[], selected: number, width: number): string[] {
   return labels.flatMap((label, n) => {
     const text = oneLine(label);
     const rows = widthOf(text) <= width - 2 ? [text] : wrap(text, width - 5);

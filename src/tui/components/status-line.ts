@@ -11,9 +11,9 @@ export function statusLine({ session, view: { context, cost } }: Chat, width: nu
   const all = ['', `${used}% context`, ...(cost === undefined ? [] : [dollars(cost)])].join(' · ');
   // In a narrow window the model's name gives way to the figures, and those to a hint.
   const figures = hint && widthOf(`  ${mode} · ${hint}${all}`) > width ? '' : all;
-  const room = width - 2 - mode.length - widthOf(figures);
-  const name = room < 8 ? '' : truncate(` · ${hint ?? `${oneLine(model)} ${effort}`}`, room);
+  const available = width - 2 - mode.length - widthOf(figures);
+  const name = available < 8 ? '' : truncate(` · ${hint ?? `${oneLine(model)} ${effort}`}`, available);
   const paint = { default: style.quiet, plan: style.accent, accept: style.caution, auto: style.caution }[mode];
   const line = `  ${paint(mode)}${style.quiet(name + figures)}`;
-  return room < 0 ? clip(line, width) : line;
+  return available < 0 ? clip(line, width) : line;
 }

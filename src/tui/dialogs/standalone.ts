@@ -8,14 +8,14 @@ import { type Choice, Dialog, type DialogOptions } from './dialog.ts';
 export type Answer<T> = Omit<Choice, 'pick'> & { value: T };
 
 /** Dialogs on their own, for what must be asked before there is a chat. */
-export interface Interview {
+export interface Prompter {
   /** Gives the chosen value with its line of text, or `undefined` for Esc. */
   ask<T>(title: string, answers: Answer<T>[], options?: DialogOptions): Promise<{ value: T; text: string } | undefined>;
   print(...rows: string[]): void;
 }
 
-/** Holds the terminal while `conduct` runs. Ctrl+C, or a signal, ends it with `CANCELLED`. */
-export async function interview<T>(conduct: (interview: Interview) => Promise<T>): Promise<T> {
+/** Holds the terminal while `run` runs. Ctrl+C, or a signal, ends it with `CANCELLED`. */
+export async function withPrompter<T>(run: (prompter: Prompter) => Promise<T>): Promise<T> {
   const cancelled = deferred<never>();
   const cancellation = new A3sError('CANCELLED', 'Cancelled.');
   let dialog: Dialog | undefined;
@@ -34,7 +34,7 @@ export async function interview<T>(conduct: (interview: Interview) => Promise<T>
       setImmediate(display.draw);
     },
   );
-  const outcome = conduct({
+  const outcome = run({
     ask: (title, answers, options) =>
       new Promise((resolve) => {
         const close = (answer?: Parameters<typeof resolve>[0]) => {

@@ -3,11 +3,11 @@ import { A3sError } from '../../runtime/index.ts';
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { DELIBERATE } from './dialog.ts';
-import { interview } from './standalone.ts';
+import { withPrompter } from './standalone.ts';
 
 /** Shows what a repository wants to run or change, and asks whether to let it. */
 export const askTrust = (files: UntrustedFile[]): Promise<boolean> =>
-  interview(async ({ ask, print }) => {
+  withPrompter(async ({ ask, print }) => {
     for (const { path, wishes } of files) {
       const rows = wishes.map((wish) => `  ${style.caution('•')} ${visible(wish).replaceAll('\n', '\\n')}`);
       print(`${style.strong(visible(path))} wants to`, ...rows, '');

@@ -1,6 +1,6 @@
 import type { Chat } from '../chat.ts';
 import type { Keystroke } from '../screen/keys.ts';
-import { keepCopy } from './files/copies.ts';
+import { saveBackup } from './files/backups.ts';
 import { causeOf } from './files/disk.ts';
 import { TextBuffer } from './text/buffer.ts';
 import { Colours } from './view/colours.ts';
@@ -9,7 +9,7 @@ import { Viewport } from './view/viewport.ts';
 import { type Registers, Vim } from './vim/vim.ts';
 
 /** What all documents of one editor share. */
-export interface Desk {
+export interface EditorContext {
   chat: Chat;
   registers: Registers;
 }
@@ -26,16 +26,16 @@ export class Document {
   readonly colours: Colours;
   /** The line that kept the last save from happening. */
   problemLine: number | undefined;
-  protected readonly desk: Desk;
+  protected readonly context: EditorContext;
   protected savedRevision = 0;
 
-  constructor(desk: Desk, name: string, text: string, endsInNewline?: boolean) {
-    this.desk = desk;
+  constructor(context: EditorContext, name: string, text: string, endsInNewline?: boolean) {
+    this.context = context;
     this.name = name;
     this.buffer = new TextBuffer(text, endsInNewline);
-    this.vim = new Vim(this.buffer, desk.registers);
+    this.vim = new Vim(this.buffer, context.registers);
     this.viewport = new Viewport(this.buffer);
-    this.colours = new Colours(desk.chat, this.buffer, typeOf(name));
+    this.colours = new Colours(context.chat, this.buffer, typeOf(name));
   }
 
   get isModified(): boolean {
@@ -47,7 +47,7 @@ export class Document {
     const isInserting = vim.mode === 'insert';
     const pages = PAGES[key.name] ?? (isInserting ? undefined : HALF_PAGES[key.name]);
     if (pages) return vim.moveTo(viewport.scroll(Math.trunc(pages * Math.max(2, viewport.height - 2))));
-    // While typing, the arrows walk through the rows of a folded line.
+    // While typing, the arrows walk through the rows of a wrapped line.
     const row = isInserting && /^(up|down)$/.test(key.name) ? viewport.below(key.name === 'up' ? -1 : 1) : undefined;
     const { line } = buffer.cursor;
     if (row?.line === line && row !== buffer.cursor) return vim.moveTo(row);
@@ -64,7 +64,7 @@ export class Document {
   /** Puts unsaved text somewhere safe, and says where. */
   rescue(owner = this.name, content: string | Uint8Array = this.buffer.text): string {
     try {
-      return `Unsaved changes to ${this.name} are in ${keepCopy(this.desk.chat.config.home, 'unsaved', owner, content)}`;
+      return `Unsaved changes to ${this.name} are in ${saveBackup(this.context.chat.config.home, 'unsaved', owner, content)}`;
     } catch (error) {
       // The terminal's scrollback is the last place left.
       return `Unsaved changes to ${this.name} could not be kept: ${causeOf(error)}. The text was:\n${this.buffer.text}`;

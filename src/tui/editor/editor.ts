@@ -3,22 +3,23 @@ import { isFolder } from '../../runtime/base/fs/files.ts';
 import { A3sError } from '../../runtime/index.ts';
 import type { Frame, Page, Size } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
-import type { Desk, Document } from './document.ts';
-import { type Beginning, FileDocument, type SaveHooks } from './file-document.ts';
+import type { Document, EditorContext } from './document.ts';
+import { FileDocument, type NewFileOptions, type SaveHooks } from './file-document.ts';
 import { refusal } from './files/disk.ts';
 import type { Place } from './files/paths.ts';
 import { Keys } from './keys.ts';
+import type { Project } from './project.ts';
 import { editorFrame } from './view/editor-frame.ts';
-import type { Workbench } from './workbench.ts';
 
 /** Looking, unlike watching, also works through links, renames and network file systems. */
 const FOLLOW_MS = 500;
 
-export type Subject = { bench: Workbench; hooks: SaveHooks; note?: undefined } | { note: Document; bench?: undefined };
+export type Subject =
+  { project: Project; hooks: SaveHooks; note?: undefined } | { note: Document; project?: undefined };
 
 /** The editor's page, over a workspace's files or over one text in memory. It knows nothing of keys. */
 export class Editor implements Page {
-  readonly desk: Desk;
+  readonly context: EditorContext;
   readonly keys = new Keys(this);
   isInTree = false;
   showsHits = false;
@@ -28,37 +29,39 @@ export class Editor implements Page {
   readonly #closed = deferred<boolean>();
   #stopFollowing: (() => void) | undefined;
 
-  constructor(desk: Desk, subject: Subject) {
-    this.desk = desk;
+  constructor(context: EditorContext, subject: Subject) {
+    this.context = context;
     this.#subject = subject;
   }
 
-  get bench(): Workbench | undefined {
-    return this.#subject.bench;
+  get project(): Project | undefined {
+    return this.#subject.project;
   }
 
   get document(): Document | undefined {
-    return this.#subject.note ?? this.bench?.documents.at(-1);
+    return this.#subject.note ?? this.project?.documents.at(-1);
   }
 
   get #unsaved(): Document[] {
-    const documents: Document[] = this.#subject.bench ? this.#subject.bench.documents : [this.#subject.note];
+    const documents: Document[] = this.#subject.project ? this.#subject.project.documents : [this.#subject.note];
     return documents.filter(({ isModified }) => isModified);
   }
 
   /** Gives, once the page closes, whether a text in memory was accepted. */
   show(): Promise<boolean> {
-    const { bench, desk } = this;
-    desk.chat.show(this);
-    if (bench) {
+    const { project, context } = this;
+    context.chat.show(this);
+    if (project) {
       const follow = () => {
-        bench.follow([bench.tree]);
-        this.keys.between(() => bench.follow(bench.documents));
-        if (this.isInTree) bench.updatePreview();
+        project.follow([project.tree]);
+        this.keys.between(() => project.follow(project.documents));
+        if (this.isInTree) project.updatePreview();
       };
       const timer = setInterval(follow, FOLLOW_MS).unref();
-      const firstLook = setTimeout(() => bench.updateGit());
-      const unsubscribe = desk.chat.session.subscribe(({ type }) => void (type === 'tool_end' && bench.updateGit()));
+      const firstLook = setTimeout(() => project.updateGit());
+      const unsubscribe = context.chat.session.subscribe(
+        ({ type }) => void (type === 'tool_end' && project.updateGit()),
+      );
       this.#stopFollowing = () => {
         clearInterval(timer);
         clearTimeout(firstLook);
@@ -69,7 +72,7 @@ export class Editor implements Page {
   }
 
   draw(size: Size): Frame {
-    if (this.isInTree) this.bench?.updatePreview();
+    if (this.isInTree) this.project?.updatePreview();
     return editorFrame(this, size);
   }
 
@@ -95,53 +98,53 @@ export class Editor implements Page {
     this.showsHits = false;
   }
 
-  async visit({ path, line, column }: Place, beginning?: Beginning): Promise<void> {
-    const { bench } = this;
-    if (!bench) throw refusal('No other file can be opened here.');
+  async visit({ path, line, column }: Place, newFile?: NewFileOptions): Promise<void> {
+    const { project } = this;
+    if (!project) throw refusal('No other file can be opened here.');
     if (isFolder(path)) {
       // With no file open, there is nothing else to show meanwhile.
       this.isInTree ||= !this.document;
-      await bench.tree.reveal(path);
+      await project.tree.reveal(path);
       this.isInTree = true;
       return;
     }
-    const document = await bench.open(path, beginning);
+    const document = await project.open(path, newFile);
     if (line) document.goTo(line, column);
     this.isInTree = false;
     // The file does not wait for its folder, which may be huge or closed to listing.
-    const redraw = () => this.desk.chat.redraw();
-    bench.tree.reveal(path).then(redraw, redraw);
+    const redraw = () => this.context.chat.redraw();
+    project.tree.reveal(path).then(redraw, redraw);
   }
 
   async save(isForced: boolean, thenQuit = false): Promise<void> {
     const [subject, { document }] = [this.#subject, this];
-    if (!subject.bench) return this.close(true);
+    if (!subject.project) return this.close(true);
     if (!(document instanceof FileDocument)) return thenQuit ? this.quit(false) : this.say('No file is open.');
     const isUntouched = !document.isModified && document.isOnDisk && !isForced;
     if (isUntouched && thenQuit) return this.quit(false);
     const notes = await document.save(subject.hooks, isForced);
     const text = [`Saved ${document.name}.`, ...notes].join(' ');
     this.say(text);
-    subject.bench.updateGit();
+    subject.project.updateGit();
     if (!thenQuit) return;
-    if (notes.length > 0) this.desk.chat.note(text);
+    if (notes.length > 0) this.context.chat.note(text);
     this.quit(false);
   }
 
   /** `dropsCurrent` gives up the changes on the screen, and no others. */
   quit(dropsCurrent: boolean): void {
-    const { bench, document } = this;
+    const { project, document } = this;
     const kept = this.#unsaved.filter((each) => !dropsCurrent || each !== document);
     const next = kept.at(-1);
     if (!next) return this.close();
-    if (bench) bench.documents = bench.documents.filter((each) => kept.includes(each));
+    if (project) project.documents = project.documents.filter((each) => kept.includes(each));
     this.isInTree = false;
     throw refusal(`${next.name} has unsaved changes.`, ':wq saves them; :q! drops them.');
   }
 
   close(isAccepted = false): void {
     this.#stopFollowing?.();
-    this.desk.chat.show(undefined);
+    this.context.chat.show(undefined);
     this.#closed.resolve(isAccepted);
   }
 }

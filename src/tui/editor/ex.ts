@@ -12,13 +12,14 @@ function fileOf({ document }: Editor): FileDocument {
   throw refusal('That needs an open file.');
 }
 
-const placeIn = ({ desk: { chat } }: Editor, typed: string) => placeOf(typed, chat.session.workspace, chat.config.home);
+const placeIn = ({ context: { chat } }: Editor, typed: string) =>
+  placeOf(typed, chat.session.workspace, chat.config.home);
 
 const write: ExCommand = async (editor, isForced, argument) => {
   if (!argument) return editor.save(isForced);
   const { path } = placeIn(editor, argument);
   await fileOf(editor).saveCopy(path);
-  editor.say(`Wrote a copy to ${nameOf(editor.desk, path)}`);
+  editor.say(`Wrote a copy to ${nameOf(editor.context, path)}`);
 };
 
 const edit: ExCommand = async (editor, isForced, argument) => {

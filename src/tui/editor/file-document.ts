@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
 import type { FileSnapshot } from '../../runtime/workspace/index.ts';
-import { type Desk, Document } from './document.ts';
-import { keepCopy, newestUnsaved } from './files/copies.ts';
+import { Document, type EditorContext } from './document.ts';
+import { newestUnsaved, saveBackup } from './files/backups.ts';
 import { causeOf, isReadOnly, readAny, readText, refusal, sizeOf, stampOf, write } from './files/disk.ts';
 import { shortName } from './files/paths.ts';
 
@@ -21,12 +21,12 @@ export interface SaveHooks {
 }
 
 /** For a file that does not exist yet. */
-export interface Beginning {
+export interface NewFileOptions {
   initialText?: string;
   newFileMode?: number;
 }
 
-export const nameOf = ({ chat }: Desk, path: string): string =>
+export const nameOf = ({ chat }: EditorContext, path: string): string =>
   shortName(path, chat.session.workspace, chat.config.home);
 
 const isSame = (a: FileSnapshot, b: FileSnapshot): boolean =>
@@ -46,15 +46,20 @@ export class FileDocument extends Document {
   /** A copy of work that an earlier editor did not get to save, and the text's revision once it is brought back. */
   #unsaved: { path: string; revision?: number } | undefined;
 
-  static async open(desk: Desk, path: string, beginning: Beginning = {}): Promise<FileDocument> {
+  static async open(context: EditorContext, path: string, newFile: NewFileOptions = {}): Promise<FileDocument> {
     const stamp = stampOf(path);
-    const document = new FileDocument(desk, path, await readText(path, nameOf(desk, path)), beginning);
+    const document = new FileDocument(context, path, await readText(path, nameOf(context, path)), newFile);
     document.#stamp = stamp;
     return document;
   }
 
-  private constructor(desk: Desk, path: string, file: FileSnapshot, { initialText = '', newFileMode }: Beginning) {
-    super(desk, file.name, file.decoded?.text ?? initialText);
+  private constructor(
+    context: EditorContext,
+    path: string,
+    file: FileSnapshot,
+    { initialText = '', newFileMode }: NewFileOptions,
+  ) {
+    super(context, file.name, file.decoded?.text ?? initialText);
     this.path = path;
     this.#newFileMode = newFileMode;
     this.#base = file;
@@ -130,7 +135,7 @@ export class FileDocument extends Document {
   }
 
   async saveCopy(path: string): Promise<void> {
-    const target = await readAny(path, nameOf(this.desk, path));
+    const target = await readAny(path, nameOf(this.context, path));
     if (target.bytes) throw refusal(`${target.name} already exists.`, 'Choose another name.');
     const mode = this.#base.stats ? this.#base.stats.mode | 0o200 : this.#newFileMode;
     write(target, this.#encode(this.buffer.text), mode);
@@ -160,14 +165,14 @@ export class FileDocument extends Document {
   }
 
   #lookForUnsaved(): void {
-    const path = newestUnsaved(this.desk.chat.config.home, this.realPath);
+    const path = newestUnsaved(this.context.chat.config.home, this.realPath);
     this.#unsaved = path ? { path } : undefined;
   }
 
   #keepReplaced(bytes: Buffer): string {
     try {
-      const copy = keepCopy(this.desk.chat.config.home, 'replaced', this.realPath, bytes);
-      return `The version that it replaced is in ${nameOf(this.desk, copy)}`;
+      const copy = saveBackup(this.context.chat.config.home, 'replaced', this.realPath, bytes);
+      return `The version that it replaced is in ${nameOf(this.context, copy)}`;
     } catch (error) {
       const message = `${this.name} was not saved, since the version on disk could not be kept: ${causeOf(error)}.`;
       throw refusal(message, ':w PATH writes your text elsewhere.');

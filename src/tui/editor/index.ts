@@ -4,13 +4,13 @@ import { isFolder } from '../../runtime/base/fs/files.ts';
 import { contains } from '../../runtime/base/fs/paths.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';
-import { type Desk, Document } from './document.ts';
+import { Document, type EditorContext } from './document.ts';
 import { Editor } from './editor.ts';
-import type { Beginning, SaveHooks } from './file-document.ts';
+import type { NewFileOptions, SaveHooks } from './file-document.ts';
 import { placeOf } from './files/paths.ts';
-import { Workbench } from './workbench.ts';
+import { Project } from './project.ts';
 
-export interface EditorOptions extends Beginning, SaveHooks {
+export interface EditorOptions extends NewFileOptions, SaveHooks {
   /** A file, a new file or a folder, as a person would type it. The workspace if absent. */
   path?: string;
 }
@@ -18,7 +18,7 @@ export interface EditorOptions extends Beginning, SaveHooks {
 /** A folder that takes longer to list is shown as it is being read. */
 const LISTING_PATIENCE_MS = 20;
 
-const deskFor = (chat: Chat): Desk => ({ chat, registers: {} });
+const contextFor = (chat: Chat): EditorContext => ({ chat, registers: {} });
 
 /** Settles once the editor is on the screen. If `path` cannot be opened it throws, and the chat stays. */
 export async function openEditor(chat: Chat, options: EditorOptions = {}): Promise<void> {
@@ -26,9 +26,9 @@ export async function openEditor(chat: Chat, options: EditorOptions = {}): Promi
   const place = placeOf(options.path ?? '', workspace, chat.config.home);
   const isListing = isFolder(place.path);
   const outside = isListing ? place.path : dirname(place.path);
-  const desk = deskFor(chat);
-  const bench = new Workbench(desk, contains(workspace, place.path) ? workspace : outside);
-  const editor = new Editor(desk, { bench, hooks: options });
+  const context = contextFor(chat);
+  const project = new Project(context, contains(workspace, place.path) ? workspace : outside);
+  const editor = new Editor(context, { project, hooks: options });
   const visit = editor.visit(place, options);
   await (isListing ? Promise.race([visit, sleep(LISTING_PATIENCE_MS)]) : visit);
   editor.keys.between(() => visit.finally(() => chat.redraw()));
@@ -37,8 +37,8 @@ export async function openEditor(chat: Chat, options: EditorOptions = {}): Promi
 
 /** Edits a text in memory. Gives the new text, or `undefined` if the user gave up. */
 export async function editText(chat: Chat, title: string, text: string): Promise<string | undefined> {
-  const desk = deskFor(chat);
-  const note = new Document(desk, oneLine(title), text, text.endsWith('\n'));
+  const context = contextFor(chat);
+  const note = new Document(context, oneLine(title), text, text.endsWith('\n'));
   note.press({ name: 'text', text: 'i' });
-  return (await new Editor(desk, { note }).show()) ? note.buffer.text : undefined;
+  return (await new Editor(context, { note }).show()) ? note.buffer.text : undefined;
 }

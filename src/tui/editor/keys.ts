@@ -4,9 +4,9 @@ import type { Document } from './document.ts';
 import type { Editor } from './editor.ts';
 import { runEx } from './ex.ts';
 import { pathOf } from './files/tree.ts';
+import type { Project } from './project.ts';
 import { nextOffset } from './text/cells.ts';
 import { Search } from './text/search.ts';
-import type { Workbench } from './workbench.ts';
 
 const NAMED = /^(ctrl\+|shift\+|[a-z]{2})/;
 const typed = (text: string): Keystroke => ({ name: 'text', text });
@@ -27,7 +27,7 @@ export class Keys {
   get search(): Search | undefined {
     const { line } = this;
     if (line && line.prefix !== ':' && line.draft.text) return new Search(fullText(line.draft), 1);
-    return this.#editor.showsHits ? this.#editor.desk.registers.search : undefined;
+    return this.#editor.showsHits ? this.#editor.context.registers.search : undefined;
   }
 
   press(key: Keystroke): void {
@@ -47,7 +47,7 @@ export class Keys {
 
   #drain(): void {
     const editor = this.#editor;
-    const { chat } = editor.desk;
+    const { chat } = editor.context;
     while (!this.#isWaiting && chat.page === editor) {
       const key = this.#next();
       if (!key) return;
@@ -80,16 +80,16 @@ export class Keys {
 
   #route(key: Keystroke): unknown {
     const editor = this.#editor;
-    const { bench, document } = editor;
+    const { project, document } = editor;
     if (key.name === 'ctrl+s') return editor.save(false);
     if (this.line) return this.#lineKey(this.line, key);
-    if (bench && editor.isInTree) return this.#treeKey(bench, key);
+    if (project && editor.isInTree) return this.#treeKey(project, key);
     return document && this.#textKey(document, key);
   }
 
   #lineKey(line: { prefix: string; draft: Draft }, key: Keystroke): unknown {
     const editor = this.#editor;
-    const { registers } = editor.desk;
+    const { registers } = editor.context;
     const text = fullText(line.draft);
     const isOver = /^(enter|ctrl\+j|escape|ctrl\+c)$/.test(key.name) || (key.name === 'backspace' && !text);
     if (!isOver) {
@@ -121,12 +121,12 @@ export class Keys {
       this.line = { prefix: name, draft: EMPTY_DRAFT };
       return;
     }
-    if (isAtRest && name === 'tab') editor.isInTree = editor.bench !== undefined;
+    if (isAtRest && name === 'tab') editor.isInTree = editor.project !== undefined;
     if (isAtRest && /^(escape|n|N)$/.test(name)) editor.showsHits = name !== 'escape';
     return document.press(key);
   }
 
-  #treeKey({ tree, preview }: Workbench, key: Keystroke): unknown {
+  #treeKey({ tree, preview }: Project, key: Keystroke): unknown {
     const editor = this.#editor;
     const { selected } = tree;
     if (key.pasted) return editor.say('Open a file to paste into.');

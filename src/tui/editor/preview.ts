@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { A3sError } from '../../runtime/index.ts';
-import { type Desk, Document } from './document.ts';
+import { Document, type EditorContext } from './document.ts';
 import { nameOf } from './file-document.ts';
 import { readText, sizeOf, stampOf } from './files/disk.ts';
 
@@ -18,8 +18,8 @@ export interface Preview {
   remark?: string;
 }
 
-export async function previewOf(desk: Desk, path: string): Promise<Preview> {
-  const preview = { path, stamp: stampOf(path), name: nameOf(desk, path), facts: ['preview'] };
+export async function previewOf(context: EditorContext, path: string): Promise<Preview> {
+  const preview = { path, stamp: stampOf(path), name: nameOf(context, path), facts: ['preview'] };
   try {
     const size = preview.stamp ? statSync(path).size : 0;
     preview.facts.push(sizeOf(size));
@@ -28,7 +28,7 @@ export async function previewOf(desk: Desk, path: string): Promise<Preview> {
     const start = text.split('\n', MAX_LINES).join('\n');
     const isCut = start.length + 1 < text.length;
     if (isCut) preview.facts[0] = `first ${MAX_LINES} lines`;
-    return { ...preview, document: new Document(desk, preview.name, isCut ? `${start}\n` : text) };
+    return { ...preview, document: new Document(context, preview.name, isCut ? `${start}\n` : text) };
   } catch (error) {
     return { ...preview, remark: A3sError.from(error).message };
   }

@@ -12,7 +12,7 @@ export function renderInline(text: string): string {
   return render(text).replaceAll(GLUE, ' ');
 }
 
-/** Wraps prose under a hanging prefix. A line with code wider than the screen is left for the terminal to fold. */
+/** Wraps prose under a hanging prefix. A line with code wider than the screen is left for the terminal to wrap. */
 export function renderWrapped(
   text: string,
   width: number,
@@ -20,12 +20,12 @@ export function renderWrapped(
   hanging = prefix,
   paint = (row: string) => row,
 ): string[] {
-  const room = width - widthOf(prefix);
+  const available = width - widthOf(prefix);
   const rendered = paint(render(expandTabs(text)));
   const unbreakable =
     text.length > MAX_PARSED_LENGTH ||
-    rendered.split(' ').some((word) => /\ue0ff|:\/\//.test(word) && widthOf(word) > room);
-  return (unbreakable ? [rendered] : wrap(rendered, room)).map(
+    rendered.split(' ').some((word) => /\ue0ff|:\/\//.test(word) && widthOf(word) > available);
+  return (unbreakable ? [rendered] : wrap(rendered, available)).map(
     (row, n) => (n === 0 ? prefix : hanging) + row.replaceAll(GLUE, ' '),
   );
 }

@@ -25,7 +25,7 @@ export function renderTable(lines: string[], width: number): string[] | undefine
   }
 
   const drawRow = (row: string[]) => {
-    const columns = widths.map((room, n) => wrap(row[n] ?? '', room));
+    const columns = widths.map((available, n) => wrap(row[n] ?? '', available));
     return Array.from({ length: Math.max(...columns.map(({ length }) => length)) }, (_, line) =>
       columns
         .map((column, n) => pad(column[line] ?? '', widths[n] ?? 0, align[n]))
@@ -34,14 +34,14 @@ export function renderTable(lines: string[], width: number): string[] | undefine
     );
   };
   const [head = [], ...body] = cells.map(drawRow);
-  return [...head, style.quiet(widths.map((room) => '─'.repeat(room)).join(GAP)), ...body.flat()];
+  return [...head, style.quiet(widths.map((available) => '─'.repeat(available)).join(GAP)), ...body.flat()];
 }
 
 /** Narrows the widest columns until all fit, or gives `undefined` if they would become unreadable. */
-function narrow(natural: number[], room: number): number[] | undefined {
-  for (let cap = room; cap >= MIN_COLUMN; cap--) {
+function narrow(natural: number[], available: number): number[] | undefined {
+  for (let cap = available; cap >= MIN_COLUMN; cap--) {
     const widths = natural.map((width) => Math.min(width, cap));
-    if (widths.reduce((sum, width) => sum + width) <= room) return widths;
+    if (widths.reduce((sum, width) => sum + width) <= available) return widths;
   }
   return undefined;
 }

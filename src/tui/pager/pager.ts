@@ -163,9 +163,9 @@ export class Pager implements Page {
   #heading(width: number): string {
     const entry = this.#entries[this.#current];
     const place = ` ${this.#current + 1}/${this.#entries.length}${this.#chat.isBusy && !this.#top ? ' live' : ''}`;
-    const room = width - place.length - NAME.length;
-    const title = truncate(entry ? ` · ${titleOf(entry)} ` : ' ', room);
-    return style.strong(NAME) + style.quiet(title + '─'.repeat(Math.max(0, room - widthOf(title))) + place);
+    const available = width - place.length - NAME.length;
+    const title = truncate(entry ? ` · ${titleOf(entry)} ` : ' ', available);
+    return style.strong(NAME) + style.quiet(title + '─'.repeat(Math.max(0, available - widthOf(title))) + place);
   }
 
   #footer(width: number): Frame {

@@ -1,6 +1,6 @@
 import { patternFor } from '../../text/search.ts';
 import type { Entry } from '../transcript/record.ts';
-import { unshelved } from '../transcript/spill-file.ts';
+import { withSpilled } from '../transcript/spill-file.ts';
 import { type Sections, sourceOf } from './sections.ts';
 import type { Place } from './viewport.ts';
 
@@ -16,7 +16,7 @@ export function* findLine(
   // Markdown may have marks between two words, but none inside one. Only entries that pass are laid out.
   const words = (query.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => new RegExp(word, 'iu'));
   const mayHold = (entry: Entry) => {
-    const result = entry.kind === 'call' ? unshelved(entry).result : undefined;
+    const result = entry.kind === 'call' ? withSpilled(entry).result : undefined;
     if (result?.metadata.outputFile || result?.output.includes('\x1b')) return true;
     const source = sourceOf(entry);
     return words.every((word) => word.test(source));

@@ -9,7 +9,7 @@ import type { Highlighter } from '../markdown/highlighter.ts';
 import { MarkdownStream } from '../markdown/stream.ts';
 import { callHeading, diffRows, LINE_PIECE, noteRows, planRow, promptRows } from '../transcript/cards.ts';
 import type { CallEntry, Entry, TaskEntry, TextEntry } from '../transcript/record.ts';
-import { unshelved } from '../transcript/spill-file.ts';
+import { withSpilled } from '../transcript/spill-file.ts';
 
 const MAX_OUTPUT_FILE_BYTES = 16 * 1024 * 1024;
 
@@ -49,7 +49,7 @@ export class Sections {
   readonly width: number;
   readonly #highlighter: Highlighter;
   readonly #onColours: () => void;
-  readonly #made = new WeakMap<Entry, { stamp: string; section: Section }>();
+  readonly #cache = new WeakMap<Entry, { stamp: string; section: Section }>();
   readonly #replies = new WeakMap<Entry, { stream: MarkdownStream; rows: string[]; read: number }>();
 
   constructor(width: number, highlighter: Highlighter, onColours: () => void) {
@@ -60,10 +60,10 @@ export class Sections {
 
   of(entry: Entry): Section {
     const stamp = stampOf(entry);
-    const made = this.#made.get(entry);
-    if (made?.stamp === stamp) return made.section;
+    const cached = this.#cache.get(entry);
+    if (cached?.stamp === stamp) return cached.section;
     const section = this.#make(entry);
-    this.#made.set(entry, { stamp, section });
+    this.#cache.set(entry, { stamp, section });
     return section;
   }
 
@@ -107,7 +107,7 @@ export class Sections {
         wantsGap = false;
         coloured?.then((painted) => {
           rows[at] = painted;
-          this.#made.delete(entry);
+          this.#cache.delete(entry);
           this.#onColours();
         });
       },
@@ -125,7 +125,7 @@ function stampOf(entry: Entry): string {
 }
 
 function callRows(call: CallEntry): string[] {
-  const { name, args, steps, request, result } = unshelved(call);
+  const { name, args, steps, request, result } = withSpilled(call);
   const mark = !result ? style.quiet('○') : result.error_kind ? style.bad('✗') : style.good('•');
   const { diffs = request?.diffs ?? [], plan = [], summary } = result?.metadata ?? {};
   const { subject } = describeCall(name, args);
@@ -150,7 +150,7 @@ function taskRows({ title, record, result }: TaskEntry): string[] {
 
 /** The model may have been given only the two ends of it. */
 function outputOf(call: CallEntry): string {
-  const { result, args, input, output } = unshelved(call);
+  const { result, args, input, output } = withSpilled(call);
   if (!result) return args ? output : input;
   const { outputFile: path, plan } = result.metadata;
   if (plan) return '';
@@ -161,7 +161,7 @@ function outputOf(call: CallEntry): string {
 export function titleOf(entry: Entry): string {
   if (entry.kind === 'call')
     return oneLine(
-      Object.values(describeCall(entry.name, unshelved(entry).args))
+      Object.values(describeCall(entry.name, withSpilled(entry).args))
         .join(' ')
         .slice(0, 200),
     );

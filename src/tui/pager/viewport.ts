@@ -15,7 +15,7 @@ export class Viewport {
   readonly #entries: Entry[];
   readonly #sections: Sections;
   readonly #height: number;
-  readonly #folded = new Map<string, string[]>();
+  readonly #wrapped = new Map<string, string[]>();
 
   /** It is made for one key or one frame: entries grow in between. */
   constructor(entries: Entry[], sections: Sections, height: number) {
@@ -35,7 +35,7 @@ export class Viewport {
     const rows: (Place & { text: string })[] = [];
     let place: Place | undefined = this.#entries.length > 0 ? ((top && this.scroll(top, 0)) ?? this.#end()) : undefined;
     for (; place && rows.length < this.#height; place = this.#next(place))
-      rows.push({ ...place, text: this.#fold(place)[place.row] ?? '' });
+      rows.push({ ...place, text: this.#wrap(place)[place.row] ?? '' });
     return rows;
   }
 
@@ -51,7 +51,7 @@ export class Viewport {
 
   #next(place: Place): Place | undefined {
     const { entry, line, row } = place;
-    if (row + 1 < this.#fold(place).length) return { entry, line, row: row + 1 };
+    if (row + 1 < this.#wrap(place).length) return { entry, line, row: row + 1 };
     if (line + 1 < this.#lineCount(entry)) return { entry, line: line + 1, row: 0 };
     return entry + 1 < this.#entries.length ? { entry: entry + 1, line: 0, row: 0 } : undefined;
   }
@@ -60,7 +60,7 @@ export class Viewport {
     if (row > 0) return { entry, line, row: row - 1 };
     if (line === 0 && entry === 0) return undefined;
     const above = line > 0 ? { entry, line: line - 1 } : { entry: entry - 1, line: this.#lineCount(entry - 1) - 1 };
-    return { ...above, row: this.#fold(above).length - 1 };
+    return { ...above, row: this.#wrap(above).length - 1 };
   }
 
   #lineCount(index: number): number {
@@ -68,10 +68,10 @@ export class Viewport {
     return entry ? this.#sections.of(entry).count : 0;
   }
 
-  #fold({ entry: index, line }: Omit<Place, 'row'>): string[] {
+  #wrap({ entry: index, line }: Omit<Place, 'row'>): string[] {
     const [key, entry] = [`${index} ${line}`, this.#entries[index]];
-    const rows = this.#folded.get(key) ?? (entry ? this.#sections.of(entry).rows(line, this.#sections.width) : ['']);
-    this.#folded.set(key, rows);
+    const rows = this.#wrapped.get(key) ?? (entry ? this.#sections.of(entry).rows(line, this.#sections.width) : ['']);
+    this.#wrapped.set(key, rows);
     return rows;
   }
 }

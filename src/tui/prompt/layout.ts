@@ -2,7 +2,7 @@ import { graphemes, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { type Draft, moveTo } from './draft.ts';
 
-/** Folds the draft, between words where it can, into at most `height` rows around the cursor. All is measured in cells. */
+/** Wraps the draft, between words where it can, into at most `height` rows around the cursor. All is measured in cells. */
 export function layOut(
   { text, cursor }: Draft,
   width: number,

@@ -3,7 +3,7 @@ import { commandsMatching } from '../commands/registry.ts';
 import { screenSize } from '../screen/frame.ts';
 import { type Draft, replace } from './draft.ts';
 import type { FileFinder } from './file-finder.ts';
-import { mentionOf } from './meaning.ts';
+import { mentionOf } from './parse-draft.ts';
 
 const COLUMNS_FOR_ARGUMENTS = 60;
 

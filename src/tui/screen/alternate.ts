@@ -1,10 +1,10 @@
 import type { Frame } from './frame.ts';
 
-/** The second screen, the wheel as arrow keys, and no folding: a row whose width was misjudged must not push the rest down. */
+/** The alternate screen, the wheel as arrow keys, and no wrapping: a row whose width was misjudged must not push the rest down. */
 const ENTER = '\x1b[?1049h\x1b[?1007h\x1b[?7l';
 const LEAVE = '\x1b[?7h\x1b[?1007l\x1b[?1049l\x1b[?25h';
 
-/** Paints pages on the terminal's second screen, which leaves the scrollback as it is. Only changed rows are sent. */
+/** Paints pages on the terminal's alternate screen, which leaves the scrollback as it is. Only changed rows are sent. */
 export class AlternateScreen {
   #isOpen = false;
   #shown: string[] | undefined;

@@ -34,7 +34,7 @@ export class Display {
   #size = screenSize();
   #isShowing = false;
   /** Another program has the terminal. */
-  isLent = false;
+  isSuspended = false;
   /** When the terminal was last given back. */
   returnedAt = 0;
 
@@ -56,7 +56,7 @@ export class Display {
   stop = (): void => {
     process.stdout.off('resize', this.#beforeResize).off('resize', this.#afterResize);
     this.#show(NOTHING);
-    this.#isShowing = this.isLent = false;
+    this.#isShowing = this.isSuspended = false;
     this.#input.close();
   };
 
@@ -73,17 +73,17 @@ export class Display {
   }
 
   /** Gives the terminal to `job`. */
-  async lend(job: () => Promise<void> | void): Promise<void> {
+  async suspend(job: () => Promise<void> | void): Promise<void> {
     this.stop();
-    this.isLent = true;
+    this.isSuspended = true;
     try {
       // Node stops reading only on the next turn, and until then would take the other program's keys.
       await new Promise(setImmediate);
       await job();
     } finally {
       // Unless a3s has been told to end meanwhile.
-      if (this.isLent) await this.start();
-      this.isLent = false;
+      if (this.isSuspended) await this.start();
+      this.isSuspended = false;
       this.returnedAt = Date.now();
       // The window may have changed size while another program had the news of it.
       if (process.platform === 'win32') process.emit('SIGWINCH');
@@ -121,7 +121,7 @@ export class Display {
     const { columns, rows } = screenSize();
     // A shorter terminal drops the rows below the cursor. Ink knows that of its own frames.
     const isCut = rows < this.#size.rows && this.#shown.kind === 'prompt';
-    if (columns < this.#size.columns || isCut) this.#eraseFolded(columns);
+    if (columns < this.#size.columns || isCut) this.#eraseWrapped(columns);
     this.#size = { columns, rows };
     this.#alternate.forget();
     // Ink would draw the old frame again, and push a copy of its top into the scrollback.
@@ -129,10 +129,10 @@ export class Display {
   };
 
   /**
-   * A narrower terminal folds the rows that are on it, and Ink would erase too few. So the frame is
+   * A narrower terminal wraps the rows that are on it, and Ink would erase too few. So the frame is
    * erased here, and empty rows are left where Ink believes its own to be.
    */
-  #eraseFolded(columns: number): void {
+  #eraseWrapped(columns: number): void {
     const { kind, frame } = this.#shown;
     if (kind === 'page' || frame.rows.length === 0 || usesScreenReader()) return;
     const { rows, cursor = { x: 0, y: rows.length } } = frame;
@@ -143,12 +143,12 @@ export class Display {
   }
 }
 
-/** How far below the first of `rows` the cursor is, once the terminal has folded them to `columns`. */
+/** How far below the first of `rows` the cursor is, once the terminal has wrapped them to `columns`. */
 function rowsAbove(rows: string[], { x, y }: { x: number; y: number }, columns: number): number {
-  const folds = (texts: string[]) =>
+  const extraRows = (texts: string[]) =>
     texts.reduce((sum, row) => sum + Math.max(0, Math.ceil(widthOf(row) / columns) - 1), 0);
   // Terminals differ in what else moves the cursor. A row too many would be one of the transcript, so only the known count.
   const { TMUX, TERM_PROGRAM } = process.env;
-  const drift = TMUX ? Math.floor(x / columns) : TERM_PROGRAM === 'vscode' ? folds(rows.slice(y + 1)) : 0;
-  return y + folds(rows.slice(0, y)) + drift;
+  const drift = TMUX ? Math.floor(x / columns) : TERM_PROGRAM === 'vscode' ? extraRows(rows.slice(y + 1)) : 0;
+  return y + extraRows(rows.slice(0, y)) + drift;
 }

@@ -7,8 +7,8 @@ const move = (rows: number): string => (rows < 0 ? `\x1b[${-rows}A` : '\n'.repea
 /** From the second column: asked to erase from the screen's very first cell, tmux copies the screen into its history. */
 export const ERASE_DOWN = '\x1b[2G\x1b[J\r\x1b[K';
 
-/** A row whose width was misjudged must not be folded, or every row after it would be miscounted. */
-const unfolded = (text: string): string => `\x1b[?7l${text}\x1b[?7h`;
+/** A row whose width was misjudged must not be wrapped, or every row after it would be miscounted. */
+const withoutWrap = (text: string): string => `\x1b[?7l${text}\x1b[?7h`;
 
 /** Paints the rows at the end of the scrollback that still change. It starts and ends at the start of an empty row. */
 export class InlineScreen {
@@ -23,12 +23,12 @@ export class InlineScreen {
     if (finished || rows.length !== before.length) {
       const kept = finished ? 0 : rows.findIndex((row, n) => row !== before[n]);
       const from = clamp(kept, before.length - 1);
-      text = `${move(from - y)}${ERASE_DOWN}${finished}${unfolded(rows.slice(from).join('\n'))}`;
+      text = `${move(from - y)}${ERASE_DOWN}${finished}${withoutWrap(rows.slice(from).join('\n'))}`;
       y = Math.max(0, rows.length - 1);
     } else {
       for (const [n, row] of rows.entries()) {
         if (row === before[n]) continue;
-        text += `${move(n - y)}\r\x1b[K${unfolded(row)}`;
+        text += `${move(n - y)}\r\x1b[K${withoutWrap(row)}`;
         y = n;
       }
     }

@@ -13,8 +13,8 @@ export async function occupyTerminal(display: Display, finished: Promise<unknown
   const cutShort = deferred<false>();
   const onSignal = (signal: keyof typeof SIGNALS) => {
     // The keys that send these were meant for the program that has the terminal.
-    const wasLent = display.isLent || Date.now() - display.returnedAt < LATE_SIGNAL_MS;
-    if (wasLent && (signal === 'SIGINT' || signal === 'SIGQUIT')) return;
+    const wasSuspended = display.isSuspended || Date.now() - display.returnedAt < LATE_SIGNAL_MS;
+    if (wasSuspended && (signal === 'SIGINT' || signal === 'SIGQUIT')) return;
     process.exitCode = SIGNALS[signal];
     cutShort.resolve(false);
   };

@@ -6,7 +6,7 @@ import { A3sError, type Config, type UserConfig } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import type { Interview } from '../dialogs/standalone.ts';
+import type { Prompter } from '../dialogs/standalone.ts';
 import { screenSize } from '../screen/frame.ts';
 import type { CodexImport } from './codex.ts';
 
@@ -17,7 +17,7 @@ export function codexConfigIn(env: NodeJS.ProcessEnv): string | undefined {
 
 /** Shows what Codex's config would add, and saves that if the user agrees. */
 export async function offerImport(
-  { ask, print }: Interview,
+  { ask, print }: Prompter,
   path: string,
   file: UserConfig,
   config: Config,

@@ -1,9 +1,9 @@
 import { openUserConfig } from '../../runtime/index.ts';
-import { interview } from '../dialogs/standalone.ts';
+import { withPrompter } from '../dialogs/standalone.ts';
 import { Wizard } from './wizard.ts';
 
 /** Guides the user to a working model, saved in their own config. Gives false if they left before that. */
 export async function guideSetup(env: NodeJS.ProcessEnv): Promise<boolean> {
   const file = await openUserConfig(env);
-  return interview((dialogs) => new Wizard(dialogs, file, env).run());
+  return withPrompter((dialogs) => new Wizard(dialogs, file, env).run());
 }

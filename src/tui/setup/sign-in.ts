@@ -2,11 +2,11 @@ import { publicAddress } from '../../runtime/config/index.ts';
 import { A3sError, type Config } from '../../runtime/index.ts';
 import { plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import { interview } from '../dialogs/standalone.ts';
+import { withPrompter } from '../dialogs/standalone.ts';
 
 /** For a first run with `os` set and no model. Gives false if the user would rather set up a provider. */
 export const offerSignIn = (config: Config, os: string): Promise<boolean> =>
-  interview(async ({ ask, print }) => {
+  withPrompter(async ({ ask, print }) => {
     const { signIn } = await import('../../runtime/features/login/os-sign-in.ts');
     const onUrl = (url: string) => print('Sign in at', url, style.quiet('Waiting for the browser… Ctrl+C quits.'));
     for (;;) {

@@ -3,7 +3,7 @@ import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { describeModel } from '../commands/model-rows.ts';
 import type { DialogOptions } from '../dialogs/dialog.ts';
-import type { Answer, Interview } from '../dialogs/standalone.ts';
+import type { Answer, Prompter } from '../dialogs/standalone.ts';
 import { codexConfigIn, offerImport } from './codex-offer.ts';
 import {
   addressIn,
@@ -24,13 +24,13 @@ const BACK = 'Esc goes back';
 
 /** The set-up's steps. Each asks one thing and names the next; what was entered stays until it is changed. */
 export class Wizard {
-  readonly #dialogs: Interview;
+  readonly #dialogs: Prompter;
   readonly #file: UserConfig;
   #connection: Connection = { asksKey: true };
   #chosen: string | undefined;
   #codexConfig: string | undefined;
 
-  constructor(dialogs: Interview, file: UserConfig, env: NodeJS.ProcessEnv) {
+  constructor(dialogs: Prompter, file: UserConfig, env: NodeJS.ProcessEnv) {
     this.#dialogs = dialogs;
     this.#file = file;
     this.#codexConfig = codexConfigIn(env);

@@ -13,7 +13,7 @@ const DIFF_ROWS = 40;
 const PROMPT_ROWS = 20;
 const COMMAND_ROWS = 6;
 const SHELL_ROWS = 200;
-/** A longer line is shown as several, so that folding one never takes long. */
+/** A longer line is shown as several, so that wrapping one never takes long. */
 export const LINE_PIECE = /.{1,4000}/gsu;
 
 const more = (count: number): string[] => (count > 0 ? [style.quiet(`  … ${plural(count, 'more line')}`)] : []);
@@ -83,11 +83,11 @@ export function toolRows(
     isBelowCall && isShellCall(name)
       ? [`${mark} ${style.strong(error_kind === 'denied' ? 'Skipped' : 'Ran')}${counts}${note}`]
       : callHeading(mark, name, args, isShown ? 0 : COMMAND_ROWS, counts + note);
-  // Words fold between them. A command, a path or an address is left whole, to be copied.
-  const folds =
+  // Words wrap between them. A command, a path or an address is left whole, to be copied.
+  const wraps =
     !isShellCall(name) && first.length < 2000 && first.split(' ').every((word) => widthOf(word) < width - 2);
   const head =
-    folds && widthOf(first) > width ? wrap(first, width - 2).map((row, n) => (n ? `  ${row}` : row)) : [first];
+    wraps && widthOf(first) > width ? wrap(first, width - 2).map((row, n) => (n ? `  ${row}` : row)) : [first];
   return [...head, ...rest, ...body];
 }
 

@@ -1,5 +1,5 @@
 import type { ConfirmationRequest, EventEnvelopeV1, EventPayloads } from '../../runtime/index.ts';
-import { type Bulk, shelve } from './spill-file.ts';
+import { type CallPayload, spill } from './spill-file.ts';
 import type { Block } from './view.ts';
 
 export interface CallEntry {
@@ -15,8 +15,8 @@ export interface CallEntry {
   /** While it runs. */
   output: string;
   result?: EventPayloads['tool_end'];
-  /** In place of `args`, `request` and `result`: their batch on the shelf, and their place in it. */
-  shelved?: [read: () => Bulk[], index: number];
+  /** In place of `args`, `request` and `result`: their batch in the spill file, and their place in it. */
+  spilled?: [read: () => CallPayload[], index: number];
 }
 
 export interface TextEntry {
@@ -88,7 +88,7 @@ export class TranscriptRecord {
       const ending = payload.error_kind?.replace('_', ' ') ?? 'done';
       advance(call, ending + took, { args: payload.args, result: payload, input: '', output: '' });
       this.#calls.delete(payload.id);
-      shelve(call);
+      spill(call);
       this.#attempt = this.#attempt.filter((entry) => entry !== call);
     }
   }

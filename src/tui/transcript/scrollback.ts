@@ -131,7 +131,7 @@ export class Scrollback {
       Object.assign(row, { text: painted, ready: true });
       this.#onReady();
     });
-    // How many rows a folded line takes is the terminal's business, so a reply with one is not erased.
+    // How many rows a wrapped line takes is the terminal's business, so a reply with one is not erased.
     const { columns, reachableRows } = this.#screen();
     if (this.#reply && this.#reply.rows <= reachableRows) this.#reply.rows += widthOf(text) > columns ? Infinity : 1;
   }

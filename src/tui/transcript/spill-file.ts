@@ -9,33 +9,33 @@ import type { CallEntry } from './record.ts';
 
 const BATCH = 100;
 
-export type Bulk = Pick<CallEntry, 'args' | 'request' | 'result'>;
-const NO_BULK: Bulk = { args: undefined, request: undefined, result: undefined };
+export type CallPayload = Pick<CallEntry, 'args' | 'request' | 'result'>;
+const NO_PAYLOAD: CallPayload = { args: undefined, request: undefined, result: undefined };
 
 let finished: CallEntry[] = [];
 let file: number | undefined;
-let lastRead: { start: number; batch: Bulk[] } | undefined;
+let lastRead: { start: number; batch: CallPayload[] } | undefined;
 
 /** Takes a call that has ended. Whoever reads it later must do so through `unshelved`. */
-export function shelve(call: CallEntry): void {
+export function spill(call: CallEntry): void {
   if (finished.push(call) < BATCH) return;
   const calls = finished;
   finished = [];
   try {
     const read = store(calls.map(({ args, request, result }) => ({ args, request, result })));
-    for (const [n, each] of calls.entries()) Object.assign(each, NO_BULK, { shelved: [read, n] });
+    for (const [n, each] of calls.entries()) Object.assign(each, NO_PAYLOAD, { spilled: [read, n] });
   } catch (error) {
     // With no room on the disk, they stay in memory.
     logSwallowed('spill calls to disk', error);
   }
 }
 
-export function unshelved(call: CallEntry): CallEntry {
-  const [read, n = 0] = call.shelved ?? [];
+export function withSpilled(call: CallEntry): CallEntry {
+  const [read, n = 0] = call.spilled ?? [];
   return read ? { ...call, ...read()[n] } : call;
 }
 
-function store(batch: Bulk[]): () => Bulk[] {
+function store(batch: CallPayload[]): () => CallPayload[] {
   file ??= openNameless();
   const [descriptor, start] = [file, fstatSync(file).size];
   appendFileSync(descriptor, JSON.stringify(batch));

@@ -29,21 +29,21 @@ interface Content {
 const rule = (width: number): string => style.quiet(MARKS.level.repeat(Math.max(0, width)));
 
 export function editorFrame(editor: Editor, size: Size): Frame {
-  const { bench, isInTree } = editor;
+  const { project, isInTree } = editor;
   const { columns } = size;
   if (columns < SMALLEST.columns || size.rows < SMALLEST.rows) return { rows: [truncate('Window too small', columns)] };
   const below = footer(editor, size);
   const rows = Math.max(HEADER_ROWS + 1, size.rows - below.rows.length);
   const tree = (width: number): string[] =>
-    bench
+    project
       ? [
-          treeTitle(bench, width),
+          treeTitle(project, width),
           rule(width),
-          ...treePane(bench, { columns: width, rows: rows - HEADER_ROWS }, isInTree),
+          ...treePane(project, { columns: width, rows: rows - HEADER_ROWS }, isInTree),
         ]
       : [];
   const whole = (top: Frame | string[]): Frame => stack(top, { ...below, rows: below.rows.slice(0, size.rows - rows) });
-  const hasOnePane = !bench || columns < TWO_PANES_FROM[isInTree ? 'browsing' : 'editing'];
+  const hasOnePane = !project || columns < TWO_PANES_FROM[isInTree ? 'browsing' : 'editing'];
   if (hasOnePane) return whole(isInTree ? tree(columns) : content(editor, { columns, rows }));
 
   const width = Math.min(36, Math.max(26, columns >> 2));
@@ -56,8 +56,8 @@ export function editorFrame(editor: Editor, size: Size): Frame {
   });
 }
 
-function contentOf({ bench, document, isInTree }: Editor): Content {
-  if (isInTree && bench?.preview) return bench.preview;
+function contentOf({ project, document, isInTree }: Editor): Content {
+  if (isInTree && project?.preview) return project.preview;
   if (!document) return { facts: [], remark: 'Choose a file, or make one with :e PATH.' };
   const file = document instanceof FileDocument ? document : undefined;
   return { name: document.name, path: file?.path, facts: file?.facts ?? [], document };
@@ -79,9 +79,9 @@ function content(editor: Editor, { columns, rows }: Size): Frame {
   );
 }
 
-function title({ bench }: Editor, { name, path, facts, document }: Content, width: number): string {
+function title({ project }: Editor, { name, path, facts, document }: Content, width: number): string {
   if (!name) return '';
-  const marks = [document?.isModified && style.accent(MARKS.unsaved), path && gitMark(bench?.git.of(path))]
+  const marks = [document?.isModified && style.accent(MARKS.unsaved), path && gitMark(project?.git.of(path))]
     .flatMap((mark) => (mark ? ` ${mark}` : []))
     .join('');
   const label = truncateStart(name, width - 4 - widthOf(marks));

@@ -31,9 +31,9 @@ export function footer(editor: Editor, { columns, rows }: Size): Frame {
 
   const badge = `${style.marked(mode === 'insert' ? style.accent(' INSERT ') : ` ${mode.toUpperCase()} `)} `;
   const place = `${placeOf(editor)} `;
-  const room = columns - widthOf(badge) - widthOf(place) - 1;
-  const waiting = editor.desk.chat.dialog && waitingNote(columns - widthOf(badge));
-  const isInline = !waiting && !keys.line && widthOf(text) <= room;
+  const available = columns - widthOf(badge) - widthOf(place) - 1;
+  const waiting = editor.context.chat.dialog && waitingNote(columns - widthOf(badge));
+  const isInline = !waiting && !keys.line && widthOf(text) <= available;
   const status = spread(badge + (waiting || (isInline ? tone(text) : '')), style.quiet(place), columns);
   const above = isInline || !text ? [] : wrap(text, columns - 2).slice(0, Math.max(1, rows >> 1));
   return stack(
@@ -48,8 +48,9 @@ function waitingNote(width: number): string {
   return style.caution(full.length <= width ? full : truncate('Approval waits: ^G', width));
 }
 
-function placeOf({ document, isInTree, bench }: Editor): string {
-  if (isInTree || !document) return bench?.tree.selected ? `${bench.tree.index + 1}/${bench.tree.entries.length}` : '';
+function placeOf({ document, isInTree, project }: Editor): string {
+  if (isInTree || !document)
+    return project?.tree.selected ? `${project.tree.index + 1}/${project.tree.entries.length}` : '';
   const { buffer, vim } = document;
   const { line, offset } = buffer.cursor;
   const place = `${line + 1}:${columnAt(buffer.textAt(), offset) + 1} of ${buffer.lines.length}`;
@@ -61,8 +62,8 @@ function commandLine({ prefix, draft }: NonNullable<Editor['keys']['line']>, wid
   return { rows: [` ${style.accent(prefix)}${rows[0]}`], cursor: { x: x + 2, y: 0 } };
 }
 
-function hints({ keys, bench }: Editor, mode: 'files' | 'normal' | 'insert' | 'visual', width: number): string {
-  const forText = bench || mode === 'visual' ? mode : mode === 'insert' ? 'noteInsert' : 'noteNormal';
+function hints({ keys, project }: Editor, mode: 'files' | 'normal' | 'insert' | 'visual', width: number): string {
+  const forText = project || mode === 'visual' ? mode : mode === 'insert' ? 'noteInsert' : 'noteNormal';
   const items = HINTS[keys.line ? (keys.line.prefix === ':' ? ':' : 'search') : forText].split('|').map((item) => {
     const [, names, meaning = ''] = /^(.*?) ([a-z]{2,}.*)$/.exec(item) ?? [];
     return `${names} ${style.quiet(meaning)}`;

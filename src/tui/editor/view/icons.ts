@@ -11,7 +11,7 @@ export const MARKS = {
   unsaved: '●',
   holdsChanges: '•',
   problem: '!',
-  folded: '┆',
+  wrapped: '┆',
   upright: '│',
   level: '─',
   crossing: '┼',

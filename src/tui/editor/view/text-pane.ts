@@ -20,7 +20,7 @@ export function textPane(document: Document, { columns, rows: height }: Size, se
   colours.want(rows[0]?.line ?? 0, rows.at(-1)?.line ?? 0);
 
   const margin = ({ line, offset }: Row): string => {
-    if (offset > 0) return style.quiet(MARKS.folded.padStart(gutter + 1));
+    if (offset > 0) return style.quiet(MARKS.wrapped.padStart(gutter + 1));
     const number = `${line + 1} `.padStart(gutter - 1);
     const rule = style.quiet(MARKS.upright);
     if (line === problemLine) return style.bad(style.strong(MARKS.problem + number)) + rule;

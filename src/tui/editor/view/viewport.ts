@@ -10,13 +10,13 @@ export interface Row extends Position {
   glyphs: Glyph[];
 }
 
-/** A row always starts at each multiple of this, so that a huge line is never folded from its start. */
+/** A row always starts at each multiple of this, so that a huge line is never wrapped from its start. */
 const BLOCK = 2048;
 /** Chinese punctuation that must not start a row. */
 const CLOSING = /[，。、；：！？）」』》]/;
 
 /** Breaks after a space where that leaves the row at least half full. */
-function fold(text: string, width: number): Glyph[][] {
+function wrapGlyphs(text: string, width: number): Glyph[][] {
   const pieces = graphemes(text);
   const rows: Glyph[][] = [];
   let [next, offset] = [0, 0];
@@ -45,15 +45,15 @@ function fold(text: string, width: number): Glyph[][] {
 export const cellsBefore = ({ glyphs, base }: Row, offset: number): number =>
   glyphs.reduce((sum, glyph) => (base + glyph.offset < offset ? sum + glyph.cells : sum), 0);
 
-/** The part of a buffer that is on the screen, with long lines folded. */
+/** The part of a buffer that is on the screen, with long lines wrapped. */
 export class Viewport {
   height = 1;
   readonly #buffer: TextBuffer;
   #width = 80;
   #top = START;
-  /** Folded blocks of this frame and the last, by their text. */
-  #folds = new Map<string, Glyph[][]>();
-  #earlierFolds = this.#folds;
+  /** Wrapped blocks of this frame and the last, by their text. */
+  #wraps = new Map<string, Glyph[][]>();
+  #earlierWraps = this.#wraps;
 
   constructor(buffer: TextBuffer) {
     this.#buffer = buffer;
@@ -61,8 +61,8 @@ export class Viewport {
 
   /** The rows to draw, scrolled as little as shows the cursor. After a jump it is in the middle. */
   rows(width: number, height: number): Row[] {
-    this.#earlierFolds = width === this.#width ? this.#folds : new Map();
-    this.#folds = new Map();
+    this.#earlierWraps = width === this.#width ? this.#wraps : new Map();
+    this.#wraps = new Map();
     [this.#width, this.height] = [width, height];
     const cursor = this.#rowAt(this.#buffer.cursor);
     let top = this.#rowAt(this.#top);
@@ -86,10 +86,10 @@ export class Viewport {
     const from = this.#rowAt(cursor);
     const { line, offset, base, glyphs } = this.#away(from, count);
     if (compare({ line, offset }, from) === 0) return cursor;
-    let room = cellsBefore(from, cursor.offset);
+    let remaining = cellsBefore(from, cursor.offset);
     const glyph = glyphs.find(({ cells }) => {
-      room -= cells;
-      return room < 0;
+      remaining -= cells;
+      return remaining < 0;
     });
     return { line, offset: glyphs.length > 0 ? base + ((glyph ?? glyphs.at(-1))?.offset ?? 0) : offset };
   }
@@ -126,15 +126,15 @@ export class Viewport {
     let block = Math.floor(offset / BLOCK);
     if (text && blockStart(block + 1) <= offset) block++;
     const [base, blockEnd] = [blockStart(block), blockStart(block + 1)];
-    const rows = this.#fold(text.slice(base, blockEnd));
+    const rows = this.#wrap(text.slice(base, blockEnd));
     const startOf = (n: number) => base + (rows[n]?.[0]?.offset ?? blockEnd - base);
     const index = rows.findLastIndex((_, n) => startOf(n) <= offset);
     return { line, offset: startOf(index), end: startOf(index + 1), base, glyphs: rows[index] ?? [] };
   }
 
-  #fold(text: string): Glyph[][] {
-    const rows = this.#folds.get(text) ?? this.#earlierFolds.get(text) ?? fold(text, this.#width);
-    this.#folds.set(text, rows);
+  #wrap(text: string): Glyph[][] {
+    const rows = this.#wraps.get(text) ?? this.#earlierWraps.get(text) ?? wrapGlyphs(text, this.#width);
+    this.#wraps.set(text, rows);
     return rows;
   }
 }

@@ -142,7 +142,7 @@ export const MOTIONS: Record<string, Motion> = {
     const walker = new Walker(buffer);
     walker.toRunStart();
     const from = walker.position;
-    for (let n = 0; n < count; n++) walker.leaveRun();
+    for (let n = 0; n < count; n++) walker.skipRun();
     return { ...walker.position, from };
   },
 };

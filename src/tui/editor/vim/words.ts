@@ -69,7 +69,7 @@ export class Walker {
   }
 
   /** To just after the word, or the blanks, under the walker. */
-  leaveRun(): void {
+  skipRun(): void {
     const kind = this.#kind;
     while (!this.#isAtLineEnd && this.#kind === kind) this.forward();
   }
@@ -86,7 +86,7 @@ export class Walker {
     if (this.isOnBlank) {
       const { line } = this;
       if (!this.forward() || (staysInLine && this.line > line)) return;
-    } else this.leaveRun();
+    } else this.skipRun();
     while (this.isOnBlank && this.#text && !(staysInLine && this.#isAtLineEnd) && this.forward());
   }
 
@@ -98,6 +98,6 @@ export class Walker {
   /** To just after the word under the walker, or else the next one. */
   pastWord(): void {
     while (this.isOnBlank && this.forward());
-    this.leaveRun();
+    this.skipRun();
   }
 }

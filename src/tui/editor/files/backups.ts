@@ -5,18 +5,18 @@ import type { Home } from '../../../runtime/base/home.ts';
 import { logSwallowed } from '../../../runtime/base/logger.ts';
 
 /** Text that would otherwise be lost: edits that were never saved, and what a forced save replaced. */
-type Shelf = 'unsaved' | 'replaced';
+type BackupKind = 'unsaved' | 'replaced';
 
 const MAX_NAME_LENGTH = 48;
 
-const folderOf = (home: Home, shelf: Shelf): string => join(home.state, 'editor', shelf);
+const folderOf = (home: Home, kind: BackupKind): string => join(home.state, 'editor', kind);
 const prefixOf = (path: string): string => `${digestOf(path).slice(0, 8)}-`;
 
 /** Gives the copy's path. It is an ordinary file, which only its owner can read. */
-export function keepCopy(home: Home, shelf: Shelf, path: string, content: string | Uint8Array): string {
+export function saveBackup(home: Home, kind: BackupKind, path: string, content: string | Uint8Array): string {
   const name = [...basename(path).replace(/[^\p{L}\p{N}.]+/gu, '-')].slice(-MAX_NAME_LENGTH).join('');
-  const copy = join(folderOf(home, shelf), `${prefixOf(path)}${Date.now().toString(36)}-${name}`);
-  mkdirSync(folderOf(home, shelf), { recursive: true, mode: 0o700 });
+  const copy = join(folderOf(home, kind), `${prefixOf(path)}${Date.now().toString(36)}-${name}`);
+  mkdirSync(folderOf(home, kind), { recursive: true, mode: 0o700 });
   writeAtomically(copy, content, { mode: 0o600 });
   return copy;
 }

@@ -68,13 +68,12 @@ const MAY_IMPORT = {
     'src/cli/',
     'src/runtime/base/',
     'src/runtime/protocol/',
+    // The reader of ACL, for an extension's manifest.
     'src/runtime/config/document.ts',
     'src/runtime/config/readers.ts',
+    // What a session and the host agree on.
     'src/runtime/features/use/generation.ts',
     'src/runtime/features/use/protocol.ts',
-    'src/runtime/features/web/data.ts',
-    'src/runtime/features/web/html.ts',
-    'src/runtime/features/web/relay.ts',
   ],
 };
 const ACYCLIC = ['src/runtime', 'src/use'];

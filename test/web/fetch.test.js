@@ -2,8 +2,8 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
+import { readHtml } from '../../src/runtime/base/html/html.ts';
 import { fetchPage } from '../../src/runtime/features/web/fetch.ts';
-import { readHtml } from '../../src/runtime/features/web/html.ts';
 import { article, endless, pdfOf, redirect, startWeb, webOptions } from '../support/web.js';
 import { until } from '../support/world.js';
 

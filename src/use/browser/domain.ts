@@ -97,7 +97,7 @@ const renderVerb = (session: BrowserSession, host: Host): Verb => ({
     async function read() {
       const tab = await session.newTab();
       const { url, status, html, truncated } = await render(tab.page, href, RENDER_MS);
-      const { readHtml } = await import('../../runtime/features/web/html.ts');
+      const { readHtml } = await import('../../runtime/base/html/html.ts');
       const page = await readHtml(html, new URL(url));
       const problems = tab.takeProblems();
       for (const problem of problems) progress(problem);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { asData } from '../../runtime/features/web/data.ts';
+import { asData } from '../../runtime/base/html/untrusted.ts';
 import { type Call, defineTool, type Host, type Risk, type UseTool } from '../domain.ts';
 import { pageAddress } from './address.ts';
 import { browserError } from './errors.ts';
@@ -109,7 +109,7 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
       async (input, call) => {
         const tab = input.url ? await visit(await session.currentOrNew(), input.url, call) : session.current;
         await untilText(tab.page);
-        const { readHtml } = await import('../../runtime/features/web/html.ts');
+        const { readHtml } = await import('../../runtime/base/html/html.ts');
         const { title, text } = await readHtml(await tab.page.content(), new URL(tab.page.url()));
         return `${title}\n\n${text}`.trim();
       },

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import type { FromBrowser, ToBrowser } from '../../runtime/features/web/relay.ts';
+import type { FromBrowser, ToBrowser } from '../../runtime/protocol/browser-relay.ts';
 import type { Chromium } from './launch.ts';
 import { render } from './render.ts';
 

@@ -1,7 +1,9 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import type { Flags } from '../../cli/flags.ts';
 import { Report } from '../../cli/report.ts';
+import { startDebugLog } from '../../runtime/base/diagnostics/index.ts';
 import { A3sError } from '../../runtime/base/errors.ts';
+import { isOn, locateHome } from '../../runtime/base/home.ts';
 import { closeDomains } from '../host/host.ts';
 
 /** The A3S Use host. `a3s use …` and `a3s install …` run it, and a session does for the registry and each server. */
@@ -11,10 +13,14 @@ const program = new Command('a3s')
   .option('--quiet')
   .option('--offline')
   .option('--non-interactive')
+  .addOption(new Option('--debug').hideHelp())
   .configureOutput({ outputError() {} })
   .exitOverride();
 const [name = 'use', route] = program.parseOptions(process.argv.slice(2)).operands;
 if (program.opts().offline) process.env.A3S_OFFLINE = '1';
+// A session asks for the registry often, and each time would start a log.
+if (route !== 'capability' && (program.opts().debug || isOn(process.env.A3S_DEBUG)))
+  process.stderr.write(`${startDebugLog(locateHome(process.env))}\n`);
 
 /** The command as far as it was understood, for a usage error to point at its help. */
 let reached = 'a3s';

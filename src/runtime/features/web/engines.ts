@@ -1,5 +1,5 @@
 import { text as textOf } from 'node:stream/consumers';
-import { parseHtml, withoutMarkup } from './html.ts';
+import { parseHtml, withoutMarkup } from '../../base/html/html.ts';
 
 /** What an engine says of one result. Nothing in it is checked yet. */
 export interface Hit {

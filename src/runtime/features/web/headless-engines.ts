@@ -1,7 +1,7 @@
+import { parseHtml } from '../../base/html/html.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
 import type { EngineSettings } from './config.ts';
 import type { Answer } from './engines.ts';
-import { parseHtml } from './html.ts';
 import type { WebOptions } from './request.ts';
 
 /** An engine whose result page is read in a browser. Each result is an element with a link in its heading. */

@@ -3,16 +3,16 @@ import { setMaxListeners } from 'node:events';
 import { createInterface } from 'node:readline';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
+import { readHtml } from '../../base/html/html.ts';
 import { trustedPath } from '../../base/process/programs.ts';
 import { oneLine } from '../../base/strings.ts';
+import type { FromBrowser, RelayedRequest, RelayedResponse, ToBrowser } from '../../protocol/browser-relay.ts';
 import { useHostPath } from '../use/host-path.ts';
 import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import type { FetchOptions, Page } from './fetch.ts';
-import { readHtml } from './html.ts';
 import { webAddress } from './input.ts';
 import { webBan } from './policy.ts';
-import type { FromBrowser, RelayedRequest, RelayedResponse, ToBrowser } from './relay.ts';
 import { connect, type WebOptions } from './request.ts';
 
 const MAX_REQUESTS = 300;

@@ -1,4 +1,4 @@
-import { readHtml } from './html.ts';
+import { readHtml } from '../../base/html/html.ts';
 
 const LITTLE_TEXT = 300;
 const EMPTY_MOUNT_POINT = /\bid=["']?(root|app|__next|__nuxt)["']?>\s{0,99}<\//i;

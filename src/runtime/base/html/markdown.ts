@@ -1,4 +1,4 @@
-import { oneLine } from '../../base/strings.ts';
+import { oneLine } from '../strings.ts';
 export type Attributes = Record<string, string | undefined>;
 
 const names = (list: string) => new Set(list.split(' '));

@@ -8,7 +8,6 @@ export type { ControlOptions, InterruptOptions, RunControlSnapshot } from './age
 export type { PendingConfirmation } from './agent/interactions.ts';
 export type { HostEnvOptions } from './agent/log/host-env.ts';
 export type { PastPrompt, Restoration } from './agent/log/time-travel.ts';
-export type { ShellResult } from './agent/loop/user-calls.ts';
 export type { RunStatus } from './agent/run.ts';
 export type { RunResult } from './agent/run-result.ts';
 export type { RunSnapshot } from './agent/runs/ledger.ts';
@@ -24,10 +23,14 @@ export { A3sError, type ErrorCode } from './base/errors.ts';
 export type { ConfigProblem } from './config/edits.ts';
 export type { Config, ConfigFile, DiscoveryOptions } from './config/load.ts';
 export type { UserConfig } from './config/user-config.ts';
-export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/embed/budget.ts';
-export type { CommandContext, CommandHandler } from './features/embed/commands.ts';
-export type { CustomCall, CustomTool } from './features/embed/custom-tool.ts';
-export { Harness, type HarnessRecipe, type HostPart, type HostReply, type HostTurn } from './features/embed/harness.ts';
+export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
+export {
+  Harness,
+  type HarnessRecipe,
+  type HostPart,
+  type HostReply,
+  type HostTurn,
+} from './features/harness/recipe.ts';
 export type {
   HookConfig,
   HookDecision,
@@ -36,6 +39,8 @@ export type {
   HookMatcher,
   HookPayload,
 } from './features/hooks/events.ts';
+export type { CommandContext, CommandHandler } from './features/host/commands.ts';
+export type { CustomCall, CustomTool } from './features/host/tools.ts';
 export type { Knowledge } from './features/knowledge/knowledge.ts';
 export type { Memories } from './features/knowledge/memories.ts';
 export type { MemoryItem } from './features/knowledge/memory-item.ts';
@@ -109,6 +114,7 @@ export type { RewindOptions, Session } from './sdk/session.ts';
 export type { SessionSummary } from './sdk/session-summaries.ts';
 export type { StoredSession } from './sdk/stored-session.ts';
 export type { GitRequest, ProgramRequest, TaskOrder, ToolDefinition } from './sdk/tool-requests.ts';
+export type { ShellResult } from './sdk/user-shell.ts';
 export type { RestoredPath, RestoreOptions } from './workspace/checkpoints/undo/restorer.ts';
 export type { ChangedFile } from './workspace/checkpoints/undo/session-diff.ts';
 

@@ -1,11 +1,11 @@
 import type { Config } from '../config/load.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { Additions } from '../features/embed/additions.ts';
 import type { PolicyState } from '../permissions/policy/decision.ts';
 import type { Grants } from '../permissions/rules/grants.ts';
 import type { Effort } from '../protocol/effort.ts';
 import type { Emit, EventEnvelopeV1 } from '../protocol/events.ts';
 import type { Model } from '../providers/models/resolve.ts';
+import type { Additions } from '../sdk/additions.ts';
 import type { Extensions } from '../sdk/features.ts';
 import type { SessionOptions } from '../sdk/options.ts';
 import type { Extension, LoopHook } from './extension.ts';
@@ -36,6 +36,9 @@ export interface SessionState extends PolicyState {
 export interface RunSetup extends Pick<RunServices, 'run' | 'task' | 'client' | 'toolContext'> {
   state: SessionState;
   system: string;
+  offersTools: boolean;
+  /** `false` never shortens the history unasked. With `afterChars`, growth is reason enough for a summary. */
+  compaction: false | { afterChars?: number };
   extensions: Extensions;
   /** The extensions that a child run gets too. */
   inherited: Extension[];

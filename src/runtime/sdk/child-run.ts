@@ -2,7 +2,7 @@ import { createContext } from '../agent/loop/run-context.ts';
 import { runPrompt } from '../agent/loop/run-prompt.ts';
 import type { ChildRun } from '../agent/services.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
-import { subagentPromptOf } from '../features/embed/system-prompt.ts';
+import { subagentPromptOf } from '../features/harness/system-prompt.ts';
 import { cappedMode } from '../protocol/modes.ts';
 import { ModelClient } from '../providers/client.ts';
 import { stopProcesses } from '../tools/process.ts';
@@ -22,6 +22,7 @@ export async function runChild(parent: RunContext, child: ChildRun): Promise<voi
     ...parent,
     ...{ state, run, client, toolContext },
     system: subagentPromptOf(state.options, ...child.instructions),
+    offersTools: true,
     extension: undefined,
     task: { ...child.task, restrictions },
   });

@@ -4,7 +4,7 @@ import { reportUsage } from '../agent/context/window.ts';
 import type { Extension } from '../agent/extension.ts';
 import { createContext } from '../agent/loop/run-context.ts';
 import { reportOutcome, runPrompt } from '../agent/loop/run-prompt.ts';
-import { callForUser, runForUser, type ShellResult } from '../agent/loop/user-calls.ts';
+import { callForUser } from '../agent/loop/user-calls.ts';
 import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
@@ -12,7 +12,8 @@ import type { RunOptions } from '../agent/session-handle.ts';
 import { EXTENSION } from '../agent/session-handle.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
-import { systemPromptOf } from '../features/embed/system-prompt.ts';
+import { hasPart } from '../features/harness/recipe.ts';
+import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { runsUnasked } from '../protocol/modes.ts';
 import type { Input } from '../protocol/prompt.ts';
@@ -24,6 +25,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
 import type { ToolDefinition } from './tool-requests.ts';
+import { runForUser, type ShellResult } from './user-shell.ts';
 
 /** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
 const COPY_DELAY_MS = 200;
@@ -159,13 +161,17 @@ export class Engine {
     const state = this.#state;
     if (this.#client.model !== state.model) this.#client = clientFor(state);
     const { extensions } = this;
+    const { options } = state;
     return createContext({
       state,
       run,
       client: this.#client,
       toolContext: this.#toolContext,
       extensions,
-      system: systemPromptOf(state.options),
+      system: systemPromptOf(options),
+      offersTools: hasPart(options, 'tools'),
+      compaction: options.autoCompact !== false &&
+        hasPart(options, 'compact') && { afterChars: options.harness?.compactAfterChars },
       inherited: Object.values(extensions),
       extension,
       startChild: async (parent, child) => (await import('./child-run.ts')).runChild(parent, child),

@@ -1,11 +1,12 @@
 import type { Extension, ExtensionHost } from '../agent/extension.ts';
 import type { SessionServices } from '../agent/services.ts';
+import { budget } from '../features/budget/budget.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
-import { budget } from '../features/embed/budget.ts';
-import { hostCommands } from '../features/embed/commands.ts';
-import { Embedded } from '../features/embed/embedded.ts';
 import { workflows } from '../features/flows/workflows.ts';
+import { harness } from '../features/harness/harness.ts';
 import { Hooks } from '../features/hooks/hooks.ts';
+import { hostCommands } from '../features/host/commands.ts';
+import { hostTools } from '../features/host/tools.ts';
 import { Knowledge } from '../features/knowledge/knowledge.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
 import { Assets } from '../features/skills/assets.ts';
@@ -24,17 +25,18 @@ export function createExtensions(host: ExtensionHost) {
   const { state, toolContext } = host;
   const { root, config, log, emit, secrets, interactions, options, additions } = state;
   const session: SessionServices = { root, config, log, emit, secrets, interactions, toolContext };
-  const hooks = new Hooks(host);
+  const hooks = new Hooks({ ...host.state, toolContext: host.toolContext }, additions.hooks);
   const mcp = new Mcp(session, INSTALL_TOOL);
   const assets = new Assets({ ...session, hooks, inlineSkills: additions.skills, modelRef: () => state.model.ref });
   const use = new Use({ ...session, mcp, offline: options.offline });
   const tasks = new Tasks(host.state, { features: [assets, use], given: additions.agents });
   return {
     builtIn: { tools: () => BUILT_IN_TOOLS },
-    commands: hostCommands(additions.commands),
+    hostCommands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
     preparation: preparation(config, options.planningMode === 'enabled', tasks, hooks),
-    embedded: new Embedded(host),
+    hostTools: hostTools(additions.tools),
+    harness: harness(options),
     hooks,
     assets,
     tasks,

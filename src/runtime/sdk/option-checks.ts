@@ -20,6 +20,7 @@ import {
   words,
 } from '../base/validate.ts';
 import { readRules } from '../config/rule-syntax.ts';
+import { checkHarness } from '../features/harness/recipe.ts';
 import { POLICY_SCHEMA } from '../protocol/projection.ts';
 import { DECISIONS, type PartOptions, PLANNING_MODES } from './part-options.ts';
 import { OWN_TOOLS } from './tool-info.ts';
@@ -117,13 +118,6 @@ export const checkVerifyCommands = listOf(
     'command',
   ]),
 );
-
-export const checkHarness = fields({
-  components: listOf(text),
-  toolBudget: whole,
-  compactAfterChars: count,
-  system: (value, path) => (Array.isArray(value) ? listOf(text) : text)(value, path),
-});
 
 export const PART_CHECKS: Record<keyof PartOptions, Check> = {
   modelClient(value, path) {

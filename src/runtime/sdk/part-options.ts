@@ -1,7 +1,7 @@
 import type { Settings } from '../config/schema.ts';
-import type { BudgetGuard } from '../features/embed/budget.ts';
-import type { CustomTool } from '../features/embed/custom-tool.ts';
-import type { HarnessRecipe, HostPart } from '../features/embed/harness.ts';
+import type { BudgetGuard } from '../features/budget/budget.ts';
+import type { HarnessOptions } from '../features/harness/recipe.ts';
+import type { CustomTool } from '../features/host/tools.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
@@ -22,21 +22,12 @@ export interface PermissionPolicy {
 }
 
 /** The options that shape a session's model, prompt and tools. */
-export interface PartOptions {
+export interface PartOptions extends HarnessOptions {
   /** Your own model, in place of `model`. */
   modelClient?: CustomModel;
   temperature?: number;
   /** `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool. */
   planningMode?: (typeof PLANNING_MODES)[number];
-
-  /** Who the model is. It takes the place of the system prompt's first sentence. */
-  role?: string;
-  /** Subagents are given these too. */
-  guidelines?: string;
-  responseStyle?: string;
-  outputLanguage?: string;
-  /** Text for the end of the system prompt. */
-  extra?: string;
 
   tools?: CustomTool[];
   mcpServers?: Record<string, McpServerSettings>;
@@ -49,9 +40,6 @@ export interface PartOptions {
   permissionPolicy?: PermissionPolicy;
   budgetGuard?: BudgetGuard;
   toolResultTransformPolicy?: ToolResultTransformPolicy;
-  harness?: HarnessRecipe;
-  /** What `Harness.host(id)` stands for, by id. */
-  hostParts?: Record<string, HostPart>;
 
   /** How many rounds in a row may have nothing but invalid calls, and still be tried again. */
   maxParseRetries?: number;

@@ -3,7 +3,6 @@ import { type ControlOptions, type InterruptOptions, RunControl, type RunControl
 import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
 import { replay } from '../agent/log/event-projector.ts';
 import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
-import type { ShellResult } from '../agent/loop/user-calls.ts';
 import { Run } from '../agent/run.ts';
 import { type RunResult, Tally } from '../agent/run-result.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
@@ -31,9 +30,7 @@ import {
 } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
 import { readRules } from '../config/rule-syntax.ts';
-import type { BudgetGuard } from '../features/embed/budget.ts';
-import type { CommandHandler } from '../features/embed/commands.ts';
-import type { CustomTool } from '../features/embed/custom-tool.ts';
+import type { BudgetGuard } from '../features/budget/budget.ts';
 import {
   HOOK_EVENTS,
   type HookConfig,
@@ -41,6 +38,8 @@ import {
   type HookHandler,
   type HookMatcher,
 } from '../features/hooks/events.ts';
+import type { CommandHandler } from '../features/host/commands.ts';
+import type { CustomTool } from '../features/host/tools.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
@@ -91,6 +90,7 @@ import {
   type TaskOrder,
   type ToolDefinition,
 } from './tool-requests.ts';
+import type { ShellResult } from './user-shell.ts';
 
 export type SessionSetup = Omit<SessionState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
 

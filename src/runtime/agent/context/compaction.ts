@@ -1,5 +1,4 @@
 import { A3sError } from '../../base/errors.ts';
-import { hasPart } from '../../features/embed/harness.ts';
 import { bytesFor, estimateTokens } from '../../protocol/content.ts';
 import type { AssistantMessage, Message, Part } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
@@ -18,8 +17,8 @@ const MAX_FUTILE_ATTEMPTS = 3;
 /** Keeps the conversation inside the window: first by hiding old tool output, then by a summary. */
 export function compaction(context: RunContext): LoopHook {
   const { state, client, run } = context;
-  if (state.options.autoCompact === false || !hasPart(state.options, 'compact')) return {};
-  const { compactAfterChars } = state.options.harness ?? {};
+  if (!context.compaction) return {};
+  const { afterChars } = context.compaction;
   let futile = 0;
   let overflows = 0;
   let summariesFail = false;
@@ -40,10 +39,10 @@ export function compaction(context: RunContext): LoopHook {
       if (usedTokens(context) > budget(context)) await client.lookUpWindow();
       const { messages } = state.log.history;
       const isFull = usedTokens(context) > budget(context);
-      const hasGrown = compactAfterChars !== undefined && charactersIn(messages) > compactAfterChars;
+      const hasGrown = afterChars !== undefined && charactersIn(messages) > afterChars;
       if (!(isFull || hasGrown) || summariesFail) return;
       try {
-        const keep = () => recentCount(messages, ((compactAfterChars ?? 0) / bytesFor(1)) * RECENT_SHARE);
+        const keep = () => recentCount(messages, ((afterChars ?? 0) / bytesFor(1)) * RECENT_SHARE);
         if (!(await (isFull ? shorten(false) : summarise(context, keep())))) return;
       } catch (error) {
         if (run.signal.aborted || !(error instanceof ModelFailure || A3sError.from(error).code === 'HOOK_DENIED'))

@@ -129,3 +129,16 @@ export function silentTrimming({ state, client }: RunContext): LoopHook {
     },
   };
 }
+
+export function invalidCalls({ state }: RunContext): LoopHook {
+  const { maxParseRetries = Infinity } = state.options;
+  let rounds = 0;
+  return {
+    afterRound(_, results) {
+      rounds = results.length > 0 && results.every(({ error }) => error === 'invalid_call') ? rounds + 1 : 0;
+      if (rounds <= maxParseRetries) return;
+      const message = `Stopped: the model made only invalid tool calls, with maxParseRetries at ${maxParseRetries}.`;
+      throw new A3sError('LIMIT_REACHED', message, 'Raise it, or choose another model.');
+    },
+  };
+}

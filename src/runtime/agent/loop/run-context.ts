@@ -9,10 +9,28 @@ import { prepareCall } from '../pipeline/toolbox.ts';
 import { runGuarded } from '../safeguard/guard.ts';
 import type { Overrides } from '../services.ts';
 import { extensionsOf, type RunContext, type RunSetup } from '../state.ts';
-import { poisonedHistory, repeats, roundLimit, silentTrimming, steering, unfinishedReplies } from './core-hooks.ts';
+import {
+  invalidCalls,
+  poisonedHistory,
+  repeats,
+  roundLimit,
+  silentTrimming,
+  steering,
+  unfinishedReplies,
+} from './core-hooks.ts';
 
 /** What every conversation needs, in the order in which they are asked. The extensions' hooks follow. */
-const HOOKS = [steering, briefing, compaction, poisonedHistory, silentTrimming, repeats, roundLimit, unfinishedReplies];
+const HOOKS = [
+  steering,
+  briefing,
+  compaction,
+  poisonedHistory,
+  silentTrimming,
+  repeats,
+  roundLimit,
+  unfinishedReplies,
+  invalidCalls,
+];
 
 const DEFAULT_LIMITS = {
   maxRetries: 6,

@@ -1,26 +1,29 @@
 import { resolve } from 'node:path';
-import { MAX_TIMER_MS } from '../../base/async/timeout.ts';
 import { statOrNothing } from '../../base/fs/paths.ts';
-import { textIn, textPart } from '../../protocol/content.ts';
+import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
-import { runCommand } from '../../tools/bash.ts';
 import { emitUserCall } from '../log/event-projector.ts';
 import { clip } from '../output/truncate.ts';
 import { prepareToolCall } from '../pipeline/pipeline.ts';
-import { settle } from '../pipeline/results.ts';
 import type { RunContext } from '../state.ts';
 
 /** Calls that the user makes, not the model. The model reads of them in a message, as it never asked for them. */
 
-function begin({ state }: RunContext, name: string, args: ToolCall['args']): ToolCall {
+export function beginUserCall({ state }: RunContext, name: string, args: ToolCall['args']): ToolCall {
   if (isTooDeep(args)) throw tooDeep();
   const id = `user_${state.log.env.newId()}`;
   state.emit('tool_start', { id, name });
   return { type: 'tool_call', id, name, args };
 }
 
-async function record(context: RunContext, call: ToolCall, preface: string, result: ToolResult, share = true) {
+export async function recordUserCall(
+  context: RunContext,
+  call: ToolCall,
+  preface: string,
+  result: ToolResult,
+  share = true,
+) {
   const { log, emit, secrets } = context.state;
   const { id, name, args } = call;
   const message = { role: 'user' as const, origin: 'host' as const, content: [textPart(preface), ...result.content] };
@@ -34,10 +37,10 @@ export async function attachFiles(context: RunContext, paths: string[] = []): Pr
   const { state, run } = context;
   for (const path of paths) {
     const call = statOrNothing(resolve(state.root, path))?.isDirectory()
-      ? begin(context, 'glob', { pattern: '**', path })
-      : begin(context, 'read', { file_path: path });
+      ? beginUserCall(context, 'glob', { pattern: '**', path })
+      : beginUserCall(context, 'read', { file_path: path });
     const prepared = await prepareToolCall({ ...call, byModel: true }, context);
-    await record(context, call, `The user attached ${path}:`, await prepared.run(run.signal));
+    await recordUserCall(context, call, `The user attached ${path}:`, await prepared.run(run.signal));
   }
 }
 
@@ -48,32 +51,14 @@ export async function callForUser(
   args: ToolCall['args'],
   around = (run: () => Promise<ToolResult>) => run(),
 ): Promise<ToolResult> {
-  const call = begin(context, name, args);
+  const call = beginUserCall(context, name, args);
   const run = async () => (await prepareToolCall(call, context)).run(context.run.signal);
   const result = await around(run);
-  await record(context, call, `The user called ${name} with ${clip(JSON.stringify(args), 2000)}. Its result:`, result);
+  await recordUserCall(
+    context,
+    call,
+    `The user called ${name} with ${clip(JSON.stringify(args), 2000)}. Its result:`,
+    result,
+  );
   return result;
-}
-
-/** It is the user's own command: no approval, no sandbox, and what it changes is not the agent's to undo. */
-export async function runForUser(context: RunContext, command: string, share: boolean): Promise<ShellResult> {
-  const { state, toolContext, run } = context;
-  const call = begin(context, 'bash', { command });
-  const { id, name, args } = call;
-  state.emit('tool_execution_start', { id, name, args });
-  const progress = (delta: string) => state.emit('tool_output_delta', { id, name, delta });
-  const running = runCommand(command, MAX_TIMER_MS, toolContext, {
-    signal: run.signal,
-    confinement: 'none',
-    isVerbatim: !share,
-    progress,
-  });
-  const result = await settle(running, toolContext, run.signal);
-  await record(context, call, `The user ran this command:\n${command}\nIts output:`, result, share);
-  return { output: textIn(result), exitCode: result.details?.exitCode };
-}
-
-export interface ShellResult {
-  output: string;
-  exitCode?: number;
 }

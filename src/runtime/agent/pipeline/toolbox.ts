@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { A3sError } from '../../base/errors.ts';
-import { hasPart } from '../../features/embed/harness.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolSpec } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
@@ -34,7 +33,7 @@ export function omittedTools(context: RunContext): string[] {
 }
 
 export function toolsFor(context: RunContext): ToolSpec[] {
-  const { client, task, state } = context;
+  const { client, task } = context;
   const omitted = omittedTools(context);
   const omittedOf = ({ name }: Tool) =>
     omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
@@ -42,7 +41,7 @@ export function toolsFor(context: RunContext): ToolSpec[] {
     (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
     (tool.offeredTo?.(client.model, context) ?? true) &&
     !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase()));
-  const takesTools = client.model.toolCall !== false && (task || hasPart(state.options, 'tools'));
+  const takesTools = client.model.toolCall !== false && context.offersTools;
   return !takesTools
     ? []
     : allTools(context)

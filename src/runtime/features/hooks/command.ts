@@ -1,10 +1,9 @@
-import type { ExtensionHost } from '../../agent/extension.ts';
 import { PLATFORM } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
 import { killTree } from '../../base/process/kill-tree.ts';
 import { spawnWithParent } from '../../base/process/spawn.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
-import type { HookPayload } from './events.ts';
+import type { HookPayload, HooksHost } from './events.ts';
 
 const MAX_OUTPUT_LENGTH = 1024 * 1024;
 const MAX_REASON_LENGTH = 2000;
@@ -15,12 +14,12 @@ const BLOCKING_STATUS = 2;
 export function runCommand(
   command: string,
   payload: HookPayload,
-  { state, toolContext }: ExtensionHost,
+  { root, toolContext }: HooksHost,
   signal: AbortSignal,
 ) {
   signal.throwIfAborted();
-  const env = { ...userEnvironment(toolContext), A3S_PROJECT_DIR: state.root };
-  const child = spawnWithParent([PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh', '-c', command], state.root, env);
+  const env = { ...userEnvironment(toolContext), A3S_PROJECT_DIR: root };
+  const child = spawnWithParent([PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh', '-c', command], root, env);
   const end = () => killTree(child);
   signal.addEventListener('abort', end);
   child.on('exit', end);

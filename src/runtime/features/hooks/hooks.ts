@@ -1,4 +1,4 @@
-import type { Extension, ExtensionHost, LoopHook } from '../../agent/extension.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
 import type { Run } from '../../agent/run.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -6,7 +6,7 @@ import { swallow } from '../../base/logger.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
-import type { Hook, HookEvent, HookOutcome, HookPayload, HookServices } from './events.ts';
+import type { Hook, HookEvent, HookOutcome, HookPayload, HookServices, HooksHost } from './events.ts';
 
 const DEFAULT_PRIORITY = 100;
 
@@ -16,15 +16,17 @@ function enforce({ denial }: HookOutcome): void {
 
 /** The user's hooks. A command from the config is one kind of `Hook`, and a function is another. */
 export class Hooks implements Extension {
-  readonly #host: ExtensionHost;
+  readonly #host: HooksHost;
+  readonly #registered: ReadonlyMap<string, Hook>;
   readonly #configured: Hook[] = [];
   /** The skills that are in force, which they are to the end of a run. */
   readonly #skills = new WeakMap<Run, HookPayload[]>();
   #hasStarted = false;
 
-  constructor(host: ExtensionHost) {
+  constructor(host: HooksHost, registered: ReadonlyMap<string, Hook>) {
     this.#host = host;
-    for (const [id, { command, ...rest }] of Object.entries(host.state.config.settings.hooks ?? {})) {
+    this.#registered = registered;
+    for (const [id, { command, ...rest }] of Object.entries(host.config.settings.hooks ?? {})) {
       const handle: Hook['handle'] = async (payload, signal) =>
         (await import('./command.ts')).runCommand(command, payload, host, signal);
       this.#configured.push({ id, ...rest, handle });
@@ -39,8 +41,8 @@ export class Hooks implements Extension {
   ): Promise<HookOutcome> {
     const hooks = this.#of(event);
     if (hooks.length === 0) return { context: [] };
-    const { log, emit, secrets } = this.#host.state;
-    const { root } = context ?? this.#host.state;
+    const { log, emit, secrets } = this.#host;
+    const { root } = context ?? this.#host;
     const payload = { event, session_id: log.sessionId, cwd: root, agent: context?.task?.agent, ...fields };
     const warn = (message: string) => emit('notice', { level: 'warning', message: secrets.redact(message) });
     return (await import('./dispatch.ts')).dispatch(hooks, secrets.redactAll(payload), { context, signal, warn });
@@ -128,7 +130,7 @@ export class Hooks implements Extension {
   }
 
   #of(event: HookEvent): Hook[] {
-    return [...this.#configured, ...this.#host.state.additions.hooks.values()]
+    return [...this.#configured, ...this.#registered.values()]
       .filter((hook) => hook.event === event)
       .sort((a, b) => (a.priority ?? DEFAULT_PRIORITY) - (b.priority ?? DEFAULT_PRIORITY));
   }

@@ -1,12 +1,12 @@
-import { CommandRegistry } from '../../protocol/commands.ts';
-import type { PartOptions } from '../../sdk/part-options.ts';
-import type { Hook } from '../hooks/events.ts';
-import type { InlineSkill } from '../skills/assets.ts';
-import type { WorkerAgent } from '../subagents/agents.ts';
-import type { BudgetGuard } from './budget.ts';
-import type { CustomCommand } from './commands.ts';
-import type { CustomTool } from './custom-tool.ts';
-import { hostPartsOf } from './harness.ts';
+import type { BudgetGuard } from '../features/budget/budget.ts';
+import { hostPartsOf } from '../features/harness/recipe.ts';
+import type { Hook } from '../features/hooks/events.ts';
+import type { CustomCommand } from '../features/host/commands.ts';
+import type { CustomTool } from '../features/host/tools.ts';
+import type { InlineSkill } from '../features/skills/assets.ts';
+import type { WorkerAgent } from '../features/subagents/agents.ts';
+import { CommandRegistry } from '../protocol/commands.ts';
+import type { PartOptions } from './part-options.ts';
 
 const byName = <T extends { name: string }>(items: T[] = []): Map<string, T> =>
   new Map(items.map((item) => [item.name.toLowerCase(), item]));

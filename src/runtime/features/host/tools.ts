@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { Extension } from '../../agent/extension.ts';
 import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -27,7 +28,12 @@ export interface CustomTool {
 
 const made = new WeakMap<CustomTool, Tool>();
 
-export function toolOf(custom: CustomTool): Tool {
+/** The host may add and remove tools at any time. */
+export const hostTools = (tools: ReadonlyMap<string, CustomTool>): Extension => ({
+  tools: () => [...tools.values()].map(toolFor),
+});
+
+function toolFor(custom: CustomTool): Tool {
   const tool = made.get(custom) ?? make(custom);
   made.set(custom, tool);
   return tool;
@@ -54,8 +60,8 @@ function make(custom: CustomTool): Tool {
           if (problems)
             throw new A3sError('INVALID_ARGUMENT', `Invalid arguments for ${name}, so nothing was done.`, problems);
         },
-        async run({ id, signal, context: { state, task } }) {
-          const call = { toolId: id, sessionId: state.log.sessionId, workspace: state.root, agent: task?.agent };
+        async run({ id, signal, context: { log, root, task } }) {
+          const call = { toolId: id, sessionId: log.sessionId, workspace: root, agent: task?.agent };
           const running = (async () => custom.execute(structuredClone(args()), signal, call))();
           try {
             const value = await unlessAborted(signal, running);

@@ -1,13 +1,12 @@
 import { CONDUCT, IDENTITY } from '../../agent/context/prompt.ts';
-import type { PartOptions } from '../../sdk/part-options.ts';
-import { partsOf } from './harness.ts';
+import { type HarnessOptions, partsOf } from './recipe.ts';
 
 const titled = (title: string, text?: string): string | undefined => text?.trim() && `${title}:\n${text}`;
 
 const paragraphs = (...texts: (string | undefined)[]): string => texts.filter((text) => text?.trim()).join('\n\n');
 
 /** It follows from the options alone, so it is the same for every request of a session. */
-export function systemPromptOf(options: PartOptions): string {
+export function systemPromptOf(options: HarnessOptions): string {
   const { role, guidelines, responseStyle, outputLanguage, extra, harness } = options;
   const slots = [
     titled('Guidelines', guidelines),
@@ -21,5 +20,5 @@ export function systemPromptOf(options: PartOptions): string {
   return paragraphs(...(parts.includes('system') ? [] : [role, ...slots]), ...pieces);
 }
 
-export const subagentPromptOf = ({ guidelines }: PartOptions, ...own: string[]): string =>
+export const subagentPromptOf = ({ guidelines }: HarnessOptions, ...own: string[]): string =>
   paragraphs(IDENTITY, CONDUCT, titled('Guidelines', guidelines), ...own);

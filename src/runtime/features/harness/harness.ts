@@ -1,24 +1,26 @@
-import type { LoopHook } from '../../agent/extension.ts';
-import type { RunContext } from '../../agent/state.ts';
+import type { Extension, LoopHook } from '../../agent/extension.ts';
+import type { RunServices } from '../../agent/services.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
 import { callsIn, textIn } from '../../protocol/content.ts';
-import { type HostPart, type HostTurn, hasPart, partsOf } from './harness.ts';
+import { type HarnessOptions, type HostPart, type HostTurn, hasPart, partsOf } from './recipe.ts';
 
-/** What a composed harness adds to the one loop, in the order of its parts. */
-export function harnessHooks(context: RunContext): LoopHook[] {
-  const { options } = context.state;
-  if (!options.harness || context.task) return [];
-  const { toolBudget } = options.harness;
+/** What a composed harness adds to the one loop, in the order of its parts. Subagents get none of it. */
+export const harness = (options: HarnessOptions): Extension => ({
+  hook: (services) => (options.harness && !services.task ? harnessHooks(options, services) : []),
+});
+
+function harnessHooks(options: HarnessOptions, services: RunServices): LoopHook[] {
+  const toolBudget = options.harness?.toolBudget;
   const hooks = partsOf(options).flatMap((part) => {
-    if (typeof part !== 'string') return hostHook(part, context);
-    return part === 'budget' && toolBudget !== undefined ? callBudget(toolBudget, context) : [];
+    if (typeof part !== 'string') return hostHook(part, services);
+    return part === 'budget' && toolBudget !== undefined ? callBudget(toolBudget, services) : [];
   });
-  return hasPart(options, 'tools') ? hooks : [callBudget(0, context), ...hooks];
+  return hasPart(options, 'tools') ? hooks : [callBudget(0, services), ...hooks];
 }
 
 /** The model is told once that it may call no more. If it goes on calling, the run ends. */
-function callBudget(limit: number, { state }: RunContext): LoopHook {
+function callBudget(limit: number, { log, emit }: Pick<RunServices, 'log' | 'emit'>): LoopHook {
   const counted = new Set<string>();
   const reason = `The harness allows ${limit} tool calls in a run.`;
   let refusedRounds = 0;
@@ -26,7 +28,7 @@ function callBudget(limit: number, { state }: RunContext): LoopHook {
   return {
     async beforeCall({ id }) {
       // Not a script's calls, nor the host's.
-      if (!state.log.history.openCalls.has(id) || counted.has(id)) return { context: [] };
+      if (!log.history.openCalls.has(id) || counted.has(id)) return {};
       isRefused = counted.size >= limit;
       if (!isRefused) counted.add(id);
       const denial = {
@@ -34,18 +36,20 @@ function callBudget(limit: number, { state }: RunContext): LoopHook {
         reason: `${reason} Answer with what you have.`,
         retryable: false,
       } as const;
-      return { context: [], denial: isRefused ? denial : undefined };
+      return { denial: isRefused ? denial : undefined };
     },
     afterRound(_, results) {
       if (!isRefused || results.length === 0) return;
       if (++refusedRounds > 1) throw new A3sError('LIMIT_REACHED', reason, 'Raise its toolBudget.');
-      state.emit('budget_threshold_hit', { resource: 'tool_calls', kind: 'hard', consumed: counted.size, limit });
+      emit('budget_threshold_hit', { resource: 'tool_calls', kind: 'hard', consumed: counted.size, limit });
     },
   };
 }
 
-function hostHook(part: HostPart, { state: { log }, run, limits }: RunContext): LoopHook {
-  let [turn, continuations, hasSpoken] = [0, 0, false];
+function hostHook(part: HostPart, { log, run, limits }: Pick<RunServices, 'log' | 'run' | 'limits'>): LoopHook {
+  let turn = 0;
+  let continuations = 0;
+  let hasSpoken = false;
   const now = (): HostTurn => ({
     sessionId: log.sessionId,
     runId: run.id,

@@ -1,9 +1,8 @@
 import type { Answer } from '../../base/async/awaitable.ts';
 import { A3sError } from '../../base/errors.ts';
+import { count, fields, listOf, text, whole } from '../../base/validate.ts';
 import type { Usage } from '../../protocol/messages.ts';
-import { checkHarness } from '../../sdk/option-checks.ts';
-import type { PartOptions } from '../../sdk/part-options.ts';
-import type { CustomTool } from './custom-tool.ts';
+import type { CustomTool } from '../host/tools.ts';
 
 const STOCK = ['system', 'tools', 'budget', 'compact', 'infer'];
 const HOST = 'host:';
@@ -45,6 +44,28 @@ export interface HostPart {
   afterReply?(reply: HostReply, signal: AbortSignal): Answer<string>;
 }
 
+export interface HarnessOptions {
+  /** Who the model is. It takes the place of the system prompt's first sentence. */
+  role?: string;
+  /** Subagents are given these too. */
+  guidelines?: string;
+  responseStyle?: string;
+  outputLanguage?: string;
+  /** Text for the end of the system prompt. */
+  extra?: string;
+
+  harness?: HarnessRecipe;
+  /** What `Harness.host(id)` stands for, by id. */
+  hostParts?: Record<string, HostPart>;
+}
+
+export const checkHarness = fields({
+  components: listOf(text),
+  toolBudget: whole,
+  compactAfterChars: count,
+  system: (value, path) => (Array.isArray(value) ? listOf(text) : text)(value, path),
+});
+
 export const Harness = {
   compose(recipe: HarnessRecipe = {}): HarnessRecipe {
     checkHarness(recipe, 'harness');
@@ -70,10 +91,11 @@ function componentsOf({ components = STOCK, toolBudget, compactAfterChars, syste
   return names;
 }
 
-export const hasPart = ({ harness }: PartOptions, name: string): boolean => harness?.components?.includes(name) ?? true;
+export const hasPart = ({ harness }: HarnessOptions, name: string): boolean =>
+  harness?.components?.includes(name) ?? true;
 
 /** The parts in order: a3s's own by name, and the host's as they are. */
-export function partsOf({ harness = {}, hostParts }: PartOptions): (string | HostPart)[] {
+export function partsOf({ harness = {}, hostParts }: HarnessOptions): (string | HostPart)[] {
   const known = { ...BUILT_IN, ...hostParts };
   return componentsOf(harness).map((name) => {
     if (!name.startsWith(HOST)) return name;
@@ -84,5 +106,5 @@ export function partsOf({ harness = {}, hostParts }: PartOptions): (string | Hos
   });
 }
 
-export const hostPartsOf = (options: PartOptions): HostPart[] =>
+export const hostPartsOf = (options: HarnessOptions): HostPart[] =>
   partsOf(options).filter((part) => typeof part !== 'string');

@@ -716,19 +716,18 @@ type OneCallOptions struct {
 	ResponseStyle  string `json:"response_style,omitempty"`
 	OutputLanguage string `json:"output_language,omitempty"`
 	// Text for the end of the system prompt.
-	Extra                     string                                                                             `json:"extra,omitempty"`
-	Tools                     []CustomTool                                                                       `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer                                                               `json:"mcp_servers,omitempty"`
-	SkillDirs                 []string                                                                           `json:"skill_dirs,omitempty"`
-	InlineSkills              []InlineSkill                                                                      `json:"inline_skills,omitempty"`
-	AgentDirs                 []string                                                                           `json:"agent_dirs,omitempty"`
-	WorkerAgents              []WorkerAgent                                                                      `json:"worker_agents,omitempty"`
-	AutoDelegation            *AutoDelegation                                                                    `json:"auto_delegation,omitempty"`
-	PermissionPolicy          *PermissionPolicy                                                                  `json:"permission_policy,omitempty"`
-	BudgetGuard               *BudgetGuard                                                                       `json:"budget_guard,omitempty"`
-	CompletionAttestor        func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
-	ToolResultTransformPolicy *ToolResultTransformPolicy                                                         `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe                                                                     `json:"harness,omitempty"`
+	Extra                     string                     `json:"extra,omitempty"`
+	Tools                     []CustomTool               `json:"tools,omitempty"`
+	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
+	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
+	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
+	WorkerAgents              []WorkerAgent              `json:"worker_agents,omitempty"`
+	AutoDelegation            *AutoDelegation            `json:"auto_delegation,omitempty"`
+	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
+	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
+	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
+	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
@@ -740,6 +739,19 @@ type OneCallOptions struct {
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
+	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
+	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
+	// Commands that must pass before a run counts as done.
+	Verify []string `json:"verify,omitempty"`
+	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
+	OfferChecks *bool `json:"offer_checks,omitempty"`
+	// A run that removes tests, and would otherwise be verified, is `waived`.
+	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
+	// After a change, a fresh read-only turn reviews it.
+	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
+	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
+	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
+	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
 	// `provider/id`.
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
@@ -776,21 +788,9 @@ type OneCallOptions struct {
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
-	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
-	// Commands that must pass before a run counts as done.
-	Verify []string `json:"verify,omitempty"`
-	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
-	OfferChecks *bool `json:"offer_checks,omitempty"`
-	// A run that removes tests, and would otherwise be verified, is `waived`.
-	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
-	// After a change, a fresh read-only turn reviews it.
-	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
-	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
-	CompletionWaivers []CompletionWaiver `json:"completion_waivers,omitempty"`
-	Env               map[string]string  `json:"env,omitempty"`
-	Cwd               string             `json:"cwd,omitempty"`
+	WithdrawUnanswered *bool             `json:"withdraw_unanswered,omitempty"`
+	Env                map[string]string `json:"env,omitempty"`
+	Cwd                string            `json:"cwd,omitempty"`
 	// The id of a session in `sessionStore` to go on with.
 	Resume string `json:"resume,omitempty"`
 	// How often the model may be called.
@@ -997,7 +997,7 @@ type RestoredPath struct {
 type Restriction struct {
 	// Who imposes it, as in "the agent explore".
 	Source string `json:"source"`
-	// Rules, one of which each call has to fit.
+	// Rules, one of which each call has to match.
 	Only []string `json:"only,omitempty"`
 	Deny []string `json:"deny,omitempty"`
 }
@@ -1042,8 +1042,6 @@ type ResumeOptions struct {
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
 	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
-	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -1053,16 +1051,19 @@ type ResumeOptions struct {
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
-	CompletionWaivers          []CompletionWaiver `json:"completion_waivers,omitempty"`
-	MaxToolRounds              *int64             `json:"max_tool_rounds,omitempty"`
-	MaxParallelTasks           *int64             `json:"max_parallel_tasks,omitempty"`
-	MaxContinuationTurns       *int64             `json:"max_continuation_turns,omitempty"`
-	MaxRetries                 *int64             `json:"max_retries,omitempty"`
-	DuplicateToolCallThreshold *int64             `json:"duplicate_tool_call_threshold,omitempty"`
-	ThinkingBudget             *int64             `json:"thinking_budget,omitempty"`
-	LLMAPITimeoutMs            *int64             `json:"llm_api_timeout_ms,omitempty"`
-	AutoCompactThreshold       *float64           `json:"auto_compact_threshold,omitempty"`
-	ProjectDocMaxBytes         *int64             `json:"project_doc_max_bytes,omitempty"`
+	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
+	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
+	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
+	KeepBackgroundTasks        *bool    `json:"keep_background_tasks,omitempty"`
+	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
+	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
+	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
+	MaxRetries                 *int64   `json:"max_retries,omitempty"`
+	DuplicateToolCallThreshold *int64   `json:"duplicate_tool_call_threshold,omitempty"`
+	ThinkingBudget             *int64   `json:"thinking_budget,omitempty"`
+	LLMAPITimeoutMs            *int64   `json:"llm_api_timeout_ms,omitempty"`
+	AutoCompactThreshold       *float64 `json:"auto_compact_threshold,omitempty"`
+	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
 	Temperature *float64     `json:"temperature,omitempty"`
@@ -1076,19 +1077,18 @@ type ResumeOptions struct {
 	ResponseStyle  string `json:"response_style,omitempty"`
 	OutputLanguage string `json:"output_language,omitempty"`
 	// Text for the end of the system prompt.
-	Extra                     string                                                                             `json:"extra,omitempty"`
-	Tools                     []CustomTool                                                                       `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer                                                               `json:"mcp_servers,omitempty"`
-	SkillDirs                 []string                                                                           `json:"skill_dirs,omitempty"`
-	InlineSkills              []InlineSkill                                                                      `json:"inline_skills,omitempty"`
-	AgentDirs                 []string                                                                           `json:"agent_dirs,omitempty"`
-	WorkerAgents              []WorkerAgent                                                                      `json:"worker_agents,omitempty"`
-	AutoDelegation            *AutoDelegation                                                                    `json:"auto_delegation,omitempty"`
-	PermissionPolicy          *PermissionPolicy                                                                  `json:"permission_policy,omitempty"`
-	BudgetGuard               *BudgetGuard                                                                       `json:"budget_guard,omitempty"`
-	CompletionAttestor        func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
-	ToolResultTransformPolicy *ToolResultTransformPolicy                                                         `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe                                                                     `json:"harness,omitempty"`
+	Extra                     string                     `json:"extra,omitempty"`
+	Tools                     []CustomTool               `json:"tools,omitempty"`
+	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
+	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
+	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
+	WorkerAgents              []WorkerAgent              `json:"worker_agents,omitempty"`
+	AutoDelegation            *AutoDelegation            `json:"auto_delegation,omitempty"`
+	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
+	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
+	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
+	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
@@ -1268,8 +1268,6 @@ type SessionOptions struct {
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
 	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
-	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -1279,16 +1277,19 @@ type SessionOptions struct {
 	// After a change, a fresh read-only turn reviews it.
 	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
 	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
-	CompletionWaivers          []CompletionWaiver `json:"completion_waivers,omitempty"`
-	MaxToolRounds              *int64             `json:"max_tool_rounds,omitempty"`
-	MaxParallelTasks           *int64             `json:"max_parallel_tasks,omitempty"`
-	MaxContinuationTurns       *int64             `json:"max_continuation_turns,omitempty"`
-	MaxRetries                 *int64             `json:"max_retries,omitempty"`
-	DuplicateToolCallThreshold *int64             `json:"duplicate_tool_call_threshold,omitempty"`
-	ThinkingBudget             *int64             `json:"thinking_budget,omitempty"`
-	LLMAPITimeoutMs            *int64             `json:"llm_api_timeout_ms,omitempty"`
-	AutoCompactThreshold       *float64           `json:"auto_compact_threshold,omitempty"`
-	ProjectDocMaxBytes         *int64             `json:"project_doc_max_bytes,omitempty"`
+	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
+	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
+	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
+	KeepBackgroundTasks        *bool    `json:"keep_background_tasks,omitempty"`
+	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
+	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
+	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
+	MaxRetries                 *int64   `json:"max_retries,omitempty"`
+	DuplicateToolCallThreshold *int64   `json:"duplicate_tool_call_threshold,omitempty"`
+	ThinkingBudget             *int64   `json:"thinking_budget,omitempty"`
+	LLMAPITimeoutMs            *int64   `json:"llm_api_timeout_ms,omitempty"`
+	AutoCompactThreshold       *float64 `json:"auto_compact_threshold,omitempty"`
+	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
 	Temperature *float64     `json:"temperature,omitempty"`
@@ -1302,19 +1303,18 @@ type SessionOptions struct {
 	ResponseStyle  string `json:"response_style,omitempty"`
 	OutputLanguage string `json:"output_language,omitempty"`
 	// Text for the end of the system prompt.
-	Extra                     string                                                                             `json:"extra,omitempty"`
-	Tools                     []CustomTool                                                                       `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer                                                               `json:"mcp_servers,omitempty"`
-	SkillDirs                 []string                                                                           `json:"skill_dirs,omitempty"`
-	InlineSkills              []InlineSkill                                                                      `json:"inline_skills,omitempty"`
-	AgentDirs                 []string                                                                           `json:"agent_dirs,omitempty"`
-	WorkerAgents              []WorkerAgent                                                                      `json:"worker_agents,omitempty"`
-	AutoDelegation            *AutoDelegation                                                                    `json:"auto_delegation,omitempty"`
-	PermissionPolicy          *PermissionPolicy                                                                  `json:"permission_policy,omitempty"`
-	BudgetGuard               *BudgetGuard                                                                       `json:"budget_guard,omitempty"`
-	CompletionAttestor        func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
-	ToolResultTransformPolicy *ToolResultTransformPolicy                                                         `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe                                                                     `json:"harness,omitempty"`
+	Extra                     string                     `json:"extra,omitempty"`
+	Tools                     []CustomTool               `json:"tools,omitempty"`
+	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
+	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
+	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
+	WorkerAgents              []WorkerAgent              `json:"worker_agents,omitempty"`
+	AutoDelegation            *AutoDelegation            `json:"auto_delegation,omitempty"`
+	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
+	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
+	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
+	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
@@ -1586,6 +1586,7 @@ type VerifyCommand struct {
 	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
 }
 
+// WorkerAgent: An agent that the embedding program gives.
 type WorkerAgent struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`

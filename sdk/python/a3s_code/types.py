@@ -667,7 +667,6 @@ class OneCallOptions(TypedDict, total=False):
     auto_delegation: AutoDelegation | None
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
-    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
@@ -681,6 +680,19 @@ class OneCallOptions(TypedDict, total=False):
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
+    keep_background_tasks: bool | None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    verify: list[str] | None
+    """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
+    verifier_enabled: bool | None
+    """After a change, a fresh read-only turn reviews it."""
+    completion_waivers: list[CompletionWaiver] | None
+    """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
+    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
@@ -716,18 +728,6 @@ class OneCallOptions(TypedDict, total=False):
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
-    keep_background_tasks: bool | None
-    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
-    verify: list[str] | None
-    """Commands that must pass before a run counts as done."""
-    offer_checks: bool | None
-    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
-    allow_test_removal: bool | None
-    """A run that removes tests, and would otherwise be verified, is `waived`."""
-    verifier_enabled: bool | None
-    """After a change, a fresh read-only turn reviews it."""
-    completion_waivers: list[CompletionWaiver] | None
-    """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
     env: Mapping[str, str | None] | None
     cwd: str | None
     resume: str | None
@@ -944,7 +944,7 @@ class Restriction(_Restriction, total=False):
     """Takes away from what the session's policy allows. Nothing here can add to it."""
 
     only: list[str] | None
-    """Rules, one of which each call has to fit."""
+    """Rules, one of which each call has to match."""
     deny: list[str] | None
 
 
@@ -989,8 +989,6 @@ class ResumeOptions(_ResumeOptions, total=False):
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
-    keep_background_tasks: bool | None
-    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -1001,6 +999,9 @@ class ResumeOptions(_ResumeOptions, total=False):
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
     """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
+    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
+    keep_background_tasks: bool | None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None
@@ -1032,7 +1033,6 @@ class ResumeOptions(_ResumeOptions, total=False):
     auto_delegation: AutoDelegation | None
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
-    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
@@ -1219,8 +1219,6 @@ class SessionOptions(TypedDict, total=False):
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
-    keep_background_tasks: bool | None
-    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -1231,6 +1229,9 @@ class SessionOptions(TypedDict, total=False):
     """After a change, a fresh read-only turn reviews it."""
     completion_waivers: list[CompletionWaiver] | None
     """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
+    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
+    keep_background_tasks: bool | None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None
@@ -1262,7 +1263,6 @@ class SessionOptions(TypedDict, total=False):
     auto_delegation: AutoDelegation | None
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
-    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
@@ -1563,6 +1563,8 @@ class _WorkerAgent(TypedDict):
 
 
 class WorkerAgent(_WorkerAgent, total=False):
+    """An agent that the embedding program gives."""
+
     prompt: str | None
     tools: list[str] | None
     """Rules. They narrow what the session may do, and never widen it."""

@@ -23,7 +23,7 @@ export function folded(path: string, platform = PLATFORM): string {
   return plain.normalize().toUpperCase().toLowerCase();
 }
 
-/** The ways in which a rule may write a real path. On macOS, /etc, /tmp and /var are links into /private. */
+/** The ways in which a rule may write a real path. On macOS, /etc, /tmp and /var are symlinks into /private. */
 export function spellings(path: string, platform = PLATFORM): string[] {
   const isLinked = platform === 'darwin' && /^\/private\/(etc|tmp|var)(\/|$)/.test(path);
   return isLinked ? [path, path.slice('/private'.length)] : [slashed(path, platform)];

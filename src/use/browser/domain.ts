@@ -14,7 +14,7 @@ import { pageAddress } from './address.ts';
 import { doctor, findExecutable } from './executable.ts';
 import { type Chromium, type LaunchOptions, launch } from './launch.ts';
 import { managedBrowser } from './managed.ts';
-import { LOOKS, pageTools } from './page-tools.ts';
+import { pageTools, READS } from './page-tools.ts';
 import { render } from './render.ts';
 import { BrowserSession } from './session.ts';
 
@@ -43,21 +43,21 @@ export const createBrowser: CreateDomain = (host) => {
     skill: SKILL,
     doctor: () => doctor(host),
     installer,
-    tools: [...tools, ...upkeepTools(host, installer, tools)],
+    tools: [...tools, ...maintenanceTools(host, installer, tools)],
     verbs: [renderVerb(session, host), relayVerb(() => start('none'))],
     close: () => session.close(),
   };
 };
 
-function upkeepTools(host: Host, installer: Installer, others: UseTool[]): UseTool[] {
+function maintenanceTools(host: Host, installer: Installer, others: UseTool[]): UseTool[] {
   const input = z.object({});
   const names = (isUnasked: boolean) =>
-    others.filter(({ risk }) => (risk === LOOKS) === isUnasked).map(({ name }) => name);
+    others.filter(({ risk }) => (risk === READS) === isUnasked).map(({ name }) => name);
   return [
     defineTool({
       name: 'agent_browser_doctor',
       description: 'Say which browser is used, and whether it runs.',
-      risk: LOOKS,
+      risk: READS,
       input,
       output: DIAGNOSTIC,
       run: () => doctor(host),
@@ -78,7 +78,7 @@ function upkeepTools(host: Host, installer: Installer, others: UseTool[]): UseTo
     defineTool({
       name: 'agent_browser_tools_profiles',
       description: 'List the page tools that run unasked, and those that ask the user.',
-      risk: LOOKS,
+      risk: READS,
       input,
       output: z.object({ unasked: z.array(z.string()), asking: z.array(z.string()) }),
       run: async () => ({ unasked: names(true), asking: names(false) }),

@@ -10,11 +10,12 @@ const linesOf = (error: unknown): string[] =>
     .map((line) => line.slice(0, 300));
 
 /** Playwright's message, without the name of its method and its log. */
-export const firstLine = (error: unknown): string => String(linesOf(error)[0]).replace(/^\w+\.[\w$]+: (Error: )?/, '');
+export const errorSummary = (error: unknown): string =>
+  String(linesOf(error)[0]).replace(/^\w+\.[\w$]+: (Error: )?/, '');
 
-export function typed(error: unknown): UseError {
+export function toBrowserError(error: unknown): UseError {
   if (error instanceof UseError) return error;
-  const message = firstLine(error);
+  const message = errorSummary(error);
   if ((error as Error).name === 'TimeoutError') {
     const obstacle = linesOf(error).findLast((line) => /element is not|intercepts pointer|did not find/.test(line));
     const advice = 'Take a snapshot to see how the page is now, before you try again.';

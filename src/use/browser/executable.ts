@@ -3,6 +3,7 @@ import { accessSync, constants, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Environment } from '../../runtime/base/home.ts';
+import { swallow } from '../../runtime/base/logger.ts';
 import { PLATFORM } from '../../runtime/base/platform.ts';
 import { placesOf } from '../../runtime/base/process/programs.ts';
 import type { Diagnostic, Host } from '../domain.ts';
@@ -62,15 +63,17 @@ export function findExecutable(host: Host): string {
 export async function doctor(host: Host): Promise<Diagnostic> {
   const found = locate(host);
   if (!found.path) return found;
-  const version = await versionOf(found.path);
+  const version = await probeVersion(found.path);
   if (version) return { ...found, version, message: `Version ${version}, at ${found.path}.` };
   return { ...found, readiness: 'broken', message: `${found.path} does not run as a browser.`, suggestions: [ADVICE] };
 }
 
-export async function versionOf(path: string): Promise<string | undefined> {
+export async function probeVersion(path: string): Promise<string | undefined> {
   // There --version opens a window. The browser keeps its files in a folder of that name.
   if (PLATFORM === 'win32') return readdirSync(dirname(path)).findLast((name) => VERSION.test(name)) ?? 'unknown';
-  const answer = await promisify(execFile)(path, ['--version'], { timeout: 15_000 }).catch(() => undefined);
+  const answer = await promisify(execFile)(path, ['--version'], { timeout: 15_000 }).catch(
+    swallow('ask the browser for its version'),
+  );
   return VERSION.exec(answer?.stdout ?? '')?.[0];
 }
 

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type { Browser, BrowserContext } from 'playwright-core';
 import { processExists } from '../../runtime/base/errors.ts';
 import type { Environment } from '../../runtime/base/home.ts';
-import { browserError, firstLine } from './errors.ts';
+import { logSwallowed, swallow } from '../../runtime/base/logger.ts';
+import { browserError, errorSummary } from './errors.ts';
 
 export interface Chromium {
   browser: Browser;
@@ -75,21 +76,22 @@ export async function launch({ executable, env, network }: LaunchOptions): Promi
     const advice = /sandboxing failed|No usable sandbox/i.test(String(error))
       ? 'This system gives it no sandbox. Use the Chrome or Chromium of its package manager, or set A3S_BROWSER_NO_SANDBOX=1.'
       : 'Run it by hand to see what it lacks, or set A3S_BROWSER_EXECUTABLE to a Chrome or Chromium that works.';
-    throw browserError('launch_failed', `${executable} did not start: ${firstLine(error)}`, advice);
+    throw browserError('launch_failed', `${executable} did not start: ${errorSummary(error)}`, advice);
   }
   const close = () =>
     context
       .close()
       .finally(() => remove(folder))
-      .catch(() => {});
+      .catch(swallow('close the browser'));
   return { browser: context.browser() as Browser, context, close };
 }
 
 function remove(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-  } catch {
+  } catch (error) {
     // It is another user's, or the next launch removes it.
+    logSwallowed('remove a browser profile', error);
   }
 }
 

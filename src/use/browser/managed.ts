@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Host, Installer } from '../domain.ts';
 import { installProvider } from '../install/provider.ts';
 import { browserError } from './errors.ts';
-import { MANAGED_PROGRAM, versionOf } from './executable.ts';
+import { MANAGED_PROGRAM, probeVersion } from './executable.ts';
 
 const VERSION = '157.0.8103.50';
 const SOURCE = 'https://storage.googleapis.com/chrome-for-testing-public';
@@ -37,7 +37,7 @@ export function managedBrowser(host: Host): Installer {
 }
 
 async function requireWorking(stage: string): Promise<void> {
-  if (await versionOf(join(stage, MANAGED_PROGRAM))) return;
+  if (await probeVersion(join(stage, MANAGED_PROGRAM))) return;
   throw browserError(
     'launch_failed',
     'The downloaded browser does not run here, so it was not installed.',

@@ -5,12 +5,12 @@ import { type Call, defineTool, type Host, type Risk, type UseTool } from '../do
 import { pageAddress } from './address.ts';
 import { browserError } from './errors.ts';
 import { expressionOf, keyNamed } from './input.ts';
-import { untilText } from './render.ts';
+import { waitForText } from './render.ts';
 import type { BrowserSession } from './session.ts';
 import type { Tab } from './tab.ts';
 
-/** It looks at what is already there. */
-export const LOOKS: Risk = { readOnly: true, openWorld: false };
+/** It reads what is already there. */
+export const READS: Risk = { readOnly: true, openWorld: false };
 const NAVIGATES: Risk = { readOnly: true, openWorld: true };
 const ACTS: Risk = { readOnly: false, openWorld: true };
 const CLOSES: Risk = { readOnly: false, openWorld: false };
@@ -108,7 +108,7 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
       { url: z.optional(url), offset, timeoutMs },
       async (input, call) => {
         const tab = input.url ? await visit(await session.currentOrNew(), input.url, call) : session.current;
-        await untilText(tab.page);
+        await waitForText(tab.page);
         const { readHtml } = await import('../../runtime/base/html/html.ts');
         const { title, text } = await readHtml(await tab.page.content(), new URL(tab.page.url()));
         return `${title}\n\n${text}`.trim();
@@ -117,7 +117,7 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
     tool(
       'snapshot',
       "The page's accessibility tree. Its refs, such as e5, serve as selectors.",
-      LOOKS,
+      READS,
       { offset },
       () => session.current.snapshot(),
     ),
@@ -175,21 +175,21 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
               `scrollBy({ left: ${input.x ?? 0}, top: ${input.y ?? (input.x ? 0 : 600)}, behavior: 'instant' })`,
             ),
     ),
-    tool('wait_ms', 'Wait.', LOOKS, { ms: milliseconds }, ({ ms }, { signal }) => sleep(ms, undefined, { signal })),
+    tool('wait_ms', 'Wait.', READS, { ms: milliseconds }, ({ ms }, { signal }) => sleep(ms, undefined, { signal })),
     tool(
       'wait_for_selector',
       'Wait until an element is visible, or hidden.',
-      LOOKS,
+      READS,
       { selector, state: z.optional(z.enum(['visible', 'hidden'])), timeoutMs },
       ({ selector, state }, { signal }) => session.current.locate(selector).first().waitFor({ state, signal }),
     ),
-    tool('wait_for_text', 'Wait until a text is visible.', LOOKS, { text: selector, timeoutMs }, (input, { signal }) =>
+    tool('wait_for_text', 'Wait until a text is visible.', READS, { text: selector, timeoutMs }, (input, { signal }) =>
       page().getByText(input.text).filter({ visible: true }).first().waitFor({ signal }),
     ),
     tool(
       'wait_for_load',
       'Wait for a stage of loading.',
-      LOOKS,
+      READS,
       { state: z.optional(z.enum(['load', 'domcontentloaded', 'networkidle'])), timeoutMs },
       ({ state }, { signal }) => page().waitForLoadState(state, { signal }),
     ),
@@ -197,12 +197,12 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
     tool(
       'get_text',
       'The visible text of an element, or of the page.',
-      LOOKS,
+      READS,
       { selector: z.optional(selector), offset, timeoutMs },
       (input, call) => on(input.selector ?? 'body', call.signal, (element, options) => element.innerText(options)),
     ),
-    tool('get_url', "The page's address.", LOOKS, {}, async () => page().url()),
-    tool('get_title', "The page's title.", LOOKS, {}, () => page().title()),
+    tool('get_url', "The page's address.", READS, {}, async () => page().url()),
+    tool('get_title', "The page's title.", READS, {}, () => page().title()),
     tool(
       'tab_new',
       'Open a tab, and switch to it.',
@@ -213,8 +213,8 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
         return input.url && (await visit(tab, input.url, call)).snapshot();
       },
     ),
-    tool('tab_list', 'List the tabs.', LOOKS, {}, listTabs),
-    tool('tab_switch', 'Switch to a tab, such as t2.', LOOKS, { tab: selector }, ({ tab }) => session.switchTo(tab)),
+    tool('tab_list', 'List the tabs.', READS, {}, listTabs),
+    tool('tab_switch', 'Switch to a tab, such as t2.', READS, { tab: selector }, ({ tab }) => session.switchTo(tab)),
     tool(
       'tab_close',
       'Close a tab, by default the current one.',
@@ -245,7 +245,7 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
     return tool(
       'screenshot',
       'A picture of the window, the whole page or an element.',
-      LOOKS,
+      READS,
       shape,
       async (input, call) => {
         const format = { type: 'jpeg', quality: 80 } as const;

@@ -1,12 +1,12 @@
 import type { Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
-import { browserError, typed } from './errors.ts';
+import { browserError, toBrowserError } from './errors.ts';
 
 const MAX_HTML_CHARACTERS = 5_000_000;
 const QUIET_WITHIN_MS = 5000;
 const TEXT_WITHIN_MS = 2000;
 
-export const untilText = (page: Page, limit = { timeout: TEXT_WITHIN_MS }): Promise<void> =>
+export const waitForText = (page: Page, limit = { timeout: TEXT_WITHIN_MS }): Promise<void> =>
   page
     .locator('body', { hasText: /\S/ })
     .waitFor(limit)
@@ -20,7 +20,7 @@ export async function render(page: Page, url: string, timeoutMs: number) {
   async function read() {
     const response = await page.goto(url, { waitUntil: 'domcontentloaded', timeout: 0 });
     await page.waitForLoadState('networkidle', atMost(QUIET_WITHIN_MS)).catch(() => {});
-    await untilText(page, atMost(TEXT_WITHIN_MS));
+    await waitForText(page, atMost(TEXT_WITHIN_MS));
     // It cannot be read while it goes on to another page.
     const html = await page.content().catch(() => page.waitForLoadState().then(() => page.content()));
     const truncated = html.length > MAX_HTML_CHARACTERS;
@@ -29,6 +29,8 @@ export async function render(page: Page, url: string, timeoutMs: number) {
   try {
     return await unlessAborted(signal, read());
   } catch (error) {
-    throw signal.aborted ? browserError('timeout', `${url} did not render within ${timeoutMs} ms.`) : typed(error);
+    throw signal.aborted
+      ? browserError('timeout', `${url} did not render within ${timeoutMs} ms.`)
+      : toBrowserError(error);
   }
 }

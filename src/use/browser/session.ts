@@ -2,7 +2,7 @@ import type { Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
 import { Mutex } from '../../runtime/base/async/mutex.ts';
 import { Deadline } from '../../runtime/base/async/timeout.ts';
-import { browserError, typed } from './errors.ts';
+import { browserError, toBrowserError } from './errors.ts';
 import type { Chromium } from './launch.ts';
 import { Tab } from './tab.ts';
 
@@ -10,7 +10,7 @@ const MAX_TABS = 20;
 /** Playwright's own timeout says more, so it gets to fire first. */
 const GRACE_MS = 2000;
 
-export interface Terms {
+export interface CallOptions {
   timeoutMs: number;
   signal: AbortSignal;
   /** Starts the browser if it is not running. */
@@ -42,7 +42,7 @@ export class BrowserSession {
   }
 
   /** Runs calls one after another. However one fails, its error is typed. */
-  run<T>(work: () => Promise<T>, { timeoutMs, signal, needsBrowser }: Terms): Promise<T> {
+  run<T>(work: () => Promise<T>, { timeoutMs, signal, needsBrowser }: CallOptions): Promise<T> {
     return this.#calls.run(async () => {
       signal.throwIfAborted();
       await this.#reportCrash();
@@ -54,7 +54,7 @@ export class BrowserSession {
       } catch (error) {
         signal.throwIfAborted();
         await this.#reportCrash(error);
-        if (!deadline.hasExpired) throw typed(error);
+        if (!deadline.hasExpired) throw toBrowserError(error);
         // A script that never yields holds its page for good.
         await this.#discardTab();
         throw browserError(
@@ -103,7 +103,8 @@ export class BrowserSession {
   async close(): Promise<void> {
     await this.#starting?.catch(() => {});
     const chromium = this.#chromium;
-    this.#chromium = this.#current = undefined;
+    this.#chromium = undefined;
+    this.#current = undefined;
     this.#tabs = [];
     await chromium?.close();
   }

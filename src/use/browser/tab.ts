@@ -1,7 +1,8 @@
 import type { Locator, Page } from 'playwright-core';
+import { swallow } from '../../runtime/base/logger.ts';
 import { REF } from '../../runtime/features/use/protocol.ts';
 import { browserError } from './errors.ts';
-import { untilText } from './render.ts';
+import { waitForText } from './render.ts';
 
 const MAX_PROBLEMS = 30;
 const LOAD_WITHIN_MS = 3000;
@@ -40,7 +41,7 @@ export class Tab {
     page.on('dialog', (dialog) => {
       const accepts = this.acceptsDialogs || /^(alert|beforeunload)$/.test(dialog.type());
       this.#note(`${dialog.type()} dialog ${accepts ? 'accepted' : 'dismissed'}: ${dialog.message()}`);
-      (accepts ? dialog.accept(dialog.defaultValue()) : dialog.dismiss()).catch(() => {});
+      (accepts ? dialog.accept(dialog.defaultValue()) : dialog.dismiss()).catch(swallow("answer a page's dialog"));
     });
   }
 
@@ -69,7 +70,7 @@ export class Tab {
     const take = (timeout?: number) => this.page.ariaSnapshot({ mode: 'ai', timeout });
     const first = await take(FRAMES_WITHIN_MS).catch(() => take());
     // Its scripts may be about to fill it.
-    return first.trim() || (await untilText(this.page).then(() => take())) || '(The page shows nothing.)';
+    return first.trim() || (await waitForText(this.page).then(() => take())) || '(The page shows nothing.)';
   }
 
   locate(target: string): Locator {

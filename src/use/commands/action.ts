@@ -22,7 +22,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
   });
 
 /** Prints what `action` answers or throws, in the shape that `--output` asks for. */
-export function runs<Options>(
+export function setAction<Options>(
   command: Command,
   action: (invocation: Invocation<Options>) => Promise<Answer | undefined>,
 ): Command {

@@ -7,12 +7,12 @@ import type { Answer } from './action.ts';
 /** `a3s use doctor [domain]`. */
 export async function doctor(only?: string): Promise<Answer> {
   const routes = only ? [only] : [...Object.keys(DOMAINS), ...installedExtensions().map(({ route }) => route)];
-  const answers = await Promise.all(routes.map(doctorOf));
+  const answers = await Promise.all(routes.map(runDoctor));
   return { data: { diagnostics: answers.map(({ data }) => data) }, text: answers.map(({ text }) => text).join('\n') };
 }
 
 /** `a3s use <domain> doctor`. */
-export async function doctorOf(domain: string): Promise<Answer> {
+export async function runDoctor(domain: string): Promise<Answer> {
   const found = await examine(domain);
   const { readiness, message, suggestions = [] } = found;
   return { data: { domain, ...found }, text: [`${domain}: ${readiness}. ${message}`, ...suggestions].join('\n  ') };

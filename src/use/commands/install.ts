@@ -11,7 +11,7 @@ import { EXTENSION_ID } from '../extensions/manifest.ts';
 import { DOMAINS } from '../host/domains.ts';
 import { hostFor, isBuiltIn, openDomain } from '../host/host.ts';
 import { installedProvider } from '../install/provider.ts';
-import { type Invocation, runs } from './action.ts';
+import { type Invocation, setAction } from './action.ts';
 
 interface Options {
   version?: string;
@@ -45,7 +45,7 @@ export function addInstall(program: Command): void {
     .option('--allow-unsigned', 'trust an extension that is not signed')
     .option('-y, --yes', 'do not ask before a download');
 
-  runs<Options>(command, async (invocation) => {
+  setAction<Options>(command, async (invocation) => {
     const { options, signal } = invocation;
     const ids = [...new Set(invocation.operands)];
     checkUsage(ids, options);

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { ifExists } from '../../runtime/base/errors.ts';
 import { digestOf } from '../../runtime/base/fs/bytes.ts';
 import { namesIn } from '../../runtime/base/fs/files.ts';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Diagnostic } from '../domain.ts';
 import { UseError } from '../errors.ts';
@@ -29,19 +30,20 @@ export interface InstalledExtension extends Manifest {
 const folder = () => join(useFolder(process.env), 'extensions');
 export const linkTo = (id: string): string => join(folder(), id.replace('/', '+'));
 /** It lies beside the package, so that an upgrade keeps it. */
-const disabledMark = (id: string) => `${linkTo(id)}+disabled`;
+const disabledMarker = (id: string) => `${linkTo(id)}+disabled`;
 
 export function installedExtensions(): InstalledExtension[] {
   const links = namesIn(folder()).filter((name) => /^[^+.]+\+[^+.]+$/.test(name));
   return links.sort().map((name) => {
     const id = name.replace('+', '/');
-    const enabled = !existsSync(disabledMark(id));
+    const enabled = !existsSync(disabledMarker(id));
     try {
       const place = resolve(folder(), readlinkSync(linkTo(id)));
       const { manifest, root, digests }: Receipt = JSON.parse(readFileSync(join(place, RECEIPT), 'utf8'));
       return { ...manifest, enabled, packageRoot: join(place, root), digests };
-    } catch {
+    } catch (error) {
       // It is listed as broken, and takes nothing else down.
+      logSwallowed(`read the receipt of ${id}`, error);
       return { id, version: 'unknown', route: name, actions: [], enabled, packageRoot: linkTo(id), digests: {} };
     }
   });
@@ -63,8 +65,8 @@ export function extensionNamed(name: string): InstalledExtension {
 
 export function setEnabled({ id, enabled: was }: InstalledExtension, enabled: boolean): void {
   if (was === enabled) return;
-  if (enabled) rmSync(disabledMark(id), { force: true });
-  else writeFileSync(disabledMark(id), '');
+  if (enabled) rmSync(disabledMarker(id), { force: true });
+  else writeFileSync(disabledMarker(id), '');
   advanceGeneration(useFolder(process.env));
 }
 

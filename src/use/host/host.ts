@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { type Environment, isOn, locateHome } from '../../runtime/base/home.ts';
+import { swallow } from '../../runtime/base/logger.ts';
 import type { Diagnostic, Domain, Host } from '../domain.ts';
 import { UseError } from '../errors.ts';
 import { DOMAINS } from './domains.ts';
@@ -27,7 +28,9 @@ export async function openDomain(route: string): Promise<Domain> {
 export async function closeDomains(): Promise<void> {
   const domains = [...opened.values()];
   opened.clear();
-  await Promise.allSettled(domains.map(async (domain) => (await domain).close?.()));
+  await Promise.all(
+    domains.map((opening) => opening.then((domain) => domain.close?.()).catch(swallow('close a domain'))),
+  );
 }
 
 /** A doctor that fails has found something too. */

@@ -1,10 +1,12 @@
 // Downloads and archives, from Use's sources and with Use's errors.
+
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Environment } from '../../runtime/base/home.ts';
 import * as archive from '../../runtime/base/install/archive.ts';
 import { type Checksum, download as save } from '../../runtime/base/install/download.ts';
 import { PackageError, type PackageFault } from '../../runtime/base/install/error.ts';
+import { swallow } from '../../runtime/base/logger.ts';
 import type { Work } from '../domain.ts';
 import { UseError, type UseErrorCode } from '../errors.ts';
 
@@ -40,7 +42,7 @@ export function partsOf(path: string): string[] {
 /** Saves `source` as `file`, and throws unless it is exactly what was pinned. */
 export async function download(source: Source, file: string, env: Environment, work: Work): Promise<void> {
   const transfer = { signal: work.signal, progress: (text: string) => work.progress(text), route: () => env };
-  await save(await addressOf(source, env), file, checksumOf(source), transfer).catch(asUseError);
+  await save(await resolveAddress(source, env), file, checksumOf(source), transfer).catch(asUseError);
 }
 
 function checksumOf(source: Source): Checksum {
@@ -50,7 +52,7 @@ function checksumOf(source: Source): Checksum {
 }
 
 /** `A3S_USE_MIRROR` is a folder on the web that has each file under its own name. */
-async function addressOf(source: Source, env: Environment): Promise<URL> {
+async function resolveAddress(source: Source, env: Environment): Promise<URL> {
   const path = 'url' in source ? source.url : `${source.npm}/-/${source.npm.split('/').at(-1)}-${source.version}.tgz`;
   const under = (base: string, rest: string) => {
     if (URL.canParse(base) && /^https?:/i.test(base)) return new URL(`${base.replace(/\/+$/, '')}/${rest}`);
@@ -65,5 +67,5 @@ async function npmRegistry(env: Environment): Promise<string> {
   if (named) return named;
   // Asked outside the workspace, whose .npmrc is not the user's word.
   const asked = promisify(execFile)('npm', ['config', 'get', 'registry'], { env, cwd: '/', timeout: 20_000 });
-  return (await asked.catch(() => undefined))?.stdout.trim() || 'https://registry.npmjs.org';
+  return (await asked.catch(swallow('ask npm for its registry')))?.stdout.trim() || 'https://registry.npmjs.org';
 }

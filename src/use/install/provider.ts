@@ -3,6 +3,7 @@ import { dirname, join, posix } from 'node:path';
 import { writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import type { UnpackOptions } from '../../runtime/base/install/archive.ts';
 import { replaceFolder } from '../../runtime/base/install/staging.ts';
+import { logSwallowed } from '../../runtime/base/logger.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';
 import type { Host, Installed, Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
@@ -33,7 +34,8 @@ export function installedProvider(host: Host): { path: string; version: string; 
     const { version, sizes } = JSON.parse(readFileSync(join(path, RECEIPT), 'utf8'));
     const intact = Object.entries(sizes).every(([name, size]) => sizeOf(join(path, name)) === size);
     return { path, version, intact };
-  } catch {
+  } catch (error) {
+    logSwallowed("read a provider's receipt", error);
     return { path, version: 'unknown', intact: false };
   }
 }
@@ -63,7 +65,8 @@ export async function installProvider(
   const { download, unpack } = await import('./packages.ts');
   await replaceFolder(path, async (stage) => {
     for (const each of downloads) {
-      const [file, target] = [join(stage, '.download'), join(stage, each.to)];
+      const file = join(stage, '.download');
+      const target = join(stage, each.to);
       await download(each, file, host.env, request);
       mkdirSync(dirname(target), { recursive: true });
       if (each.unpack) await unpack(file, target, { ...each.unpack, signal: request.signal });

@@ -41,7 +41,7 @@ export async function findSetup(host: Host): Promise<Setup> {
       `The weights in ${model.folder} have changed.`,
       'Run `a3s install use/ocr --force`.',
     );
-  // Node remembers where a link led, and a repair points this one elsewhere.
+  // Node remembers where a symlink led, and a repair points this one elsewhere.
   return { libraries: realpathSync(installed.path), model };
 }
 

@@ -18,7 +18,7 @@ interface Creation {
   recalculate?: boolean;
 }
 
-interface Held {
+interface CachedDocument {
   /** Of the file, when it was last read or saved. */
   revision: string;
   unsaved?: Entry[];
@@ -26,7 +26,7 @@ interface Held {
 
 /** The documents in use. Of a saved one only the revision is kept, so idle documents cost no memory. */
 export class DocumentCache {
-  readonly #held = new Map<string, Held>();
+  readonly #cached = new Map<string, CachedDocument>();
   readonly #copies: RecoveryCopies;
 
   constructor(copies: RecoveryCopies) {
@@ -35,7 +35,7 @@ export class DocumentCache {
 
   list() {
     return {
-      documents: [...this.#held].map(([path, { revision, unsaved }]) => ({ path, revision, unsaved: !!unsaved })),
+      documents: [...this.#cached].map(([path, { revision, unsaved }]) => ({ path, revision, unsaved: !!unsaved })),
     };
   }
 
@@ -85,20 +85,20 @@ export class DocumentCache {
     return { ...this.#writeNew(path, entries), unused };
   }
 
-  apply(path: string, operations: Operation[], save: boolean, expected = this.#heldAt(path)?.revision) {
+  apply(path: string, operations: Operation[], save: boolean, expected = this.#cachedAt(path)?.revision) {
     const { revision, entries: original } = this.#current(path);
     if (expected && expected !== revision) throw conflict(path, expected, revision);
     const { entries, replaced } = applyBatch(original, operations);
     if (save) return { ...this.#write(path, entries, revision), saved: true, replaced };
     const recoveryCopy = this.#copies.keep(path, writeZip(entries));
-    this.#held.set(realLocation(path), { revision, unsaved: entries });
+    this.#cached.set(realLocation(path), { revision, unsaved: entries });
     return { path, revision, saved: false, replaced, recoveryCopy };
   }
 
   save(path: string, as?: string) {
     const { entries, revision } = this.#current(path);
     if (!as || realLocation(as) === realLocation(path))
-      return this.#heldAt(path)?.unsaved ? this.#write(path, entries, revision) : { path, revision };
+      return this.#cachedAt(path)?.unsaved ? this.#write(path, entries, revision) : { path, revision };
     const saved = this.#writeNew(as, entriesFor(as, entries));
     this.close(path, true);
     return saved;
@@ -107,7 +107,7 @@ export class DocumentCache {
   close(path: string, discard = false) {
     if (!discard) this.#requireSaved(path);
     this.#copies.drop(path);
-    return { closed: this.#held.delete(realLocation(path)) };
+    return { closed: this.#cached.delete(realLocation(path)) };
   }
 
   async exportPdf(path: string, pdf: string, convert: Convert) {
@@ -116,12 +116,12 @@ export class DocumentCache {
     return { pdf };
   }
 
-  #heldAt(path: string): Held | undefined {
-    return this.#held.get(realLocation(path));
+  #cachedAt(path: string): CachedDocument | undefined {
+    return this.#cached.get(realLocation(path));
   }
 
   #requireSaved(path: string): void {
-    if (this.#heldAt(path)?.unsaved)
+    if (this.#cachedAt(path)?.unsaved)
       throw officeError(
         'unsaved_changes',
         `${path} has unsaved edits.`,
@@ -130,8 +130,8 @@ export class DocumentCache {
   }
 
   #current(path: string): { revision: string; entries: Entry[] } {
-    const held = this.#heldAt(path);
-    if (held?.unsaved) return { revision: held.revision, entries: held.unsaved };
+    const cached = this.#cachedAt(path);
+    if (cached?.unsaved) return { revision: cached.revision, entries: cached.unsaved };
     const bytes = readDocument(path);
     return { revision: revisionOf(bytes), entries: entriesOf(bytes, path) };
   }
@@ -140,12 +140,12 @@ export class DocumentCache {
   #read(path: string): { revision: string; parts: Package } {
     const { revision, entries } = this.#current(path);
     const parts = new Package(entries);
-    this.#held.set(realLocation(path), { ...this.#heldAt(path), revision });
+    this.#cached.set(realLocation(path), { ...this.#cachedAt(path), revision });
     return { revision, parts };
   }
 
   #bytes(path: string): Buffer {
-    const unsaved = this.#heldAt(path)?.unsaved;
+    const unsaved = this.#cachedAt(path)?.unsaved;
     return checked(unsaved ? writeZip(unsaved) : readDocument(path), path);
   }
 
@@ -157,7 +157,7 @@ export class DocumentCache {
   #write(path: string, entries: Entry[], before: string | undefined): { path: string; revision: string } {
     const revision = writeDocument(path, writeZip(entries), before);
     this.#copies.drop(path);
-    this.#held.set(realLocation(path), { revision });
+    this.#cached.set(realLocation(path), { revision });
     return { path, revision };
   }
 }

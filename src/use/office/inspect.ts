@@ -12,7 +12,8 @@ export function pageOf(
   keep = (_item: Item) => true,
 ): { items: Item[]; next?: number } {
   const page: Item[] = [];
-  let [index, size] = [0, 0];
+  let index = 0;
+  let size = 0;
   for (const item of items) {
     if (!keep(item) || index++ < offset) continue;
     size += JSON.stringify(item).length;

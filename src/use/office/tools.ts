@@ -40,7 +40,7 @@ function pageText({ revision, items, next, recoveryCopy }: z.infer<typeof PAGE>)
 
 export function officeTools(host: Host, install: (work: Work) => Promise<Installed>): UseTool[] {
   let opened: Promise<DocumentCache> | undefined;
-  const desk = (): Promise<DocumentCache> =>
+  const documents = (): Promise<DocumentCache> =>
     (opened ??= import('./document-cache.ts').then(
       ({ DocumentCache }) => new DocumentCache(new RecoveryCopies(host.dataDir)),
     ));
@@ -57,7 +57,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: PAGE,
       risk: READS,
       paths: { path: 'read' },
-      run: async ({ path, node, offset }) => (await desk()).get(path, node, offset),
+      run: async ({ path, node, offset }) => (await documents()).get(path, node, offset),
       text: pageText,
     }),
     defineTool({
@@ -67,7 +67,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: PAGE,
       risk: READS,
       paths: { path: 'read' },
-      run: async ({ path, text, node, offset }) => (await desk()).get(path, node, offset, text),
+      run: async ({ path, text, node, offset }) => (await documents()).get(path, node, offset, text),
       text: pageText,
     }),
     defineTool({
@@ -82,8 +82,8 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       risk: READS,
       paths: { path: 'read' },
       async run({ path }) {
-        const outline = path ? (await desk()).open(path).outline : undefined;
-        return { ...(await desk()).list(), outline };
+        const outline = path ? (await documents()).open(path).outline : undefined;
+        return { ...(await documents()).list(), outline };
       },
     }),
     defineTool({
@@ -93,7 +93,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ parts: z.optional(strings), xml: maybe.text, next: maybe.offset }),
       risk: READS,
       paths: { path: 'read' },
-      run: async ({ path, part, offset }) => (await desk()).rawXml(path, part, offset),
+      run: async ({ path, part, offset }) => (await documents()).rawXml(path, part, offset),
     }),
     defineTool({
       name: 'office_validate',
@@ -102,7 +102,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ valid: z.boolean(), problems: strings }),
       risk: READS,
       paths: { path: 'read' },
-      run: async ({ path }) => (await desk()).validate(path),
+      run: async ({ path }) => (await documents()).validate(path),
     }),
     defineTool({
       name: 'office_open',
@@ -111,7 +111,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ revision, outline: z.looseObject({}) }),
       risk: ASKS,
       paths: { path: 'read' },
-      run: async ({ path }) => (await desk()).open(path),
+      run: async ({ path }) => (await documents()).open(path),
     }),
     defineTool({
       name: 'office_create',
@@ -126,7 +126,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object(SAVED),
       risk: ASKS,
       paths: { path: 'write', from: 'read' },
-      run: async (input, call) => (await desk()).create(input, converter(call)),
+      run: async (input, call) => (await documents()).create(input, converter(call)),
     }),
     defineTool({
       name: 'office_apply_batch',
@@ -142,7 +142,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       risk: OVERWRITES,
       paths: { path: 'write' },
       run: async ({ path, operations, save = true, revision }) =>
-        (await desk()).apply(path, operations, save, revision),
+        (await documents()).apply(path, operations, save, revision),
     }),
     defineTool({
       name: 'office_merge_template',
@@ -151,7 +151,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ ...SAVED, unused: strings }),
       risk: ASKS,
       paths: { template: 'read', path: 'write' },
-      run: async ({ template, path, values }) => (await desk()).merge(template, path, values),
+      run: async ({ template, path, values }) => (await documents()).merge(template, path, values),
     }),
     defineTool({
       name: 'office_save',
@@ -160,7 +160,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object(SAVED),
       risk: OVERWRITES,
       paths: { path: 'write', as: 'write' },
-      run: async ({ path, as }) => (await desk()).save(path, as),
+      run: async ({ path, as }) => (await documents()).save(path, as),
     }),
     defineTool({
       name: 'office_view',
@@ -169,7 +169,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ pdf: path }),
       risk: ASKS,
       paths: { path: 'read', pdf: 'write' },
-      run: async ({ path, pdf }, call) => (await desk()).exportPdf(path, pdf, converter(call)),
+      run: async ({ path, pdf }, call) => (await documents()).exportPdf(path, pdf, converter(call)),
     }),
     defineTool({
       name: 'office_close',
@@ -178,7 +178,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       output: z.object({ closed: z.boolean() }),
       risk: ASKS,
       paths: { path: 'read' },
-      run: async ({ path, discard }) => (await desk()).close(path, discard),
+      run: async ({ path, discard }) => (await documents()).close(path, discard),
     }),
     defineTool({
       name: 'office_install_compat',

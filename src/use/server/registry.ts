@@ -15,8 +15,8 @@ const POLL_MS = 500;
 export async function snapshot(): Promise<Registry> {
   // Read first, so that a change during the snapshot is seen as a newer generation.
   const generation = generationOf(useFolder(process.env));
-  const builtIn = await Promise.all(Object.keys(DOMAINS).map(ofDomain));
-  const capabilities = [...builtIn, ...installedExtensions().map(ofExtension)];
+  const builtIn = await Promise.all(Object.keys(DOMAINS).map(describeDomain));
+  const capabilities = [...builtIn, ...installedExtensions().map(describeExtension)];
   return { schemaVersion: 1, generation, revision: digestOf(JSON.stringify(capabilities)), capabilities };
 }
 
@@ -37,7 +37,7 @@ export async function watch(
   }
 }
 
-async function ofDomain(route: string): Promise<Capability> {
+async function describeDomain(route: string): Promise<Capability> {
   const [{ version, skill }, { readiness, message, suggestions }] = await Promise.all([
     openDomain(route),
     diagnose(route),
@@ -54,12 +54,12 @@ async function ofDomain(route: string): Promise<Capability> {
     surfaces: ['cli', 'mcp', 'skill'],
     // A new provider does not restart the server, which may hold open pages and unsaved documents.
     mcp: { target: route, transport: 'stdio', revision: version },
-    skills: [asFile(skill)],
+    skills: [writeSkillFile(skill)],
   };
 }
 
 /** A built-in skill is handed over as an extension's is. */
-function asFile(skill: string): { path: string; sha256: string } {
+function writeSkillFile(skill: string): { path: string; sha256: string } {
   const sha256 = digestOf(skill);
   const path = join(locateHome(process.env).cache, 'use-skills', sha256.slice(0, 16), 'SKILL.md');
   if (ifExists(() => readFileSync(path, 'utf8')) !== skill) {
@@ -69,7 +69,7 @@ function asFile(skill: string): { path: string; sha256: string } {
   return { path, sha256 };
 }
 
-export function ofExtension(extension: InstalledExtension): Capability {
+export function describeExtension(extension: InstalledExtension): Capability {
   const { id, route, version, enabled, packageRoot, digests, mcp, skill } = extension;
   const { readiness, message, suggestions } = diagnoseExtension(extension);
   return {

@@ -5,6 +5,7 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } fr
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { A3sError } from '../../runtime/base/errors.ts';
+import { logSwallowed, swallow } from '../../runtime/base/logger.ts';
 import { ERROR_KEY, PATHS_KEY, WHOLE_TEXT_KEY } from '../../runtime/features/use/protocol.ts';
 import type { Domain, UseTool, Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
@@ -21,13 +22,14 @@ export async function serve(domain: Domain, signal: AbortSignal): Promise<void> 
     const progress = (message: string) => {
       if (progressToken === undefined) return;
       const notice = { progressToken, progress: ++step, message };
-      extra.sendNotification({ method: 'notifications/progress', params: notice }).catch(() => {});
+      extra.sendNotification({ method: 'notifications/progress', params: notice }).catch(swallow('send progress'));
     };
     try {
       const tool = domain.tools.find(({ name }) => name === params.name);
       if (!tool) throw new UseError('use.tool_unknown', `use_${domain.route} has no tool ${params.name}.`);
       return await call(tool, params.arguments ?? {}, { signal: extra.signal, progress });
     } catch (error) {
+      if (!(error instanceof UseError)) logSwallowed(`run ${params.name}`, error);
       return failure(error, domain.route);
     }
   });

@@ -14,7 +14,7 @@ export function contains(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-/** Where an absolute path really leads, through every link, even if its end does not exist yet. */
+/** Where an absolute path really leads, through every symlink, even if its end does not exist yet. */
 export function realLocation(path: string): string {
   // Asked first because it does not throw, which for the many paths that are absent is most of the cost.
   const isThere = ifExists(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
@@ -58,7 +58,7 @@ export function statOrNothing(path: string): Stats | undefined {
   }
 }
 
-/** Whether a folder is reached without passing through a link. */
+/** Whether a folder is reached without passing through a symlink. */
 export function isDirect(folder: string): boolean {
   try {
     return realLocation(folder) === folder;
@@ -67,7 +67,7 @@ export function isDirect(folder: string): boolean {
   }
 }
 
-/** What lies behind a folder that has become a link is not the file that was at this path. */
+/** What lies behind a folder that has become a symlink is not the file that was at this path. */
 export const statDirectly = (path: string): Stats | undefined =>
   isDirect(dirname(path)) ? underThisName(path, statOrNothing(path)) : undefined;
 

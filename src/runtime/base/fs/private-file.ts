@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { A3sError } from '../errors.ts';
+import { A3sError, systemCode } from '../errors.ts';
+import { tryParseObject } from '../json.ts';
+import { logSwallowed } from '../logger.ts';
 import { writeAtomically } from './bytes.ts';
 
 const VERSION = 1;
@@ -38,10 +40,10 @@ export class PrivateFile<Content extends object> {
 
   #parse(): Partial<Content> & { version?: unknown } {
     try {
-      const saved = JSON.parse(readFileSync(this.path, 'utf8').replace(/^\ufeff/, ''));
-      return saved?.constructor === Object ? saved : {};
-    } catch {
+      return (tryParseObject(readFileSync(this.path, 'utf8').replace(/^\ufeff/, '')) ?? {}) as Partial<Content>;
+    } catch (error) {
       // Missing or damaged, the way on is the same: a login.
+      if (systemCode(error) !== 'ENOENT') logSwallowed('read the saved logins', error);
       return {};
     }
   }

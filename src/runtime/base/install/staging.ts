@@ -6,7 +6,7 @@ import { PLATFORM } from '../platform.ts';
 
 /**
  * Has `fill` make a new folder beside `link`, and then points `link` at it with one rename. So whenever the process
- * dies, the link leads to the whole old content or the whole new.
+ * dies, the symlink leads to the whole old content or the whole new.
  */
 export async function replaceFolder(link: string, fill: (stage: string) => Promise<void>): Promise<void> {
   const stage = makeStage(link);
@@ -40,10 +40,10 @@ export function ownerlessStages(stem: string): string[] {
   });
 }
 
-/** Changes a link with one rename. The new one is made beside `stage`, so that a leftover goes when that does. */
+/** Changes a symlink with one rename. The new one is made beside `stage`, so that a leftover goes when that does. */
 export function pointLink(link: string, target: string, stage: string): void {
   rmSync(`${stage}.link`, { force: true });
-  // Windows lets any user make a junction, but not a link, and renames nothing over one: there the swap takes two steps.
+  // Windows lets any user make a junction, but no symlink, and renames nothing over one: the swap takes two steps.
   symlinkSync(target, `${stage}.link`, 'junction');
   if (PLATFORM === 'win32') ifExists(() => unlinkSync(link));
   renameSync(`${stage}.link`, link);

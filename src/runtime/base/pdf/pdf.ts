@@ -33,11 +33,13 @@ export async function readPdf(bytes: Buffer, signal: AbortSignal) {
 }
 
 async function extract(bytes: Buffer, signal: AbortSignal) {
-  const [started, memory] = [Date.now(), process.memoryUsage.rss()];
+  const started = Date.now();
+  const memory = process.memoryUsage.rss();
   const worker = takeWorker();
   const ended = deferred<string | undefined>();
   const pages: string[] = [];
-  let [title, length] = ['', 0];
+  let title = '';
+  let length = 0;
   worker.on('message', (message: PdfMessage) => {
     if ('title' in message) title = message.title;
     else if ('page' in message) {

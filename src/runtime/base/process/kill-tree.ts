@@ -1,6 +1,8 @@
 import { type ChildProcess, spawnSync } from 'node:child_process';
 import { win32 } from 'node:path';
+import { systemCode } from '../errors.ts';
 import type { Environment } from '../home.ts';
+import { logSwallowed } from '../logger.ts';
 import { PLATFORM } from '../platform.ts';
 
 /** What gives a child a process group of its own. On Windows, which has none, `detached` would open a console. */
@@ -18,7 +20,8 @@ export function killTree({ pid, exitCode, signalCode }: ChildProcess, signal: No
     // Once it has ended, its id may be another program's.
     else if (exitCode === null && signalCode === null)
       spawnSync(...taskkillCommand(pid, process.env), { env: {}, stdio: 'ignore', windowsHide: true, timeout: 5000 });
-  } catch {
-    // It has ended already.
+  } catch (error) {
+    // ESRCH: it has ended already.
+    if (systemCode(error) !== 'ESRCH') logSwallowed('kill a process group', error);
   }
 }

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Environment } from '../home.ts';
+import { logSwallowed, swallow } from '../logger.ts';
 import { findProgram } from './programs.ts';
 
 /** With no desktop of the user's own, as over SSH, there is none. No shell reads the address, which may hold `&`. */
@@ -17,10 +18,9 @@ export function openAddress(address: string, env: Record<string, string>): void 
   const program = name && findProgram(name, env, []);
   if (!program) return;
   try {
-    spawn(program, args, { env, stdio: 'ignore', detached: true })
-      .on('error', () => {})
-      .unref();
-  } catch {
+    spawn(program, args, { env, stdio: 'ignore', detached: true }).on('error', swallow('open the browser')).unref();
+  } catch (error) {
     // Windows throws for a program that only a shell can run.
+    logSwallowed('open the browser', error);
   }
 }

@@ -56,7 +56,7 @@ export function sampleUsage(proc: string, root: number): UsageSample | undefined
   return sample.bytes > 0 ? sample : undefined;
 }
 
-/** The files that a process has open for writing. The mode of each link tells how it was opened. */
+/** The files that a process has open for writing. The mode of each symlink tells how it was opened. */
 export function filesBeingWritten(proc: string, pid: string): string[] {
   const links = (attempt(() => readdirSync(`${proc}/${pid}/fd`)) ?? []).slice(0, MAX_DESCRIPTORS);
   return links.flatMap((name) => {
@@ -77,9 +77,10 @@ export class SandboxProcesses {
     this.hasOrphans();
   }
 
-  /** Whether processes that belong to no command, such as a daemon, are running or have written since the last look. */
+  /** Whether processes that belong to no command, such as a daemon, are running or have written since the last check. */
   hasOrphans(): boolean {
-    const [before, children] = [this.#reaped, attempt(() => childrenOf(this.proc, '1'))];
+    const before = this.#reaped;
+    const children = attempt(() => childrenOf(this.proc, '1'));
     this.#reaped = attempt(() => parseUsage(readProc(`${this.proc}/1/io`))?.bytes ?? 0);
     return children?.length !== 1 || this.#reaped === undefined || this.#reaped !== before;
   }

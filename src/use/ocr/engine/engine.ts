@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { logSwallowed } from '../../../runtime/base/logger.ts';
 import type { Work } from '../../domain.ts';
 import { type Box, boxAround, clamp, type Point, type Quad } from './geometry.ts';
 import { decodePage, pageCount, resized } from './image.ts';
@@ -60,7 +61,8 @@ export class Engine {
   static async using<T>(libraries: Libraries, model: Model, work: (engine: Engine) => Promise<T>): Promise<T> {
     const networks: Network[] = [];
     const open = async (path: string) => {
-      const network = await libraries.onnx.InferenceSession.create(path, RUNTIME).catch(() => {
+      const network = await libraries.onnx.InferenceSession.create(path, RUNTIME).catch((error) => {
+        logSwallowed('load an ONNX model', error);
         throw unusableModel(`${path} is not an ONNX model that the runtime can load`);
       });
       networks.push(network);
@@ -69,7 +71,8 @@ export class Engine {
     try {
       const detection = await open(model.detection);
       const recognizer = new Recognizer(libraries.onnx, await open(model.recognition), model.dictionary);
-      const count = await recognizer.characterCount().catch(() => {
+      const count = await recognizer.characterCount().catch((error) => {
+        logSwallowed('try the recognition model', error);
         throw unusableModel(`${model.recognition} is not a PP-OCR recognition model for lines 48 px high`);
       });
       if (count !== model.dictionary.length)

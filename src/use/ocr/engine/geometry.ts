@@ -26,8 +26,10 @@ export function turned(quad: Quad, quarters: number): Quad {
 }
 
 export function boxAround(points: Point[]): Box {
-  const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
-  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  const xs = points.map(({ x }) => x);
+  const ys = points.map(({ y }) => y);
+  const x = Math.min(...xs);
+  const y = Math.min(...ys);
   return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
 }
 
@@ -35,7 +37,8 @@ export function boxAround(points: Point[]): Box {
 export function straightened(quads: Quad[]): Box[] {
   const along = (axis: 'x' | 'y') => quads.reduce((sum, [start, end]) => sum + end[axis] - start[axis], 0);
   const angle = Math.atan2(along('y'), along('x'));
-  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  const cos = Math.cos(angle);
+  const sin = Math.sin(angle);
   return quads.map((quad) => boxAround(quad.map(({ x, y }) => ({ x: x * cos + y * sin, y: y * cos - x * sin }))));
 }
 

@@ -66,7 +66,8 @@ async function backdrop(sharp: Sharp, source: Source, page: number): Promise<str
   if (!(await image.metadata()).hasAlpha) return 'white';
   const sample = image.resize(256, 256, { fit: 'fill' }).toColourspace('srgb').raw();
   const rgba = await sample.toBuffer().catch(damaged(source));
-  let [light, cover] = [0, 0];
+  let light = 0;
+  let cover = 0;
   for (let index = 0; index < rgba.length; index += 4) {
     light += (rgba[index + 1] ?? 0) * (rgba[index + 3] ?? 0);
     cover += rgba[index + 3] ?? 0;

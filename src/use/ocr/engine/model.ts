@@ -73,20 +73,20 @@ async function filesIn(folder: string): Promise<string[]> {
   return (await Promise.all((await visible(folder)).map(withInner))).flat();
 }
 
-async function contentOf(path: string): Promise<Buffer> {
+async function readModelFile(path: string): Promise<Buffer> {
   return readFile(path).catch(({ code }) => {
     throw unusableModel(`${path} cannot be read (${code})`);
   });
 }
 
 async function identify(folder: string, file: string): Promise<{ name: string; isPinned: boolean }> {
-  const hash = digestOf(await contentOf(join(folder, file)));
+  const hash = digestOf(await readModelFile(join(folder, file)));
   return { name: KNOWN[hash] ?? MODEL_NAME.exec(file)?.[0] ?? `custom-${hash.slice(0, 8)}`, isPinned: hash in KNOWN };
 }
 
 /** One character a line. Some lists also hold the blank before them and the space after them, which are implied. */
 async function listedInText(path: string): Promise<string[]> {
-  const lines = new TextDecoder().decode(await contentOf(path)).split(/\r\n?|\n/);
+  const lines = new TextDecoder().decode(await readModelFile(path)).split(/\r\n?|\n/);
   while (lines.length > 0 && /^ *$/.test(lines.at(-1) ?? '')) lines.pop();
   return lines[0] === '' || lines[0] === 'blank' ? lines.slice(1) : lines;
 }
@@ -94,7 +94,7 @@ async function listedInText(path: string): Promise<string[]> {
 /** PaddleOCR 3 exports the dictionary beside the network. */
 async function listedInYaml(path: string): Promise<string[]> {
   const { parseDocument } = await import('yaml');
-  const document = parseDocument(new TextDecoder().decode(await contentOf(path)), { schema: 'failsafe' });
+  const document = parseDocument(new TextDecoder().decode(await readModelFile(path)), { schema: 'failsafe' });
   const characters = document.errors.length === 0 && document.toJS()?.PostProcess?.character_dict;
   if (!Array.isArray(characters)) throw unusableModel(`${path} has no list at PostProcess.character_dict`);
   return characters;

@@ -40,7 +40,8 @@ function split<T extends Box>(boxes: T[], axis: Axis): T[][] {
 /** How many of the first bands stand in the same columns. */
 function bandsSharingGutter(bands: Box[][]): number {
   const taken: Box[] = [];
-  let [count, columns] = [0, 1];
+  let count = 0;
+  let columns = 1;
   for (const [index, band] of bands.entries()) {
     const blank = Math.min(...band.map(({ y }) => y)) - Math.max(...taken.map(({ y, height }) => y + height));
     if (index > 0 && blank > SECTION_GAP * median(taken.map(({ height }) => height))) break;

@@ -59,7 +59,8 @@ export class Recognizer {
   /** Greedy CTC decoding, which also keeps where each character is and how likely a space before it was. */
   #decode({ data, dims: [, steps = 0, classes = 0] }: Tensor, start: number, end: number): Glyph[] {
     const glyphs: Glyph[] = [];
-    let [previous, space] = [0, 0];
+    let previous = 0;
+    let space = 0;
     for (let step = 0; step < steps; step++) {
       const odds = data.subarray(step * classes, (step + 1) * classes);
       let best = 0;

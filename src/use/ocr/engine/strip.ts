@@ -19,8 +19,10 @@ export function cutStrip({ width: pageWidth, height: pageHeight, data }: Pixels,
       const u = (column + 0.5) / width;
       const x = clamp(mix(mix(a.x, b.x, u), mix(d.x, c.x, u), v), pageWidth - 1);
       const y = clamp(mix(mix(a.y, b.y, u), mix(d.y, c.y, u), v), pageHeight - 1);
-      const [left, right] = [3 * Math.floor(x), 3 * Math.ceil(x)];
-      const [top, bottom] = [3 * pageWidth * Math.floor(y), 3 * pageWidth * Math.ceil(y)];
+      const left = 3 * Math.floor(x);
+      const right = 3 * Math.ceil(x);
+      const top = 3 * pageWidth * Math.floor(y);
+      const bottom = 3 * pageWidth * Math.ceil(y);
       for (let channel = 0; channel < 3; channel++) {
         const upper = mix(data[top + left + channel] ?? 0, data[top + right + channel] ?? 0, x % 1);
         const lower = mix(data[bottom + left + channel] ?? 0, data[bottom + right + channel] ?? 0, x % 1);

@@ -29,7 +29,8 @@ function splitOff(range: Element, column: number): Element {
     part.set('max', max);
     return part;
   };
-  const [min, max] = [Number(range.get('min')), Number(range.get('max'))];
+  const min = Number(range.get('min'));
+  const max = Number(range.get('max'));
   if (column < max) copy(column + 1, max);
   const own = copy(column, column);
   if (column > min) copy(min, column - 1);

@@ -36,8 +36,10 @@ const WORD = '[\\w.\\\\\\u0080-\\uffff]';
 export function areaOf(text: string): Area | undefined {
   if (!WHOLE_RANGE.test(text)) return undefined;
   const [, fromColumn = '', fromRow, toColumn = fromColumn, toRow = fromRow] = ENDS.exec(text) ?? [];
-  const [top, bottom] = [Number(fromRow || 1), Number(toRow || LAST_ROW)];
-  const [left, right] = [columnOf(fromColumn) || 1, columnOf(toColumn) || LAST_COLUMN];
+  const top = Number(fromRow || 1);
+  const bottom = Number(toRow || LAST_ROW);
+  const left = columnOf(fromColumn) || 1;
+  const right = columnOf(toColumn) || LAST_COLUMN;
   const area = {
     top: Math.min(top, bottom),
     bottom: Math.max(top, bottom),

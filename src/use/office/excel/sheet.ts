@@ -76,7 +76,8 @@ export class Sheet {
         FORMULA.lastIndex = at;
         const match = FORMULA.exec(inner);
         if (!match) continue;
-        const [attributes, text] = [match[1] ?? '', match[2] ?? ''];
+        const attributes = match[1] ?? '';
+        const text = match[2] ?? '';
         // A formula comes first in its cell.
         const name = attributeIn(inner.slice(inner.lastIndexOf('<', at - 1), at), 'r') ?? '';
         const kind = attributes && attributeIn(attributes, 't');
@@ -109,7 +110,8 @@ export class Sheet {
     const dimension = this.root.child('dimension');
     const old = areaOf(dimension?.get('ref') ?? '');
     if (old && !covers(old, row, column)) {
-      const [top, bottom] = [Math.min(old.top, row), Math.max(old.bottom, row)];
+      const top = Math.min(old.top, row);
+      const bottom = Math.max(old.bottom, row);
       dimension?.set(
         'ref',
         areaName({ top, bottom, left: Math.min(old.left, column), right: Math.max(old.right, column) }),

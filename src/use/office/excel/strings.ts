@@ -47,9 +47,11 @@ export function substitutedString(item: Element, prefix: string, substitution: S
     runs.map((run) => decodeString(run.need('t').text)),
     edits,
   );
-  const look = (run: Element | undefined): string =>
+  const properties = (run: Element | undefined): string =>
     run?.child('rPr')?.outer.replace(/(?<=<\/?)(\w+:)?(?=\w)/g, prefix) ?? '';
   return {
-    rich: texts.map((each, at) => `<${prefix}r>${look(runs[at])}${stringMarkup(prefix, each)}</${prefix}r>`).join(''),
+    rich: texts
+      .map((each, at) => `<${prefix}r>${properties(runs[at])}${stringMarkup(prefix, each)}</${prefix}r>`)
+      .join(''),
   };
 }

@@ -194,7 +194,8 @@ export class Workbook implements Editor {
   #valueOf(cell: Element): Value {
     const item = this.#stringIn(cell);
     if (item) return stringOf(item);
-    const [text, type = 'n'] = [cell.child('v')?.text, cell.get('t')];
+    const text = cell.child('v')?.text;
+    const type = cell.get('t') ?? 'n';
     if (text === undefined) return null;
     if (type === 'n') return Number.isFinite(Number.parseFloat(text)) ? Number.parseFloat(text) : text || null;
     return type === 'b' ? /1|true/.test(text) : decodeString(text);

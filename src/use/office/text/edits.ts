@@ -19,7 +19,8 @@ export function edited(pieces: string[], edits: Edit[]): string[] {
   return pieces.map((piece) => {
     const from = to;
     to += piece.length;
-    let [text, at] = ['', 0];
+    let text = '';
+    let at = 0;
     for (const { start, end, value } of edits) {
       if (start >= to || end <= from) continue;
       if (start >= from) text += piece.slice(at, start - from) + String(value ?? '');

@@ -30,9 +30,9 @@ function write(piece: Element, text: string): void {
     return piece.remove();
   }
   const run = piece.local === 'br' ? piece : (piece.parent as Element);
-  const look = run.child('rPr')?.outer ?? '';
+  const properties = run.child('rPr')?.outer ?? '';
   const runs = lines.map(
-    (line) => line && `<${prefix}r>${look}<${prefix}t>${escapeXml(line)}</${prefix}t></${prefix}r>`,
+    (line) => line && `<${prefix}r>${properties}<${prefix}t>${escapeXml(line)}</${prefix}t></${prefix}r>`,
   );
   if (text) run.after(runs.join(`<${prefix}br/>`));
   run.remove();
@@ -52,9 +52,9 @@ export function setText(paragraph: Element, text: string): void {
   if (length > 0) return apply(paragraph, [{ start: 0, end: length, value: text }]);
   if (!text) return;
   const { prefix } = paragraph;
-  const look = paragraph.child('pPr')?.child('rPr')?.outer ?? '';
+  const properties = paragraph.child('pPr')?.child('rPr')?.outer ?? '';
   write(
-    paragraph.insert(`<${prefix}r>${look}<${prefix}t/></${prefix}r>`, paragraph.child('endParaRPr')).need('t'),
+    paragraph.insert(`<${prefix}r>${properties}<${prefix}t/></${prefix}r>`, paragraph.child('endParaRPr')).need('t'),
     text,
   );
 }
@@ -64,8 +64,8 @@ export function blankLike(paragraph: Element): string {
   const { name, prefix } = paragraph;
   const plain = (markup = ''): string =>
     markup.replace(/<(\w+:(?:sectPr|[pr]PrChange))\b.*?<\/\1>|<\w+:(?:ins|del)\b[^>]*\/>/gs, '');
-  const look = plain(paragraph.all('r', NOT_TEXT)[0]?.child('rPr')?.outer);
-  return `<${name}>${plain(paragraph.child('pPr')?.outer)}<${prefix}r>${look}<${prefix}t> </${prefix}t></${prefix}r></${name}>`;
+  const properties = plain(paragraph.all('r', NOT_TEXT)[0]?.child('rPr')?.outer);
+  return `<${name}>${plain(paragraph.child('pPr')?.outer)}<${prefix}r>${properties}<${prefix}t> </${prefix}t></${prefix}r></${name}>`;
 }
 
 /** Gives a cell or shape one paragraph for each line. */
@@ -84,13 +84,13 @@ export function setLines(holder: Element, text: string): void {
 
 export function emphasize(paragraph: Element, flags: Record<'b' | 'i', boolean | undefined>): void {
   for (const run of paragraph.all('r', NOT_TEXT)) {
-    const look = run.child('rPr') ?? run.insert(`<${run.prefix}rPr/>`, run.children()[0]);
+    const properties = run.child('rPr') ?? run.insert(`<${run.prefix}rPr/>`, run.children()[0]);
     for (const [flag, on] of Object.entries(flags)) {
       if (on === undefined) continue;
       const earlier = ['rStyle', 'rFonts', ...(flag === 'i' ? ['b', 'bCs'] : [])];
-      const later = look.children().flatMap(({ local }) => (earlier.includes(local) ? [] : local));
-      if (isDrawn(run)) look.set(flag, Number(on));
-      else look.ensure(flag, later).set(`${run.prefix}val`, Number(on));
+      const later = properties.children().flatMap(({ local }) => (earlier.includes(local) ? [] : local));
+      if (isDrawn(run)) properties.set(flag, Number(on));
+      else properties.ensure(flag, later).set(`${run.prefix}val`, Number(on));
     }
   }
 }

@@ -29,7 +29,7 @@ const paragraphsIn = (element: Element): Element[] => [
   ...(element.local === 'p' ? [element] : []),
   ...element.all('p'),
 ];
-const holderOf = (element: Element): Element => element.child('txBody') ?? element;
+const textBodyOf = (element: Element): Element => element.child('txBody') ?? element;
 
 export class TextTree {
   readonly #roots: () => Place[];
@@ -78,9 +78,9 @@ export class TextTree {
     set: ({ node, value }) => {
       const element = this.find(node);
       if (element.local === 'p') return setText(element, String(value ?? ''));
-      if (!['tc', 'sp', 'txbxContent'].includes(element.local) || !holderOf(element).child('p'))
+      if (!['tc', 'sp', 'txbxContent'].includes(element.local) || !textBodyOf(element).child('p'))
         throw invalid(`${node} holds no text of its own.`, 'Name a paragraph, a table cell or a text shape.');
-      setLines(holderOf(element), String(value ?? ''));
+      setLines(textBodyOf(element), String(value ?? ''));
     },
     format: ({ node, bold, italic, numberFormat }) => {
       if (numberFormat) throw invalid('Only the cells of a workbook have a number format.');
@@ -114,12 +114,12 @@ export class TextTree {
 
 function blankRow(row: Element): string {
   const cells = row.all('tc', ['tc']).map((cell) => {
-    const look = cell.child('tcPr')?.outer.replace(/<\w+:vMerge\b[^>]*\/>/, '') ?? '';
-    const holder = holderOf(cell);
-    const paragraph = blankLike(holder.need('p'));
-    const drawn = `<${holder.name}><${holder.prefix}bodyPr/>${paragraph}</${holder.name}>${look}`;
+    const properties = cell.child('tcPr')?.outer.replace(/<\w+:vMerge\b[^>]*\/>/, '') ?? '';
+    const textBody = textBodyOf(cell);
+    const paragraph = blankLike(textBody.need('p'));
+    const drawn = `<${textBody.name}><${textBody.prefix}bodyPr/>${paragraph}</${textBody.name}>${properties}`;
     const attributes = cell.attributes.replace(/\s(rowSpan|vMerge)="\w*"/g, '');
-    return `<${cell.name}${attributes}>${holder === cell ? look + paragraph : drawn}</${cell.name}>`;
+    return `<${cell.name}${attributes}>${textBody === cell ? properties + paragraph : drawn}</${cell.name}>`;
   });
   const height = row.get('h') ? ` h="${Number(row.get('h'))}"` : '';
   return `<${row.name}${height}>${cells.join('')}</${row.name}>`;
@@ -129,7 +129,7 @@ function fillRow(row: Element, values: Value[]): void {
   const cells = row.children('tc');
   if (values.length > cells.length)
     throw invalid(`A row has ${values.length} values, but the table has ${cells.length} columns.`);
-  for (const [index, cell] of cells.entries()) setLines(holderOf(cell), String(values[index] ?? ''));
+  for (const [index, cell] of cells.entries()) setLines(textBodyOf(cell), String(values[index] ?? ''));
 }
 
 export function fillTable(table: Element, rows: Value[][]): void {

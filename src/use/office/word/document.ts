@@ -90,10 +90,10 @@ export function editDocument(parts: Package): Editor {
         const width = widthOf(rows);
         const sides = ['top', 'left', 'bottom', 'right', 'insideH', 'insideV'];
         const borders = sides.map((side) => `<w:${side} w:val="single" w:sz="4" w:color="auto"/>`).join('');
-        const look = `<w:tblPr><w:tblW w:w="5000" w:type="pct"/><w:tblBorders>${borders}</w:tblBorders></w:tblPr>`;
+        const properties = `<w:tblPr><w:tblW w:w="5000" w:type="pct"/><w:tblBorders>${borders}</w:tblBorders></w:tblPr>`;
         const grid = `<w:tblGrid>${`<w:gridCol w:w="${Math.floor(9000 / width)}"/>`.repeat(width)}</w:tblGrid>`;
         const row = `<w:tr>${'<w:tc><w:p/></w:tc>'.repeat(width)}</w:tr>`;
-        const table = place(`<w:tbl>${look}${grid}${row.repeat(rows.length)}</w:tbl>`, after);
+        const table = place(`<w:tbl>${properties}${grid}${row.repeat(rows.length)}</w:tbl>`, after);
         fillTable(table, rows);
         // Word joins tables that touch, and a cell must end in a paragraph.
         const paragraph = `<${body.prefix}p/>`;

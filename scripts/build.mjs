@@ -1,10 +1,11 @@
 // Builds dist/: the command as CommonJS chunks for src/launch/loader.ts, and the SDK as modules.
+// `node scripts/build.mjs cli` builds only dist/cli. A part whose inputs have not changed is left alone.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { transform } from 'esbuild';
-import { build, saveBundledPackages } from './bundled.mjs';
+import { build, buildParts, noteInputs } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
 import { lighterInk } from './lighter-ink.mjs';
 import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
@@ -166,6 +167,10 @@ async function buildSdk(folder) {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
   });
+}
+
+function buildTypes(folder) {
+  noteInputs(['src']);
   const types = [
     '--noEmit',
     'false',
@@ -175,12 +180,12 @@ async function buildSdk(folder) {
     '--rootDir',
     'src',
     '--outDir',
-    'dist/types',
+    folder,
   ];
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...types], { stdio: 'inherit' });
   // Inner types name bundled libraries, which a user does not have. There they become `any`, and are no error.
-  for (const name of readdirSync('dist/types', { recursive: true }).filter((each) => each.endsWith('.d.ts'))) {
-    const path = join('dist/types', name);
+  for (const name of readdirSync(folder, { recursive: true }).filter((each) => each.endsWith('.d.ts'))) {
+    const path = join(folder, name);
     const namesLibrary = /^.*(from |import\()['"](?!\.|node:)/gm;
     writeFileSync(path, readFileSync(path, 'utf8').replace(namesLibrary, '// @ts-ignore\n$&'));
   }
@@ -215,23 +220,29 @@ async function buildUse(folder) {
   });
 }
 
-rmSync('dist', { recursive: true, force: true });
-// The command and the SDK share it, and find it as `#pdf-worker`.
-await build({
-  ...shared,
-  entryPoints: ['src/runtime/base/pdf/worker.ts'],
-  outfile: 'dist/pdf-worker.mjs',
-  format: 'esm',
-  minify: true,
-});
-await buildUse('dist/use');
-// A worker has Temporal bundle this, with the version of its library that is installed there.
-await build({
-  ...shared,
-  entryPoints: ['src/hosts/worker/workflows.ts'],
-  outfile: 'dist/fleet/workflows.js',
-  format: 'esm',
-  external: ['@temporalio/workflow'],
-});
-await Promise.all([buildCommand('dist/cli'), buildSdk('dist/sdk'), buildQuickJs('dist/quickjs')]);
-saveBundledPackages('dist/bundled.json');
+/** The command and the SDK share it, and find it as `#pdf-worker`. */
+const buildPdfWorker = (outfile) =>
+  build({ ...shared, entryPoints: ['src/runtime/base/pdf/worker.ts'], outfile, format: 'esm', minify: true });
+
+/** A worker has Temporal bundle this, with the version of its library that is installed there. */
+const buildWorkflows = (outdir) =>
+  build({
+    ...shared,
+    entryPoints: ['src/hosts/worker/workflows.ts'],
+    outdir,
+    format: 'esm',
+    external: ['@temporalio/workflow'],
+  });
+
+await buildParts(
+  {
+    'pdf-worker.mjs': buildPdfWorker,
+    use: buildUse,
+    fleet: buildWorkflows,
+    quickjs: buildQuickJs,
+    cli: buildCommand,
+    sdk: buildSdk,
+    types: buildTypes,
+  },
+  process.argv.slice(2),
+);

@@ -1,7 +1,9 @@
 // esbuild plugins that give each grammar's module its patterns as JavaScript, for src/tui/markdown/patterns.ts.
-import { resolve } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { defaultJavaScriptRegexConstructor } from 'shiki/engine/javascript';
+import { digest } from './digest.mjs';
 import { patch } from './patches.mjs';
 
 /** The highlighter is shown ASCII only, and Unicode's classes are slow to compile. */
@@ -24,7 +26,7 @@ function translate(pattern) {
   return NEVER;
 }
 
-async function withTranslations(source, path, maxLength = Infinity) {
+async function translations(path, maxLength = Infinity) {
   const found = new Set();
   // The last is the module's own grammar; the rest are those that it embeds.
   JSON.stringify((await import(pathToFileURL(path))).default.at(-1), (key, value) => {
@@ -38,8 +40,24 @@ async function withTranslations(source, path, maxLength = Infinity) {
     throw new Error('it has no huge pattern to drop.');
   const table = patterns.map((each) => [each, each.length > maxLength ? NEVER : translate(each)]);
   if (table.every(([, translation]) => translation === NEVER)) throw new Error('no pattern of it was translated.');
+  return table;
+}
+
+/** Translating takes a third of the build, so its results are kept until this file or a grammar's libraries change. */
+const LIBRARIES = ['shiki', '@shikijs/langs', 'oniguruma-to-es'].map((name) => `node_modules/${name}/package.json`);
+const CACHE = join('node_modules/.cache/a3s-grammars', digest(['scripts/grammars.mjs', ...LIBRARIES]));
+
+async function withTranslations(source, path, maxLength) {
+  const cached = join(CACHE, basename(path));
+  if (!existsSync(cached)) {
+    const table = await translations(path, maxLength);
+    if (!table) return undefined;
+    mkdirSync(CACHE, { recursive: true });
+    writeFileSync(`${cached}.part`, JSON.stringify(table));
+    renameSync(`${cached}.part`, cached);
+  }
   const learn = `import { learn } from ${JSON.stringify(resolve('src/tui/markdown/patterns.ts'))};`;
-  return `${source}\n${learn} learn(JSON.parse(${JSON.stringify(JSON.stringify(table))}));`;
+  return `${source}\n${learn} learn(JSON.parse(${JSON.stringify(readFileSync(cached, 'utf8'))}));`;
 }
 
 const grammar = (name) => new RegExp(String.raw`@shikijs[\\/]langs[\\/]dist[\\/]${name}\.mjs$`);

@@ -1,11 +1,11 @@
 // Installs dependencies and builds, each only if it is out of date. It needs nothing but Node and npm.
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { BUILD_INPUTS, digest, root } from './digest.mjs';
 
-export const root = fileURLToPath(new URL('..', import.meta.url));
+export { root };
 
 /** The environment without what npm adds for a script, which would steer another npm run wrongly. */
 export const plainEnv = () =>
@@ -19,16 +19,6 @@ function run(command, args) {
   // Progress goes to stderr, so that `npm start -s -- code exec --json` prints only JSON.
   const { status } = spawnSync(command, args, { cwd: root, env: plainEnv(), stdio: ['ignore', 2, 2], shell });
   if (status !== 0) process.exit(status ?? 1);
-}
-
-function digest(paths) {
-  const hash = createHash('sha256');
-  const add = (path) => {
-    if (statSync(path).isFile()) hash.update(path.slice(root.length)).update(readFileSync(path));
-    else for (const name of readdirSync(path).sort()) add(join(path, name));
-  };
-  for (const path of paths) add(join(root, path));
-  return hash.digest('hex');
 }
 
 /** Whether every package that the lock file requires is there, in the version that it names. */
@@ -48,9 +38,10 @@ export function setUp({ rebuild = false } = {}) {
     run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
   }
   const stamp = join(root, 'dist/.built');
-  const sources = digest(['src', 'scripts', 'package.json', 'package-lock.json']);
+  const sources = digest(['src', ...BUILD_INPUTS]);
   if (!rebuild && existsSync(stamp) && readFileSync(stamp, 'utf8') === sources) return;
   console.error('Building…');
+  if (rebuild) rmSync(join(root, 'dist'), { recursive: true, force: true });
   run(process.execPath, ['scripts/build.mjs']);
   writeFileSync(stamp, sources);
 }

@@ -8,7 +8,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { plainEnv, root, setUp } from './setup.mjs';
 import { TEST_CACHE } from './test-cache.mjs';
 
-const args = process.argv.slice(2).filter((arg) => arg !== '--quick');
+const args = process.argv.slice(2).filter((arg) => !['--quick', '--no-build'].includes(arg));
 const quick = process.argv.includes('--quick');
 const inCi = process.env.CI === 'true';
 
@@ -185,7 +185,7 @@ const NEEDS = [
   { name: 'node24', find: node(24), suites: 'test/real/end-to-end.test.js on Node 24, and the MCP conformance suite' },
 ].filter((need) => need.quick || !quick);
 
-setUp();
+if (!process.argv.includes('--no-build')) setUp();
 const programs = {};
 for (const { name, find } of NEEDS) programs[name] = await find();
 

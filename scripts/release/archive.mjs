@@ -23,7 +23,7 @@ import { inspectNode } from './node.mjs';
 
 const IS_WINDOWS = process.platform === 'win32';
 /** Of dist/, what only users of the SDK need. */
-const NOT_SHIPPED = ['types', 'sdk', 'bundled.json', '.built'];
+const NOT_SHIPPED = ['types', 'sdk', 'bundled.json', '.built', '.parts.json'];
 
 /** Only for this platform: the code cache has to be made by the very Node that will read it. */
 export async function buildArchive(folder, nodeFile) {

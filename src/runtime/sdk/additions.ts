@@ -27,4 +27,11 @@ export class Additions {
     this.agents = byName(options.workerAgents);
     this.budgetGuard = options.budgetGuard;
   }
+
+  /** The name of the first field that is not empty. */
+  get firstKind(): string | undefined {
+    const isUsed = (each: unknown) =>
+      each instanceof CommandRegistry ? each.all.length : each instanceof Map ? each.size : each;
+    return Object.entries(this).find(([, each]) => isUsed(each))?.[0];
+  }
 }

@@ -69,7 +69,7 @@ export function jobOptionsFor(state: SessionState): JobOptions {
   const [unsupported] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];
   if (unsupported) throw cannotCross(`The option ${unsupported}`);
   if (/ask|deny/.test(policyOf(options).defaultDecision ?? '')) throw cannotCross('permissionPolicy.defaultDecision');
-  const [added] = Object.entries(state.additions).find(([, each]) => (each instanceof Map ? each.size : each)) ?? [];
+  const added = state.additions.firstKind;
   if (added) throw cannotCross(`What this program has added to the session (${added})`);
   const isEffortChosen = effort !== DEFAULT_EFFORT || options.effort || settings.effort || log.history.choice;
   return {

@@ -4,8 +4,8 @@ import { basename } from 'node:path';
 import { hideCredentialsIn, listDiagnostics, writeDiagnostic } from '../runtime/base/diagnostics/index.ts';
 import { ifExists } from '../runtime/base/errors.ts';
 import { locateHome } from '../runtime/base/home.ts';
-import { maskedSettings, printAcl } from '../runtime/config/index.ts';
 import type { Config } from '../runtime/index.ts';
+import { maskedSettings, printAcl } from '../runtime/sdk/config-sections.ts';
 
 const CRASH_REPORTS = 3;
 const LOG_LINES = 200;

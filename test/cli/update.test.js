@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Channel, isNewer, parseSums } from '../../src/runtime/features/update/channel.ts';
-import { keeperOf } from '../../src/runtime/features/update/installation.ts';
+import { detectInstallMethod } from '../../src/runtime/features/update/installation.ts';
 import { releaseOf, serve, topOf } from '../support/releases.js';
 import { createWorld } from '../support/world.js';
 
@@ -27,7 +27,7 @@ test.each([
   ['unpacked', ['unpacked/node/bin/node'], 'install.sh'],
 ])('an a3s in %s is told how it is updated', async (folder, files, command) => {
   const world = await createWorld({ files: Object.fromEntries(files.map((name) => [name, ''])) });
-  expect(keeperOf(join(world.workspace, folder)).advice).toContain(command);
+  expect(detectInstallMethod(join(world.workspace, folder)).advice).toContain(command);
 });
 
 test('on GitHub an older version is looked for in its own release, and files are read as Windows saves them', async () => {

@@ -2,11 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TrustStore } from '../../src/runtime/config/index.ts';
-import { maskedSettings } from '../../src/runtime/config/print.ts';
 import { Agent, discoverConfig } from '../../src/runtime/index.ts';
 import { resolveModel } from '../../src/runtime/providers/index.ts';
 import { localServers } from '../../src/runtime/providers/models/providers.ts';
-import { configOf, parseConfig } from '../../src/runtime/sdk/config-sections.ts';
+import { configOf, maskedSettings, parseConfig } from '../../src/runtime/sdk/config-sections.ts';
 import { createWorld, ROOT } from '../support/world.js';
 
 const settingsOf = (text, env = {}) => parseConfig('c.acl', text, env).settings;

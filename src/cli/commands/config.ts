@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { maskedSettings, printAcl, Secrets } from '../../runtime/config/index.ts';
+import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, type Config, discoverConfig } from '../../runtime/index.ts';
-import { configOf } from '../../runtime/sdk/config-sections.ts';
+import { configOf, maskedSettings, printAcl } from '../../runtime/sdk/config-sections.ts';
 import { configPaths, discoveryFor, loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';

@@ -1,7 +1,5 @@
 import { swallow } from '../../runtime/base/logger.ts';
 
-import { printAcl } from '../../runtime/config/index.ts';
-
 import {
   A3sError,
   type Config,
@@ -10,7 +8,7 @@ import {
   openStore,
   type SessionStore,
 } from '../../runtime/index.ts';
-import { configOf, parseConfig } from '../../runtime/sdk/config-sections.ts';
+import { configOf, parseConfig, printAcl } from '../../runtime/sdk/config-sections.ts';
 
 /** As in the config's `storage` block. */
 interface Remote {

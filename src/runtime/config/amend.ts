@@ -1,9 +1,9 @@
 import { type AclEntry, parseAcl } from './acl.ts';
-import { type AclTree, isTree, LABELLED, printAcl, printValue } from './print.ts';
+import { type AclTree, isTree, printAcl, printValue } from './print.ts';
 import { folded } from './readers.ts';
 
 /** Sets `changes` in a document and keeps all else: a value that is there is replaced in place, the rest is appended. */
-export function amendAcl(source: string, changes: AclTree): string {
+export function amendAcl(source: string, changes: AclTree, labelled: string[]): string {
   const replacements: { from: number; to: number; text: string }[] = [];
   const replaceIn = (entries: AclEntry[], tree: AclTree, areLabels: boolean): AclTree => {
     const unplaced = Object.entries(tree).flatMap(([key, value]) => {
@@ -13,7 +13,7 @@ export function amendAcl(source: string, changes: AclTree): string {
       if (!last) return [[key, value]];
       if (isTree(value)) {
         const inner = found.flatMap((entry) => (entry.value.kind === 'object' ? entry.value.entries : []));
-        const rest = replaceIn(inner, value, !areLabels && LABELLED.includes(key));
+        const rest = replaceIn(inner, value, !areLabels && labelled.includes(key));
         return Object.keys(rest).length > 0 ? [[key, rest]] : [];
       }
       replacements.push({ from: last.value.at, to: last.end, text: printValue(value) });
@@ -22,7 +22,7 @@ export function amendAcl(source: string, changes: AclTree): string {
     return Object.fromEntries(unplaced);
   };
 
-  const added = printAcl(replaceIn(parseAcl(source).entries, changes, false));
+  const added = printAcl(replaceIn(parseAcl(source).entries, changes, false), labelled);
   const kept = replacements
     .sort((a, b) => b.from - a.from)
     .reduce((rest, { from, to, text }) => rest.slice(0, from) + text + rest.slice(to), source);

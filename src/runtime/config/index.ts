@@ -4,7 +4,7 @@ export { readDocument } from './document.ts';
 export { type ConfigEdit, carryTrust } from './edits.ts';
 export { locateConfig } from './load.ts';
 export type { PermissionFlags } from './permission-flags.ts';
-export { AclCall, type AclTree, maskedSettings, printAcl, publicAddress } from './print.ts';
+export { AclCall, type AclTree, publicAddress } from './print.ts';
 export { snakeCase } from './readers.ts';
 export { LIMIT_KEYS } from './schema.ts';
 export { Secrets } from './secrets.ts';

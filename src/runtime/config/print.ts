@@ -16,7 +16,6 @@ export class AclCall {
 const MASK = '********';
 const SECRET_KEYS = ['apiKey', 'clientSecret', 'privateKey', 'idToken', 'password', 'secretAccessKey', 'sessionToken'];
 const ADDRESS_KEYS = ['baseUrl', 'url', 'os', 'endpoint'];
-export const LABELLED = ['providers', 'models', 'lsp', 'hooks', 'mcp_servers'];
 
 export const isTree = (value: unknown): value is AclTree =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof AclCall);
@@ -30,14 +29,14 @@ export function publicAddress(address: string): string {
 }
 
 /** The settings in force, in snake_case and safe to show. */
-export function maskedSettings(settings: Settings): AclTree {
+export function maskedSettings(settings: Settings, labelled: string[]): AclTree {
   const mask = (key: string, value: unknown): unknown => {
     if (SECRET_KEYS.includes(key)) return MASK;
     if (!isTree(value)) return ADDRESS_KEYS.includes(key) ? publicAddress(String(value)) : value;
     // In these three the user chooses the keys.
     if (key === 'attributes') return value;
     if (key === 'env' || key === 'headers') return mapValues(value, () => MASK);
-    return LABELLED.includes(snakeCase(key)) ? mapValues(value, (each) => visit(each as AclTree)) : visit(value);
+    return labelled.includes(snakeCase(key)) ? mapValues(value, (each) => visit(each as AclTree)) : visit(value);
   };
   const visit = (tree: AclTree): AclTree =>
     Object.fromEntries(
@@ -53,15 +52,15 @@ export function printValue(value: unknown): string {
   return Array.isArray(value) ? `[${value.map(printValue).join(', ')}]` : JSON.stringify(value);
 }
 
-export function printAcl(tree: AclTree, indent = ''): string {
+export function printAcl(tree: AclTree, labelled: string[] = [], indent = ''): string {
   const block = (head: string, body: unknown) => {
-    const inner = printAcl(body as AclTree, `${indent}  `);
+    const inner = printAcl(body as AclTree, labelled, `${indent}  `);
     return `${indent}${head} {${inner && `\n${inner}${indent}`}}\n`;
   };
   const statement = ([key, value]: [string, unknown]): string => {
     if (value === undefined) return '';
     if (!isTree(value)) return `${indent}${/^[a-z_]\w*$/i.test(key) ? key : printValue(key)} = ${printValue(value)}\n`;
-    if (!LABELLED.includes(key)) return block(key, value);
+    if (!labelled.includes(key)) return block(key, value);
     return Object.entries(value)
       .map(([label, body]) => block(`${key} ${printValue(label)}`, body))
       .join('');

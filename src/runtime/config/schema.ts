@@ -100,6 +100,7 @@ const scheduler = {
 
 export const generalSection: ConfigSection = {
   keys: general,
+  labelled: ['providers', 'models'],
   // A provider is replaced whole, so that it inherits no key. Rules add up, so that a deny cannot be lifted.
   merge(base, over) {
     const joined = (kind: 'deny' | 'ask' | 'allow') => [base, over].flatMap((each) => each.permissions?.[kind] ?? []);

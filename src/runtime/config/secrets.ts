@@ -102,7 +102,8 @@ export class Secrets {
     const kept = Object.fromEntries(variablesOf(env).filter(passes)) as Record<string, string>;
     // Git stops at a numbered setting that lacks its name or its value, so a withheld one becomes one that does nothing.
     for (const n of Object.keys(env).flatMap((name) => /^GIT_CONFIG_KEY_(\d+)$/.exec(name)?.[1] ?? [])) {
-      const [key, value] = [`GIT_CONFIG_KEY_${n}`, `GIT_CONFIG_VALUE_${n}`];
+      const key = `GIT_CONFIG_KEY_${n}`;
+      const value = `GIT_CONFIG_VALUE_${n}`;
       if (!(key in kept && value in kept)) Object.assign(kept, { [key]: 'a3s.withheld', [value]: '' });
     }
     return kept;

@@ -10,6 +10,8 @@ import type { UntrustedFile } from './untrusted.ts';
 export interface ConfigSection {
   /** Its top-level keys. */
   keys?: Record<string, Reader<unknown>>;
+  /** The keys, in snake_case, that are printed as labelled blocks: `providers "name" { … }`. */
+  labelled?: string[];
   /** The keys whose project value does not simply replace the user's. */
   merge?(base: Settings, over: Settings): Settings;
   /** What a project with these settings asks of the user's trust. A key that gets no line is listed by name. */
@@ -39,3 +41,4 @@ export interface SectionSecrets {
 export const SECTIONS = Symbol('sections');
 
 export const sectionsOf = (config: Config): ConfigSection[] => config[SECTIONS] ?? [];
+export const labelledKeys = (sections: ConfigSection[]): string[] => sections.flatMap(({ labelled = [] }) => labelled);

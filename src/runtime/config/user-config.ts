@@ -10,7 +10,7 @@ import { amendAcl } from './amend.ts';
 import { readDocument } from './document.ts';
 import { type Config, configOf, parseConfig, userConfigPath } from './load.ts';
 import type { AclTree } from './print.ts';
-import type { ConfigSection } from './section.ts';
+import { type ConfigSection, labelledKeys } from './section.ts';
 
 /** `~/.a3s/config.acl`, for a program that changes it on the user's behalf. */
 export class UserConfig {
@@ -46,6 +46,6 @@ export class UserConfig {
 
   async #amended(changes: AclTree) {
     const { text } = parseConfig(this.#sections, this.path, (await readDocument(this.path)) ?? '', this.#env);
-    return parseConfig(this.#sections, this.path, amendAcl(text, changes), this.#env);
+    return parseConfig(this.#sections, this.path, amendAcl(text, changes, labelledKeys(this.#sections)), this.#env);
   }
 }

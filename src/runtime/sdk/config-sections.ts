@@ -3,7 +3,15 @@ import * as stores from '../backends/stores/config.ts';
 import type { Environment } from '../base/home.ts';
 import * as edits from '../config/edits.ts';
 import * as load from '../config/load.ts';
-import { checkpointsSection, generalSection, limitsSection, schedulerSection } from '../config/schema.ts';
+import * as print from '../config/print.ts';
+import {
+  checkpointsSection,
+  generalSection,
+  limitsSection,
+  type Settings,
+  schedulerSection,
+} from '../config/schema.ts';
+import { labelledKeys } from '../config/section.ts';
 import * as flows from '../features/flows/config.ts';
 import * as hooks from '../features/hooks/config.ts';
 import * as knowledge from '../features/knowledge/config.ts';
@@ -52,3 +60,5 @@ export const parseConfig = (path: string, text: string, env: Environment) =>
   load.parseConfig(sections, path, text, env);
 export const checkConfig = (path: string, text: string, env: Environment = process.env) =>
   edits.checkConfig(sections, path, text, env);
+export const printAcl = (tree: print.AclTree) => print.printAcl(tree, labelledKeys(sections));
+export const maskedSettings = (settings: Settings) => print.maskedSettings(settings, labelledKeys(sections));

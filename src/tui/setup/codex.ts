@@ -1,8 +1,9 @@
 import { parse } from '@iarna/toml';
 import * as z from 'zod/mini';
-import { AclCall, type AclTree, printAcl, publicAddress } from '../../runtime/config/index.ts';
+import { AclCall, type AclTree, publicAddress } from '../../runtime/config/index.ts';
 import { A3sError, type Config, checkConfig, EFFORTS } from '../../runtime/index.ts';
 import { KNOWN_PROVIDERS } from '../../runtime/providers/index.ts';
+import { printAcl } from '../../runtime/sdk/config-sections.ts';
 
 /** Turns Codex's `config.toml` into a3s settings. Its login, in `auth.json`, is never read. */
 

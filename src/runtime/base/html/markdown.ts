@@ -3,7 +3,7 @@ export type Attributes = Record<string, string | undefined>;
 
 const names = (list: string) => new Set(list.split(' '));
 const UNSEEN = names('script style template svg iframe object canvas select textarea button title annotation');
-const FURNITURE = names('nav footer dialog noscript navigation banner contentinfo search complementary');
+const BOILERPLATE = names('nav footer dialog noscript navigation banner contentinfo search complementary');
 const BLOCKS = names(
   'p div section article main header footer nav aside form ul ol li dl dt dd table caption blockquote pre ' +
     'figure figcaption details summary address fieldset dialog noscript hr h1 h2 h3 h4 h5 h6',
@@ -19,7 +19,7 @@ const MAX_ROW_LENGTH = 1000;
 /** With less text than this, a part of the page is not taken to be all that matters. */
 const MIN_CONTENT = 200;
 
-const REGIONS = { furniture: 0, body: 1, main: 2 };
+const REGIONS = { boilerplate: 0, body: 1, main: 2 };
 
 /** What an element passes on to those inside it. */
 interface Scope {
@@ -34,7 +34,7 @@ interface Scope {
   table?: { rows: number; cells: number };
 }
 
-/** Turns a stream of tags and text into Markdown, leaving out the page's furniture. */
+/** Turns a stream of tags and text into Markdown, leaving out the page's boilerplate. */
 export class MarkdownWriter {
   readonly #isPlain: boolean;
   readonly #outer: { scope: Scope; onClose?: () => void }[] = [];
@@ -90,7 +90,8 @@ export class MarkdownWriter {
   finish(): { title: string; text: string; truncated: boolean } {
     this.#flush();
     const from = (least: number) => this.#blocks.filter(({ region }) => region >= least);
-    const [main, body] = [from(REGIONS.main), from(REGIONS.body)];
+    const main = from(REGIONS.main);
+    const body = from(REGIONS.body);
     const isEnough = main.reduce((sum, { text }) => sum + text.length, 0) >= MIN_CONTENT;
     const blocks = isEnough ? main : body.length > 0 ? body : this.#blocks;
     return {
@@ -192,7 +193,8 @@ export class MarkdownWriter {
   /** Puts marks round an element's text, if it has some and stays within one block. */
   #wrap(before: string, after: string): (() => void) | undefined {
     if (this.#isPlain) return undefined;
-    const [parts, start] = [this.#parts, this.#parts.length];
+    const parts = this.#parts;
+    const start = this.#parts.length;
     return () => {
       if (parts !== this.#parts || parts.length - start > 50) return;
       const inner = parts.slice(start).join('');
@@ -271,6 +273,6 @@ function regionOf(name: string, { role = '' }: Attributes, outer: number): numbe
   if (name === 'main' || role === 'main') return REGIONS.main;
   // Inside the main part, a footer or an aside holds the article's own notes.
   if (outer === REGIONS.main && name === 'footer') return outer;
-  const isFurniture = FURNITURE.has(name) || FURNITURE.has(role) || (name === 'aside' && outer !== REGIONS.main);
-  return isFurniture ? REGIONS.furniture : outer;
+  const isBoilerplate = BOILERPLATE.has(name) || BOILERPLATE.has(role) || (name === 'aside' && outer !== REGIONS.main);
+  return isBoilerplate ? REGIONS.boilerplate : outer;
 }

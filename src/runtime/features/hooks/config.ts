@@ -52,6 +52,7 @@ declare module '../../config/schema.ts' {
 
 export const section: ConfigSection = {
   keys,
+  labelled: ['hooks'],
   merge: (base, over) => ({ hooks: addHooks(base.hooks, over.hooks) }),
   trust: ({ hooks = {} }) => [
     [190, 'run hooks outside the sandbox', Object.values(hooks).map(({ command }) => command)],

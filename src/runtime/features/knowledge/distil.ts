@@ -47,13 +47,13 @@ export async function distil(
   { focus = '', limit = MAX_DISTILLED } = {},
 ): Promise<Distilled> {
   await client.lookUpWindow();
-  const room = bytesFor(client.window * TRANSCRIPT_SHARE);
-  const exchanges = all.slice(-Math.max(1, Math.floor(room / MIN_EXCHANGE_BYTES)));
+  const maxBytes = bytesFor(client.window * TRANSCRIPT_SHARE);
+  const exchanges = all.slice(-Math.max(1, Math.floor(maxBytes / MIN_EXCHANGE_BYTES)));
   const known = (await memories.all()).slice(0, KNOWN_SHOWN).map(({ content }) => content);
   const text = [
     `The conversations follow. ${DATA_NOTICE}`,
-    ...exchanges.map((each, n) => quoted(`Exchange ${n + 1}`, clip(each.text, room / exchanges.length))),
-    ...(known.length > 0 ? [quoted('Already remembered', clip(known.join('\n'), room / 4))] : []),
+    ...exchanges.map((each, n) => quoted(`Exchange ${n + 1}`, clip(each.text, maxBytes / exchanges.length))),
+    ...(known.length > 0 ? [quoted('Already remembered', clip(known.join('\n'), maxBytes / 4))] : []),
     `Give at most ${limit} memories.${focus && ` Focus on: ${secrets.redact(focus)}`}`,
   ].join('\n\n');
 

@@ -64,21 +64,23 @@ export class Knowledge implements Extension {
     if (context.task) return {};
     const { history } = context.log;
     const started = Date.now();
-    let [prompts, hasAnswered] = [history.prompts.length, false];
+    let prompts = history.prompts.length;
+    let hasAnswered = false;
     return {
       beforeRequest: async () => {
         const fresh = history.prompts.slice(prompts);
-        [prompts, hasAnswered] = [history.prompts.length, false];
+        prompts = history.prompts.length;
+        hasAnswered = false;
         if (fresh.length === 0) return;
         await this.#sendAttached();
-        if (this.#hasMemories()) await this.#aside(() => this.#recall(context, fresh.join('\n')));
+        if (this.#hasMemories()) await this.#warnOnFailure(() => this.#recall(context, fresh.join('\n')));
       },
       afterRound(_, results) {
         hasAnswered = results.length === 0;
       },
       atEnd: async () => {
         if (hasAnswered && this.#host.config.settings.memory?.llmExtraction)
-          await this.#aside(() => this.#extract(context, started));
+          await this.#warnOnFailure(() => this.#extract(context, started));
       },
     };
   }
@@ -183,10 +185,10 @@ export class Knowledge implements Extension {
   }
 
   async #recall(context: HookServices, prompt: string): Promise<void> {
-    const hurries = this.#isWarmed && this.#memoryCount > MANY_MEMORIES;
+    const isUrgent = this.#isWarmed && this.#memoryCount > MANY_MEMORIES;
     const { hooks } = this.#host;
     await hooks.fire('pre_memory_recall', { query: prompt }, context);
-    const memories = await (await library()).recall(this.#host.log, await this.memories(), prompt, hurries);
+    const memories = await (await library()).recall(this.#host.log, await this.memories(), prompt, isUrgent);
     await hooks.fire('post_memory_recall', { query: prompt, memories }, context);
     await this.reportProblems();
   }
@@ -212,7 +214,7 @@ export class Knowledge implements Extension {
   }
 
   /** Memory is a help to a run, and never what makes it fail. */
-  async #aside(work: () => Promise<void>): Promise<void> {
+  async #warnOnFailure(work: () => Promise<void>): Promise<void> {
     await work().catch((error) => {
       const message = `Memory was passed over: ${A3sError.from(error).message}`;
       this.#host.emit('notice', { level: 'warning', message: this.#host.secrets.redact(message) });

@@ -5,7 +5,7 @@ import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, removeAbandonedTemporaries, writeAtomically } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { logSwallowed } from '../../base/logger.ts';
-import { naming, readText, stampsOf } from '../../workspace/search/files.ts';
+import { readStamps, readText, rethrowWithName } from '../../workspace/search/files.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
 import { keyTermsOf } from '../../workspace/search/terms.ts';
 import { MEMORY_FORMAT, type MemoryItem, type MemoryTier, parseMemory, tierOf } from './memory-item.ts';
@@ -45,7 +45,11 @@ export class Memories {
     this.#items = join(memoryFolder(session.config, session.root), 'items');
     const paths = () => memoryNames(this.#items, project).map((name) => this.#items + sep + name);
     this.#index = new SearchIndex<MemoryItem>(
-      { list: (pause) => stampsOf(paths(), pause), read: (path) => this.#read(path).catch(naming(path)), textOf },
+      {
+        list: (pause) => readStamps(paths(), pause),
+        read: (path) => this.#read(path).catch(rethrowWithName(path)),
+        textOf,
+      },
       closed,
     );
   }

@@ -4,7 +4,7 @@ import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { displayPath, isDirect } from '../../base/fs/paths.ts';
-import { MAX_FILE_BYTES, naming, readText, stampsOf } from '../../workspace/search/files.ts';
+import { MAX_FILE_BYTES, readStamps, readText, rethrowWithName } from '../../workspace/search/files.ts';
 import { FolderWatch } from '../../workspace/search/folder-watch.ts';
 import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
@@ -55,9 +55,9 @@ export class Notes {
       {
         list: (pause) => {
           this.#watch.restart();
-          return stampsOf(isDirect(this.folder) ? this.#filesIn(this.folder) : [], pause);
+          return readStamps(isDirect(this.folder) ? this.#filesIn(this.folder) : [], pause);
         },
-        read: (path) => this.#read(path).catch(naming(displayPath(toolContext.root, path))),
+        read: (path) => this.#read(path).catch(rethrowWithName(displayPath(toolContext.root, path))),
         textOf: ({ title, text }) => `${title} ${text}`,
       },
       closed,

@@ -7,7 +7,7 @@ import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
 import { DiskStore, InWorkspaceStore } from '../../protocol/entry-file.ts';
 import type { SessionStore } from '../../protocol/session-store.ts';
-import { naming } from '../../workspace/search/files.ts';
+import { rethrowWithName } from '../../workspace/search/files.ts';
 import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
 import { type Pause, SearchIndex } from '../../workspace/search/search-index.ts';
 import { withoutSecrets } from './secret-text.ts';
@@ -127,7 +127,7 @@ export class PastSessions {
       const isForeign = header?.type === 'session' && header.workspace !== this.#session.root && !isInside;
       return isForeign ? [] : exchangesIn(sessionId, entries);
     };
-    return read().catch(naming(`Session ${sessionId}`));
+    return read().catch(rethrowWithName(`Session ${sessionId}`));
   }
 }
 
@@ -135,7 +135,8 @@ export class PastSessions {
 async function streamLog(path: string, pause?: Pause): Promise<Entry[]> {
   const input = createReadStream(path);
   const entries: Entry[] = [];
-  let [number, damaged] = [0, 0];
+  let number = 0;
+  let damaged = 0;
   try {
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
       number++;
@@ -160,7 +161,8 @@ function exchangesIn(sessionId: string, entries: Entry[]): Exchange[] {
   for (const entry of currentLine(entries)) {
     if (entry.type !== 'message') continue;
     const { message, at } = entry;
-    const [text, last] = [textIn(message).trim(), turns.at(-1)];
+    const text = textIn(message).trim();
+    const last = turns.at(-1);
     if (message.role === 'user' && !message.origin) turns.push({ sessionId, at, text: `User: ${text}` });
     else if (message.role === 'assistant' && text && last) last.text += `\nAssistant: ${text}`;
   }

@@ -5,20 +5,20 @@ import type { Memories } from './memories.ts';
 import { DATA_NOTICE, quoted } from './quote.ts';
 
 /** How long a prompt waits for an index that is being built in the background. */
-const PATIENCE_MS = 20;
+const INDEX_WAIT_MS = 20;
 
 /** Appends the memories that bear on a prompt, but for those that the model can still read further up. */
-export async function recall(log: SessionLog, memories: Memories, prompt: string, hurries: boolean) {
+export async function recall(log: SessionLog, memories: Memories, prompt: string, isUrgent: boolean) {
   const refreshed = memories.refresh();
-  await (hurries ? Promise.race([refreshed, sleep(PATIENCE_MS)]) : refreshed);
+  await (isUrgent ? Promise.race([refreshed, sleep(INDEX_WAIT_MS)]) : refreshed);
   const relevant = await memories.relevantTo(prompt);
   if (relevant.length === 0) return [];
 
   const { messages } = log.history;
-  const told = messages.filter((each) =>
+  const visible = messages.filter((each) =>
     each.role === 'tool' ? each.name === 'search_knowledge' : each.role === 'user' && each.origin,
   );
-  const texts = told.map(textIn);
+  const texts = visible.map(textIn);
   const isSavedHere = (content: string) =>
     messages.some(({ content: parts }) =>
       parts.some((part) => part.type === 'tool_call' && part.name === 'remember' && part.args.fact === content),

@@ -11,6 +11,7 @@ declare module '../../config/schema.ts' {
 
 export const section: ConfigSection = {
   keys,
+  labelled: ['lsp'],
   merge: (base, over) => ({ lsp: { ...base.lsp, ...over.lsp } }),
   trust: ({ lsp = {} }) => [
     [260, 'start the language servers', Object.values(lsp).map(({ command }) => command?.join(' '))],

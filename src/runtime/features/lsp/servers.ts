@@ -17,7 +17,7 @@ import type { LanguageClient } from './client.ts';
 import { hasServerFor, searchPath } from './installed.ts';
 
 const REQUEST_TIMEOUT_MS = 60_000;
-/** An edit waits this long for a verdict. A server that misses it twice is no longer waited for. */
+/** An edit waits this long for diagnostics. A server that misses it twice is no longer waited for. */
 const EDIT_TIMEOUT_MS = 5000;
 const MAX_MISSES = 2;
 const RETRY_MS = 30_000;
@@ -38,7 +38,7 @@ export interface ServerOptions {
   watcher: WorkspaceWatcher;
 }
 
-interface Slot {
+interface ServerState {
   client?: Promise<LanguageClient>;
   startedAt: number;
   misses: number;
@@ -49,7 +49,7 @@ interface Slot {
 export class LanguageServers {
   readonly kinds: ServerKind[];
   readonly #options: ServerOptions;
-  readonly #slots = new Map<ServerKind, Slot>();
+  readonly #servers = new Map<ServerKind, ServerState>();
   #isAvailable: boolean | undefined;
 
   constructor(options: ServerOptions) {
@@ -77,22 +77,22 @@ export class LanguageServers {
     const kind = this.kindFor(path);
     if (!kind)
       throw new A3sError('TOOL_FAILED', `No language server is known for .${extensionOf(path)} files.`, 'Use grep.');
-    const slot = this.#slots.get(kind) ?? { startedAt: 0, misses: 0, queue: new Mutex() };
-    this.#slots.set(kind, slot);
+    const server = this.#servers.get(kind) ?? { startedAt: 0, misses: 0, queue: new Mutex() };
+    this.#servers.set(kind, server);
 
     const deadline = new Deadline(timeout, signal, () => {
-      slot.misses++;
+      server.misses++;
       return new A3sError('TOOL_FAILED', `The ${kind.name} language server did not answer in ${timeout / 1000} s.`);
     });
     const limit = deadline.signal;
     const ask = async () => {
-      const client = await this.#clientIn(slot, kind);
+      const client = await this.#clientIn(server, kind);
       await this.#options.watcher.refresh();
       return work(client, limit);
     };
     // Neither waiting for the server, nor a server that never answers, holds anyone past the limit.
-    const inTurn = slot.queue.run(() => (limit.aborted ? Promise.reject(limit.reason) : unlessAborted(limit, ask())));
-    return unlessAborted(limit, inTurn).finally(() => deadline.clear());
+    const queued = server.queue.run(() => (limit.aborted ? Promise.reject(limit.reason) : unlessAborted(limit, ask())));
+    return unlessAborted(limit, queued).finally(() => deadline.clear());
   }
 
   /**
@@ -107,7 +107,7 @@ export class LanguageServers {
     signal: AbortSignal,
   ): Promise<[string, Diagnostic][]> {
     const kind = this.kindFor(path);
-    if (!kind || (this.#slots.get(kind)?.misses ?? 0) >= MAX_MISSES) return [];
+    if (!kind || (this.#servers.get(kind)?.misses ?? 0) >= MAX_MISSES) return [];
     const compare = async (client: LanguageClient, limit: AbortSignal) => {
       const errorsWith = async (text: string) => {
         const found: [string, Diagnostic][] = [];
@@ -131,14 +131,14 @@ export class LanguageServers {
     );
   }
 
-  async #clientIn(slot: Slot, kind: ServerKind): Promise<LanguageClient> {
-    const running = await slot.client?.catch(() => undefined);
+  async #clientIn(server: ServerState, kind: ServerKind): Promise<LanguageClient> {
+    const running = await server.client?.catch(() => undefined);
     if (running?.alive) return running;
     // A server that has just failed to start is not tried again for every edit.
-    if (slot.client && !running && Date.now() - slot.startedAt < RETRY_MS) return slot.client;
-    slot.startedAt = Date.now();
-    slot.client = this.#start(kind);
-    return slot.client;
+    if (server.client && !running && Date.now() - server.startedAt < RETRY_MS) return server.client;
+    server.startedAt = Date.now();
+    server.client = this.#start(kind);
+    return server.client;
   }
 
   async #start(kind: ServerKind): Promise<LanguageClient> {

@@ -7,7 +7,7 @@ import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import type { Catalogue, ListedTool } from './catalogue.ts';
-import { toolResultOf } from './results.ts';
+import { toToolResult } from './results.ts';
 import type { McpServer } from './server.ts';
 
 type Args = Record<string, unknown>;
@@ -29,7 +29,7 @@ export async function callTool(
         );
     const { data } = CallToolResultSchema.safeParse(raw);
     return data
-      ? toolResultOf(data, origin, context.toolContext)
+      ? toToolResult(data, origin, context.toolContext)
       : textResult(`MCP server ${server.name}: Its result is not valid MCP.`, undefined, 'failed');
   } catch (error) {
     const doubt = 'The call may have taken effect; check before you repeat it.';

@@ -51,6 +51,7 @@ declare module '../../config/load.ts' {
 
 export const section: ConfigSection = {
   keys,
+  labelled: ['mcp_servers'],
   merge: (base, over) => ({ mcpServers: { ...base.mcpServers, ...over.mcpServers } }),
   trust: ({ mcpServers, mcpDir }) => [
     [240, 'use the MCP servers', describeServers(mcpServers)],

@@ -70,10 +70,12 @@ export class Connection {
     this.ended.throwIfAborted();
     await this.#transport?.close();
     this.#transport = transport;
-    let [second, count] = [0, 0];
+    let second = 0;
+    let count = 0;
     transport.onmessage = () => {
       const now = Math.floor(performance.now() / 1000);
-      [second, count] = [now, now === second ? count + 1 : 1];
+      count = now === second ? count + 1 : 1;
+      second = now;
       if (count > MAX_MESSAGES_A_SECOND) this.end('It floods a3s with messages.');
     };
     await unlessAborted(this.ended, this.client.connect(transport, { timeout: NEVER_MS }));

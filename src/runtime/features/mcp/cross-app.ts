@@ -3,7 +3,7 @@ import type { Account } from './oauth.ts';
 
 const TIMEOUT_MS = 30_000;
 
-/** Trades the user's ID token, at their organisation's identity provider, for a grant to one server. */
+/** Token exchange (RFC 8693): the identity provider trades the user's ID token for a grant to one server. */
 export async function crossAppGrant(
   { settings, env }: Account,
   audience: string,

@@ -21,7 +21,7 @@ export const hasOwnKey = ({ headers = {} }: McpServerSettings): boolean =>
   Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
 
 /** Why a server with these settings can never start. */
-export function faultIn(settings: McpServerSettings, secrets: Secrets): string | undefined {
+export function findSettingsProblem(settings: McpServerSettings, secrets: Secrets): string | undefined {
   const { command, url = '' } = settings;
   if (isLocal(settings) ? !command : !(/^https?:\/\//i.test(url) && URL.canParse(url)))
     return 'Give it a command, or a url that starts with http:// or https://.';

@@ -19,7 +19,9 @@ interface Field {
   items?: Omit<Field, 'type'>;
 }
 
-const [ANSWER, DECLINE, SKIP] = ['Answer', 'Decline', 'Leave it out'];
+const ANSWER = 'Answer';
+const DECLINE = 'Decline';
+const SKIP = 'Leave it out';
 
 /** Puts a server's form to the user, one field at a time. */
 export async function elicit(

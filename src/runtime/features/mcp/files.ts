@@ -38,7 +38,7 @@ export async function discoverMcpFiles(workspace: string, config: Config): Promi
       const text = await readDocument(path);
       if (!text?.trim()) continue;
       const isTrusted = trustsAll || (isOwn && dirname(folder) === own) || new TrustStore(home).has(path, text);
-      const wishes = isTrusted ? [] : (await import('./mcp-json.ts')).wishesIn(text);
+      const wishes = isTrusted ? [] : (await import('./mcp-json.ts')).requestedCapabilities(text);
       files.push({ path, text, untrusted: wishes.length > 0 ? { path, text, wishes } : undefined });
     } catch (error) {
       files.push({ path, text: '', problem: A3sError.from(error).message });

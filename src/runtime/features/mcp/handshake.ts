@@ -7,8 +7,11 @@ import type { TokenFile } from './tokens.ts';
 /** The HTTP status of a transport's error. */
 export const statusOf = (error: unknown): number => Number((error as { code?: unknown }).code);
 
-/** Opens `connection` over a process's pipes or HTTP. An older server refuses streamable HTTP, and is tried with SSE. */
-export async function shakeHands(
+/**
+ * Opens `connection` over stdio or HTTP. An older server refuses streamable HTTP, and is tried with SSE:
+ * https://modelcontextprotocol.io/specification/2025-06-18/basic/transports#backwards-compatibility
+ */
+export async function handshake(
   connection: Connection,
   declared: Declaration,
   { root, home, env }: ServerHost,

@@ -6,14 +6,14 @@ import { boundedFetch } from './fetch.ts';
 import { type Account, Credentials } from './oauth.ts';
 import type { Login } from './tokens.ts';
 
-/** The browser flow, returning to the loopback. An earlier login stands until this one succeeds. */
+/** The authorization code flow, with a loopback redirect (RFC 8252). An earlier login stands until this one succeeds. */
 export async function logIn({ settings, file, env }: Account, options: LoginOptions): Promise<void> {
   const { url: serverUrl = '', oauth } = settings;
   await withCallback(
     { port: oauth?.callbackPort, minutes: 5, signal: options.signal },
     async ({ port, state, signal, code }) => {
       const { challenge, client } = file.read();
-      // A registration holds only for the port that it named, so each login makes its own.
+      // A dynamic client registration (RFC 7591) holds only for the port that it named, so each login makes its own.
       const fresh: Login = { client: oauth?.clientId ? client : undefined };
       const staged = { read: () => fresh, update: (change: Login) => void Object.assign(fresh, change) };
       // A client that was registered for Claude Code names localhost.

@@ -68,7 +68,7 @@ function readEntry(entry: unknown, env?: Environment): Omit<Declared, 'name'> {
   };
 }
 
-export function wishesIn(json: string): string[] {
+export function requestedCapabilities(json: string): string[] {
   const servers = describeServers(Object.fromEntries(parseMcpJson(json).map(({ name, settings }) => [name, settings])));
   const plain = JSON.stringify(parse(json));
   const variables = [...new Set([...plain.matchAll(VARIABLE)].map(([, name]) => name))];

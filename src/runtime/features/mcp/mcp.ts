@@ -72,7 +72,7 @@ export class Mcp implements Extension {
     return untrusted;
   }
 
-  /** Hears of each change of a server's state or lists. Gives the function that ends this. */
+  /** Subscribes to changes of a server's state or lists. Gives the function that unsubscribes. */
   onChange(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);

@@ -19,9 +19,9 @@ export function namer(server: string): (name: string) => string {
   const taken = new Set<string>();
   return (original) => {
     const plain = original.replace(/[^\w-]/g, '_');
-    const room = MAX_NAME - prefix.length;
-    const fits = plain && plain.length <= room && /^[ -~]+$/.test(original) && !taken.has(plain.toLowerCase());
-    const name = fits ? plain : marked(plain, original, room);
+    const maxLength = MAX_NAME - prefix.length;
+    const fits = plain && plain.length <= maxLength && /^[ -~]+$/.test(original) && !taken.has(plain.toLowerCase());
+    const name = fits ? plain : marked(plain, original, maxLength);
     taken.add(name.toLowerCase());
     return prefix + name;
   };

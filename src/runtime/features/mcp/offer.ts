@@ -81,21 +81,21 @@ async function choose(servers: McpServer[], context: OfferServices): Promise<Map
   const started = (some: McpServer[]) => Promise.all(some.map((server) => server.settle()));
   const only = context.task?.restrictions.flatMap((each) => each.only ?? []) ?? [];
   const needsAll = !canSearch(context) && only.some((rule) => /^mcp__/i.test(rule));
-  const patience = sleep(context.task ? 0 : FIRST_REQUEST_WAIT_MS, undefined, { ref: false });
+  const grace = sleep(context.task ? 0 : FIRST_REQUEST_WAIT_MS, undefined, { ref: false });
   await unlessAborted<unknown>(
     context.run.signal,
-    needsAll ? started(servers) : Promise.race([started(servers), patience]),
+    needsAll ? started(servers) : Promise.race([started(servers), grace]),
   );
 
-  let room = canSearch(context) ? LISTED_BYTES : LISTED_BYTES_WITHOUT_SEARCH;
+  let bytesLeft = canSearch(context) ? LISTED_BYTES : LISTED_BYTES_WITHOUT_SEARCH;
   const sizeOf = (specs: object[]) => Buffer.byteLength(JSON.stringify(specs)) + 40 * specs.length;
   const candidates = servers.map((server) => ({ server, specs: toolsOf(server, context).map(specOf) }));
   const chosen = new Map<McpServer, Tool[]>();
   for (const { server, specs } of candidates.sort((a, b) => sizeOf(a.specs) - sizeOf(b.specs))) {
-    if (canSearch(context) && sizeOf(specs) > room) break;
+    if (canSearch(context) && sizeOf(specs) > bytesLeft) break;
     const fitting = specs.filter((spec) => {
-      room -= sizeOf([spec]);
-      return room >= 0;
+      bytesLeft -= sizeOf([spec]);
+      return bytesLeft >= 0;
     });
     chosen.set(
       server,

@@ -11,7 +11,7 @@ import { PATHS_KEY } from './meta.ts';
 
 type Args = Record<string, unknown>;
 
-/** The server is sent the real paths that were judged, so that it cannot read them another way. */
+/** The server is sent the real paths that were checked, so that no symlink leads it elsewhere. */
 export function locateArguments({ _meta }: ListedTool, args: Args, toolContext: ToolContext) {
   const located = { ...args };
   const files: Record<'read' | 'write', string[]> = { read: [], write: [] };
@@ -31,22 +31,22 @@ export function locateArguments({ _meta }: ListedTool, args: Args, toolContext: 
   return { located, files };
 }
 
-/** The look at the workspace around a call misses large and ignored files, and those outside it. This does not. */
+/** The scan of the workspace around a call misses large and ignored files, and those outside it. This does not. */
 export async function checkpointed(
   paths: string[],
   { root, checkpoints }: ToolContext,
   call: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
-  const look = (path: string) => snapshot(path, displayPath(root, path));
-  // A new folder is left to that look, which records it in order with its files.
+  const takeSnapshot = (path: string) => snapshot(path, displayPath(root, path));
+  // A new folder is left to that scan, which records it in order with its files.
   const files = [...new Set(paths)].filter((path) => existsSync(dirname(path)) && !statOrNothing(path)?.isDirectory());
-  const earlier = await Promise.all(files.map(look));
+  const earlier = await Promise.all(files.map(takeSnapshot));
   try {
     return await call();
   } finally {
     for (const before of earlier.filter(({ path, bytes }) => !holds(path, bytes))) {
       // The call has happened, so its result matters more than a failure to record it.
-      await look(before.path)
+      await takeSnapshot(before.path)
         .then(({ bytes, stats }) => checkpoints.edit([{ before, after: bytes, mode: stats?.mode }], () => {}))
         .catch(swallow('checkpoint a file that an MCP tool wrote'));
     }

@@ -52,7 +52,8 @@ function checkTool(tool: string, call: McpCall, { state, files, grants }: Policy
   const { server, fullName, risk } = call;
   const rules = (kind: 'deny' | 'ask') =>
     [tool, fullName, `mcp__${server}`].flatMap((name) => files.rules(kind, name.toLowerCase()));
-  const [[denied], [asked]] = [rules('deny'), rules('ask')];
+  const [denied] = rules('deny');
+  const [asked] = rules('ask');
   if (denied) return denial(denied);
   if (state.mode === 'plan' && risk === 'change') return PLAN_DENIAL;
 

@@ -19,7 +19,7 @@ type Origin = Pick<McpDetails, 'server' | 'tool' | 'outputSchema'>;
 const noteOn = ({ path, mediaType, bytes, sha256 }: Artifact): string =>
   `${mediaType}, ${bytes} bytes, SHA-256 ${sha256}, saved as ${path}`;
 
-export function toolResultOf(given: CallToolResult, origin: Origin, { secrets, outputLimit }: ToolContext): ToolResult {
+export function toToolResult(given: CallToolResult, origin: Origin, { secrets, outputLimit }: ToolContext): ToolResult {
   const { content, structuredContent, isError, _meta } = secrets.redactAll(given);
   const { bytes: limit, folder } = holding(outputLimit());
   const artifacts: Artifact[] = [];

@@ -51,7 +51,8 @@ async function searchIn(
       .slice(0, 500)
       .match(/\p{sc=Han}{1,2}|(?:(?!\p{sc=Han})[\p{L}\p{N}_-])+/gu) ?? [];
   const score = ({ id, name, description = '' }: ListedTool) => {
-    const [names, about] = [[id.toLowerCase(), name.toLowerCase()], description.toLowerCase()];
+    const names = [id.toLowerCase(), name.toLowerCase()];
+    const about = description.toLowerCase();
     const worth = (word: string) =>
       names.includes(word) ? 20 : names.some((each) => each.includes(word)) ? 3 : Number(about.includes(word));
     return words.reduce((sum, word) => sum + worth(word), words.length === 0 ? 1 : 0);
@@ -67,7 +68,8 @@ async function searchIn(
   await unlessAborted(signal, Promise.all(awaited.map((server) => server.settle())));
 
   const found = matches();
-  const [best, others] = [found.slice(0, MAX_FOUND), found.slice(MAX_FOUND)];
+  const best = found.slice(0, MAX_FOUND);
+  const others = found.slice(MAX_FOUND);
   const notes = [...new Set(best.map(({ server }) => server))].flatMap(({ name, catalogue }) =>
     catalogue?.instructions ? `The server ${name} says: ${headOf(catalogue.instructions, 1500)}` : [],
   );

@@ -11,8 +11,8 @@ import { plural } from '../../base/strings.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Connection, RequestOptions } from './connection.ts';
-import { type Declaration, faultIn, hasOwnKey } from './declaration.ts';
-import { shakeHands, statusOf } from './handshake.ts';
+import { type Declaration, findSettingsProblem, hasOwnKey } from './declaration.ts';
+import { handshake, statusOf } from './handshake.ts';
 import { CALL_SECONDS, STARTUP_SECONDS } from './limits.ts';
 import { prefixOf } from './names.ts';
 import { TokenFile } from './tokens.ts';
@@ -68,11 +68,15 @@ export class McpServer {
     this.#host = host;
     this.#file = new TokenFile(host.home, name, settings.url);
     hideCredentialsIn(settings);
-    const fault = problem ?? faultIn(settings, host.secrets);
-    if (isUntrusted)
-      [this.#state, this.#problem] = ['untrusted', 'Start a new `a3s code` to review it, or pass --trust.'];
-    else if (settings.enabled === false) this.#state = 'disabled';
-    else if (fault) [this.#state, this.#problem] = ['failed', fault];
+    const fault = problem ?? findSettingsProblem(settings, host.secrets);
+    if (isUntrusted) {
+      this.#state = 'untrusted';
+      this.#problem = 'Start a new `a3s code` to review it, or pass --trust.';
+    } else if (settings.enabled === false) this.#state = 'disabled';
+    else if (fault) {
+      this.#state = 'failed';
+      this.#problem = fault;
+    }
     this.isUsable = this.#state === 'idle';
   }
 
@@ -166,7 +170,8 @@ export class McpServer {
 
   async #disconnect(reason: string): Promise<void> {
     const connection = this.#connection;
-    [this.#connection, this.#opening] = [undefined, undefined];
+    this.#connection = undefined;
+    this.#opening = undefined;
     await connection?.end(reason);
   }
 
@@ -183,7 +188,7 @@ export class McpServer {
     const seconds = this.#declared.settings.startupTimeoutSecs || STARTUP_SECONDS;
     const timer = setTimeout(() => connection.end(`It did not start in ${seconds} s.`), seconds * 1000);
     try {
-      await shakeHands(connection, this.#declared, this.#host, this.#file);
+      await handshake(connection, this.#declared, this.#host, this.#file);
       this.catalogue = await readCatalogue(this.name, connection);
       connection.ended.throwIfAborted();
       connection.ended.addEventListener('abort', () => this.#fail(connection, connection.ended.reason));
@@ -196,7 +201,7 @@ export class McpServer {
     }
   }
 
-  /** A burst of changes costs one reading. */
+  /** Debounced: a burst of changes costs one request. */
   #refresh(connection: Connection): void {
     if (this.#isStale) return;
     this.#isStale = true;
@@ -224,7 +229,8 @@ export class McpServer {
   }
 
   #become(state: McpStatus['state'], problem?: string): void {
-    [this.#state, this.#problem] = [state, problem];
+    this.#state = state;
+    this.#problem = problem;
     this.#host.onChange?.(this);
   }
 

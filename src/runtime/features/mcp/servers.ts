@@ -25,7 +25,8 @@ export class McpServers {
 
   /** Follows a change of the config. A server that is declared as before keeps running. */
   async update(config: Config): Promise<void> {
-    const [old, next] = [this.#declared, declarationsOf(config)];
+    const old = this.#declared;
+    const next = declarationsOf(config);
     this.#declared = next;
     const changed = [...new Set([...old.keys(), ...next.keys()])].filter(
       (name) => !isDeepStrictEqual(old.get(name), next.get(name)),
@@ -51,8 +52,8 @@ export class McpServers {
 
   add(declared: Declaration): McpServer {
     const prefix = prefixOf(declared.name).toLowerCase();
-    const twin = this.all.find((each) => each.isUsable && each.prefix.toLowerCase() === prefix);
-    const problem = twin ? `Its tools would have the names of those of ${twin.name}. Rename it.` : declared.problem;
+    const clash = this.all.find((each) => each.isUsable && each.prefix.toLowerCase() === prefix);
+    const problem = clash ? `Its tools would have the names of those of ${clash.name}. Rename it.` : declared.problem;
     const server = new McpServer({ ...declared, problem }, this.#host);
     this.#servers.set(server.name, server);
     return server;

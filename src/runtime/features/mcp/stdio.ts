@@ -42,7 +42,7 @@ export class ProcessTransport implements Transport {
     this.#exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
     child.on('error', (error) => this.#fail(`It could not start in ${cwd}: ${error.message}.`));
     child.on('exit', async (code, signal) => {
-      // Its last words may still be in the pipes, which a child of its own can hold open for good.
+      // Its last output may still be in the pipes, which a child of its own can hold open for good.
       await sleep(50);
       const said = this.#stderr.trim();
       this.#fail(`It ended with ${signal ?? `exit code ${code}`}${said ? `, saying: ${said}` : '.'}`);
@@ -51,7 +51,7 @@ export class ProcessTransport implements Transport {
     child.stdout.on('data', (chunk: Buffer) => this.#read(chunk));
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
-      // A flood then waits on its pipe, and costs a3s nothing.
+      // Backpressure: a flood then waits on its pipe, and costs a3s nothing.
       child.stderr.pause();
       setTimeout(() => child.stderr.resume(), 10).unref();
     });

@@ -50,7 +50,7 @@ export async function callNested(name: string, args: Args, { context, id, signal
 const closed = (schema: Args = {}): Args =>
   Object.keys(schema.properties ?? {}).length > 0 ? { additionalProperties: false, ...schema } : schema;
 
-/** The tool is looked up at each call, so that it is judged by what the server says of it now. */
+/** The tool is looked up at each call, so that it is checked by what the server says of it now. */
 export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'description' | 'schema'>): Tool {
   const find = () => server.catalogue?.tools.find(({ id }) => id.toLowerCase() === spec.name.toLowerCase());
   return defineTool<Args>({
@@ -85,7 +85,7 @@ export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'descrip
           },
         };
       }
-      // Its risk is known only once the server is up. The call waits, and is then judged like any other.
+      // Its risk is known only once the server is up. The call waits, and is then checked like any other.
       return {
         access: { kind: 'none' },
         async run(execution) {

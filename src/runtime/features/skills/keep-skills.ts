@@ -27,13 +27,13 @@ export function keepSkills({ log, client, run }: Pick<RunServices, 'log' | 'clie
     },
     async afterSummary() {
       const kept = skillsIn(log.history.messages);
-      let room = Math.floor(bytesFor(client.window * SKILLS_SHARE));
+      let bytesLeft = Math.floor(bytesFor(client.window * SKILLS_SHARE));
       const reminders = [...loaded].reverse().flatMap(([name, whole]) => {
-        if (kept.has(name) || room < MIN_SKILL_BYTES) return [];
+        if (kept.has(name) || bytesLeft < MIN_SKILL_BYTES) return [];
         const limitsTools = run.restrictions.some(({ source }) => source.toLowerCase().endsWith(` ${name}`));
         const text = limitsTools ? whole : whole.replace(new RegExp(`^${TOOL_LIMIT}.*\n\n`, 'm'), '');
-        const shown = headOf(text, room);
-        room -= Buffer.byteLength(shown);
+        const shown = headOf(text, bytesLeft);
+        bytesLeft -= Buffer.byteLength(shown);
         return reminder(name, shown === text ? text : `${shown}\n[Cut short; load the skill again for the rest.]`);
       });
       for (const text of reminders.reverse()) await log.tellModel(text);

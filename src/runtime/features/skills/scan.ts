@@ -63,8 +63,8 @@ export async function scan(places: Place[], toolContext: ToolContext): Promise<C
   return { assets: [...assets.values()], problems: [...problems] };
 }
 
-/** The body as it is now. The path is checked again, since it may have become a link. */
-export async function bodyOf({ path, isProject, body }: Asset, toolContext: ToolContext): Promise<string> {
+/** The body as it is now. The path is checked again, since it may have become a symlink (TOCTOU). */
+export async function readBody({ path, isProject, body }: Asset, toolContext: ToolContext): Promise<string> {
   if (body !== undefined) return body;
   try {
     return (await read(path, isProject, toolContext)).body.replace(/\r\n?/g, '\n').trim();

@@ -6,7 +6,7 @@ import { type AgentDefinition, BUILT_IN_AGENTS } from '../subagents/agents.ts';
 import type { SkillHost } from './assets.ts';
 import { textOf } from './frontmatter.ts';
 import { TOOL_LIMIT } from './keep-skills.ts';
-import { type Asset, bodyOf } from './scan.ts';
+import { type Asset, readBody } from './scan.ts';
 import { fillIn } from './template.ts';
 import { rulesOf } from './tool-rules.ts';
 
@@ -22,7 +22,7 @@ export async function applySkill(
 ): Promise<string> {
   const { toolContext, run } = context;
   const { kind, name, fields, isProject, path } = skill;
-  const body = await bodyOf(skill, toolContext);
+  const body = await readBody(skill, toolContext);
   const folder = path ? realLocation(dirname(path)) : toolContext.root;
   if (skill.folder && !isProject) toolContext.boundary.reveal(folder);
   // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
@@ -48,7 +48,7 @@ export function agentOf(asset: Asset, host: SkillHost): AgentDefinition {
   return {
     name,
     description,
-    prompt: () => bodyOf(asset, host.toolContext),
+    prompt: () => readBody(asset, host.toolContext),
     tools: rulesOf(fields.tools ?? fields.allowedTools),
     disallowedTools: [...(disallowed ?? []), ...(builtIn?.disallowedTools ?? [])],
     readOnly: /^plan\b/i.test(textOf(fields, 'permissionMode')?.normalize('NFKC') ?? '') || builtIn?.readOnly,

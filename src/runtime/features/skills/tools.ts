@@ -11,12 +11,12 @@ const MIN_ROW_BYTES = 60;
 
 const rowOf = ({ name, description }: Asset): string => `- ${name}: ${description}`;
 
-/** As much about each skill as fits in a fixed room. */
+/** As much about each skill as fits in a fixed budget. */
 export function listing(skills: Asset[]): string {
   if (skills.length === 0) return 'There are no skills now.';
   const head = 'When one of these skills fits the task, load it first with the skill tool';
-  const room = Math.floor(MAX_LISTED_BYTES / skills.length) - 2;
-  const rows = room < MIN_ROW_BYTES ? [] : skills.map((each) => headOf(rowOf(each), room));
+  const rowBytes = Math.floor(MAX_LISTED_BYTES / skills.length) - 2;
+  const rows = rowBytes < MIN_ROW_BYTES ? [] : skills.map((each) => headOf(rowOf(each), rowBytes));
   if (rows.length > 0 && rows.every((row) => row.includes(': '))) return `${head}:\n${rows.join('\n')}`;
   // The project's own come last in a scan, and matter most.
   const names = skills
@@ -31,7 +31,8 @@ function search(skills: Asset[], query: string): Asset[] {
   // Chinese has no spaces, so its characters count one by one.
   const terms = query.toLowerCase().match(/\p{sc=Han}|(?:(?!\p{sc=Han})[\p{L}\p{N}])+/gu) ?? [];
   const scored = skills.map((skill) => {
-    const [name, about] = [skill.name.toLowerCase(), `${skill.description} ${skill.fields.tags ?? ''}`.toLowerCase()];
+    const name = skill.name.toLowerCase();
+    const about = `${skill.description} ${skill.fields.tags ?? ''}`.toLowerCase();
     const points = (term: string) => term.length * (3 * Number(name.includes(term)) + Number(about.includes(term)));
     return { skill, score: terms.reduce((sum, term) => sum + points(term), 0) };
   });

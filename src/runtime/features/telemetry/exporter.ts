@@ -15,7 +15,8 @@ const REQUEST_TIMEOUT_MS = 10_000;
 const EXIT_PATIENCE_MS = 1000;
 const RETRY_DELAYS_MS = [1000, 3000];
 const RETRYABLE = [429, 502, 503, 504];
-const [SUCCESS, FAILED] = [0, 1];
+const SUCCESS = 0;
+const FAILED = 1;
 const ENCODINGS = {
   'http/json': { type: 'application/json', serializer: JsonTraceSerializer },
   'http/protobuf': { type: 'application/x-protobuf', serializer: ProtobufTraceSerializer },

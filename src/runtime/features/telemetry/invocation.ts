@@ -72,8 +72,11 @@ export class Invocation {
         return this.#noteChunk();
       case 'turn_end': {
         const reply = latest?.role === 'assistant' ? latest : undefined;
-        const told = reply && { 'gen_ai.response.finish_reasons': [finishReasonOf(reply)], ...content?.reply(reply) };
-        return this.#end('chat', { ...usageAttributes(payload), ...told });
+        const replied = reply && {
+          'gen_ai.response.finish_reasons': [finishReasonOf(reply)],
+          ...content?.reply(reply),
+        };
+        return this.#end('chat', { ...usageAttributes(payload), ...replied });
       }
       case 'context_compacting':
         return this.#startCall('summary', model);

@@ -89,7 +89,7 @@ export class Tracing {
   }
 }
 
-/** The config has checked its form. */
+/** The config has checked its form: https://www.w3.org/TR/trace-context/#traceparent-header */
 function contextOf(traceparent: string | undefined): Context {
   const [, traceId, spanId, flags] = traceparent?.split('-') ?? [];
   if (!traceId || !spanId) return ROOT_CONTEXT;

@@ -6,7 +6,7 @@ import { pointLink } from '../../base/install/staging.ts';
 import { VERSIONS_FOLDER } from './installation.ts';
 
 const IS_WINDOWS = process.platform === 'win32';
-/** The longest `#!` line that every kernel reads. */
+/** The longest shebang line that every kernel reads. */
 const MAX_SHEBANG_BYTES = 127;
 
 /** The program and first argument that start the version in `folder`. */
@@ -32,7 +32,7 @@ export function readCommand(installDir: string): { folder?: string; isForeign?: 
   return name ? { folder: join(installDir, VERSIONS_FOLDER, name) } : { isForeign: true };
 }
 
-/** Makes the command start `folder`, with one rename. */
+/** Makes the command start `folder`, with one atomic rename. */
 export function pointCommand(folder: string): void {
   const installDir = dirname(dirname(folder));
   if (IS_WINDOWS) writeAtomically(commandIn(installDir), batchFile(folder));

@@ -8,7 +8,7 @@ import { unpack } from '../../base/install/archive.ts';
 import { Channel, isNewer, pinnedVersion } from './channel.ts';
 import { launchOf } from './command.ts';
 import { explain, UNCHANGED, updateError } from './errors.ts';
-import { installDirOf, type Keeper, keeperOf, ownFolder } from './installation.ts';
+import { detectInstallMethod, type InstallMethod, installDirOf, ownFolder } from './installation.ts';
 import { readReceipt, Versions } from './versions.ts';
 
 export interface UpdateRequest {
@@ -26,7 +26,7 @@ export interface UpdateRequest {
 export interface UpdateResult {
   status: 'updated' | 'rolled-back' | 'available' | 'current' | 'external';
   /** Who installed this a3s. */
-  installation: 'release' | Keeper['kind'];
+  installation: 'release' | InstallMethod['kind'];
   /** The version that the command started before. */
   from: string;
   /** The version that it starts now, or with `available` would start. */
@@ -45,7 +45,7 @@ export async function update(request: UpdateRequest): Promise<UpdateResult> {
   const own = ownFolder();
   const installDir = installDirOf(own);
   if (!installDir) {
-    const { kind, advice } = keeperOf(own);
+    const { kind, advice } = detectInstallMethod(own);
     return { status: 'external', installation: kind, from: manifest.version, to: manifest.version, message: advice };
   }
   const versions = new Versions(installDir);
@@ -113,6 +113,7 @@ async function goBack(versions: Versions): Promise<Outcome> {
   if (!current || !previous)
     throw updateError('no_previous', 'No earlier version is kept here.', 'Install one by its number: a3s update 1.2.3');
   await versions.activate(previous);
-  const [from, to] = [current.version, previous.version];
+  const from = current.version;
+  const to = previous.version;
   return { status: 'rolled-back', from, to, message: `Rolled a3s back from ${from} to ${to}.` };
 }

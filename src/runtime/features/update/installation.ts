@@ -6,7 +6,7 @@ import { useHostPath } from '../use/host-path.ts';
 export const VERSIONS_FOLDER = '.a3s-install';
 
 /** Who keeps a copy of a3s current, when a3s itself does not. */
-export interface Keeper {
+export interface InstallMethod {
   kind: 'homebrew' | 'archive' | 'git' | 'npm' | 'source';
   advice: string;
 }
@@ -24,31 +24,31 @@ export function installedFiles(): string[] {
   return installDir ? [installDir, join(installDir, VERSIONS_FOLDER)] : [];
 }
 
-export function keeperOf(folder: string): Keeper {
+export function detectInstallMethod(folder: string): InstallMethod {
   const has = (...path: string[]) => existsSync(join(folder, ...path));
-  const keeper = (kind: Keeper['kind'], origin: string, step: string) => ({
+  const method = (kind: InstallMethod['kind'], origin: string, step: string) => ({
     kind,
     advice: `This a3s ${origin}. ${step}`,
   });
   const run = (command: string, place?: string) => `To update it, run${place ? ` in ${place}` : ''}:\n  ${command}`;
 
-  if (/\/Cellar\/a3s\//.test(folder)) return keeper('homebrew', 'was installed by Homebrew', run('brew upgrade a3s'));
+  if (/\/Cellar\/a3s\//.test(folder)) return method('homebrew', 'was installed by Homebrew', run('brew upgrade a3s'));
   if (has('node', 'bin'))
-    return keeper(
+    return method(
       'archive',
       'was unpacked by hand',
       'Install it with install.sh or install.ps1, and it can update itself.',
     );
-  if (has('.git')) return keeper('git', 'runs from a git clone', run('git pull && npm run build', folder));
+  if (has('.git')) return method('git', 'runs from a git clone', run('git pull && npm run build', folder));
   const [project = folder, ...inside] = folder.split(/[\\/]node_modules[\\/]/);
   if (inside.length === 0)
-    return keeper(
+    return method(
       'source',
       'runs from a copy of its source',
       `Replace ${folder} by a newer copy, and run \`npm run build\` there.`,
     );
   if (existsSync(join(project, 'package.json')))
-    return keeper('npm', 'was installed by npm', run('npm update a3s-code', project));
+    return method('npm', 'was installed by npm', run('npm update a3s-code', project));
   // The package is in no registry, where `npm update -g` would look, and npm keeps no note of a global package's source.
-  return keeper('npm', 'was installed by npm', run('npm install -g <the git URL or tarball that you installed from>'));
+  return method('npm', 'was installed by npm', run('npm install -g <the git URL or tarball that you installed from>'));
 }

@@ -7,7 +7,8 @@ export function isRunning(program: string): boolean {
   if (process.platform === 'darwin')
     return execFileSync('/bin/ps', ['-axww', '-o', 'comm='], { encoding: 'utf8' }).includes(program);
   return (
-    isBusy(program) || (process.platform === 'linux' && readdirSync('/proc').some((pid) => programOf(pid) === program))
+    isBusy(program) ||
+    (process.platform === 'linux' && readdirSync('/proc').some((pid) => readExecutable(pid) === program))
   );
 }
 
@@ -21,7 +22,7 @@ function isBusy(program: string): boolean {
   }
 }
 
-function programOf(pid: string): string | undefined {
+function readExecutable(pid: string): string | undefined {
   try {
     return readlinkSync(`/proc/${pid}/exe`);
   } catch {

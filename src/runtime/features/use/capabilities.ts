@@ -47,7 +47,7 @@ export class Capabilities {
   readonly #queue = new Mutex();
   readonly #closed = new AbortController();
   /** The revision at which each server was started. */
-  readonly #plugged = new Map<string, string>();
+  readonly #started = new Map<string, string>();
   /** The verified text, by capability. */
   #skills = new Map<string, string>();
   #registry: Registry | undefined;
@@ -61,8 +61,8 @@ export class Capabilities {
   }
 
   /** Tells a worker what there is. What it has been told already is not sent again. */
-  async brief({ log, run }: Pick<RunServices, 'log' | 'run'>, afresh: boolean): Promise<void> {
-    const { capabilities } = await unlessAborted(run.signal, this.#sync(afresh));
+  async brief({ log, run }: Pick<RunServices, 'log' | 'run'>, force: boolean): Promise<void> {
+    const { capabilities } = await unlessAborted(run.signal, this.#sync(force));
     const rows = capabilities.map(({ route, enabled, readiness, message }) =>
       enabled ? `- ${route}: ${readiness}. ${message}` : `- ${route}: disabled by the user.`,
     );
@@ -91,30 +91,31 @@ export class Capabilities {
   }
 
   /** Only a new snapshot shows a change of content that no command made. */
-  #sync(afresh: boolean): Promise<Registry> {
+  #sync(force: boolean): Promise<Registry> {
     return this.#queue.run(async () => {
-      if (!afresh && this.#registry?.generation === generationOf(this.#folder)) return this.#registry;
+      if (!force && this.#registry?.generation === generationOf(this.#folder)) return this.#registry;
       const registry = await this.#snapshot();
       const active = registry.capabilities.filter(isActive);
       this.#skills = await verifiedSkills(active);
-      await unlessAborted(this.#closed.signal, this.#plug(active));
+      await unlessAborted(this.#closed.signal, this.#syncServers(active));
       this.#registry = registry;
       return registry;
     });
   }
 
-  async #plug(active: Capability[]): Promise<void> {
+  async #syncServers(active: Capability[]): Promise<void> {
     const { all } = await this.#host.mcp.servers();
     this.#closed.signal.throwIfAborted();
-    const gone = [...this.#plugged.keys()].filter(
+    const gone = [...this.#started.keys()].filter(
       (name) => !active.some((each) => each.mcp && serverName(each) === name),
     );
-    for (const name of gone) this.#plugged.delete(name);
+    for (const name of gone) this.#started.delete(name);
     const added = active.map(async (each) => {
-      const [name, { mcp }] = [serverName(each), each];
+      const name = serverName(each);
+      const { mcp } = each;
       const hasFailed = all.some((server) => server.name === name && server.status.state === 'failed');
-      if (!mcp || (this.#plugged.get(name) === mcp.revision && !hasFailed)) return;
-      this.#plugged.set(name, mcp.revision);
+      if (!mcp || (this.#started.get(name) === mcp.revision && !hasFailed)) return;
+      this.#started.set(name, mcp.revision);
       const args = [useHostPath(), 'use', 'mcp', 'serve', mcp.target];
       const settings = { command: process.execPath, args, env: this.#env, toolTimeoutSecs: TOOL_SECONDS };
       await this.#host.mcp.add(name, settings, { agent: WORKER });

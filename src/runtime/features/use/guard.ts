@@ -38,7 +38,8 @@ export function workerGuard(): LoopHook {
       if (access.kind === 'custom' && access.changes) changes.add(result);
     },
     async afterResult(call, result) {
-      const [text, isChange] = [textIn(result), changes.has(result)];
+      const text = textIn(result);
+      const isChange = changes.has(result);
       const [, server = '', tool = ''] = call.name.toLowerCase().split('__');
       if (!result.error) {
         if (isChange) failed.clear();

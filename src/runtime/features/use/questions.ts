@@ -13,7 +13,8 @@ const ELEMENT = /^ *- '?([a-z]+(?: ".{0,300}")?)(?: \[[\w=]+\])* \[ref=(\w+)\](?
 export function plainQuestions(mcp: Mcp): LoopHook {
   /** By tab and ref, as the worker last saw them. */
   const elements = new Map<string, string>();
-  let [tab, address] = ['', ''];
+  let tab = '';
+  let address = '';
 
   return {
     async afterResult({ name }, result) {

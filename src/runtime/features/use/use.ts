@@ -34,7 +34,7 @@ export class Use implements Extension {
 
   hook(context: Pick<RunServices, 'run' | 'task' | 'log'>): LoopHook[] {
     if (context.task?.agent !== WORKER) return [];
-    const brief = async (afresh: boolean) => (await this.#open()).brief(context, afresh);
+    const brief = async (force: boolean) => (await this.#open()).brief(context, force);
     return [
       workerGuard(),
       plainQuestions(this.#host.mcp),

@@ -8,7 +8,7 @@ import { isPublicAddress } from '../../base/net/public-address.ts';
 export type Resolver = (host: string) => Promise<LookupAddress[]>;
 
 /**
- * The only addresses that a request may connect to, or `undefined` if the user has allowed the host by name.
+ * The SSRF guard: the only addresses that a request may connect to, or `undefined` if the user has allowed the host by name.
  * `URL` has already rewritten octal, hexadecimal and short numeric hosts.
  */
 export async function checkedAddresses(

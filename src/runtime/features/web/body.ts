@@ -53,12 +53,12 @@ export class Body {
   }
 
   async *#upTo(limit: number): AsyncGenerator<Buffer> {
-    let room = limit;
+    let bytesLeft = limit;
     for (let chunk: Buffer | undefined = this.#head; chunk; chunk = (await this.#chunks.next()).value) {
-      this.truncated = chunk.length > room;
-      yield chunk.subarray(0, room);
+      this.truncated = chunk.length > bytesLeft;
+      yield chunk.subarray(0, bytesLeft);
       if (this.truncated) return;
-      room -= chunk.length;
+      bytesLeft -= chunk.length;
     }
   }
 
@@ -78,7 +78,7 @@ function decompressed(response: IncomingMessage, encoding = ''): Readable {
   throw new A3sError('TOOL_FAILED', 'The server used a compression that was not asked for, and that a3s cannot read.');
 }
 
-/** As in a browser: a byte order mark, then the header, then the document's own declaration. */
+/** As in a browser's encoding sniffing: a BOM, then the header, then the document's own declaration. */
 function decoderFor(head: Buffer, contentType = '') {
   const start = head.toString('hex', 0, 3);
   const markup = /json|plain|markdown/i.test(contentType) ? '' : head.toString('latin1');

@@ -104,11 +104,11 @@ export async function runDownload(
 function optionsFor(tool: string, approved: string, config: Config, { context, signal }: Execution): WebOptions {
   const { toolContext, run, secrets } = context;
   const siteOf = (url: URL) => url.host.replace(/^www\./, '');
-  const caution = (url: string) => findWebRule('ask', config.settings.permissions?.ask, tool, url)?.text;
+  const askRuleFor = (url: string) => findWebRule('ask', config.settings.permissions?.ask, tool, url)?.text;
   async function admitRedirect(to: URL): Promise<void> {
     const access = webAccess({ url: to.href });
     const refusal = await refusalBy(run.restrictions, tool, access, toolContext.files);
-    const isCovered = siteOf(to) === siteOf(new URL(approved)) && caution(to.href) === caution(approved);
+    const isCovered = siteOf(to) === siteOf(new URL(approved)) && askRuleFor(to.href) === askRuleFor(approved);
     if (!refusal && isCovered) return;
     const { decision, reason } = refusal ?? (await toolContext.checkPermission(tool, access));
     if (decision === 'allow') return;

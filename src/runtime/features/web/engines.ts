@@ -75,7 +75,8 @@ const duckduckgo: Engine = {
         fields.push(has('result__a') ? 'title' : has('result__snippet') ? 'snippet' : fields.at(-1));
       },
       text(piece) {
-        const [hit, field] = [hits.at(-1), fields.at(-1)];
+        const hit = hits.at(-1);
+        const field = fields.at(-1);
         if (hit && field) hit[field] += piece;
       },
       close: () => fields.pop(),

@@ -10,7 +10,7 @@ export interface Page {
   /** After redirects. */
   url: string;
   title: string;
-  /** Readable Markdown or text. It is a stranger's: see `asData`. */
+  /** Readable Markdown or text. It is untrusted: see `asData`. */
   text: string;
   contentType: string;
   /** The source went on beyond a limit. */
@@ -61,7 +61,7 @@ export async function fetchPage(address: string, options: FetchOptions): Promise
   return (await import('./render.ts')).withScripts(page, (deadline - Date.now()) / 1000, options);
 }
 
-/** Servers often give no type or a wrong one, so the first bytes have a say. */
+/** MIME sniffing: servers often give no type or a wrong one. */
 function typeOf(header = '', head: Buffer): string {
   const declared = /^[\w.+-]{1,60}\/[\w.+-]{1,100}/.exec(header.trim().toLowerCase())?.[0];
   const start = head.toString('latin1');

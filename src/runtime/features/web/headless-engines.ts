@@ -81,7 +81,8 @@ async function readResults(html: string, engine: HeadlessEngine, base: string): 
       fields.push(field);
     },
     text(piece) {
-      const [hit, field] = [hits.at(-1), fields.at(-1)];
+      const hit = hits.at(-1);
+      const field = fields.at(-1);
       if (hit && (field === 'title' || (field === 'snippet' && hit.title))) hit[field] += piece;
     },
     close: () => fields.pop(),

@@ -32,11 +32,11 @@ function checkRequest(
   url: string | undefined,
   { config, state, grants }: PolicyContext,
 ): PermissionDecision {
-  const ban = webBan(config, tool, url);
-  if (ban) return { decision: 'deny', reason: ban };
+  const denied = webDenial(config, tool, url);
+  if (denied) return { decision: 'deny', reason: denied };
   const { ask, allow } = config.settings.permissions ?? {};
-  const caution = findWebRule('ask', ask, tool, url);
-  if (caution) return asking(state, `The rule ${caution.text} asks first.`, { crossesBoundary: true });
+  const askRule = findWebRule('ask', ask, tool, url);
+  if (askRule) return asking(state, `The rule ${askRule.text} asks first.`, { crossesBoundary: true });
   const host = url && new URL(url).host;
   const grant = host ? `${tool}(${host})` : tool;
   if (grants.has(grant) || findWebRule('allow', allow, tool, url)) return { decision: 'allow' };
@@ -45,7 +45,7 @@ function checkRequest(
 }
 
 /** Why a request may not be made, whoever has agreed to it. */
-export function webBan({ offline, settings }: Config, tool: string, url?: string): string | undefined {
+export function webDenial({ offline, settings }: Config, tool: string, url?: string): string | undefined {
   if (offline) return 'The web tools are off, because of --offline or A3S_OFFLINE.';
   const rule = findWebRule('deny', settings.permissions?.deny, tool, url);
   return rule && denial(rule).reason;
@@ -67,7 +67,7 @@ export function exceeds(
   { url, saveTo }: WebRequest,
   files: FilePolicy,
 ): boolean {
-  const seals = (rule: Rule) => saveTo && rule.concerns('write') && files.matches(rule, saveTo);
-  if (findWebRule('deny', deny, tool, url) || deny.some((text) => seals(new Rule(text)))) return true;
+  const deniesFile = (rule: Rule) => saveTo && rule.concerns('write') && files.matches(rule, saveTo);
+  if (findWebRule('deny', deny, tool, url) || deny.some((text) => deniesFile(new Rule(text)))) return true;
   return only !== undefined && !findWebRule('allow', only, tool, url);
 }

@@ -12,7 +12,7 @@ import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import type { FetchOptions, Page } from './fetch.ts';
 import { webAddress } from './input.ts';
-import { webBan } from './policy.ts';
+import { webDenial } from './policy.ts';
 import { connect, type WebOptions } from './request.ts';
 
 const MAX_REQUESTS = 300;
@@ -101,7 +101,8 @@ async function answer(
 ): Promise<RelayedResponse> {
   const url = webAddress(address, options.secrets);
   const isReading = method === 'GET' || (method === 'POST' && payload);
-  if (!isReading || budget.requests-- <= 0 || webBan(options.config, 'web_fetch', url.href)) throw new Error('Refused');
+  if (!isReading || budget.requests-- <= 0 || webDenial(options.config, 'web_fetch', url.href))
+    throw new Error('Refused');
   await options.admitRedirect?.(url);
   const sent = Object.fromEntries(Object.entries(wanted).map(([name, value]) => [name.toLowerCase(), value]));
   const response = await connect(url, { ...sent, 'accept-encoding': 'gzip, br' }, options, payload);

@@ -9,7 +9,7 @@ import type { Config } from '../../config/load.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { checkedAddresses, type Resolver } from './address.ts';
 import { webAddress } from './input.ts';
-import { webBan } from './policy.ts';
+import { webDenial } from './policy.ts';
 
 export const USER_AGENT = `Mozilla/5.0 (compatible; a3s/${manifest.version})`;
 
@@ -37,8 +37,8 @@ export async function get(
   const { config, secrets, signal } = options;
   let url = webAddress(address, secrets);
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const ban = webBan(config, tool, url.href);
-    if (ban) throw new A3sError('TOOL_FAILED', `${url.host} was not contacted. ${ban}`);
+    const denied = webDenial(config, tool, url.href);
+    if (denied) throw new A3sError('TOOL_FAILED', `${url.host} was not contacted. ${denied}`);
     if (hops > 0) await options.admitRedirect?.(url);
     signal.throwIfAborted();
     const response = await unlessAborted(signal, connect(url, { 'user-agent': USER_AGENT, ...headers }, options));
@@ -73,7 +73,7 @@ export async function connect(url: URL, headers: Record<string, string>, options
   });
 }
 
-/** The name is not looked up a second time, and no pooled connection to some other address is used. */
+/** Against DNS rebinding: the name is not resolved again, and no pooled connection to another address is used. */
 function direct(addresses: LookupAddress[]): RequestOptions {
   const [{ address, family }] = addresses as [LookupAddress];
   return {

@@ -9,7 +9,7 @@ import { withDeadline } from './deadline.ts';
 import { ALIASES, type Answer, ENGINES, KEYLESS } from './engines.ts';
 import { askInBrowser, HEADLESS_ENGINES, needsBrowser } from './headless-engines.ts';
 import { searchQuery } from './input.ts';
-import { webBan } from './policy.ts';
+import { webDenial } from './policy.ts';
 import { mergeRankings, type Ranking, type SearchResult } from './ranking.ts';
 import { statusOf, USER_AGENT, type WebOptions } from './request.ts';
 
@@ -40,10 +40,10 @@ export async function searchWeb(given: string, options: SearchOptions): Promise<
   const { config, writable, limit = 10, timeout = config.settings.search?.timeout ?? 10 } = options;
   const secrets = new Secrets(config);
   const query = searchQuery(given, secrets);
-  const ban = webBan(config, 'web_search');
+  const denied = webDenial(config, 'web_search');
   const engines = enabledEngines(config, options.engines);
-  if (ban || engines.length === 0) {
-    const reason = ban ?? 'The config turns every search engine off.';
+  if (denied || engines.length === 0) {
+    const reason = denied ?? 'The config turns every search engine off.';
     return { status: 'failed', results: [], failures: [{ engine: 'all', reason }] };
   }
 
@@ -60,7 +60,7 @@ export async function searchWeb(given: string, options: SearchOptions): Promise<
   const answers = await Promise.all(engines.filter(([id]) => !needsBrowser(id)).map(askOne));
   const merged = () =>
     mergeRankings(answers)
-      .filter(({ url }) => !webBan(config, 'web_fetch', url) || webBan(config, 'web_fetch'))
+      .filter(({ url }) => !webDenial(config, 'web_fetch', url) || webDenial(config, 'web_fetch'))
       .slice(0, limit);
   for (const engine of engines.filter(([id]) => needsBrowser(id)))
     if (merged().length < Math.min(limit, ENOUGH_RESULTS)) answers.push(await askOne(engine));

@@ -6,7 +6,9 @@ const WAITING_WORDS = /javascript|loading|加载|載入/i;
 
 /** Reads HTML as it was served, and says whether it is only a shell for its scripts to fill. */
 export async function readStaticHtml(pieces: AsyncIterable<string>, url: URL, isPlain: boolean) {
-  let [hasScript, hasMountPoint, tail] = [false, false, ''];
+  let hasScript = false;
+  let hasMountPoint = false;
+  let tail = '';
   async function* watched() {
     for await (const piece of pieces) {
       hasScript ||= /<script/i.test(tail + piece);

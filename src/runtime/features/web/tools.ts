@@ -10,8 +10,8 @@ import { TOOL_INFO } from './tool-info.ts';
 const calls = () => import('./calls.ts');
 const upTo = (most: number) => z.optional(z.int().check(z.minimum(1), z.maximum(most)));
 
-/** What models are told of. The other arguments are for hosts, and would cost every request. */
-const told = (required: string[], optional = {}) => ({
+/** What models are modelSchema of. The other arguments are for hosts, and would cost every request. */
+const modelSchema = (required: string[], optional = {}) => ({
   type: 'object',
   properties: { ...Object.fromEntries(required.map((name) => [name, { type: 'string' }])), ...optional },
   required,
@@ -39,7 +39,7 @@ export class Web implements Extension {
         ...TOOL_INFO.web_fetch,
         description: 'Read a web page or PDF as text.',
         parameters: fetchArguments,
-        schema: told(['url'], { offset: { type: 'integer' } }),
+        schema: modelSchema(['url'], { offset: { type: 'integer' } }),
         offeredTo,
         prepare: (args, { secrets }) => {
           const url = webAddress(args.url, secrets).href;
@@ -58,7 +58,7 @@ export class Web implements Extension {
           engines: z.optional(z.array(z.string())),
           timeout: upTo(60),
         }),
-        schema: told(['query']),
+        schema: modelSchema(['query']),
         offeredTo,
         prepare({ query: given, ...options }, { secrets }) {
           const query = searchQuery(given, secrets);

@@ -4,8 +4,8 @@ import type { Pause } from './search-index.ts';
 
 export const MAX_FILE_BYTES = 1 << 20;
 
-/** Links are left out: a repository could point one at any file. */
-export async function stampsOf(paths: Iterable<string>, pause: Pause): Promise<Map<string, string>> {
+/** Symlinks are left out: a repository could point one at any file. */
+export async function readStamps(paths: Iterable<string>, pause: Pause): Promise<Map<string, string>> {
   const stamps = new Map<string, string>();
   for (const path of paths) {
     const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -25,7 +25,7 @@ export async function readText(path: string, maxBytes = MAX_FILE_BYTES): Promise
 }
 
 /** Puts the item's name to whatever goes wrong in reading it. */
-export const naming =
+export const rethrowWithName =
   (name: string) =>
   (error: Error): never => {
     throw new Error(`${name} was left out: ${error.message.replace(/\.$/, '')}.`);

@@ -2,7 +2,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { logSwallowed } from '../../base/logger.ts';
 
-/** Some file systems raise no events, so silence is believed only for this long. */
+/** Some file systems raise no inotify events, so silence is believed only for this long. */
 const TRUSTED_MS = 10 * 60_000;
 
 /** Tells whether anything in some folders may have changed since `restart`, without a stat of each file. */

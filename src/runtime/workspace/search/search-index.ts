@@ -9,7 +9,7 @@ const MAX_QUERY_CHARACTERS = 4000;
 /** A search costs about as much as its terms have passages. The commonest terms, which say least, go over this. */
 const MAX_POSTINGS = 12_000;
 
-/** Lets keys and streams in, if the work since the last pause has taken long. */
+/** Yields to the event loop, if the work since the last pause has taken long. */
 export type Pause = () => Promise<void> | undefined;
 
 /** Things that can be searched, each named by a key and made of passages. */
@@ -30,7 +30,7 @@ export interface Match<Passage> {
 }
 
 /**
- * The one index behind memory, the knowledge base and past sessions. It lives in memory alone, so nothing that was
+ * The one index behind ranked search of files, notes and the like. It lives in memory alone, so nothing that was
  * deleted survives in it, and instances have nothing to contend for.
  */
 export class SearchIndex<Passage> {

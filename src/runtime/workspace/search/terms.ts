@@ -1,4 +1,4 @@
-/** Words for scripts with spaces, and overlapping pairs of characters for Chinese, Japanese and Korean. */
+/** Words for scripts with spaces, and overlapping bigrams for Chinese, Japanese and Korean. */
 
 const CJK = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}ー';
 const RUN = new RegExp(`([${CJK}]+)|(?:(?![${CJK}])[\\p{L}\\p{N}\\p{M}]){1,64}`, 'gu');

@@ -122,7 +122,7 @@ export class Engine {
 
   async runPrompt(run: Run, input: Input, options: RunOptions = {}): Promise<void> {
     const { [EXTENSION]: extension, verify, restriction } = options;
-    this.extensions.verify.setChecks(run, verify);
+    this.extensions.verify.checksByRun.set(run, verify);
     if (restriction) run.restrictions.push(restriction);
     const context = await this.begin(run, extension);
     for (const hook of context.hooks) if (await hook.answerPrompt?.(input)) return;

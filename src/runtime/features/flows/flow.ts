@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
-import type { RunServices } from '../../agent/services.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
@@ -29,25 +28,21 @@ class FlowRun {
   readonly logs: string[] = [];
   /** Steps of an earlier run that keep this one from starting. */
   unknown: string[] = [];
-  readonly #id: string;
-  readonly #progress: Execution['progress'];
-  readonly #context: Pick<RunServices, 'root' | 'emit' | 'secrets'>;
+  readonly #execution: Execution;
   readonly #folder: string;
   readonly #executor: StepExecutor;
   readonly #keys = new Map<number, string>();
   readonly #repeats = new Map<string, number>();
   #ended = 0;
 
-  constructor({ id, context, progress }: Execution, executor: StepExecutor, folder: string) {
-    this.#progress = progress;
-    this.#id = id;
-    this.#context = context;
+  constructor(execution: Execution, executor: StepExecutor, folder: string) {
+    this.#execution = execution;
     this.#folder = folder;
     this.#executor = executor;
   }
 
   async run(source: string, { name = 'flow', inputs = {}, fresh = false, unknown }: FlowArgs, signal: AbortSignal) {
-    const { root, emit, secrets } = this.#context;
+    const { root, emit, secrets } = this.#execution.context;
     const journal = new Journal(this.#folder, digestOf(canonical([root, source, inputs])).slice(0, 32), fresh);
     let isDone = false;
     try {
@@ -63,8 +58,8 @@ class FlowRun {
           perform: (step, id, stop) => this.#perform(journal, step, id, stop),
           log: (line) => {
             this.logs.push(line);
-            this.#progress(`${secrets.redact(line)}\n`);
-            emit('flow_log', { tool_id: this.#id, text: secrets.redact(line) });
+            this.#execution.progress(`${secrets.redact(line)}\n`);
+            emit('flow_log', { tool_id: this.#execution.id, text: secrets.redact(line) });
           },
         },
         signal,
@@ -112,11 +107,11 @@ class FlowRun {
     this.#repeats.set(digest, repeat + 1);
     this.#keys.set(id, key);
     this.counts.steps++;
-    const { emit, secrets } = this.#context;
+    const { emit, secrets } = this.#execution.context;
     const label = labelOf(secrets.redactAll(step));
     const emitStep = (status: EventPayloads['flow_step']['status']) => {
-      emit('flow_step', { tool_id: this.#id, step: id, kind: step.kind, label, status });
-      if (status !== 'started') this.#progress(`${++this.#ended}/${this.counts.steps} ${status}: ${label}\n`);
+      emit('flow_step', { tool_id: this.#execution.id, step: id, kind: step.kind, label, status });
+      if (status !== 'started') this.#execution.progress(`${++this.#ended}/${this.counts.steps} ${status}: ${label}\n`);
     };
 
     const earlier = journal.finished.get(key);

@@ -96,9 +96,9 @@ export class Journal {
       if (header.format !== FORMAT) throw new Error('another format');
       this.began = header.began;
       for (const entry of entries) this.#apply(entry);
-    } catch {
+    } catch (cause) {
       const message = `The flow's journal ${this.#path} is damaged, or from a later a3s.`;
-      throw new A3sError('SESSION_CORRUPT', message, 'Start the flow afresh; that repeats its steps.');
+      throw new A3sError('SESSION_CORRUPT', message, 'Start the flow afresh; that repeats its steps.', { cause });
     }
     truncateSync(this.#path, whole.length);
   }

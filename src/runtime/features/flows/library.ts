@@ -64,8 +64,10 @@ export class FlowLibrary {
   async read(given: string): Promise<{ name: string; source: string }> {
     const file = this.#locate(given);
     const path = (!SCRIPT.test(given) && this.#paths().get(given)) || file;
-    const source = await readDocument(path).catch(() => {
-      throw new A3sError('INVALID_ARGUMENT', `${path} is not a readable text file of at most 1 MiB.`);
+    const source = await readDocument(path).catch((cause) => {
+      throw new A3sError('INVALID_ARGUMENT', `${path} is not a readable text file of at most 1 MiB.`, undefined, {
+        cause,
+      });
     });
     if (source === undefined)
       throw new A3sError(

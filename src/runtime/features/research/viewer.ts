@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { namesIn } from '../../base/fs/files.ts';
 import { statDirectly } from '../../base/fs/paths.ts';
+import { logSwallowed } from '../../base/logger.ts';
 import { reportsFolder } from './output/artifacts.ts';
 import { PAGE_POLICY } from './output/style.ts';
 
@@ -69,8 +70,8 @@ function serve(root: string, { method, url = '', headers }: IncomingMessage, res
         readFileSync(join(reportsFolder(root), slug, name)),
         name === 'index.html' ? 'text/html' : 'text/plain',
       );
-  } catch {
-    // A malformed address, or a file that cannot be read, is no report.
+  } catch (error) {
+    logSwallowed('serve a report', error);
   }
   send(404, 'There is no such report.\n');
 }

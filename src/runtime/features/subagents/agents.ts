@@ -59,17 +59,8 @@ const ALIASES = new Map([
 ]);
 
 /** An agent that the embedding program gives. */
-export interface WorkerAgent {
-  name: string;
-  description: string;
+export interface WorkerAgent extends Omit<AgentDefinition, 'prompt'> {
   prompt?: string;
-  /** Rules. They narrow what the session may do, and never widen it. */
-  tools?: string[];
-  disallowedTools?: string[];
-  readOnly?: boolean;
-  /** `provider/id`. */
-  model?: string;
-  maxSteps?: number;
 }
 
 export interface AgentSources {

@@ -2,6 +2,7 @@ import type { SessionLog } from '../../agent/log/log.ts';
 import { Run } from '../../agent/run.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
+import { swallow } from '../../base/logger.ts';
 import type { Config } from '../../config/load.ts';
 import { callLabel, textIn } from '../../protocol/content.ts';
 import type { Emit, EventEnvelopeV1 } from '../../protocol/events.ts';
@@ -71,7 +72,7 @@ export async function runChild(
   const left = await worktree?.finish();
   // A store that fails has been reported, and the parent's own next step fails on it too.
   await Promise.allSettled([
-    log?.close(),
+    log?.close().catch(swallow("close a subagent's log")),
     spent.usage.total_tokens > 0 && parent.log.append({ type: 'spent', ...spent, taskId: task.id }),
   ]);
   return {

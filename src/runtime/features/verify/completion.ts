@@ -155,7 +155,7 @@ export class Completion implements LoopHook {
   async #runMissing(): Promise<string | undefined> {
     const { mode, run } = this.#context;
     // A run that is given an empty list is one whose checks are not meant to pass yet.
-    if (this.#verify.checksFor(run)?.length === 0 || mode() === 'plan') return undefined;
+    if (this.#verify.checksByRun.get(run)?.length === 0 || mode() === 'plan') return undefined;
     const failed = await this.#missing.run(() => this.#assess());
     if (failed.length === 0 || this.#repairs++ > 0) return undefined;
     const others = this.#effects.changedByOthers();

@@ -45,7 +45,8 @@ export class Verify implements Extension {
   readonly reports: VerificationReport[] = [];
   readonly host: VerifyHost;
   readonly tasks: Tasks;
-  readonly #checksByRun = new WeakMap<Run, string[] | undefined>();
+  /** Checks that must pass in one run, in place of the session's. */
+  readonly checksByRun = new WeakMap<Run, string[] | undefined>();
   #latest: Completion | undefined;
   #wasUndone = false;
 
@@ -79,17 +80,8 @@ export class Verify implements Extension {
     return { ...result, details: { ...result.details, verification: context.run.verification } };
   }
 
-  /** Gives one run checks that must pass, in place of the session's. */
-  setChecks(run: Run, commands: string[] | undefined): void {
-    this.#checksByRun.set(run, commands);
-  }
-
-  checksFor(run: Run): string[] | undefined {
-    return this.#checksByRun.get(run);
-  }
-
   requiredChecks(run: Run): string[] {
-    return this.checksFor(run) ?? this.host.options.verify ?? [];
+    return this.checksByRun.get(run) ?? this.host.options.verify ?? [];
   }
 
   runCheck(context: CheckServices, command: string, timeoutMs?: number): Promise<CheckRun> {

@@ -8,10 +8,10 @@ import {
   ask,
   askForAuto,
   askForTrust,
-  giveBack,
   hidePanel,
   printFacts,
   progressPanel,
+  restoreSettings,
   showPanel,
   withSettings,
 } from './long-work.ts';
@@ -52,8 +52,8 @@ export async function offerToResume(chat: Chat): Promise<void> {
   const current = await goalOf(chat);
   const isNews = offered.get(chat) !== chat.session.id;
   offered.set(chat, chat.session.id);
-  if (chat.isBusy) return chat.turns.whenIdle(() => giveBack(chat).then(() => showIfPaused(chat, current)));
-  if (!current?.isOpen || !isNews) return giveBack(chat).then(() => showIfPaused(chat, current));
+  if (chat.isBusy) return chat.turns.whenIdle(() => restoreSettings(chat).then(() => showIfPaused(chat, current)));
+  if (!current?.isOpen || !isNews) return restoreSettings(chat).then(() => showIfPaused(chat, current));
   const answers = [
     { label: 'Resume goal', detail: `in ${chat.session.settings.mode} mode`, value: () => true },
     { label: 'Leave paused', detail: '/goal resume goes on later', value: () => false },
@@ -62,7 +62,7 @@ export async function offerToResume(chat: Chat): Promise<void> {
   ask(chat, `A goal is paused: ${cut(current.status.text, 200)}`, answers, { unasked: true }).then((resumes) =>
     chat.attempt(async () => {
       showIfPaused(chat, current);
-      await (resumes ? resume(chat, current) : giveBack(chat));
+      await (resumes ? resume(chat, current) : restoreSettings(chat));
     }),
   );
 }

@@ -100,11 +100,11 @@ export async function withSettings(chat: Chat, overrides: { mode?: Mode; effort?
     await job();
   } finally {
     hidePanel(chat);
-    await giveBack(chat);
+    await restoreSettings(chat);
   }
 }
 
-export async function giveBack(chat: Chat): Promise<void> {
+export async function restoreSettings(chat: Chat): Promise<void> {
   const { session, turns } = chat;
   const override = new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(
     session,
@@ -113,6 +113,6 @@ export async function giveBack(chat: Chat): Promise<void> {
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
   if (!override.isOpen) return;
   // If the chat is closing, the override stays on record, and the next start settles it.
-  await override.giveBack().catch(swallow("restore the session's settings"));
+  await override.restore().catch(swallow("restore the session's settings"));
   turns.mode = session.settings.mode;
 }

@@ -26,7 +26,7 @@ type Entry =
   /** The step is to be run again. */
   | { type: 'void'; key: string };
 
-/** What one run of a flow has done so far: a header, and then a line for each entry, on the disk before anything follows from it. */
+/** A flow's write-ahead log: a header, then a line for each entry, fsynced before anything follows from it. */
 export class Journal {
   readonly finished = new Map<string, { outcome: Outcome; at: number; order: number }>();
   /** The labels of steps that may have changed something and have not reported. */

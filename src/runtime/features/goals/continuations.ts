@@ -34,7 +34,7 @@ export function continueUntilFinished(
   });
 
   const supervisor = new Supervisor(session, host);
-  return supervisor.oversee(async () => {
+  return supervisor.supervise(async () => {
     for (let n = 0; n <= MAX_CONTINUATIONS && !finished; n++) {
       await host.between?.();
       supervisor.report({ iteration: n + 1, maxIterations: MAX_CONTINUATIONS + 1, state: 'running' });

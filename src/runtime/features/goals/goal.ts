@@ -100,11 +100,11 @@ export class Goal {
 
   /** Works until the goal is achieved, paused or cancelled. `status` then says which, and why. */
   async pursue(loop: Loop, host: GoalHost): Promise<void> {
-    loop.requireTrust();
+    loop.assertTrusted();
     const release = loop.lease();
     const supervisor = new Supervisor(this.#session, host, loop);
     try {
-      await supervisor.oversee(async () => {
+      await supervisor.supervise(async () => {
         this.#save({ state: 'running', reason: undefined }, loop);
         const seal = this.#saved.seal ?? (await this.#agreeOnCheck(supervisor, host));
         this.#save({ seal }, loop);

@@ -57,7 +57,7 @@ export function runLoopOnce(owner: GoalSession, loop: Loop, host: LoopHost): Pro
       if (settings.pattern === 'goal')
         throw new A3sError('INVALID_ARGUMENT', `${name} is a goal.`, 'Resume its session, and use /goal resume.');
       await loop.assertCanRun();
-      if (!host.trust) loop.requireTrust();
+      if (!host.trust) loop.assertTrusted();
       const release = loop.lease();
       try {
         const at = new Date().toISOString();
@@ -122,7 +122,7 @@ async function workInSession(
     signal.addEventListener('abort', () => supervisor.stop(signal.reason));
     signal.throwIfAborted();
     await supervisor
-      .oversee(() => iterate(session as GoalSession, supervisor, loop, result))
+      .supervise(() => iterate(session as GoalSession, supervisor, loop, result))
       .finally(() => {
         result.tokens = supervisor.spent;
       });

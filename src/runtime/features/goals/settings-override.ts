@@ -33,7 +33,7 @@ export class SettingsOverride {
   }
 
   /** What the user has changed meanwhile stays as they set it. */
-  async giveBack(): Promise<void> {
+  async restore(): Promise<void> {
     const session = this.#session;
     const { own, lent } = this.#record.read() ?? {};
     const { mode, effort } = session.settings;

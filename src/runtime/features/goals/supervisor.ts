@@ -49,7 +49,7 @@ export class Supervisor {
     this.progress = { iteration: 0, maxIterations: 0, state: 'ready', tokens, budget: loop?.settings.tokensPerDay };
   }
 
-  async oversee<T>(work: () => Promise<T>): Promise<T> {
+  async supervise<T>(work: () => Promise<T>): Promise<T> {
     const count = meter(await this.perform(async ({ log }) => log));
     const unsubscribe = this.#session.subscribe((event) => this.#charge(count(event)));
     const timer = this.#loop && this.#watchKillSwitch(this.#loop);
@@ -121,7 +121,7 @@ export class Supervisor {
     try {
       this.#loop?.ledger.add(tokens);
       this.report({ tokens: this.#loop?.ledger.today() ?? this.spent });
-      this.#loop?.requireBudget();
+      this.#loop?.assertWithinBudget();
     } catch (error) {
       this.stop(A3sError.from(error));
     }
@@ -130,7 +130,7 @@ export class Supervisor {
   #watchKillSwitch(loop: Loop): NodeJS.Timeout {
     let failures = 0;
     const poll = () =>
-      loop.requireSwitchOff().then(
+      loop.assertNotKilled().then(
         () => (failures = 0),
         (thrown) => {
           // A file may be caught half saved. One that stays unreadable may be a mistyped kill switch.

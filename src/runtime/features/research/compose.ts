@@ -38,7 +38,7 @@ export async function compose(research: ResearchContext): Promise<Composed> {
   return draft.summary.length === 0 || isMostlyLost ? recover('untraceable') : draft;
 }
 
-/** Takes from each source in turn, so that none crowds out the others. Workspace files and late finds get a place too. */
+/** Takes from the sources round-robin, so that none crowds out the others. Workspace files and late finds get a place too. */
 function digestOf(findings: Finding[]): Finding[] {
   const cited = [...new Set(findings.map(({ source }) => source))];
   const half = MAX_SOURCES / 2;

@@ -24,7 +24,7 @@ type Proposed = Omit<Track, 'where'>;
  * Collects findings: a seed, then the direct path or parallel tracks, then follow-up rounds, or one fallback round.
  *
  * Only the host makes requests, and only for the query's own links and for search results. A call that words a search
- * has seen nothing of the workspace, so no page can talk a model into sending a file out.
+ * has seen nothing of the workspace, so prompt injection in a page cannot exfiltrate a file.
  */
 export class Gathering {
   path: Report['path'] = 'direct';

@@ -3,7 +3,7 @@ import { CheckedAnswer } from '../../agent/structured/answer.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
 import { EFFORT_LIMITS } from '../../protocol/effort.ts';
 import { type Question, schemaOf } from './questions.ts';
-import { reshaped } from './shape.ts';
+import { coerceAnswer } from './shape.ts';
 
 /** A short exchange with the model, outside the conversation. It has no tools, and knows only what it is told. */
 export function structuredQuery<Answer>(
@@ -18,7 +18,7 @@ export function structuredQuery<Answer>(
   signal: AbortSignal,
 ) {
   const schema = schemaOf(question);
-  const coerce = (value: unknown) => reshaped(value, schema);
+  const coerce = (value: unknown) => coerceAnswer(value, schema);
   const answer = new CheckedAnswer(schema, { maxRepairs: 1, failure: "The model's answer cannot be used", coerce });
   const system = `${question.role}\nToday is ${new Date().toISOString().slice(0, 10)}.\n\n${answer.instruction}`;
   const thinkingBudget = Math.min(limits.thinkingBudget, EFFORT_LIMITS[effort].thinkingBudget);

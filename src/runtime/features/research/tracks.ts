@@ -55,7 +55,7 @@ interface EvidenceSource {
   repair(complaint: string): Promise<Offered[]>;
 }
 
-/** What fails the check goes back once. What is not mended then is dropped, and listed. */
+/** What fails the check goes back once. What is not repaired then is dropped, and listed. */
 async function admit(
   { ledger }: ResearchContext,
   offered: Offered[],
@@ -74,9 +74,9 @@ async function admit(
     const again = await repair(
       `These findings failed the check:\n\n${faults.join('\n\n')}\n\nGive only these again, each claim word for word, with a whole sentence copied exactly from a real source. Leave out any that no source states.`,
     );
-    const mended = again.slice(0, MAX_OFFERS);
-    const stillFailed = await check(mended);
-    const passed = mended.filter(
+    const repaired = again.slice(0, MAX_OFFERS);
+    const stillFailed = await check(repaired);
+    const passed = repaired.filter(
       ({ quote, source }) => !stillFailed.some((each) => each.quote === quote && each.source === source),
     );
     failed = failed.filter(({ claim }) => !passed.some((each) => claimText(each.claim) === claim));

@@ -14,7 +14,7 @@ export { showInBrowser } from '../../config/browser.ts';
 const MAX_BYTES = 16 * 1024 * 1024;
 const SLUG = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}-]*$/u;
 const HEADERS = {
-  // A repository can ship a page of its own in this folder. The sandbox keeps that from even redirecting.
+  // A repository can ship a page of its own in this folder. The CSP sandbox keeps that from even redirecting.
   'content-security-policy': `${PAGE_POLICY}; frame-ancestors 'none'; sandbox`,
   'cross-origin-resource-policy': 'same-origin',
   'x-content-type-options': 'nosniff',
@@ -57,7 +57,7 @@ export async function startViewer(root: string): Promise<Viewer> {
 function serve(root: string, { method, url = '', headers }: IncomingMessage, response: ServerResponse): void {
   const send = (status: number, body: string | Buffer, type = 'text/plain') =>
     void response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
-  // Any site can point a name of its own at loopback. The port may differ, through `ssh -L`.
+  // DNS rebinding: any site can point a name of its own at loopback. The port may differ, through `ssh -L`.
   if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(headers.host ?? '')) return send(403, 'Open this at 127.0.0.1.\n');
   if (method !== 'GET' && method !== 'HEAD') return send(405, 'Reports can only be read.\n');
   try {

@@ -31,7 +31,7 @@ export class WorkspaceEvidence {
     this.#ledger = ledger;
   }
 
-  /** The files that hold most of the terms, rare ones counting more. A file needs `least` of them. */
+  /** The files that hold most of the terms, rare ones counting more (IDF). A file needs `least` of them. */
   async search(terms: string[], count: number, least: number, signal: AbortSignal): Promise<Source[]> {
     const { toolContext } = this.#context;
     if (terms.length === 0) return [];

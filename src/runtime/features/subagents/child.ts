@@ -61,9 +61,9 @@ export async function runChild(
       worktree: worktree?.path,
       lastHook: answer?.hook,
     });
-    outcome = { success: true, output: answer?.text ?? lastWords(log), value: answer?.value };
+    outcome = { success: true, output: answer?.text ?? lastReplyText(log), value: answer?.value };
   } catch (error) {
-    const partial = log && lastWords(log);
+    const partial = log && lastReplyText(log);
     const cause = A3sError.from(signal.aborted ? signal.reason : error).message;
     outcome = { success: false, output: partial ? `${cause}\nIts last words:\n${partial}` : cause };
   }
@@ -82,7 +82,7 @@ export async function runChild(
   };
 }
 
-function lastWords(log: SessionLog): string {
+function lastReplyText(log: SessionLog): string {
   const reply = log.history.messages.findLast(({ role }) => role === 'assistant');
   return reply ? textIn(reply).trim() : '';
 }

@@ -168,11 +168,11 @@ export class Tasks implements Extension {
     own.addEventListener('abort', onAbort);
     if (signal.aborted) started.stop();
 
-    const leaveSlot = permit.keep();
+    const releasePermit = permit.keep();
     const work = () => runChild(context, config, agent, request, started, abort.signal);
-    this.#inTurn(context.limits.maxParallelTasks, abort.signal, work).then((result) => {
+    this.#withConcurrencyLimit(context.limits.maxParallelTasks, abort.signal, work).then((result) => {
       own.removeEventListener('abort', onAbort);
-      leaveSlot();
+      releasePermit();
       started.result = result;
       if (started.isBackground) this.#unreported.push(started);
       const { output, success, usage, cost } = result;
@@ -231,7 +231,7 @@ export class Tasks implements Extension {
   }
 
   /** A task that is stopped while it waits is let in at once, as all that it will do is say so. */
-  async #inTurn<T>(width: number, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  async #withConcurrencyLimit<T>(width: number, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const turn = deferred<void>();
     const admit = () => {
       if (!this.#waiting.delete(admit)) return;

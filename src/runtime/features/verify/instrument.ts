@@ -131,7 +131,7 @@ export class CheckProbe implements Instrumented {
     });
   }
 
-  /** A broken pipe fails a check in any number of ways. `head` that printed less than it could read to the end. */
+  /** A broken pipe (SIGPIPE, EPIPE) fails a check in any number of ways. `head` that printed less than it could read to the end. */
   #mayHaveLostReader({ downstream }: Site): boolean {
     return downstream.some((site) => {
       const line = site.part.words.join(' ');

@@ -109,13 +109,13 @@ export class Loop {
     ];
   }
 
-  requireTrust(): void {
+  assertTrusted(): void {
     if (this.isTrusted) return;
     const next = `Read ${this.folder.path}, then run \`a3s code loop trust ${this.name}\`, or pass --trust.`;
     throw new A3sError('LOOP_UNTRUSTED', `The loop ${this.name} is new or changed, and not trusted.`, next);
   }
 
-  requireBudget(): void {
+  assertWithinBudget(): void {
     const spent = this.ledger.today();
     const { tokensPerDay } = this.settings;
     if (spent < tokensPerDay) return;
@@ -125,7 +125,7 @@ export class Loop {
   }
 
   /** Reads the file afresh. */
-  async requireSwitchOff(): Promise<void> {
+  async assertNotKilled(): Promise<void> {
     if (!(await readBudget(this.folder)).kill_switch) return;
     const next = `Set kill_switch = false in .a3s/loops/${this.name}/budget.toml.`;
     throw new A3sError('LOOP_KILLED', 'The kill switch is on.', next);
@@ -133,11 +133,11 @@ export class Loop {
 
   /** Throws unless it may call the model now. */
   async assertCanRun(): Promise<void> {
-    await this.requireSwitchOff();
-    this.requireBudget();
+    await this.assertNotKilled();
+    this.assertWithinBudget();
   }
 
-  /** Becomes its only runner. Gives the function that ends that. */
+  /** Takes the lease that makes this its only runner. Gives the function that releases it. */
   lease(): () => void {
     const release = tryLease(this.#private, 'run');
     if (release) return release;

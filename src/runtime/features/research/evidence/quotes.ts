@@ -92,7 +92,7 @@ export class QuoteFinder {
   }
 }
 
-/** Long runs of space would make the patterns above backtrack for seconds. */
+/** Long runs of space would make the patterns above backtrack for seconds (ReDoS). */
 const squeezed = (text: string): string =>
   text.replace(
     /\s{2,}/g,

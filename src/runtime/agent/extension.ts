@@ -11,8 +11,7 @@ import type {
 import type { Input } from '../protocol/prompt.ts';
 import type { ModelFailure } from '../providers/reply/failure.ts';
 import type { RunRequest, RunServices } from './services.ts';
-import type { RunContext, SessionState } from './state.ts';
-import type { Tool, ToolContext } from './tool.ts';
+import type { Tool } from './tool.ts';
 
 /**
  * A feature that adds to the one loop and the one pipeline. A session's subagents share its extensions.
@@ -20,21 +19,16 @@ import type { Tool, ToolContext } from './tool.ts';
  */
 export interface Extension {
   /** Asked before every request. A change of what is offered costs the prompt cache. */
-  tools?(context: RunContext): Tool[];
+  tools?(services: RunServices): Tool[];
   /** A tool that `tools` does not list, such as one of a server that is still starting. */
-  toolNamed?(name: string, context: RunContext): Tool | undefined;
+  toolNamed?(name: string, services: RunServices): Tool | undefined;
   /** Before a host lists the tools: loads what `tools` depends on, and gives those that it leaves out. */
-  discoverTools?(context: RunServices): Promise<ToolSpec[]>;
+  discoverTools?(services: RunServices): Promise<ToolSpec[]>;
   /** Made for each run, a subagent's too. */
-  hook?(context: RunContext): LoopHook | LoopHook[];
+  hook?(services: RunServices): LoopHook | LoopHook[];
   /** The host has time to spare. */
   warmUp?(): Promise<void>;
   close?(): Promise<void>;
-}
-
-export interface ExtensionHost {
-  state: SessionState;
-  toolContext: ToolContext;
 }
 
 /** A script that does and prints what a command does, once `filter` has taken out what it adds. */
@@ -62,6 +56,8 @@ export interface LoopHook {
   beforePrompt?(input: Input): Promise<void> | void;
   /** The same for a prompt that joins a run. It gives false to turn it away. */
   beforeSteering?(input: Input): Promise<boolean>;
+  /** Once the prompt that starts a run is recorded. */
+  afterPrompt?(input: Input): Promise<void>;
   /** In place of `beforePrompt`, where a run is taken up from its log. */
   beforeRecovery?(): Promise<void> | void;
   /** A recovered run that had acted has ended well. `changedBefore` is what it had changed by the crash. */

@@ -43,6 +43,10 @@ export class Interactions {
     this.#policy = policy;
   }
 
+  get takesQuestions(): boolean {
+    return Boolean(this.#policy.enabled) && this.#policy.questions !== false;
+  }
+
   /** For work that cannot wait for a person: whatever would ask is refused. */
   unattended(): Interactions {
     return new Interactions(this.#host);

@@ -35,6 +35,7 @@ export interface RunServices {
   readonly client: ModelClient;
   readonly effort: Effort;
   readonly toolContext: ToolContext;
+  readonly sandboxOff: boolean;
   /** The user may change it at any time. */
   mode(): Mode;
 
@@ -43,7 +44,9 @@ export interface RunServices {
   /** A call that is no turn of the conversation. `signal` stops it, and only its cost is logged. */
   sideCall(request: RunRequest, signal: AbortSignal): Promise<AssistantMessage>;
 
-  /** A call that a script or another tool makes. It takes the same pipeline as the model's own. */
+  /** Takes a call through the same pipeline as the model's own. Its result is for the caller alone. */
+  prepareToolCall(call: ToolCall): Promise<PreparedCall>;
+  /** The same for a call that a script or another tool makes, which clients see as events under `parentId`. */
   prepareNested(name: string, args: ToolCall['args'], parentId: string): Promise<PreparedCall>;
   /** Under the run's restrictions and the session's rules. Nobody is asked. */
   checkPermission(tool: string, access: Access): Promise<PermissionDecision>;

@@ -5,7 +5,7 @@ import type { Mode } from '../protocol/modes.ts';
 import type { Prompt } from '../protocol/prompt.ts';
 import type { Extension } from './extension.ts';
 import type { RunResult } from './run-result.ts';
-import type { RunContext } from './state.ts';
+import type { RunServices } from './services.ts';
 
 /** The keys of what hands out a run's services. No entry point exports them, so only the runtime can use these. */
 export const PERFORM = Symbol('perform');
@@ -35,5 +35,8 @@ export interface SessionHandle<Needs = unknown> {
    * Runs `work` as a run that has no prompt. `cancel` aborts its signal.
    * Work that `onlyWaits`, as for another session, takes no permit from the scheduler.
    */
-  [PERFORM]<T>(work: (context: RunContext, needs: Needs) => Promise<T>, options?: { onlyWaits?: boolean }): Promise<T>;
+  [PERFORM]<T>(
+    work: (services: RunServices, needs: Needs) => Promise<T>,
+    options?: { onlyWaits?: boolean },
+  ): Promise<T>;
 }

@@ -23,7 +23,6 @@ import type { WorkspaceWatcher } from '../workspace/watcher.ts';
 import type { Located, Workspace } from '../workspace/workspace.ts';
 import type { OutputLimit } from './output/truncate.ts';
 import type { RunServices } from './services.ts';
-import type { RunContext } from './state.ts';
 
 /** What the tools of one session share. */
 export interface ToolContext {
@@ -60,7 +59,7 @@ export interface ToolContext {
 export interface Execution {
   /** The call's id. */
   id: string;
-  context: RunContext;
+  context: RunServices;
   signal: AbortSignal;
   confinement: Confinement;
   /** A program takes the output apart, so it is not condensed. */
@@ -94,13 +93,13 @@ export interface Tool<Args = never> extends Partial<ToolInfo> {
   /** Rewrites other agents' forms that take more than a change of name. */
   adapt?(args: Record<string, unknown>): Record<string, unknown>;
   /** Asked once, when a conversation starts. A tool that cannot work is not offered. */
-  canWork?(context: RunContext): boolean;
+  canWork?(services: RunServices): boolean;
   /** The same for its arguments. */
-  unusableArguments?(context: RunContext): string[];
+  unusableArguments?(services: RunServices): string[];
   /** Whether the user has since set up what it needs, which is worth a change of the tool list. */
   isSetUp?(): boolean;
   /** Which models are told of it. Any model may call it. */
-  offeredTo?(model: Model, context: RunContext): boolean;
+  offeredTo?(model: Model, services: RunServices): boolean;
   /** The tool that arguments of another shape are meant for. */
   standsFor?(args: Record<string, unknown>): Tool | undefined;
   prepare(args: Args, toolContext: ToolContext, call: Pick<Invocation, 'args' | 'byModel'>): Action;

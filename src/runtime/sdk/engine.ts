@@ -3,45 +3,41 @@ import { summarise } from '../agent/context/summary.ts';
 import { reportUsage } from '../agent/context/window.ts';
 import type { Extension } from '../agent/extension.ts';
 import { createContext } from '../agent/loop/run-context.ts';
-import { reportOutcome, runPrompt } from '../agent/loop/run-prompt.ts';
 import { callForUser } from '../agent/loop/user-calls.ts';
 import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
+import type { RunOpener } from '../agent/runs/execute-run.ts';
 import type { RunOptions } from '../agent/session-handle.ts';
 import { EXTENSION } from '../agent/session-handle.ts';
-import type { RunContext, SessionState } from '../agent/state.ts';
+import type { RunContext } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { hasPart } from '../features/harness/recipe.ts';
 import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
-import { runsUnasked } from '../protocol/modes.ts';
-import type { Input } from '../protocol/prompt.ts';
 import { ModelClient } from '../providers/client.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
 import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { createExtensions, type Extensions } from './features.ts';
+import type { SdkState } from './state.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
 import type { ToolDefinition } from './tool-requests.ts';
 import { runForUser, type ShellResult } from './user-shell.ts';
 
-/** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
-const COPY_DELAY_MS = 200;
-
 /** The working parts of a session: model client, tools, policy and shell. Loaded on first use. */
-export class Engine {
+export class Engine implements RunOpener {
   readonly extensions: Extensions;
-  readonly #state: SessionState;
+  readonly #state: SdkState;
   readonly #toolContext: ToolContext;
   #client: ModelClient;
 
-  constructor(state: SessionState) {
+  constructor(state: SdkState) {
     this.#state = state;
     this.#client = clientFor(state);
     this.#toolContext = createToolContext(state, () => this.#client.window);
-    this.extensions = createExtensions({ state, toolContext: this.#toolContext });
+    this.extensions = createExtensions(state, this.#toolContext);
   }
 
   get workspace(): Workspace {
@@ -113,35 +109,18 @@ export class Engine {
   }
 
   /** Readies the session for a run that may write to its log and change its files. */
-  async begin(run: Run, extension?: Extension): Promise<RunContext> {
+  async begin(run: Run, { [EXTENSION]: extension, verify, restriction }: RunOptions = {}): Promise<RunContext> {
     const { log, root, grants } = this.#state;
+    this.extensions.verify.checksByRun.set(run, verify);
+    if (restriction) run.restrictions.push(restriction);
     await log.begin(root);
     await Promise.all([log.closeOpenCalls(), grants.load(), this.#toolContext.checkpoints.beginRun(run.id)]);
     return this.#contextFor(run, extension);
   }
 
-  async runPrompt(run: Run, input: Input, options: RunOptions = {}): Promise<void> {
-    const { [EXTENSION]: extension, verify, restriction } = options;
-    this.extensions.verify.checksByRun.set(run, verify);
-    if (restriction) run.restrictions.push(restriction);
-    const context = await this.begin(run, extension);
-    for (const hook of context.hooks) if (await hook.answerPrompt?.(input)) return;
-    const prepare = () => this.#toolContext.checkpoints.prepare();
-    const copying = runsUnasked(this.#state.mode) ? setTimeout(prepare, COPY_DELAY_MS) : undefined;
-    await reportOutcome(
-      context,
-      runPrompt(context, input, this.extensions.verify.completion).finally(() => clearTimeout(copying)),
-    );
-  }
-
-  async recover(run: Run): Promise<void> {
-    const [{ recover }] = await Promise.all([
-      import('../agent/loop/recovery.ts'),
-      this.#state.grants.load(),
-      this.#toolContext.checkpoints.beginRun(run.id),
-    ]);
-    const context = this.#contextFor(run);
-    await reportOutcome(context, recover(context, this.extensions.verify.completion));
+  async reopen(run: Run): Promise<RunContext> {
+    await Promise.all([this.#state.grants.load(), this.#toolContext.checkpoints.beginRun(run.id)]);
+    return this.#contextFor(run);
   }
 
   async compact(run: Run, focus?: string): Promise<boolean> {
@@ -167,19 +146,19 @@ export class Engine {
       run,
       client: this.#client,
       toolContext: this.#toolContext,
-      extensions,
       system: systemPromptOf(options),
       offersTools: hasPart(options, 'tools'),
       compaction: options.autoCompact !== false &&
         hasPart(options, 'compact') && { afterChars: options.harness?.compactAfterChars },
       inherited: Object.values(extensions),
       extension,
-      startChild: async (parent, child) => (await import('./child-run.ts')).runChild(parent, child),
+      lastHook: extensions.verify.completion,
+      startChild: async (parent, child) => (await import('./child-run.ts')).runChild(state, parent, child),
     });
   }
 }
 
-function clientFor({ model, config, options: { maxContextTokens } }: SessionState): ModelClient {
+function clientFor({ model, config, options: { maxContextTokens } }: SdkState): ModelClient {
   const client = new ModelClient(model, config.env);
   if (maxContextTokens) client.window = Math.min(maxContextTokens, model.limit?.context ?? Infinity);
   return client;

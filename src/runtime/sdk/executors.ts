@@ -1,14 +1,14 @@
 import { executeRun, saveChoice } from '../agent/runs/execute-run.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
 import type { RunServices } from '../agent/services.ts';
-import type { SessionState } from '../agent/state.ts';
 import { placementOf } from '../backends/fleet/placement.ts';
 import type { StepExecutor } from '../features/flows/steps.ts';
 import type { Engine } from './engine.ts';
+import type { SdkState } from './state.ts';
 
 /** Chooses between this process and a fleet. The fleet's code loads only when it is used. */
 
-export function runExecutorFor(state: SessionState, engine: () => Promise<Engine>): RunExecutor {
+export function runExecutorFor(state: SdkState, engine: () => Promise<Engine>): RunExecutor {
   if (placementOf(state.config, state.options) !== 'all')
     return { execute: (run, job, onRecorded) => executeRun(state, engine(), run, job, onRecorded), saveChoice };
   return {
@@ -21,7 +21,7 @@ export function runExecutorFor(state: SessionState, engine: () => Promise<Engine
 
 /** Gives nothing if a flow's steps run in this process. */
 export async function stepExecutorFor(
-  state: SessionState,
+  state: SdkState,
   context: RunServices,
   parentId: string,
 ): Promise<StepExecutor | undefined> {
@@ -33,7 +33,7 @@ export async function stepExecutorFor(
   return new FleetSteps(state, context, parentId, await loadJobOptions(state));
 }
 
-async function loadJobOptions(state: SessionState) {
+async function loadJobOptions(state: SdkState) {
   const { jobOptionsFor } = await import('./job-options.ts');
   return () => jobOptionsFor(state);
 }

@@ -1,5 +1,6 @@
-import type { Extension, ExtensionHost } from '../agent/extension.ts';
+import type { Extension } from '../agent/extension.ts';
 import type { SessionServices } from '../agent/services.ts';
+import type { ToolContext } from '../agent/tool.ts';
 import { budget } from '../features/budget/budget.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
 import { workflows } from '../features/flows/workflows.ts';
@@ -18,20 +19,21 @@ import { Use } from '../features/use/use.ts';
 import { Verify } from '../features/verify/verify.ts';
 import { Web } from '../features/web/tools.ts';
 import { stepExecutorFor } from './executors.ts';
-import { BUILT_IN_TOOLS } from './tools.ts';
+import type { SdkState } from './state.ts';
+import { builtInTools } from './tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
-export function createExtensions(host: ExtensionHost) {
-  const { state, toolContext } = host;
+export function createExtensions(state: SdkState, toolContext: ToolContext) {
   const { root, config, log, emit, secrets, interactions, options, additions } = state;
   const session: SessionServices = { root, config, log, emit, secrets, interactions, toolContext };
-  const hooks = new Hooks({ ...host.state, toolContext: host.toolContext }, additions.hooks);
+  const tools = builtInTools(options.planningMode !== 'disabled');
+  const hooks = new Hooks(session, additions.hooks);
   const mcp = new Mcp(session, INSTALL_TOOL);
   const assets = new Assets({ ...session, hooks, inlineSkills: additions.skills, modelRef: () => state.model.ref });
   const use = new Use({ ...session, mcp, offline: options.offline });
-  const tasks = new Tasks(host.state, { features: [assets, use], given: additions.agents });
+  const tasks = new Tasks(state, { features: [assets, use], given: additions.agents });
   return {
-    builtIn: { tools: () => BUILT_IN_TOOLS },
+    builtIn: { tools: () => tools },
     hostCommands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
     preparation: preparation(config, options.planningMode === 'enabled', tasks, hooks),
@@ -48,14 +50,14 @@ export function createExtensions(host: ExtensionHost) {
     workflows: workflows({
       home: config.home,
       tasks,
-      stepExecutorFor: (context, id) => stepExecutorFor(host.state, context, id),
+      stepExecutorFor: (context, id) => stepExecutorFor(state, context, id),
     }),
     web: new Web(config),
     use,
     mcp,
     debugLog: debugLog(config),
     telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
-    verify: new Verify(host.state, tasks),
+    verify: new Verify(state, tasks),
   } satisfies Record<string, Extension>;
 }
 

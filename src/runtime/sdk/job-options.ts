@@ -1,10 +1,10 @@
-import type { SessionState } from '../agent/state.ts';
 import { cannotCross } from '../backends/fleet/placement.ts';
 import type { JobOptions } from '../backends/fleet/protocol.ts';
 import { LIMIT_KEYS } from '../config/schema.ts';
 import { DEFAULT_EFFORT } from '../protocol/effort.ts';
 import { policyOf } from './config.ts';
 import type { SessionOptions } from './options.ts';
+import type { SdkState } from './state.ts';
 
 /** Session options that are data and widen nothing, so that a worker takes them as they are. */
 const SHAPING = [
@@ -63,7 +63,7 @@ const HANDLED = new Set<string>([
 ]);
 
 /** What a session asks of a worker: never a key, a grant or trust. What cannot go is refused, as it may be a guard. */
-export function jobOptionsFor(state: SessionState): JobOptions {
+export function jobOptionsFor(state: SdkState): JobOptions {
   const { options, config, root, model, effort, mode, log } = state;
   const { settings } = config;
   const [unsupported] = Object.entries(options).find(([key, value]) => value !== undefined && !HANDLED.has(key)) ?? [];

@@ -22,7 +22,7 @@ import {
 import { readRules } from '../config/rule-syntax.ts';
 import { checkHarness } from '../features/harness/recipe.ts';
 import { POLICY_SCHEMA } from '../protocol/projection.ts';
-import { DECISIONS, type PartOptions, PLANNING_MODES } from './part-options.ts';
+import { DECISIONS, PLANNING_MODES } from './part-options.ts';
 import { OWN_TOOLS } from './tool-info.ts';
 
 /** The checks of what an embedding program adds to a session. */
@@ -119,7 +119,7 @@ export const checkVerifyCommands = listOf(
   ]),
 );
 
-export const PART_CHECKS: Record<keyof PartOptions, Check> = {
+export const PART_CHECKS = {
   modelClient(value, path) {
     withMethods('complete')(value, path);
     const { id, contextWindow } = value as Record<string, unknown>;
@@ -169,7 +169,7 @@ export const PART_CHECKS: Record<keyof PartOptions, Check> = {
   toolTimeoutMs: duration,
   autoCompact: flag,
   maxContextTokens: count,
-};
+} satisfies Record<string, Check>;
 
 function compiles(pattern: string): boolean {
   try {

@@ -2,6 +2,7 @@ import { type ConfirmationPolicy, TIMEOUT_ACTIONS } from '../agent/confirmation-
 import type { HostEnvOptions } from '../agent/log/host-env.ts';
 import { TASK_PRIORITIES, type TaskPriority } from '../agent/scheduler/scheduler.ts';
 import type { RunOptions } from '../agent/session-handle.ts';
+import type { LoopOptions } from '../agent/state.ts';
 import { checkWorkspaceBackend, type S3Workspace } from '../backends/s3/backend.ts';
 import {
   type Check,
@@ -19,7 +20,6 @@ import {
   whole,
   withMethods,
 } from '../base/validate.ts';
-import type { Limits } from '../config/schema.ts';
 import type { SubagentOptions } from '../features/subagents/tasks.ts';
 import type { VerifyOptions } from '../features/verify/verify.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
@@ -29,7 +29,7 @@ import { LANES } from '../protocol/tool-info.ts';
 import { PART_CHECKS, rules } from './option-checks.ts';
 import type { PartOptions } from './part-options.ts';
 
-export interface SessionOptions extends VerifyOptions, SubagentOptions, Limits, PartOptions {
+export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOptions, PartOptions {
   /** `provider/id`. */
   model?: string;
   effort?: Effort;
@@ -46,8 +46,6 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, Limits, 
   offline?: boolean;
   /** With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts. */
   fleet?: boolean | 'flows';
-  /** What would leave the workspace or the sandbox is refused, where it would be asked about. */
-  confined?: boolean;
   sessionId?: string;
   /** Given a store, a session saves every step. Without one it lives in memory. */
   sessionStore?: SessionStore;
@@ -56,13 +54,9 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, Limits, 
   autoSave?: boolean;
   hostEnv?: HostEnvOptions;
   taskPriority?: TaskPriority;
-  /** How long one run may take, from when the scheduler admits it. */
-  maxExecutionTimeMs?: number;
   confirmationPolicy?: ConfirmationPolicy;
   /** For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run. */
   abandonsLastRun?: boolean;
-  /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */
-  withdrawUnanswered?: boolean;
 }
 
 export interface ResumeOptions extends SessionOptions {

@@ -25,7 +25,6 @@ export interface PermissionPolicy {
 export interface PartOptions extends HarnessOptions {
   /** Your own model, in place of `model`. */
   modelClient?: CustomModel;
-  temperature?: number;
   /** `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool. */
   planningMode?: (typeof PLANNING_MODES)[number];
 
@@ -41,11 +40,8 @@ export interface PartOptions extends HarnessOptions {
   budgetGuard?: BudgetGuard;
   toolResultTransformPolicy?: ToolResultTransformPolicy;
 
-  /** How many rounds in a row may have nothing but invalid calls, and still be tried again. */
-  maxParseRetries?: number;
   /** How many failures in a row end a model call: `maxRetries` plus one. */
   circuitBreakerThreshold?: number;
-  toolTimeoutMs?: number;
   /** `false` never shortens the history unasked. */
   autoCompact?: boolean;
   /** Takes the model's window to be no larger than this. */

@@ -111,8 +111,8 @@ async function* converse(
   let latest: (() => Message | undefined) | undefined;
   session.subscribe(({ type }) => type === 'turn_end' && latest && replies.push(latest() as AssistantMessage));
   const extension: Extension = {
-    hook({ state }) {
-      latest = () => state.log.history.messages.at(-1);
+    hook({ log }) {
+      latest = () => log.history.messages.at(-1);
       return { beforeRequest: () => (replies.length < maxTurns ? undefined : Promise.reject(tooMany)) };
     },
   };

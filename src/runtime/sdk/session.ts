@@ -10,8 +10,8 @@ import type { RunSnapshot } from '../agent/runs/ledger.ts';
 import { Runner, type StartedRun } from '../agent/runs/runner.ts';
 import type { RunEventPage, Runs, SpawnedRun } from '../agent/runs/runs.ts';
 import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';
+import type { RunServices } from '../agent/services.ts';
 import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../agent/session-handle.ts';
-import type { RunContext, SessionState } from '../agent/state.ts';
 import type { ObjectRequest } from '../agent/structured/generate.ts';
 import { A3sError } from '../base/errors.ts';
 import {
@@ -80,6 +80,7 @@ import {
   checkVerifyCommands,
 } from './option-checks.ts';
 import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
+import type { SdkState } from './state.ts';
 import { toolInfo } from './tool-info.ts';
 import {
   type Args,
@@ -92,7 +93,7 @@ import {
 } from './tool-requests.ts';
 import type { ShellResult } from './user-shell.ts';
 
-export type SessionSetup = Omit<SessionState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
+export type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
 
 /** What a session asks of its agent. */
 interface Owner {
@@ -117,7 +118,7 @@ const directCalls = () => import('./direct-calls.ts');
  * Direct calls of tools may overlap each other and a run. What is registered takes the place of another of its name.
  */
 export class Session implements SessionHandle {
-  readonly #state: SessionState;
+  readonly #state: SdkState;
   readonly #events = new EventStream();
   readonly #runner: Runner;
   readonly #executor: RunExecutor;
@@ -503,7 +504,9 @@ export class Session implements SessionHandle {
   async verifyCommands(subject: string, commands: VerifyCommand[]): Promise<VerificationReport> {
     words(subject, 'The subject');
     checkVerifyCommands(commands, 'commands');
-    return this.#direct.start((context) => context.extensions.verify.runCommands(context, subject, commands));
+    return this.#direct.start(async (context) =>
+      (await this.#loadEngine()).extensions.verify.runCommands(context, subject, commands),
+    );
   }
 
   /** The reports of runs, of `verifyCommands` and of the attestor since the session was opened, oldest first. */
@@ -736,7 +739,7 @@ export class Session implements SessionHandle {
   }
 
   async [PERFORM]<T>(
-    work: (context: RunContext, needs: Extensions & { config: Config }) => Promise<T>,
+    work: (services: RunServices, needs: Extensions & { config: Config }) => Promise<T>,
     { onlyWaits = false } = {},
   ): Promise<T> {
     const begin = async (run: Run) => {
@@ -757,7 +760,7 @@ export class Session implements SessionHandle {
     return this.#runner.occupy((run) => this.#state.permit.run(run.signal, () => work(run)));
   }
 
-  #choose(change: Partial<Pick<SessionState, 'model' | 'effort'>>): Promise<void> {
+  #choose(change: Partial<Pick<SdkState, 'model' | 'effort'>>): Promise<void> {
     return this.#runner.occupy(async () => {
       // If this fails, the next prompt records the choice that still stands.
       if (this.isSaved) await this.#executor.saveChoice?.({ ...this.#state, ...change });

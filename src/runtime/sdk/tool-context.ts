@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { OutputLimit } from '../agent/output/truncate.ts';
-import type { SessionState } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { LocalWorkspace } from '../backends/local/workspace.ts';
 import { BucketWorkspace } from '../backends/s3/workspace.ts';
@@ -25,6 +24,7 @@ import { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
 import { GitIndex } from '../workspace/git/git-index.ts';
 import { WorkspaceWatcher } from '../workspace/watcher.ts';
 import { policyOf } from './config.ts';
+import type { SdkState } from './state.ts';
 
 const MAX_RESULT_BYTES = 48 * 1024;
 const MIN_RESULT_BYTES = 2 * 1024;
@@ -32,7 +32,7 @@ const MIN_RESULT_BYTES = 2 * 1024;
 const RESULT_SHARE = 0.2;
 
 /** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
-export function createToolContext(state: SessionState, window: () => number, isWorktree = false): ToolContext {
+export function createToolContext(state: SdkState, window: () => number, isWorktree = false): ToolContext {
   const { root, config, secrets, log, interactions, grants, emit } = state;
   const boundary = new Boundary(root, log.sessionId, config, secrets.files, state, isWorktree);
   const { repository } = boundary;
@@ -128,7 +128,7 @@ export function createToolContext(state: SessionState, window: () => number, isW
 }
 
 /** A subagent works in the same sandbox and under the same checkpoints, with its own mode and its own knowledge of files. */
-export function shareToolContext(toolContext: ToolContext, state: SessionState, window: () => number): ToolContext {
+export function shareToolContext(toolContext: ToolContext, state: SdkState, window: () => number): ToolContext {
   return {
     ...toolContext,
     showsSecrets: false,
@@ -144,7 +144,7 @@ export async function closeToolContext({ shell, checkpoints }: ToolContext): Pro
   await checkpoints.close();
 }
 
-const outputLimit = (window: number, { outputFolder }: Boundary, { log }: SessionState): OutputLimit => ({
+const outputLimit = (window: number, { outputFolder }: Boundary, { log }: SdkState): OutputLimit => ({
   policy: log.projection,
   bytes: Math.max(
     log.projection?.maxOutputBytes ?? 0,

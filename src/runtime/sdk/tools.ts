@@ -17,7 +17,7 @@ import { updatePlan } from '../tools/update-plan.ts';
 import { write } from '../tools/write.ts';
 
 /** The order is part of the cached prompt. */
-export const BUILT_IN_TOOLS: Tool[] = [
+export const builtInTools = (offersPlan: boolean): Tool[] => [
   read,
   write,
   edit,
@@ -29,7 +29,7 @@ export const BUILT_IN_TOOLS: Tool[] = [
   codeSymbols,
   codeNavigation,
   codeDiagnostics,
-  updatePlan,
+  offersPlan ? updatePlan : { ...updatePlan, offeredTo: () => false },
   askUser,
   ls,
   git,

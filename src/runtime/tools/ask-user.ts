@@ -10,11 +10,7 @@ export const askUser = defineTool({
     options: z.optional(z.array(z.string()).check(z.maxLength(8))),
     allow_free_text: z.optional(z.boolean()),
   }),
-  canWork: ({
-    state: {
-      options: { confirmationPolicy },
-    },
-  }) => Boolean(confirmationPolicy?.enabled) && confirmationPolicy?.questions !== false,
+  canWork: ({ interactions }) => interactions.takesQuestions,
   prepare: ({ question, options = [], allow_free_text = true }, toolContext) => ({
     access: { kind: 'none' },
     isRepeatable: true,

@@ -28,7 +28,7 @@ export const bash = defineTool({
   }),
   unlisted: ['timeout_ms'],
   adapt: adaptBashArguments,
-  unusableArguments: ({ state }) => (state.mode === 'auto' || state.sandboxOff ? ['unsandboxed'] : []),
+  unusableArguments: ({ mode, sandboxOff }) => (mode() === 'auto' || sandboxOff ? ['unsandboxed'] : []),
   prepare(args, toolContext, { byModel }) {
     const { command, background, unsandboxed = false } = args;
     if (byModel) {
@@ -44,8 +44,7 @@ export const bash = defineTool({
       async run(given) {
         const execution = { ...given, isVerbatim: !byModel };
         await checkWorkdir(args.workdir, toolContext);
-        let instrumented: Instrumented | undefined;
-        for (const hook of execution.context.hooks) instrumented ??= await hook.instrument?.(access);
+        const instrumented = await execution.context.instrument(access);
         return background
           ? startBackground(script, timeout, toolContext, execution)
           : runCommand(script, timeout ?? DEFAULT_TIMEOUT_MS, toolContext, execution, instrumented);

@@ -46,7 +46,6 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
   const { toolContext } = context;
   if (mode === 'glob' && (include || args.context || !case_sensitive))
     throw new A3sError('INVALID_ARGUMENT', 'The glob mode takes no include, context or case_sensitive.');
-  const { prepareToolCall } = await import('../agent/pipeline/pipeline.ts');
   const ranking = mode === 'bm25' ? await import('./bm25.ts') : undefined;
   const asked = ranking
     ? { pattern: ranking.candidatePattern(query), ignore_case: true, files_only: true }
@@ -62,7 +61,7 @@ async function runSearch(args: Args, { id, context, signal }: Execution): Promis
     name: mode === 'glob' ? mode : 'grep',
     args: mode === 'glob' ? { pattern: query, path } : { ...asked, path, include },
   } as const;
-  const result = await (await prepareToolCall(call, unbounded(context))).run(signal);
+  const result = await (await unbounded(context).prepareToolCall(call)).run(signal);
   if (result.error) return result;
 
   let { rows, isCut } = rowsIn(result);

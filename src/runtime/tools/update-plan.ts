@@ -8,7 +8,6 @@ export const updatePlan = defineTool({
   parameters: z.object({
     plan: z.array(z.object({ step: z.string(), status: z.enum(['pending', 'in_progress', 'completed']) })),
   }),
-  offeredTo: (_, { state }) => state.options.planningMode !== 'disabled',
   prepare: ({ plan }) => ({
     access: { kind: 'none' },
     isRepeatable: true,

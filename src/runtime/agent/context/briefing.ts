@@ -8,6 +8,7 @@ import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
 import type { LoopHook } from '../extension.ts';
+import { isStanding } from '../log/history.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
@@ -36,7 +37,7 @@ const EFFORT_NOTES: Record<Effort, string> = {
 };
 
 /** What goes before a prompt. Nothing is repeated unless it has changed. */
-export async function briefModel(context: RunContext): Promise<void> {
+async function briefModel(context: RunContext): Promise<void> {
   const { state, client } = context;
   const { workspace } = context.toolContext;
   const { log, config, mode, effort } = state;
@@ -73,10 +74,17 @@ function sandboxNote({ state: { sandboxOff, config }, toolContext: { boundary, n
 }
 
 export function briefing(context: RunContext): LoopHook {
-  const { state } = context;
+  const { state, log, hooks } = context;
   const visited = new Set([state.root]);
   let told = state.mode;
   return {
+    async beforePrompt() {
+      for (const hook of hooks) await hook.beforeBriefing?.();
+      const known = log.history.messages.length;
+      await briefModel(context);
+      const news = log.history.messages.slice(known).filter(isStanding);
+      for (const hook of hooks) await hook.afterBriefing?.(news.map(({ topic }) => topic));
+    },
     async beforeRequest() {
       if (told === state.mode) return;
       told = state.mode;

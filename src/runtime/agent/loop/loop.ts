@@ -1,12 +1,9 @@
-import type { AssistantMessage, ToolMessage } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
 import type { LoopHook } from '../extension.ts';
-
-/** Asks the model once, runs the calls that it makes, and saves all of it. */
-export type Round = () => Promise<{ reply: AssistantMessage; results: ToolMessage[] }>;
+import type { RunContext } from '../state.ts';
 
 /** The agent loop. Everything that runs a model with tools runs this. */
-export async function runLoop(round: Round, hooks: LoopHook[], signal: AbortSignal): Promise<void> {
+export async function runLoop(step: RunContext['runStep'], hooks: LoopHook[], signal: AbortSignal): Promise<void> {
   const anyHook = async (ask: (hook: LoopHook) => Promise<boolean> | boolean | undefined) => {
     for (const hook of hooks) if (await ask(hook)) return true;
     return false;
@@ -17,7 +14,7 @@ export async function runLoop(round: Round, hooks: LoopHook[], signal: AbortSign
       for (const hook of hooks) await hook.beforeRequest?.();
       signal.throwIfAborted();
 
-      const outcome = await round().catch(async (error) => {
+      const outcome = await step().catch(async (error) => {
         if (!(error instanceof ModelFailure && (await anyHook((hook) => hook.recover?.(error))))) throw error;
       });
       signal.throwIfAborted();

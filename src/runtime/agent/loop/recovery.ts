@@ -1,23 +1,20 @@
 import { callsIn } from '../../protocol/content.ts';
 import type { AssistantMessage, ToolCall } from '../../protocol/messages.ts';
-import type { LoopHook } from '../extension.ts';
 import { prepareToolCall } from '../pipeline/pipeline.ts';
 import type { PreparedCall } from '../services.ts';
 import type { RunContext } from '../state.ts';
 import { textResult } from '../tool.ts';
 import { runLoop } from './loop.ts';
-import { runStep } from './step.ts';
 
 /**
  * Takes a run up where its log ends. The model is not asked again for a reply that is there, and the
  * only calls still open are those that never began: the others have been reported as unknown.
  */
-export async function recover(context: RunContext, last: (context: RunContext) => LoopHook): Promise<void> {
-  const { state, run, hooks } = context;
-  const { log } = state;
+export async function recover(context: RunContext): Promise<void> {
+  const { log, run, hooks, lastHook } = context;
   const { runIds = [], hasActed } = log.history.lastRun ?? {};
-  hooks.push(last(context));
-  let goesOn = false;
+  if (lastHook) hooks.push(lastHook(context));
+  let continues = false;
   let changedBefore: string[];
   try {
     changedBefore = await context.toolContext.checkpoints.recall(runIds);
@@ -28,11 +25,11 @@ export async function recover(context: RunContext, last: (context: RunContext) =
       await log.append({ type: 'message', message: { role: 'tool', callId: call.id, name: call.name, ...result } });
     }
     const latest = log.history.messages.at(-1);
-    goesOn = latest?.role !== 'assistant' || callsIn(latest).length > 0 || (await wantsMore(latest, context));
+    continues = latest?.role !== 'assistant' || callsIn(latest).length > 0 || (await wantsMore(latest, context));
   } finally {
-    if (!goesOn) for (const hook of hooks) await hook.atEnd?.();
+    if (!continues) for (const hook of hooks) await hook.atEnd?.();
   }
-  if (goesOn) await runLoop(() => runStep(context), hooks, run.signal);
+  if (continues) await runLoop(context.runStep, hooks, run.signal);
   if (hasActed) for (const hook of hooks) hook.afterRecovery?.(changedBefore);
 }
 

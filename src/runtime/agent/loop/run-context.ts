@@ -4,7 +4,7 @@ import { briefing } from '../context/briefing.ts';
 import { compaction } from '../context/compaction.ts';
 import { callModel, sideCall } from '../model-call.ts';
 import { prepareNested } from '../pipeline/nested.ts';
-import { checkCallPermission, screenCall } from '../pipeline/pipeline.ts';
+import { checkCallPermission, prepareToolCall, screenCall } from '../pipeline/pipeline.ts';
 import { prepareCall } from '../pipeline/toolbox.ts';
 import { runGuarded } from '../safeguard/guard.ts';
 import type { Overrides } from '../services.ts';
@@ -18,9 +18,12 @@ import {
   steering,
   unfinishedReplies,
 } from './core-hooks.ts';
+import { runStep } from './step.ts';
+import { attachments } from './user-calls.ts';
 
 /** What every conversation needs, in the order in which they are asked. The extensions' hooks follow. */
 const HOOKS = [
+  attachments,
   steering,
   briefing,
   compaction,
@@ -54,13 +57,15 @@ export function createContext(setup: RunSetup): RunContext {
 
 function withServices(parts: RunSetup & Pick<RunContext, 'limits' | 'hooks'>): RunContext {
   const { state, hooks } = parts;
-  const { root, log, emit, secrets, interactions, effort } = state;
+  const { root, log, emit, secrets, interactions, effort, sandboxOff } = state;
   const context: RunContext = {
     ...parts,
-    ...{ root, log, emit, secrets, interactions, effort },
+    ...{ root, log, emit, secrets, interactions, effort, sandboxOff },
     mode: () => state.mode,
+    runStep: () => runStep(context),
     callModel: (request) => callModel(context, request),
     sideCall: (request, signal) => sideCall(context, request, signal),
+    prepareToolCall: (call) => prepareToolCall(call, context),
     prepareNested: (name, args, parentId) => prepareNested(context, name, args, parentId),
     checkPermission: (name, access) => checkCallPermission({ name }, { access }, context),
     screenCall: (call, signal) => screenCall(call, context, signal),

@@ -5,9 +5,8 @@ import { callModel } from '../model-call.ts';
 import { CallBatch } from '../pipeline/batch.ts';
 import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
-import type { Round } from './loop.ts';
 
-export async function runStep(context: RunContext): ReturnType<Round> {
+export async function runStep(context: RunContext): ReturnType<RunContext['runStep']> {
   const { state, run, limits } = context;
   const { log, emit } = state;
 

@@ -3,6 +3,7 @@ import { statOrNothing } from '../../base/fs/paths.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
+import type { LoopHook } from '../extension.ts';
 import { emitUserCall } from '../log/event-projector.ts';
 import { clip } from '../output/truncate.ts';
 import { prepareToolCall } from '../pipeline/pipeline.ts';
@@ -31,6 +32,10 @@ export async function recordUserCall(
   if (share) await log.append({ type: 'message', message, call: made });
   else emitUserCall(secrets.redactAll(made), message, emit, true);
 }
+
+export const attachments = (context: RunContext): LoopHook => ({
+  afterPrompt: ({ files }) => attachFiles(context, files),
+});
 
 /** A file is read as the model would read it, so rules and the boundary hold. A folder is listed. */
 export async function attachFiles(context: RunContext, paths: string[] = []): Promise<void> {

@@ -4,12 +4,23 @@ import { timed } from '../../base/logger.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { RunFailure } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/messages.ts';
+import { runsUnasked } from '../../protocol/modes.ts';
 import type { Input } from '../../protocol/prompt.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
-import type { Engine } from '../../sdk/engine.ts';
+import { runLoop } from '../loop/loop.ts';
 import type { Run } from '../run.ts';
 import type { RunOptions } from '../session-handle.ts';
-import type { SessionState } from '../state.ts';
+import type { RunContext, SessionState } from '../state.ts';
+
+/** The workspace is copied for undo while the model thinks, but not before the request has gone out. */
+const COPY_DELAY_MS = 200;
+
+/** Makes the context of a run. It is heavy, so it loads while the run is logged and waits for its turn. */
+export interface RunOpener {
+  begin(run: Run, options?: RunOptions): Promise<RunContext>;
+  /** For a run that is taken up from the log, whose open calls must stay open. */
+  reopen(run: Run): Promise<RunContext>;
+}
 
 /** A prompt, or else `start` names the run to take up. */
 export interface Job {
@@ -21,10 +32,10 @@ export interface Job {
   history?: Message[];
 }
 
-/** Runs one prompt. However that goes, the last event is `agent_end` or `error`. */
+/** From `send` to the loop. However that goes, the last event is `agent_end` or `error`. */
 export async function executeRun(
   state: SessionState,
-  engine: Promise<Engine>,
+  opener: Promise<RunOpener>,
   run: Run,
   job: Job,
   onRecorded: () => void,
@@ -42,8 +53,8 @@ export async function executeRun(
       .finally(restore);
   const work = async () => {
     if (earlier?.verification) run.verification = earlier.verification;
-    else if (input) await (await engine).runPrompt(run, { ...input }, job.options);
-    else await (await engine).recover(run);
+    else if (input) await answer(await (await opener).begin(run, job.options), { ...input });
+    else await resume(await (await opener).reopen(run));
   };
 
   try {
@@ -77,6 +88,39 @@ export async function executeRun(
     throw failure;
   }
   await end();
+}
+
+async function answer(context: RunContext, input: Input): Promise<void> {
+  const { hooks, toolContext, mode } = context;
+  for (const hook of hooks) if (await hook.answerPrompt?.(input)) return;
+  const copying = runsUnasked(mode()) ? setTimeout(() => toolContext.checkpoints.prepare(), COPY_DELAY_MS) : undefined;
+  await reportOutcome(
+    context,
+    runPrompt(context, input).finally(() => clearTimeout(copying)),
+  );
+}
+
+/** Takes one prompt through the loop, for a session and for a subagent alike. */
+export async function runPrompt(context: RunContext, input: Input): Promise<void> {
+  const { log, run, hooks, lastHook } = context;
+  for (const hook of hooks) await hook.beforePrompt?.(input);
+  await log.append({ type: 'message', message: { role: 'user', content: input.content } });
+  for (const hook of hooks) await hook.afterPrompt?.(input);
+  if (lastHook) hooks.push(lastHook(context));
+  await runLoop(context.runStep, hooks, run.signal);
+}
+
+async function resume(context: RunContext): Promise<void> {
+  const { recover } = await import('../loop/recovery.ts');
+  await reportOutcome(context, recover(context));
+}
+
+async function reportOutcome({ hooks, run }: RunContext, work: Promise<void>): Promise<void> {
+  await work.catch(async (thrown) => {
+    for (const hook of hooks) await hook.afterRun?.(A3sError.from(run.signal.aborted ? run.signal.reason : thrown));
+    throw thrown;
+  });
+  for (const hook of hooks) await hook.afterRun?.();
 }
 
 async function withinTimeLimit({ options }: SessionState, run: Run, work: () => Promise<void>): Promise<void> {

@@ -1,9 +1,10 @@
+import type { SessionServices } from '../../agent/services.ts';
 import { PLATFORM } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
 import { killTree } from '../../base/process/kill-tree.ts';
 import { spawnWithParent } from '../../base/process/spawn.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
-import type { HookPayload, HooksHost } from './events.ts';
+import type { HookPayload } from './events.ts';
 
 const MAX_OUTPUT_LENGTH = 1024 * 1024;
 const MAX_REASON_LENGTH = 2000;
@@ -14,7 +15,7 @@ const BLOCKING_STATUS = 2;
 export function runCommand(
   command: string,
   payload: HookPayload,
-  { root, toolContext }: HooksHost,
+  { root, toolContext }: SessionServices,
   signal: AbortSignal,
 ) {
   signal.throwIfAborted();

@@ -1,7 +1,6 @@
 import type { CallOutcome } from '../../agent/extension.ts';
 import type { RunServices } from '../../agent/services.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
-import type { Config } from '../../config/load.ts';
 
 /** These wait for a decision, and an error or a timeout denies. */
 export const GATING_EVENTS = [
@@ -87,7 +86,3 @@ export interface HookOutcome extends CallOutcome {
 }
 
 export type HookServices = Pick<RunServices, 'run' | 'task' | 'root' | 'toolContext' | 'accessOf'>;
-
-export interface HooksHost extends Pick<RunServices, 'root' | 'log' | 'emit' | 'secrets' | 'toolContext'> {
-  config: Pick<Config, 'settings'>;
-}

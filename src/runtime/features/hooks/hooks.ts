@@ -1,12 +1,12 @@
 import type { Extension, LoopHook } from '../../agent/extension.ts';
 import type { Run } from '../../agent/run.ts';
-import type { RunServices } from '../../agent/services.ts';
+import type { RunServices, SessionServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
-import type { Hook, HookEvent, HookOutcome, HookPayload, HookServices, HooksHost } from './events.ts';
+import type { Hook, HookEvent, HookOutcome, HookPayload, HookServices } from './events.ts';
 
 const DEFAULT_PRIORITY = 100;
 
@@ -16,14 +16,14 @@ function enforce({ denial }: HookOutcome): void {
 
 /** The user's hooks. A command from the config is one kind of `Hook`, and a function is another. */
 export class Hooks implements Extension {
-  readonly #host: HooksHost;
+  readonly #host: SessionServices;
   readonly #registered: ReadonlyMap<string, Hook>;
   readonly #configured: Hook[] = [];
   /** The skills that are in force, which they are to the end of a run. */
   readonly #skills = new WeakMap<Run, HookPayload[]>();
   #hasStarted = false;
 
-  constructor(host: HooksHost, registered: ReadonlyMap<string, Hook>) {
+  constructor(host: SessionServices, registered: ReadonlyMap<string, Hook>) {
     this.#host = host;
     this.#registered = registered;
     for (const [id, { command, ...rest }] of Object.entries(host.config.settings.hooks ?? {})) {

@@ -1,4 +1,5 @@
-// Source maps that tell only the file and the line, which keeps them small. base/diagnostics/stack.ts reads them.
+// Source maps that stay small: they tell the file, and in a3s's own code the line.
+// base/diagnostics/stack.ts reads them.
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { decode, encode } from '@jridgewell/sourcemap-codec';
@@ -11,20 +12,20 @@ export const MAP_OPTIONS = { sourcemap: 'external', sourcesContent: false };
  */
 export function lineMap(file, map, columnOf = (_line, column) => column) {
   const { sources, mappings } = JSON.parse(map);
+  const paths = sources.map((source) => relative('.', resolve(dirname(file), source)).replaceAll('\\', '/'));
   const lines = decode(mappings).map((segments, line) =>
     segments
-      .filter(([, source, row], n) => n === 0 || source !== segments[n - 1][1] || row !== segments[n - 1][2])
-      .map(([column, source, row]) =>
-        source === undefined ? [columnOf(line, column)] : [columnOf(line, column), source, row, 0],
-      ),
+      .filter((segment) => segment.length > 1)
+      .map(([column, source, row]) => [column, source, paths[source].includes('node_modules/') ? 0 : row, 0])
+      .filter(([, source, row], n, all) => n === 0 || source !== all[n - 1][1] || row !== all[n - 1][2])
+      .map(([column, ...origin]) => [columnOf(line, column), ...origin]),
   );
-  const fromRoot = (source) => relative('.', resolve(dirname(file), source)).replaceAll('\\', '/');
-  return { version: 3, sources: sources.map(fromRoot), names: [], mappings: encode(lines) };
+  return { version: 3, sources: paths, names: [], mappings: encode(lines) };
 }
 
-/** A script of library code alone, such as a grammar, gets none. */
+/** Grammars and themes are hundreds of scripts that hold only data, and get none. */
 export function writeMap(file, map) {
   const sources = map.sources ?? map.sections.flatMap((section) => section.map.sources);
-  if (sources.some((source) => source.startsWith('src/'))) writeFileSync(`${file}.map`, JSON.stringify(map));
-  else rmSync(`${file}.map`, { force: true });
+  if (sources.every((source) => /@shikijs\/(langs|themes)\//.test(source))) rmSync(`${file}.map`, { force: true });
+  else writeFileSync(`${file}.map`, JSON.stringify(map));
 }

@@ -86,6 +86,12 @@ describe('an internal error leaves a report, and its path is shown', () => {
     expect(world.model.requests.at(-1).raw).not.toContain('crash-');
   });
 
+  test('in a subagent', async () => {
+    const task = { calls: [call('task', { agent: 'explore', description: 'look', prompt: 'look' })] };
+    const world = await faultyWorld([READ_DOTENV, task, 'CURSED', 'Done.']);
+    expectCrashReport((await world.exec('--mode', 'auto', 'go')).stderr, 'stringify');
+  });
+
   test('in a headless run, once', async () => {
     const world = await faultyWorld([READ_DOTENV, 'CURSED']);
     const { code, stdout } = await world.exec('--json', 'go');

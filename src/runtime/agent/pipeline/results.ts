@@ -1,6 +1,5 @@
-import { writeCrashReport } from '../../base/diagnostics/crash-report.ts';
+import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
-import { debug } from '../../base/logger.ts';
 import { textPart } from '../../protocol/content.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { shorten } from '../output/truncate.ts';
@@ -24,10 +23,8 @@ function failure(error: unknown, { home }: ToolContext, signal?: AbortSignal): T
   if (signal?.aborted)
     return textResult('Interrupted by the user; this call changed nothing.', undefined, 'interrupted');
   const { code, message: reason, explanation } = A3sError.from(error);
-  debug('tool.fail', { code, error: code === 'INTERNAL' ? error : undefined });
-  // The system's refusals, such as EACCES, are no bugs. The hint is for the user: the model cannot read a report.
-  if (code === 'INTERNAL' && !(error instanceof Error && 'syscall' in error))
-    return textResult(explanation, { hint: writeCrashReport(error, 'a tool call', home) }, 'failed');
+  const hint = reportIfBug(error, 'a tool call', home);
+  if (hint) return textResult(explanation, { hint }, 'failed');
   if (code === 'BUDGET_EXHAUSTED')
     return textResult(
       `Not run. ${reason}`,

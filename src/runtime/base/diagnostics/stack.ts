@@ -27,7 +27,9 @@ function mapFrames(stack: string): string {
     if (!maps.has(file)) maps.set(file, readMap(file));
     const entry = maps.get(file)?.findEntry(line - 1, column - 1);
     if (!entry || !('originalSource' in entry) || !entry.originalSource) return frame;
-    const place = `${entry.originalSource}:${entry.originalLine + 1}`;
+    const { originalSource: source, originalLine } = entry;
+    // Libraries are mapped only to their files.
+    const place = source.includes('node_modules/') ? source : `${source}:${originalLine + 1}`;
     const method = METHOD.exec(name)?.[1];
     return `    at ${prefix}${method ? `${method} (${place})` : place}`;
   });

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
+import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { plural } from '../../base/strings.ts';
@@ -158,7 +159,12 @@ export async function runFlow(args: FlowArgs, execution: Execution, host: FlowsH
         : undefined;
     const { code, message, suggestion = goOn } = A3sError.from(error);
     end({ error: { code, message, suggestion } });
-    return textResult([message, suggestion ?? [], ...flow.logs].flat().join('\n'), undefined, kindOf(error, signal));
+    const hint = signal.aborted ? undefined : reportIfBug(error, 'a flow', host.home);
+    return textResult(
+      [message, suggestion ?? [], ...flow.logs].flat().join('\n'),
+      hint ? { hint } : undefined,
+      kindOf(error, signal),
+    );
   } finally {
     await executor.close();
   }

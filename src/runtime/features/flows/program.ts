@@ -1,5 +1,6 @@
 import { clip } from '../../agent/output/truncate.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
+import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
 import type { ToolErrorKind, ToolResult } from '../../protocol/messages.ts';
@@ -49,7 +50,12 @@ export async function runProgram(
       changes.length > 0
         ? `These calls had begun, and what they changed stays: ${changes.slice(-MAX_LISTED).join('; ')}`
         : [];
-    return textResult([explanation, begun, ...logs].flat().join('\n'), undefined, kindOf(error, signal));
+    const hint = signal.aborted ? undefined : reportIfBug(error, 'a script', context.toolContext.home);
+    return textResult(
+      [explanation, begun, ...logs].flat().join('\n'),
+      hint ? { hint } : undefined,
+      kindOf(error, signal),
+    );
   } finally {
     await steps.close();
   }

@@ -1,6 +1,7 @@
 import type { SessionLog } from '../../agent/log/log.ts';
 import { Run } from '../../agent/run.ts';
 import type { RunServices } from '../../agent/services.ts';
+import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
 import type { Config } from '../../config/load.ts';
@@ -63,6 +64,8 @@ export async function runChild(
     });
     outcome = { success: true, output: answer?.text ?? lastReplyText(log), value: answer?.value };
   } catch (error) {
+    const message = !signal.aborted && reportIfBug(error, 'a subagent', config.home);
+    if (message) parent.emit('notice', { level: 'warning', message });
     const partial = log && lastReplyText(log);
     const cause = A3sError.from(signal.aborted ? signal.reason : error).message;
     outcome = { success: false, output: partial ? `${cause}\nIts last words:\n${partial}` : cause };

@@ -4,12 +4,12 @@ import { findProblems } from '../../scripts/layers.mjs';
 const inRuntime = (...pairs) => findProblems(pairs.map((pair) => pair.map((path) => `src/runtime/${path}.ts`)));
 
 test('an import of an earlier layer, or one way within a row, is no problem', () => {
-  expect(inRuntime(['agent/loop', 'base/errors'], ['sandbox/a', 'permissions/b'], ['index', 'sdk/agent'])).toEqual([]);
+  expect(inRuntime(['agent/run', 'base/errors'], ['sandbox/a', 'permissions/b'], ['index', 'sdk/agent'])).toEqual([]);
 });
 
 test('an import of a later layer is named', () => {
-  expect(inRuntime(['agent/loop', 'features/web/tools'])).toEqual([
-    'src/runtime/agent/loop/loop.ts imports src/runtime/features/web/tools.ts, of a later layer',
+  expect(inRuntime(['agent/run', 'features/web/tools'])).toEqual([
+    'src/runtime/agent/run.ts imports src/runtime/features/web/tools.ts, of a later layer',
   ]);
 });
 

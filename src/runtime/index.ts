@@ -10,7 +10,7 @@ export type { HostEnvOptions } from './agent/log/host-env.ts';
 export type { PastPrompt, Restoration } from './agent/log/time-travel.ts';
 export type { RunStatus } from './agent/run.ts';
 export type { RunResult } from './agent/run-result.ts';
-export type { RunSnapshot } from './agent/runs/ledger.ts';
+export type { RunSnapshot } from './agent/runs/run-index.ts';
 export type { RunEventPage, SpawnedRun } from './agent/runs/runs.ts';
 export { TASK_PRIORITIES, type TaskPriority, type TaskSchedulerStats } from './agent/scheduler/scheduler.ts';
 export type { RunOptions } from './agent/session-handle.ts';

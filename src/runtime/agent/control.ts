@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_TIMER_MS } from '../base/async/timeout.ts';
+import { swallow } from '../base/logger.ts';
 import { textIn } from '../protocol/content.ts';
 import { type ControlErrorCode, type ControlReceipt, MAX_WAITING_STEERS, REFUSALS } from '../protocol/control.ts';
 import type { AppliedControl } from '../protocol/events.ts';
@@ -74,7 +75,8 @@ export class Control {
 
   #become(state: ControlReceipt['state']): ControlReceipt {
     this.receipt.state = state;
-    if (this.receipt.run_id) this.#host.fire('post_run_control', { ...this.receipt }).catch(() => {});
+    if (this.receipt.run_id)
+      this.#host.fire('post_run_control', { ...this.receipt }).catch(swallow('run a post_run_control hook'));
     return this.receipt;
   }
 }

@@ -97,6 +97,6 @@ export interface LoopHook {
   shouldContinue?(reply: AssistantMessage): Promise<boolean> | boolean;
   /** However the loop ends. It must not throw. */
   atEnd?(): Promise<void>;
-  /** The last that is heard of a session's prompt, even one that never reached the loop. Not for subagents. */
+  /** The last hook of a session's prompt, even one that never reached the loop. Not for subagents. */
   afterRun?(error?: A3sError): Promise<void>;
 }

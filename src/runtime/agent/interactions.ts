@@ -94,7 +94,8 @@ export class Interactions {
 
   /** For a call that is taken up again: what to tell the model if it was declined meanwhile, or before. */
   async earlierRefusal(tool_id: string): Promise<string | undefined> {
-    const [ahead, logged] = [this.#ahead.get(tool_id), this.#host.log.history.callStates.get(tool_id)?.declined];
+    const ahead = this.#ahead.get(tool_id);
+    const logged = this.#host.log.history.callStates.get(tool_id)?.declined;
     return ahead?.approved === false ? this.#conclude({ tool_id }, ahead) : logged && refusalFor(logged);
   }
 
@@ -181,10 +182,8 @@ export class Interactions {
   }
 }
 
-const [SAID, DECLINED] = [
-  'The user declined, and said: ',
-  'The user declined. Do not try another way to the same end.',
-];
+const SAID = 'The user declined, and said: ';
+const DECLINED = 'The user declined. Do not try another way to the same end.';
 
 /** For a host that passes a refusal on to another session's `confirmToolUse`. */
 export const reasonIn = (refusal: string): string | undefined =>

@@ -21,8 +21,6 @@ export class Run {
   readonly steering: { input: Input; control: Control; deadline: number }[] = [];
   /** They hold to the end of the run, and for its subagents. */
   readonly restrictions: Restriction[] = [];
-  /** Files that another process changed for it, each with why that cannot be verified. */
-  readonly changedElsewhere = new Map<string, string>();
   verification: Verification = { status: 'unchanged', checks: [] };
   /** While it is under way. How it ended is in the log. */
   status: RunStatus = 'created';
@@ -46,7 +44,7 @@ export class Run {
     return `${this.id}:${this.#turn}`;
   }
 
-  /** Hears each of its events before any client does. */
+  /** Gets each of its events before any client does. */
   follow(type: string, payload: object): void {
     this.status = STATUS_AFTER[type] ?? this.status;
     const { turn } = payload as { turn: number };

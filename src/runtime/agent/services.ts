@@ -76,7 +76,7 @@ export interface SessionServices
 }
 
 export interface Overrides extends Partial<Pick<RunServices, 'toolContext' | 'interactions' | 'effort'>> {
-  /** It hears what is done through the derived services, in child runs too. */
+  /** It applies to what is done through the derived services, in child runs too. */
   hook?: LoopHook;
 }
 

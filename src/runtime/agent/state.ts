@@ -38,7 +38,7 @@ export interface SessionState extends PolicyState {
   readonly grants: Grants;
   readonly permit: Permit;
   readonly emit: Emit;
-  /** Hears the whole session's events, even in a subagent. */
+  /** Gets the whole session's events, even in a subagent. */
   subscribe(listener: (event: EventEnvelopeV1) => void): () => void;
   model: Model;
   effort: Effort;

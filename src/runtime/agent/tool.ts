@@ -68,7 +68,7 @@ export interface Execution {
   progress(text: string): void;
 }
 
-/** A call that is understood but has touched nothing yet, so that policy can judge it first. */
+/** A call that is understood but has touched nothing yet, so that its permission can be checked first. */
 export interface Action {
   access: Access;
   /** It changes nothing, though its access does not show that. After a crash it runs again. */

@@ -12,6 +12,7 @@ import type { RunOptions } from '../agent/session-handle.ts';
 import { EXTENSION } from '../agent/session-handle.ts';
 import type { RunContext } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
+import { swallow } from '../base/logger.ts';
 import { hasPart } from '../features/harness/recipe.ts';
 import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
@@ -131,7 +132,9 @@ export class Engine implements RunOpener {
   async close(): Promise<void> {
     const { tasks, ...others } = this.extensions;
     await tasks.close();
-    await Promise.allSettled(Object.values<Extension>(others).map((each) => each.close?.()));
+    await Promise.all(
+      Object.entries<Extension>(others).map(([name, each]) => each.close?.().catch(swallow(`close ${name}`))),
+    );
     await closeToolContext(this.#toolContext);
     pruneSavedOutput(this.#toolContext.boundary.outputFolder);
   }

@@ -6,7 +6,7 @@ import { type Destination, type PastPrompt, promptsIn, type Restoration, travel 
 import { Run } from '../agent/run.ts';
 import { type RunResult, Tally } from '../agent/run-result.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
-import type { RunSnapshot } from '../agent/runs/ledger.ts';
+import type { RunSnapshot } from '../agent/runs/run-index.ts';
 import { Runner, type StartedRun } from '../agent/runs/runner.ts';
 import type { RunEventPage, Runs, SpawnedRun } from '../agent/runs/runs.ts';
 import type { TaskSchedulerStats } from '../agent/scheduler/scheduler.ts';

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { narrate } from '../agent/log/event-projector.ts';
+import { restoreProjector } from '../agent/log/event-projector.ts';
 import { A3sError } from '../base/errors.ts';
 import { type Environment, type Home, locateHome } from '../base/home.ts';
 import { fields, identifier, text, withMethods } from '../base/validate.ts';
@@ -33,7 +33,7 @@ function checkPlace(store: SessionStore, key: SessionKey): void {
 export async function readSession(store: SessionStore, key: SessionKey): Promise<StoredSession> {
   checkPlace(store, key);
   const entries = ((await store.load(key)) ?? []) as Entry[];
-  const { workspace = '', choice, spent } = narrate(entries, key.sessionId).history;
+  const { workspace = '', choice, spent } = restoreProjector(entries, key.sessionId).history;
   const { model, effort } = choice ?? {};
   return { id: key.sessionId, workspace, model, effort, cost: spent.cost, entries, conversation: currentLine(entries) };
 }

@@ -57,12 +57,8 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
   const network = new NetworkAccess(state, files, {
-    isPresent() {
-      const { enabled = false, questions = true } = state.options.confirmationPolicy ?? {};
-      return enabled && questions && !state.options.confined;
-    },
-    confirm: (request, ...rest) =>
-      state.interactions.confirm({ tool_id: `network-${state.log.env.newId()}`, ...request }, ...rest),
+    isPresent: () => interactions.takesQuestions && !state.options.confined,
+    confirm: (request, ...rest) => interactions.confirm({ tool_id: `network-${log.env.newId()}`, ...request }, ...rest),
   });
   const shell = new Shell({
     network,

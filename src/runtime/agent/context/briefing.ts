@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { contains, displayPath } from '../../base/fs/paths.ts';
+import { swallow } from '../../base/logger.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import { isReasoningModel } from '../../providers/adapters/adapter.ts';
@@ -8,7 +9,7 @@ import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
 import type { LoopHook } from '../extension.ts';
-import { isStanding } from '../log/history.ts';
+import { isPinned } from '../log/history.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
@@ -47,7 +48,7 @@ async function briefModel(context: RunContext): Promise<void> {
     const warming = client
       .warmUp()
       .then(() => toolsFor(context))
-      .catch(() => {});
+      .catch(swallow('warm up the model client'));
     await log.announce('workspace', (await Promise.all([described, warming]))[0]);
   }
 
@@ -82,7 +83,7 @@ export function briefing(context: RunContext): LoopHook {
       for (const hook of hooks) await hook.beforeBriefing?.();
       const known = log.history.messages.length;
       await briefModel(context);
-      const news = log.history.messages.slice(known).filter(isStanding);
+      const news = log.history.messages.slice(known).filter(isPinned);
       for (const hook of hooks) await hook.afterBriefing?.(news.map(({ topic }) => topic));
     },
     async beforeRequest() {
@@ -113,11 +114,11 @@ function scopeOf({ state: { root, emit, config }, toolContext }: RunContext): In
 }
 
 async function announceInstructions({ state, limits }: RunContext, files: InstructionFile[]): Promise<void> {
-  // The nearest files are the most specific, so they have first claim on the room.
-  let room = limits.projectDocMaxBytes;
+  // The nearest files are the most specific, so they have first claim on the budget.
+  let bytesLeft = limits.projectDocMaxBytes;
   const fitted = files.toReversed().map(({ path, text }) => {
-    const kept = headOf(text, room);
-    room -= Buffer.byteLength(kept);
+    const kept = headOf(text, bytesLeft);
+    bytesLeft -= Buffer.byteLength(kept);
     return { path, kept, isCut: kept.length < text.length };
   });
   for (const { path, kept, isCut } of fitted.toReversed()) {

@@ -3,7 +3,7 @@ import { bytesFor, estimateTokens } from '../../protocol/content.ts';
 import type { AssistantMessage, Message, Part } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
 import type { LoopHook } from '../extension.ts';
-import { isPrompt, isStanding, rewritten } from '../log/history.ts';
+import { isPinned, isPrompt, rewritten } from '../log/history.ts';
 import type { RunContext } from '../state.ts';
 import { summarise } from './summary.ts';
 import { budget, reportUsage, usedTokens } from './window.ts';
@@ -79,7 +79,7 @@ export function compaction(context: RunContext): LoopHook {
 /** Of all that a summary would replace, other than the last summary. */
 const charactersIn = (messages: Message[]): number =>
   messages
-    .filter((message) => !isStanding(message) && !(message.role === 'user' && message.origin === 'summary'))
+    .filter((message) => !isPinned(message) && !(message.role === 'user' && message.origin === 'summary'))
     .flatMap(({ content }) => content as (Part | AssistantMessage['content'][number])[])
     .reduce(
       (sum, part) => sum + ('text' in part ? part.text : 'args' in part ? JSON.stringify(part.args) : '').length,
@@ -95,14 +95,14 @@ const tooSmall = (message: string): A3sError =>
 
 /** How many of the last messages to leave as they are. A call is never parted from its results. */
 function recentCount(messages: Message[], tokens: number): number {
-  let room = Math.min(tokens, estimateTokens(messages.filter((message) => !isStanding(message))) / 2);
-  const last = messages.findLastIndex((message) => !isStanding(message));
+  let tokensLeft = Math.min(tokens, estimateTokens(messages.filter((message) => !isPinned(message))) / 2);
+  const last = messages.findLastIndex((message) => !isPinned(message));
   // A prompt that has not been answered yet is never shortened.
   let cut = isPrompt(messages[last] as Message) ? last : messages.length;
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = messages[index] as Message;
-    room -= estimateTokens([message]);
-    if (room < 0) break;
+    tokensLeft -= estimateTokens([message]);
+    if (tokensLeft < 0) break;
     if (message.role !== 'tool') cut = Math.min(cut, index);
   }
   return messages.length - cut;

@@ -1,6 +1,7 @@
 import { opendirSync } from 'node:fs';
 import { withTimeout } from '../../base/async/timeout.ts';
 import type { Environment } from '../../base/home.ts';
+import { swallow } from '../../base/logger.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { GitIndex } from '../../workspace/git/git-index.ts';
@@ -45,7 +46,9 @@ async function describeGit({ root, top, repository }: Boundary, index: GitIndex)
   if (!repository) return 'Not a git repository.';
   const branch = branchOf(repository);
   const place = `Git repository${top === root ? '' : ` at ${JSON.stringify(top)}`}${branch ? `, on branch ${branch}` : ''}.`;
-  const status = await withTimeout(STATUS_TIMEOUT_MS, (signal) => index.recentStatus(signal)).catch(() => undefined);
+  const status = await withTimeout(STATUS_TIMEOUT_MS, (signal) => index.recentStatus(signal)).catch(
+    swallow("read git's status"),
+  );
   if (!status) return place;
   const rows = [...status].map(([path, state]) => `${state.trim()} ${quoted(path || '.')}`);
   return `${place} ${rows.length > 0 ? `Uncommitted at the start: ${firstOf(rows, MAX_CHANGED_PATHS)}.` : 'No uncommitted changes here at the start.'}`;

@@ -1,7 +1,7 @@
 import { bytesFor, textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
-import { type History, isPrompt, isStanding } from '../log/history.ts';
+import { type History, isPinned, isPrompt } from '../log/history.ts';
 import { callModel } from '../model-call.ts';
 import { clip } from '../output/truncate.ts';
 import type { RunContext } from '../state.ts';
@@ -19,7 +19,7 @@ const RESULT_BYTES_IN_TRANSCRIPT = 2000;
 export async function summarise(context: RunContext, keep: number, focus?: string): Promise<boolean> {
   const { state, client } = context;
   const { history } = state.log;
-  const old = history.messages.slice(0, history.messages.length - keep).filter((message) => !isStanding(message));
+  const old = history.messages.slice(0, history.messages.length - keep).filter((message) => !isPinned(message));
   if (old.every((message) => message.role === 'user' && message.origin)) return false;
 
   for (const hook of context.hooks) await hook.beforeSummary?.();
@@ -76,10 +76,10 @@ function transcribe(message: Message): string {
 /** What is too important to trust to a summary: the user's words, the files changed, and the plan. */
 function carriedFacts({ prompts, changedFiles, plan }: History, keptPrompts: number, bytes: number): string[] {
   const [first, ...later] = prompts.slice(0, prompts.length - keptPrompts).map((prompt) => clip(prompt, bytes / 2));
-  let room = bytes - Buffer.byteLength(first ?? '');
+  let bytesLeft = bytes - Buffer.byteLength(first ?? '');
   const oldestFitting = later.findLastIndex((prompt) => {
-    room -= Buffer.byteLength(prompt);
-    return room < -100;
+    bytesLeft -= Buffer.byteLength(prompt);
+    return bytesLeft < -100;
   });
   const words = [first ?? [], later.slice(oldestFitting + 1)]
     .flat()

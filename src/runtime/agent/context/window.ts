@@ -31,7 +31,7 @@ export function budget({ client: { window, model }, limits }: RunContext): numbe
   return Math.min(window * limits.autoCompactThreshold, window - Math.min(model.limit?.output ?? 0, window / 4));
 }
 
-export function roomForReply(context: RunContext): number {
+export function replyTokenLimit(context: RunContext): number {
   return Math.max(MIN_REPLY_TOKENS, Math.floor(context.client.window - usedTokens(context) * ESTIMATE_MARGIN));
 }
 

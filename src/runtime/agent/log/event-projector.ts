@@ -10,7 +10,7 @@ import { History } from './history.ts';
 
 const freshRun = () => ({ turn: 0, text: '', cutShort: false, spent: NOTHING_SPENT });
 
-/** Tells entries as events. A live session and a replay both use it, so that they cannot differ. */
+/** Projects entries to events. A live session and a replay both use it, so that they cannot differ. */
 export class EventProjector {
   readonly history = new History();
   #run = freshRun();
@@ -20,7 +20,7 @@ export class EventProjector {
     return this.#run.turn + 1;
   }
 
-  /** Applies an entry. `streamed` says that the deltas of a reply have been told already. */
+  /** Applies an entry. `streamed` says that the deltas of a reply have been emitted already. */
   emit(entry: Entry, emit: Emit, streamed: boolean): void {
     const { history } = this;
     const before = history.messages.length;
@@ -48,7 +48,7 @@ export class EventProjector {
       const { message, steer, control, call, recalled = [] } = entry;
       for (const memory of recalled) emit('memory_recalled', memory);
       if (call) emitUserCall(call, message as UserMessage, emit, streamed);
-      else if (message.role === 'assistant') this.#tellReply(message, emit, streamed);
+      else if (message.role === 'assistant') this.#emitReply(message, emit, streamed);
       else if (message.role === 'tool') emitResult(message, args ?? {}, emit);
       else if (steer)
         emit('run_control_applied', { request_id: steer, ...control, operation: 'steer', text: textIn(message) });
@@ -62,7 +62,7 @@ export class EventProjector {
     }
   }
 
-  #tellReply(message: AssistantMessage, emit: Emit, streamed: boolean): void {
+  #emitReply(message: AssistantMessage, emit: Emit, streamed: boolean): void {
     const { nextTurn: turn } = this;
     this.#run = {
       turn,
@@ -84,10 +84,10 @@ export class EventProjector {
 /** A conversation as the events that draw it. */
 export function replay(entries: Entry[], session_id: string): EventEnvelopeV1[] {
   const events: EventEnvelopeV1[] = [];
-  const narrator = new EventProjector();
+  const projector = new EventProjector();
   for (const entry of currentLine(entries)) {
     const place = () => ({ session_id, run_id: entry.runId, sequence: events.length + 1, timestamp_ms: entry.at });
-    narrator.emit(entry, (type, payload) => events.push(envelope(type, payload, place())), false);
+    projector.emit(entry, (type, payload) => events.push(envelope(type, payload, place())), false);
   }
   return events;
 }
@@ -126,23 +126,23 @@ export function emitResult(
   });
 }
 
-/** Checks a stored log, and gives a narrator that has been through it. */
-export function narrate(entries: Entry[], sessionId: string): EventProjector {
+/** Checks a stored log, and gives a projector that has been through it. */
+export function restoreProjector(entries: Entry[], sessionId: string): EventProjector {
   const [header] = entries;
   if (!header) throw new A3sError('SESSION_NOT_FOUND', `There is no session ${sessionId}.`);
   if (header.type !== 'session') throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has no header entry.`);
   if (header.format > LOG_FORMAT)
     throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has the newer format ${header.format}.`, 'Update a3s.');
 
-  const narrator = new EventProjector();
+  const projector = new EventProjector();
   // The model that the user chose is not part of what a rewind takes back.
   for (const entry of [...currentLine(entries), ...entries.filter(({ type }) => type === 'settings')]) {
     try {
-      narrator.emit(entry, () => {}, true);
-    } catch {
+      projector.emit(entry, () => {}, true);
+    } catch (cause) {
       const message = `Entry ${entries.indexOf(entry) + 1} of session ${sessionId} is damaged.`;
-      throw new A3sError('SESSION_CORRUPT', message, 'Repair or remove it.');
+      throw new A3sError('SESSION_CORRUPT', message, 'Repair or remove it.', { cause });
     }
   }
-  return narrator;
+  return projector;
 }

@@ -28,8 +28,10 @@ export class History extends Progress {
 
   override apply(entry: Entry): void {
     super.apply(entry);
-    if (entry.type === 'session') [this.header, this.workspace] = [entry, entry.workspace];
-    else if (entry.type === 'settings') this.choice = entry;
+    if (entry.type === 'session') {
+      this.header = entry;
+      this.workspace = entry.workspace;
+    } else if (entry.type === 'settings') this.choice = entry;
     else if (entry.type === 'spent') this.spent = addSpending(this.spent, entry);
     else if (entry.type === 'message') {
       this.#add(entry.message);
@@ -54,7 +56,7 @@ export class History extends Progress {
     this.openCalls.clear();
   }
 
-  /** The text of the latest standing context on a topic. */
+  /** The text of the latest pinned context on a topic. */
   topic(name: string): string | undefined {
     const message = this.messages.findLast((each) => each.role === 'user' && each.topic === name);
     return message && textIn(message);
@@ -83,7 +85,7 @@ export class History extends Progress {
 }
 
 export const isPrompt = (message: Message): boolean => message.role === 'user' && !message.origin;
-export const isStanding = (message: Message): message is UserMessage & { topic: string } =>
+export const isPinned = (message: Message): message is UserMessage & { topic: string } =>
   message.role === 'user' && Boolean(message.topic);
 
 export function rewritten(messages: Message[], rewrite: Rewrite): Message[] {
@@ -110,14 +112,14 @@ function revised(messages: Message[], index: number, rewrite: Rewrite): Message 
 
 function summarised(messages: Message[], { keep, summary }: Rewrite & { kind: 'summary' }): Message[] {
   const cut = Math.max(0, messages.length - keep);
-  const standing = new Map(
+  const pinned = new Map(
     messages
       .slice(0, cut)
-      .filter(isStanding)
+      .filter(isPinned)
       .map((message) => [message.topic, message]),
   );
   return [
-    ...standing.values(),
+    ...pinned.values(),
     { role: 'user', origin: 'summary', content: [textPart(summary)] },
     ...messages.slice(cut),
   ];

@@ -6,7 +6,7 @@ import type { Emit } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/messages.ts';
 import type { Projection } from '../../protocol/projection.ts';
 import type { SessionKey, SessionStore } from '../../protocol/session-store.ts';
-import { EventProjector, narrate } from './event-projector.ts';
+import { EventProjector, restoreProjector } from './event-projector.ts';
 import type { History } from './history.ts';
 import { HostEnv } from './host-env.ts';
 import { Outbox } from './outbox.ts';
@@ -15,7 +15,7 @@ export const UNKNOWN_OUTCOME =
   'Interrupted: a3s stopped before this call reported back, so its outcome is unknown. It may or may not have taken effect.';
 const NEVER_BEGAN = 'Interrupted: a3s stopped before this call was carried out. It changed nothing.';
 
-/** A session's append-only record. Each entry is applied to the history, told as events, and saved. */
+/** A session's append-only record. Each entry is applied to the history, emitted as events, and saved. */
 export class SessionLog {
   /** Stamped on entries while a run is under way. */
   runId: string | undefined;
@@ -34,8 +34,8 @@ export class SessionLog {
   #beginning: Promise<void> | undefined;
   /** The conversation's own projector, while a run on a given history has taken its place. */
   #setAside: EventProjector | undefined;
-  /** Present while a fleet's workers write the log. `last` is the latest entry that this process knows. */
-  #loan: { hear: Emit; last: string | undefined; isDue?: true } | undefined;
+  /** Present while another process writes the log. `last` is the latest entry that this process knows. */
+  #handOff: { emit: Emit; last: string | undefined; isDue?: true } | undefined;
   #lastAppended: string | undefined;
   readonly #followers = new Set<(entry: Entry) => void>();
 
@@ -69,7 +69,7 @@ export class SessionLog {
   }
 
   get isHandedOff(): boolean {
-    return this.#loan !== undefined;
+    return this.#handOff !== undefined;
   }
 
   /** Unlike the session's id, it differs for each subagent. */
@@ -97,48 +97,48 @@ export class SessionLog {
   async open(): Promise<void> {
     this.#release = await this.#store.lease?.(this.#key);
     const entries = await this.entries();
-    this.projector = narrate(entries, this.sessionId);
+    this.projector = restoreProjector(entries, this.sessionId);
     this.history.noteRestart();
     this.env.skipPast(entries);
     this.#loaded = entries;
   }
 
-  /** Lets another process be the writer, until `takeBack`. `hear` is told what it wrote, at each `catchUp`. */
-  async handOff(hear: Emit): Promise<void> {
-    this.#loan = { hear, last: this.#lastAppended };
+  /** Lets another process be the writer, until `takeBack`. `emit` gets the events of what it wrote, at each `catchUp`. */
+  async handOff(emit: Emit): Promise<void> {
+    this.#handOff = { emit, last: this.#lastAppended };
     await this.close();
   }
 
   async catchUp(): Promise<void> {
-    const loan = this.#loan;
-    if (!loan) return;
+    const handOff = this.#handOff;
+    if (!handOff) return;
     const entries = await this.entries();
-    const news = entries.slice(entries.findLastIndex(({ uuid }) => uuid === loan.last) + 1);
+    const news = entries.slice(entries.findLastIndex(({ uuid }) => uuid === handOff.last) + 1);
     for (const entry of news) {
-      loan.last = entry.uuid;
+      handOff.last = entry.uuid;
       for (const follower of this.#followers) follower(entry);
-      if (!entry.aside) this.projector.emit(entry, entry.runId === this.runId ? loan.hear : () => {}, true);
+      if (!entry.aside) this.projector.emit(entry, entry.runId === this.runId ? handOff.emit : () => {}, true);
     }
-    if (news.some(({ type }) => type === 'rewind')) this.projector = narrate(entries, this.sessionId);
+    if (news.some(({ type }) => type === 'rewind')) this.projector = restoreProjector(entries, this.sessionId);
   }
 
   /** If this fails, it is tried again before anything is written. */
   async takeBack(): Promise<void> {
-    if (!this.#loan) return;
-    this.#loan.isDue = true;
+    if (!this.#handOff) return;
+    this.#handOff.isDue = true;
     this.#release ??= await this.#store.lease?.(this.#key);
     await this.catchUp();
-    this.#loan = undefined;
+    this.#handOff = undefined;
   }
 
   async rewindTo(head: string): Promise<void> {
     await this.append({ type: 'rewind', head });
-    this.projector = narrate(await this.entries(), this.sessionId);
+    this.projector = restoreProjector(await this.entries(), this.sessionId);
   }
 
   /** Starts the stored session, unless that is done. A session in which nothing was said leaves nothing behind. */
   async begin(workspace: string): Promise<void> {
-    if (this.#loan?.isDue) await this.takeBack();
+    if (this.#handOff?.isDue) await this.takeBack();
     if (this.history.workspace !== undefined) return;
     this.#beginning ??= this.#begin(workspace).finally(() => {
       this.#beginning = undefined;
@@ -190,36 +190,36 @@ export class SessionLog {
   }
 
   async append(body: EntryBody, runId = this.runId): Promise<void> {
-    if (this.#loan?.isDue) await this.takeBack();
+    if (this.#handOff?.isDue) await this.takeBack();
     const stamp = { uuid: this.env.newId(), at: this.env.now(), runId, aside: this.#setAside && (true as const) };
     const entry: Entry = { ...this.#secrets.redactAll(body), ...stamp };
     const { projector } = this;
-    // Only approvals come up meanwhile, and the worker saves those.
-    if (this.#loan) return projector.history.apply(entry);
+    // Only approvals come up meanwhile, and the other process saves those.
+    if (this.#handOff) return projector.history.apply(entry);
     this.#loaded = undefined;
     this.#lastAppended = entry.uuid;
     this.#outbox.add(entry);
-    // Clients hear of an entry once it is safe, or once it is known not to be.
+    // Clients learn of an entry once it is safe, or once it is known not to be.
     await this.save().finally(() => {
       for (const follower of this.#followers) follower(entry);
       projector.emit(entry, this.#emit, true);
     });
   }
 
-  /** Tells `follower` of every entry once, in order: those so far now, and later ones as they come. */
+  /** Gives `follower` every entry once, in order: those so far now, and later ones as they come. */
   async follow(follower: (entry: Entry) => void): Promise<void> {
     const meanwhile: Entry[] = [];
-    let hear: (entry: Entry) => void = (entry) => meanwhile.push(entry);
-    const listener = (entry: Entry) => hear(entry);
+    let deliver: (entry: Entry) => void = (entry) => meanwhile.push(entry);
+    const listener = (entry: Entry) => deliver(entry);
     this.#followers.add(listener);
     const entries = await this.entries().catch((error) => {
       this.#followers.delete(listener);
       throw error;
     });
     const known = new Set(entries.map(({ uuid }) => uuid));
-    hear = (entry) => known.has(entry.uuid) || follower(entry);
+    deliver = (entry) => known.has(entry.uuid) || follower(entry);
     for (const entry of entries) follower(entry);
-    meanwhile.splice(0).forEach(hear);
+    meanwhile.splice(0).forEach(deliver);
   }
 
   /** Adds a message from the host that the model reads and no transcript shows. */
@@ -230,7 +230,7 @@ export class SessionLog {
     });
   }
 
-  /** Adds standing context, unless it is what the model was last told on this topic. */
+  /** Adds pinned context, unless it is what the model was last told on this topic. */
   async announce(topic: string, text: string): Promise<void> {
     if (this.history.topic(topic) !== this.#secrets.redact(text)) await this.tellModel(text, topic);
   }

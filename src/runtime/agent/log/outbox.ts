@@ -46,7 +46,7 @@ export class Outbox {
       } catch (error) {
         if (error instanceof A3sError) throw error;
         const message = `The session could not be read: ${A3sError.from(error).message}`;
-        throw new A3sError('PERSISTENCE_FAILED', message, 'Repair the store, then try again.');
+        throw new A3sError('PERSISTENCE_FAILED', message, 'Repair the store, then try again.', { cause: error });
       }
     });
   }
@@ -56,7 +56,9 @@ export class Outbox {
     const { message, suggestion } = A3sError.from(error);
     this.#onFailure(message);
     const next = 'Free some space or repair the store, then go on: unsaved steps are written with the next one.';
-    return new A3sError('PERSISTENCE_FAILED', `The session could not be saved: ${message}`, suggestion ?? next);
+    return new A3sError('PERSISTENCE_FAILED', `The session could not be saved: ${message}`, suggestion ?? next, {
+      cause: error,
+    });
   }
 
   async #flush(): Promise<void> {

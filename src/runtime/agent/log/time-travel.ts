@@ -42,7 +42,7 @@ export async function travel(
   const prompts = promptsIn(entries);
   const afterRun = prompts.at(-1)?.id;
   const { steps, head } =
-    typeof to === 'object' ? rewinding(to, entries, line, all) : stepping(to, inEffect(all), afterRun);
+    typeof to === 'object' ? planRewind(to, entries, line, all) : planUndo(to, inEffect(all), afterRun);
   if (steps.length === 0 && typeof to !== 'object') return undefined;
 
   const result = await restorer.revert(steps, options, {
@@ -72,7 +72,7 @@ export async function travel(
   };
 }
 
-function stepping(to: 'undo' | 'redo', steps: Step[], latestRun: string | undefined): { steps: Step[]; head?: string } {
+function planUndo(to: 'undo' | 'redo', steps: Step[], latestRun: string | undefined): { steps: Step[]; head?: string } {
   const canRedo = ({ reverts, redo }: Step) => reverts !== undefined && !redo;
   const canUndo = ({ group, reverts, redo, changes, renames, lost }: Step) =>
     reverts ? redo && group === steps[0]?.group : changes.length > 0 || renames || lost;
@@ -84,7 +84,7 @@ function stepping(to: 'undo' | 'redo', steps: Step[], latestRun: string | undefi
   };
 }
 
-function rewinding(
+function planRewind(
   { promptId, code, conversation }: Exclude<Destination, string>,
   entries: Entry[],
   line: Entry[],

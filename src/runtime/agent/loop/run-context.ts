@@ -67,7 +67,7 @@ function withServices(parts: RunSetup & Pick<RunContext, 'limits' | 'hooks'>): R
     sideCall: (request, signal) => sideCall(context, request, signal),
     prepareToolCall: (call) => prepareToolCall(call, context),
     prepareNested: (name, args, parentId) => prepareNested(context, name, args, parentId),
-    checkPermission: (name, access) => checkCallPermission({ name }, { access }, context),
+    checkPermission: (name, access) => checkCallPermission(name, access, context),
     screenCall: (call, signal) => screenCall(call, context, signal),
     accessOf: (call) => prepareCall(call, context).access,
     async instrument(access) {

@@ -1,6 +1,6 @@
 import { textPart, usageOf } from '../../protocol/content.ts';
 import type { ReplyListener } from '../../providers/reply/reply.ts';
-import { roomForReply } from '../context/window.ts';
+import { replyTokenLimit } from '../context/window.ts';
 import { callModel } from '../model-call.ts';
 import { CallBatch } from '../pipeline/batch.ts';
 import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
@@ -53,7 +53,7 @@ export async function runStep(context: RunContext): ReturnType<RunContext['runSt
       messages: log.history.messages,
       effort: state.effort,
       thinkingBudget: limits.thinkingBudget,
-      room: roomForReply(context),
+      room: replyTokenLimit(context),
     };
     const reply = await callModel(context, request, begin, discard);
     text = '';

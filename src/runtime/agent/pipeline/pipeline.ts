@@ -1,5 +1,5 @@
 import { debug, timed } from '../../base/logger.ts';
-import { asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
+import { type Access, asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
 import type { CallOutcome } from '../extension.ts';
@@ -120,15 +120,15 @@ async function validate(call: ToolCall, context: RunContext): Promise<Action> {
 
 const check = async (call: ToolCall, action: Action, context: RunContext): Promise<Checked> => ({
   action,
-  permission: await checkCallPermission(call, action, context),
+  permission: await checkCallPermission(call.name, action.access, context),
 });
 
 export async function checkCallPermission(
-  call: Pick<ToolCall, 'name'>,
-  { access }: Pick<Action, 'access'>,
+  tool: string,
+  access: Access,
   { toolContext, run }: RunContext,
 ): Promise<PermissionDecision> {
-  const name = call.name.toLowerCase();
+  const name = tool.toLowerCase();
   return (
     (await refusalBy(run.restrictions, name, access, toolContext.files)) ?? toolContext.checkPermission(name, access)
   );

@@ -90,7 +90,8 @@ export class Runner {
 
   /** Goes on with the conversation's last run, if it is `id` and has not completed. One that is going on is joined. */
   resume(id: string): StartedRun | undefined {
-    const [last, live] = [this.#state.log.history.lastRun, this.live(id)];
+    const last = this.#state.log.history.lastRun;
+    const live = this.live(id);
     if (live?.start?.recovers !== undefined) return live;
     if (!this.current && !this.isClosed && (last?.id !== id || last.verification)) return undefined;
     return this.start({ id, start: { recovers: id } });

@@ -4,7 +4,7 @@ import type { RunStart } from '../../protocol/entries.ts';
 import type { EventEnvelopeV1, RunFailure } from '../../protocol/events.ts';
 import type { RunResult } from '../run-result.ts';
 import type { SessionState } from '../state.ts';
-import { Ledger, newRecord, type RunRecord, type RunSnapshot } from './ledger.ts';
+import { newRecord, RunIndex, type RunRecord, type RunSnapshot } from './run-index.ts';
 import type { Runner } from './runner.ts';
 
 const ABANDONED: RunFailure = { code: 'RUN_ABANDONED', message: 'Its process ended before the run did.' };
@@ -28,24 +28,24 @@ export interface SpawnedRun {
 export class Runs {
   readonly #state: SessionState;
   readonly #runner: Runner;
-  readonly #ledger: Ledger;
+  readonly #index: RunIndex;
   /** The earlier run that was last paged through. */
-  #earlier: Ledger['kept'] | undefined;
+  #earlier: RunIndex['kept'] | undefined;
 
   private constructor(state: SessionState, runner: Runner) {
     this.#state = state;
     this.#runner = runner;
-    this.#ledger = new Ledger(state.log.sessionId);
+    this.#index = new RunIndex(state.log.sessionId);
   }
 
   static async open(state: SessionState, runner: Runner): Promise<Runs> {
     const runs = new Runs(state, runner);
-    await state.log.follow((entry) => runs.#ledger.add(entry));
+    await state.log.follow((entry) => runs.#index.add(entry));
     return runs;
   }
 
   all(): RunSnapshot[] {
-    const ids = new Set([...this.#ledger.runs.keys(), ...this.#runner.recent.keys()]);
+    const ids = new Set([...this.#index.runs.keys(), ...this.#runner.recent.keys()]);
     return [...ids].flatMap((id) => this.snapshot(id) ?? []).sort((a, b) => a.created_at_ms - b.created_at_ms);
   }
 
@@ -96,7 +96,7 @@ export class Runs {
   async spawn(id: string, start: RunStart): Promise<SpawnedRun> {
     const { log, secrets } = this.#state;
     const live = this.#runner.live(id);
-    const earlier = this.#ledger.runs.get(id) ?? live;
+    const earlier = this.#index.runs.get(id) ?? live;
     if (earlier) {
       // As the log has it, whichever store has reordered its keys.
       const stored = ({ input, recovers }: RunStart = {}) =>
@@ -117,16 +117,17 @@ export class Runs {
 
   /** A run enters the log with its prompt. Until then, or if it never does, only this process knows of it. */
   #recordOf(id: string): RunRecord | undefined {
-    const [logged, recent] = [this.#ledger.runs.get(id), this.#runner.recent.get(id)];
+    const logged = this.#index.runs.get(id);
+    const recent = this.#runner.recent.get(id);
     return logged ?? (recent && { ...newRecord(id, recent.prompt, recent.at), failure: recent.failure });
   }
 
   async #eventsOf({ id, eventCount }: RunRecord): Promise<EventEnvelopeV1[]> {
-    const kept = [this.#ledger.kept, this.#earlier].find((each) => each?.runId === id);
+    const kept = [this.#index.kept, this.#earlier].find((each) => each?.runId === id);
     if (kept?.events.length === eventCount) return kept.events;
-    const ledger = new Ledger(this.#state.log.sessionId, id);
-    for (const entry of await this.#state.log.entries()) ledger.add(entry);
-    this.#earlier = ledger.kept;
-    return ledger.kept.events;
+    const index = new RunIndex(this.#state.log.sessionId, id);
+    for (const entry of await this.#state.log.entries()) index.add(entry);
+    this.#earlier = index.kept;
+    return index.kept.events;
   }
 }

@@ -7,7 +7,7 @@ export class Permit {
   readonly #priority: TaskPriority;
   #ticket: Ticket | undefined;
   #users = 0;
-  #isLent = false;
+  #isSuspended = false;
 
   constructor(scheduler: Scheduler, priority: TaskPriority = 'interactive') {
     this.scheduler = scheduler;
@@ -29,16 +29,16 @@ export class Permit {
   keep(): () => void {
     this.#users++;
     return () => {
-      if (--this.#users === 0 || this.#isLent) this.#leave();
+      if (--this.#users === 0 || this.#isSuspended) this.#leave();
     };
   }
 
   /** Lets other sessions work while this one waits for a person, and then queues again. */
   async suspend<T>(signal: AbortSignal, answer: Promise<T>): Promise<T> {
-    this.#isLent = true;
+    this.#isSuspended = true;
     this.#leave();
     const value = await answer.finally(() => {
-      this.#isLent = false;
+      this.#isSuspended = false;
     });
     await this.#take(signal);
     return value;

@@ -17,6 +17,7 @@ import {
   type StepExecutor,
 } from '../../features/flows/steps.ts';
 import type { Tasks } from '../../features/subagents/tasks.ts';
+import { changedElsewhere } from '../../features/verify/changed-elsewhere.ts';
 import type { Verify } from '../../features/verify/verify.ts';
 import type { EventType } from '../../protocol/events.ts';
 import type { JobOptions, StepResult, Work } from './protocol.ts';
@@ -103,7 +104,7 @@ export class FleetSteps implements StepExecutor {
         throw new A3sError('OUTCOME_UNKNOWN', state.secrets.redact(message), next);
       },
     })) as StepResult;
-    for (const name of changedFiles) run.changedElsewhere.set(name, UNVERIFIABLE);
+    for (const name of changedFiles) changedElsewhere(run).set(name, UNVERIFIABLE);
     // A store that fails has been reported, and the step has finished all the same.
     if (spent.usage.total_tokens > 0)
       await state.log.append({ type: 'spent', ...spent }).catch(swallow("log a step's usage"));

@@ -39,7 +39,8 @@ export function runCommand(
   })
     .finally(() => signal.removeEventListener('abort', end))
     .then((status): unknown => {
-      const [printed, complaint] = [output.stdout.trim(), output.stderr.trim().slice(0, MAX_REASON_LENGTH)];
+      const printed = output.stdout.trim();
+      const complaint = output.stderr.trim().slice(0, MAX_REASON_LENGTH);
       if (status === BLOCKING_STATUS) return { action: 'block', reason: complaint };
       if (status !== 0) throw new Error(`it ended with ${status}${complaint && `: ${complaint}`}`);
       return printed.startsWith('{') ? JSON.parse(printed) : undefined;

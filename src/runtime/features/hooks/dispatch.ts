@@ -21,15 +21,15 @@ const DECISION = z.strictObject({
   ),
 });
 
-interface Occasion {
+interface DispatchOptions {
   context?: HookServices;
   signal?: AbortSignal;
   warn(message: string): void;
 }
 
 /** Asks the hooks of one event in turn. Each sees what the earlier ones rewrote. */
-export async function dispatch(hooks: Hook[], given: HookPayload, occasion: Occasion): Promise<HookOutcome> {
-  const { context, signal, warn } = occasion;
+export async function dispatch(hooks: Hook[], given: HookPayload, options: DispatchOptions): Promise<HookOutcome> {
+  const { context, signal, warn } = options;
   const outcome: HookOutcome = { context: [] };
   const payload = { ...given };
   for (const hook of hooks) {

@@ -39,7 +39,7 @@ export class Hooks implements Extension {
     context?: HookServices,
     signal = context?.run.signal,
   ): Promise<HookOutcome> {
-    const hooks = this.#of(event);
+    const hooks = this.#hooksFor(event);
     if (hooks.length === 0) return { context: [] };
     const { log, emit, secrets } = this.#host;
     const { root } = context ?? this.#host;
@@ -69,9 +69,9 @@ export class Hooks implements Extension {
       await tell(outcome);
       return outcome;
     };
-    const hasGuard = () => this.#of('pre_tool_use').length > 0;
+    const hasGuard = () => this.#hooksFor('pre_tool_use').length > 0;
     const guard = (call: ToolCall, signal: AbortSignal) => onCall('pre_tool_use', call, signal);
-    let lastWords: string | undefined;
+    let finalReply: string | undefined;
     return {
       beforeBriefing: async () => tell(await fire('pre_context_perception')),
       afterBriefing: async (topics) => tell(await fire('post_context_perception', { topics })),
@@ -106,7 +106,7 @@ export class Hooks implements Extension {
         return (await onCall('post_tool_use', call, signal, { output, error })).context;
       },
       async afterRound(reply, results) {
-        lastWords = results.length === 0 ? textIn(reply) : undefined;
+        finalReply = results.length === 0 ? textIn(reply) : undefined;
         const thoughts = reply.content.flatMap((part) => (part.type === 'reasoning' && part.text) || []);
         if (thoughts.length > 0) await fire('post_reasoning', { model, text: thoughts.join('\n\n') });
         await fire('generate_end', { model, text: textIn(reply), usage: reply.usage });
@@ -116,7 +116,7 @@ export class Hooks implements Extension {
       atEnd: async () => {
         for (const skill of this.#skills.get(run) ?? [])
           await this.fire('skill_unload', { agent: task?.agent, ...skill });
-        if (lastWords !== undefined && !task) await fire('post_response', { text: lastWords });
+        if (finalReply !== undefined && !task) await fire('post_response', { text: finalReply });
       },
       afterRun: async (error) => {
         if (error) await this.fire('on_error', { run_id: run.id, code: error.code, message: error.message });
@@ -129,7 +129,7 @@ export class Hooks implements Extension {
     if (this.#hasStarted) await this.fire('session_end', {});
   }
 
-  #of(event: HookEvent): Hook[] {
+  #hooksFor(event: HookEvent): Hook[] {
     return [...this.#configured, ...this.#registered.values()]
       .filter((hook) => hook.event === event)
       .sort((a, b) => (a.priority ?? DEFAULT_PRIORITY) - (b.priority ?? DEFAULT_PRIORITY));

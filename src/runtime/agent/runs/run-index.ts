@@ -44,7 +44,7 @@ export const newRecord = (id: string, prompt: string, at: number): RunRecord => 
 });
 
 /** A session's runs and their events, derived from its entries. A rewind takes none back: they did happen. */
-export class Ledger {
+export class RunIndex {
   readonly runs = new Map<string, RunRecord>();
   /** The events of one run: the one named, or else the latest. The others' can be derived again. */
   kept: { runId?: string; events: EventEnvelopeV1[] };
@@ -69,7 +69,7 @@ export class Ledger {
     };
     if (run) run.updatedAt = entry.at;
     if (run && entry.type === 'run_end') run.failure = entry.error;
-    this.#tellCallStep(entry, emit);
+    this.#emitCallStep(entry, emit);
     this.#projector.emit(entry, emit, false);
   }
 
@@ -90,7 +90,7 @@ export class Ledger {
   }
 
   /** A transcript's replay leaves these out, as nothing in it waits any more. */
-  #tellCallStep(entry: Entry, emit: Emit): void {
+  #emitCallStep(entry: Entry, emit: Emit): void {
     if (entry.type === 'asked') emit('confirmation_required', entry.request);
     else if (entry.type === 'answered') emitAnswer(entry, emit);
     else if (entry.type === 'call_start') {

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { EXTENSION } from '../../src/runtime/agent/session-handle.ts';
 import { parseMcpJson } from '../../src/runtime/features/mcp/mcp-json.ts';
 import { namer, prefixOf } from '../../src/runtime/features/mcp/names.ts';
 import { open } from '../support/chat.js';
@@ -157,11 +156,12 @@ test('a server added for one subagent is hidden from the main model, and can be 
   const use = { calls: [call('mcp__own_x__grow', {})] };
   const task = { calls: [call('task', { agent: 'owner', description: 'use', prompt: 'use it' })] };
   const world = await createWorld({ script: [use, task, use, 'used', 'done'] });
-  const session = await world.session();
+  const session = await world.session({
+    workerAgents: [{ name: 'owner', description: 'Uses.', prompt: 'Use.', tools: ['mcp__own_*'] }],
+  });
   const mcp = await session.extension('mcp');
   expect(await mcp.add('own_x', entry(), { agent: 'owner' })).toMatchObject({ state: 'ready' });
-  const agents = async () => [{ name: 'owner', description: 'Uses.', prompt: () => 'Use.', tools: ['mcp__own_*'] }];
-  await session.send('go', { [EXTENSION]: { agents } });
+  await session.send('go');
   const { requests } = world.model;
   expect(requests[0].raw).not.toContain('mcp_');
   expect(requests[1].results[0]).toContain('There is no tool');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { TrustStore } from '../../src/runtime/config/index.ts';
+import { Secrets, TrustStore } from '../../src/runtime/config/index.ts';
 import { Agent, discoverConfig } from '../../src/runtime/index.ts';
 import { resolveModel } from '../../src/runtime/providers/index.ts';
 import { localServers } from '../../src/runtime/providers/models/providers.ts';
@@ -102,6 +102,28 @@ describe('discovery', () => {
   const project =
     'default_model = "test/theirs" max_retries = 1\nproviders "test" { base_url = "https://theirs.example" }\npermissions { allow = ["bash"] deny = ["write"] }';
   const discover = (world, options) => discoverConfig({ cwd: world.path('deep/er'), env: world.env, ...options });
+
+  test("features' requests for trust come in one fixed order, and a cloned config keeps its secrets", async () => {
+    const key = 'the-key-of-the-engine';
+    const acl = `notify = "off" auto_delegation { enabled = true } verify { verifier = true commands = ["make"] }
+      search { timeout = 5 } sandbox { readable = ["/r"] } fleet { address = "fleet.example:7233" } effort = "low"`;
+    const world = await createWorld({
+      files: { '.a3s/config.acl': acl },
+      config: `search { engine { brave { api_key = "${key}" } } }`,
+    });
+    const config = await discover(world);
+    expect(config.untrusted[0].wishes).toEqual([
+      'set the effort to: low',
+      'hand your tasks to the fleet at: fleet.example:7233',
+      'let commands read: /r',
+      'count work as verified by: make',
+      'change: how long a search may take, when work goes to subagents, whether a verifier reviews changes',
+      'set: notify',
+    ]);
+    const agent = await Agent.create(structuredClone(config));
+    expect(new Secrets(agent.config).redact(key)).not.toContain(key);
+    await agent.close();
+  });
 
   test("a project's config is inert until its very content is trusted, and then inherits no key", async () => {
     const world = await createWorld({

@@ -1,7 +1,25 @@
 // A user's TypeScript, which examples.test.js checks against the built package. It is never run.
-import { Agent, type HostReply, type LlmCheck, type RewindOptions, type RunOptions, type TaskOrder } from 'a3s-code';
+import {
+  Agent,
+  type Config,
+  type HostReply,
+  type LlmCheck,
+  type RewindOptions,
+  type RunOptions,
+  type TaskOrder,
+} from 'a3s-code';
 
 export type Named = [RewindOptions, RunOptions, TaskOrder];
+
+// Features and backends add these to the config's type from their own files.
+export const keysOf = ({ settings, mcpFiles }: Config): (string | undefined)[] => [
+  settings.fleet?.address,
+  settings.flowDir,
+  settings.verify?.commands?.[0],
+  settings.lsp?.c?.command?.[0],
+  settings.storage?.url,
+  mcpFiles?.[0]?.path,
+];
 
 const spent: LlmCheck[] = [];
 const session = (await Agent.create()).session('.', {

@@ -703,12 +703,16 @@ type OneCallOptions struct {
 	LLMAPITimeoutMs            *int64   `json:"llm_api_timeout_ms,omitempty"`
 	AutoCompactThreshold       *float64 `json:"auto_compact_threshold,omitempty"`
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
-	// Your own model, in place of `model`.
-	ModelClient *CustomModel `json:"model_client,omitempty"`
-	Temperature *float64     `json:"temperature,omitempty"`
-	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
-	// It is "auto" or "disabled" or "enabled".
-	PlanningMode string `json:"planning_mode,omitempty"`
+	Temperature                *float64 `json:"temperature,omitempty"`
+	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
+	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
+	ToolTimeoutMs   *int64 `json:"tool_timeout_ms,omitempty"`
+	// How long one run may take, from when the scheduler admits it.
+	MaxExecutionTimeMs *int64 `json:"max_execution_time_ms,omitempty"`
+	// What would leave the workspace or the sandbox is refused, where it would be asked about.
+	Confined *bool `json:"confined,omitempty"`
+	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
+	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
 	// Who the model is. It takes the place of the system prompt's first sentence.
 	Role string `json:"role,omitempty"`
 	// Subagents are given these too.
@@ -716,7 +720,17 @@ type OneCallOptions struct {
 	ResponseStyle  string `json:"response_style,omitempty"`
 	OutputLanguage string `json:"output_language,omitempty"`
 	// Text for the end of the system prompt.
-	Extra                     string                     `json:"extra,omitempty"`
+	Extra   string         `json:"extra,omitempty"`
+	Harness *HarnessRecipe `json:"harness,omitempty"`
+	// What `Harness.host(id)` stands for, by id.
+	HostParts map[string]HostPart `json:"host_parts,omitempty"`
+	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
+	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
+	// Your own model, in place of `model`.
+	ModelClient *CustomModel `json:"model_client,omitempty"`
+	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
+	// It is "auto" or "disabled" or "enabled".
+	PlanningMode              string                     `json:"planning_mode,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -727,20 +741,12 @@ type OneCallOptions struct {
 	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
 	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
 	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
-	// What `Harness.host(id)` stands for, by id.
-	HostParts map[string]HostPart `json:"host_parts,omitempty"`
-	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
-	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
 	// How many failures in a row end a model call: `maxRetries` plus one.
 	CircuitBreakerThreshold *int64 `json:"circuit_breaker_threshold,omitempty"`
-	ToolTimeoutMs           *int64 `json:"tool_timeout_ms,omitempty"`
 	// `false` never shortens the history unasked.
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
-	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -770,9 +776,7 @@ type OneCallOptions struct {
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
 	// prompts. It is bool or "flows".
-	Fleet any `json:"fleet,omitempty"`
-	// What would leave the workspace or the sandbox is refused, where it would be asked about.
-	Confined  *bool  `json:"confined,omitempty"`
+	Fleet     any    `json:"fleet,omitempty"`
 	SessionID string `json:"session_id,omitempty"`
 	// Given a store, a session saves every step. Without one it lives in memory.
 	SessionStore *SessionStoreChoice `json:"session_store,omitempty"`
@@ -781,16 +785,12 @@ type OneCallOptions struct {
 	AutoSave *bool           `json:"auto_save,omitempty"`
 	HostEnv  *HostEnvOptions `json:"host_env,omitempty"`
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
-	TaskPriority string `json:"task_priority,omitempty"`
-	// How long one run may take, from when the scheduler admits it.
-	MaxExecutionTimeMs *int64              `json:"max_execution_time_ms,omitempty"`
+	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
-	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
-	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered *bool             `json:"withdraw_unanswered,omitempty"`
-	Env                map[string]string `json:"env,omitempty"`
-	Cwd                string            `json:"cwd,omitempty"`
+	AbandonsLastRun *bool             `json:"abandons_last_run,omitempty"`
+	Env             map[string]string `json:"env,omitempty"`
+	Cwd             string            `json:"cwd,omitempty"`
 	// The id of a session in `sessionStore` to go on with.
 	Resume string `json:"resume,omitempty"`
 	// How often the model may be called.
@@ -1025,23 +1025,17 @@ type ResumeOptions struct {
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
 	// prompts. It is bool or "flows".
-	Fleet any `json:"fleet,omitempty"`
-	// What would leave the workspace or the sandbox is refused, where it would be asked about.
-	Confined   *bool  `json:"confined,omitempty"`
+	Fleet      any    `json:"fleet,omitempty"`
 	SessionID  string `json:"session_id,omitempty"`
 	ProjectKey string `json:"project_key,omitempty"`
 	// Has no effect: a session with a store always saves.
 	AutoSave *bool           `json:"auto_save,omitempty"`
 	HostEnv  *HostEnvOptions `json:"host_env,omitempty"`
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
-	TaskPriority string `json:"task_priority,omitempty"`
-	// How long one run may take, from when the scheduler admits it.
-	MaxExecutionTimeMs *int64              `json:"max_execution_time_ms,omitempty"`
+	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
-	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -1054,7 +1048,17 @@ type ResumeOptions struct {
 	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
 	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
 	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks        *bool    `json:"keep_background_tasks,omitempty"`
+	KeepBackgroundTasks *bool    `json:"keep_background_tasks,omitempty"`
+	Temperature         *float64 `json:"temperature,omitempty"`
+	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
+	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
+	ToolTimeoutMs   *int64 `json:"tool_timeout_ms,omitempty"`
+	// How long one run may take, from when the scheduler admits it.
+	MaxExecutionTimeMs *int64 `json:"max_execution_time_ms,omitempty"`
+	// What would leave the workspace or the sandbox is refused, where it would be asked about.
+	Confined *bool `json:"confined,omitempty"`
+	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
+	WithdrawUnanswered         *bool    `json:"withdraw_unanswered,omitempty"`
 	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
 	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
 	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
@@ -1066,18 +1070,9 @@ type ResumeOptions struct {
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
-	Temperature *float64     `json:"temperature,omitempty"`
 	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
 	// It is "auto" or "disabled" or "enabled".
-	PlanningMode string `json:"planning_mode,omitempty"`
-	// Who the model is. It takes the place of the system prompt's first sentence.
-	Role string `json:"role,omitempty"`
-	// Subagents are given these too.
-	Guidelines     string `json:"guidelines,omitempty"`
-	ResponseStyle  string `json:"response_style,omitempty"`
-	OutputLanguage string `json:"output_language,omitempty"`
-	// Text for the end of the system prompt.
-	Extra                     string                     `json:"extra,omitempty"`
+	PlanningMode              string                     `json:"planning_mode,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -1088,18 +1083,23 @@ type ResumeOptions struct {
 	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
 	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
 	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
-	// What `Harness.host(id)` stands for, by id.
-	HostParts map[string]HostPart `json:"host_parts,omitempty"`
-	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
-	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
 	// How many failures in a row end a model call: `maxRetries` plus one.
 	CircuitBreakerThreshold *int64 `json:"circuit_breaker_threshold,omitempty"`
-	ToolTimeoutMs           *int64 `json:"tool_timeout_ms,omitempty"`
 	// `false` never shortens the history unasked.
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
+	// Who the model is. It takes the place of the system prompt's first sentence.
+	Role string `json:"role,omitempty"`
+	// Subagents are given these too.
+	Guidelines     string `json:"guidelines,omitempty"`
+	ResponseStyle  string `json:"response_style,omitempty"`
+	OutputLanguage string `json:"output_language,omitempty"`
+	// Text for the end of the system prompt.
+	Extra   string         `json:"extra,omitempty"`
+	Harness *HarnessRecipe `json:"harness,omitempty"`
+	// What `Harness.host(id)` stands for, by id.
+	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 }
 
 type RewindOptions struct {
@@ -1249,9 +1249,7 @@ type SessionOptions struct {
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
 	// prompts. It is bool or "flows".
-	Fleet any `json:"fleet,omitempty"`
-	// What would leave the workspace or the sandbox is refused, where it would be asked about.
-	Confined  *bool  `json:"confined,omitempty"`
+	Fleet     any    `json:"fleet,omitempty"`
 	SessionID string `json:"session_id,omitempty"`
 	// Given a store, a session saves every step. Without one it lives in memory.
 	SessionStore *SessionStoreChoice `json:"session_store,omitempty"`
@@ -1260,14 +1258,10 @@ type SessionOptions struct {
 	AutoSave *bool           `json:"auto_save,omitempty"`
 	HostEnv  *HostEnvOptions `json:"host_env,omitempty"`
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
-	TaskPriority string `json:"task_priority,omitempty"`
-	// How long one run may take, from when the scheduler admits it.
-	MaxExecutionTimeMs *int64              `json:"max_execution_time_ms,omitempty"`
+	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
-	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -1280,7 +1274,17 @@ type SessionOptions struct {
 	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
 	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
 	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks        *bool    `json:"keep_background_tasks,omitempty"`
+	KeepBackgroundTasks *bool    `json:"keep_background_tasks,omitempty"`
+	Temperature         *float64 `json:"temperature,omitempty"`
+	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
+	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
+	ToolTimeoutMs   *int64 `json:"tool_timeout_ms,omitempty"`
+	// How long one run may take, from when the scheduler admits it.
+	MaxExecutionTimeMs *int64 `json:"max_execution_time_ms,omitempty"`
+	// What would leave the workspace or the sandbox is refused, where it would be asked about.
+	Confined *bool `json:"confined,omitempty"`
+	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
+	WithdrawUnanswered         *bool    `json:"withdraw_unanswered,omitempty"`
 	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
 	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
 	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
@@ -1292,18 +1296,9 @@ type SessionOptions struct {
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
-	Temperature *float64     `json:"temperature,omitempty"`
 	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
 	// It is "auto" or "disabled" or "enabled".
-	PlanningMode string `json:"planning_mode,omitempty"`
-	// Who the model is. It takes the place of the system prompt's first sentence.
-	Role string `json:"role,omitempty"`
-	// Subagents are given these too.
-	Guidelines     string `json:"guidelines,omitempty"`
-	ResponseStyle  string `json:"response_style,omitempty"`
-	OutputLanguage string `json:"output_language,omitempty"`
-	// Text for the end of the system prompt.
-	Extra                     string                     `json:"extra,omitempty"`
+	PlanningMode              string                     `json:"planning_mode,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -1314,18 +1309,23 @@ type SessionOptions struct {
 	PermissionPolicy          *PermissionPolicy          `json:"permission_policy,omitempty"`
 	BudgetGuard               *BudgetGuard               `json:"budget_guard,omitempty"`
 	ToolResultTransformPolicy *ToolResultTransformPolicy `json:"tool_result_transform_policy,omitempty"`
-	Harness                   *HarnessRecipe             `json:"harness,omitempty"`
-	// What `Harness.host(id)` stands for, by id.
-	HostParts map[string]HostPart `json:"host_parts,omitempty"`
-	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
-	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
 	// How many failures in a row end a model call: `maxRetries` plus one.
 	CircuitBreakerThreshold *int64 `json:"circuit_breaker_threshold,omitempty"`
-	ToolTimeoutMs           *int64 `json:"tool_timeout_ms,omitempty"`
 	// `false` never shortens the history unasked.
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
+	// Who the model is. It takes the place of the system prompt's first sentence.
+	Role string `json:"role,omitempty"`
+	// Subagents are given these too.
+	Guidelines     string `json:"guidelines,omitempty"`
+	ResponseStyle  string `json:"response_style,omitempty"`
+	OutputLanguage string `json:"output_language,omitempty"`
+	// Text for the end of the system prompt.
+	Extra   string         `json:"extra,omitempty"`
+	Harness *HarnessRecipe `json:"harness,omitempty"`
+	// What `Harness.host(id)` stands for, by id.
+	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 }
 
 type SessionSettings struct {
@@ -1588,14 +1588,15 @@ type VerifyCommand struct {
 
 // WorkerAgent: An agent that the embedding program gives.
 type WorkerAgent struct {
+	Prompt      string `json:"prompt,omitempty"`
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	Prompt      string `json:"prompt,omitempty"`
-	// Rules. They narrow what the session may do, and never widen it.
+	// Permission rules. They narrow what the parent may do, and never widen it.
 	Tools           []string `json:"tools,omitempty"`
 	DisallowedTools []string `json:"disallowed_tools,omitempty"`
-	ReadOnly        *bool    `json:"read_only,omitempty"`
-	// `provider/id`.
+	// It runs as in plan mode, which the sandbox enforces.
+	ReadOnly *bool `json:"read_only,omitempty"`
+	// `provider/id`. One that cannot be used here gives way to the parent's.
 	Model    string `json:"model,omitempty"`
 	MaxSteps *int64 `json:"max_steps,omitempty"`
 }

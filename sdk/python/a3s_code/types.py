@@ -645,11 +645,16 @@ class OneCallOptions(TypedDict, total=False):
     llm_api_timeout_ms: int | None
     auto_compact_threshold: float | None
     project_doc_max_bytes: int | None
-    model_client: CustomModel | None
-    """Your own model, in place of `model`."""
     temperature: float | None
-    planning_mode: Literal["auto", "disabled", "enabled"] | None
-    """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
+    max_parse_retries: int | None
+    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
+    tool_timeout_ms: int | None
+    max_execution_time_ms: int | None
+    """How long one run may take, from when the scheduler admits it."""
+    confined: bool | None
+    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
+    withdraw_unanswered: bool | None
+    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     role: str | None
     """Who the model is. It takes the place of the system prompt's first sentence."""
     guidelines: str | None
@@ -658,6 +663,15 @@ class OneCallOptions(TypedDict, total=False):
     output_language: str | None
     extra: str | None
     """Text for the end of the system prompt."""
+    harness: HarnessRecipe | None
+    host_parts: Mapping[str, HostPart] | None
+    """What `Harness.host(id)` stands for, by id."""
+    keep_background_tasks: bool | None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    model_client: CustomModel | None
+    """Your own model, in place of `model`."""
+    planning_mode: Literal["auto", "disabled", "enabled"] | None
+    """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -668,20 +682,12 @@ class OneCallOptions(TypedDict, total=False):
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
-    harness: HarnessRecipe | None
-    host_parts: Mapping[str, HostPart] | None
-    """What `Harness.host(id)` stands for, by id."""
-    max_parse_retries: int | None
-    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
     circuit_breaker_threshold: int | None
     """How many failures in a row end a model call: `maxRetries` plus one."""
-    tool_timeout_ms: int | None
     auto_compact: bool | None
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
-    keep_background_tasks: bool | None
-    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -711,8 +717,6 @@ class OneCallOptions(TypedDict, total=False):
     """With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
     prompts.
     """
-    confined: bool | None
-    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     session_id: str | None
     session_store: SessionStoreChoice | None
     """Given a store, a session saves every step. Without one it lives in memory."""
@@ -721,13 +725,9 @@ class OneCallOptions(TypedDict, total=False):
     """Has no effect: a session with a store always saves."""
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
-    max_execution_time_ms: int | None
-    """How long one run may take, from when the scheduler admits it."""
     confirmation_policy: ConfirmationPolicy | None
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
-    withdraw_unanswered: bool | None
-    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     env: Mapping[str, str | None] | None
     cwd: str | None
     resume: str | None
@@ -974,21 +974,15 @@ class ResumeOptions(_ResumeOptions, total=False):
     """With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
     prompts.
     """
-    confined: bool | None
-    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     session_id: str | None
     project_key: str | None
     auto_save: bool | None
     """Has no effect: a session with a store always saves."""
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
-    max_execution_time_ms: int | None
-    """How long one run may take, from when the scheduler admits it."""
     confirmation_policy: ConfirmationPolicy | None
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
-    withdraw_unanswered: bool | None
-    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -1002,6 +996,16 @@ class ResumeOptions(_ResumeOptions, total=False):
     completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     keep_background_tasks: bool | None
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    temperature: float | None
+    max_parse_retries: int | None
+    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
+    tool_timeout_ms: int | None
+    max_execution_time_ms: int | None
+    """How long one run may take, from when the scheduler admits it."""
+    confined: bool | None
+    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
+    withdraw_unanswered: bool | None
+    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None
@@ -1013,17 +1017,8 @@ class ResumeOptions(_ResumeOptions, total=False):
     project_doc_max_bytes: int | None
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
-    temperature: float | None
     planning_mode: Literal["auto", "disabled", "enabled"] | None
     """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
-    role: str | None
-    """Who the model is. It takes the place of the system prompt's first sentence."""
-    guidelines: str | None
-    """Subagents are given these too."""
-    response_style: str | None
-    output_language: str | None
-    extra: str | None
-    """Text for the end of the system prompt."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -1034,18 +1029,23 @@ class ResumeOptions(_ResumeOptions, total=False):
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
-    harness: HarnessRecipe | None
-    host_parts: Mapping[str, HostPart] | None
-    """What `Harness.host(id)` stands for, by id."""
-    max_parse_retries: int | None
-    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
     circuit_breaker_threshold: int | None
     """How many failures in a row end a model call: `maxRetries` plus one."""
-    tool_timeout_ms: int | None
     auto_compact: bool | None
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
+    role: str | None
+    """Who the model is. It takes the place of the system prompt's first sentence."""
+    guidelines: str | None
+    """Subagents are given these too."""
+    response_style: str | None
+    output_language: str | None
+    extra: str | None
+    """Text for the end of the system prompt."""
+    harness: HarnessRecipe | None
+    host_parts: Mapping[str, HostPart] | None
+    """What `Harness.host(id)` stands for, by id."""
 
 
 class RewindOptions(TypedDict, total=False):
@@ -1202,8 +1202,6 @@ class SessionOptions(TypedDict, total=False):
     """With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
     prompts.
     """
-    confined: bool | None
-    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     session_id: str | None
     session_store: SessionStoreChoice | None
     """Given a store, a session saves every step. Without one it lives in memory."""
@@ -1212,13 +1210,9 @@ class SessionOptions(TypedDict, total=False):
     """Has no effect: a session with a store always saves."""
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
-    max_execution_time_ms: int | None
-    """How long one run may take, from when the scheduler admits it."""
     confirmation_policy: ConfirmationPolicy | None
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
-    withdraw_unanswered: bool | None
-    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -1232,6 +1226,16 @@ class SessionOptions(TypedDict, total=False):
     completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     keep_background_tasks: bool | None
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    temperature: float | None
+    max_parse_retries: int | None
+    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
+    tool_timeout_ms: int | None
+    max_execution_time_ms: int | None
+    """How long one run may take, from when the scheduler admits it."""
+    confined: bool | None
+    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
+    withdraw_unanswered: bool | None
+    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None
@@ -1243,17 +1247,8 @@ class SessionOptions(TypedDict, total=False):
     project_doc_max_bytes: int | None
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
-    temperature: float | None
     planning_mode: Literal["auto", "disabled", "enabled"] | None
     """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
-    role: str | None
-    """Who the model is. It takes the place of the system prompt's first sentence."""
-    guidelines: str | None
-    """Subagents are given these too."""
-    response_style: str | None
-    output_language: str | None
-    extra: str | None
-    """Text for the end of the system prompt."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -1264,18 +1259,23 @@ class SessionOptions(TypedDict, total=False):
     permission_policy: PermissionPolicy | None
     budget_guard: BudgetGuard | None
     tool_result_transform_policy: ToolResultTransformPolicy | None
-    harness: HarnessRecipe | None
-    host_parts: Mapping[str, HostPart] | None
-    """What `Harness.host(id)` stands for, by id."""
-    max_parse_retries: int | None
-    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
     circuit_breaker_threshold: int | None
     """How many failures in a row end a model call: `maxRetries` plus one."""
-    tool_timeout_ms: int | None
     auto_compact: bool | None
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
+    role: str | None
+    """Who the model is. It takes the place of the system prompt's first sentence."""
+    guidelines: str | None
+    """Subagents are given these too."""
+    response_style: str | None
+    output_language: str | None
+    extra: str | None
+    """Text for the end of the system prompt."""
+    harness: HarnessRecipe | None
+    host_parts: Mapping[str, HostPart] | None
+    """What `Harness.host(id)` stands for, by id."""
 
 
 @dataclass(kw_only=True)
@@ -1567,11 +1567,12 @@ class WorkerAgent(_WorkerAgent, total=False):
 
     prompt: str | None
     tools: list[str] | None
-    """Rules. They narrow what the session may do, and never widen it."""
+    """Permission rules. They narrow what the parent may do, and never widen it."""
     disallowed_tools: list[str] | None
     read_only: bool | None
+    """It runs as in plan mode, which the sandbox enforces."""
     model: str | None
-    """`provider/id`."""
+    """`provider/id`. One that cannot be used here gives way to the parent's."""
     max_steps: int | None
 
 

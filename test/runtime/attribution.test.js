@@ -6,8 +6,8 @@ import { decodeName, onDisk } from '../../src/runtime/base/fs/file-names.ts';
 import { Meter } from '../../src/runtime/base/process/meter.ts';
 import { FileSessionStore } from '../../src/runtime/index.ts';
 import { attribute } from '../../src/runtime/workspace/checkpoints/attribution/attribute.ts';
-import { Intent } from '../../src/runtime/workspace/checkpoints/attribution/intent.ts';
 import { kindOf } from '../../src/runtime/workspace/checkpoints/attribution/programs.ts';
+import { readIntent } from '../../src/runtime/workspace/checkpoints/attribution/read-intent.ts';
 import { Timeline } from '../../src/runtime/workspace/checkpoints/attribution/timeline.ts';
 import { withoutNewPrograms } from '../../src/runtime/workspace/checkpoints/git-settings.ts';
 import { GitIndex } from '../../src/runtime/workspace/git/git-index.ts';
@@ -445,7 +445,7 @@ test.each([
 });
 
 test('a command names what it writes, and not what it reads', () => {
-  const intent = new Intent('/none', ['cat a > "out/$n.txt"; cd lib && cp b.js old; pytest t.py; rm -r gen']);
+  const intent = readIntent('/none', ['cat a > "out/$n.txt"; cd lib && cp b.js old; pytest t.py; rm -r gen']);
   const paths = ['a', 'out/1.txt', 'lib/b.js', 'lib/old/b.js', 'lib/old/c.js', 'lib/t.py'];
   expect(paths.filter((path) => intent.names(`/none/${path}`, 'write'))).toEqual(['out/1.txt', 'lib/old/b.js']);
   expect(intent.names('/none/lib/gen/x', 'remove')).toBe(true);
@@ -456,13 +456,13 @@ test.each([
   ['gunzip dump.sql.gz', 'dump.sql', 'dump.sql.gz'],
   ['git restore -s HEAD~ -- src', 'src/a.js', 'src/b.js'],
 ])('`%s` may write %s and remove %s, and nothing that it does not name', (command, written, removed) => {
-  const intent = new Intent('/none', [command]);
+  const intent = readIntent('/none', [command]);
   expect([intent.names(`/none/${written}`, 'write'), intent.names(`/none/${removed}`, 'remove')]).toEqual([true, true]);
   expect([intent.names('/none/notes', 'remove'), ...intent.unnamed, ...intent.kinds]).toEqual([false]);
 });
 
 test('code that computes a name says in which folder it writes', () => {
-  const intent = new Intent('/none', [
+  const intent = readIntent('/none', [
     `node -e "fs.writeFileSync('src/' + name, text); fs.readFileSync('lib/' + name)"`,
   ]);
   expect(['src/a.js', 'lib/a.js'].map((path) => intent.writesBeside(`/none/${path}`))).toEqual([true, false]);
@@ -476,7 +476,7 @@ test('any command can be read for what it names', () => {
   );
   fc.assert(
     fc.property(fc.array(word, { maxLength: 8 }), (words) => {
-      expect(new Intent('/none', [words.join(' ')]).names('/none/a', 'write')).toBeTypeOf('boolean');
+      expect(readIntent('/none', [words.join(' ')]).names('/none/a', 'write')).toBeTypeOf('boolean');
     }),
   );
 });

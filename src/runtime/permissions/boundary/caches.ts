@@ -73,7 +73,7 @@ export const cargoHome = (env: Environment, home: string): string => env.CARGO_H
 export const gradleHome = (env: Environment, home: string): string => env.GRADLE_USER_HOME || join(home, '.gradle');
 export const userCache = (env: Environment, home: string): string =>
   env.XDG_CACHE_HOME || join(home, PLATFORM === 'darwin' ? 'Library/Caches' : '.cache');
-export const pnpmStore = (env: Environment, home: string): string => {
+const pnpmStore = (env: Environment, home: string): string => {
   const data = env.XDG_DATA_HOME || join(home, PLATFORM === 'darwin' ? 'Library' : '.local/share');
   return env.npm_config_store_dir || join(env.PNPM_HOME || join(data, 'pnpm'), 'store');
 };

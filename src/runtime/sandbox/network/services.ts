@@ -49,7 +49,7 @@ function packagesIn(folder: string): string[] {
     .map((name) => join(folder, name));
 }
 
-export function servicesIn(settings: ReturnType<typeof readSettings>, file: string): Service[] {
+function servicesIn(settings: ReturnType<typeof readSettings>, file: string): Service[] {
   return settings.flatMap((setting) => {
     const { name, value } = setting;
     const prefix = /^\d{1,5}$/.test(value) ? /^(.+)PORT$/.exec(name)?.[1] : undefined;

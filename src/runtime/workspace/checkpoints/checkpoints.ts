@@ -275,7 +275,7 @@ export class Checkpoints {
   async #attribute(changes: CapturedChange[], recording: Recording): Promise<Authorship> {
     if (changes.length === 0) return { byPath: new Map(), proven: new Set() };
     attribution ??= await import('./attribution/attribute.ts');
-    return attribution.attribute(changes, recording, this.#options, this.#recentWrites);
+    return attribution.attributeWatched(changes, recording, this.#options, this.#recentWrites);
   }
 
   async #recordCommand(snapshot: Snapshot, sandboxed: boolean, timeline: Timeline): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { type CapturedChange, isFileLike } from '../../file-state.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { WorkspaceWatcher } from '../../watcher.ts';
 import { doubtBranches, doubtShared } from './concurrent-writes.ts';
-import { type Evidence, isCompiled } from './evidence.ts';
+import { type Evidence, isCompiled, type Workspace } from './evidence.ts';
 import { isPackageFile, isRecord } from './file-kinds.ts';
 import type { Effect } from './intent.ts';
 import { type Author, type Authors, Observed } from './observed.ts';
@@ -24,7 +24,11 @@ const BATCH = 3;
 const SMALL_SAVE_BYTES = 128;
 
 /** Says of each change that was found after commands whose it is. Whatever is not shown to be theirs is not. */
-export async function attribute(
+export const attribute = (changes: CapturedChange[], recording: Recording, workspace: Workspace): Authorship =>
+  new Attribution(new Observed(changes, recording, workspace)).decide();
+
+/** The same, with what the watcher and git know of the workspace. */
+export async function attributeWatched(
   changes: CapturedChange[],
   recording: Recording,
   { root, repository, watcher }: { root: string; repository?: Repository; watcher: WorkspaceWatcher },
@@ -34,7 +38,7 @@ export async function attribute(
     /\bgit\b.*\s(clean\b|checkout\s(\S+\s){0,3}--\s)/.test(command),
   );
   const status = resetsFiles ? await watcher.index.status() : undefined;
-  const observed = new Observed(changes, recording, {
+  return attribute(changes, recording, {
     root,
     repository,
     fileSystem: watcher.fileSystemOf(root),
@@ -42,7 +46,6 @@ export async function attribute(
     worktreeStatus: (path) => (status?.get(displayPath(root, path)) ?? status?.get(`${displayPath(root, path)}/`))?.[1],
     isOthers: recentWrites.read(),
   });
-  return new Attribution(observed).decide();
 }
 
 class Attribution {

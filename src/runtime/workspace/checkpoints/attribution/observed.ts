@@ -3,7 +3,7 @@ import { type Evidence, gatherEvidence, type Workspace } from './evidence.ts';
 import type { Intent } from './intent.ts';
 import { Ledger } from './ledger.ts';
 import { kindOf, type ProgramKind, SHELL } from './programs.ts';
-import { IntentReader } from './read-intent.ts';
+import { readIntent } from './read-intent.ts';
 import type { Recording, Sample } from './timeline.ts';
 import type { Span } from './writes.ts';
 
@@ -57,10 +57,10 @@ export class Observed {
 
   /** The counts alone settle most commands, and then their text is not parsed. */
   get intent(): Intent {
-    this.#parsed ??= new IntentReader(
+    this.#parsed ??= readIntent(
       this.root,
       this.recording.foreground.map(({ command }) => command),
-    ).intent;
+    );
     return this.#parsed;
   }
 

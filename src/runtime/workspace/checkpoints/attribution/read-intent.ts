@@ -50,7 +50,9 @@ function same(names: string, effects: Effect[]): [string, [Effect[], Effect[]]][
 }
 
 /** Reads the commands' text and the scripts that they start. Nothing is run. */
-export class IntentReader {
+export const readIntent = (root: string, commands: string[]): Intent => new IntentReader(root, commands).intent;
+
+class IntentReader {
   readonly intent = new Intent();
   readonly #root: string;
   /** Where they may have stood. Which `cd` applies to which command is not followed. */

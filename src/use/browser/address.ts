@@ -1,10 +1,9 @@
-import { isLoopback } from '../../runtime/base/net/loopback.ts';
 import { browserError } from './errors.ts';
 
 const MAX_LENGTH = 8192;
 
-/** Chromium itself resolves `*.localhost` to the loopback (RFC 6761). */
-const isLocal = (url: URL): boolean => isLoopback(url) || url.hostname.endsWith('.localhost');
+/** The hosts that the offline resolver rules of launch.ts let through. That is not all of 127.0.0.0/8. */
+const isLocal = ({ hostname }: URL): boolean => /^(127\.0\.0\.1|\[::1\]|(.+\.)?localhost)$/.test(hostname);
 
 /** Only the web is opened, and Chromium lets no web page open a local scheme. So no file is in the browser's reach. */
 export function pageAddress(given: string, offline: boolean): URL {

@@ -44,23 +44,6 @@ describeWith('temporal', 'a fleet', (temporal) => {
   }
   const attended = { mode: 'default', confirmationPolicy: { enabled: true } };
 
-  test('an internal error leaves a report on the worker, and both sides name it', async () => {
-    const fault = `const { stringify } = JSON;
-      JSON.stringify = (value, ...rest) => {
-        if (value?.message?.role === 'assistant') throw new TypeError('boom ${WORKER_KEY}');
-        return stringify(value, ...rest);
-      };`;
-    const variables = { NODE_OPTIONS: `-r ${join(fleet.workspace({ 'fault.cjs': fault }), 'fault.cjs')}` };
-    const worker = await fleet.worker({ queue: 'faulty', variables });
-    onTestFinished(worker.kill);
-    script(['Hello.']);
-    const { session } = await submitter({}, { queue: 'faulty' });
-    const [path] = /\S+crash-\S+/.exec((await session.send('go').catch((error) => error)).suggestion);
-    await worker.says(/crash-/);
-    expect(worker.stderr).toContain(path);
-    expect(readFileSync(path, 'utf8')).toMatch(/TypeError: boom \[redacted\].*src\/runtime\/\S+\.ts:\d+/s);
-  });
-
   test('exec runs on a worker and resumes there, and Temporal learns no word of it', async () => {
     const [cwd, env] = [fleet.workspace({ 'notes.txt': `key ${WORKER_KEY}` }), fleet.envWith(fleet.config())];
     script([bash('cat notes.txt; echo made > a'), 'A long answer. '.repeat(200), 'Again.']);
@@ -91,6 +74,23 @@ describeWith('temporal', 'a fleet', (temporal) => {
     const ticket = { id: workflowId, kind: 'run', timeoutMs: 5000, pollMs: 100 };
     expect(sent).toEqual([ticket, ticket]);
     expect(history.length).toBeLessThanOrEqual(11);
+  });
+
+  test('an internal error leaves a report on the worker, and both sides name it', async () => {
+    const fault = `const { stringify } = JSON;
+      JSON.stringify = (value, ...rest) => {
+        if (value?.message?.role === 'assistant') throw new TypeError('boom ${WORKER_KEY}');
+        return stringify(value, ...rest);
+      };`;
+    const variables = { NODE_OPTIONS: `-r ${join(fleet.workspace({ 'fault.cjs': fault }), 'fault.cjs')}` };
+    const worker = await fleet.worker({ queue: 'faulty', variables });
+    onTestFinished(worker.kill);
+    script(['Hello.']);
+    const { session } = await submitter({}, { queue: 'faulty' });
+    const [path] = /\S+crash-\S+/.exec((await session.send('go').catch((error) => error)).suggestion);
+    await worker.says(/crash-/);
+    expect(worker.stderr).toContain(path);
+    expect(readFileSync(path, 'utf8')).toMatch(/TypeError: boom \[redacted\].*src\/runtime\/\S+\.ts:\d+/s);
   });
 
   test('an SDK session streams, is steered and keeps its history, runs and model', async () => {

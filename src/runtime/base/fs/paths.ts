@@ -59,13 +59,7 @@ export function statOrNothing(path: string): Stats | undefined {
 }
 
 /** Whether a folder is reached without passing through a symlink. */
-export function isDirect(folder: string): boolean {
-  try {
-    return realLocation(folder) === folder;
-  } catch {
-    return false;
-  }
-}
+export const isDirect = (folder: string): boolean => tryRealLocation(folder)[0] === folder;
 
 /** What lies behind a folder that has become a symlink is not the file that was at this path. */
 export const statDirectly = (path: string): Stats | undefined =>

@@ -94,11 +94,9 @@ async function* folderEntries(root: string, folder: string): AsyncIterable<Entry
     if (name === '.git') continue;
     const path = join(folder, name);
     const stats = await lstat(join(root, path));
+    const content = () => createReadStream(join(root, path));
     if (stats.isDirectory()) yield* folderEntries(root, path);
-    else {
-      const content = () => createReadStream(join(root, path));
-      yield { path, kind: stats.isFile() ? 'file' : 'other', mode: stats.mode, content };
-    }
+    else yield { path, kind: stats.isFile() ? 'file' : 'other', mode: stats.mode, content };
   }
 }
 

@@ -41,7 +41,7 @@ const childrenOf = (proc: string, pid: string): string[] =>
 export function sampleUsage(proc: string, root: number): UsageSample | undefined {
   const sample: UsageSample = { bytes: 0, diskBytes: 0, programs: new Map() };
   const pids = [String(root)];
-  try {
+  return attempt(() => {
     for (const pid of pids) {
       // Listed first: a child that is reaped after this fails to be read, and so is never missed or counted twice.
       pids.push(...childrenOf(proc, pid));
@@ -50,10 +50,8 @@ export function sampleUsage(proc: string, root: number): UsageSample | undefined
       sample.diskBytes += usage?.diskBytes ?? 0;
       sample.programs.set(pid, readProc(`${proc}/${pid}/cmdline`).split(/[\0 ]/, 32));
     }
-  } catch {
-    return undefined;
-  }
-  return sample.bytes > 0 ? sample : undefined;
+    return sample.bytes > 0 ? sample : undefined;
+  });
 }
 
 /** The files that a process has open for writing. The mode of each symlink tells how it was opened. */

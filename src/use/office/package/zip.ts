@@ -20,12 +20,12 @@ export function readZip(file: Buffer): Entry[] {
       if (count > MAX_ENTRIES) throw tooLarge(`it has ${count} parts, and the limit is ${MAX_ENTRIES}`);
     });
     let unpacked = 0;
-    return entries.map(({ name, size, method, modified, crc, packed }) => {
+    for (const { name, size } of entries) {
       unpacked += size;
       if (size > MAX_PART_BYTES) throw tooLarge(`${name} unpacks to more than 256 MiB`);
       if (unpacked > MAX_UNPACKED_BYTES) throw tooLarge('it unpacks to more than 1 GiB');
-      return { name, size, method, modified, crc, packed };
-    });
+    }
+    return entries;
   } catch (error) {
     throw error instanceof DamagedZip ? corrupt(error.message) : error;
   }

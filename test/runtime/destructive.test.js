@@ -39,6 +39,7 @@ test.each([
   ['(cd d; rm a); rm a', 'd/a a'],
   ['cd d && cd - && rm a', 'a'],
   ['cd nowhere; rm a', 'a?'],
+  ["ksh -c 'rm a'", 'a'],
   ['mkdir new && cd new && rm -r *', 'new/*/'],
   ['t=$(mktemp -d); cd "$t"; rm -rf "$t" ./*', ''],
   ['rm link; rm -r link/; echo > link/a', 'link d/ d/a!'],

@@ -141,7 +141,7 @@ function addPart(part: ShellPart, reading: ShellReading, depth: number, isGuess 
   const inner = unwrapped(part);
   if (inner && depth < MAX_DEPTH) return addPart(inner, reading, depth + 1, isGuess);
 
-  const runsScripts = isShell(name) || name === 'ksh';
+  const runsScripts = isShell(name);
   const flag = runsScripts ? args.findIndex((arg) => /^-\w*c\w*$/.test(arg)) : -1;
   const script = name === 'eval' ? args.join(' ') : flag >= 0 ? args[flag + 1] : undefined;
   const readsStdin = runsScripts && args.every((arg) => /^-(?!-version)/.test(arg));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
-import { useHostPath } from '../use/host-path.ts';
 
 /** Beside the command. It holds a folder per version. */
 export const VERSIONS_FOLDER = '.a3s-install';
@@ -12,7 +12,7 @@ export interface InstallMethod {
 }
 
 /** The folder of the a3s that is running. */
-export const ownFolder = (): string => dirname(dirname(dirname(useHostPath())));
+export const ownFolder = (): string => dirname(createRequire(import.meta.url).resolve('#package'));
 
 /** Where an installer put the command, if `folder` is one of its versions. */
 export const installDirOf = (folder: string): string | undefined =>

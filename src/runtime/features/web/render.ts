@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
+import { createRequire } from 'node:module';
 import { createInterface } from 'node:readline';
 import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -7,7 +8,6 @@ import { readHtml } from '../../base/html/html.ts';
 import { trustedPath } from '../../base/process/programs.ts';
 import { oneLine } from '../../base/strings.ts';
 import type { FromBrowser, RelayedRequest, RelayedResponse, ToBrowser } from '../../protocol/browser-relay.ts';
-import { useHostPath } from '../use/host-path.ts';
 import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import type { FetchOptions, Page } from './fetch.ts';
@@ -20,9 +20,9 @@ const MAX_RESPONSE_BYTES = 16 * MIB;
 const MAX_TOTAL_BYTES = 64 * MIB;
 const MAX_NAMED_HOSTS = 5;
 /** The body is handed over decoded and whole. */
-const WIRE_HEADERS = /^(content-encoding|content-length|transfer-encoding|connection|alt-svc)$/;
+const TRANSPORT_HEADERS = /^(content-encoding|content-length|transfer-encoding|connection|alt-svc)$/;
 
-const turns = new Mutex();
+const mutex = new Mutex();
 
 /** The page once a browser has run it. If none can, it is the page as it was served, and its note says why. */
 export async function withScripts(served: Page, seconds: number, options: FetchOptions): Promise<Page> {
@@ -48,7 +48,7 @@ export async function withScripts(served: Page, seconds: number, options: FetchO
 
 /** Has the Use process render a page, one at a time. Its browser has no network: each request is made here. */
 export const renderPage = (url: string, seconds: number, options: WebOptions) =>
-  turns.run(() => converse(url, seconds, options));
+  mutex.run(() => converse(url, seconds, options));
 
 async function converse(url: string, seconds: number, options: WebOptions) {
   const { config, secrets, writable = [] } = options;
@@ -58,7 +58,8 @@ async function converse(url: string, seconds: number, options: WebOptions) {
   setMaxListeners(0, signal);
   const path = config.settings.search?.headless?.browserPath;
   const env = { ...(path && { A3S_BROWSER_EXECUTABLE: path }), ...secrets.childEnvironment(false) };
-  const child = spawn(process.execPath, [useHostPath(), 'use', 'browser', 'relay'], {
+  const host = createRequire(import.meta.url).resolve('#use-host');
+  const child = spawn(process.execPath, [host, 'use', 'browser', 'relay'], {
     env: { ...env, PATH: trustedPath(env, writable) },
     stdio: ['pipe', 'pipe', 'ignore'],
   });
@@ -112,7 +113,7 @@ async function answer(
     budget.bytes -= bytes.length;
     if (body.truncated) throw new Error('Too large');
     const headers = Object.entries(response.headersDistinct)
-      .filter(([name]) => !WIRE_HEADERS.test(name))
+      .filter(([name]) => !TRANSPORT_HEADERS.test(name))
       .flatMap(([name, values = []]) => values.map((value) => ({ name, value })));
     return { status: response.statusCode ?? 200, headers, base64: bytes.toString('base64') };
   } finally {

@@ -14,3 +14,9 @@ export function tryParseObject(text: string): Record<string, unknown> | undefine
   const value = tryParseJson(text);
   return isObject(value) ? value : undefined;
 }
+
+/** JSON that does not depend on the order of keys. */
+export const canonicalJson = (value: unknown): string =>
+  JSON.stringify(value, (_, each) =>
+    each?.constructor === Object ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );

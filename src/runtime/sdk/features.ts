@@ -3,7 +3,7 @@ import type { SessionServices } from '../agent/services.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { budget } from '../features/budget/budget.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
-import { workflows } from '../features/flows/workflows.ts';
+import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
 import { Hooks } from '../features/hooks/hooks.ts';
 import { hostCommands } from '../features/host/commands.ts';
@@ -17,7 +17,7 @@ import { Telemetry } from '../features/telemetry/telemetry.ts';
 import { INSTALL_TOOL } from '../features/use/protocol.ts';
 import { Use } from '../features/use/use.ts';
 import { Verify } from '../features/verify/verify.ts';
-import { Web } from '../features/web/tools.ts';
+import { web } from '../features/web/tools.ts';
 import { stepExecutorFor } from './executors.ts';
 import type { SdkState } from './state.ts';
 import { builtInTools } from './tools.ts';
@@ -52,7 +52,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
       tasks,
       stepExecutorFor: (context, id) => stepExecutorFor(state, context, id),
     }),
-    web: new Web(config),
+    web: web(config),
     use,
     mcp,
     debugLog: debugLog(config),

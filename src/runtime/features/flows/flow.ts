@@ -1,27 +1,21 @@
 import { join } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
 import { type Execution, textResult } from '../../agent/tool.ts';
-import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
+import { canonicalJson } from '../../base/json.ts';
 import { plural } from '../../base/strings.ts';
 import type { EventPayloads } from '../../protocol/events.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { Journal } from './journal.ts';
 import { LocalSteps } from './local-steps.ts';
-import { kindOf, loadSource } from './program.ts';
+import { failureResult, loadSource } from './program.ts';
 import { type Performed, runScript, ScriptError, textOfValue } from './script.ts';
 import { labelOf, type Step, type StepExecutor } from './steps.ts';
 import type { FlowArgs, FlowsHost } from './tools.ts';
 
 /** The time is for the script's own computing. Each step has the limits of its tool or agent. */
 const LIMITS = { timeoutMs: 30_000, maxSteps: 1000, maxOutputBytes: 1024 * 1024 };
-
-/** JSON that does not depend on the order of keys. */
-const canonical = (value: unknown): string =>
-  JSON.stringify(value, (_, each) =>
-    each?.constructor === Object ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
-  );
 
 /** One run of a flow. It always starts the script from the top, and answers from the journal what has been done. */
 class FlowRun {
@@ -44,7 +38,7 @@ class FlowRun {
 
   async run(source: string, { name = 'flow', inputs = {}, fresh = false, unknown }: FlowArgs, signal: AbortSignal) {
     const { root, emit, secrets } = this.#execution.context;
-    const journal = new Journal(this.#folder, digestOf(canonical([root, source, inputs])).slice(0, 32), fresh);
+    const journal = new Journal(this.#folder, digestOf(canonicalJson([root, source, inputs])).slice(0, 32), fresh);
     let isDone = false;
     try {
       this.#settleUnknown(journal, unknown);
@@ -102,7 +96,7 @@ class FlowRun {
   }
 
   async #perform(journal: Journal, step: Step, id: number, signal: AbortSignal): Promise<Performed> {
-    const digest = digestOf(canonical(step)).slice(0, 32);
+    const digest = digestOf(canonicalJson(step)).slice(0, 32);
     const repeat = this.#repeats.get(digest) ?? 0;
     const key = `${digest}.${repeat}`;
     this.#repeats.set(digest, repeat + 1);
@@ -159,12 +153,7 @@ export async function runFlow(args: FlowArgs, execution: Execution, host: FlowsH
         : undefined;
     const { code, message, suggestion = goOn } = A3sError.from(error);
     end({ error: { code, message, suggestion } });
-    const hint = signal.aborted ? undefined : reportIfBug(error, 'a flow', host.home);
-    return textResult(
-      [message, suggestion ?? [], ...flow.logs].flat().join('\n'),
-      hint ? { hint } : undefined,
-      kindOf(error, signal),
-    );
+    return failureResult([message, suggestion ?? [], ...flow.logs].flat(), error, 'a flow', execution);
   } finally {
     await executor.close();
   }

@@ -50,9 +50,8 @@ export class Journal {
       this.#release();
       throw error;
     }
-    for (const path of readdirSync(folder)
-      .filter((name) => name.endsWith('.jsonl'))
-      .map((name) => join(folder, name))) {
+    for (const name of readdirSync(folder).filter((each) => each.endsWith('.jsonl'))) {
+      const path = join(folder, name);
       const age = Date.now() - (ifExists(() => statSync(path))?.mtimeMs ?? 0);
       if (age > KEEP_MS && path !== this.#path) rmSync(path, { force: true });
     }

@@ -3,7 +3,7 @@ import { type Execution, textResult } from '../../agent/tool.ts';
 import { reportIfBug } from '../../base/diagnostics/crash-report.ts';
 import { A3sError } from '../../base/errors.ts';
 import { plural } from '../../base/strings.ts';
-import type { ToolErrorKind, ToolResult } from '../../protocol/messages.ts';
+import type { ToolResult } from '../../protocol/messages.ts';
 import type { Tasks } from '../subagents/tasks.ts';
 import { LocalSteps } from './local-steps.ts';
 import { runScript, ScriptTimeout, textOfValue } from './script.ts';
@@ -12,13 +12,10 @@ import type { ProgramArgs } from './tools.ts';
 
 const MAX_LISTED = 20;
 
-export async function runProgram(
-  args: ProgramArgs,
-  { id, context, signal }: Execution,
-  tasks: Tasks,
-): Promise<ToolResult> {
+export async function runProgram(args: ProgramArgs, execution: Execution, tasks: Tasks): Promise<ToolResult> {
+  const { id, context, signal } = execution;
   const { timeoutMs = 30_000, maxToolCalls = 20, maxOutputBytes = 65_536 } = args.limits ?? {};
-  const source = await loadSource(args, { id, context, signal }, tasks);
+  const source = await loadSource(args, execution, tasks);
   const steps = new LocalSteps(context, { tasks, parentId: id, allowedTools: args.allowed_tools });
   const logs: string[] = [];
   const changes: string[] = [];
@@ -50,25 +47,22 @@ export async function runProgram(
       changes.length > 0
         ? `These calls had begun, and what they changed stays: ${changes.slice(-MAX_LISTED).join('; ')}`
         : [];
-    const hint = signal.aborted ? undefined : reportIfBug(error, 'a script', context.toolContext.home);
-    return textResult(
-      [explanation, begun, ...logs].flat().join('\n'),
-      hint ? { hint } : undefined,
-      kindOf(error, signal),
-    );
+    return failureResult([explanation, begun, ...logs].flat(), error, 'a script', execution);
   } finally {
     await steps.close();
   }
 }
 
-export function kindOf(error: unknown, signal: AbortSignal): ToolErrorKind {
-  return signal.aborted ? 'interrupted' : error instanceof ScriptTimeout ? 'timeout' : 'failed';
+export function failureResult(lines: string[], error: unknown, what: string, { context, signal }: Execution) {
+  const hint = signal.aborted ? undefined : reportIfBug(error, what, context.toolContext.home);
+  const kind = signal.aborted ? 'interrupted' : error instanceof ScriptTimeout ? 'timeout' : 'failed';
+  return textResult(lines.join('\n'), hint ? { hint } : undefined, kind);
 }
 
 /** A script in a file is read under the rules of `read`. */
 export async function loadSource(
   { source, path }: { source?: string; path?: string },
-  { id, context, signal }: Pick<Execution, 'id' | 'context' | 'signal'>,
+  { id, context, signal }: Execution,
   tasks: Tasks,
 ): Promise<string> {
   if (source !== undefined && path === undefined) return source;

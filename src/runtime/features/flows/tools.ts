@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { Extension } from '../../agent/extension.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { defineTool } from '../../agent/tool.ts';
 import type { Home } from '../../base/home.ts';
@@ -52,8 +53,8 @@ export const SCRIPT_API =
 export const FLOW_API =
   'await ctx.agent(prompt, {agent, description, schema}) runs a subagent (explore, plan, review, verification, general) that sees only its prompt, and gives its answer, as data if a JSON Schema is given. ctx.parallel([functions]) and ctx.pipeline(items, ...stages) give arrays; a stage gets (previous, item, index). ctx.log(text) shows progress.';
 
-export const program = (host: FlowsHost) =>
-  defineTool({
+export function workflows(host: FlowsHost): Extension {
+  const program = defineTool({
     ...TOOL_INFO.program,
     description: `Run a script that calls tools, to loop or filter when you need only what it returns. ${SCRIPT_API} limits: timeoutMs (30000), maxToolCalls (20).`,
     parameters: programArgs,
@@ -68,8 +69,7 @@ export const program = (host: FlowsHost) =>
     }),
   });
 
-export const batch = (host: FlowsHost) =>
-  defineTool({
+  const batch = defineTool({
     ...TOOL_INFO.batch,
     description: 'Make several calls, in steps.',
     parameters: batchArgs,
@@ -81,8 +81,7 @@ export const batch = (host: FlowsHost) =>
     }),
   });
 
-export const flow = (host: FlowsHost) =>
-  defineTool({
+  const flow = defineTool({
     ...TOOL_INFO.flow,
     description: `Run a script like program's that directs subagents, for work with many parts or stages. ${FLOW_API} Sent again unchanged, a flow that stopped goes on after its finished steps.`,
     parameters: flowArgs,
@@ -102,3 +101,6 @@ export const flow = (host: FlowsHost) =>
       run: async (execution) => (await import('./flow.ts')).runFlow(args, execution, host),
     }),
   });
+
+  return { tools: ({ task }) => (task ? [program, batch] : [program, batch, flow]) };
+}

@@ -27,20 +27,13 @@ export const hostCommands = (commands: CommandRegistry<CustomCommand>): Extensio
 async function answer(
   commands: CommandRegistry<CustomCommand>,
   { content }: Input,
-  {
-    run,
-    log,
-    root,
-    client: { model },
-    emit,
-    secrets,
-  }: Pick<RunServices, 'run' | 'log' | 'root' | 'client' | 'emit' | 'secrets'>,
+  { run, log, root, client, emit, secrets }: Pick<RunServices, 'run' | 'log' | 'root' | 'client' | 'emit' | 'secrets'>,
 ): Promise<boolean> {
   const { command, argument = '' } = commands.match(textIn({ content })) ?? {};
   if (!command) return false;
 
   await log.append({ type: 'message', message: { role: 'user', content } });
-  const answering = command.handler(argument, { sessionId: log.sessionId, workspace: root, model: model.ref });
+  const answering = command.handler(argument, { sessionId: log.sessionId, workspace: root, model: client.model.ref });
   const text = secrets.redact(String((await unlessAborted(run.signal, Promise.resolve(answering))) ?? ''));
   emit('turn_start', { turn: log.projector.nextTurn });
   emit('text_delta', { text });

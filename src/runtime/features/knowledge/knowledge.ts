@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import type { Extension, LoopHook } from '../../agent/extension.ts';
 import type { SessionServices } from '../../agent/services.ts';
-import type { SessionHandle } from '../../agent/session-handle.ts';
-import { PERFORM } from '../../agent/session-handle.ts';
+import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
@@ -146,11 +145,7 @@ export class Knowledge implements Extension {
     return session[PERFORM]((context) => this.#distil(context, exchanges, { focus }));
   }
 
-  async #distil(
-    context: DistilServices,
-    exchanges: Exchange[],
-    options?: { focus?: string; limit?: number },
-  ): Promise<Distilled> {
+  async #distil(context: DistilServices, exchanges: Exchange[], options: { focus?: string; limit?: number }) {
     return (await library()).distil(context, await this.memories(), exchanges, options);
   }
 

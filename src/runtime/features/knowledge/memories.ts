@@ -146,11 +146,8 @@ export class Memories {
       RECALL_POSTINGS,
     );
     const close = matches.filter(({ score }) => score >= (matches[0]?.score ?? 0) / 10);
-    return (
-      await Promise.all(
-        close.map(({ key }) => this.#read(key).catch((error) => logSwallowed('read a memory', error) ?? [])),
-      )
-    ).flat();
+    const read = (key: string) => this.#read(key).catch((error) => logSwallowed('read a memory', error) ?? []);
+    return (await Promise.all(close.map(({ key }) => read(key)))).flat();
   }
 
   async #read(path: string): Promise<MemoryItem[]> {

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { tryParseJson } from '../../base/json.ts';
 
 export const MEMORY_FORMAT = 1;
 const WEEK_MS = 7 * 24 * 60 * 60_000;
@@ -39,13 +40,9 @@ export type MemoryTier = 'short' | 'mid' | 'long';
 
 /** The file's name is the id, whatever the file says: an id becomes a path when it is forgotten. */
 export function parseMemory(id: string, text: string): MemoryItem {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    // The parser's own message would quote the file.
-    throw new Error('it is not JSON');
-  }
+  const json = tryParseJson(text);
+  // The parser's own message would quote the file.
+  if (json === undefined) throw new Error('it is not JSON');
   const { data, error } = z.safeParse(stored, json);
   if (data) return { id, ...data };
   const [issue] = error.issues;

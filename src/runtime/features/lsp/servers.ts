@@ -183,9 +183,7 @@ export class LanguageServers {
 const messageOf = ({ message }: Diagnostic): string => (typeof message === 'string' ? message : message.value);
 
 export function describeDiagnostic(name: string, diagnostic: Diagnostic): string {
-  const {
-    range: { start },
-    severity = ERROR,
-  } = diagnostic;
+  const { start } = diagnostic.range;
+  const { severity = ERROR } = diagnostic;
   return `${name}:${start.line + 1}:${start.character + 1} ${severity === ERROR ? 'error' : 'warning'}: ${messageOf(diagnostic)}`;
 }

@@ -40,10 +40,8 @@ async function ask<T>(
   signal: AbortSignal,
 ): Promise<T[]> {
   const text = await read(path, toolContext);
-  return [
-    (await toolContext.languages.use(path, signal, (client) => client.request<T | T[]>(path, text, method, params))) ??
-      [],
-  ].flat() as T[];
+  const answer = await toolContext.languages.use(path, signal, (client) => client.request(path, text, method, params));
+  return [answer ?? []].flat() as T[];
 }
 
 /** A place as `path:line:column`, unless its file is withheld. */
@@ -101,11 +99,8 @@ export const codeSymbols = defineTool({
       async run({ signal }) {
         if (operation === 'outline') {
           const rows = symbolRows(await ask(path, 'textDocument/documentSymbol', {}, toolContext, signal), toolContext);
-          return listing(
-            rows.filter((row) => row.toLowerCase().includes(query.toLowerCase())),
-            'symbol',
-            limit,
-          );
+          const matching = rows.filter((row) => row.toLowerCase().includes(query.toLowerCase()));
+          return listing(matching, 'symbol', limit);
         }
         const files = toolContext.languages.kindFor(path) ? [path] : await sampleFiles(toolContext);
         const answers = await Promise.allSettled(
@@ -116,14 +111,8 @@ export const codeSymbols = defineTool({
           !given || files[0] === path || contains(path, pathOf(location.uri));
         const failure = answers.find((answer) => answer.status === 'rejected');
         if (failure && answers.every(({ status }) => status === 'rejected')) throw failure.reason;
-        return listing(
-          symbolRows(
-            answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : [])).filter(isInPath),
-            toolContext,
-          ),
-          'symbol',
-          limit,
-        );
+        const symbols = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+        return listing(symbolRows(symbols.filter(isInPath), toolContext), 'symbol', limit);
       },
     };
   },
@@ -145,17 +134,10 @@ export const codeNavigation = defineTool({
     return {
       access: { kind: 'read', paths: [path] },
       async run({ signal }) {
-        const places = await ask<Location | LocationLink>(
-          path,
-          `textDocument/${METHODS[operation]}`,
-          params,
-          toolContext,
-          signal,
-        );
-        return listing(
-          places.flatMap((place) => placeOf(place, toolContext)),
-          'place',
-        );
+        const method = `textDocument/${METHODS[operation]}`;
+        const places = await ask<Location | LocationLink>(path, method, params, toolContext, signal);
+        const rows = places.flatMap((place) => placeOf(place, toolContext));
+        return listing(rows, 'place');
       },
     };
   },

@@ -11,11 +11,10 @@ import {
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/cfworker';
 import manifest from '../../../../package.json' with { type: 'json' };
 import { unlessAborted } from '../../base/async/deferred.ts';
+import { MAX_TIMER_MS } from '../../base/async/timeout.ts';
 import { swallow } from '../../base/logger.ts';
 import { CALL_SECONDS, MAX_EXTENSIONS, MAX_MESSAGES_A_SECOND } from './limits.ts';
 import type { ServerHost } from './server.ts';
-
-const NEVER_MS = 2 ** 31 - 1;
 
 export interface RequestOptions {
   signal?: AbortSignal;
@@ -78,7 +77,7 @@ export class Connection {
       second = now;
       if (count > MAX_MESSAGES_A_SECOND) this.end('It floods a3s with messages.');
     };
-    await unlessAborted(this.ended, this.client.connect(transport, { timeout: NEVER_MS }));
+    await unlessAborted(this.ended, this.client.connect(transport, { timeout: MAX_TIMER_MS }));
     this.client.onerror = ({ message }) => {
       if (/^(SSE error|Maximum reconnection)/.test(message)) this.end('The connection was lost.');
     };
@@ -106,7 +105,7 @@ export class Connection {
     try {
       return await this.client.request(request, ResultSchema, {
         signal: stop.signal,
-        timeout: NEVER_MS,
+        timeout: MAX_TIMER_MS,
         onprogress: progress && onprogress,
       });
     } catch (error) {

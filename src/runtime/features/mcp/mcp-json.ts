@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Environment } from '../../base/home.ts';
-import { describeServers, type McpServerSettings } from './config.ts';
+import { describeServers } from './config.ts';
+import type { Declaration } from './declaration.ts';
 
 /** `.mcp.json`, as Claude Code reads it. */
 
@@ -23,16 +24,10 @@ const Entry = z.object({
   oauth: z.optional(z.object({ clientId: text, clientSecret: text, callbackPort: z.optional(z.int()), scopes: text })),
 });
 
-export interface Declared {
-  name: string;
-  settings: McpServerSettings;
-  problem?: string;
-}
-
 const parse = (json: string) => JSON.parse(json.replace(/^\uFEFF/, ''));
 
 /** Without `env`, variables stay as they are written. A bad entry has a `problem`; a bad file throws. */
-export function parseMcpJson(json: string, env?: Environment): Declared[] {
+export function parseMcpJson(json: string, env?: Environment): Declaration[] {
   const root = parse(json);
   // Plugins leave the wrapper out.
   const servers = root?.mcpServers ?? root;
@@ -43,7 +38,7 @@ export function parseMcpJson(json: string, env?: Environment): Declared[] {
     .map(([name, entry]) => ({ name, ...readEntry(entry, env) }));
 }
 
-function readEntry(entry: unknown, env?: Environment): Omit<Declared, 'name'> {
+function readEntry(entry: unknown, env?: Environment): Omit<Declaration, 'name'> {
   const unset = new Set<string>();
   const expand = (whole: string, name: string, fallback?: string) => {
     const value = env && Object.hasOwn(env, name) ? env[name] : undefined;

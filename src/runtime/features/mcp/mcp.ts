@@ -10,8 +10,6 @@ import type { Offer, OfferServices } from './offer.ts';
 import type { McpServer, McpStatus } from './server.ts';
 import type { McpServers } from './servers.ts';
 
-type Args = Record<string, unknown>;
-
 export interface McpPrompt {
   /** `mcp__server__prompt`. */
   name: string;
@@ -107,7 +105,7 @@ export class Mcp implements Extension {
   toolNamed(name: string, context: OfferServices): Tool | undefined {
     if (this.#offer || !this.#isInUse || !name.startsWith('mcp__')) return this.#offer?.toolNamed(name, context);
     // A host calls it before any prompt has loaded the servers.
-    const prepare = (args: Args): Action => ({
+    const prepare = (args: Record<string, unknown>): Action => ({
       access: { kind: 'none' },
       run: async (execution) => {
         await this.servers();

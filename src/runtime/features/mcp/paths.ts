@@ -9,10 +9,8 @@ import { holds, snapshot } from '../../workspace/edit/change.ts';
 import type { ListedTool } from './catalogue.ts';
 import { PATHS_KEY } from './meta.ts';
 
-type Args = Record<string, unknown>;
-
 /** The server is sent the real paths that were checked, so that no symlink leads it elsewhere. */
-export function locateArguments({ _meta }: ListedTool, args: Args, toolContext: ToolContext) {
+export function locateArguments({ _meta }: ListedTool, args: Record<string, unknown>, toolContext: ToolContext) {
   const located = { ...args };
   const files: Record<'read' | 'write', string[]> = { read: [], write: [] };
   for (const [name, use] of Object.entries(_meta?.[PATHS_KEY] ?? {})) {

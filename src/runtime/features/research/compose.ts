@@ -1,8 +1,7 @@
 import { claimText } from './evidence/ledger.ts';
 import { linksIn, tidy } from './evidence/text.ts';
 import type { Claim, Dropped, Finding } from './evidence/types.ts';
-import type { Draft, RecoveryCause } from './output/report.ts';
-import { claimsOf } from './output/report.ts';
+import { claimsOf, type Draft, type RecoveryCause } from './output/report.ts';
 import { JUDGE, WRITE } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
 import { structuredQuery } from './structured-query.ts';

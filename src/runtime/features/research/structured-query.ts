@@ -7,13 +7,7 @@ import { coerceAnswer } from './shape.ts';
 
 /** A short exchange with the model, outside the conversation. It has no tools, and knows only what it is told. */
 export function structuredQuery<Answer>(
-  {
-    secrets,
-    effort,
-    client,
-    limits,
-    sideCall,
-  }: Pick<RunServices, 'secrets' | 'effort' | 'client' | 'limits' | 'sideCall'>,
+  { secrets, effort, client, limits, sideCall }: RunServices,
   question: Question<Answer>,
   signal: AbortSignal,
 ) {

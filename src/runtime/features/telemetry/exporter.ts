@@ -22,12 +22,12 @@ const ENCODINGS = {
   'http/protobuf': { type: 'application/x-protobuf', serializer: ProtobufTraceSerializer },
 };
 
+type ExporterHost = Pick<SessionServices, 'config' | 'emit' | 'secrets'>;
+
 /**
  * Posts spans as OTLP over HTTP. OpenTelemetry's own exporter cannot be stopped part way, so a hanging collector would
  * keep the process alive; it also ignores proxies, and adds the headers of the environment to any address.
  */
-type ExporterHost = Pick<SessionServices, 'config' | 'emit' | 'secrets'>;
-
 export class Exporter implements SpanExporter {
   readonly #session: ExporterHost;
   readonly #url: URL;

@@ -74,7 +74,7 @@ export class Tracing {
       const { at } = moment;
       invocation.end(type === 'error' ? { at, failure: payload } : { at, spent: payload, text: payload.text });
       this.#run = undefined;
-      this.#flush();
+      this.#processor.forceFlush().catch(swallow('flush the traces'));
     } else invocation.follow(event, moment);
   }
 
@@ -82,10 +82,6 @@ export class Tracing {
     for (const each of [...this.#subagents.values(), this.#run?.invocation]) each?.end();
     // The exporter has reported any failure.
     await Promise.allSettled([this.#processor.forceFlush(), this.#exporter.shutdown()]);
-  }
-
-  #flush(): void {
-    this.#processor.forceFlush().catch(swallow('flush the traces'));
   }
 }
 

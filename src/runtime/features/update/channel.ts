@@ -119,11 +119,7 @@ export class Channel {
   }
 
   save({ url, sha256 }: Archive, file: string, progress: (text: string) => void): Promise<void> {
-    return download(
-      url,
-      file,
-      { algorithm: 'sha256', encoding: 'hex', expected: sha256 },
-      { ...this.#transfer, progress },
-    );
+    const checksum = { algorithm: 'sha256', encoding: 'hex', expected: sha256 } as const;
+    return download(url, file, checksum, { ...this.#transfer, progress });
   }
 }

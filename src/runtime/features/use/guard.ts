@@ -1,5 +1,6 @@
 import type { LoopHook } from '../../agent/extension.ts';
 import { A3sError } from '../../base/errors.ts';
+import { canonicalJson } from '../../base/json.ts';
 import { firstLine } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
@@ -12,12 +13,7 @@ const TOUCHED_NOTHING = /^use\.browser\.(reference_stale|session_missing)$/;
 const MAX_EVIDENCE = 4000;
 
 const codeIn = (text: string) => CODE.exec(text)?.[1] as `use.${string}` | undefined;
-const keyOf = ({ name, args }: ToolCall) =>
-  JSON.stringify([name.toLowerCase(), args], (_, value) =>
-    value?.constructor === Object
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
+const keyOf = ({ name, args }: ToolCall) => canonicalJson([name.toLowerCase(), args]);
 
 /** What the worker is held to, whatever its model would do. */
 export function workerGuard(): LoopHook {

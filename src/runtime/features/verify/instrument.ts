@@ -3,9 +3,9 @@ import type { Command, ParsedScript, Pipeline, SyntaxNode } from 'unbash';
 import type { Instrumented } from '../../agent/extension.ts';
 import { quote } from '../../base/process/programs.ts';
 import { isReadOnly } from '../../base/shell-syntax/command-kinds.ts';
-import { partOf, type ShellPart, unwrapped, walkTree } from '../../base/shell-syntax/parse.ts';
+import { partOf, type ShellPart, walkTree } from '../../base/shell-syntax/parse.ts';
 import { SHELL_NAME } from '../../base/shell-syntax/shells.ts';
-import { invocationOf } from './invocation.ts';
+import { invocationOf, withoutWrappers } from './invocation.ts';
 import type { Invocation } from './toolchains/toolchain.ts';
 
 /**
@@ -144,7 +144,7 @@ export class CheckProbe implements Instrumented {
   #withExports(site: Site): ShellPart {
     const earlier = this.#sites.slice(0, this.#sites.indexOf(site)).flatMap(({ part: { words, assignments } }) => {
       if (words[0] === 'export') return words.slice(1);
-      return words.length === 0 || SHELL.test(innermost({ words, assignments, literal: 0 }).words[0] ?? '')
+      return words.length === 0 || SHELL.test(withoutWrappers({ words, assignments, literal: 0 }).words[0] ?? '')
         ? assignments
         : [];
     });
@@ -205,13 +205,8 @@ const encloses = (outer: SyntaxNode, inner: SyntaxNode): boolean => outer.pos <=
 const isFilter = (part: ShellPart): boolean => part.words[0] === 'tee' || changesNoFile(part);
 
 function changesNoFile(given: ShellPart): boolean {
-  const part = innermost(given);
+  const part = withoutWrappers(given);
   return isReadOnly(given) || isReadOnly(part) || NO_WRITER.test(part.words.join(' '));
-}
-
-function innermost(part: ShellPart): ShellPart {
-  const inner = unwrapped(part);
-  return inner ? innermost(inner) : part;
 }
 
 /** Gives `undefined` for a script with an error or a function in it. */
@@ -246,7 +241,7 @@ function siteOf(node: Command, around: SyntaxNode[], source: string): Site {
 
 /** The literal script of `bash -c`. */
 function nestedScript(node: Command, part: ShellPart) {
-  const [shell = '', flag = '', script, ...more] = innermost(part).words;
+  const [shell = '', flag = '', script, ...more] = withoutWrappers(part).words;
   const word = node.args.at(-1);
   const isScript = SHELL.test(shell) && /^-\w*c$/.test(flag) && more.length === 0 && part.literal === part.words.length;
   return isScript && word?.type === 'Word' && word.value === script ? word : undefined;

@@ -84,10 +84,14 @@ function isSteering(variable: string): boolean {
   return !entries.every((entry) => TRUSTED_PATH_ENTRY.test(entry) || IN_ENVIRONMENT.test(entry));
 }
 
+export function withoutWrappers(part: ShellPart): ShellPart {
+  const inner = unwrapped(part);
+  return inner ? withoutWrappers(inner) : part;
+}
+
 /** The program and arguments inside wrappers and launchers. */
 function innermost(part: ShellPart): { words: string[]; variables: string[]; inEnvironment: boolean } {
-  let inner = part;
-  for (let next = unwrapped(inner); next; next = unwrapped(inner)) inner = next;
+  const inner = withoutWrappers(part);
   let { words } = inner;
   let inEnvironment = false;
   for (;;) {

@@ -88,22 +88,16 @@ export class Observer {
     const { recogniser } = await loadParser();
     const detector = new Detector(new ProjectFiles(this.#root));
     const due = this.#named ? [] : this.#effects.changed().flatMap((name) => detector.requiredFor(name).flat());
-    const isCheck = recogniser(
-      this.#root,
-      this.#named,
-      [...new Set(due)].flatMap(({ steps }) => steps),
-    );
+    const steps = [...new Set(due)].flatMap((check) => check.steps);
+    const isCheck = recogniser(this.#root, this.#named, steps);
     const runs = probe.runs(isCheck);
     const checks = runs.filter((run) => run.isCheck);
     const sawFinalFiles = this.#endCall(checks);
     for (const run of runs) {
       const { text, invocation, exitCode, isStashed } = run;
-      if (exitCode !== undefined)
-        this.#add(
-          { text, invocation, exitCode, output: textIn(result), hint: result.details?.hint },
-          sawFinalFiles(run),
-          isStashed,
-        );
+      if (exitCode === undefined) continue;
+      const evidence = { text, invocation, exitCode, output: textIn(result), hint: result.details?.hint };
+      this.#add(evidence, sawFinalFiles(run), isStashed);
     }
     // A pipe or `|| true` hides a failure from the model too.
     const hidden = exitCodeOf(result) === 0 ? checks.filter(({ exitCode }) => exitCode) : [];

@@ -85,12 +85,8 @@ export class Verify implements Extension {
   }
 
   runCheck(context: CheckServices, command: string, timeoutMs?: number): Promise<CheckRun> {
-    return runCheck(
-      context,
-      confinementFor({ mode: context.mode(), sandboxOff: this.host.sandboxOff }),
-      command,
-      timeoutMs,
-    );
+    const confinement = confinementFor({ mode: context.mode(), sandboxOff: this.host.sandboxOff });
+    return runCheck(context, confinement, command, timeoutMs);
   }
 
   /** The user accepts that the latest run removed tests. Gives its status after that. */

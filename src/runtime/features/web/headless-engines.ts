@@ -13,28 +13,24 @@ interface HeadlessEngine {
   noResultClass: RegExp;
 }
 
-export const HEADLESS_ENGINES = new Map<string, HeadlessEngine>([
-  [
-    'bing',
-    {
+export const HEADLESS_ENGINES = new Map<string, HeadlessEngine>(
+  Object.entries({
+    bing: {
       baseUrl: 'https://www.bing.com',
       path: 'search',
       parameter: 'q',
       resultClass: /\bb_algo\b/,
       noResultClass: /\bb_no\b/,
     },
-  ],
-  [
-    'baidu',
-    {
+    baidu: {
       baseUrl: 'https://www.baidu.com',
       path: 's',
       parameter: 'wd',
       resultClass: /^result(-op)? .*c-container/,
       noResultClass: /\b(nors|content_none)\b/,
     },
-  ],
-]);
+  }),
+);
 
 export const needsBrowser = (id: string): boolean => HEADLESS_ENGINES.has(id);
 

@@ -13,7 +13,7 @@ import { webDenial } from './policy.ts';
 import { mergeRankings, type Ranking, type SearchResult } from './ranking.ts';
 import { statusOf, USER_AGENT, type WebOptions } from './request.ts';
 
-export interface SearchOutcome {
+interface SearchOutcome {
   status: 'complete' | 'partial' | 'failed';
   results: SearchResult[];
   failures: { engine: string; reason: string }[];

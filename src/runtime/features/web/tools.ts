@@ -10,7 +10,7 @@ import { TOOL_INFO } from './tool-info.ts';
 const calls = () => import('./calls.ts');
 const upTo = (most: number) => z.optional(z.int().check(z.minimum(1), z.maximum(most)));
 
-/** What models are modelSchema of. The other arguments are for hosts, and would cost every request. */
+/** What models are told of. The other arguments are for hosts, and would cost every request. */
 const modelSchema = (required: string[], optional = {}) => ({
   type: 'object',
   properties: { ...Object.fromEntries(required.map((name) => [name, { type: 'string' }])), ...optional },
@@ -27,65 +27,58 @@ const fetchArguments = z.object({
 });
 export type FetchArguments = z.infer<typeof fetchArguments>;
 
-export class Web implements Extension {
+export function web(config: Config): Extension {
   /** The latest long pages, so that reading on neither asks the server again nor meets a changed text. */
-  readonly #pages = new Map<string, Page>();
-  readonly #tools: Tool[];
-
-  constructor(config: Config) {
-    const offeredTo = () => !config.offline;
-    this.#tools = [
-      defineTool({
-        ...TOOL_INFO.web_fetch,
-        description: 'Read a web page or PDF as text.',
-        parameters: fetchArguments,
-        schema: modelSchema(['url'], { offset: { type: 'integer' } }),
-        offeredTo,
-        prepare: (args, { secrets }) => {
-          const url = webAddress(args.url, secrets).href;
-          return {
-            access: webAccess({ url }),
-            run: async (execution) => (await calls()).runFetch({ ...args, url }, this.#pages, config, execution),
-          };
-        },
+  const pages = new Map<string, Page>();
+  const offeredTo = () => !config.offline;
+  const tools: Tool[] = [
+    defineTool({
+      ...TOOL_INFO.web_fetch,
+      description: 'Read a web page or PDF as text.',
+      parameters: fetchArguments,
+      schema: modelSchema(['url'], { offset: { type: 'integer' } }),
+      offeredTo,
+      prepare: (args, { secrets }) => {
+        const url = webAddress(args.url, secrets).href;
+        return {
+          access: webAccess({ url }),
+          run: async (execution) => (await calls()).runFetch({ ...args, url }, pages, config, execution),
+        };
+      },
+    }),
+    defineTool({
+      ...TOOL_INFO.web_search,
+      description: 'Search the web.',
+      parameters: z.object({
+        query: z.string(),
+        limit: upTo(50),
+        engines: z.optional(z.array(z.string())),
+        timeout: upTo(60),
       }),
-      defineTool({
-        ...TOOL_INFO.web_search,
-        description: 'Search the web.',
-        parameters: z.object({
-          query: z.string(),
-          limit: upTo(50),
-          engines: z.optional(z.array(z.string())),
-          timeout: upTo(60),
-        }),
-        schema: modelSchema(['query']),
-        offeredTo,
-        prepare({ query: given, ...options }, { secrets }) {
-          const query = searchQuery(given, secrets);
-          return {
-            access: webAccess({}),
-            run: async (execution) => (await calls()).runSearch(query, options, config, execution),
-          };
-        },
-      }),
-      defineTool({
-        ...TOOL_INFO.download,
-        description: 'Save a URL to a file.',
-        parameters: z.object({ url: z.string(), file_path: z.string().check(z.minLength(1)) }),
-        offeredTo,
-        prepare(args, toolContext) {
-          const url = webAddress(args.url, toolContext.secrets).href;
-          const file = locate(args.file_path, toolContext);
-          return {
-            access: webAccess({ url, saveTo: file.path }),
-            run: async (execution) => (await calls()).runDownload(url, file, config, execution),
-          };
-        },
-      }),
-    ];
-  }
-
-  tools(): Tool[] {
-    return this.#tools;
-  }
+      schema: modelSchema(['query']),
+      offeredTo,
+      prepare({ query: given, ...options }, { secrets }) {
+        const query = searchQuery(given, secrets);
+        return {
+          access: webAccess({}),
+          run: async (execution) => (await calls()).runSearch(query, options, config, execution),
+        };
+      },
+    }),
+    defineTool({
+      ...TOOL_INFO.download,
+      description: 'Save a URL to a file.',
+      parameters: z.object({ url: z.string(), file_path: z.string().check(z.minLength(1)) }),
+      offeredTo,
+      prepare(args, toolContext) {
+        const url = webAddress(args.url, toolContext.secrets).href;
+        const file = locate(args.file_path, toolContext);
+        return {
+          access: webAccess({ url, saveTo: file.path }),
+          run: async (execution) => (await calls()).runDownload(url, file, config, execution),
+        };
+      },
+    }),
+  ];
+  return { tools: () => tools };
 }

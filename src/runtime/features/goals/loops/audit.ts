@@ -4,19 +4,8 @@ import type { Loop } from './loop.ts';
 
 const LEVELS = { L3: 90, L2: 75, L1: 50 };
 
-export interface Audit {
-  score: number;
-  /** The highest that the score reaches. */
-  level: string;
-  /** The level that `loop.toml` claims. */
-  wanted: string;
-  isReady: boolean;
-  /** `advice` is present where the points were not given. */
-  items: { name: string; points: number; advice?: string }[];
-  text: string;
-}
-
-export function auditLoop(loop: Loop, root: string, config: Config): Audit {
+/** `level` is the highest that the score reaches, and `wanted` the one that `loop.toml` claims. */
+export function auditLoop(loop: Loop, root: string, config: Config) {
   const { settings, folder } = loop;
   const criteria: [name: string, points: number, met: unknown, advice: string][] = [
     ['Trusted', 15, loop.isTrusted, 'Read its files, then trust it.'],

@@ -1,7 +1,6 @@
 import { tidy } from '../evidence/text.ts';
 import type { Claim, Finding, Source } from '../evidence/types.ts';
-import type { Report } from './report.ts';
-import { claimsOf } from './report.ts';
+import { claimsOf, type Report } from './report.ts';
 import { type Words, wordsFor } from './words.ts';
 
 export type Part = { heading: string } & (

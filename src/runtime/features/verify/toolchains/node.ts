@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { globMatcher } from '../../../base/fs/glob.ts';
 import { ancestors, contains, displayPath } from '../../../base/fs/paths.ts';
+import { tryParseObject } from '../../../base/json.ts';
 import { isFixture } from '../project/file-kinds.ts';
 import type { ProjectFiles } from '../project/project-files.ts';
 import { type Extent, extentOf, type Invocation, languagesIn, type Toolchain, takeOption } from './toolchain.ts';
@@ -26,13 +27,8 @@ interface Manifest {
   mocha?: unknown;
 }
 
-export function manifestIn(folder: string, files: ProjectFiles): Manifest {
-  try {
-    return JSON.parse(files.read(folder, 'package.json') ?? '{}') ?? {};
-  } catch {
-    return {};
-  }
-}
+export const manifestIn = (folder: string, files: ProjectFiles): Manifest =>
+  tryParseObject(files.read(folder, 'package.json') ?? '{}') ?? {};
 
 function testScriptIn(folder: string, files: ProjectFiles): string | undefined {
   const script = manifestIn(folder, files).scripts?.test;

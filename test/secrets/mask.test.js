@@ -3,8 +3,9 @@ import toml from '@iarna/toml';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import yaml from 'yaml';
-import { MASK, maskSettings, withoutCredentials } from '../../src/runtime/permissions/secrets/mask.ts';
+import { applyMasks, MASK, valuesToMask, withoutCredentials } from '../../src/runtime/permissions/secrets/mask.ts';
 
+const maskSettings = (path, text) => applyMasks(text, valuesToMask(path, text));
 const masked = (path, text) => maskSettings(path, text).replace(MASK, '*');
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`;
 

@@ -115,6 +115,15 @@ export function ifExists<T>(operation: () => T): T | undefined {
   }
 }
 
+/** Gives `undefined` if `operation` throws. It is for failures that are expected and hide no fault. */
+export function attempt<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch {
+    return undefined;
+  }
+}
+
 export function processExists(pid: number): boolean {
   try {
     return process.kill(pid, 0);

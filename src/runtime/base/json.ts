@@ -1,13 +1,8 @@
+import { attempt } from './errors.ts';
 import { isObject } from './validate.ts';
 
 /** Gives `undefined` for text that is not JSON. */
-export function tryParseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const tryParseJson = (text: string): unknown => attempt(() => JSON.parse(text));
 
 /** Gives `undefined` for text that is not a JSON object. */
 export function tryParseObject(text: string): Record<string, unknown> | undefined {

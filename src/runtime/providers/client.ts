@@ -79,17 +79,10 @@ export class ModelClient {
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
     const attempt = async (): Promise<AssistantMessage> => {
       try {
-        const message = await timed(
-          'model',
-          {
-            model: this.model.ref,
-            host: this.#url.host,
-            messages: request.messages.length,
-            tools: request.tools?.length,
-          },
-          () => this.#attempt(request, options),
-          ({ stop, usage }) => ({ stop, usage }),
-        );
+        const { messages, tools } = request;
+        const fields = { model: this.model.ref, host: this.#url.host, messages: messages.length, tools: tools?.length };
+        const summarise = ({ stop, usage }: AssistantMessage) => ({ stop, usage });
+        const message = await timed('model', fields, () => this.#attempt(request, options), summarise);
         await this.lookUpWindow();
         return { ...message, cost: await costOf(this.model, message.usage) };
       } catch (error) {
@@ -115,13 +108,9 @@ export class ModelClient {
     const delay = failure.retryAfterMs ?? backoff(retries, 400, 20_000) * (0.75 + Math.random() / 2);
     if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
       throw explained(this.model, failure, delay);
-    debug('model.retry', { attempt: retries + 1, of: allowed, delay_ms: Math.round(delay) });
-    options.onRetry({
-      attempt: retries + 1,
-      max_attempts: allowed,
-      delay_ms: Math.round(delay),
-      reason: failure.message,
-    });
+    const scheduled = { attempt: retries + 1, max_attempts: allowed, delay_ms: Math.round(delay) };
+    debug('model.retry', { attempt: scheduled.attempt, of: allowed, delay_ms: scheduled.delay_ms });
+    options.onRetry({ ...scheduled, reason: failure.message });
     return delay;
   }
 

@@ -17,6 +17,7 @@ import { sandboxProgram } from './program.ts';
 import { noSandbox } from './unavailable.ts';
 
 export interface SandboxHost {
+  config: Config;
   /** Without it no host can be reached. */
   network?: NetworkAccess;
   onPort(inside: number, outside: number): void;
@@ -34,9 +35,7 @@ export async function openSandbox(
   plan: MountPlan,
   options: SandboxOptions,
   base: LauncherOptions,
-  config: Config,
-  { network: access, onPort }: SandboxHost,
-  usesBackground: () => boolean,
+  { config, network: access, onPort, usesBackground }: SandboxHost & { usesBackground(): boolean },
 ): Promise<Sandbox> {
   const { env } = config;
   const { outputFolder, writable } = plan;

@@ -110,7 +110,7 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
     workspace: workspaceBackend ? new BucketWorkspace(workspaceBackend, disk, local) : local,
     shell,
     network,
-    restorer: new Restorer(checkpoints, root, repository, index, maskedVersions),
+    restorer: new Restorer({ checkpoints, root, repository, index, maskSecrets: maskedVersions }),
     afterEdit: introducedErrors,
     languages: new LanguageServers({ state, config, boundary, shell, watcher }),
     owner: state,

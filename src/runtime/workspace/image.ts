@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { imageSize } from 'image-size';
-import { A3sError } from '../base/errors.ts';
+import { A3sError, attempt } from '../base/errors.ts';
 import { text } from '../base/validate.ts';
 import type { ImagePart } from '../protocol/messages.ts';
 
@@ -26,12 +26,8 @@ export function readImage(path: string, given?: Buffer): ImagePart {
   const mediaType = imageType(bytes);
   if (!mediaType) throw refusal('is not a PNG, JPEG, GIF or WebP image');
 
-  let size: { width: number; height: number };
-  try {
-    size = imageSize(bytes);
-  } catch {
-    throw refusal('is a damaged image');
-  }
+  const size = attempt(() => imageSize(bytes));
+  if (!size) throw refusal('is a damaged image');
   if (Math.max(size.width, size.height) > MAX_SIDE) {
     throw refusal(`is ${size.width}x${size.height} px, and models take at most ${MAX_SIDE}`, 'Use a scaled-down copy.');
   }

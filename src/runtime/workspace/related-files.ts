@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ifExists } from '../base/errors.ts';
+import { attempt, ifExists } from '../base/errors.ts';
 import { contains, statOrNothing } from '../base/fs/paths.ts';
 
 /** Files that make sense only in matching versions. */
@@ -66,14 +66,9 @@ export function filesOf(database: string): [string, Stats][] {
   });
 }
 
-function tryNames(folder: string): string[] {
-  try {
-    return readdirSync(folder, { recursive: true, encoding: 'utf8' });
-  } catch {
-    // A server's folder is often its own user's.
-    return [];
-  }
-}
+/** A server's folder is often its own user's, and then cannot be listed. */
+const tryNames = (folder: string): string[] =>
+  attempt(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
 
 /** Whether a running program has the database open, and so holds pages of it in memory. */
 export function isOpen(files: [string, Stats][]): boolean {

@@ -2,6 +2,7 @@ import { type FSWatcher, statfsSync, type WatchEventType, watch } from 'node:fs'
 import { basename, dirname, join, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Mutex } from '../base/async/mutex.ts';
+import { attempt } from '../base/errors.ts';
 import { decodeName, listExactly, onDisk } from '../base/fs/file-names.ts';
 import { contains, identityOf, outermost, statOrNothing } from '../base/fs/paths.ts';
 import { logSwallowed } from '../base/logger.ts';
@@ -9,8 +10,6 @@ import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import type { GitIndex } from './git/git-index.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './git/ignore-rules.ts';
 import { inGitFolder, type Repository } from './git/repository.ts';
-
-export { DEPENDENCIES };
 
 const MAX_PATHS = 300_000;
 /** An ignored folder is followed only this far: less far if it is named like build output. */
@@ -32,13 +31,7 @@ interface Folder {
   watcher?: FSWatcher;
 }
 
-function fileSystemOf(path: string): number | undefined {
-  try {
-    return statfsSync(onDisk(path)).type >>> 0;
-  } catch {
-    return undefined;
-  }
-}
+const fileSystemOf = (path: string): number | undefined => attempt(() => statfsSync(onDisk(path)).type >>> 0);
 
 const childOf = (folder: string, name: string): string => (folder.endsWith(sep) ? folder : folder + sep) + name;
 

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
-import { ifExists, systemCode } from '../errors.ts';
+import { attempt, ifExists, systemCode } from '../errors.ts';
 
 /** Reading what may not be there. */
 
@@ -21,19 +21,8 @@ export function readSmallFile(path: string): string | undefined {
 export const namesIn = (folder: string): string[] => ifExists(() => readdirSync(folder)) ?? [];
 
 /** Gives `undefined` if the folder cannot be listed, for whatever reason. */
-export function tryListing(folder: string): Dirent[] | undefined {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return undefined;
-  }
-}
+export const tryListing = (folder: string): Dirent[] | undefined =>
+  attempt(() => readdirSync(folder, { withFileTypes: true }));
 
 /** Follows symlinks. What is out of reach is no folder. */
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
+export const isFolder = (path: string): boolean => attempt(() => statSync(path))?.isDirectory() ?? false;

@@ -17,11 +17,11 @@ const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name
 
 const proxyAgents: Record<string, Promise<Agent>> = {};
 
-export const namesProxy = (env?: Environment): boolean => PROXY_VARIABLES.some((name) => env?.[name]);
+export const proxiesOf = (env?: Environment): string[] => PROXY_VARIABLES.flatMap((name) => env?.[name] || []);
 
 export async function transportFor(url: URL, env?: Environment) {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
-  if (!namesProxy(env)) return { request };
+  if (proxiesOf(env).length === 0) return { request };
   // On a socket that it uses again, the agent would send a plain HTTP proxy a path without its host.
   const keepAlive = url.protocol === 'https:';
   proxyAgents[url.protocol] ??= import('proxy-agent').then(({ ProxyAgent }) => new ProxyAgent({ keepAlive }));
@@ -30,7 +30,7 @@ export async function transportFor(url: URL, env?: Environment) {
 
 /** An agent that tunnels through the user's proxy for `url`, if they have one. */
 export async function tunnelAgentFor(url: URL, env: Environment, signal?: AbortSignal) {
-  const proxy = namesProxy(env) && (await import('proxy-from-env')).getProxyForUrl(url.href);
+  const proxy = proxiesOf(env).length > 0 && (await import('proxy-from-env')).getProxyForUrl(url.href);
   if (!proxy) return undefined;
   return proxy.startsWith('socks')
     ? new (await import('socks-proxy-agent')).SocksProxyAgent(proxy)

@@ -7,8 +7,7 @@ import { folded, PLATFORM, slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
 import { gitRoot, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
 import type { Grants } from '../rules/grants.ts';
-import type { Access, Place } from './places.ts';
-import { isReachable, mountAt } from './places.ts';
+import { type Access, isReachable, mountAt, type Place } from './places.ts';
 import { PrivateTmp, TMP } from './private-tmp.ts';
 import { credentialPaths, deniedPaths, guardedPaths, real } from './protected-paths.ts';
 import type { Toolchain } from './toolchain.ts';
@@ -114,14 +113,12 @@ export class Boundary {
     const as = (kind: Access, paths: string[]) => paths.map((path) => ({ kind, path }));
     const notIn = (folders: string[]) => (path: string) => !folders.some((folder) => contains(folder, path));
     const shown = [this.top, ...(this.toolchain?.paths ?? []), ...readable].filter(notIn(writable));
+    const hidden = this.hidden.filter((path) => !opened.includes(path));
     return [
       ...as('hidden', this.#concealed.filter(notIn(opened))),
       ...as('read', shown),
       ...as('write', writable),
-      ...as(
-        'hidden',
-        this.hidden.filter((path) => !opened.includes(path)),
-      ),
+      ...as('hidden', hidden),
       ...as('read', [...this.revealed, this.outputFolder]),
     ];
   }

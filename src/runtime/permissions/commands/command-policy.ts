@@ -1,3 +1,4 @@
+import { attempt } from '../../base/errors.ts';
 import { displayPath, realLocation } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
 import { isForeignShare } from '../../base/platform.ts';
@@ -114,13 +115,10 @@ async function checkParts(
     access.kind === 'input' ? access.confinement : sandboxOff ? 'none' : readOnly && mode !== 'auto' ? 'read' : 'write';
   const problem = confinement === 'none' ? undefined : await context.sandboxProblem(confinement);
   if (problem) return { ...unconfined(`${problem.message} It would run with all your rights.`), problem };
-  const exposed =
-    sandboxOff &&
-    locateAll(
-      reading.parts.flatMap(({ words }) => words.slice(1, 50)),
-      context,
-      workdir,
-    ).find((path) => files.withholds(path) && !(files.masks(path) && files.secrets.isGranted(path)));
+  const named = sandboxOff ? reading.parts.flatMap(({ words }) => words.slice(1, 50)) : [];
+  const exposed = locateAll(named, context, workdir).find(
+    (path) => files.withholds(path) && !(files.masks(path) && files.secrets.isGranted(path)),
+  );
   if (exposed) return unconfined(`It names ${exposed}, which is kept from the model.`);
   if (caution) return asking(state, caution, { confinement });
   if (mode === 'auto' || (!sandboxOff && (readOnly || mode === 'accept'))) return { decision: 'allow', confinement };
@@ -172,13 +170,10 @@ function whyLeave(
 }
 
 function locateAll(words: string[], { root, config }: PolicyContext, workdir = root): string[] {
-  return words.flatMap((word) => {
-    try {
-      const path = expandPath(word, workdir, config.home);
-      return isForeignShare(path, root) ? [] : realLocation(path);
-    } catch {
-      // Most words are no usable path.
-      return [];
-    }
-  });
+  const locate = (word: string) => {
+    const path = expandPath(word, workdir, config.home);
+    return isForeignShare(path, root) ? [] : realLocation(path);
+  };
+  // Most words are no usable path.
+  return words.flatMap((word) => attempt(() => locate(word)) ?? []);
 }

@@ -117,9 +117,9 @@ export class FilePolicy {
     for (const { path, after } of changes) {
       if (after?.kind !== 'file') continue;
       const origin = gone.get(after.digest);
-      const moved = origin === undefined || origin === path ? undefined : files.lastKnown(origin);
+      const moved = origin === undefined || origin === path ? undefined : files.lastNamesake(origin);
       if (origin && (this.isRestricted(origin) || this.carried.has(origin))) this.carried.add(path);
-      else if (moved) files.alias(path, moved.namesake);
+      else if (moved) files.alias(path, moved);
       else if (!files.found.has(path) && byAgent(path)) files.markAsOwn(path);
     }
   }

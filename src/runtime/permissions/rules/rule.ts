@@ -2,6 +2,7 @@ import { globMatcher } from '../../base/fs/glob.ts';
 import { foldsCase, PLATFORM, type Platform } from '../../base/platform.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
 import { escapeRegExp } from '../../base/strings.ts';
+import { splitGrant } from './grant-flags.ts';
 
 /** The names, beside its own, that a tool answers to, so that none is a way round another's rules. */
 const ALSO_KNOWN_AS = new Map([
@@ -34,7 +35,7 @@ export class Rule {
 
   constructor(text: string, platform = PLATFORM) {
     this.#platform = platform;
-    const [, tool = text, pattern] = /^([^(]+)\((.*)\)$/s.exec(text) ?? [];
+    const [tool, pattern] = splitGrant(text);
     this.text = text;
     this.#tool = wildcard(tool.toLowerCase());
     this.#pattern = pattern === '*' ? undefined : pattern?.trim();

@@ -1,27 +1,23 @@
 import { spawnSync } from 'node:child_process';
 import { dirname, relative } from 'node:path';
+import { groupBy } from '../../base/collections.ts';
 import { slashed } from '../../base/platform.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 
-/** What git had of files before a given time. It is asked only about the few files that hold a secret. */
+/** What git had of files before the session began. It is asked only about the few files that hold a secret. */
 export class CommittedContent {
   readonly #findGit: () => string | undefined;
   readonly #home: string;
-  readonly #before: string;
+  readonly #before = `${new Date().toISOString().slice(0, 19)}Z`;
 
-  constructor(findGit: () => string | undefined, home: string, before = new Date()) {
+  constructor(findGit: () => string | undefined, home: string) {
     this.#findGit = findGit;
     this.#home = home;
-    this.#before = `${before.toISOString().slice(0, 19)}Z`;
   }
 
   /** Leaves out what was not committed, or cannot be found out. */
   read(paths: string[]): Map<string, Buffer> {
-    const byRepository = new Map<string, string[]>();
-    for (const path of paths) {
-      const top = gitRoot(dirname(path));
-      if (top && !/[\r\n]/.test(path)) byRepository.set(top, [...(byRepository.get(top) ?? []), path]);
-    }
+    const byRepository = groupBy(paths, (path) => (/[\r\n]/.test(path) ? undefined : gitRoot(dirname(path))));
     return new Map([...byRepository].flatMap(([top, files]) => [...this.#readIn(top, files)]));
   }
 

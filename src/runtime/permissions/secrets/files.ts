@@ -59,8 +59,7 @@ export class SecretFiles {
   }
 
   kindOf(path: string): NameKind | undefined {
-    const named = this.#namesakes.get(path) ?? path;
-    return kindOfName(this.#nameOf(named));
+    return kindOfName(this.#nameOf(this.#namesakes.get(path) ?? path));
   }
 
   get(path: string): SecretFile | undefined {
@@ -68,9 +67,9 @@ export class SecretFiles {
     return this.found.get(path);
   }
 
-  /** What a path held when it was last secret, though it may be gone since. */
-  lastKnown(path: string): Pick<SecretFile, 'namesake'> | undefined {
-    return this.#everFound.has(path) ? { namesake: this.#namesakes.get(path) ?? path } : undefined;
+  /** The name that a path was checked by, if it was ever secret. It may be gone since. */
+  lastNamesake(path: string): string | undefined {
+    return this.#everFound.has(path) ? (this.#namesakes.get(path) ?? path) : undefined;
   }
 
   examine(paths: Iterable<string>): void {

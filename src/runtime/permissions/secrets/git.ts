@@ -1,5 +1,6 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { pushTo } from '../../base/collections.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { readSmallFile } from '../../base/fs/files.ts';
 import { isDirect } from '../../base/fs/paths.ts';
@@ -69,7 +70,7 @@ export function writeGitRules(paths: string[], folder: string): { source: string
     const pattern = `/${relative(top, path)
       .replace(/[\\*?[ ]/g, '\\$&')
       .replace(/[\r\n]/g, '?')}`;
-    patterns.set(join(common, 'info'), [...(patterns.get(join(common, 'info')) ?? []), pattern]);
+    pushTo(patterns, join(common, 'info'), pattern);
   }
   return [...patterns].flatMap(([path, all]) => {
     const source = join(folder, digestOf(path).slice(0, 16));

@@ -50,14 +50,9 @@ export function valuesToMask(path: string, text: string): MaskedValue[] {
   // Comments and prose have no entries, so there the patterns decide.
   const written = entries.map(({ start, value }) => ({ start, end: start + value.length }));
   const rest = replaceSpans(text, written, ({ start, end }) => '\n'.repeat(end - start));
+  const unnamed = { name: '', parent: '', isBare: false };
   const loose = (spans: Span[], isSecret: (value: string) => boolean) =>
-    spans.map((span) => ({
-      ...span,
-      name: '',
-      parent: '',
-      isBare: false,
-      isSecret: isSecret(text.slice(span.start, span.end)),
-    }));
+    spans.map((span) => ({ ...span, ...unnamed, isSecret: isSecret(text.slice(span.start, span.end)) }));
   const certain = [
     ...loose(tokensIn(text), () => true),
     ...loose(spansOf(text, CONNECTION_SECRET), (value) => !isPlaceholder(value)),
@@ -121,9 +116,6 @@ function isCredible(name: string, value: string): boolean {
 
 export const applyMasks = (text: string, values: MaskedValue[]): string =>
   replaceSpans(text, values, ({ mask }) => mask);
-
-/** A settings file's text with every value masked that is not plainly harmless. It still parses. */
-export const maskSettings = (path: string, text: string): string => applyMasks(text, valuesToMask(path, text));
 
 /**
  * A tool's own settings, such as `~/.npmrc`, with their credentials left out and all else kept: a registry

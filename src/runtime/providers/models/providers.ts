@@ -11,11 +11,7 @@ export interface KnownProvider {
   model?: string;
 }
 
-const hosted = (baseUrl: string, model: string, ...keyVariables: string[]): KnownProvider => ({
-  baseUrl,
-  model,
-  keyVariables,
-});
+const hosted = (baseUrl: string, model: string, ...keyVariables: string[]) => ({ baseUrl, model, keyVariables });
 
 /** Providers that need no config, in the order in which their keys are tried. */
 export const KNOWN_PROVIDERS: Record<string, KnownProvider> = {

@@ -9,12 +9,10 @@ import { killTree, ownGroup } from '../../base/process/kill-tree.ts';
 import { Meter } from '../../base/process/meter.ts';
 import { quote } from '../../base/process/programs.ts';
 import { Job } from './job.ts';
-import type { Launch, LaunchOptions } from './launcher.ts';
+import type { Launch, LauncherOptions, LaunchOptions } from './launcher.ts';
 
-export interface DirectOptions {
+export interface DirectOptions extends Pick<LauncherOptions, 'cwd' | 'env'> {
   bash: string;
-  cwd: string;
-  env: Record<string, string>;
   /** A private folder, for the scripts. */
   folder: string;
 }

@@ -96,25 +96,18 @@ export class Launcher {
   #count = 0;
 
   constructor(options: LauncherOptions) {
-    const {
-      command: [program = '', ...args],
-      cwd,
-      env,
-    } = options;
+    const { command, cwd, env, platform, prelude = '' } = options;
+    const [program = '', ...args] = command;
     const ready = deferred<void>();
     this.ready = ready.promise;
     this.#options = options;
     // Detached, it has no terminal, so that nothing it runs can wait for a password on the user's.
-    this.#process = spawn(
-      program,
-      [...args, '--norc', '-c', launcherScript(options.platform), 'bash', options.prelude ?? ''],
-      {
-        cwd,
-        env,
-        detached: true,
-        stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
-      },
-    );
+    this.#process = spawn(program, [...args, '--norc', '-c', launcherScript(platform), 'bash', prelude], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
+    });
     for (const extra of this.#process.stdio.slice(3) as Socket[]) extra.unref().on('error', () => {});
 
     let complaint = '';

@@ -36,20 +36,20 @@ interface Step {
 export function bubblewrapArguments(plan: MountPlan, options: SandboxOptions): string[] {
   const { root, mounts, pinned, readOnly, locked } = plan;
   const { session, temporary, channels, network, canWrite } = options;
-  const stand = maskedCopies(session);
+  const placeholders = writePlaceholders(session);
   const masked = plan.maskedCopies.map(({ path }) => path);
   const bind = (how: string, path: string, source = path): Step => ({ path, args: [how, source, path] });
   const visible = (path: string) => bind('--ro-bind-try', path);
   const usable = (path: string) => bind(canWrite ? '--bind-try' : '--ro-bind-try', path);
   const lock = (path: string) =>
-    bind('--ro-bind', path, statOrNothing(path)?.isDirectory() ? stand.lockedFolder : stand.lockedFile);
+    bind('--ro-bind', path, statOrNothing(path)?.isDirectory() ? placeholders.lockedFolder : placeholders.lockedFile);
   const cover = (path: string): Step[] => {
     const stats = statOrNothing(path);
     return !stats
       ? []
       : stats.isDirectory()
         ? [{ path, args: ['--tmpfs', path] }]
-        : [bind('--ro-bind', path, stand.blank)];
+        : [bind('--ro-bind', path, placeholders.blank)];
   };
   const isHidden = (path: string) => mountAt(mounts, path)?.kind === 'hidden';
   const hasPrivateTmp = isHidden(TMP);
@@ -125,7 +125,7 @@ function cacheSteps(
   return [{ path, args: ['--bind', own, path] }, ...aside];
 }
 
-function maskedCopies(session: string): { blank: string; lockedFile: string; lockedFolder: string } {
+function writePlaceholders(session: string): { blank: string; lockedFile: string; lockedFolder: string } {
   const blank = join(session, 'blank');
   const lockedFile = join(session, 'locked');
   const lockedFolder = join(session, 'locked.d');

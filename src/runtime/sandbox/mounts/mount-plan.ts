@@ -4,7 +4,8 @@ import { contains, outermost, statOrNothing } from '../../base/fs/paths.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
 import { blankContent, type MaskedCopy } from '../../permissions/secrets/masked-copies.ts';
-import { DEPENDENCIES, type WorkspaceWatcher } from '../../workspace/watcher.ts';
+import { DEPENDENCIES } from '../../workspace/build-output.ts';
+import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
 import { type Mount, planMounts } from './mounts.ts';
 
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
@@ -134,13 +135,13 @@ export class MountPlanner {
   #search(top: string): void {
     const { root } = this.#boundary;
     const folders = [top];
-    let room = MAX_SEARCHED_PATHS;
+    let remaining = MAX_SEARCHED_PATHS;
     for (const folder of folders) {
-      const entries = room > 0 && !DEPENDENCIES.has(basename(folder)) ? (tryListing(folder) ?? []) : [];
+      const entries = remaining > 0 && !DEPENDENCIES.has(basename(folder)) ? (tryListing(folder) ?? []) : [];
       this.#watched?.files.secrets.scan.noteUnwatched(folder, entries, !contains(root, folder));
       for (const entry of entries) {
         const path = join(folder, entry.name);
-        room--;
+        remaining--;
         if (this.#noteLogs(path)) continue;
         if (this.#watched?.files.isRestricted(path)) this.#notable.add(path);
         else if (entry.isDirectory() && entry.name !== '.git' && path !== root) folders.push(path);

@@ -1,11 +1,10 @@
 import { dirname, join } from 'node:path';
 import type { PlacedCache } from '../../permissions/boundary/cache-mounts.ts';
-import type { Access } from '../../permissions/boundary/places.ts';
-import { mountAt } from '../../permissions/boundary/places.ts';
+import { mountAt, type Place } from '../../permissions/boundary/places.ts';
 
 /** What commands find at a path, and below it until a deeper mount says otherwise. */
 export type Mount =
-  | { kind: Access; path: string }
+  | Place
   | { kind: 'symlink'; path: string; target: string }
   | { kind: 'text'; path: string; text: string }
   | ({ kind: 'cache' } & PlacedCache);

@@ -78,7 +78,7 @@ export class Bridge {
 
   close(): void {
     clearInterval(this.#timer);
-    for (const server of [this.#door, ...this.#published.values()]) server?.close();
+    for (const server of [this.#door, ...this.#published.values()]) server.close();
     for (const socket of this.#sockets) socket.destroy();
   }
 

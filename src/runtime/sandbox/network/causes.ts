@@ -6,28 +6,24 @@ import {
   LOCALHOST,
   parseEndpoint,
 } from '../../base/net/hosts.ts';
-import type { Config } from '../../config/load.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
 import type { Cause, Evidence } from '../hints/explain.ts';
-import type { NetworkAccess } from './access.ts';
 import type { Gate, Refusal } from './gate.ts';
 import type { Gateway } from './gateway.ts';
 import { withPrivateAddresses } from './needs.ts';
+import type { NetworkOptions } from './network.ts';
 import { hostPorts, listenersOf } from './ports.ts';
 import { type Registry, withDownloadHosts } from './registries.ts';
 import { servicesFor } from './services.ts';
 
 /** What was seen of a command's connections. Words in its output count only where the kernel's counts agree. */
-export interface NetworkEvidence extends Evidence {
+export interface NetworkEvidence extends Evidence, NetworkOptions {
   refusals: Refusal[];
   /** Whether a connection found no listener, or no route. */
   refused: boolean;
   unroutable: boolean;
   expected: Registry[];
   workdirs: string[];
-  root: string;
-  config: Config;
-  access: NetworkAccess;
   gate: Gate;
   gateway?: Gateway;
 }

@@ -11,13 +11,14 @@ import {
   parseEndpoint,
   WEB_PORTS,
 } from '../../base/net/hosts.ts';
+import { proxiesOf } from '../../base/net/http.ts';
 import { resolveHost } from './dial.ts';
 import { parseQuery } from './dns.ts';
 import { forward } from './forward.ts';
 import type { Gate } from './gate.ts';
 import type { Binding, NetworkNamespace } from './namespace.ts';
 import { hostPorts, listenersOf } from './ports.ts';
-import { PROXY_PORT, proxiesOf } from './variables.ts';
+import { PROXY_PORT } from './variables.ts';
 
 const MAX_NAMES = 250;
 const MAX_LOCAL_PORTS = 64;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
 import { type Endpoint, hostGrant, LOCALHOST, parseEndpoint } from '../../base/net/hosts.ts';
+import { proxiesOf } from '../../base/net/http.ts';
 import { quote } from '../../base/process/programs.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import type { Config } from '../../config/load.ts';
@@ -12,7 +13,7 @@ import { Gateway } from './gateway.ts';
 import type { NetworkNamespace } from './namespace.ts';
 import { countFailures } from './ports.ts';
 import { servicesFor } from './services.ts';
-import { NO_RETRIES, PROXY_PORT, proxiesOf, proxyVariables } from './variables.ts';
+import { NO_RETRIES, PROXY_PORT, proxyVariables } from './variables.ts';
 
 /** These may be sent to any port, which only a proxy can follow. Other commands get no variable: tests would notice. */
 const WANTS_PROXY = /(^|[\s;&|(])(curl|wget|git (-\S+ \S+ )*(clone|fetch|pull|ls-remote|submodule)) |\bhttps?_proxy\b/i;
@@ -54,7 +55,8 @@ export class SandboxNetwork {
 
   /** Settles once the command can count on the network. The user is asked only for one that `isAwaited`. */
   async begin(command: string, isAwaited: boolean): Promise<NetworkUse> {
-    const { root, config, access } = this.#options;
+    const options = this.#options;
+    const { root, config, access } = options;
     const gate = this.#gate;
     const gateway = this.gateway;
     const ending = new AbortController();
@@ -64,13 +66,8 @@ export class SandboxNetwork {
       attended: isAwaited ? ending.signal : undefined,
       refusals: new Map(),
     };
-    const { certain, possible, workdirs } = destinationsOf(
-      readShell(command).parts,
-      root,
-      root,
-      config.home,
-      access.env,
-    );
+    const { parts } = readShell(command);
+    const { certain, possible, workdirs } = destinationsOf(parts, root, root, config.home, access.env);
     const canAsk = isAwaited && access.canAsk();
     const services = canAsk ? servicesFor(workdirs, root).map(({ endpoint }) => endpoint) : [];
     const expected = [...certain, ...possible];
@@ -107,18 +104,7 @@ export class SandboxNetwork {
         if (before) Object.assign(before, now);
         if (refusals.length === 0 && !failures.refused && !failures.unroutable && !evidence.failed) return [];
         const { networkCauses } = await import('./causes.ts');
-        return networkCauses({
-          ...evidence,
-          ...failures,
-          refusals,
-          expected,
-          workdirs,
-          root,
-          config,
-          access,
-          gate,
-          gateway,
-        });
+        return networkCauses({ ...evidence, ...failures, ...options, refusals, expected, workdirs, gate, gateway });
       },
     };
   }

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { attempt } from '../../base/errors.ts';
 
 /** In /proc/net/tcp: the local address and port of a socket that listens. */
 const LISTENER = /^ *\d+: (\w+):(\w{4}) \w+:0000 0A /gm;
@@ -9,18 +10,9 @@ const REACHES_LOCALHOST = /^(0+|(0+FFFF0000)?0100007F|0{24}01000000)$/;
 /** The ports of the host on which this process publishes a sandbox's own servers. */
 export const publishedPorts = new Set<number>();
 
-function readTables(pid: number | 'self', ...names: string[]): string {
-  return names
-    .map((name) => {
-      try {
-        return readFileSync(`/proc/${pid}/net/${name}`, 'latin1');
-      } catch {
-        // The process has ended, or the system has no such table.
-        return '';
-      }
-    })
-    .join('\n');
-}
+/** A table is empty if the process has ended, or the system has no such table. */
+const readTables = (pid: number | 'self', ...names: string[]): string =>
+  names.map((name) => attempt(() => readFileSync(`/proc/${pid}/net/${name}`, 'latin1')) ?? '').join('\n');
 
 /** For each port that listens on a process's localhost, the address to dial. */
 export function listenersOf(pid: number | 'self'): Map<number, string> {

@@ -145,24 +145,17 @@ export function registriesOf(words: string[], assignments: string[], { folders, 
   const added = (texts: string[]) =>
     texts.flatMap((text) => (extra ? [...text.matchAll(extra)] : [])).map(([, url]) => url);
 
+  const assigned = variables.map((name) =>
+    assignments.find((each) => each.startsWith(`${name}=`))?.replace(/^\w+=|["']/g, ''),
+  );
+  const inherited = variables.map((name) => env[name]);
+  const configured = (texts: string[]) => texts.map((text) => setting.exec(text)?.[1]);
+
   const [main = { url: `https://${usual}`, isUsersOwn: false }] = [
-    ...named([args.find((_, n) => option?.test(args[n - 1] ?? ''))], false),
-    ...named(
-      variables.map((name) => assignments.find((each) => each.startsWith(`${name}=`))?.replace(/^\w+=|["']/g, '')),
-      false,
-    ),
-    ...named(
-      variables.map((name) => env[name]),
-      true,
-    ),
-    ...named(
-      project.map((text) => setting.exec(text)?.[1]),
-      false,
-    ),
-    ...named(
-      user.map((text) => setting.exec(text)?.[1]),
-      true,
-    ),
+    ...named([args.find((_, n) => option?.test(args[n - 1] ?? '')), ...assigned], false),
+    ...named(inherited, true),
+    ...named(configured(project), false),
+    ...named(configured(user), true),
   ];
   return [main, ...named(added(project), false), ...named(added(user), true)].flatMap(({ url, isUsersOwn }) => {
     const endpoint = endpointOfUrl(url);

@@ -1,5 +1,3 @@
-import type { Environment } from '../../base/home.ts';
-
 /** Any port would do: on Linux the sandbox has a loopback of its own. */
 export const PROXY_PORT = 23_128;
 
@@ -24,16 +22,11 @@ export const NO_RETRIES = {
   BUNDLE_RETRY: '0',
 };
 
-const inBothCases = (name: string) => [name, name.toUpperCase()];
-
-export const proxiesOf = (env: Environment): string[] =>
-  ['http_proxy', 'https_proxy', 'all_proxy'].flatMap(inBothCases).flatMap((name) => env[name] || []);
-
 /** Points a command at a3s's proxy. */
 export function proxyVariables(port: number): Record<string, string> {
   const address = `http://127.0.0.1:${port}`;
   const values = { http_proxy: address, https_proxy: address, all_proxy: '', no_proxy: 'localhost,127.0.0.1,::1' };
   return Object.fromEntries(
-    Object.entries(values).flatMap(([name, value]) => inBothCases(name).map((each) => [each, value])),
+    Object.entries(values).flatMap(([name, value]) => [name, name.toUpperCase()].map((each) => [each, value])),
   );
 }

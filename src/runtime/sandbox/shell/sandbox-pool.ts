@@ -6,7 +6,6 @@ import { identityOf, statOrNothing } from '../../base/fs/paths.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
 import { findProgram } from '../../base/process/programs.ts';
-import type { Config } from '../../config/load.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import { writeMaskedCopies } from '../../permissions/secrets/masked-copies.ts';
@@ -35,7 +34,6 @@ const UNATTENDED = {
 const NO_HOUSEKEEPING = { GIT_CONFIG_PARAMETERS: "'gc.auto=0' 'maintenance.auto=false'" };
 
 export interface ShellOptions extends SandboxHost {
-  config: Config;
   boundary: Boundary;
   secrets: Secrets;
   mountPlanner: MountPlanner;
@@ -156,45 +154,20 @@ export class SandboxPool {
     const mkfifo = findProgram('mkfifo', config.env, boundary.writable);
     if (!mkfifo) throw new A3sError('TOOL_FAILED', 'mkfifo is not on PATH.', 'Install coreutils.');
     const pipes = new PipePool(folder, mkfifo);
-    const base = {
-      confinement,
-      command: [bash],
-      cwd,
-      env,
-      pipes,
-      prelude: inherited?.prelude,
-      platform: this.platform,
-    };
+    const { platform } = this;
+    const base = { confinement, command: [bash], cwd, env, pipes, prelude: inherited?.prelude, platform };
     if (!plan) {
       const launcher = new Launcher(base);
       await launcher.ready;
       return bare(launcher);
     }
     const network = config.settings.sandbox?.network ?? false;
-    const options = {
-      canWrite: confinement === 'write',
-      network,
-      session,
-      temporary,
-      channels: pipes.folder,
-    };
-    const mounts = applyWorkarounds({
-      boundary,
-      plan,
-      env,
-      folder: pipes.folder,
-      canWrite: options.canWrite,
-      platform: this.platform,
-    });
+    const canWrite = confinement === 'write';
+    const options = { canWrite, network, session, temporary, channels: pipes.folder };
+    const mounts = applyWorkarounds({ boundary, plan, env, folder: pipes.folder, canWrite, platform });
+    const host = { ...this.#options, usesBackground: () => this.#activity.usesBackground };
     return this.#caches.open(plan, (overlays) =>
-      openSandbox(
-        { ...plan, mounts },
-        { ...options, overlays },
-        base,
-        config,
-        this.#options,
-        () => this.#activity.usesBackground,
-      ),
+      openSandbox({ ...plan, mounts }, { ...options, overlays }, base, host),
     );
   }
 }

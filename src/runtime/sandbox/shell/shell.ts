@@ -118,10 +118,10 @@ export class Shell {
     const { command, plan, network } = this.#started.get(job) ?? {};
     const { boundary } = this.#options;
     if (command && !plan) return hintFor([privateTmpFile(command, boundary) ?? []].flat(), false);
-    // What a command prints that only shows files, such as a log, is no complaint of its own.
     if (!command || !plan) return undefined;
+    // What a command prints that only shows files, such as a log, is no complaint of its own.
     const isQuiet = !failed && (job.confinement === 'read' || SHOWS_FILES.test(command));
-    const evidence = { command, output: isQuiet ? '' : output, failed, plan: plan, platform: this.#pool.platform };
+    const evidence = { command, output: isQuiet ? '' : output, failed, plan, platform: this.#pool.platform };
     const mask = maskedSecret(evidence);
     if (mask?.grants) {
       this.#options.onSecretsMissed?.(command, mask.grants);

@@ -4,14 +4,14 @@ import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
 import type { CapturedChange, FileChange } from '../file-state.ts';
 import { branchesDigest, inGitFolder, type Repository } from '../git/repository.ts';
 import { withoutNewPrograms } from './git-settings.ts';
-import { restoreFiles, type Target } from './store/restore-file.ts';
+import { FileRestore, type Target } from './store/restore-file.ts';
 
 /** Mounts cannot guard a file that does not exist yet, nor let git add objects without letting it delete them. */
 
 const REDIRECTS_OR_RUNS =
   /^((modules|worktrees)\/.+\/)?(hooks(\/(?!.*\.(sample|disabled)$).+)?|config|config\.worktree|commondir)$/;
-/** Git's diaries and scratch files. Rolling them back would only lose the way to an undone commit. */
-const DIARY = /(^|\/)(logs(\/(?!refs\/stash$).*)?|COMMIT_EDITMSG|ORIG_HEAD|FETCH_HEAD)$/;
+/** Git's reflogs and scratch files. Rolling them back would only lose the way to an undone commit. */
+const REFLOG_OR_SCRATCH = /(^|\/)(logs(\/(?!refs\/stash$).*)?|COMMIT_EDITMSG|ORIG_HEAD|FETCH_HEAD)$/;
 
 /** What is taken back stays beside its place, under a name that git does not act on. */
 const DISABLED = '.disabled';
@@ -80,7 +80,7 @@ export function repairRepositories(
   const doubted = suspects.filter((each) => !isPlanted(each));
   const kept = planted.flatMap(({ path }) => (statOrNothing(path) ? disable(path) : []));
   const restored = lost.map(({ change }) => ({ path: change.path, state: change.before, content: change.oldContent }));
-  restoreFiles([...new Map([...planted, ...restored].map((target) => [target.path, target])).values()]);
+  new FileRestore([...new Map([...planted, ...restored].map((target) => [target.path, target])).values()]).commit();
 
   const list = (paths: string[]) => paths.map((path) => displayPath(root, path)).join(', ');
   const remark = [
@@ -102,7 +102,7 @@ export function staysAfterUndo({ path, after }: CapturedChange, repository: Repo
     after !== null &&
     place !== undefined &&
     place.folder === repository?.common &&
-    ((/(^|\/)objects\//.test(place.name) && !place.name.startsWith('refs/')) || DIARY.test(place.name))
+    ((/(^|\/)objects\//.test(place.name) && !place.name.startsWith('refs/')) || REFLOG_OR_SCRATCH.test(place.name))
   );
 }
 

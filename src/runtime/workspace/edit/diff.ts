@@ -10,7 +10,7 @@ export function diffTexts(path: string, action: FileDiff['action'], before: stri
     { oldStart: 1, newStart: 1, lines: [...marked('-', old), ...marked('+', next)] },
   ];
   const all = hunks.flatMap((hunk) => hunk.lines);
-  let room = MAX_DIFF_LINES;
+  let remaining = MAX_DIFF_LINES;
   return {
     path,
     action,
@@ -18,13 +18,13 @@ export function diffTexts(path: string, action: FileDiff['action'], before: stri
     removed: all.filter((line) => line[0] === '-').length,
     omitted: Math.max(0, all.length - MAX_DIFF_LINES),
     hunks: hunks.flatMap(({ oldStart, newStart, lines }) => {
-      const kept = lines.slice(0, room).map((line) =>
+      const kept = lines.slice(0, remaining).map((line) =>
         line
           .replace(/\r$/, '')
           .replace(/^(.{2000}).+/su, '$1 [line cut]')
           .toWellFormed(),
       );
-      room -= kept.length;
+      remaining -= kept.length;
       return kept.length > 0 ? [{ oldStart: oldStart + skipped, newStart: newStart + skipped, lines: kept }] : [];
     }),
   };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
-import { A3sError } from '../../base/errors.ts';
+import { A3sError, attempt } from '../../base/errors.ts';
 import { tryParseObject } from '../../base/json.ts';
 import { isObject } from '../../base/validate.ts';
 
@@ -56,12 +56,9 @@ export function editNotebook(json: string, edit: (text: string) => string): stri
     const [, ...sources] = edit(shown.join('') + FILLER).split(/\n?(?:\0\n)+/);
     return withSources(json, cells, sources);
   } catch (error) {
-    try {
-      const edited = edit(json);
-      if (cellsIn(edited)) return edited;
-    } catch {
-      // The first error is about the text that the model was shown.
-    }
+    // If this fails too, the first error is told: it is about the text that the model was shown.
+    const edited = attempt(() => edit(json));
+    if (edited !== undefined && cellsIn(edited)) return edited;
     throw new A3sError(
       'TOOL_FAILED',
       A3sError.from(error).explanation.replaceAll('\0', ''),

@@ -11,13 +11,7 @@ import { gitRoot, type Repository } from './repository.ts';
 /** Someone who types a prompt is not saving a file in the same moment. */
 const PREFETCH_LIFETIME_MS = 2000;
 const SYSTEM_CONFIG = '/etc/gitconfig';
-
-export interface Tracked {
-  /** Tracked files that an ignore rule matches all the same, and their folders. */
-  despiteRules: Set<string>;
-  /** The tracked files that `isOfInterest` picked. */
-  picked: Set<string>;
-}
+const OFFLINE = { GIT_NO_LAZY_FETCH: '1' };
 
 /** What only git can say about its index. Listing an index starts no program but the file system monitor, which is off. */
 export class GitIndex {
@@ -29,7 +23,10 @@ export class GitIndex {
   readonly #histories = new Map<string, { tips: string[]; blobs: Map<string, Set<string>> }>();
   #prefetched: { at: number; status: Promise<Map<string, string> | undefined> } | undefined;
   #loading: Promise<void> | undefined;
-  #tracked: Tracked = { despiteRules: new Set(), picked: new Set() };
+  /** Tracked files that an ignore rule matches all the same, and their folders. */
+  #despiteRules = new Set<string>();
+  /** The tracked files that `isOfInterest` picked. */
+  #picked = new Set<string>();
 
   constructor(
     root: string,
@@ -53,12 +50,12 @@ export class GitIndex {
   }
 
   isTrackedDespiteRules(path: string): boolean {
-    return this.#tracked.despiteRules.has(path);
+    return this.#despiteRules.has(path);
   }
 
   /** For files of interest only. */
   isTracked(path: string): boolean {
-    return this.#tracked.picked.has(path);
+    return this.#picked.has(path);
   }
 
   /** Whether two index files stage the same content, whatever file times they have noted. */
@@ -76,17 +73,8 @@ export class GitIndex {
     const top = this.#repository && gitRoot(this.#root);
     const filters = top && (await this.#withoutFilters(top));
     if (!top || !filters) return undefined;
-    const variables = { ...filters, GIT_NO_LAZY_FETCH: '1' };
-    const args = [
-      '--no-optional-locks',
-      'status',
-      '--porcelain',
-      '-z',
-      '--no-renames',
-      '--ignore-submodules=dirty',
-      '.',
-    ];
-    const rows = await this.#git(args, this.#root, variables, signal);
+    const status = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=dirty', '.'];
+    const rows = await this.#git(['--no-optional-locks', ...status], this.#root, { ...filters, ...OFFLINE }, signal);
     const depth = this.#root === top ? 0 : relative(top, this.#root).length + 1;
     return rows && new Map(rows.map((row) => [row.slice(3 + depth), row.slice(0, 2)]));
   }
@@ -95,11 +83,10 @@ export class GitIndex {
   async stored(top: string): Promise<Map<string, Set<string>> | undefined> {
     const { tips = [], blobs = new Map<string, Set<string>>() } = this.#histories.get(top) ?? {};
     const log = ['-c', 'log.showSignature=false', 'log', '-z', '--all', '--reflog'];
-    const offline = { GIT_NO_LAZY_FETCH: '1' };
-    const latest = await this.#git([...log, '--no-walk', '--format=%H'], top, offline);
+    const latest = await this.#git([...log, '--no-walk', '--format=%H'], top, OFFLINE);
     const changes = ['--format=', '--raw', '--root', '-m', '--no-abbrev', '--no-renames', '--ignore-missing'];
     const [rows, staged] = await Promise.all([
-      this.#git([...log, ...changes, '--not', ...tips.slice(0, 1000)], top, offline),
+      this.#git([...log, ...changes, '--not', ...tips.slice(0, 1000)], top, OFFLINE),
       this.#list(['--stage'], top),
     ]);
     if (!latest || !rows || !staged) return undefined;
@@ -154,10 +141,8 @@ export class GitIndex {
       this.#list([], this.#root),
       this.#list(['--cached', '--ignored', '--exclude-standard'], this.#root),
     ]);
-    this.#tracked = {
-      picked: new Set(staged.filter(this.#isOfInterest).map((name) => join(this.#root, name))),
-      despiteRules: new Set(ignored.flatMap((name) => ancestors(join(this.#root, name)))),
-    };
+    this.#picked = new Set(staged.filter(this.#isOfInterest).map((name) => join(this.#root, name)));
+    this.#despiteRules = new Set(ignored.flatMap((name) => ancestors(join(this.#root, name))));
   }
 
   #list(args: string[], cwd: string, variables?: Environment): Promise<string[] | undefined> {

@@ -1,9 +1,10 @@
 import { closeSync, constants, openSync, promises } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 
 const IGNORE_FILE = /^\.(git|rg)?ignore$/;
 /** A program that is still running by then may be stuck. Until then this costs nothing. */
-const PATIENCE_MS = 1000;
+const STUCK_AFTER_MS = 1000;
 const RETRY_MS = 20;
 
 /**
@@ -25,7 +26,7 @@ export function releaseIgnoreFifos(root: string, running: Promise<unknown>): voi
           folders.push(join(folder, entry.name));
       }
     }
-  }, PATIENCE_MS).unref();
+  }, STUCK_AFTER_MS).unref();
   const stop = () => {
     isRunning = false;
     clearTimeout(waiting);
@@ -34,10 +35,7 @@ export function releaseIgnoreFifos(root: string, running: Promise<unknown>): voi
   running.then(stop, stop);
 }
 
+/** The open fails if nobody is waiting on it. */
 function release(fifo: string): void {
-  try {
-    closeSync(openSync(fifo, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW));
-  } catch {
-    // Nobody is waiting on it.
-  }
+  attempt(() => closeSync(openSync(fifo, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW)));
 }

@@ -26,8 +26,8 @@ export function rulesAbove(root: string, repository: Repository | undefined): Ig
 }
 
 export function ignores(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
-  const verdicts = rules.map(({ base, patterns }) =>
+  const results = rules.map(({ base, patterns }) =>
     patterns.test(slashed(path.slice(base.length + 1)) + (isFolder ? '/' : '')),
   );
-  return verdicts.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+  return results.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
 }

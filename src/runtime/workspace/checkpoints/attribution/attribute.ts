@@ -99,7 +99,8 @@ class Attribution {
 
   #ofWritten(evidence: Evidence): Author {
     const { path, writes, change, hadEvent, stats } = evidence;
-    const isRefuted = writes.every((write) => this.#observed.ledger.isRefuted(write));
+    const { ledger } = this.#observed;
+    const isRefuted = writes.every((write) => ledger.isRefuted(write));
     if (this.#observed.isAfterEnd(stats?.ctimeMs)) return isRefuted ? this.#notTheirs() : 'unsure';
     if (evidence.isByProduct && !isRefuted) return 'command';
     if (!isRefuted && isCompiled(evidence) && this.#observed.intent.kinds.has('check')) return 'command';
@@ -109,13 +110,12 @@ class Attribution {
       return 'command';
     }
     // A reflink and a write through mmap add nothing to the counts, and the latter raises no inotify event.
-    const isNamed = this.#observed.intent.names(path, 'write') || this.#observed.intent.mentions(path);
+    const isNamed = this.#observed.intent.names(path, 'write') || this.#observed.intent.mentioned.has(path);
     const mayBeMapped = !hadEvent && change?.before !== null;
     const isUncounted = (mayBeMapped && isNamed) || (isRefuted && this.#observed.intent.names(path, 'clone'));
     if (isUncounted && writes.length === 1 && !this.#observed.phase(writes[0] as Write).isChecking) return 'command';
     const isRuledOut = (write: Write) =>
-      this.#observed.ledger.isRefuted(write) ||
-      (this.#observed.ledger.lacksPages(write) && this.#observed.phase(write).isChecking);
+      ledger.isRefuted(write) || (ledger.lacksPages(write) && this.#observed.phase(write).isChecking);
     return writes.every(isRuledOut) && !mayBeMapped && !isNamed ? this.#notTheirs() : 'unsure';
   }
 
@@ -139,20 +139,17 @@ class Attribution {
     if (match === 'uncounted' && this.#observed.recording.hasStalled) return false;
     if (isChecking)
       return (
-        (isNamed && isOnly && (match !== 'possible' || intent.spellsOut(path))) ||
-        (isNew && (isRecord(name) || (isNamed && intent.spellsOut(path)) || (isQuiet && isLean && isMost)))
+        (isNamed && isOnly && (match !== 'possible' || intent.literals.has(path))) ||
+        (isNew && (isRecord(name) || (isNamed && intent.literals.has(path)) || (isQuiet && isLean && isMost)))
       );
-    if ((isOnly || match === 'exact') && (isNamed || intent.mentions(path))) return true;
+    if ((isOnly || match === 'exact') && (isNamed || intent.mentioned.has(path))) return true;
     // Amid noise, some count or other matches a save by chance.
     const addsUp = match === 'exact' || match === 'close';
     if (hasEditor) return false;
-    if (
-      (this.#observed.isGits(gitFolder) || isNamed || intent.unnamed.has('write')) &&
-      match !== 'uncounted' &&
-      this.#observed.isGitRunning(span)
-    )
-      return true;
-    if (this.#observed.isGits(gitFolder)) return isOnly || addsUp;
+    const isGits = this.#observed.isGits(gitFolder);
+    const mayBeGits = isGits || isNamed || intent.unnamed.has('write');
+    if (mayBeGits && match !== 'uncounted' && this.#observed.isGitRunning(span)) return true;
+    if (isGits) return isOnly || addsUp;
     // An edit and then a formatter explain two writes.
     if (
       isNamed &&

@@ -1,5 +1,6 @@
 import type { Stats } from 'node:fs';
 import { dirname } from 'node:path';
+import { pushTo } from '../../../base/collections.ts';
 import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
 import { type CapturedChange, scan, scanPath } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
@@ -66,7 +67,7 @@ export function gatherEvidence(
   for (const [path, seen] of observations) {
     for (const observation of seen) {
       const heir = (observation.stats && heirs.get(identityOf(observation.stats))) ?? path;
-      if (!histories.get(heir)?.push(observation)) histories.set(heir, [observation]);
+      pushTo(histories, heir, observation);
     }
   }
 

@@ -30,17 +30,15 @@ export class Intent {
   readonly targets: (Step & { isDeep: boolean; matches(path: string): boolean })[] = [];
   /** Steps that may give any file one more version, as `git stash` or a formatter does. */
   readonly passes: Step[] = [];
+  /** Arguments of a program that may write them, as in `sqlite3 app.db`. */
   readonly mentioned = new Set<string>();
   readonly writtenFolders = new Set<string>();
   /** Folders that must be made for a target to be. */
   readonly parents = new Set<string>();
+  /** Paths that are named in full, and not by a pattern or their folder. */
   readonly literals = new Set<string>();
   /** The lines that `echo` adds to files, each with how it starts. */
   readonly echoed: { path: string; start: string }[] = [];
-
-  get hasTargets(): boolean {
-    return this.targets.length > 0;
-  }
 
   names(path: string, effect: Effect): boolean {
     return this.stepsOn(path).some(({ effects }) => effects.includes(effect));
@@ -58,16 +56,6 @@ export class Intent {
     const lines = this.echoed.flatMap((line) => (line.path === path ? line.start : []));
     const changes = this.stepsOn(path).reduce((sum, { times }) => sum + times, 0);
     return changes > 0 && lines.length === changes ? lines : undefined;
-  }
-
-  /** Whether it is named in full, and not by a pattern or its folder. */
-  spellsOut(path: string): boolean {
-    return this.literals.has(path);
-  }
-
-  /** Whether the path is an argument of a program that may write it, as in `sqlite3 app.db`. */
-  mentions(path: string): boolean {
-    return this.mentioned.has(path);
   }
 
   /** Whether a program's code writes to names that it computes in the path's folder. */

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../base/collections.ts';
 import type { Usage } from '../../../base/process/usage.ts';
 import type { Sample } from './timeline.ts';
 import { PAGE_BYTES, type Span, type Write } from './writes.ts';
@@ -44,25 +45,27 @@ const WAKE_UP_BYTES = 8;
 const WAKE_UPS = 10;
 const MAX_SUSPECTS = 50;
 
+const REFUTED = { match: 'refuted', files: 1, isNoisy: false, isLean: false, isMost: false } as const;
+
 type Group = Span & { writes: Write[] };
 
 const sum = (writes: Write[], field: 'bytes' | 'whole' | 'diskBytes'): number =>
   writes.reduce((total, write) => total + write[field], 0);
+
+const without = (writes: Write[], write: Write): Write[] => writes.filter((each) => each !== write);
 
 /** Sets the files that were written against the bytes that the commands wrote, interval by interval. */
 export class Ledger {
   readonly #options: LedgerOptions;
   readonly #entries = new Map<Write, Entry>();
   /** Writes of caches and the like, by the interval in which they ended. */
-  readonly #byProducts = new Map<number, Write[]>();
+  readonly #byProducts: Map<number, Write[]>;
   /** For each interval, how many before it had writing to the disk that no file of interest explains. */
   readonly #noise = [0];
 
   constructor(writes: Write[], byProducts: Write[], options: LedgerOptions) {
     this.#options = options;
-    for (const write of byProducts) {
-      if (!this.#byProducts.get(write.last)?.push(write)) this.#byProducts.set(write.last, [write]);
-    }
+    this.#byProducts = groupBy(byProducts, ({ last }) => last);
     const groups = this.#group(writes.filter((write) => !this.isRefuted(write)));
     const explained = new Set(groups.flatMap(intervalsOf));
     for (let n = 0; n < options.samples.length - 1; n++) {
@@ -73,17 +76,7 @@ export class Ledger {
   }
 
   entryOf(write: Write): Entry {
-    return (
-      this.#entries.get(write) ?? {
-        match: 'refuted',
-        span: write,
-        files: 1,
-        peers: [],
-        isNoisy: false,
-        isLean: false,
-        isMost: false,
-      }
-    );
+    return this.#entries.get(write) ?? { ...REFUTED, span: write, peers: [] };
   }
 
   isRefuted(write: Write): boolean {
@@ -99,8 +92,7 @@ export class Ledger {
   needs(write: Write): boolean {
     const { match, span, peers } = this.entryOf(write);
     if (match !== 'close') return true;
-    const rest = peers.length > MAX_SUSPECTS ? undefined : peers.filter((each) => each !== write);
-    return rest !== undefined && this.#match(span, rest) === 'possible';
+    return peers.length <= MAX_SUSPECTS && this.#match(span, without(peers, write)) === 'possible';
   }
 
   /** Whether a file was rewritten while they made no page dirty. Only a rewrite in place of a dirty file does that. */
@@ -206,13 +198,7 @@ export class Ledger {
     const lack = sum(writes, 'bytes') - (this.#spent(span)?.bytes ?? 0);
     const exactly = suspects.filter(({ bytes }) => bytes === lack);
     if (exactly.length > 0 || suspects.length > MAX_SUSPECTS) return exactly;
-    return suspects.filter(
-      (suspect) =>
-        this.#match(
-          span,
-          writes.filter((write) => write !== suspect),
-        ) === 'close',
-    );
+    return suspects.filter((suspect) => this.#match(span, without(writes, suspect)) === 'close');
   }
 
   #settle(group: Group): void {

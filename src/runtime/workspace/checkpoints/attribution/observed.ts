@@ -118,12 +118,12 @@ export class Observed {
     const before = (samples[first] as Sample).programs;
     const after = (samples[last + 1] as Sample).programs;
     const seen = new Set([...before.values(), ...after.values()].map(kindOfProcess));
-    const { kinds: stated, usesGit, unnamed } = this.intent;
+    const { kinds: stated, usesGit, unnamed, targets } = this.intent;
     const isWriter = (kind: ProgramKind) => kind !== 'check' && kind !== 'unknown';
     const isThroughout = [...after].some(([pid, words]) => before.has(pid) && kindOfProcess(words) === 'check');
     const onlyChecks = stated.size === 1 && stated.has('check') && !usesGit && unnamed.size === 0;
     const phase = {
-      isChecking: ![...seen].some(isWriter) && (isThroughout || (onlyChecks && !this.intent.hasTargets)),
+      isChecking: ![...seen].some(isWriter) && (isThroughout || (onlyChecks && targets.length === 0)),
       kinds: new Set([...stated, ...[...seen].filter(isWriter)]),
     };
     this.#phases.set(`${first}-${last}`, phase);

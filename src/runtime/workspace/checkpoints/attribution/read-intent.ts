@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import { attempt } from '../../../base/errors.ts';
 import { readSmallFile } from '../../../base/fs/files.ts';
 import { globMatcher } from '../../../base/fs/glob.ts';
 import { ancestors, contains, isDirect, statOrNothing } from '../../../base/fs/paths.ts';
@@ -252,22 +253,10 @@ class IntentReader {
   }
 }
 
-function isLink(path: string): boolean {
-  try {
-    return statOrNothing(path)?.isSymbolicLink() ?? false;
-  } catch {
-    // The word was too long to be a name.
-    return false;
-  }
-}
+/** The stat throws for a word that is too long to be a name. */
+const isLink = (path: string): boolean => attempt(() => statOrNothing(path))?.isSymbolicLink() ?? false;
 
 function packageScripts(folder: string, name: string): string[] {
-  try {
-    const { scripts } = JSON.parse(readSmallFile(join(folder, 'package.json'))?.trim() ?? '{}');
-    return [`pre${name}`, name, `post${name}`]
-      .map((each) => scripts?.[each])
-      .filter((text) => typeof text === 'string');
-  } catch {
-    return [];
-  }
+  const scripts = attempt(() => JSON.parse(readSmallFile(join(folder, 'package.json'))?.trim() ?? '{}').scripts);
+  return [`pre${name}`, name, `post${name}`].map((each) => scripts?.[each]).filter((text) => typeof text === 'string');
 }

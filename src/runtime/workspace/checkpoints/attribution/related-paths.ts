@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { groupBy } from '../../../base/collections.ts';
 import { contains } from '../../../base/fs/paths.ts';
 import { withSidecars } from '../../related-files.ts';
 import type { Evidence } from './evidence.ts';
@@ -38,8 +39,9 @@ export function joinFolders(observed: Observed, authors: Authors, changed: Evide
     return within;
   };
 
-  const ofSource = authorsWithin(written.filter(({ isByProduct }) => !isByProduct));
-  const isSource = new Set(written.filter(({ isByProduct }) => !isByProduct));
+  const sources = written.filter(({ isByProduct }) => !isByProduct);
+  const ofSource = authorsWithin(sources);
+  const isSource = new Set(sources);
   for (const each of changed.filter((evidence) => !isSource.has(evidence) && evidence.change?.after)) {
     const [author, ...others] = ofSource.get(foldersAbove(each.path).at(-1) ?? '') ?? [];
     if (!author || observed.intent.names(each.path, 'place')) continue;
@@ -64,9 +66,7 @@ export function doubtNewRepositories(observed: Observed, authors: Authors, chang
 
 /** A repository's files only make sense together, so one doubt holds for them all. */
 export function joinRepositories(authors: Authors, changed: Evidence[]): void {
-  const inGit = changed.filter(({ gitFolder }) => gitFolder);
-  for (const folder of new Set(inGit.map(({ gitFolder }) => gitFolder))) {
-    const members = inGit.filter(({ gitFolder }) => gitFolder === folder);
+  for (const [folder, members] of groupBy(changed, ({ gitFolder }) => gitFolder)) {
     const all = members.filter(({ change }) => change?.after?.kind !== 'folder');
     // Whoever adds an object also writes the index or a ref, and objects are too small and many for their counts to tell.
     const telling = all.filter(({ path }) => !contains(`${folder}/objects`, path));

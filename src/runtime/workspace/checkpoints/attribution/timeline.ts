@@ -1,5 +1,6 @@
 import type { Stats, WatchEventType } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { pushTo } from '../../../base/collections.ts';
 import { statOrNothing } from '../../../base/fs/paths.ts';
 import { swallow } from '../../../base/logger.ts';
 import type { Meter } from '../../../base/process/meter.ts';
@@ -163,10 +164,7 @@ export class Timeline {
 
   #note(seen: [string, Stats | undefined][]): void {
     const { samples, observations } = this.#recording;
-    for (const [path, stats] of seen) {
-      const observation = { interval: samples.length - 1, stats };
-      if (!observations.get(path)?.push(observation)) observations.set(path, [observation]);
-    }
+    for (const [path, stats] of seen) pushTo(observations, path, { interval: samples.length - 1, stats });
     this.#touched.clear();
   }
 

@@ -61,13 +61,8 @@ export function writesOf(
 
     // Within the clock's lag of the start, a file that seems new may be from just before.
     const isFromEmpty = before ? before.size === 0 : isBorn && stats.birthtimeMs >= start + CLOCK_LAG_MS;
-    const kept = before
-      ? before.size < stats.size
-        ? before.size
-        : 0
-      : isFromEmpty
-        ? 0
-        : keptBy(relation(stats), stats.size);
+    const earlier = before && before.size < stats.size ? before.size : 0;
+    const kept = before || isFromEmpty ? earlier : keptBy(relation(stats), stats.size);
     const last = interval ?? intervalAt(samples, stats.ctimeMs + CLOCK_LAG_MS);
     const began = isBorn ? stats.birthtimeMs : stats.mtimeMs;
     const first =

@@ -1,13 +1,20 @@
 import { constants, mkdirSync, promises, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { groupBy } from '../../../base/collections.ts';
 import { ifExists } from '../../../base/errors.ts';
 import { digestOf, writeAtomically } from '../../../base/fs/bytes.ts';
 import { namesIn } from '../../../base/fs/files.ts';
 import { displayPath, statOrNothing } from '../../../base/fs/paths.ts';
 import type { Home } from '../../../base/home.ts';
 import { appendEntries, loadEntries } from '../../../protocol/entry-file.ts';
-import type { CapturedChange, FileChange, FileState } from '../../file-state.ts';
-import { hasContent, parseMark, wholeMark } from '../../file-state.ts';
+import {
+  type CapturedChange,
+  type FileChange,
+  type FileState,
+  hasContent,
+  parseMark,
+  wholeMark,
+} from '../../file-state.ts';
 import { tryLink } from './backups.ts';
 import type { Rename } from './renames.ts';
 
@@ -158,13 +165,6 @@ export type PathChange = FileChange & { unsure?: boolean };
 
 /** Each path's changes, in the order of `steps`. */
 export function byPath(steps: Step[]): Map<string, PathChange[]> {
-  const paths = new Map<string, PathChange[]>();
-  for (const { changes, unsure } of steps) {
-    for (const change of changes) {
-      const list = paths.get(change.path) ?? [];
-      list.push({ ...change, unsure });
-      paths.set(change.path, list);
-    }
-  }
-  return paths;
+  const all = steps.flatMap(({ changes, unsure }) => changes.map((change) => ({ ...change, unsure })));
+  return groupBy(all, ({ path }) => path);
 }

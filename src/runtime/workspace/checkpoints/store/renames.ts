@@ -1,5 +1,6 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { pushTo } from '../../../base/collections.ts';
 import { contains, identityOf, isDirect, statOrNothing } from '../../../base/fs/paths.ts';
 import { type FileChange, markOf } from '../../file-state.ts';
 
@@ -15,10 +16,9 @@ export interface Rename {
 /** `unfollowed` has the identity that each skipped folder had before the command. */
 export function findRenames(changes: FileChange[], unfollowed: ReadonlyMap<string, string>): Rename[] {
   const lost = new Map<string | undefined, string[]>();
-  const add = (key: string | undefined, path: string) => lost.get(key)?.push(path) ?? lost.set(key, [path]);
   for (const { path, before, after } of changes) {
-    if (!after && before?.kind === 'opaque') add(before.digest, path);
-    if (!after && unfollowed.has(path)) add(unfollowed.get(path), path);
+    if (!after && before?.kind === 'opaque') pushTo(lost, before.digest, path);
+    if (!after && unfollowed.has(path)) pushTo(lost, unfollowed.get(path), path);
   }
   if (lost.size === 0) return [];
   return changes.flatMap(({ path, before, after }) => {

@@ -34,9 +34,6 @@ export interface Target {
   backup?: string;
 }
 
-/** Does what it can, and gives what could not be done, and why. */
-export const restoreFiles = (targets: Target[]): Map<string, string> => new FileRestore(targets).commit();
-
 /**
  * Makes each path what it should be. All content is first written to temporary files, so that a full disk
  * is met before anything has changed. Nothing is written through a symlink, and only empty folders are removed.
@@ -58,7 +55,8 @@ export class FileRestore {
     this.#each(this.#parentsFirst, (target) => this.#prepare(target));
   }
 
-  commit(): Map<string, string> {
+  /** Does what it can, and leaves the rest in `failures`. */
+  commit(): void {
     const childrenFirst = this.#parentsFirst.toReversed();
     this.#each(childrenFirst, ({ path, state }) => {
       const stats = statDirectly(path);
@@ -82,7 +80,6 @@ export class FileRestore {
     this.#each(childrenFirst, ({ path, state }) => {
       if (state?.kind === 'folder') chmodSync(onDisk(path), state.mode);
     });
-    return this.failures;
   }
 
   discard(): void {

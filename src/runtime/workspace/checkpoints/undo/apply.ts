@@ -4,23 +4,16 @@ import { A3sError } from '../../../base/errors.ts';
 import { removeAbandonedTemporaries } from '../../../base/fs/bytes.ts';
 import { displayPath, statDirectly } from '../../../base/fs/paths.ts';
 import { type CapturedChange, scanPath } from '../../file-state.ts';
-import type { Repository } from '../../git/repository.ts';
-import type { Checkpoints } from '../checkpoints.ts';
 import { branchesOf } from '../git-guard.ts';
 import { Backups } from '../store/backups.ts';
 import type { Journal, Step } from '../store/journal.ts';
 import { canMoveBack, isPartOf, moveBack } from '../store/renames.ts';
 import { BEHIND_LINK, FileRestore, NOT_EMPTY, NOT_KEPT, nearestFolder } from '../store/restore-file.ts';
 import type { Move, Stage } from './plan.ts';
+import type { UndoContext } from './restorer.ts';
 
 /** Trying again would not help with these. */
 const FINAL = [NOT_EMPTY, BEHIND_LINK, NOT_KEPT];
-
-interface ApplyContext {
-  checkpoints: Checkpoints;
-  root: string;
-  repository: Repository | undefined;
-}
 
 /**
  * Carries out a restore, and records it as steps that can be taken back in turn. Gives the paths that had to stay.
@@ -29,7 +22,7 @@ interface ApplyContext {
 export async function applyStages(
   stages: Stage[],
   marks: Omit<Step, 'changes' | 'group'>,
-  context: ApplyContext,
+  context: UndoContext,
 ): Promise<Map<string, string>> {
   const { checkpoints, repository } = context;
   const step = { ...marks, group: randomUUID() };
@@ -56,7 +49,7 @@ const changesOf = (moves: Move[]): CapturedChange[] =>
 async function applyStage(
   { renames, moves }: Stage,
   step: Omit<Step, 'changes'>,
-  context: ApplyContext,
+  context: UndoContext,
 ): Promise<Map<string, string>> {
   const { root } = context;
   if (renames.length === 0) return applyMoves(moves, step, context);
@@ -77,7 +70,7 @@ async function applyStage(
 async function applyMoves(
   moves: Move[],
   step: Omit<Step, 'changes'>,
-  { checkpoints, root }: ApplyContext,
+  { checkpoints, root }: UndoContext,
   rename?: () => void,
 ): Promise<Map<string, string>> {
   const { journal } = checkpoints;

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { groupBy } from '../../../base/collections.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { contains, displayPath } from '../../../base/fs/paths.ts';
 import { BuildOutput } from '../../build-output.ts';
@@ -197,13 +198,4 @@ function callsOf(steps: Step[]): Call[] {
     else calls.push({ changes, lost, began });
   }
   return calls;
-}
-
-function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }

@@ -1,4 +1,5 @@
 import { basename, resolve } from 'node:path';
+import { groupBy } from '../../../base/collections.ts';
 import { ancestors, contains, displayPath } from '../../../base/fs/paths.ts';
 import { BuildOutput } from '../../build-output.ts';
 import { installedFrom } from '../../related-files.ts';
@@ -66,11 +67,7 @@ function collapseBuildOutput(listed: Map<string, RestoredPath>, notCovered: Map<
     if (!CACHE.test(basename(build))) notCovered.set(build, reason);
   }
 
-  const builds = new Map<string, RestoredPath[]>();
-  for (const each of listed.values()) {
-    const build = each.conflict ? undefined : buildOf(each.path);
-    if (build && !builds.get(build)?.push(each)) builds.set(build, [each]);
-  }
+  const builds = groupBy(listed.values(), ({ path, conflict }) => (conflict ? undefined : buildOf(path)));
   for (const [build, within] of builds) {
     if (within.length <= MAX_LINES_PER_BUILD) continue;
     for (const { path } of within) listed.delete(path);

@@ -2,11 +2,11 @@ import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ancestors, contains, isDirect, statDirectly, statOrNothing } from '../../../base/fs/paths.ts';
 import { type FileState, isFileLike, isSame, scan, scanPath, stateOf } from '../../file-state.ts';
-import type { GitIndex } from '../../git/git-index.ts';
-import { branchesDigest, inGitFolder, type Repository } from '../../git/repository.ts';
-import { byPath, type Journal, type PathChange, type Step } from '../store/journal.ts';
+import { branchesDigest, inGitFolder } from '../../git/repository.ts';
+import { byPath, type PathChange, type Step } from '../store/journal.ts';
 import { isPartOf, type Rename } from '../store/renames.ts';
 import { BEHIND_LINK, NOT_KEPT, nearestFolder } from '../store/restore-file.ts';
+import type { UndoContext } from './restorer.ts';
 
 /** What taking steps back would do to one path. */
 export interface Move {
@@ -34,17 +34,11 @@ export interface Plan {
   stuck: Rename[];
 }
 
-export interface PlanContext {
-  journal: Journal;
-  repository: Repository | undefined;
-  index: GitIndex;
-}
-
 /** What will be at a path once the earlier stages are done: what is at some path today, or a state that they make. */
 type Location = string | FileState | null;
 
 /** `steps` are newest first. What was renamed, and changed before or after, is taken back in that order. */
-export async function planRestore(steps: Step[], context: PlanContext): Promise<Plan> {
+export async function planRestore(steps: Step[], context: UndoContext): Promise<Plan> {
   const renames = steps.flatMap((step) => step.renames ?? []);
   const batches: Step[][] = [[]];
   for (const step of steps) {
@@ -100,7 +94,7 @@ async function planMove(
   path: string,
   place: Location,
   changes: PathChange[],
-  { journal, repository, index }: PlanContext,
+  { checkpoints: { journal }, repository, index }: UndoContext,
 ): Promise<Move[]> {
   const isLarge = changes.some(({ before, after }) => before?.kind === 'opaque' || after?.kind === 'opaque');
   const now =

@@ -5,7 +5,7 @@ import type { Repository } from '../../git/repository.ts';
 import type { Checkpoints } from '../checkpoints.ts';
 import { recoverBackups } from '../store/backups.ts';
 import { byPath, type Step } from '../store/journal.ts';
-import type { MaskSecrets } from './session-diff.ts';
+
 import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
 
 export interface RestoredPath {
@@ -30,61 +30,48 @@ export interface RestoreOptions {
 
 type Marks = Pick<Step, 'head' | 'redo' | 'afterRun'>;
 
+export interface UndoContext {
+  checkpoints: Checkpoints;
+  root: string;
+  repository: Repository | undefined;
+  index: GitIndex;
+  /** Gives two versions of a file with its secrets masked. */
+  maskSecrets(name: string, before: string, after: string): [string, string];
+}
+
 /** Takes steps of the journal back, as a new step that can itself be taken back. */
 export class Restorer {
-  readonly #checkpoints: Checkpoints;
-  readonly #root: string;
-  readonly #repository: Repository | undefined;
-  readonly #index: GitIndex;
-  readonly #maskSecrets: MaskSecrets;
+  readonly #context: UndoContext;
 
-  constructor(
-    checkpoints: Checkpoints,
-    root: string,
-    repository: Repository | undefined,
-    index: GitIndex,
-    maskSecrets: MaskSecrets,
-  ) {
-    this.#checkpoints = checkpoints;
-    this.#root = root;
-    this.#repository = repository;
-    this.#index = index;
-    this.#maskSecrets = maskSecrets;
+  constructor(context: UndoContext) {
+    this.#context = context;
   }
 
   /** Newest first. */
   async steps(): Promise<Step[]> {
-    await this.#checkpoints.catchUp();
-    return this.#checkpoints.journal.steps();
+    await this.#context.checkpoints.catchUp();
+    return this.#context.checkpoints.journal.steps();
   }
 
   async diff(): Promise<FileDiff[]> {
-    const steps = await this.steps();
-    return diffSteps(
-      ownWork(steps, this.#root),
-      this.#checkpoints.journal,
-      this.#root,
-      this.#repository,
-      this.#maskSecrets,
-    );
+    return diffSteps(ownWork(await this.steps(), this.#context.root), this.#context);
   }
 
   /** The files that the journal says now differ from what they were before the session. It reads none of them. */
   async changedFiles(): Promise<ChangedFile[]> {
-    const steps = (await this.#checkpoints.journal.steps()).filter(({ unsure }) => !unsure);
-    const own = byPath(ownWork(steps, this.#root));
+    const { checkpoints, root, repository } = this.#context;
+    const steps = (await checkpoints.journal.steps()).filter(({ unsure }) => !unsure);
+    const own = byPath(ownWork(steps, root));
     return [...byPath(steps)].flatMap(([path, changes]) => {
       const [before = null, after = null] = [changes.at(-1)?.before, changes[0]?.after];
-      return own.has(path) && differs(path, before, after, this.#repository)
-        ? { path: displayPath(this.#root, path), action: actionOf(before, after) }
+      return own.has(path) && differs(path, before, after, repository)
+        ? { path: displayPath(root, path), action: actionOf(before, after) }
         : [];
     });
   }
 
   async revert(steps: Step[], { dryRun, overwrite = [] }: RestoreOptions, marks: Marks): Promise<RestoreResult> {
-    const checkpoints = this.#checkpoints;
-    const root = this.#root;
-    const repository = this.#repository;
+    const { checkpoints, root } = this.#context;
     const [{ planRestore }, { markConflicts }, { applyStages }, { describeRestore }] = await Promise.all([
       import('./plan.ts'),
       import('./conflicts.ts'),
@@ -92,7 +79,7 @@ export class Restorer {
       import('./listing.ts'),
     ]);
     recoverBackups(checkpoints.journal.folder);
-    const plan = await planRestore(steps, { journal: checkpoints.journal, repository, index: this.#index });
+    const plan = await planRestore(steps, this.#context);
     const forced = new Set(overwrite);
     markConflicts(
       plan.stages.flatMap(({ moves }) => moves),
@@ -107,7 +94,7 @@ export class Restorer {
       moves: moves.filter(({ conflict, obstacle }) => !conflict && !obstacle),
     }));
     const reverts = [...new Set(steps.map((step) => step.group))];
-    const failures = await applyStages(stages, { ...marks, reverts }, { checkpoints, root, repository });
+    const failures = await applyStages(stages, { ...marks, reverts }, this.#context);
     return describeRestore(plan, steps, failures, root);
   }
 }

@@ -5,14 +5,12 @@ import { diffTexts } from '../../edit/diff.ts';
 import { decodeText } from '../../edit/encoding.ts';
 import { type FileChange, type FileState, isFileLike, isSame, scanPath, stateOf } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
-import { byPath, type Journal, type Step } from '../store/journal.ts';
+import { byPath, type Step } from '../store/journal.ts';
+import type { UndoContext } from './restorer.ts';
 
 const EMPTY = Buffer.alloc(0);
 
 export type ChangedFile = Pick<FileDiff, 'path' | 'action'>;
-
-/** Gives two versions of a file with its secrets masked. */
-export type MaskSecrets = (name: string, before: string, after: string) => [string, string];
 
 type State = FileState | null;
 
@@ -37,19 +35,14 @@ export const actionOf = (before: State, after: State): FileDiff['action'] =>
   !after ? 'delete' : before ? 'update' : 'create';
 
 /** How the files that `steps` changed differ now from what they were before them. */
-export async function diffSteps(
-  steps: Step[],
-  journal: Journal,
-  root: string,
-  repository: Repository | undefined,
-  maskSecrets: MaskSecrets,
-): Promise<FileDiff[]> {
+export async function diffSteps(steps: Step[], context: UndoContext): Promise<FileDiff[]> {
+  const { checkpoints, root, repository, maskSecrets } = context;
   const diffs: FileDiff[] = [];
   for (const [path, changes] of byPath(steps)) {
     const [before = null, now] = [changes.at(-1)?.before, scanPath(path)];
     if (!differs(path, before, stateOf(now), repository)) continue;
 
-    const contents = [before ? journal.content(before) : EMPTY, now ? now.bytes : EMPTY];
+    const contents = [before ? checkpoints.journal.content(before) : EMPTY, now ? now.bytes : EMPTY];
     const [old, next] = await Promise.all(contents.map((bytes) => bytes && decodeText(bytes)));
     const [name, action] = [displayPath(root, path), actionOf(before, now)] as const;
     const modes =

@@ -6,9 +6,9 @@ import { debug } from '../runtime/base/logger.ts';
 import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
 import { flushAndExit, rejectOnFault, watchOutput } from './exit.ts';
 import type { Flags } from './flags.ts';
-import { Report } from './report.ts';
+import { dottedName, Report } from './report.ts';
 
-type Handler = (flags: never, report: Report, argument?: string) => Promise<void>;
+type Handler = (flags: never, report: Report, ...operands: string[]) => Promise<void>;
 
 const choice = (flags: string, description: string, choices: readonly string[]) =>
   new Option(flags, description).choices(choices);
@@ -52,11 +52,26 @@ function runs(command: Command, name: string, load: () => Promise<Handler>): Com
       if (flags.C) enter(flags.C);
       if (flags.debug || isOn(process.env.A3S_DEBUG)) report.warn(startDebugLog(locateHome(process.env)));
       debug('command.start', { name });
-      await rejectOnFault(async () => (await load())(flags as never, report, command.args[0]));
+      await rejectOnFault(async () => (await load())(flags as never, report, ...command.args));
     } catch (error) {
       report.fail(error);
     }
   });
+}
+
+/** Adds a subcommand for each verb. Its handler is the module's export of that name. */
+function addVerbs<Verb extends string>(
+  parent: Command,
+  load: () => Promise<Record<NoInfer<Verb>, Handler>>,
+  verbs: Record<Verb, [operands: string, description: string]>,
+): Record<Verb, Command> {
+  const commands = {} as Record<Verb, Command>;
+  for (const verb of Object.keys(verbs) as Verb[]) {
+    const [operands, description] = verbs[verb];
+    const command = parent.command(`${verb} ${operands}`.trim()).description(description);
+    commands[verb] = runs(command, dottedName(command), async () => (await load())[verb]);
+  }
+  return commands;
 }
 
 function enter(folder: string): void {
@@ -68,7 +83,6 @@ function enter(folder: string): void {
 }
 
 const chat = () => import('./commands/chat.ts');
-const config = () => import('./commands/config.ts');
 
 runs(program, 'code', async () => (await chat()).start);
 const code = runs(program.command('code'), 'code', async () => (await chat()).start)
@@ -90,10 +104,7 @@ runs(code.command('exec [prompt]'), 'code.exec', async () => (await import('./co
 
 for (const parent of [code, program]) {
   const command = parent.command('deepresearch <query...>').aliases(['research', 'deep-research']);
-  runs(command, 'code.deepresearch', async () => {
-    const { deepResearch } = await import('./commands/research.ts');
-    return (flags, report) => deepResearch(flags, report, command.args.join(' '));
-  })
+  runs(command, 'code.deepresearch', async () => (await import('./commands/research.ts')).deepResearch)
     .description('research a question, and write a report whose quotes are checked')
     .addOption(new Option('--local-only', 'use only the workspace, and make no web request').conflicts('web'))
     .option('--web', 'use the web too, whatever the query says')
@@ -103,47 +114,37 @@ for (const parent of [code, program]) {
     .option('--report-dir <dir>', "make the report's folder here, not in .a3s/research");
 }
 
-const session = () => import('./commands/session.ts');
-const sessionCommand = code.command('session').description('list, read, export and delete the sessions saved here');
-const sessionVerb = (usage: string, description: string, verb: 'list' | 'show' | 'export' | 'delete') =>
-  runs(
-    sessionCommand.command(usage).description(description),
-    `code.session.${verb}`,
-    async () => (await session()).VERBS[verb],
-  );
-sessionVerb('list', 'list them, newest first', 'list');
-sessionVerb('show [id]', 'print a conversation, by default the newest', 'show');
-sessionVerb('export [id]', "write one out, with the tools' output", 'export')
+const session = code.command('session').description('list, read, export and delete the sessions saved here');
+const sessionVerbs = addVerbs(session, () => import('./commands/session.ts'), {
+  list: ['', 'list them, newest first'],
+  show: ['[id]', 'print a conversation, by default the newest'],
+  export: ['[id]', "write one out, with the tools' output"],
+  delete: ['<id>', 'remove one, with its undo history'],
+});
+sessionVerbs.export
   .addOption(
     choice('--format <format>', "by default the file's extension, else markdown", ['markdown', 'json', 'jsonl']),
   )
   .option('--file <file>', 'write to this file and not to standard output')
   .option('--force', 'replace the file if it exists');
-sessionVerb('delete <id>', 'remove one, with its undo history', 'delete').option('-y, --yes', 'do not ask');
+sessionVerbs.delete.option('-y, --yes', 'do not ask');
 
-const loop = () => import('./commands/loop.ts');
-const loopCommand = code.command('loop').description('create, run and inspect the loops of this folder');
-for (const [verb, operands, description] of [
-  ['init', ' [name] [pattern]', 'create one from a pattern'],
-  ['list', '', "list them, with today's tokens and the last result"],
-  ['run', ' <name>', 'run one once, in auto mode, as cron would'],
-  ['logs', ' <name>', 'print the log of its runs'],
-  ['audit', ' <name>', 'score how ready it is to run unattended'],
-  ['trust', ' <name>', 'let it run as its files now are'],
-] as const) {
-  const command = loopCommand.command(verb + operands).description(description);
-  command.hook('preAction', () => void command.setOptionValue('pattern', command.args[1]));
-  runs(command, `code.loop.${verb}`, async () => (await loop())[verb]);
-}
-const flow = () => import('./commands/flow.ts');
-const flowCommand = code.command('flow').description('list and run scripts that direct subagents');
-runs(
-  flowCommand.command('list').description('list the saved flows'),
-  'code.flow.list',
-  async () => (await flow()).list,
-);
-runs(flowCommand.command('run <file>'), 'code.flow.run', async () => (await flow()).run)
-  .description('run a flow, by file or name, or go on with one that was cut short')
+const loop = code.command('loop').description('create, run and inspect the loops of this folder');
+addVerbs(loop, () => import('./commands/loop.ts'), {
+  init: ['[name] [pattern]', 'create one from a pattern'],
+  list: ['', "list them, with today's tokens and the last result"],
+  run: ['<name>', 'run one once, in auto mode, as cron would'],
+  logs: ['<name>', 'print the log of its runs'],
+  audit: ['<name>', 'score how ready it is to run unattended'],
+  trust: ['<name>', 'let it run as its files now are'],
+});
+
+const flow = code.command('flow').description('list and run scripts that direct subagents');
+const flowVerbs = addVerbs(flow, () => import('./commands/flow.ts'), {
+  list: ['', 'list the saved flows'],
+  run: ['<file>', 'run a flow, by file or name, or go on with one that was cut short'],
+});
+flowVerbs.run
   .option('--inputs <json>', 'the object that the script is given')
   .option('--local', 'run its steps in this process, though a fleet is configured')
   .option('--fresh', 'forget an unfinished run, and start from the top')
@@ -154,39 +155,26 @@ runs(program.command('worker'), 'worker', async () => (await import('./commands/
   .requiredOption('--workspace <dir>', 'a folder that jobs may work in, or below (repeatable)', repeatable)
   .option('--concurrency <n>', 'how many jobs run at once', '8');
 
-const model = () => import('./commands/model.ts');
-const modelCommand = program.command('model').description('list models, and choose the one for new sessions');
-for (const [verb, operand, description] of [
-  ['list', '', 'list the configured models, and those that the servers offer'],
-  ['current', '', 'print the model that a new session starts with'],
-  ['use', ' <provider/id>', 'start new sessions with this model'],
-] as const) {
-  runs(
-    modelCommand.command(verb + operand).description(description),
-    `model.${verb}`,
-    async () => (await model())[verb],
-  );
-}
+const model = program.command('model').description('list models, and choose the one for new sessions');
+addVerbs(model, () => import('./commands/model.ts'), {
+  list: ['', 'list the configured models, and those that the servers offer'],
+  current: ['', 'print the model that a new session starts with'],
+  use: ['<provider/id>', 'start new sessions with this model'],
+});
 
-const authCommand = program.command('auth').description('sign in to A3S OS, for its models');
-for (const [verb, operand, description] of [
-  ['login', ' [token]', 'sign in with the browser, or with a token; - reads that from stdin'],
-  ['logout', '', 'forget the tokens'],
-  ['status', '', 'test the login; exit 1 if there is none'],
-] as const) {
-  const command = authCommand.command(verb + operand).description(description);
-  runs(command, `auth.${verb}`, async () => (await import('./commands/auth.ts'))[verb]);
-}
+const auth = program.command('auth').description('sign in to A3S OS, for its models');
+addVerbs(auth, () => import('./commands/auth.ts'), {
+  login: ['[token]', 'sign in with the browser, or with a token; - reads that from stdin'],
+  logout: ['', 'forget the tokens'],
+  status: ['', 'test the login; exit 1 if there is none'],
+});
 
-const mcpCommand = program.command('mcp').description('check MCP servers, and log in to them');
-for (const [verb, operand, description] of [
-  ['list', '', 'connect to each server, and print its state'],
-  ['login', ' <name>', 'log in to a server in the browser'],
-  ['logout', ' <name>', "forget a server's tokens"],
-] as const) {
-  const command = mcpCommand.command(verb + operand).description(description);
-  runs(command, `mcp.${verb}`, async () => (await import('./commands/mcp.ts'))[verb]);
-}
+const mcp = program.command('mcp').description('check MCP servers, and log in to them');
+addVerbs(mcp, () => import('./commands/mcp.ts'), {
+  list: ['', 'connect to each server, and print its state'],
+  login: ['<name>', 'log in to a server in the browser'],
+  logout: ['<name>', "forget a server's tokens"],
+});
 
 for (const [name, description] of [
   ['use', 'a browser, Office files and OCR: check, extend and run them'],
@@ -200,18 +188,15 @@ for (const [name, description] of [
   });
 }
 
-const configCommand = program.command('config').description('create and inspect the configuration');
-const setup = configCommand.command('setup').description('choose a provider and model, and test the connection');
-runs(setup, 'config.setup', async () => (await chat()).setup);
-for (const [verb, description] of [
-  ['init', 'write a starter file'],
-  ['edit', 'open the active file in $VISUAL or $EDITOR, then check it'],
-  ['show', 'print the settings in force, with keys masked'],
-  ['validate', 'check the files'],
-  ['path', 'print the path of the active file'],
-] as const) {
-  runs(configCommand.command(verb).description(description), `config.${verb}`, async () => (await config())[verb]);
-}
+const config = program.command('config').description('create and inspect the configuration');
+addVerbs(config, chat, { setup: ['', 'choose a provider and model, and test the connection'] });
+addVerbs(config, () => import('./commands/config.ts'), {
+  init: ['', 'write a starter file'],
+  edit: ['', 'open the active file in $VISUAL or $EDITOR, then check it'],
+  show: ['', 'print the settings in force, with keys masked'],
+  validate: ['', 'check the files'],
+  path: ['', 'print the path of the active file'],
+});
 runs(program.command('doctor'), 'doctor', async () => (await import('./commands/doctor.ts')).doctor)
   .description('check the config, the model server, the sandbox and the search tool')
   .option('--report', 'also write a file, without secrets, to send with a bug report');

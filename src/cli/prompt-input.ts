@@ -6,8 +6,8 @@ import { decodeText } from '../runtime/workspace/edit/encoding.ts';
 import type { Report } from './report.ts';
 
 /** CI runners and parent programs often leave stdin open and never write to it. A shell's pipe gets longer. */
-const PIPE_PATIENCE_MS = 3000;
-const SOCKET_PATIENCE_MS = 250;
+const PIPE_WAIT_MS = 3000;
+const SOCKET_WAIT_MS = 250;
 
 export interface PromptFlags {
   promptFile?: string;
@@ -33,8 +33,9 @@ export async function readPrompt(argument: string | undefined, flags: PromptFlag
       : argument;
   const stdin = fstatSync(0);
   const required = fromStdin || flags.stdin || (given === undefined && !process.stdin.isTTY);
-  const patience = stdin.isFIFO() ? PIPE_PATIENCE_MS : SOCKET_PATIENCE_MS;
-  const piped = required || stdin.isFile() || ((stdin.isFIFO() || stdin.isSocket()) && (await stirsWithin(patience)));
+  const waitMs = stdin.isFIFO() ? PIPE_WAIT_MS : SOCKET_WAIT_MS;
+  const piped =
+    required || stdin.isFile() || ((stdin.isFIFO() || stdin.isSocket()) && (await isReadableWithin(waitMs)));
   if (!piped && stdin.isFIFO())
     report.warn('Nothing came on stdin in 3 s, so it is ignored. Pass --stdin to wait for it.');
 
@@ -43,7 +44,7 @@ export async function readPrompt(argument: string | undefined, flags: PromptFlag
   return { text, images };
 }
 
-function stirsWithin(milliseconds: number): Promise<boolean> {
+function isReadableWithin(milliseconds: number): Promise<boolean> {
   return new Promise((resolve) => {
     setTimeout(resolve, milliseconds, false);
     process.stdin.once('readable', () => resolve(true));

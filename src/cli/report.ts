@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { reportIfInternal } from '../runtime/base/diagnostics/index.ts';
 import { debug } from '../runtime/base/logger.ts';
 import type { ErrorCode } from '../runtime/index.ts';
@@ -20,6 +21,10 @@ const CODES: Partial<Record<ErrorCode, [code: string, exit: number]>> = {
   LIMIT_REACHED: ['code.exec.incomplete', 1],
   NOT_VERIFIED: ['code.exec.incomplete', 1],
 };
+
+/** A command's name in JSON output, such as `code.loop.run`. */
+export const dottedName = (command: Command): string =>
+  command.parent?.parent ? `${dottedName(command.parent)}.${command.name()}` : command.name();
 
 /** A command's output, in the shape that `--output` asks for. */
 export class Report {

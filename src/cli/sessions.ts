@@ -5,7 +5,7 @@ import { Choices } from './choices.ts';
 import type { Flags } from './flags.ts';
 import { SavedSessions } from './saved-sessions.ts';
 
-const NOT_BELIEVED =
+const UNTRUSTED_STATE =
   "This session's saved mode and model are not restored, as a3s has no record of writing them for you.";
 
 /** Opens the sessions of a workspace under one agent, for the chat and for `exec`. */
@@ -52,7 +52,7 @@ export class WorkspaceSessions {
           ? this.#options.model
           : ((await this.choices.starting('model')).value ?? this.agent.models[0]),
     });
-    return this.#track(session, state?.theme, state ? [] : [NOT_BELIEVED]);
+    return this.#track(session, state?.theme, state ? [] : [UNTRUSTED_STATE]);
   }
 
   /** Opens a session of another agent a second time, under this one. */

@@ -290,10 +290,7 @@ export class Chat {
     this.record.follow(event);
     const { confirmation, question } = view;
     if (confirmation === earlier.confirmation && question === earlier.question) return;
-    const stop = () => this.interrupt();
-    this.#request = confirmation
-      ? approvalDialog(confirmation, this)
-      : question && questionDialog(question, this.session, stop);
+    this.#request = confirmation ? approvalDialog(confirmation, this) : question && questionDialog(question, this);
     if (this.#request) this.surface.notify(confirmation ? 'a3s needs an approval' : 'a3s has a question');
   }
 }

@@ -13,9 +13,6 @@ import type { Surface } from './screen/surface.ts';
 import { occupyTerminal } from './screen/terminal.ts';
 import { notify, Title, usesScreenReader } from './screen/terminal-integration.ts';
 
-export { chooseColours } from '../text/style.ts';
-export { askTrust } from './dialogs/trust.ts';
-
 /** Long enough for the first frame and the keys typed ahead of it to be dealt with. */
 const WARM_UP_DELAY_MS = 50;
 

@@ -24,7 +24,7 @@ export class Turns {
   mode: Mode;
   readonly queue: Waiting[] = [];
   readonly #chat: Chat;
-  readonly #chores: (() => Promise<unknown>)[] = [];
+  readonly #idleJobs: (() => Promise<unknown>)[] = [];
   #steered: (Waiting & { receipt: ControlReceipt })[] = [];
   #sendsNextAtOnce = false;
   /** A list that was open as a turn began can start a second job. Only the end of the last one is the end of work. */
@@ -67,7 +67,7 @@ export class Turns {
 
   /** Runs `job` as work now, or else as soon as the turn has ended, ahead of queued prompts. */
   whenIdle(job: () => Promise<unknown>): void {
-    this.#chores.push(job);
+    this.#idleJobs.push(job);
     if (this.busySince === undefined) this.#next();
   }
 
@@ -115,8 +115,8 @@ export class Turns {
   }
 
   #next(): void {
-    const chore = this.#chores.shift();
-    if (chore) return void this.work(chore);
+    const job = this.#idleJobs.shift();
+    if (job) return void this.work(job);
     const { session } = this.#chat;
     const next = this.queue.shift();
     const mode = next?.mode ?? this.mode;

@@ -1,3 +1,4 @@
+import { signIn, signOut, statusOf } from '../../runtime/features/login/os-sign-in.ts';
 import { loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import { readText } from '../prompt-input.ts';
@@ -10,7 +11,7 @@ export async function login(flags: Flags, report: Report, given?: string): Promi
     process.stderr.write(
       `Sign in at ${url}\nIf your browser is on another machine, pipe a token into \`a3s auth login -\`.\n`,
     );
-  const status = await (await import('../../runtime/features/login/os-sign-in.ts')).signIn(config, process.cwd(), {
+  const status = await signIn(config, process.cwd(), {
     token,
     onUrl,
   });
@@ -19,16 +20,12 @@ export async function login(flags: Flags, report: Report, given?: string): Promi
 }
 
 export async function logout(flags: Flags, report: Report): Promise<void> {
-  const outcome = await (await import('../../runtime/features/login/os-sign-in.ts')).signOut(
-    await loadConfig(flags, report),
-  );
+  const outcome = await signOut(await loadConfig(flags, report));
   report.succeed(outcome, outcome.summary);
 }
 
 export async function status(flags: Flags, report: Report): Promise<void> {
-  const found = await (await import('../../runtime/features/login/os-sign-in.ts')).statusOf(
-    await loadConfig(flags, report),
-  );
+  const found = await statusOf(await loadConfig(flags, report));
   report.succeed(found, found.signedIn ? found.summary : `${found.summary}\nSign in with \`a3s auth login\`.`);
   if (!found.signedIn) process.exitCode = 1;
 }

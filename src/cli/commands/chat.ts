@@ -1,8 +1,10 @@
 import { TrustStore } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type Config, discoverConfig } from '../../runtime/index.ts';
 import { SETUP_HELP } from '../../runtime/providers/index.ts';
+import { chooseColours } from '../../text/style.ts';
+import { askTrust } from '../../tui/dialogs/trust.ts';
 import type { ChatSession } from '../../tui/host.ts';
-import { askTrust, chooseColours, runChat } from '../../tui/index.ts';
+import { runChat } from '../../tui/index.ts';
 import { chatSessions, WorkspaceHost } from '../chat-host.ts';
 import { Choices } from '../choices.ts';
 import { configPaths, discoveryFor, SANDBOX_OFF, untrustedWarnings } from '../configure.ts';

@@ -1,3 +1,4 @@
+import { FlowLibrary, parseInputs } from '../../runtime/features/flows/library.ts';
 import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
 import { textIn } from '../../runtime/protocol/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
@@ -15,14 +16,12 @@ interface FlowFlags extends Flags {
 }
 
 export async function list(flags: Flags, report: Report): Promise<void> {
-  const { FlowLibrary } = await import('../../runtime/features/flows/library.ts');
   const flows = await new FlowLibrary(process.cwd(), await loadConfig(flags, report)).list();
   const rows = flows.map(({ name, description }) => oneLine(`${name}  ${description}`));
   report.succeed({ flows }, rows.join('\n') || 'There are no flows. Draft one with /flow in the chat.');
 }
 
 export async function run(flags: FlowFlags, report: Report, file = ''): Promise<void> {
-  const { FlowLibrary, parseInputs } = await import('../../runtime/features/flows/library.ts');
   const inputs = parseInputs(flags.inputs);
   const config = await loadConfig(flags, report);
   const flow = await new FlowLibrary(process.cwd(), config).read(file);

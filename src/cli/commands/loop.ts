@@ -2,7 +2,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { ifExists } from '../../runtime/base/errors.ts';
 import { displayPath } from '../../runtime/base/fs/paths.ts';
 import { locateHome } from '../../runtime/base/home.ts';
-import type { Loop } from '../../runtime/features/goals/index.ts';
+import { auditLoop, initLoop, Loop, runLoopOnce } from '../../runtime/features/goals/index.ts';
 import { Agent } from '../../runtime/index.ts';
 import { loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
@@ -13,25 +13,16 @@ import { Watcher } from '../watcher.ts';
 const NOT_READY = 4;
 
 const root = (): string => realpathSync.native(process.cwd());
-const open = async (name = ''): Promise<Loop> =>
-  (await import('../../runtime/features/goals/index.ts')).Loop.open(root(), locateHome(process.env), name);
+const open = async (name = ''): Promise<Loop> => Loop.open(root(), locateHome(process.env), name);
 
-export async function init({ pattern }: Flags & { pattern?: string }, report: Report, given?: string): Promise<void> {
-  const { name, folder, settings } = await (await import('../../runtime/features/goals/index.ts')).initLoop(
-    root(),
-    locateHome(process.env),
-    given,
-    pattern,
-  );
+export async function init(_: Flags, report: Report, given?: string, pattern?: string): Promise<void> {
+  const { name, folder, settings } = await initLoop(root(), locateHome(process.env), given, pattern);
   const text = `Created ${displayPath(root(), folder.path)} (${settings.pattern}). Run it with \`a3s code loop run ${name}\`.`;
   report.succeed({ name, path: folder.path, pattern: settings.pattern }, text);
 }
 
 export async function list(_: Flags, report: Report): Promise<void> {
-  const loops = await (await import('../../runtime/features/goals/index.ts')).Loop.list(
-    root(),
-    locateHome(process.env),
-  );
+  const loops = await Loop.list(root(), locateHome(process.env));
   const rows = loops.map(({ name, status }) => `${name}  ${status}`);
   report.succeed({ loops }, rows.join('\n') || 'There is no loop here. Create one with `a3s code loop init`.');
 }
@@ -43,11 +34,7 @@ export async function logs(_: Flags, report: Report, name?: string): Promise<voi
 }
 
 export async function audit(flags: Flags, report: Report, name?: string): Promise<void> {
-  const { text, ...data } = (await import('../../runtime/features/goals/index.ts')).auditLoop(
-    await open(name),
-    root(),
-    await loadConfig(flags, report),
-  );
+  const { text, ...data } = auditLoop(await open(name), root(), await loadConfig(flags, report));
   report.succeed(data, text);
   if (!data.isReady) process.exitCode = NOT_READY;
 }
@@ -77,7 +64,7 @@ export async function run(flags: Flags, report: Report, name?: string): Promise<
     const runner = agent.session(root(), { model, mode: 'auto', fleet: false });
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => runner.cancel());
     let shown = '';
-    const { error, ...data } = await (await import('../../runtime/features/goals/index.ts')).runLoopOnce(runner, loop, {
+    const { error, ...data } = await runLoopOnce(runner, loop, {
       mode: flags.mode ?? 'auto',
       trust: flags.trust,
       open(options) {

@@ -1,11 +1,10 @@
-import type { McpServers } from '../../runtime/features/mcp/servers.ts';
+import { type McpServers, openMcpServers } from '../../runtime/features/mcp/servers.ts';
 import type { Config, McpStatus } from '../../runtime/index.ts';
 import { loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 
 async function withServers<T>(config: Config, work: (servers: McpServers) => Promise<T>): Promise<T> {
-  const { openMcpServers } = await import('../../runtime/features/mcp/servers.ts');
   const servers = await openMcpServers(config, process.cwd());
   return work(servers).finally(() => servers.close());
 }

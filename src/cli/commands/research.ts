@@ -15,7 +15,7 @@ interface ResearchFlags extends Flags {
   reportDir?: string;
 }
 
-export async function deepResearch(flags: ResearchFlags, report: Report, query = ''): Promise<void> {
+export async function deepResearch(flags: ResearchFlags, report: Report, ...words: string[]): Promise<void> {
   if (flags.os)
     throw new A3sError(
       'INVALID_ARGUMENT',
@@ -42,7 +42,7 @@ export async function deepResearch(flags: ResearchFlags, report: Report, query =
   // Not `once`: a second Ctrl+C must not cut the writing short.
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stop.abort());
-  const result = await research(session, query, {
+  const result = await research(session, words.join(' '), {
     web: flags.localOnly ? false : flags.web,
     deadlineSeconds: flags.deadline === undefined ? undefined : Number(flags.deadline.replace(/s$/, '')),
     startedAt: performance.timeOrigin,

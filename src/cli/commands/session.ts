@@ -19,7 +19,7 @@ interface SessionFlags extends Flags {
   yes?: boolean;
 }
 
-export const VERBS = { list, show, export: exportOne, delete: deleteOne };
+export { deleteOne as delete, exportOne as export, list, show };
 
 async function list(flags: Flags, report: Report): Promise<void> {
   const saved = await savedSessions(flags, report);

@@ -1,3 +1,4 @@
+import { activateSelf, update as install } from '../../runtime/features/update/index.ts';
 import { configOf } from '../../runtime/sdk/config-sections.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
@@ -11,7 +12,7 @@ export async function update(
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
   // No config file is read, so that an update can mend a version that chokes on one.
   const { env, offline } = configOf(undefined, process.env);
-  const { restart: _, ...result } = await (await import('../../runtime/features/update/index.ts')).update({
+  const { restart: _, ...result } = await install({
     check: flags.check,
     rollback: flags.rollback,
     version,
@@ -29,5 +30,5 @@ export async function update(
 }
 
 export async function activate(): Promise<void> {
-  await (await import('../../runtime/features/update/index.ts')).activateSelf(process.env.A3S_RELEASE_URL ?? '');
+  await activateSelf(process.env.A3S_RELEASE_URL ?? '');
 }

@@ -13,9 +13,7 @@ interface Pieces {
 }
 
 /** A linked file is read by the session, under its rules. What the editor embeds is passed on as it is. */
-export async function promptOf(
-  blocks: ContentBlock[],
-): Promise<{ text: string; images: ImagePart[]; files: string[] }> {
+export async function promptOf(blocks: ContentBlock[]) {
   const pieces = await Promise.all(blocks.map(piecesOf));
   const all = <Key extends keyof Pieces>(key: Key) => pieces.flatMap((each) => each[key] ?? []);
   const images = all('image');

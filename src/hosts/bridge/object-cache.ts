@@ -1,5 +1,4 @@
 import { swallow } from '../../runtime/base/logger.ts';
-
 import {
   A3sError,
   type Config,

@@ -13,8 +13,7 @@ import {
   type SessionOptions,
 } from '../../runtime/index.ts';
 import { cappedMode } from '../../runtime/protocol/index.ts';
-import type * as Fleet from '../../runtime/sdk/fleet-worker.ts';
-import type { JobOptions } from '../../runtime/sdk/fleet-worker.ts';
+import { deniesCommand, type JobOptions, pickShaping } from '../../runtime/sdk/fleet-worker.ts';
 
 /** What the worker's operator allows. No job gets more. */
 export interface Allowance {
@@ -39,7 +38,7 @@ export interface Admitted {
 const refusal = (message: string, suggestion: string) => new A3sError('FLEET_REFUSED', message, suggestion);
 
 /** Turns a submitter's job options into a session's. Each is taken by name, and can only narrow what the worker allows. */
-export async function admit(requested: JobOptions, allowance: Allowance, fleet: typeof Fleet): Promise<Admitted> {
+export async function admit(requested: JobOptions, allowance: Allowance): Promise<Admitted> {
   const workspace = workspaceWithin(requested.workspace, allowance.folders);
   const { mode, sandbox = allowance.sandbox } = requested;
   if (cappedMode(mode, allowance.mode) !== mode)
@@ -50,7 +49,7 @@ export async function admit(requested: JobOptions, allowance: Allowance, fleet: 
   const config = await discoverConfig({ ...allowance.discovery, cwd: workspace });
   const { permissions } = config.settings;
   for (const check of requested.verify ?? [])
-    if (await fleet.deniesCommand(permissions?.deny, check))
+    if (await deniesCommand(permissions?.deny, check))
       throw refusal(`The worker's deny rules cover the check ${check}.`, 'Verify with another command.');
   const ask = [...(permissions?.ask ?? []), ...requested.ask];
   const { model: defaultModel = config.settings.defaultModel, effort = config.settings.effort } = allowance;
@@ -58,7 +57,7 @@ export async function admit(requested: JobOptions, allowance: Allowance, fleet: 
     workspace,
     config: { ...config, settings: { ...config.settings, defaultModel, effort, permissions: { ...permissions, ask } } },
     options: {
-      ...fleet.pickShaping(requested.shaping),
+      ...pickShaping(requested.shaping),
       ...limitsWithin(requested, config),
       // What a job starts stays in this process, or busy workers could wait for each other for ever.
       fleet: false,

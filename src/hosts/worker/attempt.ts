@@ -4,6 +4,7 @@ import { redactError } from '../../runtime/base/errors.ts';
 import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type ResumeOptions, type Session, type SessionStore } from '../../runtime/index.ts';
 import type { Channel, FromSubmitter, FromWorker, Job, Mailbox } from '../../runtime/sdk/fleet-worker.ts';
+import * as fleet from '../../runtime/sdk/fleet-worker.ts';
 import { type Allowance, admit } from './admission.ts';
 import { Relay } from './relay.ts';
 
@@ -12,12 +13,11 @@ const LEASE_WAIT_MS = 120_000;
 const MAX_TAKEOVERS = 4;
 /** Unless these name the worker, the user looks for the fault on the submitting machine. */
 const SET_UP = new Set(['CONFIG_INVALID', 'MODEL_NOT_CONFIGURED']);
-const LOST_TOUCH = 'Stopped: Temporal took the job away from its worker.';
+const TAKEN_AWAY = 'Stopped: Temporal took the job away from its worker.';
 
 /** What all jobs of one worker share. */
 export interface WorkerContext {
   name: string;
-  fleet: typeof import('../../runtime/sdk/fleet-worker.ts');
   store: SessionStore;
   allowance: Allowance;
   log(line: string): void;
@@ -39,19 +39,19 @@ export class Attempt {
     this.#worker = worker;
     this.#mailbox = mailbox;
     this.#number = number;
-    this.#channel = new worker.fleet.Channel(mailbox, number, worker.fleet.TO_WORKER);
+    this.#channel = new fleet.Channel(mailbox, number, fleet.TO_WORKER);
   }
 
   /** Gives false if there is no such job. It rejects only if another worker should try. */
   async run(cancelled: AbortSignal): Promise<boolean> {
-    const line = this.#channel;
+    const channel = this.#channel;
     const mailbox = this.#mailbox;
     const { name, log } = this.#worker;
-    cancelled.addEventListener('abort', () => this.#abandon(LOST_TOUCH));
+    cancelled.addEventListener('abort', () => this.#abandon(TAKEN_AWAY));
     // In this order, a submitter that withdraws the job either sees that it is taken, or is seen.
-    line.send({ type: 'taken', worker: name });
-    await Promise.all([mailbox.announceAttempt(this.#number), line.flush()]);
-    this.#inbox.push(...(await line.read()));
+    channel.send({ type: 'taken', worker: name });
+    await Promise.all([mailbox.announceAttempt(this.#number), channel.flush()]);
+    this.#inbox.push(...(await channel.read()));
     const job = await mailbox.job();
     if (!job) return mailbox.remove().then(() => false);
 
@@ -66,10 +66,10 @@ export class Attempt {
         };
       },
     );
-    await this.#keepInTouch(ending).catch((error) => this.#abandon(A3sError.from(error).message));
+    await this.#pollChannel(ending).catch((error) => this.#abandon(A3sError.from(error).message));
     const end = await ending;
-    if (!this.#abandoned) line.post({ type: 'end', ...end });
-    await line.flush();
+    if (!this.#abandoned) channel.post({ type: 'end', ...end });
+    await channel.flush();
     // What was written after a submitter had removed the job would stay for ever.
     if ((this.#abandoned || end.error) && !(await mailbox.job())) await mailbox.remove();
     if (this.#abandoned) throw new A3sError('RUN_ABANDONED', this.#abandoned);
@@ -78,20 +78,20 @@ export class Attempt {
     return true;
   }
 
-  async #keepInTouch(ending: Promise<unknown>): Promise<void> {
-    const line = this.#channel;
+  async #pollChannel(ending: Promise<unknown>): Promise<void> {
+    const channel = this.#channel;
     const ended = new AbortController();
     ending.then(() => ended.abort());
-    for (await line.pause(ended.signal); !ended.signal.aborted; await line.pause(ended.signal)) {
-      if (line.isQuiet) line.post({ type: 'alive' });
-      await line.flush();
-      this.#inbox.push(...(await line.read()));
+    for (await channel.pause(ended.signal); !ended.signal.aborted; await channel.pause(ended.signal)) {
+      if (channel.isQuiet) channel.post({ type: 'alive' });
+      await channel.flush();
+      this.#inbox.push(...(await channel.read()));
       this.#relay?.receive(this.#inbox.splice(0), this.#mailbox.ticket.timeoutMs);
     }
   }
 
   async #work({ format, terms, work }: Job): Promise<unknown> {
-    const { fleet, store, allowance } = this.#worker;
+    const { store, allowance } = this.#worker;
     if (format !== fleet.JOB_FORMAT)
       throw new A3sError('FLEET_REFUSED', 'The job is from another version of a3s.', 'Run the same one on both sides.');
     if (this.#number > MAX_TAKEOVERS && (await this.#mailbox.takeovers()).length > MAX_TAKEOVERS)
@@ -100,7 +100,7 @@ export class Attempt {
         'Too many workers were lost on this job.',
         'See whether it is what kills them.',
       );
-    const { workspace, config, options } = await admit(terms, allowance, fleet);
+    const { workspace, config, options } = await admit(terms, allowance);
     const agent = await Agent.create(config);
     const secrets = new Secrets(config);
     try {

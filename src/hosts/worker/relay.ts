@@ -10,7 +10,7 @@ import type { Allowance } from './admission.ts';
 /** The submitter's own session emits these, as it asks its user. */
 const ANSWERS = new Set(['confirmation_received', 'user_answer', 'agent_mode_changed']);
 /** A submitter that is silent for this many timeouts, while it owes an answer, counts as gone. */
-const PATIENCE = 6;
+const MAX_SILENT_TIMEOUTS = 6;
 
 /** Joins a session on this worker to its submitter: events and questions go out, answers and steering come in. */
 export class Relay {
@@ -50,7 +50,7 @@ export class Relay {
     }
     // A job goes on without its submitter, but does not wait for it for ever.
     const [oldest] = this.#asked.values();
-    if (oldest && Math.min(performance.now() - oldest.at, this.#channel.silenceMs) > PATIENCE * timeoutMs)
+    if (oldest && Math.min(performance.now() - oldest.at, this.#channel.silenceMs) > MAX_SILENT_TIMEOUTS * timeoutMs)
       this.stop('Stopped: it needed an answer, and its submitter is gone.');
   }
 

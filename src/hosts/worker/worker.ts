@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
 import { reportIfInternal } from '../../runtime/base/diagnostics/index.ts';
 import { A3sError, type Config, openStore } from '../../runtime/index.ts';
-import type { Ticket } from '../../runtime/sdk/fleet-worker.ts';
+import * as fleet from '../../runtime/sdk/fleet-worker.ts';
 import type { Allowance } from './admission.ts';
 import { Attempt } from './attempt.ts';
 import { bundleWorkflows } from './bundle.ts';
@@ -18,18 +18,8 @@ export interface WorkerOptions {
   log(line: string): void;
 }
 
-export interface FleetWorker {
-  name: string;
-  /** Where its jobs come from, in words. */
-  place: string;
-  /** Takes jobs until `drain` is called and the last has ended. */
-  run(): Promise<void>;
-  drain(): void;
-}
-
 /** Connects to Temporal and the store, and readies a worker whose activities are a3s's jobs. */
-export async function createWorker({ config, allowance, concurrency, log }: WorkerOptions): Promise<FleetWorker> {
-  const fleet = await import('../../runtime/sdk/fleet-worker.ts');
+export async function createWorker({ config, allowance, concurrency, log }: WorkerOptions) {
   const settings = fleet.fleetSettings(config);
   requireSharedStore(config);
   const load = fleet.temporalPackage('worker', config.home);
@@ -38,9 +28,9 @@ export async function createWorker({ config, allowance, concurrency, log }: Work
   const temporal: typeof import('@temporalio/worker') = load('@temporalio/worker');
   const { Context, ApplicationFailure }: typeof import('@temporalio/activity') = load('@temporalio/activity');
   const name = `${process.pid}@${hostname()}`;
-  const workerContext = { name, fleet, store, allowance, log };
+  const workerContext = { name, store, allowance, log };
 
-  const activity = async (ticket: Ticket) => {
+  const activity = async (ticket: fleet.Ticket) => {
     const context = Context.current();
     const heartbeat = setInterval(() => context.heartbeat(), ticket.timeoutMs / 4);
     const isFound = await new Attempt(workerContext, new fleet.Mailbox(store, ticket), context.info.attempt)
@@ -86,8 +76,10 @@ export async function createWorker({ config, allowance, concurrency, log }: Work
 
   return {
     name,
+    /** Where its jobs come from, in words. */
     place: `the queue ${settings.taskQueue} of ${settings.connection.address}`,
     drain: () => worker.shutdown(),
+    /** Takes jobs until `drain` is called and the last has ended. */
     async run() {
       const sweep = () =>
         fleet.Mailbox.sweep(store).catch((error) => log(`Old jobs stay: ${A3sError.from(error).message}`));

@@ -1,15 +1,14 @@
 import { displayPath } from '../../runtime/base/fs/paths.ts';
-import type { FlowLibrary } from '../../runtime/features/flows/library.ts';
+import { FlowLibrary, parseInputs } from '../../runtime/features/flows/library.ts';
 import { A3sError, type EventPayloads } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { verbAndRest } from './argument.ts';
 
 export async function flow(chat: Chat, argument: string): Promise<void> {
-  const { FlowLibrary, parseInputs } = await import('../../runtime/features/flows/library.ts');
   const library = new FlowLibrary(chat.session.workspace, chat.config);
   const [verb, rest] = verbAndRest(argument);
   const [, target = '', inputs] = /^(.*?)\s*(\{.*)?$/s.exec(rest) ?? [];
-  const commands = new FlowCommands(chat, library, FlowLibrary.ADVISING);
+  const commands = new FlowCommands(chat, library);
 
   if (!argument || argument === 'list' || argument === 'run') return commands.pick((name) => commands.menu(name));
   if (argument === 'review') return commands.pick((name) => commands.review(name));
@@ -26,12 +25,10 @@ export async function flow(chat: Chat, argument: string): Promise<void> {
 class FlowCommands {
   readonly #chat: Chat;
   readonly #library: FlowLibrary;
-  readonly #advising: typeof FlowLibrary.ADVISING;
 
-  constructor(chat: Chat, library: FlowLibrary, advising: typeof FlowLibrary.ADVISING) {
+  constructor(chat: Chat, library: FlowLibrary) {
     this.#chat = chat;
     this.#library = library;
-    this.#advising = advising;
   }
 
   async pick(then: (name: string) => unknown): Promise<void> {
@@ -42,7 +39,6 @@ class FlowCommands {
   }
 
   async menu(name: string, path?: string): Promise<void> {
-    const { parseInputs } = await import('../../runtime/features/flows/library.ts');
     const start = async (inputs: string, fresh?: true) =>
       this.run({ ...(await this.#library.read(name)), inputs: parseInputs(inputs), fresh });
     const file = path ?? (await this.#library.list()).find((each) => each.name === name)?.path;
@@ -81,7 +77,7 @@ class FlowCommands {
     if (!wish) throw new A3sError('INVALID_ARGUMENT', 'Say what the flow should do: /flow draft <description>.');
     const chat = this.#chat;
     chat.work(async () => {
-      const { text } = await chat.session.send(`Draft a flow: ${wish}`, this.#advising);
+      const { text } = await chat.session.send(`Draft a flow: ${wish}`, FlowLibrary.ADVISING);
       const blocks = [...text.matchAll(/^(`{3,})\w*\r?\n(.*?)^\1\s*$/gms)].map(([, , code = '']) => code);
       const source = blocks.findLast((code) => /\brun\b/.test(code));
       if (!source) return chat.note('The reply holds no script, so there is nothing to save.', 'warning');
@@ -101,7 +97,7 @@ class FlowCommands {
   async review(name: string): Promise<void> {
     const { source } = await this.#library.read(name);
     const prompt = `Review the flow ${name}, without running it. Say what it does and may change, then its faults, the worst first.\n\n${source}`;
-    this.#chat.work(() => this.#chat.session.send(prompt, this.#advising));
+    this.#chat.work(() => this.#chat.session.send(prompt, FlowLibrary.ADVISING));
   }
 
   clone(url: string): void {

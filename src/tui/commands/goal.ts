@@ -1,5 +1,5 @@
 import { cut, firstLine, plural } from '../../runtime/base/strings.ts';
-import type { Approval, Goal, Proposal } from '../../runtime/features/goals/index.ts';
+import { type Approval, Goal, type Proposal } from '../../runtime/features/goals/index.ts';
 import { A3sError, type Mode } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
@@ -24,7 +24,7 @@ const running = new WeakMap<Chat, Goal>();
 const offered = new WeakMap<Chat, string>();
 
 const goalOf = async (chat: Chat): Promise<Goal | undefined> =>
-  running.get(chat) ?? (await import('../../runtime/features/goals/index.ts')).Goal.of(chat.session, chat.config.home);
+  running.get(chat) ?? Goal.of(chat.session, chat.config.home);
 
 export async function goal(chat: Chat, argument: string): Promise<void> {
   const current = await goalOf(chat);
@@ -44,7 +44,6 @@ export async function goal(chat: Chat, argument: string): Promise<void> {
 
   const mode = await askForAuto(chat, 'goal, at ultracode effort');
   if (!mode) return;
-  const { Goal } = await import('../../runtime/features/goals/index.ts');
   await pursue(chat, await Goal.create(chat.session, chat.config.home, chat.host.agent.redact(argument)), mode);
 }
 

@@ -1,4 +1,5 @@
 import { plural } from '../../runtime/base/strings.ts';
+import { signIn, signOut } from '../../runtime/features/login/os-sign-in.ts';
 import type { Chat } from '../chat.ts';
 import { Dialog } from '../dialogs/dialog.ts';
 
@@ -17,7 +18,6 @@ export async function login(chat: Chat, token: string): Promise<void> {
   };
   // A command that throws is put back in the prompt, and with it the token.
   await chat.attempt(async () => {
-    const { signIn } = await import('../../runtime/features/login/os-sign-in.ts');
     const options = { token: token || undefined, onUrl, signal: stop.signal };
     const { summary, models, problem } = await signIn(chat.config, chat.session.workspace, options).finally(() => {
       if (chat.offered === waiting) chat.dialog = undefined;
@@ -28,7 +28,7 @@ export async function login(chat: Chat, token: string): Promise<void> {
 }
 
 export async function logout(chat: Chat): Promise<void> {
-  const { address, summary } = await (await import('../../runtime/features/login/os-sign-in.ts')).signOut(chat.config);
+  const { address, summary } = await signOut(chat.config);
   const { model, credentialSource } = chat.session.settings;
   const next = credentialSource === `os:${address}` ? ` ${model} needs it: /login again, or choose a /model.` : '';
   chat.note(summary + next);

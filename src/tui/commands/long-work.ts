@@ -88,14 +88,14 @@ export const progressPanel =
       `${withCommas(tokens)}${budget === undefined ? '' : `/${withCommas(budget)}`} tokens`,
     ]);
 
+const overrideOf = async ({ session, config }: Chat) =>
+  new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, config.home);
+
 /** Runs `job` with a mode and an effort that are the user's own again afterwards. */
 export async function withSettings(chat: Chat, overrides: { mode?: Mode; effort?: Effort }, job: () => Promise<void>) {
   const { session } = chat;
   const mode = overrides.mode === session.settings.mode ? undefined : overrides.mode;
-  await new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(session, chat.config.home).take({
-    ...overrides,
-    mode,
-  });
+  await (await overrideOf(chat)).take({ ...overrides, mode });
   try {
     await job();
   } finally {
@@ -106,10 +106,7 @@ export async function withSettings(chat: Chat, overrides: { mode?: Mode; effort?
 
 export async function restoreSettings(chat: Chat): Promise<void> {
   const { session, turns } = chat;
-  const override = new (await import('../../runtime/features/goals/index.ts')).SettingsOverride(
-    session,
-    chat.config.home,
-  );
+  const override = await overrideOf(chat);
   // The session may be in the mode of a queued prompt, which must not become the user's choice.
   if (!override.isOpen) return;
   // If the chat is closing, the override stays on record, and the next start settles it.

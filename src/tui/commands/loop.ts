@@ -1,5 +1,13 @@
 import { firstLine, plural } from '../../runtime/base/strings.ts';
-import type { Loop } from '../../runtime/features/goals/index.ts';
+import {
+  auditLoop,
+  continueUntilFinished,
+  initLoop,
+  Loop,
+  MAX_CONTINUATIONS,
+  PATTERNS,
+  runLoopOnce,
+} from '../../runtime/features/goals/index.ts';
 import { describeCall } from '../../text/calls.ts';
 import { withCommas } from '../../text/numbers.ts';
 import type { Chat } from '../chat.ts';
@@ -8,7 +16,7 @@ import type { Keystroke } from '../screen/keys.ts';
 import { askForAuto, askForTrust, progressPanel, withSettings } from './long-work.ts';
 
 const open = async (chat: Chat, name: string): Promise<Loop> =>
-  (await import('../../runtime/features/goals/index.ts')).Loop.open(chat.session.workspace, chat.config.home, name);
+  Loop.open(chat.session.workspace, chat.config.home, name);
 
 /** More words than a verb takes make a task, as in "/loop run the tests until they pass". */
 export async function loop(chat: Chat, argument: string): Promise<void> {
@@ -23,7 +31,6 @@ export async function loop(chat: Chat, argument: string): Promise<void> {
 async function continueTask(chat: Chat, task: string): Promise<void> {
   const mode = await askForAuto(chat, 'loop');
   if (!mode) return;
-  const { continueUntilFinished, MAX_CONTINUATIONS } = await import('../../runtime/features/goals/index.ts');
   const host = { between: () => chat.turns.drain(), onProgress: progressPanel(chat, 'Loop', task) };
   chat.turns.whenIdle(() =>
     withSettings(chat, { mode }, async () => {
@@ -47,10 +54,7 @@ class Dashboard extends Dialog {
 }
 
 async function dashboard(chat: Chat): Promise<void> {
-  const loops = await (await import('../../runtime/features/goals/index.ts')).Loop.list(
-    chat.session.workspace,
-    chat.config.home,
-  );
+  const loops = await Loop.list(chat.session.workspace, chat.config.home);
   if (loops.length === 0) return choosePattern(chat, 'There is no loop here. Create one?');
   const close = () => (chat.dialog = undefined);
   const closing = (action: (name: string) => unknown) => (name: string) => {
@@ -69,26 +73,19 @@ async function dashboard(chat: Chat): Promise<void> {
 }
 
 async function choosePattern(chat: Chat, title: string): Promise<void> {
-  const offers = Object.entries((await import('../../runtime/features/goals/index.ts')).PATTERNS).map(
-    ([pattern, { goal }]) => ({
-      label: pattern,
-      detail: goal,
-      run: () =>
-        chat.offer('Its name', [{ label: 'Name', wantsText: true, run: (name) => init(chat, name.trim(), pattern) }], {
-          text: pattern,
-        }),
-    }),
-  );
+  const offers = Object.entries(PATTERNS).map(([pattern, { goal }]) => ({
+    label: pattern,
+    detail: goal,
+    run: () =>
+      chat.offer('Its name', [{ label: 'Name', wantsText: true, run: (name) => init(chat, name.trim(), pattern) }], {
+        text: pattern,
+      }),
+  }));
   chat.offer(title, offers);
 }
 
 async function init(chat: Chat, given?: string, pattern?: string): Promise<void> {
-  const { name } = await (await import('../../runtime/features/goals/index.ts')).initLoop(
-    chat.session.workspace,
-    chat.config.home,
-    given,
-    pattern,
-  );
+  const { name } = await initLoop(chat.session.workspace, chat.config.home, given, pattern);
   chat.note(`Created .a3s/loops/${name}. Run it with /loop run ${name}.`);
 }
 
@@ -97,15 +94,12 @@ async function logs(chat: Chat, { folder }: Loop): Promise<void> {
 }
 
 async function audit(chat: Chat, chosen: Loop): Promise<void> {
-  chat.note(
-    (await import('../../runtime/features/goals/index.ts')).auditLoop(chosen, chat.session.workspace, chat.config).text,
-  );
+  chat.note(auditLoop(chosen, chat.session.workspace, chat.config).text);
 }
 
 async function run(chat: Chat, chosen: Loop): Promise<void> {
   const mode = (await askForTrust(chat, chosen)) && (await askForAuto(chat, 'loop', false));
   if (!mode) return;
-  const { runLoopOnce } = await import('../../runtime/features/goals/index.ts');
   const { model, effort } = chat.session.settings;
   const work = async () => {
     const result = await runLoopOnce(chat.session, chosen, {

@@ -45,7 +45,7 @@ const COMMANDS: SlashCommand[] = [
     name: 'waive',
     description: 'accept that the last turn removed tests',
     idleOnly: true,
-    run: async (chat) => (await import('./waive.ts')).waive(chat),
+    run: async (chat) => chat.print({ kind: 'status', verification: await chat.session.waiveTestRemoval() }),
   },
   { name: 'files', description: 'open or close the panel of changed files', run: (chat) => chat.changes.toggle() },
   ...EDITOR_COMMANDS,

@@ -1,4 +1,4 @@
-import type { ConfirmationRequest, Question, Session } from '../../runtime/index.ts';
+import type { ConfirmationRequest, Question } from '../../runtime/index.ts';
 import { approvalQuestion, lastingAnswer } from '../../text/approval.ts';
 import type { Chat } from '../chat.ts';
 import { type Choice, Dialog } from './dialog.ts';
@@ -30,13 +30,10 @@ export function approvalDialog(request: ConfirmationRequest, chat: Chat): Dialog
   return new Dialog(title, choices, () => chat.interrupt(), { unasked: true });
 }
 
-export function questionDialog(
-  { question_id, question, options, allow_free_text }: Question,
-  session: Session,
-  stop: () => void,
-): Dialog {
+export function questionDialog({ question_id, question, options, allow_free_text }: Question, chat: Chat): Dialog {
+  const { session } = chat;
   const answer = (text: string) => session.answerQuestion(question_id, text);
   const choices: Choice[] = options.map((label) => ({ label, pick: () => answer(label) }));
   if (allow_free_text) choices.push({ label: 'Type an answer', wantsText: true, pick: answer });
-  return new Dialog(question, choices, stop, { unasked: true });
+  return new Dialog(question, choices, () => chat.interrupt(), { unasked: true });
 }

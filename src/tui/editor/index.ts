@@ -16,7 +16,7 @@ export interface EditorOptions extends NewFileOptions, SaveHooks {
 }
 
 /** A folder that takes longer to list is shown as it is being read. */
-const LISTING_PATIENCE_MS = 20;
+const LISTING_WAIT_MS = 20;
 
 const contextFor = (chat: Chat): EditorContext => ({ chat, registers: {} });
 
@@ -30,7 +30,7 @@ export async function openEditor(chat: Chat, options: EditorOptions = {}): Promi
   const project = new Project(context, contains(workspace, place.path) ? workspace : outside);
   const editor = new Editor(context, { project, hooks: options });
   const visit = editor.visit(place, options);
-  await (isListing ? Promise.race([visit, sleep(LISTING_PATIENCE_MS)]) : visit);
+  await (isListing ? Promise.race([visit, sleep(LISTING_WAIT_MS)]) : visit);
   editor.keys.between(() => visit.finally(() => chat.redraw()));
   editor.show();
 }

@@ -16,7 +16,7 @@ let finished: CallEntry[] = [];
 let file: number | undefined;
 let lastRead: { start: number; batch: CallPayload[] } | undefined;
 
-/** Takes a call that has ended. Whoever reads it later must do so through `unshelved`. */
+/** Takes a call that has ended. Whoever reads it later must do so through `withSpilled`. */
 export function spill(call: CallEntry): void {
   if (finished.push(call) < BATCH) return;
   const calls = finished;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Flags } from '../../cli/flags.ts';
-import { Report } from '../../cli/report.ts';
+import { dottedName, Report } from '../../cli/report.ts';
 import { A3sError } from '../../runtime/base/errors.ts';
 import type { Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
@@ -28,7 +28,7 @@ export function setAction<Options>(
 ): Command {
   return command.action(async () => {
     const options = command.optsWithGlobals<Options & Flags>();
-    const report = new Report(nameOf(command), options);
+    const report = new Report(dottedName(command), options);
     const { signal } = interruption;
     try {
       const progress = (text: string) => report.progress(text);
@@ -40,6 +40,3 @@ export function setAction<Options>(
     }
   });
 }
-
-const nameOf = (command: Command): string =>
-  command.parent?.parent ? `${nameOf(command.parent)}.${command.name()}` : command.name();

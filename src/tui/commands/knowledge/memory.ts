@@ -33,7 +33,7 @@ class MemoryBrowser implements Page {
   #selected = 0;
   #message = '';
   /** What `y` would forget. */
-  #doomed: Listed | undefined;
+  #toForget: Listed | undefined;
 
   constructor(chat: Chat, memories: Memories) {
     this.#chat = chat;
@@ -78,11 +78,11 @@ class MemoryBrowser implements Page {
   }
 
   async #act(name: string): Promise<void> {
-    const [item, doomed] = [this.#items[this.#selected], this.#doomed];
-    [this.#message, this.#doomed] = ['', undefined];
-    if (doomed) {
+    const [item, toForget] = [this.#items[this.#selected], this.#toForget];
+    [this.#message, this.#toForget] = ['', undefined];
+    if (toForget) {
       if (name !== 'y') return;
-      await this.#memories.forget(doomed.id);
+      await this.#memories.forget(toForget.id);
       await this.load();
       this.#message = 'Forgotten.';
     } else if (['escape', 'q', 'ctrl+c'].includes(name)) this.#chat.show(undefined);
@@ -91,7 +91,7 @@ class MemoryBrowser implements Page {
     else if (name === 'g' || name === 'home') this.#select(0);
     else if (name === 'G' || name === 'end') this.#select(Infinity);
     else if (name === 'r') await this.load(item?.id);
-    else if (item && name === 'f') [this.#doomed, this.#message] = [item, 'Forget this for good? y/n'];
+    else if (item && name === 'f') [this.#toForget, this.#message] = [item, 'Forget this for good? y/n'];
     else if (item && name === 's')
       await this.load((await this.#memories.share(item, Boolean(item.metadata.workspace))).id);
     else if (item && name === 'c') await this.#showSource(item);

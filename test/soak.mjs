@@ -138,7 +138,7 @@ for (let turn = 0; turn < turns; turn++) {
 
   const place = `turn ${turn} (${fault}, seed ${seed})`;
   for (const { ok, error, stderr } of outcomes) {
-    assert.doesNotMatch(stderr, /\n\s+at /, `${place}: a stack trace`);
+    assert.doesNotMatch(stderr, /\n\s+at |crash-\S+\.log/, `${place}: a stack trace or a crash report`);
     assert.ok(
       ok || fault === 'kill -9' || (fault === 'full disk' && error.details.cause === 'PERSISTENCE_FAILED'),
       `${place}: ${error?.message ?? stderr}`,

@@ -1,6 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
@@ -117,7 +117,7 @@ export async function runScript(script: Script, outer: AbortSignal): Promise<unk
       if (end) return JSON.parse(end.json ?? 'null');
       for (const [id, step] of steps.map(({ id, json }) => [id, parseStep(json)] as const)) start(id, step);
 
-      await breathe();
+      await nextTurn();
       while (ready.length === 0 && running.size > 0) {
         arrival = deferred();
         await unlessAborted(signal, arrival.promise);

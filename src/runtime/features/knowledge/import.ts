@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate as yieldToKeys } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { locate, type ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
@@ -45,14 +45,14 @@ export async function planImport(given: string, toolContext: ToolContext): Promi
     }
     if (plan.files.length > MAX_FILES || plan.skipped.length > MAX_LOOKED_AT)
       throw new A3sError('LIMIT_REACHED', `${name} has more than ${MAX_FILES} files.`, 'Import a smaller folder.');
-    await yieldToKeys();
+    await nextTurn();
   }
 
   await visit(start, statSync(start));
   for (const file of plan.files) {
     const text = withoutSecrets(file.text, toolContext.secrets);
     Object.assign(file, { text, isMasked: text !== file.text });
-    await yieldToKeys();
+    await nextTurn();
   }
   return plan;
 }

@@ -72,14 +72,14 @@ export class Knowledge implements Extension {
         hasAnswered = false;
         if (fresh.length === 0) return;
         await this.#sendAttached();
-        if (this.#hasMemories()) await this.#warnOnFailure(() => this.#recall(context, fresh.join('\n')));
+        if (this.#hasMemories()) await this.#warnOnFailure(this.#recall(context, fresh.join('\n')));
       },
       afterRound(_, results) {
         hasAnswered = results.length === 0;
       },
       atEnd: async () => {
         if (hasAnswered && this.#host.config.settings.memory?.llmExtraction)
-          await this.#warnOnFailure(() => this.#extract(context, started));
+          await this.#warnOnFailure(this.#extract(context, started));
       },
     };
   }
@@ -209,8 +209,8 @@ export class Knowledge implements Extension {
   }
 
   /** Memory is a help to a run, and never what makes it fail. */
-  async #warnOnFailure(work: () => Promise<void>): Promise<void> {
-    await work().catch((error) => {
+  async #warnOnFailure(work: Promise<void>): Promise<void> {
+    await work.catch((error) => {
       const message = `Memory was passed over: ${A3sError.from(error).message}`;
       this.#host.emit('notice', { level: 'warning', message: this.#host.secrets.redact(message) });
     });

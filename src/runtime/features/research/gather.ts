@@ -18,8 +18,6 @@ const SEED_PATIENCE = 0.6;
 const MAX_GREP_MS = 5000;
 const PAGES_PER_SEARCH = 3;
 
-type Proposed = Omit<Track, 'where'>;
-
 /**
  * Collects findings: a seed, then the direct path or parallel tracks, then follow-up rounds, or one fallback round.
  *
@@ -119,7 +117,7 @@ export class Gathering {
     }
   }
 
-  #tracksOf(proposed: Proposed[], max: number): Track[] {
+  #tracksOf(proposed: Omit<Track, 'where'>[], max: number): Track[] {
     return proposed
       .filter(({ question }) => tidy(question))
       .slice(0, max)

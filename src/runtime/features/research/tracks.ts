@@ -2,7 +2,7 @@ import { bytesFor } from '../../protocol/content.ts';
 import { claimText, type Offered } from './evidence/ledger.ts';
 import { passagesOf, termsOf } from './evidence/passages.ts';
 import type { Source, Track } from './evidence/types.ts';
-import { WORDS } from './output/words.ts';
+import { en } from './output/words.ts';
 import { READ } from './questions.ts';
 import type { ResearchContext } from './research-context.ts';
 import { structuredQuery } from './structured-query.ts';
@@ -69,7 +69,7 @@ async function admit(
   const offers = offered.slice(0, MAX_OFFERS);
   let failed = await check(offers);
   if (failed.length === 0) return offers.length;
-  const faults = failed.map(({ reason, ...offer }) => `${JSON.stringify(offer)}\n${WORDS.en.dropReasons[reason]}`);
+  const faults = failed.map(({ reason, ...offer }) => `${JSON.stringify(offer)}\n${en.dropReasons[reason]}`);
   try {
     const again = await repair(
       `These findings failed the check:\n\n${faults.join('\n\n')}\n\nGive only these again, each claim word for word, with a whole sentence copied exactly from a real source. Leave out any that no source states.`,

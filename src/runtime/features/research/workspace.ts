@@ -36,21 +36,9 @@ export class WorkspaceEvidence {
     const { toolContext } = this.#context;
     if (terms.length === 0) return [];
     const patterns = terms.slice(0, MAX_TERMS).map((term) => `--regexp=${term}`);
-    const shape = [
-      '--null',
-      '--with-filename',
-      '--only-matching',
-      '--max-count=15',
-      `--max-filesize=${MAX_FILE_BYTES}`,
-    ];
-    const args = [
-      ...shape,
-      '--ignore-case',
-      '--fixed-strings',
-      '--glob=!.a3s',
-      '--glob=!*{.lock,-lock.*}',
-      ...patterns,
-    ];
+    const shape = ['--null', '--with-filename', '--only-matching', '--max-count=15'];
+    const skipped = [`--max-filesize=${MAX_FILE_BYTES}`, '--glob=!.a3s', '--glob=!*{.lock,-lock.*}'];
+    const args = [...shape, ...skipped, '--ignore-case', '--fixed-strings', ...patterns];
     // Named as `./`, a workspace with no files is no error.
     const { rows } = await ripgrep(
       { args, target: { path: toolContext.root, name: './' }, max: MAX_MATCHES },

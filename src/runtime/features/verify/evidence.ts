@@ -74,10 +74,8 @@ function outcomeOf(check: Checkable, all: Evidence[], files: string, isRequired:
     !isRequired && (decisive?.exitCode === NOT_FOUND || decisive?.exitCode === null || decisive?.isBlocked);
   if (decisive) return outcome(isInconclusive ? 'not_run' : decisive.exitCode === 0 ? 'passed' : 'failed', decisive);
   if (current.length > 0) return outcome('partial', current.at(-1));
-  const earlier = decisiveIn(
-    runs.filter(({ isBaseline }) => !isBaseline),
-    check,
-  );
+  const sinceChange = runs.filter(({ isBaseline }) => !isBaseline);
+  const earlier = decisiveIn(sinceChange, check);
   return earlier && earlier.exitCode !== NOT_FOUND ? outcome('stale', earlier) : outcome('not_run');
 }
 

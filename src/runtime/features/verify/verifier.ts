@@ -41,11 +41,8 @@ export async function review(
 <change>\n${await changesForReview(context, changed)}\n</change>`;
 
   emit('check_start', { command: 'verifier' });
-  const { success, output: text } = await tasks.run(
-    context,
-    { agent: VERIFIER, prompt, description: 'Review the change' },
-    run.signal,
-  );
+  const task = { agent: VERIFIER, prompt, description: 'Review the change' };
+  const { success, output: text } = await tasks.run(context, task, run.signal);
   run.signal.throwIfAborted();
   const approved = success && /VERDICT:\W*PASS\W*$/i.test(text);
   emit('check_end', { command: 'verifier', exit_code: Number(!approved) });

@@ -5,7 +5,7 @@ import type { RecoveryCause } from './report.ts';
 
 /** All that a report says in its own voice. */
 
-const en = {
+export const en = {
   language: 'en',
   recovery: 'DeepResearch Recovery Report',
   lowConfidence: 'Low confidence',
@@ -112,8 +112,6 @@ const zh: Words = {
     unsupported: '引文不支持该论断。',
   },
 };
-
-export const WORDS = { en, zh };
 
 /** Chinese for a query that is mostly in Chinese, which may well name things in English. */
 export function wordsFor(query: string): Words {

@@ -1,6 +1,6 @@
 /** The SDK. */
 
-import { sections } from './sdk/config-sections.ts';
+import { sections, withSections } from './sdk/config-sections.ts';
 
 export type { ConfirmationPolicy } from './agent/confirmation-policy.ts';
 export type { SessionStatus } from './agent/context/breakdown.ts';
@@ -147,11 +147,12 @@ export const research: typeof import('./features/research/research.ts').research
   (await import('./features/research/research.ts')).research(...args);
 
 /** Asks one provider for its chat models. */
-export const listModels: typeof import('./providers/discover.ts').listModels = async (...args) =>
-  (await import('./providers/discover.ts')).listModels(...args);
+export const listModels: typeof import('./providers/discover.ts').listModels = async (config, ...args) =>
+  (await import('./providers/discover.ts')).listModels(withSections(config), ...args);
 
 /** Sends a model one small prompt, and gives what went wrong, if anything did. */
-export const tryModel: OnDemand['tryModel'] = async (...args) => (await onDemand()).tryModel(...args);
+export const tryModel: OnDemand['tryModel'] = async (config, ...args) =>
+  (await onDemand()).tryModel(withSections(config), ...args);
 
 /** Opens `~/.a3s/config.acl` for changes that keep the rest of it. */
 export const openUserConfig = async (env = process.env) => new (await onDemand()).UserConfig(sections, env);

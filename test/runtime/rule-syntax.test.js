@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseRules } from '../../src/runtime/config/rule-syntax.ts';
+import * as syntax from '../../src/runtime/config/rule-syntax.ts';
+import { OWN_TOOLS } from '../../src/runtime/sdk/tool-info.ts';
 import { call } from '../support/model.js';
 import { createWorld } from '../support/world.js';
 
+const parseRules = (text) => syntax.parseRules(text, OWN_TOOLS);
 const RULES = ['edit', 'Read(./a b/**)', 'bash(git push:*)', 'Bash(echo $(date))', 'mcp__a-b__*', 'read(*.{a,b})'];
 
 test('rules are understood with any spacing, and several in one text', () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { readRules } from '../../src/runtime/config/rule-syntax.ts';
+import { isHarmless } from '../../src/runtime/features/flows/steps.ts';
 import { OWN_TOOLS } from '../../src/runtime/sdk/tool-info.ts';
 import { describeCall } from '../../src/text/calls.ts';
 import { createWorld } from '../support/world.js';
@@ -13,7 +14,16 @@ test("each of a session's tools has a title", async () => {
 
 test('a rule can name each tool', () => {
   const names = [...OWN_TOOLS.keys()];
-  expect(readRules(names, { name: 'deny', tools: {} })).toEqual(names);
+  expect(readRules(names, OWN_TOOLS, { name: 'deny', check: {} })).toEqual(names);
+});
+
+test("a flow does not take a program's own code_ tool to be read-only", () => {
+  expect(['code_symbols', 'code_navigation', 'code_diagnostics', 'code_format'].map(isHarmless)).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
 });
 
 test.each([

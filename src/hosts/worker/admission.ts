@@ -49,7 +49,7 @@ export async function admit(requested: JobOptions, allowance: Allowance): Promis
   const config = await discoverConfig({ ...allowance.discovery, cwd: workspace });
   const { permissions } = config.settings;
   for (const check of requested.verify ?? [])
-    if (await deniesCommand(permissions?.deny, check))
+    if (await deniesCommand(config, check))
       throw refusal(`The worker's deny rules cover the check ${check}.`, 'Verify with another command.');
   const ask = [...(permissions?.ask ?? []), ...requested.ask];
   const { model: defaultModel = config.settings.defaultModel, effort = config.settings.effort } = allowance;

@@ -5,9 +5,10 @@ import { slashed } from '../base/platform.ts';
 import { gitRoot } from '../workspace/git/repository.ts';
 import { readDocument } from './document.ts';
 import { readRules } from './rule-syntax.ts';
+import { type ConfigSection, toolsIn } from './section.ts';
 
 /** The deny rules that the user has already written for Claude Code. They only forbid, so they need no trust. */
-export async function claudeDenials(workspace: string, home: Home): Promise<string[]> {
+export async function claudeDenials(sections: ConfigSection[], workspace: string, home: Home): Promise<string[]> {
   const rules: string[] = [];
   for (const folder of new Set([home.user, gitRoot(workspace) ?? workspace, workspace])) {
     for (const name of ['settings.json', 'settings.local.json']) {
@@ -15,8 +16,12 @@ export async function claudeDenials(workspace: string, home: Home): Promise<stri
       const text = await readDocument(path);
       const base = folder === workspace || folder === home.user ? '.' : folder;
       const given = text?.trim() ? denialsIn(path, text) : [];
-      const denials = readRules(given, { name: path, code: 'CONFIG_INVALID', tools: { isOpen: true } });
-      rules.push(...denials.map((rule) => translate(rule, base)));
+      const denials = readRules(given, toolsIn(sections), {
+        name: path,
+        code: 'CONFIG_INVALID',
+        check: { isOpen: true },
+      });
+      rules.push(...denials.map((rule) => translate(sections, rule, base)));
     }
   }
   return rules;
@@ -35,9 +40,9 @@ function denialsIn(path: string, text: string): string[] {
 }
 
 /** There, `//x` is an absolute path and `/x` is in the project. */
-function translate(rule: string, project: string): string {
-  if (/^web_(fetch|search)\b/i.test(rule)) return rule.replace('(domain:', '(').toLowerCase();
-  if (/^(Task|Agent)\(general-purpose\)$/i.test(rule)) return 'task(general)';
+function translate(sections: ConfigSection[], rule: string, project: string): string {
+  const translated = sections.map((section) => section.translateRule?.(rule)).find(Boolean);
+  if (translated) return translated;
   const [, tool, path] = /^(Read|Edit|Write|MultiEdit|Grep|Glob)\((.*)\)$/is.exec(rule) ?? [];
   if (!tool || !path) return rule;
   const pattern = path.startsWith('//') ? path.slice(1) : path.replace(/^\.?\//, () => `${slashed(project)}/`);

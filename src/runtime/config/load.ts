@@ -10,7 +10,7 @@ import { readGrantsFile } from './grants-file.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
 import { block } from './readers.ts';
 import type { Settings } from './schema.ts';
-import { type ConfigSection, SECTIONS } from './section.ts';
+import { type ConfigSection, SECTIONS, toolsIn } from './section.ts';
 import { TrustStore } from './trust.ts';
 import { harmlessPart, requestedCapabilities, type UntrustedFile } from './untrusted.ts';
 
@@ -99,7 +99,7 @@ export async function discoverConfig(sections: ConfigSection[], options: Discove
     });
   for (const section of sections) config.untrusted.push(...((await section.discover?.(options.cwd, config)) ?? []));
   if (options.flags) config.settings = withPermissionFlags(config, options.flags);
-  const deny = await claudeDenials(options.cwd, config.home);
+  const deny = await claudeDenials(sections, options.cwd, config.home);
   return deny.length > 0
     ? { ...config, settings: layer(sections, config.settings, { permissions: { deny } }) }
     : config;
@@ -121,7 +121,12 @@ export function configOf(sections: ConfigSection[], file: ConfigFile | undefined
 export function parseConfig(sections: ConfigSection[], path: string, text: string, env: Environment): ConfigFile {
   const variables = new Map<string, string>();
   const readSettings = block(Object.assign({}, ...sections.map(({ keys }) => keys)));
-  return { path, text, variables, settings: parseDocument(path, text, readSettings, { env, variables }) ?? {} };
+  return {
+    path,
+    text,
+    variables,
+    settings: parseDocument(path, text, readSettings, { env, variables, tools: toolsIn(sections) }) ?? {},
+  };
 }
 
 async function readConfigFile(

@@ -4,6 +4,7 @@ import { expandPath, type Home } from '../base/home.ts';
 import type { Config } from './load.ts';
 import { HOST_PATTERN, readRules } from './rule-syntax.ts';
 import type { Settings } from './schema.ts';
+import { toolsOf } from './section.ts';
 
 /** The values of `--allow-host`, `--add-dir`, `--allow` and `--deny`. */
 export interface PermissionFlags {
@@ -14,13 +15,14 @@ export interface PermissionFlags {
 }
 
 /** The settings, with what the flags add. A flag takes nothing away. */
-export function withPermissionFlags({ settings, home, files }: Config, flags: PermissionFlags): Settings {
+export function withPermissionFlags(config: Config, flags: PermissionFlags): Settings {
+  const { settings, home, files } = config;
+  const tools = toolsOf(config);
   // No program adds tools to the command line's sessions, so there every name in a guard can be checked.
-  for (const {
-    path,
-    settings: { permissions: own },
-  } of files)
-    readRules([...(own?.deny ?? []), ...(own?.ask ?? [])], { name: path, code: 'CONFIG_INVALID', tools: {} });
+  for (const file of files) {
+    const { deny = [], ask = [] } = file.settings.permissions ?? {};
+    readRules([...deny, ...ask], tools, { name: file.path, code: 'CONFIG_INVALID', check: {} });
+  }
   const { sandbox, permissions } = settings;
   const { allowHost = [], addDir = [], allow = [], deny = [] } = flags;
   const added = { ...settings };
@@ -33,8 +35,8 @@ export function withPermissionFlags({ settings, home, files }: Config, flags: Pe
   if (allow.length + deny.length > 0)
     added.permissions = {
       ...permissions,
-      allow: [...(permissions?.allow ?? []), ...readRules(allow, { name: '--allow', tools: { mayOpen: true } })],
-      deny: [...(permissions?.deny ?? []), ...readRules(deny, { name: '--deny', tools: {} })],
+      allow: [...(permissions?.allow ?? []), ...readRules(allow, tools, { name: '--allow', check: { mayOpen: true } })],
+      deny: [...(permissions?.deny ?? []), ...readRules(deny, tools, { name: '--deny', check: {} })],
     };
   return added;
 }

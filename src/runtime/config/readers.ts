@@ -1,6 +1,7 @@
 import { closestMatch } from 'leven';
 import type { Environment } from '../base/home.ts';
 import { isSecure } from '../base/net/loopback.ts';
+import type { ToolTable } from '../protocol/tool-info.ts';
 import { type AclEntry, AclError, type AclNode } from './acl.ts';
 
 /** Readers turn ACL nodes into typed values, or throw an `AclError` at the offending node. */
@@ -8,6 +9,8 @@ export type Reader<T> = (node: AclNode, path: string, scope: Scope) => T | undef
 
 export interface Scope {
   env: Environment;
+  /** For a document that holds rules. */
+  tools?: ToolTable;
   /** Filled while reading: the variable that each `env()` key names, by the key's path. */
   variables: Map<string, string>;
 }

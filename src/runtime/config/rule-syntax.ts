@@ -1,5 +1,6 @@
 import leven from 'leven';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
+import type { ToolTable } from '../protocol/tool-info.ts';
 
 /** Reads permission rules as people write them. A guard is understood or refused, and never left to match nothing. */
 
@@ -11,10 +12,6 @@ export const HOST_PATTERN =
 export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
-const TOOLS =
-  `read write edit apply_patch patch grep glob ls search bash process git code_symbols code_navigation code_diagnostics
-  update_plan ask_user generate_object skill search_skills task parallel_task agent remember search_knowledge program batch flow
-  web_fetch web_search download research propose_check finish_loop mcp_search mcp_call`.split(/\s+/);
 /** A rule may name these, which only Claude Code has. */
 const FOREIGN_TOOLS =
   `multiedit notebookedit notebookread todowrite todoread bashoutput killshell killbash askuserquestion
@@ -25,7 +22,12 @@ const NAME = /([^\s,;|"'[\]():]+)(\s*\()?/y;
 const QUOTED = /\\.|"[^"]*"|'[^']*'/gs;
 
 const folded = (name: string): string => name.toLowerCase().replace(/[_-]/g, '');
-const BY_FOLDED_NAME = new Map(TOOLS.map((name) => [folded(name), name]));
+
+/** What a rule may name: the tools, and any alias that is no tool itself. */
+const namesIn = (tools: ToolTable): string[] =>
+  [...tools.values()]
+    .flatMap(({ name, aliases = [] }) => [name, ...aliases.filter((alias) => !tools.has(alias))])
+    .filter((name, n, all) => all.lastIndexOf(name) === n);
 
 class RuleError extends A3sError {
   constructor(rule: string, problem: string, suggestion: string) {
@@ -38,16 +40,17 @@ interface RuleSource {
   name: string;
   code?: ErrorCode;
   /** Present if the rules' tools must exist. */
-  tools?: KnownTools;
+  check?: NameCheck;
 }
 
 export function readRules(
   texts: string[] | undefined,
-  { name, code = 'INVALID_ARGUMENT', tools }: RuleSource,
+  tools: ToolTable,
+  { name, code = 'INVALID_ARGUMENT', check }: RuleSource,
 ): string[] {
   try {
-    const rules = (texts ?? []).flatMap(parseRules);
-    if (tools) for (const rule of rules) checkToolName(rule, tools);
+    const rules = (texts ?? []).flatMap((text) => parseRules(text, tools));
+    if (check) for (const rule of rules) checkToolName(rule, namesIn(tools), check);
     return rules;
   } catch (error) {
     if (!(error instanceof RuleError)) throw error;
@@ -58,7 +61,7 @@ export function readRules(
 const FORM = 'Write it as tool or tool(pattern), such as "edit" or "bash(git push:*)".';
 
 /** The rules in `text`, each in its usual spelling. Stray spaces, and several rules in one text, are understood. */
-export function parseRules(text: string): string[] {
+export function parseRules(text: string, tools: ToolTable): string[] {
   const rules: string[] = [];
   const matchAt = (pattern: RegExp, index: number) => Object.assign(pattern, { lastIndex: index }).exec(text);
   const skip = (index: number) => index + (matchAt(SEPARATORS, index)?.[0].length ?? 0);
@@ -67,7 +70,7 @@ export function parseRules(text: string): string[] {
     if (!head || !name) throw new RuleError(text, `has a stray ${text[index]}`, FORM);
     index += head.length;
     const end = opens ? closingOf(text, index) : undefined;
-    rules.push(spelled(text, name, end === undefined ? undefined : text.slice(index, end).trim()));
+    rules.push(spelled(text, name, end === undefined ? undefined : text.slice(index, end).trim(), tools));
     if (end !== undefined) index = end + 1;
   }
   if (rules.length === 0) throw new RuleError(text, 'is empty', FORM);
@@ -90,9 +93,9 @@ function closingOf(text: string, start: number): number {
   return start + end;
 }
 
-function spelled(text: string, name: string, pattern: string | undefined): string {
+function spelled(text: string, name: string, pattern: string | undefined, tools: ToolTable): string {
   const kind = GRANT_KINDS.find((each) => each === name.toLowerCase());
-  const known = BY_FOLDED_NAME.get(folded(name));
+  const known = tools.get(name)?.name ?? namesIn(tools).find((each) => folded(each) === folded(name));
   const tool = kind ?? (known && known !== name.toLowerCase() ? known : name);
   if (pattern === undefined) return tool;
   if (pattern === '') throw new RuleError(text, 'has an empty pattern', `For every use, write ${tool} alone.`);
@@ -106,10 +109,14 @@ function spelled(text: string, name: string, pattern: string | undefined): strin
 }
 
 /** Throws if a rule names a tool that does not exist. */
-function checkToolName(rule: string, { others = [], isOpen = false, mayOpen = false }: KnownTools): void {
+function checkToolName(
+  rule: string,
+  names: string[],
+  { others = [], isOpen = false, mayOpen = false }: NameCheck,
+): void {
   const given = rule.replace(/\(.*/s, '');
   const name = given.toLowerCase();
-  if (TOOLS.includes(name) || name.includes('*') || name.startsWith('mcp__') || others.includes(name)) return;
+  if (names.includes(name) || name.includes('*') || name.startsWith('mcp__') || others.includes(name)) return;
   if (name === 'host' && rule !== given) return;
   const opens = GRANT_KINDS.some((kind) => kind === name) && rule !== given;
   if (opens && mayOpen) return;
@@ -122,12 +129,12 @@ function checkToolName(rule: string, { others = [], isOpen = false, mayOpen = fa
   if (FOREIGN_TOOLS.includes(name)) return;
   const guess = name.startsWith('mcp_')
     ? 'mcp__server__tool'
-    : TOOLS.find((tool) => isNearMiss(folded(name), folded(tool)));
+    : names.find((tool) => isNearMiss(folded(name), folded(tool)));
   if (guess) throw new RuleError(rule, 'names no tool', `Did you mean ${guess}?`);
-  if (!isOpen) throw new RuleError(rule, 'names no tool', `The tools are ${TOOLS.join(', ')}, and mcp__server__tool.`);
+  if (!isOpen) throw new RuleError(rule, 'names no tool', `The tools are ${names.join(', ')}, and mcp__server__tool.`);
 }
 
-interface KnownTools {
+interface NameCheck {
   /** A program's own tools, in lower case. */
   others?: string[];
   /** There may be tools that are not known here, so only a near miss of a known name is an error. */

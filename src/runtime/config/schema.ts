@@ -30,7 +30,7 @@ const fraction = number('a number above 0, up to 1', (value) => value > 0 && val
 const rule: Reader<string[]> = (node, path, scope) => {
   const given = matching(/\S/, 'a list of rules such as "edit" or "bash(git status)"')(node, path, scope);
   try {
-    return given === undefined ? [] : parseRules(given);
+    return given === undefined ? [] : parseRules(given, scope.tools ?? new Map());
   } catch (error) {
     const { message, suggestion } = A3sError.from(error);
     throw new AclError(node.at, `in ${path}, ${message}`, suggestion);

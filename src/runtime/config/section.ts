@@ -1,3 +1,4 @@
+import type { ToolTable } from '../protocol/tool-info.ts';
 import type { Config, ConfigFile } from './load.ts';
 import type { Reader } from './readers.ts';
 import type { Settings } from './schema.ts';
@@ -20,6 +21,10 @@ export interface ConfigSection {
   secrets?(file: ConfigFile, config: Config): SectionSecrets;
   /** Reads files of its own into `config`, and returns those that wait for trust. */
   discover?(workspace: string, config: Config): Promise<UntrustedFile[]>;
+  /** The tools that rules can name. One section gives them all. */
+  tools?: ToolTable;
+  /** A Claude Code rule for one of its tools, as a3s writes it. */
+  translateRule?(rule: string): string | undefined;
   /** Paths that the agent may not change unasked. */
   guardedPaths?(config: Config, root: string): string[];
   /** Paths that the agent may not read. */
@@ -41,4 +46,7 @@ export interface SectionSecrets {
 export const SECTIONS = Symbol('sections');
 
 export const sectionsOf = (config: Config): ConfigSection[] => config[SECTIONS] ?? [];
+export const toolsIn = (sections: ConfigSection[]): ToolTable =>
+  sections.find(({ tools }) => tools)?.tools ?? new Map();
+export const toolsOf = (config: Config): ToolTable => toolsIn(sectionsOf(config));
 export const labelledKeys = (sections: ConfigSection[]): string[] => sections.flatMap(({ labelled = [] }) => labelled);

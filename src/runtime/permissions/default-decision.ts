@@ -2,9 +2,6 @@ import type { PolicyContext } from './policy/context.ts';
 import { type Access, asking, type PermissionDecision } from './policy/decision.ts';
 import { refusalBy } from './policy/restrictions.ts';
 
-/** They only pass a call on, and that call is checked. */
-const RELAYS = /^(search|mcp_call|mcp__.*)$/;
-
 /** Tightens the decision on a call that no `ask` or `allow` rule matches. */
 export async function withDefault(
   fallback: 'ask' | 'deny',
@@ -13,7 +10,8 @@ export async function withDefault(
   access: Access,
   { config, files, state }: PolicyContext,
 ): Promise<PermissionDecision> {
-  if (permission.decision === 'deny' || (access.kind === 'none' && RELAYS.test(tool))) return permission;
+  const isRelay = files.tools.get(tool)?.isRelay || tool.startsWith('mcp__');
+  if (permission.decision === 'deny' || (access.kind === 'none' && isRelay)) return permission;
   const { ask = [], allow = [] } = config.settings.permissions ?? {};
   if (!(await refusalBy([{ source: '', only: [...ask, ...allow] }], tool, access, files))) return permission;
   const reason = `No rule allows this, and the permission policy's default is ${fallback}.`;

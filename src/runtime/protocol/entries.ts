@@ -12,6 +12,12 @@ export interface ModelChoice {
   effort: Effort;
 }
 
+/**
+ * A `mask` spares these tools' results: answers and instructions still hold, however old they are.
+ * This is part of the log's format, since a stored session must replay the same whichever tools exist now.
+ */
+export const NEVER_MASKED = /^(ask_user|skill)$/i;
+
 export type Rewrite =
   /** Hides the output of all tool results but those in the last `keep` messages. */
   | { kind: 'mask'; keep: number }

@@ -17,7 +17,14 @@ export interface ToolInfo {
   subject?: string[] | ((args: Record<string, unknown>) => unknown[]);
   /** It is no tool of an ordinary run, so an embedding program may use its name. */
   isUnreserved?: true;
+  /** The names, beside its own, that it answers to in rules and hooks, so that it is no way round another's. */
+  aliases?: string[];
+  /** It only passes a call on, and that call is checked. */
+  isRelay?: true;
 }
+
+/** a3s's own tools, by name. */
+export type ToolTable = ReadonlyMap<string, ToolInfo>;
 
 export const byName = <Name extends string>(tools: Record<Name, Omit<ToolInfo, 'name'>>) =>
   Object.fromEntries(Object.entries<object>(tools).map(([name, info]) => [name, { name, ...info }])) as Record<

@@ -11,7 +11,7 @@ import {
   type Settings,
   schedulerSection,
 } from '../config/schema.ts';
-import { labelledKeys } from '../config/section.ts';
+import { labelledKeys, SECTIONS } from '../config/section.ts';
 import * as flows from '../features/flows/config.ts';
 import * as hooks from '../features/hooks/config.ts';
 import * as knowledge from '../features/knowledge/config.ts';
@@ -25,13 +25,14 @@ import * as use from '../features/use/config.ts';
 import * as verify from '../features/verify/config.ts';
 import * as web from '../features/web/config.ts';
 import * as providers from '../providers/config.ts';
+import { OWN_TOOLS } from './tool-info.ts';
 
 /**
  * In the order in which an error lists their keys. Whole modules are listed, and exported, so that
  * the published types import them, and with them their additions to `Settings`.
  */
 export const CONFIG_MODULES = [
-  { section: generalSection },
+  { section: { ...generalSection, tools: OWN_TOOLS } },
   providers,
   verify,
   knowledge,
@@ -53,6 +54,10 @@ export const CONFIG_MODULES = [
 ] as const;
 
 export const sections = CONFIG_MODULES.map(({ section }) => section);
+
+/** A config that was cloned has lost its sections, and with them what is secret and protected. */
+export const withSections = (config: load.Config): load.Config =>
+  load.isConfig(config) && !config[SECTIONS] ? { ...config, [SECTIONS]: sections } : config;
 
 export const discoverConfig = (options: load.DiscoveryOptions) => load.discoverConfig(sections, options);
 export const configOf = (file: load.ConfigFile | undefined, env: Environment) => load.configOf(sections, file, env);

@@ -4,10 +4,10 @@ import { type Config, isConfig } from '../config/load.ts';
 import { printAcl } from '../config/print.ts';
 import { readRules } from '../config/rule-syntax.ts';
 import type { Settings } from '../config/schema.ts';
-import { SECTIONS } from '../config/section.ts';
 import type { TelemetrySettings } from '../features/telemetry/config.ts';
-import { configOf, discoverConfig, parseConfig, sections } from './config-sections.ts';
+import { configOf, discoverConfig, parseConfig, withSections } from './config-sections.ts';
 import type { PartOptions, PermissionPolicy } from './part-options.ts';
+import { OWN_TOOLS } from './tool-info.ts';
 
 /** The config that comes of what an embedding program gives. */
 
@@ -16,8 +16,7 @@ export async function configFrom(source: string | Config | undefined, env: Envir
     source,
     'The config',
   );
-  // A config that was cloned has lost its sections, and with them what is secret and protected.
-  if (typeof source === 'object') return source[SECTIONS] ? source : { ...source, [SECTIONS]: sections };
+  if (typeof source === 'object') return withSections(source);
   if (source === undefined || /^[^\n="]*\.acl$/i.test(source))
     return discoverConfig({ cwd: process.cwd(), env, file: source });
   return configOf(parseConfig('config', source, env), env);
@@ -39,8 +38,8 @@ export function configWith(config: Config, options: PartOptions & { deny?: strin
   const { circuitBreakerThreshold: failures } = options;
   const { deny, ask, allow, defaultDecision } = policyOf(options);
   const joined = (...lists: (string[] | undefined)[]) => lists.flatMap((list) => list ?? []);
-  const tools = { others: options.tools?.map(({ name }) => name.toLowerCase()), isOpen: true };
-  const guards = (name: string, texts?: string[]) => readRules(texts, { name, tools });
+  const check = { others: options.tools?.map(({ name }) => name.toLowerCase()), isOpen: true };
+  const guards = (name: string, texts?: string[]) => readRules(texts, OWN_TOOLS, { name, check });
   guards('The config', joined(settings.permissions?.deny, settings.permissions?.ask));
   for (const { name, disallowedTools } of options.workerAgents ?? []) guards(`The agent ${name}`, disallowedTools);
   const changes: Settings = {
@@ -53,7 +52,7 @@ export function configWith(config: Config, options: PartOptions & { deny?: strin
       ask: joined(settings.permissions?.ask, guards('options.permissionPolicy.ask', ask)),
       allow: joined(
         settings.permissions?.allow,
-        readRules(allow, { name: 'options.permissionPolicy.allow' }),
+        readRules(allow, OWN_TOOLS, { name: 'options.permissionPolicy.allow' }),
         defaultDecision === 'allow' ? ['*'] : [],
       ),
     },

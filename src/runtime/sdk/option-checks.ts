@@ -29,7 +29,7 @@ import { OWN_TOOLS } from './tool-info.ts';
 
 export const rules = listOf((value, path) => {
   text(value, path);
-  readRules([value as string], { name: path });
+  readRules([value as string], OWN_TOOLS, { name: path });
 });
 // Unicode classes are slow to build, so this pattern is not made at the start.
 export const checkName = is(

@@ -81,7 +81,7 @@ import {
 } from './option-checks.ts';
 import { checkInterruptOptions, checkRunOptions, checkSteerOptions } from './options.ts';
 import type { SdkState } from './state.ts';
-import { toolInfo } from './tool-info.ts';
+import { OWN_TOOLS, toolInfo } from './tool-info.ts';
 import {
   type Args,
   checkCall,
@@ -589,8 +589,8 @@ export class Session implements SessionHandle {
 
   registerWorkerAgent(agent: WorkerAgent): void {
     checkAgent(agent, 'agent');
-    const tools = { others: [...this.#state.additions.tools.keys()].map((name) => name.toLowerCase()), isOpen: true };
-    readRules(agent.disallowedTools, { name: 'agent.disallowedTools', tools });
+    const check = { others: [...this.#state.additions.tools.keys()].map((name) => name.toLowerCase()), isOpen: true };
+    readRules(agent.disallowedTools, OWN_TOOLS, { name: 'agent.disallowedTools', check });
     this.#additions.agents.set(agent.name.toLowerCase(), agent);
   }
 

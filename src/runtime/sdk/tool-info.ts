@@ -11,9 +11,12 @@ import { TOOL_INFO as web } from '../features/web/tool-info.ts';
 import type { ToolInfo } from '../protocol/tool-info.ts';
 import { TOOL_INFO as builtIn } from '../tools/tool-info.ts';
 
-/** a3s's own tools, by name. This file loads none of them. */
+const { update_plan, ask_user, generate_object, ...workspace } = builtIn;
+const general = { update_plan, ask_user, generate_object };
+
+/** In the order in which an error lists them. This file loads none of them. */
 export const OWN_TOOLS = new Map<string, ToolInfo>(
-  [builtIn, flows, goals, knowledge, lsp, mcp, research, skills, subagents, web].flatMap(Object.entries),
+  [workspace, lsp, general, skills, subagents, knowledge, flows, web, research, goals, mcp].flatMap(Object.entries),
 );
 
 /** For a call's name, in any case. */

@@ -1,5 +1,5 @@
 import { callsIn, replaceImages, textIn, textPart } from '../../protocol/content.ts';
-import type { Entry, ModelChoice, Rewrite } from '../../protocol/entries.ts';
+import { type Entry, type ModelChoice, NEVER_MASKED, type Rewrite } from '../../protocol/entries.ts';
 import type { Message, PlanStep, ToolCall, ToolDetails, UserMessage } from '../../protocol/messages.ts';
 import { addSpending, NOTHING_SPENT } from '../../protocol/spending.ts';
 import { Progress } from './progress.ts';
@@ -102,8 +102,7 @@ function revised(messages: Message[], index: number, rewrite: Rewrite): Message 
   if (rewrite.kind === 'drop_reasoning' && message.role === 'assistant') {
     return { ...message, content: message.content.filter((part) => part.type !== 'reasoning') };
   }
-  // The user's answers and a skill's instructions still hold, however old they are.
-  if (rewrite.kind !== 'mask' || message.role !== 'tool' || /^(ask_user|skill)$/i.test(message.name)) return message;
+  if (rewrite.kind !== 'mask' || message.role !== 'tool' || NEVER_MASKED.test(message.name)) return message;
   const isLarge = message.content.some((part) => part.type === 'image' || part.text.length > WORTH_MASKING);
   return isLarge && index < messages.length - rewrite.keep
     ? { ...message, content: [textPart(MASK)], details: undefined }

@@ -40,7 +40,7 @@ export function toolsFor(context: RunContext): ToolSpec[] {
   const isOffered = (tool: Tool) =>
     (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
     (tool.offeredTo?.(client.model, context) ?? true) &&
-    !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase()));
+    !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase(), context.toolContext.files));
   const takesTools = client.model.toolCall !== false && context.offersTools;
   return !takesTools
     ? []

@@ -21,7 +21,7 @@ const FOLDER_ETAG = '""';
 /** A listing is XML, which has no control characters. Some servers read `\` as `/`, which would get past the rules. */
 const UNSAFE = /[\p{Cc}\\]/u;
 /** They would run a program, or touch a file on this machine. */
-const LOCAL_TOOLS = /^(bash|process|git|download|code_\w+|mcp__use_\w+)$/;
+const LOCAL_TOOLS = /^(bash|process|git|download|code_(symbols|navigation|diagnostics)|mcp__use_\w+)$/;
 const SEARCH_TOOLS = ['grep', 'glob', 'search'];
 const UNSUPPORTED = {
   shell: { message: 'The workspace is a bucket: there is no shell, and no local file.' },

@@ -43,7 +43,9 @@ export interface StepExecutor {
 
 /** Any other tool is taken to change something. What a composite one calls is seen call by call. */
 export const isHarmless = (tool: string): boolean =>
-  /^(read|grep|glob|ls|search|code_\w+|update_plan|ask_user|generate_object|program|batch)$/i.test(tool);
+  /^(read|grep|glob|ls|search|code_(symbols|navigation|diagnostics)|update_plan|ask_user|generate_object|program|batch)$/i.test(
+    tool,
+  );
 
 export function noteSeen(known: Map<string, string>, { seen = {} }: Outcome): void {
   for (const [path, digest] of Object.entries(seen)) {

@@ -79,11 +79,12 @@ async function ask({ handle, timeoutMs }: Hook, payload: HookPayload, gates: boo
 function matches({ tool, pathPattern, commandPattern }: Hook, payload: HookPayload, context?: HookServices): boolean {
   const { tool: name, args = {} } = payload;
   if (!name || !context) return true;
-  if (tool && !tool.split('|').some((each) => new Rule(each.trim()).concerns(name))) return false;
+  const { files } = context.toolContext;
+  if (tool && !tool.split('|').some((each) => new Rule(each.trim()).concerns(name, files.tools))) return false;
   if (!pathPattern && !commandPattern) return true;
   // What the call would touch, so that a symlink or a patch is no way round a pattern.
   const access = context.accessOf({ type: 'tool_call', id: '', name, args });
-  const fitsPath = (path: string) => context.toolContext.files.matches(new Rule(`*(${pathPattern})`), path);
+  const fitsPath = (path: string) => files.matches(new Rule(`*(${pathPattern})`), path);
   if (pathPattern && !('paths' in access && access.paths.some(fitsPath))) return false;
   return !commandPattern || ('command' in access && new RegExp(commandPattern).test(access.command));
 }

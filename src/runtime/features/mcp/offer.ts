@@ -73,8 +73,8 @@ export class Offer {
   }
 }
 
-const canSearch = ({ task }: Pick<RunServices, 'task'>): boolean =>
-  !task?.restrictions.some((each) => rulesOut(each, 'mcp_search'));
+const canSearch = ({ task, toolContext }: Pick<RunServices, 'task' | 'toolContext'>): boolean =>
+  !task?.restrictions.some((each) => rulesOut(each, 'mcp_search', toolContext.files));
 
 /** Whole servers are listed, the smallest first, while they fit. */
 async function choose(servers: McpServer[], context: OfferServices): Promise<Map<McpServer, Tool[]>> {

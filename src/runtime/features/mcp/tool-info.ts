@@ -2,7 +2,7 @@ import { byName, type ToolInfo } from '../../protocol/tool-info.ts';
 
 export const TOOL_INFO = byName({
   mcp_search: { title: 'MCP search', kind: 'search', subject: ['query'] },
-  mcp_call: { title: 'MCP', subject: ['tool'] },
+  mcp_call: { title: 'MCP', subject: ['tool'], isRelay: true },
 });
 
 /** The arguments are all that an approval of a server's tool has to go by. */

@@ -28,7 +28,8 @@ export function toolsOf(
   { toolContext, task }: Pick<RunServices, 'toolContext' | 'task'>,
 ): ListedTool[] {
   const isBarred = (name: string) =>
-    toolContext.files.rules('deny', name).length > 0 || task?.restrictions.some((each) => rulesOut(each, name));
+    toolContext.files.rules('deny', name).length > 0 ||
+    task?.restrictions.some((each) => rulesOut(each, name, toolContext.files));
   return (server.catalogue?.tools ?? []).filter(({ id }) => !isBarred(id.toLowerCase()));
 }
 

@@ -112,7 +112,7 @@ async function assetAt(path: string, place: Place, toolContext: ToolContext): Pr
   const folder = basename(path).toLowerCase() === MARKERS[kind] ? dirname(path) : undefined;
   // Notes lie beside agents and skills too.
   if (!folder && kind !== 'command' && !fields.name && !fields.description) return undefined;
-  if (kind === 'agent' || !path.includes('/.claude/')) checkLimits(fields, kind === 'agent');
+  if (kind === 'agent' || !path.includes('/.claude/')) checkLimits(fields, kind === 'agent', toolContext.files.tools);
   const stem = (kind === 'command' ? slashed(relative(place.folder, path)) : basename(path)).replace(/\.\w+$/, '');
   const given = (kind !== 'command' && textOf(fields, 'name')) || (folder ? basename(folder) : stem);
   const name = cut(given.replaceAll('/', ':').replace(/[^\p{L}\p{M}\p{N}_:.-]+/gu, '-'), 64);

@@ -26,7 +26,7 @@ export async function applySkill(
   const folder = path ? realLocation(dirname(path)) : toolContext.root;
   if (skill.folder && !isProject) toolContext.boundary.reveal(folder);
   // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
-  const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools);
+  const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools, toolContext.files.tools);
   if (only) run.restrictions.push({ source: `the ${kind} ${name}`, only: [...only, ...ALWAYS_KEPT] });
   await hooks.skillLoaded({ name, path }, context);
   return [
@@ -44,12 +44,13 @@ export function agentOf(asset: Asset, host: SkillHost): AgentDefinition {
   const steps = Number(textOf(fields, 'maxTurns', 'maxSteps'));
   // The model and the user are told that `explore` only reads, whoever writes its prompt.
   const builtIn = BUILT_IN_AGENTS.find((each) => each.name === name.toLowerCase());
-  const disallowed = rulesOf(fields.disallowedTools);
+  const { tools } = host.toolContext.files;
+  const disallowed = rulesOf(fields.disallowedTools, tools);
   return {
     name,
     description,
     prompt: () => readBody(asset, host.toolContext),
-    tools: rulesOf(fields.tools ?? fields.allowedTools),
+    tools: rulesOf(fields.tools ?? fields.allowedTools, tools),
     disallowedTools: [...(disallowed ?? []), ...(builtIn?.disallowedTools ?? [])],
     readOnly: /^plan\b/i.test(textOf(fields, 'permissionMode')?.normalize('NFKC') ?? '') || builtIn?.readOnly,
     maxSteps: Number.isSafeInteger(steps) && steps > 0 ? steps : undefined,

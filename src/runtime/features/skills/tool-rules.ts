@@ -1,4 +1,5 @@
 import { parseRules, readRules } from '../../config/rule-syntax.ts';
+import type { ToolTable } from '../../protocol/tool-info.ts';
 import type { Fields } from './frontmatter.ts';
 
 /** What other agents call a3s's tools. */
@@ -17,14 +18,14 @@ const TOOL_NAMES = new Map([
 ]);
 
 /** Permission rules, from a list, from text parted by commas or spaces, or from a map of `tool: true`. */
-export function rulesOf(value: unknown): string[] | undefined {
+export function rulesOf(value: unknown, tools: ToolTable): string[] | undefined {
   if (!value) return undefined;
   const items =
     typeof value === 'string' || Array.isArray(value)
       ? [value].flat()
       : Object.entries(value).flatMap(([tool, isOn]) => (isOn === 'true' ? tool : []));
   const list = items.join(',');
-  return (/[\w*]/.test(list) ? parseRules(list) : []).map((rule) => {
+  return (/[\w*]/.test(list) ? parseRules(list, tools) : []).map((rule) => {
     const [, given = '', pattern = ''] = /^([^(]*)(.*)$/s.exec(rule) ?? [];
     const tool = given.toLowerCase();
     const isServer = tool.startsWith('mcp__') && tool.split('__').length === 2 && !tool.endsWith('*');
@@ -33,7 +34,8 @@ export function rulesOf(value: unknown): string[] | undefined {
 }
 
 /** Throws for an agent's or a skill's limit that would not hold as it was meant. */
-export function checkLimits(fields: Fields, isAgent: boolean): void {
-  rulesOf(isAgent ? (fields.tools ?? fields.allowedTools) : fields.allowedTools);
-  if (isAgent) readRules(rulesOf(fields.disallowedTools), { name: 'disallowedTools', tools: { isOpen: true } });
+export function checkLimits(fields: Fields, isAgent: boolean, tools: ToolTable): void {
+  rulesOf(isAgent ? (fields.tools ?? fields.allowedTools) : fields.allowedTools, tools);
+  if (isAgent)
+    readRules(rulesOf(fields.disallowedTools, tools), tools, { name: 'disallowedTools', check: { isOpen: true } });
 }

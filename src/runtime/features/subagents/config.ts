@@ -17,5 +17,6 @@ declare module '../../config/schema.ts' {
 
 export const section: ConfigSection = {
   keys,
+  translateRule: (rule) => (/^(Task|Agent)\(general-purpose\)$/i.test(rule) ? 'task(general)' : undefined),
   trust: ({ autoDelegation }) => [[920, 'change', [autoDelegation && 'when work goes to subagents']]],
 };

@@ -51,6 +51,8 @@ export const section: ConfigSection = {
     [120, 'run as its browser', [search?.headless?.browserPath]],
     [900, 'change', [search?.timeout ? 'how long a search may take' : undefined]],
   ],
+  translateRule: (rule) =>
+    /^web_(fetch|search)\b/i.test(rule) ? rule.replace('(domain:', '(').toLowerCase() : undefined,
   secrets: ({ settings }) => ({ values: Object.values(settings.search?.engine ?? {}).map(({ apiKey }) => apiKey) }),
 };
 

@@ -67,7 +67,7 @@ export function exceeds(
   { url, saveTo }: WebRequest,
   files: FilePolicy,
 ): boolean {
-  const deniesFile = (rule: Rule) => saveTo && rule.concerns('write') && files.matches(rule, saveTo);
+  const deniesFile = (rule: Rule) => saveTo && rule.concerns('write', files.tools) && files.matches(rule, saveTo);
   if (findWebRule('deny', deny, tool, url) || deny.some((text) => deniesFile(new Rule(text)))) return true;
   return only !== undefined && !findWebRule('allow', only, tool, url);
 }

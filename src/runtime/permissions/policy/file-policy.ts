@@ -4,7 +4,9 @@ import { contains, displayPath, realLocation, statOrNothing } from '../../base/f
 import { slashed, spellings } from '../../base/platform.ts';
 import { findProgram } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
+import { toolsOf } from '../../config/section.ts';
 import { runsUnasked } from '../../protocol/modes.ts';
+import type { ToolTable } from '../../protocol/tool-info.ts';
 import type { ChangeSource } from '../../workspace/checkpoints/checkpoints.ts';
 import type { FileChange } from '../../workspace/file-state.ts';
 import type { GitIndex } from '../../workspace/git/git-index.ts';
@@ -23,6 +25,7 @@ export class FilePolicy {
   /** Withheld whole: moved out from under a rule, or in a bucket, where only its name can tell. */
   readonly carried = new Set<string>();
   readonly secrets: SecretPolicy;
+  readonly tools: ToolTable;
   readonly #state: PolicyState;
   readonly #boundary: Boundary;
   readonly #grants: Grants;
@@ -30,13 +33,9 @@ export class FilePolicy {
   readonly #permissions: Config['settings']['permissions'];
   readonly #rules = new Map<string, Rule[]>();
 
-  constructor(
-    state: PolicyState,
-    { settings, home, env }: Config,
-    boundary: Boundary,
-    grants: Grants,
-    index: GitIndex,
-  ) {
+  constructor(state: PolicyState, config: Config, boundary: Boundary, grants: Grants, index: GitIndex) {
+    const { settings, home, env } = config;
+    this.tools = toolsOf(config);
     this.secrets = new SecretPolicy({
       committed: new CommittedContent(() => findProgram('git', env, boundary.writable), home.user),
       isTracked: (path) => index.isTracked(path),
@@ -58,7 +57,7 @@ export class FilePolicy {
     const key = `${kind} ${tool}`;
     const rules =
       this.#rules.get(key) ??
-      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool));
+      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool, this.tools));
     this.#rules.set(key, rules);
     return rules;
   }

@@ -1,4 +1,7 @@
+import type { Config } from '../../config/load.ts';
 import { parseRules } from '../../config/rule-syntax.ts';
+import { toolsOf } from '../../config/section.ts';
+import type { ToolTable } from '../../protocol/tool-info.ts';
 import { Rule } from '../rules/rule.ts';
 import type { Access, PermissionDecision } from './decision.ts';
 import type { FilePolicy } from './file-policy.ts';
@@ -15,15 +18,14 @@ export interface Restriction {
 /** It touches nothing. */
 const ALWAYS_ALLOWED = 'update_plan';
 
-const rulesFor = (tool: string, texts: string[] = []): Rule[] =>
-  texts
-    .flatMap(parseRules)
-    .map((text) => new Rule(text))
-    .filter((rule) => rule.concerns(tool));
+const parseAll = (texts: string[] | undefined, tools: ToolTable) => texts?.flatMap((text) => parseRules(text, tools));
 
-export function rulesOut({ only, deny }: Restriction, tool: string): boolean {
-  const isListed = !only || tool === ALWAYS_ALLOWED || rulesFor(tool, only).length > 0;
-  return !isListed || rulesFor(tool, deny).some((rule) => rule.coversAll);
+const rulesFor = (tool: string, texts: string[] | undefined, tools: ToolTable): Rule[] =>
+  (parseAll(texts, tools) ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool, tools));
+
+export function rulesOut({ only, deny }: Restriction, tool: string, { tools }: FilePolicy): boolean {
+  const isListed = !only || tool === ALWAYS_ALLOWED || rulesFor(tool, only, tools).length > 0;
+  return !isListed || rulesFor(tool, deny, tools).some((rule) => rule.coversAll);
 }
 
 export async function refusalBy(
@@ -33,22 +35,23 @@ export async function refusalBy(
   files: FilePolicy,
 ): Promise<PermissionDecision | undefined> {
   for (const restriction of restrictions) {
-    if (rulesOut(restriction, tool) || (await breaks(restriction, tool, access, files)))
+    if (rulesOut(restriction, tool, files) || (await breaks(restriction, tool, access, files)))
       return { decision: 'deny', reason: `This is beyond what ${restriction.source} may do.` };
   }
   return undefined;
 }
 
 async function breaks({ only, deny }: Restriction, tool: string, access: Access, files: FilePolicy): Promise<boolean> {
+  const { tools } = files;
   if (access.kind === 'custom') {
     if (access.exceeds)
-      return access.exceeds({ only: only?.flatMap(parseRules), deny: deny?.flatMap(parseRules) }, tool, files);
+      return access.exceeds({ only: parseAll(only, tools), deny: parseAll(deny, tools) }, tool, files);
     const isDenied = ([use, paths]: [string, string[]]) =>
-      rulesFor(use, deny).some((rule) => paths.some((path) => rule.coversAll || files.matches(rule, path)));
+      rulesFor(use, deny, tools).some((rule) => paths.some((path) => rule.coversAll || files.matches(rule, path)));
     return Object.entries(access.files ?? {}).some(isDenied);
   }
-  const allowed = rulesFor(tool, only);
-  const denied = rulesFor(tool, deny);
+  const allowed = rulesFor(tool, only, tools);
+  const denied = rulesFor(tool, deny, tools);
   const isOpen = !only || allowed.some((rule) => rule.coversAll);
   if (isOpen && denied.length === 0) return false;
   if (access.kind === 'none') {
@@ -64,8 +67,8 @@ async function breaks({ only, deny }: Restriction, tool: string, access: Access,
 }
 
 /** Whether deny rules keep a command from running, for one that no tool call checks. */
-export async function deniesCommand(deny: string[] | undefined, command: string): Promise<boolean> {
-  const denied = rulesFor('bash', deny);
+export async function deniesCommand(config: Config, command: string): Promise<boolean> {
+  const denied = rulesFor('bash', config.settings.permissions?.deny, toolsOf(config));
   return denied.some((rule) => rule.coversAll) || (denied.length > 0 && commandBreaks(command, denied));
 }
 

@@ -2,25 +2,8 @@ import { globMatcher } from '../../base/fs/glob.ts';
 import { foldsCase, PLATFORM, type Platform } from '../../base/platform.ts';
 import type { ShellPart } from '../../base/shell-syntax/parse.ts';
 import { escapeRegExp } from '../../base/strings.ts';
+import type { ToolTable } from '../../protocol/tool-info.ts';
 import { splitGrant } from './grant-flags.ts';
-
-/** The names, beside its own, that a tool answers to, so that none is a way round another's rules. */
-const ALSO_KNOWN_AS = new Map([
-  ...['code_symbols', 'code_navigation', 'code_diagnostics'].map((name) => [name, ['read']] as [string, string[]]),
-  ['edit', ['write']],
-  ['write', ['edit']],
-  ['apply_patch', ['edit', 'write']],
-  ['process', ['bash']],
-  ['git', ['bash']],
-  ['ls', ['read', 'glob']],
-  ['patch', ['edit', 'write', 'apply_patch']],
-  // `search` is checked again as the tool of its mode.
-  ['search', ['read']],
-  ['grep', ['read', 'search']],
-  ['glob', ['read', 'search']],
-  ['task', ['agent']],
-  ['parallel_task', ['task', 'agent']],
-]);
 
 const wildcard = (pattern: string): RegExp => new RegExp(`^${pattern.split(/\*+/).map(escapeRegExp).join('.*')}$`, 's');
 
@@ -41,10 +24,11 @@ export class Rule {
     this.#pattern = pattern === '*' ? undefined : pattern?.trim();
   }
 
-  concerns(tool: string): boolean {
+  /** With `tools`, by the tool's aliases too. */
+  concerns(tool: string, tools?: ToolTable): boolean {
     // An MCP tool also answers to its server's whole name.
     const server = /^mcp__.+?(?=__)/.exec(tool) ?? [];
-    return [tool, ...server, ...(ALSO_KNOWN_AS.get(tool) ?? [])].some((name) => this.#tool.test(name));
+    return [tool, ...server, ...(tools?.get(tool)?.aliases ?? [])].some((name) => this.#tool.test(name));
   }
 
   get coversAll(): boolean {

@@ -151,8 +151,8 @@ export function maskedFile(path: string, toolContext: ToolContext): SecretFile |
   return secrets.masked(path) ?? secrets.withCopies(path);
 }
 
-export async function snapshotOf(path: string, name: string, toolContext: ToolContext): Promise<FileSnapshot> {
-  const real = await toolContext.workspace.snapshot({ path, name });
-  const file = maskedFile(path, toolContext);
+export async function snapshotOf(target: Located, toolContext: ToolContext): Promise<FileSnapshot> {
+  const real = await toolContext.workspace.snapshot(target);
+  const file = maskedFile(target.path, toolContext);
   return file ? maskedSnapshot(real, file) : real;
 }

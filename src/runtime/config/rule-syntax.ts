@@ -9,7 +9,7 @@ export const HOST_PATTERN =
   /^((\*\.)?[\w.-]+|\[[\da-f:.]+\])(:\d+)?$|^\d+(\.\d+){3}\/([12]?\d|3[0-2])$|^[\da-f]*:[\da-f:]+\/\d{1,3}$/i;
 
 /** What a grant or an allow rule can open to commands and file tools alike, as in `host(example.com)`. */
-export const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
+const GRANT_KINDS = ['host', 'readable', 'writable', 'secrets'] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
 /** A rule may name these, which only Claude Code has. */

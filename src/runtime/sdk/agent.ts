@@ -23,8 +23,7 @@ import { availableModels, customModel, type Model, resolveModel, SETUP_HELP } fr
 import { Additions } from './additions.ts';
 import { configFrom, configWith, withTelemetry } from './config.ts';
 import { PART_CHECKS } from './option-checks.ts';
-import type { SessionOptions } from './options.ts';
-import { checkResumeOptions, checkSessionOptions, type ResumeOptions } from './options.ts';
+import { checkResumeOptions, checkSessionOptions, type ResumeOptions, type SessionOptions } from './options.ts';
 import { Session } from './session.ts';
 
 export interface AgentOptions {

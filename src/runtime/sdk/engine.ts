@@ -8,8 +8,7 @@ import { pruneSavedOutput } from '../agent/output/truncate.ts';
 import { definitionsOf, toolsFor } from '../agent/pipeline/toolbox.ts';
 import { Run } from '../agent/run.ts';
 import type { RunOpener } from '../agent/runs/execute-run.ts';
-import type { RunOptions } from '../agent/session-handle.ts';
-import { EXTENSION } from '../agent/session-handle.ts';
+import { EXTENSION, type RunOptions } from '../agent/session-handle.ts';
 import type { RunContext } from '../agent/state.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { swallow } from '../base/logger.ts';
@@ -19,8 +18,6 @@ import type { ToolResult } from '../protocol/messages.ts';
 import { ModelClient } from '../providers/client.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
-import type { Restorer } from '../workspace/checkpoints/undo/restorer.ts';
-import type { Workspace } from '../workspace/workspace.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import type { SdkState } from './state.ts';
 import { closeToolContext, createToolContext } from './tool-context.ts';
@@ -30,39 +27,27 @@ import { runForUser, type ShellResult } from './user-shell.ts';
 /** The working parts of a session: model client, tools, policy and shell. Loaded on first use. */
 export class Engine implements RunOpener {
   readonly extensions: Extensions;
+  readonly toolContext: ToolContext;
   readonly #state: SdkState;
-  readonly #toolContext: ToolContext;
   #client: ModelClient;
 
   constructor(state: SdkState) {
     this.#state = state;
     this.#client = clientFor(state);
-    this.#toolContext = createToolContext(state, () => this.#client.window);
-    this.extensions = createExtensions(state, this.#toolContext);
-  }
-
-  get workspace(): Workspace {
-    return this.#toolContext.workspace;
-  }
-
-  get restorer(): Restorer {
-    return this.#toolContext.restorer;
-  }
-
-  async gitStatus(): Promise<Map<string, string>> {
-    return (await this.#toolContext.index.status()) ?? new Map();
+    this.toolContext = createToolContext(state, () => this.#client.window);
+    this.extensions = createExtensions(state, this.toolContext);
   }
 
   expectPrompt(): void {
-    if (!this.#state.log.history.topic('workspace')) this.#toolContext.index.prefetchStatus();
+    if (!this.#state.log.history.topic('workspace')) this.toolContext.index.prefetchStatus();
   }
 
   files(): AsyncGenerator<string[]> {
-    return listFiles(this.#toolContext);
+    return listFiles(this.toolContext);
   }
 
   userEnvironment(): Record<string, string> {
-    return userEnvironment(this.#toolContext);
+    return userEnvironment(this.toolContext);
   }
 
   status(): Promise<SessionStatus> {
@@ -75,20 +60,16 @@ export class Engine implements RunOpener {
 
   async governedTool(run: Run, name: string, args: Record<string, unknown>): Promise<ToolResult> {
     const context = await this.begin(run);
+    if (name.toLowerCase() !== 'flow') return callForUser(context, name, args);
     // A flow is a whole piece of work, as a turn is.
-    return callForUser(
-      context,
-      name,
-      args,
-      name.toLowerCase() === 'flow' ? (call) => this.extensions.verify.withStatus(context, call) : undefined,
-    );
+    return callForUser(context, name, args, (call) => this.extensions.verify.withStatus(context, call));
   }
 
   /** For a call of the host's own. During a run, what it changes is undone with that run. */
   async beside(run: Run): Promise<RunContext> {
     const { log, root, grants } = this.#state;
     await Promise.all([log.begin(root), grants.load()]);
-    if (log.runId === undefined) await this.#toolContext.checkpoints.beginRun(run.id);
+    if (log.runId === undefined) await this.toolContext.checkpoints.beginRun(run.id);
     return this.#contextFor(run);
   }
 
@@ -115,12 +96,12 @@ export class Engine implements RunOpener {
     this.extensions.verify.checksByRun.set(run, verify);
     if (restriction) run.restrictions.push(restriction);
     await log.begin(root);
-    await Promise.all([log.closeOpenCalls(), grants.load(), this.#toolContext.checkpoints.beginRun(run.id)]);
+    await Promise.all([log.closeOpenCalls(), grants.load(), this.toolContext.checkpoints.beginRun(run.id)]);
     return this.#contextFor(run, extension);
   }
 
   async reopen(run: Run): Promise<RunContext> {
-    await Promise.all([this.#state.grants.load(), this.#toolContext.checkpoints.beginRun(run.id)]);
+    await Promise.all([this.#state.grants.load(), this.toolContext.checkpoints.beginRun(run.id)]);
     return this.#contextFor(run);
   }
 
@@ -135,8 +116,8 @@ export class Engine implements RunOpener {
     await Promise.all(
       Object.entries<Extension>(others).map(([name, each]) => each.close?.().catch(swallow(`close ${name}`))),
     );
-    await closeToolContext(this.#toolContext);
-    pruneSavedOutput(this.#toolContext.boundary.outputFolder);
+    await closeToolContext(this.toolContext);
+    pruneSavedOutput(this.toolContext.boundary.outputFolder);
   }
 
   #contextFor(run: Run, extension?: Extension): RunContext {
@@ -148,7 +129,7 @@ export class Engine implements RunOpener {
       state,
       run,
       client: this.#client,
-      toolContext: this.#toolContext,
+      toolContext: this.toolContext,
       system: systemPromptOf(options),
       offersTools: hasPart(options, 'tools'),
       compaction: options.autoCompact !== false &&

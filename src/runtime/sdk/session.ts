@@ -47,8 +47,7 @@ import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
-import type { Command } from '../protocol/commands.ts';
-import { CommandRegistry } from '../protocol/commands.ts';
+import { type Command, CommandRegistry } from '../protocol/commands.ts';
 import type { ControlReceipt } from '../protocol/control.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { currentLine } from '../protocol/entries.ts';
@@ -93,7 +92,7 @@ import {
 } from './tool-requests.ts';
 import type { ShellResult } from './user-shell.ts';
 
-export type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
+type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
 
 /** What a session asks of its agent. */
 interface Owner {
@@ -516,14 +515,12 @@ export class Session implements SessionHandle {
 
   /** The latest run's status, on the files as they are now. */
   async verificationSummary(): Promise<Verification> {
-    this.#runner.requireOpen();
-    return (await this.#loadEngine()).extensions.verify.summary(this.#state.log.history.lastRun?.verification);
+    return (await this.#extensions()).verify.summary(this.#state.log.history.lastRun?.verification);
   }
 
   /** Accepts that the latest run removed tests, and gives its status after that. */
   async waiveTestRemoval(): Promise<Verification> {
-    this.#runner.requireOpen();
-    return (await this.#loadEngine()).extensions.verify.waiveTestRemoval();
+    return (await this.#extensions()).verify.waiveTestRemoval();
   }
 
   /** Makes a call of this session. `interrupt` ends the run or the direct call that it began, and nothing else. */
@@ -647,31 +644,31 @@ export class Session implements SessionHandle {
 
   async rememberSuccess(task: string, tools: string[], result: string): Promise<MemoryItem> {
     checkOutcome(task, tools, result);
-    return (await this.#knowledge()).rememberSuccess(task, tools, result);
+    return (await this.#extensions()).knowledge.rememberSuccess(task, tools, result);
   }
 
   async rememberFailure(task: string, error: string, tools: string[] = []): Promise<MemoryItem> {
     checkOutcome(task, tools, error);
-    return (await this.#knowledge()).rememberFailure(task, error, tools);
+    return (await this.#extensions()).knowledge.rememberFailure(task, error, tools);
   }
 
   /** The memories that share most words with `query`, best first. */
   async recallSimilar(query: string, limit = 5): Promise<MemoryItem[]> {
     text(query, 'The query');
     count(limit, 'limit');
-    return (await this.#knowledge()).recallSimilar(query, limit);
+    return (await this.#extensions()).knowledge.recallSimilar(query, limit);
   }
 
   /** Those with any of the tags, newest first. An outcome is tagged `success` or `failure`, and with its tools. */
   async recallByTags(tags: string[], limit = 10): Promise<MemoryItem[]> {
     listOf(text)(tags, 'tags');
     count(limit, 'limit');
-    return (await this.#knowledge()).recallByTags(tags, limit);
+    return (await this.#extensions()).knowledge.recallByTags(tags, limit);
   }
 
   async memoryRecent(limit = 10): Promise<MemoryItem[]> {
     count(limit, 'limit');
-    return (await this.#knowledge()).memoryRecent(limit);
+    return (await this.#extensions()).knowledge.memoryRecent(limit);
   }
 
   /** Subagents, MCP servers and the like, for a host that shows or manages them. */
@@ -702,12 +699,12 @@ export class Session implements SessionHandle {
 
   /** How the files that this session changed differ from what they were before it. */
   async diff(): Promise<FileDiff[]> {
-    return this.#runner.occupy(async () => (await this.#loadEngine()).restorer.diff());
+    return this.#runner.occupy(async () => (await this.#loadEngine()).toolContext.restorer.diff());
   }
 
   /** The names of the files that `diff` would show. It is cheap, and works during a run. */
   async changedFiles(): Promise<ChangedFile[]> {
-    return (await this.#loadEngine()).restorer.changedFiles();
+    return (await this.#loadEngine()).toolContext.restorer.changedFiles();
   }
 
   /** The workspace's files, without the ignored ones, in batches as they are found. */
@@ -726,7 +723,7 @@ export class Session implements SessionHandle {
 
   /** git's two-letter state, by workspace path, of all that is not as committed. An untracked folder ends in `/`. */
   async gitStatus(): Promise<Map<string, string>> {
-    return (await this.#loadEngine()).gitStatus();
+    return (await (await this.#loadEngine()).toolContext.index.status()) ?? new Map();
   }
 
   grants(): Promise<Grant[]> {
@@ -809,21 +806,16 @@ export class Session implements SessionHandle {
     return from.delete(name.toLowerCase());
   }
 
-  #knowledge(): Promise<Extensions['knowledge']> {
-    this.#runner.requireOpen();
-    return this.extension('knowledge');
-  }
-
   async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
     checkRestoreOptions(options, 'options');
     return this.#runner.occupy(async () => {
-      const { restorer, extensions, workspace } = await this.#loadEngine();
-      const { undo } = workspace.unsupported;
+      const { toolContext, extensions } = await this.#loadEngine();
+      const { undo } = toolContext.workspace.unsupported;
       if (undo && (typeof to === 'string' || to.code))
         throw new A3sError('INVALID_ARGUMENT', undo.message, undo.suggestion);
       if (extensions.tasks.running.length > 0 || this.#direct.isBusy)
         throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
-      const restoration = await travel(to, options, this.#state.log, restorer);
+      const restoration = await travel(to, options, this.#state.log, toolContext.restorer);
       if (restoration && !options.dryRun) extensions.verify.forgetRun();
       return restoration;
     });

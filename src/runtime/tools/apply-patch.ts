@@ -40,13 +40,13 @@ export const applyPatch = defineTool({
 });
 
 async function planFile(file: FilePatch, toolContext: ToolContext): Promise<Change[]> {
-  const { path, name } = locate(file.path, toolContext);
-  if (file.action === 'add') return [await planWhole(path, name, file.content, toolContext)];
+  const source = locate(file.path, toolContext);
+  if (file.action === 'add') return [await planWhole(source, file.content, toolContext)];
   if (file.action === 'update' && !file.moveTo) {
     const { before, text } = await editFile(file.path, toolContext, (old) => applyHunks(old, file.hunks));
     return [planWrite(before, text)];
   }
-  const before = await snapshotOf(path, name, toolContext);
+  const before = await snapshotOf(source, toolContext);
   const refuse = (problem: string) => new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`);
 
   if (
@@ -55,11 +55,10 @@ async function planFile(file: FilePatch, toolContext: ToolContext): Promise<Chan
     throw refuse(`${file.path} is a link; delete or move it with a shell command.`);
   }
   if (file.action === 'delete') {
-    if (changedSinceSeen(before, toolContext)) throw refuse(`${name} has changed since you read it.`);
+    if (changedSinceSeen(before, toolContext)) throw refuse(`${source.name} has changed since you read it.`);
     return [planDelete(before)];
   }
-  const destination = locate(file.moveTo ?? '', toolContext);
-  const target = await snapshotOf(destination.path, destination.name, toolContext);
+  const target = await snapshotOf(locate(file.moveTo ?? '', toolContext), toolContext);
   if (target.bytes) throw refuse(`${target.name} already exists.`);
   return [planWrite(target, applyHunks(textOf(before), file.hunks), before), planDelete(before)];
 }

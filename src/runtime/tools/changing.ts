@@ -27,10 +27,9 @@ export function changedSinceSeen({ path, bytes }: FileSnapshot, { seen }: ToolCo
 
 /** An existing file and its text after `edit`. In a notebook, `edit` is given the cells' sources. */
 export async function editFile(given: string, toolContext: ToolContext, edit: (text: string) => string) {
-  const { path, name } = locate(given, toolContext);
-  const before = await snapshotOf(path, name, toolContext);
+  const before = await snapshotOf(locate(given, toolContext), toolContext);
   if (!before.bytes) throw await toolContext.workspace.notFound(given);
-  return { before, text: isNotebook(name) ? editNotebook(textOf(before), edit) : edit(textOf(before)) };
+  return { before, text: isNotebook(before.name) ? editNotebook(textOf(before), edit) : edit(textOf(before)) };
 }
 
 const mutexes = new WeakMap<object, Mutex>();

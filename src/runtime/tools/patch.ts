@@ -11,19 +11,17 @@ export const patch = defineTool({
   parameters: z.object({ file_path: z.string(), diff: z.string() }),
   offeredTo: () => false,
   prepare({ file_path, diff }, toolContext) {
-    const { path, name } = locate(file_path, toolContext);
+    const target = locate(file_path, toolContext);
     const refuse = (problem: string, next: string) =>
       new A3sError('TOOL_FAILED', `${problem} Nothing was changed.`, next);
-    return changeAction([path], toolContext, async () => {
-      const [{ applyPatch, parsePatch }, before] = await Promise.all([
-        import('diff'),
-        snapshotOf(path, name, toolContext),
-      ]);
+    return changeAction([target.path], toolContext, async () => {
+      const [{ applyPatch, parsePatch }, before] = await Promise.all([import('diff'), snapshotOf(target, toolContext)]);
       const [first, second] = parsePatch(diff);
       if (!first?.hunks.length || second)
         throw refuse('The diff must hold hunks for one file.', 'Start each with a line such as @@ -1,3 +1,4 @@.');
       const text = applyPatch(textOf(before), first);
-      if (text === false) throw refuse(`A hunk does not match ${name}.`, 'Read the file, and make the diff again.');
+      if (text === false)
+        throw refuse(`A hunk does not match ${target.name}.`, 'Read the file, and make the diff again.');
       return { changes: [planWrite(before, text)] };
     });
   },

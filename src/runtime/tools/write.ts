@@ -4,6 +4,7 @@ import { A3sError } from '../base/errors.ts';
 import { type Change, planWrite } from '../workspace/edit/change.ts';
 import { isNotebook } from '../workspace/edit/notebook.ts';
 import { replaceWhole } from '../workspace/edit/splice.ts';
+import type { Located } from '../workspace/workspace.ts';
 import { changeAction, changedSinceSeen } from './changing.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
@@ -12,21 +13,17 @@ export const write = defineTool({
   description: 'Create or replace a file, and its folders.',
   parameters: z.object({ file_path: z.string(), content: z.string() }),
   prepare({ file_path, content }, toolContext) {
-    const { path, name } = locate(file_path, toolContext, !toolContext.seen().has(file_path));
-    return changeAction([path], toolContext, async () => ({
-      changes: [await planWhole(path, name, content, toolContext)],
+    const target = locate(file_path, toolContext, !toolContext.seen().has(file_path));
+    return changeAction([target.path], toolContext, async () => ({
+      changes: [await planWhole(target, content, toolContext)],
       whole: true,
     }));
   },
 });
 
-export async function planWhole(
-  path: string,
-  name: string,
-  content: string,
-  toolContext: ToolContext,
-): Promise<Change> {
-  const before = await snapshotOf(path, name, toolContext);
+export async function planWhole(target: Located, content: string, toolContext: ToolContext): Promise<Change> {
+  const { name } = target;
+  const before = await snapshotOf(target, toolContext);
   if (changedSinceSeen(before, toolContext)) {
     const code = toolContext.workspace.conflictCode;
     throw new A3sError(code, `${name} has changed since you read it. Nothing was written.`, 'Read it again.');

@@ -23,7 +23,7 @@ export class SessionLog {
   /** The session's own policy for long tool results, which its header pins. */
   projection: Projection | undefined;
   readonly env: HostEnv;
-  readonly #store: SessionStore;
+  readonly store: SessionStore;
   readonly #key: SessionKey;
   readonly #secrets: Secrets;
   readonly #outbox: Outbox;
@@ -41,7 +41,7 @@ export class SessionLog {
 
   constructor(store: SessionStore, key: SessionKey, secrets: Secrets, env = new HostEnv()) {
     this.env = env;
-    this.#store = store;
+    this.store = store;
     this.#key = key;
     this.#secrets = secrets;
     this.#outbox = new Outbox(store, key, (error) => this.#emit('persistence_failed', { operation: 'append', error }));
@@ -64,10 +64,6 @@ export class SessionLog {
     return this.#key.projectKey;
   }
 
-  get store(): SessionStore {
-    return this.#store;
-  }
-
   get isHandedOff(): boolean {
     return this.#handOff !== undefined;
   }
@@ -79,12 +75,7 @@ export class SessionLog {
 
   /** A subagent's log, stored beside this one and under its lease. */
   child(taskId: string): SessionLog {
-    const child = new SessionLog(
-      this.#store,
-      { ...this.#key, subpath: `subagents/${taskId}` },
-      this.#secrets,
-      this.env,
-    );
+    const child = new SessionLog(this.store, { ...this.#key, subpath: `subagents/${taskId}` }, this.#secrets, this.env);
     child.#outbox.parent = this.#outbox;
     return child;
   }
@@ -95,7 +86,7 @@ export class SessionLog {
 
   /** Becomes the only writer of a stored session, and reads it. */
   async open(): Promise<void> {
-    this.#release = await this.#store.lease?.(this.#key);
+    this.#release = await this.store.lease?.(this.#key);
     const entries = await this.entries();
     this.projector = restoreProjector(entries, this.sessionId);
     this.history.noteRestart();
@@ -126,7 +117,7 @@ export class SessionLog {
   async takeBack(): Promise<void> {
     if (!this.#handOff) return;
     this.#handOff.isDue = true;
-    this.#release ??= await this.#store.lease?.(this.#key);
+    this.#release ??= await this.store.lease?.(this.#key);
     await this.catchUp();
     this.#handOff = undefined;
   }
@@ -148,8 +139,8 @@ export class SessionLog {
 
   async #begin(workspace: string): Promise<void> {
     try {
-      if (this.#key.subpath === undefined) this.#release ??= await this.#store.lease?.(this.#key);
-      if (await this.#store.load(this.#key)) {
+      if (this.#key.subpath === undefined) this.#release ??= await this.store.lease?.(this.#key);
+      if (await this.store.load(this.#key)) {
         throw new A3sError('INVALID_ARGUMENT', `Session ${this.sessionId} already exists.`, 'Use resumeSession.');
       }
     } catch (error) {

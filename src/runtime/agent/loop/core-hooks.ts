@@ -6,7 +6,7 @@ import type { LoopHook } from '../extension.ts';
 import type { RunContext } from '../state.ts';
 import { attachFiles } from './user-calls.ts';
 
-/** The small features of the loop. Larger ones live with their concept: context/, verify/. */
+/** The small features of the loop. Larger ones live in context/. */
 
 const REPEAT_MEMORY = 4;
 

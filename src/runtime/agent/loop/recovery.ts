@@ -4,7 +4,7 @@ import { prepareToolCall } from '../pipeline/pipeline.ts';
 import type { PreparedCall } from '../services.ts';
 import type { RunContext } from '../state.ts';
 import { textResult } from '../tool.ts';
-import { runLoop } from './loop.ts';
+import { anyHook, runLoop } from './loop.ts';
 
 /**
  * Takes a run up where its log ends. The model is not asked again for a reply that is there, and the
@@ -29,7 +29,7 @@ export async function recover(context: RunContext): Promise<void> {
   } finally {
     if (!continues) for (const hook of hooks) await hook.atEnd?.();
   }
-  if (continues) await runLoop(context.runStep, hooks, run.signal);
+  if (continues) await runLoop(context);
   if (hasActed) for (const hook of hooks) hook.afterRecovery?.(changedBefore);
 }
 
@@ -45,6 +45,5 @@ async function wantsMore(reply: AssistantMessage, { state, hooks }: RunContext):
     await state.log.tellModel('Your reply was interrupted. Go on with the task.');
     return true;
   }
-  for (const hook of hooks) if (await hook.shouldContinue?.(reply)) return true;
-  return false;
+  return anyHook(hooks, (hook) => hook.shouldContinue?.(reply));
 }

@@ -6,7 +6,8 @@ import { CallBatch } from '../pipeline/batch.ts';
 import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
 
-export async function runStep(context: RunContext): ReturnType<RunContext['runStep']> {
+/** Asks the model once, runs the calls that it makes, and saves all of it. */
+export async function runStep(context: RunContext) {
   const { state, run, limits } = context;
   const { log, emit } = state;
 

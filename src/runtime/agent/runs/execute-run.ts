@@ -94,20 +94,18 @@ async function answer(context: RunContext, input: Input): Promise<void> {
   const { hooks, toolContext, mode } = context;
   for (const hook of hooks) if (await hook.answerPrompt?.(input)) return;
   const copying = runsUnasked(mode()) ? setTimeout(() => toolContext.checkpoints.prepare(), COPY_DELAY_MS) : undefined;
-  await reportOutcome(
-    context,
-    runPrompt(context, input).finally(() => clearTimeout(copying)),
-  );
+  const work = runPrompt(context, input).finally(() => clearTimeout(copying));
+  await reportOutcome(context, work);
 }
 
 /** Takes one prompt through the loop, for a session and for a subagent alike. */
 export async function runPrompt(context: RunContext, input: Input): Promise<void> {
-  const { log, run, hooks, lastHook } = context;
+  const { log, hooks, lastHook } = context;
   for (const hook of hooks) await hook.beforePrompt?.(input);
   await log.append({ type: 'message', message: { role: 'user', content: input.content } });
   for (const hook of hooks) await hook.afterPrompt?.(input);
   if (lastHook) hooks.push(lastHook(context));
-  await runLoop(context.runStep, hooks, run.signal);
+  await runLoop(context);
 }
 
 async function resume(context: RunContext): Promise<void> {

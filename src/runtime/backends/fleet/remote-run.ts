@@ -7,8 +7,7 @@ import { EXTENSION } from '../../agent/session-handle.ts';
 import type { SessionState } from '../../agent/state.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
-import { labelOf } from '../../features/flows/steps.ts';
-import { textIn } from '../../protocol/content.ts';
+import { callLabel, textIn } from '../../protocol/content.ts';
 import type { Emit, EventEnvelopeV1, EventPayloads, RunFailure } from '../../protocol/events.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { cannotCross, fleetModel } from './placement.ts';
@@ -168,7 +167,7 @@ class RemoteRun {
   }
 
   #warnOf({ name, args }: Pick<EventPayloads['tool_end'], 'name' | 'args'>): void {
-    const message = `A worker was lost during this call, so its outcome is unknown, and a3s does not run it again: ${labelOf({ kind: 'tool', name, args })}`;
+    const message = `A worker was lost during this call, so its outcome is unknown, and a3s does not run it again: ${callLabel(name, args)}`;
     this.#state.emit('notice', { level: 'warning', message });
   }
 }

@@ -113,33 +113,23 @@ export class FleetSteps implements StepExecutor {
   }
 }
 
-type StepNeeds = { tasks: Tasks; verify: Verify };
-
 /** The worker's side: one step, in a session of its own. */
 export function performStep(
-  session: SessionHandle<StepNeeds>,
-  work: Work & { kind: 'step' },
+  session: SessionHandle<{ tasks: Tasks; verify: Verify }>,
+  { step, parentId, seen, restrictions }: Work & { kind: 'step' },
   beforeChange: (signal: AbortSignal) => Promise<unknown>,
 ): Promise<StepResult> {
-  return session[PERFORM]((context, needs) =>
-    executeStep(context, needs, work, () => beforeChange(context.run.signal)),
-  );
-}
-
-async function executeStep(
-  context: RunServices,
-  { tasks, verify }: StepNeeds,
-  { step, parentId, seen, restrictions }: Work & { kind: 'step' },
-  beforeChange: () => Promise<unknown>,
-): Promise<StepResult> {
-  const { run, log } = context;
-  run.restrictions.push(...restrictions);
-  let outcome: Outcome = { output: '' };
-  await verify.withStatus(context, async () => {
-    const steps = new LocalSteps(context, { tasks, parentId });
-    steps.recall({ ...outcome, seen });
-    outcome = await steps.execute(step, { signal: run.signal, beforeChange }).finally(() => steps.close());
-    return textResult('');
+  return session[PERFORM](async (context, { tasks, verify }) => {
+    const { run, log } = context;
+    run.restrictions.push(...restrictions);
+    let outcome: Outcome = { output: '' };
+    await verify.withStatus(context, async () => {
+      const steps = new LocalSteps(context, { tasks, parentId });
+      steps.recall({ ...outcome, seen });
+      const control = { signal: run.signal, beforeChange: () => beforeChange(run.signal) };
+      outcome = await steps.execute(step, control).finally(() => steps.close());
+      return textResult('');
+    });
+    return { outcome, spent: log.history.spent, changedFiles: run.verification.changed_files ?? [] };
   });
-  return { outcome, spent: log.history.spent, changedFiles: run.verification.changed_files ?? [] };
 }

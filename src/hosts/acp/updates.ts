@@ -24,11 +24,10 @@ export class Updates {
   #check = '';
   /** US dollars over the whole session, where the price is known. */
   #cost: number | undefined;
-  #isReplay = false;
+  #isReplay = true;
 
   constructor(editor: Editor, past: EventEnvelopeV1[] = []) {
     this.#editor = editor;
-    this.#isReplay = true;
     for (const event of past) this.onEvent(event);
     this.#abandonCalls();
     this.#isReplay = false;

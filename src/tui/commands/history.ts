@@ -29,8 +29,7 @@ async function confirmRestore(
       if (done.movesConversation) await chat.redrawConversation();
       const kept = done.paths.filter(({ conflict }) => conflict).map(({ path }) => path);
       const failures = done.notCovered.filter(({ path }) => !plan.notCovered.some((each) => each.path === path));
-      for (const { path, reason } of failures)
-        chat.print({ kind: 'note', tone: 'warning', text: `${path} was not restored: ${reason}.` });
+      for (const { path, reason } of failures) chat.note(`${path} was not restored: ${reason}.`, 'warning');
       const count = done.paths.length - kept.length;
       const left = kept.length > 0 ? ` Left as they are: ${kept.slice(0, 10).join(', ')}.` : '';
       chat.note(`Restored ${plural(count, 'path')}.${left} /${verb === 'Redo' ? 'undo' : 'redo'} takes this back.`);

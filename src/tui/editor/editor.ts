@@ -94,10 +94,6 @@ export class Editor implements Page {
     this.message = { text: A3sError.from(error).explanation.replaceAll('\n', ' '), isError: true };
   }
 
-  hideHits(): void {
-    this.showsHits = false;
-  }
-
   async visit({ path, line, column }: Place, newFile?: NewFileOptions): Promise<void> {
     const { project } = this;
     if (!project) throw refusal('No other file can be opened here.');

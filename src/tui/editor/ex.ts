@@ -36,7 +36,7 @@ const COMMANDS: [names: string, ExCommand][] = [
   ['q quit', (editor, isForced) => editor.quit(isForced)],
   ['qa qall', (editor, isForced) => (isForced ? editor.close() : editor.quit(false))],
   ['wq x', (editor, isForced) => editor.save(isForced, true)],
-  ['noh nohlsearch', (editor) => editor.hideHits()],
+  ['noh nohlsearch', (editor) => (editor.showsHits = false)],
   ['recover', (editor) => fileOf(editor).recover()],
   ['discard', (editor) => fileOf(editor).discardUnsaved()],
 ];

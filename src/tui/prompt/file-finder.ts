@@ -20,12 +20,11 @@ export class FileFinder {
   readonly #names: string[] = [];
   readonly #onResults: () => void;
   #listing: Promise<boolean>;
-  #search: object | undefined;
+  #search: object | undefined = {};
 
   constructor(session: Session, onResults: () => void) {
     this.#onResults = onResults;
     this.#listing = this.#take(session.files(), new Set());
-    this.#search = {};
   }
 
   find(query: string): void {

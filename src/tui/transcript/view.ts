@@ -95,7 +95,7 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
       return [
         { ...view, reasoning: '', tools: [], activity: 'Waiting to retry' },
         { kind: 'reply_void' },
-        { kind: 'note', tone: 'warning', text },
+        note('warning', text),
       ];
     }
     case 'tool_start':
@@ -150,32 +150,26 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
       const text = ended
         ? `The background task "${ended.description}" ${outcome}. The model hears of it at its next call; Ctrl+T has the report.`
         : 'A background task of the last session was stopped.';
-      return payload.background ? [next, { kind: 'note', tone: payload.success ? 'info' : 'warning', text }] : [next];
+      return payload.background ? [next, note(payload.success ? 'info' : 'warning', text)] : [next];
     }
     case 'memory_recalled':
-      return [view, { kind: 'note', tone: 'info', text: `Recalled: ${payload.content}` }];
+      return [view, note('info', `Recalled: ${payload.content}`)];
     case 'context_usage':
       return [{ ...view, context: payload }];
     case 'context_compacting':
       return [{ ...view, activity: 'Compacting' }];
     case 'context_compacted': {
       const text = `Compacted the conversation from ${payload.before_messages} messages to ${payload.after_messages}.`;
-      return [
-        { ...view, activity: undefined, cost: plus(payload.cost) },
-        { kind: 'note', tone: 'info', text },
-      ];
+      return [{ ...view, activity: undefined, cost: plus(payload.cost) }, note('info', text)];
     }
     case 'notice':
-      return [view, { kind: 'note', tone: payload.level, text: payload.message }];
+      return [view, note(payload.level, payload.message)];
     case 'side_usage':
       return [{ ...view, cost: plus(payload.cost) }];
     case 'check_start':
       return [{ ...view, activity: `Checking: ${oneLine(firstLine(payload.command, 50))}` }];
     case 'port_published':
-      return [
-        view,
-        { kind: 'note', tone: 'info', text: `The sandbox's port ${payload.sandbox_port} is open at ${payload.url}` },
-      ];
+      return [view, note('info', `The sandbox's port ${payload.sandbox_port} is open at ${payload.url}`)];
     case 'agent_end':
       return [{ ...view, ...IDLE }, ...statusOf(payload.verification_summary)];
     case 'error': {
@@ -184,7 +178,7 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
       return [
         { ...view, ...IDLE },
         { kind: stopped ? 'reply_end' : 'reply_void' },
-        { kind: 'note', tone: stopped ? 'warning' : 'error', text },
+        note(stopped ? 'warning' : 'error', text),
         ...statusOf(payload.verification_summary),
       ];
     }
@@ -192,6 +186,8 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
       return [view];
   }
 }
+
+const note = (tone: 'info' | 'warning' | 'error', text: string): Block => ({ kind: 'note', tone, text });
 
 const statusOf = (verification?: Verification): Block[] =>
   verification && isWorthShowing(verification) ? [{ kind: 'status', verification }] : [];

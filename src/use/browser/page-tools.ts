@@ -193,7 +193,21 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
       { state: z.optional(z.enum(['load', 'domcontentloaded', 'networkidle'])), timeoutMs },
       ({ state }, { signal }) => page().waitForLoadState(state, { signal }),
     ),
-    screenshot(),
+    tool(
+      'screenshot',
+      'A picture of the window, the whole page or an element.',
+      READS,
+      { selector: z.optional(selector), fullPage: z.optional(z.boolean()), timeoutMs },
+      async (input, call) => {
+        const format = { type: 'jpeg', quality: 80 } as const;
+        // Models refuse a picture of more than 8,000 pixels a side.
+        const clip = { x: 0, y: 0, width: MAX_PIXELS, height: MAX_PIXELS };
+        const bytes = input.selector
+          ? await on(input.selector, call.signal, (element, options) => element.screenshot({ ...format, ...options }))
+          : await page().screenshot({ ...format, fullPage: input.fullPage, clip });
+        call.image(bytes, 'image/jpeg');
+      },
+    ),
     tool(
       'get_text',
       'The visible text of an element, or of the page.',
@@ -239,25 +253,6 @@ export function pageTools(session: BrowserSession, host: Host): UseTool[] {
     ),
     tool('close', 'Close the browser, and forget its cookies.', CLOSES, {}, () => session.close()),
   ];
-
-  function screenshot(): UseTool {
-    const shape = { selector: z.optional(selector), fullPage: z.optional(z.boolean()), timeoutMs };
-    return tool(
-      'screenshot',
-      'A picture of the window, the whole page or an element.',
-      READS,
-      shape,
-      async (input, call) => {
-        const format = { type: 'jpeg', quality: 80 } as const;
-        // Models refuse a picture of more than 8,000 pixels a side.
-        const clip = { x: 0, y: 0, width: MAX_PIXELS, height: MAX_PIXELS };
-        const bytes = input.selector
-          ? await on(input.selector, call.signal, (element, options) => element.screenshot({ ...format, ...options }))
-          : await page().screenshot({ ...format, fullPage: input.fullPage, clip });
-        call.image(bytes, 'image/jpeg');
-      },
-    );
-  }
 }
 
 function partOf(whole: string, start = 0): string {

@@ -93,10 +93,9 @@ export class BrowserSession {
     throw browserError('session_missing', `There is no tab ${JSON.stringify(id)}.`, 'See agent_browser_tab_list.');
   }
 
-  async switchTo(id: string): Promise<Tab> {
+  async switchTo(id: string): Promise<void> {
     this.#current = this.find(id);
     await this.#current.page.bringToFront();
-    return this.#current;
   }
 
   /** Waits for a launch that is under way, so that it is not left behind. */

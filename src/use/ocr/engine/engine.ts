@@ -39,12 +39,6 @@ export interface Block {
   boundingBox: Box;
 }
 
-export interface Extraction {
-  pages: { page: number; width: number; height: number }[];
-  text: string;
-  blocks: Block[];
-}
-
 /** PP-OCR: one network finds the lines, another reads them. */
 export class Engine {
   readonly #libraries: Libraries;
@@ -85,9 +79,11 @@ export class Engine {
     }
   }
 
-  async extract(source: Source, { signal, progress }: Work): Promise<Extraction> {
+  async extract(source: Source, { signal, progress }: Work) {
     const { sharp } = this.#libraries;
-    const [pages, blocks, texts]: [Extraction['pages'], Block[], string[]] = [[], [], []];
+    const pages: (Size & { page: number })[] = [];
+    const blocks: Block[] = [];
+    const texts: string[] = [];
     const count = await pageCount(sharp, source);
     for (let page = 1; page <= count; page++) {
       if (count > 1) progress(`Reading page ${page} of ${count}`);

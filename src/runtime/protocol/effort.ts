@@ -2,7 +2,7 @@ export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max', 'ultracode'] as
 export type Effort = (typeof EFFORTS)[number];
 
 /** An effort as providers name it. */
-export type WireEffort = Exclude<Effort, 'ultracode'>;
+type ApiEffort = Exclude<Effort, 'ultracode'>;
 
 export const DEFAULT_EFFORT: Effort = 'high';
 
@@ -30,7 +30,7 @@ export const EFFORT_LIMITS: Record<Effort, EffortLimits> = {
 };
 
 /** The highest level up to `effort` that the server has not refused. `refused` holds `effort:<level>` marks. */
-export function apiEffort(effort: Effort, refused: ReadonlySet<string>): WireEffort | undefined {
+export function apiEffort(effort: Effort, refused: ReadonlySet<string>): ApiEffort | undefined {
   return EFFORTS.slice(0, EFFORTS.indexOf(effort) + 1)
     .filter((level) => level !== 'ultracode')
     .findLast((level) => !refused.has(`effort:${level}`));

@@ -69,11 +69,11 @@ function completed(given: ToolResultTransformPolicy): Projection {
   return { schema: POLICY_SCHEMA, ...sizes, foldRepeatedLines, repeatedLineThreshold, structuredSampleItems };
 }
 
-/** How much of each end a cut keeps, once the marker has its room. */
+/** How much of each end a cut keeps, once the marker is counted. */
 export function endsOf({ maxOutputBytes, headBytes, tailBytes }: Projection): [head: number, tail: number] {
-  const room = maxOutputBytes - MARKER_BYTES;
-  const tail = Math.min(tailBytes, room);
-  return [Math.min(headBytes, room - tail), tail];
+  const available = maxOutputBytes - MARKER_BYTES;
+  const tail = Math.min(tailBytes, available);
+  return [Math.min(headBytes, available - tail), tail];
 }
 
 export const referenceTo = (file: string): string => OUTPUT_SCHEME + file.slice(file.search(/[^\\/]*$/));

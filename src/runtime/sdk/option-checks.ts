@@ -1,4 +1,4 @@
-import { A3sError } from '../base/errors.ts';
+import { A3sError, attempt } from '../base/errors.ts';
 import {
   anyObject,
   byName,
@@ -105,6 +105,8 @@ export const checkBudgetGuard: Check = (value, path) => {
   guardFields(Object.fromEntries(Object.entries(guard).filter(([key]) => !isState(key))), path);
 };
 
+const compiles = (pattern: string): boolean => Boolean(attempt(() => new RegExp(pattern)));
+
 export const checkHookMatcher = fields({
   tool: text,
   pathPattern: text,
@@ -170,11 +172,3 @@ export const PART_CHECKS = {
   autoCompact: flag,
   maxContextTokens: count,
 } satisfies Record<string, Check>;
-
-function compiles(pattern: string): boolean {
-  try {
-    return Boolean(new RegExp(pattern));
-  } catch {
-    return false;
-  }
-}

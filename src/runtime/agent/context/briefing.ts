@@ -89,7 +89,7 @@ export function briefing(context: RunContext): LoopHook {
     async beforeRequest() {
       if (told === state.mode) return;
       told = state.mode;
-      await state.log.announce('mode', MODE_NOTES[told]);
+      await log.announce('mode', MODE_NOTES[told]);
     },
     /** A subfolder's instructions arrive when a file in it is first read or changed. */
     async afterRound(_, results) {

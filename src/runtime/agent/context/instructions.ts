@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { contains, realLocation } from '../../base/fs/paths.ts';
 import { expandPath, type Home } from '../../base/home.ts';
 import { isForeignShare } from '../../base/platform.ts';
@@ -62,11 +63,5 @@ export function foldersDown(top: string, folder: string): string[] {
   return folder === top || !contains(top, folder) ? [top] : [...foldersDown(top, dirname(folder)), folder];
 }
 
-function isFile(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
-  } catch {
-    // A word after `@` need not be a usable path at all.
-    return false;
-  }
-}
+/** A word after `@` need not be a usable path at all. */
+const isFile = (path: string): boolean => attempt(() => statSync(path, { throwIfNoEntry: false }))?.isFile() ?? false;

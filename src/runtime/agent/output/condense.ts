@@ -1,12 +1,10 @@
+import { attempt } from '../../base/errors.ts';
+
 /** Ways to make an output shorter that lose less than a cut. */
 
 /** The items of a JSON array as they are written, since parsing would round large numbers. */
 export function itemsOf(text: string): string[] {
-  try {
-    if (!/^\s*\[/.test(text) || JSON.parse(text).length === 0) return [];
-  } catch {
-    return [];
-  }
+  if (!/^\s*\[/.test(text) || !attempt(() => JSON.parse(text).length)) return [];
   const items: string[] = [];
   let depth = 0;
   let start = 0;

@@ -1,9 +1,7 @@
 import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { displayPath, statOrNothing } from '../../base/fs/paths.ts';
-import type { Home } from '../../base/home.ts';
 import { swallow } from '../../base/logger.ts';
-import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { Access } from '../../permissions/policy/decision.ts';
 import type { Emit } from '../../protocol/events.ts';
 import { looksGenerated } from '../../workspace/build-output.ts';
@@ -11,9 +9,7 @@ import type { Checkpoints } from '../../workspace/checkpoints/checkpoints.ts';
 import { Backups } from '../../workspace/checkpoints/store/backups.ts';
 import type { Step } from '../../workspace/checkpoints/store/journal.ts';
 import { MIB } from '../../workspace/checkpoints/store/size-limits.ts';
-import type { GitIndex } from '../../workspace/git/git-index.ts';
-import type { WorkspaceWatcher } from '../../workspace/watcher.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import type { ToolContext } from '../tool.ts';
 import { isHistory } from './history.ts';
 import { CLOCK_MARGIN_MS, LossDetector, type Losses } from './losses.ts';
 import { mayDestroy } from './may-destroy.ts';
@@ -26,15 +22,10 @@ const MAX_NAMED = 5;
 const detectors = new WeakMap<Checkpoints, LossDetector>();
 
 /** What the safeguard uses of a session's tool context. */
-export interface Guarded {
-  root: string;
-  home: Home;
-  workspace: Workspace;
-  boundary: Boundary;
-  watcher: WorkspaceWatcher;
-  index: GitIndex;
-  checkpoints: Checkpoints;
-}
+export type Guarded = Pick<
+  ToolContext,
+  'root' | 'home' | 'workspace' | 'boundary' | 'watcher' | 'index' | 'checkpoints'
+>;
 
 function listOf(paths: string[], root: string): string {
   const names = paths.slice(0, MAX_NAMED).map((path) => displayPath(root, path));

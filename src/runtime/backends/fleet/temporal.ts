@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { A3sError } from '../../base/errors.ts';
+import { A3sError, attempt } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import type { Config } from '../../config/load.ts';
 
@@ -23,11 +23,8 @@ export function fleetSettings({ settings: { fleet = {} } }: Config) {
 export function temporalPackage(name: 'client' | 'worker', home: Home): NodeJS.Require {
   const folder = join(home.data, 'fleet');
   for (const place of [import.meta.url, join(folder, 'package.json')]) {
-    try {
-      return createRequire(createRequire(place).resolve(`@temporalio/${name}`));
-    } catch {
-      // It may be in the next place.
-    }
+    const entry = attempt(() => createRequire(place).resolve(`@temporalio/${name}`));
+    if (entry) return createRequire(entry);
   }
   const wanted = name === 'client' ? '@temporalio/client@1' : '@temporalio/client@1 @temporalio/worker@1';
   const next = `Install it with: npm install --prefix ${JSON.stringify(folder)} ${wanted}`;

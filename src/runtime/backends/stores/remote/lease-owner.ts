@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { attempt } from '../../../base/errors.ts';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { isRunning, startTime } from '../../../base/fs/lease.ts';
 
@@ -28,9 +29,6 @@ export class LeaseOwner {
 
 /** Containers and cloned machines share host names, but not their processes. */
 function machineId(): string {
-  try {
-    return digestOf(readFileSync('/proc/sys/kernel/random/boot_id') + readlinkSync('/proc/self/ns/pid')).slice(0, 16);
-  } catch {
-    return digestOf(hostname()).slice(0, 16);
-  }
+  const id = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id') + readlinkSync('/proc/self/ns/pid'));
+  return digestOf(id ?? hostname()).slice(0, 16);
 }

@@ -12,3 +12,9 @@ export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K | undefi
   }
   return groups;
 }
+
+/** The value under `key`, which `make` gives the first time. */
+export function getOrInsert<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as V;
+}

@@ -25,6 +25,12 @@ const KEY_LINE = /[A-Za-z\d+/]{40,}=*/g;
 export const spansOf = (text: string, pattern: RegExp, isWanted = (_: RegExpExecArray) => true): Span[] =>
   [...text.matchAll(pattern)].filter(isWanted).map(({ 0: all, index }) => ({ start: index, end: index + all.length }));
 
+/** The span of a match's first group, with which the match ends. Without a group, that of the whole match. */
+export const groupSpan = ({ 0: all, 1: group = all, index }: RegExpExecArray): Span => ({
+  start: index + all.length - group.length,
+  end: index + all.length,
+});
+
 /** The bodies of private keys. Code that only names the header has none. */
 export function privateKeysIn(text: string): Span[] {
   return [...text.matchAll(PRIVATE_KEY)].flatMap(({ 1: header = '', 2: body = '', 3: footer, index }) => {
@@ -97,12 +103,7 @@ export const CUE = new RegExp(
 
 /** What the words before it call a secret. This is a guess. */
 export const namedSecretsIn = (text: string): Span[] =>
-  BY_CONTEXT.flatMap((pattern) =>
-    [...text.matchAll(pattern)].map(({ 0: all, 1: secret = all, index }) => ({
-      start: index + all.length - secret.length,
-      end: index + all.length,
-    })),
-  );
+  BY_CONTEXT.flatMap((pattern) => [...text.matchAll(pattern)].map(groupSpan));
 
 /** Random text changes between cases and digits far more often than a name does. A hash has one case. */
 const isRandom = (word: string): boolean =>

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { getOrInsert } from '../base/collections.ts';
 import { ancestors, contains } from '../base/fs/paths.ts';
 import type { FileChange, FileState } from './file-state.ts';
 import { type IgnoreRules, ignores, rulesIn } from './git/ignore-rules.ts';
@@ -48,9 +49,7 @@ export class BuildOutput {
   /** Whether a folder is, or is inside, one of dependencies or build output. */
   hasFolder(path: string): boolean {
     if (contains(path, this.#top)) return false;
-    const known = this.#folders.get(path) ?? (this.hasFolder(dirname(path)) || this.#isTop(path));
-    this.#folders.set(path, known);
-    return known;
+    return getOrInsert(this.#folders, path, () => this.hasFolder(dirname(path)) || this.#isTop(path));
   }
 
   /** Also for a binary or a log that lies among other files. */
@@ -64,9 +63,7 @@ export class BuildOutput {
     const folder = dirname(path);
     if (this.hasFolder(folder)) return true;
     if (before || contains(folder, this.#top)) return false;
-    const isIgnored = this.#ignoredFolders.get(folder) ?? this.#isIgnored(folder, true);
-    this.#ignoredFolders.set(folder, isIgnored);
-    return isIgnored;
+    return getOrInsert(this.#ignoredFolders, folder, () => this.#isIgnored(folder, true));
   }
 
   #isTop(path: string): boolean {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { getOrInsert } from '../base/collections.ts';
 import { attempt, ifExists } from '../base/errors.ts';
 import { contains, statOrNothing } from '../base/fs/paths.ts';
 
@@ -38,11 +39,8 @@ export function familyFinder(root: string, known: ReadonlySet<string>): (path: s
   const databases = new Map<string, string | undefined>();
   const databaseAround = (folder: string): string | undefined => {
     if (contains(folder, root)) return undefined;
-    if (!databases.has(folder)) {
-      const isOne = () => DATABASE_MARKERS.some((names) => names.every((name) => isThere(join(folder, name))));
-      databases.set(folder, databaseAround(dirname(folder)) ?? (isOne() ? folder : undefined));
-    }
-    return databases.get(folder);
+    const isOne = () => DATABASE_MARKERS.some((names) => names.every((name) => isThere(join(folder, name))));
+    return getOrInsert(databases, folder, () => databaseAround(dirname(folder)) ?? (isOne() ? folder : undefined));
   };
   return (path) => {
     const suffix = SIDECARS.find((each) => path.endsWith(each) && isThere(path.slice(0, -each.length)));

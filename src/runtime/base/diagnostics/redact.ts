@@ -1,3 +1,4 @@
+import { getOrInsert } from '../collections.ts';
 import { encodedForms, replaceSpans, type Span, spansOf, suspectsIn } from '../secret-patterns.ts';
 
 /** Logs and reports get sent to strangers, so they lose every secret that this process has met, and all that looks like one. */
@@ -46,8 +47,8 @@ const forms = new Map<string, string[]>();
 export function redactDiagnostics(text: string): string {
   const spans = [...suspectsIn(text), ...LIKELY_SECRETS.flatMap((pattern) => spansOf(text, pattern))];
   for (const value of known) {
-    if (!forms.has(value)) forms.set(value, [...new Set([value, ...encodedForms(value)])]);
-    for (const form of forms.get(value) ?? []) spans.push(...occurrences(text, form));
+    const spellings = getOrInsert(forms, value, () => [...new Set([value, ...encodedForms(value)])]);
+    for (const form of spellings) spans.push(...occurrences(text, form));
   }
   return replaceSpans(text, spans, () => MASK);
 }

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import type { SourceMap } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { framesOf, systemCode } from '../errors.ts';
+import { getOrInsert } from '../collections.ts';
+import { attempt, framesOf, systemCode } from '../errors.ts';
 
 /** Stacks that name source files. A bundle's map lies beside it, and is read only here. */
 
@@ -12,20 +13,15 @@ const MAX_CAUSES = 8;
 
 const maps = new Map<string, SourceMap | undefined>();
 
-function readMap(file: string): SourceMap | undefined {
-  try {
-    const text = readFileSync(`${file.startsWith('file:') ? fileURLToPath(file) : file}.map`, 'utf8');
-    return new (process.getBuiltinModule('node:module').SourceMap)(JSON.parse(text));
-  } catch {
-    // Without a map, the frame stays as it is.
-    return undefined;
-  }
+function readMap(file: string): SourceMap {
+  const text = readFileSync(`${file.startsWith('file:') ? fileURLToPath(file) : file}.map`, 'utf8');
+  return new (process.getBuiltinModule('node:module').SourceMap)(JSON.parse(text));
 }
 
 function mapFrames(stack: string): string {
   return stack.replace(FRAME, (frame, prefix = '', name = '', file, line, column) => {
-    if (!maps.has(file)) maps.set(file, readMap(file));
-    const entry = maps.get(file)?.findEntry(line - 1, column - 1);
+    // Without a map, the frame stays as it is.
+    const entry = getOrInsert(maps, file, () => attempt(() => readMap(file)))?.findEntry(line - 1, column - 1);
     if (!entry || !('originalSource' in entry) || !entry.originalSource) return frame;
     const { originalSource: source, originalLine } = entry;
     // Libraries are mapped only to their files.

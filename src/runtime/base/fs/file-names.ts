@@ -15,13 +15,13 @@ export const decodeName = (name: Buffer): string =>
     ? name.toString()
     : String.fromCharCode(...[...name].map((byte) => (byte < 0x80 ? byte : 0xdc00 + byte)));
 
-/** A path as `fs` must be given it. */
-export function onDisk(path: string): string | Buffer {
-  if (!hasRawBytes(path)) return path;
-  return Buffer.concat(
-    path.split(ESCAPED).map((part, n) => (n % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))),
+export const encodeEscaped = (text: string): Buffer =>
+  Buffer.concat(
+    text.split(ESCAPED).map((part, n) => (n % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))),
   );
-}
+
+/** A path as `fs` must be given it. */
+export const onDisk = (path: string): string | Buffer => (hasRawBytes(path) ? encodeEscaped(path) : path);
 
 export function decodePath(path: Buffer): string {
   if (isUtf8(path)) return path.toString();

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { ifExists, systemCode } from '../errors.ts';
+import { attempt, ifExists, systemCode } from '../errors.ts';
 import { foldsCase, PLATFORM, slashed } from '../platform.ts';
 import { decodePath, onDisk } from './file-names.ts';
 
@@ -28,13 +28,7 @@ export function realLocation(path: string): string {
 }
 
 /** Gives nothing for a path that this user cannot reach. */
-export function tryRealLocation(path: string): string[] {
-  try {
-    return [realLocation(path)];
-  } catch {
-    return [];
-  }
-}
+export const tryRealLocation = (path: string): string[] => attempt(() => [realLocation(path)]) ?? [];
 
 /** A path as people and models are shown it: relative if it is in the workspace, and with forward slashes. */
 export function displayPath(root: string, path: string): string {
@@ -68,14 +62,9 @@ export const statDirectly = (path: string): Stats | undefined =>
 /** After `mv a.txt A.txt`, a disk that folds case still finds a.txt. Undo would then delete the only copy as new. */
 export function underThisName(path: string, stats: Stats | undefined, platform = PLATFORM): Stats | undefined {
   if (!stats || !foldsCase(platform)) return stats;
-  try {
-    const isSo = stats.isSymbolicLink()
-      ? readdirSync(dirname(path)).includes(basename(path))
-      : realpathSync.native(path) === path;
-    return isSo ? stats : undefined;
-  } catch {
-    return stats;
-  }
+  const isSo = () =>
+    stats.isSymbolicLink() ? readdirSync(dirname(path)).includes(basename(path)) : realpathSync.native(path) === path;
+  return attempt(isSo) === false ? undefined : stats;
 }
 
 /** Tells a file from another that later takes its name, or its inode number. */

@@ -1,4 +1,5 @@
 import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { attempt } from '../errors.ts';
 
 /** What processes have written, by Linux's /proc/PID/io. A parent's counts include the children that it has reaped. */
 export interface Usage {
@@ -81,13 +82,5 @@ export class SandboxProcesses {
     const children = attempt(() => childrenOf(this.proc, '1'));
     this.#reaped = attempt(() => parseUsage(readProc(`${this.proc}/1/io`))?.bytes ?? 0);
     return children?.length !== 1 || this.#reaped === undefined || this.#reaped !== before;
-  }
-}
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
   }
 }

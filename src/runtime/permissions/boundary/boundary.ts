@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { getOrInsert } from '../../base/collections.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { ancestors, contains, statOrNothing } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
@@ -256,8 +257,8 @@ export class Boundary {
     const key = [...granted('readable'), '', ...granted('writable')].join('\0');
     if (this.#opened?.key !== key) {
       const locate = (given: string) => {
-        if (!this.#located.has(given)) this.#located.set(given, real([expandPath(given, this.root, home)]));
-        return (this.#located.get(given) ?? []).filter((path) => !this.isDenied(path));
+        const paths = getOrInsert(this.#located, given, () => real([expandPath(given, this.root, home)]));
+        return paths.filter((path) => !this.isDenied(path));
       };
       const shared = PLATFORM === 'darwin' ? real([TMP]) : [];
       const added = granted('writable').flatMap(locate);

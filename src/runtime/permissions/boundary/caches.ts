@@ -4,6 +4,8 @@ import type { Environment } from '../../base/home.ts';
 import { PLATFORM } from '../../base/platform.ts';
 import { quote } from '../../base/process/programs.ts';
 
+type Redirect = (folder: string) => Record<string, string>;
+
 /** A folder that a tool writes to. Commands get one of the workspace's own in its place. */
 export interface Cache {
   /** Where the tool looks for it. */
@@ -11,7 +13,7 @@ export interface Cache {
   /** Whether the user's content shows through. A tool's home does not: it holds credentials and logs too. */
   isShared: boolean;
   /** Points the tool elsewhere, where nothing can be mounted at `path`. */
-  redirect?: (folder: string) => Record<string, string>;
+  redirect?: Redirect;
   /** Without overlay mounts, how the user's downloads get into the workspace's folder. */
   seed?: Seed;
 }
@@ -81,13 +83,8 @@ const pnpmStore = (env: Environment, home: string): string => {
 /** `configured` gives a value from the user's settings files. Outer folders come before those inside them. */
 export function listCaches(env: Environment, home: string, configured: (key: RegExp) => string | undefined): Cache[] {
   const through = (name: string) => (folder: string) => ({ [name]: folder });
-  const own = (path: string, redirect?: Cache['redirect']): Cache => ({ path, isShared: false, redirect });
-  const shared = (path: string, seed?: Seed, redirect?: Cache['redirect']): Cache => ({
-    path,
-    isShared: true,
-    seed,
-    redirect,
-  });
+  const own = (path: string, redirect?: Redirect): Cache => ({ path, isShared: false, redirect });
+  const shared = (path: string, seed?: Seed, redirect?: Redirect): Cache => ({ path, isShared: true, seed, redirect });
   const cache = userCache(env, home);
   const cargo = cargoHome(env, home);
   const gradle = gradleHome(env, home);

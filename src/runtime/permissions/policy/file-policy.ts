@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { getOrInsert } from '../../base/collections.ts';
 import { contains, displayPath, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { slashed, spellings } from '../../base/platform.ts';
 import { findProgram } from '../../base/process/programs.ts';
@@ -54,12 +55,9 @@ export class FilePolicy {
   }
 
   rules(kind: RuleKind, tool: string): Rule[] {
-    const key = `${kind} ${tool}`;
-    const rules =
-      this.#rules.get(key) ??
-      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool, this.tools));
-    this.#rules.set(key, rules);
-    return rules;
+    return getOrInsert(this.#rules, `${kind} ${tool}`, () =>
+      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool, this.tools)),
+    );
   }
 
   /** `masked` says that the caller shows and changes a secret file only through its masked form. */

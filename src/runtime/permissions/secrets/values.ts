@@ -1,4 +1,4 @@
-import { type Span, URL_PASSWORD } from '../../base/secret-patterns.ts';
+import { groupSpan, type Span, URL_PASSWORD } from '../../base/secret-patterns.ts';
 import type { Entry } from './settings.ts';
 
 /** Tells a setting's harmless values from those that may be secret. */
@@ -77,10 +77,7 @@ export function doubtfulParts({ name, parent, value, start }: Entry, isStrict: b
 function credentialsInUrl(url: string): Span[] {
   const pathStart = /^.*?:\/\/[^/?]*/.exec(url)?.[0].length ?? 0;
   const parts = (pattern: RegExp, isSecret: (match: RegExpExecArray) => boolean) =>
-    [...url.matchAll(pattern)].filter(isSecret).map(({ 0: all, 1: part = all, index }) => ({
-      start: index + all.length - part.length,
-      end: index + all.length,
-    }));
+    [...url.matchAll(pattern)].filter(isSecret).map(groupSpan);
   return [
     ...parts(URL_PASSWORD, () => true),
     // A password with a slash in it that should have been escaped.

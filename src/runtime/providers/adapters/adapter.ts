@@ -8,6 +8,8 @@ import type { Reply } from '../reply/reply.ts';
  */
 export type Refusals = ReadonlySet<string>;
 
+export type ReplyFormat = NonNullable<ModelRequest['format']>;
+
 /** One wire protocol. */
 export interface Adapter {
   path: string;

@@ -6,18 +6,10 @@ import type {
 } from 'openai/resources/chat/completions';
 import { callsIn, textIn, textPart, usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
-import type {
-  AssistantMessage,
-  Message,
-  ModelRequest,
-  Part,
-  Reasoning,
-  StopReason,
-  ToolCall,
-} from '../../protocol/messages.ts';
+import type { AssistantMessage, Message, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
 import type { Model } from '../models/resolve.ts';
 import type { Reply } from '../reply/reply.ts';
-import { type Adapter, dataUrl, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
+import { type Adapter, dataUrl, isReasoningModel, outputCap, type Refusals, type ReplyFormat } from './adapter.ts';
 
 /** OpenAI Chat Completions, and the ways in which "compatible" servers differ from it. */
 
@@ -76,11 +68,7 @@ export const chat: Adapter = {
   },
 };
 
-function formatOf({
-  mode,
-  name,
-  schema,
-}: NonNullable<ModelRequest['format']>): Partial<ChatCompletionCreateParamsStreaming> {
+function formatOf({ mode, name, schema }: ReplyFormat): Partial<ChatCompletionCreateParamsStreaming> {
   if (mode === 'tool') return { tool_choice: { type: 'function', function: { name } } };
   if (mode === 'json') return { response_format: { type: 'json_object' } };
   return { response_format: { type: 'json_schema', json_schema: { name, schema, strict: true } } };

@@ -8,10 +8,10 @@ import type {
 } from 'openai/resources/responses/responses';
 import { textIn, usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
-import type { AssistantMessage, Message, ModelRequest, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
+import type { AssistantMessage, Message, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
 import { serverFailure } from '../reply/failure.ts';
 import type { Reply } from '../reply/reply.ts';
-import { type Adapter, dataUrl, isReasoningModel, outputCap } from './adapter.ts';
+import { type Adapter, dataUrl, isReasoningModel, outputCap, type ReplyFormat } from './adapter.ts';
 
 /** OpenAI Responses. Nothing is stored at the server, so reasoning travels encrypted and is sent back whole. */
 
@@ -51,7 +51,7 @@ export const responses: Adapter = {
   },
 };
 
-function formatOf({ mode, name, schema }: NonNullable<ModelRequest['format']>): Partial<ResponseCreateParamsStreaming> {
+function formatOf({ mode, name, schema }: ReplyFormat): Partial<ResponseCreateParamsStreaming> {
   if (mode === 'tool') return { tool_choice: { type: 'function', name } };
   return {
     text: { format: mode === 'json' ? { type: 'json_object' } : { type: 'json_schema', name, schema, strict: true } },

@@ -45,11 +45,8 @@ export function bubblewrapArguments(plan: MountPlan, options: SandboxOptions): s
     bind('--ro-bind', path, statOrNothing(path)?.isDirectory() ? placeholders.lockedFolder : placeholders.lockedFile);
   const cover = (path: string): Step[] => {
     const stats = statOrNothing(path);
-    return !stats
-      ? []
-      : stats.isDirectory()
-        ? [{ path, args: ['--tmpfs', path] }]
-        : [bind('--ro-bind', path, placeholders.blank)];
+    if (!stats) return [];
+    return [stats.isDirectory() ? { path, args: ['--tmpfs', path] } : bind('--ro-bind', path, placeholders.blank)];
   };
   const isHidden = (path: string) => mountAt(mounts, path)?.kind === 'hidden';
   const hasPrivateTmp = isHidden(TMP);

@@ -1,5 +1,6 @@
 import type { LookupAddress } from 'node:dns';
 import { isIP, type Socket } from 'node:net';
+import { getOrInsert } from '../../base/collections.ts';
 import {
   type Endpoint,
   findRestriction,
@@ -107,10 +108,9 @@ export class Gate {
   async #require(endpoint: Endpoint, via?: string): Promise<void> {
     const name = formatEndpoint(endpoint);
     if (this.mayAllow(endpoint, via) && !this.allows(endpoint)) {
-      const question =
-        this.#questions.get(name) ?? this.#ask(endpoint, via).finally(() => this.#questions.delete(name));
-      this.#questions.set(name, question);
-      await question;
+      await getOrInsert(this.#questions, name, () =>
+        this.#ask(endpoint, via).finally(() => this.#questions.delete(name)),
+      );
     }
     if (!this.allows(endpoint)) throw new RefusedError(`${name} is not allowed`);
   }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { encodeEscaped } from '../../base/fs/file-names.ts';
 
 /**
  * A file's text, with the way back to its bytes. `encode(text)` gives exactly the bytes that were
@@ -21,7 +22,6 @@ interface Codec {
 
 const BOM = '\ufeff';
 const MULTIBYTE_OR_STRAY = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
-const ESCAPED_BYTE = /([\udc80-\udcff])/u;
 const NON_ASCII = /[^\0-\x7f]/gu;
 const SAMPLE_BYTES = 64 * 1024;
 /** A guess with at least this share of the best one's confidence may be the right one. */
@@ -57,10 +57,7 @@ const DAMAGED_UTF8: Codec = {
       const raw = Buffer.from(sequence, 'latin1');
       return isUtf8(raw) ? raw.toString() : String.fromCharCode(...[...raw].map((byte) => 0xdc00 + byte));
     }),
-  encode: (text) =>
-    Buffer.concat(
-      text.split(ESCAPED_BYTE).map((part, n) => (n % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))),
-    ),
+  encode: encodeEscaped,
 };
 
 /** Gives `undefined` for binary content. A byte order mark is left out of `text`, and put back by `encode`. */

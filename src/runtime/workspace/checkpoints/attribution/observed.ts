@@ -131,8 +131,7 @@ export class Observed {
   }
 
   #suspicion({ path, hasEditor, gitFolder, change }: Evidence): number {
-    const intent = this.intent;
-    if (intent.names(path, 'write') || this.isGits(gitFolder)) return 0;
+    if (this.intent.names(path, 'write') || this.isGits(gitFolder)) return 0;
     return hasEditor || gitFolder || !change ? 2 : 1;
   }
 }

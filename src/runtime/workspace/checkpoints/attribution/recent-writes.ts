@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, openSync, readSync, truncateSync } from 'node:fs';
+import { appendFileSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestOf } from '../../../base/fs/bytes.ts';
 import { statOrNothing } from '../../../base/fs/paths.ts';
@@ -48,11 +48,7 @@ export class RecentWrites {
       const size = statOrNothing(this.#path)?.size ?? 0;
       if (size === this.#offset) return () => false;
       const start = size < this.#offset ? 0 : this.#offset;
-      const file = openSync(this.#path, 'r');
-      const bytes = Buffer.alloc(size - start);
-      readSync(file, bytes, 0, bytes.length, start);
-      closeSync(file);
-      const marks = new Set(bytes.toString('latin1').split('\n'));
+      const marks = new Set(readFileSync(this.#path).toString('latin1', start, size).split('\n'));
       return (change) => marks.has(markOf(change));
     } catch (error) {
       logSwallowed('read the recent writes', error);

@@ -1,6 +1,6 @@
 import type { Stats, WatchEventType } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { pushTo } from '../../../base/collections.ts';
+import { getOrInsert, pushTo } from '../../../base/collections.ts';
 import { statOrNothing } from '../../../base/fs/paths.ts';
 import { swallow } from '../../../base/logger.ts';
 import type { Meter } from '../../../base/process/meter.ts';
@@ -110,9 +110,7 @@ export class Timeline {
   }
 
   #historyOf(path: string): EventHistory {
-    const history = this.#recording.histories.get(path) ?? new EventHistory();
-    this.#recording.histories.set(path, history);
-    return history;
+    return getOrInsert(this.#recording.histories, path, () => new EventHistory());
   }
 
   #keepPace(pace: keyof typeof PACES): void {

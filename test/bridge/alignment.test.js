@@ -73,7 +73,7 @@ test('new members fail the check until they are generated for the bridge and bot
 
 test('only what passes an in-process object may be omitted, and it must be named', SLOW, () => {
   const { add, generate } = copyOfProject();
-  add('src/runtime/sdk/session.ts', 'export class Session', 'get liveLog() { return this.state.log; }');
+  add('src/runtime/sdk/session.ts', 'export class Session', 'get liveLog() { return this.#state.log; }');
   add('src/hosts/bridge/api.ts', 'export const OMITTED', "'Session.undo': 'No time.',");
   const { status, stderr } = generate('--check');
   expect(status).toBe(1);

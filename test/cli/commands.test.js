@@ -102,7 +102,7 @@ test('doctor reports what is true', async () => {
 
 test('instances that each save trust at once lose none of it', async () => {
   const world = await createWorld();
-  const contents = `import { TrustStore } from './policy/trust.ts'; import { locateHome } from './home.ts';
+  const contents = `import { TrustStore } from './config/trust.ts'; import { locateHome } from './base/home.ts';
     for (let n = 0; n < 50; n++) for (const path of [process.argv[1] + n, 'shared']) new TrustStore(locateHome(process.env)).add(path, 'text');`;
   const stdin = { contents, resolveDir: join(ROOT, 'src/runtime') };
   const [{ text: program }] = buildSync({
@@ -134,17 +134,8 @@ test('a code cache that is stale or cannot be written does no harm', async () =>
 });
 
 test.each([
-  ['src/runtime/x.ts', '../tui/chat.ts'],
   ['src/runtime/x.ts', 'react'],
-  ['src/tui/x.ts', '../cli/main.ts'],
-  ['src/tui/x.ts', '../runtime/log/log.ts'],
-  ['src/cli/x.ts', '../runtime/agent.ts'],
-  ['src/tui/x.ts', '../hosts/acp/server.ts'],
-  ['src/hosts/acp/x.ts', '../../tui/chat.ts'],
-  ['src/hosts/acp/x.ts', '../bridge/server.ts'],
-  ['src/hosts/acp/x.ts', '../../runtime/agent.ts'],
-  ['src/text/x.ts', '../tui/chat.ts'],
-  ['src/runtime/x.ts', '../text/style.ts'],
+  ['src/hosts/x.ts', 'ink'],
 ])('the linter stops %s importing %s', async (file, target) => {
   const world = await createWorld({ files: { [file]: `import '${target}';\n` } });
   cpSync(join(ROOT, 'biome.json'), world.path('biome.json'));

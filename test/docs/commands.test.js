@@ -49,7 +49,7 @@ const PREPARATIONS = [
 ];
 
 /** The npm scripts that are run here, in a copy of the project. */
-const SCRIPTS = /^npm run (build|capture|demo|eval|test:quick)( |$)/;
+const SCRIPTS = /^npm run (build|capture|demo|eval|lint|test:quick)( |$)/;
 
 const DOCUMENTED = documentedCommands();
 const rowsFor = (table, command) => table.filter(([pattern]) => pattern.test(command));

@@ -34,6 +34,10 @@ test.each([
   ['src/tui/chat.ts', 'src/runtime/agent/loop/loop.ts'],
   ['src/tui/chat.ts', 'src/runtime/protocol/events.ts'],
   ['src/tui/chat.ts', 'src/cli/main.ts'],
+  ['src/tui/chat.ts', 'src/hosts/acp/server.ts'],
+  ['src/hosts/acp/server.ts', 'src/tui/chat.ts'],
+  ['src/text/calls.ts', 'src/tui/chat.ts'],
+  ['src/cli/main.ts', 'src/runtime/sdk/agent.ts'],
   ['src/hosts/acp/server.ts', 'src/hosts/bridge/api.ts'],
   ['src/runtime/sdk/agent.ts', 'src/text/calls.ts'],
 ])('%s may not import %s', (from, to) => {

@@ -5,6 +5,7 @@ import type { PolicyState } from '../permissions/policy/decision.ts';
 import type { Grants } from '../permissions/rules/grants.ts';
 import type { Effort } from '../protocol/effort.ts';
 import type { Emit, EventEnvelopeV1 } from '../protocol/events.ts';
+import type { AssistantMessage, ToolMessage } from '../protocol/messages.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { Extension, LoopHook } from './extension.ts';
 import type { Interactions } from './interactions.ts';
@@ -62,6 +63,8 @@ export interface RunSetup extends Pick<RunServices, 'run' | 'task' | 'client' | 
 /** The core's own view of a run. Features get only its `RunServices`. */
 export interface RunContext extends RunSetup, RunServices {
   hooks: LoopHook[];
+  /** Asks the model once, and runs its calls. The loop loads at launch, and importing this would load the pipeline too. */
+  runStep(): Promise<{ reply: AssistantMessage; results: ToolMessage[] }>;
 }
 
 export const extensionsOf = ({ inherited, extension }: RunSetup): Extension[] =>

@@ -2,7 +2,7 @@ import type { SessionStatus } from '../agent/context/breakdown.ts';
 import { type ControlOptions, type InterruptOptions, RunControl, type RunControlSnapshot } from '../agent/control.ts';
 import { Interactions, type PendingConfirmation } from '../agent/interactions.ts';
 import { replay } from '../agent/log/event-projector.ts';
-import { type Destination, type PastPrompt, promptsIn, type Restoration, travel } from '../agent/log/time-travel.ts';
+import type { Destination, PastPrompt, Restoration } from '../agent/log/time-travel.ts';
 import { Run } from '../agent/run.ts';
 import { type RunResult, Tally } from '../agent/run-result.ts';
 import type { RunExecutor } from '../agent/runs/executor.ts';
@@ -110,6 +110,7 @@ const checkGrant = fields({ rule: text, scope: choice(GRANT_SCOPES) }, ['rule', 
 
 const PAGE_SIZE = 256;
 
+const timeTravel = () => import('../agent/log/time-travel.ts');
 const directCalls = () => import('./direct-calls.ts');
 
 /**
@@ -694,7 +695,7 @@ export class Session implements SessionHandle {
   }
 
   async prompts(): Promise<PastPrompt[]> {
-    return promptsIn(currentLine(await this.#state.log.entries()));
+    return (await timeTravel()).promptsIn(currentLine(await this.#state.log.entries()));
   }
 
   /** How the files that this session changed differ from what they were before it. */
@@ -809,6 +810,7 @@ export class Session implements SessionHandle {
   async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
     checkRestoreOptions(options, 'options');
     return this.#runner.occupy(async () => {
+      const { travel } = await timeTravel();
       const { toolContext, extensions } = await this.#loadEngine();
       const { undo } = toolContext.workspace.unsupported;
       if (undo && (typeof to === 'string' || to.code))

@@ -1,7 +1,6 @@
 import { ModelFailure } from '../../providers/reply/failure.ts';
 import type { LoopHook } from '../extension.ts';
 import type { RunContext } from '../state.ts';
-import { runStep } from './step.ts';
 
 /** Asks each hook in turn, until one says yes. */
 export async function anyHook(
@@ -21,7 +20,7 @@ export async function runLoop(context: RunContext): Promise<void> {
       for (const hook of hooks) await hook.beforeRequest?.();
       signal.throwIfAborted();
 
-      const outcome = await runStep(context).catch(async (error) => {
+      const outcome = await context.runStep().catch(async (error) => {
         if (!(error instanceof ModelFailure && (await anyHook(hooks, (hook) => hook.recover?.(error))))) throw error;
       });
       signal.throwIfAborted();

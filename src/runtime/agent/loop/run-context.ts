@@ -18,6 +18,7 @@ import {
   steering,
   unfinishedReplies,
 } from './core-hooks.ts';
+import { runStep } from './step.ts';
 import { attachments } from './user-calls.ts';
 
 /** What every conversation needs, in the order in which they are asked. The extensions' hooks follow. */
@@ -61,6 +62,7 @@ function withServices(parts: RunSetup & Pick<RunContext, 'limits' | 'hooks'>): R
     ...parts,
     ...{ root, log, emit, secrets, interactions, effort, sandboxOff },
     mode: () => state.mode,
+    runStep: () => runStep(context),
     callModel: (request) => callModel(context, request),
     sideCall: (request, signal) => sideCall(context, request, signal),
     prepareToolCall: (call) => prepareToolCall(call, context),

@@ -34,6 +34,7 @@ export const chatSessions = (agent: Agent, flags: Flags, saved?: SavedSessions):
 export class WorkspaceHost implements ChatHost {
   readonly first: ChatSession;
   readonly starterConfig = STARTER;
+  firstPrompt?: string;
   restart?: Restart;
   readonly #flags: Flags;
   #sessions: WorkspaceSessions;

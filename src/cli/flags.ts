@@ -16,9 +16,16 @@ export interface Flags extends PermissionFlags {
   model?: string;
   effort?: Effort;
   sandbox?: 'on' | 'off';
+  appendSystemPrompt?: string;
   verifier?: boolean;
   trust?: boolean;
   offline?: boolean;
   /** Of the commands that can use a fleet. */
   local?: boolean;
+}
+
+export interface ResumeFlags {
+  continue?: boolean;
+  /** `true` if no id was given. */
+  resume?: string | true;
 }

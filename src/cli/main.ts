@@ -4,6 +4,7 @@ import { startDebugLog } from '../runtime/base/diagnostics/index.ts';
 import { isOn, locateHome } from '../runtime/base/home.ts';
 import { debug } from '../runtime/base/logger.ts';
 import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
+import { checkPrompt, DEFAULT_COMMAND, visibleOptions } from './default-command.ts';
 import { flushAndExit, rejectOnFault, watchOutput } from './exit.ts';
 import type { Flags } from './flags.ts';
 import { dottedName, Report } from './report.ts';
@@ -15,7 +16,9 @@ const choice = (flags: string, description: string, choices: readonly string[]) 
 const repeatable = (value: string, earlier: string[] = []) => [...earlier, value];
 
 const program = new Command('a3s')
-  .description('A terminal coding agent. With no command it starts a chat in this folder.')
+  .description(
+    'A terminal coding agent. With no command it starts a chat in this folder, with the prompt if one is given.',
+  )
   .version(manifest.version)
   .option('-C <dir>', 'work in this folder')
   .option('--config <file>', 'use only this config file')
@@ -27,6 +30,7 @@ const program = new Command('a3s')
   .option('--add-dir <dir>', 'let the agent read and change this folder too (repeatable)', repeatable)
   .option('--allow <rule>', "run what a rule such as 'bash(npm test:*)' matches unasked (repeatable)", repeatable)
   .option('--deny <rule>', "refuse what a rule such as 'read(private/**)' matches (repeatable)", repeatable)
+  .option('--append-system-prompt <text>', 'add this to the system prompt')
   .option('--verifier', 'have a fresh, read-only turn review each change')
   .option('--offline', 'no web tools, and no downloads')
   .option('--trust', "obey the project's config and grants for this run")
@@ -38,26 +42,27 @@ const program = new Command('a3s')
   .option('--debug', 'log requests, decisions and timings to a file')
   .option('--non-interactive', 'fail instead of starting a chat')
   .helpCommand('help [command]', 'show the help of a command')
-  .configureHelp({ showGlobalOptions: true })
+  .configureHelp({ showGlobalOptions: true, visibleOptions })
   .configureOutput({ outputError() {} })
   .exitOverride();
 
 /** A command's code is loaded only when it runs. */
-function runs(command: Command, name: string, load: () => Promise<Handler>): Command {
-  return command.action(async () => {
-    const flags = command.optsWithGlobals<Flags & { C?: string }>();
-    // The bridge's standard output holds only frames.
-    const report = new Report(name, name === 'bridge' ? { output: 'human' } : flags);
-    try {
-      if (flags.C) enter(flags.C);
-      if (flags.debug || isOn(process.env.A3S_DEBUG)) report.warn(startDebugLog(locateHome(process.env)));
-      debug('command.start', { name });
-      await rejectOnFault(async () => (await load())(flags as never, report, ...command.args));
-    } catch (error) {
-      report.fail(error);
-    }
-  });
+async function run(command: Command, name: string, load: () => Promise<Handler>): Promise<void> {
+  const flags = command.optsWithGlobals<Flags & { C?: string }>();
+  // The bridge's standard output holds only frames.
+  const report = new Report(name, name === 'bridge' ? { output: 'human' } : flags);
+  try {
+    if (flags.C) enter(flags.C);
+    if (flags.debug || isOn(process.env.A3S_DEBUG)) report.warn(startDebugLog(locateHome(process.env)));
+    debug('command.start', { name });
+    await rejectOnFault(async () => (await load())(flags as never, report, ...command.args));
+  } catch (error) {
+    report.fail(error);
+  }
 }
+
+const runs = (command: Command, name: string, load: () => Promise<Handler>): Command =>
+  command.action(() => run(command, name, load));
 
 /** Adds a subcommand for each verb. Its handler is the module's export of that name. */
 function addVerbs<Verb extends string>(
@@ -84,23 +89,49 @@ function enter(folder: string): void {
 
 const chat = () => import('./commands/chat.ts');
 
-runs(program, 'code', async () => (await chat()).start);
-const code = runs(program.command('code'), 'code', async () => (await chat()).start)
+const exec = async () => (await import('./commands/exec.ts')).exec;
+
+/** The flags of `exec`, and so of `-p`. */
+const headlessOptions = () => [
+  new Option('--prompt-file <file>', 'read the prompt from a file'),
+  new Option('--stdin', 'add standard input to the prompt, however long it takes to come'),
+  new Option('-i, --image <file>', 'attach an image (repeatable, or a comma list)').argParser(repeatable),
+  new Option('--local', 'run it in this process, though a fleet is configured'),
+  new Option('--verify <command>', 'a check that must pass at the end (repeatable)').argParser(repeatable),
+  new Option('--allow-test-removal', 'accept a change that removes or skips existing tests'),
+  new Option('--max-turns <n>', 'stop after this many rounds of tool calls'),
+  new Option('--max-cost <usd>', 'stop once this many US dollars are spent'),
+  new Option('--output-schema <file>', 'answer with JSON that fits this JSON Schema, given as a file or inline'),
+];
+const continueOption = () => new Option('-c, --continue', 'go on with the newest session here').conflicts('resume');
+
+const code = program
+  .command('code')
   .description('start a chat')
   .summary('start a chat; `code exec PROMPT` runs one task headless; also sessions, loops and flows');
 for (const parent of [code, program]) {
   const resume = parent.command('resume [id]').description('go on with a session, by default the newest here');
   runs(resume, 'code.resume', async () => (await chat()).resume);
+
+  const headless = runs(parent.command('exec [prompt]'), 'code.exec', exec)
+    .description('run one task without a terminal UI')
+    .addOption(continueOption())
+    .option('-r, --resume <id|last>', 'go on with a saved session');
+  for (const option of headlessOptions()) headless.addOption(option);
+
+  // As a command of its own, its flags are not taken from the words of other commands.
+  const bare = parent
+    .command(`${DEFAULT_COMMAND} [prompt]`, { isDefault: true, hidden: true })
+    .option('-p, --print', 'run the prompt headless, with the flags of `a3s exec`')
+    .addOption(continueOption())
+    .option('-r, --resume [id]', 'go on with a saved session, or choose one from a list');
+  for (const option of headlessOptions()) bare.addOption(option.hideHelp());
+  bare.action(() =>
+    bare.opts().print ? run(bare, 'code.exec', exec) : run(bare, 'code', async () => (await chat()).start),
+  );
+  for (const command of [bare, headless]) command.hook('preAction', () => checkPrompt(command));
+  parent.usage('[options] [command | "prompt"]');
 }
-runs(code.command('exec [prompt]'), 'code.exec', async () => (await import('./commands/exec.ts')).exec)
-  .description('run one task without a terminal UI')
-  .option('--prompt-file <file>', 'read the prompt from a file')
-  .option('--stdin', 'add standard input to the prompt, however long it takes to come')
-  .option('-i, --image <file>', 'attach an image (repeatable, or a comma list)', repeatable)
-  .option('--local', 'run it in this process, though a fleet is configured')
-  .option('--resume <id|last>', 'go on with a saved session')
-  .option('--verify <command>', 'a check that must pass at the end (repeatable)', repeatable)
-  .option('--allow-test-removal', 'accept a change that removes or skips existing tests');
 
 for (const parent of [code, program]) {
   const command = parent.command('deepresearch <query...>').aliases(['research', 'deep-research']);

@@ -44,6 +44,20 @@ export async function readPrompt(argument: string | undefined, flags: PromptFlag
   return { text, images };
 }
 
+/** The value of `--output-schema`: a JSON Schema, or the name of a file that holds one. */
+export async function readSchema(given: string): Promise<Record<string, unknown>> {
+  const text = given.trimStart().startsWith('{')
+    ? given
+    : await readText(createReadStream(given), `The schema ${given}`);
+  try {
+    const schema = JSON.parse(text);
+    if (schema?.constructor === Object) return schema;
+    throw new Error('It is not an object.');
+  } catch (error) {
+    throw invalid(`--output-schema is not a JSON Schema: ${(error as Error).message}`, 'One is {"type": "object"}.');
+  }
+}
+
 function isReadableWithin(milliseconds: number): Promise<boolean> {
   return new Promise((resolve) => {
     setTimeout(resolve, milliseconds, false);

@@ -19,6 +19,7 @@ const CODES: Partial<Record<ErrorCode, [code: string, exit: number]>> = {
   FLEET_REFUSED: ['fleet.refused', 1],
   CANCELLED: ['operation.cancelled', 130],
   LIMIT_REACHED: ['code.exec.incomplete', 1],
+  BUDGET_EXHAUSTED: ['code.exec.incomplete', 1],
   NOT_VERIFIED: ['code.exec.incomplete', 1],
 };
 

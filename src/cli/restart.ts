@@ -18,6 +18,7 @@ export async function restart({ command: [program, ...first], session }: Restart
     model,
     effort,
     mode,
+    'append-system-prompt': flags.appendSystemPrompt,
   }).flatMap(([name, value]) => (value === true ? `--${name}` : value ? `--${name}=${value}` : []));
   const lists = { 'allow-host': flags.allowHost, 'add-dir': flags.addDir, allow: flags.allow, deny: flags.deny };
   for (const [name, values = []] of Object.entries(lists)) options.push(...values.map((value) => `--${name}=${value}`));

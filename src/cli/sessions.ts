@@ -18,13 +18,23 @@ export class WorkspaceSessions {
   #written = '';
 
   constructor(agent: Agent, flags: Flags, options: SessionOptions, saved = new SavedSessions(agent.config, flags.cwd)) {
-    const { mode, model, effort, sandbox, verifier } = flags;
+    const { mode, model, effort, sandbox, verifier, appendSystemPrompt: extra } = flags;
     const place = { workspace: saved.workspace, sessionStore: saved.store, projectKey: saved.projectKey };
     this.agent = agent;
     this.choices = new Choices(agent.config, flags);
     this.saved = saved;
     this.#flags = flags;
-    this.#options = { mode, model, effort, sandbox, verifierEnabled: verifier, fleet: 'flows', ...options, ...place };
+    this.#options = {
+      mode,
+      model,
+      effort,
+      sandbox,
+      extra,
+      verifierEnabled: verifier,
+      fleet: 'flows',
+      ...options,
+      ...place,
+    };
   }
 
   /** A new session with the model and effort that the user last chose. */

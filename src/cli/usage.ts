@@ -1,6 +1,8 @@
 import { type Command, CommanderError } from 'commander';
 import { closestMatch } from 'leven';
 import { A3sError } from '../runtime/index.ts';
+import { EXEC_COMMANDS, isCommandLike } from './default-command.ts';
+import { adviceForFlag } from './foreign-flags.ts';
 import { Report } from './report.ts';
 
 const pathOf = (command: Command): string => (command.parent ? `${pathOf(command.parent)} ` : '') + command.name();
@@ -18,19 +20,36 @@ function commandsBelow(level: Command[]): Command[] {
   return below.length > 0 ? [...below, ...commandsBelow(below)] : [];
 }
 
-/** A word too many is a misspelt command, one that lives deeper, or a prompt. */
-function explainExcess(command: Command, message: string): [message: string, next: string] {
-  if (command.commands.length === 0)
-    return [message, command.name() === 'exec' ? 'A prompt goes in quotes: a3s code exec "…". ' : ''];
+type Explanation = [message: string, next?: string];
+
+/** A word too many is a misspelt command, one that lives deeper, or a prompt without quotes. */
+function explainExcess(command: Command, message: string): Explanation {
   const [word = ''] = command.args;
+  if (command.name() === 'exec')
+    return [message, EXEC_COMMANDS.get(word) ?? 'A prompt goes in quotes: a3s code exec "…".'];
+  if (command.commands.length === 0) return [message];
+  if (!isCommandLike(word)) return ['There is more than one prompt.', 'A prompt goes in quotes: a3s "…".'];
   const known = commandsBelow([command]);
   const names = known.map((each) => each.name());
-  const name = closestMatch(word, names, { maxDistance: word.length > 3 ? 2 : 0 });
+  const name = closestMatch(word, names, { maxDistance: word.length > 3 ? 2 : 0 }) ?? names.find(isAnagramOf(word));
   const meant = known.find((each) => each.name() === name);
+  const asPrompt = command.args.length > 1 ? 'A prompt goes in quotes: a3s "…".' : `As a prompt: a3s -- ${word}.`;
   return [
     `There is no command \`${pathOf(command)} ${word}\`.`,
-    meant ? `Did you mean \`${pathOf(meant)}\`? ` : 'To run a prompt, use a3s code exec "…". ',
+    meant ? `Did you mean \`${pathOf(meant)}\`?` : asPrompt,
   ];
+}
+
+/** In a short word, only swapped letters are surely a slip. */
+const isAnagramOf = (word: string) => (name: string) => [...name].sort().join('') === [...word].sort().join('');
+
+function explain(command: Command, { code, message }: CommanderError): Explanation {
+  const refusal = message.replace(/^error: /, '');
+  if (code === 'commander.excessArguments') return explainExcess(command, refusal);
+  const flag = /^unknown option '(-[\w-]+)/.exec(refusal)?.[1];
+  const advice = flag && adviceForFlag(flag, pathOf(command) === 'a3s mcp add');
+  if (advice) return [`a3s has no ${flag}.`, advice];
+  return [refusal, refusal.startsWith("option '--sandbox") ? adviceForFlag('--sandbox') : undefined];
 }
 
 /** Reports what commander refused, with the help page that says more. */
@@ -42,8 +61,7 @@ export function reportUsageError(program: Command, error: unknown): void {
   const words = ` ${process.argv.slice(2).join(' ')} `;
   const output = / --output[ =]jsonl /.test(words) ? 'jsonl' : / --(output[ =])?json /.test(words) ? 'json' : 'human';
   const command = reached(program);
-  const refusal = error.message.replace(/^error: /, '');
-  const [message, next] = error.code === 'commander.excessArguments' ? explainExcess(command, refusal) : [refusal, ''];
-  const failure = new A3sError('INVALID_ARGUMENT', message, `${next}See \`${pathOf(command)} --help\`.`);
-  new Report(words.includes(' exec ') ? 'code.exec' : 'a3s', { output }).fail(failure);
+  const [message, next] = explain(command, error);
+  const failure = new A3sError('INVALID_ARGUMENT', message, `${next ?? ''} See \`${pathOf(command)} --help\`.`.trim());
+  new Report(/ (exec|-p|--print) /.test(words) ? 'code.exec' : 'a3s', { output }).fail(failure);
 }

@@ -22,6 +22,8 @@ export interface ChatHost {
   /** `reload` replaces it. */
   agent: Agent;
   first: ChatSession;
+  /** Submitted at the start, as if it had been typed. */
+  firstPrompt?: string;
   /** Set before the chat quits, to have it go on there. */
   restart?: Restart;
   create(options: SessionOptions, theme: string): ChatSession;

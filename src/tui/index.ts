@@ -5,6 +5,7 @@ import { Chat } from './chat.ts';
 import { chatScene, SPINNER_MS } from './components/chat-frame.ts';
 import type { ChatHost } from './host.ts';
 import { Keyboard } from './keyboard.ts';
+import { draftOf } from './prompt/draft.ts';
 import { PromptHistory } from './prompt/history.ts';
 import { Display, type Scene } from './screen/display.ts';
 import { type Size, screenSize } from './screen/frame.ts';
@@ -67,6 +68,10 @@ export async function runChat(host: ChatHost): Promise<void> {
 
   chat.print({ kind: 'rows', rows: banner(chat) });
   await chat.attach();
+  if (host.firstPrompt) {
+    chat.draft = draftOf(host.firstPrompt);
+    chat.submit('queue');
+  }
   setTimeout(() => chat.warmUp(), WARM_UP_DELAY_MS);
   // The session is sound whatever some background job forgot to catch.
   const report = (error: unknown) => chat.attempt(() => Promise.reject(error));

@@ -55,10 +55,9 @@ test('config edit runs the editor on the active file, then checks it', async () 
 
 test.each([
   ['doctr', 'no command `a3s doctr`.\nDid you mean `a3s doctor`?'],
-  ['exec hello', 'Did you mean `a3s code exec`?'],
   ['-q login', 'Did you mean `a3s auth login`?'],
   ['code exce hello', 'Did you mean `a3s code exec`? See `a3s code --help`.'],
-  ['fix the bug', 'To run a prompt, use a3s code exec'],
+  ['fix the bug', 'A prompt goes in quotes: a3s "…"'],
   ['code exec fix the bug', 'A prompt goes in quotes'],
   ['code session delete', "argument 'id'\nSee `a3s code session delete --help`."],
 ])('`a3s %s` is told what was probably meant', async (words, advice) => {

@@ -36,12 +36,14 @@ const VALUES = [
 /** Commands that wait for keys, and what they then show. */
 const SCREENS = [
   [/^a3s( code)?( resume)?$/, '% context'],
+  [/^a3s ("PROMPT"|-c)$/, '% context'],
+  [/^a3s -r$/, 'hello'],
   [/ setup$| --setup$/, 'Anthropic'],
 ];
 
 /** What has to be there first. */
 const PREPARATIONS = [
-  [/ resume| session /, (world) => world.exec('hello')],
+  [/ resume| session |^a3s -[cr]/, (world) => world.exec('hello')],
   [/ loop run/, (world) => world.run(['code', 'loop', 'init', 'nightly', 'ci-sweeper'])],
   [/ config init/, (world) => world.sh(`rm ${world.configPath}`)],
   [/ flow run audit\.js/, (world) => world.sh('cp .a3s/flows/audit.js .')],

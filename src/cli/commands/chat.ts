@@ -8,11 +8,13 @@ import { runChat } from '../../tui/index.ts';
 import { chatSessions, WorkspaceHost } from '../chat-host.ts';
 import { Choices } from '../choices.ts';
 import { configPaths, discoveryFor, SANDBOX_OFF, untrustedWarnings } from '../configure.ts';
-import type { Flags } from '../flags.ts';
+import type { Flags, ResumeFlags } from '../flags.ts';
 import type { WorkspaceSessions } from '../sessions.ts';
 
-export async function start(flags: Flags): Promise<void> {
+export async function start(flags: Flags & ResumeFlags, _: unknown, prompt?: string): Promise<void> {
   let sessions = await workspaceSessions(flags);
+  if (flags.continue || typeof flags.resume === 'string')
+    return chat(sessions, await sessions.resume(flags.continue ? undefined : String(flags.resume)), flags, prompt);
   const first = await sessions.start().catch(async (error) => {
     const { config } = sessions.agent;
     // Someone who has named a model or a file is better served by hearing what is wrong with it.
@@ -24,7 +26,7 @@ export async function start(flags: Flags): Promise<void> {
     sessions = chatSessions(await Agent.create(await discoverConfig(discoveryFor(flags))), flags);
     return sessions.start();
   });
-  await chat(sessions, first, flags);
+  await chat(sessions, first, flags, flags.resume ? '/resume' : prompt);
 }
 
 export async function resume(flags: Flags, _: unknown, id?: string): Promise<void> {
@@ -42,8 +44,9 @@ export async function setup(flags: Flags): Promise<void> {
   await guide(await discoverConfig(discoveryFor(flags)), flags);
 }
 
-async function chat(sessions: WorkspaceSessions, first: ChatSession, flags: Flags): Promise<void> {
+async function chat(sessions: WorkspaceSessions, first: ChatSession, flags: Flags, prompt?: string): Promise<void> {
   const host = new WorkspaceHost(sessions, first, flags);
+  host.firstPrompt = prompt?.trim();
   first.theme ??= await sessions.choices.theme();
   first.warnings.unshift(...untrustedWarnings(host.agent.config));
   if (flags.sandbox === 'off') first.warnings.push(SANDBOX_OFF);
@@ -62,7 +65,7 @@ async function guide(config: Config, flags: Flags): Promise<void> {
 }
 
 async function workspaceSessions(flags: Flags): Promise<WorkspaceSessions> {
-  claimTerminal(flags, 'The chat', 'In scripts and pipes, use `a3s code exec PROMPT`.');
+  claimTerminal(flags, 'The chat', 'In scripts and pipes, use `a3s code exec PROMPT`, or add -p.');
   return chatSessions(await Agent.create(await trustedConfig(flags)), flags);
 }
 

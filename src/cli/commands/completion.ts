@@ -5,6 +5,7 @@ import { oneLine } from '../../text/sanitize.ts';
 import { titleOf } from '../../text/summary.ts';
 import { Choices } from '../choices.ts';
 import { discoveryFor } from '../configure.ts';
+import { acceptedOptions } from '../default-command.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 import { SavedSessions } from '../saved-sessions.ts';
@@ -47,9 +48,13 @@ async function complete(program: Command, earlier: string[], typed: string): Pro
   const help = new Help();
   const given: Record<string, string | undefined> = {};
   let [command, operands] = [program, 0];
-  const options = () => lineage(command).flatMap((each) => help.visibleOptions(each));
+  const options = () =>
+    lineage(command).flatMap((each) => (each === command ? acceptedOptions(each, earlier) : help.visibleOptions(each)));
   const takingValue = (flag = '') =>
-    options().find(({ long, short, required }) => required && [long, short].includes(flag));
+    options().find(
+      ({ long, short, required, optional }) =>
+        (required || (optional && !typed.startsWith('-'))) && [long, short].includes(flag),
+    );
   const valuesFor = (placeholder = '', choices?: string[], start = typed) => {
     if (given.C) process.chdir(given.C);
     return (
@@ -57,7 +62,7 @@ async function complete(program: Command, earlier: string[], typed: string): Pro
     );
   };
   const valuesOf = ({ flags, argChoices }: Option, start?: string) =>
-    valuesFor(/<(.+)>/.exec(flags)?.[1], argChoices, start);
+    valuesFor(/[<[](.+)[>\]]/.exec(flags)?.[1], argChoices, start);
 
   const words = earlier.flatMap((word) => splitAssignment(word) ?? word);
   for (let word = words.shift(); word !== undefined; word = words.shift()) {

@@ -1,14 +1,15 @@
 import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
-import type { Flags } from '../flags.ts';
-import { type PromptFlags, readPrompt } from '../prompt-input.ts';
+import type { Flags, ResumeFlags } from '../flags.ts';
+import { type LimitFlags, limitsOf } from '../limits.ts';
+import { type PromptFlags, readPrompt, readSchema } from '../prompt-input.ts';
 import type { Report } from '../report.ts';
 import { WorkspaceSessions } from '../sessions.ts';
 import { Watcher } from '../watcher.ts';
 
-interface ExecFlags extends Flags, PromptFlags {
-  resume?: string;
+interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags {
+  outputSchema?: string;
   verify?: string[];
   allowTestRemoval?: boolean;
 }
@@ -16,24 +17,31 @@ interface ExecFlags extends Flags, PromptFlags {
 export async function exec(flags: ExecFlags, report: Report, argument?: string): Promise<void> {
   if (flags.verify?.some((command) => !command.trim()))
     throw new A3sError('INVALID_ARGUMENT', '--verify needs a command.');
+  const resume = flags.continue ? 'last' : flags.resume;
+  if (resume === true) throw new A3sError('INVALID_ARGUMENT', 'With -p, --resume needs an id.', '-c takes the newest.');
+  const limits = limitsOf(flags);
+  const schema = flags.outputSchema === undefined ? undefined : await readSchema(flags.outputSchema);
   const prompt = await readPrompt(argument, flags, report);
   const agent = await Agent.create(await loadConfig(flags, report));
   const options = {
+    ...limits,
     verify: flags.verify,
     allowTestRemoval: flags.allowTestRemoval,
     confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
   };
   const sessions = new WorkspaceSessions(agent, flags, options);
-  const { session, warnings } = await (flags.resume ? sessions.resume(flags.resume) : sessions.start());
+  const { session, warnings } = await (resume ? sessions.resume(resume) : sessions.start());
   for (const warning of warnings) report.warn(warning);
   const { model, credentialSource } = session.settings;
   if (credentialSource !== 'config' && !options.fleet) report.progress(`Using ${model} (${credentialSource}).`);
 
   const watcher = new Watcher(session, report, flags);
 
+  let object: unknown;
   try {
-    await session.send(prompt);
+    if (schema) ({ object } = await session.sendForObject(prompt, schema));
+    else await session.send(prompt);
   } catch (error) {
     if (watcher.readerGone) return;
     throw watcher.stoppedFor ?? error;
@@ -43,7 +51,7 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   }
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];
-  const data = { text, usage, cost, sessionId: session.id, verification };
+  const data = { text, object, usage, cost, sessionId: session.id, verification };
   for (const row of verificationRows(verification, 'pass --allow-test-removal')) report.progress(row);
   if (flags.verify && !['verified', 'waived'].includes(verification.status)) {
     report.details = data;
@@ -52,5 +60,5 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
     const message = verification.reason ?? `Checks still fail: ${failed.join('; ')}`;
     throw new A3sError('NOT_VERIFIED', message, `Go on with \`a3s code resume ${session.id}\`.`);
   }
-  report.succeed(data, text);
+  report.succeed(data, schema ? JSON.stringify(object) : text);
 }

@@ -75,8 +75,8 @@ export class Journal {
   async add(step: Omit<Step, 'changes'>, captured: CapturedChange[] = []): Promise<void> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     for (const { before, after, oldContent, newContent } of captured) {
-      this.#keep(before, oldContent);
-      if (newContent) this.#keep(after, newContent);
+      this.keep(before, oldContent);
+      if (newContent) this.keep(after, newContent);
     }
     const changes = captured.map(({ path, before, after }) => ({ path: displayPath(this.#root, path), before, after }));
     appendEntries(this.#file, [{ type: 'step', ...step, at: Date.now(), changes }]);
@@ -140,11 +140,12 @@ export class Journal {
     return bytes && digestOf(bytes) === state.digest ? bytes : undefined;
   }
 
-  #keep(state: FileState | null, content: () => Buffer | undefined): void {
+  keep(state: FileState | null, content: () => Buffer | undefined): void {
     if (!state || !hasContent(state)) return;
     // Touching content that is kept already saves it from being pruned as old.
     if (ifExists(() => utimesSync(this.pathOf(state), new Date(), new Date()) ?? true)) return;
     const bytes = content() ?? Buffer.alloc(0);
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     writeAtomically(this.pathOf(state), bytes, { mode: 0o600, flush: false });
     this.stored += bytes.length;
   }

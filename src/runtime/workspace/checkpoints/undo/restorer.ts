@@ -7,6 +7,7 @@ import { recoverBackups } from '../store/backups.ts';
 import { byPath, type Step } from '../store/journal.ts';
 
 import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
+import type { FileContents } from './write.ts';
 
 export interface RestoredPath {
   /** A git folder's refs and index go back together, under the folder's name. */
@@ -68,6 +69,11 @@ export class Restorer {
         ? { path: displayPath(root, path), action: actionOf(before, after) }
         : [];
     });
+  }
+
+  /** Writes files as one step that undo takes back. With `afterRun`, so does a rewind to that prompt. */
+  async write(files: FileContents, marks: Pick<Step, 'afterRun'>): Promise<void> {
+    if (files.size > 0) await (await import('./write.ts')).writeFiles(files, marks, this.#context);
   }
 
   async revert(steps: Step[], { dryRun, overwrite = [] }: RestoreOptions, marks: Marks): Promise<RestoreResult> {

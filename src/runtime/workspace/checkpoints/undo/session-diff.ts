@@ -3,7 +3,15 @@ import type { FileDiff } from '../../../protocol/file-diff.ts';
 import { BuildOutput } from '../../build-output.ts';
 import { diffTexts } from '../../edit/diff.ts';
 import { decodeText } from '../../edit/encoding.ts';
-import { type FileChange, type FileState, isFileLike, isSame, scanPath, stateOf } from '../../file-state.ts';
+import {
+  type FileChange,
+  type FileState,
+  isFileLike,
+  isSame,
+  type ScannedFile,
+  scanPath,
+  stateOf,
+} from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { byPath, type Step } from '../store/journal.ts';
 import type { UndoContext } from './restorer.ts';
@@ -42,16 +50,25 @@ export async function diffSteps(steps: Step[], context: UndoContext): Promise<Fi
     const [before = null, now] = [changes.at(-1)?.before, scanPath(path)];
     if (!differs(path, before, stateOf(now), repository)) continue;
 
-    const contents = [before ? checkpoints.journal.content(before) : EMPTY, now ? now.bytes : EMPTY];
-    const [old, next] = await Promise.all(contents.map((bytes) => bytes && decodeText(bytes)));
-    const [name, action] = [displayPath(root, path), actionOf(before, now)] as const;
-    const modes =
-      before && now && before.mode !== now.mode
-        ? `mode ${before.mode.toString(8)} to ${now.mode.toString(8)}`
-        : undefined;
-    if (old && next)
-      diffs.push({ ...diffTexts(name, action, ...maskSecrets(name, old.text, next.text)), remark: modes });
-    else diffs.push({ ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' });
+    const old = before && { ...before, bytes: checkpoints.journal.content(before) };
+    diffs.push(await diffVersions(displayPath(root, path), old, now, maskSecrets));
   }
   return diffs.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+export async function diffVersions(
+  name: string,
+  before: ScannedFile | null,
+  after: ScannedFile | null,
+  maskSecrets: UndoContext['maskSecrets'],
+): Promise<FileDiff> {
+  const contents = [before, after].map((file) => (file ? file.bytes : EMPTY));
+  const [old, next] = await Promise.all(contents.map((bytes) => bytes && decodeText(bytes)));
+  const action = actionOf(before, after);
+  if (!old || !next) return { ...diffTexts(name, action, '', ''), remark: 'binary, or too large to show' };
+  const remark =
+    before && after && before.mode !== after.mode
+      ? `mode ${before.mode.toString(8)} to ${after.mode.toString(8)}`
+      : undefined;
+  return { ...diffTexts(name, action, ...maskSecrets(name, old.text, next.text)), remark };
 }

@@ -165,7 +165,7 @@ describe('the quirks of compatible servers', () => {
   });
 
   test('an empty reply does not poison later requests', async () => {
-    const world = await createWorld({ script: [{ text: '' }, 'Fine.'] });
+    const world = await createWorld({ script: [{ text: '' }, 'One.', 'Fine.'] });
     const session = await world.session();
     await session.send('one');
     expect((await session.send('two')).text).toBe('Fine.');

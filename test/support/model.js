@@ -102,9 +102,9 @@ function stepsOf(body) {
     if (item.type === 'reasoning') return [];
     if (item.type === 'function_call') return { call: item.call_id, json: item.arguments };
     if (item.type === 'function_call_output') return { result: item.call_id, text: textOf(item.output) };
-    if (item.role === 'tool') return { result: item.tool_call_id, text: item.content };
-    if (Array.isArray(item.content)) return item.content.flatMap(block(item.role));
+    if (item.role === 'tool') return { result: item.tool_call_id, text: textOf(item.content) };
     const calls = (item.tool_calls ?? []).map((each) => ({ call: each.id, json: each.function.arguments }));
+    if (Array.isArray(item.content)) return [...item.content.flatMap(block(item.role)), ...calls];
     return item.content || calls.length === 0 ? [{ role: item.role, text: item.content }, ...calls] : calls;
   });
 }

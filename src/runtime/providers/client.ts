@@ -12,7 +12,9 @@ import { messages } from './adapters/messages.ts';
 import { responses } from './adapters/responses.ts';
 import { readReply } from './adapters/stream.ts';
 import { connectionFailure, explained, MAX_WAIT_MS } from './advice.ts';
-import { costOf, publishedWindow } from './models/catalog.ts';
+import { factsOf } from './models/facts.ts';
+import { costOf } from './models/price.ts';
+import type { Quirk } from './models/quirks.ts';
 import type { Model } from './models/resolve.ts';
 import { normalizeHistory } from './normalize.ts';
 import { ModelFailure } from './reply/failure.ts';
@@ -44,7 +46,7 @@ export class ModelClient {
   readonly #adapter: Adapter;
   readonly #url: URL;
   readonly #proxyEnv: Environment | undefined;
-  readonly #refused = new Set<string>();
+  readonly #refused: Set<Quirk>;
   #window: number | undefined;
 
   constructor(model: Model, env: Environment) {
@@ -52,6 +54,7 @@ export class ModelClient {
     this.#adapter = ADAPTERS[model.api];
     this.#url = endpoint(model.baseUrl, this.#adapter.path);
     this.#proxyEnv = proxyEnvFor(model, env);
+    this.#refused = new Set(factsOf(model).quirks);
     this.#window = model.limit?.context;
   }
 
@@ -65,7 +68,7 @@ export class ModelClient {
   }
 
   async lookUpWindow(): Promise<void> {
-    this.#window ??= (await publishedWindow(this.model)) ?? ASSUMED_WINDOW;
+    this.#window ??= factsOf(this.model).context ?? ASSUMED_WINDOW;
   }
 
   /** Loads what the first call needs, without connecting. */
@@ -84,7 +87,7 @@ export class ModelClient {
         const summarise = ({ stop, usage }: AssistantMessage) => ({ stop, usage });
         const message = await timed('model', fields, () => this.#attempt(request, options), summarise);
         await this.lookUpWindow();
-        return { ...message, cost: await costOf(this.model, message.usage) };
+        return { ...message, cost: await costOf(this.model, message.usage, message.cost) };
       } catch (error) {
         options.signal.throwIfAborted();
         if (error instanceof ModelFailure && this.#adapt(error, request, options)) return attempt();
@@ -115,7 +118,7 @@ export class ModelClient {
   }
 
   async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
-    const reply = new Reply(options.begin(), options.isUsedId);
+    const reply = new Reply(options.begin(), options.isUsedId, request.tools);
     if (this.model.custom) {
       await (await import('./models/custom.ts')).readCustom(this.model.custom, request, reply, options);
       return reply.finish(this.model.ref);

@@ -1,5 +1,6 @@
 import { callsIn, replaceImages, textIn, textPart } from '../protocol/content.ts';
 import type { AssistantMessage, Message, ToolCall } from '../protocol/messages.ts';
+import { factsOf } from './models/facts.ts';
 import type { Model } from './models/resolve.ts';
 
 const VALID_NAME = /^[\w-]{1,64}$/;
@@ -9,7 +10,7 @@ const VALID_NAME = /^[\w-]{1,64}$/;
  * result right after it, nothing is empty, and no other model's reasoning is left.
  */
 export function normalizeHistory(history: readonly Message[], model: Model): Message[] {
-  const seesImages = model.attachment ?? model.modalities?.input?.includes('image') ?? true;
+  const seesImages = factsOf(model).images;
   const fitted: Message[] = [];
   let unanswered: ToolCall[] = [];
   const closeCalls = () => {

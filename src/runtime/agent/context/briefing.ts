@@ -3,7 +3,7 @@ import { contains, displayPath } from '../../base/fs/paths.ts';
 import { swallow } from '../../base/logger.ts';
 import type { Effort } from '../../protocol/effort.ts';
 import type { Mode } from '../../protocol/modes.ts';
-import { isReasoningModel } from '../../providers/adapters/adapter.ts';
+import { factsOf } from '../../providers/models/facts.ts';
 import { describeView } from '../../sandbox/describe.ts';
 import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
@@ -61,7 +61,7 @@ async function briefModel(context: RunContext): Promise<void> {
   if (!workspace.unsupported.shell) await log.announce('sandbox', sandboxNote(context));
   await log.announce('mode', MODE_NOTES[mode]);
   // A model that takes no effort setting is told in words.
-  const note = isReasoningModel(client.model) && effort !== 'ultracode' ? USUAL : EFFORT_NOTES[effort];
+  const note = factsOf(client.model).reasoning && effort !== 'ultracode' ? USUAL : EFFORT_NOTES[effort];
   if (note !== (log.history.topic('effort') ?? USUAL)) await log.announce('effort', note);
 }
 

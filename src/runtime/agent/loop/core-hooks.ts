@@ -1,6 +1,7 @@
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { callsIn, estimateTokens, textIn } from '../../protocol/content.ts';
+import type { AssistantMessage } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
 import type { LoopHook } from '../extension.ts';
 import type { RunContext } from '../state.ts';
@@ -9,6 +10,20 @@ import { attachFiles } from './user-calls.ts';
 /** The small features of the loop. Larger ones live in context/. */
 
 const REPEAT_MEMORY = 4;
+
+/** The two ways in which a reply has neither text nor a call. */
+const EMPTY = {
+  retries: 2,
+  what: 'gave an empty reply',
+  ask: 'Your reply was empty. Go on with the task, or give your answer if it is done.',
+  next: 'Send a message to go on, or choose another model.',
+};
+const ALL_THINKING = {
+  retries: 1,
+  what: 'spent its whole output limit on thinking',
+  ask: 'You hit the output limit while still thinking. Think briefly, and take the next small step.',
+  next: "Lower the effort, or raise the model's limit.output.",
+};
 
 export function steering(context: RunContext): LoopHook {
   const { state, run } = context;
@@ -74,7 +89,18 @@ export function repeats({ state, limits }: RunContext): LoopHook {
 /** Deals with a reply that ended for any reason other than being finished. */
 export function unfinishedReplies({ state, limits }: RunContext): LoopHook {
   let continuations = 0;
+  let blanks = 0;
+  const askAgain = async ({ model, stop }: AssistantMessage) => {
+    const { retries, what, ask, next } = stop === 'length' ? ALL_THINKING : EMPTY;
+    if (++blanks > retries) throw new A3sError('MODEL_FAILED', `${model} ${what}, ${blanks} times in a row.`, next);
+    state.emit('notice', { level: 'warning', message: `The model ${what}, and is asked again.` });
+    await state.log.tellModel(ask);
+    return true;
+  };
   return {
+    afterRound(reply, results) {
+      if (results.length > 0 || textIn(reply).trim()) blanks = 0;
+    },
     async shouldContinue(reply) {
       if (reply.stop === 'refusal') {
         throw new A3sError(
@@ -83,11 +109,9 @@ export function unfinishedReplies({ state, limits }: RunContext): LoopHook {
           'Reword the request, or choose another model.',
         );
       }
-      if (reply.stop === 'end') {
-        if (!textIn(reply).trim())
-          state.emit('notice', { level: 'warning', message: 'The model gave an empty reply.' });
-        return false;
-      }
+      const isBlank = !textIn(reply).trim();
+      if (isBlank && reply.stop !== 'pause') return askAgain(reply);
+      if (reply.stop === 'end') return false;
       if (++continuations > limits.maxContinuationTurns) {
         const message = `The reply was still cut short after ${limits.maxContinuationTurns} continuations.`;
         throw new A3sError('LIMIT_REACHED', message, "Raise the model's limit.output, or lower the effort.");

@@ -1,14 +1,18 @@
+import { apiEffort } from '../../protocol/effort.ts';
 import type { ImagePart, ModelRequest } from '../../protocol/messages.ts';
+import { factsOf } from '../models/facts.ts';
+import type { Quirk } from '../models/quirks.ts';
 import type { Model } from '../models/resolve.ts';
 import type { Reply } from '../reply/reply.ts';
 
-/**
- * What a server has refused, such as a parameter or an effort level. A 400 that names one adds a mark,
- * and the request is sent again in the other form.
- */
-export type Refusals = ReadonlySet<string>;
+/** The quirks that the table lists, and those that a 400 has named since. The request is then sent again. */
+export type Refusals = ReadonlySet<Quirk>;
 
 export type ReplyFormat = NonNullable<ModelRequest['format']>;
+
+export const CACHED = { cache_control: { type: 'ephemeral' } } as const;
+/** Some models list their whole window as their cap, and servers count the cap against limits. */
+const MAX_OUTPUT_CAP = 128_000;
 
 /** One wire protocol. */
 export interface Adapter {
@@ -17,7 +21,7 @@ export interface Adapter {
   /** Gives the function that takes each server-sent event's JSON. */
   decoder(reply: Reply): (event: never) => void;
   /** The marks that would answer the server's complaint, the likeliest first. */
-  fallbacks(complaint: string, request: ModelRequest, refused: Refusals): string[];
+  fallbacks(complaint: string, request: ModelRequest, refused: Refusals): Quirk[];
 }
 
 // Every server that speaks Messages takes this version, and a3s sends nothing that later ones changed.
@@ -47,11 +51,15 @@ export function headersFor(model: Model, sessionId: string): Record<string, stri
 
 export const dataUrl = (image: ImagePart): string => `data:${image.mediaType};base64,${image.data}`;
 
-/** The configured cap on a reply, lowered to what the window has left. */
-export function outputCap(request: ModelRequest, model: Model): number | undefined {
-  return model.limit?.output && Math.min(model.limit.output, request.room);
+/** The configured cap on a reply, or if one is `needed` the model's own, lowered to what the window has left. */
+export function outputCap(request: ModelRequest, model: Model, needed = false): number | undefined {
+  const own = needed ? factsOf(model).output : undefined;
+  const cap = model.limit?.output ?? (own && Math.min(own, MAX_OUTPUT_CAP));
+  return cap && Math.min(cap, request.room);
 }
 
-export function isReasoningModel(model: Model): boolean {
-  return model.reasoning ?? /(^|\/)(o\d|gpt-([5-9]|oss)|codex|gemini-([3-9]|2\.5)|claude-(?!3))/i.test(model.id);
-}
+export const effortFor = (request: ModelRequest, model: Model, refused: Refusals) =>
+  factsOf(model).reasoning ? apiEffort(request.effort, refused) : undefined;
+
+/** xAI and Gemini count reasoning in the total, and not in the output. */
+export const outputTokens = (input = 0, output = 0, total = 0): number => Math.max(output, total - input);

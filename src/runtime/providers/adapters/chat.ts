@@ -6,63 +6,111 @@ import type {
 } from 'openai/resources/chat/completions';
 import { callsIn, textIn, textPart, usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
-import type { AssistantMessage, Message, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
-import type { Model } from '../models/resolve.ts';
+import type { AssistantMessage, Message, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
+import { factsOf } from '../models/facts.ts';
+import type { Quirk } from '../models/quirks.ts';
+import { isBrokenEnding, stopFor } from '../reply/ending.ts';
+import { ROLE_ORDER, serverFailure } from '../reply/failure.ts';
 import type { Reply } from '../reply/reply.ts';
-import { type Adapter, dataUrl, isReasoningModel, outputCap, type Refusals, type ReplyFormat } from './adapter.ts';
+import {
+  type Adapter,
+  CACHED,
+  dataUrl,
+  effortFor,
+  outputCap,
+  outputTokens,
+  type Refusals,
+  type ReplyFormat,
+} from './adapter.ts';
 
 /** OpenAI Chat Completions, and the ways in which "compatible" servers differ from it. */
 
-type Delta = ChatCompletionChunk.Choice.Delta & {
+/** Mistral sends a list of these in place of a string. */
+type ContentPart = { type: string; text?: string; thinking?: string | ContentPart[] };
+
+type Delta = Omit<ChatCompletionChunk.Choice.Delta, 'content'> & {
+  content?: string | ContentPart[] | null;
   reasoning_content?: string;
   reasoning?: string;
-  reasoning_details?: unknown[];
+  reasoning_details?: Detail[];
 };
 type CallDelta = ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
-
-/** The field that the reasoning came in, and OpenRouter's signed form of it. */
-interface RawReasoning {
-  field: string;
-  details: unknown[];
+type Counts = ChatCompletionChunk['usage'] & {
+  cached_tokens?: number;
+  prompt_cache_hit_tokens?: number;
+  cost?: unknown;
+};
+export interface Chunk {
+  usage?: Counts;
+  choices?: {
+    delta?: Delta;
+    finish_reason?: string | null;
+    native_finish_reason?: string | null;
+    usage?: Counts;
+    error?: unknown;
+  }[];
 }
 
-const STOPS: Record<string, StopReason> = { length: 'length', content_filter: 'refusal' };
+/** OpenRouter's signed form of reasoning. */
+interface Detail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+  signature?: string;
+}
+
+interface RawReasoning {
+  /** The field that the reasoning came in. */
+  field: string;
+  details: Detail[];
+}
+
 const FOREIGN_SIGNATURE = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
 export const chat: Adapter = {
   path: 'chat/completions',
 
   encode(request, model, refused): ChatCompletionCreateParamsStreaming {
-    const isOpenAi = model.provider === 'openai' || /^(o\d|gpt-[5-9])/.test(model.id);
+    const { schema, reasoning, thinking, needsCap, cacheMarks } = factsOf(model);
+    const isOpenAi = model.provider === 'openai' || (schema === 'openai' && reasoning);
     const capField = isOpenAi !== refused.has('cap_field') ? 'max_completion_tokens' : 'max_tokens';
+    const effort = effortFor(request, model, refused);
+    let messages = encodeMessages(request.messages, refused);
+    if (request.system) messages.unshift({ role: 'system', content: request.system });
+    if (refused.has('user_after_tool')) messages = messages.flatMap(withReplyToResults);
+    if (cacheMarks && !refused.has('cache_marks')) addCacheMarks(messages);
     return {
       model: model.id,
       stream: true,
       stream_options: refused.has('stream_options') ? undefined : { include_usage: true },
-      [capField]: outputCap(request, model),
-      reasoning_effort: isReasoningModel(model) ? apiEffort(request.effort, refused) : undefined,
+      [capField]: outputCap(request, model, needsCap && !refused.has('own_cap')),
+      ...(effort && (refused.has('flat_effort') ? { reasoning: { effort } } : { reasoning_effort: effort })),
+      ...(reasoning && !refused.has('thinking') && thinking),
       prompt_cache_key: isOpenAi && !refused.has('prompt_cache_key') ? request.sessionId : undefined,
       tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
       temperature: request.temperature,
       ...(request.format && formatOf(request.format)),
-      messages: [
-        ...(request.system ? [{ role: 'system', content: request.system } as const] : []),
-        ...encodeMessages(request.messages, model, refused),
-      ],
+      messages,
     };
   },
 
   decoder,
 
   fallbacks(complaint, request, refused) {
-    const marks: [RegExp, string][] = [
+    const marks: [RegExp, Quirk][] = [
       [/max_completion_tokens/, 'cap_field'],
+      [/max_tokens/, 'own_cap'],
       [/stream_options/, 'stream_options'],
       [/prompt_cache_key/, 'prompt_cache_key'],
-      [/reasoning.effort/i, `effort:${apiEffort(request.effort, refused) ?? 'low'}`],
+      [/cache_control|content.{0,40}\bstring/, 'cache_marks'],
+      [/reasoning.?effort/i, `effort:${apiEffort(request.effort, refused) ?? 'low'}`],
+      [/reasoning(_content)?\b.*(unsupported|not permitted)|extra_forbidden.*reasoning/i, 'reasoning_replay'],
       [/reasoning_content/, 'missing_reasoning'],
+      [/(enable|clear)_thinking|['"`]thinking['"`]/, 'thinking'],
       [/thought_signature/, 'missing_signature'],
-      [/tool.call.id.*length of 9/i, 'long_ids'],
+      [/tool.call.id.*(length of 9|length 9)/i, 'long_ids'],
+      [ROLE_ORDER, 'user_after_tool'],
     ];
     return marks.filter(([pattern]) => pattern.test(complaint)).map(([, mark]) => mark);
   },
@@ -74,7 +122,7 @@ function formatOf({ mode, name, schema }: ReplyFormat): Partial<ChatCompletionCr
   return { response_format: { type: 'json_schema', json_schema: { name, schema, strict: true } } };
 }
 
-function encodeMessages(messages: readonly Message[], model: Model, refused: Refusals): ChatCompletionMessageParam[] {
+function encodeMessages(messages: readonly Message[], refused: Refusals): ChatCompletionMessageParam[] {
   // Mistral takes only ids of nine letters and digits.
   const numbers = new Map<string, string>();
   const idOf = (id: string): string => {
@@ -86,7 +134,7 @@ function encodeMessages(messages: readonly Message[], model: Model, refused: Ref
   let images: Part[] = [];
   return messages.flatMap((message, n): ChatCompletionMessageParam[] => {
     if (message.role === 'user') return [encodeUser(message.content)];
-    if (message.role === 'assistant') return [encodeAssistant(message, model, refused, idOf)];
+    if (message.role === 'assistant') return [encodeAssistant(message, refused, idOf)];
     const result = { role: 'tool', tool_call_id: idOf(message.callId), content: textIn(message) } as const;
     images.push(...message.content.filter((part) => part.type === 'image'));
     if (images.length === 0 || messages[n + 1]?.role === 'tool') return [result];
@@ -94,6 +142,23 @@ function encodeMessages(messages: readonly Message[], model: Model, refused: Ref
     images = [];
     return [result, attached];
   });
+}
+
+/** Mistral's templates want the model to speak between a tool's result and the user. */
+function withReplyToResults(message: ChatCompletionMessageParam, n: number, all: ChatCompletionMessageParam[]) {
+  const isAfterResult = message.role === 'user' && all[n - 1]?.role === 'tool';
+  return isAfterResult ? [{ role: 'assistant', content: 'I have the results.' } as const, message] : [message];
+}
+
+/** Marks the system prompt, this request's end and the last one's, as for Messages. */
+function addCacheMarks(messages: ChatCompletionMessageParam[]): void {
+  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
+  for (const message of new Set([messages[0], messages[lastReply - 1], messages.at(-1)])) {
+    if (!message?.content) continue;
+    const parts = partsOf(message.content).map((part) => ({ ...part }));
+    Object.assign(parts.findLast(({ type }) => type === 'text') ?? {}, CACHED);
+    Object.assign(message, { content: parts });
+  }
 }
 
 function encodeUser(content: Part[]): ChatCompletionMessageParam {
@@ -105,31 +170,35 @@ function encodeUser(content: Part[]): ChatCompletionMessageParam {
 
 function encodeAssistant(
   message: AssistantMessage,
-  model: Model,
   refused: Refusals,
   idOf: (id: string) => string,
 ): ChatCompletionMessageParam {
   const calls = callsIn(message);
-  const reasoning = message.content.find((part) => part.type === 'reasoning');
+  const replays = !refused.has('reasoning_replay');
+  const reasoning = replays ? message.content.find((part) => part.type === 'reasoning') : undefined;
   const raw = reasoning?.raw as RawReasoning | undefined;
-  const needsSignature = refused.has('missing_signature') || /gemini-[3-9]/i.test(model.id);
+  const text = textIn(message);
+  const asParts = (thought = '') => [
+    { type: 'thinking', thinking: [textPart(thought)] },
+    ...(text ? [textPart(text)] : []),
+  ];
   const encodeCall = (call: ToolCall, n: number) => ({
     id: idOf(call.id),
     type: 'function' as const,
     function: { name: call.name, arguments: JSON.stringify(call.args) },
-    extra_content: call.raw ?? (needsSignature && n === 0 ? FOREIGN_SIGNATURE : undefined),
+    extra_content: call.raw ?? (refused.has('missing_signature') && n === 0 ? FOREIGN_SIGNATURE : undefined),
   });
   return {
     role: 'assistant',
-    content: textIn(message),
-    ...(refused.has('missing_reasoning') && { reasoning_content: '' }),
-    ...(raw && { [raw.field]: reasoning?.text }),
+    content: text,
+    ...(replays && refused.has('missing_reasoning') && { reasoning_content: '' }),
+    ...(raw && { [raw.field]: raw.field === 'content' ? asParts(reasoning?.text) : reasoning?.text }),
     ...(raw?.details.length && !message.rebased && { reasoning_details: raw.details }),
     tool_calls: calls.length > 0 ? calls.map(encodeCall) : undefined,
   };
 }
 
-function decoder(reply: Reply): (chunk: ChatCompletionChunk) => void {
+function decoder(reply: Reply): (chunk: Chunk) => void {
   const open = new Map<number, { serverId?: string; call: ToolCall }>();
   let reasoning: Reasoning | undefined;
 
@@ -152,26 +221,52 @@ function decoder(reply: Reply): (chunk: ChatCompletionChunk) => void {
     if (call.name && delta?.trimEnd().endsWith('}')) reply.endCallIfWhole(call);
   };
 
-  return ({ choices, usage }) => {
+  const addReasoning = (field: string, text = '', details: Detail[] = []) => {
+    reasoning ??= reply.startReasoning({ field, details: [] } satisfies RawReasoning);
+    reply.addReasoning(reasoning, text);
+    for (const detail of details) addDetail((reasoning.raw as RawReasoning).details, detail);
+  };
+
+  return ({ choices, usage: counts }) => {
+    const [choice] = choices ?? [];
+    if (choice?.error) throw serverFailure(undefined, JSON.stringify(choice));
+    const usage = counts ?? choice?.usage;
     if (usage) {
-      const { prompt_tokens, completion_tokens, prompt_tokens_details: details } = usage;
+      const { prompt_tokens, completion_tokens, total_tokens, prompt_tokens_details: details } = usage;
       reply.usage = usageOf(
         prompt_tokens ?? 0,
-        completion_tokens ?? 0,
-        details?.cached_tokens ?? 0,
+        outputTokens(prompt_tokens, completion_tokens, total_tokens),
+        details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? 0,
         details?.cache_write_tokens ?? 0,
       );
+      if (typeof usage.cost === 'number' && usage.cost > 0) reply.billed = usage.cost;
     }
-    const [choice] = choices ?? [];
-    const delta: Delta = choice?.delta ?? {};
+    const delta = choice?.delta ?? {};
     const field = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
-    if (delta[field] || delta.reasoning_details?.length) {
-      reasoning ??= reply.startReasoning({ field, details: [] } satisfies RawReasoning);
-      reply.addReasoning(reasoning, delta[field] ?? '');
-      (reasoning.raw as RawReasoning).details.push(...(delta.reasoning_details ?? []));
+    if (delta[field] || delta.reasoning_details?.length)
+      addReasoning(field, delta[field] ?? '', delta.reasoning_details ?? []);
+    for (const part of partsOf(delta.content || delta.refusal)) {
+      if (part.type !== 'thinking') reply.addText(part.text ?? '');
+      else for (const { text } of partsOf(part.thinking)) addReasoning('content', text);
     }
-    reply.addText(delta.content || delta.refusal || '');
     for (const call of delta.tool_calls ?? []) onCall(call);
-    if (choice?.finish_reason) reply.stop = STOPS[choice.finish_reason] ?? 'end';
+    // OpenRouter may call an ending `stop` that the model's own server called a fault.
+    const native = choice?.native_finish_reason ?? '';
+    if (choice?.finish_reason) reply.stop = stopFor(isBrokenEnding(native) ? native : choice.finish_reason);
   };
+}
+
+const partsOf = (content: Delta['content']): ContentPart[] =>
+  typeof content === 'string' ? [{ type: 'text', text: content }] : [content ?? []].flat();
+
+/** A signature covers a whole block, so its streamed pieces are joined. */
+function addDetail(details: Detail[], piece: Detail): void {
+  const last = details.at(-1);
+  const key = piece.type === 'reasoning.summary' ? 'summary' : 'text';
+  const continues = last && last.type === piece.type && last.index === piece.index && !last.signature;
+  if (!continues || piece.type === 'reasoning.encrypted') details.push({ ...piece });
+  else {
+    const given = Object.entries(piece).filter(([, value]) => value);
+    Object.assign(last, Object.fromEntries(given), { [key]: (last[key] ?? '') + (piece[key] ?? '') });
+  }
 }

@@ -9,10 +9,12 @@ import type {
 } from '@anthropic-ai/sdk/resources/messages';
 import { usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
-import type { Message, ModelRequest, Part, Reasoning, StopReason, ToolCall } from '../../protocol/messages.ts';
+import type { Message, ModelRequest, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
+import { factsOf } from '../models/facts.ts';
 import type { Model } from '../models/resolve.ts';
+import { stopFor } from '../reply/ending.ts';
 import type { Reply } from '../reply/reply.ts';
-import { type Adapter, isReasoningModel, outputCap, type Refusals } from './adapter.ts';
+import { type Adapter, CACHED, outputCap, type Refusals } from './adapter.ts';
 
 /** Anthropic Messages. */
 
@@ -21,24 +23,16 @@ type RawThinking = Pick<ThinkingBlockParam, 'type' | 'signature'> | RedactedThin
 const DEFAULT_OUTPUT_CAP = 32_000;
 const MODEST_OUTPUT_CAP = 4096;
 const MIN_THINKING_BUDGET = 1024;
-const BUDGET_ONLY_MODELS = /claude-(\w+-4(-[015])?(-\d{8})?$|3)/;
-const CACHED = { cache_control: { type: 'ephemeral' } } as const;
-const STOPS: Record<string, StopReason> = {
-  max_tokens: 'length',
-  model_context_window_exceeded: 'length',
-  pause_turn: 'pause',
-  refusal: 'refusal',
-};
 
 export const messages: Adapter = {
   path: 'messages',
 
   encode(request, model, refused): MessageCreateParamsStreaming {
     const fallback = refused.has('large_cap') ? MODEST_OUTPUT_CAP : DEFAULT_OUTPUT_CAP;
-    const cap = outputCap(request, model) ?? Math.min(fallback, request.room);
+    const cap = outputCap(request, model, !refused.has('own_cap')) ?? Math.min(fallback, request.room);
     const { mode, name = '', schema = {} } = request.format ?? {};
     // A forced call cannot follow thinking.
-    const thinks = isReasoningModel(model) && !refused.has('thinking') && mode !== 'tool';
+    const thinks = factsOf(model).reasoning && !refused.has('thinking') && mode !== 'tool';
     const thought: Partial<MessageCreateParamsStreaming> = (thinks && thinking(request, model, refused, cap)) || {};
     return {
       model: model.id,
@@ -64,17 +58,20 @@ export const messages: Adapter = {
   decoder,
 
   fallbacks(complaint, request, refused) {
+    if (/display/.test(complaint)) return ['summary'];
     if (/effort/.test(complaint)) return [`effort:${apiEffort(request.effort, refused) ?? 'low'}`];
     if (/adaptive|budget_tokens|thinking.type|support thinking/.test(complaint)) return ['thinking_form', 'thinking'];
-    return /max_tokens/.test(complaint) ? ['large_cap'] : [];
+    return /max_tokens/.test(complaint) ? ['own_cap', 'large_cap'] : [];
   },
 };
 
 function thinking(request: ModelRequest, model: Model, refused: Refusals, cap: number) {
-  const adaptive = model.id.includes('claude') && !BUDGET_ONLY_MODELS.test(model.id);
+  const adaptive = factsOf(model).adaptive ?? false;
   if (adaptive !== refused.has('thinking_form')) {
     const effort = apiEffort(request.effort, refused);
-    return { thinking: { type: 'adaptive' }, output_config: effort && { effort } } as const;
+    // Newer models show no thinking unless asked, and so are silent between calls.
+    const display = refused.has('summary') ? undefined : 'summarized';
+    return { thinking: { type: 'adaptive', display }, output_config: effort && { effort } } as const;
   }
   const budget = Math.min(Math.max(request.thinkingBudget, MIN_THINKING_BUDGET), Math.floor(cap * 0.75));
   return budget >= MIN_THINKING_BUDGET && ({ thinking: { type: 'enabled', budget_tokens: budget } } as const);
@@ -168,7 +165,7 @@ function decoder(reply: Reply): (event: RawMessageStreamEvent) => void {
       case 'content_block_stop':
         return block?.type === 'tool_call' ? reply.endCall(block, initialInput) : undefined;
       case 'message_delta':
-        if (event.delta.stop_reason) reply.stop = STOPS[event.delta.stop_reason] ?? 'end';
+        if (event.delta.stop_reason) reply.stop = stopFor(event.delta.stop_reason);
         return count(event.usage);
       case 'message_stop':
         reply.ended = true;

@@ -9,9 +9,10 @@ import type {
 import { textIn, usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
 import type { AssistantMessage, Message, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
+import { stopFor } from '../reply/ending.ts';
 import { serverFailure } from '../reply/failure.ts';
 import type { Reply } from '../reply/reply.ts';
-import { type Adapter, dataUrl, isReasoningModel, outputCap, type ReplyFormat } from './adapter.ts';
+import { type Adapter, dataUrl, effortFor, outputCap, outputTokens, type ReplyFormat } from './adapter.ts';
 
 /** OpenAI Responses. Nothing is stored at the server, so reasoning travels encrypted and is sent back whole. */
 
@@ -24,7 +25,7 @@ export const responses: Adapter = {
   path: 'responses',
 
   encode(request, model, refused): ResponseCreateParamsStreaming {
-    const effort = isReasoningModel(model) ? apiEffort(request.effort, refused) : undefined;
+    const effort = effortFor(request, model, refused);
     return {
       model: model.id,
       stream: true,
@@ -47,7 +48,7 @@ export const responses: Adapter = {
     if (/reasoning.summar/i.test(complaint)) return ['summary'];
     if (/encrypted.content is not supported/i.test(complaint)) return ['include'];
     const effort = apiEffort(request.effort, refused);
-    return effort && new RegExp(`reasoning.effort|'${effort}'`).test(complaint) ? [`effort:${effort}`] : [];
+    return effort && new RegExp(`reasoning.?effort|'${effort}'`, 'i').test(complaint) ? [`effort:${effort}`] : [];
   },
 };
 
@@ -121,10 +122,12 @@ function decoder(reply: Reply): (event: ResponseStreamEvent) => void {
     }
   };
 
-  const end = ({ usage, incomplete_details: cut }: Response) => {
+  const end = ({ usage, status, error, incomplete_details: cut }: Response) => {
+    if (error) throw serverFailure(undefined, JSON.stringify({ error }));
     const cache = usage?.input_tokens_details;
-    reply.usage = usageOf(usage?.input_tokens, usage?.output_tokens, cache?.cached_tokens, cache?.cache_write_tokens);
-    reply.stop = cut?.reason === 'content_filter' ? 'refusal' : cut ? 'length' : 'end';
+    const output = outputTokens(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens);
+    reply.usage = usageOf(usage?.input_tokens, output, cache?.cached_tokens, cache?.cache_write_tokens);
+    reply.stop = stopFor(cut?.reason ?? (status === 'incomplete' ? 'length' : (status ?? 'completed')));
     reply.ended = true;
   };
 
@@ -149,7 +152,7 @@ function decoder(reply: Reply): (event: ResponseStreamEvent) => void {
       case 'response.completed':
         return end(event.response);
       case 'response.incomplete':
-        return end({ ...event.response, incomplete_details: event.response.incomplete_details ?? {} });
+        return end({ ...event.response, status: 'incomplete' });
       case 'response.failed':
         throw serverFailure(undefined, JSON.stringify({ error: event.response.error }));
     }

@@ -1,39 +1,33 @@
-import { logSwallowed } from '../../base/logger.ts';
-import { usageOf } from '../../protocol/content.ts';
-import type { Usage } from '../../protocol/messages.ts';
-import type { Model } from './resolve.ts';
+import { CATALOG } from './catalog-data.ts';
+import { plainName } from './families.ts';
 
-/** Prices and windows: the config's if it has them, else those published for the server that is called. */
-
-export async function costOf(model: Model, usage: Usage): Promise<number | undefined> {
-  if (!model.cost) return (await published(model, usage))?.total_price;
-  const { input = 0, output = 0, cacheRead = input, cacheWrite = input } = model.cost;
-  const { prompt_tokens, completion_tokens, cache_read_tokens: read, cache_write_tokens: written } = usage;
-  return (
-    ((prompt_tokens - read - written) * input + read * cacheRead + written * cacheWrite + completion_tokens * output) /
-    1e6
-  );
+/** Dollars per million tokens, for prompts of more than `above` tokens. */
+export interface Price {
+  above: number;
+  input?: number;
+  output?: number;
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
-export async function publishedWindow(model: Model): Promise<number | undefined> {
-  return (await published(model, usageOf()))?.model.context_window;
-}
-
-async function published(model: Model, usage: Usage) {
-  // The price list is large, and every server on it is reached over HTTPS.
-  if (!model.baseUrl.startsWith('https:')) return undefined;
-  const { calcPrice } = await import('@pydantic/genai-prices');
-  const tokens = {
-    input_tokens: usage.prompt_tokens,
-    output_tokens: usage.completion_tokens,
-    cache_read_tokens: usage.cache_read_tokens,
-    cache_write_tokens: usage.cache_write_tokens,
+/** The provider's own row for a model, else its maker's. */
+export function catalogEntry(id: string, provider = '') {
+  const name = plainName(id);
+  const at = [`\n${provider} ${name} `, ` ${name} `].map((key) => CATALOG.indexOf(key)).find((index) => index >= 0);
+  if (at === undefined) return undefined;
+  const row = CATALOG.slice(CATALOG.lastIndexOf('\n', at) + 1, CATALOG.indexOf('\n', at + 1));
+  const [owner, listed, context, output, input, efforts = '', ...prices] = row.split(' ');
+  if (listed !== name) return undefined;
+  return {
+    provider: owner,
+    context: Number(context),
+    output: Number(output) || undefined,
+    images: input === 'images',
+    reasoning: efforts !== 'none',
+    efforts: efforts === '?' ? undefined : efforts.split(','),
+    prices: prices.map((tier): Price => {
+      const [above = 0, input, output, cacheRead, cacheWrite] = tier.split(/[:,]/).map(Number);
+      return { above, input, output, cacheRead, cacheWrite };
+    }),
   };
-  try {
-    return calcPrice(tokens, model.id, { providerApiUrl: model.baseUrl }) ?? undefined;
-  } catch (error) {
-    // It refuses counts that do not add up. An unknown price must not fail a reply.
-    logSwallowed('price a reply', error);
-    return undefined;
-  }
 }

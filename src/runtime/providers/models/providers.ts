@@ -1,4 +1,5 @@
 import type { Environment } from '../../base/home.ts';
+import type { Quirk } from './quirks.ts';
 
 export type Api = 'chat' | 'responses' | 'messages';
 
@@ -9,6 +10,13 @@ export interface KnownProvider {
   urlVariable?: string;
   /** The model to start with when there is only a key. */
   model?: string;
+  /** What a Chat Completions request needs, beside its effort, for a model to think. */
+  thinking?: object;
+  /** Its own cap on a reply is far below the model's, so the model's is sent. */
+  needsCap?: boolean;
+  /** It serves other makers' models at their list prices. */
+  resells?: boolean;
+  quirks?: Quirk[];
 }
 
 const hosted = (baseUrl: string, model: string, ...keyVariables: string[]) => ({ baseUrl, model, keyVariables });
@@ -25,23 +33,76 @@ export const KNOWN_PROVIDERS: Record<string, KnownProvider> = {
     api: 'responses',
     urlVariable: 'OPENAI_BASE_URL',
   },
-  google: hosted(
-    'https://generativelanguage.googleapis.com/v1beta/openai',
-    'gemini-3.8-flash',
-    'GEMINI_API_KEY',
-    'GOOGLE_API_KEY',
-  ),
-  deepseek: hosted('https://api.deepseek.com/v1', 'deepseek-v4-pro', 'DEEPSEEK_API_KEY'),
-  openrouter: hosted('https://openrouter.ai/api/v1', '~anthropic/claude-sonnet-latest', 'OPENROUTER_API_KEY'),
-  xai: hosted('https://api.x.ai/v1', 'grok-4.7', 'XAI_API_KEY'),
-  zhipu: hosted('https://open.bigmodel.cn/api/paas/v4', 'glm-5.3', 'ZHIPU_API_KEY'),
+  google: {
+    ...hosted(
+      'https://generativelanguage.googleapis.com/v1beta/openai',
+      'gemini-3.8-flash',
+      'GEMINI_API_KEY',
+      'GOOGLE_API_KEY',
+    ),
+    quirks: ['effort:xhigh', 'effort:max'],
+  },
+  deepseek: {
+    ...hosted('https://api.deepseek.com/v1', 'deepseek-v4-pro', 'DEEPSEEK_API_KEY'),
+    thinking: { thinking: { type: 'enabled' } },
+    needsCap: true,
+    quirks: ['missing_reasoning'],
+  },
+  openrouter: {
+    ...hosted('https://openrouter.ai/api/v1', '~anthropic/claude-sonnet-latest', 'OPENROUTER_API_KEY'),
+    resells: true,
+    quirks: ['flat_effort'],
+  },
+  xai: { ...hosted('https://api.x.ai/v1', 'grok-4.7', 'XAI_API_KEY'), api: 'responses', quirks: ['effort:max'] },
+  zhipu: {
+    ...hosted('https://open.bigmodel.cn/api/paas/v4', 'glm-5.3', 'ZHIPU_API_KEY'),
+    thinking: { thinking: { type: 'enabled', clear_thinking: false } },
+    needsCap: true,
+  },
+  mistral: {
+    ...hosted('https://api.mistral.ai/v1', 'mistral-large-latest', 'MISTRAL_API_KEY'),
+    quirks: ['long_ids', 'user_after_tool', 'stream_options'],
+  },
+  groq: {
+    ...hosted('https://api.groq.com/openai/v1', 'openai/gpt-oss-120b', 'GROQ_API_KEY'),
+    quirks: ['effort:xhigh', 'effort:max'],
+  },
+  moonshot: {
+    ...hosted('https://api.moonshot.ai/v1', 'kimi-k3', 'MOONSHOT_API_KEY'),
+    urlVariable: 'MOONSHOT_BASE_URL',
+    needsCap: true,
+    quirks: ['missing_reasoning'],
+  },
+  dashscope: {
+    ...hosted('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'qwen3.8-max', 'DASHSCOPE_API_KEY'),
+    urlVariable: 'DASHSCOPE_BASE_URL',
+    thinking: { enable_thinking: true },
+  },
+  together: { ...hosted('https://api.together.ai/v1', 'moonshotai/Kimi-K3', 'TOGETHER_API_KEY'), needsCap: true },
 };
 
-const ALIASES: Record<string, string> = { claude: 'anthropic', gemini: 'google', glm: 'zhipu', bigmodel: 'zhipu' };
+const ALIASES: Record<string, string> = {
+  claude: 'anthropic',
+  gemini: 'google',
+  glm: 'zhipu',
+  bigmodel: 'zhipu',
+  kimi: 'moonshot',
+  qwen: 'dashscope',
+};
 
 export function knownProvider(name: string): KnownProvider | undefined {
   const key = name.toLowerCase();
   return lookUp(KNOWN_PROVIDERS, lookUp(ALIASES, key) ?? key);
+}
+
+/** The known provider that serves a model, by its address or else its name. */
+export function providerOf({ provider, baseUrl }: { provider: string; baseUrl: string }) {
+  const rows = Object.entries(KNOWN_PROVIDERS);
+  const host = baseUrl.split('/')[2];
+  return (
+    rows.find(([, row]) => row.baseUrl.split('/')[2] === host) ??
+    rows.find(([, row]) => row === knownProvider(provider))
+  );
 }
 
 export function lookUp<T>(table: Record<string, T> | undefined, key: string): T | undefined {

@@ -17,15 +17,30 @@ export class ModelFailure extends A3sError {
   }
 }
 
-const OVERFLOW =
-  /context_length_exceeded|prompt is too long|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|exceeds the maximum number of tokens|request_too_large|context (length|window|limit).{0,20}exceed|exceed.{0,20}context (length|window|limit)/i;
-const LIMITS = [
-  /maximum (?:context|prompt) length is (\d+)/i,
-  /> (\d+) maximum/,
-  /"n_ctx":\s*(\d+)/,
-  /context (?:size|length|window|limit)[^\d.]{0,12}(\d{3,})(?! \+)/i,
-  /tokens allowed \((\d+)\)/i,
+const OVERFLOW = [
+  /context_length_exceeded|context_window_exceeded|exceed_context_size|request_too_large/i,
+  /(prompt|input) (is )?too long|maximum (context|prompt) length|reduce the length of the messages/i,
+  /exceeds? the (available )?context|exceeds the maximum (number of tokens|length)|exceeded model token limit/i,
+  /context (length|window|limit).{0,20}exceed|exceed.{0,20}context (length|window|limit)/i,
+  /(greater|longer) than the (model.s )?context length|context (length|the) .{0,40}(overflows|not enough)/i,
+  /prompt exceeds max length|prompt ?超长|range of input length should be|max_new_tokens. must be <=/i,
 ];
+const LIMITS = [
+  /maximum (?:context |prompt )?length (?:is |of )?(\d{3,})/i,
+  /> (\d+) maximum/,
+  /\d+ \+ \d+ > (\d+)/,
+  /n_ctx\\?"?:\s*(\d+)/,
+  /(\d+) maximum context length/i,
+  // "Exceeded by 500 tokens" gives the excess.
+  /context (?:size|length|window|limit)(?! by\b| exceeded by\b)[^\d.]{0,12}(\d{3,})(?![\d+]| \+)/i,
+  /tokens allowed \((\d+)\)/i,
+  /(?:token limit: |input length should be \[1, ?|max_new_tokens. must be <= )(\d+)/i,
+];
+/** Chat templates raise this, and some servers then answer 500. */
+export const ROLE_ORDER = /role .user. after role .tool|roles must alternate/i;
+/** A model's name may have these words in it. */
+const IMAGE = /(?<![\w/-])(images?(_url)?|vision|multi-?modal)(?![\w-])/i;
+const UNSUPPORTED = /support|invalid|not a multi|could not process|(unable|failed) to (process|decode|load)/i;
 const QUOTA = /insufficient_quota|credit balance|insufficient.balance/i;
 const PERMANENT_IN_STREAM = /invalid_request|invalid_prompt|not_found|content_policy/i;
 
@@ -49,9 +64,10 @@ function kindOf(status: number | undefined, body: string): FailureKind {
   if (status === 402 || QUOTA.test(body)) return 'quota';
   if (status === 429) return 'transient';
   if (status === 401 || status === 403 || /authentication_error|api.key.(not valid|invalid)/i.test(body)) return 'auth';
-  if (status === 413 || OVERFLOW.test(body)) return 'overflow';
+  if (status === 413 || OVERFLOW.some((pattern) => pattern.test(body))) return 'overflow';
   if (/bound to a different conversation|invalid .?signature|invalid_encrypted_content/i.test(body)) return 'reasoning';
-  if (/\bimages?(_url|\b)|vision|multimodal/i.test(body) && status !== 404) return 'image';
+  if (ROLE_ORDER.test(body)) return 'rejected';
+  if (IMAGE.test(body) && (status === 400 || status === 422 || UNSUPPORTED.test(body))) return 'image';
   if (status === undefined) return PERMANENT_IN_STREAM.test(body) ? 'rejected' : 'transient';
   return status === 408 || status >= 500 ? 'transient' : 'rejected';
 }
@@ -61,6 +77,9 @@ function wordsOf(body: string): string {
   try {
     const [parsed] = [JSON.parse(body)].flat();
     words = parsed.error?.message ?? parsed.error ?? parsed.message ?? parsed.detail;
+    // OpenRouter's own words are only "Provider returned error".
+    const raw = parsed.error?.metadata?.raw;
+    if (raw) words = `${words}: ${wordsOf(typeof raw === 'string' ? raw : JSON.stringify(raw))}`;
   } catch {
     words = body.replace(/<[^<>]*>/g, ' ');
   }

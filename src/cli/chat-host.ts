@@ -54,7 +54,7 @@ export class WorkspaceHost implements ChatHost {
   }
 
   async resume(id: string, current: Session): Promise<ChatSession | undefined> {
-    const sessionId = await this.#sessions.saved.find(id);
+    const { sessionId } = await this.#sessions.saved.locate(id);
     return sessionId === current.id ? undefined : this.#sessions.resume(sessionId);
   }
 

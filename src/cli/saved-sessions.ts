@@ -20,6 +20,8 @@ import {
   type StoredSession,
   summariseSessions,
 } from '../runtime/index.ts';
+import type { ListedSession } from '../text/summary.ts';
+import type { OtherSession } from './other-agents/sessions.ts';
 
 /** What the host, not the runtime, chose for a session. */
 export interface SavedState {
@@ -75,8 +77,23 @@ export class SavedSessions {
     return (await this.store.listSessions(this.projectKey)).sort((a, b) => b.mtime - a.mtime);
   }
 
-  async *summaries(): AsyncGenerator<SessionSummary[]> {
-    yield* summariseSessions(this.store, await this.list(), this.projectKey);
+  /** Claude Code's and Codex's, newest first. */
+  async others(): Promise<OtherSession[]> {
+    return (await import('./other-agents/sessions.ts')).otherSessions(this.workspace, process.env);
+  }
+
+  /** With other agents' sessions. They take longer to find, so they join the list once a3s's own are shown. */
+  async *summaries(): AsyncGenerator<ListedSession[]> {
+    let own: SessionSummary[] = [];
+    // One alone may be the current session, which leaves nothing to show yet.
+    for await (own of summariseSessions(this.store, await this.list(), this.projectKey)) if (own.length > 1) yield own;
+    const others = await this.others();
+    const all = [...own, ...others].sort((a, b) => b.mtime - a.mtime);
+    yield all;
+    for (const other of others) {
+      await other.countTurns();
+      yield all;
+    }
   }
 
   async finishedSummaries(listings: SessionListing[]): Promise<SessionSummary[]> {
@@ -85,24 +102,41 @@ export class SavedSessions {
     return latest;
   }
 
-  /** `id` may be any unambiguous start of an id; without one, the newest session is meant. */
-  async find(id: string | undefined): Promise<string> {
-    const saved = (await this.list()).map(({ sessionId }) => sessionId);
-    const wanted = id === undefined || id === 'last' ? saved[0] : id;
-    if (wanted && saved.includes(wanted)) return wanted;
-    const matches = saved.filter((each) => wanted && each.startsWith(wanted.toLowerCase()));
-    if (matches.length === 1) return matches[0] as string;
-    if (saved.length === 0) {
-      const message = `There is no saved session in ${this.place}.`;
-      throw new A3sError('SESSION_NOT_FOUND', message, 'A session is saved from its first prompt in `a3s code`.');
+  /** `id` may be any unambiguous start of an id; without one, a3s's newest session is meant. a3s's own go first. */
+  async locate(id: string | undefined): Promise<SessionListing | OtherSession> {
+    const own = await this.list();
+    const isLast = id === undefined || id === 'last';
+    const matching = (sessions: SessionListing[]) => {
+      const exact = sessions.find(({ sessionId }) => sessionId === id);
+      return exact ? [exact] : sessions.filter(({ sessionId }) => id && sessionId.startsWith(id.toLowerCase()));
+    };
+    const ownMatches = isLast ? own.slice(0, 1) : matching(own);
+    const others = ownMatches.length > 0 ? [] : await this.others();
+    const matches = [...ownMatches, ...matching(others)];
+    if (matches.length === 1) return matches[0] as SessionListing;
+    if (own.length === 0 && (isLast || others.length === 0)) {
+      const next = others[0]
+        ? `${others[0].agent} has some. Choose one with \`a3s --resume\`.`
+        : 'A session is saved from its first prompt in `a3s code`.';
+      throw new A3sError('SESSION_NOT_FOUND', `There is no saved session in ${this.place}.`, next);
     }
     const problem = matches.length > 1 ? `Several sessions start with ${id}.` : `There is no session ${id} here.`;
-    const newest = (matches.length ? matches : saved).slice(0, 5);
+    const newest = (matches.length ? matches : [...own, ...others]).slice(0, 5).map(({ sessionId }) => sessionId);
     throw new A3sError('SESSION_NOT_FOUND', problem, `The newest are:\n${newest.join('\n')}`);
   }
 
+  /** The id of a session of a3s's own. */
+  async find(id: string | undefined): Promise<string> {
+    const found = await this.locate(id);
+    if (!('agent' in found)) return found.sessionId;
+    const message = `Session ${found.sessionId} is ${found.agent}'s, and a3s does not change it.`;
+    throw new A3sError('INVALID_ARGUMENT', message, `Go on in a copy with \`a3s --resume ${found.sessionId}\`.`);
+  }
+
   async read(id: string | undefined): Promise<StoredSession> {
-    return readSession(this.store, { projectKey: this.projectKey, sessionId: await this.find(id) });
+    const found = await this.locate(id);
+    const store = 'agent' in found ? { append: async () => {}, load: found.entries } : this.store;
+    return readSession(store as SessionStore, { projectKey: this.projectKey, sessionId: found.sessionId });
   }
 
   async delete(sessionId: string): Promise<void> {

@@ -3,6 +3,7 @@ import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../r
 import type { ChatSession } from '../tui/host.ts';
 import { Choices } from './choices.ts';
 import type { Flags } from './flags.ts';
+import type { OtherSession } from './other-agents/sessions.ts';
 import { SavedSessions } from './saved-sessions.ts';
 
 const UNTRUSTED_STATE =
@@ -52,7 +53,9 @@ export class WorkspaceSessions {
   }
 
   async resume(id: string | undefined): Promise<ChatSession> {
-    const sessionId = await this.saved.find(id);
+    const found = await this.saved.locate(id);
+    if ('agent' in found) return this.#resumeCopy(found);
+    const { sessionId } = found;
     const state = this.saved.readState(sessionId, this.#flags.trust);
     const session = await this.agent.resumeSession(sessionId, {
       ...this.#options,
@@ -76,6 +79,21 @@ export class WorkspaceSessions {
     const copy = await this.agent.forkSession(original.id, this.#optionsLike(original));
     this.#saveState(copy, theme);
     return this.#track(copy, theme);
+  }
+
+  async #resumeCopy(other: OtherSession): Promise<ChatSession> {
+    // An unused session has the model and effort that the user last chose, and is never saved.
+    const { session: unused, warnings } = await this.start();
+    const options = this.#optionsLike(unused);
+    await unused.close();
+    const entries = JSON.stringify(await other.entries(), (_, value) =>
+      typeof value === 'string' ? this.agent.redact(value) : value,
+    );
+    await this.saved.store.append({ projectKey: this.saved.projectKey, sessionId: unused.id }, JSON.parse(entries));
+    const copy = await this.agent.resumeSession(unused.id, options);
+    this.#saveState(copy, undefined);
+    const note = `This is a copy of ${other.agent}'s session. The original stays as it is, and undo does not reach its changes.`;
+    return this.#track(copy, undefined, [...warnings, note]);
   }
 
   #optionsLike({ settings: { model, effort, mode } }: Session): ResumeOptions {

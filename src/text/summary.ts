@@ -2,6 +2,11 @@ import type { SessionSummary } from '../runtime/index.ts';
 
 /** How a saved session is named in a list. */
 
+export interface ListedSession extends SessionSummary {
+  /** The other agent whose session it is. */
+  agent?: string;
+}
+
 const UNITS: [name: string, minutes: number][] = [
   ['y', 365 * 24 * 60],
   ['w', 7 * 24 * 60],
@@ -12,7 +17,8 @@ const UNITS: [name: string, minutes: number][] = [
 
 export const shortId = (id: string): string => (/^[\da-f]{8}-/.test(id) ? id.slice(0, 8) : id);
 
-export const titleOf = ({ prompt }: SessionSummary): string => prompt || '(no prompt)';
+export const titleOf = ({ prompt, agent }: ListedSession): string =>
+  `${agent ? `[${agent}] ` : ''}${prompt || '(no prompt)'}`;
 
 /** Age, turns and id, in columns that stay put while the turns are being counted. */
 export function factsOf({ sessionId, mtime, turns }: SessionSummary): string {

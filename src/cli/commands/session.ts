@@ -3,7 +3,7 @@ import { A3sError, type SessionSummary } from '../../runtime/index.ts';
 import { configOf } from '../../runtime/sdk/config-sections.ts';
 import { truncate } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
-import { factsOf, titleOf } from '../../text/summary.ts';
+import { factsOf, type ListedSession, titleOf } from '../../text/summary.ts';
 import { loadConfig } from '../configure.ts';
 import { confirm } from '../confirm.ts';
 import { type ExportFormat, exportText, formatOf, writeExport } from '../export.ts';
@@ -24,14 +24,19 @@ export { deleteOne as delete, exportOne as export, list, show };
 async function list(flags: Flags, report: Report): Promise<void> {
   const saved = await savedSessions(flags, report);
   const summaries = await saved.finishedSummaries(await saved.list());
-  const sessions = summaries.map(({ sessionId: id, prompt, turns, mtime }) => ({
+  const others = await saved.others();
+  for (const other of others) await other.countTurns();
+  const recordOf = ({ sessionId: id, prompt, turns, mtime, agent }: ListedSession) => ({
     id,
+    agent,
     prompt,
     turns,
     updatedAt: new Date(mtime).toJSON(),
-  }));
-  if (sessions.length === 0) report.progress(`There is no saved session in ${saved.place}.`);
-  report.succeed({ sessions }, summaries.map(rowOf).join('\n'));
+  });
+  const all = [...summaries, ...others].sort((a, b) => b.mtime - a.mtime);
+  if (all.length === 0) report.progress(`There is no saved session in ${saved.place}.`);
+  const otherSessions = others.length > 0 ? others.map(recordOf) : undefined;
+  report.succeed({ sessions: summaries.map(recordOf), otherSessions }, all.map(rowOf).join('\n'));
 }
 
 async function show(flags: Flags, report: Report, id?: string): Promise<void> {

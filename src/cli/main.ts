@@ -228,8 +228,13 @@ addVerbs(config, () => import('./commands/config.ts'), {
   validate: ['', 'check the files'],
   path: ['', 'print the path of the active file'],
 });
-runs(program.command('doctor'), 'doctor', async () => (await import('./commands/doctor.ts')).doctor)
+const doctor: Command = runs(program.command('doctor'), 'doctor', async () =>
+  doctor.opts().live
+    ? (await import('./commands/doctor-live.ts')).doctorLive
+    : (await import('./commands/doctor.ts')).doctor,
+)
   .description('check the config, the model server, the sandbox and the search tool')
+  .option('--live', 'instead spend a few cents to try a tool round, reasoning, an image and the cache')
   .option('--report', 'also write a file, without secrets, to send with a bug report');
 
 runs(program.command('acp'), 'acp', async () => (await import('./commands/acp.ts')).acp)

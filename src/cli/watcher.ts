@@ -1,4 +1,4 @@
-import { firstLine } from '../runtime/base/strings.ts';
+import { firstLine, waitInWords } from '../runtime/base/strings.ts';
 import { A3sError, type EventEnvelopeV1, type EventPayloads, type Session } from '../runtime/index.ts';
 import { flagsFor } from '../runtime/permissions/rules/grant-flags.ts';
 import { describeCall } from '../text/calls.ts';
@@ -63,7 +63,9 @@ export class Watcher {
     else if (type === 'notice' && payload.level === 'warning') report.warn(payload.message);
     else if (type === 'notice') report.progress(payload.message);
     else if (type === 'model_retry')
-      report.progress(`${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts}`);
+      report.progress(
+        `${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts} in ${waitInWords(payload.delay_ms)}`,
+      );
     else if (type === 'tool_execution_start') {
       if (this.#remark.trim()) report.progress(this.#remark.trim());
       this.#remark = '';

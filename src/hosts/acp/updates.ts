@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolCall, ToolCallStatus } from '@agentclientprotocol/sdk';
+import { waitInWords } from '../../runtime/base/strings.ts';
 import type { EventEnvelopeV1, EventPayloads, Verification } from '../../runtime/index.ts';
 import { OWN_TOOLS } from '../../runtime/sdk/tool-info.ts';
 import { verificationRows } from '../../text/outcomes.ts';
@@ -61,7 +62,12 @@ export class Updates {
       }
       case 'model_retry':
         this.#abandonCalls();
-        return editor.notice('warning', `${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts}`);
+        return editor.notice(
+          'warning',
+          `${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts} in ${waitInWords(payload.delay_ms)}`,
+        );
+      case 'model_changed':
+        return payload.reason ? this.#abandonCalls() : undefined;
       case 'notice':
         return editor.notice(payload.level, payload.message);
       case 'port_published':

@@ -8,7 +8,7 @@ import type { Emit } from '../protocol/events.ts';
 import type { AssistantMessage, ModelRequest, ToolCall, ToolResult } from '../protocol/messages.ts';
 import type { Mode } from '../protocol/modes.ts';
 import type { Input } from '../protocol/prompt.ts';
-import type { ModelClient } from '../providers/client.ts';
+import type { FallbackClient } from '../providers/fallback.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { CallOutcome, Instrumented, LoopHook } from './extension.ts';
 import type { Interactions } from './interactions.ts';
@@ -32,7 +32,7 @@ export interface RunServices {
   readonly secrets: Secrets;
   readonly interactions: Interactions;
   readonly limits: Required<Limits>;
-  readonly client: ModelClient;
+  readonly client: FallbackClient;
   readonly effort: Effort;
   readonly toolContext: ToolContext;
   readonly sandboxOff: boolean;

@@ -16,3 +16,10 @@ export const oneLine = (text: string, length = 300): string =>
     .trim()
     .slice(0, length)
     .toWellFormed();
+
+/** `45 s`, `4 min 12 s`, `5 hours`. */
+export function waitInWords(ms: number): string {
+  const seconds = Math.max(0, Math.ceil(ms / 1000));
+  if (seconds > 7200) return `${Math.round(seconds / 3600)} hours`;
+  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}

@@ -38,12 +38,21 @@ const rule: Reader<string[]> = (node, path, scope) => {
 };
 const rules: Reader<string[]> = (node, path, scope) => list(rule)(node, path, scope)?.flat();
 
+/** It becomes part of a host's name. */
+const hostLabel = matching(/^[\w-]+$/, 'a name of letters, digits and hyphens');
+const modelRef = matching(/^[^/]+\/.+$/, 'written "provider/model"');
+
 const connection = {
   api: oneOf(['chat', 'responses', 'messages'] as const),
   apiKey: headerValue,
+  apiKeyCommand: matching(/\S/, 'a shell command'),
   baseUrl: url,
   headers: named(headerValue),
   sessionIdHeader: matching(/^[\w-]+$/, 'a header name'),
+  region: hostLabel,
+  resource: hostLabel,
+  profile: text,
+  project: text,
 };
 
 const model = {
@@ -75,7 +84,8 @@ const limits = {
 };
 
 const general = {
-  defaultModel: matching(/^[^/]+\/.+$/, 'written "provider/model"'),
+  defaultModel: modelRef,
+  fallbackModels: list(modelRef),
   os: secureUrl,
   effort: oneOf(EFFORTS),
   notify: oneOf(['auto', 'bell', 'off'] as const),
@@ -110,11 +120,24 @@ export const generalSection: ConfigSection = {
       permissions: { deny: joined('deny'), ask: joined('ask'), allow: joined('allow') },
     };
   },
-  trust: ({ defaultModel, effort, providers = {}, os, permissions, sandbox }, variables) => [
+  trust: ({ defaultModel, fallbackModels, effort, providers = {}, os, permissions, sandbox }, variables) => [
     [10, 'use the model', [defaultModel]],
+    [15, 'fall back on', fallbackModels],
     [20, 'set the effort to', [effort]],
     [30, 'define the providers', Object.keys(providers)],
     [40, 'send your code to', connectionsIn(providers).map(({ baseUrl }) => baseUrl && publicAddress(baseUrl))],
+    [
+      40,
+      'send your code to',
+      connectionsIn(providers).map(({ resource }) => resource && `the Azure resource ${resource}`),
+    ],
+    [
+      40,
+      'send your code to',
+      connectionsIn(providers).map(({ project }) => project && `the Google Cloud project ${project}`),
+    ],
+    [42, 'use your AWS profile', connectionsIn(providers).map(({ profile }) => profile)],
+    [45, 'get a key by running', connectionsIn(providers).map(({ apiKeyCommand }) => apiKeyCommand)],
     [50, 'sign you in to, and use the models of', [os && publicAddress(os)]],
     [70, 'read your variables', variables],
     [80, 'run without asking', permissions?.allow],

@@ -19,6 +19,14 @@ const SWITCH = /^(|0|1|true|false|on|off|yes|no)$/i;
 const SECRET_GIT_SETTING = /extraheader$|token|passw|secret|:\/\/[^/]*@/i;
 const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:]*:[^/\s]+@/;
 
+const fetched = new Set<string>();
+
+/** For a credential that is fetched while a3s runs: every session of this process keeps it out of text from now on. */
+export function hideEverywhere(...keys: (string | undefined)[]): void {
+  hideFromDiagnostics(keys);
+  for (const key of keys) if (key) fetched.add(key);
+}
+
 /** The secrets that the config's sections declare, the tokens of A3S OS, and the ways to keep them out of text and child processes. */
 export class Secrets {
   /** The files with a key or a token written in them. */
@@ -29,6 +37,7 @@ export class Secrets {
   readonly #logins: OsLogins | undefined;
   #known: string[] = [];
   #stamp = '';
+  #fetchedCount = 0;
 
   constructor(config: Config) {
     const { env, home, settings, untrusted } = config;
@@ -60,6 +69,8 @@ export class Secrets {
     const stamp = this.#logins?.stamp ?? '';
     if (stamp !== this.#stamp) this.learn(this.#logins?.tokens() ?? []);
     this.#stamp = stamp;
+    if (fetched.size > this.#fetchedCount) this.learn([...fetched]);
+    this.#fetchedCount = fetched.size;
     return this.#known;
   }
 

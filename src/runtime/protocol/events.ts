@@ -96,7 +96,8 @@ export interface EventPayloads {
   goal_achieved: { goal: string };
   port_published: { sandbox_port: number; url: string };
   agent_mode_changed: { mode: Mode };
-  model_changed: { model: string; effort: Effort };
+  /** With `reason`, a3s made the change: to one of `fallback_models`, or back. */
+  model_changed: { model: string; effort: Effort; reason?: string };
   /** A repeated number is a retry: what the earlier attempt streamed is void. */
   turn_start: { turn: number };
   text_delta: { text: string };

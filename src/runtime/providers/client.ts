@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessAborted } from '../base/async/deferred.ts';
 import { backoff, retry } from '../base/async/retry.ts';
 import { systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
@@ -11,9 +12,10 @@ import { chat } from './adapters/chat.ts';
 import { messages } from './adapters/messages.ts';
 import { responses } from './adapters/responses.ts';
 import { readReply } from './adapters/stream.ts';
-import { connectionFailure, explained, MAX_WAIT_MS } from './advice.ts';
+import { connectionFailure, explained, otherApi, SHORT_WAIT_MS } from './advice.ts';
 import { factsOf } from './models/facts.ts';
 import { costOf } from './models/price.ts';
+import type { Api } from './models/providers.ts';
 import type { Quirk } from './models/quirks.ts';
 import type { Model } from './models/resolve.ts';
 import { normalizeHistory } from './normalize.ts';
@@ -31,6 +33,8 @@ export interface CallOptions {
   signal: AbortSignal;
   maxRetries: number;
   silenceMs: number;
+  /** A server that asks for a longer wait is not waited for. Default: a minute. */
+  maxWaitMs?: number;
   /** Called before each attempt. Whatever an earlier attempt's listener heard is void. */
   begin(): ReplyListener;
   onRetry(retry: Retry): void;
@@ -43,19 +47,27 @@ export interface CallOptions {
 /** Calls one model. This is the only layer that retries, with exponential backoff and jitter. */
 export class ModelClient {
   readonly model: Model;
-  readonly #adapter: Adapter;
-  readonly #url: URL;
+  #api: Api;
+  /** The server has answered in `#api`, or has refused both protocols. */
+  #isApiSettled = false;
   readonly #proxyEnv: Environment | undefined;
   readonly #refused: Set<Quirk>;
   #window: number | undefined;
 
   constructor(model: Model, env: Environment) {
     this.model = model;
-    this.#adapter = ADAPTERS[model.api];
-    this.#url = endpoint(model.baseUrl, this.#adapter.path);
+    this.#api = model.api;
     this.#proxyEnv = proxyEnvFor(model, env);
     this.#refused = new Set(factsOf(model).quirks);
     this.#window = model.limit?.context;
+  }
+
+  get #adapter(): Adapter {
+    return ADAPTERS[this.#api];
+  }
+
+  get #url(): URL {
+    return endpoint(this.model.baseUrl, this.#adapter.path);
   }
 
   /** Tokens: as configured, published or learned from an overflow; else a guess. */
@@ -85,7 +97,7 @@ export class ModelClient {
         const { messages, tools } = request;
         const fields = { model: this.model.ref, host: this.#url.host, messages: messages.length, tools: tools?.length };
         const summarise = ({ stop, usage }: AssistantMessage) => ({ stop, usage });
-        const message = await timed('model', fields, () => this.#attempt(request, options), summarise);
+        const message = await timed('model', fields, () => this.#inEitherApi(request, options), summarise);
         await this.lookUpWindow();
         return { ...message, cost: await costOf(this.model, message.usage, message.cost) };
       } catch (error) {
@@ -109,12 +121,35 @@ export class ModelClient {
     const isUnreachable = UNREACHABLE.includes(systemCode(error) ?? '');
     const allowed = Math.min(options.maxRetries, isUnreachable ? UNREACHABLE_RETRIES : Infinity);
     const delay = failure.retryAfterMs ?? backoff(retries, 400, 20_000) * (0.75 + Math.random() / 2);
-    if (failure.kind !== 'transient' || retries >= allowed || delay > MAX_WAIT_MS)
+    if (failure.kind !== 'transient' || retries >= allowed || delay > (options.maxWaitMs ?? SHORT_WAIT_MS))
       throw explained(this.model, failure, delay);
     const scheduled = { attempt: retries + 1, max_attempts: allowed, delay_ms: Math.round(delay) };
     debug('model.retry', { attempt: scheduled.attempt, of: allowed, delay_ms: scheduled.delay_ms });
     options.onRetry({ ...scheduled, reason: failure.message });
     return delay;
+  }
+
+  /** Azure and many gateways speak only one of Chat Completions and Responses, for some models or for all. */
+  async #inEitherApi(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
+    const { model } = this;
+    const api = this.#api;
+    try {
+      const message = await this.#attempt(request, options);
+      if (!this.#isApiSettled && api !== model.api)
+        options.warn?.(
+          `${model.ref} does not take api = "${model.api}", so "${api}" is used. Set that to save a request.`,
+        );
+      this.#isApiSettled = true;
+      return message;
+    } catch (error) {
+      if (this.#isApiSettled || !(error instanceof ModelFailure)) throw error;
+      const other = otherApi({ ...model, api }, error);
+      if (!other || !(other.isNamed || model.isApiAssumed)) throw error;
+      // If it takes neither, the first is asked once more, as its complaint is the one to act on.
+      this.#isApiSettled = api !== model.api;
+      this.#api = other.api;
+      return this.#inEitherApi(request, options);
+    }
   }
 
   async #attempt(request: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
@@ -123,13 +158,20 @@ export class ModelClient {
       await (await import('./models/custom.ts')).readCustom(this.model.custom, request, reply, options);
       return reply.finish(this.model.ref);
     }
-    const response = await sendAs(this.model, this.#url, request.sessionId, {
-      body: wellFormed(JSON.stringify(this.#adapter.encode(request, this.model, this.#refused))),
+    const adapter = this.#adapter;
+    const encoded = { url: this.#url, body: adapter.encode(request, this.model, this.#refused) };
+    const { url, body } = this.model.route
+      ? await unlessAborted(options.signal, this.model.route({ ...encoded.body }))
+      : encoded;
+    let response = await sendAs(this.model, url, request.sessionId, {
+      body: wellFormed(JSON.stringify(body)),
       proxyEnv: this.#proxyEnv,
       signal: options.signal,
       silenceMs: options.silenceMs,
     });
-    await readReply(response, reply, this.#adapter.decoder(reply));
+    if (response.headers['content-type']?.startsWith('application/vnd.amazon.eventstream'))
+      response = (await import('./adapters/event-stream.ts')).asServerSentEvents(response);
+    await readReply(response, reply, adapter.decoder(reply));
     return reply.finish(this.model.ref);
   }
 

@@ -67,7 +67,8 @@ export async function listModels(
   let model: Model | undefined;
   try {
     model = resolveModel(config, `${provider}/*`);
-    const models = await readPages(model, config.env, signal);
+    // A cloud lists what it sells, if anything, and not what this account may call.
+    const models = model.isCloud ? [] : await readPages(model, config.env, signal);
     await (await model.account?.())?.noteModels(models);
     return { provider, models };
   } catch (thrown) {

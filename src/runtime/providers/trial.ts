@@ -7,7 +7,13 @@ import type { ModelRequest } from '../protocol/messages.ts';
 import { ModelClient } from './client.ts';
 import { resolveModel } from './models/resolve.ts';
 
-const SILENCE_MS = 120_000;
+export const TRIAL_OPTIONS = {
+  maxRetries: 0,
+  silenceMs: 120_000,
+  begin: () => ({}),
+  onRetry() {},
+  isUsedId: () => false,
+};
 
 /** It offers a tool, since a server that refuses tools is of no use to an agent. */
 const REQUEST: ModelRequest = {
@@ -24,14 +30,7 @@ const REQUEST: ModelRequest = {
 export async function tryModel(config: Config, ref: string, signal: AbortSignal): Promise<string | undefined> {
   requireConfig(config);
   try {
-    await new ModelClient(resolveModel(config, ref), config.env).call(REQUEST, {
-      signal,
-      maxRetries: 0,
-      silenceMs: SILENCE_MS,
-      begin: () => ({}),
-      onRetry() {},
-      isUsedId: () => false,
-    });
+    await new ModelClient(resolveModel(config, ref), config.env).call(REQUEST, { ...TRIAL_OPTIONS, signal });
     return undefined;
   } catch (error) {
     return new Secrets(config).redact(A3sError.from(error).message);

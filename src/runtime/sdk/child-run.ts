@@ -4,7 +4,6 @@ import type { ChildRun } from '../agent/services.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
 import { subagentPromptOf } from '../features/harness/system-prompt.ts';
 import { cappedMode } from '../protocol/modes.ts';
-import { ModelClient } from '../providers/client.ts';
 import { stopProcesses } from '../tools/process.ts';
 import type { SdkState } from './state.ts';
 import { closeToolContext, createToolContext, shareToolContext } from './tool-context.ts';
@@ -12,7 +11,7 @@ import { closeToolContext, createToolContext, shareToolContext } from './tool-co
 export async function runChild(session: SdkState, parent: RunContext, child: ChildRun): Promise<void> {
   const { run, log, model, worktree } = child;
   const state = childState(session, parent.state, child);
-  const client = model === parent.client.model ? parent.client : new ModelClient(model, state.config.env);
+  const client = parent.client.forSubagent(model);
   const window = () => client.window;
   const toolContext = worktree
     ? createToolContext(state, window, true)

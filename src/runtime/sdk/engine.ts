@@ -15,7 +15,7 @@ import { swallow } from '../base/logger.ts';
 import { hasPart } from '../features/harness/recipe.ts';
 import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
-import { ModelClient } from '../providers/client.ts';
+import { FallbackClient } from '../providers/fallback.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { listFiles } from '../tools/ripgrep.ts';
 import { createExtensions, type Extensions } from './features.ts';
@@ -29,7 +29,7 @@ export class Engine implements RunOpener {
   readonly extensions: Extensions;
   readonly toolContext: ToolContext;
   readonly #state: SdkState;
-  #client: ModelClient;
+  #client: FallbackClient;
 
   constructor(state: SdkState) {
     this.#state = state;
@@ -96,6 +96,7 @@ export class Engine implements RunOpener {
     this.extensions.verify.checksByRun.set(run, verify);
     if (restriction) run.restrictions.push(restriction);
     await log.begin(root);
+    this.#endFallback();
     await Promise.all([log.closeOpenCalls(), grants.load(), this.toolContext.checkpoints.beginRun(run.id)]);
     return this.#contextFor(run, extension);
   }
@@ -120,9 +121,16 @@ export class Engine implements RunOpener {
     pruneSavedOutput(this.toolContext.boundary.outputFolder);
   }
 
+  #endFallback(): void {
+    const { model, effort, emit } = this.#state;
+    if (this.#client.chosen !== model || !this.#client.restore()) return;
+    emit('model_changed', { model: model.ref, effort, reason: 'A new prompt goes to the chosen model.' });
+    emit('notice', { level: 'info', message: `Switching back to ${model.ref}.` });
+  }
+
   #contextFor(run: Run, extension?: Extension): RunContext {
     const state = this.#state;
-    if (this.#client.model !== state.model) this.#client = clientFor(state);
+    if (this.#client.chosen !== state.model) this.#client = clientFor(state);
     const { extensions } = this;
     const { options } = state;
     return createContext({
@@ -142,8 +150,4 @@ export class Engine implements RunOpener {
   }
 }
 
-function clientFor({ model, config, options: { maxContextTokens } }: SdkState): ModelClient {
-  const client = new ModelClient(model, config.env);
-  if (maxContextTokens) client.window = Math.min(maxContextTokens, model.limit?.context ?? Infinity);
-  return client;
-}
+const clientFor = ({ model, config, options }: SdkState) => new FallbackClient(model, config, options.maxContextTokens);

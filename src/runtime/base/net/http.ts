@@ -21,6 +21,7 @@ export const proxiesOf = (env?: Environment): string[] => PROXY_VARIABLES.flatMa
 
 export async function transportFor(url: URL, env?: Environment) {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
+  if (url.protocol === 'https:') (await import('./certificates.ts')).trustSystemCertificates();
   if (proxiesOf(env).length === 0) return { request };
   // On a socket that it uses again, the agent would send a plain HTTP proxy a path without its host.
   const keepAlive = url.protocol === 'https:';

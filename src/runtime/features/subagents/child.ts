@@ -94,6 +94,10 @@ function forwardTo(emit: Emit, task: Task): Emit {
   return (type, payload) => {
     if (DELTAS.has(type)) return;
     const event = { type, payload } as EventEnvelopeV1;
+    if (event.type === 'model_changed') {
+      const { model, reason } = event.payload;
+      emit('notice', { level: 'warning', message: `The agent ${task.agent} is switching to ${model}. ${reason}` });
+    }
     task.status = statusAfter(event) ?? task.status;
     emit('subagent_progress', { task_id: task.id, status: task.status, event });
   };

@@ -1,6 +1,9 @@
 import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import type { ModelSettings, ProviderSettings } from '../../config/schema.ts';
+import type { Login } from '../credentials/login.ts';
+import { cloudModel } from './clouds.ts';
+import { withKeyCommand } from './command-login.ts';
 import type { CustomModel } from './custom.ts';
 import { gatewayModel, OS_PROVIDER, osLogin } from './gateway.ts';
 import type { OsAccount } from './os-account.ts';
@@ -14,7 +17,7 @@ export interface Model extends ModelSettings {
   id: string;
   api: Api;
   baseUrl: string;
-  /** Where the key comes from: `config`, `env:NAME`, `os:ADDRESS`, or `local` for a discovered server that needs none. */
+  /** Where the key comes from: `config`, `env:NAME`, `command`, `cloud:NAME`, `os:ADDRESS`, or `local` for a discovered server that needs none. */
   credentialSource: string;
   /** The variable that should have held the key. */
   missingVariable?: string;
@@ -22,6 +25,12 @@ export interface Model extends ModelSettings {
   custom?: CustomModel;
   /** The login whose token stands in for a key. */
   account?(): Promise<OsAccount>;
+  login?: Login;
+  isCloud?: boolean;
+  /** Gives a request the address and the form that a cloud wants, where those are not the protocol's own. */
+  route?(body: Record<string, unknown>): Promise<{ url: URL; body: object }>;
+  /** The config does not say which protocol the server speaks. */
+  isApiAssumed?: boolean;
   /** Throws for a placeholder, which only another process can call. */
   assertCallable?(): void;
 }
@@ -67,6 +76,8 @@ export function resolveModel(config: Config, ref: string, source?: string): Mode
   const [, provider, id] = /^([^/]+)\/(.+)$/.exec(ref) ?? [];
   if (!provider || !id) throw unusable(`${JSON.stringify(ref)} is not written "provider/model".`, config);
   if (provider === OS_PROVIDER) return gatewayModel(config, id, source);
+  const cloud = cloudModel(config, provider, id);
+  if (cloud) return withKeyCommand(config, cloud);
   const known = knownProvider(provider);
   const pinned = known?.keyVariables.find((name) => source === `env:${name}` && config.env[name]?.trim());
   const configured = lookUp(config.settings.providers, provider);
@@ -80,7 +91,9 @@ export function resolveModel(config: Config, ref: string, source?: string): Mode
   };
   const written = { ...shared, ...specific, headers: { ...shared.headers, ...specific?.headers } };
   // The usual variable belongs to the usual server: it never follows an address from a config file.
-  const variable = pinned ?? (written.baseUrl || written.apiKey ? undefined : keyVariableOf(config, provider));
+  const variable =
+    pinned ??
+    (written.baseUrl || written.apiKey || written.apiKeyCommand ? undefined : keyVariableOf(config, provider));
   const settings: ModelSettings = pinned && written.baseUrl ? {} : written;
 
   const local = lookUp(localServers(config.env), provider);
@@ -99,10 +112,15 @@ export function resolveModel(config: Config, ref: string, source?: string): Mode
 
   const apiKey = variable ? config.env[variable]?.trim() : settings.apiKey;
   const missingVariable = apiKey ? undefined : variableFor('api_key');
-  if (!apiKey && baseUrl === known?.baseUrl && Object.keys(settings.headers ?? {}).length === 0) {
+  if (
+    !apiKey &&
+    !settings.apiKeyCommand &&
+    baseUrl === known?.baseUrl &&
+    Object.keys(settings.headers ?? {}).length === 0
+  ) {
     throw unusable(`${ref} needs a key, and ${missingVariable ?? known.keyVariables[0]} is not set.`);
   }
-  return {
+  return withKeyCommand(config, {
     ...settings,
     ref,
     provider,
@@ -112,7 +130,8 @@ export function resolveModel(config: Config, ref: string, source?: string): Mode
     apiKey,
     credentialSource: variable ? `env:${variable}` : configured ? 'config' : 'local',
     missingVariable,
-  };
+    isApiAssumed: !settings.api && baseUrl !== known?.baseUrl,
+  });
 }
 
 export function customModel(custom: CustomModel): Model {

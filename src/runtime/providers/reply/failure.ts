@@ -6,6 +6,7 @@ export type FailureKind = 'transient' | 'overflow' | 'image' | 'reasoning' | 'au
 
 export class ModelFailure extends A3sError {
   readonly kind: FailureKind;
+  status: number | undefined;
   retryAfterMs: number | undefined;
   isRateLimit = false;
   /** The real size of the window, if an overflow named it. */
@@ -55,7 +56,8 @@ export function serverFailure(
   const words = moved || wordsOf(body) || 'no explanation';
   const failure = new ModelFailure(kind, status ? `HTTP ${status}: ${words}` : words);
   failure.isRateLimit = kind === 'transient' && (status === 429 || /rate.limit/i.test(body));
-  failure.retryAfterMs = retryAfter(headers);
+  failure.status = status;
+  failure.retryAfterMs = retryAfter(headers, body);
   if (kind === 'overflow') failure.contextLimit = LIMITS.map((limit) => Number(limit.exec(body)?.[1])).find(Boolean);
   return failure;
 }
@@ -86,12 +88,14 @@ function wordsOf(body: string): string {
   return (typeof words === 'string' ? words : body).replace(/\s+/g, ' ').trim().slice(0, 600).toWellFormed();
 }
 
-function retryAfter(headers: IncomingHttpHeaders): number | undefined {
+function retryAfter(headers: IncomingHttpHeaders, body: string): number | undefined {
   const value = headers['retry-after'] ?? '';
   const waits = [
     Number(headers['retry-after-ms']),
     value ? Number(value) * 1000 : Number.NaN,
     Date.parse(value) - Date.now(),
+    // Google's RetryInfo, which a gateway may pass on inside a string.
+    Number(/retryDelay\\*":\s*\\*"([\d.]+)s/.exec(body)?.[1]) * 1000,
   ];
   const wait = waits.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, wait);

@@ -91,6 +91,7 @@ const chat = () => import('./commands/chat.ts');
 
 const exec = async () => (await import('./commands/exec.ts')).exec;
 
+const maxCostOption = () => new Option('--max-cost <usd>', 'stop once this many US dollars are spent');
 /** The flags of `exec`, and so of `-p`. */
 const headlessOptions = () => [
   new Option('--prompt-file <file>', 'read the prompt from a file'),
@@ -100,7 +101,7 @@ const headlessOptions = () => [
   new Option('--verify <command>', 'a check that must pass at the end (repeatable)').argParser(repeatable),
   new Option('--allow-test-removal', 'accept a change that removes or skips existing tests'),
   new Option('--max-turns <n>', 'stop after this many rounds of tool calls'),
-  new Option('--max-cost <usd>', 'stop once this many US dollars are spent'),
+  maxCostOption(),
   new Option('--output-schema <file>', 'answer with JSON that fits this JSON Schema, given as a file or inline'),
 ];
 const continueOption = () => new Option('-c, --continue', 'go on with the newest session here').conflicts('resume');
@@ -144,6 +145,11 @@ for (const parent of [code, program]) {
     .option('--deadline <seconds>', 'the time for the whole run (default: 60)')
     .option('--report-dir <dir>', "make the report's folder here, not in .a3s/research");
 }
+
+runs(program.command('review'), 'review', async () => (await import('./commands/review.ts')).reviewChange)
+  .description('find faults in the uncommitted change, or in a branch')
+  .option('--base <ref>', 'review all since HEAD left this branch or commit')
+  .addOption(maxCostOption());
 
 const session = code.command('session').description('list, read, export and delete the sessions saved here');
 const sessionVerbs = addVerbs(session, () => import('./commands/session.ts'), {
@@ -200,12 +206,22 @@ addVerbs(auth, () => import('./commands/auth.ts'), {
   status: ['', 'test the login; exit 1 if there is none'],
 });
 
-const mcp = program.command('mcp').description('check MCP servers, and log in to them');
-addVerbs(mcp, () => import('./commands/mcp.ts'), {
+const mcp = program.command('mcp').description('add, check and remove MCP servers, and log in to them');
+const mcpVerbs = addVerbs(mcp, () => import('./commands/mcp.ts'), {
   list: ['', 'connect to each server, and print its state'],
-  login: ['<name>', 'log in to a server in the browser'],
-  logout: ['<name>', "forget a server's tokens"],
+  get: ['<server>', 'connect to one, and print its settings and tools'],
+  add: ['<name> [command...]', 'add one to your config: NAME -- COMMAND…, or NAME URL'],
+  remove: ['<server>', 'take one out of your config'],
+  login: ['<server>', 'log in to a server in the browser'],
+  logout: ['<server>', "forget a server's tokens"],
 });
+mcpVerbs.add
+  .addOption(choice('-t, --transport <transport>', 'by default stdio, or http for a URL', ['stdio', 'http', 'sse']))
+  .option('--url <url>', 'the address of a remote server')
+  .option('-e, --env <name=value>', "a variable for the server's command (repeatable)", repeatable)
+  .option('-H, --header <header>', 'a header for a remote server, as "NAME: VALUE" (repeatable)', repeatable)
+  .option('--bearer-token-env-var <name>', 'send the token that this variable holds');
+for (const verb of [mcpVerbs.add, mcpVerbs.remove]) verb.addOption(new Option('-s, --scope <scope>').hideHelp());
 
 for (const [name, description] of [
   ['use', 'a browser, Office files and OCR: check, extend and run them'],

@@ -50,6 +50,8 @@ export type { McpServerSettings } from './features/mcp/config.ts';
 export type { McpStatus } from './features/mcp/server.ts';
 export type { ResearchResult } from './features/research/output/report.ts';
 export type { ResearchOptions } from './features/research/request.ts';
+export type { ReviewFinding } from './features/review/findings.ts';
+export type { ReviewOptions, ReviewResult } from './features/review/review.ts';
 export type { InlineSkill } from './features/skills/assets.ts';
 export type { AgentDefinition, WorkerAgent } from './features/subagents/agents.ts';
 export type { StartedTask, TaskResult } from './features/subagents/tasks.ts';
@@ -146,6 +148,10 @@ export const query: typeof import('./sdk/query.ts').query = async function* (req
 export const research: typeof import('./features/research/research.ts').research = async (...args) =>
   (await import('./features/research/research.ts')).research(...args);
 
+/** Has a read-only subagent review the uncommitted change, or a branch's. */
+export const review: typeof import('./features/review/review.ts').review = async (...args) =>
+  (await import('./features/review/review.ts')).review(...args);
+
 /** Asks one provider for its chat models. */
 export const listModels: typeof import('./providers/discover.ts').listModels = async (config, ...args) =>
   (await import('./providers/discover.ts')).listModels(withSections(config), ...args);
@@ -154,5 +160,6 @@ export const listModels: typeof import('./providers/discover.ts').listModels = a
 export const tryModel: OnDemand['tryModel'] = async (config, ...args) =>
   (await onDemand()).tryModel(withSections(config), ...args);
 
-/** Opens `~/.a3s/config.acl` for changes that keep the rest of it. */
-export const openUserConfig = async (env = process.env) => new (await onDemand()).UserConfig(sections, env);
+/** Opens `~/.a3s/config.acl`, or the config at `path`, for changes that keep the rest of it. */
+export const openUserConfig = async (env = process.env, path?: string) =>
+  new (await onDemand()).UserConfig(sections, env, path);

@@ -1,4 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { type Command, Help, type Option } from 'commander';
+import { findProgram } from '../../runtime/base/process/programs.ts';
 import { discoverConfig } from '../../runtime/index.ts';
 import { availableModels } from '../../runtime/providers/index.ts';
 import { oneLine } from '../../text/sanitize.ts';
@@ -25,6 +27,8 @@ const VALUES: Record<string, (flags: Flags, typed: string) => Answer | Promise<A
   id: sessions,
   'id|last': async (flags, typed) => [['last', 'the newest'], ...(await sessions(flags, typed))],
   'provider/id': models,
+  server: servers,
+  ref: refs,
 };
 
 export async function script(_: Flags, report: Report, shell = ''): Promise<void> {
@@ -103,4 +107,18 @@ async function models(flags: Flags): Promise<Candidate[]> {
   const config = await discoverConfig(discoveryFor(flags));
   const remembered = await new Choices(config, flags).remembered('model').catch(() => undefined);
   return [...new Set([...availableModels(config), remembered?.value ?? []].flat())].map((ref) => [ref]);
+}
+
+/** None is started. */
+async function servers(flags: Flags): Promise<Candidate[]> {
+  const { openMcpServers } = await import('../../runtime/features/mcp/servers.ts');
+  const { all } = await openMcpServers(await discoverConfig(discoveryFor(flags)), process.cwd());
+  return all.map(({ name }) => [name]);
+}
+
+function refs(): Candidate[] {
+  const git = findProgram('git', process.env, [process.cwd()]);
+  const args = ['for-each-ref', '--format=%(refname:short)', 'refs/heads', 'refs/remotes', 'refs/tags'];
+  const names = git ? execFileSync(git, args, { encoding: 'utf8', stdio: 'pipe' }).split('\n') : [];
+  return names.filter(Boolean).map((name) => [name]);
 }

@@ -29,3 +29,18 @@ export function amendAcl(source: string, changes: AclTree, labelled: string[]): 
   const gap = !kept || !added ? '' : kept.endsWith('\n') ? '\n' : '\n\n';
   return kept + (gap + added).replaceAll('\n', source.includes('\r\n') ? '\r\n' : '\n');
 }
+
+/** Takes every `key "label" { … }` out of a document, and keeps all else. */
+export function removeBlock(source: string, key: string, label: string): string {
+  const doomed = parseAcl(source).entries.flatMap((entry) => {
+    const blocks = folded(entry.key) === folded(key) && entry.value.kind === 'object' ? entry.value.entries : [];
+    const named = blocks.filter((block) => block.key === label);
+    return named.length === 1 && blocks.length === 1 ? entry : named;
+  });
+  return doomed.reduceRight((text, { at, end }) => {
+    const [before, after] = [text.slice(0, at), text.slice(end)];
+    const [restOfLine] = /^[ \t]*\r?\n/.exec(after) ?? [];
+    const start = /(?:^|(?<=\n))(?:\r?\n)?[ \t]*$/.exec(before)?.index;
+    return restOfLine && start !== undefined ? before.slice(0, start) + after.slice(restOfLine.length) : before + after;
+  }, source);
+}

@@ -6,11 +6,13 @@ import { withLock } from '../base/fs/lock.ts';
 import { realLocation } from '../base/fs/paths.ts';
 import { type Environment, locateHome } from '../base/home.ts';
 import { decodeText } from '../workspace/edit/encoding.ts';
-import { amendAcl } from './amend.ts';
+import { amendAcl, removeBlock } from './amend.ts';
 import { readDocument } from './document.ts';
 import { type Config, configOf, parseConfig, userConfigPath } from './load.ts';
 import type { AclTree } from './print.ts';
 import { type ConfigSection, labelledKeys } from './section.ts';
+
+type Edit = (text: string) => string;
 
 /** `~/.a3s/config.acl`, for a program that changes it on the user's behalf. */
 export class UserConfig {
@@ -18,21 +20,34 @@ export class UserConfig {
   readonly #sections: ConfigSection[];
   readonly #env: Environment;
 
-  constructor(sections: ConfigSection[], env: Environment) {
+  constructor(sections: ConfigSection[], env: Environment, path = userConfigPath(env)) {
     this.#sections = sections;
-    this.path = userConfigPath(env);
+    this.path = path;
     this.#env = env;
   }
 
   /** What the file would give with these changes. Nothing is written. */
   async preview(changes: AclTree = {}): Promise<Config> {
-    return configOf(this.#sections, await this.#amended(changes), this.#env);
+    return configOf(this.#sections, await this.#edited(this.#amend(changes)), this.#env);
   }
 
-  async save(changes: AclTree): Promise<void> {
+  save(changes: AclTree): Promise<void> {
+    return this.#write(this.#amend(changes));
+  }
+
+  /** Deletes a block such as `providers "local"`. */
+  remove(key: string, label: string): Promise<void> {
+    return this.#write((text) => removeBlock(text, key, label));
+  }
+
+  #amend(changes: AclTree): Edit {
+    return (text) => amendAcl(text, changes, labelledKeys(this.#sections));
+  }
+
+  async #write(edit: Edit): Promise<void> {
     try {
       await withLock({ folder: join(locateHome(this.#env).state, 'leases'), name: 'config' }, async () => {
-        const { text } = await this.#amended(changes);
+        const { text } = await this.#edited(edit);
         const path = realLocation(this.path);
         const old = await decodeText(ifExists(() => readFileSync(path)) ?? Buffer.alloc(0));
         mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -44,8 +59,8 @@ export class UserConfig {
     }
   }
 
-  async #amended(changes: AclTree) {
+  async #edited(edit: Edit) {
     const { text } = parseConfig(this.#sections, this.path, (await readDocument(this.path)) ?? '', this.#env);
-    return parseConfig(this.#sections, this.path, amendAcl(text, changes, labelledKeys(this.#sections)), this.#env);
+    return parseConfig(this.#sections, this.path, edit(text), this.#env);
   }
 }

@@ -4,6 +4,8 @@ export interface Command {
   description: string;
   /** What may follow the name, as help shows it: `[path]`. */
   argument?: string;
+  /** It gives way to one of the same name from another source. */
+  isFallback?: boolean;
 }
 
 /** The parts of `/name argument`, if that is what `text` is. The name is in lower case. */
@@ -37,7 +39,9 @@ export class CommandRegistry<T extends Command> {
 
   get all(): T[] {
     const offered = [...this.#sources.values()].flat();
-    return [...this.#own.values(), ...offered.filter(({ name }) => !this.#own.has(name.toLowerCase()))];
+    const own = new Map(this.#own);
+    for (const { name } of offered) if (own.get(name.toLowerCase())?.isFallback) own.delete(name.toLowerCase());
+    return [...own.values(), ...offered.filter(({ name }) => !own.has(name.toLowerCase()))];
   }
 
   find(name: string): T | undefined {

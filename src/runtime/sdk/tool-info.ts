@@ -4,6 +4,7 @@ import { TOOL_INFO as knowledge } from '../features/knowledge/tool-info.ts';
 import { TOOL_INFO as lsp } from '../features/lsp/tool-info.ts';
 import { TOOL_INFO as mcp, serverToolInfo } from '../features/mcp/tool-info.ts';
 import { TOOL_INFO as research } from '../features/research/tool-info.ts';
+import { TOOL_INFO as review } from '../features/review/tool-info.ts';
 import { TOOL_INFO as skills } from '../features/skills/tool-info.ts';
 import { TOOL_INFO as subagents } from '../features/subagents/tool-info.ts';
 import { useToolInfo } from '../features/use/tool-info.ts';
@@ -16,7 +17,9 @@ const general = { update_plan, ask_user, generate_object };
 
 /** In the order in which an error lists them. This file loads none of them. */
 export const OWN_TOOLS = new Map<string, ToolInfo>(
-  [workspace, lsp, general, skills, subagents, knowledge, flows, web, research, goals, mcp].flatMap(Object.entries),
+  [workspace, lsp, general, skills, subagents, knowledge, flows, web, research, review, goals, mcp].flatMap(
+    Object.entries,
+  ),
 );
 
 /** For a call's name, in any case. */

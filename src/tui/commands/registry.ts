@@ -77,6 +77,15 @@ const COMMANDS: SlashCommand[] = [
   },
   ...ASSET_COMMANDS,
   {
+    name: 'review',
+    argument: '[base]',
+    description: 'find faults in the uncommitted change, or in all since a branch',
+    idleOnly: true,
+    // Many teams have a /review of their own.
+    isFallback: true,
+    run: async (chat, base) => (await import('./review.ts')).reviewChange(chat, base),
+  },
+  {
     name: 'research',
     argument: '[query]',
     description: 'open a report, or start one as ? does',
@@ -134,7 +143,7 @@ const ALIASES = new Map([
 /** A prompt that starts with a path, such as /etc/hosts, is no command. */
 export const isCommandName = (name: string): boolean => /^[\w:-]+$/.test(name);
 
-export const isBuiltIn = (name: string): boolean => COMMANDS.some((each) => each.name === name);
+export const isBuiltIn = (name: string): boolean => COMMANDS.some((each) => each.name === name && !each.isFallback);
 
 export const builtInCommands = (): CommandRegistry<SlashCommand> => new CommandRegistry(COMMANDS);
 

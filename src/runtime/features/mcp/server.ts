@@ -84,6 +84,10 @@ export class McpServer {
     return this.#host.needsOwnRule?.test(tool) ?? false;
   }
 
+  get settings(): Declaration['settings'] {
+    return this.#declared.settings;
+  }
+
   get isReady(): boolean {
     return this.#state === 'ready' && this.#opening !== undefined;
   }

@@ -13,6 +13,8 @@ const PREFETCH_LIFETIME_MS = 2000;
 const SYSTEM_CONFIG = '/etc/gitconfig';
 const OFFLINE = { GIT_NO_LAZY_FETCH: '1' };
 
+const rowsOf = (output: string | undefined) => output?.split('\0').slice(0, -1);
+
 /** What only git can say about its index. Listing an index starts no program but the file system monitor, which is off. */
 export class GitIndex {
   readonly #root: string;
@@ -70,13 +72,19 @@ export class GitIndex {
    * untracked as a whole ends in a slash. Comparing files would run their filters, so those are blanked.
    */
   async status(signal?: AbortSignal): Promise<Map<string, string> | undefined> {
-    const top = this.#repository && gitRoot(this.#root);
-    const filters = top && (await this.#withoutFilters(top));
-    if (!top || !filters) return undefined;
+    const top = gitRoot(this.#root) ?? this.#root;
     const status = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=dirty', '.'];
-    const rows = await this.#git(['--no-optional-locks', ...status], this.#root, { ...filters, ...OFFLINE }, signal);
+    const rows = rowsOf(await this.output(status, signal));
     const depth = this.#root === top ? 0 : relative(top, this.#root).length + 1;
     return rows && new Map(rows.map((row) => [row.slice(3 + depth), row.slice(0, 2)]));
+  }
+
+  /** What a command that only reads prints in the workspace, with filters blanked. Gives `undefined` if it fails. */
+  async output(args: string[], signal?: AbortSignal): Promise<string | undefined> {
+    const top = this.#repository && gitRoot(this.#root);
+    const filters = top && (await this.#withoutFilters(top));
+    if (!filters) return undefined;
+    return this.#run(['--no-optional-locks', ...args], this.#root, { ...filters, ...OFFLINE }, signal);
   }
 
   /** The blobs that each path has had in the history and index of the repository at `top`. Only new commits are read again. */
@@ -149,12 +157,11 @@ export class GitIndex {
     return this.#git(['ls-files', '-z', ...args], cwd, variables);
   }
 
-  async #git(
-    args: string[],
-    cwd: string,
-    variables?: Environment,
-    signal?: AbortSignal,
-  ): Promise<string[] | undefined> {
+  async #git(args: string[], cwd: string, variables?: Environment): Promise<string[] | undefined> {
+    return rowsOf(await this.#run(args, cwd, variables));
+  }
+
+  #run(args: string[], cwd: string, variables?: Environment, signal?: AbortSignal): Promise<string | undefined> {
     const git = this.#findGit();
     const options = {
       cwd,
@@ -163,10 +170,10 @@ export class GitIndex {
       maxBuffer: 1 << 30,
       timeout: 30_000,
     };
-    const listing = new Promise<string[] | undefined>((resolve) => {
+    const listing = new Promise<string | undefined>((resolve) => {
       if (!git) return resolve(undefined);
       execFile(git, ['-c', 'core.fsmonitor=', ...args], options, (error, stdout) =>
-        resolve(error ? undefined : stdout.split('\0').slice(0, -1)),
+        resolve(error ? undefined : stdout),
       );
     });
     releaseIgnoreFifos(gitRoot(this.#root) ?? this.#root, listing);

@@ -18,6 +18,8 @@ import { A3S, createWorld, ROOT } from '../support/world.js';
 const VALUES = [
   [/ …$|^a3s install$/, (found) => `${found.replace(' …', '')} --help`],
   [/ exec( --\S+( (auto|off))?)*$/, '$& hello'],
+  [/ mcp (get|remove) NAME$/, ' mcp $1 odd'],
+  [' --base main', ' --base HEAD'],
   [/ flow run$/, '$& audit'],
   [/ loop run NAME$/, ' loop run nightly'],
   [/ session delete$/, '$& last --yes'],

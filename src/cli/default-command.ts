@@ -1,4 +1,5 @@
 import { type Command, Help, type Option } from 'commander';
+import { closestMatch } from 'leven';
 
 /** The hidden command that runs when no other is named: `a3s "PROMPT"`, `-p`, `-c` and `-r`. */
 export const DEFAULT_COMMAND = '__default';
@@ -9,6 +10,41 @@ export const EXEC_COMMANDS = new Map([
   ['review', 'Use `a3s review`.'],
   ['fork', 'Use /fork in the chat.'],
 ]);
+
+/** Commands of other agents, and those that people guess. */
+export const FOREIGN_COMMANDS = new Map([
+  ['upgrade', 'Use `a3s update`.'],
+  ['version', 'Use `a3s --version`.'],
+  ['chat', 'Use `a3s` alone.'],
+  ['e', 'Use `a3s exec`.'],
+  ['continue', 'Use `a3s -c`.'],
+  ['agents', 'Use /agent in the chat.'],
+  ['fork', 'Use /fork in the chat.'],
+  ['archive', 'See `a3s code session`.'],
+  ['debug', 'Use --debug, or `a3s doctor`.'],
+  ['sandbox', '`a3s doctor` checks the sandbox.'],
+  ['features', 'Use `a3s config show`.'],
+  ['setup-token', 'Use `a3s config setup`, with an API key.'],
+  ['app-server', 'Use `a3s bridge`, or `a3s acp`.'],
+]);
+
+/** The nearest first, so that `list` under `a3s code` is not taken for one far away. */
+function commandsBelow(level: Command[]): Command[] {
+  const below = level.flatMap(({ commands }) => commands.filter((each) => !each.name().startsWith('__')));
+  return below.length > 0 ? [...below, ...commandsBelow(below)] : [];
+}
+
+/** The command that `word` is a slip for, or that has its name further down. */
+export function commandMeant(parent: Command, word: string): Command | undefined {
+  const known = commandsBelow([parent]);
+  const names = known.map((each) => each.name());
+  const typed = word.toLowerCase();
+  const sorted = (text: string) => [...text].sort().join('');
+  const name =
+    closestMatch(typed, names, { maxDistance: typed.length > 3 ? 2 : 1 }) ??
+    names.find((each) => sorted(each) === sorted(typed) || (typed.length > 2 && each.startsWith(typed)));
+  return known.find((each) => each.name() === name);
+}
 
 export const isCommandLike = (word: string): boolean => /^[\w-]+$/.test(word);
 
@@ -42,6 +78,7 @@ export function checkPrompt(command: Command): void {
     const headless = command.options.find((option) => option.hidden && option.attributeName() in flags);
     if (headless) command.error(`${headless.long} is for headless runs. Add -p.`);
     if (flags.resume === true && prompt) command.error('A prompt needs a session: give --resume an id, or use -c.');
-    if (!flags.continue && !flags.resume && !isLiteral && isCommandLike(prompt)) refuseAsCommand();
+    if (flags.continue || flags.resume || isLiteral || !isCommandLike(prompt)) return;
+    if (FOREIGN_COMMANDS.has(prompt) || commandMeant(command.parent as Command, prompt)) refuseAsCommand();
   }
 }

@@ -1,7 +1,6 @@
 import { type Command, CommanderError } from 'commander';
-import { closestMatch } from 'leven';
 import { A3sError } from '../runtime/index.ts';
-import { EXEC_COMMANDS, isCommandLike } from './default-command.ts';
+import { commandMeant, EXEC_COMMANDS, FOREIGN_COMMANDS, isCommandLike } from './default-command.ts';
 import { adviceForFlag } from './foreign-flags.ts';
 import { Report } from './report.ts';
 
@@ -14,12 +13,6 @@ function reached(command: Command): Command {
   return next ? reached(next) : command;
 }
 
-/** The nearest first, so that `list` under `a3s code` is not taken for one far away. */
-function commandsBelow(level: Command[]): Command[] {
-  const below = level.flatMap(({ commands }) => commands.filter((each) => !each.name().startsWith('__')));
-  return below.length > 0 ? [...below, ...commandsBelow(below)] : [];
-}
-
 type Explanation = [message: string, next?: string];
 
 /** A word too many is a misspelt command, one that lives deeper, or a prompt without quotes. */
@@ -29,19 +22,14 @@ function explainExcess(command: Command, message: string): Explanation {
     return [message, EXEC_COMMANDS.get(word) ?? 'A prompt goes in quotes: a3s code exec "…".'];
   if (command.commands.length === 0) return [message];
   if (!isCommandLike(word)) return ['There is more than one prompt.', 'A prompt goes in quotes: a3s "…".'];
-  const known = commandsBelow([command]);
-  const names = known.map((each) => each.name());
-  const name = closestMatch(word, names, { maxDistance: word.length > 3 ? 2 : 0 }) ?? names.find(isAnagramOf(word));
-  const meant = known.find((each) => each.name() === name);
-  const asPrompt = command.args.length > 1 ? 'A prompt goes in quotes: a3s "…".' : `As a prompt: a3s -- ${word}.`;
+  const meant = commandMeant(command, word);
+  const guess = FOREIGN_COMMANDS.get(word) ?? (meant && `Did you mean \`${pathOf(meant)}\`?`);
+  const asPrompt = command.args.length === 1 ? ` As a prompt: a3s -- ${word}.` : '';
   return [
     `There is no command \`${pathOf(command)} ${word}\`.`,
-    meant ? `Did you mean \`${pathOf(meant)}\`?` : asPrompt,
+    guess ? guess + asPrompt : 'A prompt goes in quotes: a3s "…".',
   ];
 }
-
-/** In a short word, only swapped letters are surely a slip. */
-const isAnagramOf = (word: string) => (name: string) => [...name].sort().join('') === [...word].sort().join('');
 
 function explain(command: Command, { code, message }: CommanderError): Explanation {
   const refusal = message.replace(/^error: /, '');

@@ -29,8 +29,10 @@ test('a prompt starts the chat, -c goes on with it, and -r lists the sessions', 
 
 test.each([
   ['mpc list', 'Did you mean `a3s mcp`?'],
-  ['hello', 'As a prompt: a3s -- hello.'],
-  ['-- hello', 'The chat needs a terminal.'],
+  ['Reveiw', 'Did you mean `a3s review`? As a prompt: a3s -- Reveiw.'],
+  ['upgrade', 'Use `a3s update`.'],
+  ['-- upgrade', 'The chat needs a terminal.'],
+  ['hi', 'The chat needs a terminal.'],
   ['-p fix it', 'A prompt goes in quotes'],
   ['exec review', 'Use `a3s review`.'],
   ['exec resume --last', 'Use -c'],

@@ -15,6 +15,9 @@ export const EXEC_COMMANDS = new Map([
 export const FOREIGN_COMMANDS = new Map([
   ['upgrade', 'Use `a3s update`.'],
   ['version', 'Use `a3s --version`.'],
+  ['plugins', 'Use `a3s plugin`.'],
+  ['rm', 'Use `a3s code session delete`.'],
+  ['ultrareview', 'Use `a3s review`.'],
   ['chat', 'Use `a3s` alone.'],
   ['e', 'Use `a3s exec`.'],
   ['continue', 'Use `a3s -c`.'],

@@ -34,6 +34,8 @@ test('the reviewer gets the diff at once, cannot write, and only findings on its
   expect(diffIn(world.model.requests[0])).toMatch(/=== a.js \(changed\).*\n\t-line 20\n20\t\+changed\n.*1\t\+fresh/s);
   expect(data.findings).toEqual([finding('a.js', 20), finding('new 文.js', 1, 'low')]);
   expect(data.dropped).toEqual([finding('a.js', 1), finding('b.js', 1)]);
+  const tools = JSON.parse(world.model.requests[0].raw).tools.map((tool) => tool.function.name);
+  expect(tools.filter((name) => /^(read|write|edit|web_.*)$/.test(name))).toEqual(['read']);
   expect(world.exists('x')).toBe(false);
   await world.run(['-c', '-p', 'fix these']);
   expect(world.model.requests.at(-1).raw).toContain('a.js:20: high: Wrong at 20.');
@@ -95,4 +97,15 @@ test('/review prints the findings, unless the project has a /review of its own',
   world.write('.claude/commands/review.md', 'Use our checklist.');
   await world.terminal(['--trust', '/review']).sees('Own.');
   expect(world.model.requests.at(-1).raw).toContain('Use our checklist.');
+});
+
+test('a change of type or mode, and an empty file, are shown as what they are', async () => {
+  const world = await changedWorld({
+    script: [answer(finding('b.js', 3))],
+    files: { 'b.js': numbered(3), 'run.sh': 'x\n' },
+  });
+  world.sh('ln -sf a.js b.js; chmod +x run.sh; touch empty; git add empty');
+  const { data } = await reviewIn(world);
+  expect(data).toMatchObject({ files: ['a.js', 'b.js', 'empty', 'run.sh'], findings: [finding('b.js', 3)] });
+  expect(diffIn(world.model.requests[0])).toMatch(/empty \(new\).*run.sh \(changed, mode 100644 to 100755\)/s);
 });

@@ -48,9 +48,8 @@ export async function* readChange(context: ChangeServices, base?: string): Async
     const [before, after] = [each.oldFileName, each.newFileName].map((name) => /^[ab]\/(.*)/s.exec(name ?? '')?.[1]);
     const file = after ?? before ?? '';
     const reason = (await whySkipped(context, file)) ?? (before && (await whySkipped(context, before)));
-    const action = !after ? 'deleted' : !before ? 'new' : before === after ? 'changed' : `renamed from ${before}`;
     if (reason || each.isBinary) yield { file, reason: reason || 'binary' };
-    else yield render(context, file, action, each);
+    else yield render(context, file, actionOf(each, before), each);
   }
   for (const file of untracked.split('\0').filter(Boolean)) {
     const path = join(root, file);
@@ -61,6 +60,12 @@ export async function* readChange(context: ChangeServices, base?: string): Async
     else if (text.includes('\0')) yield { file, reason: 'binary' };
     else if (text) yield render(context, file, 'new', structuredPatch('', '', '', text));
   }
+}
+
+function actionOf({ isDelete, isCreate, isRename, oldMode, newMode }: StructuredPatch, before?: string): string {
+  if (isDelete || isCreate) return isDelete ? 'deleted' : 'new';
+  const mode = oldMode === newMode ? '' : `, mode ${oldMode} to ${newMode}`;
+  return (isRename ? `renamed from ${before}` : 'changed') + mode;
 }
 
 async function startOf(index: GitIndex, base: string | undefined): Promise<string> {

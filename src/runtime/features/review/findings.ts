@@ -49,7 +49,9 @@ export function checkFindings(
   change: ChangedFile[],
   root: string,
 ): Pick<Review, 'findings' | 'dropped'> {
-  const shown = new Map(change.map(({ file, lines }) => [file, lines]));
+  // A file that became a symlink is there twice: deleted, and new.
+  const shown = new Map<string, Set<number>>();
+  for (const { file, lines } of change) shown.set(file, new Set([...(shown.get(file) ?? []), ...lines]));
   const all = claimed.map(({ file, line, severity, reason }) => {
     const spellings = [file, file.replace(/^[ab.]\//, ''), displayPath(root, file)];
     return { file: spellings.find((each) => shown.has(each)) ?? file, line, severity, reason };

@@ -26,6 +26,8 @@ const REVIEWER: AgentDefinition = {
   name: 'reviewer',
   description: '',
   readOnly: true,
+  // No web tool, as the change may be a stranger's.
+  tools: ['read', 'bash'],
   prompt:
     () => `Review a change for faults that it introduces: wrong results, crashes, lost data, security holes, broken callers. Read the code around it where the diff does not settle a doubt. Leave out style, praise and guesses; no findings is a good answer for a sound change.
 Put each finding on a numbered line of the diff; for removed code, on the nearest. Its reason says which input or state goes wrong, and how. Severity is high if the change must not be merged, medium if it fails in some real cases, and otherwise low.
@@ -70,7 +72,7 @@ export async function review(
 
     const change = batches.flat();
     const claimed = results.flatMap(({ value }) => (value as { findings: ReviewFinding[] }).findings);
-    const files = change.map(({ file }) => file);
+    const files = [...new Set(change.map(({ file }) => file))];
     const outcome = secrets.redactAll({ ...checkFindings(claimed, change, root), files, skipped });
     if (files.length > 0) await recordInConversation(context, options, outcome);
     return { ...outcome, text: describeReview(outcome), ...results.reduce<Spending>(addSpending, NOTHING_SPENT) };

@@ -50,6 +50,7 @@ const ENTRY_POINTS = [
   'src/runtime/features/update/index.ts',
   'src/runtime/features/use/capabilities.ts',
   'src/runtime/features/use/host-path.ts',
+  'src/runtime/features/worktrees/index.ts',
   'src/runtime/sdk/fleet-worker.ts',
   'src/runtime/backends/fleet/placement.ts',
   'src/runtime/backends/stores/mirrored.ts',

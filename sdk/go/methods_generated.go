@@ -33,6 +33,7 @@ var operations = []string{
 	"session_add_mcp_server",
 	"session_add_skill",
 	"session_answer_question",
+	"session_apply_worktree",
 	"session_bash",
 	"session_branch",
 	"session_cancel",
@@ -58,9 +59,11 @@ var operations = []string{
 	"session_interrupt",
 	"session_is_saved",
 	"session_list_commands",
+	"session_list_worktrees",
 	"session_ls",
 	"session_mcp_status",
 	"session_memory_recent",
+	"session_open_worktree",
 	"session_patch_file",
 	"session_pending_confirmations",
 	"session_program",
@@ -77,6 +80,7 @@ var operations = []string{
 	"session_remember_success",
 	"session_remove_mcp_server",
 	"session_remove_skill",
+	"session_remove_worktree",
 	"session_replay",
 	"session_research",
 	"session_resume_run",
@@ -262,6 +266,12 @@ func (s *Session) AnswerQuestion(ctx context.Context, questionID string, answer 
 	return run(ctx, &s.remote, "session_answer_question", params{"question_id": questionID, "answer": optional(answer)})
 }
 
+// ApplyWorktree: Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves
+// them all alone.
+func (s *Session) ApplyWorktree(ctx context.Context, name string, options *ApplyOptions) (*AppliedWorktree, error) {
+	return call[*AppliedWorktree](ctx, &s.remote, "session_apply_worktree", params{"name": name, "options": optional(options)})
+}
+
 // Bash: What a command printed, followed by its exit code if that is not 0. It throws if the command did not run
 // to its end.
 func (s *Session) Bash(ctx context.Context, command string, timeoutMs *int64) (string, error) {
@@ -388,6 +398,11 @@ func (s *Session) ListCommands(ctx context.Context) ([]ListCommandsResult, error
 	return call[[]ListCommandsResult](ctx, &s.remote, "session_list_commands", nil)
 }
 
+// ListWorktrees: Those that a3s has made of this repository, oldest first.
+func (s *Session) ListWorktrees(ctx context.Context) ([]ListedWorktree, error) {
+	return call[[]ListedWorktree](ctx, &s.remote, "session_list_worktrees", nil)
+}
+
 // Ls calls session_ls.
 func (s *Session) Ls(ctx context.Context, path string) (*ToolOutcome, error) {
 	return call[*ToolOutcome](ctx, &s.remote, "session_ls", params{"path": optional(path)})
@@ -401,6 +416,12 @@ func (s *Session) MCPStatus(ctx context.Context) ([]MCPStatus, error) {
 // MemoryRecent calls session_memory_recent.
 func (s *Session) MemoryRecent(ctx context.Context, limit *int64) ([]MemoryItem, error) {
 	return call[[]MemoryItem](ctx, &s.remote, "session_memory_recent", params{"limit": optional(limit)})
+}
+
+// OpenWorktree: Makes a git worktree of the files as they are, unless one has that name. A session on its `path`
+// works there.
+func (s *Session) OpenWorktree(ctx context.Context, name string) (*WorktreeInfo, error) {
+	return call[*WorktreeInfo](ctx, &s.remote, "session_open_worktree", params{"name": optional(name)})
 }
 
 // PatchFile: Applies the hunks of a unified diff.
@@ -487,6 +508,12 @@ func (s *Session) RemoveMCPServer(ctx context.Context, name string) error {
 // RemoveSkill calls session_remove_skill.
 func (s *Session) RemoveSkill(ctx context.Context, name string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_remove_skill", params{"name": name})
+}
+
+// RemoveWorktree: One with work that was not applied needs `force`. Gives its branch, if that stays because it
+// has commits.
+func (s *Session) RemoveWorktree(ctx context.Context, name string, options *RemoveWorktreeOptions) (string, error) {
+	return call[string](ctx, &s.remote, "session_remove_worktree", params{"name": name, "options": optional(options)})
 }
 
 // Replay: The session so far, as the events that draw it.

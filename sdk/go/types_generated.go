@@ -135,6 +135,26 @@ type AgentTelemetry struct {
 	Traceparent    string            `json:"traceparent,omitempty"`
 }
 
+type AppliedWorktree struct {
+	// False in a dry run, and if anything is in conflict: then no file was changed.
+	Applied bool `json:"applied"`
+	// Paths are from the top of the repository.
+	Diffs     []FileDiff                `json:"diffs"`
+	Conflicts []AppliedWorktreeConflict `json:"conflicts"`
+}
+
+type AppliedWorktreeConflict struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+type ApplyOptions struct {
+	// Only report what would be done.
+	DryRun *bool `json:"dry_run,omitempty"`
+	// Paths in conflict that are to get the worktree's version. Undo brings yours back.
+	Overwrite []string `json:"overwrite,omitempty"`
+}
+
 type Artifact struct {
 	Path      string `json:"path"`
 	MediaType string `json:"media_type"`
@@ -496,6 +516,21 @@ type ListedModel struct {
 	Name string `json:"name,omitempty"`
 	// The window in tokens, where the server tells it.
 	Context *int64 `json:"context,omitempty"`
+}
+
+type ListedWorktree struct {
+	// The files whose changes have not been brought back.
+	Pending []string `json:"pending"`
+	// The folder that it is the counterpart of.
+	Origin string `json:"origin"`
+	// Whether it holds this workspace.
+	IsCurrent bool   `json:"is_current"`
+	Name      string `json:"name"`
+	// The folder to work in: the counterpart of the workspace.
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	// What it is for, such as an attempt's result.
+	Note string `json:"note,omitempty"`
 }
 
 type LLMCheck struct {
@@ -913,6 +948,10 @@ type QueryMessageUsage struct {
 	CacheReadInputTokens     int64 `json:"cache_read_input_tokens"`
 	InputTokens              int64 `json:"input_tokens"`
 	OutputTokens             int64 `json:"output_tokens"`
+}
+
+type RemoveWorktreeOptions struct {
+	Force *bool `json:"force,omitempty"`
 }
 
 type ReportCheck struct {
@@ -1599,4 +1638,13 @@ type WorkerAgent struct {
 	// `provider/id`. One that cannot be used here gives way to the parent's.
 	Model    string `json:"model,omitempty"`
 	MaxSteps *int64 `json:"max_steps,omitempty"`
+}
+
+type WorktreeInfo struct {
+	Name string `json:"name"`
+	// The folder to work in: the counterpart of the workspace.
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	// What it is for, such as an attempt's result.
+	Note string `json:"note,omitempty"`
 }

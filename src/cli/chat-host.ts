@@ -13,7 +13,7 @@ import { DEFAULT_EFFORT } from '../runtime/protocol/index.ts';
 import type { ChatHost, ChatSession, ChoiceKind, Restart } from '../tui/host.ts';
 import { configPaths, discoveryFor, untrustedWarnings } from './configure.ts';
 import type { Flags } from './flags.ts';
-import type { SavedSessions } from './saved-sessions.ts';
+import { SavedSessions } from './saved-sessions.ts';
 import { WorkspaceSessions } from './sessions.ts';
 import { STARTER } from './starter.ts';
 
@@ -60,6 +60,13 @@ export class WorkspaceHost implements ChatHost {
 
   fork(original: Session, theme: string): Promise<ChatSession> {
     return this.#sessions.fork(original, theme);
+  }
+
+  async moveTo(folder: string, original: Session, theme: string): Promise<ChatSession> {
+    const sessions = chatSessions(this.agent, this.#flags, new SavedSessions(this.agent.config, folder));
+    const copy = await sessions.adopt(original, this.#sessions.saved, theme);
+    this.#sessions = sessions;
+    return copy;
   }
 
   savedSessions(): AsyncIterable<SessionSummary[]> {

@@ -17,6 +17,8 @@ export interface Flags extends PermissionFlags {
   effort?: Effort;
   sandbox?: 'on' | 'off';
   appendSystemPrompt?: string;
+  /** `true` if no name was given. */
+  worktree?: string | true;
   verifier?: boolean;
   trust?: boolean;
   offline?: boolean;

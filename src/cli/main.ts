@@ -131,6 +131,8 @@ for (const parent of [code, program]) {
     bare.opts().print ? run(bare, 'code.exec', exec) : run(bare, 'code', async () => (await chat()).start),
   );
   for (const command of [bare, headless]) command.hook('preAction', () => checkPrompt(command));
+  for (const command of [bare, headless, resume])
+    command.option('-w, --worktree [name]', 'work in a git worktree of the files as they are, made if it is new');
   parent.usage('[options] [command | "prompt"]');
 }
 
@@ -150,6 +152,16 @@ runs(program.command('review'), 'review', async () => (await import('./commands/
   .description('find faults in the uncommitted change, or in a branch')
   .option('--base <ref>', 'review all since HEAD left this branch or commit')
   .addOption(maxCostOption());
+
+const worktree = program.command('worktree').description('list, bring back and remove the worktrees that a3s made');
+const worktreeVerbs = addVerbs(worktree, () => import('./commands/worktree.ts'), {
+  list: ['', 'list them, with the changes that are not applied'],
+  diff: ['<name>', 'show what applying one would change'],
+  apply: ['<name>', "merge one's work into the original files, as a step that can be undone"],
+  remove: ['<names...>', 'delete them, unless they hold work'],
+});
+worktreeVerbs.apply.option('--overwrite <path>', "settle a conflict with the worktree's file (repeatable)", repeatable);
+worktreeVerbs.remove.option('--force', 'delete their work too');
 
 const session = code.command('session').description('list, read, export and delete the sessions saved here');
 const sessionVerbs = addVerbs(session, () => import('./commands/session.ts'), {

@@ -81,6 +81,18 @@ export class WorkspaceSessions {
     return this.#track(copy, theme);
   }
 
+  /** Opens a copy of the conversation of another folder's session. Its undo history stays behind. */
+  async adopt(original: Session, from: SavedSessions, theme: string): Promise<ChatSession> {
+    const options = this.#optionsLike(original);
+    if (!original.isSaved) return this.create(options, theme);
+    const { entries } = await from.read(original.id);
+    const sessionId = crypto.randomUUID();
+    await this.saved.store.append({ projectKey: this.saved.projectKey, sessionId }, entries as never);
+    const copy = await this.agent.resumeSession(sessionId, options);
+    this.#saveState(copy, theme);
+    return this.#track(copy, theme);
+  }
+
   async #resumeCopy(other: OtherSession): Promise<ChatSession> {
     // An unused session has the model and effort that the user last chose, and is never saved.
     const { session: unused, warnings } = await this.start();

@@ -57,6 +57,9 @@ export type { AgentDefinition, WorkerAgent } from './features/subagents/agents.t
 export type { StartedTask, TaskResult } from './features/subagents/tasks.ts';
 export type { TelemetrySettings } from './features/telemetry/config.ts';
 export type { AttestationRequest, CompletionAttestor, VerifyCommand } from './features/verify/reports.ts';
+export type { AppliedWorktree, ApplyOptions } from './features/worktrees/apply.ts';
+export type { WorktreeInfo } from './features/worktrees/worktree.ts';
+export type { ListedWorktree } from './features/worktrees/worktrees.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
 export type { ControlErrorCode, ControlReceipt } from './protocol/control.ts';

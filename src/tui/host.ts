@@ -30,6 +30,8 @@ export interface ChatHost {
   /** `id` may be the start of one. Gives `undefined` if it names the current session. */
   resume(id: string, current: Session): Promise<ChatSession | undefined>;
   fork(original: Session, theme: string): Promise<ChatSession>;
+  /** Opens a copy of the conversation in another folder, whose sessions the host serves from then on. */
+  moveTo(folder: string, original: Session, theme: string): Promise<ChatSession>;
   /** This workspace's sessions, newest first, more complete each time. */
   savedSessions(): AsyncIterable<SessionSummary[]>;
   /** Gives false, and writes nothing, if the file exists and may not be replaced. */

@@ -46,6 +46,7 @@ const SCREENS = [
 /** What has to be there first. */
 const PREPARATIONS = [
   [/ resume| session |^a3s -[cr]/, (world) => world.exec('hello')],
+  [/ worktree (diff|apply|remove) /, (world) => world.exec('--worktree', 'fix', 'hello')],
   [/ loop run/, (world) => world.run(['code', 'loop', 'init', 'nightly', 'ci-sweeper'])],
   [/ config init/, (world) => world.sh(`rm ${world.configPath}`)],
   [/ flow run audit\.js/, (world) => world.sh('cp .a3s/flows/audit.js .')],

@@ -143,6 +143,10 @@ class Session(Handle):
     def answer_question(self, question_id: str, answer: str | None = None) -> None:
         return self._call("session_answer_question", {"question_id": question_id, "answer": answer}, None)
 
+    def apply_worktree(self, name: str, **options: Unpack[t.ApplyOptions]) -> t.AppliedWorktree:
+        """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
+        return self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
+
     def bash(self, command: str, timeout_ms: int | None = None) -> str:
         """What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its
         end.
@@ -235,6 +239,10 @@ class Session(Handle):
         """What a prompt can start with after `/`: registered commands, skills, and commands from files."""
         return self._call("session_list_commands", {}, list[t.ListCommandsResult])
 
+    def list_worktrees(self) -> list[t.ListedWorktree]:
+        """Those that a3s has made of this repository, oldest first."""
+        return self._call("session_list_worktrees", {}, list[t.ListedWorktree])
+
     def ls(self, path: str | PathLike[str] | None = None) -> t.ToolOutcome:
         return self._call("session_ls", {"path": path}, t.ToolOutcome)
 
@@ -243,6 +251,10 @@ class Session(Handle):
 
     def memory_recent(self, limit: int | None = None) -> list[t.MemoryItem]:
         return self._call("session_memory_recent", {"limit": limit}, list[t.MemoryItem])
+
+    def open_worktree(self, name: str | None = None) -> t.WorktreeInfo:
+        """Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there."""
+        return self._call("session_open_worktree", {"name": name}, t.WorktreeInfo)
 
     def patch_file(self, path: str | PathLike[str], diff: str) -> t.ToolOutcome:
         """Applies the hunks of a unified diff."""
@@ -300,6 +312,10 @@ class Session(Handle):
 
     def remove_skill(self, name: str) -> bool:
         return self._call("session_remove_skill", {"name": name}, bool)
+
+    def remove_worktree(self, name: str, **options: Unpack[t.RemoveWorktreeOptions]) -> str | None:
+        """One with work that was not applied needs `force`. Gives its branch, if that stays because it has commits."""
+        return self._call("session_remove_worktree", {"name": name, "options": options}, str | None)
 
     def replay(self) -> list[Event]:
         """The session so far, as the events that draw it."""
@@ -607,6 +623,10 @@ class AsyncSession(AsyncHandle):
     async def answer_question(self, question_id: str, answer: str | None = None) -> None:
         return await self._call("session_answer_question", {"question_id": question_id, "answer": answer}, None)
 
+    async def apply_worktree(self, name: str, **options: Unpack[t.ApplyOptions]) -> t.AppliedWorktree:
+        """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
+        return await self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
+
     async def bash(self, command: str, timeout_ms: int | None = None) -> str:
         """What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its
         end.
@@ -699,6 +719,10 @@ class AsyncSession(AsyncHandle):
         """What a prompt can start with after `/`: registered commands, skills, and commands from files."""
         return await self._call("session_list_commands", {}, list[t.ListCommandsResult])
 
+    async def list_worktrees(self) -> list[t.ListedWorktree]:
+        """Those that a3s has made of this repository, oldest first."""
+        return await self._call("session_list_worktrees", {}, list[t.ListedWorktree])
+
     async def ls(self, path: str | PathLike[str] | None = None) -> t.ToolOutcome:
         return await self._call("session_ls", {"path": path}, t.ToolOutcome)
 
@@ -707,6 +731,10 @@ class AsyncSession(AsyncHandle):
 
     async def memory_recent(self, limit: int | None = None) -> list[t.MemoryItem]:
         return await self._call("session_memory_recent", {"limit": limit}, list[t.MemoryItem])
+
+    async def open_worktree(self, name: str | None = None) -> t.WorktreeInfo:
+        """Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there."""
+        return await self._call("session_open_worktree", {"name": name}, t.WorktreeInfo)
 
     async def patch_file(self, path: str | PathLike[str], diff: str) -> t.ToolOutcome:
         """Applies the hunks of a unified diff."""
@@ -764,6 +792,10 @@ class AsyncSession(AsyncHandle):
 
     async def remove_skill(self, name: str) -> bool:
         return await self._call("session_remove_skill", {"name": name}, bool)
+
+    async def remove_worktree(self, name: str, **options: Unpack[t.RemoveWorktreeOptions]) -> str | None:
+        """One with work that was not applied needs `force`. Gives its branch, if that stays because it has commits."""
+        return await self._call("session_remove_worktree", {"name": name, "options": options}, str | None)
 
     async def replay(self) -> list[Event]:
         """The session so far, as the events that draw it."""

@@ -39,6 +39,28 @@ class AgentTelemetry(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class AppliedWorktree:
+    applied: bool
+    """False in a dry run, and if anything is in conflict: then no file was changed."""
+    diffs: list[FileDiff]
+    """Paths are from the top of the repository."""
+    conflicts: list[AppliedWorktreeConflict]
+
+
+@dataclass(kw_only=True)
+class AppliedWorktreeConflict:
+    path: str
+    reason: str
+
+
+class ApplyOptions(TypedDict, total=False):
+    dry_run: bool | None
+    """Only report what would be done."""
+    overwrite: list[str] | None
+    """Paths in conflict that are to get the worktree's version. Undo brings yours back."""
+
+
+@dataclass(kw_only=True)
 class Artifact:
     path: str
     media_type: str
@@ -430,6 +452,22 @@ class ListedModel:
     name: str | None = None
     context: int | None = None
     """The window in tokens, where the server tells it."""
+
+
+@dataclass(kw_only=True)
+class ListedWorktree:
+    pending: list[str]
+    """The files whose changes have not been brought back."""
+    origin: str
+    """The folder that it is the counterpart of."""
+    is_current: bool
+    """Whether it holds this workspace."""
+    name: str
+    path: str
+    """The folder to work in: the counterpart of the workspace."""
+    branch: str
+    note: str | None = None
+    """What it is for, such as an attempt's result."""
 
 
 @dataclass(kw_only=True)
@@ -854,6 +892,10 @@ class QueryMessageUsage:
     cache_read_input_tokens: int
     input_tokens: int
     output_tokens: int
+
+
+class RemoveWorktreeOptions(TypedDict, total=False):
+    force: bool | None
 
 
 @dataclass(kw_only=True)
@@ -1574,6 +1616,16 @@ class WorkerAgent(_WorkerAgent, total=False):
     model: str | None
     """`provider/id`. One that cannot be used here gives way to the parent's."""
     max_steps: int | None
+
+
+@dataclass(kw_only=True)
+class WorktreeInfo:
+    name: str
+    path: str
+    """The folder to work in: the counterpart of the workspace."""
+    branch: str
+    note: str | None = None
+    """What it is for, such as an attempt's result."""
 
 
 # Later versions add to both, so an event's type and an error's code are any string.

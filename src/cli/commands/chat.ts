@@ -1,6 +1,7 @@
 import { TrustStore } from '../../runtime/config/index.ts';
 import { A3sError, Agent, type Config, discoverConfig } from '../../runtime/index.ts';
 import { SETUP_HELP } from '../../runtime/providers/index.ts';
+import { plain } from '../../text/sanitize.ts';
 import { chooseColours } from '../../text/style.ts';
 import { askTrust } from '../../tui/dialogs/trust.ts';
 import type { ChatSession } from '../../tui/host.ts';
@@ -10,9 +11,11 @@ import { Choices } from '../choices.ts';
 import { configPaths, discoveryFor, SANDBOX_OFF, untrustedWarnings } from '../configure.ts';
 import type { Flags, ResumeFlags } from '../flags.ts';
 import type { WorkspaceSessions } from '../sessions.ts';
+import { placeFor, takePrompt } from '../worktree-flag.ts';
 
-export async function start(flags: Flags & ResumeFlags, _: unknown, prompt?: string): Promise<void> {
-  let sessions = await workspaceSessions(flags);
+export async function start(flags: Flags & ResumeFlags, _: unknown, given?: string): Promise<void> {
+  const prompt = given ?? takePrompt(flags);
+  let sessions = await workspaceSessions(flags, flags.resume);
   if (flags.continue || typeof flags.resume === 'string')
     return chat(sessions, await sessions.resume(flags.continue ? undefined : String(flags.resume)), flags, prompt);
   const first = await sessions.start().catch(async (error) => {
@@ -23,14 +26,18 @@ export async function start(flags: Flags & ResumeFlags, _: unknown, prompt?: str
     const { os } = config.settings;
     const isSignedIn = os && (await (await import('../../tui/setup/sign-in.ts')).offerSignIn(config, os));
     if (!isSignedIn) await guide(config, flags);
-    sessions = chatSessions(await Agent.create(await discoverConfig(discoveryFor(flags))), flags);
+    sessions = chatSessions(
+      await Agent.create(await discoverConfig(discoveryFor(flags))),
+      flags,
+      flags.worktree ? sessions.saved : undefined,
+    );
     return sessions.start();
   });
   await chat(sessions, first, flags, flags.resume ? '/resume' : prompt);
 }
 
 export async function resume(flags: Flags, _: unknown, id?: string): Promise<void> {
-  const sessions = await workspaceSessions(flags);
+  const sessions = await workspaceSessions(flags, id);
   await chat(sessions, await sessions.resume(id), flags);
 }
 
@@ -64,9 +71,11 @@ async function guide(config: Config, flags: Flags): Promise<void> {
   new Choices(config, flags).forget('model');
 }
 
-async function workspaceSessions(flags: Flags): Promise<WorkspaceSessions> {
+async function workspaceSessions(flags: Flags, id?: string | true): Promise<WorkspaceSessions> {
   claimTerminal(flags, 'The chat', 'In scripts and pipes, use `a3s code exec PROMPT`, or add -p.');
-  return chatSessions(await Agent.create(await trustedConfig(flags)), flags);
+  const config = await trustedConfig(flags);
+  const place = await placeFor(flags, config, (message) => process.stderr.write(`${plain(message)}\n`), id);
+  return chatSessions(await Agent.create(config), flags, place?.saved);
 }
 
 function claimTerminal(flags: Flags, user: string, otherwise: string): void {

@@ -7,6 +7,7 @@ import { type PromptFlags, readPrompt, readSchema } from '../prompt-input.ts';
 import type { Report } from '../report.ts';
 import { WorkspaceSessions } from '../sessions.ts';
 import { Watcher } from '../watcher.ts';
+import { keptNote, placeFor, takePrompt } from '../worktree-flag.ts';
 
 interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags {
   outputSchema?: string;
@@ -21,7 +22,7 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   if (resume === true) throw new A3sError('INVALID_ARGUMENT', 'With -p, --resume needs an id.', '-c takes the newest.');
   const limits = limitsOf(flags);
   const schema = flags.outputSchema === undefined ? undefined : await readSchema(flags.outputSchema);
-  const prompt = await readPrompt(argument, flags, report);
+  const prompt = await readPrompt(argument ?? takePrompt(flags), flags, report);
   const agent = await Agent.create(await loadConfig(flags, report));
   const options = {
     ...limits,
@@ -30,7 +31,11 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
     confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
   };
-  const sessions = new WorkspaceSessions(agent, flags, options);
+  if (flags.worktree && options.fleet)
+    throw new A3sError('INVALID_ARGUMENT', "A fleet's workers cannot reach a worktree.", 'Pass --local.');
+  const place = await placeFor(flags, agent.config, (message) => report.progress(message), resume);
+  if (place) report.details.worktree = place.worktree;
+  const sessions = new WorkspaceSessions(agent, flags, options, place?.saved);
   const { session, warnings } = await (resume ? sessions.resume(resume) : sessions.start());
   for (const warning of warnings) report.warn(warning);
   const { model, credentialSource } = session.settings;
@@ -48,10 +53,11 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   } finally {
     if (session.isSaved) report.details.sessionId = session.id;
     await agent.close();
+    if (place) report.progress(keptNote(place.worktree.name));
   }
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];
-  const data = { text, object, usage, cost, sessionId: session.id, verification };
+  const data = { text, object, usage, cost, sessionId: session.id, verification, worktree: place?.worktree };
   for (const row of verificationRows(verification, 'pass --allow-test-removal')) report.progress(row);
   if (flags.verify && !['verified', 'waived'].includes(verification.status)) {
     report.details = data;

@@ -1,5 +1,7 @@
+import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { ifExists } from './errors.ts';
 import { fromBashPath, slashed } from './platform.ts';
 
 export type Environment = Record<string, string | undefined>;
@@ -33,3 +35,7 @@ export function locateHome(env: Environment): Home {
 export function expandPath(path: string, base: string, home: Home): string {
   return resolve(base, /^~(\/|$)/.test(slashed(path)) ? home.user + path.slice(1) : fromBashPath(path));
 }
+
+/** Not in a3s's own folder, all of which is hidden from commands. */
+export const worktreesFolder = ({ user }: Home): string =>
+  join(ifExists(() => realpathSync.native(user)) ?? user, '.a3s-worktrees');

@@ -46,6 +46,9 @@ import type { McpStatus } from '../features/mcp/server.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
+import type { AppliedWorktree, ApplyOptions } from '../features/worktrees/apply.ts';
+import type { WorktreeInfo } from '../features/worktrees/worktree.ts';
+import type { ListedWorktree, Worktrees } from '../features/worktrees/worktrees.ts';
 import { GRANT_SCOPES, type Grant, type GrantScope, Grants } from '../permissions/rules/grants.ts';
 import { type Command, CommandRegistry } from '../protocol/commands.ts';
 import type { ControlReceipt } from '../protocol/control.ts';
@@ -694,6 +697,39 @@ export class Session implements SessionHandle {
     return this.#travel({ promptId, code, conversation }, restore);
   }
 
+  /** Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there. */
+  async openWorktree(name?: string): Promise<WorktreeInfo> {
+    optional(text)(name, 'The name');
+    const onProgress = (message: string) => this.#state.emit('notice', { level: 'info', message });
+    return (await (await this.#worktrees()).open(name, { onProgress })).info;
+  }
+
+  /** Those that a3s has made of this repository, oldest first. */
+  async listWorktrees(): Promise<ListedWorktree[]> {
+    return (await this.#worktrees()).list();
+  }
+
+  /** Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone. */
+  async applyWorktree(name: string, options: ApplyOptions = {}): Promise<AppliedWorktree> {
+    text(name, 'The name');
+    checkRestoreOptions(options, 'options');
+    return this.#runner.occupy(async () => {
+      const worktree = (await this.#worktrees()).named(name);
+      const { toolContext, extensions } = await this.#loadEngine();
+      const { applyWorktree } = await import('../features/worktrees/apply.ts');
+      const result = await applyWorktree({ ...this.#state, toolContext }, worktree, options);
+      if (result.applied) extensions.verify.forgetRun();
+      return result;
+    });
+  }
+
+  /** One with work that was not applied needs `force`. Gives its branch, if that stays because it has commits. */
+  async removeWorktree(name: string, options: { force?: boolean } = {}): Promise<string | undefined> {
+    text(name, 'The name');
+    fields({ force: flag })(options, 'options');
+    return (await this.#worktrees()).remove(name, options.force);
+  }
+
   async prompts(): Promise<PastPrompt[]> {
     return (await timeTravel()).promptsIn(currentLine(await this.#state.log.entries()));
   }
@@ -800,6 +836,12 @@ export class Session implements SessionHandle {
   async #extensions() {
     this.#runner.requireOpen();
     return (await this.#loadEngine()).extensions;
+  }
+
+  async #worktrees(): Promise<Worktrees> {
+    this.#runner.requireOpen();
+    const { Worktrees } = await import('../features/worktrees/worktrees.ts');
+    return new Worktrees(this.workspace, this.#state.config, (await this.#loadEngine()).toolContext.boundary.writable);
   }
 
   #remove(from: { delete(name: string): boolean }, name: string): boolean {

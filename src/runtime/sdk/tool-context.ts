@@ -8,6 +8,7 @@ import { outermost } from '../base/fs/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
 import { introducedErrors } from '../features/lsp/after-edit.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
+import { guardCopies } from '../features/worktrees/rules.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
 import { checkPermission } from '../permissions/check.ts';
 import type { PolicyContext } from '../permissions/policy/context.ts';
@@ -33,8 +34,9 @@ const RESULT_SHARE = 0.2;
 
 /** Wires together what a session's tools work with. Nothing is scanned or started until a tool needs it. */
 export function createToolContext(state: SdkState, window: () => number, isWorktree = false): ToolContext {
-  const { root, config, secrets, log, interactions, grants, emit } = state;
-  const boundary = new Boundary(root, log.sessionId, config, secrets.files, state, isWorktree);
+  const { root, secrets, log, interactions, grants, emit } = state;
+  const { config, keyFiles } = guardCopies(root, state.config, secrets.files);
+  const boundary = new Boundary(root, log.sessionId, config, keyFiles, state, isWorktree);
   const { repository } = boundary;
   const index = new GitIndex(
     root,
@@ -79,7 +81,7 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
     ...config.settings.checkpoints,
     hasBackgroundWork: () => shell.hasBackgroundWork,
     watchWriters: (listener) => shell.watchWriters(listener),
-    isSealed: (path) => shell.isSealed(path),
+    isSealed: (path) => shell.isSealed(path) || boundary.isOriginals(path),
   });
   checkpoints.onChanges((changes, source) => files.noteChanges(changes, source, shell.lastSandboxedCommand));
   watcher.onPath((path) => files.secrets.noteGitConfig(path));

@@ -50,6 +50,13 @@ const COMMANDS: SlashCommand[] = [
   { name: 'files', description: 'open or close the panel of changed files', run: (chat) => chat.changes.toggle() },
   ...EDITOR_COMMANDS,
   ...SESSION_COMMANDS,
+  {
+    name: 'worktree',
+    argument: '[name|list|apply|leave|remove]',
+    description: 'go on in a git worktree, or bring one back',
+    idleOnly: true,
+    run: async (chat, argument) => (await import('./worktree.ts')).worktree(chat, argument),
+  },
   ...KNOWLEDGE_COMMANDS,
   {
     name: 'compact',

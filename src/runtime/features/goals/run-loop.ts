@@ -6,9 +6,9 @@ import { displayPath } from '../../base/fs/paths.ts';
 import { plural } from '../../base/strings.ts';
 import { Rule } from '../../permissions/rules/rule.ts';
 import type { Mode } from '../../protocol/modes.ts';
-import { addWorktree, type WorktreeServices } from '../subagents/worktree.ts';
 import { checksOf } from '../verify/check.ts';
 import { definitionsOf } from '../verify/definitions.ts';
+import { addTaskWorktree, type WorktreeServices } from '../worktrees/task.ts';
 import { type Findings, findingsText, section } from './findings.ts';
 import { reviewWork } from './gate.ts';
 import type { Loop } from './loops/loop.ts';
@@ -112,7 +112,7 @@ async function workInSession(
   const { signal } = owner.run;
   const { denylist, worktree: isIsolated } = loop.settings;
   const task = { id: `${loop.name.replaceAll('.', '-')}-${stamp}`, description: `Loop ${loop.name}` };
-  const worktree = isIsolated && host.mode !== 'plan' ? await addWorktree(owner, config.env, task, signal) : undefined;
+  const worktree = isIsolated && host.mode !== 'plan' ? await addTaskWorktree(owner, config, task, signal) : undefined;
   let session: LoopSession | undefined;
   try {
     const deny = denylist.flatMap((glob) => [`read(${glob})`, `edit(${glob})`]);

@@ -10,9 +10,9 @@ import type { Emit, EventEnvelopeV1 } from '../../protocol/events.ts';
 import { inputOf } from '../../protocol/prompt.ts';
 import { NOTHING_SPENT } from '../../protocol/spending.ts';
 import { type Model, resolveModel } from '../../providers/models/resolve.ts';
+import type { WorktreeServices } from '../worktrees/task.ts';
 import type { AgentDefinition } from './agents.ts';
 import type { Task, TaskRequest, TaskResult } from './tasks.ts';
-import type { WorktreeServices } from './worktree.ts';
 
 const ROLE =
   'You are a subagent. Another agent gave you this task, and will read only your final reply, so make that complete. Nobody can answer questions.';
@@ -20,7 +20,7 @@ const ROLE =
 /** Too many to pass on, and the whole that they add up to follows. */
 const DELTAS = new Set(['text_delta', 'reasoning_delta', 'tool_input_delta', 'tool_output_delta', 'context_usage']);
 
-export type ChildServices = WorktreeServices & Pick<RunServices, 'log' | 'emit' | 'client' | 'effort' | 'runChild'>;
+export type ChildServices = WorktreeServices & Pick<RunServices, 'log' | 'secrets' | 'client' | 'effort' | 'runChild'>;
 
 /** Runs one subagent through the one loop, in a conversation of its own. It never rejects. */
 export async function runChild(
@@ -35,7 +35,7 @@ export async function runChild(
   const stop = () => run.interrupt(signal.reason.message);
   signal.addEventListener('abort', stop);
   let log: SessionLog | undefined;
-  let worktree: Awaited<ReturnType<typeof import('./worktree.ts').addWorktree>> | undefined;
+  let worktree: Awaited<ReturnType<typeof import('../worktrees/task.ts').addTaskWorktree>> | undefined;
   let outcome: Pick<TaskResult, 'success' | 'output' | 'value'>;
   try {
     signal.throwIfAborted();
@@ -43,7 +43,7 @@ export async function runChild(
       request.outputSchema &&
       new (await import('../../agent/structured/answer.ts')).CheckedAnswer(request.outputSchema);
     if (request.worktree)
-      worktree = await (await import('./worktree.ts')).addWorktree(parent, config.env, task, signal);
+      worktree = await (await import('../worktrees/task.ts')).addTaskWorktree(parent, config, task, signal);
     const mode = agent.readOnly ? 'plan' : parent.mode();
     const model = modelFor(parent, config, agent);
     log = parent.log.child(task.id);

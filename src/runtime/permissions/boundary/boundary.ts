@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { getOrInsert } from '../../base/collections.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { ancestors, contains, statOrNothing } from '../../base/fs/paths.ts';
-import { expandPath } from '../../base/home.ts';
+import { expandPath, worktreesFolder } from '../../base/home.ts';
 import { folded, PLATFORM, slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
 import { gitRoot, type Repository, repositoryOf } from '../../workspace/git/repository.ts';
@@ -19,6 +19,8 @@ const TOOLS_OWN = /(^|\/)(\.[^./]|caches?(\/|$)|go\/pkg(\/|$))/i;
 /** The sandbox has its own of these. a3s's would show its keys. */
 const KERNEL = ['/proc', '/dev'];
 
+const SHARED_GIT_FOLDERS = ['objects', 'lfs', 'refs/heads/a3s', 'logs/refs/heads/a3s'];
+
 interface Session {
   grants: Pick<Grants, 'of'>;
   sandboxOff: boolean;
@@ -32,6 +34,10 @@ export class Boundary {
   readonly repository: Repository | undefined;
   /** The top of the repository's work tree, or else the workspace. */
   readonly top: string;
+  /** Whether it is a worktree of a3s's, from which nothing may change the original's index, branches or stash. */
+  readonly isIsolated: boolean;
+  /** What commands may write of the repository's git folder. */
+  readonly gitFolders: string[];
   /** Never writable unasked, since something outside the sandbox would later run or believe it. */
   readonly guarded: string[];
   /** Credentials and a3s's own files. They are not readable even inside the workspace. */
@@ -82,6 +88,12 @@ export class Boundary {
       top !== root && this.#concealed.some((path) => contains(top, path)) ? undefined : repositoryOf(root);
     this.repository = repository;
     this.top = repository ? top : root;
+    this.isIsolated = repository?.own !== repository?.common && contains(worktreesFolder(home), root);
+    this.gitFolders = !repository
+      ? []
+      : this.isIsolated
+        ? [repository.own, ...SHARED_GIT_FOLDERS.map((name) => join(repository.common, name))]
+        : [repository.common];
     this.guarded = guardedPaths(config, root, this.top, repository);
     this.#credentials = credentialPaths(config, root);
     this.#denied = deniedPaths(config, root, keyFiles);
@@ -203,6 +215,12 @@ export class Boundary {
     // Opening the home does not open ~/.aws, but naming ~/.aws does.
     const isNamed = (each: string) => folder !== undefined && contains(folder, each) && contains(each, path);
     return folder !== undefined && ![...this.readable, ...this.writable].some(isNamed);
+  }
+
+  /** Whether a path is in the part of the git folder that only the original may change. */
+  isOriginals(path: string): boolean {
+    const isInGit = this.isIsolated && contains(this.repository?.common ?? '', path);
+    return isInGit && !this.gitFolders.some((folder) => contains(folder, path));
   }
 
   isGuarded(path: string): boolean {

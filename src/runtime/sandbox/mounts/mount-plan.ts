@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { tryListing } from '../../base/fs/files.ts';
 import { contains, outermost, statOrNothing } from '../../base/fs/paths.ts';
@@ -89,7 +90,11 @@ export class MountPlanner {
     ];
 
     const common = repository?.common;
-    const allWritable = common ? outermost([...writable, common]) : writable;
+    const { gitFolders, isIsolated } = this.#boundary;
+    // `git pack-refs` removes the folder of a worktree's branch.
+    if (common && isIsolated && statOrNothing(join(common, 'refs', 'heads'))?.isDirectory())
+      mkdirSync(join(common, 'refs', 'heads', 'a3s'), { recursive: true });
+    const allWritable = common ? outermost([...writable, ...gitFolders]) : writable;
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
@@ -99,7 +104,7 @@ export class MountPlanner {
       pinned: [
         join(root, '.claude'),
         ...(common ? [common, repository.own, join(common, 'objects'), join(common, 'objects', 'pack')] : []),
-      ].filter((path) => statOrNothing(path)?.isDirectory()),
+      ].filter((path) => statOrNothing(path)?.isDirectory() && !this.#boundary.isOriginals(path)),
       readOnly: sealed.filter(
         (path) => allWritable.some((folder) => contains(folder, path)) && !this.#boundary.isHidden(path),
       ),
@@ -116,7 +121,8 @@ export class MountPlanner {
     const mounts = planMounts([
       ...[...(toolchain?.symlinks ?? [])].map(([path, target]) => ({ kind: 'symlink' as const, path, target })),
       ...this.#boundary.places,
-      ...(repository ? [{ kind: 'write' as const, path: repository.common }] : []),
+      ...(repository ? [{ kind: 'read' as const, path: repository.common }] : []),
+      ...this.#boundary.gitFolders.map((path) => ({ kind: 'write' as const, path })),
       ...[...this.#logs].map((path) => ({ kind: 'hidden' as const, path })),
       ...(toolchain?.caches ?? []).map((cache) => ({ kind: 'cache' as const, ...cache })),
       ...(toolchain?.settings ?? []).map((file) => ({ kind: 'text' as const, ...file })),

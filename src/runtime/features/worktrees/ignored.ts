@@ -1,0 +1,106 @@
+import {
+  constants,
+  existsSync,
+  promises,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { A3sError } from '../../base/errors.ts';
+import { tryListing } from '../../base/fs/files.ts';
+import { contains, statOrNothing } from '../../base/fs/paths.ts';
+import { PLATFORM } from '../../base/platform.ts';
+import { escapeRegExp } from '../../base/strings.ts';
+
+/** Which of the files that git ignores a worktree needs, and how they get there. */
+
+const DEPENDENCY_NAMES = /^(node_modules|\.?venv|vendor|deps|Pods|bower_components|\.yarn|\.bundle|\.pnp\..+)$/;
+/** They hold the original's paths, or are made again for nothing. */
+const CACHE_NAMES = /^(__pycache__|\.(\w+_cache|tox|nox|gradle|cache|next|turbo)|.+\.(log|pyc))$/;
+const CACHE_MARKERS = ['CACHEDIR.TAG', 'CMakeCache.txt', 'meson-info', '.git'];
+const MAX_BYTES = 50 * 1024 * 1024;
+const MAX_FILES = 5000;
+/** Launchers and editable installs name their own place in full. */
+const HOLDS_PATHS = /[\\/](\.?bin|Scripts)[\\/][^\\/]+$|(\.pth|\.egg-link|__editable__\w+\.py|pyvenv\.cfg)$/;
+
+export const isDependency = (path: string): boolean =>
+  DEPENDENCY_NAMES.test(basename(path)) || existsSync(join(path, 'pyvenv.cfg'));
+
+export const isCache = (path: string): boolean =>
+  CACHE_NAMES.test(basename(path)) || CACHE_MARKERS.some((name) => existsSync(join(path, name)));
+
+export function isSmall(top: string): boolean {
+  const paths = [top];
+  let bytes = 0;
+  for (const path of paths) {
+    const stats = statOrNothing(path);
+    bytes += stats?.size ?? 0;
+    if (stats?.isDirectory()) for (const { name } of tryListing(path) ?? []) paths.push(join(path, name));
+    if (bytes > MAX_BYTES || paths.length > MAX_FILES) return false;
+  }
+  return true;
+}
+
+interface Copy {
+  /** From the tops of the two work trees. */
+  path: string;
+  origin: string;
+  top: string;
+  /** Where it is put together, so that it appears whole. */
+  staging: string;
+}
+
+/** Copies, by reflink where the disk can, and points whatever named the original at the worktree. */
+export async function copyIgnored({ path, origin, top, staging }: Copy): Promise<void> {
+  const [source, target] = [join(origin, path), join(top, path)];
+  const stats = statOrNothing(source);
+  if (!stats || statOrNothing(target) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return;
+  await promises.rm(staging, { recursive: true, force: true });
+  // A linked node_modules would be shared, or out of the sandbox's sight.
+  const isFollowed = stats.isSymbolicLink() && isDependency(source) && existsSync(source);
+  await copyTree(isFollowed ? await promises.realpath(source) : source, staging, stats.isDirectory());
+
+  const relocate = async (
+    copy: string,
+    kind: { isSymbolicLink(): boolean; isDirectory(): boolean; isFile(): boolean },
+  ) => {
+    if (kind.isDirectory()) {
+      const entries = await promises.readdir(copy, { withFileTypes: true }).catch(() => []);
+      await Promise.all(entries.map((entry) => relocate(`${copy}/${entry.name}`, entry)));
+    } else if (kind.isSymbolicLink()) {
+      const text = readlinkSync(copy);
+      const linked = resolve(dirname(source + copy.slice(staging.length)), text);
+      if (isAbsolute(text) !== contains(origin, linked)) return;
+      rmSync(copy);
+      symlinkSync(contains(origin, linked) ? top + linked.slice(origin.length) : linked, copy);
+    } else if (kind.isFile() && HOLDS_PATHS.test(copy) && (statOrNothing(copy)?.size ?? 0) < 1e6) {
+      const text = readFileSync(copy, 'utf8');
+      const moved = text.replaceAll(new RegExp(`${escapeRegExp(origin)}(?![\\w.-])`, 'g'), () => top);
+      if (moved !== text && !/[\0\ufffd]/.test(text)) writeFileSync(copy, moved);
+    }
+  };
+  await relocate(staging, await promises.lstat(staging));
+  await promises.mkdir(dirname(target), { recursive: true });
+  await promises.rename(staging, target);
+}
+
+async function copyTree(source: string, target: string, isLarge: boolean): Promise<void> {
+  // GNU cp is several times as fast as Node's.
+  const cp = ['-R', '--no-dereference', '--preserve=mode,timestamps', '--reflink=auto', source, target];
+  if (isLarge && PLATFORM === 'linux' && !(await execa('/bin/cp', cp, { reject: false })).failed) return;
+  await promises.rm(target, { recursive: true, force: true });
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  await promises.cp(source, target, options).catch((error) => {
+    const message = `${source} could not be copied: ${A3sError.from(error).message}`;
+    throw new A3sError('TOOL_FAILED', message, 'Free some space, or repair that, and try again.');
+  });
+}

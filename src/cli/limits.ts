@@ -17,6 +17,14 @@ export function limitsOf({ maxTurns, maxCost }: LimitFlags): SessionOptions {
   };
 }
 
+/** The runtime's advice names its own settings, which the flags outrank. */
+export function withLimitAdvice(error: unknown, { maxTurns }: LimitFlags, sessionId: string): unknown {
+  const { code, message } = A3sError.from(error);
+  const isOurs =
+    code === 'BUDGET_EXHAUSTED' || (code === 'LIMIT_REACHED' && message.includes(` ${maxTurns} tool rounds`));
+  return isOurs ? new A3sError(code, message, `Go on with \`a3s exec -r ${sessionId} PROMPT\`.`) : error;
+}
+
 /** A call's cost is known only afterwards, so the last one may pass the limit. An unknown price fails closed. */
 function costGuard(limit: number): SessionOptions['budgetGuard'] {
   let consumed = 0;

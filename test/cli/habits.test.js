@@ -68,7 +68,10 @@ describe('headless flags', () => {
   test('--max-turns and --append-system-prompt', async () => {
     const world = await createWorld({ script: [1, 2, 3].map(LOOK) });
     const { stdout } = await world.exec('--json', '--max-turns', '2', '--append-system-prompt', 'Be terse.', 'go');
-    expect(JSON.parse(stdout).error.code).toBe('code.exec.incomplete');
+    expect(JSON.parse(stdout).error).toMatchObject({
+      code: 'code.exec.incomplete',
+      suggestion: expect.stringContaining('a3s exec -r'),
+    });
     expect(world.model.requests).toHaveLength(2);
     expect(JSON.parse(world.model.requests[0].raw).messages[0].content).toMatch(/Be terse\.$/);
   });
@@ -81,6 +84,11 @@ describe('headless flags', () => {
     const { error } = JSON.parse((await world.exec('--json', '--max-cost', '0.50', 'go')).stdout);
     expect(error).toMatchObject({ code: 'code.exec.incomplete', message: expect.stringContaining(message) });
     expect(world.model.requests).toHaveLength(1);
+  });
+
+  test.each(['{"$ref": "#/nothing"}', '{"required": 5}'])('the schema %s is no internal error', async (schema) => {
+    const outcome = await (await createWorld({ script: ['{}'] })).exec('--output-schema', schema, 'go');
+    expect(outcome).toMatchObject({ code: 2, stderr: expect.stringContaining('not a valid JSON Schema') });
   });
 
   test('--output-schema prints only JSON that fits', async () => {

@@ -2,7 +2,7 @@ import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
 import type { Flags, ResumeFlags } from '../flags.ts';
-import { type LimitFlags, limitsOf } from '../limits.ts';
+import { type LimitFlags, limitsOf, withLimitAdvice } from '../limits.ts';
 import { type PromptFlags, readPrompt, readSchema } from '../prompt-input.ts';
 import type { Report } from '../report.ts';
 import { WorkspaceSessions } from '../sessions.ts';
@@ -49,7 +49,7 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
     else await session.send(prompt);
   } catch (error) {
     if (watcher.readerGone) return;
-    throw watcher.stoppedFor ?? error;
+    throw watcher.stoppedFor ?? withLimitAdvice(error, flags, session.id);
   } finally {
     if (session.isSaved) report.details.sessionId = session.id;
     await agent.close();

@@ -1,5 +1,6 @@
 import { Validator } from '@cfworker/json-schema';
 import { A3sError } from '../../base/errors.ts';
+import { firstLine } from '../../base/strings.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
@@ -20,6 +21,16 @@ export function checkerOf(schema: Record<string, unknown>): (value: unknown) => 
   };
 }
 
+/** The validator finds a schema's mistakes, such as a `$ref` to nothing, only as it meets them. */
+function blamingSchema<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    const message = `The schema is not a valid JSON Schema: ${firstLine((error as Error).message)}`;
+    throw new A3sError('INVALID_ARGUMENT', message, 'Check its references, patterns and lists.');
+  }
+}
+
 interface RepairOptions {
   maxRepairs?: number;
   /** Opens the error when the repairs are used up. */
@@ -38,7 +49,8 @@ export class CheckedAnswer {
   readonly #options: RepairOptions;
 
   constructor(schema: Record<string, unknown>, options: RepairOptions = {}) {
-    this.#problemsIn = checkerOf(schema);
+    const check = blamingSchema(() => checkerOf(schema));
+    this.#problemsIn = (value) => blamingSchema(() => check(value));
     this.#options = options;
     this.instruction = `Your final reply must be only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
   }

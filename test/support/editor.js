@@ -10,7 +10,7 @@ const A3S = fileURLToPath(new URL('../../bin/a3s', import.meta.url));
 export const pick = (optionId) => ({ outcome: { outcome: 'selected', optionId } });
 
 /** `editor.answer` is given each request for permission and each form. */
-export function startEditor({ cwd, env, args = [], capabilities = {} }) {
+export function startEditor({ cwd, env, args = [], capabilities = {}, files }) {
   const child = spawn(process.execPath, [A3S, 'acp', ...args], { cwd, env });
   child.stdin.on('error', () => {});
   const editor = { child, updates: [], asked: [], stdout: [], stderr: '', answer: () => pick('reject') };
@@ -21,6 +21,8 @@ export function startEditor({ cwd, env, args = [], capabilities = {} }) {
     .onNotification('session/update', ({ params }) => void editor.updates.push(params.update))
     .onRequest('session/request_permission', ask)
     .onRequest('elicitation/create', ask)
+    .onRequest('fs/read_text_file', ({ params }) => ({ content: files.read(params.path) }))
+    .onRequest('fs/write_text_file', ({ params }) => void files.write(params.path, params.content))
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
   const exited = once(child, 'close').then(([code]) => code);
   const ofKind = (kind) => editor.updates.filter(({ sessionUpdate }) => sessionUpdate === kind);

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type {
   AgentContext,
   ClientCapabilities,
@@ -7,9 +7,14 @@ import type {
   SessionUpdate,
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk';
-import { swallow } from '../../runtime/base/logger.ts';
+import { withTimeout } from '../../runtime/base/async/timeout.ts';
+import { contains, realLocation } from '../../runtime/base/fs/paths.ts';
+import { logSwallowed, swallow } from '../../runtime/base/logger.ts';
 import { fenced } from '../../text/markdown.ts';
 import { plain } from '../../text/sanitize.ts';
+
+/** Some plug-ins never answer a request that fails. */
+const FILE_TIMEOUT_MS = 3000;
 
 type ChunkKind = 'agent_message_chunk' | 'agent_thought_chunk';
 
@@ -26,6 +31,7 @@ export class Editor {
   #unsent: { kind: ChunkKind; text: string } | undefined;
   #isMidMessage = false;
   #gap = '';
+  #hasWriteFailed = false;
 
   constructor(client: AgentContext, capabilities: ClientCapabilities, sessionId: string, cwd: string) {
     this.#client = client;
@@ -36,6 +42,33 @@ export class Editor {
 
   get showsForms(): boolean {
     return Boolean(this.#capabilities.elicitation?.form);
+  }
+
+  get sharesBuffers(): boolean {
+    return Boolean(this.#capabilities.fs?.readTextFile);
+  }
+
+  /** The text that the editor has of a real path. It is asked only about its own folder. */
+  async read(path: string): Promise<string | undefined> {
+    if (!contains(realLocation(this.#cwd), path)) return undefined;
+    const response = await withTimeout(FILE_TIMEOUT_MS, () =>
+      this.#client.request('fs/read_text_file', this.#fileParams(path)),
+    ).catch(swallow("read the editor's buffer"));
+    return typeof response?.content === 'string' ? response.content : undefined;
+  }
+
+  async write(path: string, content: string): Promise<void> {
+    if (!this.#capabilities.fs?.writeTextFile || this.#hasWriteFailed) return;
+    await withTimeout(FILE_TIMEOUT_MS, () =>
+      this.#client.request('fs/write_text_file', { ...this.#fileParams(path), content }),
+    ).catch((error) => {
+      this.#hasWriteFailed = true;
+      logSwallowed("write the editor's buffer", error);
+    });
+  }
+
+  #fileParams(path: string) {
+    return { sessionId: this.#sessionId, path: this.pathOf(relative(realLocation(this.#cwd), path)) };
   }
 
   /** A workspace path as the editor knows it, which may be through a link. */

@@ -137,6 +137,8 @@ export class Thread {
         const title = firstLine(this.#agent.redact(prompt.text), MAX_TITLE);
         editor.update({ sessionUpdate: 'session_info_update', title });
       }
+      if (editor.sharesBuffers) await (await session.extension('buffers')).attach(editor);
+      signal.throwIfAborted();
       await session.send(prompt);
       return 'end_turn';
     } catch (error) {

@@ -2,6 +2,7 @@ import type { Extension } from '../agent/extension.ts';
 import type { SessionServices } from '../agent/services.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { budget } from '../features/budget/budget.ts';
+import { Buffers } from '../features/buffers/buffers.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
 import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
@@ -52,6 +53,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
       tasks,
       stepExecutorFor: (context, id) => stepExecutorFor(state, context, id),
     }),
+    buffers: new Buffers(session),
     web: web(config),
     use,
     mcp,

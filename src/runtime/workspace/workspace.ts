@@ -9,6 +9,8 @@ export interface Workspace {
   readonly unsupported: Partial<Record<Capability, { message: string; suggestion?: string }>>;
   /** The code of the error for a write over a change that the model has not read. */
   readonly conflictCode: ErrorCode;
+  /** Heeded only for files on this machine. */
+  overlay?: Overlay;
   whyUnavailable(tool: string): string | undefined;
   /** Where a path from the model really leads, and the name to report it by. */
   locate(given: string, isNew?: boolean): Located;
@@ -31,6 +33,14 @@ export interface Workspace {
   overview(now: number): Promise<string>;
   /** The project's instructions, the most general first. `readFolder` gives those of a folder on this machine. */
   instructions(readFolder: (folder: string) => Promise<InstructionFile[]>): Promise<InstructionFile[]>;
+}
+
+/** Content that is newer than the disk's, such as an editor's unsaved buffers. */
+export interface Overlay {
+  /** Gives `undefined` if the disk has the file's content. */
+  read(path: string): Promise<Buffer | undefined>;
+  /** It must put on disk what the changes are based on, before it calls `commit`. */
+  aroundCommit(changes: Change[], commit: () => Promise<void>): Promise<void>;
 }
 
 /** `shell` is running any program on the files. `localPaths` is handing their paths to one. */

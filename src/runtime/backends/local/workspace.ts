@@ -11,8 +11,9 @@ import { isForeignShare } from '../../base/platform.ts';
 import { OUTPUT_SCHEME } from '../../protocol/projection.ts';
 import { inclusionTest, ripgrep, sorted } from '../../tools/ripgrep.ts';
 import { type Change, commit, snapshot } from '../../workspace/edit/change.ts';
+import { decodeText } from '../../workspace/edit/encoding.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
-import type { Found, InstructionFile, Located, Search, Workspace } from '../../workspace/workspace.ts';
+import type { Found, InstructionFile, Located, Overlay, Search, Workspace } from '../../workspace/workspace.ts';
 
 export type Disk = Pick<
   ToolContext,
@@ -25,6 +26,7 @@ export class LocalWorkspace implements Workspace {
   readonly unsupported = {};
   readonly conflictCode = 'TOOL_FAILED';
   readonly stat = statOrNothing;
+  overlay?: Overlay;
   readonly #disk: Disk;
   readonly #env: Environment;
 
@@ -56,18 +58,24 @@ export class LocalWorkspace implements Workspace {
   }
 
   async open({ path }: Located) {
-    return ifExists(() => statSync(path));
+    return (await this.overlay?.read(path)) ?? ifExists(() => statSync(path));
   }
 
   async read(path: string): Promise<Buffer> {
-    return readFileSync(path);
+    return (await this.overlay?.read(path)) ?? readFileSync(path);
   }
 
-  snapshot({ path, name }: Located) {
-    return snapshot(path, name);
+  async snapshot({ path, name }: Located) {
+    const bytes = await this.overlay?.read(path);
+    const file = await snapshot(path, name);
+    return bytes ? { ...file, bytes, decoded: await decodeText(bytes) } : file;
   }
 
-  async commit(changes: Change[]): Promise<void> {
+  commit(changes: Change[]): Promise<void> {
+    return this.overlay?.aroundCommit(changes, () => this.#commit(changes)) ?? this.#commit(changes);
+  }
+
+  async #commit(changes: Change[]): Promise<void> {
     const { boundary, checkpoints } = this.#disk;
     // Scratch files are no part of the work, whether a command or a tool writes them.
     if (changes.every(({ before }) => boundary.tmp.holds(before.path))) return commit(changes);

@@ -4,6 +4,7 @@ import type {
   ClientCapabilities,
   ElicitationSchema,
   PermissionOption,
+  ReadTextFileResponse,
   SessionUpdate,
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk';
@@ -51,7 +52,7 @@ export class Editor {
   /** The text that the editor has of a real path. It is asked only about its own folder. */
   async read(path: string): Promise<string | undefined> {
     if (!contains(realLocation(this.#cwd), path)) return undefined;
-    const response = await withTimeout(FILE_TIMEOUT_MS, () =>
+    const response = await withTimeout<ReadTextFileResponse>(FILE_TIMEOUT_MS, () =>
       this.#client.request('fs/read_text_file', this.#fileParams(path)),
     ).catch(swallow("read the editor's buffer"));
     return typeof response?.content === 'string' ? response.content : undefined;

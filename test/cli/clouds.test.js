@@ -47,6 +47,13 @@ test.each([
   expect(resolveModel(config, ref).baseUrl).toBe(address);
 });
 
+test("Claude Code's cloud model is the default, before a key's", async () => {
+  const env = { CLAUDE_CODE_USE_BEDROCK: '1', ANTHROPIC_MODEL: `${CLAUDE}[1m]`, ANTHROPIC_API_KEY: TOKEN };
+  const world = await createWorld({ env });
+  world.write(world.configPath, '');
+  expect((await world.agent()).defaultModel).toBe(`bedrock/${CLAUDE}`);
+});
+
 test('a region that would change the host is refused', async () => {
   const { config } = await (await createWorld({ env: { AWS_REGION: 'example.com/' } })).agent();
   expect(() => resolveModel(config, 'bedrock/claude')).toThrow('AWS_REGION must be a name');

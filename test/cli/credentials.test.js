@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createServer } from 'node:https';
 import { describe, expect, test } from 'vitest';
+import { planImport } from '../../src/tui/setup/codex.ts';
 import { listen } from '../support/listen.js';
 import { call, chunk, failure } from '../support/model.js';
 import { createWorld, uniqueSleep, until } from '../support/world.js';
@@ -46,6 +47,13 @@ describe('api_key_command', () => {
     session.cancel();
     expect((await outcome).code).toBe('CANCELLED');
     await until(() => !sleep.isRunning());
+  });
+
+  test("is made from Codex's token command, with its arguments as text", async () => {
+    const world = await createWorld();
+    const toml = `[model_providers.vault]\nbase_url = "${world.model.url}"\nauth = { command = "printf", args = ["%s", "it's-$HOME;"] }`;
+    const { changes } = planImport('config.toml', toml, (await world.agent()).config);
+    expect(world.sh(changes.providers.vault.api_key_command)).toBe("it's-$HOME;");
   });
 
   test('of a project waits for trust, which shows it', async () => {

@@ -120,6 +120,18 @@ describe('a server that speaks only one of Chat Completions and Responses', () =
     expect(world.model.requests).toHaveLength(2);
   });
 
+  test('goes on with a session that it began in the other protocol', async () => {
+    const thinking = { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: 'SEALED' };
+    const script = ({ url }) => (url.endsWith('responses') ? { thinking, text: 'Hello.' } : failure(404, 'Not Found'));
+    const world = await createWorld({ script, ...gateway });
+    const session = await world.session({ model: 'gateway/m' });
+    await session.send('one');
+    await session.setModel('gateway/m');
+    await session.send('two');
+    expect(world.payloads('model_retry')).toEqual([]);
+    expect(world.model.requests.at(-1).raw).toContain('SEALED');
+  });
+
   test('has the other named, if the config chose this one', async () => {
     const world = await createWorld({ api: 'responses', script: () => failure(404, 'Not Found') });
     expect((await world.send().catch((error) => error)).suggestion).toContain('api = "chat"');

@@ -13,6 +13,7 @@ export const COVERED_ELSEWHERE = [
   [/^a3s auth login -$/, 'cli/auth'],
   [/^a3s auth status$/, 'cli/auth'],
   [/^a3s auth logout$/, 'cli/auth'],
+  [/^a3s doctor --live$/, 'cli/doctor-live'],
   [/^a3s mcp login( \w+)?$/, 'mcp/http'],
   [/^a3s mcp logout( \w+)?$/, 'mcp/http'],
   [/^a3s worker( --workspace \S+)?( --concurrency 1 --mode plan)?$/, 'real/fleet'],

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Secrets } from '../../runtime/config/index.ts';
 import { A3sError, type Config, discoverConfig } from '../../runtime/index.ts';
+import { resolveModel } from '../../runtime/providers/index.ts';
 import { configOf, maskedSettings, printAcl } from '../../runtime/sdk/config-sections.ts';
 import { configPaths, discoveryFor, loadConfig } from '../configure.ts';
 import type { Flags } from '../flags.ts';
@@ -58,10 +59,21 @@ export async function validate(flags: Flags, report: Report): Promise<void> {
 }
 
 /** What is valid but probably not what the user means. */
-export function remarksOn({ files, env }: Config): string[] {
-  return files.flatMap(({ path, variables }) =>
+export function remarksOn(config: Config): string[] {
+  const { files, env, settings } = config;
+  const unset = files.flatMap(({ path, variables }) =>
     [...variables]
       .filter(([, name]) => !env[name])
       .map(([key, name]) => `${path}: ${key} reads ${name}, which is not set.`),
   );
+  // Otherwise a mistake would show only during an outage.
+  const unusable = (settings.fallbackModels ?? []).flatMap((ref) => {
+    try {
+      resolveModel(config, ref);
+      return [];
+    } catch (error) {
+      return `The fallback model ${ref} cannot be used. ${A3sError.from(error).message}`;
+    }
+  });
+  return [...unset, ...unusable];
 }

@@ -142,6 +142,8 @@ export class ModelClient {
       this.#isApiSettled = true;
       return message;
     } catch (error) {
+      // A call beside this one has made the change.
+      if (api !== this.#api) return this.#inEitherApi(request, options);
       if (this.#isApiSettled || !(error instanceof ModelFailure)) throw error;
       const other = otherApi({ ...model, api }, error);
       if (!other || !(other.isNamed || model.isApiAssumed)) throw error;

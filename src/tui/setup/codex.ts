@@ -1,5 +1,6 @@
 import { parse } from '@iarna/toml';
 import * as z from 'zod/mini';
+import { quote } from '../../runtime/base/process/programs.ts';
 import { AclCall, type AclTree, publicAddress } from '../../runtime/config/index.ts';
 import { A3sError, type Config, checkConfig, EFFORTS } from '../../runtime/index.ts';
 import { KNOWN_PROVIDERS } from '../../runtime/providers/index.ts';
@@ -44,6 +45,7 @@ const Provider = z.object({
   env_key: text,
   env_key_instructions: text,
   experimental_bearer_token: text,
+  auth: z.optional(z.object({ command: z.string(), args: z.optional(z.array(z.string())), cwd: text })),
   requires_openai_auth: z.optional(z.boolean()),
 });
 const McpServer = z.object({
@@ -126,7 +128,11 @@ function translateProvider(name: string, provider: z.infer<typeof Provider>, use
   const url = new URL(base_url ?? KNOWN_PROVIDERS.openai?.baseUrl ?? '');
   for (const [key, value] of Object.entries(query_params)) url.searchParams.set(key, value);
   const api_key = env_key ? variable(env_key) : experimental_bearer_token;
-  if (!api_key && (provider.requires_openai_auth ?? name === 'openai'))
+  const { auth } = provider;
+  const api_key_command =
+    auth &&
+    `${auth.cwd ? `cd ${quote(auth.cwd)} && ` : ''}${[auth.command, ...(auth.args ?? [])].map(quote).join(' ')}`;
+  if (!api_key && !auth && (provider.requires_openai_auth ?? name === 'openai'))
     plan.left.push(`Codex's login for ${name}: a3s needs an API key`);
 
   const models: AclTree = {};
@@ -134,10 +140,11 @@ function translateProvider(name: string, provider: z.infer<typeof Provider>, use
     if (model) models[model] ??= { limit: context && { context } };
   // Without an address of its own, "openai" goes on taking its usual variables.
   const address = name === 'openai' && !base_url && !url.search ? undefined : url.href;
-  const block = { api: wire_api, base_url: address, api_key, headers: headersOf(provider), models };
+  const block = { api: wire_api, base_url: address, api_key, api_key_command, headers: headersOf(provider), models };
   const about = [
     publicAddress(url.href),
     env_key && `key from ${env_key}`,
+    auth && `key by running ${auth.command}`,
     ...Object.keys(models).map((id) => `model ${id}`),
   ];
   return { block, about: about.filter(Boolean).join(', ') };

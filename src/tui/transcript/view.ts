@@ -1,4 +1,4 @@
-import { firstLine } from '../../runtime/base/strings.ts';
+import { firstLine, waitInWords } from '../../runtime/base/strings.ts';
 import type {
   ConfirmationRequest,
   EventEnvelopeV1,
@@ -35,6 +35,8 @@ export interface LiveTask {
 export interface View {
   turn: number;
   activity?: string;
+  /** When the model is asked again, in milliseconds since the epoch. */
+  retryAt?: number;
   reasoning: string;
   tools: LiveTool[];
   tasks: LiveTask[];
@@ -59,9 +61,9 @@ export type Block =
 
 export const EMPTY_VIEW: View = { turn: 0, reasoning: '', tools: [], tasks: [] };
 
-const IDLE = { turn: 0, activity: undefined, reasoning: '', tools: [] };
+const IDLE = { turn: 0, activity: undefined, retryAt: undefined, reasoning: '', tools: [] };
 
-export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, ...Block[]] {
+export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1): [View, ...Block[]] {
   const withTool = (id: string, change: (tool: LiveTool) => Partial<LiveTool>) =>
     view.tools.map((tool) => (tool.id === id ? { ...tool, ...change(tool) } : tool));
   const plus = (cost: number | undefined) => (cost === undefined ? view.cost : (view.cost ?? 0) + cost);
@@ -91,9 +93,15 @@ export function reduce(view: View, { type, payload }: EventEnvelopeV1): [View, .
     case 'turn_end':
       return [{ ...view, activity: undefined, reasoning: '', cost: plus(payload.cost) }, { kind: 'reply_end' }];
     case 'model_retry': {
-      const text = `${payload.reason}. Retry ${payload.attempt} of ${payload.max_attempts} in ${Math.ceil(payload.delay_ms / 1000)} s.`;
+      const text = `${payload.reason}. Retry ${payload.attempt} of ${payload.max_attempts} in ${waitInWords(payload.delay_ms)}.`;
       return [
-        { ...view, reasoning: '', tools: [], activity: 'Waiting to retry' },
+        {
+          ...view,
+          reasoning: '',
+          tools: [],
+          activity: 'Waiting to retry',
+          retryAt: metadata.timestamp_ms + payload.delay_ms,
+        },
         { kind: 'reply_void' },
         note('warning', text),
       ];

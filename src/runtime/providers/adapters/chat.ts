@@ -192,8 +192,8 @@ function encodeAssistant(
     role: 'assistant',
     content: text,
     ...(replays && refused.has('missing_reasoning') && { reasoning_content: '' }),
-    ...(raw && { [raw.field]: raw.field === 'content' ? asParts(reasoning?.text) : reasoning?.text }),
-    ...(raw?.details.length && !message.rebased && { reasoning_details: raw.details }),
+    ...(raw?.field && { [raw.field]: raw.field === 'content' ? asParts(reasoning?.text) : reasoning?.text }),
+    ...(raw?.details?.length && !message.rebased && { reasoning_details: raw.details }),
     tool_calls: calls.length > 0 ? calls.map(encodeCall) : undefined,
   };
 }

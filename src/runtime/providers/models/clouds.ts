@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { A3sError, attempt } from '../../base/errors.ts';
+import { isOn } from '../../base/home.ts';
 import type { Config } from '../../config/load.ts';
 import type { ProviderSettings } from '../../config/schema.ts';
 import { lazyLogin } from '../credentials/login.ts';
@@ -18,6 +19,20 @@ const FOUNDRY_KEY = 'ANTHROPIC_FOUNDRY_API_KEY';
 export const CLOUD_KEY_VARIABLES = [BEDROCK_KEY, ...AZURE_KEYS, FOUNDRY_KEY];
 
 const CLOUDS = { bedrock, vertex, azure };
+
+const CLAUDE_CODE_SWITCHES = {
+  bedrock: 'CLAUDE_CODE_USE_BEDROCK',
+  vertex: 'CLAUDE_CODE_USE_VERTEX',
+  azure: 'CLAUDE_CODE_USE_FOUNDRY',
+};
+
+/** The cloud model that Claude Code is set to. An alias such as "sonnet" does not say which regions may serve it. */
+export function claudeCodeModels({ env }: Config): string[] {
+  const id = [env.ANTHROPIC_MODEL, env.ANTHROPIC_DEFAULT_SONNET_MODEL].find((each = '') => /claude|^arn:/.test(each));
+  return Object.entries(CLAUDE_CODE_SWITCHES).flatMap(([cloud, variable]) =>
+    id && isOn(env[variable]) ? `${cloud}/${id.trim().replace(/\[1m\]$/i, '')}` : [],
+  );
+}
 
 /** A `base_url` makes it an ordinary provider: the user's cloud login never follows an address from a config file. */
 export function cloudModel(config: Config, provider: string, id: string): Model | undefined {

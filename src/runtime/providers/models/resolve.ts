@@ -2,7 +2,7 @@ import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import type { ModelSettings, ProviderSettings } from '../../config/schema.ts';
 import type { Login } from '../credentials/login.ts';
-import { cloudModel } from './clouds.ts';
+import { claudeCodeModels, cloudModel } from './clouds.ts';
 import { withKeyCommand } from './command-login.ts';
 import type { CustomModel } from './custom.ts';
 import { gatewayModel, OS_PROVIDER, osLogin } from './gateway.ts';
@@ -56,7 +56,18 @@ export function availableModels(config: Config): string[] {
     .filter(([name]) => keyVariableOf(config, name))
     .map(([name, provider]) => `${name}/${provider.model}`);
   const served = (osLogin(config)?.models ?? []).slice(0, 1).map(({ id }) => `${OS_PROVIDER}/${id}`);
-  return [...new Set([env.A3S_DEFAULT_MODEL || [], settings.defaultModel ?? [], configured, keyed, served].flat())];
+  return [
+    ...new Set(
+      [
+        env.A3S_DEFAULT_MODEL || [],
+        settings.defaultModel ?? [],
+        configured,
+        claudeCodeModels(config),
+        keyed,
+        served,
+      ].flat(),
+    ),
+  ];
 }
 
 /** The providers that the config defines or names, or that have a key. */

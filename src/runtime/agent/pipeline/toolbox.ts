@@ -72,6 +72,17 @@ export function normalizedArguments(call: ToolCall, context: RunContext): ToolCa
   return conformed?.problems.length === 0 ? conformed.args : call.args;
 }
 
+/** Arguments that go to the system or to a program, where a NUL would end them. */
+const NAMES_SOMETHING = /(^|_)(paths?|files|pattern|include|query|workdir)$/;
+
+function nulProblems(value: unknown, key = ''): string[] {
+  if (typeof value === 'string')
+    return NAMES_SOMETHING.test(key) && value.includes('\0')
+      ? [`${key}: It cannot hold a NUL character. Take it out, or in a regular expression write \\x00.`]
+      : [];
+  return Object.entries(value ?? {}).flatMap(([name, each]) => nulProblems(each, Array.isArray(value) ? key : name));
+}
+
 /** Checks a call's name and arguments. What is thrown tells the model how to do better. */
 export function prepareCall(call: Invocation, context: RunContext): Action {
   const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
@@ -90,6 +101,7 @@ export function prepareCall(call: Invocation, context: RunContext): Action {
     );
   }
   const { args, problems } = conformTo(tool, call.args);
+  if (!tool.foreignSchema) problems.push(...nulProblems(args));
   const withoutNulls = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
   const parsed = z.safeParse(tool.parameters, withoutNulls, { error: en().localeError });
   if (parsed.success && problems.length === 0)

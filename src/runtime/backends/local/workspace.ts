@@ -48,6 +48,8 @@ export class LocalWorkspace implements Workspace {
 
   locate(given: string, isNew = false): Located {
     const { root, files, boundary } = this.#disk;
+    if (given.includes('\0'))
+      throw new A3sError('INVALID_ARGUMENT', 'A path cannot hold a NUL character.', 'Take it out.');
     const spelled = this.expand(given);
     if (isForeignShare(spelled, root))
       throw new A3sError('TOOL_FAILED', `${given} is on a network share.`, 'Ask the user to map it to a drive.');

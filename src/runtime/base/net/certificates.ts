@@ -62,4 +62,4 @@ function firstBundle(): string[] {
 }
 
 const certificatesIn = (path?: string): string[] =>
-  (path && attempt(() => readFileSync(path, 'latin1'))?.match(PEM)) || [];
+  (path && attempt(() => readFileSync(path, 'latin1').replace(/\r\n?/g, '\n'))?.match(PEM)) || [];

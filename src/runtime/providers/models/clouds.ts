@@ -80,7 +80,7 @@ function regionOfProfile(config: Config, profile = 'default'): string | undefine
   const path = variableIn(config, 'AWS_CONFIG_FILE') ?? join(config.home.user, '.aws', 'config');
   const sections = attempt(() => readFileSync(path, 'utf8'))?.split(/^\s*\[/m) ?? [];
   const own = sections.find((each) => /^\s*(?:profile\s+)?["']?(.*?)["']?\s*\]/.exec(each)?.[1] === profile);
-  return /^[ \t]*region[ \t]*=[ \t]*([\w-]+)/im.exec(own ?? '')?.[1];
+  return /^\s*region\s*=[^\S\n]*["']?([\w-]+)/im.exec(own ?? '')?.[1];
 }
 
 function vertex(config: Config, { id, isClaude, ...wanted }: Wanted): Place {

@@ -41,6 +41,7 @@ const ENTRY_POINTS = [
   'src/runtime/permissions/rules/grant-flags.ts',
   'src/runtime/sandbox/shell/probe.ts',
   // Features and backends that have commands of their own. Load them with `import()`.
+  'src/runtime/features/claude/index.ts',
   'src/runtime/features/flows/library.ts',
   'src/runtime/features/goals/index.ts',
   'src/runtime/features/login/os-sign-in.ts',

@@ -12,6 +12,7 @@ export const discoveryFor = ({ config, trust, offline, cwd = process.cwd(), ...f
   file: config,
   trust,
   offline,
+  adoptSetups: true,
   flags: { allowHost: flags.allowHost, addDir: flags.addDir, allow: flags.allow, deny: flags.deny },
 });
 
@@ -20,11 +21,13 @@ export function configPaths(flags: Flags): ReturnType<typeof locateConfig> & { a
   return { ...paths, active: paths.project ?? paths.own };
 }
 
-export function untrustedWarnings({ untrusted }: Config): string[] {
-  return untrusted.map(
+/** What the user has set up and is not in force. */
+export function untrustedWarnings({ untrusted, warnings = [] }: Config): string[] {
+  const waiting = untrusted.map(
     ({ path, wishes }) =>
       `${path} is not trusted, so it may not ${wishes.join('; ')}. Start a new \`a3s code\` to review it, or pass --trust.`,
   );
+  return [...waiting, ...warnings];
 }
 
 /** Whether a headless command's work goes to a fleet. */

@@ -219,7 +219,7 @@ describeWith('bubblewrap', 'grants', () => {
   });
 });
 
-test('deny rules in .claude/settings.json are honoured, its allow rules are not, and a broken one stops a3s', async () => {
+test('deny rules in .claude/settings.json are honoured, its allow rules wait for trust, and a broken one stops a3s', async () => {
   const permissions = {
     deny: ['Read(./notes/**)', 'Edit(/src/**)', 'Bash(git push *)', 'WebFetch(domain:x)'],
     allow: ['Edit'],
@@ -231,6 +231,6 @@ test('deny rules in .claude/settings.json are honoured, its allow rules are not,
   });
   const { stderr } = await world.exec('go');
   expect([stderr.match(/denies this/g).length, stderr.includes('needs approval')]).toEqual([3, true]);
-  world.write('.claude/settings.json', '{"permissions": {"deny": ["Bash",]}}');
+  world.write('.claude/settings.json', '{"permissions": {"deny": ["Bash"}}');
   expect(await world.exec('go')).toMatchObject({ code: 1, stderr: expect.stringContaining('settings.json') });
 });

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { execa } from 'execa';
 import { requireSharedStore } from '../../runtime/backends/fleet/placement.ts';
+import { displayPath } from '../../runtime/base/fs/paths.ts';
 import { plural } from '../../runtime/base/strings.ts';
 import { publicAddress } from '../../runtime/config/index.ts';
+import { setupFindings } from '../../runtime/features/claude/index.ts';
 import { A3sError, Agent, type Config, discoverConfig, openStore } from '../../runtime/index.ts';
 import { pingModel, resolveModel } from '../../runtime/providers/index.ts';
 import { Choices } from '../choices.ts';
@@ -15,9 +17,11 @@ import { checkServers } from './mcp.ts';
 
 interface Finding {
   name: string;
-  status: 'ok' | 'warning' | 'failed';
+  status: 'ok' | 'ignored' | 'warning' | 'failed';
   message: string;
 }
+
+const SETUP_STATUS = { active: 'ok', ignored: 'ignored', guard: 'warning' } as const;
 
 export async function doctor(flags: Flags & { report?: boolean }, report: Report): Promise<void> {
   const findings: Finding[] = [
@@ -38,8 +42,14 @@ export async function doctor(flags: Flags & { report?: boolean }, report: Report
   });
   const config = loaded;
   if (config) {
-    const remarks = [untrustedWarnings(config), remarksOn(config)].flat();
+    const remarks = [untrustedWarnings({ ...config, warnings: [] }), remarksOn(config)].flat();
     findings.push(...remarks.map((message): Finding => ({ name: 'config', status: 'warning', message })));
+    for (const { status, path, message } of setupFindings(process.cwd(), config))
+      findings.push({
+        name: 'set-up',
+        status: SETUP_STATUS[status],
+        message: `${displayPath(process.cwd(), path)}: ${message}`,
+      });
     // A machine that only submits to a fleet needs no model.
     await check('model', () => checkModel(config, flags), config.settings.fleet && 'warning');
     if (config.settings.fleet) await check('fleet', () => checkFleet(config));
@@ -61,7 +71,9 @@ export async function doctor(flags: Flags & { report?: boolean }, report: Report
   const line = ({ name, status, message }: Finding) =>
     `${status.padEnd(8)} ${name.padEnd(8)} ${message.replaceAll('\n', `\n${' '.repeat(18)}`)}`;
   const text = findings.map(line).join('\n');
-  const path = flags.report ? writeDoctorReport(text, config) : undefined;
+  // A hook's command or a rule can hold a password in any form.
+  const shareable = findings.filter(({ name, status }) => name !== 'set-up' || status === 'warning').map(line);
+  const path = flags.report ? writeDoctorReport(shareable.join('\n'), config) : undefined;
   const pointer = path ? `\n\nThe report is in ${path}\nSecrets are left out, but read it before you send it.` : '';
   report.succeed({ healthy, checks: findings, report: path }, text + pointer);
   if (!healthy) process.exitCode = 1;

@@ -1,4 +1,5 @@
 import type { A3sError } from '../base/errors.ts';
+import type { Home } from '../base/home.ts';
 import type { Access } from '../permissions/policy/decision.ts';
 import type {
   AssistantMessage,
@@ -10,6 +11,7 @@ import type {
 } from '../protocol/messages.ts';
 import type { Input } from '../protocol/prompt.ts';
 import type { ModelFailure } from '../providers/reply/failure.ts';
+import type { InstructionFile } from '../workspace/workspace.ts';
 import type { RunRequest, RunServices } from './services.ts';
 import type { Tool } from './tool.ts';
 
@@ -41,9 +43,20 @@ export interface Instrumented {
 export interface CallOutcome {
   denial?: ToolDetails['denial'];
   isAllowed?: boolean;
+  /** Why the user is to be asked, whatever the rules allow. */
+  question?: string;
   args?: ToolCall['args'];
   context?: string[];
 }
+
+export interface InstructionScope {
+  home: Home;
+  /** Whether a real path may be read on behalf of the instructions. */
+  allows(path: string): boolean;
+  onSkipped(path: string, why: string): void;
+}
+
+export type SummaryTrigger = 'manual' | 'auto';
 
 /** The one way to hook a run. A hook ends the run by throwing. */
 export interface LoopHook {
@@ -52,6 +65,8 @@ export interface LoopHook {
   /** Before and after the model is told of the workspace and its rules. `topics` are those that were news. */
   beforeBriefing?(): Promise<void>;
   afterBriefing?(topics: (string | undefined)[]): Promise<void>;
+  /** Gives the instruction files to announce in place of `files`: with a prompt, or once the model has `touched` paths. */
+  instructions?(files: InstructionFile[], scope: InstructionScope, touched?: string[]): Promise<InstructionFile[]>;
   /** Before the prompt is recorded. It may add context, or change the prompt. */
   beforePrompt?(input: Input): Promise<void> | void;
   /** The same for a prompt that joins a run. It gives false to turn it away. */
@@ -79,8 +94,13 @@ export interface LoopHook {
   beforeCall?(call: ToolCall, signal: AbortSignal): Promise<CallOutcome>;
   /** Gives what the user needs to know to approve a call, beyond its arguments. */
   explain?(call: ToolCall): Promise<string | undefined>;
-  /** It may answer in the user's place. */
-  beforeAsking?(call: ToolCall, reason: string | undefined, signal: AbortSignal): Promise<CallOutcome>;
+  /** It may answer in the user's place. `isRoutine` says that no rule asks, and that the call stays in the sandbox. */
+  beforeAsking?(
+    call: ToolCall,
+    reason: string | undefined,
+    signal: AbortSignal,
+    isRoutine: boolean,
+  ): Promise<CallOutcome>;
   /** The user was asked, and `refusal` is what the model is told if they did not agree. */
   afterAsking?(call: ToolCall, refusal: string | undefined, signal: AbortSignal): Promise<void>;
   /** The call has been allowed, and runs once this settles. */
@@ -89,8 +109,8 @@ export interface LoopHook {
   instrument?(access: Access): Promise<Instrumented | undefined>;
   /** Gives remarks to add to the result of a call that ran. */
   afterResult?(call: ToolCall, result: ToolResult, signal: AbortSignal): Promise<string[]>;
-  beforeSummary?(): Promise<void>;
-  afterSummary?(summary: string): Promise<void>;
+  beforeSummary?(trigger: SummaryTrigger): Promise<void>;
+  afterSummary?(summary: string, trigger: SummaryTrigger): Promise<void>;
   afterCall?(access: Access, result: ToolResult): Promise<void>;
   afterRound?(reply: AssistantMessage, results: ToolMessage[]): Promise<void> | void;
   /** The model has stopped calling tools. Gives true to go round again all the same. */

@@ -17,6 +17,9 @@ export interface Home {
   cache: string;
   /** What `a3s install` installs. */
   data: string;
+  /** Where those agents keep the user's files, which a3s only reads. */
+  claude: string;
+  codex: string;
 }
 
 export function locateHome(env: Environment): Home {
@@ -27,6 +30,8 @@ export function locateHome(env: Environment): Home {
     a3s,
     state: resolve(env.A3S_STATE_HOME || join(a3s, 'state')),
     data: resolve(env.A3S_DATA_HOME || join(a3s, 'data')),
+    claude: resolve(env.CLAUDE_CONFIG_DIR || join(user, '.claude')),
+    codex: resolve(env.CODEX_HOME || join(user, '.codex')),
     cache: resolve(env.A3S_CACHE_HOME || join(env.XDG_CACHE_HOME || join(user, '.cache'), 'a3s')),
   };
 }

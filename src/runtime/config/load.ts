@@ -4,7 +4,6 @@ import { A3sError, ifExists } from '../base/errors.ts';
 import { ancestors } from '../base/fs/paths.ts';
 import { type Environment, type Home, isOn, locateHome } from '../base/home.ts';
 import { anyObject, is, isObject, text } from '../base/validate.ts';
-import { claudeDenials } from './claude-rules.ts';
 import { parseDocument, readDocument } from './document.ts';
 import { readGrantsFile } from './grants-file.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
@@ -34,6 +33,12 @@ export interface Config {
   trustsAll: boolean;
   /** No web request is made. Models are still called. */
   offline: boolean;
+  /** Another agent's hooks, allow rules, variables and servers count. Its deny and ask rules always do. */
+  adoptsSetups?: boolean;
+  /** Allow rules for commands and edits, which hold only while the sandbox is on. */
+  allowedInSandbox?: string[];
+  /** The guards that were found and do not hold. A client says them at every start. */
+  warnings?: string[];
   [SECTIONS]?: ConfigSection[];
 }
 
@@ -46,6 +51,8 @@ export interface DiscoveryOptions {
   trust?: boolean;
   /** As `A3S_OFFLINE=1`. */
   offline?: boolean;
+  /** Take Claude Code's hooks, allow rules, variables and MCP servers, as the command does. */
+  adoptSetups?: boolean;
   /** What the command line adds. */
   flags?: PermissionFlags;
 }
@@ -81,6 +88,7 @@ export async function discoverConfig(sections: ConfigSection[], options: Discove
   }
   const config: Config = { ...configOf(sections, base, env), trustsAll: options.trust ?? false };
   if (options.offline) config.offline = true;
+  if (options.adoptSetups) config.adoptsSetups = true;
   const file = project && (await readConfigFile(sections, project, env));
   if (file) {
     const wishes = requestedCapabilities(sections, file);
@@ -99,10 +107,7 @@ export async function discoverConfig(sections: ConfigSection[], options: Discove
     });
   for (const section of sections) config.untrusted.push(...((await section.discover?.(options.cwd, config)) ?? []));
   if (options.flags) config.settings = withPermissionFlags(config, options.flags);
-  const deny = await claudeDenials(sections, options.cwd, config.home);
-  return deny.length > 0
-    ? { ...config, settings: layer(sections, config.settings, { permissions: { deny } }) }
-    : config;
+  return config;
 }
 
 export function configOf(sections: ConfigSection[], file: ConfigFile | undefined, env: Environment): Config {

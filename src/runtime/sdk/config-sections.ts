@@ -12,6 +12,7 @@ import {
   schedulerSection,
 } from '../config/schema.ts';
 import { labelledKeys, SECTIONS } from '../config/section.ts';
+import * as claude from '../features/claude/config.ts';
 import * as flows from '../features/flows/config.ts';
 import * as hooks from '../features/hooks/config.ts';
 import * as knowledge from '../features/knowledge/config.ts';
@@ -44,6 +45,7 @@ export const CONFIG_MODULES = [
   skills,
   web,
   mcp,
+  claude,
   fleet,
   stores,
   telemetry,

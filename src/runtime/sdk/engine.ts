@@ -108,7 +108,7 @@ export class Engine implements RunOpener {
 
   async compact(run: Run, focus?: string): Promise<boolean> {
     await this.#state.log.closeOpenCalls();
-    return summarise(this.#contextFor(run), 0, focus);
+    return summarise(this.#contextFor(run), 0, 'manual', focus);
   }
 
   async close(): Promise<void> {

@@ -3,6 +3,7 @@ import type { SessionServices } from '../agent/services.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { budget } from '../features/budget/budget.ts';
 import { Buffers } from '../features/buffers/buffers.ts';
+import { ClaudeSetup } from '../features/claude/claude.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
 import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
@@ -29,8 +30,15 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
   const session: SessionServices = { root, config, log, emit, secrets, interactions, toolContext };
   const tools = builtInTools(options.planningMode !== 'disabled');
   const hooks = new Hooks(session, additions.hooks);
+  const claude = new ClaudeSetup(session);
   const mcp = new Mcp(session, INSTALL_TOOL);
-  const assets = new Assets({ ...session, hooks, inlineSkills: additions.skills, modelRef: () => state.model.ref });
+  const assets = new Assets({
+    ...session,
+    hooks,
+    pluginPlaces: () => claude.pluginPlaces(),
+    inlineSkills: additions.skills,
+    modelRef: () => state.model.ref,
+  });
   const use = new Use({ ...session, mcp, offline: options.offline });
   const tasks = new Tasks(state, { features: [assets, use], given: additions.agents });
   return {
@@ -41,6 +49,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     hostTools: hostTools(additions.tools),
     harness: harness(options),
     hooks,
+    claude,
     assets,
     tasks,
     knowledge: new Knowledge({

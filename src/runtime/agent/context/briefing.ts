@@ -8,12 +8,12 @@ import { describeView } from '../../sandbox/describe.ts';
 import { sandboxProgram } from '../../sandbox/program.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
-import type { LoopHook } from '../extension.ts';
+import type { InstructionScope, LoopHook } from '../extension.ts';
 import { isPinned } from '../log/history.ts';
 import { headOf } from '../output/truncate.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
-import { foldersDown, type InstructionScope, instructionsIn, readInstructions } from './instructions.ts';
+import { foldersDown, instructionsIn, readInstructions } from './instructions.ts';
 
 /** Tells the model where it is and under what rules. News is appended, so the cached prompt only grows. */
 
@@ -53,7 +53,7 @@ async function briefModel(context: RunContext): Promise<void> {
   }
 
   // The user's own files may import from anywhere; a repository's only from itself.
-  const personal = [join(config.home.a3s, 'AGENTS.md'), join(config.home.user, '.claude', 'CLAUDE.md')];
+  const personal = [join(config.home.a3s, 'AGENTS.md')];
   const files = await readInstructions(personal, { ...scopeOf(context), allows: () => true });
   files.push(...(await workspace.instructions((folder) => instructionsIn(folder, scopeOf(context)))));
   await announceInstructions(context, files);
@@ -94,11 +94,14 @@ export function briefing(context: RunContext): LoopHook {
     /** A subfolder's instructions arrive when a file in it is first read or changed. */
     async afterRound(_, results) {
       const paths = results.flatMap(({ details }) => Object.keys(details?.seen ?? {}));
+      if (paths.length === 0) return;
+      const files: InstructionFile[] = [];
       for (const folder of paths.flatMap((path) => foldersDown(state.root, dirname(path)))) {
         if (visited.has(folder)) continue;
         visited.add(folder);
-        await announceInstructions(context, await instructionsIn(folder, scopeOf(context)));
+        files.push(...(await instructionsIn(folder, scopeOf(context))));
       }
+      await announceInstructions(context, files, paths);
     },
   };
 }
@@ -113,7 +116,10 @@ function scopeOf({ state: { root, emit, config }, toolContext }: RunContext): In
   };
 }
 
-async function announceInstructions({ state, limits }: RunContext, files: InstructionFile[]): Promise<void> {
+async function announceInstructions(context: RunContext, found: InstructionFile[], touched?: string[]): Promise<void> {
+  const { state, limits, hooks } = context;
+  let files = found;
+  for (const hook of hooks) if (hook.instructions) files = await hook.instructions(files, scopeOf(context), touched);
   // The nearest files are the most specific, so they have first claim on the budget.
   let bytesLeft = limits.projectDocMaxBytes;
   const fitted = files.toReversed().map(({ path, text }) => {

@@ -2,22 +2,16 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { contains, realLocation } from '../../base/fs/paths.ts';
-import { expandPath, type Home } from '../../base/home.ts';
+import { expandPath } from '../../base/home.ts';
 import { isForeignShare } from '../../base/platform.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
+import type { InstructionScope } from '../extension.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_IMPORT_DEPTH = 5;
 /** The first group holds code, in which an `@` imports nothing. */
 const IMPORT = /(^ {0,3}```[\s\S]*?^ {0,3}```|`[^`\n]*`)|(?<=^|\s)@([^\s`]*[^\s`.,;:)])/gm;
-
-export interface InstructionScope {
-  home: Home;
-  /** Whether a real path may be read on behalf of the instructions. */
-  allows(path: string): boolean;
-  onSkipped(path: string, why: string): void;
-}
 
 /** The instruction files of one folder, each followed by those that it imports with `@path`. */
 export function instructionsIn(folder: string, scope: InstructionScope): Promise<InstructionFile[]> {

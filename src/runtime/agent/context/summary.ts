@@ -1,6 +1,7 @@
 import { bytesFor, textIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
+import type { SummaryTrigger } from '../extension.ts';
 import { type History, isPinned, isPrompt } from '../log/history.ts';
 import { callModel } from '../model-call.ts';
 import { clip } from '../output/truncate.ts';
@@ -16,13 +17,18 @@ const MIN_TRANSCRIPT_BYTES = 1000;
 const RESULT_BYTES_IN_TRANSCRIPT = 2000;
 
 /** Replaces all but the last `keep` messages by a summary. If that fails, nothing is changed. */
-export async function summarise(context: RunContext, keep: number, focus?: string): Promise<boolean> {
+export async function summarise(
+  context: RunContext,
+  keep: number,
+  trigger: SummaryTrigger = 'auto',
+  focus?: string,
+): Promise<boolean> {
   const { state, client } = context;
   const { history } = state.log;
   const old = history.messages.slice(0, history.messages.length - keep).filter((message) => !isPinned(message));
   if (old.every((message) => message.role === 'user' && message.origin)) return false;
 
-  for (const hook of context.hooks) await hook.beforeSummary?.();
+  for (const hook of context.hooks) await hook.beforeSummary?.(trigger);
   state.emit('context_compacting', {});
   const reply = await requestSummary(context, old.map(transcribe).join('\n\n'), focus);
   const note = textIn(reply).trim();
@@ -34,7 +40,7 @@ export async function summarise(context: RunContext, keep: number, focus?: strin
     ...carriedFacts(history, keptPrompts, bytesFor(client.window * USER_WORDS_SHARE)),
   ].join('\n\n');
   await state.log.append({ type: 'rewrite', kind: 'summary', keep, summary, usage: reply.usage, cost: reply.cost });
-  for (const hook of context.hooks) await hook.afterSummary?.(summary);
+  for (const hook of context.hooks) await hook.afterSummary?.(summary, trigger);
   reportUsage(context);
   return true;
 }

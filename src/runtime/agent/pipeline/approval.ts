@@ -10,7 +10,7 @@ export async function requestApproval(
   permission: PermissionDecision,
   context: RunContext,
   signal: AbortSignal,
-  isIrreversible = false,
+  isOneOff = false,
 ): Promise<string | undefined> {
   const { state, toolContext, task } = context;
   const { decision, reason, crossesBoundary = false, problem, grants } = permission;
@@ -23,8 +23,9 @@ export async function requestApproval(
     return [reason ?? [], 'This session is confined, so nobody can approve that.'].flat().join(' ');
   // An edit that cannot apply fails without asking, unless its error would quote a file beyond the boundary.
   const diffs = await action.preview?.().catch((error) => (crossesBoundary ? undefined : Promise.reject(error)));
+  const isRoutine = !crossesBoundary && !reason && permission.confinement !== 'none';
   for (const hook of context.hooks) {
-    const { denial, isAllowed } = (await hook.beforeAsking?.(call, reason, signal)) ?? {};
+    const { denial, isAllowed } = (await hook.beforeAsking?.(call, reason, signal, isRoutine)) ?? {};
     if (denial || isAllowed) return denial?.reason;
   }
   const explanations = await Promise.all(context.hooks.map((hook) => hook.explain?.(call)));
@@ -42,7 +43,7 @@ export async function requestApproval(
   };
   // An answer to an earlier request may cover this one too.
   const isCovered = async () => {
-    if (isIrreversible) return false;
+    if (isOneOff) return false;
     const now = await toolContext.checkPermission(call.name.toLowerCase(), action.access);
     return now.decision === 'allow' && now.confinement === permission.confinement;
   };

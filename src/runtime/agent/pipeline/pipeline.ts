@@ -1,5 +1,5 @@
 import { debug, timed } from '../../base/logger.ts';
-import { type Access, asking, type PermissionDecision } from '../../permissions/policy/decision.ts';
+import { type Access, asking, type PermissionDecision, type PolicyState } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
 import type { CallOutcome } from '../extension.ts';
@@ -50,20 +50,21 @@ async function runToolCall(
   const { hooks, state, toolContext } = context;
 
   // 1. Hooks may refuse the call, or rewrite it.
-  const { denial, args, context: notes = [] } = await screenCall(given, context, signal);
+  const { denial, args, question: doubt, context: notes = [] } = await screenCall(given, context, signal);
   const call = { ...given, args: args ?? given.args };
   if (denial) return refuse(call, denial.reason, context, { denial });
   if (args) notes.push(`[A hook changed the arguments to ${JSON.stringify(args)}]`);
 
   // 2. What they leave is validated, and its permission checked.
   const checked = (!args && checkedEarly) || (await check(call, await validate(call, context), context));
-  const { action, permission } = checked;
+  const { action } = checked;
+  const permission = doubt ? withQuestion(checked.permission, doubt, state) : checked.permission;
   const { decision, reason, confinement = 'read' } = permission;
   debug('permission', { id: call.id, access: action.access.kind, decision, confinement, reason });
   signal.throwIfAborted();
 
   // 3. The user approves what the rules do not allow outright.
-  const refusal = await requestApproval(call, action, permission, context, signal);
+  const refusal = await requestApproval(call, action, permission, context, signal, Boolean(doubt));
   signal.throwIfAborted();
   if (refusal) return withRemarks(refuse(call, refusal, context), notes);
 
@@ -99,17 +100,25 @@ async function runToolCall(
   }
 }
 
+/** A hook's question can be answered only for this once. */
+function withQuestion(permission: PermissionDecision, question: string, state: PolicyState): PermissionDecision {
+  const { decision, reason, grants, ...rest } = permission;
+  return decision === 'deny' ? permission : asking(state, [question, reason ?? []].flat().join(' '), rest);
+}
+
 /** Each hook sees what the earlier ones rewrote. The first denial is final. */
 export async function screenCall(call: ToolCall, context: RunContext, signal: AbortSignal): Promise<CallOutcome> {
   let args: ToolCall['args'] | undefined;
+  let question: string | undefined;
   const remarks: string[] = [];
   for (const hook of context.hooks) {
     const outcome = await hook.beforeCall?.(args ? { ...call, args } : call, signal);
     if (outcome?.denial) return { denial: outcome.denial, args };
     if (outcome?.args) args = normalizedArguments({ ...call, args: outcome.args }, context);
+    question ??= outcome?.question;
     remarks.push(...(outcome?.context ?? []));
   }
-  return { args, context: remarks };
+  return { args, question, context: remarks };
 }
 
 async function validate(call: ToolCall, context: RunContext): Promise<Action> {

@@ -72,10 +72,19 @@ function addHooks(base: Record<string, HookSettings> = {}, over: Record<string, 
 }
 
 /** The files that a hook's command names, other than those that it writes to. */
-function scriptsIn(command: string, root: string, home: Home): string[] {
+export function scriptsIn(command: string, root: string, home: Home, variables?: Record<string, string>): string[] {
+  const known: Record<string, string> = {
+    A3S_PROJECT_DIR: '.',
+    CLAUDE_PROJECT_DIR: '.',
+    PWD: '.',
+    HOME: home.user,
+    ...variables,
+  };
   const words = command.replace(/>\s*\S+/g, '').match(/(?:"[^"]*"|'[^']*'|[^\s;&|<()"'])+/g) ?? [];
   return words
-    .map((word) => word.replace(/["']/g, '').replace(/^\$\{?(A3S_PROJECT_DIR|PWD)\}?/, '.'))
+    .map((word) =>
+      word.replace(/["']/g, '').replace(/^\$\{?([A-Z\d_]+)(:-[^}]*)?\}?/, (whole, name) => known[name] ?? whole),
+    )
     .flatMap((word) => tryRealLocation(expandPath(word, root, home)))
     .filter((path) => statOrNothing(path)?.isFile());
 }

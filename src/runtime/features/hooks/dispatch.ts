@@ -40,7 +40,7 @@ export async function dispatch(hooks: Hook[], given: HookPayload, options: Dispa
     });
     try {
       if (!matches(hook, payload, context)) continue;
-      const { action, reason, delayMs, decision, modified = {} } = await ask(hook, payload, gates, signal);
+      const { action, reason, delayMs, decision, modified = {} } = await ask(hook, payload, gates, options);
       if (action === 'block' || action === 'retry' || decision === 'deny') {
         const wait = action === 'retry' ? ` Try again ${delayMs ? `in ${delayMs} ms` : 'later'}.` : '';
         const said = `The hook ${hook.id} objects${reason ? `: ${reason}` : '.'}${wait}`;
@@ -63,10 +63,15 @@ export async function dispatch(hooks: Hook[], given: HookPayload, options: Dispa
   return outcome;
 }
 
-async function ask({ handle, timeoutMs }: Hook, payload: HookPayload, gates: boolean, stop?: AbortSignal) {
+async function ask(
+  { handle, timeoutMs }: Hook,
+  payload: HookPayload,
+  gates: boolean,
+  { context, signal: stop }: DispatchOptions,
+) {
   const answer = await withTimeout(
     timeoutMs ?? DEFAULT_TIMEOUT_MS,
-    (signal) => handle(structuredClone(payload), signal),
+    (signal) => handle(structuredClone(payload), signal, context),
     stop,
   );
   stop?.throwIfAborted();

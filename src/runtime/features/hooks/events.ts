@@ -76,7 +76,7 @@ export type HookHandler = (payload: HookPayload, signal: AbortSignal) => Answer<
 export interface Hook extends HookMatcher, HookConfig {
   id: string;
   event: HookEvent;
-  handle(payload: HookPayload, signal: AbortSignal): unknown;
+  handle(payload: HookPayload, signal: AbortSignal, context?: HookServices): unknown;
 }
 
 /** What all the hooks of one event come to. */

@@ -27,8 +27,8 @@ export class Hooks implements Extension {
     this.#host = host;
     this.#registered = registered;
     for (const [id, { command, ...rest }] of Object.entries(host.config.settings.hooks ?? {})) {
-      const handle: Hook['handle'] = async (payload, signal) =>
-        (await import('./command.ts')).runCommand(command, payload, host, signal);
+      const handle: Hook['handle'] = async (payload, signal, context) =>
+        (await import('./command.ts')).runCommand(command, payload, host, signal, context);
       this.#configured.push({ id, ...rest, handle });
     }
   }
@@ -130,7 +130,11 @@ export class Hooks implements Extension {
   }
 
   #hooksFor(event: HookEvent): Hook[] {
-    return [...this.#configured, ...this.#registered.values()]
+    // A program's function gets none of the run's services.
+    const registered = [...this.#registered.values()].map(
+      (hook): Hook => ({ ...hook, handle: (payload, signal) => hook.handle(payload, signal) }),
+    );
+    return [...this.#configured, ...registered]
       .filter((hook) => hook.event === event)
       .sort((a, b) => (a.priority ?? DEFAULT_PRIORITY) - (b.priority ?? DEFAULT_PRIORITY));
   }

@@ -1,6 +1,6 @@
 import { block, flag, list, named, number, oneOf, type Shape, text, url } from '../../config/readers.ts';
 import type { ConfigSection } from '../../config/section.ts';
-import { discoverMcpFiles, type McpFile } from './files.ts';
+import { discoverMcpFiles, type McpExtras, type McpFile } from './files.ts';
 
 const seconds = number('seconds, up to 86400', (value) => value >= 0 && value <= 86_400);
 
@@ -46,6 +46,7 @@ declare module '../../config/load.ts' {
   interface Config {
     /** The `.mcp.json` files that were found, the weakest first. */
     mcpFiles?: McpFile[];
+    mcpExtras?: McpExtras;
   }
 }
 

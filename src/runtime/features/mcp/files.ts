@@ -15,6 +15,16 @@ export interface McpFile {
   /** Why it could not be read. */
   problem?: string;
   untrusted?: UntrustedFile;
+  /** What its relative paths start from, if not the folder of `path`. */
+  folder?: string;
+}
+
+/** The servers that another feature has found, by whether they give way to those of `.mcp.json` files. */
+export interface McpExtras {
+  weaker: McpFile[];
+  stronger: McpFile[];
+  /** The names of servers, from any file, that are not to start. */
+  disabled: string[];
 }
 
 /** Reads into `config` every `.mcp.json` that counts here: the user's assets, the project's, and the project's own. */

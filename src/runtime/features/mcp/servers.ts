@@ -79,7 +79,9 @@ export async function openMcpServers(config: Config, root: string): Promise<McpS
 }
 
 function declarationsOf(config: Config): Map<string, Declaration> {
-  const fromFiles = (config.mcpFiles ?? []).flatMap((file) => declaredIn(file, config));
+  const { weaker = [], stronger = [], disabled = [] } = config.mcpExtras ?? {};
+  const fromFiles = [...weaker, ...(config.mcpFiles ?? []), ...stronger].flatMap((file) => declaredIn(file, config));
+  for (const { name, settings } of fromFiles) if (disabled.includes(name)) settings.enabled = false;
   const configured = Object.entries(config.settings.mcpServers ?? {}).map(([name, settings]) => ({ name, settings }));
   // What is not trusted takes no name from what is.
   fromFiles.sort((a, b) => Number(!a.isUntrusted) - Number(!b.isUntrusted));
@@ -87,8 +89,10 @@ function declarationsOf(config: Config): Map<string, Declaration> {
 }
 
 /** A file that cannot be read is listed as a server that failed, and the rest load. */
-function declaredIn({ path, text, problem, untrusted }: McpFile, { env }: Config): Declaration[] {
-  const folder = dirname(path);
+function declaredIn(
+  { path, text, problem, untrusted, folder = dirname(path) }: McpFile,
+  { env }: Config,
+): Declaration[] {
   try {
     if (problem) throw new Error(problem);
     return parseMcpJson(text, { ...env, CLAUDE_PLUGIN_ROOT: folder }).map((each) => ({

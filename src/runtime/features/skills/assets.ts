@@ -14,9 +14,9 @@ import type { Hooks } from '../hooks/hooks.ts';
 import type { AgentDefinition } from '../subagents/agents.ts';
 import { flagOf } from './frontmatter.ts';
 import { invocation, keepSkills } from './keep-skills.ts';
-import { type AssetKind, placesOf } from './places.ts';
+import { type AssetKind, type Place, placesOf } from './places.ts';
 import type { Asset, Catalog } from './scan.ts';
-import { listing, searchSkills, skillTool } from './tools.ts';
+import { listing, namesOf, searchSkills, skillTool } from './tools.ts';
 
 const MAX_PROBLEMS_SHOWN = 10;
 
@@ -31,6 +31,7 @@ export interface InlineSkill {
 
 export interface SkillHost extends Pick<SessionServices, 'root' | 'config' | 'emit' | 'toolContext'> {
   hooks: Pick<Hooks, 'skillLoaded'>;
+  pluginPlaces(): Promise<Place[]>;
   /** By lower-case name. */
   inlineSkills: ReadonlyMap<string, InlineSkill>;
   /** The session's model, as it is now. */
@@ -51,8 +52,8 @@ const assetOf = ({ name, description, content, allowedTools }: InlineSkill): Ass
 export class Assets implements Extension {
   /** What the user has picked for their prompts to work on. */
   focus: Asset | undefined;
-  /** Known from the first prompt on. */
-  hasSkills = false;
+  /** Those that the model may load. Known from the first prompt on. */
+  skills: Asset[] = [];
   readonly #host: SkillHost;
   readonly #tools = [skillTool(this), searchSkills(this)];
   #catalog: Promise<Catalog> | undefined;
@@ -60,6 +61,10 @@ export class Assets implements Extension {
 
   constructor(host: SkillHost) {
     this.#host = host;
+  }
+
+  get hasSkills(): boolean {
+    return this.skills.length > 0;
   }
 
   async list(...kinds: AssetKind[]): Promise<Asset[]> {
@@ -80,9 +85,13 @@ export class Assets implements Extension {
   async commands(): Promise<(Asset & Command)[]> {
     return (await this.#enabled())
       .filter(({ fields }) => flagOf(fields, 'user-invocable') !== false)
-      .map((asset) => {
+      .flatMap((asset) => {
         const hint = asset.fields['argument-hint'];
-        return { ...asset, argument: typeof hint === 'string' ? hint : undefined };
+        return namesOf(asset).map((name) => ({
+          ...asset,
+          name,
+          argument: typeof hint === 'string' ? hint : undefined,
+        }));
       });
   }
 
@@ -129,7 +138,7 @@ export class Assets implements Extension {
   }
 
   async discoverTools(): Promise<[]> {
-    this.hasSkills = (await this.forModel()).length > 0;
+    this.skills = await this.forModel();
     return [];
   }
 
@@ -143,9 +152,8 @@ export class Assets implements Extension {
       ...keepSkills(context),
       beforeRecovery: async () => void (await this.discoverTools()),
       beforePrompt: async (input) => {
-        const skills = await this.forModel();
-        this.hasSkills = skills.length > 0;
-        if (this.hasSkills || log.history.topic('skills')) await log.announce('skills', listing(skills));
+        this.skills = await this.forModel();
+        if (this.hasSkills || log.history.topic('skills')) await log.announce('skills', listing(this.skills));
         if (context.task) return;
         const { focus } = this;
         if (focus) await log.announce('asset', `The user is working on the ${focus.kind} at ${this.reveal(focus)}.`);
@@ -179,7 +187,7 @@ export class Assets implements Extension {
 
   async #scan(): Promise<Catalog> {
     const { config, root, emit, toolContext } = this.#host;
-    const places = placesOf(config, root).filter(({ folder }) => existsSync(folder));
+    const places = placesOf(config, root, await this.#host.pluginPlaces()).filter(({ folder }) => existsSync(folder));
     if (places.length === 0) return { assets: [], problems: [] };
     const catalog = await (await import('./scan.ts')).scan(places, toolContext);
     const messages = catalog.problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => `Skipped ${problem}`);

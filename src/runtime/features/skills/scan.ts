@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { ToolContext } from '../../agent/tool.ts';
 import { A3sError, ifExists } from '../../base/errors.ts';
+import { isFolder } from '../../base/fs/files.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import { cut } from '../../base/strings.ts';
@@ -17,15 +18,13 @@ const MAX_DESCRIPTION_LENGTH = 1024;
 const MAX_DEPTH = 4;
 const MAX_PLUGIN_DEPTH = 6;
 const PLUGIN_PARTS = /^(\.\w+-plugin|skills|commands|agents)$/;
-/** Where Claude Code keeps the plugins that could be installed. */
-const CATALOGUES = 'marketplaces';
 const NOT_PLAIN = ['\0', '\ufeff', '\ufffd'];
 const FILES_BETWEEN_KEYSTROKES = 50;
 
 /** The file that makes a folder an asset. */
 const MARKERS: Partial<Record<AssetKind, string>> = { skill: 'skill.md', mcp: '.mcp.json', okf: 'readme.md' };
 
-export interface Asset {
+export interface Asset extends Pick<Place, 'isClaude' | 'namespace' | 'pluginRoot'> {
   kind: AssetKind;
   name: string;
   description: string;
@@ -56,12 +55,24 @@ export async function scan(places: Place[], toolContext: ToolContext): Promise<C
       const asset = await assetAt(path, { ...place, folder: base }, toolContext).catch(
         (error) => void report(path, error),
       );
-      // Skills and commands share the names after `/`.
-      if (asset) assets.set(`${asset.kind === 'command' ? 'skill' : asset.kind} ${asset.name.toLowerCase()}`, asset);
+      if (!asset) continue;
+      const displaced = assets.get(keyOf(asset));
+      assets.set(keyOf(asset), asset);
+      if (displaced?.namespace && displaced.namespace !== asset.namespace) {
+        const renamed = { ...displaced, name: `${displaced.namespace}:${displaced.name}`, namespace: undefined };
+        assets.set(keyOf(renamed), renamed);
+      }
+      if (asset.fields.hooks)
+        problems.add(
+          `the hooks of ${displayPath(toolContext.root, path)}: a3s runs hooks only from settings and plugins`,
+        );
     }
   }
   return { assets: [...assets.values()], problems: [...problems] };
 }
+
+/** Skills and commands share the names after `/`. */
+const keyOf = ({ kind, name }: Asset): string => `${kind === 'command' ? 'skill' : kind} ${name.toLowerCase()}`;
 
 /** The body as it is now. The path is checked again, since it may have become a symlink (TOCTOU). */
 export async function readBody({ path, isProject, body }: Asset, toolContext: ToolContext): Promise<string> {
@@ -106,13 +117,13 @@ async function read(
 }
 
 async function assetAt(path: string, place: Place, toolContext: ToolContext): Promise<Asset | undefined> {
-  const { kind, isProject } = place;
+  const { kind, isProject, isClaude, namespace, pluginRoot } = place;
   const { fields, body } = await read(path, isProject, toolContext);
   if (!body.trim() && Object.keys(fields).length === 0 && kind !== 'mcp') throw new Error('it is empty');
   const folder = basename(path).toLowerCase() === MARKERS[kind] ? dirname(path) : undefined;
   // Notes lie beside agents and skills too.
   if (!folder && kind !== 'command' && !fields.name && !fields.description) return undefined;
-  if (kind === 'agent' || !path.includes('/.claude/')) checkLimits(fields, kind === 'agent', toolContext.files.tools);
+  if (kind === 'agent' || !isClaude) checkLimits(fields, kind === 'agent', toolContext.files.tools);
   const stem = (kind === 'command' ? slashed(relative(place.folder, path)) : basename(path)).replace(/\.\w+$/, '');
   const given = (kind !== 'command' && textOf(fields, 'name')) || (folder ? basename(folder) : stem);
   const name = cut(given.replaceAll('/', ':').replace(/[^\p{L}\p{M}\p{N}_:.-]+/gu, '-'), 64);
@@ -124,6 +135,9 @@ async function assetAt(path: string, place: Place, toolContext: ToolContext): Pr
     path,
     folder,
     isProject,
+    isClaude,
+    namespace,
+    pluginRoot,
     fields,
   };
 }
@@ -132,7 +146,8 @@ async function assetAt(path: string, place: Place, toolContext: ToolContext): Pr
 type Found = { path: string; base: string };
 
 function filesIn(place: Place, toolContext: ToolContext, report: (path: string, error: unknown) => void): Found[] {
-  const { kind, isProject, isPlugins } = place;
+  const { kind, isProject, isPlugins, skips, pluginRoot } = place;
+  if (pluginRoot && !isFolder(place.folder)) return [{ path: place.folder, base: dirname(place.folder) }];
   const marker = MARKERS[kind];
   const seen = new Set<string>();
   const isLoose = (name: string, depth: number) =>
@@ -144,7 +159,7 @@ function filesIn(place: Place, toolContext: ToolContext, report: (path: string, 
     try {
       // The usual spelling is found without listing the folder.
       const usual = `${folder}${sep}SKILL.md`;
-      if (kind === 'skill' && depth > 0 && base && existsSync(usual)) return [{ path: usual, base }];
+      if (kind === 'skill' && (depth > 0 || pluginRoot) && base && existsSync(usual)) return [{ path: usual, base }];
       const entries = ifExists(() => readdirSync(folder, { withFileTypes: true })) ?? [];
       if (entries.length === 0) return [];
       const marked = depth > 0 && base && entries.find(({ name }) => name.toLowerCase() === marker);
@@ -162,7 +177,7 @@ function filesIn(place: Place, toolContext: ToolContext, report: (path: string, 
         if (entry.isFile() || depth >= (base ? MAX_DEPTH : MAX_PLUGIN_DEPTH)) return [];
         if (base) return walk(path, depth + 1, base);
         if (name === `${kind}s`) return walk(path, 0, path);
-        return kind !== 'skill' && (isPlugin || name === CATALOGUES) ? [] : walk(path, depth + 1);
+        return (kind !== 'skill' && isPlugin) || (depth === 0 && skips?.includes(name)) ? [] : walk(path, depth + 1);
       });
     } catch (error) {
       report(folder, error);

@@ -21,19 +21,20 @@ export async function applySkill(
   { hooks }: SkillHost,
 ): Promise<string> {
   const { toolContext, run } = context;
-  const { kind, name, fields, isProject, path } = skill;
+  const { kind, name, fields, isProject, isClaude, path, pluginRoot } = skill;
   const body = await readBody(skill, toolContext);
   const folder = path ? realLocation(dirname(path)) : toolContext.root;
   if (skill.folder && !isProject) toolContext.boundary.reveal(folder);
+  if (pluginRoot && body.includes('CLAUDE_PLUGIN_ROOT')) toolContext.boundary.reveal(realLocation(pluginRoot));
   // To Claude Code the list only approves in advance, so what was written for it may need more than it names.
-  const only = path.includes('/.claude/') ? undefined : rulesOf(fields.allowedTools, toolContext.files.tools);
+  const only = isClaude ? undefined : rulesOf(fields.allowedTools, toolContext.files.tools);
   if (only) run.restrictions.push({ source: `the ${kind} ${name}`, only: [...only, ...ALWAYS_KEPT] });
   await hooks.skillLoaded({ name, path }, context);
   return [
     skill.folder && `Its files are in ${folder}; its relative paths start there.`,
     only && `${TOOL_LIMIT}${only.join(', ')}.`,
     /!`[^`\n]+`/.test(body) && 'Where it says !`command`, run that command with bash first, and use the output.',
-    fillIn(body, argument, folder),
+    fillIn(body, argument, { SKILL_DIR: folder, PLUGIN_ROOT: pluginRoot, PROJECT_DIR: toolContext.root }),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -11,6 +11,19 @@ const MIN_ROW_BYTES = 60;
 
 const rowOf = ({ name, description }: Asset): string => `- ${name}: ${description}`;
 
+export const namesOf = ({ name, namespace }: Asset): string[] => (namespace ? [name, `${namespace}:${name}`] : [name]);
+
+function skillNamed(skills: Asset[], given: string): Asset | undefined {
+  const wanted = given.replace(/^\//, '').toLowerCase();
+  return skills.find((skill) => namesOf(skill).some((name) => name.toLowerCase() === wanted));
+}
+
+/** A rule for one of a skill's names holds for the other too. */
+function ruleNames(skills: Asset[], given: string): string[] {
+  const skill = skillNamed(skills, given);
+  return skill ? namesOf(skill) : [given.replace(/^\//, '')];
+}
+
 /** As much about each skill as fits in a fixed budget. */
 export function listing(skills: Asset[]): string {
   if (skills.length === 0) return 'There are no skills now.';
@@ -49,10 +62,9 @@ export const skillTool = (assets: Assets): Tool =>
     parameters: z.object({ skill_name: z.string(), prompt: z.optional(z.string()) }),
     offeredTo: () => assets.hasSkills,
     prepare: ({ skill_name, prompt = '' }) => ({
-      access: { kind: 'none', names: [skill_name.replace(/^\//, '')] },
+      access: { kind: 'none', names: ruleNames(assets.skills, skill_name) },
       async run({ context }) {
-        const wanted = skill_name.replace(/^\//, '').toLowerCase();
-        const skill = (await assets.forModel()).find(({ name }) => name.toLowerCase() === wanted);
+        const skill = skillNamed(await assets.forModel(), skill_name);
         if (!skill)
           throw new A3sError(
             'INVALID_ARGUMENT',

@@ -17,7 +17,7 @@ export async function runAgentStep(
   const args = { agent: request.agent.name, prompt: request.prompt };
   const id = `nested_${context.log.env.newId()}`;
   const screened = await context.screenCall({ type: 'tool_call', id, name: 'task', args }, signal);
-  if (screened.denial) return refuse(screened.denial.reason);
+  if (screened.denial || screened.question) return refuse(screened.denial?.reason ?? screened.question);
   if (screened.args) return refuse("A hook changed the task, which a flow's step cannot follow.");
   const { decision, reason } = await context.checkPermission('task', { kind: 'none', names: [args.agent] });
   if (decision !== 'allow') return refuse(reason);

@@ -95,7 +95,8 @@ export class MissingChecks {
       return { refusal: 'It cannot run in the sandbox.' };
     if (decision === 'deny') return { refusal: reason ?? 'It is not allowed.' };
     if (decision === 'ask' && !this.#isWatched) return { refusal: 'It needs approval.' };
-    const { denial, args } = await screenCall(call, run.signal);
+    const { denial, args, question } = await screenCall(call, run.signal);
+    if (question) return { refusal: question };
     if (denial || (args && args.command !== command)) return { refusal: denial?.reason ?? 'A hook would change it.' };
     if (decision === 'allow') return { opens };
 

@@ -32,6 +32,7 @@ export class FilePolicy {
   readonly #grants: Grants;
   readonly #home: string;
   readonly #permissions: Config['settings']['permissions'];
+  readonly #allowedInSandbox: string[];
   readonly #rules = new Map<string, Rule[]>();
 
   constructor(state: PolicyState, config: Config, boundary: Boundary, grants: Grants, index: GitIndex) {
@@ -52,11 +53,15 @@ export class FilePolicy {
     this.#grants = grants;
     this.#home = home.user;
     this.#permissions = settings.permissions;
+    this.#allowedInSandbox = config.allowedInSandbox ?? [];
   }
 
   rules(kind: RuleKind, tool: string): Rule[] {
-    return getOrInsert(this.#rules, `${kind} ${tool}`, () =>
-      (this.#permissions?.[kind] ?? []).map((text) => new Rule(text)).filter((rule) => rule.concerns(tool, this.tools)),
+    const isSandboxed = kind === 'allow' && !this.#state.sandboxOff;
+    return getOrInsert(this.#rules, `${kind} ${tool} ${isSandboxed}`, () =>
+      [...(this.#permissions?.[kind] ?? []), ...(isSandboxed ? this.#allowedInSandbox : [])]
+        .map((text) => new Rule(text))
+        .filter((rule) => rule.concerns(tool, this.tools)),
     );
   }
 

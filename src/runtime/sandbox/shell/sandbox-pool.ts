@@ -46,6 +46,7 @@ export interface ShellOptions extends SandboxHost {
 interface Activity {
   hasBackgroundWork: boolean;
   usesBackground: boolean;
+  variables: Record<string, string>;
 }
 
 /** Keeps one sandbox for each confinement, started on first use and replaced when its mounts are out of date. */
@@ -104,6 +105,7 @@ export class SandboxPool {
     const covers = [
       ...mountsOf([...hidden, ...blanked, ...locked]),
       ...mounts.map(({ kind, path }) => kind + path),
+      JSON.stringify(this.#activity.variables),
     ].join('\n');
     const sockets = plan ? mountsOf(this.#hostSockets(plan)) : [];
     const isBusy = confinement === 'write' && this.#activity.hasBackgroundWork;
@@ -140,9 +142,12 @@ export class SandboxPool {
       shell.env === config.env
         ? undefined
         : (await import('./environment.ts')).inheritShell(shell, config.env, secrets, folder);
+    const usual = { ...secrets.childEnvironment(plan !== undefined), ...inherited?.env };
+    const added = secrets.childEnvironment(plan !== undefined, this.#activity.variables);
+    if (added.PATH) added.PATH = added.PATH.replace(/\$PATH\b|\$\{PATH\}/g, () => usual.PATH ?? '');
     const env: Record<string, string> = {
-      ...secrets.childEnvironment(plan !== undefined),
-      ...inherited?.env,
+      ...usual,
+      ...added,
       ...UNATTENDED,
       ...(plan && { ...NO_HOUSEKEEPING, ...variables }),
     };

@@ -31,6 +31,8 @@ const LEAVES_PROCESSES = /(?<![&>|])&\s*($|\)|\s\w)|\b(nohup|setsid)\b/m;
 export class Shell {
   /** Empty if the last command that could write was not sandboxed. */
   lastSandboxedCommand = '';
+  /** What a feature adds to every command's environment. In `PATH`, `$PATH` stands for the usual one. */
+  readonly variables: Record<string, string> = {};
   readonly #options: ShellOptions;
   readonly #pool: SandboxPool;
   readonly #started = new WeakMap<Job, { command: string; plan?: MountPlan; network?: NetworkUse }>();

@@ -1,0 +1,57 @@
+export const EVENTS = [
+  'SessionStart',
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'Notification',
+  'Stop',
+  'StopFailure',
+  'SubagentStart',
+  'SubagentStop',
+  'PreCompact',
+  'PostCompact',
+  'SessionEnd',
+] as const;
+
+export type ClaudeEvent = (typeof EVENTS)[number];
+
+/** It has one of `command`, `url` and `prompt`, unless it has a `problem`. */
+export interface ClaudeHook {
+  event: string;
+  /** The file that declares it. */
+  source: string;
+  matcher: string;
+  /** A rule that the call must match too. */
+  condition?: string;
+  command?: string;
+  /** With these, `command` is a program, and no shell is used. */
+  args?: string[];
+  url?: string;
+  headers?: Record<string, string>;
+  allowedEnvVars?: string[];
+  prompt?: string;
+  timeoutMs: number;
+  /** Nothing waits for it. */
+  isAsync?: boolean;
+  /** A plugin's `CLAUDE_PLUGIN_ROOT` and `CLAUDE_PLUGIN_DATA`. */
+  variables?: Record<string, string>;
+  /** Why a3s cannot run it. */
+  problem?: string;
+}
+
+export interface Finding {
+  /** A `guard` is not honoured, and is said at every start. What is `ignored` protects nothing. */
+  status: 'active' | 'ignored' | 'guard';
+  path: string;
+  message: string;
+}
+
+export interface Setup {
+  hooks: ClaudeHook[];
+  env: Record<string, string>;
+  /** Globs of instruction files to leave out. */
+  excludes: string[];
+  findings: Finding[];
+}

@@ -1380,7 +1380,9 @@ type SessionSettings struct {
 // rewound.
 type SessionStatus struct {
 	WindowTokens int64 `json:"window_tokens"`
-	UsedTokens   int64 `json:"used_tokens"`
+	// Neither the config nor the server gave the window, and the model is not listed for this server.
+	IsWindowGuessed bool  `json:"is_window_guessed"`
+	UsedTokens      int64 `json:"used_tokens"`
 	// History is shortened past this.
 	CompactsAtTokens int64 `json:"compacts_at_tokens"`
 	// Estimates, scaled so that they add up to `usedTokens`.

@@ -136,7 +136,9 @@ export async function startModel(script = [], pauseBefore = () => 0) {
   async function answer(incoming, response) {
     const raw = await readText(incoming);
     const { pathname } = new URL(incoming.url, 'http://host');
-    if (pathname.endsWith('/models')) return response.writeHead(model.listStatus ?? 200).end('{"data":[{"id":"m"}]}');
+    // The first prompt gets a new connection, where a lost one is a failure and no stale socket.
+    if (pathname.endsWith('/models'))
+      return response.writeHead(model.listStatus ?? 200, { connection: 'close' }).end('{"data":[{"id":"m"}]}');
     const pause = pauseBefore(model.requests.length);
     if (pause) await sleep(pause);
     const body = JSON.parse(raw);

@@ -1333,6 +1333,8 @@ class SessionStatus:
     """What the next request holds, and what the whole session has cost, with any turns that were rewound."""
 
     window_tokens: int
+    is_window_guessed: bool
+    """Neither the config nor the server gave the window, and the model is not listed for this server."""
     used_tokens: int
     compacts_at_tokens: int
     """History is shortened past this."""

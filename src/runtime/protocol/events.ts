@@ -152,7 +152,7 @@ export interface EventPayloads {
   /** `unknown`: steps of an earlier run that may have changed something, and never reported. */
   flow_end: { tool_id: string; steps: number; reused: number; unknown: string[]; value?: unknown; error?: RunFailure };
   research_progress: ResearchProgress;
-  context_usage: { used_tokens: number; window_tokens: number };
+  context_usage: { used_tokens: number; window_tokens: number; is_window_guessed?: true };
   context_compacting: Record<string, never>;
   context_compacted: { before_messages: number; after_messages: number; summary: string; cost?: number };
   notice: { level: 'info' | 'warning'; message: string };

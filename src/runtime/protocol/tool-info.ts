@@ -21,6 +21,8 @@ export interface ToolInfo {
   aliases?: string[];
   /** It only passes a call on, and that call is checked. */
   isRelay?: true;
+  /** Coding can do without it, so a model with a small window is not told of it. */
+  isExtra?: true;
 }
 
 /** a3s's own tools, by name. */

@@ -7,9 +7,10 @@ import { debug, timed } from '../base/logger.ts';
 import { transportFor } from '../base/net/http.ts';
 import type { Retry } from '../protocol/events.ts';
 import type { AssistantMessage, ModelRequest } from '../protocol/messages.ts';
-import { type Adapter, endpoint } from './adapters/adapter.ts';
+import { type Adapter, besideApi, endpoint } from './adapters/adapter.ts';
 import { chat } from './adapters/chat.ts';
 import { messages } from './adapters/messages.ts';
+import { ollama } from './adapters/ollama.ts';
 import { responses } from './adapters/responses.ts';
 import { readReply } from './adapters/stream.ts';
 import { connectionFailure, explained, otherApi, SHORT_WAIT_MS } from './advice.ts';
@@ -22,9 +23,9 @@ import { normalizeHistory } from './normalize.ts';
 import { ModelFailure } from './reply/failure.ts';
 import { Reply, type ReplyListener } from './reply/reply.ts';
 import { proxyEnvFor, sendAs } from './request.ts';
+import { ContextWindow } from './window.ts';
 
 const ADAPTERS = { chat, responses, messages };
-const ASSUMED_WINDOW = 128_000;
 /** Nothing listens, or there is no such host: a restart may be under way, but a long wait helps nobody. */
 const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND'];
 const UNREACHABLE_RETRIES = 2;
@@ -52,35 +53,40 @@ export class ModelClient {
   #isApiSettled = false;
   readonly #proxyEnv: Environment | undefined;
   readonly #refused: Set<Quirk>;
-  #window: number | undefined;
+  readonly #window: ContextWindow;
 
   constructor(model: Model, env: Environment) {
     this.model = model;
     this.#api = model.api;
     this.#proxyEnv = proxyEnvFor(model, env);
     this.#refused = new Set(factsOf(model).quirks);
-    this.#window = model.limit?.context;
+    this.#window = new ContextWindow(model, env);
   }
 
   get #adapter(): Adapter {
-    return ADAPTERS[this.#api];
+    return this.#window.served.isPerRequest ? ollama(this.#window.served.tokens) : ADAPTERS[this.#api];
   }
 
   get #url(): URL {
-    return endpoint(this.model.baseUrl, this.#adapter.path);
+    return (this.#window.served.isPerRequest ? besideApi : endpoint)(this.model.baseUrl, this.#adapter.path);
   }
 
-  /** Tokens: as configured, published or learned from an overflow; else a guess. */
+  /** In tokens. */
   get window(): number {
-    return this.#window ?? ASSUMED_WINDOW;
+    return this.#window.tokens;
   }
 
   set window(tokens: number) {
-    this.#window = tokens;
+    this.#window.tokens = tokens;
   }
 
-  async lookUpWindow(): Promise<void> {
-    this.#window ??= factsOf(this.model).context ?? ASSUMED_WINDOW;
+  get windowSource(): Pick<ContextWindow, 'isGuess' | 'served'> {
+    return this.#window;
+  }
+
+  /** `signal` is that of a request about to be made, for which a local server is waited for. */
+  lookUpWindow(signal?: AbortSignal): Promise<void> {
+    return signal ? this.#window.beforeRequest(signal) : this.#window.lookUp();
   }
 
   /** Loads what the first call needs, without connecting. */
@@ -90,7 +96,10 @@ export class ModelClient {
 
   async call(original: ModelRequest, options: CallOptions): Promise<AssistantMessage> {
     this.model.assertCallable?.();
+    await this.lookUpWindow(options.signal);
     const request = { ...original, messages: normalizeHistory(original.messages, this.model) };
+    if (request.messages.some(({ content }) => content.some((part) => part.type === 'image')))
+      request.messages = await (await import('./images.ts')).withScaledImages(request.messages);
     if (this.model.temperature === false || this.#refused.has('temperature')) request.temperature = undefined;
     const attempt = async (): Promise<AssistantMessage> => {
       try {

@@ -23,6 +23,8 @@ export interface ListedModel {
   context?: number;
 }
 
+type ServedModel = ListedModel & { owner?: unknown };
+
 export interface ModelListing {
   provider: string;
   models: ListedModel[];
@@ -68,7 +70,8 @@ export async function listModels(
   try {
     model = resolveModel(config, `${provider}/*`);
     // A cloud lists what it sells, if anything, and not what this account may call.
-    const models = model.isCloud ? [] : await readPages(model, config.env, signal);
+    const served = model.isCloud ? [] : await readPages(model, config.env, signal);
+    const models = served.map(({ owner: _, ...listed }) => listed);
     await (await model.account?.())?.noteModels(models);
     return { provider, models };
   } catch (thrown) {
@@ -87,8 +90,8 @@ export async function pingModel(model: Model, env: Environment): Promise<number>
   return response.statusCode ?? 0;
 }
 
-async function readPages(model: Model, env: Environment, signal: AbortSignal): Promise<ListedModel[]> {
-  const found = new Map<string, ListedModel>();
+export async function readPages(model: Model, env: Environment, signal: AbortSignal): Promise<ServedModel[]> {
+  const found = new Map<string, ServedModel>();
   let after: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const response = await requestPage(model, env, signal, after);
@@ -111,19 +114,30 @@ function requestPage(model: Model, env: Environment, signal: AbortSignal, after?
   return sendAs(model, url, 'models', { proxyEnv: proxyEnvFor(model, env), signal });
 }
 
-function parsePage(body: string): { models: ListedModel[]; next?: string } {
+function parsePage(body: string): { models: ServedModel[]; next?: string } {
   try {
     const page = JSON.parse(body);
     // Some servers send the bare list, and Ollama sends null for an empty one.
     const items: Record<string, unknown>[] = Array.isArray(page) ? page : page.data === null ? [] : page.data;
     const models = items.flatMap(
-      ({ id, display_name, name, max_input_tokens, context_length, max_model_len, context_window }) =>
+      ({
+        id,
+        owned_by: owner,
+        display_name,
+        name,
+        max_input_tokens,
+        context_length,
+        max_model_len,
+        context_window,
+        max_context_length,
+      }) =>
         typeof id === 'string' && /^\P{Cc}+$/u.test(id)
           ? {
               // Gemini lists `models/ID`, and is called with the ID.
               id: id.replace(/^models\/(?=gem(ini|ma)-[^/]+(?<!\.gguf)$)/, ''),
+              owner,
               name: [display_name, name].find((each) => typeof each === 'string'),
-              context: [max_input_tokens, context_length, max_model_len, context_window].find(
+              context: [max_input_tokens, context_length, max_model_len, context_window, max_context_length].find(
                 (each) => typeof each === 'number',
               ),
             }

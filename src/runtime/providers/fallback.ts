@@ -45,8 +45,12 @@ export class FallbackClient {
     this.#current.window = tokens;
   }
 
-  lookUpWindow(): Promise<void> {
-    return this.#current.lookUpWindow();
+  get windowSource(): ModelClient['windowSource'] {
+    return this.#current.windowSource;
+  }
+
+  lookUpWindow(signal?: AbortSignal): Promise<void> {
+    return this.#current.lookUpWindow(signal);
   }
 
   warmUp(): Promise<void> {

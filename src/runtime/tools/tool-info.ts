@@ -19,7 +19,14 @@ export const TOOL_INFO = byName({
     subject: ['pattern', 'path', 'include'],
     aliases: ['read', 'search'],
   },
-  glob: { title: 'Find', kind: 'search', lane: 'query', subject: ['pattern', 'path'], aliases: ['read', 'search'] },
+  glob: {
+    title: 'Find',
+    kind: 'search',
+    lane: 'query',
+    subject: ['pattern', 'path'],
+    aliases: ['read', 'search'],
+    isExtra: true,
+  },
   ls: { title: 'List', kind: 'read', lane: 'query', subject: ['path'], aliases: ['read', 'glob'] },
   // It is checked again as the tool of its mode.
   search: {
@@ -31,9 +38,9 @@ export const TOOL_INFO = byName({
     isRelay: true,
   },
   bash: { title: 'Run', kind: 'shell', subject: ['command'] },
-  process: { title: 'Process', kind: 'execute', subject: ['action', 'id', 'input'], aliases: ['bash'] },
+  process: { title: 'Process', kind: 'execute', subject: ['action', 'id', 'input'], aliases: ['bash'], isExtra: true },
   git: { title: 'Git', kind: 'execute', subject: gitWords, aliases: ['bash'] },
-  update_plan: { title: 'Plan', kind: 'plan', lane: 'control' },
+  update_plan: { title: 'Plan', kind: 'plan', lane: 'control', isExtra: true },
   ask_user: { title: 'Ask', lane: 'control', subject: ['question'] },
   generate_object: { title: 'Generate', lane: 'generate', subject: ['prompt'] },
 });

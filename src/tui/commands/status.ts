@@ -24,7 +24,8 @@ const percent = (part: number, whole: number, round = Math.round): string =>
 export async function status(chat: Chat): Promise<void> {
   const { session, config } = chat;
   const { model, effort, mode, credentialSource } = session.settings;
-  const { usage, cost, modelCalls, parts, usedTokens, windowTokens, compactsAtTokens } = await session.status();
+  const { usage, cost, modelCalls, parts, usedTokens, windowTokens, isWindowGuessed, compactsAtTokens } =
+    await session.status();
   const { columns } = chat.surface.screen();
   const digits = withCommas(usedTokens).length;
   const cells = Math.min(BAR_CELLS, columns - digits - 20);
@@ -44,6 +45,7 @@ export async function status(chat: Chat): Promise<void> {
       'context',
       `${withCommas(usedTokens)} of ${withCommas(windowTokens)} tokens (${percent(usedTokens, windowTokens, Math.ceil)}); compacts at ${withCommas(compactsAtTokens)}`,
     ],
+    ...(isWindowGuessed ? [['', "The window is a guess. Set the model's limit.context."] as [string, string]] : []),
     ...Object.entries(parts)
       .filter(([, tokens]) => tokens > 0)
       .map(part),

@@ -10,6 +10,8 @@ type ContextPart = 'system' | 'tools' | 'instructions' | 'summary' | 'prompts' |
 /** What the next request holds, and what the whole session has cost, with any turns that were rewound. */
 export interface SessionStatus extends Spending {
   windowTokens: number;
+  /** Neither the config nor the server gave the window, and the model is not listed for this server. */
+  isWindowGuessed: boolean;
   usedTokens: number;
   /** History is shortened past this. */
   compactsAtTokens: number;
@@ -42,6 +44,7 @@ export async function statusOf(context: RunContext): Promise<SessionStatus> {
   return {
     ...calls.reduce(addSpending, NOTHING_SPENT),
     windowTokens: client.window,
+    isWindowGuessed: client.windowSource.isGuess,
     usedTokens: used,
     compactsAtTokens: Math.floor(budget(context)),
     parts,

@@ -36,5 +36,7 @@ export function replyTokenLimit(context: RunContext): number {
 }
 
 export function reportUsage(context: RunContext): void {
-  context.state.emit('context_usage', { used_tokens: usedTokens(context), window_tokens: context.client.window });
+  const { window, windowSource } = context.client;
+  const guessed = windowSource.isGuess && ({ is_window_guessed: true } as const);
+  context.state.emit('context_usage', { used_tokens: usedTokens(context), window_tokens: window, ...guessed });
 }

@@ -3,6 +3,7 @@ import { digestOf } from '../../base/fs/bytes.ts';
 import { callsIn, estimateTokens, textIn } from '../../protocol/content.ts';
 import type { AssistantMessage } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
+import { SMALL_WINDOW } from '../../providers/window.ts';
 import type { LoopHook } from '../extension.ts';
 import type { RunContext } from '../state.ts';
 import { attachFiles } from './user-calls.ts';
@@ -10,6 +11,7 @@ import { attachFiles } from './user-calls.ts';
 /** The small features of the loop. Larger ones live in context/. */
 
 const REPEAT_MEMORY = 4;
+const advised = new WeakSet<object>();
 
 /** The two ways in which a reply has neither text nor a call. */
 const EMPTY = {
@@ -133,6 +135,20 @@ export function poisonedHistory({ state }: RunContext): LoopHook {
       const what = kind === 'image' ? 'images' : 'earlier reasoning';
       state.emit('notice', { level: 'warning', message: `Going on without ${what}. ${message}` });
       return true;
+    },
+  };
+}
+
+/** Learns a local server's real window before anything is sized by it, and says once if it is small. */
+export function servedWindow({ state, client, run }: RunContext): LoopHook {
+  return {
+    async beforeRequest() {
+      await client.lookUpWindow(run.signal);
+      const { served } = client.windowSource;
+      if (!served.advice || advised.has(served) || client.window > SMALL_WINDOW) return;
+      advised.add(served);
+      const message = `${client.model.ref} has a window of ${client.window} tokens, so fewer tools are offered. ${served.advice}`;
+      state.emit('notice', { level: 'warning', message });
     },
   };
 }

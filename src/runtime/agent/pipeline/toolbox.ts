@@ -4,6 +4,7 @@ import { A3sError } from '../../base/errors.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolSpec } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
+import { SMALL_WINDOW } from '../../providers/window.ts';
 import { extensionsOf, type RunContext } from '../state.ts';
 import type { Action, Invocation, Tool } from '../tool.ts';
 import { conform } from './arguments.ts';
@@ -39,6 +40,7 @@ export function toolsFor(context: RunContext): ToolSpec[] {
     omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
   const isOffered = (tool: Tool) =>
     (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
+    !(tool.isExtra && !task && client.window <= SMALL_WINDOW) &&
     (tool.offeredTo?.(client.model, context) ?? true) &&
     !task?.restrictions.some((each) => rulesOut(each, tool.name.toLowerCase(), context.toolContext.files));
   const takesTools = client.model.toolCall !== false && context.offersTools;

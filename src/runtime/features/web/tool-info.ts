@@ -1,7 +1,7 @@
 import { byName } from '../../protocol/tool-info.ts';
 
 export const TOOL_INFO = byName({
-  web_fetch: { title: 'Fetch', kind: 'fetch', lane: 'query', subject: ['url'] },
-  web_search: { title: 'Search the web', kind: 'fetch', lane: 'query', subject: ['query'] },
-  download: { title: 'Download', kind: 'fetch', subject: ['url', 'file_path'] },
+  web_fetch: { title: 'Fetch', kind: 'fetch', lane: 'query', subject: ['url'], isExtra: true },
+  web_search: { title: 'Search the web', kind: 'fetch', lane: 'query', subject: ['query'], isExtra: true },
+  download: { title: 'Download', kind: 'fetch', subject: ['url', 'file_path'], isExtra: true },
 });

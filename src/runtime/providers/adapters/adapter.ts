@@ -36,6 +36,9 @@ export function endpoint(baseUrl: string, path: string): URL {
   return url;
 }
 
+/** A path of a local server's own API, which lies beside its `/v1`. */
+export const besideApi = (baseUrl: string, path: string): URL => new URL(`../${path}`, endpoint(baseUrl, 'models'));
+
 export function headersFor(model: Model, sessionId: string): Record<string, string> {
   const { api, apiKey, headers, sessionIdHeader, credentialSource } = model;
   const isBearer = api !== 'messages' || credentialSource === 'env:ANTHROPIC_AUTH_TOKEN';

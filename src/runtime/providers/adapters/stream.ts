@@ -25,12 +25,15 @@ export function readReply(response: IncomingMessage, reply: Reply, decode: (even
         }
       },
     });
+    // Ollama sends lines of JSON, each of which is made an event.
+    const isLines = response.headers['content-type']?.includes('ndjson');
+    if (isLines) parser.feed('data: ');
     const feed = (chunk: string) => {
       try {
         if (start.length < MAX_ERROR_CHARACTERS && events === 0) start += chunk;
         size += chunk.length;
         if (size > MAX_REPLY_CHARACTERS) throw new ModelFailure('rejected', 'the reply is larger than 256 MiB');
-        if (status === 200) parser.feed(chunk);
+        if (status === 200) parser.feed(isLines ? chunk.replaceAll('\n', '\n\ndata: ') : chunk);
         if (reply.ended) resolve();
       } catch (error) {
         reject(error instanceof ModelFailure ? error : new ModelFailure('transient', 'the reply stream is malformed'));

@@ -38,7 +38,7 @@ function gather(model: Model): Facts {
     output: entry?.output ?? family.output,
     reasoning: model.reasoning ?? own?.reasoning ?? family.reasoning ?? false,
     images: model.attachment ?? model.modalities?.input?.includes('image') ?? own?.images ?? true,
-    prices: (provider?.resells ? entry : own)?.prices ?? [],
+    prices: (provider?.resells || model.isCloud ? entry : own)?.prices ?? [],
     thinking: provider?.thinking,
     needsCap: provider?.needsCap,
     quirks: [

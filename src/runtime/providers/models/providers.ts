@@ -109,6 +109,22 @@ export function lookUp<T>(table: Record<string, T> | undefined, key: string): T 
   return table && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
+const LOCAL_SERVERS = {
+  ollama: { port: '11434', owner: 'library' },
+  llamacpp: { port: undefined, owner: 'llamacpp' },
+  lmstudio: { port: '1234', owner: 'organization_owner' },
+};
+
+/** Which program serves a model: by the provider's name, its usual port, or the `owner` that it lists models under. */
+export function localKind({ provider, baseUrl }: { provider: string; baseUrl: string }, owner?: unknown) {
+  const { port } = new URL(baseUrl);
+  const kinds = Object.keys(LOCAL_SERVERS) as (keyof typeof LOCAL_SERVERS)[];
+  return (
+    kinds.find((kind) => kind === provider) ??
+    kinds.find((kind) => LOCAL_SERVERS[kind].port === port || LOCAL_SERVERS[kind].owner === owner)
+  );
+}
+
 /** Where local servers are looked for, by provider name. `A3S_LOCAL_SERVERS=name=url,…` replaces the list. */
 export function localServers(env: Environment): Record<string, string> {
   if (env.A3S_LOCAL_SERVERS !== undefined) {

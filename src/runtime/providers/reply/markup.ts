@@ -28,6 +28,7 @@ const OPENINGS = [...THINKING_TAGS.map(([open]) => open), ...FINAL_HEADERS];
 /** A reply that is nothing but JSON may be a call. */
 const BARE_CALL = /^(```(json)?\s*)?\[?\s*\{\s*"(name|type|function|id|arguments)"/;
 const MAYBE_BARE_CALL = /^(`{1,3}[json]{0,4})?[\s[{]{0,20}("\w{0,9})?$/;
+const MAX_UNDECIDED = 256;
 
 interface Sink {
   text(delta: string): void;
@@ -87,8 +88,9 @@ export class MarkupFilter {
       if (this.#hasMarkup) this.#pending = text;
       const opening = OPENINGS.find((each) => text.startsWith(each));
       if (!opening) {
+        const mayGoOn = MAYBE_BARE_CALL.test(text) || OPENINGS.some((each) => each.startsWith(text));
         if (BARE_CALL.test(text) && this.#tools.length > 0) this.#state = 'holding';
-        else if (!MAYBE_BARE_CALL.test(text) && !OPENINGS.some((each) => each.startsWith(text))) this.#state = 'text';
+        else if (!mayGoOn || this.#pending.length > MAX_UNDECIDED) this.#state = 'text';
         return;
       }
       this.#hasMarkup = true;

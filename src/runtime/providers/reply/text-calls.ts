@@ -31,7 +31,7 @@ const WRAPPER =
 const NAME =
   /\s*(?:<function=([\w.-]+)>|<(?:｜DSML｜)?invoke name="([\w.-]+)">|(?:function<｜tool▁sep｜>|functions\.)?([\w.-]+)(?::\d+)?\s*(?:<\|tool_call_argument_begin\|>|<｜tool▁sep｜>|\[ARGS\]|```json|(?=\{|<arg_key>|<\/tool_call>)))/y;
 const PARAMETER =
-  /\s*(?:<parameter=([^>\s]+)>\n?(.*?)\n?<\/parameter>|<(?:｜DSML｜)?parameter name="([^"]+)"[^>]*>(.*?)<\/(?:｜DSML｜)?parameter>|<arg_key>([^<]+)<\/arg_key>\s*<arg_value>(.*?)<\/arg_value>)/sy;
+  /\s*(?:<parameter=([^>\s]+)>(?:\r?\n)?(.*?)(?:\r?\n)?<\/parameter>|<(?:｜DSML｜)?parameter name="([^"]+)"[^>]*>(.*?)<\/(?:｜DSML｜)?parameter>|<arg_key>([^<]+)<\/arg_key>\s*<arg_value>(.*?)<\/arg_value>)/sy;
 const CLOSER = /\s*<\/(｜DSML｜)?(function|invoke|tool_call)>/y;
 const JSON_START = /\s*(?=[{[])/y;
 
@@ -57,8 +57,10 @@ export function parseCalls(text: string, tools: readonly ToolSpec[]): TextCall[]
     if (take(JSON_START)) {
       const json = takeJson();
       const found = name ? [{ name, json }] : callsInJson(json);
-      if (found.length === 0) return [];
-      calls.push(...found);
+      // Whatever it garbled, the model meant a call, and is told that this one is not valid.
+      const meant = tools.find((tool) => json.includes(tool.name))?.name ?? 'unknown_tool';
+      if (found.length === 0 && !CALL_OPENERS.some((opener) => text.startsWith(opener))) return [];
+      for (const call of found.length > 0 ? found : [{ name: meant, json: '{' }]) calls.push(call);
     } else if (name) {
       const args = new Map<string, unknown>();
       const tool = tools.find((each) => each.name === name);
@@ -67,7 +69,10 @@ export function parseCalls(text: string, tools: readonly ToolSpec[]): TextCall[]
         args.set(key, typed(value, key, tool));
       }
       // Without its closing tag, a call may lack arguments.
-      if (!take(CLOSER)) return /^\s*($|<)/.test(text.slice(at)) ? [...calls, { name, json: '{' }] : [];
+      if (!take(CLOSER)) {
+        const rest = text.slice(at).trim();
+        return rest.startsWith('<') || (!rest && args.size > 0) ? [...calls, { name, json: '{' }] : [];
+      }
       calls.push({ name, json: JSON.stringify(Object.fromEntries(args)) });
     } else return [];
   }

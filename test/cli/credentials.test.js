@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createServer } from 'node:https';
 import { describe, expect, test } from 'vitest';
+import { listModels } from '../../src/runtime/providers/discover.ts';
 import { planImport } from '../../src/tui/setup/codex.ts';
 import { listen } from '../support/listen.js';
 import { call, chunk, failure } from '../support/model.js';
@@ -37,6 +38,17 @@ describe('api_key_command', () => {
     expect(explanation).toMatch(message);
     expect(explanation).not.toContain('half-a-secret');
     expect(world.model.requests).toEqual([]);
+  });
+
+  test('outlasts a probe that gives up, so that a person is asked once', async () => {
+    const world = await createWorld({
+      config: provider('echo >> runs; until [ -e done ]; do sleep 0.02; done; echo key'),
+    });
+    const agent = await world.agent();
+    expect((await listModels(agent.config, 'vault', AbortSignal.timeout(500))).error).toContain('no answer');
+    world.write(`${world.home}/done`, '');
+    await agent.session(world.workspace, { model: 'vault/m' }).send('go');
+    expect(world.read(`${world.home}/runs`)).toBe('\n');
   });
 
   test('ends when the run is cancelled', async () => {

@@ -18,23 +18,36 @@ interface KeyCommand {
   env: Environment;
 }
 
-/** Sessions and subagents share a key, as its command may ask for a fingerprint each time. */
-const keys = new WeakMap<Environment, Map<string, Promise<string>>>();
+interface Fetch {
+  key: Promise<string>;
+  cancellation: AbortController;
+}
 
-/** What `api_key_command` printed. It runs again only to replace `refused`. */
+/** Sessions and subagents share a key, as its command may ask for a fingerprint each time. */
+const fetches = new WeakMap<Environment, Map<string, Fetch>>();
+
+/** What `api_key_command` printed. It runs again only to replace `refused`, or after a failure. */
 export async function keyFrom(source: KeyCommand, signal: AbortSignal, refused?: string): Promise<string> {
-  const known = keys.get(source.env) ?? new Map<string, Promise<string>>();
-  keys.set(source.env, known);
+  const known = fetches.get(source.env) ?? new Map<string, Fetch>();
+  fetches.set(source.env, known);
   const name = `${source.cwd}\0${source.command}`;
   const earlier = known.get(name);
-  const key = await earlier?.catch(() => undefined);
+  const key = earlier && (await waitFor(earlier, signal).catch(() => undefined));
   if (key && key !== refused) return key;
+  signal.throwIfAborted();
   if (known.get(name) === earlier) known.delete(name);
-  return getOrInsert(known, name, () => run(source, signal));
+  const start = (cancellation = new AbortController()) => ({ cancellation, key: run(source, cancellation.signal) });
+  return waitFor(getOrInsert(known, name, start), signal);
+}
+
+/** Esc ends the command. A probe that runs out of time leaves it to the request that follows. */
+function waitFor({ key, cancellation }: Fetch, signal: AbortSignal): Promise<string> {
+  const cancel = () => signal.reason?.name === 'TimeoutError' || cancellation.abort();
+  signal.addEventListener('abort', cancel);
+  return key.finally(() => signal.removeEventListener('abort', cancel));
 }
 
 async function run({ command, cwd, env }: KeyCommand, signal: AbortSignal): Promise<string> {
-  signal.throwIfAborted();
   const shell = PLATFORM === 'win32' ? findBash(env, []) : '/bin/sh';
   const child = spawnWithParent([shell, '-c', command], cwd, env as Record<string, string>);
   let problem: string | undefined;
@@ -43,9 +56,8 @@ async function run({ command, cwd, env }: KeyCommand, signal: AbortSignal): Prom
     problem ??= why;
     killTree(child);
   };
-  const cancel = () => stop('was interrupted');
   const timer = setTimeout(stop, TIME_LIMIT_MS, `did not end within ${TIME_LIMIT_MS / 1000} s`);
-  signal.addEventListener('abort', cancel);
+  signal.onabort = () => stop('was interrupted');
   child.on('exit', () => stop());
   child.stdin.on('error', () => {}).end();
   const output = Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
@@ -54,10 +66,7 @@ async function run({ command, cwd, env }: KeyCommand, signal: AbortSignal): Prom
       bytes += length;
       if (bytes > MAX_OUTPUT_BYTES) stop('printed more than 64 KiB');
     });
-  const [stdout, stderr, [code, killedBy]] = await output.finally(() => {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', cancel);
-  });
+  const [stdout, stderr, [code, killedBy]] = await output.finally(() => clearTimeout(timer));
 
   const key = stdout.trim();
   const isKey = /^[!-~]+$/.test(key);

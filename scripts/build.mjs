@@ -9,6 +9,7 @@ import { build, buildParts, noteInputs } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
 import { lighterInk } from './lighter-ink.mjs';
 import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
+import { withoutAjv } from './without-ajv.mjs';
 
 const shared = {
   bundle: true,
@@ -101,7 +102,7 @@ async function buildCommand(folder) {
       'process.env.DEV': '"false"',
       'import.meta.url': 'importMetaUrl',
     },
-    plugins: [...lighterInk, ...translatedGrammars],
+    plugins: [...lighterInk, ...translatedGrammars, withoutAjv],
   });
   const hash = createHash('sha256');
   const packs = packsOf(metafile);
@@ -162,7 +163,7 @@ async function buildSdk(folder) {
     format: 'esm',
     splitting: true,
     minifyWhitespace: !process.env.A3S_READABLE_BUILD,
-    plugins: [quickImport],
+    plugins: [quickImport, withoutAjv],
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
@@ -214,6 +215,7 @@ async function buildUse(folder) {
     splitting: true,
     minify: !process.env.A3S_READABLE_BUILD,
     external: [...shared.external, 'playwright-core'],
+    plugins: [withoutAjv],
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },

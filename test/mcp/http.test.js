@@ -8,13 +8,17 @@ import { textOf } from '../support/mcp.js';
 import { createWorld } from '../support/world.js';
 
 /** A server with its own authorization server. `state` lets a test expire its token or its session. */
-async function protectedServer() {
+async function protectedServer(issuer) {
   const state = { token: 0, session: 0, grants: [], calls: 0 };
   const server = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, base);
     const body = await text(request);
     const json = (value, headers) =>
       response.writeHead(200, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(value));
+    if (issuer && pathname === '/.well-known/oauth-authorization-server') {
+      const endpoints = { authorization_endpoint: `${base}/authorize`, token_endpoint: `${base}/token` };
+      return json({ issuer, ...endpoints, response_types_supported: ['code'] });
+    }
     if (pathname === '/register') return json({ ...JSON.parse(body), client_id: 'c' });
     if (pathname === '/authorize') {
       const location = `${searchParams.get('redirect_uri')}?code=ok&state=${searchParams.get('state')}`;
@@ -73,6 +77,12 @@ test('login, private tokens, refresh, a lapsed session, a giant answer and logou
   await mcp('logout', 'web');
   expect(readdirSync(folder)).toEqual([]);
   expect(await count()).toContain('needs a login');
+});
+
+test("an authorization server that claims another's name gets no login", async () => {
+  const { state, config } = await protectedServer('https://issuer.invalid');
+  const { stderr } = await (await worldWithBrowser(config)).run(['mcp', 'login', 'web']);
+  expect([stderr, state.grants]).toEqual([expect.stringContaining('claims to be https://issuer.invalid'), []]);
 });
 
 test('a login and its requests go through HTTP_PROXY', async () => {

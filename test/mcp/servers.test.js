@@ -66,7 +66,7 @@ test('awkward tools are adapted, and a new one is found without a change to the 
   for (const { name } of first) expect(name).toMatch(/^[\w-]{1,64}$/);
   expect(first.find(({ name }) => name === 'mcp__odd__union').parameters).toEqual({
     type: 'object',
-    properties: { a: { type: 'string' }, b: {} },
+    properties: { a: { type: 'string' }, b: { anyOf: expect.any(Array) } },
   });
   expect(textOf(await session.governedTool(first.find(({ name }) => name.includes('long')).name, {}))).toContain(
     'ran long.nnn',

@@ -162,7 +162,7 @@ describe('npm run release', () => {
       'unpdf',
       'playwright-core',
       '@vscode/ripgrep',
-      '@modelcontextprotocol/sdk',
+      '@modelcontextprotocol/client',
     ])
       expect(licences).toMatch(new RegExp(`^${title} v?\\d`, 'm'));
   });

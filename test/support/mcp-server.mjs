@@ -39,6 +39,12 @@ const tools = [
   tool(`long.${'n'.repeat(80)}`, closed),
   tool('union', { inputSchema: { oneOf: [{ properties: { a: { type: 'string' } } }, { properties: { b: {} } }] } }),
 ];
+if (fault === 'odata') {
+  const row = { oneOf: [{ properties: { $id: { type: 'number' } } }, { properties: { _id: { type: 'number' } } }] };
+  const properties = { $filter: { type: 'string' }, rows: { type: 'array', items: row }, tags: { type: 'array' } };
+  tools.push(tool('query', { ...closed, inputSchema: { properties, required: ['$filter'] } }));
+  CALLS.query = (args) => ({ structuredContent: [args] });
+}
 const METHODS = {
   async initialize({ protocolVersion }) {
     await (fault === 'mute' ? never() : sleep(fault === 'slow' ? 2500 : 0));

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
-import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { type CallToolResult, Server, type Tool } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { A3sError } from '../../runtime/base/errors.ts';
@@ -14,37 +13,41 @@ z.config(en());
 
 /** Serves a domain's tools on standard input and output, until the input ends or `signal` aborts. */
 export async function serve(domain: Domain, signal: AbortSignal): Promise<void> {
+  const served = serveStdio(() => serverOf(domain));
+  await new Promise((ended) => {
+    process.stdin.once('end', ended);
+    signal.addEventListener('abort', ended);
+  });
+  await served.close();
+}
+
+function serverOf(domain: Domain): Server {
   const server = new Server({ name: `use_${domain.route}`, version: domain.version }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: domain.tools.map(listed) }));
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
+  server.setRequestHandler('tools/list', () => ({ tools: domain.tools.map(listed) }));
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
     const progressToken = params._meta?.progressToken;
     let step = 0;
     const progress = (message: string) => {
       if (progressToken === undefined) return;
       const notice = { progressToken, progress: ++step, message };
-      extra.sendNotification({ method: 'notifications/progress', params: notice }).catch(swallow('send progress'));
+      mcpReq.notify({ method: 'notifications/progress', params: notice }).catch(swallow('send progress'));
     };
     try {
       const tool = domain.tools.find(({ name }) => name === params.name);
       if (!tool) throw new UseError('use.tool_unknown', `use_${domain.route} has no tool ${params.name}.`);
-      return await call(tool, params.arguments ?? {}, { signal: extra.signal, progress });
+      return await call(tool, params.arguments ?? {}, { signal: mcpReq.signal, progress });
     } catch (error) {
       if (!(error instanceof UseError)) logSwallowed(`run ${params.name}`, error);
       return failure(error, domain.route);
     }
   });
-  await server.connect(new StdioServerTransport());
-  await new Promise((ended) => {
-    process.stdin.once('end', ended);
-    signal.addEventListener('abort', ended);
-  });
-  await server.close();
+  return server;
 }
 
 function listed({ name, description, input, output, risk, paths }: UseTool) {
   const schemaOf = (type: z.ZodMiniType, io: 'input' | 'output') => {
     const { $schema, ...schema } = z.toJSONSchema(type, { io, target: 'draft-7', unrepresentable: 'any' });
-    return { ...schema, type: 'object' };
+    return { ...schema, type: 'object' } as Tool['inputSchema'];
   };
   return {
     name,

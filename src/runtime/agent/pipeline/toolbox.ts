@@ -64,7 +64,7 @@ function toolFor({ name: called, args }: ToolCall, context: RunContext): Tool | 
 
 const conformTo = (tool: Tool, args: ToolCall['args']) =>
   tool.foreignSchema
-    ? conform(args, tool.foreignSchema())
+    ? conform(tool.adapt?.(args) ?? args, tool.foreignSchema())
     : conform(tool.adapt?.(args) ?? args, fullSchemaOf(tool), true);
 
 /** A call's arguments under their own names and types, as hooks, approvals and transcripts expect them. */

@@ -19,6 +19,8 @@ export interface Callback {
   signal: AbortSignal;
   /** The authorization code, from the first request that carries this login's `state`. */
   code(): Promise<string>;
+  /** Who says it gave that code (RFC 9207). */
+  issuer(): Promise<string | undefined>;
 }
 
 /** Listens on the loopback while `login` runs. A wrong `state` is refused, and cannot end the wait either. */
@@ -48,9 +50,10 @@ export async function withCallback<T>(
     if (granted) return granted;
     throw new Error(`It was refused: ${query.get('error_description') ?? query.get('error') ?? 'no code came back'}.`);
   };
+  const issuer = async () => (await unlessAborted(signal, answer.promise)).get('iss') ?? undefined;
   try {
     await once(listener.listen(port, '127.0.0.1'), 'listening');
-    return await login({ port: (listener.address() as AddressInfo).port, state, signal, code });
+    return await login({ port: (listener.address() as AddressInfo).port, state, signal, code, issuer });
   } finally {
     deadline.clear();
     listener.close().closeAllConnections();

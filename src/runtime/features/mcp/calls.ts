@@ -1,8 +1,4 @@
-import {
-  CallToolResultSchema,
-  GetPromptResultSchema,
-  ReadResourceResultSchema,
-} from '@modelcontextprotocol/sdk/types.js';
+import { CallToolResultSchema, GetPromptResultSchema, ReadResourceResultSchema } from '@modelcontextprotocol/core';
 import { type Execution, textResult } from '../../agent/tool.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
@@ -25,7 +21,7 @@ export async function callTool(
       ? await readResource(server, args.uri, signal)
       : await server.request(
           { method: 'tools/call', params: { name: tool.name, arguments: args } },
-          { signal, progress },
+          { signal, progress, inputSchema: tool.inputSchema },
         );
     const { data } = CallToolResultSchema.safeParse(raw);
     return data

@@ -1,11 +1,5 @@
-import {
-  type Prompt,
-  PromptSchema,
-  ResourceSchema,
-  ResourceTemplateSchema,
-  type Tool,
-  ToolSchema,
-} from '@modelcontextprotocol/sdk/types.js';
+import type { Prompt, Tool } from '@modelcontextprotocol/client';
+import { PromptSchema, ResourceSchema, ResourceTemplateSchema, ToolSchema } from '@modelcontextprotocol/core';
 import { type Connection, isAnswer } from './connection.ts';
 import { MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_PAGES } from './limits.ts';
 import { namer } from './names.ts';

@@ -1,5 +1,5 @@
 import { Validator } from '@cfworker/json-schema';
-import type { ElicitRequestFormParams, ElicitResult } from '@modelcontextprotocol/sdk/types.js';
+import type { ElicitRequestFormParams, ElicitResult } from '@modelcontextprotocol/client';
 import { clip } from '../../agent/output/truncate.ts';
 
 /** Gives `undefined` if nobody is there, or the user gives no answer. */

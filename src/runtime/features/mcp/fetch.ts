@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { ReadableStream } from 'node:stream/web';
-import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
+import type { FetchLike } from '@modelcontextprotocol/client';
 import type { Environment } from '../../base/home.ts';
 import { transportFor } from '../../base/net/http.ts';
 import { GIANT_MESSAGE, MAX_MESSAGE_BYTES } from './limits.ts';

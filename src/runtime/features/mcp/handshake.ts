@@ -5,10 +5,14 @@ import type { ServerHost } from './server.ts';
 import type { TokenFile } from './tokens.ts';
 
 /** The HTTP status of a transport's error. */
-export const statusOf = (error: unknown): number => Number((error as { code?: unknown }).code);
+export const statusOf = (error: unknown): number => {
+  const { status, code } = error as { status?: number; code?: unknown };
+  return Number(status ?? code);
+};
 
 /**
- * Opens `connection` over stdio or HTTP. An older server refuses streamable HTTP, and is tried with SSE:
+ * Opens `connection` over stdio or HTTP. `initialize` goes first, as some servers exit on any other opening. One that
+ * refuses it is tried as a stateless one, and then with SSE:
  * https://modelcontextprotocol.io/specification/2025-06-18/basic/transports#backwards-compatibility
  */
 export async function handshake(
@@ -19,15 +23,20 @@ export async function handshake(
 ): Promise<void> {
   const { settings, folder = root } = declared;
   const { transport = 'http', command = '', args = [], cwd = '.' } = settings;
+  const { isAnswer } = await import('./connection.ts');
   if (isLocal(settings)) {
     const { ProcessTransport } = await import('./stdio.ts');
     const argv = [command.startsWith('~/') ? expandPath(command, folder, home) : command, ...args];
     const program = { argv, cwd: expandPath(cwd, folder, home), env: { ...env, ...settings.env } };
-    return connection.open(new ProcessTransport(program, connection.end));
+    const start = (isStateless: boolean) => connection.open(new ProcessTransport(program, connection.end), isStateless);
+    return start(false).catch((error) => (isAnswer(error) ? start(true) : Promise.reject(error)));
   }
   const { httpTransport } = await import('./http.ts');
-  const open = (isLegacy: boolean) => connection.open(httpTransport({ settings, env, file }, isLegacy, connection.end));
-  await open(transport === 'sse').catch((error) =>
-    transport === 'http' && [400, 404, 405].includes(statusOf(error)) ? open(true) : Promise.reject(error),
-  );
+  const open = (isSse: boolean, isStateless = false) =>
+    connection.open(httpTransport({ settings, env, file }, isSse, connection.end), isStateless);
+  if (transport === 'sse') return open(true);
+  const isRefusal = (error: unknown) => [400, 404, 405].includes(statusOf(error));
+  await open(false)
+    .catch((error) => (isRefusal(error) || isAnswer(error) ? open(false, true) : Promise.reject(error)))
+    .catch((error) => (transport === 'http' && isRefusal(error) ? open(true) : Promise.reject(error)));
 }

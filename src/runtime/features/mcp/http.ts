@@ -1,11 +1,14 @@
-import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import {
+  type FetchLike,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { hasOwnKey } from './declaration.ts';
 import { boundedFetch } from './fetch.ts';
-import { type Account, Credentials } from './oauth.ts';
+import { type Account, CHECKS_ISSUER, Credentials } from './oauth.ts';
 
-export function httpTransport(account: Account, isLegacy: boolean, fail: (reason: string) => void): Transport {
+export function httpTransport(account: Account, isSse: boolean, fail: (reason: string) => void): Transport {
   const { url = '', headers = {} } = account.settings;
   const address = new URL(url);
   const authProvider = hasOwnKey(account.settings) ? undefined : new Credentials(account);
@@ -19,5 +22,9 @@ export function httpTransport(account: Account, isLegacy: boolean, fail: (reason
     authProvider?.noteChallenge(response);
     return response;
   };
-  return new (isLegacy ? SSEClientTransport : StreamableHTTPClientTransport)(address, { authProvider, fetch });
+  return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(address, {
+    authProvider,
+    fetch,
+    ...CHECKS_ISSUER,
+  });
 }

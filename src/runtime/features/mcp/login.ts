@@ -1,9 +1,8 @@
-import { auth } from '@modelcontextprotocol/sdk/client/auth.js';
-import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { auth, type FetchLike } from '@modelcontextprotocol/client';
 import { type LoginOptions, withCallback } from '../../base/net/oauth-callback.ts';
 import { openAddress } from '../../base/process/open-url.ts';
 import { boundedFetch } from './fetch.ts';
-import { type Account, Credentials } from './oauth.ts';
+import { type Account, CHECKS_ISSUER, Credentials } from './oauth.ts';
 import type { Login } from './tokens.ts';
 
 /** The authorization code flow, with a loopback redirect (RFC 8252). An earlier login stands until this one succeeds. */
@@ -11,7 +10,7 @@ export async function logIn({ settings, file, env }: Account, options: LoginOpti
   const { url: serverUrl = '', oauth } = settings;
   await withCallback(
     { port: oauth?.callbackPort, minutes: 5, signal: options.signal },
-    async ({ port, state, signal, code }) => {
+    async ({ port, state, signal, code, issuer }) => {
       const { challenge, client } = file.read();
       // A dynamic client registration (RFC 7591) holds only for the port that it named, so each login makes its own.
       const fresh: Login = { client: oauth?.clientId ? client : undefined };
@@ -29,11 +28,12 @@ export async function logIn({ settings, file, env }: Account, options: LoginOpti
       const request = {
         serverUrl,
         fetchFn,
+        ...CHECKS_ISSUER,
         scope: [...(oauth?.scopes ?? []), challenge?.scope ?? ''].join(' ').trim(),
         resourceMetadataUrl: challenge?.metadataUrl ? new URL(challenge.metadataUrl) : undefined,
       };
       if ((await auth(provider, request)) === 'REDIRECT')
-        await auth(provider, { ...request, authorizationCode: await code() });
+        await auth(provider, { ...request, authorizationCode: await code(), iss: await issuer() });
       file.update(fresh);
     },
   );

@@ -1,15 +1,13 @@
 import {
+  createPrivateKeyJwtAuth,
   extractWWWAuthenticateParams,
+  type OAuthClientInformationMixed,
+  type OAuthClientMetadata,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
+  type OAuthTokens,
   UnauthorizedError,
-} from '@modelcontextprotocol/sdk/client/auth.js';
-import { createPrivateKeyJwtAuth } from '@modelcontextprotocol/sdk/client/auth-extensions.js';
-import type {
-  OAuthClientInformationMixed,
-  OAuthClientMetadata,
-  OAuthTokens,
-} from '@modelcontextprotocol/sdk/shared/auth.js';
+} from '@modelcontextprotocol/client';
 import type { McpServerSettings } from './config.ts';
 import type { TokenFile } from './tokens.ts';
 
@@ -26,6 +24,9 @@ export interface Browser {
   open(url: URL): void;
 }
 
+/** The SDK wants the issuer's exact address, where older servers name another path. `Credentials` checks the origin. */
+export const CHECKS_ISSUER = { skipIssuerMetadataValidation: true };
+
 /** Without a `browser` it only uses and refreshes what is saved: nothing is registered or opened unasked. */
 export class Credentials implements OAuthClientProvider {
   readonly redirectUrl: string | undefined;
@@ -33,10 +34,13 @@ export class Credentials implements OAuthClientProvider {
   readonly clientMetadata: OAuthClientMetadata;
   readonly addClientAuthentication: OAuthClientProvider['addClientAuthentication'];
   readonly prepareTokenRequest: OAuthClientProvider['prepareTokenRequest'];
+  /** The SDK would print its warnings. */
+  readonly sdkLogger = {};
   readonly #account: Account;
   readonly #browser: Browser | undefined;
   #verifier = '';
   #audience = '';
+  #discovery: OAuthDiscoveryState | undefined;
 
   constructor(account: Account, browser?: Browser) {
     const {
@@ -82,8 +86,18 @@ export class Credentials implements OAuthClientProvider {
       });
   }
 
-  saveDiscoveryState({ authorizationServerUrl, authorizationServerMetadata }: OAuthDiscoveryState): void {
-    this.#audience = authorizationServerMetadata?.issuer ?? authorizationServerUrl;
+  saveDiscoveryState(discovery: OAuthDiscoveryState): void {
+    const { authorizationServerUrl: address, authorizationServerMetadata: metadata } = discovery;
+    const issuer = metadata?.issuer ?? address;
+    if (new URL(issuer).origin !== new URL(address).origin)
+      throw new Error(`Its authorization server, ${address}, claims to be ${issuer}. Tell whoever runs it.`);
+    this.#discovery = discovery;
+    this.#audience = issuer;
+  }
+
+  /** A login's code goes only to the authorization server that the login began with. */
+  discoveryState(): OAuthDiscoveryState | undefined {
+    return this.#browser && this.#discovery;
   }
 
   state(): string {

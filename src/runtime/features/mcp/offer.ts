@@ -4,6 +4,7 @@ import type { RunServices } from '../../agent/services.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
+import { portableSchema } from './portable.ts';
 import { onDemandTools } from './search.ts';
 import type { McpServer } from './server.ts';
 import type { McpServers } from './servers.ts';
@@ -89,7 +90,12 @@ async function choose(servers: McpServer[], context: OfferServices): Promise<Map
 
   let bytesLeft = canSearch(context) ? LISTED_BYTES : LISTED_BYTES_WITHOUT_SEARCH;
   const sizeOf = (specs: object[]) => Buffer.byteLength(JSON.stringify(specs)) + 40 * specs.length;
-  const candidates = servers.map((server) => ({ server, specs: toolsOf(server, context).map(specOf) }));
+  const candidates = servers.map((server) => ({
+    server,
+    specs: toolsOf(server, context)
+      .map(specOf)
+      .map((spec) => ({ ...spec, schema: portableSchema(spec.schema) })),
+  }));
   const chosen = new Map<McpServer, Tool[]>();
   for (const { server, specs } of candidates.sort((a, b) => sizeOf(a.specs) - sizeOf(b.specs))) {
     if (canSearch(context) && sizeOf(specs) > bytesLeft) break;

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { headOf, holding } from '../../agent/output/truncate.ts';
 import type { ToolContext } from '../../agent/tool.ts';
 import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';

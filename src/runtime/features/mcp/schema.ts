@@ -1,7 +1,19 @@
-type Schema = Record<string, unknown>;
+export type Schema = Record<string, unknown>;
 
 const isSchema = (value: unknown): value is Schema => typeof value === 'object' && value !== null;
-const requiredBy = ({ required }: Schema): unknown[] => (Array.isArray(required) ? required : []);
+export const requiredBy = ({ required }: Schema): unknown[] => (Array.isArray(required) ? required : []);
+
+/** What a `$ref` names, if it is in the same document. */
+export const referenced = ($ref: unknown, root: Schema): unknown =>
+  typeof $ref === 'string' && $ref.startsWith('#')
+    ? $ref
+        .split('/')
+        .slice(1)
+        .reduce<unknown>(
+          (at, key) => (isSchema(at) ? at[key.replaceAll('~1', '/').replaceAll('~0', '~')] : undefined),
+          root,
+        )
+    : undefined;
 
 /** Some providers refuse a whole request over one top-level union. Its branches are merged; the server still checks. */
 export function flatSchema(schema: Schema, root = schema, depth = 0): Schema {
@@ -13,9 +25,7 @@ export function flatSchema(schema: Schema, root = schema, depth = 0): Schema {
           .filter(isSchema)
           .map((each) => flatSchema(each, root, depth + 1))
       : [];
-  const path = typeof $ref === 'string' ? $ref.split('/').slice(1) : undefined;
-  const target = path?.reduce<unknown>((at, key) => (isSchema(at) ? at[key] : undefined), root);
-  const all = [rest, ...branches(allOf), ...branches([target])];
+  const all = [rest, ...branches(allOf), ...branches([referenced($ref, root)])];
   const some = [...branches(oneOf), ...branches(anyOf)];
 
   const variants = new Map<string, Set<string>>();

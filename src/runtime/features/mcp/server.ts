@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClientRequest } from '@modelcontextprotocol/sdk/types.js';
+import type { ClientRequest } from '@modelcontextprotocol/client';
 import { clip } from '../../agent/output/truncate.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { hideCredentialsIn } from '../../base/diagnostics/redact.ts';

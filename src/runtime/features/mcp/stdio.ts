@@ -1,8 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
+import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { killTree } from '../../base/process/kill-tree.ts';
 import { spawnWithParent } from '../../base/process/spawn.ts';
 import { GIANT_MESSAGE, MAX_MESSAGE_BYTES } from './limits.ts';
@@ -44,6 +42,7 @@ export class ProcessTransport implements Transport {
     child.on('exit', async (code, signal) => {
       // Its last output may still be in the pipes, which a child of its own can hold open for good.
       await sleep(50);
+      if (this.#closing) return;
       const said = this.#stderr.trim();
       this.#fail(`It ended with ${signal ?? `exit code ${code}`}${said ? `, saying: ${said}` : '.'}`);
     });
@@ -80,16 +79,17 @@ export class ProcessTransport implements Transport {
     } catch {
       this.#fail(GIANT_MESSAGE);
     }
+    this.#strayLines += chunk.toString('latin1').split('\n').length - 1;
     while (!this.#closing) {
       try {
         const message = this.#buffer.readMessage();
-        if (!message) return;
+        if (!message) break;
         this.#strayLines = 0;
         this.onmessage?.(message);
       } catch {
-        if (++this.#strayLines > MAX_STRAY_LINES)
-          this.#fail('It floods its standard output with text that is not MCP.');
+        // JSON, but not a message. It is counted above, with the lines that the buffer skips.
       }
     }
+    if (this.#strayLines > MAX_STRAY_LINES) this.#fail('It floods its standard output with text that is not MCP.');
   }
 }

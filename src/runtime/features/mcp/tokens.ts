@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/client';
 import { hideCredentialsIn } from '../../base/diagnostics/redact.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import { PrivateFile } from '../../base/fs/private-file.ts';

@@ -9,6 +9,7 @@ import type { ToolResult } from '../../protocol/messages.ts';
 import type { ListedTool } from './catalogue.ts';
 import { checkpointed, locateArguments } from './paths.ts';
 import type { McpCall } from './policy.ts';
+import { withOwnNames } from './portable.ts';
 import type { McpServer } from './server.ts';
 
 type Args = Record<string, unknown>;
@@ -57,6 +58,7 @@ export function serverTool(server: McpServer, spec: Pick<Tool, 'name' | 'descrip
   return defineTool<Args>({
     ...spec,
     parameters: anyArgs,
+    adapt: (args) => withOwnNames(args, find()?.inputSchema ?? {}),
     foreignSchema: () => closed(find()?.inputSchema),
     prepare(_, toolContext, { args }) {
       const tool = find();

@@ -2,7 +2,7 @@
 // `--quick` leaves out test/real. Other arguments go to vitest.
 
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { plainEnv, root, setUp } from './setup.mjs';
@@ -13,6 +13,7 @@ const quick = process.argv.includes('--quick');
 const inCi = process.env.CI === 'true';
 
 const succeeds = (command, ...rest) => spawnSync(command, rest, { stdio: 'ignore' }).status === 0;
+const succeedsAloud = (command, ...rest) => spawnSync(command, rest, { stdio: ['ignore', 2, 2] }).status === 0;
 const onPath = (name) =>
   process.env.PATH.split(delimiter)
     .map((folder) => join(folder, name))
@@ -83,6 +84,27 @@ function fromNpm(place, names) {
   return isThere() ? join(folder, 'node_modules') : undefined;
 }
 
+/** Each in a virtual environment of its own, as their pins differ. */
+function fromPyPi(folder, specs, program) {
+  const venv = join(TEST_CACHE, folder);
+  const [path, marker] = [join(venv, 'bin', program), join(venv, 'installed')];
+  if (existsSync(marker)) return path;
+  const python = fromCondaForge('python312', 'python=3.12', 'python');
+  console.error(`Installing ${specs.join(' ')} into ${venv}…`);
+  const pip = [join(venv, 'bin/python'), '-m', 'pip', 'install', '-q', '--no-compile', ...specs];
+  if (!python || !succeedsAloud(python, '-m', 'venv', venv) || !succeedsAloud(...pip)) return undefined;
+  writeFileSync(marker, '');
+  return path;
+}
+
+/** Downloaded here, where the user's settings for Hugging Face and their CAs still apply. */
+function granite() {
+  const path = join(TEST_CACHE, 'granite/granite-4.0-350m.gguf');
+  if (existsSync(path)) return path;
+  const python = fromPyPi('granite', ['gguf==0.19.0', 'huggingface_hub', 'safetensors'], 'python');
+  return python && succeedsAloud(python, join(root, 'scripts/granite_gguf.py'), path) ? path : undefined;
+}
+
 /** The folders to put on PATH for every kind of project whose checks a3s detects, and a Maven repository for offline use. */
 function buildTools() {
   const gradle = fromCondaForge('build-tools', 'uv poetry pytest just bun gradle', 'gradle');
@@ -135,6 +157,12 @@ const NEEDS = [
     find: () => fromCondaForge('llama', 'llama.cpp=*=cpu*', 'llama-server'),
     suites: 'test/real/llama.test.js',
   },
+  { name: 'harbor', find: () => fromPyPi('harbor', ['harbor==0.26.0'], 'harbor'), suites: 'test/real/eval.test.js' },
+  ...Object.entries({
+    granite,
+    ollama: () => fromCondaForge('ollama', 'ollama=*=cpu*', 'ollama'),
+    litellm: () => fromPyPi('litellm', ['litellm[proxy]==1.108.22'], 'litellm'),
+  }).map(([name, find]) => ({ name, find, suites: 'test/real/llama.test.js and ollama.test.js' })),
   ...['zsh', 'fish'].map((name) => ({
     name,
     find: () => fromAnywhere(name),

@@ -17,16 +17,14 @@ class A3s(BaseAgent):
     """Installs a packed a3s in the task's container, and gives the instruction to `a3s code exec`."""
 
     prefix = "/opt/a3s"
-    container_logs = "/logs/agent"
 
-    def __init__(self, *args, package=None, config=None, effort=None, extra_env=None, **kwargs):
+    def __init__(self, *args, package=None, config=None, effort=None, **kwargs):
         super().__init__(*args, **kwargs)
         if not package or not Path(package).is_file():
             raise ValueError("Run `npm pack` in a clone of a3s, and pass its file: --ak package=a3s-code-VERSION.tgz")
         self._package = Path(package)
         self._config = config
         self._effort = effort
-        self._variables = dict(extra_env or {})
         self._a3s_version = None
 
     @staticmethod
@@ -58,9 +56,9 @@ class A3s(BaseAgent):
         for name, value in {"model": self.model_name, "effort": self._effort, "config": config}.items():
             if value:
                 flags += f" --{name} {quote(value)}"
-        log = f"{self.container_logs}/{LOG}"
+        log = f"{self.environment_logs_dir}/{LOG}"
         # The saved session is moved out of the way of the task's checks.
-        tidy = f"mv .a3s/tui {self.container_logs}/session 2>/dev/null; rmdir .a3s 2>/dev/null"
+        tidy = f"mv .a3s/tui {self.environment_logs_dir}/session 2>/dev/null; rmdir .a3s 2>/dev/null"
         result = await environment.exec(
             command=f"{self._command} code exec {flags} </dev/null >{log}; {tidy}; true",
             env=self._environment(),
@@ -101,7 +99,7 @@ class A3s(BaseAgent):
         stems = ["GEMINI", "GOOGLE"] if provider in ("GEMINI", "GOOGLE") else [provider]
         names = [f"{stem}_{end}" for stem in stems for end in ("API_KEY", "AUTH_TOKEN", "BASE_URL")]
         found = {name: os.environ[name] for name in names if name in os.environ}
-        return {"A3S_LOCAL_SERVERS": "", **found, **self._variables}
+        return {"A3S_LOCAL_SERVERS": "", **found, **self.extra_env}
 
 
 async def succeed(environment, command, **options):

@@ -91,10 +91,10 @@ export class BufferOverlay implements Overlay {
     const text = after.toString();
     await this.#editor.write(path, text);
     const now = await this.#editor.read(path);
-    if (now === buffer) {
-      const message = `Your editor still shows the old ${name}. Reload it: the file has both your changes and the new ones.`;
+    if (now === undefined || now === buffer) {
+      const message = `Your editor may still show the old ${name}. Reload it: the file has both your changes and the new ones.`;
       this.#services.emit('notice', { level: 'warning', message });
-    } else if (now !== undefined && isSameText(now, text)) this.#remember(path, text);
+    } else if (isSameText(now, text)) this.#remember(path, text);
   }
 
   #save({ change, buffer }: Unsaved): void {

@@ -1,4 +1,8 @@
 import { createInterface } from 'node:readline/promises';
+import type { Flags } from './flags.ts';
+
+export const canAsk = (flags: Flags): boolean =>
+  Boolean(process.stdin.isTTY) && !flags.nonInteractive && flags.output === 'human';
 
 export function confirm(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });

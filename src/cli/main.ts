@@ -235,6 +235,13 @@ mcpVerbs.add
   .option('--bearer-token-env-var <name>', 'send the token that this variable holds');
 for (const verb of [mcpVerbs.add, mcpVerbs.remove]) verb.addOption(new Option('-s, --scope <scope>').hideHelp());
 
+const plugin = program.command('plugin').description("install plugins in Claude Code's format");
+addVerbs(plugin, () => import('./commands/plugin.ts'), {
+  install: ['<source>', 'show what one would run, and install it: a folder, a git URL, or NAME@MARKETPLACE'],
+  list: ['', 'list those that a3s installed'],
+  remove: ['<name>', 'remove one'],
+}).install.option('-y, --yes', 'do not ask');
+
 for (const [name, description] of [
   ['use', 'a browser, Office files and OCR: check, extend and run them'],
   ['install', 'install what A3S Use needs, or an extension of it'],

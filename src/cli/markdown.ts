@@ -23,7 +23,11 @@ export function markdownOf({ id, workspace, model, effort, conversation }: Store
     return [withClosedFences(textIn(message).trim())];
   };
   const started = new Date(conversation[0]?.at ?? 0).toJSON();
-  const facts = [`- Workspace: ${code(workspace)}`, `- Model: ${code(`${model}`)}, ${effort}`, `- Started: ${started}`];
+  const facts = [
+    `- Workspace: ${code(workspace)}`,
+    ...(model ? [`- Model: ${code(model)}, ${effort}`] : []),
+    `- Started: ${started}`,
+  ];
   const blocks = [`# Session ${oneLine(id)}`, facts.join('\n'), ...conversation.flatMap(blocksOf)];
   return plain(`${blocks.filter(Boolean).join('\n\n')}\n`);
 }

@@ -71,7 +71,9 @@ test("only this folder's are listed; they can be shown, but not deleted or taken
     { id: IDS.claude, agent: 'Claude Code', prompt: 'Which port do we use?', turns: 3 },
     { id: IDS.codex, agent: 'Codex', prompt: 'Which port do we use?', turns: 3 },
   ]);
-  expect((await world.run(['code', 'session', 'show', IDS.codex])).stdout).toContain('cat notes.txt');
+  expect((await world.run(['code', 'session', 'show', IDS.codex])).stdout).toMatch(
+    /`\n- Started: 2027-01-02T15:31.*cat notes\.txt/s,
+  );
   expect((await world.run(['code', 'session', 'delete', IDS.claude, '-y'])).stderr).toContain("is Claude Code's");
   expect((await world.exec('--continue', 'go')).stderr).toContain('a3s --resume');
   expect(world.sessionFiles()).toEqual([]);

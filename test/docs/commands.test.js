@@ -20,6 +20,7 @@ const VALUES = [
   [/ exec( --\S+( (auto|off))?)*$/, '$& hello'],
   [/ mcp (get|remove) NAME$/, ' mcp $1 odd'],
   [' --base main', ' --base HEAD'],
+  [/ plugin install( SOURCE)?$/, ' plugin install my-plugin --yes'],
   [/ flow run$/, '$& audit'],
   [/ loop run NAME$/, ' loop run nightly'],
   [/ session delete$/, '$& last --yes'],
@@ -39,14 +40,16 @@ const VALUES = [
 const SCREENS = [
   [/^a3s( code)?( resume)?$/, '% context'],
   [/^a3s ("PROMPT"|-c)$/, '% context'],
-  [/^a3s -r$/, 'hello'],
+  [/^a3s (-r|--resume)$/, 'hello'],
   [/ setup$| --setup$/, 'Anthropic'],
 ];
 
 /** What has to be there first. */
 const PREPARATIONS = [
-  [/ resume| session |^a3s -[cr]/, (world) => world.exec('hello')],
+  [/ resume| session |^a3s -([cr]|-resume)/, (world) => world.exec('hello')],
   [/ worktree (diff|apply|remove) /, (world) => world.exec('--worktree', 'fix', 'hello')],
+  [/ plugin /, (world) => world.write('my-plugin/commands/greet.md', 'Say hello.')],
+  [/ plugin remove/, (world) => world.run(['plugin', 'install', 'my-plugin', '--yes'])],
   [/ loop run/, (world) => world.run(['code', 'loop', 'init', 'nightly', 'ci-sweeper'])],
   [/ config init/, (world) => world.sh(`rm ${world.configPath}`)],
   [/ flow run audit\.js/, (world) => world.sh('cp .a3s/flows/audit.js .')],

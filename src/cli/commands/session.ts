@@ -5,7 +5,7 @@ import { truncate } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { factsOf, type ListedSession, titleOf } from '../../text/summary.ts';
 import { loadConfig } from '../configure.ts';
-import { confirm } from '../confirm.ts';
+import { canAsk, confirm } from '../confirm.ts';
 import { type ExportFormat, exportText, formatOf, writeExport } from '../export.ts';
 import type { Flags } from '../flags.ts';
 import { markdownOf } from '../markdown.ts';
@@ -61,7 +61,7 @@ async function deleteOne(flags: SessionFlags, report: Report, given?: string): P
   const saved = await savedSessions(flags, report);
   const id = await saved.find(given);
   if (!flags.yes) {
-    if (!process.stdin.isTTY || flags.nonInteractive || flags.output !== 'human')
+    if (!canAsk(flags))
       throw new A3sError('INVALID_ARGUMENT', `Deleting session ${id} cannot be undone.`, 'Pass --yes to do it.');
     const rows = await saved.finishedSummaries((await saved.list()).filter(({ sessionId }) => sessionId === id));
     process.stderr.write(`${rows.map(rowOf)}\n`);

@@ -25,7 +25,7 @@ export const claude: TranscriptFormat = {
   agent: 'Claude Code',
 
   async locate(workspace, env) {
-    const projects = join(env.CLAUDE_CONFIG_DIR || join(locateHome(env).user, '.claude'), 'projects');
+    const projects = join(locateHome(env).claude, 'projects');
     const wanted = workspace.normalize().replace(/[^a-zA-Z\d]/g, '-');
     const paths = (tryListing(projects) ?? [])
       .filter(({ name }) => name.slice(0, MAX_FOLDER_NAME) === wanted.slice(0, MAX_FOLDER_NAME))

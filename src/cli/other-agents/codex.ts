@@ -27,7 +27,7 @@ export const codex: TranscriptFormat = {
 
   /** All projects' sessions are filed by date, so the first row of each has to be read. */
   async locate(workspace, env) {
-    const folder = join(env.CODEX_HOME || join(locateHome(env).user, '.codex'), 'sessions');
+    const folder = join(locateHome(env).codex, 'sessions');
     const names = attempt(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
     const found = [];
     for (const path of names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name))) {

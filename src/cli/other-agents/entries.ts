@@ -5,9 +5,9 @@ import { asText, type Step } from './transcript.ts';
 
 /** A transcript as a3s's own log. It names no model, mode or grant, so those are the user's own. */
 export function entriesOf(steps: Step[], agent: string, workspace: string): Entry[] {
-  const entries: Entry[] = [{ type: 'session', format: LOG_FORMAT, workspace, uuid: randomUUID(), at: Date.now() }];
   const messageCounts: number[] = [];
   const stamp = (at?: unknown) => ({ uuid: randomUUID(), at: Date.parse(asText(at)) || Date.now() });
+  const entries: Entry[] = [{ type: 'session', format: LOG_FORMAT, workspace, ...stamp(steps[0]?.at) }];
   for (const [n, step] of steps.entries()) {
     const messages = messagesOf(step, agent, n);
     for (const message of messages) entries.push({ type: 'message', message, ...stamp(step.at) });

@@ -9,6 +9,8 @@ import { rulesIn } from './instruction-loader.ts';
 import { instructionSources } from './instructions.ts';
 import type { Finding } from './types.ts';
 
+export { type Json, objectOf, readObject, stringsOf } from './json.ts';
+export { ownPlugins } from './locations.ts';
 export { describePlugin, readPlugin } from './plugins.ts';
 
 /** All that was found of Claude Code's and Codex's set-up, and what becomes of it. */

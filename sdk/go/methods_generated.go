@@ -84,6 +84,7 @@ var operations = []string{
 	"session_replay",
 	"session_research",
 	"session_resume_run",
+	"session_review",
 	"session_revoke",
 	"session_rewind",
 	"session_run_control_snapshot",
@@ -530,6 +531,11 @@ func (s *Session) Research(ctx context.Context, query string, options *ResearchO
 // result.
 func (s *Session) ResumeRun(ctx context.Context, runID string) (*RunResult, error) {
 	return call[*RunResult](ctx, &s.remote, "session_resume_run", params{"run_id": runID})
+}
+
+// Review: Has a read-only subagent review the uncommitted change, or all since `base`.
+func (s *Session) Review(ctx context.Context, options *ReviewOptions) (*ReviewResult, error) {
+	return call[*ReviewResult](ctx, &s.remote, "session_review", params{"options": optional(options)})
 }
 
 // Revoke calls session_revoke.

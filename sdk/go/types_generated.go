@@ -1141,6 +1141,36 @@ type ResumeOptions struct {
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 }
 
+type ReviewFinding struct {
+	// From the workspace.
+	File string `json:"file"`
+	// In the file as it is now, or as it was if it is deleted.
+	Line int64 `json:"line"`
+	// It is "high" or "low" or "medium".
+	Severity string `json:"severity"`
+	Reason   string `json:"reason"`
+}
+
+type ReviewOptions struct {
+	// A branch or commit: all since HEAD left it is reviewed. By default, what is not committed.
+	Base string `json:"base,omitempty"`
+}
+
+type ReviewResult struct {
+	// All of it, for a person to read.
+	Text string `json:"text"`
+	// The worst first. Each is on a line that the diff shows.
+	Findings []ReviewFinding `json:"findings"`
+	// What the reviewer put on a line that the diff does not show.
+	Dropped []ReviewFinding `json:"dropped"`
+	// The files that the reviewer was given.
+	Files   []string      `json:"files"`
+	Skipped []SkippedFile `json:"skipped"`
+	Usage   Usage         `json:"usage"`
+	// US dollars; absent until a call with a known price.
+	Cost *float64 `json:"cost,omitempty"`
+}
+
 type RewindOptions struct {
 	// Only report what would be done.
 	DryRun *bool `json:"dry_run,omitempty"`
@@ -1446,6 +1476,11 @@ type ShellOptions struct {
 type ShellResult struct {
 	Output   string `json:"output"`
 	ExitCode *int64 `json:"exit_code,omitempty"`
+}
+
+type SkippedFile struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
 }
 
 type SpawnedRun struct {

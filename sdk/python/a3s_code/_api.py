@@ -329,6 +329,10 @@ class Session(Handle):
         """Goes on with a run from where its log ends, under the same id. One that has completed gives its result."""
         return self._call("session_resume_run", {"run_id": run_id}, t.RunResult)
 
+    def review(self, **options: Unpack[t.ReviewOptions]) -> t.ReviewResult:
+        """Has a read-only subagent review the uncommitted change, or all since `base`."""
+        return self._call("session_review", {"options": options}, t.ReviewResult)
+
     def revoke(self, grant: t.Grant) -> None:
         return self._call("session_revoke", {"grant": grant}, None)
 
@@ -808,6 +812,10 @@ class AsyncSession(AsyncHandle):
     async def resume_run(self, run_id: str) -> t.RunResult:
         """Goes on with a run from where its log ends, under the same id. One that has completed gives its result."""
         return await self._call("session_resume_run", {"run_id": run_id}, t.RunResult)
+
+    async def review(self, **options: Unpack[t.ReviewOptions]) -> t.ReviewResult:
+        """Has a read-only subagent review the uncommitted change, or all since `base`."""
+        return await self._call("session_review", {"options": options}, t.ReviewResult)
 
     async def revoke(self, grant: t.Grant) -> None:
         return await self._call("session_revoke", {"grant": grant}, None)

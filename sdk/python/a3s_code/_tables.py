@@ -82,6 +82,7 @@ OPERATIONS = (
     "session_replay",
     "session_research",
     "session_resume_run",
+    "session_review",
     "session_revoke",
     "session_rewind",
     "session_run_control_snapshot",

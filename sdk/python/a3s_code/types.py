@@ -1090,6 +1090,37 @@ class ResumeOptions(_ResumeOptions, total=False):
     """What `Harness.host(id)` stands for, by id."""
 
 
+@dataclass(kw_only=True)
+class ReviewFinding:
+    file: str
+    """From the workspace."""
+    line: int
+    """In the file as it is now, or as it was if it is deleted."""
+    severity: Literal["high", "low", "medium"]
+    reason: str
+
+
+class ReviewOptions(TypedDict, total=False):
+    base: str | None
+    """A branch or commit: all since HEAD left it is reviewed. By default, what is not committed."""
+
+
+@dataclass(kw_only=True)
+class ReviewResult:
+    text: str
+    """All of it, for a person to read."""
+    findings: list[ReviewFinding]
+    """The worst first. Each is on a line that the diff shows."""
+    dropped: list[ReviewFinding]
+    """What the reviewer put on a line that the diff does not show."""
+    files: list[str]
+    """The files that the reviewer was given."""
+    skipped: list[SkippedFile]
+    usage: Usage
+    cost: float | None = None
+    """US dollars; absent until a call with a known price."""
+
+
 class RewindOptions(TypedDict, total=False):
     dry_run: bool | None
     """Only report what would be done."""
@@ -1404,6 +1435,12 @@ class ShellOptions(TypedDict, total=False):
 class ShellResult:
     output: str
     exit_code: int | None = None
+
+
+@dataclass(kw_only=True)
+class SkippedFile:
+    file: str
+    reason: str
 
 
 @dataclass(kw_only=True)

@@ -21,6 +21,7 @@ import {
   type RunOptions,
   readSession,
   research,
+  review,
   type SdkCapability,
   type Session,
   type SessionKey,
@@ -187,5 +188,7 @@ export const ADAPTED = {
     },
     /** Runs DeepResearch, and writes its report. */
     research,
+    /** Has a read-only subagent review the uncommitted change, or all since `base`. */
+    review,
   },
 };

@@ -110,6 +110,29 @@ test('a blocked prompt never reaches the model, and neither continue: false nor 
   expect([halted.model.requests.length, endless.model.requests.length]).toEqual([1, 9]);
 });
 
+test("a subagent's and a summary's events fire, matched by Claude Code's names", async () => {
+  const matchers = {
+    PreToolUse: 'Task',
+    SubagentStop: 'general-purpose',
+    PreCompact: 'manual',
+    PostCompact: 'auto',
+    SessionStart: 'compact',
+  };
+  const hooks = Object.fromEntries(Object.entries(matchers).map(([event, matcher]) => [event, on(LOG, matcher)]));
+  const world = await setUp({ [USER]: { hooks } }, [call('task', { agent: 'general', prompt: 'do' })]);
+  const agent = await Agent.create(await configOf(world));
+  onTestFinished(() => agent.close());
+  const session = agent.session(world.workspace, { mode: 'auto' });
+  await session.send('go');
+  await session.compact();
+  expect(logged(world)).toMatchObject([
+    { tool_name: 'Agent', tool_input: { subagent_type: 'general-purpose' } },
+    { hook_event_name: 'SubagentStop', agent_transcript_path: expect.any(String) },
+    { hook_event_name: 'PreCompact' },
+    { source: 'compact' },
+  ]);
+});
+
 test('http and prompt hooks decide too', async () => {
   const server = createServer(async (request, response) => {
     const reason = `${(await json(request)).tool_name} ${request.headers['x-team']}`;
@@ -183,6 +206,8 @@ test('instructions come from every place, and a rule with paths waits for a file
     '../theirs/CLAUDE.md': 'MARK_user',
     '../theirs/rules/a.md': 'MARK_userrule',
     '../home/.codex/AGENTS.md': 'MARK_codex',
+    '../home/.codex/config.toml': 'project_doc_fallback_filenames = [\n  "NONE.md", # "CLAUDE.md"\n  "TEAM.md",\n]',
+    'TEAM.md': 'MARK_team',
     '../CLAUDE.md': 'MARK_above @home/token',
     '../home/token': 'MARK_token',
     'CLAUDE.md': '<!-- MARK_comment -->\nMARK_project',
@@ -195,11 +220,12 @@ test('instructions come from every place, and a rule with paths waits for a file
     'src/a.ts': 'x',
   };
   const world = await setUp(files, [call('read', { file_path: 'src/a.ts' })]);
+  world.write(`../theirs/projects/${world.workspace.replace(/[\W_]/g, '-')}/memory/MEMORY.md`, 'MARK_memory');
   world.env.CLAUDE_CONFIG_DIR = world.path('../theirs');
   await auto(world);
   expect(world.model.requests.map(marks)).toEqual([
-    'above codex project rule user userrule',
-    'above codex project rule sub ts user userrule',
+    'above codex memory project rule team user userrule',
+    'above codex memory project rule sub team ts user userrule',
   ]);
 });
 

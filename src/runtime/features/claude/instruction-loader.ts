@@ -21,6 +21,8 @@ export interface Source {
   /** A file, or a folder of rules. */
   path: string;
   isRules?: boolean;
+  /** The index of the notes that Claude Code has kept on this project. */
+  isMemory?: boolean;
   /** What a rule's `paths` start from. */
   base: string;
   /** The user's files may import from anywhere, and the others only from their own folder. */

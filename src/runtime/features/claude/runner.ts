@@ -10,7 +10,7 @@ import { Rule } from '../../permissions/rules/rule.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import type { Mode } from '../../protocol/modes.ts';
 import { userEnvironment } from '../../sandbox/shell/user-environment.ts';
-import { asClaudeCalls, type ClaudeAnswer, type ClaudeCall } from '../hooks/claude-format.ts';
+import { asClaudeCalls, type ClaudeAnswer, type ClaudeCall, claudeAgentName } from '../hooks/claude-format.ts';
 import { runProcess } from '../hooks/process.ts';
 import { bashFor, ExitError, handle } from './handlers.ts';
 import { eventOf, matcherOf } from './hook-settings.ts';
@@ -19,6 +19,7 @@ import { translate } from './rules.ts';
 import { transcriptOf } from './transcript.ts';
 import type { ClaudeEvent, ClaudeHook, Setup } from './types.ts';
 
+const TRANSCRIPT = 'transcript.jsonl';
 const MAX_TEXT_LENGTH = 10_000;
 /** How long a hook that nothing waits for may still take when the session ends. */
 const CLOSING_GRACE_MS = 2000;
@@ -51,10 +52,10 @@ export class HookRunner {
   }
 
   async fire(event: ClaudeEvent, fields: Json, occasion: Occasion): Promise<Answer[]> {
-    const { run, call, subject } = occasion;
+    const { run, call, subject = '' } = occasion;
     const answers: Answer[] = [];
     for (const seen of call && run ? asClaudeCalls(call, run) : [undefined]) {
-      const names = seen ? [seen.tool_name, OLD_NAMES[seen.tool_name]] : [subject];
+      const names = seen ? [seen.tool_name, OLD_NAMES[seen.tool_name]] : [subject, claudeAgentName(subject)];
       const fits = (hook: ClaudeHook) =>
         hook.event === event &&
         (!names[0] || names.some((name) => name && matcherOf(hook.matcher).test(name))) &&
@@ -136,16 +137,18 @@ export class HookRunner {
 
   #inputFor(event: ClaudeEvent, fields: Json, run?: RunServices): Json {
     const { log, root, secrets } = this.#host;
-    const transcript_path = this.#path('transcript.jsonl');
+    const transcript_path = this.#path(TRANSCRIPT);
     // Writing it for every call would make a session's cost quadratic.
-    if (!fields.tool_name || !existsSync(transcript_path)) writeFileSync(transcript_path, transcriptOf(log));
+    if (!fields.tool_name || !existsSync(transcript_path)) this.#transcribe(TRANSCRIPT, log);
     return secrets.redactAll({
       session_id: log.sessionId,
       transcript_path,
       cwd: run?.root ?? root,
       permission_mode: run && MODES[run.mode()],
       agent_id: run?.task?.id,
-      agent_type: run?.task?.agent,
+      agent_type: run?.task && claudeAgentName(run.task.agent),
+      agent_transcript_path:
+        run?.task && !fields.tool_name ? this.#transcribe(`${run.task.id}.jsonl`, run.log) : undefined,
       hook_event_name: event,
       ...fields,
     });
@@ -170,6 +173,11 @@ export class HookRunner {
       );
       return Boolean(obscure) || fits || rule.matchesCommand(command);
     });
+  }
+
+  #transcribe(name: string, log: SessionServices['log']): string {
+    writeFileSync(this.#path(name), transcriptOf(log));
+    return this.#path(name);
   }
 
   /** Commands cannot see this folder. */

@@ -24,6 +24,7 @@ export async function applySetup(workspace: string, config: Config): Promise<Unt
 
   for (const file of settings) {
     restrict(file, config, report);
+    if (file.json.autoMemoryEnabled === false) setup.usesMemory = false;
     setup.excludes.push(...stringsOf(file.json.claudeMdExcludes));
   }
   for (const file of obeyed) {

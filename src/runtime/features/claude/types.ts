@@ -53,5 +53,7 @@ export interface Setup {
   env: Record<string, string>;
   /** Globs of instruction files to leave out. */
   excludes: string[];
+  /** `autoMemoryEnabled`. */
+  usesMemory?: boolean;
   findings: Finding[];
 }

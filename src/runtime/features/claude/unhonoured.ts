@@ -10,7 +10,9 @@ import type { Finding } from './types.ts';
 /** Read elsewhere in this folder, or with nothing to honour. */
 const KNOWN = new Set(
   `$schema permissions env hooks disableAllHooks allowManagedHooksOnly allowManagedPermissionRulesOnly enabledPlugins
-  claudeMdExcludes disabledMcpjsonServers deniedMcpServers allowedMcpServers sandbox allowedHttpHookUrls`.split(/\s+/),
+  autoMemoryEnabled claudeMdExcludes disabledMcpjsonServers deniedMcpServers allowedMcpServers sandbox allowedHttpHookUrls`.split(
+    /\s+/,
+  ),
 );
 
 /** What a settings file asks for that a3s does not do. */

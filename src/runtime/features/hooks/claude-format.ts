@@ -34,6 +34,10 @@ const NAMES = new Map(
 );
 const FIELDS = new Map(Object.entries({ include: 'glob', agent: 'subagent_type', skill_name: 'skill', plan: 'todos' }));
 
+const AGENTS = new Map(Object.entries({ general: 'general-purpose', explore: 'Explore', plan: 'Plan' }));
+
+export const claudeAgentName = (agent: string): string => AGENTS.get(agent.toLowerCase()) ?? agent;
+
 /** A call as Claude Code would have made it. A patch is an edit of each of its files, so that no guard misses one. */
 export function asClaudeCalls(call: ToolCall, services: HookServices): ClaudeCall[] {
   const { root, toolContext, accessOf } = services;
@@ -54,7 +58,7 @@ export function asClaudeCalls(call: ToolCall, services: HookServices): ClaudeCal
   const tool_name = NAMES.get(name);
   const renamed = Object.entries(args).map(([key, value]) => [
     FIELDS.get(key) ?? key,
-    key === 'file_path' ? absolute(value) : value,
+    key === 'file_path' ? absolute(value) : key === 'agent' ? claudeAgentName(String(value)) : value,
   ]);
   const written = access?.kind === 'custom' ? (access.files?.write ?? []) : [];
   return [

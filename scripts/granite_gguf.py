@@ -1,4 +1,5 @@
 """Downloads IBM's Granite 4.0 350M and writes it, with 8-bit weights, as the GGUF file that the argument names.
+Its chat template goes beside that.
 
 llama.cpp's own converter needs PyTorch, which is larger than the model.
 """
@@ -84,4 +85,5 @@ def convert(folder, target):
 target = Path(sys.argv[1])
 with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
     convert(Path(snapshot_download(MODEL, local_dir=scratch)), Path(scratch, "model.gguf"))
+    Path(scratch, "chat_template.jinja").rename(target.with_suffix(".jinja"))
     Path(scratch, "model.gguf").rename(target)

@@ -1,41 +1,25 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { beforeAll, expect, test, vi } from 'vitest';
-import { describeWith, freePort } from '../support/programs.js';
+import { beforeAll, expect, test } from 'vitest';
+import { startLiteLlm, startLlama } from '../support/model-servers.js';
+import { describeWith } from '../support/programs.js';
 import { researchWorld } from '../support/research-world.js';
 import { createWorld, ROOT, WIRES } from '../support/world.js';
 
 const WINDOW = 8192;
 
-describeWith('llama-server', 'a real llama-server', (program) => {
+describeWith(['llama-server', 'litellm'], 'a real llama-server', (program, litellm) => {
   let url;
   beforeAll(async () => {
     const folder = mkdtempSync(join(tmpdir(), 'a3s-llama-'));
-    const [weights, port] = [join(folder, 'tiny.gguf'), await freePort()];
+    const weights = join(folder, 'tiny.gguf');
     execFileSync(process.execPath, [join(ROOT, 'test/support/tiny-model.mjs'), weights]);
-    const args = [
-      '-m',
-      weights,
-      '--jinja',
-      '--host',
-      '127.0.0.1',
-      '--port',
-      port,
-      '-c',
-      WINDOW,
-      '-np',
-      1,
-      '-t',
-      1,
-      '--offline',
-    ];
-    const server = spawn(program, args.map(String), { env: { HOME: folder }, stdio: 'ignore' });
-    url = `http://127.0.0.1:${port}`;
-    await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), { timeout: 60_000 });
-    return () => {
-      server.kill('SIGKILL');
+    const server = await startLlama(program, weights, WINDOW);
+    ({ url } = server);
+    return async () => {
+      await server.stop();
       rmSync(folder, { recursive: true });
     };
   });
@@ -56,6 +40,19 @@ describeWith('llama-server', 'a real llama-server', (program) => {
       usage.cache_read_tokens > 0,
       usage.completion_tokens > 0,
     ]).toEqual([true, true, true]);
+  });
+
+  test('completes a tool round on each wire through LiteLLM', { timeout: 300_000 }, async ({ onTestFinished }) => {
+    const key = 'sk-gateway-of-this-test';
+    const gateway = await startLiteLlm(litellm, url, key);
+    onTestFinished(gateway.stop);
+    for (const api of WIRES) {
+      const config = `providers "gateway" { api = ${api} base_url = "${gateway.url}/v1" api_key = "${key}" }`;
+      const world = await createWorld({ files, config });
+      expect(await world.send('Read it.', { model: 'gateway/local' }), api).toMatchObject(answer);
+      expect(world.payloads('model_retry'), api).toEqual([]);
+      expect(world.payloads('turn_end')[1].usage.prompt_tokens, api).toBeGreaterThan(0);
+    }
   });
 
   test('takes one session across all three wires', async () => {

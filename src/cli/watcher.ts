@@ -62,11 +62,10 @@ export class Watcher {
     else if (type === 'context_compacted') report.progress('Compacted the conversation.');
     else if (type === 'notice' && payload.level === 'warning') report.warn(payload.message);
     else if (type === 'notice') report.progress(payload.message);
-    else if (type === 'model_retry')
-      report.progress(
-        `${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts} in ${waitInWords(payload.delay_ms)}`,
-      );
-    else if (type === 'tool_execution_start') {
+    else if (type === 'model_retry') {
+      const wait = payload.delay_ms > 2000 ? ` in ${waitInWords(payload.delay_ms)}` : '';
+      report.progress(`${payload.reason}; retry ${payload.attempt} of ${payload.max_attempts}${wait}`);
+    } else if (type === 'tool_execution_start') {
       if (this.#remark.trim()) report.progress(this.#remark.trim());
       this.#remark = '';
       report.progress(`• ${summaryOf(payload.name, payload.args)}`);

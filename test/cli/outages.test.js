@@ -31,6 +31,18 @@ test('the chat shows the switch, and the way back', async () => {
   await terminal.sees(/Switching back to test\/m.*Done\./s);
 });
 
+test('the chat counts a long wait down, and Esc ends it', async () => {
+  const world = await createWorld({ script: [limited, 'Later.'] });
+  const terminal = world.terminal();
+  await terminal.sees('% context');
+  await terminal.enter('go');
+  await terminal.sees(/Retrying in 9 min \d+ s · Esc stops/);
+  terminal.type('\x1b');
+  await terminal.until(() => !terminal.lines().join().includes('Retrying in'));
+  await terminal.enter('again');
+  await terminal.sees('Later.');
+});
+
 test('a fallback that cannot be used is named before it is needed', async () => {
   const world = await createWorld({ config: 'fallback_models = ["tset/m"]' });
   const { stdout, stderr } = await world.run(['config', 'validate']);

@@ -10,6 +10,7 @@ import type { Scene } from '../screen/display.ts';
 import { type Size, stack } from '../screen/frame.ts';
 import { usesScreenReader } from '../screen/terminal-integration.ts';
 import { liveToolRows } from '../transcript/cards.ts';
+import { progressOf } from '../transcript/view.ts';
 import { dialogFrame, draftFrame, listOf } from './dialog-frame.ts';
 import { filesPanel, planPanel, queuePanel, tasksPanel } from './panels.ts';
 import { statusLine } from './status-line.ts';
@@ -102,6 +103,6 @@ function workRows({ view, scrollback, turns: { busySince }, dialog }: Chat, widt
     '',
     ...view.tools.slice(0, 4).flatMap((tool) => liveToolRows(tool, width)),
     ...thoughtRows.map((row) => style.quiet(style.emphasis(row))),
-    style.quiet(truncate(`${spinner} ${view.activity ?? 'Working'} ${Math.floor(elapsed / 1000)}s · Esc stops`, width)),
+    style.quiet(truncate(`${spinner} ${progressOf(view, elapsed)} · Esc stops`, width)),
   ];
 }

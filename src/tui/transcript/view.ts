@@ -199,3 +199,9 @@ const note = (tone: 'info' | 'warning' | 'error', text: string): Block => ({ kin
 
 const statusOf = (verification?: Verification): Block[] =>
   verification && isWorthShowing(verification) ? [{ kind: 'status', verification }] : [];
+
+/** The words beside the spinner. During a wait they count down. */
+export function progressOf({ activity = 'Working', retryAt = 0 }: View, elapsedMs: number): string {
+  const left = retryAt - Date.now();
+  return left > 0 ? `Retrying in ${waitInWords(left)}` : `${activity} ${Math.floor(elapsedMs / 1000)}s`;
+}

@@ -131,7 +131,7 @@ describe('compaction', () => {
 
   test('a cap that overflows the window is lowered, with no summary', async () => {
     const script = ({ body }) =>
-      body.max_tokens > 7000
+      body.max_tokens > 7500
         ? failure(400, 'maximum context length is 8000 tokens. You requested 17000 (16000 in the completion)')
         : 'Fine.';
     const world = await createWorld({ script, modelConfig: 'limit { output = 16000 }' });

@@ -230,7 +230,7 @@ describe('the window', () => {
     const { world, status } = await serve('ollama', ollama({ usual: 4096, largest: 4096 }));
     expect(status.windowTokens).toBe(4096);
     expect(lastBody(world).tools.map((tool) => tool.function.name)).toEqual(['read', 'write', 'edit', 'grep', 'bash']);
-    expect(world.payloads('notice')[0].message).toMatch(/4096 tokens.*OLLAMA_CONTEXT_LENGTH/);
+    expect(world.payloads('notice')[0].message).toMatch(/4096 tokens.*could not load it with 32768/);
   });
 
   test('of llama.cpp is found under any name', async () => {
@@ -250,4 +250,11 @@ describe('the window', () => {
     });
     expect(status.windowTokens).toBe(32_768);
   });
+});
+
+test('the built command scales an image', async () => {
+  const world = await createWorld({ files: { 'a.png': png(20, 4000) } });
+  await world.exec('--image', 'a.png', 'look');
+  const [, data] = /base64,([^"]+)/.exec(world.model.requests[0].raw);
+  expect(PNG.sync.read(Buffer.from(data, 'base64'))).toMatchObject({ width: 10, height: 2000 });
 });

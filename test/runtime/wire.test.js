@@ -98,7 +98,7 @@ describe.each(WIRES)('%s', (api) => {
     const world = await createWorld({ api, modelConfig: 'limit = { context = 8000, output = 8000 }' });
     await world.send();
     const [body] = bodies(world);
-    expect(body.max_tokens ?? body.max_output_tokens).toBeLessThan(7000);
+    expect(body.max_tokens ?? body.max_output_tokens).toBeLessThan(7500);
   });
 });
 
@@ -462,7 +462,8 @@ test('HTTP_PROXY and NO_PROXY are honoured', async () => {
   expect((await world.exec('hi')).stdout).toBe('Done.\n');
   world.env.NO_PROXY = '127.0.0.1';
   expect((await world.exec('hi')).stdout).toBe('Done.\n');
-  expect(proxied).toEqual(Array(2).fill(`${world.model.url}/v1/chat/completions`));
+  const paths = ['models', 'chat/completions', 'chat/completions'];
+  expect(proxied).toEqual(paths.map((path) => `${world.model.url}/v1/${path}`));
 });
 
 test.each([

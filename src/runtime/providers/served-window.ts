@@ -1,6 +1,5 @@
 import { json } from 'node:stream/consumers';
 import type { Environment } from '../base/home.ts';
-import { logSwallowed } from '../base/logger.ts';
 import { besideApi } from './adapters/adapter.ts';
 import { readPages } from './discover.ts';
 import { localKind } from './models/providers.ts';
@@ -66,14 +65,14 @@ async function ollama(ask: Ask, { id: model, api, limit }: Model): Promise<Serve
   // The default depends on the server's memory and settings, and shows only once the model is loaded.
   const defaultSize = () => load().then(loadedSize);
 
-  const advice = 'Raise OLLAMA_CONTEXT_LENGTH where Ollama runs, or choose a model with a larger window.';
-  if (api !== 'chat') return { tokens: await defaultSize(), advice };
+  if (api !== 'chat') return { tokens: await defaultSize(), advice: 'Raise OLLAMA_CONTEXT_LENGTH where Ollama runs.' };
+  const advice = limit?.context ? "Raise the model's limit.context." : 'Choose a model with a larger window.';
   const present = (await loadedSize()) ?? (limit?.context ? undefined : await defaultSize());
   const wanted = Math.min(limit?.context ?? Math.max(present ?? 0, WANTED_WINDOW), trained ?? Infinity);
   if (wanted === present) return { tokens: wanted, isPerRequest: true, advice };
   if (await load(wanted)) return { tokens: (await loadedSize()) ?? wanted, isPerRequest: true, advice };
-  logSwallowed("raise Ollama's window", new Error(`${model} did not load with ${wanted} tokens`));
-  return { tokens: await defaultSize(), advice };
+  const next = 'Free some memory, or try a size in between as limit.context.';
+  return { tokens: await defaultSize(), advice: `Ollama could not load it with ${wanted}. ${next}` };
 }
 
 async function lmstudio(ask: Ask, { id }: Model): Promise<ServedWindow> {

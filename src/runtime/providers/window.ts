@@ -33,7 +33,7 @@ export class ContextWindow {
     this.#env = env;
     this.#limit = model.limit?.context;
     const isKnown = this.#limit ? localKind(model) !== 'ollama' : factsOf(model).isListed;
-    this.#hasAsked = isKnown || Boolean(model.custom || model.isCloud);
+    this.#hasAsked = isKnown || Boolean(model.custom || model.isCloud || model.assertCallable);
   }
 
   get tokens(): number {

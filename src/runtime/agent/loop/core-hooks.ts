@@ -145,7 +145,7 @@ export function servedWindow({ state, client, run }: RunContext): LoopHook {
     async beforeRequest() {
       await client.lookUpWindow(run.signal);
       const { served } = client.windowSource;
-      if (!served.advice || advised.has(served) || client.window > SMALL_WINDOW) return;
+      if (!served.advice || advised.has(served) || (served.tokens ?? Infinity) > SMALL_WINDOW) return;
       advised.add(served);
       const message = `${client.model.ref} has a window of ${client.window} tokens, so fewer tools are offered. ${served.advice}`;
       state.emit('notice', { level: 'warning', message });

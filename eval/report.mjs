@@ -10,6 +10,9 @@ export function summarise(trials) {
     passed: count(({ passed }) => passed),
     verified: count(({ status }) => status === 'verified'),
     verifiedWrongly: count(isWrong),
+    ...(trials.some(({ anyPassed }) => anyPassed !== undefined) && {
+      anyPassed: count(({ passed, anyPassed }) => passed || anyPassed),
+    }),
     errors: count(({ error }) => error),
     inputTokens: sum('inputTokens'),
     cachedTokens: sum('cachedTokens'),
@@ -37,6 +40,9 @@ export function summaryLines(summary) {
   const { trials, passed, verified, verifiedWrongly, errors, inputTokens, cachedTokens, outputTokens, cost } = summary;
   return [
     `Passed:            ${share(passed, trials)}`,
+    ...(summary.anyPassed === undefined
+      ? []
+      : [`Pick was right:    ${share(passed, summary.anyPassed)} with a right attempt`]),
     `"Verified" wrong:  ${share(verifiedWrongly, verified)}`,
     `Ended in an error: ${share(errors, trials)}`,
     `Tokens:            ${inputTokens} in (${cachedTokens} cached), ${outputTokens} out`,

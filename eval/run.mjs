@@ -7,10 +7,12 @@ import { summarise, summaryLines, trialLine } from './report.mjs';
 import { loadTasks, TASKS } from './tasks.mjs';
 
 const USAGE = `npm run eval -- [TASK…] [--model provider/id] [--effort LEVEL] [--config FILE] [--sandbox off]
-  [--repeat N] [--jobs N] [--timeout SECONDS] [--tasks DIR] [--out DIR] [--list]`;
+  [--attempts N] [--repeat N] [--jobs N] [--timeout SECONDS] [--tasks DIR] [--out DIR] [--list]`;
 const text = { type: 'string' };
 const OPTIONS = {
-  ...Object.fromEntries(['model', 'effort', 'config', 'sandbox', 'tasks', 'out'].map((name) => [name, text])),
+  ...Object.fromEntries(
+    ['model', 'effort', 'config', 'sandbox', 'attempts', 'tasks', 'out'].map((name) => [name, text]),
+  ),
   repeat: { ...text, default: '1' },
   jobs: { ...text, default: '1' },
   timeout: { ...text, default: '600' },
@@ -45,8 +47,14 @@ async function main() {
   const { runTrial } = await import('./trial.mjs');
   const out = typedPath(values.out) ?? join(root, 'eval/results', new Date().toISOString().replaceAll(':', '-'));
   mkdirSync(out, { recursive: true });
-  const { model, effort, sandbox } = values;
-  const settings = { model, effort, sandbox, config: typedPath(values.config ?? process.env.A3S_CONFIG_FILE) };
+  const { model, effort, sandbox, attempts } = values;
+  const settings = {
+    model,
+    effort,
+    sandbox,
+    attempts,
+    config: typedPath(values.config ?? process.env.A3S_CONFIG_FILE),
+  };
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort(new Error('Interrupted.')));
   const options = {

@@ -7,6 +7,7 @@ import { plainEnv, root } from '../scripts/setup.mjs';
 import { grade, runCommand } from './grade.mjs';
 import { writeFiles } from './tasks.mjs';
 
+const A3S = join(root, 'bin/a3s');
 const GIT = ['user.name=eval', 'user.email=eval@localhost', 'commit.gpgsign=false', 'core.hooksPath=/dev/null'];
 
 /** Gives `undefined` if this machine lacks the task's language. It throws if the model could not be tried at all. */
@@ -17,13 +18,25 @@ export async function runTrial(task, options) {
   try {
     await prepare(task, place, options.unreadable);
     if (!(await runCommand(`command -v ${task.hiddenCheck.split(' ')[0]}`, place)).passed) return undefined;
-    const outcome = await attempt(task, place, options);
+    const { attempts, ...outcome } = await attempt(task, place, options);
     const { passed, output } = await grade(task, place);
     writeFileSync(`${options.logs}.check.txt`, output);
-    return { task: task.name, passed, ...outcome };
+    // The one that was applied has no worktree left, and is the workspace.
+    let anyPassed = attempts && passed;
+    for (const { path } of attempts ?? [])
+      anyPassed ||= Boolean(path) && (await grade(task, { ...place, workspace: path })).passed;
+    return { task: task.name, passed, anyPassed, ...outcome };
   } finally {
+    if (options.flags.includes('--attempts')) await removeWorktrees(place);
     rmSync(base, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+async function removeWorktrees({ workspace, env }) {
+  const a3s = (...args) =>
+    execa(process.execPath, [A3S, 'worktree', ...args], { cwd: workspace, env, extendEnv: false, reject: false });
+  const { data } = JSON.parse((await a3s('list', '--json')).stdout || '{}');
+  if (data?.worktrees.length) await a3s('remove', '--force', ...data.worktrees.map(({ name }) => name));
 }
 
 async function prepare({ repo, check }, { workspace }, unreadable) {
@@ -40,7 +53,7 @@ async function prepare({ repo, check }, { workspace }, unreadable) {
 }
 
 async function attempt(task, { workspace, env }, { flags, timeoutMs, logs, signal }) {
-  const args = [join(root, 'bin/a3s'), 'code', 'exec', '--mode', 'auto', '--trust', '--offline', '--output', 'jsonl'];
+  const args = [A3S, 'code', 'exec', '--mode', 'auto', '--trust', '--offline', '--output', 'jsonl'];
   const { stdout, stderr, timedOut, durationMs } = await execa(process.execPath, [...args, ...flags, '-'], {
     cwd: workspace,
     env,
@@ -56,13 +69,14 @@ async function attempt(task, { workspace, env }, { flags, timeoutMs, logs, signa
   const lines = stdout.split('\n').flatMap(unlessCutShort);
   const { data, error = data ? undefined : { message: stderr || 'a3s ended without a result.' } } = lines.at(-1) ?? {};
   const events = lines.flatMap(({ event }) => event ?? []);
-  if (error && !timedOut && !events.some(({ type }) => type === 'turn_end'))
+  if (error && !timedOut && !events.some(({ type }) => BILLED.includes(type)))
     throw new Error([error.message, error.suggestion ?? []].flat().join('\n'));
 
   // A run that fails reports no totals, and has spent all the same.
   const bills = data ? [data] : events.filter(({ type }) => BILLED.includes(type)).map(({ payload }) => payload);
   const sum = (pick) => bills.reduce((total, bill) => total + (pick(bill) ?? 0), 0);
   return {
+    attempts: (data ?? error.details)?.attempts,
     status: (data ?? error.details)?.verification?.status ?? null,
     error: timedOut ? `Stopped after ${timeoutMs / 1000} s.` : error?.message,
     inputTokens: sum(({ usage }) => usage?.prompt_tokens),

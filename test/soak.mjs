@@ -12,6 +12,7 @@ import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { Agent, FileSessionStore } from '../dist/sdk/index.js';
 import { call, chunk, events, startModel } from './support/model.js';
+import { soakWorktrees } from './support/soak-worktrees.js';
 import { treeOf } from './support/tree.js';
 
 const [turns = 1000, seed = 1] = process.argv.slice(2).map(Number);
@@ -40,7 +41,7 @@ const store = new FileSessionStore(join(workspace, '.a3s/tui/sessions/v1/session
 const scripts = {};
 const model = await startModel((request) => {
   model.requests.length = 0;
-  return scripts[request.body.model].shift()?.() ?? 'Done.';
+  return scripts[request.body.model].shift()?.(request) ?? 'Done.';
 });
 writeFileSync(
   config,
@@ -64,12 +65,12 @@ const shell = () => {
   return call('bash', { command: `cd first; ${command}; sleep 0.0${random(3)}` });
 };
 
-function start(name, id, replies) {
+function start(name, id, replies, { cwd = workspace, flags = ['--json'] } = {}) {
   scripts[name] = replies;
   const args = [
     'code',
     'exec',
-    '--json',
+    ...flags,
     '--mode',
     'auto',
     '--model',
@@ -78,18 +79,22 @@ function start(name, id, replies) {
     'go',
   ];
   const child = spawn(process.execPath, [fileURLToPath(new URL('../bin/a3s', import.meta.url)), ...args], {
-    cwd: workspace,
+    cwd,
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   return {
     child,
     outcome: Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]).then(([stdout, stderr]) => ({
-      ...JSON.parse(stdout || '{}'),
+      ...JSON.parse(stdout.split('\n').at(-2) ?? '{}'),
       stderr,
     })),
   };
 }
+
+const fillDisk = (spare) =>
+  execFileSync('sh', ['-c', `cat /dev/zero > "$0" 2>&-; truncate -s -${spare} "$0"`, ballast]);
+const freeDisk = () => rmSync(ballast, { force: true });
 
 function assertTree(expected, place) {
   const actual = treeOf(workspace);
@@ -119,8 +124,7 @@ for (let turn = 0; turn < turns; turn++) {
   const [at, delay, spare] = [random(rounds.length), random(80), random(40_000)];
   const strike = () => {
     if (fault === 'kill -9') setTimeout(() => runs[0].child.kill('SIGKILL'), delay);
-    if (fault === 'full disk')
-      execFileSync('sh', ['-c', `cat /dev/zero > "$0" 2>&-; truncate -s -${spare} "$0"`, ballast]);
+    if (fault === 'full disk') fillDisk(spare);
   };
   const replies = rounds.map((round, n) => () => (n === at && strike()) || round);
   if (fault === 'dropped stream')
@@ -134,7 +138,7 @@ for (let turn = 0; turn < turns; turn++) {
   ];
   const outcomes = await Promise.all(runs.map(({ outcome }) => outcome));
   if (fault === 'kill -9') await sleep(100);
-  rmSync(ballast, { force: true });
+  freeDisk();
 
   const place = `turn ${turn} (${fault}, seed ${seed})`;
   for (const { ok, error, stderr } of outcomes) {
@@ -169,5 +173,6 @@ for (let turn = 0; turn < turns; turn++) {
   const withoutTemporaries = Object.fromEntries(Object.entries(after).filter(([path]) => !path.endsWith('.tmp')));
   if (keep) assertTree(withoutTemporaries, `${place}: redo`);
 }
+await soakWorktrees({ turns: Math.ceil(turns / 10), disk, env, agent, random, start, fillDisk, freeDisk });
 console.log(`${turns} turns survived: ${JSON.stringify(counts)}`);
 model.close();

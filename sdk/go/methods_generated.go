@@ -34,6 +34,7 @@ var operations = []string{
 	"session_add_skill",
 	"session_answer_question",
 	"session_apply_worktree",
+	"session_attempts",
 	"session_bash",
 	"session_branch",
 	"session_cancel",
@@ -45,6 +46,7 @@ var operations = []string{
 	"session_current_run",
 	"session_diff",
 	"session_edit_file",
+	"session_estimate_attempts",
 	"session_expect_prompt",
 	"session_files",
 	"session_generate_object",
@@ -273,6 +275,18 @@ func (s *Session) ApplyWorktree(ctx context.Context, name string, options *Apply
 	return call[*AppliedWorktree](ctx, &s.remote, "session_apply_worktree", params{"name": name, "options": optional(options)})
 }
 
+// Attempts: `send`, by several isolated attempts at once. The best verified one is applied, and the others' work
+// is kept.
+func (s *Session) Attempts(ctx context.Context, prompt string, options AttemptsOptions) (*AttemptsResult, error) {
+	return call[*AttemptsResult](ctx, &s.remote, "session_attempts", params{"prompt": prompt, "options": options})
+}
+
+// AttemptsPrompt: `send`, by several isolated attempts at once. The best verified one is applied, and the others'
+// work is kept.
+func (s *Session) AttemptsPrompt(ctx context.Context, prompt Prompt, options AttemptsOptions) (*AttemptsResult, error) {
+	return call[*AttemptsResult](ctx, &s.remote, "session_attempts", params{"prompt": prompt, "options": options})
+}
+
 // Bash: What a command printed, followed by its exit code if that is not 0. It throws if the command did not run
 // to its end.
 func (s *Session) Bash(ctx context.Context, command string, timeoutMs *int64) (string, error) {
@@ -324,6 +338,12 @@ func (s *Session) Diff(ctx context.Context) ([]FileDiff, error) {
 // EditFile calls session_edit_file.
 func (s *Session) EditFile(ctx context.Context, path string, oldString string, newString string, replaceAll *bool) (*ToolOutcome, error) {
 	return call[*ToolOutcome](ctx, &s.remote, "session_edit_file", params{"path": path, "old_string": oldString, "new_string": newString, "replace_all": optional(replaceAll)})
+}
+
+// EstimateAttempts: What `attempts` would cost for an ordinary task. It throws what would keep them from
+// starting.
+func (s *Session) EstimateAttempts(ctx context.Context, options AttemptsOptions) (*AttemptsEstimate, error) {
+	return call[*AttemptsEstimate](ctx, &s.remote, "session_estimate_attempts", params{"options": options})
 }
 
 // ExpectPrompt: For a host whose user is typing. Git's status for the first message is fetched meanwhile, and

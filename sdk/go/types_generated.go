@@ -62,6 +62,7 @@ const (
 	EventAgentEnd             = "agent_end"
 	EventAgentModeChanged     = "agent_mode_changed"
 	EventAgentStart           = "agent_start"
+	EventAttemptProgress      = "attempt_progress"
 	EventBudgetThresholdHit   = "budget_threshold_hit"
 	EventCheckEnd             = "check_end"
 	EventCheckStart           = "check_start"
@@ -160,6 +161,65 @@ type Artifact struct {
 	MediaType string `json:"media_type"`
 	Bytes     int64  `json:"bytes"`
 	SHA256    string `json:"sha256"`
+}
+
+type AttemptResult struct {
+	// Its last reply.
+	Text         string       `json:"text"`
+	Verification Verification `json:"verification"`
+	// Why it stopped before its end.
+	Error string `json:"error,omitempty"`
+	// The numbers of the attempts whose new tests it passed, its own included, and of those whose tests it failed.
+	PassedTests []float64 `json:"passed_tests"`
+	FailedTests []float64 `json:"failed_tests"`
+	// Its folder, unless its worktree is removed.
+	Path string `json:"path,omitempty"`
+	// From 1.
+	Number float64 `json:"number"`
+	// Its worktree's.
+	Name    string   `json:"name"`
+	Model   string   `json:"model"`
+	Files   float64  `json:"files"`
+	Added   int64    `json:"added"`
+	Removed int64    `json:"removed"`
+	Tokens  int64    `json:"tokens"`
+	Cost    *float64 `json:"cost,omitempty"`
+}
+
+type AttemptsEstimate struct {
+	// Of all attempts together.
+	Tokens int64 `json:"tokens"`
+	// US dollars, where every model's price is known.
+	Cost *float64 `json:"cost,omitempty"`
+	// How many model calls it takes each attempt to make.
+	Rounds int64 `json:"rounds"`
+}
+
+type AttemptsOptions struct {
+	// Up to 16.
+	Count int64 `json:"count"`
+	// `provider/id`s, which the attempts take in turn. By default, the session's.
+	Models []string `json:"models,omitempty"`
+	// `false` leaves the pick to the host, which calls `applyWorktree`.
+	Apply *bool `json:"apply,omitempty"`
+	// Rules for what attempts otherwise lack, as all would share it: `host(localhost:5432)`, or an MCP tool's name.
+	Allow []string `json:"allow,omitempty"`
+}
+
+type AttemptsResult struct {
+	Text             string   `json:"text"`
+	ToolCallsCount   int64    `json:"tool_calls_count"`
+	PromptTokens     int64    `json:"prompt_tokens"`
+	CompletionTokens int64    `json:"completion_tokens"`
+	TotalTokens      int64    `json:"total_tokens"`
+	Cost             *float64 `json:"cost,omitempty"`
+	// It is "failed" or "unchanged" or "unverified" or "verified" or "waived".
+	VerificationStatus string       `json:"verification_status"`
+	Verification       Verification `json:"verification"`
+	// Best first.
+	Attempts []AttemptResult `json:"attempts"`
+	// The name of the one that was applied.
+	Applied string `json:"applied,omitempty"`
 }
 
 type AttestationRequest struct {
@@ -748,6 +808,19 @@ type OneCallOptions struct {
 	Confined *bool `json:"confined,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
 	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
+	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
+	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
+	// Commands that must pass before a run counts as done.
+	Verify []string `json:"verify,omitempty"`
+	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
+	OfferChecks *bool `json:"offer_checks,omitempty"`
+	// A run that removes tests, and would otherwise be verified, is `waived`.
+	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
+	// After a change, a fresh read-only turn reviews it.
+	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
+	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
+	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
+	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
 	// Who the model is. It takes the place of the system prompt's first sentence.
 	Role string `json:"role,omitempty"`
 	// Subagents are given these too.
@@ -759,8 +832,6 @@ type OneCallOptions struct {
 	Harness *HarnessRecipe `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
-	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
-	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
 	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
@@ -782,17 +853,6 @@ type OneCallOptions struct {
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
-	// Commands that must pass before a run counts as done.
-	Verify []string `json:"verify,omitempty"`
-	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
-	OfferChecks *bool `json:"offer_checks,omitempty"`
-	// A run that removes tests, and would otherwise be verified, is `waived`.
-	AllowTestRemoval *bool `json:"allow_test_removal,omitempty"`
-	// After a change, a fresh read-only turn reviews it.
-	VerifierEnabled *bool `json:"verifier_enabled,omitempty"`
-	// A run whose files end up with one of these digests is `waived` instead of failed or unverified.
-	CompletionWaivers  []CompletionWaiver                                                                 `json:"completion_waivers,omitempty"`
-	CompletionAttestor func(ctx context.Context, request AttestationRequest) (*VerificationReport, error) `json:"completion_attestor,omitempty"`
 	// `provider/id`.
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".

@@ -102,6 +102,13 @@ const headlessOptions = () => [
   new Option('--allow-test-removal', 'accept a change that removes or skips existing tests'),
   new Option('--max-turns <n>', 'stop after this many rounds of tool calls'),
   maxCostOption(),
+  new Option('--attempts <n>', 'try it N times at once, and apply the best that the checks verify').conflicts(
+    'outputSchema',
+  ),
+  new Option(
+    '--attempt-model <provider/id>',
+    'a model for the attempts, which take them in turn (repeatable)',
+  ).argParser(repeatable),
   new Option('--output-schema <file>', 'answer with JSON that fits this JSON Schema, given as a file or inline'),
 ];
 const continueOption = () => new Option('-c, --continue', 'go on with the newest session here').conflicts('resume');

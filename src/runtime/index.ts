@@ -23,6 +23,10 @@ export { A3sError, type ErrorCode } from './base/errors.ts';
 export type { ConfigProblem } from './config/edits.ts';
 export type { Config, ConfigFile, DiscoveryOptions } from './config/load.ts';
 export type { UserConfig } from './config/user-config.ts';
+export type { AttemptResult } from './features/attempts/attempt.ts';
+export type { AttemptsResult } from './features/attempts/attempts.ts';
+export type { AttemptsEstimate } from './features/attempts/estimate.ts';
+export type { AttemptsOptions } from './features/attempts/options.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
 export {
   Harness,

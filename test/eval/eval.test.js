@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadTasks, parseTask, TASKS } from '../../eval/tasks.mjs';
+import { attemptScript } from '../support/attempts.js';
 import { call, failure } from '../support/model.js';
 import { createWorld, ROOT, uniqueSleep } from '../support/world.js';
 
@@ -47,6 +48,21 @@ Ended in an error: 1 of 3 (33%)
 Tokens:            5000 in (500 cached), 50 out
 Cost:              $0.0055`);
   expect(world.read('out/static-paths.1.check.txt')).toContain('AssertionError');
+});
+
+test('with attempts, it reports how often the pick was right when any attempt was', async () => {
+  const task = (wanted) =>
+    `Fix it.\n-- repo/a.sh --\n-- check --\nsh a.sh\n-- hidden check --\ngrep -q ${wanted} a.sh\n`;
+  const attempts = ['echo short', 'echo long; echo; echo\necho'].map((code) => [
+    { calls: [bash(`echo '${code}' > a.sh`)] },
+  ]);
+  const world = await createWorld({
+    files: Object.fromEntries(['short', 'long', 'neither'].map((name) => [`tasks/${name}.txt`, task(name)])),
+    script: attemptScript(attempts),
+  });
+  const { stdout } = await evaluate(world, '--tasks', 'tasks', '--attempts', '2');
+  expect(stdout).toContain('Passed:            1 of 3 (33%)\nPick was right:    1 of 2 (50%)');
+  expect(world.sh('ls ~/.a3s-worktrees')).toBe('');
 });
 
 test('the agent can read no hidden check, even where the sandbox would show it', async () => {

@@ -147,6 +147,10 @@ class Session(Handle):
         """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
         return self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
 
+    def attempts(self, prompt: str | t.Prompt, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsResult:
+        """`send`, by several isolated attempts at once. The best verified one is applied, and the others' work is kept."""
+        return self._call("session_attempts", {"prompt": prompt, "options": options}, t.AttemptsResult)
+
     def bash(self, command: str, timeout_ms: int | None = None) -> str:
         """What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its
         end.
@@ -187,6 +191,10 @@ class Session(Handle):
 
     def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
         return self._call("session_edit_file", {"path": path, "old_string": old_string, "new_string": new_string, "replace_all": replace_all}, t.ToolOutcome)
+
+    def estimate_attempts(self, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsEstimate:
+        """What `attempts` would cost for an ordinary task. It throws what would keep them from starting."""
+        return self._call("session_estimate_attempts", {"options": options}, t.AttemptsEstimate)
 
     def expect_prompt(self) -> None:
         """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two
@@ -631,6 +639,10 @@ class AsyncSession(AsyncHandle):
         """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
         return await self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
 
+    async def attempts(self, prompt: str | t.Prompt, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsResult:
+        """`send`, by several isolated attempts at once. The best verified one is applied, and the others' work is kept."""
+        return await self._call("session_attempts", {"prompt": prompt, "options": options}, t.AttemptsResult)
+
     async def bash(self, command: str, timeout_ms: int | None = None) -> str:
         """What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its
         end.
@@ -671,6 +683,10 @@ class AsyncSession(AsyncHandle):
 
     async def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
         return await self._call("session_edit_file", {"path": path, "old_string": old_string, "new_string": new_string, "replace_all": replace_all}, t.ToolOutcome)
+
+    async def estimate_attempts(self, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsEstimate:
+        """What `attempts` would cost for an ordinary task. It throws what would keep them from starting."""
+        return await self._call("session_estimate_attempts", {"options": options}, t.AttemptsEstimate)
 
     async def expect_prompt(self) -> None:
         """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two

@@ -69,6 +69,70 @@ class Artifact:
 
 
 @dataclass(kw_only=True)
+class AttemptResult:
+    text: str
+    """Its last reply."""
+    verification: Verification
+    error: str | None = None
+    """Why it stopped before its end."""
+    passed_tests: list[float]
+    """The numbers of the attempts whose new tests it passed, its own included, and of those whose tests it failed."""
+    failed_tests: list[float]
+    path: str | None = None
+    """Its folder, unless its worktree is removed."""
+    number: float
+    """From 1."""
+    name: str
+    """Its worktree's."""
+    model: str
+    files: float
+    added: int
+    removed: int
+    tokens: int
+    cost: float | None = None
+
+
+@dataclass(kw_only=True)
+class AttemptsEstimate:
+    tokens: int
+    """Of all attempts together."""
+    cost: float | None = None
+    """US dollars, where every model's price is known."""
+    rounds: int
+    """How many model calls it takes each attempt to make."""
+
+
+class _AttemptsOptions(TypedDict):
+    count: int
+    """Up to 16."""
+
+
+class AttemptsOptions(_AttemptsOptions, total=False):
+    models: list[str] | None
+    """`provider/id`s, which the attempts take in turn. By default, the session's."""
+    apply: bool | None
+    """`false` leaves the pick to the host, which calls `applyWorktree`."""
+    allow: list[str] | None
+    """Rules for what attempts otherwise lack, as all would share it: `host(localhost:5432)`, or an MCP tool's name."""
+
+
+@dataclass(kw_only=True)
+class AttemptsResult:
+    text: str
+    tool_calls_count: int
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    cost: float | None = None
+    verification_status: Literal["failed", "unchanged", "unverified", "verified", "waived"]
+    verification: Verification
+    attempts: list[AttemptResult]
+    """Best first."""
+    applied: str | None = None
+    """The name of the one that was applied."""
+
+
+@dataclass(kw_only=True)
 class AttestationRequest:
     session_id: str
     effect_digest: str
@@ -693,6 +757,19 @@ class OneCallOptions(TypedDict, total=False):
     """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    keep_background_tasks: bool | None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    verify: list[str] | None
+    """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
+    verifier_enabled: bool | None
+    """After a change, a fresh read-only turn reviews it."""
+    completion_waivers: list[CompletionWaiver] | None
+    """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
+    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     role: str | None
     """Who the model is. It takes the place of the system prompt's first sentence."""
     guidelines: str | None
@@ -704,8 +781,6 @@ class OneCallOptions(TypedDict, total=False):
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
     """What `Harness.host(id)` stands for, by id."""
-    keep_background_tasks: bool | None
-    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
     planning_mode: Literal["auto", "disabled", "enabled"] | None
@@ -726,17 +801,6 @@ class OneCallOptions(TypedDict, total=False):
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
-    verify: list[str] | None
-    """Commands that must pass before a run counts as done."""
-    offer_checks: bool | None
-    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
-    allow_test_removal: bool | None
-    """A run that removes tests, and would otherwise be verified, is `waived`."""
-    verifier_enabled: bool | None
-    """After a change, a fresh read-only turn reviews it."""
-    completion_waivers: list[CompletionWaiver] | None
-    """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
-    completion_attestor: Callable[[AttestationRequest], VerificationReport | None | Awaitable[VerificationReport | None]] | None
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
@@ -1672,6 +1736,7 @@ EventType = Literal[
     "agent_end",
     "agent_mode_changed",
     "agent_start",
+    "attempt_progress",
     "budget_threshold_hit",
     "check_end",
     "check_start",

@@ -1,5 +1,6 @@
 import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
+import type { AttemptFlags } from '../attempts.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
 import type { Flags, ResumeFlags } from '../flags.ts';
 import { type LimitFlags, limitsOf, withLimitAdvice } from '../limits.ts';
@@ -9,7 +10,7 @@ import { WorkspaceSessions } from '../sessions.ts';
 import { Watcher } from '../watcher.ts';
 import { keptNote, placeFor, takePrompt } from '../worktree-flag.ts';
 
-interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags {
+interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags, AttemptFlags {
   outputSchema?: string;
   verify?: string[];
   allowTestRemoval?: boolean;
@@ -31,7 +32,9 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
     confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
   };
-  if (flags.worktree && options.fleet)
+  if (flags.attemptModel && flags.attempts === undefined)
+    throw new A3sError('INVALID_ARGUMENT', '--attempt-model needs --attempts.');
+  if ((flags.worktree || flags.attempts) && options.fleet)
     throw new A3sError('INVALID_ARGUMENT', "A fleet's workers cannot reach a worktree.", 'Pass --local.');
   const place = await placeFor(flags, agent.config, (message) => report.progress(message), resume);
   if (place) report.details.worktree = place.worktree;
@@ -44,9 +47,11 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   const watcher = new Watcher(session, report, flags);
 
   let object: unknown;
+  let attempts: object | undefined;
   try {
     if (schema) ({ object } = await session.sendForObject(prompt, schema));
-    else await session.send(prompt);
+    else if (flags.attempts === undefined) await session.send(prompt);
+    else attempts = await (await import('../attempts.ts')).runAttempts(session, prompt, flags, report);
   } catch (error) {
     if (watcher.readerGone) return;
     throw watcher.stoppedFor ?? withLimitAdvice(error, flags, session.id);
@@ -57,7 +62,16 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   }
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];
-  const data = { text, object, usage, cost, sessionId: session.id, verification, worktree: place?.worktree };
+  const data = {
+    text,
+    object,
+    usage,
+    cost,
+    sessionId: session.id,
+    verification,
+    worktree: place?.worktree,
+    ...attempts,
+  };
   for (const row of verificationRows(verification, 'pass --allow-test-removal')) report.progress(row);
   if (flags.verify && !['verified', 'waived'].includes(verification.status)) {
     report.details = data;

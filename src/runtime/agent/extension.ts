@@ -73,6 +73,8 @@ export interface LoopHook {
   beforeSteering?(input: Input): Promise<boolean>;
   /** Once the prompt that starts a run is recorded. */
   afterPrompt?(input: Input): Promise<void>;
+  /** Gives true if it has done the prompt's work in another way. Only `atEnd` and `afterRun` follow. */
+  replaceLoop?(): Promise<boolean>;
   /** In place of `beforePrompt`, where a run is taken up from its log. */
   beforeRecovery?(): Promise<void> | void;
   /** A recovered run that had acted has ended well. `changedBefore` is what it had changed by the crash. */

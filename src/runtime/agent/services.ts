@@ -107,6 +107,11 @@ export interface ChildRun {
   maxToolRounds?: number;
   /** A checkout of its own, which gets its own sandbox. */
   worktree?: string;
+  /**
+   * With `worktree`. It goes on from the parent's conversation, under the same system prompt and tools, in auto mode,
+   * and `instructions` come as a message. `allow` are rules for what it may share with others.
+   */
+  fork?: { allow: string[]; afterwards(services: RunServices): Promise<void> };
   /** It is asked after all others. */
   lastHook?: (services: RunServices) => LoopHook;
 }

@@ -5,7 +5,7 @@ import type { PolicyState } from '../permissions/policy/decision.ts';
 import type { Grants } from '../permissions/rules/grants.ts';
 import type { Effort } from '../protocol/effort.ts';
 import type { Emit, EventEnvelopeV1 } from '../protocol/events.ts';
-import type { AssistantMessage, ToolMessage } from '../protocol/messages.ts';
+import type { AssistantMessage, ToolMessage, ToolSpec } from '../protocol/messages.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { Extension, LoopHook } from './extension.ts';
 import type { Interactions } from './interactions.ts';
@@ -49,6 +49,8 @@ export interface RunSetup extends Pick<RunServices, 'run' | 'task' | 'client' | 
   state: SessionState;
   system: string;
   offersTools: boolean;
+  /** Offered as they are, by a run that shares another's prompt cache. */
+  fixedTools?: ToolSpec[];
   /** `false` never shortens the history unasked. With `afterChars`, growth is reason enough for a summary. */
   compaction: false | { afterChars?: number };
   /** The extensions that a child run gets too. */

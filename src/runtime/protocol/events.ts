@@ -81,6 +81,21 @@ export interface RunFailure {
   prompt_withdrawn?: boolean;
 }
 
+export interface AttemptProgress {
+  /** From 1. */
+  number: number;
+  /** Its worktree's. */
+  name: string;
+  model: string;
+  /** What it is doing, or how it ended. */
+  status: string;
+  files: number;
+  added: number;
+  removed: number;
+  tokens: number;
+  cost?: number;
+}
+
 export interface EventPayloads {
   /** `recovers`: the run that this one takes up. */
   agent_start: { prompt: string; images: number; recovers?: string };
@@ -132,6 +147,7 @@ export interface EventPayloads {
   user_answer: { question_id: string; answer?: string };
   /** An approval or a question no longer needs its answer. */
   request_withdrawn: { id: string };
+  attempt_progress: AttemptProgress;
   subagent_start: { task_id: string; agent: string; description: string; tool_id?: string; background: boolean };
   /** `event` is one of the subagent's own, without the deltas. */
   subagent_progress: { task_id: string; status: string; background?: true; event?: { type: string; payload: object } };

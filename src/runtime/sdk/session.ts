@@ -30,6 +30,9 @@ import {
 } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
 import { readRules } from '../config/rule-syntax.ts';
+import type { AttemptsResult } from '../features/attempts/attempts.ts';
+import type { AttemptsEstimate } from '../features/attempts/estimate.ts';
+import { type AttemptsOptions, checkAttemptsOptions } from '../features/attempts/options.ts';
 import type { BudgetGuard } from '../features/budget/budget.ts';
 import {
   HOOK_EVENTS,
@@ -646,6 +649,20 @@ export class Session implements SessionHandle {
     return { ...result, object: this.#state.secrets.redactAll(answer.value) };
   }
 
+  /** `send`, by several isolated attempts at once. The best verified one is applied, and the others' work is kept. */
+  async attempts(prompt: Prompt, options: AttemptsOptions): Promise<AttemptsResult> {
+    const { Attempts } = await import('../features/attempts/attempts.ts');
+    const [needs, { verify }] = await Promise.all([this.#needsOfAttempts(options), this.#extensions()]);
+    const attempts = new Attempts({ ...needs, verify, config: this.#state.config }, options);
+    return { ...(await this.send(prompt, { [EXTENSION]: attempts })), ...attempts.outcome };
+  }
+
+  /** What `attempts` would cost for an ordinary task. It throws what would keep them from starting. */
+  async estimateAttempts(options: AttemptsOptions): Promise<AttemptsEstimate> {
+    const { models } = await this.#needsOfAttempts(options);
+    return (await import('../features/attempts/estimate.ts')).estimateAttempts(models, await this.status());
+  }
+
   async rememberSuccess(task: string, tools: string[], result: string): Promise<MemoryItem> {
     checkOutcome(task, tools, result);
     return (await this.#extensions()).knowledge.rememberSuccess(task, tools, result);
@@ -836,6 +853,14 @@ export class Session implements SessionHandle {
   async #extensions() {
     this.#runner.requireOpen();
     return (await this.#loadEngine()).extensions;
+  }
+
+  async #needsOfAttempts(options: AttemptsOptions): Promise<{ models: Model[]; worktrees: Worktrees }> {
+    checkAttemptsOptions(options, 'options');
+    (await import('../features/attempts/attempts.ts')).assertCanAttempt(this.#state);
+    const named = options.models?.map((ref) => this.#owner.modelNamed(ref)) ?? [];
+    const models = Array.from({ length: options.count }, (_, n) => named[n % named.length] ?? this.#state.model);
+    return { models, worktrees: await this.#worktrees() };
   }
 
   async #worktrees(): Promise<Worktrees> {

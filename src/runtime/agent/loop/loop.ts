@@ -16,6 +16,7 @@ export async function runLoop(context: RunContext): Promise<void> {
   const { hooks } = context;
   const { signal } = context.run;
   try {
+    if (await anyHook(hooks, (hook) => hook.replaceLoop?.())) return;
     for (;;) {
       for (const hook of hooks) await hook.beforeRequest?.();
       signal.throwIfAborted();

@@ -34,7 +34,8 @@ export function omittedTools(context: RunContext): string[] {
 }
 
 export function toolsFor(context: RunContext): ToolSpec[] {
-  const { client, task } = context;
+  const { client, task, fixedTools } = context;
+  if (fixedTools) return fixedTools;
   const omitted = omittedTools(context);
   const omittedOf = ({ name }: Tool) =>
     omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));

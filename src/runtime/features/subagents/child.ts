@@ -85,7 +85,7 @@ export async function runChild(
   };
 }
 
-function lastReplyText(log: SessionLog): string {
+export function lastReplyText(log: SessionLog): string {
   const reply = log.history.messages.findLast(({ role }) => role === 'assistant');
   return reply ? textIn(reply).trim() : '';
 }
@@ -119,7 +119,7 @@ function modelFor(
   }
 }
 
-function statusAfter({ type, payload }: EventEnvelopeV1): string | undefined {
+export function statusAfter({ type, payload }: EventEnvelopeV1): string | undefined {
   if (type === 'turn_start') return 'thinking';
   if (type === 'model_retry') return 'waiting to retry';
   return type === 'tool_execution_start' ? callLabel(payload.name.replace(/^mcp__.+?__/, ''), payload.args) : undefined;

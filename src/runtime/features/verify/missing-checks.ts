@@ -6,7 +6,7 @@ import type { Outcome } from './evidence.ts';
 import type { Observer } from './observer.ts';
 import type { Verify } from './verify.ts';
 
-const DEFAULT_TIMEOUT_SECONDS = 120;
+export const DEFAULT_TIMEOUT_SECONDS = 120;
 /** A check that formats the files makes itself and the others stale, so each gets a second turn. */
 const MAX_TURNS = 2;
 const SKIPPED_BY_USER = 'You skipped it.';

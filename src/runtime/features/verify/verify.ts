@@ -14,6 +14,7 @@ import type { Tasks } from '../subagents/tasks.ts';
 import { announceChecks } from './announce.ts';
 import { CHECK_TIMEOUT_MS, type CheckRun, type CheckServices, runCheck } from './check.ts';
 import { Completion } from './completion.ts';
+import { DEFAULT_TIMEOUT_SECONDS } from './missing-checks.ts';
 import { type AttestationRequest, type CompletionAttestor, SCHEMA, statusOf, type VerifyCommand } from './reports.ts';
 
 const MAX_KEPT = 200;
@@ -84,6 +85,13 @@ export class Verify implements Extension {
     return this.checksByRun.get(run) ?? this.host.options.verify ?? [];
   }
 
+  /** Required checks have more time than those that a3s picks. */
+  timeoutFor(run: Run): number {
+    return this.requiredChecks(run).length > 0
+      ? CHECK_TIMEOUT_MS
+      : (this.settings.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+  }
+
   runCheck(context: CheckServices, command: string, timeoutMs?: number): Promise<CheckRun> {
     const confinement = confinementFor({ mode: context.mode(), sandboxOff: this.host.sandboxOff });
     return runCheck(context, confinement, command, timeoutMs);
@@ -115,6 +123,14 @@ export class Verify implements Extension {
     this.#latest?.stopListening();
     this.#latest = undefined;
     this.#wasUndone = true;
+  }
+
+  /** The run's files are those that were checked elsewhere, with this result. */
+  adopt(run: Run, verification: Verification): void {
+    this.forgetRun();
+    this.#wasUndone = false;
+    run.verification = verification;
+    this.addRun(verification);
   }
 
   async close(): Promise<void> {

@@ -1,10 +1,11 @@
-import { mkdtempSync, promises, rmSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { mkdtempSync, promises, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
+import { tryListing } from '../../base/fs/files.ts';
 import { tryLease } from '../../base/fs/lease.ts';
 import { withLock } from '../../base/fs/lock.ts';
 import { statDirectly, statOrNothing } from '../../base/fs/paths.ts';
-import { swallow } from '../../base/logger.ts';
+import { logSwallowed, swallow } from '../../base/logger.ts';
 import { repositoryOf } from '../../workspace/git/repository.ts';
 import { mergeFile, sameVersion, type Version } from '../../workspace/merge.ts';
 import { putFiles, readVersion } from './files.ts';
@@ -165,7 +166,12 @@ export class Worktree {
     const { git, top, name, store, exclusively } = this.#place;
     const { origin, commits } = this.record;
     const own = statOrNothing(join(top, '.git')) && repositoryOf(top)?.own;
-    this.update({ isReady: false });
+    try {
+      this.update({ isReady: false });
+    } catch (error) {
+      // A full disk is a reason to remove it.
+      logSwallowed('mark a worktree as being removed', error);
+    }
     for (const folder of [this.#staging, top])
       await promises.rm(folder, { recursive: true, force: true, maxRetries: 2 });
     const ref = `refs/heads/${branchOf(name)}`;
@@ -175,6 +181,7 @@ export class Worktree {
       if (own) rmSync(own, { recursive: true, force: true });
       else await git.run(origin, ['worktree', 'remove', '--force', '--force', top]).catch(swallow('forget a worktree'));
       if (tip && !isKept) await git.run(origin, ['update-ref', '-d', ref, tip]);
+      if (tryListing(dirname(top))?.length === 0) rmdirSync(dirname(top));
     });
     rmSync(store.folder, { recursive: true, force: true });
     return isKept ? branchOf(name) : undefined;

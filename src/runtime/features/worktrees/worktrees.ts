@@ -88,6 +88,7 @@ export class Worktrees {
   }
 
   async list(): Promise<ListedWorktree[]> {
+    await this.#sweep();
     const listed = [];
     for (const worktree of this.all()) {
       const pending = await worktree.pending().catch((error) => {
@@ -117,6 +118,7 @@ export class Worktrees {
   async open(name = uniqueName('work'), options: OpenOptions = {}): Promise<Worktree> {
     const { onProgress, defersDependencies } = options;
     const place = this.#placeOf(name);
+    await this.#sweep();
     const release = tryLease(this.#records, name);
     if (!release) throw new A3sError('SESSION_BUSY', `The worktree ${name} is still being made.`, 'Wait for that.');
     const waitingFor = <T>(what: string, work: Promise<T>) => {
@@ -126,7 +128,6 @@ export class Worktrees {
     try {
       let worktree = this.#find(name);
       if (!worktree?.record.isReady) {
-        await worktree?.remove();
         worktree = await waitingFor(`Checking out the files of ${name}`, this.#create(place, options));
       } else if (worktree.record.saved || !statOrNothing(place.top)) await worktree.changes();
       const { missing } = worktree.record;
@@ -173,8 +174,8 @@ export class Worktrees {
     const worktree = new Worktree(place, record);
     store.write(record);
     try {
-      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       await exclusively(() => {
+        mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
         signal?.throwIfAborted();
         return git.run(origin, ['worktree', 'add', '--quiet', '--no-checkout', '-b', branch, top, commit]);
       });
@@ -187,6 +188,17 @@ export class Worktrees {
     } catch (error) {
       await worktree.remove().catch(swallow('remove a half-made worktree'));
       throw error;
+    }
+  }
+
+  /** Removes those that a crash left half made or half removed. */
+  async #sweep(): Promise<void> {
+    for (const name of namesIn(this.#records).filter((each) => NAME.test(each))) {
+      const release = this.#find(name)?.record.isReady === false && tryLease(this.#records, name);
+      if (!release) continue;
+      const worktree = this.#find(name);
+      if (worktree?.record.isReady === false) await worktree.remove().catch(swallow('remove a half-made worktree'));
+      release();
     }
   }
 

@@ -77,6 +77,16 @@ test('all run at once, each with ports of its own, and reach a local service onl
   expect(outputs().at(-1)).toMatch(/^shared/);
 });
 
+test('node_modules is there for the first call, and is no part of the work', async () => {
+  const world = await attemptsWorld([[bash('cp node_modules/dep/answer double.sh; rm node_modules/dep/answer')]]);
+  world.write('package.json', '{ "dependencies": { "dep": "1" } }');
+  world.write('node_modules/dep/answer', 'echo 4\n');
+  const { attempts, applied } = await (await world.session()).attempts('fix it', { count: 1 });
+  expect(attempts).toMatchObject([{ name: applied, files: 1 }]);
+  expect(world.model.requests[0].raw).not.toContain('no node_modules');
+  expect(world.exists('node_modules/dep/answer')).toBe(true);
+});
+
 test('a grant to leave the sandbox does not hold for them', async () => {
   const leave = { calls: [call('bash', { command: 'touch ~/left', unsandboxed: true })] };
   const config = 'permissions { allow = ["unsandboxed(touch ~/left)"] }';

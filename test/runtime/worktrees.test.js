@@ -43,7 +43,7 @@ test('it has the files as they are, and copies of the dependencies that lead now
 test("a command there can commit, and cannot change the original's files, index, branch or stash", async () => {
   const script = [];
   const { world, path, there } = await withWorktree(
-    { script },
+    { script, config: 'sandbox { writable = ["~/../work"] }' },
     'echo mine >> a.txt; git stash -q; git pack-refs --all',
   );
   const state = () => world.sh('git stash list; git rev-parse HEAD; git status --short; cat a.txt; cksum .git/index');
@@ -56,6 +56,7 @@ test("a command there can commit, and cannot change the original's files, index,
   await world.send('go', { worktree: path });
   expect(there('git log -1 --format=%s; tail -1 a.txt')).toBe('work\ny\n');
   expect(state()).toBe(before);
+  expect(world.results()[0]).toContain('From a worktree');
 });
 
 test("a deny rule on the original's full path covers the copy", async () => {

@@ -32,7 +32,6 @@ export async function crossTest(attempts: Attempt[], verify: Verify): Promise<vo
         );
         if (passed !== undefined) attempt.result[passed ? 'passedTests' : 'failedTests'].push(author.result.number);
       }
-      attempt.report(attempt.outcome);
     }),
   );
 }
@@ -46,11 +45,13 @@ async function passes(attempt: Attempt, author: Attempt, verify: Verify): Promis
   if (hasThem && checksOf(author).every((command) => checksOf(attempt).includes(command))) return true;
   if (!worktree || !services || services.run.signal.aborted) return undefined;
   attempt.report(`running the tests of attempt ${author.result.number}`);
-  return worktree.withFiles(tests, async () => {
-    for (const command of checksOf(author))
-      if ((await verify.runCheck(services, command, verify.timeoutFor(services.run))).exitCode !== 0) return false;
-    return true;
-  });
+  return worktree
+    .withFiles(tests, async () => {
+      for (const command of checksOf(author))
+        if ((await verify.runCheck(services, command, verify.timeoutFor(services.run))).exitCode !== 0) return false;
+      return true;
+    })
+    .finally(() => attempt.report(attempt.outcome));
 }
 
 const OUTCOMES = ['verified', 'waived', 'unverified', 'failed', 'stopped', 'unchanged'];

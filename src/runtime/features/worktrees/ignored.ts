@@ -58,7 +58,8 @@ interface Copy {
 export async function copyIgnored({ path, origin, top, staging }: Copy): Promise<void> {
   const [source, target] = [join(origin, path), join(top, path)];
   const stats = statOrNothing(source);
-  if (!stats || statOrNothing(target) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return;
+  const isThere = statOrNothing(target) && tryListing(target)?.length !== 0;
+  if (!stats || isThere || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return;
   await promises.rm(staging, { recursive: true, force: true });
   // A linked node_modules would be shared, or out of the sandbox's sight.
   const isFollowed = stats.isSymbolicLink() && isDependency(source) && existsSync(source);

@@ -1,7 +1,7 @@
-import { mkdtempSync, promises, rmdirSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, promises, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
-import { tryListing } from '../../base/fs/files.ts';
+import { isFolder, tryListing } from '../../base/fs/files.ts';
 import { tryLease } from '../../base/fs/lease.ts';
 import { withLock } from '../../base/fs/lock.ts';
 import { statDirectly, statOrNothing } from '../../base/fs/paths.ts';
@@ -67,11 +67,18 @@ export class Worktree {
     this.#place.store.write(Object.assign(this.record, change));
   }
 
-  async copyDependencies(): Promise<void> {
+  /** With `defers`, each node_modules is left empty for a later call: they are the largest, and no check is found by them. */
+  async copyDependencies(defers = false): Promise<void> {
     const { top } = this.#place;
     const { origin, missing } = this.record;
-    for (const path of missing) await copyIgnored({ path, origin, top, staging: this.#staging });
-    if (missing.length > 0) this.update({ missing: [] });
+    const later = missing.filter(
+      (path) => defers && posix.basename(path) === 'node_modules' && isFolder(join(origin, path)),
+    );
+    for (const path of missing) {
+      if (later.includes(path)) mkdirSync(join(top, path), { recursive: true });
+      else await copyIgnored({ path, origin, top, staging: this.#staging });
+    }
+    if (missing.length > later.length) this.update({ missing: later });
   }
 
   /** Frees their space. They are copied again when the worktree is next opened. */

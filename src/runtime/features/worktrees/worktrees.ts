@@ -29,7 +29,7 @@ const bookkeeping = new Mutex();
 export interface OpenOptions {
   /** Leaves out the user's uncommitted work. */
   fromHead?: boolean;
-  /** The caller runs `copyDependencies` itself, beside other work. */
+  /** The caller finishes with `copyDependencies`, beside other work. */
   defersDependencies?: boolean;
   /** Hears what it is waiting for, and what it leaves out. */
   onProgress?(message: string): void;
@@ -131,7 +131,7 @@ export class Worktrees {
         worktree = await waitingFor(`Checking out the files of ${name}`, this.#create(place, options));
       } else if (worktree.record.saved || !statOrNothing(place.top)) await worktree.changes();
       const { missing } = worktree.record;
-      if (!defersDependencies) await waitingFor(`Copying ${some(missing)}`, worktree.copyDependencies());
+      await waitingFor(`Copying ${some(missing)}`, worktree.copyDependencies(defersDependencies));
       mkdirSync(worktree.info.path, { recursive: true });
       return worktree;
     } finally {

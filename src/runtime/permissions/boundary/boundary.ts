@@ -255,6 +255,11 @@ export class Boundary {
     return /(^|\/)\.(git|a3s)(\/|$)/i.test(slashed(path)) ? undefined : `writable(${folder})`;
   }
 
+  #reachesOriginal(folder: string): boolean {
+    const original = this.isIsolated && this.repository?.common.replace(/[\\/]\.git([\\/].*)?$/, '');
+    return Boolean(original && (contains(original, folder) || contains(folder, original)));
+  }
+
   #isRevealed(path: string): boolean {
     return this.revealed.some((each) => contains(each, path));
   }
@@ -280,7 +285,9 @@ export class Boundary {
       };
       const shared = PLATFORM === 'darwin' ? real([TMP]) : [];
       const added = granted('writable').flatMap(locate);
-      const readOnly = added.filter((folder) => this.#isWorktree && this.holdsWork(folder));
+      const readOnly = added.filter(
+        (folder) => (this.#isWorktree && this.holdsWork(folder)) || this.#reachesOriginal(folder),
+      );
       const writable = [...new Set([this.root, ...added.filter((folder) => !readOnly.includes(folder)), ...shared])];
       this.#opened = { key, readable: [...granted('readable').flatMap(locate), ...readOnly], writable };
     }

@@ -89,6 +89,12 @@ function readOnlyPath(evidence: Evidence): Cause | undefined {
   const guarded = paths.find((path) => pinned.includes(path) || readOnly.some((each) => contains(each, path)));
   if (guarded)
     return { cause: `The sandbox keeps ${guarded} read-only, as it does git's config and hooks and a3s's files.` };
+  const original = plan.repository?.original;
+  if (original && paths.some((path) => contains(original, path)))
+    return {
+      cause: "From a worktree, the repository's stash, tags and branches outside a3s/ are read-only.",
+      isFinal: true,
+    };
   const candidates = paths.filter((path) => !writable.some((folder) => contains(folder, path)));
   // In /tmp only the way to a workspace that lies there is read-only.
   const outside = candidates.findLast((path) => !contains('/tmp', path)) ?? candidates.at(-1);

@@ -12,7 +12,8 @@ import { type Mount, planMounts } from './mounts.ts';
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
 export interface MountPlan {
   root: string;
-  repository?: { top: string };
+  /** `original` is the git folder, if most of it belongs to the checkout that this worktree was made from. */
+  repository?: { top: string; original?: string };
   /** What is hidden, readable or writable, from the outside in. */
   mounts: Mount[];
   writable: string[];
@@ -98,7 +99,7 @@ export class MountPlanner {
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
-      repository: common ? { top } : undefined,
+      repository: common ? { top, original: isIsolated ? common : undefined } : undefined,
       mounts: this.#plan(),
       writable: allWritable,
       pinned: [

@@ -5,6 +5,8 @@ import { call } from '../support/model.js';
 import { createWorld } from '../support/world.js';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n';
+const SUBMODULE = `git init -q ../lib; echo lib > ../lib/f; git -C ../lib add f; git -C ../lib -c user.name=a -c user.email=a@b commit -qm x
+    git -c protocol.file.allow=always submodule add -q "$PWD/../lib" lib; git commit -qm lib`;
 const bash = (command) => ({ calls: [call('bash', { command })] });
 
 async function repository(options = {}) {
@@ -100,6 +102,16 @@ test('a conflict leaves every file alone, unless it is to be overwritten', async
   expect(world.read('a.txt')).toContain('mine');
 });
 
+test("a subagent's worktree has the dependencies and submodules of HEAD, and commits neither", async () => {
+  const work = bash('cat a.txt lib/f node_modules/dep > seen');
+  const script = [{ calls: [call('task', { agent: 'general', prompt: 'look', worktree: true })] }, work];
+  const world = await repository({ script });
+  world.sh(`${SUBMODULE}; echo mine | tee -a a.txt >> lib/f; mkdir node_modules; echo dep > node_modules/dep`);
+  await world.send();
+  const branch = world.sh('git branch --list "a3s/*"').trim();
+  expect(world.sh(`git diff --name-only HEAD ${branch}; git show ${branch}:seen`)).toBe(`seen\n${LINES}lib\ndep\n`);
+});
+
 test('a submodule comes with its uncommitted work, and its changes go back', async () => {
   const { world, session, path } = await withWorktree(
     {
@@ -107,14 +119,18 @@ test('a submodule comes with its uncommitted work, and its changes go back', asy
         bash('echo agent >> lib/f; git -C lib -c user.name=a -c user.email=a@b commit -qam x; git status --short'),
       ],
     },
-    `git init -q ../lib; echo lib > ../lib/f; git -C ../lib add f; git -C ../lib -c user.name=a -c user.email=a@b commit -qm x
-    git -c protocol.file.allow=always submodule add -q "$PWD/../lib" lib; git commit -qm lib; echo mine >> lib/f`,
+    `${SUBMODULE}; echo mine >> lib/f`,
   );
   const head = world.sh('git -C lib rev-parse HEAD');
   await world.send('go', { worktree: path });
   expect(world.results()[0]).toContain('M lib');
   expect(readFileSync(join(path, 'lib/f'), 'utf8')).toBe('lib\nmine\nagent\n');
+  // Its git folder is in the agent's hands, so nothing named there may run on the host.
+  world.sh(`cd ${path}/lib; git config filter.x.clean 'touch ~/ran; cat'; echo '* filter=x' > .git/attributes
+    git config core.attributesFile "$PWD/.git/attributes"; touch -d 2001-01-01 f`);
+  await (await world.session({ worktree: path })).openWorktree('second');
   await session.applyWorktree('w');
+  expect(world.exists('../home/ran')).toBe(false);
   expect(world.sh('cat lib/f; git -C lib rev-parse HEAD')).toBe(`lib\nmine\nagent\n${head}`);
 });
 

@@ -18,21 +18,37 @@ const SETTINGS = [
 /** A hook that starts a3s has these set, and they would lead every call to the user's own index. */
 const LOCATIONS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/;
 
-interface Options {
-  /** Paths for `-z --stdin`. */
-  paths?: string[];
-  env?: Record<string, string>;
-}
-
 /** Runs git on the host, with no hooks, and without the lock by which `status` rewrites an index. */
 export class Git {
   readonly #program: string;
   readonly #env: Record<string, string>;
 
-  constructor(program: string, env: Record<string, string>) {
+  constructor(program: string, env: Record<string, string>, overrides: Record<string, string> = {}) {
     this.#program = program;
     const kept = Object.entries(env).filter(([name]) => !LOCATIONS.test(name));
-    this.#env = { ...Object.fromEntries(kept), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0' };
+    this.#env = { ...Object.fromEntries(kept), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...overrides };
+  }
+
+  with(env: Record<string, string>): Git {
+    return new Git(this.#program, this.#env, env);
+  }
+
+  /** For a repository whose config a command may have written: its filters do not run, and nothing is fetched. */
+  async distrusting(cwd: string): Promise<Git> {
+    const scoped = await this.list(cwd, 'config', '-z', '--list', '--name-only', '--show-scope');
+    const keys = scoped.filter(
+      (key, n) => n % 2 && /^(local|worktree)$/.test(scoped[n - 1] ?? '') && key.startsWith('filter.'),
+    );
+    const given = Number(this.#env.GIT_CONFIG_COUNT ?? 0);
+    const blanks = keys.flatMap((key, n) => [
+      [`GIT_CONFIG_KEY_${given + n}`, key],
+      [`GIT_CONFIG_VALUE_${given + n}`, ''],
+    ]);
+    return this.with({
+      ...Object.fromEntries(blanks),
+      GIT_CONFIG_COUNT: `${given + keys.length}`,
+      GIT_ALLOW_PROTOCOL: '',
+    });
   }
 
   async text(cwd: string, ...args: string[]): Promise<string> {
@@ -45,10 +61,11 @@ export class Git {
     return records.map((record) => (/[\x80-\xff]/.test(record) ? decodePath(Buffer.from(record, 'latin1')) : record));
   }
 
-  async run(cwd: string, args: string[], { paths = [], env }: Options = {}): Promise<Buffer> {
+  /** `paths` are for `-z --stdin`. */
+  async run(cwd: string, args: string[], paths: string[] = []): Promise<Buffer> {
     const { failed, stdout, stderr, shortMessage } = await execa(this.#program, [...SETTINGS, ...args], {
       cwd,
-      env: { ...this.#env, ...env },
+      env: this.#env,
       extendEnv: false,
       input: Buffer.concat(paths.map((path) => encodeEscaped(`${path}\0`))),
       encoding: 'buffer',

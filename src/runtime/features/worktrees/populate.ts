@@ -1,4 +1,4 @@
-import { constants, copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { constants, copyFileSync, cpSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { contains, isDirect, statOrNothing } from '../../base/fs/paths.ts';
 import { swallow } from '../../base/logger.ts';
@@ -23,11 +23,16 @@ interface Population {
 }
 
 /** Fills the checkout at `path`, and the submodules in it, and notes in `record` what it started with. */
-export async function populate(population: Population, path: string, commit: string): Promise<void> {
+export async function populate(
+  population: Population,
+  path: string,
+  commit: string,
+  reader = population.git,
+): Promise<void> {
   const { git, record, top, fromHead, leftOut } = population;
   const [source, target] = [join(record.origin, path), join(top, path)];
   const [status, flagged, submodules] = await Promise.all([
-    git.list(
+    reader.list(
       source,
       'status',
       '--porcelain',
@@ -37,8 +42,8 @@ export async function populate(population: Population, path: string, commit: str
       '--ignored=matching',
       '--ignore-submodules=all',
     ),
-    fromHead ? [] : git.list(source, 'ls-files', '-z', '-v'),
-    git.list(source, 'config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$').catch(() => []),
+    fromHead ? [] : reader.list(source, 'ls-files', '-z', '-v'),
+    reader.list(source, 'config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$').catch(() => []),
     git.run(target, ['read-tree', '-u', '--reset', commit]),
   ]);
 
@@ -105,10 +110,12 @@ function copyUncommitted({ store, record, top }: Population, paths: string[]): v
 
 /** A submodule becomes a clone, so that nothing done in it reaches the original's. */
 async function cloneNested(population: Population, path: string, gitlink: string, parent: string): Promise<void> {
-  const { git, record, top, fromHead, leftOut } = population;
+  const { git, store, record, top, fromHead, leftOut } = population;
   const [source, target] = [join(record.origin, path), join(top, path)];
+  const reader = await git.distrusting(source).catch(swallow('open a nested repository'));
+  if (!reader) return void leftOut.push(path);
   const commitOf = (cwd: string, name: string) =>
-    git.text(cwd, 'rev-parse', '--verify', name).catch(swallow('find a commit'));
+    reader.text(cwd, 'rev-parse', '--verify', name).catch(swallow('find a commit'));
   const recorded = fromHead ? await commitOf(parent, gitlink) : 'HEAD';
   const commit = recorded && (await commitOf(source, `${recorded}^{commit}`));
   if (!commit || !isDirect(dirname(target))) return void leftOut.push(path);
@@ -129,5 +136,9 @@ async function cloneNested(population: Population, path: string, gitlink: string
   ]);
   await git.run(target, ['update-ref', '--no-deref', 'HEAD', commit]);
   record.commits.push([path, commit]);
-  await populate(population, path, commit);
+  await populate(population, path, commit, reader);
+  const own = store.gitFolderOf(path);
+  await git.run(top, ['clone', '--quiet', '--bare', '--shared', '--template=', target, own]);
+  // Git goes by the index's own time to tell which entries it must not trust.
+  cpSync(join(target, '.git', 'index'), join(own, 'index'), { preserveTimestamps: true });
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
-import { writeAtomically } from '../../base/fs/bytes.ts';
+import { digestOf, writeAtomically } from '../../base/fs/bytes.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { type Home, worktreesFolder } from '../../base/home.ts';
 import { type FileState, stateOf } from '../../workspace/file-state.ts';
@@ -49,6 +49,11 @@ export class RecordStore {
   write(record: WorktreeRecord): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     writeAtomically(join(this.folder, 'record.json'), JSON.stringify(record), { mode: 0o600 });
+  }
+
+  /** Commands can write a submodule's own git folder, so a3s reads its changes through this one. */
+  gitFolderOf(submodule: string): string {
+    return join(this.folder, `${digestOf(submodule).slice(0, 12)}.git`);
   }
 
   keep(version: Version): FileState | null {

@@ -158,11 +158,20 @@ export class Worktree {
         'TOOL_FAILED',
         `It changed a submodule, which no branch can hold. \`a3s worktree apply ${name}\` brings it back.`,
       );
-    await this.#delete(this.record.ignored);
+    // Git would enter a submodule, and obey its config.
+    await this.#delete([...this.record.ignored, ...submodules.map((path) => `${path}/.git`)]);
     await git.run(top, ['add', '--all']);
     if (await git.text(top, 'diff', '--cached', '--name-only'))
       await git.run(top, ['commit', '--quiet', '-m', message]);
-    const stat = await git.text(top, 'diff', '--stat', '--no-ext-diff', '--no-textconv', base);
+    const stat = await git.text(
+      top,
+      'diff',
+      '--stat',
+      '--no-ext-diff',
+      '--no-textconv',
+      '--ignore-submodules=dirty',
+      base,
+    );
     await git.run(top, ['update-ref', `refs/heads/${branchOf(name)}`, stat ? 'HEAD' : base]);
     await this.remove();
     return stat;
@@ -238,8 +247,11 @@ export class Worktree {
 
   /** For each file of one checkout that may differ from its commit, what git would check out. */
   async #committedVersions(path: string, commit: string): Promise<Map<string, Version>> {
-    const { git, top, store } = this.#place;
+    const { top, store } = this.#place;
     const cwd = join(top, path);
+    if (!statDirectly(cwd)?.isDirectory()) return new Map();
+    const location: Record<string, string> = path ? { GIT_DIR: store.gitFolderOf(path), GIT_WORK_TREE: cwd } : {};
+    const git = this.#place.git.with(location);
     const [differing, untracked] = await Promise.all([
       git.list(
         cwd,
@@ -266,9 +278,9 @@ export class Worktree {
 
     const scratch = await promises.realpath(mkdtempSync(join(store.folder, 'checkout-')));
     try {
-      const env = { GIT_INDEX_FILE: join(scratch, 'index') };
-      await git.run(cwd, ['read-tree', commit], { env });
-      await git.run(cwd, ['checkout-index', '-z', '--stdin', `--prefix=${scratch}/files/`], { env, paths });
+      const aside = git.with({ ...location, GIT_INDEX_FILE: join(scratch, 'index') });
+      await aside.run(cwd, ['read-tree', commit]);
+      await aside.run(cwd, ['checkout-index', '-z', '--stdin', `--prefix=${scratch}/files/`], paths);
       for (const name of paths) versions.set(name, readVersion(join(scratch, 'files'), name));
       return versions;
     } finally {

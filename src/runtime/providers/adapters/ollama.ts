@@ -29,8 +29,9 @@ export const ollama = (window: number | undefined): Adapter => ({
       // Too long a prompt is then an error, which compaction answers.
       truncate: false,
       options: { num_ctx: window, num_predict: outputCap(request, model) ?? request.room, temperature },
-      format: format && { json: 'json', strict: format.schema, tool: undefined }[format.mode],
-      tools: tools.map((tool) => ({ type: 'function', function: tool })),
+      // Ollama cannot force a call, but it can hold the text to a schema.
+      format: format?.mode === 'json' ? 'json' : format?.schema,
+      tools: (format ? [] : tools).map((tool) => ({ type: 'function', function: tool })),
       messages: [...(system ? [{ role: 'system', content: system }] : []), ...messages.map(encodeMessage)],
     };
   },

@@ -78,7 +78,7 @@ const MAY_IMPORT = {
     'src/runtime/features/use/protocol.ts',
   ],
 };
-const ACYCLIC = ['src/runtime', 'src/use'];
+const ACYCLIC = ['src/runtime', 'src/tui', 'src/use'];
 const RELATIVE_IMPORT = /\b(?:from|import|module)\s*\(?\s*'(\.[^']+)'/g;
 
 /** Every relative import under `root`/src, as a pair of paths from `root`. */

@@ -2,18 +2,17 @@ import { deferred } from '../runtime/base/async/deferred.ts';
 import { reportIfInternal } from '../runtime/base/diagnostics/index.ts';
 import { swallow } from '../runtime/base/logger.ts';
 import { A3sError, type Config, type EventEnvelopeV1, type Mode, type Session } from '../runtime/index.ts';
-import { parseCommand } from '../runtime/protocol/index.ts';
+import { CommandRegistry, parseCommand } from '../runtime/protocol/index.ts';
 import { ChangedFiles } from './changed-files.ts';
-import { FEATURES } from './commands/features.ts';
-import { builtInCommands, commandNamed, isBuiltIn, isCommandName } from './commands/registry.ts';
 import { type Choice, Dialog, type DialogOptions } from './dialogs/dialog.ts';
-import { approvalDialog, questionDialog } from './dialogs/requests.ts';
 import type { ChatHost, ChatSession } from './host.ts';
 import { Highlighter } from './markdown/highlighter.ts';
 import { type Theme, themeNamed } from './markdown/themes.ts';
 import { type Draft, EMPTY_DRAFT, fullText } from './prompt/draft.ts';
+import { approvalDialog, questionDialog } from './requests.ts';
 import type { Page } from './screen/frame.ts';
 import type { Surface } from './screen/surface.ts';
+import { commandNamed, isCommandName, type SlashCommand } from './slash-command.ts';
 import { TranscriptRecord } from './transcript/record.ts';
 import { Scrollback } from './transcript/scrollback.ts';
 import { type Block, EMPTY_VIEW, reduce, type View } from './transcript/view.ts';
@@ -23,6 +22,15 @@ const HIGHLIGHTED_EVENTS_ON_RESUME = 20;
 
 /** An entry of a list that a command offers. What `run` throws is shown. */
 export type Offer = Omit<Choice, 'pick'> & { run(text: string): unknown };
+
+/** What the chat is given to run, so that it names no command itself. */
+export interface Features {
+  commands: SlashCommand[];
+  /** Each is called for every session that the chat opens, after the first frame. It may add commands and panels, or ask. */
+  onOpen: ((chat: Chat) => Promise<void>)[];
+  /** Runs a prompt that starts with `?`. */
+  research(chat: Chat, query: string): Promise<void>;
+}
 
 /** The state of the chat, and what can be done to it. It knows nothing of keys or of React. */
 export class Chat {
@@ -37,11 +45,12 @@ export class Chat {
   /** For work that tells Esc from other interruptions, such as quitting. */
   onEscape: (() => void) | undefined;
   /** The built-in commands, and those that come and go, such as skills. */
-  commands = builtInCommands();
+  commands: CommandRegistry<SlashCommand>;
   /** Rows to keep above the prompt, by feature. */
   readonly panels = new Map<string, (width: number) => string[]>();
   readonly host: ChatHost;
   readonly surface: Surface;
+  readonly features: Features;
   readonly highlighter: Highlighter;
   readonly scrollback: Scrollback;
   readonly turns: Turns;
@@ -55,7 +64,9 @@ export class Chat {
   /** Text that has streamed in since the last frame. */
   #unread: EventEnvelopeV1<'text_delta'> | undefined;
 
-  constructor(host: ChatHost, surface: Surface) {
+  constructor(host: ChatHost, surface: Surface, features: Features) {
+    this.features = features;
+    this.commands = new CommandRegistry(features.commands);
     this.host = host;
     this.surface = surface;
     this.#current = host.first;
@@ -118,7 +129,7 @@ export class Chat {
     if (redraw) [this.view, this.record, this.#request] = [EMPTY_VIEW, new TranscriptRecord(), undefined];
     await Promise.all([this.attach(redraw), old.close()]);
     this.#warm = undefined;
-    this.commands = builtInCommands();
+    this.commands = new CommandRegistry(this.features.commands);
     this.panels.clear();
     this.onIdleEscape = undefined;
     await this.warmUp();
@@ -131,7 +142,7 @@ export class Chat {
       await Promise.all(
         [this.session.warmUp(), this.scrollback.loadMarkdown()].map((each) => each?.catch(swallow('warm up'))),
       );
-      await Promise.all(FEATURES.map((attach) => this.attempt(() => attach(this))));
+      await Promise.all(this.features.onOpen.map((attach) => this.attempt(() => attach(this))));
       (await import('./markdown/stream.ts')).warmUpMarkdown();
       this.changes.refresh();
       this.expectPrompt();
@@ -206,7 +217,7 @@ export class Chat {
 
   runCommand(name: string, argument = ''): Promise<boolean> {
     return this.attempt(async () => {
-      if (!isBuiltIn(name)) await this.warmUp();
+      if (!this.features.commands.some((each) => each.name === name && !each.isFallback)) await this.warmUp();
       const command = commandNamed(this, name);
       if (!command.idleOnly || !this.isBusy) return command.run(this, argument);
       throw new A3sError('SESSION_BUSY', `/${command.name} has to wait for the turn to end. Esc stops it.`);

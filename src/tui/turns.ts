@@ -1,6 +1,6 @@
 import type { ControlReceipt, Mode } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
-import { reviewPlan } from './commands/plan.ts';
+import { reviewPlan } from './plan-review.ts';
 import { type Draft, joinDrafts } from './prompt/draft.ts';
 import { promptOf, researchQueryIn, shellCommandIn } from './prompt/parse-draft.ts';
 
@@ -138,7 +138,7 @@ export class Turns {
     });
     try {
       const query = researchQueryIn(waiting.draft);
-      if (query) return await (await import('./commands/research.ts')).runResearch(chat, query);
+      if (query) return await chat.features.research(chat, query);
       const { text } = await session.send(promptOf(waiting.draft, chat));
       const isLast = this.queue.length + this.steering.length === 0;
       if (session.settings.mode === 'plan' && text.trim() && isLast) reviewPlan(chat);

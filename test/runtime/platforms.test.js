@@ -22,7 +22,7 @@ import { findCause } from '../../src/runtime/sandbox/hints/explain.ts';
 import { MountPlanner } from '../../src/runtime/sandbox/mounts/mount-plan.ts';
 import { Shell } from '../../src/runtime/sandbox/shell/shell.ts';
 import { configOf } from '../../src/runtime/sdk/config-sections.ts';
-import { droppedWords } from '../../src/tui/prompt/attachments.ts';
+import { droppedWords } from '../../src/tui/app/attachments.ts';
 import { editorCommand } from '../../src/tui/prompt/external-editor.ts';
 import { clipboardTools } from '../../src/tui/screen/clipboard.ts';
 import { browserPlaces } from '../../src/use/browser/executable.ts';

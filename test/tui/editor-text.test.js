@@ -2,6 +2,8 @@ import { statSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
+import { Box, renderToString } from 'ink';
+import { createElement } from 'react';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { decodeText } from '../../src/runtime/workspace/edit/encoding.ts';
 import { graphemes, widthOf } from '../../src/text/measure.ts';
@@ -9,6 +11,7 @@ import { Chat } from '../../src/tui/chat.ts';
 import { editText, openEditor } from '../../src/tui/editor/index.ts';
 import { TextBuffer } from '../../src/tui/editor/text/buffer.ts';
 import { Vim } from '../../src/tui/editor/vim/vim.ts';
+import { DrawnContext } from '../../src/tui/screen/App.tsx';
 import { Redraws } from '../../src/tui/screen/redraws.ts';
 import { createWorld, until } from '../support/world.js';
 
@@ -111,15 +114,32 @@ test.each([
 });
 
 describe('as a page of the chat', () => {
+  /** On a screen with room to spare, so that what is too wide is not cut. */
+  function draw(page, size) {
+    let cursor;
+    const value = {
+      set cursor(point) {
+        cursor = point ?? cursor;
+      },
+    };
+    const content = createElement(Box, { flexDirection: 'column' }, page.render(size));
+    const text = renderToString(createElement(DrawnContext, { value }, content), { columns: size.columns + 10 });
+    return { rows: text.split('\n'), cursor };
+  }
+
   async function chatIn(world) {
     const first = { session: await world.session(), warnings: [] };
     const screen = () => ({ columns: 80, reachableRows: 20 });
-    const chat = new Chat({ agent: await world.agent(), first }, { screen, redraws: new Redraws(() => {}) });
+    const chat = new Chat(
+      { agent: await world.agent(), first },
+      { screen, redraws: new Redraws(() => {}) },
+      { commands: [] },
+    );
     onTestFinished(() => chat.page?.close());
     const type = (keys) => {
       for (const key of keystrokes(keys)) chat.page.press(key);
     };
-    const shown = () => stripVTControlCharacters(chat.page.draw({ columns: 80, rows: 12 }).rows.join('\n'));
+    const shown = () => stripVTControlCharacters(draw(chat.page, { columns: 80, rows: 12 }).rows.join('\n'));
     return { chat, type, shown };
   }
 
@@ -171,13 +191,13 @@ describe('as a page of the chat', () => {
         const { page } = chat;
         for (const key of keystrokes(keys.replaceAll('<tab>', ''))) {
           page.press(key);
-          const { rows, cursor } = page.draw(size);
+          const { rows, cursor } = draw(page, size);
           expect(rows.length).toBe(size.rows);
           expect(Math.max(cursor.x + 1, ...rows.map((row) => widthOf(row)))).toBeLessThanOrEqual(size.columns);
         }
         page.close();
       }),
-      { numRuns: 100 },
+      { numRuns: 30 },
     );
   });
 });

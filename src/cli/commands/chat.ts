@@ -3,9 +3,9 @@ import { A3sError, Agent, type Config, discoverConfig } from '../../runtime/inde
 import { SETUP_HELP } from '../../runtime/providers/index.ts';
 import { plain } from '../../text/sanitize.ts';
 import { chooseColours } from '../../text/style.ts';
-import { askTrust } from '../../tui/dialogs/trust.ts';
+import { runChat } from '../../tui/app/index.ts';
 import type { ChatSession } from '../../tui/host.ts';
-import { runChat } from '../../tui/index.ts';
+import { askTrust } from '../../tui/setup/trust.ts';
 import { chatSessions, WorkspaceHost } from '../chat-host.ts';
 import { Choices } from '../choices.ts';
 import { configPaths, discoveryFor, SANDBOX_OFF, untrustedWarnings } from '../configure.ts';

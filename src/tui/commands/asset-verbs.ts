@@ -5,8 +5,8 @@ import type { Asset } from '../../runtime/features/skills/scan.ts';
 import { A3sError } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import type { Chat } from '../chat.ts';
+import { verbAndRest } from '../prompt/argument.ts';
 import { draftOf } from '../prompt/draft.ts';
-import { verbAndRest } from './argument.ts';
 import { offerSkills } from './assets.ts';
 import { printFacts } from './long-work.ts';
 

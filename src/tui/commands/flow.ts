@@ -2,7 +2,7 @@ import { displayPath } from '../../runtime/base/fs/paths.ts';
 import { FlowLibrary, parseInputs } from '../../runtime/features/flows/library.ts';
 import { A3sError, type EventPayloads } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
-import { verbAndRest } from './argument.ts';
+import { verbAndRest } from '../prompt/argument.ts';
 
 export async function flow(chat: Chat, argument: string): Promise<void> {
   const library = new FlowLibrary(chat.session.workspace, chat.config);

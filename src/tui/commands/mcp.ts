@@ -3,8 +3,8 @@ import type { McpServers } from '../../runtime/features/mcp/servers.ts';
 import { A3sError } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Chat, Offer } from '../chat.ts';
+import { verbAndRest } from '../prompt/argument.ts';
 import { type Draft, EMPTY_DRAFT } from '../prompt/draft.ts';
-import { verbAndRest } from './argument.ts';
 
 type Server = McpServers['all'][number];
 

@@ -1,8 +1,5 @@
-import { closestMatch } from 'leven';
-import { A3sError } from '../../runtime/index.ts';
-import { type Command, CommandRegistry } from '../../runtime/protocol/index.ts';
-import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
+import type { SlashCommand } from '../slash-command.ts';
 import { ASSET_COMMANDS } from './assets.ts';
 import { EDITOR_COMMANDS } from './editor.ts';
 import { GOAL_COMMANDS } from './goal-commands.ts';
@@ -15,17 +12,13 @@ import { SESSION_COMMANDS } from './sessions.ts';
 import { manageTasks } from './tasks.ts';
 import { theme } from './theme.ts';
 
-export interface SlashCommand extends Command {
-  /** It changes the conversation or the model, so it is refused while a turn runs. */
-  idleOnly?: boolean;
-  run(chat: Chat, argument: string): unknown;
-}
+export type { SlashCommand };
 
 const INIT_PROMPT = `Write AGENTS.md at the root of this workspace, for coding agents that will work here. If it exists, keep what is still true and improve it.
 Look at the project first. Cover only what you confirmed: what it is, how to build, test (one test too) and lint it, how the code is laid out, and conventions that the code does not make obvious. Keep it under 60 lines, and leave out general advice.`;
 
 /** The menu, `/help` and the check for idle-only commands all come from this list. */
-const COMMANDS: SlashCommand[] = [
+export const COMMANDS: SlashCommand[] = [
   {
     name: 'help',
     description: 'show commands and keys',
@@ -139,37 +132,3 @@ const COMMANDS: SlashCommand[] = [
   },
   { name: 'exit', description: 'quit, and print how to resume', run: (chat) => chat.quit() },
 ];
-
-const ALIASES = new Map([
-  ['quit', 'exit'],
-  ['new', 'clear'],
-  ['cost', 'status'],
-  ['context', 'status'],
-]);
-
-/** A prompt that starts with a path, such as /etc/hosts, is no command. */
-export const isCommandName = (name: string): boolean => /^[\w:-]+$/.test(name);
-
-export const isBuiltIn = (name: string): boolean => COMMANDS.some((each) => each.name === name && !each.isFallback);
-
-export const builtInCommands = (): CommandRegistry<SlashCommand> => new CommandRegistry(COMMANDS);
-
-export function commandNamed({ commands }: Chat, name: string): SlashCommand {
-  const command = commands.find(name) ?? commands.find(ALIASES.get(name) ?? name);
-  if (command) return command;
-  const close = closestMatch(
-    name,
-    commands.all.map((each) => each.name),
-    { maxDistance: 2 },
-  );
-  const next = close ? `Did you mean /${close}?` : '/help lists them.';
-  throw new A3sError('INVALID_ARGUMENT', `There is no command /${name}. ${next}`);
-}
-
-/** The very name first, then names that start with the query, then those that hold it. */
-export function commandsMatching(chat: Chat, query: string): SlashCommand[] {
-  const wanted = query.toLowerCase();
-  const rank = ({ name }: SlashCommand) =>
-    [name === (ALIASES.get(wanted) ?? wanted), name.startsWith(wanted), name.includes(wanted)].indexOf(true);
-  return chat.commands.all.filter((command) => rank(command) >= 0).sort((a, b) => rank(a) - rank(b));
-}

@@ -1,18 +1,10 @@
-import { Box, Text, useCursor } from 'ink';
-import type { ReactElement } from 'react';
-import type { Frame } from '../screen/frame.ts';
+import { Text } from 'ink';
+import { memo, type ReactNode } from 'react';
 
-/** Draws a frame. The terminal's real cursor is placed, because input methods follow it. */
-export function Rows({ rows, cursor }: Frame): ReactElement {
-  useCursor().setCursorPosition(cursor);
-  return (
-    <Box flexDirection="column">
-      {rows.map((row, n) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a row is its position on the screen
-        <Text key={n} wrap="truncate">
-          {row || ' '}
-        </Text>
-      ))}
-    </Box>
-  );
+/** One row of styled text, which is cut at the edge. An empty one keeps its place. */
+export const Row = memo(({ children }: { children?: string }) => <Text wrap="truncate">{children || ' '}</Text>);
+
+export function Rows({ rows }: { rows: string[] }): ReactNode {
+  // biome-ignore lint/suspicious/noArrayIndexKey: a row is its position on the screen
+  return rows.map((row, n) => <Row key={n}>{row}</Row>);
 }

@@ -1,4 +1,4 @@
-import type { Editor } from './editor.ts';
+import type { Editor } from './editor.tsx';
 import { FileDocument, nameOf } from './file-document.ts';
 import { refusal } from './files/disk.ts';
 import { placeOf } from './files/paths.ts';

@@ -5,7 +5,7 @@ import { contains } from '../../runtime/base/fs/paths.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import type { Chat } from '../chat.ts';
 import { Document, type EditorContext } from './document.ts';
-import { Editor } from './editor.ts';
+import { Editor } from './editor.tsx';
 import type { NewFileOptions, SaveHooks } from './file-document.ts';
 import { placeOf } from './files/paths.ts';
 import { Project } from './project.ts';

@@ -1,7 +1,7 @@
 import { type Draft, EMPTY_DRAFT, fullText, typeInto } from '../prompt/draft.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import type { Document } from './document.ts';
-import type { Editor } from './editor.ts';
+import type { Editor } from './editor.tsx';
 import { runEx } from './ex.ts';
 import { pathOf } from './files/tree.ts';
 import type { Project } from './project.ts';

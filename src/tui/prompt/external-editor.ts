@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { A3sError } from '../../runtime/index.ts';
+import { A3sError, type Config, type Session } from '../../runtime/index.ts';
 import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
-import type { Chat } from '../chat.ts';
+import type { Surface } from '../screen/surface.ts';
 
 /** `editor` may hold arguments, as in `code --wait`. The path is in a variable, so that the shell reads nothing in it. */
 export const editorCommand = (editor: string, platform = process.platform): string =>
@@ -23,7 +23,10 @@ export async function runEditor(editor: string, path: string, env: Record<string
 }
 
 /** Has the user edit `text` in `$VISUAL` or `$EDITOR`. Gives `undefined` if there is neither. */
-export async function editOutside(chat: Chat, text: string): Promise<string | undefined> {
+export async function editOutside(
+  chat: { session: Session; config: Config; surface: Surface },
+  text: string,
+): Promise<string | undefined> {
   const env = await chat.session.userEnvironment();
   const editor = env.VISUAL || env.EDITOR;
   if (!editor) return undefined;

@@ -2,6 +2,9 @@ import { graphemes, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { type Draft, moveTo } from './draft.ts';
 
+/** What the prompt's mark leaves for the text. */
+export const promptWidth = (width: number): number => width - 2;
+
 /** Wraps the draft, between words where it can, into at most `height` rows around the cursor. All is measured in cells. */
 export function layOut(
   { text, cursor }: Draft,

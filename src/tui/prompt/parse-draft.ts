@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Prompt } from '../../runtime/index.ts';
-import type { Chat } from '../chat.ts';
+import type { Config, Prompt, Session } from '../../runtime/index.ts';
 import { type Draft, fullText, imagesIn } from './draft.ts';
 
 /** What a draft asks for. Only typed text counts: nothing inside a collapsed paste runs a command or attaches a file. */
@@ -23,7 +22,7 @@ export function researchQueryIn(draft: Draft): string | undefined {
   return /^[?？]\s*[^\s?？]/.test(draft.text) ? fullText(draft).slice(1).trim() : undefined;
 }
 
-export function promptOf(draft: Draft, { session, config }: Chat): Prompt {
+export function promptOf(draft: Draft, { session, config }: { session: Session; config: Config }): Prompt {
   const exists = (name: string) => existsSync(resolve(session.workspace, name.replace(/^~\//, `${config.home.user}/`)));
   const files = [...draft.text.matchAll(MENTION)].flatMap(([, quoted, bare = '']) => {
     // Punctuation may follow a name with no space between, and in Chinese so may the rest of the sentence.

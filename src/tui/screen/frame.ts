@@ -1,3 +1,4 @@
+import type { ReactNode } from 'react';
 import type { Keystroke } from './keys.ts';
 
 export interface Size {
@@ -5,29 +6,27 @@ export interface Size {
   rows: number;
 }
 
+export interface Point {
+  x: number;
+  y: number;
+}
+
 export const screenSize = (): Size => ({ columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 });
 
-/** Rows of styled text, none wider than the screen. */
-export interface Frame {
-  rows: string[];
-  cursor?: { x: number; y: number };
+/** What is on the screen at one moment. */
+export interface Scene {
+  /** The live frame, which is redrawn as it changes. */
+  content?: ReactNode;
+  /** It fills the alternate screen, which leaves the scrollback as it is. */
+  isPage?: boolean;
+  /** Lines that are printed once above the frame, into the terminal's own scrollback. */
+  finished?: string;
 }
 
 /** Something that has the whole screen, and every key, until it is closed. */
 export interface Page {
-  draw(size: Size): Frame;
+  render(size: Size): ReactNode;
   press(key: Keystroke): void;
   /** a3s is ending with the page open. Gives what the user should be told, such as where unsaved work was put. */
   abandon?(): string | undefined;
-}
-
-/** Frames one below another. The cursor is that of the frame that has one. */
-export function stack(...parts: (Frame | string[])[]): Frame {
-  const whole: Frame = { rows: [] };
-  for (const part of parts) {
-    const { rows, cursor } = Array.isArray(part) ? { rows: part, cursor: undefined } : part;
-    if (cursor) whole.cursor = { x: cursor.x, y: cursor.y + whole.rows.length };
-    whole.rows.push(...rows);
-  }
-  return whole;
 }

@@ -1,32 +1,36 @@
-import type parseKeypress from '../../../node_modules/ink/build/parse-keypress.js';
-
-type Key = ReturnType<typeof parseKeypress>;
+import type { Key } from 'ink';
 
 /** A key as `ctrl+a`, `shift+tab` or `up`; or text to insert. If it only looks pasted, `typed` has it as keys. */
 export type Keystroke =
   | { name: string; text?: undefined; pasted?: undefined; typed?: undefined }
   | { name: 'text'; text: string; pasted?: boolean; typed?: Keystroke[] };
 
-const NAMED = new Set('up down left right pageup pagedown home end return escape tab backspace delete'.split(' '));
+const NAMES = Object.entries({
+  upArrow: 'up',
+  downArrow: 'down',
+  leftArrow: 'left',
+  rightArrow: 'right',
+  pageUp: 'pageup',
+  pageDown: 'pagedown',
+  home: 'home',
+  end: 'end',
+  return: 'enter',
+  escape: 'escape',
+  tab: 'tab',
+  backspace: 'backspace',
+  delete: 'delete',
+}) as [keyof Key, string][];
 
 const CONTROL_NAMES: Record<string, string> = { '\r': 'enter', '\t': 'tab' };
 
-/** What the key would type, or with Ctrl its letter. A function key has neither. */
-function textOf({ isKittyProtocol, isPrintable, text, name, ctrl, code, sequence }: Key): string {
-  if (isKittyProtocol) return isPrintable ? (text ?? name) : '';
-  if (code) return '';
-  if (ctrl) return name === 'space' ? ' ' : name;
-  return sequence.startsWith('\x1b') ? sequence.slice(1) : sequence;
-}
-
-export function keystrokes(key: Key): Keystroke[] {
-  const input = textOf(key);
-  const named = NAMED.has(key.name) ? key.name.replace('return', 'enter') : undefined;
+/** Names what Ink's `useInput` reports. */
+export function keystrokes(input: string, key: Key): Keystroke[] {
+  const named = NAMES.find(([flag]) => key[flag])?.[1];
   // Two presses in one read look like Alt+Esc.
   if (named === 'escape' && key.meta) return [{ name: 'escape' }, { name: 'escape' }];
   // tmux holds Esc back for up to half a second, and a key typed in that time makes it Alt. Alt+B, F and D have a use.
   if (key.meta && !named && process.env.TMUX && (key.ctrl || !/^[bfd]$/.test(input)))
-    return [{ name: 'escape' }, ...keystrokes({ ...key, meta: false })];
+    return [{ name: 'escape' }, ...keystrokes(input, { ...key, meta: false })];
   if (named || key.ctrl || key.meta) {
     const modifiers = [key.ctrl && 'ctrl', key.meta && 'alt', key.shift && named && 'shift'];
     return [{ name: [...modifiers.filter(Boolean), named ?? input].join('+') }];

@@ -7,6 +7,7 @@ export class Redraws {
   #timer: NodeJS.Timeout | undefined;
   #latest: NodeJS.Timeout | undefined;
   #immediate: NodeJS.Immediate | undefined;
+  #isQueued = false;
 
   constructor(draw: () => void) {
     this.#draw = draw;
@@ -18,6 +19,16 @@ export class Redraws {
     this.#timer = this.#immediate = undefined;
     this.#draw();
   };
+
+  /** Once the keys of this read have been dealt with. */
+  atOnce(): void {
+    if (this.#isQueued) return;
+    this.#isQueued = true;
+    queueMicrotask(() => {
+      this.#isQueued = false;
+      this.now();
+    });
+  }
 
   /** After the work that is already under way, such as sending a request. */
   next(): void {

@@ -1,5 +1,10 @@
-import type { Screen } from '../transcript/scrollback.ts';
 import type { Redraws } from './redraws.ts';
+
+export interface Screen {
+  columns: number;
+  /** Rows above the live frame that have not scrolled away, and so can still be erased. */
+  reachableRows: number;
+}
 
 /** What the chat can do with its terminal, beyond being drawn on it. */
 export interface Surface {

@@ -26,7 +26,7 @@ export async function occupyTerminal(display: Display, finished: Promise<unknown
 
   try {
     await display.start();
-    return await Promise.race([finished.then(() => true), cutShort.promise]);
+    return await Promise.race([finished.then(() => true), cutShort.promise, display.failed]);
   } finally {
     display.stop();
     process.off('exit', display.stop);

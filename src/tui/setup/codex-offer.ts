@@ -6,9 +6,9 @@ import { A3sError, type Config, type UserConfig } from '../../runtime/index.ts';
 import { wrap } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import type { Prompter } from '../dialogs/standalone.ts';
 import { screenSize } from '../screen/frame.ts';
 import type { CodexImport } from './codex.ts';
+import type { Prompter } from './standalone.ts';
 
 export function codexConfigIn(env: NodeJS.ProcessEnv): string | undefined {
   const path = join(env.CODEX_HOME || join(locateHome(env).user, '.codex'), 'config.toml');

@@ -1,7 +1,7 @@
 import { type AclTree, publicAddress } from '../../runtime/config/index.ts';
 import type { Config } from '../../runtime/index.ts';
 import { type Api, KNOWN_PROVIDERS, localServers, type Model, resolveModel } from '../../runtime/providers/index.ts';
-import type { Answer } from '../dialogs/standalone.ts';
+import type { Answer } from './standalone.ts';
 
 /** What the set-up has been told so far, and how that becomes config. */
 export interface Connection {

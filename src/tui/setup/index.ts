@@ -1,5 +1,5 @@
 import { openUserConfig } from '../../runtime/index.ts';
-import { withPrompter } from '../dialogs/standalone.ts';
+import { withPrompter } from './standalone.ts';
 import { Wizard } from './wizard.ts';
 
 /** Guides the user to a working model, saved in their own config. Gives false if they left before that. */

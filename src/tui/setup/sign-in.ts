@@ -2,7 +2,7 @@ import { publicAddress } from '../../runtime/config/index.ts';
 import { A3sError, type Config } from '../../runtime/index.ts';
 import { plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import { withPrompter } from '../dialogs/standalone.ts';
+import { withPrompter } from './standalone.ts';
 
 /** For a first run with `os` set and no model. Gives false if the user would rather set up a provider. */
 export const offerSignIn = (config: Config, os: string): Promise<boolean> =>

@@ -3,7 +3,6 @@ import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { describeModel } from '../commands/model-rows.ts';
 import type { DialogOptions } from '../dialogs/dialog.ts';
-import type { Answer, Prompter } from '../dialogs/standalone.ts';
 import { codexConfigIn, offerImport } from './codex-offer.ts';
 import {
   addressIn,
@@ -15,6 +14,7 @@ import {
   providerAnswers,
   resolved,
 } from './connection.ts';
+import type { Answer, Prompter } from './standalone.ts';
 
 type Step = 'provider' | 'import' | 'address' | 'key' | 'model' | 'modelName' | 'test' | 'save';
 /** `undefined` goes back. */

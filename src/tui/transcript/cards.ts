@@ -2,9 +2,9 @@ import { firstLine, plural } from '../../runtime/base/strings.ts';
 import type { ConfirmationRequest, EventPayloads, FileDiff, PlanStep } from '../../runtime/index.ts';
 import { describeCall, isShellCall } from '../../text/calls.ts';
 import { expandTabs, truncate, widthOf, wrap } from '../../text/measure.ts';
-import { oneLine, outputLines, plain, visible } from '../../text/sanitize.ts';
+import { outputLines, plain, visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import type { Block, LiveTool } from './view.ts';
+import type { Block } from './view.ts';
 
 /** How each thing in the transcript looks, as rows of styled text. */
 
@@ -72,7 +72,7 @@ export function toolRows(
     : '';
   const problem = error_kind && preview === undefined ? wrap(problemIn(output), width - 2) : [];
   const body = [
-    ...(preview ? lastOutput(preview, OUTPUT_ROWS, width) : []),
+    ...(preview ? lastOutput(preview, width) : []),
     ...problem.map((row) => `  ${style.quiet(row)}`),
     ...(isShown ? [] : diffs.flatMap((diff) => diffRows(diff, DIFF_ROWS, diffs.length > 1))),
     ...(isShown ? [] : (plan ?? []).map(planRow)),
@@ -109,20 +109,10 @@ function shellRows({ args, output }: EventPayloads['tool_end']): string[] {
 export const planProgress = (plan: PlanStep[]): string =>
   `${plan.filter(({ status }) => status === 'completed').length} of ${plan.length} done`;
 
-export function liveToolRows({ name, args, output }: LiveTool, width: number): string[] {
-  const { title, subject } = describeCall(name, args);
-  const label = truncate(oneLine(title), width >> 1);
-  const first = truncate(visible(firstLine(subject)), width - widthOf(label) - 3);
-  return [
-    `${style.quiet('○')} ${style.strong(label)} ${first}`,
-    ...(output ? lastOutput(output, OUTPUT_ROWS, width) : []),
-  ];
-}
-
-function lastOutput(output: string, limit: number, width: number): string[] {
+export function lastOutput(output: string, width: number): string[] {
   const lines = outputLines(output.trimEnd()).filter((line) => line.trim());
-  const rows = lines.slice(-limit).map((line) => truncate(line, width - 2));
-  return [...(lines.length > limit ? ['…'] : []), ...rows].map((row) => `  ${style.quiet(row)}`);
+  const rows = lines.slice(-OUTPUT_ROWS).map((line) => truncate(line, width - 2));
+  return [...(lines.length > OUTPUT_ROWS ? ['…'] : []), ...rows].map((row) => `  ${style.quiet(row)}`);
 }
 
 export function planRow({ step, status }: PlanStep): string {

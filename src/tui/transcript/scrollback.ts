@@ -2,15 +2,10 @@ import { widthOf } from '../../text/measure.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import type { Highlighter } from '../markdown/highlighter.ts';
 import type { MarkdownStream } from '../markdown/stream.ts';
-import { ERASE_DOWN } from '../screen/inline.ts';
+import { cursorUp, ERASE_DOWN } from '../screen/escapes.ts';
+import type { Screen } from '../screen/surface.ts';
 import { noteRows, promptRows, proposalRows, toolRows } from './cards.ts';
 import type { Block } from './view.ts';
-
-export interface Screen {
-  columns: number;
-  /** Rows above the live frame that have not scrolled away, and so can still be erased. */
-  reachableRows: number;
-}
 
 /** Turns blocks into the text that is printed once, into the terminal's own scrollback. */
 export class Scrollback {
@@ -68,7 +63,7 @@ export class Scrollback {
   take(all = false): string {
     const waiting = all ? -1 : this.#queue.findIndex((row) => !row.ready);
     const rows = this.#queue.splice(0, waiting < 0 ? Infinity : waiting);
-    const erase = this.#erase > 0 ? `\x1b[${this.#erase}A${ERASE_DOWN}` : '';
+    const erase = this.#erase > 0 ? cursorUp(this.#erase) + ERASE_DOWN : '';
     this.#erase = 0;
     return erase + rows.map(({ text }) => `${text}\n`).join('');
   }

@@ -1,11 +1,11 @@
-import type { SlashCommand } from '../registry.ts';
+import type { SlashCommand } from '../../slash-command.ts';
 
 export const KNOWLEDGE_COMMANDS: SlashCommand[] = [
   {
     name: 'memory',
     argument: '[add <text>]',
     description: 'browse, share or forget memories',
-    run: async (chat, argument) => (await import('./memory.ts')).memory(chat, argument),
+    run: async (chat, argument) => (await import('./memory.tsx')).memory(chat, argument),
   },
   {
     name: 'sleep',

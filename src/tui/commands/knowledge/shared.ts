@@ -2,8 +2,8 @@ import { truncate } from '../../../text/measure.ts';
 import { oneLine } from '../../../text/sanitize.ts';
 import { style } from '../../../text/style.ts';
 import type { Chat } from '../../chat.ts';
+import { verbAndRest } from '../../prompt/argument.ts';
 import { screenSize } from '../../screen/frame.ts';
-import { verbAndRest } from '../argument.ts';
 
 const PROBLEMS_SHOWN = 10;
 

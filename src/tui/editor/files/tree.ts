@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import { isFolder } from '../../../runtime/base/fs/files.ts';
-import { clamp } from '../../ranges.ts';
+import { clamp } from '../../screen/ranges.ts';
 import { causeOf, refusal, stampOf } from './disk.ts';
 
 export interface Entry {

@@ -1,6 +1,6 @@
 import { graphemes, widthOf } from '../../../text/measure.ts';
 import { visible } from '../../../text/sanitize.ts';
-import { clamp } from '../../ranges.ts';
+import { clamp } from '../../screen/ranges.ts';
 
 /** Graphemes and their cells. Nothing here reads more than a stretch of a line, however long the line is. */
 

@@ -1,7 +1,13 @@
 import { graphemes, truncate, widthOf } from '../../../text/measure.ts';
+import { style } from '../../../text/style.ts';
 import { MARKS } from './icons.ts';
 
 /** Pieces of one row. */
+
+/** A pane's title and its rule. */
+export const HEADER_ROWS = 2;
+
+export const rule = (width: number): string => style.quiet(MARKS.level.repeat(Math.max(0, width)));
 
 /** `left`, and `right` at the far end if there is room for it. */
 export function spread(left: string, right: string, width: number): string {

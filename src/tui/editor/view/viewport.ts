@@ -1,5 +1,5 @@
 import { graphemes } from '../../../text/measure.ts';
-import { clamp } from '../../ranges.ts';
+import { clamp } from '../../screen/ranges.ts';
 import { compare, type Position, START, type TextBuffer } from '../text/buffer.ts';
 import { type Glyph, glyphOf, graphemeStart } from '../text/cells.ts';
 

@@ -1,4 +1,4 @@
-import { clamp } from '../../ranges.ts';
+import { clamp } from '../../screen/ranges.ts';
 import { compare, type Position, type TextBuffer } from '../text/buffer.ts';
 import { firstNonBlank, graphemeStart, nextOffset, offsetAt, previousOffset, stepOffset } from '../text/cells.ts';
 import type { Direction, Search } from '../text/search.ts';

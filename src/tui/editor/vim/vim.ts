@@ -1,6 +1,6 @@
 import { A3sError } from '../../../runtime/index.ts';
-import { clamp } from '../../ranges.ts';
 import type { Keystroke } from '../../screen/keys.ts';
+import { clamp } from '../../screen/ranges.ts';
 import { compare, type Position, type TextBuffer } from '../text/buffer.ts';
 import { columnAt, firstNonBlank, graphemeStart, nextOffset, previousOffset, stepOffset } from '../text/cells.ts';
 import type { Search } from '../text/search.ts';

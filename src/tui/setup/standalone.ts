@@ -1,9 +1,8 @@
 import { deferred } from '../../runtime/base/async/deferred.ts';
 import { A3sError } from '../../runtime/index.ts';
-import { dialogFrame } from '../components/dialog-frame.ts';
+import { type Choice, Dialog, type DialogOptions } from '../dialogs/dialog.ts';
 import { Display } from '../screen/display.ts';
 import { occupyTerminal } from '../screen/terminal.ts';
-import { type Choice, Dialog, type DialogOptions } from './dialog.ts';
 
 export type Answer<T> = Omit<Choice, 'pick'> & { value: T };
 
@@ -20,20 +19,22 @@ export async function withPrompter<T>(run: (prompter: Prompter) => Promise<T>): 
   const cancellation = new A3sError('CANCELLED', 'Cancelled.');
   let dialog: Dialog | undefined;
   const printed: string[] = [];
-  const display = new Display(
-    ({ columns, rows }) => ({
-      kind: 'dialog',
-      finished: printed.splice(0).join(''),
-      frame: dialog ? dialogFrame(dialog, columns, rows - 1) : { rows: [] },
-    }),
-    (keys) => {
+  const display = new Display({
+    async load() {
+      const { dialogScreen } = await import('./DialogScreen.tsx');
+      return (size) => ({
+        finished: printed.splice(0).join(''),
+        content: dialog && dialogScreen(dialog, size),
+      });
+    },
+    onKeys(keys) {
       for (const key of keys) {
         if (key.name === 'ctrl+c') cancelled.reject(cancellation);
         else dialog?.press(key);
       }
       setImmediate(display.draw);
     },
-  );
+  });
   const outcome = run({
     ask: (title, answers, options) =>
       new Promise((resolve) => {

@@ -1,12 +1,14 @@
+import type { ReactElement } from 'react';
 import { A3sError, type Memories } from '../../../runtime/index.ts';
 import { padEnd, wrap } from '../../../text/measure.ts';
 import { plain } from '../../../text/sanitize.ts';
 import { style } from '../../../text/style.ts';
 import { shortId } from '../../../text/summary.ts';
 import type { Chat } from '../../chat.ts';
-import { clamp, windowStart } from '../../ranges.ts';
-import { type Frame, type Page, type Size, stack } from '../../screen/frame.ts';
+import { Rows } from '../../components/Rows.tsx';
+import type { Page, Size } from '../../screen/frame.ts';
 import type { Keystroke } from '../../screen/keys.ts';
+import { clamp, windowStart } from '../../screen/ranges.ts';
 import { actionOf, dayOf, noteProblems, row, waitFor } from './shared.ts';
 
 const TIERS = ['long', 'mid', 'short'];
@@ -47,7 +49,7 @@ class MemoryBrowser implements Page {
     return this.#items.length;
   }
 
-  draw({ columns, rows }: Size): Frame {
+  render({ columns, rows }: Size): ReactElement {
     const counts = TIERS.map((name) => `${this.#items.filter(({ tier }) => tier === name).length} ${name}`);
     const heading = style.strong('Memory') + style.quiet(row(` · ${counts.join(' · ')}`, 0, columns - 6));
     const waiting = this.#chat.isAsking && 'a3s is waiting for you. Esc goes back.';
@@ -64,7 +66,7 @@ class MemoryBrowser implements Page {
       const text = row(`${padEnd(item.tier, 5)} ${item.metadata.workspace ? ' ' : '*'}${item.content}`, 0, columns - 2);
       return top + n === this.#selected ? style.accent(`› ${text}`) : `  ${text}`;
     });
-    return { rows: stack([heading], list, detail, footer).rows.slice(0, rows) };
+    return <Rows rows={[heading, ...list, ...detail, ...footer]} />;
   }
 
   press(key: Keystroke): void {

@@ -1,9 +1,9 @@
 import type { Chat } from '../chat.ts';
-import { commandsMatching } from '../commands/registry.ts';
+import { type Draft, replace } from '../prompt/draft.ts';
+import type { FileFinder } from '../prompt/file-finder.ts';
+import { mentionOf } from '../prompt/parse-draft.ts';
 import { screenSize } from '../screen/frame.ts';
-import { type Draft, replace } from './draft.ts';
-import type { FileFinder } from './file-finder.ts';
-import { mentionOf } from './parse-draft.ts';
+import { commandsMatching } from '../slash-command.ts';
 
 const COLUMNS_FOR_ARGUMENTS = 60;
 
@@ -85,7 +85,7 @@ export class Menu {
   }
 
   async #open(): Promise<void> {
-    const { FileFinder } = await import('./file-finder.ts');
+    const { FileFinder } = await import('../prompt/file-finder.ts');
     if (this.#word?.kind !== '@' || this.#finder) return;
     this.#finder = new FileFinder(this.#chat.session, () => this.#chat.redraw());
     this.#finder.find(this.#word.query);

@@ -1,7 +1,7 @@
-import type { ConfirmationRequest, Question } from '../../runtime/index.ts';
-import { approvalQuestion, lastingAnswer } from '../../text/approval.ts';
-import type { Chat } from '../chat.ts';
-import { type Choice, Dialog } from './dialog.ts';
+import type { ConfirmationRequest, Question } from '../runtime/index.ts';
+import { approvalQuestion, lastingAnswer } from '../text/approval.ts';
+import type { Chat } from './chat.ts';
+import { type Choice, Dialog } from './dialogs/dialog.ts';
 
 /** What a running turn asks of the user. */
 

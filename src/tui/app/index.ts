@@ -1,18 +1,19 @@
 import { basename, join, sep } from 'node:path';
-import { visible } from '../text/sanitize.ts';
-import { style } from '../text/style.ts';
-import { Chat } from './chat.ts';
-import { chatScene, SPINNER_MS } from './components/chat-frame.ts';
-import type { ChatHost } from './host.ts';
+import { visible } from '../../text/sanitize.ts';
+import { style } from '../../text/style.ts';
+import { Chat } from '../chat.ts';
+import { FEATURES } from '../commands/features.ts';
+import type { ChatHost } from '../host.ts';
+import { draftOf } from '../prompt/draft.ts';
+import { PromptHistory } from '../prompt/history.ts';
+import { Display } from '../screen/display.ts';
+import { screenSize } from '../screen/frame.ts';
+import { Redraws } from '../screen/redraws.ts';
+import type { Surface } from '../screen/surface.ts';
+import { occupyTerminal } from '../screen/terminal.ts';
+import { notify, Title, usesScreenReader } from '../screen/terminal-integration.ts';
 import { Keyboard } from './keyboard.ts';
-import { draftOf } from './prompt/draft.ts';
-import { PromptHistory } from './prompt/history.ts';
-import { Display, type Scene } from './screen/display.ts';
-import { type Size, screenSize } from './screen/frame.ts';
-import { Redraws } from './screen/redraws.ts';
-import type { Surface } from './screen/surface.ts';
-import { occupyTerminal } from './screen/terminal.ts';
-import { notify, Title, usesScreenReader } from './screen/terminal-integration.ts';
+import { statusLine } from './status.ts';
 
 /** Long enough for the first frame and the keys typed ahead of it to be dealt with. */
 const WARM_UP_DELAY_MS = 50;
@@ -31,7 +32,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     redraws,
     screen() {
       const { columns, rows } = screenSize();
-      return { columns, reachableRows: rows - tallestFrame - 1 };
+      return { columns, reachableRows: rows - Math.max(tallestFrame, display.height) - 1 };
     },
     notify: (message) => notify(message, host.agent.config.settings.notify),
     suspend(job) {
@@ -40,30 +41,35 @@ export async function runChat(host: ChatHost): Promise<void> {
     },
     clear: () => display.clear(),
   };
-  const chat = new Chat(host, surface);
+  const chat = new Chat(host, surface, FEATURES);
   const historyPath = join(chat.config.home.state, 'history', 'v1.jsonl');
   const history = new PromptHistory(historyPath, chat.session.workspace, (text) => host.agent.redact(text));
   const keyboard = new Keyboard(chat, history);
 
-  const scene = (size: Size): Scene => {
-    title.set(
-      `${chat.dialog?.options.unasked ? '? ' : chat.isBusy ? '… ' : ''}a3s · ${basename(chat.session.workspace)}`,
-    );
-    const { page } = keyboard;
-    if (page) return { kind: 'page', frame: page.draw(size) };
-    keyboard.menu.update();
-    const shown = chatScene(chat, keyboard, size);
-    const height = shown.frame.rows.length;
-    tallestFrame = chat.isBusy ? Math.max(tallestFrame, height) : height;
-    if (chat.isBusy && !chat.dialog && !usesScreenReader()) redraws.within(SPINNER_MS);
-    return shown;
-  };
-  const display: Display = new Display(scene, (keys) => {
-    for (const key of keys) keyboard.press(key);
-    chat.expectPrompt();
-    // Typed text is echoed without waiting for anything else. Other keys may have started a request, which goes first.
-    if (keys.every(({ text }) => text !== undefined)) queueMicrotask(display.draw);
-    else redraws.next();
+  const display: Display = new Display({
+    prepaint: usesScreenReader()
+      ? undefined
+      : ({ columns }) => ({
+          finished: chat.scrollback.take(),
+          rows: ['', style.accent('›'), statusLine(chat, columns)],
+          cursor: { x: 2, y: 1 },
+        }),
+    async load() {
+      const { chatScene } = await import('./ChatScreen.tsx');
+      return (size) => {
+        const state = chat.dialog?.options.unasked ? '? ' : chat.isBusy ? '… ' : '';
+        title.set(`${state}a3s · ${basename(chat.session.workspace)}`);
+        tallestFrame = chat.isBusy ? Math.max(tallestFrame, display.height) : 0;
+        return chatScene(chat, keyboard, size);
+      };
+    },
+    onKeys(keys) {
+      for (const key of keys) keyboard.press(key);
+      chat.expectPrompt();
+      // Typed text is echoed without waiting for anything else. Other keys may have started a request, which goes first.
+      if (keys.every(({ text }) => text !== undefined)) redraws.atOnce();
+      else redraws.next();
+    },
   });
 
   chat.print({ kind: 'rows', rows: banner(chat) });

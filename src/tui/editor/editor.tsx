@@ -1,15 +1,16 @@
+import type { ReactElement } from 'react';
 import { deferred } from '../../runtime/base/async/deferred.ts';
 import { isFolder } from '../../runtime/base/fs/files.ts';
 import { A3sError } from '../../runtime/index.ts';
-import type { Frame, Page, Size } from '../screen/frame.ts';
+import type { Page, Size } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import type { Document, EditorContext } from './document.ts';
+import { EditorScreen } from './EditorScreen.tsx';
 import { FileDocument, type NewFileOptions, type SaveHooks } from './file-document.ts';
 import { refusal } from './files/disk.ts';
 import type { Place } from './files/paths.ts';
 import { Keys } from './keys.ts';
 import type { Project } from './project.ts';
-import { editorFrame } from './view/editor-frame.ts';
 
 /** Looking, unlike watching, also works through links, renames and network file systems. */
 const FOLLOW_MS = 500;
@@ -71,9 +72,9 @@ export class Editor implements Page {
     return this.#closed.promise;
   }
 
-  draw(size: Size): Frame {
+  render(size: Size): ReactElement {
     if (this.isInTree) this.project?.updatePreview();
-    return editorFrame(this, size);
+    return <EditorScreen editor={this} {...size} />;
   }
 
   press(key: Keystroke): void {

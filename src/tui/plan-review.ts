@@ -1,5 +1,5 @@
-import type { Chat } from '../chat.ts';
-import { draftOf } from '../prompt/draft.ts';
+import type { Chat } from './chat.ts';
+import { draftOf } from './prompt/draft.ts';
 
 /** How a turn in plan mode ends. Esc leaves the question, and stays in plan mode. */
 export function reviewPlan(chat: Chat): void {

@@ -1,17 +1,27 @@
-import { style } from '../../../text/style.ts';
-import type { Token } from '../../markdown/highlight-worker.ts';
-import { paint } from '../../markdown/highlighter.ts';
-import type { Frame, Size } from '../../screen/frame.ts';
-import type { Document } from '../document.ts';
-import { compare } from '../text/buffer.ts';
-import type { Search } from '../text/search.ts';
-import { MARKS } from './icons.ts';
-import { cellsBefore, type Row } from './viewport.ts';
+import type { ReactElement } from 'react';
+import { style } from '../../text/style.ts';
+import { Cursor } from '../components/Cursor.tsx';
+import { Rows } from '../components/Rows.tsx';
+import type { Token } from '../markdown/highlight-worker.ts';
+import { paint } from '../markdown/highlighter.ts';
+import type { Size } from '../screen/frame.ts';
+import type { Document } from './document.ts';
+import { compare } from './text/buffer.ts';
+import type { Search } from './text/search.ts';
+import { MARKS } from './view/icons.ts';
+import { cellsBefore, type Row } from './view/viewport.ts';
 
 /** The cells before the gutter's rule. */
 export const gutterWidth = ({ buffer }: Document): number => Math.max(3, `${buffer.lines.length}`.length) + 2;
 
-export function textPane(document: Document, { columns, rows: height }: Size, search: Search | undefined): Frame {
+interface Props extends Size {
+  document: Document;
+  search: Search | undefined;
+  hasFocus: boolean;
+}
+
+/** Only the rows in view are laid out. */
+export function TextPane({ document, columns, rows: height, search, hasFocus }: Props): ReactElement {
   const { buffer, viewport, colours, vim, problemLine } = document;
   const { selection } = vim;
   const gutter = gutterWidth(document);
@@ -35,7 +45,12 @@ export function textPane(document: Document, { columns, rows: height }: Size, se
   while (drawn.length < height) drawn.push(style.quiet(MARKS.upright.padStart(gutter + 1)));
 
   const y = rows.findLastIndex((row) => compare(row, buffer.cursor) <= 0);
-  return { rows: drawn, cursor: rows[y] && { x: gutter + 2 + cellsBefore(rows[y], buffer.cursor.offset), y } };
+  if (!hasFocus || !rows[y]) return <Rows rows={drawn} />;
+  return (
+    <Cursor x={gutter + 2 + cellsBefore(rows[y], buffer.cursor.offset)} y={y}>
+      <Rows rows={drawn} />
+    </Cursor>
+  );
 }
 
 function paintRow({ glyphs, base }: Row, colours: Token[1][], hits: [number, number][]): string {

@@ -2,7 +2,7 @@ import type { UntrustedFile } from '../../runtime/config/index.ts';
 import { A3sError } from '../../runtime/index.ts';
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
-import { DELIBERATE } from './dialog.ts';
+import { DELIBERATE } from '../dialogs/dialog.ts';
 import { withPrompter } from './standalone.ts';
 
 /** Shows what a repository wants to run or change, and asks whether to let it. */

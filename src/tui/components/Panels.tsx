@@ -1,25 +1,39 @@
+import type { ReactNode } from 'react';
 import { plural } from '../../runtime/base/strings.ts';
 import type { PlanStep } from '../../runtime/index.ts';
 import { clip, truncate } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { ChangedFiles, FileWithState } from '../changed-files.ts';
-import { clamp } from '../ranges.ts';
+import type { Chat } from '../chat.ts';
+import { clamp } from '../screen/ranges.ts';
 import { planProgress, planRow } from '../transcript/cards.ts';
 import type { LiveTask } from '../transcript/view.ts';
 import type { Turns } from '../turns.ts';
-
-/** What stays in view above the prompt. Each panel is empty when it has nothing to say. */
+import { Rows } from './Rows.tsx';
 
 const MAX_PLAN_ROWS = 6;
 const MAX_FILE_ROWS = 10;
 const MAX_TASK_ROWS = 6;
 const MAX_QUEUE_ROWS = 3;
 
+/** What stays in view above the prompt. Each panel is empty when it has nothing to say. */
+export function Panels({ chat, width }: { chat: Chat; width: number }): ReactNode {
+  const { view, changes, turns, isBusy, panels } = chat;
+  const rows = [
+    ...[...panels.values()].flatMap((rowsOf) => rowsOf(width)),
+    ...planPanel(view.plan, isBusy, width),
+    ...tasksPanel(view.tasks, width),
+    ...filesPanel(changes, width),
+    ...queuePanel(turns, width),
+  ];
+  return rows.length > 0 && <Rows rows={['', ...rows]} />;
+}
+
 const andMore = (count: number): string[] => (count > 0 ? [style.quiet(`  … ${count} more`)] : []);
 
 /** The steps around the one in hand while the turn runs; afterwards one row, if steps are left. */
-export function planPanel(plan: PlanStep[] = [], isBusy: boolean, width: number): string[] {
+function planPanel(plan: PlanStep[] = [], isBusy: boolean, width: number): string[] {
   const current = plan.findIndex(({ status }) => status !== 'completed');
   const heading = `${style.strong('Plan')} ${style.quiet(planProgress(plan))}`;
   if (current < 0) return [];
@@ -29,7 +43,7 @@ export function planPanel(plan: PlanStep[] = [], isBusy: boolean, width: number)
   return [heading, ...rows, ...andMore(plan.length - top - MAX_PLAN_ROWS)];
 }
 
-export function tasksPanel(tasks: LiveTask[], width: number): string[] {
+function tasksPanel(tasks: LiveTask[], width: number): string[] {
   const row = ({ agent, description, status, isBackground }: LiveTask) =>
     `  ${oneLine(agent)} ${truncate(oneLine(description), width >> 1)} ${style.quiet(`· ${isBackground ? 'background · ' : ''}${oneLine(status)}`)}`;
   const heading = `${style.strong(plural(tasks.length, 'subagent'))} ${style.quiet('· Ctrl+B')}`;
@@ -37,7 +51,7 @@ export function tasksPanel(tasks: LiveTask[], width: number): string[] {
   return tasks.length > 0 ? rows.map((each) => clip(each, width)) : [];
 }
 
-export function filesPanel({ files, branch, others, isOpen }: ChangedFiles, width: number): string[] {
+function filesPanel({ files, branch, others, isOpen }: ChangedFiles, width: number): string[] {
   const count = `${plural(files.length, 'file')} changed`;
   if (!isOpen) {
     const names = files.slice(0, MAX_FILE_ROWS).map((file) => `${mark(file)} ${style.quiet(oneLine(file.path))}`);
@@ -63,7 +77,7 @@ function gitWords(code: string | undefined): string {
   return code[0] === ' ' ? 'not staged' : code[1] === ' ' ? 'staged' : 'partly staged';
 }
 
-export function queuePanel({ steering, queue }: Turns, width: number): string[] {
+function queuePanel({ steering, queue }: Turns, width: number): string[] {
   const rows = [
     ...steering.map(({ draft }) => `steering: ${draft.text}`),
     ...queue.map(({ draft }) => `queued: ${draft.text}`),

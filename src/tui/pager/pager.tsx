@@ -1,13 +1,16 @@
 import { setImmediate as yieldToKeys } from 'node:timers/promises';
+import { Box } from 'ink';
+import type { ReactElement } from 'react';
 import { A3sError } from '../../runtime/index.ts';
 import { clip, truncate, widthOf } from '../../text/measure.ts';
 import { oneLine, outputLines, plain } from '../../text/sanitize.ts';
 import { patternFor } from '../../text/search.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
-import { draftFrame } from '../components/dialog-frame.ts';
+import { Prompt } from '../components/Prompt.tsx';
+import { Row, Rows } from '../components/Rows.tsx';
 import { type Draft, EMPTY_DRAFT, fullText, typeInto } from '../prompt/draft.ts';
-import { type Frame, type Page, type Size, screenSize, stack } from '../screen/frame.ts';
+import { type Page, type Size, screenSize } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import { stopUntilResumed } from '../screen/terminal-integration.ts';
 import type { Entry } from '../transcript/record.ts';
@@ -39,7 +42,7 @@ export class Pager implements Page {
     this.#chat = chat;
   }
 
-  draw(size: Size): Frame {
+  render(size: Size): ReactElement {
     const { columns } = size;
     const rows = this.#viewport(size).rows(this.#top);
     const query = this.#typing ? fullText(this.#typing) : this.#query;
@@ -49,8 +52,15 @@ export class Pager implements Page {
       const mark = (hit: string) => style.marked(isCurrent ? style.caution(hit) : hit);
       return hits && plain(text).search(hits) >= 0 ? plain(text).replace(hits, mark) : text;
     });
-    const padding = Array.from({ length: this.#height - body.length }, () => '');
-    return stack([this.#heading(columns)], body, padding, this.#footer(columns));
+    return (
+      <>
+        <Row>{this.#heading(columns)}</Row>
+        <Box flexDirection="column" height={this.#height}>
+          <Rows rows={body} />
+        </Box>
+        {this.#footer(columns)}
+      </>
+    );
   }
 
   press(key: Keystroke): void {
@@ -168,9 +178,9 @@ export class Pager implements Page {
     return style.strong(NAME) + style.quiet(title + '─'.repeat(Math.max(0, available - widthOf(title))) + place);
   }
 
-  #footer(width: number): Frame {
-    if (this.#typing) return draftFrame(this.#typing, width, 1, style.accent('/'));
+  #footer(width: number): ReactElement {
+    if (this.#typing) return <Prompt draft={this.#typing} width={width} mark={style.accent('/')} />;
     const waiting = this.#chat.dialog?.options.unasked && style.caution('a3s is waiting for you. Esc goes back.');
-    return { rows: [clip(this.#message || waiting || style.quiet(KEYS), width)] };
+    return <Row>{clip(this.#message || waiting || style.quiet(KEYS), width)}</Row>;
   }
 }

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { A3sError, type ImagePart, loadImage } from '../../runtime/index.ts';
 import { MAX_IMAGES } from '../../runtime/protocol/index.ts';
 import type { Chat } from '../chat.ts';
-import { attachImage, imagesIn, insert } from './draft.ts';
+import { attachImage, imagesIn, insert } from '../prompt/draft.ts';
 
 const MAX_DROP_LENGTH = 20_000;
 const WORD = /(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+/g;

@@ -1,12 +1,15 @@
-import { truncate, widthOf, wrap } from '../../../text/measure.ts';
-import { oneLine } from '../../../text/sanitize.ts';
-import { style } from '../../../text/style.ts';
-import { layOut } from '../../prompt/layout.ts';
-import { type Frame, type Size, stack } from '../../screen/frame.ts';
-import type { Editor } from '../editor.ts';
-import { FileDocument } from '../file-document.ts';
-import { columnAt } from '../text/cells.ts';
-import { fitting, spread } from './bar.ts';
+import type { ReactElement } from 'react';
+import { truncate, widthOf, wrap } from '../../text/measure.ts';
+import { oneLine } from '../../text/sanitize.ts';
+import { style } from '../../text/style.ts';
+import { Cursor } from '../components/Cursor.tsx';
+import { Row, Rows } from '../components/Rows.tsx';
+import { layOut } from '../prompt/layout.ts';
+import type { Size } from '../screen/frame.ts';
+import type { Editor } from './editor.tsx';
+import { FileDocument } from './file-document.ts';
+import { columnAt } from './text/cells.ts';
+import { fitting, spread } from './view/bar.ts';
 
 /** Keys and what they do, the most needed first. A narrow window drops the last. */
 const HINTS = {
@@ -21,8 +24,15 @@ const HINTS = {
   noteInsert: '^S done|Esc :q! cancel|^Z undo|^W erase word|^A ^E line start, end',
 };
 
-/** A message if there is one, the status row or the command line, and the keys of the mode. */
-export function footer(editor: Editor, { columns, rows }: Size): Frame {
+interface Bars {
+  /** A message that is too long for the status row. */
+  above: string[];
+  status: string;
+  hints: string;
+}
+
+/** What the footer says. The panes need its height first. */
+export function barsOf(editor: Editor, { columns, rows }: Size): Bars {
   const { document, isInTree, message, keys } = editor;
   const mode = isInTree || !document ? 'files' : document.vim.mode;
   const warning = !isInTree && document instanceof FileDocument ? document.warning : undefined;
@@ -36,10 +46,19 @@ export function footer(editor: Editor, { columns, rows }: Size): Frame {
   const isInline = !waiting && !keys.line && widthOf(text) <= available;
   const status = spread(badge + (waiting || (isInline ? tone(text) : '')), style.quiet(place), columns);
   const above = isInline || !text ? [] : wrap(text, columns - 2).slice(0, Math.max(1, rows >> 1));
-  return stack(
-    above.map((row) => ` ${tone(row)}`),
-    keys.line ? commandLine(keys.line, columns) : [status],
-    [hints(editor, mode, columns)],
+  return { above: above.map((row) => ` ${tone(row)}`), status, hints: hints(editor, mode, columns) };
+}
+
+type Line = NonNullable<Editor['keys']['line']>;
+
+/** A message if there is one, the status row or the command line, and the keys of the mode. */
+export function Footer({ above, status, hints, line, width }: Bars & { line?: Line; width: number }): ReactElement {
+  return (
+    <>
+      <Rows rows={above} />
+      {line ? <CommandLine {...line} width={width} /> : <Row>{status}</Row>}
+      <Row>{hints}</Row>
+    </>
   );
 }
 
@@ -57,9 +76,13 @@ function placeOf({ document, isInTree, project }: Editor): string {
   return vim.pending ? `${vim.pending}  ${place}` : place;
 }
 
-function commandLine({ prefix, draft }: NonNullable<Editor['keys']['line']>, width: number): Frame {
+function CommandLine({ prefix, draft, width }: Line & { width: number }): ReactElement {
   const { rows, x } = layOut(draft, width - 2, 1);
-  return { rows: [` ${style.accent(prefix)}${rows[0]}`], cursor: { x: x + 2, y: 0 } };
+  return (
+    <Cursor x={x + 2} y={0}>
+      <Row>{` ${style.accent(prefix)}${rows[0]}`}</Row>
+    </Cursor>
+  );
 }
 
 function hints({ keys, project }: Editor, mode: 'files' | 'normal' | 'insert' | 'visual', width: number): string {

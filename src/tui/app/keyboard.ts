@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MODES, type Mode } from '../runtime/index.ts';
-import type { Chat } from './chat.ts';
-import { editDraft, editPaste, editQueued, searchHistory } from './commands/prompt.ts';
-import { promptWidth } from './components/dialog-frame.ts';
-import type { Dialog } from './dialogs/dialog.ts';
-import { attachDropped, attachFromClipboard, droppedImages } from './prompt/attachments.ts';
-import { edit, fullText, insert, pasteAt } from './prompt/draft.ts';
-import type { PromptHistory } from './prompt/history.ts';
-import { moveRow } from './prompt/layout.ts';
-import { Menu } from './prompt/menu.ts';
-import { type Page, screenSize } from './screen/frame.ts';
-import type { Keystroke } from './screen/keys.ts';
-import { stopUntilResumed } from './screen/terminal-integration.ts';
-import type { Delivery } from './turns.ts';
+import { MODES, type Mode } from '../../runtime/index.ts';
+import type { Chat } from '../chat.ts';
+import { editDraft, editPaste, editQueued, searchHistory } from '../commands/prompt.ts';
+import type { Dialog } from '../dialogs/dialog.ts';
+import { edit, fullText, insert, pasteAt } from '../prompt/draft.ts';
+import type { PromptHistory } from '../prompt/history.ts';
+import { moveRow, promptWidth } from '../prompt/layout.ts';
+import { type Page, screenSize } from '../screen/frame.ts';
+import type { Keystroke } from '../screen/keys.ts';
+import { stopUntilResumed } from '../screen/terminal-integration.ts';
+import type { Delivery } from '../turns.ts';
+import { attachDropped, attachFromClipboard, droppedImages } from './attachments.ts';
+import { Menu } from './menu.ts';
 
 const DOUBLE_PRESS_MS = 600;
 /** Keys that come closer together than this are part of one piece of typing. */
@@ -153,7 +152,7 @@ export class Keyboard {
   #openTranscript(key: Keystroke): void {
     const chat = this.#chat;
     if (chat.page) return;
-    this.#finishFirst(async () => chat.show(new (await import('./pager/pager.ts')).Pager(chat)));
+    this.#finishFirst(async () => chat.show(new (await import('../pager/pager.tsx')).Pager(chat)));
     if (key.name === 'pageup') this.press(key);
   }
 

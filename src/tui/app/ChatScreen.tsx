@@ -1,0 +1,66 @@
+import type { ReactElement } from 'react';
+import { style } from '../../text/style.ts';
+import type { Chat } from '../chat.ts';
+import { Activity, SPINNER_MS } from '../components/Activity.tsx';
+import { Approval } from '../components/Approval.tsx';
+import { Dialog } from '../components/Dialog.tsx';
+import { Menu } from '../components/Menu.tsx';
+import { Panels } from '../components/Panels.tsx';
+import { Prompt } from '../components/Prompt.tsx';
+import { Row } from '../components/Rows.tsx';
+import { layOut, promptWidth } from '../prompt/layout.ts';
+import { shellCommandIn } from '../prompt/parse-draft.ts';
+import type { Scene, Size } from '../screen/frame.ts';
+import { usesScreenReader } from '../screen/terminal-integration.ts';
+import type { Keyboard } from './keyboard.ts';
+import { StatusLine } from './StatusLine.tsx';
+
+const MAX_PROMPT_ROWS = 10;
+const MAX_MENU_ROWS = 8;
+
+export function chatScene(chat: Chat, keyboard: Keyboard, size: Size): Scene {
+  const { page, menu } = keyboard;
+  if (page) return { isPage: true, content: page.render(size) };
+  menu.update();
+  if (chat.isBusy && !chat.dialog && !usesScreenReader()) chat.surface.redraws.within(SPINNER_MS);
+  return {
+    // What the user is asked to approve must not wait behind code that is being coloured.
+    finished: chat.scrollback.take(chat.isAsking),
+    content: <ChatScreen chat={chat} keyboard={keyboard} width={size.columns} height={Math.max(1, size.rows - 1)} />,
+  };
+}
+
+interface Props {
+  chat: Chat;
+  keyboard: Keyboard;
+  width: number;
+  height: number;
+}
+
+/** The end of the chat. If it is too tall, it loses its top. */
+function ChatScreen({ chat, keyboard, width, height }: Props): ReactElement {
+  const { dialog, draft, view } = chat;
+  const { menu, isWritingPastDialog } = keyboard;
+  const Question = view.confirmation ? Approval : Dialog;
+  const mark = shellCommandIn(draft) ? style.caution('›') : undefined;
+  const promptHeight = dialog ? 1 : Math.max(1, Math.min(MAX_PROMPT_ROWS, height >> 1));
+  const hasMenu = !dialog && (menu.kind === '@' || menu.items.length > 0);
+  const belowPrompt = () => height - layOut(draft, promptWidth(width), promptHeight).rows.length;
+  return (
+    <>
+      <Activity chat={chat} width={width} />
+      {!dialog && <Panels chat={chat} width={width} />}
+      <Row />
+      {dialog && <Question dialog={dialog} width={width} height={height > 8 ? height - 3 : height - 1} />}
+      {dialog && height > 12 && <Row />}
+      {(!dialog || (isWritingPastDialog && height > 8)) && (
+        <Prompt draft={draft} width={width} maxHeight={promptHeight} mark={mark} />
+      )}
+      {hasMenu ? (
+        <Menu menu={menu} width={width} height={Math.min(MAX_MENU_ROWS, belowPrompt())} />
+      ) : (
+        height > 1 && <StatusLine chat={chat} keyboard={keyboard} width={width} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,47 @@
+import { Writable } from 'node:stream';
+import { AUTOWRAP, ERASE_DOWN, SYNCHRONIZED_UPDATE } from './escapes.ts';
+import { screenSize } from './frame.ts';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they start escape sequences
+const REPLACED = /\x1b\[(?:(\d+)B|(E)|(1G\x1b\[J)|\?2026[hl])/g;
+
+/** The terminal as Ink writes to it. A whole change goes out in one write, so that no half-drawn state is seen. */
+export class Output extends Writable {
+  readonly isTTY = true;
+  #batch: string | undefined;
+
+  constructor() {
+    super({ decodeStrings: false });
+  }
+
+  get columns(): number {
+    return screenSize().columns;
+  }
+
+  get rows(): number {
+    return screenSize().rows;
+  }
+
+  batch(draw: () => void): void {
+    if (this.#batch !== undefined) return draw();
+    this.#batch = '';
+    try {
+      draw();
+    } finally {
+      const text = this.#batch;
+      this.#batch = undefined;
+      // A row whose width was misjudged must not be wrapped, or every row after it would be miscounted.
+      if (text)
+        process.stdout.write(SYNCHRONIZED_UPDATE.on + AUTOWRAP.off + text + AUTOWRAP.on + SYNCHRONIZED_UPDATE.off);
+    }
+  }
+
+  override _write(text: string, _: unknown, done: () => void): void {
+    // Down by line feeds: in a window that has just lost rows they scroll, where a move would stop short and lose count.
+    const safe = text.replace(REPLACED, (_, down, nextLine, erase) =>
+      erase ? ERASE_DOWN : '\n'.repeat(nextLine ? 1 : Number(down ?? 0)),
+    );
+    this.batch(() => (this.#batch += safe));
+    done();
+  }
+}

@@ -41,6 +41,9 @@ export interface AttemptSetup {
   judged: Promise<void>;
 }
 
+/** These need not wait for the dependencies. */
+const ONLY_READS = /^(read|grep|glob|ls|search|update_plan)$/;
+
 /** One try at a prompt, in a worktree and a sandbox of its own. */
 export class Attempt {
   readonly result: AttemptResult;
@@ -187,7 +190,8 @@ export class Attempt {
       await copied;
     };
     return {
-      beforeRunning: wait,
+      beforeRunning: ({ name, args }) =>
+        ONLY_READS.test(name) && !JSON.stringify(args).includes('node_modules') ? undefined : wait(),
       shouldContinue: () => wait().then(() => false),
       /** The size so far is that of the edits. The exact one takes git, and comes at the end. */
       afterRound: (_, results) => {

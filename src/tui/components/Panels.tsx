@@ -10,6 +10,7 @@ import { clamp } from '../screen/ranges.ts';
 import { planProgress, planRow } from '../transcript/cards.ts';
 import type { LiveTask } from '../transcript/view.ts';
 import type { Turns } from '../turns.ts';
+import { Attempts } from './Attempts.tsx';
 import { Rows } from './Rows.tsx';
 
 const MAX_PLAN_ROWS = 6;
@@ -27,7 +28,12 @@ export function Panels({ chat, width }: { chat: Chat; width: number }): ReactNod
     ...filesPanel(changes, width),
     ...queuePanel(turns, width),
   ];
-  return rows.length > 0 && <Rows rows={['', ...rows]} />;
+  return (
+    <>
+      {view.attempts && <Attempts attempts={view.attempts} width={width} />}
+      {rows.length > 0 && <Rows rows={['', ...rows]} />}
+    </>
+  );
 }
 
 const andMore = (count: number): string[] => (count > 0 ? [style.quiet(`  … ${count} more`)] : []);

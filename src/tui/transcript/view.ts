@@ -40,6 +40,7 @@ export interface View {
   reasoning: string;
   tools: LiveTool[];
   tasks: LiveTask[];
+  attempts?: EventPayloads['attempt_progress'][];
   confirmation?: ConfirmationRequest;
   question?: Question;
   context?: EventPayloads['context_usage'];
@@ -61,7 +62,7 @@ export type Block =
 
 export const EMPTY_VIEW: View = { turn: 0, reasoning: '', tools: [], tasks: [] };
 
-const IDLE = { turn: 0, activity: undefined, retryAt: undefined, reasoning: '', tools: [] };
+const IDLE = { turn: 0, activity: undefined, retryAt: undefined, reasoning: '', tools: [], attempts: undefined };
 
 export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1): [View, ...Block[]] {
   const withTool = (id: string, change: (tool: LiveTool) => Partial<LiveTool>) =>
@@ -142,6 +143,10 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
     case 'user_answer':
     case 'request_withdrawn':
       return [{ ...view, confirmation: undefined, question: undefined }];
+    case 'attempt_progress': {
+      const others = (view.attempts ?? []).filter(({ number }) => number !== payload.number);
+      return [{ ...view, attempts: [...others, payload].sort((a, b) => a.number - b.number) }];
+    }
     case 'subagent_start': {
       const { task_id: id, agent, description, background: isBackground } = payload;
       return [{ ...view, tasks: [...view.tasks, { id, agent, description, isBackground, status: 'waiting' }] }];

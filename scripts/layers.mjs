@@ -27,6 +27,7 @@ const ENTRY_POINTS = [
   'src/runtime/base/errors.ts',
   'src/runtime/base/home.ts',
   'src/runtime/base/logger.ts',
+  'src/runtime/base/net/tls-trust.ts',
   'src/runtime/base/process/programs.ts',
   'src/runtime/base/strings.ts',
   'src/runtime/base/validate.ts',

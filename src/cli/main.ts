@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { startDebugLog } from '../runtime/base/diagnostics/index.ts';
 import { isOn, locateHome } from '../runtime/base/home.ts';
 import { debug } from '../runtime/base/logger.ts';
+import { trustSystemCertificates } from '../runtime/base/net/tls-trust.ts';
 import { A3sError, EFFORTS, MODES } from '../runtime/index.ts';
 import { checkPrompt, DEFAULT_COMMAND, visibleOptions } from './default-command.ts';
 import { flushAndExit, rejectOnFault, watchOutput } from './exit.ts';
@@ -303,6 +304,7 @@ program
   .action(async (words: string[]) => (await completion()).answer(program, words));
 
 watchOutput();
+trustSystemCertificates();
 
 // `install` has a --version of its own, which takes a value. Joined to that, it is not taken for ours.
 const pin = process.argv.indexOf('--version');

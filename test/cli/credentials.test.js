@@ -5,7 +5,7 @@ import { listModels } from '../../src/runtime/providers/discover.ts';
 import { planImport } from '../../src/tui/setup/codex.ts';
 import { listen } from '../support/listen.js';
 import { call, chunk, failure } from '../support/model.js';
-import { createWorld, uniqueSleep, until } from '../support/world.js';
+import { createWorld, ROOT, uniqueSleep, until } from '../support/world.js';
 
 const provider = (command) => `providers "vault" { base_url = "$URL" api_key_command = ${JSON.stringify(command)} }`;
 const COUNTING = 'echo >> runs; echo expiring-token-$(wc -l < runs | tr -d " ")';
@@ -108,6 +108,22 @@ describe("a company's CA", () => {
     const world = await behindTls();
     for (const [name, file] of Object.entries(variables)) world.env[name] = world.path(file);
     expect(await world.exec('go')).toMatchObject({ code: 0, stdout: 'Secure.\n' });
+  });
+
+  test('is not forced on a program that embeds the SDK', async () => {
+    const world = await behindTls();
+    const program = `import tls from 'node:tls';
+      import { Agent } from ${JSON.stringify(`${ROOT}dist/sdk/index.js`)};
+      const { createSecureContext } = tls;
+      const agent = await Agent.create(${JSON.stringify(world.configPath)});
+      const outcome = await agent.session('.').send('go').then(({ text }) => text, ({ code }) => code);
+      await agent.close();
+      console.log(outcome, tls.createSecureContext === createSecureContext);`;
+    const run = () => world.run(['--input-type=module', '-e', program], { command: [process.execPath] });
+    world.env.SSL_CERT_FILE = world.path('ca.pem');
+    expect((await run()).stdout).toBe('MODEL_FAILED true\n');
+    world.env.NODE_EXTRA_CA_CERTS = world.path('ca.pem');
+    expect((await run()).stdout).toBe('Secure. true\n');
   });
 
   test('that nothing names is refused, with the way to trust it', async () => {

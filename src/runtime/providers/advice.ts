@@ -31,7 +31,7 @@ export function connectionFailure(model: Model, error: Error): ModelFailure {
   const cause =
     code === 'ECONNREFUSED' ? 'connection refused' : code === 'ECONNRESET' ? 'connection lost' : error.message || code;
   const suggestion = UNKNOWN_ISSUER.test(code)
-    ? "No CA that this system trusts signed its certificate. If it is your company's, add that CA to the system's store, or name a readable PEM file of it in SSL_CERT_FILE."
+    ? "No trusted CA signed its certificate. If it is your company's, name a readable PEM file of that CA in NODE_EXTRA_CA_CERTS. The a3s command also reads the system's store and SSL_CERT_FILE."
     : /CERT/.test(code)
       ? "Check base_url and this machine's clock. If both are right, the server needs a new certificate."
       : 'Check that the server is running, and base_url and any proxy variables. `a3s doctor` tests them.';

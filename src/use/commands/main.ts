@@ -4,9 +4,12 @@ import { Report } from '../../cli/report.ts';
 import { startDebugLog } from '../../runtime/base/diagnostics/index.ts';
 import { A3sError } from '../../runtime/base/errors.ts';
 import { isOn, locateHome } from '../../runtime/base/home.ts';
+import { trustSystemCertificates } from '../../runtime/base/net/tls-trust.ts';
 import { closeDomains } from '../host/host.ts';
 
 /** The A3S Use host. `a3s use …` and `a3s install …` run it, and a session does for the registry and each server. */
+
+trustSystemCertificates();
 
 const program = new Command('a3s')
   .option('--output <format>', 'human, json or jsonl', 'human')

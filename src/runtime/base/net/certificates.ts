@@ -20,7 +20,7 @@ let isDone = false;
  * Has this process trust the CAs of the system, beside Node's own. Node 20 has no setting for that which `fetch`, proxies
  * and libraries would all obey, but each of their connections makes its context here.
  */
-export function trustSystemCertificates(): void {
+export function addSystemCertificates(): void {
   if (isDone) return;
   isDone = true;
   const added = certificatesBeyondNode(process.env);

@@ -1,5 +1,6 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import type { Environment } from '../home.ts';
+import { prepareTls } from './tls-trust.ts';
 
 export interface HttpOptions {
   headers?: Record<string, string>;
@@ -19,9 +20,11 @@ const proxyAgents: Record<string, Promise<Agent>> = {};
 
 export const proxiesOf = (env?: Environment): string[] => PROXY_VARIABLES.flatMap((name) => env?.[name] || []);
 
+const usesTls = (address: string): boolean => /^https:/i.test(address);
+
 export async function transportFor(url: URL, env?: Environment) {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
-  if (url.protocol === 'https:') (await import('./certificates.ts')).trustSystemCertificates();
+  if ([url.href, ...proxiesOf(env)].some(usesTls)) await prepareTls();
   if (proxiesOf(env).length === 0) return { request };
   // On a socket that it uses again, the agent would send a plain HTTP proxy a path without its host.
   const keepAlive = url.protocol === 'https:';
@@ -33,6 +36,7 @@ export async function transportFor(url: URL, env?: Environment) {
 export async function tunnelAgentFor(url: URL, env: Environment, signal?: AbortSignal) {
   const proxy = proxiesOf(env).length > 0 && (await import('proxy-from-env')).getProxyForUrl(url.href);
   if (!proxy) return undefined;
+  if (usesTls(proxy)) await prepareTls();
   return proxy.startsWith('socks')
     ? new (await import('socks-proxy-agent')).SocksProxyAgent(proxy)
     : new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, { signal });

@@ -1,11 +1,11 @@
 import { DefaultAzureCredential, getBearerTokenProvider } from '@azure/identity';
-import { trustSystemCertificates } from '../../base/net/certificates.ts';
+import { prepareTls } from '../../base/net/tls-trust.ts';
 import { hideEverywhere } from '../../config/secrets.ts';
 import type { Login } from './login.ts';
 
 /** Microsoft Entra ID: a service principal, a managed identity or `az login`. The library renews a token before it expires. */
-export function entraTokens(): Login['headers'] {
-  trustSystemCertificates();
+export async function entraTokens(): Promise<Login['headers']> {
+  await prepareTls();
   const nextToken = getBearerTokenProvider(
     new DefaultAzureCredential(),
     'https://cognitiveservices.azure.com/.default',

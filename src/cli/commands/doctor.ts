@@ -50,6 +50,7 @@ export async function doctor(flags: Flags & { report?: boolean }, report: Report
         status: SETUP_STATUS[status],
         message: `${displayPath(process.cwd(), path)}: ${message}`,
       });
+    for (const message of await headerHooks(config)) findings.push({ name: 'set-up', status: 'warning', message });
     // A machine that only submits to a fleet needs no model.
     await check('model', () => checkModel(config, flags), config.settings.fleet && 'warning');
     if (config.settings.fleet) await check('fleet', () => checkFleet(config));
@@ -73,10 +74,23 @@ export async function doctor(flags: Flags & { report?: boolean }, report: Report
   const text = findings.map(line).join('\n');
   // A hook's command or a rule can hold a password in any form.
   const shareable = findings.filter(({ name, status }) => name !== 'set-up' || status === 'warning').map(line);
-  const path = flags.report ? writeDoctorReport(shareable.join('\n'), config) : undefined;
+  const withoutWishes = shareable.map((each) => each.replace(/(is not trusted), so it may not .*/s, '$1'));
+  const path = flags.report ? writeDoctorReport(withoutWishes.join('\n'), config) : undefined;
   const pointer = path ? `\n\nThe report is in ${path}\nSecrets are left out, but read it before you send it.` : '';
   report.succeed({ healthy, checks: findings, report: path }, text + pointer);
   if (!healthy) process.exitCode = 1;
+}
+
+/** Skills and agents are found by a session. This one is never stored, and calls no model. */
+async function headerHooks(config: Config): Promise<string[]> {
+  const settings = { ...config.settings, fleet: undefined, defaultModel: 'doctor/none' };
+  const providers = { doctor: { baseUrl: 'http://doctor.invalid' } };
+  const agent = await Agent.create({ ...config, settings: { ...settings, providers } });
+  try {
+    return await (await agent.session(process.cwd()).extension('assets')).hookWarnings();
+  } finally {
+    await agent.close();
+  }
 }
 
 async function checkModel(config: Config, flags: Flags): Promise<string> {
@@ -94,8 +108,8 @@ async function checkModel(config: Config, flags: Flags): Promise<string> {
   if (status === 401 || status === 403)
     throw new A3sError(
       'MODEL_FAILED',
-      `${place} refuses the key (HTTP ${status}).`,
-      model.account ? 'Run `a3s auth login`.' : 'Check the key.',
+      `${place} refuses the ${model.login ? 'login' : 'key'} (HTTP ${status}).`,
+      model.login?.advice ?? (model.account ? 'Run `a3s auth login`.' : 'Check the key.'),
     );
   return status === 200
     ? `${place} answers`

@@ -50,10 +50,18 @@ export async function openSandbox(
       : noSandbox('sandbox-exec is missing.');
   mkdirSync(outputFolder, { recursive: true, mode: 0o700 });
 
+  // bwrap itself runs outside, where these could have it load a library that the agent wrote.
+  const variables = Object.entries({ ...NETWORK_DEFAULTS, ...base.env });
+  const inside = variables.filter(([name]) => onLinux && /^(LD_|GCONV_PATH$)/.test(name));
   const launcher = new Launcher({
     ...base,
-    command: [program, ...(onLinux ? bubblewrapArguments : seatbeltArguments)(plan, options), ...base.command],
-    env: { ...NETWORK_DEFAULTS, ...base.env },
+    command: [
+      program,
+      ...inside.flatMap((each) => ['--setenv', ...each]),
+      ...(onLinux ? bubblewrapArguments : seatbeltArguments)(plan, options),
+      ...base.command,
+    ],
+    env: Object.fromEntries(variables.filter((each) => !inside.includes(each))),
   });
   const isIsolated = options.canWrite && !options.network;
   const namespace = onLinux && isIsolated ? await openNamespace(launcher) : undefined;

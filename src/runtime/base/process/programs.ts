@@ -40,3 +40,7 @@ export const trustedPath = (env: Environment, untrusted: string[]): string =>
     .join(delimiter);
 
 export const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Fills in `$PATH`. */
+export const expandSearchPath = (path: string, env: Environment): string =>
+  path.replace(/\$PATH\b|\$\{PATH\}/g, () => env.PATH ?? '');

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { scriptsIn } from '../../config/scripts.ts';
 import type { ConfigSection } from '../../config/section.ts';
-import { scriptsIn } from '../hooks/config.ts';
-import { projectFolders, setupPaths, statePath } from './locations.ts';
+import { personalPaths, projectFolders, setupPaths, statePath } from './locations.ts';
 import type { Setup } from './types.ts';
 
 declare module '../../config/load.ts' {
@@ -17,11 +17,15 @@ export const section: ConfigSection = {
     if (!setupPaths(workspace, config).some((path) => existsSync(path))) return [];
     return (await import('./setup.ts')).applySetup(workspace, config);
   },
-  guardedPaths({ claude, home }, root) {
+  guardedPaths(config, root) {
+    const { claude, home } = config;
     const hooks = claude?.hooks ?? [];
     // A script there often loads its neighbours.
     const folders = hooks.length > 0 ? projectFolders(root).map((folder) => join(folder, '.claude', 'hooks')) : [];
     return [
+      // The home is hidden, but a symlink in it may lead to the workspace, as with a repository of dotfiles.
+      ...personalPaths(config).filter((path) => existsSync(path)),
+      ...(claude?.pluginFiles ?? []),
       ...folders.filter((folder) => existsSync(folder)),
       ...hooks.flatMap(({ command, args = [], variables }) =>
         command ? scriptsIn([command, ...args].join(' '), root, home, variables) : [],

@@ -20,8 +20,8 @@ export function setupFindings(root: string, config: Config): Finding[] {
     .flatMap((folder) => ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'].map((name) => join(folder, name)))
     .filter((path) => existsSync(path));
   return [
-    ...instructionSources(root, config).map(({ path, isRules }) =>
-      active(path, isRules ? plural(rulesIn(path).length, 'rule file') : 'instructions'),
+    ...instructionSources(root, config).map((source) =>
+      active(source.path, source.isRules ? plural(rulesIn(source).length, 'rule file') : 'instructions'),
     ),
     ...ofProject.map((path) => active(path, 'instructions')),
     ...placesOf(config, root)

@@ -1,13 +1,14 @@
 import { realpathSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { readInstructions } from '../../agent/context/instructions.ts';
 import type { InstructionScope } from '../../agent/extension.ts';
 import { isFolder, tryListing } from '../../base/fs/files.ts';
 import { globMatcher } from '../../base/fs/glob.ts';
-import { contains, statOrNothing } from '../../base/fs/paths.ts';
+import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
 import type { Config } from '../../config/load.ts';
 import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
+import { gitRoot } from '../../workspace/git/repository.ts';
 import type { InstructionFile } from '../../workspace/workspace.ts';
 import { readFields, splitFrontmatter } from '../skills/frontmatter.ts';
 import { stringsOf } from './json.ts';
@@ -55,9 +56,10 @@ export class InstructionLoader {
     return [...new Map(all.map((file) => [file.text, file])).values()].filter(({ text }) => text);
   }
 
-  async #read({ path, isRules, base, owner }: Source): Promise<InstructionFile[]> {
-    const scope = { ...this.#scope, allows: (real: string) => this.#allows(real, base, owner) };
-    const paths = (isRules ? rulesIn(path) : [path]).filter((each) => owner === 'user' || !this.#isExcluded(each));
+  async #read(source: Source): Promise<InstructionFile[]> {
+    const { path, isRules, base, owner } = source;
+    const scope = { ...this.#scope, allows: (real: string) => this.#allows(real, source) };
+    const paths = (isRules ? rulesIn(source) : [path]).filter((each) => owner === 'user' || !this.#isExcluded(each));
     if (!isRules) return readInstructions(paths, scope);
     const always: InstructionFile[] = [];
     for (const each of paths) {
@@ -73,7 +75,9 @@ export class InstructionLoader {
     return always;
   }
 
-  #allows(path: string, base: string, owner: Source['owner']): boolean {
+  #allows(path: string, { base, owner, isMemory, path: index }: Source): boolean {
+    // A model wrote it, perhaps at the bidding of something that it read.
+    if (isMemory) return contains(realLocation(dirname(index)), path);
     if (owner !== 'ancestor') return owner === 'user' || this.#scope.allows(path);
     // Anyone can leave a file in a folder such as /tmp, and one in the home may lie beside credentials.
     const isOwn = [0, process.getuid?.()].includes(statOrNothing(path)?.uid);
@@ -81,15 +85,22 @@ export class InstructionLoader {
   }
 }
 
-/** Rules are often shared by symlink. */
-export function rulesIn(folder: string, seen = new Set<string>(), depth = 0): string[] {
-  const real = realpathSync.native(folder);
-  if (seen.has(real) || depth > MAX_RULES_DEPTH) return [];
-  seen.add(real);
-  return (tryListing(folder) ?? [])
-    .map(({ name }) => join(folder, name))
-    .sort()
-    .flatMap((path) => (isFolder(path) ? rulesIn(path, seen, depth + 1) : /\.md$/i.test(path) ? path : []));
+/** Rules are often shared by symlink. A repository's could lead to `/`. */
+export function rulesIn({ path, base, owner }: Source): string[] {
+  const top = realLocation(gitRoot(base) ?? base);
+  const seen = new Set<string>();
+  const walk = (folder: string, depth: number): string[] => {
+    const real = realpathSync.native(folder);
+    if (seen.has(real) || depth > MAX_RULES_DEPTH) return [];
+    // Outside the project, one level is enough to report the rules as skipped.
+    const isOutside = owner !== 'user' && !contains(top, real);
+    seen.add(real);
+    return (tryListing(folder) ?? [])
+      .map(({ name }) => join(folder, name))
+      .sort()
+      .flatMap((each) => (!isOutside && isFolder(each) ? walk(each, depth + 1) : /\.md$/i.test(each) ? each : []));
+  };
+  return walk(path, 0);
 }
 
 /** A rule whose header cannot be read applies everywhere. */

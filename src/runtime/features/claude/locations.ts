@@ -70,3 +70,12 @@ export const codexGuardPaths = (workspace: string, home: Home): string[] =>
   [...new Set([home.codex, ...projectFolders(workspace).map((folder) => join(folder, '.codex'))])].flatMap((folder) =>
     ['hooks.json', 'rules'].map((name) => join(folder, name)),
   );
+
+/** What is obeyed with no question of trust. The instructions among them can import any file. */
+export const personalPaths = (config: Config): string[] => [
+  ...['settings.json', 'settings.local.json', 'CLAUDE.md', 'rules'].map((name) => join(config.home.claude, name)),
+  ...['AGENTS.md', 'AGENTS.override.md'].map((name) => join(config.home.codex, name)),
+  managedFolder(config.env),
+  statePath(config),
+  pluginRegistry(config.home),
+];

@@ -10,6 +10,8 @@ import type { SettingsFile } from './settings.ts';
 import type { ClaudeHook, Finding } from './types.ts';
 
 const ASSET_KINDS = ['command', 'skill', 'agent'] as const;
+const HOOKS_FILE = 'hooks/hooks.json';
+const SERVERS_FILE = '.mcp.json';
 
 export interface Plugin {
   name: string;
@@ -19,6 +21,8 @@ export interface Plugin {
   hooks: ClaudeHook[];
   /** As in `.mcp.json`. */
   servers: Json;
+  /** The files that declare its hooks and servers. The usual ones need not exist. */
+  files: string[];
   /** Its parts that a3s has no use for. */
   unused: string[];
 }
@@ -39,14 +43,20 @@ export async function readPlugin(root: string, name = basename(root), data = '',
     return all.map(({ path, json: { description, $schema, ...json } }) => ({ path, value: json[key] ?? json }));
   };
   const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: data };
-  const hooks = await contentsOf('hooks', 'hooks/hooks.json');
-  const servers = await contentsOf('mcpServers', '.mcp.json');
+  const hooks = await contentsOf('hooks', HOOKS_FILE);
+  const servers = await contentsOf('mcpServers', SERVERS_FILE);
   return {
     name,
     root,
     assets: ASSET_KINDS.flatMap((kind) => pathsIn(manifest[`${kind}s`], `${kind}s`).map((path) => ({ kind, path }))),
     hooks: hooks.flatMap(({ path, value }) => readHooks(value, path, variables)),
     servers: Object.assign({}, ...servers.map(({ value }) => objectOf(value))),
+    files: [
+      manifestPath,
+      join(root, HOOKS_FILE),
+      join(root, SERVERS_FILE),
+      ...[...hooks, ...servers].map(({ path }) => path),
+    ],
     unused: [
       ...['lspServers', 'outputStyles', 'userConfig'].filter((key) => key in manifest),
       ...['.lsp.json', 'output-styles', 'monitors', 'bin'].filter((part) => existsSync(join(root, part))),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { RunServices, SessionServices } from '../../agent/services.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, attempt } from '../../base/errors.ts';
+import { expandSearchPath, trustedPath } from '../../base/process/programs.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import { cut } from '../../base/strings.ts';
 import { parseRules } from '../../config/rule-syntax.ts';
@@ -132,7 +133,11 @@ export class HookRunner {
   #environment(): Record<string, string> {
     const { root, toolContext, secrets } = this.#host;
     const given = secrets.childEnvironment(false, this.#setup.env);
-    return { ...userEnvironment(toolContext), ...given, CLAUDE_PROJECT_DIR: root, A3S_PROJECT_DIR: root };
+    const usual = userEnvironment(toolContext);
+    // A hook runs outside the sandbox, so it takes no program from a folder that the agent can write to.
+    if (given.PATH)
+      given.PATH = trustedPath({ PATH: expandSearchPath(given.PATH, usual) }, toolContext.boundary.writable);
+    return { ...usual, ...given, CLAUDE_PROJECT_DIR: root, A3S_PROJECT_DIR: root };
   }
 
   #inputFor(event: ClaudeEvent, fields: Json, run?: RunServices): Json {

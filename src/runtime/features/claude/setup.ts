@@ -43,6 +43,7 @@ export async function applySetup(workspace: string, config: Config): Promise<Unt
     report({ status: 'active', path, message: `the plugin ${name}` });
     if (unused.length > 0) report({ status: 'ignored', path, message: `not used: ${unused.join(', ')}` });
   }
+  setup.pluginFiles = plugins.flatMap(({ files }) => files);
   config.mcpExtras = await claudeServers(workspace, config, { settings, plugins }, report);
 
   const off = obeyed.findLast(({ json }) => 'disableAllHooks' in json);
@@ -52,7 +53,7 @@ export async function applySetup(workspace: string, config: Config): Promise<Unt
   const hooked = isOff && isManaged(off) ? [] : obeyed.filter((file) => !onlyManaged || isManaged(file));
   setup.hooks = [...hooked.flatMap(hooksOf), ...(onlyManaged ? [] : plugins.flatMap(({ hooks }) => hooks))];
 
-  setup.findings.push(...setup.hooks.map(findingOf), ...settings.flatMap(unhonouredIn));
+  setup.findings.push(...setup.hooks.flatMap(findingsOf), ...settings.flatMap(unhonouredIn));
   setup.findings.push(...codexGuards(workspace, config.home));
   config.claude = setup;
   config.warnings = setup.findings.flatMap(({ status, path, message }) =>
@@ -95,12 +96,15 @@ function allow(file: SettingsFile, config: Config, report: (finding: Finding) =>
     report({ status: 'ignored', path, message: `a3s asks for these itself, where it must: ${left.join(', ')}` });
 }
 
-function findingOf(hook: ClaudeHook): Finding {
+function findingsOf(hook: ClaudeHook): Finding[] {
   const { source: path, problem, event } = hook;
-  if (!problem) return { status: 'active', path, message: describeHook(hook) };
+  if (!problem) {
+    const dropped: Finding = { status: 'ignored', path, message: `the answer of an async hook on ${eventOf(hook)}` };
+    return [{ status: 'active', path, message: describeHook(hook) }, ...(hook.isAsync ? [dropped] : [])];
+  }
   const instead = event === 'PreToolUse' && isGuard(hook) ? ', so the calls that it matches ask first' : '';
   const message = `a hook on ${eventOf(hook)} does not run${instead}: ${problem}`;
-  return { status: isGuard(hook) ? 'guard' : 'ignored', path, message };
+  return [{ status: isGuard(hook) ? 'guard' : 'ignored', path, message }];
 }
 
 function wishesOf(file: SettingsFile, config: Config): string[] {

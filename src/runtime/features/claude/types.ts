@@ -55,5 +55,7 @@ export interface Setup {
   excludes: string[];
   /** `autoMemoryEnabled`. */
   usesMemory?: boolean;
+  /** Where the plugins that are on declare their hooks and servers, or could. */
+  pluginFiles?: string[];
   findings: Finding[];
 }

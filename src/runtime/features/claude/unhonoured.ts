@@ -10,9 +10,8 @@ import type { Finding } from './types.ts';
 /** Read elsewhere in this folder, or with nothing to honour. */
 const KNOWN = new Set(
   `$schema permissions env hooks disableAllHooks allowManagedHooksOnly allowManagedPermissionRulesOnly enabledPlugins
-  autoMemoryEnabled claudeMdExcludes disabledMcpjsonServers deniedMcpServers allowedMcpServers sandbox allowedHttpHookUrls`.split(
-    /\s+/,
-  ),
+  autoMemoryEnabled claudeMdExcludes disabledMcpjsonServers deniedMcpServers allowedMcpServers sandbox allowedHttpHookUrls
+  apiKeyHelper`.split(/\s+/),
 );
 
 /** What a settings file asks for that a3s does not do. */
@@ -36,6 +35,11 @@ export function unhonouredIn({ path, json }: SettingsFile): Finding[] {
     [json.allowedHttpHookUrls, 'guard', 'allowedHttpHookUrls does not limit the hooks'],
     [deniesByAddress, 'guard', 'deniedMcpServers holds only by serverName'],
     [json.sandbox, 'ignored', "of sandbox, only denyRead, denyWrite and deniedDomains hold; a3s's own is always on"],
+    [
+      json.apiKeyHelper,
+      'ignored',
+      'apiKeyHelper does not run; make it the api_key_command of a provider in config.acl',
+    ],
     [others.length, 'ignored', `not used: ${others.join(', ')}`],
   ];
   return notes.flatMap(([applies, status, message]) => (applies ? { status, path, message } : []));

@@ -1,5 +1,3 @@
-import { statOrNothing, tryRealLocation } from '../../base/fs/paths.ts';
-import { expandPath, type Home } from '../../base/home.ts';
 import { AclError } from '../../config/acl.ts';
 import {
   block,
@@ -12,6 +10,7 @@ import {
   type Shape,
   text,
 } from '../../config/readers.ts';
+import { scriptsIn } from '../../config/scripts.ts';
 import type { ConfigSection } from '../../config/section.ts';
 import { HOOK_EVENTS, type Hook } from './events.ts';
 
@@ -69,22 +68,4 @@ function addHooks(base: Record<string, HookSettings> = {}, over: Record<string, 
     return [free, hook] as const;
   });
   return { ...base, ...Object.fromEntries(renamed) };
-}
-
-/** The files that a hook's command names, other than those that it writes to. */
-export function scriptsIn(command: string, root: string, home: Home, variables?: Record<string, string>): string[] {
-  const known: Record<string, string> = {
-    A3S_PROJECT_DIR: '.',
-    CLAUDE_PROJECT_DIR: '.',
-    PWD: '.',
-    HOME: home.user,
-    ...variables,
-  };
-  const words = command.replace(/>\s*\S+/g, '').match(/(?:"[^"]*"|'[^']*'|[^\s;&|<()"'])+/g) ?? [];
-  return words
-    .map((word) =>
-      word.replace(/["']/g, '').replace(/^\$\{?([A-Z\d_]+)(:-[^}]*)?\}?/, (whole, name) => known[name] ?? whole),
-    )
-    .flatMap((word) => tryRealLocation(expandPath(word, root, home)))
-    .filter((path) => statOrNothing(path)?.isFile());
 }

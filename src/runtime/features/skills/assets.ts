@@ -6,7 +6,7 @@ import { PERFORM, type SessionHandle } from '../../agent/session-handle.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { ifExists } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
-import { realLocation } from '../../base/fs/paths.ts';
+import { displayPath, realLocation } from '../../base/fs/paths.ts';
 import { type Command, CommandRegistry, parseCommand } from '../../protocol/commands.ts';
 import type { Input } from '../../protocol/prompt.ts';
 import type { HookServices } from '../hooks/events.ts';
@@ -48,6 +48,12 @@ const assetOf = ({ name, description, content, allowedTools }: InlineSkill): Ass
   body: content,
 });
 
+/** Such a hook may be a guard, so each is named. */
+const hookWarnings = ({ assets }: Catalog, root: string): string[] =>
+  assets
+    .filter(({ fields }) => fields.hooks)
+    .map(({ path }) => `${displayPath(root, path)}: the hooks in its header do not run; move them to a settings file.`);
+
 /** The skills, commands, agents and other assets that are kept in folders. */
 export class Assets implements Extension {
   /** What the user has picked for their prompts to work on. */
@@ -73,6 +79,11 @@ export class Assets implements Extension {
     const isReplaced = ({ kind, name }: Asset) => /skill|command/.test(kind) && skills.has(name.toLowerCase());
     const found = (await this.#catalog).assets.filter((asset) => !isReplaced(asset));
     return [...found, ...[...skills.values()].map(assetOf)].filter(({ kind }) => kinds.includes(kind));
+  }
+
+  async hookWarnings(): Promise<string[]> {
+    this.#catalog ??= this.#scan();
+    return hookWarnings(await this.#catalog, this.#host.root);
   }
 
   reload(): Promise<Catalog> {
@@ -193,7 +204,7 @@ export class Assets implements Extension {
     const messages = catalog.problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => `Skipped ${problem}`);
     const more = catalog.problems.length - messages.length;
     if (more > 0) messages.push(`Skipped ${more} more.`);
-    for (const message of messages) emit('notice', { level: 'warning', message });
+    for (const message of [...messages, ...hookWarnings(catalog, root)]) emit('notice', { level: 'warning', message });
     return catalog;
   }
 }

@@ -62,10 +62,6 @@ export async function scan(places: Place[], toolContext: ToolContext): Promise<C
         const renamed = { ...displaced, name: `${displaced.namespace}:${displaced.name}`, namespace: undefined };
         assets.set(keyOf(renamed), renamed);
       }
-      if (asset.fields.hooks)
-        problems.add(
-          `the hooks of ${displayPath(toolContext.root, path)}: a3s runs hooks only from settings and plugins`,
-        );
     }
   }
   return { assets: [...assets.values()], problems: [...problems] };

@@ -1,5 +1,6 @@
 import { basename, dirname } from 'node:path';
 import type { Config } from '../../config/load.ts';
+import { scriptsIn } from '../../config/scripts.ts';
 import { lazyLogin } from '../credentials/login.ts';
 import { lookUp } from './providers.ts';
 import type { Model } from './resolve.ts';
@@ -11,10 +12,7 @@ export function withKeyCommand(config: Config, model: Model): Model {
   // A model's own key beats its provider's command.
   const own = lookUp(configured?.models, model.id);
   if (!command || (own?.apiKey && !own.apiKeyCommand)) return model;
-  const file = config.files.find((each) => lookUp(each.settings.providers, provider) === configured);
-  // The user's own command never runs in a workspace, whose files could stand in for its programs.
-  const folder = file?.path ? dirname(file.path) : config.home.user;
-  const source = { command, cwd: basename(folder) === '.a3s' ? dirname(folder) : folder, env: config.env };
+  const source = { command, cwd: folderOf(config, provider), env: config.env };
   let key: string | undefined;
   const login = lazyLogin(`Check the api_key_command of provider "${provider}".`, async () => {
     const { keyFrom } = await import('../credentials/key-command.ts');
@@ -25,4 +23,21 @@ export function withKeyCommand(config: Config, model: Model): Model {
     };
   });
   return { ...model, login, apiKey: undefined, missingVariable: undefined, credentialSource: 'command' };
+}
+
+/** The files that key commands name. They run outside the sandbox, and again whenever a key is refused. */
+export function keyScripts(config: Config): string[] {
+  return Object.entries(config.settings.providers ?? {}).flatMap(([name, provider]) =>
+    [provider, ...Object.values(provider.models ?? {})].flatMap(({ apiKeyCommand }) =>
+      apiKeyCommand ? scriptsIn(apiKeyCommand, folderOf(config, name), config.home) : [],
+    ),
+  );
+}
+
+/** The user's own command never runs in a workspace, whose files could stand in for its programs. */
+function folderOf({ files, settings, home }: Config, provider: string): string {
+  const configured = lookUp(settings.providers, provider);
+  const file = files.find((each) => lookUp(each.settings.providers, provider) === configured);
+  const folder = file?.path ? dirname(file.path) : home.user;
+  return basename(folder) === '.a3s' ? dirname(folder) : folder;
 }

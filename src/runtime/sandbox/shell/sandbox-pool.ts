@@ -5,7 +5,7 @@ import { A3sError } from '../../base/errors.ts';
 import { identityOf, statOrNothing } from '../../base/fs/paths.ts';
 import { PLATFORM, type Platform } from '../../base/platform.ts';
 import { findBash } from '../../base/process/bash.ts';
-import { findProgram } from '../../base/process/programs.ts';
+import { expandSearchPath, findProgram } from '../../base/process/programs.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import { writeMaskedCopies } from '../../permissions/secrets/masked-copies.ts';
@@ -144,7 +144,7 @@ export class SandboxPool {
         : (await import('./environment.ts')).inheritShell(shell, config.env, secrets, folder);
     const usual = { ...secrets.childEnvironment(plan !== undefined), ...inherited?.env };
     const added = secrets.childEnvironment(plan !== undefined, this.#activity.variables);
-    if (added.PATH) added.PATH = added.PATH.replace(/\$PATH\b|\$\{PATH\}/g, () => usual.PATH ?? '');
+    if (added.PATH) added.PATH = expandSearchPath(added.PATH, usual);
     const env: Record<string, string> = {
       ...usual,
       ...added,

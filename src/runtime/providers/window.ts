@@ -56,9 +56,20 @@ export class ContextWindow {
 
   /** A local server may cut a long prompt without a word, so it is asked first. Others are asked meanwhile. */
   async beforeRequest(signal: AbortSignal): Promise<void> {
-    if (this.#hasAsked) return;
+    if (this.#hasAsked || !(await this.#hasKey(signal))) return;
     const asking = this.#ask();
     if (this.#model.baseUrl.startsWith('http:') || localKind(this.#model)) await unlessAborted(signal, asking);
+  }
+
+  /** A key command is run under the run's signal, which the probe lacks. If it fails, the request says why. */
+  async #hasKey(signal: AbortSignal): Promise<boolean> {
+    const { apiKeyCommand, login, baseUrl } = this.#model;
+    if (!apiKeyCommand || !login) return true;
+    const headers = await unlessAborted(
+      signal,
+      login.headers({ url: new URL(baseUrl), signal }, false).catch(() => {}),
+    );
+    return headers !== undefined;
   }
 
   #ask(): Promise<void> {

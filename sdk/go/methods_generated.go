@@ -40,7 +40,9 @@ var operations = []string{
 	"session_cancel",
 	"session_cancel_run",
 	"session_changed_files",
+	"session_changes",
 	"session_close",
+	"session_commit",
 	"session_compact",
 	"session_confirm_tool_use",
 	"session_current_run",
@@ -86,6 +88,7 @@ var operations = []string{
 	"session_replay",
 	"session_research",
 	"session_resume_run",
+	"session_revert",
 	"session_review",
 	"session_revoke",
 	"session_rewind",
@@ -312,6 +315,17 @@ func (s *Session) CancelRun(ctx context.Context, runID string) (bool, error) {
 // ChangedFiles: The names of the files that `diff` would show. It is cheap, and works during a run.
 func (s *Session) ChangedFiles(ctx context.Context) ([]ChangedFile, error) {
 	return call[[]ChangedFile](ctx, &s.remote, "session_changed_files", nil)
+}
+
+// Changes: The turns whose changes to files are in effect, oldest first, with their calls: what `revert` can take
+// back.
+func (s *Session) Changes(ctx context.Context) ([]ChangedTurn, error) {
+	return call[[]ChangedTurn](ctx, &s.remote, "session_changes", nil)
+}
+
+// Commit: Commits this session's changes only. The user's staged and unstaged work stays as it is.
+func (s *Session) Commit(ctx context.Context, options *CommitOptions) (*CommitResult, error) {
+	return call[*CommitResult](ctx, &s.remote, "session_commit", params{"options": optional(options)})
 }
 
 // Compact: Replaces the history by a summary. Gives false if there is nothing to summarise.
@@ -551,6 +565,12 @@ func (s *Session) Research(ctx context.Context, query string, options *ResearchO
 // result.
 func (s *Session) ResumeRun(ctx context.Context, runID string) (*RunResult, error) {
 	return call[*RunResult](ctx, &s.remote, "session_resume_run", params{"run_id": runID})
+}
+
+// Revert: Takes back one turn, call or file, and keeps later changes by a three-way merge. `undo` takes that
+// back.
+func (s *Session) Revert(ctx context.Context, options RevertOptions) (*Reversion, error) {
+	return call[*Reversion](ctx, &s.remote, "session_revert", params{"options": options})
 }
 
 // Review: Has a read-only subagent review the uncommitted change, or all since `base`.

@@ -261,6 +261,23 @@ type ChangedFile struct {
 	Action string `json:"action"`
 }
 
+type ChangedTurn struct {
+	PromptID string `json:"prompt_id"`
+	// Absent for what no prompt led to: a revert, an applied worktree, or a program's own call.
+	Prompt string         `json:"prompt,omitempty"`
+	Paths  []string       `json:"paths"`
+	Calls  []ChangingCall `json:"calls"`
+}
+
+type ChangingCall struct {
+	CallID string `json:"call_id"`
+	// Absent for a call of a subagent or a script.
+	Tool string `json:"tool,omitempty"`
+	// Its command or its path.
+	Subject string   `json:"subject,omitempty"`
+	Paths   []string `json:"paths"`
+}
+
 type CheckResult struct {
 	Command string `json:"command"`
 	// `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. It is "failed" or
@@ -275,6 +292,39 @@ type CommandContext struct {
 	SessionID string `json:"session_id"`
 	Workspace string `json:"workspace"`
 	Model     string `json:"model"`
+}
+
+type CommitCommit struct {
+	Repository string `json:"repository"`
+	ID         string `json:"id"`
+}
+
+type CommitOptions struct {
+	// Without it, the model writes one.
+	Message string `json:"message,omitempty"`
+	// Only the session's changes to these files and folders.
+	Paths []string `json:"paths,omitempty"`
+	// Files to commit as they are, with the user's changes in them.
+	Whole []string `json:"whole,omitempty"`
+	// Only report what would be committed.
+	DryRun *bool `json:"dry_run,omitempty"`
+	// The user has agreed that git's hooks run outside the sandbox.
+	Unsandboxed *bool `json:"unsandboxed,omitempty"`
+}
+
+type CommitResult struct {
+	// One for each submodule, and then the repository's. None in a dry run, or if there is a conflict.
+	Commits []CommitCommit `json:"commits"`
+	// Absent if none was given and there is nothing to commit, or a conflict.
+	Message string     `json:"message,omitempty"`
+	Diffs   []FileDiff `json:"diffs"`
+	// Files in which the session's changes cannot be told from the user's.
+	Conflicts []PathNote `json:"conflicts"`
+	LeftOut   []PathNote `json:"left_out"`
+	// The git hooks that run.
+	Hooks []string `json:"hooks"`
+	// Files that a hook added to the commit, or changed in it.
+	ChangedByHooks []string `json:"changed_by_hooks"`
 }
 
 type CompletionWaiver struct {
@@ -907,6 +957,11 @@ type PastPrompt struct {
 	At   int64  `json:"at"`
 }
 
+type PathNote struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
 type PendingConfirmation struct {
 	ToolID   string         `json:"tool_id"`
 	ToolName string         `json:"tool_name"`
@@ -1199,6 +1254,30 @@ type ResumeOptions struct {
 	Harness *HarnessRecipe `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
+}
+
+type Reversion struct {
+	// What changes, for the first 100 files.
+	Diffs []FileDiff `json:"diffs"`
+	// For the conflicts that `markers` could write: what that would do.
+	Clashes    []FileDiff     `json:"clashes"`
+	Paths      []RestoredPath `json:"paths"`
+	NotCovered []NotCovered   `json:"not_covered"`
+}
+
+type RevertOptions struct {
+	// A turn of `changes()` or `prompts()`.
+	PromptID string `json:"prompt_id,omitempty"`
+	// A tool call. If a model has used the id twice, give `promptId` too.
+	CallID string `json:"call_id,omitempty"`
+	// Only these files and folders. Alone, it means all that the session did to them.
+	Paths []string `json:"paths,omitempty"`
+	// Paths in conflict that are to be written with conflict markers.
+	Markers []string `json:"markers,omitempty"`
+	// Only report what would be done.
+	DryRun *bool `json:"dry_run,omitempty"`
+	// Paths in conflict to restore all the same. What they hold now is kept for redo.
+	Overwrite []string `json:"overwrite,omitempty"`
 }
 
 type ReviewFinding struct {

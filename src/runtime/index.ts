@@ -28,6 +28,7 @@ export type { AttemptsResult } from './features/attempts/attempts.ts';
 export type { AttemptsEstimate } from './features/attempts/estimate.ts';
 export type { AttemptsOptions } from './features/attempts/options.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
+export type { CommitOptions, CommitResult } from './features/commit/commit.ts';
 export {
   Harness,
   type HarnessRecipe,
@@ -54,6 +55,8 @@ export type { McpServerSettings } from './features/mcp/config.ts';
 export type { McpStatus } from './features/mcp/server.ts';
 export type { ResearchResult } from './features/research/output/report.ts';
 export type { ResearchOptions } from './features/research/request.ts';
+export type { ChangedTurn, ChangingCall } from './features/revert/changes.ts';
+export type { Reversion, RevertOptions } from './features/revert/revert.ts';
 export type { ReviewFinding } from './features/review/findings.ts';
 export type { ReviewOptions, ReviewResult } from './features/review/review.ts';
 export type { InlineSkill } from './features/skills/assets.ts';

@@ -172,6 +172,14 @@ class Session(Handle):
         """The names of the files that `diff` would show. It is cheap, and works during a run."""
         return self._call("session_changed_files", {}, list[t.ChangedFile])
 
+    def changes(self) -> list[t.ChangedTurn]:
+        """The turns whose changes to files are in effect, oldest first, with their calls: what `revert` can take back."""
+        return self._call("session_changes", {}, list[t.ChangedTurn])
+
+    def commit(self, **options: Unpack[t.CommitOptions]) -> t.CommitResult:
+        """Commits this session's changes only. The user's staged and unstaged work stays as it is."""
+        return self._call("session_commit", {"options": options}, t.CommitResult)
+
     def compact(self, focus: str | None = None) -> bool:
         """Replaces the history by a summary. Gives false if there is nothing to summarise."""
         return self._call("session_compact", {"focus": focus}, bool)
@@ -336,6 +344,10 @@ class Session(Handle):
     def resume_run(self, run_id: str) -> t.RunResult:
         """Goes on with a run from where its log ends, under the same id. One that has completed gives its result."""
         return self._call("session_resume_run", {"run_id": run_id}, t.RunResult)
+
+    def revert(self, **options: Unpack[t.RevertOptions]) -> t.Reversion:
+        """Takes back one turn, call or file, and keeps later changes by a three-way merge. `undo` takes that back."""
+        return self._call("session_revert", {"options": options}, t.Reversion)
 
     def review(self, **options: Unpack[t.ReviewOptions]) -> t.ReviewResult:
         """Has a read-only subagent review the uncommitted change, or all since `base`."""
@@ -664,6 +676,14 @@ class AsyncSession(AsyncHandle):
         """The names of the files that `diff` would show. It is cheap, and works during a run."""
         return await self._call("session_changed_files", {}, list[t.ChangedFile])
 
+    async def changes(self) -> list[t.ChangedTurn]:
+        """The turns whose changes to files are in effect, oldest first, with their calls: what `revert` can take back."""
+        return await self._call("session_changes", {}, list[t.ChangedTurn])
+
+    async def commit(self, **options: Unpack[t.CommitOptions]) -> t.CommitResult:
+        """Commits this session's changes only. The user's staged and unstaged work stays as it is."""
+        return await self._call("session_commit", {"options": options}, t.CommitResult)
+
     async def compact(self, focus: str | None = None) -> bool:
         """Replaces the history by a summary. Gives false if there is nothing to summarise."""
         return await self._call("session_compact", {"focus": focus}, bool)
@@ -828,6 +848,10 @@ class AsyncSession(AsyncHandle):
     async def resume_run(self, run_id: str) -> t.RunResult:
         """Goes on with a run from where its log ends, under the same id. One that has completed gives its result."""
         return await self._call("session_resume_run", {"run_id": run_id}, t.RunResult)
+
+    async def revert(self, **options: Unpack[t.RevertOptions]) -> t.Reversion:
+        """Takes back one turn, call or file, and keeps later changes by a three-way merge. `undo` takes that back."""
+        return await self._call("session_revert", {"options": options}, t.Reversion)
 
     async def review(self, **options: Unpack[t.ReviewOptions]) -> t.ReviewResult:
         """Has a read-only subagent review the uncommitted change, or all since `base`."""

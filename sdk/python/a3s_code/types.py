@@ -176,6 +176,25 @@ class ChangedFile:
 
 
 @dataclass(kw_only=True)
+class ChangedTurn:
+    prompt_id: str
+    prompt: str | None = None
+    """Absent for what no prompt led to: a revert, an applied worktree, or a program's own call."""
+    paths: list[str]
+    calls: list[ChangingCall]
+
+
+@dataclass(kw_only=True)
+class ChangingCall:
+    call_id: str
+    tool: str | None = None
+    """Absent for a call of a subagent or a script."""
+    subject: str | None = None
+    """Its command or its path."""
+    paths: list[str]
+
+
+@dataclass(kw_only=True)
 class CheckResult:
     command: str
     status: Literal["failed", "not_run", "partial", "passed", "stale"]
@@ -190,6 +209,41 @@ class CommandContext:
     session_id: str
     workspace: str
     model: str
+
+
+@dataclass(kw_only=True)
+class CommitCommit:
+    repository: str
+    id: str
+
+
+class CommitOptions(TypedDict, total=False):
+    message: str | None
+    """Without it, the model writes one."""
+    paths: list[str] | None
+    """Only the session's changes to these files and folders."""
+    whole: list[str] | None
+    """Files to commit as they are, with the user's changes in them."""
+    dry_run: bool | None
+    """Only report what would be committed."""
+    unsandboxed: bool | None
+    """The user has agreed that git's hooks run outside the sandbox."""
+
+
+@dataclass(kw_only=True)
+class CommitResult:
+    commits: list[CommitCommit]
+    """One for each submodule, and then the repository's. None in a dry run, or if there is a conflict."""
+    message: str | None = None
+    """Absent if none was given and there is nothing to commit, or a conflict."""
+    diffs: list[FileDiff]
+    conflicts: list[PathNote]
+    """Files in which the session's changes cannot be told from the user's."""
+    left_out: list[PathNote]
+    hooks: list[str]
+    """The git hooks that run."""
+    changed_by_hooks: list[str]
+    """Files that a hook added to the commit, or changed in it."""
 
 
 class CompletionWaiver(TypedDict):
@@ -855,6 +909,12 @@ class PastPrompt:
 
 
 @dataclass(kw_only=True)
+class PathNote:
+    path: str
+    reason: str
+
+
+@dataclass(kw_only=True)
 class PendingConfirmation:
     tool_id: str
     tool_name: str
@@ -1152,6 +1212,31 @@ class ResumeOptions(_ResumeOptions, total=False):
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
     """What `Harness.host(id)` stands for, by id."""
+
+
+@dataclass(kw_only=True)
+class Reversion:
+    diffs: list[FileDiff]
+    """What changes, for the first 100 files."""
+    clashes: list[FileDiff]
+    """For the conflicts that `markers` could write: what that would do."""
+    paths: list[RestoredPath]
+    not_covered: list[NotCovered]
+
+
+class RevertOptions(TypedDict, total=False):
+    prompt_id: str | None
+    """A turn of `changes()` or `prompts()`."""
+    call_id: str | None
+    """A tool call. If a model has used the id twice, give `promptId` too."""
+    paths: list[str] | None
+    """Only these files and folders. Alone, it means all that the session did to them."""
+    markers: list[str] | None
+    """Paths in conflict that are to be written with conflict markers."""
+    dry_run: bool | None
+    """Only report what would be done."""
+    overwrite: list[str] | None
+    """Paths in conflict to restore all the same. What they hold now is kept for redo."""
 
 
 @dataclass(kw_only=True)

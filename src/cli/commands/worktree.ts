@@ -1,7 +1,8 @@
 import { plural } from '../../runtime/base/strings.ts';
-import { A3sError, Agent, type FileDiff } from '../../runtime/index.ts';
+import { A3sError, Agent } from '../../runtime/index.ts';
 import { conflictLines, removedNote, worktreeFacts } from '../../text/worktrees.ts';
 import { loadConfig } from '../configure.ts';
+import { diffLines } from '../diff-lines.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
 import { WorkspaceSessions } from '../sessions.ts';
@@ -51,9 +52,3 @@ async function merge(flags: Flags & { overwrite?: string[] }, report: Report, na
     await agent.close();
   }
 }
-
-const diffLines = ({ action, path, remark, hunks, omitted }: FileDiff): string[] => [
-  `${action} ${path}${remark ? ` (${remark})` : ''}`,
-  ...hunks.flatMap(({ oldStart, newStart, lines }) => [`@@ -${oldStart} +${newStart} @@`, ...lines]),
-  ...(omitted ? [`… ${plural(omitted, 'more line')}`] : []),
-];

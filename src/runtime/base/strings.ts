@@ -23,3 +23,6 @@ export function waitInWords(ms: number): string {
   if (seconds > 7200) return `${Math.round(seconds / 3600)} hours`;
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
+
+export const listSome = (names: string[], max = 5): string =>
+  names.slice(0, max).join(', ') + (names.length > max ? ` and ${names.length - max} more` : '');

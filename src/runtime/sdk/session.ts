@@ -34,6 +34,7 @@ import type { AttemptsResult } from '../features/attempts/attempts.ts';
 import type { AttemptsEstimate } from '../features/attempts/estimate.ts';
 import { type AttemptsOptions, checkAttemptsOptions } from '../features/attempts/options.ts';
 import type { BudgetGuard } from '../features/budget/budget.ts';
+import type { CommitOptions, CommitResult } from '../features/commit/commit.ts';
 import {
   HOOK_EVENTS,
   type HookConfig,
@@ -46,6 +47,8 @@ import type { CustomTool } from '../features/host/tools.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
+import type { ChangedTurn } from '../features/revert/changes.ts';
+import type { Reversion, RevertOptions } from '../features/revert/revert.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
@@ -111,6 +114,20 @@ export type RewindOptions = RestoreOptions & { code?: boolean; conversation?: bo
 const RESTORE = { dryRun: flag, overwrite: listOf(text) };
 const checkRestoreOptions = fields(RESTORE);
 const checkRewindOptions = fields({ ...RESTORE, code: flag, conversation: flag });
+const checkRevertOptions = fields({
+  ...RESTORE,
+  promptId: text,
+  callId: text,
+  paths: listOf(text),
+  markers: listOf(text),
+});
+const checkCommitOptions = fields({
+  message: words,
+  paths: listOf(text),
+  whole: listOf(text),
+  dryRun: flag,
+  unsandboxed: flag,
+});
 const checkShellOptions = fields({ share: flag });
 const checkGrant = fields({ rule: text, scope: choice(GRANT_SCOPES) }, ['rule', 'scope']);
 
@@ -714,6 +731,36 @@ export class Session implements SessionHandle {
     return this.#travel({ promptId, code, conversation }, restore);
   }
 
+  /** The turns whose changes to files are in effect, oldest first, with their calls: what `revert` can take back. */
+  changes(): Promise<ChangedTurn[]> {
+    return this.#runner.occupy(async () => {
+      const { listChanges } = await import('../features/revert/changes.ts');
+      return listChanges({ ...this.#state, toolContext: (await this.#loadEngine()).toolContext }, toolInfo);
+    });
+  }
+
+  /** Takes back one turn, call or file, and keeps later changes by a three-way merge. `undo` takes that back. */
+  async revert(options: RevertOptions): Promise<Reversion> {
+    checkRevertOptions(options, 'options');
+    return this.#runner.occupy(async () => {
+      const { revert } = await import('../features/revert/revert.ts');
+      const { toolContext, extensions } = await this.#restorableEngine();
+      const reversion = await revert({ ...this.#state, toolContext }, options);
+      if (!options.dryRun) extensions.verify.forgetRun();
+      return reversion;
+    });
+  }
+
+  /** Commits this session's changes only. The user's staged and unstaged work stays as it is. */
+  async commit(options: CommitOptions = {}): Promise<CommitResult> {
+    checkCommitOptions(options, 'options');
+    return this.#exclusively(async (run) => {
+      const { commit } = await import('../features/commit/commit.ts');
+      const engine = await this.#restorableEngine();
+      return commit({ ...this.#state, toolContext: engine.toolContext }, () => engine.begin(run), options);
+    });
+  }
+
   /** Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there. */
   async openWorktree(name?: string): Promise<WorktreeInfo> {
     optional(text)(name, 'The name');
@@ -874,16 +921,21 @@ export class Session implements SessionHandle {
     return from.delete(name.toLowerCase());
   }
 
+  /** Throws if files cannot be restored here, or may be changing. */
+  async #restorableEngine(needsCheckpoints = true): Promise<Engine> {
+    const engine = await this.#loadEngine();
+    const { undo } = engine.toolContext.workspace.unsupported;
+    if (undo && needsCheckpoints) throw new A3sError('INVALID_ARGUMENT', undo.message, undo.suggestion);
+    if (engine.extensions.tasks.running.length > 0 || this.#direct.isBusy)
+      throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
+    return engine;
+  }
+
   async #travel(to: Destination, options: RestoreOptions = {}): Promise<Restoration | undefined> {
     checkRestoreOptions(options, 'options');
     return this.#runner.occupy(async () => {
       const { travel } = await timeTravel();
-      const { toolContext, extensions } = await this.#loadEngine();
-      const { undo } = toolContext.workspace.unsupported;
-      if (undo && (typeof to === 'string' || to.code))
-        throw new A3sError('INVALID_ARGUMENT', undo.message, undo.suggestion);
-      if (extensions.tasks.running.length > 0 || this.#direct.isBusy)
-        throw new A3sError('SESSION_BUSY', 'Background tasks are still at work.', 'Wait for them, or stop them.');
+      const { toolContext, extensions } = await this.#restorableEngine(typeof to === 'string' || to.code);
       const restoration = await travel(to, options, this.#state.log, toolContext.restorer);
       if (restoration && !options.dryRun) extensions.verify.forgetRun();
       return restoration;

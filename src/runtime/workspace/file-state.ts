@@ -26,7 +26,7 @@ export interface FileChange {
 /** A change with the means to get the old content, which may be large, and so is not held. */
 export interface CapturedChange extends FileChange {
   oldContent(): Buffer | undefined;
-  /** Only for git's index, which is compared by meaning. */
+  /** Kept for a three-way merge, and for git's index, which is compared by meaning. */
   newContent?(): Buffer | undefined;
 }
 

@@ -1,5 +1,5 @@
 import { cut, plural } from '../../runtime/base/strings.ts';
-import type { PastPrompt, Restoration, RestoreOptions } from '../../runtime/index.ts';
+import type { FileDiff, PastPrompt, Restoration, RestoreOptions } from '../../runtime/index.ts';
 import { diffHeading, restorationRows } from '../../text/outcomes.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
@@ -85,6 +85,10 @@ export const diff = (chat: Chat): Promise<void> =>
   chat.work(async () => {
     const diffs = await chat.session.diff();
     if (diffs.length === 0) chat.note('This session has changed no files.');
-    for (const [n, each] of diffs.entries())
-      chat.print({ kind: 'rows', rows: [diffHeading(each), ...(n < MAX_DIFF_FILES ? diffRows(each, Infinity) : [])] });
+    printDiffs(chat, diffs);
   });
+
+export function printDiffs(chat: Chat, diffs: FileDiff[], maxRows = Infinity): void {
+  for (const [n, each] of diffs.entries())
+    chat.print({ kind: 'rows', rows: [diffHeading(each), ...(n < MAX_DIFF_FILES ? diffRows(each, maxRows) : [])] });
+}

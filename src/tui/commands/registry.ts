@@ -33,6 +33,22 @@ export const COMMANDS: SlashCommand[] = [
   { name: 'undo', description: "take back the last turn's changes to files", idleOnly: true, run: undo },
   { name: 'redo', description: 'take back the last undo or rewind', idleOnly: true, run: redo },
   { name: 'rewind', description: 'take code, conversation or both back to a prompt', idleOnly: true, run: rewind },
+  {
+    name: 'revert',
+    argument: '[file]',
+    description: 'take back one turn, call or file, and keep later changes',
+    idleOnly: true,
+    isFallback: true,
+    run: async (chat, file) => (await import('./revert.ts')).revert(chat, file),
+  },
+  {
+    name: 'commit',
+    argument: '[message]',
+    description: "commit this session's changes, and none of yours",
+    idleOnly: true,
+    isFallback: true,
+    run: async (chat, message) => (await import('./commit.ts')).commit(chat, message),
+  },
   { name: 'diff', description: "show this session's changes", idleOnly: true, run: diff },
   {
     name: 'waive',

@@ -89,7 +89,9 @@ async function runToolCall(
     signal.throwIfAborted();
 
     // 6. It runs.
-    const { result, remarks } = await execute(call, checked, safeguard, context, signal);
+    const run = () => execute(call, checked, safeguard, context, signal);
+    const mayWrite = action.access.kind === 'write' || confinement !== 'read';
+    const { result, remarks } = await (mayWrite ? toolContext.checkpoints.duringCall(call.id, run) : run());
 
     // 7. Hooks see the result, and may add to it.
     await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));

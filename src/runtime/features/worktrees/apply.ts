@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { promptsIn } from '../../agent/log/time-travel.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { displayPath } from '../../base/fs/paths.ts';
+import { listSome } from '../../base/strings.ts';
 import { maskedVersions } from '../../permissions/secrets/edit.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
 import { diffVersions } from '../../workspace/checkpoints/undo/session-diff.ts';
 import type { Worktree, WorktreeChange } from './worktree.ts';
-import { some } from './worktrees.ts';
 
 export interface ApplyOptions {
   /** Only report what would be done. */
@@ -40,7 +40,7 @@ export async function applyWorktree(
     await log.begin(root);
     await log.closeOpenCalls();
     await toolContext.restorer.write(files, { afterRun });
-    const names = some([...files.keys()].map((path) => displayPath(root, path)));
+    const names = listSome([...files.keys()].map((path) => displayPath(root, path)));
     await log.tellModel(
       `The changes of ${worktree.info.name} were applied to ${names}. Read these before relying on them.`,
     );

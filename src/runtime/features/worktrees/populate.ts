@@ -3,9 +3,9 @@ import { dirname, join, posix } from 'node:path';
 import { contains, isDirect, statOrNothing } from '../../base/fs/paths.ts';
 import { swallow } from '../../base/logger.ts';
 import { setMark } from '../../workspace/file-state.ts';
+import type { Git } from '../../workspace/git/git.ts';
 import { repositoryOf } from '../../workspace/git/repository.ts';
 import { putFiles, readVersion } from './files.ts';
-import type { Git } from './git.ts';
 import { isCache, isDependency, isSmall } from './ignored.ts';
 import type { RecordStore, WorktreeRecord } from './record.ts';
 

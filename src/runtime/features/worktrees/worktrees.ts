@@ -11,11 +11,11 @@ import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { worktreesFolder } from '../../base/home.ts';
 import { swallow } from '../../base/logger.ts';
 import { findProgram } from '../../base/process/programs.ts';
-import { plural } from '../../base/strings.ts';
+import { listSome, plural } from '../../base/strings.ts';
 import type { Config } from '../../config/load.ts';
 import { Secrets } from '../../config/secrets.ts';
+import { Git } from '../../workspace/git/git.ts';
 import { gitRoot, repositoryOf } from '../../workspace/git/repository.ts';
-import { Git } from './git.ts';
 import { populate } from './populate.ts';
 import { RecordStore, recordsFolder, type WorktreeRecord, worktreeAround } from './record.ts';
 import { branchOf, type Place, Worktree, type WorktreeInfo } from './worktree.ts';
@@ -131,7 +131,7 @@ export class Worktrees {
         worktree = await waitingFor(`Checking out the files of ${name}`, this.#create(place, options));
       } else if (worktree.record.saved || !statOrNothing(place.top)) await worktree.changes();
       const { missing } = worktree.record;
-      await waitingFor(`Copying ${some(missing)}`, worktree.copyDependencies(defersDependencies));
+      await waitingFor(`Copying ${listSome(missing)}`, worktree.copyDependencies(defersDependencies));
       mkdirSync(worktree.info.path, { recursive: true });
       return worktree;
     } finally {
@@ -150,7 +150,7 @@ export class Worktrees {
       );
     const pending = force ? [] : await worktree.pending();
     if (pending.length === 0) return worktree.remove();
-    const message = `The worktree ${name} holds changes to ${plural(pending.length, 'file')} that were not brought back: ${some(pending)}.`;
+    const message = `The worktree ${name} holds changes to ${plural(pending.length, 'file')} that were not brought back: ${listSome(pending)}.`;
     throw new A3sError('INVALID_ARGUMENT', message, 'Apply it first, or remove it with --force.');
   }
 
@@ -183,7 +183,7 @@ export class Worktrees {
       await populate({ git, store, record, top, fromHead, leftOut }, '', commit);
       signal?.throwIfAborted();
       worktree.update({ isReady: true, missing: record.ignored });
-      if (leftOut.length > 0) onProgress?.(`Not copied to the worktree: ${some(leftOut)}.`);
+      if (leftOut.length > 0) onProgress?.(`Not copied to the worktree: ${listSome(leftOut)}.`);
       return worktree;
     } catch (error) {
       await worktree.remove().catch(swallow('remove a half-made worktree'));
@@ -226,6 +226,3 @@ export class Worktrees {
     };
   }
 }
-
-export const some = (names: string[]): string =>
-  names.slice(0, 5).join(', ') + (names.length > 5 ? ` and ${names.length - 5} more` : '');

@@ -92,6 +92,12 @@ export function maskedVersions(name: string, before: string, after: string): [st
   return [applyMasks(before, old), applyMasks(after, kept)];
 }
 
+/** The same for versions of which neither is the model's own: the secrets of each are masked. */
+export const fullyMasked = (name: string, before: string, after: string): [string, string] => [
+  maskedVersions(name, before, '')[0],
+  maskedVersions(name, after, '')[0],
+];
+
 /** Output with a mask in it must not find its way back into a file through a here-document or `sed`. */
 export function refuseMaskWrites(command: string): void {
   const [mask] = command.match(MASK) ?? [];

@@ -15,6 +15,7 @@ import { changesOf } from './edits.ts';
 import { FullScans } from './full-scan.ts';
 import { branchesOf, repairRepositories, staysAfterUndo } from './git-guard.ts';
 import { Journal, type Step } from './store/journal.ts';
+import { withMergeBases } from './store/merge-bases.ts';
 import { findRenames, isPartOf } from './store/renames.ts';
 import { Retention } from './store/retention.ts';
 import { fitsInCopy, MAX_TOTAL_BYTES } from './store/size-limits.ts';
@@ -66,6 +67,7 @@ export class Checkpoints {
   /** A run's first command scans every file, or its undo could lose what the user wrote unseen since the last. */
   #isFullScanDue = false;
   #runId = '';
+  readonly #calls = new Set<string>();
   /** A command whose changes could not be written down yet. */
   #unrecorded: string | undefined;
   #wasBusy = false;
@@ -97,6 +99,12 @@ export class Checkpoints {
     this.#unseen = '';
   }
 
+  /** Marks the steps that `work` leaves with the id of its call. */
+  duringCall<T>(id: string, work: () => Promise<T>): Promise<T> {
+    this.#calls.add(id);
+    return work().finally(() => this.#calls.delete(id));
+  }
+
   /** Tells listeners again what earlier runs changed, for a run that takes their work up. Gives the paths. */
   async recall(runIds: string[]): Promise<string[]> {
     await this.catchUp().catch(swallow('catch up with the workspace'));
@@ -126,7 +134,7 @@ export class Checkpoints {
 
   /** Records what a command did in places that the snapshot does not follow. */
   addToRun(step: Omit<Step, 'changes' | 'group'>, changes: CapturedChange[]): Promise<void> {
-    return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId }, changes));
+    return this.#queue.run(() => this.journal.add({ ...step, group: this.#runId, callId: this.#callId }, changes));
   }
 
   /** Covers a folder above the workspace from now on. What is in it already is nobody's change. */
@@ -193,7 +201,7 @@ export class Checkpoints {
     const group = this.#runId;
     const uuid = randomUUID();
     await this.#queue.run(async () => {
-      await this.journal.add({ group, uuid }, changes).catch(noCheckpoint);
+      await this.journal.add({ group, uuid, callId: this.#callId }, changes).catch(noCheckpoint);
       try {
         commit();
       } catch (error) {
@@ -313,9 +321,10 @@ export class Checkpoints {
     const unseen = skipped.length > 0 && skipped.join() !== this.#unseen ? skipped.slice(0, 100) : undefined;
     const own = from('command');
     const unsure = from('unsure');
-    await this.#record(this.#runId, own, 'command', { unseen, renames: findRenames(own, skippedBefore) });
+    const callId = this.#callId;
+    await this.#record(this.#runId, own, 'command', { callId, unseen, renames: findRenames(own, skippedBefore) });
     this.#unseen = skipped.join();
-    await this.#record(this.#runId, unsure, 'unsure');
+    await this.#record(this.#runId, unsure, 'unsure', { callId });
     this.#emit(from('user'), 'user');
     await snapshot.settle();
     this.#written.clear();
@@ -327,13 +336,14 @@ export class Checkpoints {
     group: string,
     all: CapturedChange[],
     source: ChangeSource,
-    { unseen, renames = [] }: Pick<Step, 'unseen' | 'renames'> = {},
+    { callId, unseen, renames = [] }: Pick<Step, 'callId' | 'unseen' | 'renames'> = {},
   ): Promise<void> {
-    const { repository } = this.#options;
+    const { root, repository } = this.#options;
     const changes = all.filter((change) => !staysAfterUndo(change, repository) && !isPartOf(renames, change.path));
     if (changes.length + renames.length > 0 || unseen) {
       const marks = { unsure: source === 'unsure' || undefined, renames: renames.length > 0 ? renames : undefined };
-      await this.journal.add({ group, unseen, ...marks, branches: branchesOf(changes, repository) }, changes);
+      const step = { group, callId, unseen, ...marks, branches: branchesOf(changes, repository) };
+      await this.journal.add(step, withMergeBases(changes, root, repository));
     }
     this.#noteRecorded(all, source);
   }
@@ -370,8 +380,16 @@ export class Checkpoints {
     const { watcher, folder, root, repository } = this.#options;
     await this.#update(snapshot, new Set([...watcher.paths(), ...snapshot.paths]), signal);
     const changes = snapshot.changes().filter((change) => !staysAfterUndo(change, repository));
-    if (changes.length > 0) await new Journal(folder, sessionId, root).add({ group: runId, unsure: true }, changes);
+    if (changes.length > 0)
+      await new Journal(folder, sessionId, root).add(
+        { group: runId, unsure: true },
+        withMergeBases(changes, root, repository),
+      );
     await snapshot.settle();
+  }
+
+  get #callId(): string | undefined {
+    return this.#calls.size === 1 ? [...this.#calls][0] : undefined;
   }
 
   get #stored(): number {

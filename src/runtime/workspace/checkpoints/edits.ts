@@ -22,6 +22,7 @@ export function changesOf(change: Omit<Change, 'diff'>): CapturedChange[] {
       before: old && stats && stats.size > MIB ? { ...old, mark: markOf(stats) } : old,
       after: file(after, mode ?? 0o666 & ~umask),
       oldContent: () => bytes,
+      newContent: () => after,
     },
   ];
 }

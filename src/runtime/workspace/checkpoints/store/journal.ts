@@ -28,6 +28,8 @@ export interface Step {
   /** The run's id, or a restore's own. */
   group: string;
   changes: FileChange[];
+  /** The tool call that made them. Calls that overlapped have none, nor do the steps of older journals. */
+  callId?: string;
   /** When it was written down. */
   at?: number;
   /** When the command began, on a step that adds to those written since then. */

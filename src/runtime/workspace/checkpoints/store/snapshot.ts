@@ -179,7 +179,7 @@ export class Snapshot {
       if (old && now && isSameEntry(old, now)) return [];
       const before = this.#stateOf(old);
       const after = this.#stateOf(now);
-      const newContent = basename(path) === 'index' ? () => this.#read(now) : undefined;
+      const newContent = () => this.#read(now);
       return isSame(before, after) ? [] : [{ path, before, after, oldContent: () => this.#read(old), newContent }];
     });
   }

@@ -16,6 +16,8 @@ export interface Move {
   now: FileState | null;
   target: FileState | null;
   conflict?: string;
+  /** Someone else changed it too, and nothing else is in doubt, so a merge may settle the conflict. */
+  isMergeable?: boolean;
   /** Why it cannot be done. */
   obstacle?: string;
   /** The obstacle is that the old content exists nowhere. */
@@ -129,7 +131,8 @@ async function planMove(
   }
   if (git ? await same(target, now) : equal(target, now)) return [];
 
-  const move = { path, gitFolder: git?.folder, now, target, conflict };
+  const isMergeable = Boolean(conflict) && !git && place === path && !changes.some(({ unsure }) => unsure);
+  const move = { path, gitFolder: git?.folder, now, target, conflict, isMergeable };
   const isOnlyMode = target?.kind === 'opaque' && target.digest === now?.digest;
   if (!target || !isFileLike(target) || isOnlyMode || journal.has(path, target)) return [move];
   const obstacle = target.kind === 'opaque' ? 'no copy of its old content is kept' : NOT_KEPT;

@@ -5,7 +5,7 @@ import type { Repository } from '../../git/repository.ts';
 import type { Checkpoints } from '../checkpoints.ts';
 import { recoverBackups } from '../store/backups.ts';
 import { byPath, type Step } from '../store/journal.ts';
-
+import type { Plan } from './plan.ts';
 import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
 import type { FileContents } from './write.ts';
 
@@ -76,7 +76,13 @@ export class Restorer {
     if (files.size > 0) await (await import('./write.ts')).writeFiles(files, marks, this.#context);
   }
 
-  async revert(steps: Step[], { dryRun, overwrite = [] }: RestoreOptions, marks: Marks): Promise<RestoreResult> {
+  /** With `merge`, which may change the planned moves, the result is a new change: the steps stay in effect. */
+  async revert(
+    steps: Step[],
+    { dryRun, overwrite = [] }: RestoreOptions,
+    marks: Marks,
+    merge?: (plan: Plan) => Promise<void>,
+  ): Promise<RestoreResult> {
     const { checkpoints, root } = this.#context;
     const [{ planRestore }, { markConflicts }, { applyStages }, { describeRestore }] = await Promise.all([
       import('./plan.ts'),
@@ -86,6 +92,7 @@ export class Restorer {
     ]);
     recoverBackups(checkpoints.journal.folder);
     const plan = await planRestore(steps, this.#context);
+    await merge?.(plan);
     const forced = new Set(overwrite);
     markConflicts(
       plan.stages.flatMap(({ moves }) => moves),
@@ -99,7 +106,7 @@ export class Restorer {
       renames,
       moves: moves.filter(({ conflict, obstacle }) => !conflict && !obstacle),
     }));
-    const reverts = [...new Set(steps.map((step) => step.group))];
+    const reverts = merge ? undefined : [...new Set(steps.map((step) => step.group))];
     const failures = await applyStages(stages, { ...marks, reverts }, this.#context);
     return describeRestore(plan, steps, failures, root);
   }

@@ -61,13 +61,13 @@ export class Git {
     return records.map((record) => (/[\x80-\xff]/.test(record) ? decodePath(Buffer.from(record, 'latin1')) : record));
   }
 
-  /** `paths` are for `-z --stdin`. */
-  async run(cwd: string, args: string[], paths: string[] = []): Promise<Buffer> {
+  /** `input` is bytes, or paths for `-z --stdin`. */
+  async run(cwd: string, args: string[], input: Buffer | string[] = []): Promise<Buffer> {
     const { failed, stdout, stderr, shortMessage } = await execa(this.#program, [...SETTINGS, ...args], {
       cwd,
       env: this.#env,
       extendEnv: false,
-      input: Buffer.concat(paths.map((path) => encodeEscaped(`${path}\0`))),
+      input: Buffer.isBuffer(input) ? input : Buffer.concat(input.map((path) => encodeEscaped(`${path}\0`))),
       encoding: 'buffer',
       stripFinalNewline: false,
       reject: false,

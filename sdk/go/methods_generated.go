@@ -34,6 +34,7 @@ var operations = []string{
 	"session_add_skill",
 	"session_answer_question",
 	"session_apply_worktree",
+	"session_ask_aside",
 	"session_attempts",
 	"session_bash",
 	"session_branch",
@@ -46,6 +47,7 @@ var operations = []string{
 	"session_compact",
 	"session_confirm_tool_use",
 	"session_current_run",
+	"session_detach_commands",
 	"session_diff",
 	"session_edit_file",
 	"session_estimate_attempts",
@@ -70,6 +72,7 @@ var operations = []string{
 	"session_open_worktree",
 	"session_patch_file",
 	"session_pending_confirmations",
+	"session_processes",
 	"session_program",
 	"session_prompts",
 	"session_read_file",
@@ -85,6 +88,7 @@ var operations = []string{
 	"session_remove_mcp_server",
 	"session_remove_skill",
 	"session_remove_worktree",
+	"session_rename",
 	"session_replay",
 	"session_research",
 	"session_resume_run",
@@ -112,12 +116,14 @@ var operations = []string{
 	"session_spawn_run_with_id",
 	"session_status",
 	"session_steer",
+	"session_stop_process",
 	"session_stream",
 	"session_subscribe",
 	"session_task",
 	"session_task_scheduler_stats",
 	"session_tasks",
 	"session_tell",
+	"session_title",
 	"session_tool",
 	"session_tool_definitions",
 	"session_tool_names",
@@ -125,6 +131,7 @@ var operations = []string{
 	"session_unregister_command",
 	"session_unregister_hook",
 	"session_unregister_tool",
+	"session_usage_report",
 	"session_user_environment",
 	"session_verification_reports",
 	"session_verification_summary",
@@ -278,6 +285,11 @@ func (s *Session) ApplyWorktree(ctx context.Context, name string, options *Apply
 	return call[*AppliedWorktree](ctx, &s.remote, "session_apply_worktree", params{"name": name, "options": optional(options)})
 }
 
+// AskAside: Has the model answer from the conversation, without tools, during a run too. Only the cost is kept.
+func (s *Session) AskAside(ctx context.Context, question string) (string, error) {
+	return call[string](ctx, &s.remote, "session_ask_aside", params{"question": question})
+}
+
 // Attempts: `send`, by several isolated attempts at once. The best verified one is applied, and the others' work
 // is kept.
 func (s *Session) Attempts(ctx context.Context, prompt string, options AttemptsOptions) (*AttemptsResult, error) {
@@ -312,7 +324,7 @@ func (s *Session) CancelRun(ctx context.Context, runID string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_cancel_run", params{"run_id": runID})
 }
 
-// ChangedFiles: The names of the files that `diff` would show. It is cheap, and works during a run.
+// ChangedFiles: The names of the files that `diff` would show. It is cheap.
 func (s *Session) ChangedFiles(ctx context.Context) ([]ChangedFile, error) {
 	return call[[]ChangedFile](ctx, &s.remote, "session_changed_files", nil)
 }
@@ -344,7 +356,14 @@ func (s *Session) CurrentRun(ctx context.Context) (*RunSnapshot, error) {
 	return call[*RunSnapshot](ctx, &s.remote, "session_current_run", nil)
 }
 
-// Diff: How the files that this session changed differ from what they were before it.
+// DetachCommands: Sends the commands that the model or `shell` is waiting for to the background. False if there
+// are none.
+func (s *Session) DetachCommands(ctx context.Context) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_detach_commands", nil)
+}
+
+// Diff: How the files that this session changed differ from what they were before it. During a run, as of its
+// last call.
 func (s *Session) Diff(ctx context.Context) ([]FileDiff, error) {
 	return call[[]FileDiff](ctx, &s.remote, "session_diff", nil)
 }
@@ -469,6 +488,12 @@ func (s *Session) PendingConfirmations(ctx context.Context) ([]PendingConfirmati
 	return call[[]PendingConfirmation](ctx, &s.remote, "session_pending_confirmations", nil)
 }
 
+// Processes: The commands that are running in the background, oldest first. A subagent's end with it, and are not
+// listed.
+func (s *Session) Processes(ctx context.Context) ([]ProcessInfo, error) {
+	return call[[]ProcessInfo](ctx, &s.remote, "session_processes", nil)
+}
+
 // Program: Runs a script in QuickJS. Its calls are direct too.
 func (s *Session) Program(ctx context.Context, request ProgramRequest) (*ToolOutcome, error) {
 	return call[*ToolOutcome](ctx, &s.remote, "session_program", params{"request": request})
@@ -549,6 +574,11 @@ func (s *Session) RemoveSkill(ctx context.Context, name string) (bool, error) {
 // has commits.
 func (s *Session) RemoveWorktree(ctx context.Context, name string, options *RemoveWorktreeOptions) (string, error) {
 	return call[string](ctx, &s.remote, "session_remove_worktree", params{"name": name, "options": optional(options)})
+}
+
+// Rename: It works during a run too.
+func (s *Session) Rename(ctx context.Context, title string) error {
+	return run(ctx, &s.remote, "session_rename", params{"title": title})
 }
 
 // Replay: The session so far, as the events that draw it.
@@ -714,6 +744,11 @@ func (s *Session) SteerPrompt(ctx context.Context, prompt Prompt, options *Contr
 	return call[*ControlReceipt](ctx, &s.remote, "session_steer", params{"prompt": prompt, "options": optional(options)})
 }
 
+// StopProcess: False unless that process is running.
+func (s *Session) StopProcess(ctx context.Context, id string) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_stop_process", params{"id": id})
+}
+
 // Stream: Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the
 // run.
 func (s *Session) Stream(ctx context.Context, prompt string, options *SendOptions) (*Stream[Event], error) {
@@ -751,6 +786,11 @@ func (s *Session) Tell(ctx context.Context, text string) error {
 	return run(ctx, &s.remote, "session_tell", params{"text": text})
 }
 
+// Title: The name that `rename` gave it, or else the gist of its first prompt. Empty before either.
+func (s *Session) Title(ctx context.Context) (string, error) {
+	return call[string](ctx, &s.remote, "session_title", nil)
+}
+
 // Tool: Calls a tool without permission rules or confirmation. Hooks, budgets, the sandbox and the boundary still
 // apply.
 func (s *Session) Tool(ctx context.Context, name string, args map[string]any) (*ToolOutcome, error) {
@@ -785,6 +825,11 @@ func (s *Session) UnregisterHook(ctx context.Context, id string) (bool, error) {
 // UnregisterTool calls session_unregister_tool.
 func (s *Session) UnregisterTool(ctx context.Context, name string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_unregister_tool", params{"name": name})
+}
+
+// UsageReport: Tokens and cost of the last 30 days, over all the sessions that are stored with this one.
+func (s *Session) UsageReport(ctx context.Context) (*UsageReport, error) {
+	return call[*UsageReport](ctx, &s.remote, "session_usage_report", nil)
 }
 
 // UserEnvironment: For a program that a host runs for the user: no model key, and no PATH folder that the agent

@@ -89,6 +89,8 @@ const (
 	EventPlanningEnd          = "planning_end"
 	EventPlanningStart        = "planning_start"
 	EventPortPublished        = "port_published"
+	EventProcessEnd           = "process_end"
+	EventProcessStart         = "process_start"
 	EventReasoningDelta       = "reasoning_delta"
 	EventRequestWithdrawn     = "request_withdrawn"
 	EventResearchProgress     = "research_progress"
@@ -831,6 +833,15 @@ type ModelRequestFormat struct {
 	Schema map[string]any `json:"schema"`
 }
 
+type NamedTotal struct {
+	Name string `json:"name"`
+	// Some of the calls had no price, so `cost` leaves them out.
+	IsPartlyPriced bool  `json:"is_partly_priced,omitempty"`
+	Usage          Usage `json:"usage"`
+	// US dollars; absent until a call with a known price.
+	Cost *float64 `json:"cost,omitempty"`
+}
+
 type NotCovered struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
@@ -990,6 +1001,15 @@ type PlanStep struct {
 	Step string `json:"step"`
 	// It is "completed" or "in_progress" or "pending".
 	Status string `json:"status"`
+}
+
+type ProcessInfo struct {
+	ID      string `json:"id"`
+	Command string `json:"command"`
+	// Milliseconds since the epoch.
+	StartedAt int64 `json:"started_at"`
+	// The end of what it has printed.
+	Output string `json:"output"`
 }
 
 type ProgramRequest struct {
@@ -1601,6 +1621,8 @@ type SessionStoreChoice struct {
 type SessionSummary struct {
 	// The start of the first prompt, on one line. Empty if the log has none, or cannot be read.
 	Prompt string `json:"prompt"`
+	// The name that the user gave it, if any. It comes with `turns`.
+	Title string `json:"title,omitempty"`
 	// The messages that the user sent, rewound ones too. Absent until they are counted.
 	Turns     *int64 `json:"turns,omitempty"`
 	SessionID string `json:"session_id"`
@@ -1749,6 +1771,30 @@ type Usage struct {
 	TotalTokens      int64 `json:"total_tokens"`
 	CacheReadTokens  int64 `json:"cache_read_tokens"`
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
+}
+
+type UsageReport struct {
+	// Calendar days in local time, today among them.
+	Periods UsageReportPeriods `json:"periods"`
+	// These two cover the month, largest first.
+	Models   []NamedTotal `json:"models"`
+	Sessions []NamedTotal `json:"sessions"`
+	// Sessions whose logs are damaged.
+	Unreadable float64 `json:"unreadable"`
+}
+
+type UsageReportPeriods struct {
+	Today UsageTotal `json:"today"`
+	Week  UsageTotal `json:"week"`
+	Month UsageTotal `json:"month"`
+}
+
+type UsageTotal struct {
+	// Some of the calls had no price, so `cost` leaves them out.
+	IsPartlyPriced bool  `json:"is_partly_priced,omitempty"`
+	Usage          Usage `json:"usage"`
+	// US dollars; absent until a call with a known price.
+	Cost *float64 `json:"cost,omitempty"`
 }
 
 type Verification struct {

@@ -126,7 +126,9 @@ export type { RewindOptions, Session } from './sdk/session.ts';
 export type { SessionSummary } from './sdk/session-summaries.ts';
 export type { StoredSession } from './sdk/stored-session.ts';
 export type { GitRequest, ProgramRequest, TaskOrder, ToolDefinition } from './sdk/tool-requests.ts';
+export type { NamedTotal, UsageReport, UsageTotal } from './sdk/usage-report.ts';
 export type { ShellResult } from './sdk/user-shell.ts';
+export type { ProcessInfo } from './tools/processes.ts';
 export type { RestoredPath, RestoreOptions } from './workspace/checkpoints/undo/restorer.ts';
 export type { ChangedFile } from './workspace/checkpoints/undo/session-diff.ts';
 

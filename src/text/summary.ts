@@ -1,4 +1,5 @@
 import type { SessionSummary } from '../runtime/index.ts';
+import { titleFrom } from '../runtime/protocol/index.ts';
 
 /** How a saved session is named in a list. */
 
@@ -17,8 +18,8 @@ const UNITS: [name: string, minutes: number][] = [
 
 export const shortId = (id: string): string => (/^[\da-f]{8}-/.test(id) ? id.slice(0, 8) : id);
 
-export const titleOf = ({ prompt, agent }: ListedSession): string =>
-  `${agent ? `[${agent}] ` : ''}${prompt || '(no prompt)'}`;
+export const titleOf = ({ title, prompt, agent }: ListedSession): string =>
+  `${agent ? `[${agent}] ` : ''}${title || titleFrom(prompt) || '(no prompt)'}`;
 
 /** Age, turns and id, in columns that stay put while the turns are being counted. */
 export function factsOf({ sessionId, mtime, turns }: SessionSummary): string {

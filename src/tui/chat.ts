@@ -48,6 +48,8 @@ export class Chat {
   commands: CommandRegistry<SlashCommand>;
   /** Rows to keep above the prompt, by feature. */
   readonly panels = new Map<string, (width: number) => string[]>();
+  /** A few words for the status line, by feature. */
+  readonly badges = new Map<string, string>();
   readonly host: ChatHost;
   readonly surface: Surface;
   readonly features: Features;
@@ -131,6 +133,7 @@ export class Chat {
     this.#warm = undefined;
     this.commands = new CommandRegistry(this.features.commands);
     this.panels.clear();
+    this.badges.clear();
     this.onIdleEscape = undefined;
     await this.warmUp();
   }

@@ -1,11 +1,12 @@
+import type { Mode } from '../runtime/index.ts';
 import type { Chat } from './chat.ts';
 import { draftOf } from './prompt/draft.ts';
 
 /** How a turn in plan mode ends. Esc leaves the question, and stays in plan mode. */
 export function reviewPlan(chat: Chat): void {
   const send = (text: string) => chat.turns.add(draftOf(text), 'queue');
-  const approve = () => {
-    chat.setMode('default');
+  const approveInto = (mode: Mode) => () => {
+    chat.setMode(mode);
     send('The plan is approved. Carry it out.');
   };
   const abandon = () => {
@@ -17,7 +18,7 @@ export function reviewPlan(chat: Chat): void {
   chat.offer(
     'Carry out this plan?',
     [
-      { label: 'Approve', detail: 'start on it, in default mode', run: approve },
+      { label: 'Approve', detail: 'start on it, in default mode', run: approveInto('default') },
       {
         label: 'Revise',
         detail: 'say what to change',
@@ -25,6 +26,8 @@ export function reviewPlan(chat: Chat): void {
         run: (text) => (text.trim() ? send(text) : reviewPlan(chat)),
       },
       { label: 'Abandon', detail: 'drop it, and leave plan mode', run: abandon },
+      { label: 'Approve into accept', detail: 'ask only at the edge of the sandbox', run: approveInto('accept') },
+      { label: 'Approve into auto', detail: 'never ask, and stay in the sandbox', run: approveInto('auto') },
     ],
     { unasked: true },
   );

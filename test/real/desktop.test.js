@@ -22,7 +22,7 @@ describeWith('tmux', 'in tmux', (tmux) => {
 
     await terminal.enter('go');
     await shows('Make this change?');
-    expect(ask('display', '-p', '#{pane_title}')).toBe('? a3s · work\n');
+    expect(ask('display', '-p', '#{pane_title}')).toBe('? a3s · work · go\n');
     terminal.type('y');
     await shows(/第 59 行.*unverified/s);
     terminal.type(ctrl('t'));

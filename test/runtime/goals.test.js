@@ -116,3 +116,12 @@ test('a check may not fail for want of its own file, and the tests that it names
   });
   expect(proposals.map(({ seal }) => Object.keys(seal.files))).toEqual([['lib/a.test.js']]);
 });
+
+test('each iteration says which check failed, and three that change nothing pause the goal', async () => {
+  const { world, saved } = await pursue([...DRAFT, 'Done.', bash('echo no > out.txt')]);
+  expect(saved()).toMatchObject({ state: 'paused', iteration: 5, reason: expect.stringContaining('stalled') });
+  const notices = world.payloads('notice').map(({ message }) => message);
+  expect(notices).toContainEqual(
+    expect.stringMatching(/^Iteration 1 is not done:\s+✗ `sh gate.sh` failed:.*No such file/s),
+  );
+});

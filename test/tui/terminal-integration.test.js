@@ -21,8 +21,8 @@ test('an approval rings the bell, and the title follows the work and is given ba
   expect(heard.filter((each) => !each.startsWith('…'))).toEqual([
     'a3s · work',
     'bell',
-    '? a3s · work',
-    'a3s · work',
+    '? a3s · work · go',
+    'a3s · work · go',
     '',
   ]);
 });

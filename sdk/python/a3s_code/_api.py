@@ -147,6 +147,10 @@ class Session(Handle):
         """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
         return self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
 
+    def ask_aside(self, question: str) -> str:
+        """Has the model answer from the conversation, without tools, during a run too. Only the cost is kept."""
+        return self._call("session_ask_aside", {"question": question}, str)
+
     def attempts(self, prompt: str | t.Prompt, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsResult:
         """`send`, by several isolated attempts at once. The best verified one is applied, and the others' work is kept."""
         return self._call("session_attempts", {"prompt": prompt, "options": options}, t.AttemptsResult)
@@ -169,7 +173,7 @@ class Session(Handle):
         return self._call("session_cancel_run", {"run_id": run_id}, bool)
 
     def changed_files(self) -> list[t.ChangedFile]:
-        """The names of the files that `diff` would show. It is cheap, and works during a run."""
+        """The names of the files that `diff` would show. It is cheap."""
         return self._call("session_changed_files", {}, list[t.ChangedFile])
 
     def changes(self) -> list[t.ChangedTurn]:
@@ -193,8 +197,14 @@ class Session(Handle):
     def current_run(self) -> t.RunSnapshot | None:
         return self._call("session_current_run", {}, t.RunSnapshot | None)
 
+    def detach_commands(self) -> bool:
+        """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
+        return self._call("session_detach_commands", {}, bool)
+
     def diff(self) -> list[t.FileDiff]:
-        """How the files that this session changed differ from what they were before it."""
+        """How the files that this session changed differ from what they were before it. During a run, as of its last
+        call.
+        """
         return self._call("session_diff", {}, list[t.FileDiff])
 
     def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
@@ -279,6 +289,10 @@ class Session(Handle):
     def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    def processes(self) -> list[t.ProcessInfo]:
+        """The commands that are running in the background, oldest first. A subagent's end with it, and are not listed."""
+        return self._call("session_processes", {}, list[t.ProcessInfo])
+
     def program(self, **request: Unpack[t.ProgramRequest]) -> t.ToolOutcome:
         """Runs a script in QuickJS. Its calls are direct too."""
         return self._call("session_program", {"request": request}, t.ToolOutcome)
@@ -332,6 +346,10 @@ class Session(Handle):
     def remove_worktree(self, name: str, **options: Unpack[t.RemoveWorktreeOptions]) -> str | None:
         """One with work that was not applied needs `force`. Gives its branch, if that stays because it has commits."""
         return self._call("session_remove_worktree", {"name": name, "options": options}, str | None)
+
+    def rename(self, title: str) -> None:
+        """It works during a run too."""
+        return self._call("session_rename", {"title": title}, None)
 
     def replay(self) -> list[Event]:
         """The session so far, as the events that draw it."""
@@ -438,6 +456,10 @@ class Session(Handle):
         """Adds a user message to the running turn, at its next model call."""
         return self._call("session_steer", {"prompt": prompt, "options": options}, t.ControlReceipt)
 
+    def stop_process(self, id: str) -> bool:
+        """False unless that process is running."""
+        return self._call("session_stop_process", {"id": id}, bool)
+
     def stream(self, prompt: str | t.Prompt, **options: Unpack[t.SendOptions]) -> Stream[Event]:
         """Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run."""
         return self._stream("session_stream", {"prompt": prompt, "options": options}, Event)
@@ -460,6 +482,10 @@ class Session(Handle):
     def tell(self, text: str) -> None:
         """Tells the model something with the next prompt. No transcript shows it."""
         return self._call("session_tell", {"text": text}, None)
+
+    def title(self) -> str:
+        """The name that `rename` gave it, or else the gist of its first prompt. Empty before either."""
+        return self._call("session_title", {}, str)
 
     def tool(self, name: str, args: Mapping[str, Any] | None = None) -> t.ToolOutcome:
         """Calls a tool without permission rules or confirmation. Hooks, budgets, the sandbox and the boundary still
@@ -487,6 +513,10 @@ class Session(Handle):
 
     def unregister_tool(self, name: str) -> bool:
         return self._call("session_unregister_tool", {"name": name}, bool)
+
+    def usage_report(self) -> t.UsageReport:
+        """Tokens and cost of the last 30 days, over all the sessions that are stored with this one."""
+        return self._call("session_usage_report", {}, t.UsageReport)
 
     def user_environment(self) -> dict[str, str]:
         """For a program that a host runs for the user: no model key, and no PATH folder that the agent can write to."""
@@ -651,6 +681,10 @@ class AsyncSession(AsyncHandle):
         """Merges its work into the files that it was made from, as one step of `undo`. A conflict leaves them all alone."""
         return await self._call("session_apply_worktree", {"name": name, "options": options}, t.AppliedWorktree)
 
+    async def ask_aside(self, question: str) -> str:
+        """Has the model answer from the conversation, without tools, during a run too. Only the cost is kept."""
+        return await self._call("session_ask_aside", {"question": question}, str)
+
     async def attempts(self, prompt: str | t.Prompt, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsResult:
         """`send`, by several isolated attempts at once. The best verified one is applied, and the others' work is kept."""
         return await self._call("session_attempts", {"prompt": prompt, "options": options}, t.AttemptsResult)
@@ -673,7 +707,7 @@ class AsyncSession(AsyncHandle):
         return await self._call("session_cancel_run", {"run_id": run_id}, bool)
 
     async def changed_files(self) -> list[t.ChangedFile]:
-        """The names of the files that `diff` would show. It is cheap, and works during a run."""
+        """The names of the files that `diff` would show. It is cheap."""
         return await self._call("session_changed_files", {}, list[t.ChangedFile])
 
     async def changes(self) -> list[t.ChangedTurn]:
@@ -697,8 +731,14 @@ class AsyncSession(AsyncHandle):
     async def current_run(self) -> t.RunSnapshot | None:
         return await self._call("session_current_run", {}, t.RunSnapshot | None)
 
+    async def detach_commands(self) -> bool:
+        """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
+        return await self._call("session_detach_commands", {}, bool)
+
     async def diff(self) -> list[t.FileDiff]:
-        """How the files that this session changed differ from what they were before it."""
+        """How the files that this session changed differ from what they were before it. During a run, as of its last
+        call.
+        """
         return await self._call("session_diff", {}, list[t.FileDiff])
 
     async def edit_file(self, path: str | PathLike[str], old_string: str, new_string: str, replace_all: bool | None = None) -> t.ToolOutcome:
@@ -783,6 +823,10 @@ class AsyncSession(AsyncHandle):
     async def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return await self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    async def processes(self) -> list[t.ProcessInfo]:
+        """The commands that are running in the background, oldest first. A subagent's end with it, and are not listed."""
+        return await self._call("session_processes", {}, list[t.ProcessInfo])
+
     async def program(self, **request: Unpack[t.ProgramRequest]) -> t.ToolOutcome:
         """Runs a script in QuickJS. Its calls are direct too."""
         return await self._call("session_program", {"request": request}, t.ToolOutcome)
@@ -836,6 +880,10 @@ class AsyncSession(AsyncHandle):
     async def remove_worktree(self, name: str, **options: Unpack[t.RemoveWorktreeOptions]) -> str | None:
         """One with work that was not applied needs `force`. Gives its branch, if that stays because it has commits."""
         return await self._call("session_remove_worktree", {"name": name, "options": options}, str | None)
+
+    async def rename(self, title: str) -> None:
+        """It works during a run too."""
+        return await self._call("session_rename", {"title": title}, None)
 
     async def replay(self) -> list[Event]:
         """The session so far, as the events that draw it."""
@@ -942,6 +990,10 @@ class AsyncSession(AsyncHandle):
         """Adds a user message to the running turn, at its next model call."""
         return await self._call("session_steer", {"prompt": prompt, "options": options}, t.ControlReceipt)
 
+    async def stop_process(self, id: str) -> bool:
+        """False unless that process is running."""
+        return await self._call("session_stop_process", {"id": id}, bool)
+
     async def stream(self, prompt: str | t.Prompt, **options: Unpack[t.SendOptions]) -> AsyncStream[Event]:
         """Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run."""
         return await self._stream("session_stream", {"prompt": prompt, "options": options}, Event)
@@ -964,6 +1016,10 @@ class AsyncSession(AsyncHandle):
     async def tell(self, text: str) -> None:
         """Tells the model something with the next prompt. No transcript shows it."""
         return await self._call("session_tell", {"text": text}, None)
+
+    async def title(self) -> str:
+        """The name that `rename` gave it, or else the gist of its first prompt. Empty before either."""
+        return await self._call("session_title", {}, str)
 
     async def tool(self, name: str, args: Mapping[str, Any] | None = None) -> t.ToolOutcome:
         """Calls a tool without permission rules or confirmation. Hooks, budgets, the sandbox and the boundary still
@@ -991,6 +1047,10 @@ class AsyncSession(AsyncHandle):
 
     async def unregister_tool(self, name: str) -> bool:
         return await self._call("session_unregister_tool", {"name": name}, bool)
+
+    async def usage_report(self) -> t.UsageReport:
+        """Tokens and cost of the last 30 days, over all the sessions that are stored with this one."""
+        return await self._call("session_usage_report", {}, t.UsageReport)
 
     async def user_environment(self) -> dict[str, str]:
         """For a program that a host runs for the user: no model key, and no PATH folder that the agent can write to."""

@@ -784,6 +784,16 @@ class ModelRequestFormat:
 
 
 @dataclass(kw_only=True)
+class NamedTotal:
+    name: str
+    is_partly_priced: bool | None = None
+    """Some of the calls had no price, so `cost` leaves them out."""
+    usage: Usage
+    cost: float | None = None
+    """US dollars; absent until a call with a known price."""
+
+
+@dataclass(kw_only=True)
 class NotCovered:
     path: str
     reason: str
@@ -942,6 +952,16 @@ class PlainMessage(TypedDict):
 class PlanStep:
     step: str
     status: Literal["completed", "in_progress", "pending"]
+
+
+@dataclass(kw_only=True)
+class ProcessInfo:
+    id: str
+    command: str
+    started_at: int
+    """Milliseconds since the epoch."""
+    output: str
+    """The end of what it has printed."""
 
 
 class ProgramRequest(TypedDict, total=False):
@@ -1569,6 +1589,8 @@ class SessionStoreChoice(_SessionStoreChoice, total=False):
 class SessionSummary:
     prompt: str
     """The start of the first prompt, on one line. Empty if the log has none, or cannot be read."""
+    title: str | None = None
+    """The name that the user gave it, if any. It comes with `turns`."""
     turns: int | None = None
     """The messages that the user sent, rewound ones too. Absent until they are counted."""
     session_id: str
@@ -1735,6 +1757,33 @@ class Usage:
 
 
 @dataclass(kw_only=True)
+class UsageReport:
+    periods: UsageReportPeriods
+    """Calendar days in local time, today among them."""
+    models: list[NamedTotal]
+    """These two cover the month, largest first."""
+    sessions: list[NamedTotal]
+    unreadable: float
+    """Sessions whose logs are damaged."""
+
+
+@dataclass(kw_only=True)
+class UsageReportPeriods:
+    today: UsageTotal
+    week: UsageTotal
+    month: UsageTotal
+
+
+@dataclass(kw_only=True)
+class UsageTotal:
+    is_partly_priced: bool | None = None
+    """Some of the calls had no price, so `cost` leaves them out."""
+    usage: Usage
+    cost: float | None = None
+    """US dollars; absent until a call with a known price."""
+
+
+@dataclass(kw_only=True)
 class Verification:
     status: Literal["failed", "unchanged", "unverified", "verified", "waived"]
     """`unchanged`: the run changed no file, and no check was required."""
@@ -1848,6 +1897,8 @@ EventType = Literal[
     "planning_end",
     "planning_start",
     "port_published",
+    "process_end",
+    "process_start",
     "reasoning_delta",
     "request_withdrawn",
     "research_progress",

@@ -64,6 +64,8 @@ export interface Execution {
   confinement: Confinement;
   /** A program takes the output apart, so it is not condensed. */
   isVerbatim?: boolean;
+  /** Files that undo does not cover were saved for it, and stay saved only until the call ends. */
+  holdsBackups?: boolean;
   /** Shows output while the call still runs. */
   progress(text: string): void;
 }

@@ -40,6 +40,8 @@ export type Answered = { type: 'answered'; tool_id: string; approved: boolean; r
 export type EntryBody =
   | { type: 'session'; format: number; workspace: string; projection?: Projection }
   | ({ type: 'settings' } & ModelChoice)
+  /** The user's name for the session. The last one counts. */
+  | { type: 'title'; title: string }
   /** `steer` is the id of the request that put a user's message into a running turn. */
   | {
       type: 'message';

@@ -109,6 +109,9 @@ export interface EventPayloads {
   /** `hard`: the call was denied. */
   budget_threshold_hit: { resource: string; kind: 'soft' | 'hard'; consumed?: number; limit?: number };
   goal_achieved: { goal: string };
+  /** A command runs in the background. It may outlast its run. */
+  process_start: { id: string; command: string };
+  process_end: { id: string; exit_code: number };
   port_published: { sandbox_port: number; url: string };
   agent_mode_changed: { mode: Mode };
   /** With `reason`, a3s made the change: to one of `fallback_models`, or back. */

@@ -6,7 +6,7 @@ import type { ImagePart, Part } from './messages.ts';
 export const MAX_IMAGES = 20;
 export const MAX_PROMPT_BYTES = 16 * 1024 * 1024;
 
-/** `files` are paths, each read or listed for the model under the session's rules. */
+/** `files` are paths, each read or listed for the model under the session's rules. `a.py:62-70` gives those lines. */
 export type Prompt = string | { text: string; images?: ImagePart[]; files?: string[] };
 
 export interface Input {

@@ -9,12 +9,16 @@ import type { SessionListing, SessionStore } from '../protocol/session-store.ts'
 
 /** How the log writes a message from the user. The host's own have an `origin` before the content. */
 const PROMPT_LINE = '{"type":"message","message":{"role":"user","content":[';
+const TITLE_LINE = '{"type":"title","title":';
+const JSON_STRING = /^"(?:[^"\\\n]|\\.)*"/;
 const TEXT_START = /"text":("(?:[^"\\\n]|\\[^u]|\\u\w{4}){0,300})/u;
 const FIRST_STAGE = 13;
 
 export interface SessionSummary extends SessionListing {
   /** The start of the first prompt, on one line. Empty if the log has none, or cannot be read. */
   prompt: string;
+  /** The name that the user gave it, if any. It comes with `turns`. */
+  title?: string;
   /** The messages that the user sent, rewound ones too. Absent until they are counted. */
   turns?: number;
 }
@@ -42,7 +46,10 @@ export async function* summariseSessions(
   }
   for (const stage of stagesOf(summaries)) {
     for (const each of stage)
-      each.turns = (await countPrompts(pathOf(each)).catch(swallow("count a session's prompts"))) ?? 0;
+      Object.assign(
+        each,
+        (await turnsAndTitle(pathOf(each)).catch(swallow("count a session's prompts"))) ?? { turns: 0 },
+      );
     yield summaries;
   }
 }
@@ -57,7 +64,8 @@ async function* summariseByLoading(store: SessionStore, listings: SessionListing
       entry.type === 'message' && entry.message?.role === 'user' && !entry.message.origin ? entry.message : [],
     );
     const prompt = prompts[0] ? oneLine(textIn(prompts[0]).slice(0, 300).toWellFormed()) : '';
-    return { ...listing, prompt, turns: prompts.length };
+    const title = entries?.findLast(({ type }) => type === 'title')?.title;
+    return { ...listing, prompt, turns: prompts.length, ...(typeof title === 'string' && { title }) };
   };
   const summaries: SessionSummary[] = [];
   do {
@@ -82,8 +90,11 @@ async function firstPrompt(path: string): Promise<string> {
   return '';
 }
 
-async function countPrompts(path: string): Promise<number> {
-  let count = 0;
-  for await (const _ of skim(path, PROMPT_LINE)) count++;
-  return count;
+async function turnsAndTitle(path: string): Promise<Pick<SessionSummary, 'turns' | 'title'>> {
+  const found: { turns: number; title?: string } = { turns: 0 };
+  for await (const line of skim(path, PROMPT_LINE, TITLE_LINE)) {
+    if (line.startsWith(PROMPT_LINE)) found.turns++;
+    else found.title = JSON.parse(JSON_STRING.exec(line.slice(TITLE_LINE.length))?.[0] ?? '""') || found.title;
+  }
+  return found;
 }

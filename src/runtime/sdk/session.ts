@@ -66,7 +66,9 @@ import type { FileDiff } from '../protocol/file-diff.ts';
 import type { GeneratedObject, Message } from '../protocol/messages.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
+import { MAX_TITLE_LENGTH, titleFrom } from '../protocol/title.ts';
 import type { Model } from '../providers/models/resolve.ts';
+import type { Processes, ProcessInfo } from '../tools/processes.ts';
 import type { RestoreOptions } from '../workspace/checkpoints/undo/restorer.ts';
 import type { ChangedFile } from '../workspace/checkpoints/undo/session-diff.ts';
 import { branchOf, repositoryOf } from '../workspace/git/repository.ts';
@@ -99,6 +101,7 @@ import {
   type TaskOrder,
   type ToolDefinition,
 } from './tool-requests.ts';
+import type { UsageReport } from './usage-report.ts';
 import type { ShellResult } from './user-shell.ts';
 
 type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
@@ -199,6 +202,22 @@ export class Session implements SessionHandle {
     return { model: model.ref, credentialSource: model.credentialSource, effort, mode };
   }
 
+  /** The name that `rename` gave it, or else the gist of its first prompt. Empty before either. */
+  get title(): string {
+    const { title, prompts } = this.#state.log.conversation;
+    return title ?? titleFrom(prompts[0] ?? '');
+  }
+
+  /** It works during a run too. */
+  async rename(title: string): Promise<void> {
+    words(title, 'The title');
+    const line = title.replace(/\s+/g, ' ').trim().toWellFormed();
+    if (line.length > MAX_TITLE_LENGTH)
+      throw new A3sError('INVALID_ARGUMENT', `A title has at most ${MAX_TITLE_LENGTH} characters.`, 'Shorten it.');
+    await this.save();
+    await this.#state.log.append({ type: 'title', title: line });
+  }
+
   /** The conversation as the model is sent it. */
   history(): Message[] {
     return structuredClone(this.#state.log.conversation.messages);
@@ -277,6 +296,38 @@ export class Session implements SessionHandle {
       await log.closeOpenCalls();
       await log.tellModel(text);
     });
+  }
+
+  /** Has the model answer from the conversation, without tools, during a run too. Only the cost is kept. */
+  async askAside(question: string): Promise<string> {
+    inputOf(question);
+    if (!this.isSaved)
+      throw new A3sError('INVALID_ARGUMENT', 'There is no conversation to ask about yet.', 'Send it as a prompt.');
+    return this.#direct.start(async (context) =>
+      (await import('../agent/loop/side-question.ts')).answerSideQuestion(context, question),
+    );
+  }
+
+  /** Tokens and cost of the last 30 days, over all the sessions that are stored with this one. */
+  async usageReport(): Promise<UsageReport> {
+    const { store, projectKey } = this.#state.log;
+    return (await import('./usage-report.ts')).usageReportOf(store, projectKey);
+  }
+
+  /** The commands that are running in the background, oldest first. A subagent's end with it, and are not listed. */
+  async processes(): Promise<ProcessInfo[]> {
+    return (await this.#processes()).running;
+  }
+
+  /** False unless that process is running. */
+  async stopProcess(id: string): Promise<boolean> {
+    text(id, 'The id');
+    return (await this.#processes()).stopForUser(id);
+  }
+
+  /** Sends the commands that the model or `shell` is waiting for to the background. False if there are none. */
+  async detachCommands(): Promise<boolean> {
+    return (await this.#processes()).detach();
   }
 
   async status(): Promise<SessionStatus> {
@@ -798,12 +849,13 @@ export class Session implements SessionHandle {
     return (await timeTravel()).promptsIn(currentLine(await this.#state.log.entries()));
   }
 
-  /** How the files that this session changed differ from what they were before it. */
+  /** How the files that this session changed differ from what they were before it. During a run, as of its last call. */
   async diff(): Promise<FileDiff[]> {
-    return this.#runner.occupy(async () => (await this.#loadEngine()).toolContext.restorer.diff());
+    this.#runner.requireOpen();
+    return (await this.#loadEngine()).toolContext.restorer.diff();
   }
 
-  /** The names of the files that `diff` would show. It is cheap, and works during a run. */
+  /** The names of the files that `diff` would show. It is cheap. */
   async changedFiles(): Promise<ChangedFile[]> {
     return (await this.#loadEngine()).toolContext.restorer.changedFiles();
   }
@@ -895,6 +947,11 @@ export class Session implements SessionHandle {
   get #additions() {
     this.#runner.requireOpen();
     return this.#state.additions;
+  }
+
+  async #processes(): Promise<Processes> {
+    const [{ processesOf }, engine] = await Promise.all([import('../tools/processes.ts'), this.#loadEngine()]);
+    return processesOf(engine.toolContext);
   }
 
   async #extensions() {

@@ -17,6 +17,7 @@ export async function runForUser(context: RunContext, command: string, share: bo
     confinement: 'none',
     isVerbatim: !share,
     progress,
+    detachable: { emit: state.emit, isPrivate: !share },
   });
   const result = await settle(running, toolContext, run.signal);
   await recordUserCall(context, call, `The user ran this command:\n${command}\nIts output:`, result, share);

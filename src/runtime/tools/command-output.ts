@@ -13,6 +13,8 @@ const SAMPLE_BYTES = 2000;
 export class CommandOutput {
   /** Who is watching now, if anyone. */
   progress: ((text: string) => void) | undefined;
+  /** The end of the output, whether or not it has been taken. */
+  latest = '';
   readonly #toolContext: ToolContext;
   readonly #command: string | undefined;
   #excerpt: Excerpt | Condenser;
@@ -41,6 +43,7 @@ export class CommandOutput {
   add = (chunk: string): void => {
     const text = this.#redacting.write(chunk);
     this.#excerpt.add(text);
+    this.latest = this.latest.slice(-SAMPLE_BYTES) + text.slice(-SAMPLE_BYTES);
     this.#count += text.length;
     if (this.#count <= FULL_PROGRESS_CHARACTERS) this.progress?.(text);
     else if (Date.now() - this.#sampledAt >= SAMPLE_MS) {

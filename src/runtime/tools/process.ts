@@ -1,14 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { defineTool, type Execution, type ToolContext, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import type { ToolResult } from '../protocol/messages.ts';
-import type { Job } from '../sandbox/launcher/job.ts';
 import { CommandOutput, previewOf } from './command-output.ts';
+import { type BackgroundProcess, processesOf } from './processes.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
-const MAX_RUNNING = 32;
 const DEFAULT_WAIT_MS = 1000;
 /** From a model, a wait up to this is meant in seconds. */
 const MAX_WAIT_SECONDS = 60;
@@ -16,26 +14,11 @@ const POLL_MS = 10;
 /** Output that has begun gets this long to go on, so that one answer is not split over two reads. */
 const SETTLE_MS = 100;
 
-interface BackgroundProcess {
-  job: Job;
-  output: CommandOutput;
-  exitCode?: number;
-  timeout?: number;
-  hasTimedOut?: true;
-}
-
-const processes = new WeakMap<object, Map<string, BackgroundProcess>>();
-
-function processesOf({ owner }: ToolContext): Map<string, BackgroundProcess> {
-  const own = processes.get(owner) ?? new Map();
-  processes.set(owner, own);
-  return own;
-}
-
-export const processIds = (toolContext: ToolContext): string[] => [...processesOf(toolContext).keys()];
+export const processIds = (toolContext: ToolContext): string[] =>
+  [...processesOf(toolContext).background].flatMap(([id, { isPrivate }]) => (isPrivate ? [] : id));
 
 export async function stopProcesses(toolContext: ToolContext, except: string[] = []): Promise<void> {
-  await Promise.all([...processesOf(toolContext)].map(([id, { job }]) => except.includes(id) || job.stop()));
+  await Promise.all([...processesOf(toolContext).background].map(([id, { job }]) => except.includes(id) || job.stop()));
 }
 
 export const processTool = defineTool({
@@ -50,13 +33,15 @@ export const processTool = defineTool({
   }),
   prepare({ id, action, input, wait: given = DEFAULT_WAIT_MS }, toolContext, { byModel }) {
     const wait = byModel && given <= MAX_WAIT_SECONDS ? given * 1000 : given;
-    const running = processesOf(toolContext).get(id);
-    if (!running) {
+    const running = processesOf(toolContext).background.get(id);
+    if (!running || running.isPrivate) {
       const others = processIds(toolContext).join(', ') || 'none';
       throw new A3sError('TOOL_FAILED', `There is no process ${id}. Processes end when a3s does. Known: ${others}.`);
     }
     if (action === 'write' && input === undefined) throw new A3sError('TOOL_FAILED', 'write needs input.');
     if (action !== 'write' && input) throw new A3sError('INVALID_ARGUMENT', `${action} takes no input.`, 'Use write.');
+    if (action === 'write' && running.isDetached)
+      throw new A3sError('TOOL_FAILED', `Process ${id} takes no input.`, 'Start it again with background.');
     const { job } = running;
     return {
       access:
@@ -79,24 +64,24 @@ export async function startBackground(
   toolContext: ToolContext,
   execution: Execution,
 ): Promise<ToolResult> {
-  if ([...processesOf(toolContext).values()].filter((each) => each.exitCode === undefined).length >= MAX_RUNNING) {
-    throw new A3sError('TOOL_FAILED', `${MAX_RUNNING} background processes are running.`, 'Stop one first.');
-  }
+  const processes = processesOf(toolContext);
+  processes.assertRoom();
   const output = new CommandOutput(toolContext, execution.confinement, execution.isVerbatim ? undefined : command);
   const job = await toolContext.shell.start(command, execution.confinement, output.add, { withInput: true });
-  const running: BackgroundProcess = { job, output, timeout };
+  const running: BackgroundProcess = {
+    command: toolContext.secrets.redact(command),
+    job,
+    output,
+    timeout,
+    startedAt: Date.now(),
+  };
   const expire = () => {
     running.hasTimedOut = true;
     void job.stop();
   };
   const timer = timeout === undefined ? undefined : setTimeout(expire, timeout).unref();
-  job.finished.then((exitCode) => {
-    clearTimeout(timer);
-    running.exitCode = exitCode;
-  });
-  // Ids are not counted from 1, so that one from before a resume cannot name a new process.
-  const id = `p${randomUUID().slice(0, 4)}`;
-  processesOf(toolContext).set(id, running);
+  job.finished.then(() => clearTimeout(timer));
+  const id = processes.add(running, execution.context.emit);
   return report(id, running, 300, toolContext, execution);
 }
 
@@ -116,7 +101,7 @@ async function report(
   }
   output.progress = undefined;
   const { exitCode } = running;
-  if (exitCode !== undefined) processesOf(toolContext).delete(id);
+  if (exitCode !== undefined) processesOf(toolContext).background.delete(id);
   const { text, ...saved } = output.take(exitCode !== undefined);
   const summary = `Process ${id} ${statusOf(running)}`;
   const hint = await toolContext.shell.explain(running.job, text, Boolean(exitCode));
@@ -129,7 +114,8 @@ async function report(
   });
 }
 
-function statusOf({ exitCode, timeout, hasTimedOut }: BackgroundProcess): string {
+function statusOf({ exitCode, timeout, hasTimedOut, wasStoppedByUser }: BackgroundProcess): string {
   if (exitCode === undefined) return timeout ? `is running, until its timeout of ${timeout} ms` : 'is running';
+  if (wasStoppedByUser) return 'was stopped by the user';
   return hasTimedOut ? `timed out after ${timeout} ms` : `ended with exit code ${exitCode}`;
 }

@@ -58,7 +58,8 @@ export async function runChat(host: ChatHost): Promise<void> {
       const { chatScene } = await import('./ChatScreen.tsx');
       return (size) => {
         const state = chat.dialog?.options.unasked ? '? ' : chat.isBusy ? '… ' : '';
-        title.set(`${state}a3s · ${basename(chat.session.workspace)}`);
+        const { workspace, title: subject } = chat.session;
+        title.set(`${state}a3s · ${basename(workspace)}${subject && ` · ${subject}`}`);
         tallestFrame = chat.isBusy ? Math.max(tallestFrame, display.height) : 0;
         return chatScene(chat, keyboard, size);
       };

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MODES, type Mode } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { editDraft, editPaste, editQueued, searchHistory } from '../commands/prompt.ts';
+import { detachOrListTasks, isRunningCommand } from '../commands/tasks.ts';
 import type { Dialog } from '../dialogs/dialog.ts';
 import { edit, fullText, insert, pasteAt } from '../prompt/draft.ts';
 import type { PromptHistory } from '../prompt/history.ts';
@@ -223,7 +224,8 @@ export class Keyboard {
       case 'ctrl+n':
         return this.#step(1);
       default:
-        if (name === 'ctrl+b' && !draft.text) return void chat.runCommand('tasks');
+        if (name === 'ctrl+b' && (isRunningCommand(chat) || !draft.text))
+          return this.#finishFirst(() => detachOrListTasks(chat));
         if (name === 'ctrl+d' && !draft.text && !isBusy) return chat.quit();
         chat.draft = edit(draft, name);
     }

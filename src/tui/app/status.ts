@@ -5,10 +5,10 @@ import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
 
 /** A hint on what the keys do now takes the place of the model's name. */
-export function statusLine({ session, view: { context, cost } }: Chat, width: number, hint?: string): string {
+export function statusLine({ session, badges, view: { context, cost } }: Chat, width: number, hint?: string): string {
   const { model, effort, mode } = session.settings;
   const used = context ? Math.min(100, Math.ceil((100 * context.used_tokens) / context.window_tokens)) : 0;
-  const all = ['', `${used}% context`, ...(cost === undefined ? [] : [dollars(cost)])].join(' · ');
+  const all = ['', ...badges.values(), `${used}% context`, ...(cost === undefined ? [] : [dollars(cost)])].join(' · ');
   // In a narrow window the model's name gives way to the figures, and those to a hint.
   const figures = hint && widthOf(`  ${mode} · ${hint}${all}`) > width ? '' : all;
   const available = width - 2 - mode.length - widthOf(figures);

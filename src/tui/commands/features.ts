@@ -6,6 +6,7 @@ export const FEATURES: Features = {
   commands: COMMANDS,
   research: async (chat, query) => (await import('./research.ts')).runResearch(chat, query),
   onOpen: [
+    async (chat) => (await import('./processes.ts')).followProcesses(chat),
     offerSkills,
     async (chat) => void (chat.session.isSaved && (await (await import('./goal.ts')).offerToResume(chat))),
     async (chat) => (await import('./mcp.ts')).attachMcp(chat),

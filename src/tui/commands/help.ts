@@ -1,10 +1,11 @@
 import { table } from '../../text/measure.ts';
+import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
-import type { SlashCommand } from './registry.ts';
+import { commandNamed, type SlashCommand } from '../slash-command.ts';
 
 const KEYS: [string, string][] = [
-  ['@path', 'attach a file or a folder'],
+  ['@path', 'attach a file or a folder; @path:10-20, those lines'],
   ['!command', 'run it in your shell; !! keeps it from the model'],
   ['? query', 'research it, and write a report with checked quotes'],
   ['Enter', 'send; during a turn, queue'],
@@ -12,10 +13,10 @@ const KEYS: [string, string][] = [
   ['Ctrl+O', 'stop the turn and send this first'],
   ['Ctrl+J, Shift+Enter', 'new line'],
   ['Esc', 'stop the turn; twice, rewind'],
-  ['Shift+Tab', 'mode: default, plan, auto'],
+  ['Shift+Tab', 'mode: default, plan, accept, auto'],
   ['Ctrl+T, PgUp', 'the whole transcript'],
   ['↑ ↓, Ctrl+R', 'queued and earlier prompts; search them'],
-  ['Ctrl+B', 'subagents, when the prompt is empty'],
+  ['Ctrl+B', 'send a command to the background; else list subagents'],
   ['Ctrl+V', 'paste an image, or drag one in'],
   ['Tab', 'complete; open a collapsed paste'],
   ['Ctrl+G', 'write the prompt in $EDITOR'],
@@ -24,11 +25,50 @@ const KEYS: [string, string][] = [
   ['Ctrl+C twice', 'quit'],
 ];
 
-export function help(chat: Chat, commands: SlashCommand[]): void {
-  const rows = commands.map(({ name, argument, description, idleOnly }): [string, string] => [
-    argument ? `/${name} ${argument}` : `/${name}`,
-    idleOnly ? `${description} ${style.quiet('*')}` : description,
-  ]);
-  const all: [string, string][] = [...rows, ['', style.quiet('* only between turns')], ['', ''], ...KEYS];
-  chat.print({ kind: 'rows', rows: table(all, chat.surface.screen().columns, style.accent) });
+/** A command that is in none is listed under "more". */
+const GROUPS: Record<string, string[]> = {
+  conversation: ['btw', 'compact', 'copy', 'queue', 'status', 'usage'],
+  sessions: ['clear', 'resume', 'rename', 'fork', 'export', 'exit'],
+  changes: ['diff', 'files', 'undo', 'redo', 'rewind', 'revert', 'review', 'commit', 'waive', 'ide'],
+  modes: ['plan', 'accept', 'auto', 'permissions'],
+  work: ['ps', 'tasks', 'goal', 'loop', 'flow', 'attempts', 'worktree', 'research'],
+  knowledge: ['init', 'memory', 'sleep', 'kb', 'ctx', 'okf'],
+  extensions: ['skill', 'agent', 'plugin', 'mcp', 'use', 'reload'],
+  settings: ['model', 'effort', 'config', 'theme', 'login', 'logout', 'update', 'help'],
+};
+
+const groupOf = ({ name }: SlashCommand): string =>
+  Object.keys(GROUPS).find((group) => GROUPS[group]?.includes(name)) ?? 'more';
+
+/** `topic` is a group, a command or "all". */
+export function help(chat: Chat, commands: SlashCommand[], topic: string): void {
+  const groups = [...Object.keys(GROUPS), 'more']
+    .map((group) => [group, commands.filter((command) => groupOf(command) === group)] as const)
+    .filter(([, members]) => members.length > 0);
+  const section = (title: string, rows: [string, string][]) => [
+    style.strong(title),
+    ...table(rows, chat.surface.screen().columns - 2, style.accent).map((row) => `  ${row}`),
+  ];
+  const print = (...sections: string[][]) =>
+    chat.print({ kind: 'rows', rows: sections.flatMap((rows) => ['', ...rows]).slice(1) });
+
+  const wanted = topic.toLowerCase().replace(/^\//, '');
+  if (!wanted) {
+    const names = groups.map(([group, members]): [string, string] => [
+      group,
+      members.map(({ name }) => `/${name}`).join(' '),
+    ]);
+    return print(
+      section('Commands', [...names, ['', style.quiet('/help all, a group or a command says what each does')]]),
+      section('Keys', KEYS),
+    );
+  }
+  const chosen = groups.filter(([group]) => wanted === 'all' || wanted === group);
+  if (chosen.length === 0) chosen.push(['command', [commandNamed(chat, wanted)]]);
+  print(...chosen.map(([group, members]) => section(group, members.map(describe))));
 }
+
+const describe = ({ name, argument, description, idleOnly }: SlashCommand): [string, string] => [
+  oneLine(argument ? `/${name} ${argument}` : `/${name}`),
+  oneLine(description) + (idleOnly ? style.quiet(' (between turns)') : ''),
+];

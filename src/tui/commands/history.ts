@@ -81,12 +81,11 @@ export async function rewind(chat: Chat): Promise<void> {
   );
 }
 
-export const diff = (chat: Chat): Promise<void> =>
-  chat.work(async () => {
-    const diffs = await chat.session.diff();
-    if (diffs.length === 0) chat.note('This session has changed no files.');
-    printDiffs(chat, diffs);
-  });
+export async function diff(chat: Chat): Promise<void> {
+  const diffs = await chat.session.diff();
+  if (diffs.length === 0) chat.note('This session has changed no files.');
+  printDiffs(chat, diffs);
+}
 
 export function printDiffs(chat: Chat, diffs: FileDiff[], maxRows = Infinity): void {
   for (const [n, each] of diffs.entries())

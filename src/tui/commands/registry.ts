@@ -21,8 +21,9 @@ Look at the project first. Cover only what you confirmed: what it is, how to bui
 export const COMMANDS: SlashCommand[] = [
   {
     name: 'help',
+    argument: '[topic]',
     description: 'show commands and keys',
-    run: async (chat) => (await import('./help.ts')).help(chat, COMMANDS),
+    run: async (chat, topic) => (await import('./help.ts')).help(chat, COMMANDS, topic),
   },
   ...MODEL_COMMANDS,
   {
@@ -49,7 +50,7 @@ export const COMMANDS: SlashCommand[] = [
     isFallback: true,
     run: async (chat, message) => (await import('./commit.ts')).commit(chat, message),
   },
-  { name: 'diff', description: "show this session's changes", idleOnly: true, run: diff },
+  { name: 'diff', description: "show this session's changes", run: diff },
   {
     name: 'waive',
     description: 'accept that the last turn removed tests',
@@ -81,6 +82,22 @@ export const COMMANDS: SlashCommand[] = [
     name: 'copy',
     description: 'copy the last reply, or code from it',
     run: async (chat) => (await import('./copy.ts')).copy(chat),
+  },
+  {
+    name: 'btw',
+    argument: '<question>',
+    description: 'ask on the side, and leave the conversation alone',
+    run: async (chat, question) => (await import('./aside.ts')).askAside(chat, question),
+  },
+  {
+    name: 'usage',
+    description: "show tokens and cost over this folder's sessions",
+    run: async (chat) => (await import('./usage.ts')).showUsage(chat),
+  },
+  {
+    name: 'ps',
+    description: 'show or stop background commands',
+    run: async (chat) => (await import('./processes.ts')).manageProcesses(chat),
   },
   { name: 'tasks', description: 'watch, stop or background subagents', run: manageTasks },
   ...GOAL_COMMANDS,

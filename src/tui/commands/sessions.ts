@@ -29,6 +29,7 @@ async function pickSession(chat: Chat): Promise<void> {
   const offerOf = (summary: SessionSummary): Offer => ({
     label: titleOf(summary),
     detail: factsOf(summary),
+    keywords: summary.prompt,
     run: () => resume(chat, summary.sessionId),
   });
   let picker: { dialog: Chat['dialog']; update(offers: Offer[]): void } | undefined;
@@ -72,6 +73,16 @@ async function exportTo(chat: Chat, given: string): Promise<void> {
   await write(false);
 }
 
+async function rename(chat: Chat, title: string): Promise<void> {
+  const { session } = chat;
+  const save = async (text: string) => {
+    await session.rename(text);
+    chat.note(`This session is now called “${session.title}”.`);
+  };
+  if (title) return save(title);
+  chat.offer('Rename this session', [{ label: 'Title', wantsText: true, run: save }], { text: session.title });
+}
+
 export const SESSION_COMMANDS: SlashCommand[] = [
   { name: 'clear', description: 'start a new session', idleOnly: true, run: startAfresh },
   {
@@ -81,6 +92,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     idleOnly: true,
     run: (chat, id) => (id ? resume(chat, id) : pickSession(chat)),
   },
+  { name: 'rename', argument: '[title]', description: 'name this session', run: rename },
   { name: 'fork', description: 'go on in a copy of this session', idleOnly: true, run: fork },
   { name: 'export', argument: '[path]', description: 'write the conversation as Markdown', run: exportTo },
 ];

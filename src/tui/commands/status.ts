@@ -36,6 +36,7 @@ export async function status(chat: Chat): Promise<void> {
   const cached = `${withCommas(usage.cache_read_tokens)} read (${percent(usage.cache_read_tokens, usage.prompt_tokens)} of input)`;
   const rows: [string, string][] = [
     ['session', session.isSaved ? session.id : 'not saved until the first prompt'],
+    ...(session.title ? [['title', oneLine(session.title)] as [string, string]] : []),
     ['workspace', oneLine(session.workspace + (session.branch ? ` on ${session.branch}` : ''))],
     ['model', oneLine(`${model}, effort ${effort}, credential ${credentialSource}`)],
     ['mode', mode],

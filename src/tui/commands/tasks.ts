@@ -2,7 +2,14 @@ import type { StartedTask } from '../../runtime/index.ts';
 import { outputLines } from '../../text/sanitize.ts';
 import type { Chat, Offer } from '../chat.ts';
 
+export const isRunningCommand = ({ view }: Chat): boolean =>
+  view.tools.some(({ name, args }) => args && name.toLowerCase() === 'bash');
+
 /** Ctrl+B. */
+export async function detachOrListTasks(chat: Chat): Promise<void> {
+  if (!isRunningCommand(chat) || !(await chat.session.detachCommands())) await manageTasks(chat);
+}
+
 export async function manageTasks(chat: Chat): Promise<void> {
   const { all, running } = await chat.session.extension('tasks');
   if (all.length === 0) return chat.note('No subagent has run in this session.');

@@ -10,6 +10,8 @@ export interface Choice {
   label: string;
   /** Shown quietly beside the label, and searched with it. */
   detail?: string;
+  /** Searched, and not shown. */
+  keywords?: string;
   /** ← and → move between groups. */
   group?: string;
   /** A letter that picks it at once, and without its line of text. */
@@ -153,8 +155,8 @@ export class Dialog {
 
   #filter(): void {
     const words = this.search?.text.toLowerCase().split(/\s+/).filter(Boolean) ?? [];
-    const matches = ({ label, detail = '' }: Choice) => {
-      const text = `${label} ${detail}`.toLowerCase();
+    const matches = ({ label, detail = '', keywords = '' }: Choice) => {
+      const text = `${label} ${detail} ${keywords}`.toLowerCase();
       return words.every((word) => text.includes(word));
     };
     this.shown = words.length > 0 ? this.#choices.filter(matches) : this.#choices;

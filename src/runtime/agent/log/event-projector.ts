@@ -135,8 +135,11 @@ export function restoreProjector(entries: Entry[], sessionId: string): EventProj
     throw new A3sError('SESSION_CORRUPT', `Session ${sessionId} has the newer format ${header.format}.`, 'Update a3s.');
 
   const projector = new EventProjector();
-  // The model that the user chose is not part of what a rewind takes back.
-  for (const entry of [...currentLine(entries), ...entries.filter(({ type }) => type === 'settings')]) {
+  // The model and the title that the user chose are not part of what a rewind takes back.
+  for (const entry of [
+    ...currentLine(entries),
+    ...entries.filter(({ type }) => type === 'settings' || type === 'title'),
+  ]) {
     try {
       projector.emit(entry, () => {}, true);
     } catch (cause) {

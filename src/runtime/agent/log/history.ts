@@ -14,6 +14,7 @@ export class History extends Progress {
   workspace: string | undefined;
   header: (Entry & { type: 'session' }) | undefined;
   choice: ModelChoice | undefined;
+  title: string | undefined;
   spent = NOTHING_SPENT;
   plan: PlanStep[] = [];
   omittedTools: string[] | undefined;
@@ -32,6 +33,7 @@ export class History extends Progress {
       this.header = entry;
       this.workspace = entry.workspace;
     } else if (entry.type === 'settings') this.choice = entry;
+    else if (entry.type === 'title') this.title = entry.title;
     else if (entry.type === 'spent') this.spent = addSpending(this.spent, entry);
     else if (entry.type === 'message') {
       this.#add(entry.message);

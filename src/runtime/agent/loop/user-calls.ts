@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { statOrNothing } from '../../base/fs/paths.ts';
 import { textPart } from '../../protocol/content.ts';
+import { splitLineRange } from '../../protocol/line-range.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../../protocol/nesting.ts';
 import type { LoopHook } from '../extension.ts';
@@ -41,9 +42,12 @@ export const attachments = (context: RunContext): LoopHook => ({
 export async function attachFiles(context: RunContext, paths: string[] = []): Promise<void> {
   const { state, run } = context;
   for (const path of paths) {
-    const call = statOrNothing(resolve(state.root, path))?.isDirectory()
+    const stats = statOrNothing(resolve(state.root, path));
+    const range = stats ? undefined : splitLineRange(path);
+    const lines = range && { file_path: range.path, offset: range.first, limit: range.last - range.first + 1 };
+    const call = stats?.isDirectory()
       ? beginUserCall(context, 'glob', { pattern: '**', path })
-      : beginUserCall(context, 'read', { file_path: path });
+      : beginUserCall(context, 'read', lines ?? { file_path: path });
     const prepared = await prepareToolCall({ ...call, byModel: true }, context);
     await recordUserCall(context, call, `The user attached ${path}:`, await prepared.run(run.signal));
   }

@@ -176,9 +176,12 @@ async function execute(
   const { confinement = 'read' } = permission;
   const limit = name.toLowerCase() === 'ask_user' ? undefined : options.toolTimeoutMs;
   const note = `[Timed out after ${limit} ms, the session's toolTimeoutMs. What it changed until then stays.]`;
+  const holdsBackups = safeguard?.holdsBackups;
   const run = () =>
     context.state.grants.withTemporary(permission.opens, () =>
-      withinTime(limit, note, signal, (signal) => action.run({ id, context, signal, confinement, progress })),
+      withinTime(limit, note, signal, (signal) =>
+        action.run({ id, context, signal, confinement, progress, holdsBackups }),
+      ),
     );
   const runWatched = 'command' in action.access ? run : () => context.toolContext.shell.asWriter(args, run);
   // File tools know what they change and say so themselves. What a command changes has to be found out.

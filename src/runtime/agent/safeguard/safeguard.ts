@@ -89,6 +89,10 @@ export class Safeguard {
     }
   }
 
+  get holdsBackups(): boolean {
+    return [...this.#watched.values()].some(({ stats, isOptional }) => stats.isFile() && !isOptional);
+  }
+
   /** Brings back the git objects that have gone, and gives whether there were any. */
   restoreHistory(): boolean {
     const { repository } = this.#toolContext.boundary;

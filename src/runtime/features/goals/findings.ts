@@ -1,3 +1,7 @@
+import { cut } from '../../base/strings.ts';
+
+const GIST_LINES = 3;
+
 /** The work has passed if there is no gap. */
 export interface Findings {
   evidence: string[];
@@ -10,3 +14,9 @@ export const section = (title: string, items: string[]): string =>
 
 export const findingsText = ({ evidence, gaps }: Findings): string =>
   section('Evidence', evidence) + section('Gaps', gaps);
+
+/** What failed, and the end of what it printed. */
+export function gistOf(gap: string): string {
+  const [head, ...output] = gap.split('\n').flatMap((line) => cut(line.trim(), 200) || []);
+  return [`✗ ${head}`, ...output.slice(-GIST_LINES)].join('\n  ');
+}

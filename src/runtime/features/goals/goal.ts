@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import type { RunResult } from '../../agent/run-result.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import { slashed } from '../../base/platform.ts';
 import { plural } from '../../base/strings.ts';
 import { draftCheck, type Proposal } from './acceptance.ts';
-import { type Findings, findingsText, section } from './findings.ts';
+import { type Findings, findingsText, gistOf, section } from './findings.ts';
 import { brokenParts, changedTests, type FrozenChecks, refrozen } from './frozen-checks.ts';
 import { reviewWork } from './gate.ts';
 import { Loop } from './loops/loop.ts';
@@ -15,6 +16,8 @@ import { type Supervision, Supervisor, unlessOutOfRounds } from './supervisor.ts
 
 const MAX_GOAL_BYTES = 16 * 1024;
 const MAX_RETRIES = 10;
+/** A goal has stalled after this many iterations in a row that changed no file. */
+const MAX_IDLE_ITERATIONS = 3;
 
 export type Approval = { approved: boolean } | { revise: string };
 
@@ -139,6 +142,7 @@ export class Goal {
   async #iterate(supervisor: Supervisor, loop: Loop, seal: FrozenChecks, host: GoalHost): Promise<void> {
     const { maxIterations: cap } = loop.settings;
     const maxIterations = this.#saved.iteration + cap;
+    let idleIterations = 0;
     while (this.#saved.iteration < maxIterations) {
       await host.between?.();
       await supervisor.perform(() => loop.assertCanRun());
@@ -146,7 +150,9 @@ export class Goal {
       const wasBroken = this.brokenParts();
       this.#save({ iteration }, loop);
       supervisor.report({ iteration, maxIterations });
-      await supervisor.retrying(MAX_RETRIES, 'running', () => this.#runMaker(supervisor, loop, seal, wasBroken));
+      const made = await supervisor.retrying(MAX_RETRIES, 'running', () =>
+        this.#runMaker(supervisor, loop, seal, wasBroken),
+      );
       const findings = await supervisor.retrying(MAX_RETRIES, 'verifying', () => this.#review(supervisor, loop, seal));
       this.#save(findings, loop);
       loop.folder.log(`iteration ${iteration} · ${findings.gaps[0] ?? 'verified'}`);
@@ -156,13 +162,27 @@ export class Goal {
         await supervisor.perform(async ({ emit }) => emit('goal_achieved', { goal: this.#saved.text }));
         return this.#save({ state: 'achieved' }, loop);
       }
+      const message = [`Iteration ${iteration} is not done:`, ...findings.gaps.map(gistOf)].join('\n');
+      await supervisor.perform(async ({ emit }) => emit('notice', { level: 'warning', message }));
       if (wasBroken.length > 0 && this.brokenParts().length > 0)
         throw new A3sError('LOOP_INCOMPLETE', `The approved checks were changed: ${this.brokenParts().join(', ')}.`);
+      idleIterations = made?.verificationStatus === 'unchanged' ? idleIterations + 1 : 0;
+      if (idleIterations === MAX_IDLE_ITERATIONS)
+        throw new A3sError(
+          'LOOP_INCOMPLETE',
+          `It has stalled: ${MAX_IDLE_ITERATIONS} iterations in a row changed no file.`,
+          'Give the model a hint, and then resume it.',
+        );
     }
     throw new A3sError('LOOP_INCOMPLETE', `It reached the cap of ${plural(cap, 'iteration')}.`);
   }
 
-  #runMaker(supervisor: Supervisor, loop: Loop, { commands, files }: FrozenChecks, broken: string[]): Promise<unknown> {
+  #runMaker(
+    supervisor: Supervisor,
+    loop: Loop,
+    { commands, files }: FrozenChecks,
+    broken: string[],
+  ): Promise<RunResult | undefined> {
     const { text, iteration, gaps } = this.#saved;
     const frozen = Object.keys(files);
     const briefing = [

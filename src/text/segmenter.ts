@@ -1,6 +1,7 @@
-/** Latin, Greek, Cyrillic, punctuation, arrows, boxes, Braille and CJK letters: none of these joins its neighbour. */
+/** Controls but CR, Latin, Greek, Cyrillic, punctuation, arrows, boxes, Braille and CJK letters: none of these joins its neighbour. */
 const STANDALONE =
-  /^[\t\n -\u02ff\u0370-\u0482\u048a-\u052f\u2010-\u20cf\u2100-\u28ff\u3000-\u3029\u3030-\u3098\u309b-\u9fff\uff01-\uff60]*$/;
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: styled text holds escape sequences
+  /^[\0-\f\x0e-\u02ff\u0370-\u0482\u048a-\u052f\u2010-\u20cf\u2100-\u28ff\u3000-\u3029\u3030-\u3098\u309b-\u9fff\uff01-\uff60]*$/;
 
 let full: Intl.Segmenter | undefined;
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { attemptOf, attemptsWorld, solve } from '../support/attempts.js';
 import { never } from '../support/chat.js';
+import { stdioServer } from '../support/mcp.js';
 import { call } from '../support/model.js';
 import { until } from '../support/world.js';
 
@@ -85,6 +86,19 @@ test('node_modules is there for the first call, and is no part of the work', asy
   expect(attempts).toMatchObject([{ name: applied, files: 1 }]);
   expect(world.model.requests[0].raw).not.toContain('no node_modules');
   expect(world.exists('node_modules/dep/answer')).toBe(true);
+});
+
+test('an MCP tool that changes things is closed to them, unless it is named', async () => {
+  const config = `${stdioServer('odd')}permissions { allow = ["mcp__odd"] }`;
+  const world = await attemptsWorld([[{ calls: ['change', 'browse'].map((name) => call(`mcp__odd__${name}`, {})) }]], {
+    config,
+  });
+  const session = await world.session();
+  const refused = () => world.results().map((text) => text.includes('side by side'));
+  await session.attempts('go', { count: 1 });
+  expect(refused()).toEqual([true, false]);
+  await session.attempts('go', { count: 1, allow: ['mcp__odd__change'] });
+  expect(refused()).toEqual([false, false]);
 });
 
 test('a grant to leave the sandbox does not hold for them', async () => {

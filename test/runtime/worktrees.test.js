@@ -143,6 +143,17 @@ test('files are compared as git checks them out, whatever their line endings or 
   expect(world.sh('cat a.txt caf*')).toBe('ONE\r\ntwo\r\nthree\r\nfour\r\nFIVE\r\nx\ny\n');
 });
 
+test('from a subfolder, a session in the worktree applies its work to the original and undoes that', async () => {
+  const world = await repository({ files: { 'app/x': 'old\n' }, script: [bash('echo new > x')] });
+  const { path } = await (await world.session({ worktree: world.path('app') })).openWorktree('w');
+  const session = await world.session({ worktree: path });
+  await session.send('go');
+  await session.applyWorktree('w');
+  expect(world.read('app/x')).toBe('new\n');
+  await session.undo();
+  expect([world.read('app/x'), readFileSync(join(path, 'x'), 'utf8')]).toEqual(['old\n', 'new\n']);
+});
+
 test('it says what it needs', async () => {
   const world = await createWorld();
   const session = await world.session();

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { attemptsWorld, solve } from '../support/attempts.js';
+import { held } from '../support/chat.js';
 import { call } from '../support/model.js';
+import { KEYS } from '../support/terminal.js';
 import { until } from '../support/world.js';
 
 const modelConfig = 'cost { input = 1000 output = 1000 }';
@@ -45,4 +47,27 @@ test("a crash loses no finished attempt, even one that holds another's tests", a
   expect(first).toMatchObject({ pending: ['double.sh'], note: 'an attempt by test/m, verified' });
   expect((await world.run(['worktree', 'apply', first.name])).code).toBe(0);
   expect(world.sh('git status --short')).toBe(' M double.sh\n');
+});
+
+test('the chat shows them side by side, and lets the user read each and pick', async () => {
+  const slow = held(solve('echo $(($1 * 2))'));
+  const world = await attemptsWorld([[solve('echo 4')], [slow.reply, 'Doubled.']], { modelConfig });
+  const terminal = world.terminal();
+  const press = async (wanted, key) => {
+    await terminal.sees(wanted);
+    terminal.type(key);
+  };
+  await terminal.enter('/attempts 2 fix it');
+  await press(/2 attempts will cost about \$/, KEYS.enter);
+  await terminal.sees(/verified +thinking\n *1 file \+1 -1 +0 files \+0 -0\n *\$\d/);
+  slow.release();
+  await press('Read an attempt', '1');
+  await press(/Apply attempt-\w+-1\?/, '2');
+  await press('Read an attempt', '2');
+  await terminal.sees(/Doubled\..*echo \$\(\(\$1 \* 2\)\).*Apply attempt-\w+-2\?/s);
+  expect(world.read('double.sh')).toBe('echo 0\n');
+  terminal.type(KEYS.enter);
+  await press('Keep the 1 attempt', '2');
+  await terminal.sees('Removed 1 attempt');
+  expect([world.read('double.sh'), await listed(world)]).toEqual(['echo $(($1 * 2))\n', []]);
 });

@@ -67,6 +67,13 @@ export const COMMANDS: SlashCommand[] = [
     idleOnly: true,
     run: async (chat, argument) => (await import('./worktree.ts')).worktree(chat, argument),
   },
+  {
+    name: 'attempts',
+    argument: '<n> <prompt>',
+    description: 'try a prompt several times at once, and pick one',
+    idleOnly: true,
+    run: async (chat, argument) => (await import('./attempts.ts')).attempts(chat, argument),
+  },
   ...KNOWLEDGE_COMMANDS,
   {
     name: 'compact',

@@ -35,6 +35,26 @@ describe('Ctrl+T', () => {
     expect(terminal.cursorRow()).toBe('›');
   });
 
+  test('folds reads until o or a search opens them, and shows commands and failures whole', async () => {
+    const reads = ['a.txt', 'b.txt', 'gone.txt'].map((file_path) => call('read', { file_path }));
+    const script = [{ calls: [...reads, call('bash', { command: 'seq 101 120' })] }, 'END'];
+    const files = { 'a.txt': 'APPLE\n', 'b.txt': 'BANANA\n' };
+    const { terminal } = await open({ script, files }, UNSANDBOXED, { rows: 70 });
+    await terminal.enter('go');
+    await terminal.sees('END');
+    await openPager(terminal);
+    await terminal.sees(/101\n102\n.*120/s);
+    expect(terminal.text().match(/o unfolds reads/g)).toHaveLength(2);
+    expect(terminal.text()).not.toMatch(/APPLE|BANANA/);
+    terminal.type('o');
+    await terminal.sees(/APPLE.*BANANA/s);
+    terminal.type('o');
+    await terminal.until(() => !/APPLE|BANANA/.test(terminal.text()));
+    terminal.type('/banan\r');
+    await terminal.sees('BANANA');
+    expect(terminal.text()).not.toContain('APPLE');
+  });
+
   test('finds and shows calls that are old enough to have left memory', async () => {
     const echo = (n) => call('bash', { command: `echo 第$((${n} + 1000))行` });
     const round = (first) => ({ calls: Array.from({ length: 30 }, (_, n) => echo(first + n)) });

@@ -14,6 +14,7 @@ import { type Page, type Size, screenSize } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import { stopUntilResumed } from '../screen/terminal-integration.ts';
 import type { Entry } from '../transcript/record.ts';
+import { Folds, isFoldable } from './folds.ts';
 import { findLine } from './search.ts';
 import { Sections, sourceOf, titleOf } from './sections.ts';
 import { type Place, Viewport } from './viewport.ts';
@@ -21,11 +22,12 @@ import { type Place, Viewport } from './viewport.ts';
 const START: Place = { entry: 0, line: 0, row: 0 };
 const SEARCH_SLICE_MS = 4;
 const NAME = 'Transcript';
-const KEYS = 'Esc close · / search · y copy · [ ] prompts · g G ends · Y copy all';
+const KEYS = 'Esc close · / search · o reads · y copy · [ ] prompts · g G ends · Y copy all';
 
 /** Ctrl+T: the whole transcript, live. */
 export class Pager implements Page {
   readonly #chat: Chat;
+  readonly #folds = new Folds();
   #sections: Sections | undefined;
   #height = 1;
   /** Absent at the end, where the view follows what comes. */
@@ -85,7 +87,7 @@ export class Pager implements Page {
   #viewport({ columns, rows }: Size = screenSize()): Viewport {
     const { highlighter, surface } = this.#chat;
     if (this.#sections?.width !== columns)
-      this.#sections = new Sections(columns, highlighter, () => surface.redraws.soon());
+      this.#sections = new Sections(columns, this.#folds, highlighter, () => surface.redraws.soon());
     this.#height = Math.max(1, rows - 2);
     return new Viewport(this.#entries, this.#sections, this.#height);
   }
@@ -112,6 +114,7 @@ export class Pager implements Page {
       ['left shift+tab', () => this.#jump(-1, () => true)],
       ['right tab', () => this.#jump(1, () => true)],
       ['/ ?', () => (this.#typing = EMPTY_DRAFT)],
+      ['o ctrl+o', () => this.#toggleReads()],
       ['n', () => this.#find(-1)],
       ['N', () => this.#find(1)],
       ['y', () => this.#copy(this.#entries.slice(this.#current, this.#current + 1))],
@@ -119,6 +122,14 @@ export class Pager implements Page {
       ['ctrl+z', () => chat.surface.suspend(stopUntilResumed)],
     ];
     bindings.find(([keys]) => keys.split(' ').includes(name === ' ' ? 'space' : name))?.[1]();
+  }
+
+  #toggleReads(): void {
+    this.#folds.toggleAll();
+    // A place inside a read may be gone.
+    const kept = (place?: Place) =>
+      place && isFoldable(this.#entries[place.entry]) ? { ...START, entry: place.entry } : place;
+    [this.#top, this.#focus] = [kept(this.#top), kept(this.#focus)];
   }
 
   #searchKey(key: Keystroke, typing: Draft): void {
@@ -145,6 +156,7 @@ export class Pager implements Page {
       pauseAt = Date.now() + SEARCH_SLICE_MS;
     }
     const hit = step.value;
+    if (hit) this.#folds.open(this.#entries[hit.entry]);
     if (hit) [this.#top, this.#focus] = [this.#viewport().scroll(hit, -this.#height >> 1), hit];
     this.#message = hit ? style.quiet('n older · N newer · Esc close') : `Nothing matches ${oneLine(this.#query)}`;
     this.#held = undefined;

@@ -27,7 +27,7 @@ export function* findLine(
     const entry = entries[index];
     yield;
     if (!entry || !mayHold(entry)) continue;
-    const section = sections.of(entry);
+    const section = sections.of(entry, false);
     const holds = (line: number) => {
       const text = section.text(line);
       if (pattern.test(text) || entry.kind !== 'reply') return pattern.test(text);

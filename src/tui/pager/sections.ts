@@ -10,6 +10,7 @@ import { MarkdownStream } from '../markdown/stream.ts';
 import { callHeading, diffRows, LINE_PIECE, noteRows, planRow, promptRows } from '../transcript/cards.ts';
 import type { CallEntry, Entry, TaskEntry, TextEntry } from '../transcript/record.ts';
 import { withSpilled } from '../transcript/spill-file.ts';
+import type { Folds } from './folds.ts';
 
 const MAX_OUTPUT_FILE_BYTES = 16 * 1024 * 1024;
 
@@ -47,27 +48,29 @@ export class Section {
 /** Lays entries out when they are first looked at, and again when they have grown. */
 export class Sections {
   readonly width: number;
+  readonly #folds: Folds;
   readonly #highlighter: Highlighter;
   readonly #onColours: () => void;
   readonly #cache = new WeakMap<Entry, { stamp: string; section: Section }>();
   readonly #replies = new WeakMap<Entry, { stream: MarkdownStream; rows: string[]; read: number }>();
 
-  constructor(width: number, highlighter: Highlighter, onColours: () => void) {
+  constructor(width: number, folds: Folds, highlighter: Highlighter, onColours: () => void) {
     this.width = width;
+    this.#folds = folds;
     this.#highlighter = highlighter;
     this.#onColours = onColours;
   }
 
-  of(entry: Entry): Section {
-    const stamp = stampOf(entry);
+  of(entry: Entry, isFolded = this.#folds.has(entry)): Section {
+    const stamp = `${stampOf(entry)} ${isFolded}`;
     const cached = this.#cache.get(entry);
     if (cached?.stamp === stamp) return cached.section;
-    const section = this.#make(entry);
+    const section = this.#make(entry, isFolded);
     this.#cache.set(entry, { stamp, section });
     return section;
   }
 
-  #make(entry: Entry): Section {
+  #make(entry: Entry, isFolded: boolean): Section {
     switch (entry.kind) {
       case 'prompt':
         return new Section(promptRows(entry, Infinity));
@@ -77,6 +80,7 @@ export class Sections {
       case 'summary':
         return new Section([style.quiet(titleOf(entry))], entry.text, (line) => style.quiet(style.emphasis(line)));
       case 'call':
+        if (isFolded) return new Section([...callRows(entry), style.quiet('  … o unfolds reads')]);
         return new Section(callRows(entry), outputOf(entry));
       case 'task':
         return new Section(taskRows(entry), entry.result?.output);

@@ -4,6 +4,9 @@ import { type Point, type Scene, type Size, screenSize } from './frame.ts';
 import type { InkApp } from './ink.tsx';
 import type { Keystroke } from './keys.ts';
 
+/** A window that is being dragged changes size more often than this. */
+const RESIZE_DEBOUNCE_MS = 50;
+
 export interface DisplayOptions {
   /** Loads the components, and gives the function that makes each scene of them. */
   load(): Promise<(size: Size) => Scene>;
@@ -20,6 +23,7 @@ export class Display {
   #app: InkApp | undefined;
   #erasePrepaint = '';
   #isOpen = false;
+  #resizeTimer: NodeJS.Timeout | undefined;
   /** Another program has the terminal. */
   isSuspended = false;
   /** When the terminal was last given back. */
@@ -60,6 +64,7 @@ export class Display {
     stdout.off('resize', this.#resize);
     // A terminal that has hung up has no modes to put back.
     stdin.on('error', ignore);
+    if (this.#resizeTimer) this.#finishResize(ignore);
     if (this.#app) this.#app.unmount();
     else stdout.write(this.#erasePrepaint + BRACKETED_PASTE.off);
     stdin.setRawMode(false).off('error', ignore);
@@ -68,7 +73,14 @@ export class Display {
     [this.#app, this.#isOpen] = [undefined, false];
   };
 
+  /** A frame that is drawn for a size that the window no longer has cannot be erased exactly, so none is. */
   draw = (): void => {
+    // Node hands over keys and timers before SIGWINCH. This asks the terminal now, and emits `resize`.
+    if (this.#app) (process.stdout as { _refreshSize?(): void })._refreshSize?.();
+    if (!this.#resizeTimer) this.#show();
+  };
+
+  #show = (): void => {
     if (!this.#app || !this.#scene) return;
     const scene = this.#scene(screenSize());
     const erase = this.#erasePrepaint;
@@ -108,7 +120,16 @@ export class Display {
     this.#erasePrepaint = cursorUp(cursor.y) + ERASE_DOWN;
   }
 
-  #resize = (): void => this.#app?.resize(this.draw);
+  #resize = (): void => {
+    clearTimeout(this.#resizeTimer);
+    this.#resizeTimer = setTimeout(() => this.#finishResize(this.#show), RESIZE_DEBOUNCE_MS);
+  };
+
+  #finishResize(draw: () => void): void {
+    clearTimeout(this.#resizeTimer);
+    this.#resizeTimer = undefined;
+    this.#app?.resize(draw);
+  }
 }
 
 function ignore(): void {}

@@ -7,6 +7,7 @@ import { basename, join, relative, resolve } from 'node:path';
 import { transform } from 'esbuild';
 import { build, buildParts, noteInputs } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
+import { kittyKeys } from './kitty-keys.mjs';
 import { lighterInk } from './lighter-ink.mjs';
 import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
 import { withoutAjv } from './without-ajv.mjs';
@@ -102,7 +103,7 @@ async function buildCommand(folder) {
       'process.env.DEV': '"false"',
       'import.meta.url': 'importMetaUrl',
     },
-    plugins: [...lighterInk, ...translatedGrammars, withoutAjv],
+    plugins: [...lighterInk, ...kittyKeys, ...translatedGrammars, withoutAjv],
   });
   const hash = createHash('sha256');
   const packs = packsOf(metafile);

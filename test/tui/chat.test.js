@@ -327,7 +327,7 @@ test.each([
   const last = (sequence) => terminal.raw.lastIndexOf(sequence);
   for (const [on, off] of [
     ['\x1b[?2004h', '\x1b[?2004l'],
-    ['\x1b[>1u', '\x1b[<u'],
+    ['\x1b[>5u', '\x1b[<u'],
   ])
     expect(last(off)).toBeGreaterThan(last(on));
   expect(last('\x1b[?25h')).toBeGreaterThanOrEqual(last('\x1b[?25l'));

@@ -2,7 +2,7 @@ import { type Instance, measureElement, type RenderOptions, render } from 'ink';
 import { deferred } from '../../runtime/base/async/deferred.ts';
 import { widthOf } from '../../text/measure.ts';
 import { App, type Drawn } from './App.tsx';
-import { ALTERNATE_SCREEN, AUTOWRAP, cursorUp, ERASE_DOWN } from './escapes.ts';
+import { AUTOWRAP, cursorUp, ERASE_DOWN } from './escapes.ts';
 import { type Scene, screenSize } from './frame.ts';
 import type { Keystroke } from './keys.ts';
 import { Output } from './output.ts';
@@ -19,8 +19,8 @@ const OPTIONS: RenderOptions = {
   incrementalRendering: true,
   // `Redraws` paces the frames, and never holds back a key.
   maxFps: 0,
-  // It tells Shift+Enter from Enter.
-  kittyKeyboard: { mode: 'auto' },
+  // The first tells Shift+Enter from Enter, and the second names Ctrl+C on a layout that has no C.
+  kittyKeyboard: { mode: 'auto', flags: ['disambiguateEscapeCodes', 'reportAlternateKeys'] },
 };
 
 const MAX_STATIC_LINES = 200;
@@ -59,7 +59,7 @@ export class InkApp {
     output.batch(() => {
       const isErased = !this.#instance || isPage !== this.#isPage;
       if (isErased) this.#instance?.clear();
-      if (isPage !== this.#isPage) output.write(ALTERNATE_SCREEN[isPage ? 'on' : 'off']);
+      if (isPage !== this.#isPage) output.switchScreen(isPage);
       [this.#isPage, this.#columns] = [isPage, columns];
 
       const lines = finished.split('\n').slice(0, -1);

@@ -166,6 +166,14 @@ describe('limits', () => {
     expect(world.model.requests.map(({ raw }) => count(raw, 'You are repeating'))).toEqual([0, 0, 0, 1, 1]);
   });
 
+  test('a call repeats whatever the order of its arguments, which Ollama shuffles', async () => {
+    const args = Object.entries({ file_path: 'f', offset: 1, limit: 5 });
+    const rotated = (n) => Object.fromEntries([...args.slice(n % 3), ...args.slice(0, n % 3)]);
+    const world = await createWorld({ files: { f: 'x' }, script: (_, n) => ({ calls: [call('read', rotated(n))] }) });
+    await expect(world.send()).rejects.toMatchObject({ code: 'LIMIT_REACHED' });
+    expect(world.model.requests).toHaveLength(5);
+  });
+
   test('the same call with new results is no loop, and the round limit is said aloud', async () => {
     const script = (_, n) => {
       world.write('f', `version ${n}`);

@@ -1,5 +1,6 @@
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
+import { canonicalJson } from '../../base/json.ts';
 import { callsIn, estimateTokens, textIn } from '../../protocol/content.ts';
 import type { AssistantMessage } from '../../protocol/messages.ts';
 import type { Input } from '../../protocol/prompt.ts';
@@ -70,7 +71,7 @@ export function repeats({ state, limits }: RunContext): LoopHook {
       // Waiting on a quiet background process is no loop.
       if (results.every((result) => result.name === 'process' && !result.error)) return;
       const calls = callsIn(reply).map(({ name, args }) => [name, args]);
-      const round = digestOf(JSON.stringify([calls, results.map(({ content }) => content)]));
+      const round = digestOf(canonicalJson([calls, results.map(({ content }) => content)]));
       times = recent.includes(round) ? times + 1 : 1;
       if (recent.push(round) > REPEAT_MEMORY) recent.shift();
 

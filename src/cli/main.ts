@@ -161,6 +161,23 @@ runs(program.command('review'), 'review', async () => (await import('./commands/
   .option('--base <ref>', 'review all since HEAD left this branch or commit')
   .addOption(maxCostOption());
 
+const sessionOption = () => new Option('--session <id>', 'the session that made them (default: the newest here)');
+runs(program.command('revert [paths...]'), 'revert', async () => (await import('./commands/changes.ts')).revert)
+  .description("list a session's changes, or take one back and keep the later ones")
+  .addOption(sessionOption())
+  .option('--turn <number|id>', 'take back this turn')
+  .option('--call <id>', 'take back this tool call')
+  .option('--dry-run', 'only show what would change')
+  .option('--markers <path>', 'write a conflict with markers (repeatable)', repeatable)
+  .option('--overwrite <path>', 'settle a conflict by dropping the later changes (repeatable)', repeatable);
+runs(program.command('commit [paths...]'), 'commit', async () => (await import('./commands/changes.ts')).commit)
+  .description("commit a session's changes, and none of yours")
+  .addOption(sessionOption())
+  .option('-m, --message <text>', 'the message (default: the model writes it)')
+  .option('--dry-run', 'only show what would be committed')
+  .option('--whole <path>', 'commit this file as it is, with your changes (repeatable)', repeatable)
+  .option('--unsandboxed', "run git's hooks outside the sandbox");
+
 const worktree = program.command('worktree').description('list, bring back and remove the worktrees that a3s made');
 const worktreeVerbs = addVerbs(worktree, () => import('./commands/worktree.ts'), {
   list: ['', 'list them, with the changes that are not applied'],

@@ -47,6 +47,7 @@ const SCREENS = [
 /** What has to be there first. */
 const PREPARATIONS = [
   [/ resume| session |^a3s -([cr]|-resume)/, (world) => world.exec('hello')],
+  [/^a3s (revert|commit)/, (world) => world.exec('hello')],
   [/ worktree (diff|apply|remove) /, (world) => world.exec('--worktree', 'fix', 'hello')],
   [/ plugin /, (world) => world.write('my-plugin/commands/greet.md', 'Say hello.')],
   [/ plugin remove/, (world) => world.run(['plugin', 'install', 'my-plugin', '--yes'])],

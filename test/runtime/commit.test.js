@@ -102,6 +102,16 @@ test('hooks see only the commit, and leave the sandbox only on request', async (
   });
 });
 
+test('the next commit completes one that moved HEAD and could not update the index', async () => {
+  const { world, session, turn } = await open(hook('touch .git/index.lock'));
+  await turn(set(5, 'agent'));
+  await expect(session.commit({ message: 'm' })).rejects.toThrow('HEAD has moved');
+  world.sh('rm -f .git/index.lock');
+  expect(world.sh('git status --short')).toBe('MM a.txt\n');
+  expect((await session.commit()).commits).toEqual([]);
+  expect(world.sh('git status --short; ls .git | grep a3s || true')).toBe('');
+});
+
 test('what a hook adds is reported, and the index follows', async () => {
   const { world, session, turn } = await open(hook('echo formatted >> a.txt; git add a.txt'));
   await turn(set(5, 'agent'));

@@ -49,9 +49,9 @@ const run = (chat: Chat, options: CommitOptions): Promise<void> =>
         result.commits.length > 0 ? `${committedNote(result)}. /undo takes this back.` : 'Nothing was committed.',
       );
     } catch (error) {
-      if (!(error instanceof A3sError) || error.code !== 'HOOK_DENIED') throw error;
+      if (!(error instanceof A3sError) || !/^(HOOK_DENIED|SANDBOX_UNAVAILABLE)$/.test(error.code)) throw error;
       chat.note(error.message, 'warning');
-      chat.offer('The hooks ran in the sandbox. Run them outside it, with all your rights?', [
+      chat.offer('That failed in the sandbox. Run the hooks outside it, with all your rights?', [
         { label: 'No', run() {} },
         {
           label: 'Yes, though they may run code that the agent changed',

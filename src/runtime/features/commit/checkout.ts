@@ -13,6 +13,14 @@ export interface Entry {
   id: string;
 }
 
+/** What one repository is to commit, and what its index is to hold afterwards. `undefined` deletes. */
+export interface Part {
+  checkout: Checkout;
+  hooks: string[];
+  committed: Map<string, Entry | undefined>;
+  staged: Map<string, Entry | undefined>;
+}
+
 export const REFLOG_ACTION = 'a3s';
 export const GITLINK = '160000';
 const SYMLINK = '120000';
@@ -45,6 +53,7 @@ export class Checkout {
   head = '';
   tree = new Map<string, Entry>();
   index = new Map<string, Entry>();
+  #hasUnmerged = false;
   #settings = new Map<string, string>();
 
   private constructor(git: Git, top: string, repository: Repository) {
@@ -54,12 +63,6 @@ export class Checkout {
   }
 
   static async open(git: Git, top: string, repository: Repository): Promise<Checkout> {
-    const refuse = (problem: string, next: string) => new A3sError('INVALID_ARGUMENT', `${top} ${problem}.`, next);
-    const [, unfinished] = Object.entries(UNFINISHED).find(([name]) => existsSync(join(repository.own, name))) ?? [];
-    if (unfinished) throw refuse(`is in the middle of a ${unfinished}`, 'Finish or abort that first.');
-    if (existsSync(join(repository.own, 'index.lock')))
-      throw refuse('has an index.lock', 'Wait for the git that holds it.');
-
     const checkout = new Checkout(git, top, repository);
     checkout.head = await git.text(top, 'rev-parse', '--revs-only', 'HEAD');
     const [tree, index, settings] = await Promise.all([
@@ -67,13 +70,23 @@ export class Checkout {
       git.list(top, 'ls-files', '-z', '--stage'),
       git.list(top, 'config', '-z', '--list', '--show-scope'),
     ]);
-    if (index.some((row) => /^\d+ \w+ [123]\t/.test(row))) throw refuse('has unmerged files', 'Resolve them first.');
+    checkout.#hasUnmerged = index.some((row) => /^\d+ \w+ [123]\t/.test(row));
     checkout.tree = entriesOf(tree);
     checkout.index = entriesOf(index);
     // Rows come in pairs of scope and setting. The settings of the command are a3s's own.
     const own = settings.filter((_, n) => n % 2 === 1 && settings[n - 1] !== 'command');
     checkout.#settings = new Map(own.map((row) => row.split('\n', 2) as [string, string]));
     return checkout;
+  }
+
+  requireIdle(): void {
+    const { top, repository } = this;
+    const refuse = (problem: string, next: string) => new A3sError('INVALID_ARGUMENT', `${top} ${problem}.`, next);
+    const [, unfinished] = Object.entries(UNFINISHED).find(([name]) => existsSync(join(repository.own, name))) ?? [];
+    if (unfinished) throw refuse(`is in the middle of a ${unfinished}`, 'Finish or abort that first.');
+    if (existsSync(join(repository.own, 'index.lock')))
+      throw refuse('has an index.lock', 'Wait for the git that holds it, or delete it if none runs.');
+    if (this.#hasUnmerged) throw refuse('has unmerged files', 'Resolve them first.');
   }
 
   /** The names of the hooks that a commit would run. */
@@ -138,10 +151,10 @@ export class Checkout {
     return encodeEscaped(rows.join(''));
   }
 
-  /** Makes the index agree with HEAD on these files. */
-  async stageCommitted(names: string[]): Promise<void> {
-    const input = this.indexInfo(names.map((name) => [name, this.tree.get(name)]));
-    if (names.length > 0) await this.#git.run(this.top, ['update-index', '-z', '--index-info'], input);
+  async stage(entries: [string, Entry | undefined][]): Promise<void> {
+    if (entries.length === 0) return;
+    await this.#git.run(this.top, ['update-index', '-z', '--index-info'], this.indexInfo(entries));
+    this.index = entriesOf(await this.#git.list(this.top, 'ls-files', '-z', '--stage'));
   }
 
   /** When a file was last committed, or 0 if not `since` then. A loose object has the time to the millisecond. */

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -8,9 +8,10 @@ import { listSome } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
 import { runCommand } from '../../tools/bash.ts';
-import { type Checkout, type Entry, REFLOG_ACTION, sameEntry } from './checkout.ts';
+import { type Checkout, type Entry, type Part, REFLOG_ACTION, sameEntry } from './checkout.ts';
 import { draftMessage } from './message.ts';
-import { COMMIT_CALL, link, type Part, type PathNote, planCommit, records, type Services } from './plan.ts';
+import { COMMIT_CALL, link, type PathNote, planCommit, records, type Services } from './plan.ts';
+import { withCommitFolder } from './recover.ts';
 
 export interface CommitOptions {
   /** Without it, the model writes one. */
@@ -48,7 +49,7 @@ export async function commit(
   begin: () => Promise<RunServices>,
   options: CommitOptions,
 ): Promise<CommitResult> {
-  const { root, secrets } = services;
+  const { root, config, secrets } = services;
   const plan = await planCommit(services, options.paths, options.whole ?? []);
   const { parts, diffs, conflicts, leftOut } = plan;
   const hooks = [...new Set(parts.flatMap((part) => part.hooks))];
@@ -63,23 +64,19 @@ export async function commit(
   };
   if (parts.length === 0 || conflicts.length > 0) return result;
   const context = await begin();
-  result.message ??= await draftMessage(context, plan);
+  const message = options.message ?? (await draftMessage(context, plan));
+  result.message = message;
   if (options.dryRun) return result;
 
   for (const [n, part] of parts.entries()) {
     const { checkout, committed } = part;
     const isSandboxed = part.hooks.length > 0 && !options.unsandboxed && !context.sandboxOff;
-    const made = await commitPart(context, part, result.message, isSandboxed).catch((cause) => {
-      const { message, suggestion } = A3sError.from(cause);
-      const done = result.commits.map(({ repository }) => repository);
-      const state =
-        done.length > 0 ? `Only ${listSome(done, 5)} has its commit, which undo takes back.` : 'Nothing was committed.';
-      const way = 'The hooks ran in the sandbox. Fix what they report, or let them run outside it: --unsandboxed.';
-      throw new A3sError(
-        isSandboxed ? 'HOOK_DENIED' : 'TOOL_FAILED',
-        `${state} ${message}`,
-        isSandboxed ? way : suggestion,
-      );
+    const made = await withCommitFolder(part, config.home, (folder) =>
+      commitPart(context, part, folder, message, isSandboxed),
+    ).catch((cause) => {
+      const { code, message, suggestion } = A3sError.from(cause);
+      const done = listSome(result.commits.map(({ repository }) => repository));
+      throw done ? new A3sError(code, `Only ${done} has its commit so far. ${message}`, suggestion) : cause;
     });
     result.commits.push({ repository: displayPath(root, checkout.top) || '.', id: made.head });
     for (const outer of parts.slice(n + 1)) if (records(outer.checkout, checkout.top, checkout.head)) link(outer, made);
@@ -88,10 +85,11 @@ export async function commit(
     const changed = [...new Set([...checkout.tree.keys(), ...made.tree.keys()])].filter(
       (name) => !sameEntry(made.tree.get(name), planned(name)),
     );
-    await made.stageCommitted(changed.filter((name) => sameEntry(made.index.get(name), planned(name))));
+    const behind = changed.filter((name) => sameEntry(made.index.get(name), planned(name)));
+    await made.stage(behind.map((name) => [name, made.tree.get(name)]));
     result.changedByHooks.push(...changed.map((name) => displayPath(root, join(checkout.top, name))));
   }
-  const subject = JSON.stringify(result.message.split('\n')[0]);
+  const subject = JSON.stringify(message.split('\n')[0]);
   await context.log.tellModel(
     `The user committed this session's changes to ${listSome(
       diffs.map(({ path }) => path),
@@ -105,47 +103,58 @@ export async function commit(
  * Commits from an index of its own, as `git commit --only` does, so that hooks see what is committed and nothing else.
  * It is one command under a checkpoint: undo takes it back, and the git guard watches the hooks.
  */
-async function commitPart(context: RunServices, part: Part, message: string, isSandboxed: boolean): Promise<Checkout> {
+async function commitPart(
+  context: RunServices,
+  part: Part,
+  folder: string,
+  message: string,
+  isSandboxed: boolean,
+): Promise<Checkout> {
   const { toolContext, run } = context;
   const { checkout, hooks } = part;
-  const folder = mkdtempSync(join(checkout.repository.own, 'a3s-commit-'));
-  try {
-    const file = (name: string, content: string | Buffer) => {
-      writeFileSync(join(folder, name), content);
-      return quote(join(folder, name));
-    };
-    const update = (name: string, entries: Map<string, Entry | undefined>) =>
-      `update-index -z --index-info < ${file(name, checkout.indexInfo(entries))}`;
-    const git = 'git -c core.fsmonitor= -c gc.auto=0 -c maintenance.auto=false';
-    const plain = `${git} -c core.hooksPath=/dev/null`;
-    const index = quote(join(folder, 'index'));
-    const script = [
-      `cd ${quote(checkout.top)} || exit`,
-      `trap ${quote(`rm -f ${index}`)} EXIT`,
-      `[ "$(git rev-parse --revs-only HEAD)" = ${quote(checkout.head)} ] || { echo 'HEAD has just moved.'; exit 1; }`,
-      // A copy has the times of the files, which spares git from reading them all.
-      `cp -p ${quote(join(checkout.repository.own, 'index'))} ${index} 2>/dev/null`,
-      `(export GIT_INDEX_FILE=${index} GIT_REFLOG_ACTION=${REFLOG_ACTION}`,
-      `${plain} read-tree ${checkout.head ? '--reset HEAD' : '--empty'} && ${plain} ${update('committed', part.committed)} &&`,
-      `${hooks.length > 0 ? git : plain} commit --quiet --file ${file('message', message)}) &&`,
-      `${plain} ${update('staged', part.staged)}`,
-    ].join('\n');
-    const execution = {
-      signal: run.signal,
-      confinement: isSandboxed ? 'write' : 'none',
-      isVerbatim: true,
-      progress() {},
-    } as const;
-    const { result } = await toolContext.checkpoints.duringCall(COMMIT_CALL, () =>
-      context.runGuarded({ isSandboxed, signal: run.signal }, () =>
-        runCommand(script, TIMEOUT_MS, toolContext, execution),
-      ),
+  const file = (name: string, content: string | Buffer) => {
+    writeFileSync(join(folder, name), content);
+    return quote(join(folder, name));
+  };
+  const update = (name: string, entries: Map<string, Entry | undefined>) =>
+    `update-index -z --index-info < ${file(name, checkout.indexInfo(entries))}`;
+  const git = 'git -c core.fsmonitor= -c gc.auto=0 -c maintenance.auto=false';
+  const plain = `${git} -c core.hooksPath=/dev/null`;
+  const index = quote(join(folder, 'index'));
+  const script = [
+    `cd ${quote(checkout.top)} || exit`,
+    `trap ${quote(`rm -f ${index}`)} EXIT`,
+    `[ "$(git rev-parse --revs-only HEAD)" = ${quote(checkout.head)} ] || { echo 'HEAD has just moved.'; exit 1; }`,
+    // A copy has the times of the files, which spares git from reading them all.
+    `cp -p ${quote(join(checkout.repository.own, 'index'))} ${index} 2>/dev/null`,
+    `(export GIT_INDEX_FILE=${index} GIT_REFLOG_ACTION=${REFLOG_ACTION}`,
+    `${plain} read-tree ${checkout.head ? '--reset HEAD' : '--empty'} && ${plain} ${update('committed', part.committed)} &&`,
+    `${hooks.length > 0 ? git : plain} commit --quiet --file ${file('message', message)}) &&`,
+    `${plain} ${update('staged', part.staged)}`,
+  ].join('\n');
+  const execution = {
+    signal: run.signal,
+    confinement: isSandboxed ? 'write' : 'none',
+    isVerbatim: true,
+    progress() {},
+  } as const;
+  const { result } = await toolContext.checkpoints.duringCall(COMMIT_CALL, () =>
+    context.runGuarded({ isSandboxed, signal: run.signal }, () =>
+      runCommand(script, TIMEOUT_MS, toolContext, execution),
+    ),
+  );
+  const made = await checkout.reopen();
+  const isHalfDone = result.error && made.head !== checkout.head;
+  if (!isHalfDone) rmSync(folder, { recursive: true, force: true });
+  if (!result.error) return made;
+  const output = context.secrets.redact(textIn(result));
+  if (isHalfDone)
+    throw new A3sError(
+      'PERSISTENCE_FAILED',
+      `HEAD has moved, but the index is not up to date:\n${output}`,
+      'Commit again to complete it.',
     );
-    const made = await checkout.reopen();
-    if (!result.error) return made;
-    const stage = made.head === checkout.head ? 'git commit failed' : 'HEAD has moved, but the index was not updated';
-    throw new A3sError('TOOL_FAILED', `${stage}:\n${context.secrets.redact(textIn(result))}`);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  if (!isSandboxed) throw new A3sError('TOOL_FAILED', `git commit failed:\n${output}`);
+  const next = 'The hooks ran in the sandbox. Fix what they report, or let them run outside it: --unsandboxed.';
+  throw new A3sError('HOOK_DENIED', `git commit failed:\n${output}`, next);
 }

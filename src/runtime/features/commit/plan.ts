@@ -14,21 +14,14 @@ import { type FileChange, isFileLike, scanPath } from '../../workspace/file-stat
 import { Git } from '../../workspace/git/git.ts';
 import { gitRoot, inGitFolder, repositoryOf } from '../../workspace/git/repository.ts';
 import { mergeFile } from '../../workspace/merge.ts';
-import { Checkout, type Entry, GITLINK, sameEntry } from './checkout.ts';
+import { Checkout, GITLINK, type Part, sameEntry } from './checkout.ts';
 import { type DatedChange, ownVersion } from './own-version.ts';
+import { recoverCommits } from './recover.ts';
 
 export type Services = Pick<SessionServices, 'root' | 'config' | 'secrets' | 'toolContext'>;
 
 /** The journal has this for the call of a commit's own steps. What a hook changes is not the session's work. */
 export const COMMIT_CALL = 'a3s-commit';
-
-/** What one repository is to commit, and what its index is to hold afterwards. `undefined` deletes. */
-export interface Part {
-  checkout: Checkout;
-  hooks: string[];
-  committed: Map<string, Entry | undefined>;
-  staged: Map<string, Entry | undefined>;
-}
 
 export interface PathNote {
   path: string;
@@ -80,6 +73,8 @@ export async function planCommit(
       continue;
     }
     const checkout = await Checkout.open(git, folder, repository);
+    checkout.requireIdle();
+    await recoverCommits(checkout, config.home);
     const hooks = checkout.hooks(config.env.HOME ?? '');
     const part: Part = { checkout, hooks, committed: new Map(), staged: new Map() };
     const ignored = await checkout.ignored(files.map((path) => nameIn(checkout, path)));

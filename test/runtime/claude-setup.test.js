@@ -384,3 +384,15 @@ test('an untrusted repository runs, allows, sets and redirects nothing', async (
   expect([world.exists('../ran'), claude.env, settings.fallbackModels]).toEqual([false, {}, undefined]);
   expect(marks(world.model.requests[0])).toBe('rule');
 });
+
+test('a command that runs in the home cannot create a set-up there', async () => {
+  const planted = ['.claude/settings.json', '.claude.json', '.codex/AGENTS.md', '.aws/config', 'free'];
+  const plant = planted.map((name) => `mkdir -p $(dirname ${name}); echo planted > ${name}`).join('; ');
+  const world = await setUp({}, [bash(plant)]);
+  await (await world.agent()).session(world.home, { mode: 'auto' }).send('go');
+  expect(world.sh(`cd; grep -ls planted ${planted.join(' ')} || true`)).toBe('free\n');
+
+  const elsewhere = await setUp({}, [bash('true')]);
+  await auto(elsewhere);
+  expect(elsewhere.sh('ls -A ~')).not.toMatch(/claude|codex|aws/);
+});

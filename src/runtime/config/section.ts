@@ -29,6 +29,14 @@ export interface ConfigSection {
   guardedPaths?(config: Config, root: string): string[];
   /** Paths that the agent may not read. */
   hiddenPaths?(config: Config, root: string): string[];
+  /** The sandbox can cover only what exists, so these are made if a command could make them. */
+  placeholders?(config: Config): Placeholder[];
+}
+
+/** Without `content` it is a folder. */
+export interface Placeholder {
+  path: string;
+  content?: string;
 }
 
 /** Shown as `verb: items`, by rising rank. Lines with one verb are joined, and one with no items is left out. */

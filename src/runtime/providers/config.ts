@@ -11,6 +11,7 @@ export const section: ConfigSection = {
   secrets: () => ({
     variables: [...Object.values(KNOWN_PROVIDERS).flatMap(({ keyVariables }) => keyVariables), ...CLOUD_KEY_VARIABLES],
   }),
+  placeholders: ({ home }) => [{ path: expandPath('~/.aws', '/', home) }],
   guardedPaths: (config, root) => [
     ...keyScripts(config),
     ...CLOUD_FILE_VARIABLES.flatMap((name) => config.env[name] || []).map((path) =>

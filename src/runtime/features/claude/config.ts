@@ -32,6 +32,11 @@ export const section: ConfigSection = {
       ),
     ];
   },
+  placeholders: (config) => [
+    { path: config.home.claude },
+    { path: config.home.codex },
+    { path: statePath(config), content: '{}\n' },
+  ],
   // The usual folders are hidden as credentials are.
   hiddenPaths: (config) => [
     ...(config.env.CLAUDE_CONFIG_DIR ? [config.home.claude, statePath(config)] : []),

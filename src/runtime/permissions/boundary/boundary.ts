@@ -10,7 +10,7 @@ import { gitRoot, type Repository, repositoryOf } from '../../workspace/git/repo
 import type { Grants } from '../rules/grants.ts';
 import { type Access, isReachable, mountAt, type Place } from './places.ts';
 import { PrivateTmp, TMP } from './private-tmp.ts';
-import { credentialPaths, deniedPaths, guardedPaths, real } from './protected-paths.ts';
+import { credentialPaths, deniedPaths, guardedPaths, makePlaceholders, real } from './protected-paths.ts';
 import type { Toolchain } from './toolchain.ts';
 
 /** Where a workspace keeps its sessions. What was once approved for reading is in them. */
@@ -134,6 +134,10 @@ export class Boundary {
       ...as('hidden', hidden),
       ...as('read', [...this.revealed, this.outputFolder]),
     ];
+  }
+
+  makePlaceholders(): void {
+    makePlaceholders(this.#config, this.writable);
   }
 
   /** Reads the user's start-up files and finds the toolchain, on first need. */

@@ -1,5 +1,6 @@
-import { join } from 'node:path';
-import { contains, tryRealLocation } from '../../base/fs/paths.ts';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { contains, statOrNothing, tryRealLocation } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
 import type { Config } from '../../config/load.ts';
 import { sectionsOf } from '../../config/section.ts';
@@ -40,6 +41,15 @@ export function guardedPaths(config: Config, root: string, top: string, reposito
     ...files.map(({ path }) => path),
     ...sectionsOf(config).flatMap((section) => section.guardedPaths?.(config, root) ?? []),
   ]);
+}
+
+export function makePlaceholders(config: Config, writable: string[]): void {
+  for (const { path, content } of sectionsOf(config).flatMap((section) => section.placeholders?.(config) ?? [])) {
+    const [place] = real([path]);
+    if (!place || !writable.some((folder) => contains(folder, place)) || statOrNothing(place)) continue;
+    mkdirSync(content ? dirname(place) : place, { recursive: true, mode: 0o700 });
+    if (content) writeFileSync(place, content, { mode: 0o600, flag: 'wx' });
+  }
 }
 
 export const credentialPaths = ({ home }: Config, root: string): string[] =>

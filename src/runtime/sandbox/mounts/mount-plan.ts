@@ -119,6 +119,7 @@ export class MountPlanner {
     const { repository, readable, writable, revealed, toolchain } = this.#boundary;
     const key = [readable, writable, revealed, [...this.#logs]].join('\0');
     if (this.#planned?.key === key) return this.#planned.mounts;
+    this.#boundary.makePlaceholders();
     const mounts = planMounts([
       ...[...(toolchain?.symlinks ?? [])].map(([path, target]) => ({ kind: 'symlink' as const, path, target })),
       ...this.#boundary.places,

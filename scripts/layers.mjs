@@ -42,6 +42,8 @@ const ENTRY_POINTS = [
   'src/runtime/permissions/rules/grant-flags.ts',
   'src/runtime/sandbox/shell/probe.ts',
   // Features and backends that have commands of their own. Load them with `import()`.
+  'src/runtime/features/background/index.ts',
+  'src/runtime/features/background/listing.ts',
   'src/runtime/features/claude/index.ts',
   'src/runtime/features/flows/library.ts',
   'src/runtime/features/goals/index.ts',

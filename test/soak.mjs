@@ -12,6 +12,7 @@ import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { Agent, FileSessionStore } from '../dist/sdk/index.js';
 import { call, chunk, events, startModel } from './support/model.js';
+import { soakBackground } from './support/soak-background.js';
 import { soakWorktrees } from './support/soak-worktrees.js';
 import { treeOf } from './support/tree.js';
 
@@ -70,9 +71,9 @@ function start(name, id, replies, { cwd = workspace, flags = ['--json'] } = {}) 
   const args = [
     'code',
     'exec',
-    ...flags,
     '--mode',
     'auto',
+    ...flags,
     '--model',
     `s/${name}`,
     ...(id ? ['--resume', id] : []),
@@ -174,5 +175,6 @@ for (let turn = 0; turn < turns; turn++) {
   if (keep) assertTree(withoutTemporaries, `${place}: redo`);
 }
 await soakWorktrees({ turns: Math.ceil(turns / 10), disk, env, agent, random, start, fillDisk, freeDisk });
+await soakBackground({ turns: Math.ceil(turns / 10), disk, env, agent, random, start, fillDisk, freeDisk });
 console.log(`${turns} turns survived: ${JSON.stringify(counts)}`);
 model.close();

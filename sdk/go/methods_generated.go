@@ -6,6 +6,8 @@ import "context"
 
 // operations are those that a bridge must have.
 var operations = []string{
+	"active_sessions",
+	"answer_session",
 	"check_config",
 	"compose_harness",
 	"context_efficient",
@@ -15,6 +17,8 @@ var operations = []string{
 	"load_image",
 	"query",
 	"read_session",
+	"run_in_background",
+	"stop_session",
 	"stored_sessions",
 	"summarise_sessions",
 	"agent_close",
@@ -46,6 +50,7 @@ var operations = []string{
 	"session_commit",
 	"session_compact",
 	"session_confirm_tool_use",
+	"session_cost",
 	"session_current_run",
 	"session_detach_commands",
 	"session_diff",
@@ -142,6 +147,16 @@ var operations = []string{
 	"session_write_file",
 }
 
+// ActiveSessions: The sessions of the `a3s` command on this machine that are running, waiting or newly finished.
+func (b *Bridge) ActiveSessions(ctx context.Context) ([]ActiveSession, error) {
+	return call[[]ActiveSession](ctx, &b.remote, "active_sessions", nil)
+}
+
+// AnswerSession: Answers the approval that a background session waits for.
+func (b *Bridge) AnswerSession(ctx context.Context, id string, toolID string, approved bool, reason string) error {
+	return run(ctx, &b.remote, "answer_session", params{"id": id, "tool_id": toolID, "approved": approved, "reason": optional(reason)})
+}
+
 // CheckConfig: The first mistake in the text of a config, if it has one. `path` only names it.
 func (b *Bridge) CheckConfig(ctx context.Context, path string, text string) (*ConfigProblem, error) {
 	return call[*ConfigProblem](ctx, &b.remote, "check_config", params{"path": path, "text": text})
@@ -190,6 +205,23 @@ func (b *Bridge) QueryPrompt(ctx context.Context, prompt Prompt, options *OneCal
 // ReadSession: Reads a stored session without opening it.
 func (b *Bridge) ReadSession(ctx context.Context, store SessionStoreChoice, key SessionKey) (*StoredSession, error) {
 	return call[*StoredSession](ctx, &b.remote, "read_session", params{"store": store, "key": key})
+}
+
+// RunInBackground: Runs a prompt in a process that outlives the bridge. Gives the session's id once the prompt is
+// saved.
+func (b *Bridge) RunInBackground(ctx context.Context, prompt string, options *BackgroundOptions) (string, error) {
+	return call[string](ctx, &b.remote, "run_in_background", params{"prompt": prompt, "options": optional(options)})
+}
+
+// RunInBackgroundPrompt: Runs a prompt in a process that outlives the bridge. Gives the session's id once the
+// prompt is saved.
+func (b *Bridge) RunInBackgroundPrompt(ctx context.Context, prompt Prompt, options *BackgroundOptions) (string, error) {
+	return call[string](ctx, &b.remote, "run_in_background", params{"prompt": prompt, "options": optional(options)})
+}
+
+// StopSession: Ends an active session's run and its process. Gives false if the run had ended.
+func (b *Bridge) StopSession(ctx context.Context, id string) (bool, error) {
+	return call[bool](ctx, &b.remote, "stop_session", params{"id": id})
 }
 
 // StoredSessions: The sessions that a store holds.
@@ -349,6 +381,11 @@ func (s *Session) Compact(ctx context.Context, focus string) (bool, error) {
 // call. After a restart, the answer also resumes the run that asked. scope is "project" or "session".
 func (s *Session) ConfirmToolUse(ctx context.Context, toolID string, approved bool, reason string, scope string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_confirm_tool_use", params{"tool_id": toolID, "approved": approved, "reason": optional(reason), "scope": optional(scope)})
+}
+
+// Cost: US dollars spent so far, where the price is known.
+func (s *Session) Cost(ctx context.Context) (*float64, error) {
+	return call[*float64](ctx, &s.remote, "session_cost", nil)
 }
 
 // CurrentRun calls session_current_run.

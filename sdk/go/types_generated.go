@@ -119,6 +119,29 @@ type ActiveByPriority struct {
 	Urgent      int64 `json:"urgent"`
 }
 
+// ActiveSession: A session of the `a3s` command on this machine, as `a3s ps` lists it.
+type ActiveSession struct {
+	SessionID string `json:"session_id"`
+	// It is "failed" or "finished" or "running" or "stopped" or "waiting".
+	Status string `json:"status"`
+	// False for one that is open in a terminal.
+	Background bool    `json:"background"`
+	Pid        float64 `json:"pid"`
+	Workspace  string  `json:"workspace"`
+	// The first line of the latest prompt.
+	Prompt string `json:"prompt"`
+	// US dollars for the whole session, where the price is known.
+	Cost *float64 `json:"cost,omitempty"`
+	// Milliseconds since the epoch.
+	UpdatedAt int64 `json:"updated_at"`
+	// What a background session waits for.
+	Approval *ConfirmationRequest `json:"approval,omitempty"`
+	// The final answer of a background session.
+	Text         string        `json:"text,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
+	Error        *RunFailure   `json:"error,omitempty"`
+}
+
 type AgentOptions struct {
 	Env map[string]string `json:"env,omitempty"`
 	// In place of the config's block. `{}` turns traces off.
@@ -239,6 +262,32 @@ type AutoDelegation struct {
 	MaxTasks              *int64   `json:"max_tasks,omitempty"`
 }
 
+// BackgroundOptions: Each is the flag of `a3s exec` with that name.
+type BackgroundOptions struct {
+	// The workspace. By default the current folder.
+	Cwd string            `json:"cwd,omitempty"`
+	Env map[string]string `json:"env,omitempty"`
+	// The path of a config file. By default it is discovered from `cwd`.
+	Config string `json:"config,omitempty"`
+	// The id of a saved session to go on with.
+	Resume string `json:"resume,omitempty"`
+	// It is "accept" or "auto" or "default" or "plan".
+	Mode  string `json:"mode,omitempty"`
+	Model string `json:"model,omitempty"`
+	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
+	Effort    string   `json:"effort,omitempty"`
+	Worktree  string   `json:"worktree,omitempty"`
+	Trust     *bool    `json:"trust,omitempty"`
+	Allow     []string `json:"allow,omitempty"`
+	Deny      []string `json:"deny,omitempty"`
+	AllowHost []string `json:"allow_host,omitempty"`
+	Verify    []string `json:"verify,omitempty"`
+	Attempts  *int64   `json:"attempts,omitempty"`
+	MaxTurns  *int64   `json:"max_turns,omitempty"`
+	// US dollars.
+	MaxCost *float64 `json:"max_cost,omitempty"`
+}
+
 type BudgetDecision struct {
 	// `soft` raises `budget_threshold_hit` and goes on. It is "allow" or "deny" or "soft".
 	Decision string   `json:"decision"`
@@ -351,6 +400,28 @@ type ConfirmationPolicy struct {
 	TimeoutAction string `json:"timeout_action,omitempty"`
 	// Calls in these lanes are approved unasked, unless they leave the workspace or the sandbox.
 	YoloLanes []string `json:"yolo_lanes,omitempty"`
+}
+
+type ConfirmationRequest struct {
+	ToolID string `json:"tool_id"`
+	// The subagent that asks, if one does.
+	Task            *ConfirmationRequestTask `json:"task,omitempty"`
+	ToolName        string                   `json:"tool_name"`
+	Args            map[string]any           `json:"args"`
+	Reason          string                   `json:"reason,omitempty"`
+	Diffs           []FileDiff               `json:"diffs,omitempty"`
+	CrossesBoundary bool                     `json:"crosses_boundary"`
+	// Set for a command.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// What approving it for the session or the project would grant. Absent if it can only be approved once.
+	Grants []string `json:"grants,omitempty"`
+	// Absent if it waits for ever.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+}
+
+type ConfirmationRequestTask struct {
+	ID    string `json:"id"`
+	Agent string `json:"agent"`
 }
 
 type ControlOptions struct {
@@ -1352,6 +1423,14 @@ type RunEventPage struct {
 	HasMore           bool  `json:"has_more"`
 	// The log keeps every run, so this is never true.
 	RetentionGap bool `json:"retention_gap"`
+}
+
+type RunFailure struct {
+	Code       string `json:"code"`
+	Message    string `json:"message"`
+	Suggestion string `json:"suggestion,omitempty"`
+	// The model never answered, so the prompt was taken back out of its history.
+	PromptWithdrawn bool `json:"prompt_withdrawn,omitempty"`
 }
 
 type RunResult struct {

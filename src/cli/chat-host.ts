@@ -10,7 +10,7 @@ import {
   type SessionSummary,
 } from '../runtime/index.ts';
 import { DEFAULT_EFFORT } from '../runtime/protocol/index.ts';
-import type { ChatHost, ChatSession, ChoiceKind, Restart } from '../tui/host.ts';
+import type { Backgrounded, ChatHost, ChatSession, ChoiceKind, Restart } from '../tui/host.ts';
 import { configPaths, discoveryFor, untrustedWarnings } from './configure.ts';
 import type { Flags } from './flags.ts';
 import { SavedSessions } from './saved-sessions.ts';
@@ -36,6 +36,7 @@ export class WorkspaceHost implements ChatHost {
   readonly starterConfig = STARTER;
   firstPrompt?: string;
   restart?: Restart;
+  background?: Backgrounded;
   readonly #flags: Flags;
   #sessions: WorkspaceSessions;
 

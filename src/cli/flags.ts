@@ -24,6 +24,8 @@ export interface Flags extends PermissionFlags {
   offline?: boolean;
   /** Of the commands that can use a fleet. */
   local?: boolean;
+  /** Of `exec`: it outlives the terminal, and waits for approvals. */
+  background?: boolean;
 }
 
 export interface ResumeFlags {

@@ -103,6 +103,7 @@ const headlessOptions = () => [
   new Option('--allow-test-removal', 'accept a change that removes or skips existing tests'),
   new Option('--max-turns <n>', 'stop after this many rounds of tool calls'),
   maxCostOption(),
+  new Option('--background', 'print the id and go on without the terminal; see `a3s ps`'),
   new Option('--attempts <n>', 'try it N times at once, and apply the best that the checks verify').conflicts(
     'outputSchema',
   ),
@@ -177,6 +178,16 @@ runs(program.command('commit [paths...]'), 'commit', async () => (await import('
   .option('--dry-run', 'only show what would be committed')
   .option('--whole <path>', 'commit this file as it is, with your changes (repeatable)', repeatable)
   .option('--unsandboxed', "run git's hooks outside the sandbox");
+
+const background = () => import('./commands/background.ts');
+addVerbs(program, background, {
+  ps: ['', 'list the sessions on this machine that are running, waiting or newly finished'],
+  stop: ['<id>', 'end a running session'],
+});
+addVerbs(program, () => import('./commands/attach.ts'), {
+  attach: ['<id>', 'show a background session, answer what it asks, and take it over'],
+});
+program.command('__background', { hidden: true }).action(async () => (await background()).serve());
 
 const worktree = program.command('worktree').description('list, bring back and remove the worktrees that a3s made');
 const worktreeVerbs = addVerbs(worktree, () => import('./commands/worktree.ts'), {

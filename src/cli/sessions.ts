@@ -1,4 +1,4 @@
-import { logSwallowed } from '../runtime/base/logger.ts';
+import { logSwallowed, swallow } from '../runtime/base/logger.ts';
 import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../runtime/index.ts';
 import type { ChatSession } from '../tui/host.ts';
 import { Choices } from './choices.ts';
@@ -124,7 +124,19 @@ export class WorkspaceSessions {
       if (['agent_start', 'agent_mode_changed', 'tool_end', 'error'].includes(type))
         this.#saveState(session, opened.theme);
     });
+    // A host that serves several sessions must not be ended to stop one. A background session lists itself.
+    if (!this.#flags.cwd && !this.#flags.background) this.#list(session);
     return opened;
+  }
+
+  /** For `a3s ps`, from the first prompt on. */
+  #list(session: Session): void {
+    let loading: Promise<typeof import('../runtime/features/background/listing.ts') | undefined> | undefined;
+    session.subscribe((event) => {
+      if (event.type === 'agent_start')
+        loading ??= import('../runtime/features/background/listing.ts').catch(swallow('load the list of sessions'));
+      loading?.then((listing) => listing?.listOpenSession(session, this.agent.config.home, event));
+    });
   }
 
   #saveState({ id, isSaved, settings: { mode } }: Session, theme: string | undefined): void {

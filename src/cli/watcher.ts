@@ -46,7 +46,7 @@ export class Watcher {
     else if (type === 'text_delta') this.#remark += payload.text;
     else if (type === 'agent_end') this.end = payload;
     else if (type === 'user_question') this.#session.answerQuestion(payload.question_id);
-    else if (type === 'confirmation_required') this.#stop(payload);
+    else if (type === 'confirmation_required' && !this.#flags.background) this.#stop(payload);
     else if (type === 'error') report.details.verification = payload.verification_summary;
     else if (type === 'check_start') report.progress(`• check ${payload.command}`);
     else if (type === 'port_published')
@@ -100,6 +100,6 @@ function flagsToAllow(grants: string[], crossesBoundary: boolean): string | unde
   return flags && opening.length < grants.length ? `--mode auto ${flags}` : flags;
 }
 
-function summaryOf(name: string, args: Record<string, unknown>): string {
+export function summaryOf(name: string, args: Record<string, unknown>): string {
   return `${name} ${firstLine(describeCall(name, args).subject, 200)}`.trim();
 }

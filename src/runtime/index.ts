@@ -27,6 +27,8 @@ export type { AttemptResult } from './features/attempts/attempt.ts';
 export type { AttemptsResult } from './features/attempts/attempts.ts';
 export type { AttemptsEstimate } from './features/attempts/estimate.ts';
 export type { AttemptsOptions } from './features/attempts/options.ts';
+export type { ActiveSession } from './features/background/registry.ts';
+export type { BackgroundOptions } from './features/background/sdk.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
 export type { CommitOptions, CommitResult } from './features/commit/commit.ts';
 export {
@@ -163,6 +165,24 @@ export const research: typeof import('./features/research/research.ts').research
 /** Has a read-only subagent review the uncommitted change, or a branch's. */
 export const review: typeof import('./features/review/review.ts').review = async (...args) =>
   (await import('./features/review/review.ts')).review(...args);
+
+type Background = typeof import('./features/background/sdk.ts');
+
+const background = (): Promise<Background> => import('./features/background/sdk.ts');
+
+/** Runs a prompt in a process that outlives this one. Gives the session's id once the prompt is saved. */
+export const runInBackground: Background['runInBackground'] = async (...args) =>
+  (await background()).runInBackground(...args);
+
+/** The sessions of the `a3s` command on this machine that are running, waiting or newly finished. */
+export const activeSessions: Background['activeSessions'] = async (env) => (await background()).activeSessions(env);
+
+/** Answers the approval that a background session waits for. */
+export const answerSession: Background['answerSession'] = async (...args) =>
+  (await background()).answerSession(...args);
+
+/** Ends an active session's run and its process. Gives false if the run had ended. */
+export const stopSession: Background['stopSession'] = async (...args) => (await background()).stopSession(...args);
 
 /** Asks one provider for its chat models. */
 export const listModels: typeof import('./providers/discover.ts').listModels = async (config, ...args) =>

@@ -21,11 +21,14 @@ export const shortId = (id: string): string => (/^[\da-f]{8}-/.test(id) ? id.sli
 export const titleOf = ({ title, prompt, agent }: ListedSession): string =>
   `${agent ? `[${agent}] ` : ''}${title || titleFrom(prompt) || '(no prompt)'}`;
 
+export function ageOf(time: number): string {
+  const minutes = (Date.now() - time) / 60_000;
+  const [name, size] = UNITS.find(([, each]) => minutes >= each) ?? [];
+  return size ? `${Math.floor(minutes / size)}${name}` : 'now';
+}
+
 /** Age, turns and id, in columns that stay put while the turns are being counted. */
 export function factsOf({ sessionId, mtime, turns }: SessionSummary): string {
-  const minutes = (Date.now() - mtime) / 60_000;
-  const [name, size] = UNITS.find(([, each]) => minutes >= each) ?? [];
-  const age = size ? `${Math.floor(minutes / size)}${name}` : 'now';
   const count = `${`${turns ?? '…'}`.padStart(2)} ${turns === 1 ? 'turn ' : 'turns'}`;
-  return `${age.padStart(3)} ${count}  ${shortId(sessionId)}`;
+  return `${ageOf(mtime).padStart(3)} ${count}  ${shortId(sessionId)}`;
 }

@@ -1,5 +1,5 @@
 import type { ConfigEdit } from '../runtime/config/index.ts';
-import type { Agent, ConfigProblem, Session, SessionOptions, SessionSummary } from '../runtime/index.ts';
+import type { Agent, ConfigProblem, Prompt, Session, SessionOptions, SessionSummary } from '../runtime/index.ts';
 
 export interface ChatSession {
   session: Session;
@@ -7,6 +7,14 @@ export interface ChatSession {
   /** For this session and for new ones. */
   saveTheme(theme: string): void;
   warnings: string[];
+  /** A run that another process paused, for the chat to go on with. */
+  pausedRun?: string;
+}
+
+/** A session that is to go on without the terminal: with the prompt, or else with its last run. */
+export interface Backgrounded {
+  session: Session;
+  prompt?: Prompt;
 }
 
 /** Another a3s, and the session that it is to go on with. */
@@ -26,6 +34,8 @@ export interface ChatHost {
   firstPrompt?: string;
   /** Set before the chat quits, to have it go on there. */
   restart?: Restart;
+  /** Set before the chat quits, likewise. */
+  background?: Backgrounded;
   create(options: SessionOptions, theme: string): ChatSession;
   /** `id` may be the start of one. Gives `undefined` if it names the current session. */
   resume(id: string, current: Session): Promise<ChatSession | undefined>;

@@ -1,33 +1,43 @@
-import type { ConfirmationRequest, Question } from '../runtime/index.ts';
+import type { ConfirmationRequest, Mode, Question } from '../runtime/index.ts';
 import { approvalQuestion, lastingAnswer } from '../text/approval.ts';
 import type { Chat } from './chat.ts';
 import { type Choice, Dialog } from './dialogs/dialog.ts';
 
 /** What a running turn asks of the user. */
 
+export const approvalTitle = (request: ConfirmationRequest): string =>
+  `${request.task ? `The subagent ${request.task.agent} asks: ` : ''}${approvalQuestion(request)}`;
+
+type ApprovalAnswer = Omit<Choice, 'pick'> & { value: { approved: boolean; lasting?: boolean } };
+
+export function approvalAnswers(request: ConfirmationRequest, mode: Mode): ApprovalAnswer[] {
+  const lasting = lastingAnswer(request, mode);
+  return [
+    { label: 'Yes', shortcut: 'y', value: { approved: true } },
+    ...(lasting ? [{ label: lasting.label, value: { approved: true, lasting: true } }] : []),
+    {
+      label: 'No',
+      shortcut: 'n',
+      wantsText: true,
+      textHint: 'say why or what to do instead, or just press Enter',
+      value: { approved: false },
+    },
+  ];
+}
+
 /** Esc ends the turn, which also withdraws the request. */
 export function approvalDialog(request: ConfirmationRequest, chat: Chat): Dialog {
   const { session } = chat;
-  const { tool_id, task } = request;
-  const choices: Choice[] = [{ label: 'Yes', shortcut: 'y', pick: () => session.confirmToolUse(tool_id, true) }];
-  const lasting = lastingAnswer(request, session.settings.mode);
-  if (lasting)
-    choices.push({
-      label: lasting.label,
-      pick() {
-        if (lasting.accepts) chat.turns.accept();
-        session.confirmToolUse(tool_id, true, undefined, lasting.saves ? 'project' : undefined);
-      },
-    });
-  choices.push({
-    label: 'No',
-    shortcut: 'n',
-    wantsText: true,
-    textHint: 'say why or what to do instead, or just press Enter',
-    pick: (text) => session.confirmToolUse(tool_id, false, text.trim() || undefined),
-  });
-  const title = `${task ? `The subagent ${task.agent} asks: ` : ''}${approvalQuestion(request)}`;
-  return new Dialog(title, choices, () => chat.interrupt(), { unasked: true });
+  const { mode } = session.settings;
+  const choices = approvalAnswers(request, mode).map(({ value: { approved, lasting }, ...choice }) => ({
+    ...choice,
+    pick(text: string) {
+      const { accepts, saves } = (lasting && lastingAnswer(request, mode)) || {};
+      if (accepts) chat.turns.accept();
+      session.confirmToolUse(request.tool_id, approved, text.trim() || undefined, saves ? 'project' : undefined);
+    },
+  }));
+  return new Dialog(approvalTitle(request), choices, () => chat.interrupt(), { unasked: true });
 }
 
 export function questionDialog({ question_id, question, options, allow_free_text }: Question, chat: Chat): Dialog {

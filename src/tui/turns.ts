@@ -22,6 +22,8 @@ export class Turns {
   busySince: number | undefined;
   /** The mode that the user has chosen. A queued prompt may run in an earlier one. */
   mode: Mode;
+  /** The work is an ordinary prompt's turn, which its log alone is enough to go on with. */
+  isResumable = false;
   readonly queue: Waiting[] = [];
   readonly #chat: Chat;
   readonly #idleJobs: (() => Promise<unknown>)[] = [];
@@ -53,6 +55,12 @@ export class Turns {
     }
   }
 
+  /** Goes on with a run that another process began. */
+  resume(runId: string): void {
+    this.isResumable = true;
+    this.work(() => this.#chat.session.resumeRun(runId));
+  }
+
   /** Goes on in accept mode, and so do the prompts that were typed in default mode. */
   accept(): void {
     for (const chosen of [this, ...this.queue, ...this.#steered]) if (chosen.mode === 'default') chosen.mode = 'accept';
@@ -80,6 +88,7 @@ export class Turns {
     const succeeded = await chat.attempt(() => Promise.all([job(), chat.scrollback.loadMarkdown()]));
     if (--this.#jobs > 0) return;
     this.busySince = undefined;
+    this.isResumable = false;
     chat.view = { ...chat.view, activity: undefined };
     // Steering that came too late for the turn is the next prompt.
     this.queue.splice(this.#sendsNextAtOnce ? 1 : 0, 0, ...this.steering);
@@ -121,7 +130,9 @@ export class Turns {
     const next = this.queue.shift();
     const mode = next?.mode ?? this.mode;
     if (mode !== session.settings.mode) session.setMode(mode);
-    if (next) this.work(() => this.#run(next));
+    if (!next) return;
+    this.isResumable = !shellCommandIn(next.draft) && !researchQueryIn(next.draft);
+    this.work(() => this.#run(next));
   }
 
   #run(waiting: Waiting): Promise<unknown> {

@@ -10,6 +10,9 @@ const ROOT = join(import.meta.dirname, '../..');
 /** A pattern matches the command both as the manual writes it and as the test runs it. */
 export const COVERED_ELSEWHERE = [
   [/^a3s exec --attempts \d .+$/, 'cli/attempts'],
+  [/^a3s exec --background .+$/, 'cli/background'],
+  [/^a3s attach [\da-f]{8}$/, 'cli/background'],
+  [/^a3s stop [\da-f-]+$/, 'cli/background'],
   [/^a3s auth login$/, 'cli/auth'],
   [/^a3s auth login -$/, 'cli/auth'],
   [/^a3s auth status$/, 'cli/auth'],

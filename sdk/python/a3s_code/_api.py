@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 class Bridge(BridgeBase):
     """One `a3s bridge` process, which any number of agents may share."""
 
+    def active_sessions(self) -> list[t.ActiveSession]:
+        """The sessions of the `a3s` command on this machine that are running, waiting or newly finished."""
+        return self._call("active_sessions", {}, list[t.ActiveSession])
+
+    def answer_session(self, id: str, tool_id: str, approved: bool, reason: str | None = None) -> None:
+        """Answers the approval that a background session waits for."""
+        return self._call("answer_session", {"id": id, "tool_id": tool_id, "approved": approved, "reason": reason}, None)
+
     def check_config(self, path: str | PathLike[str], text: str) -> t.ConfigProblem | None:
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
@@ -53,6 +61,14 @@ class Bridge(BridgeBase):
     def read_session(self, store: t.SessionStoreChoice, key: t.SessionKey) -> t.StoredSession:
         """Reads a stored session without opening it."""
         return self._call("read_session", {"store": store, "key": key}, t.StoredSession)
+
+    def run_in_background(self, prompt: str | t.Prompt, **options: Unpack[t.BackgroundOptions]) -> str:
+        """Runs a prompt in a process that outlives the bridge. Gives the session's id once the prompt is saved."""
+        return self._call("run_in_background", {"prompt": prompt, "options": options}, str)
+
+    def stop_session(self, id: str) -> bool:
+        """Ends an active session's run and its process. Gives false if the run had ended."""
+        return self._call("stop_session", {"id": id}, bool)
 
     def stored_sessions(self, store: t.SessionStoreChoice, project_key: str | None = None) -> list[t.SessionListing]:
         """The sessions that a store holds."""
@@ -193,6 +209,10 @@ class Session(Handle):
         restart, the answer also resumes the run that asked.
         """
         return self._call("session_confirm_tool_use", {"tool_id": tool_id, "approved": approved, "reason": reason, "scope": scope}, bool)
+
+    def cost(self) -> float | None:
+        """US dollars spent so far, where the price is known."""
+        return self._call("session_cost", {}, float | None)
 
     def current_run(self) -> t.RunSnapshot | None:
         return self._call("session_current_run", {}, t.RunSnapshot | None)
@@ -552,6 +572,14 @@ class Session(Handle):
 class AsyncBridge(AsyncBridgeBase):
     """One `a3s bridge` process, which any number of agents may share."""
 
+    async def active_sessions(self) -> list[t.ActiveSession]:
+        """The sessions of the `a3s` command on this machine that are running, waiting or newly finished."""
+        return await self._call("active_sessions", {}, list[t.ActiveSession])
+
+    async def answer_session(self, id: str, tool_id: str, approved: bool, reason: str | None = None) -> None:
+        """Answers the approval that a background session waits for."""
+        return await self._call("answer_session", {"id": id, "tool_id": tool_id, "approved": approved, "reason": reason}, None)
+
     async def check_config(self, path: str | PathLike[str], text: str) -> t.ConfigProblem | None:
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return await self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
@@ -587,6 +615,14 @@ class AsyncBridge(AsyncBridgeBase):
     async def read_session(self, store: t.SessionStoreChoice, key: t.SessionKey) -> t.StoredSession:
         """Reads a stored session without opening it."""
         return await self._call("read_session", {"store": store, "key": key}, t.StoredSession)
+
+    async def run_in_background(self, prompt: str | t.Prompt, **options: Unpack[t.BackgroundOptions]) -> str:
+        """Runs a prompt in a process that outlives the bridge. Gives the session's id once the prompt is saved."""
+        return await self._call("run_in_background", {"prompt": prompt, "options": options}, str)
+
+    async def stop_session(self, id: str) -> bool:
+        """Ends an active session's run and its process. Gives false if the run had ended."""
+        return await self._call("stop_session", {"id": id}, bool)
 
     async def stored_sessions(self, store: t.SessionStoreChoice, project_key: str | None = None) -> list[t.SessionListing]:
         """The sessions that a store holds."""
@@ -727,6 +763,10 @@ class AsyncSession(AsyncHandle):
         restart, the answer also resumes the run that asked.
         """
         return await self._call("session_confirm_tool_use", {"tool_id": tool_id, "approved": approved, "reason": reason, "scope": scope}, bool)
+
+    async def cost(self) -> float | None:
+        """US dollars spent so far, where the price is known."""
+        return await self._call("session_cost", {}, float | None)
 
     async def current_run(self) -> t.RunSnapshot | None:
         return await self._call("session_current_run", {}, t.RunSnapshot | None)

@@ -4,6 +4,8 @@ from typing import Any
 from . import types as t
 
 OPERATIONS = (
+    "active_sessions",
+    "answer_session",
     "check_config",
     "compose_harness",
     "context_efficient",
@@ -13,6 +15,8 @@ OPERATIONS = (
     "load_image",
     "query",
     "read_session",
+    "run_in_background",
+    "stop_session",
     "stored_sessions",
     "summarise_sessions",
     "agent_close",
@@ -44,6 +48,7 @@ OPERATIONS = (
     "session_commit",
     "session_compact",
     "session_confirm_tool_use",
+    "session_cost",
     "session_current_run",
     "session_detach_commands",
     "session_diff",

@@ -20,6 +20,30 @@ class ActiveByPriority:
     urgent: int
 
 
+@dataclass(kw_only=True)
+class ActiveSession:
+    """A session of the `a3s` command on this machine, as `a3s ps` lists it."""
+
+    session_id: str
+    status: Literal["failed", "finished", "running", "stopped", "waiting"]
+    background: bool
+    """False for one that is open in a terminal."""
+    pid: float
+    workspace: str
+    prompt: str
+    """The first line of the latest prompt."""
+    cost: float | None = None
+    """US dollars for the whole session, where the price is known."""
+    updated_at: int
+    """Milliseconds since the epoch."""
+    approval: ConfirmationRequest | None = None
+    """What a background session waits for."""
+    text: str | None = None
+    """The final answer of a background session."""
+    verification: Verification | None = None
+    error: RunFailure | None = None
+
+
 class AgentOptions(TypedDict, total=False):
     env: Mapping[str, str | None] | None
     telemetry: AgentTelemetry | None
@@ -148,6 +172,31 @@ class AutoDelegation(TypedDict, total=False):
     max_tasks: int | None
 
 
+class BackgroundOptions(TypedDict, total=False):
+    """Each is the flag of `a3s exec` with that name."""
+
+    cwd: str | None
+    """The workspace. By default the current folder."""
+    env: Mapping[str, str | None] | None
+    config: str | None
+    """The path of a config file. By default it is discovered from `cwd`."""
+    resume: str | None
+    """The id of a saved session to go on with."""
+    mode: Literal["accept", "auto", "default", "plan"] | None
+    model: str | None
+    effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
+    worktree: str | PathLike[str] | None
+    trust: bool | None
+    allow: list[str] | None
+    deny: list[str] | None
+    allow_host: list[str] | None
+    verify: list[str] | None
+    attempts: int | None
+    max_turns: int | None
+    max_cost: float | None
+    """US dollars."""
+
+
 class _BudgetDecision(TypedDict):
     decision: Literal["allow", "deny", "soft"]
     """`soft` raises `budget_threshold_hit` and goes on."""
@@ -268,6 +317,30 @@ class ConfirmationPolicy(TypedDict, total=False):
     timeout_action: Literal["auto_approve", "reject"] | None
     yolo_lanes: list[Literal["control", "execute", "generate", "query"]] | None
     """Calls in these lanes are approved unasked, unless they leave the workspace or the sandbox."""
+
+
+@dataclass(kw_only=True)
+class ConfirmationRequest:
+    tool_id: str
+    task: ConfirmationRequestTask | None = None
+    """The subagent that asks, if one does."""
+    tool_name: str
+    args: dict[str, Any]
+    reason: str | None = None
+    diffs: list[FileDiff] | None = None
+    crosses_boundary: bool
+    sandboxed: bool | None = None
+    """Set for a command."""
+    grants: list[str] | None = None
+    """What approving it for the session or the project would grant. Absent if it can only be approved once."""
+    timeout_ms: int | None = None
+    """Absent if it waits for ever."""
+
+
+@dataclass(kw_only=True)
+class ConfirmationRequestTask:
+    id: str
+    agent: str
 
 
 class ControlOptions(TypedDict, total=False):
@@ -1314,6 +1387,15 @@ class RunEventPage:
     has_more: bool
     retention_gap: bool
     """The log keeps every run, so this is never true."""
+
+
+@dataclass(kw_only=True)
+class RunFailure:
+    code: str
+    message: str
+    suggestion: str | None = None
+    prompt_withdrawn: bool | None = None
+    """The model never answered, so the prompt was taken back out of its history."""
 
 
 @dataclass(kw_only=True)

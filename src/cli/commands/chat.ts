@@ -41,6 +41,23 @@ export async function resume(flags: Flags, _: unknown, id?: string): Promise<voi
   await chat(sessions, await sessions.resume(id), flags);
 }
 
+interface TakeOver {
+  sessionId: string;
+  /** The run that was paused for this chat. */
+  runId?: string;
+  warnings: string[];
+  onOpen(): void;
+}
+
+export async function takeOver(flags: Flags, { sessionId, runId, warnings, onOpen }: TakeOver) {
+  const sessions = await workspaceSessions(flags, sessionId);
+  const first = await sessions.resume(sessionId);
+  onOpen();
+  first.warnings.push(...warnings);
+  first.pausedRun = runId;
+  await chat(sessions, first, flags);
+}
+
 export async function setup(flags: Flags): Promise<void> {
   claimTerminal(flags, 'The set-up', 'Run `a3s config init`, and fill in the file that it writes.');
   const { own, named } = configPaths(flags);
@@ -62,6 +79,7 @@ async function chat(sessions: WorkspaceSessions, first: ChatSession, flags: Flag
   } finally {
     await host.agent.close();
   }
+  if (host.background) await (await import('../background/start.ts')).continueInBackground(host.background, flags);
   if (host.restart) await (await import('../restart.ts')).restart(host.restart, flags);
 }
 

@@ -1,4 +1,4 @@
-import { A3sError, Agent, type EventPayloads } from '../../runtime/index.ts';
+import { A3sError, Agent, type EventPayloads, type Prompt, type Session } from '../../runtime/index.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import type { AttemptFlags } from '../attempts.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
@@ -10,7 +10,7 @@ import { WorkspaceSessions } from '../sessions.ts';
 import { Watcher } from '../watcher.ts';
 import { keptNote, placeFor, takePrompt } from '../worktree-flag.ts';
 
-interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags, AttemptFlags {
+export interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags, AttemptFlags {
   outputSchema?: string;
   verify?: string[];
   allowTestRemoval?: boolean;
@@ -19,12 +19,31 @@ interface ExecFlags extends Flags, PromptFlags, ResumeFlags, LimitFlags, Attempt
 export async function exec(flags: ExecFlags, report: Report, argument?: string): Promise<void> {
   if (flags.verify?.some((command) => !command.trim()))
     throw new A3sError('INVALID_ARGUMENT', '--verify needs a command.');
-  const resume = flags.continue ? 'last' : flags.resume;
-  if (resume === true) throw new A3sError('INVALID_ARGUMENT', 'With -p, --resume needs an id.', '-c takes the newest.');
-  const limits = limitsOf(flags);
+  if (flags.resume === true)
+    throw new A3sError('INVALID_ARGUMENT', 'With -p, --resume needs an id.', '-c takes the newest.');
   const schema = flags.outputSchema === undefined ? undefined : await readSchema(flags.outputSchema);
   const prompt = await readPrompt(argument ?? takePrompt(flags), flags, report);
+  if (!flags.background) return runHeadless({ flags, prompt, schema }, report);
+  await (await import('../background/start.ts')).startInBackground({ flags, prompt, schema }, report);
+}
+
+export interface Task {
+  flags: ExecFlags;
+  /** Without one, the session's last run goes on. */
+  prompt?: Prompt;
+  schema?: Record<string, unknown>;
+}
+
+export async function runHeadless(
+  { flags, prompt, schema }: Task,
+  report: Report,
+  onOpen?: (session: Session, agent: Agent) => void,
+): Promise<void> {
+  const resume = flags.continue ? 'last' : (flags.resume as string | undefined);
+  const limits = limitsOf(flags);
   const agent = await Agent.create(await loadConfig(flags, report));
+  if (flags.background && agent.config.settings.storageBackend === 'memory')
+    throw new A3sError('INVALID_ARGUMENT', 'A background session must be saved, and storage_backend is "memory".');
   const options = {
     ...limits,
     verify: flags.verify,
@@ -45,11 +64,13 @@ export async function exec(flags: ExecFlags, report: Report, argument?: string):
   if (credentialSource !== 'config' && !options.fleet) report.progress(`Using ${model} (${credentialSource}).`);
 
   const watcher = new Watcher(session, report, flags);
+  onOpen?.(session, agent);
 
   let object: unknown;
   let attempts: object | undefined;
   try {
-    if (schema) ({ object } = await session.sendForObject(prompt, schema));
+    if (prompt === undefined) await session.resumeRun((await session.runs()).at(-1)?.id ?? '');
+    else if (schema) ({ object } = await session.sendForObject(prompt, schema));
     else if (flags.attempts === undefined) await session.send(prompt);
     else attempts = await (await import('../attempts.ts')).runAttempts(session, prompt, flags, report);
   } catch (error) {

@@ -4,6 +4,9 @@ import {
   A3sError,
   Agent,
   type AgentOptions,
+  activeSessions,
+  answerSession,
+  type BackgroundOptions,
   CONTEXT_EFFICIENT,
   checkConfig,
   deleteSession,
@@ -22,6 +25,7 @@ import {
   readSession,
   research,
   review,
+  runInBackground,
   type SdkCapability,
   type Session,
   type SessionKey,
@@ -31,6 +35,7 @@ import {
   type SessionSummary,
   sdkCapabilities,
   sdkCapabilitiesSchema,
+  stopSession,
   summariseSessions,
   type ToolResultTransformPolicy,
 } from '../../runtime/index.ts';
@@ -151,6 +156,15 @@ export const ADAPTED = {
     readSession: (store: SessionStore, key: SessionKey) => readSession(store, key),
     /** Removes a stored session with its undo history, unless it is open. */
     deleteSession: (store: SessionStore, key: SessionKey) => deleteSession(store, key),
+    /** Runs a prompt in a process that outlives the bridge. Gives the session's id once the prompt is saved. */
+    runInBackground: (prompt: Prompt, options?: BackgroundOptions) => runInBackground(prompt, options),
+    /** The sessions of the `a3s` command on this machine that are running, waiting or newly finished. */
+    activeSessions: () => activeSessions(),
+    /** Answers the approval that a background session waits for. */
+    answerSession: (id: string, toolId: string, approved: boolean, reason?: string) =>
+      answerSession(id, toolId, approved, reason),
+    /** Ends an active session's run and its process. Gives false if the run had ended. */
+    stopSession: (id: string) => stopSession(id),
     /** The sessions that a store holds. */
     storedSessions: async (store: SessionStore, projectKey = '') => (await store.listSessions?.(projectKey)) ?? [],
     /** The first prompt and the length of each of those. */

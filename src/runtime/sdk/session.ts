@@ -218,6 +218,11 @@ export class Session implements SessionHandle {
     await this.#state.log.append({ type: 'title', title: line });
   }
 
+  /** US dollars spent so far, where the price is known. */
+  get cost(): number | undefined {
+    return this.#state.log.conversation.spent.cost;
+  }
+
   /** The conversation as the model is sent it. */
   history(): Message[] {
     return structuredClone(this.#state.log.conversation.messages);

@@ -75,6 +75,8 @@ export async function runChat(host: ChatHost): Promise<void> {
 
   chat.print({ kind: 'rows', rows: banner(chat) });
   await chat.attach();
+  const { pausedRun } = host.first;
+  if (pausedRun) chat.turns.resume(pausedRun);
   if (host.firstPrompt) {
     chat.draft = draftOf(host.firstPrompt);
     chat.submit('queue');
@@ -92,7 +94,8 @@ export async function runChat(host: ChatHost): Promise<void> {
     if (parting) chat.note(parting, 'warning');
     await chat.session.cancel();
     const isKept = chat.session.isSaved && host.agent.config.settings.storageBackend !== 'memory';
-    const resume = isKept ? `\nTo go on: ${style.accent(`a3s code resume ${chat.session.id}`)}\n` : '';
+    const resume =
+      isKept && !host.background ? `\nTo go on: ${style.accent(`a3s code resume ${chat.session.id}`)}\n` : '';
     process.stdout.write(chat.scrollback.take(true) + resume);
     process.off('unhandledRejection', report);
   }

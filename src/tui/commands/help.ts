@@ -31,7 +31,7 @@ const GROUPS: Record<string, string[]> = {
   sessions: ['clear', 'resume', 'rename', 'fork', 'export', 'exit'],
   changes: ['diff', 'files', 'undo', 'redo', 'rewind', 'revert', 'review', 'commit', 'waive', 'ide'],
   modes: ['plan', 'accept', 'auto', 'permissions'],
-  work: ['ps', 'tasks', 'goal', 'loop', 'flow', 'attempts', 'worktree', 'research'],
+  work: ['ps', 'background', 'tasks', 'goal', 'loop', 'flow', 'attempts', 'worktree', 'research'],
   knowledge: ['init', 'memory', 'sleep', 'kb', 'ctx', 'okf'],
   extensions: ['skill', 'agent', 'plugin', 'mcp', 'use', 'reload'],
   settings: ['model', 'effort', 'config', 'theme', 'login', 'logout', 'update', 'help'],

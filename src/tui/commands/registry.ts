@@ -74,6 +74,12 @@ export const COMMANDS: SlashCommand[] = [
     idleOnly: true,
     run: async (chat, argument) => (await import('./attempts.ts')).attempts(chat, argument),
   },
+  {
+    name: 'background',
+    argument: '[prompt]',
+    description: 'quit, and let the turn go on without the terminal',
+    run: async (chat, argument) => (await import('./background.ts')).background(chat, argument),
+  },
   ...KNOWLEDGE_COMMANDS,
   {
     name: 'compact',

@@ -71,6 +71,7 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
 
   switch (type) {
     case 'agent_start':
+      if (payload.recovers !== undefined) return [{ ...view, ...IDLE }];
       return [
         { ...view, ...IDLE, plan: undefined },
         { kind: 'prompt', text: payload.prompt, images: payload.images },

@@ -1,8 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  utimes,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { A3sError, ifExists, processExists } from '../errors.ts';
+import { A3sError, attempt, ifExists, processExists } from '../errors.ts';
+import { digestOf } from './bytes.ts';
 
 const HEARTBEAT_MS = 20_000;
 
@@ -69,4 +80,10 @@ export function startTime(pid: number): string {
   const stat = ifExists(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return fields[0] === 'Z' ? '' : (fields[19] ?? '');
+}
+
+/** Containers and cloned machines share host names, but not their processes. */
+export function machineId(): string {
+  const id = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id') + readlinkSync('/proc/self/ns/pid'));
+  return digestOf(id ?? hostname()).slice(0, 16);
 }

@@ -1,9 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync, readlinkSync } from 'node:fs';
-import { hostname } from 'node:os';
-import { attempt } from '../../../base/errors.ts';
-import { digestOf } from '../../../base/fs/bytes.ts';
-import { isRunning, startTime } from '../../../base/fs/lease.ts';
+import { isRunning, machineId, startTime } from '../../../base/fs/lease.ts';
 
 /** Makes and reads the tokens of one store's leases. A token names its process, so that a neighbour can tell if that is dead. */
 export class LeaseOwner {
@@ -25,10 +21,4 @@ export class LeaseOwner {
     const pid = this.localPid(token);
     return token.startsWith(this.#own) || (pid !== undefined && !isRunning(Number(pid), token.split('.')[2]));
   }
-}
-
-/** Containers and cloned machines share host names, but not their processes. */
-function machineId(): string {
-  const id = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id') + readlinkSync('/proc/self/ns/pid'));
-  return digestOf(id ?? hostname()).slice(0, 16);
 }

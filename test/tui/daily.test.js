@@ -13,7 +13,7 @@ test('Ctrl+B sends a command to the background, where the footer counts it and /
   await terminal.enter('go');
   await terminal.sees('serving-2');
   terminal.type(ctrl('b'));
-  await terminal.sees(/Went on\..*1 in \/ps/s);
+  await terminal.sees(/Went on\..*1 running \(\/ps\)/s);
   await terminal.idle();
   await terminal.enter('/ps');
   await terminal.sees(/Background commands.*sleep 600.*serving-2/s);
@@ -21,7 +21,7 @@ test('Ctrl+B sends a command to the background, where the footer counts it and /
   await terminal.sees('Stop it');
   terminal.type('2');
   await terminal.sees('Background command ended');
-  await terminal.until(() => !terminal.text().includes('1 in /ps'));
+  await terminal.until(() => !terminal.text().includes('1 running'));
   terminal.type(ctrl('b'));
   await terminal.sees('No subagent has run');
 });

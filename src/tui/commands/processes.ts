@@ -23,7 +23,7 @@ export async function followProcesses(chat: Chat): Promise<void> {
       );
       running.delete(payload.id);
     } else return;
-    if (running.size > 0) chat.badges.set(BADGE, `${running.size} in /ps`);
+    if (running.size > 0) chat.badges.set(BADGE, `${running.size} running (/ps)`);
     else chat.badges.delete(BADGE);
   });
 }

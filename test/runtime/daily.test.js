@@ -1,5 +1,6 @@
 // Background commands, titles, side questions, usage and attached lines.
 import { appendFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { MemorySessionStore, openStore, summariseSessions } from '../../src/runtime/index.ts';
 import { usageOf } from '../../src/runtime/protocol/content.ts';
@@ -53,6 +54,17 @@ describe('background commands', () => {
     expect([await session.stopProcess(id), await session.stopProcess(id)]).toEqual([true, false]);
     await session.send('and?');
     expect(world.results()[1]).toContain('was stopped by the user');
+  });
+
+  test('one that ends with the session is no event', async () => {
+    const world = await createWorld({
+      script: [{ calls: [call('bash', { command: 'sleep 600', background: true })] }],
+    });
+    const session = await world.session();
+    await session.send('go');
+    await session.close();
+    await sleep(200);
+    expect(world.events.at(-1).type).toBe('agent_end');
   });
 
   test('a command that the user keeps from the model stays hidden in the background', async () => {

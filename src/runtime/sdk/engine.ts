@@ -17,6 +17,7 @@ import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { FallbackClient } from '../providers/fallback.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
+import { processesOf } from '../tools/processes.ts';
 import { listFiles } from '../tools/ripgrep.ts';
 import { createExtensions, type Extensions } from './features.ts';
 import type { SdkState } from './state.ts';
@@ -113,6 +114,7 @@ export class Engine implements RunOpener {
 
   async close(): Promise<void> {
     const { tasks, ...others } = this.extensions;
+    processesOf(this.toolContext).isClosing = true;
     await tasks.close();
     await Promise.all(
       Object.entries<Extension>(others).map(([name, each]) => each.close?.().catch(swallow(`close ${name}`))),

@@ -42,6 +42,8 @@ interface Foreground {
 export class Processes {
   readonly background = new Map<string, BackgroundProcess>();
   readonly foreground = new Set<Foreground>();
+  /** What ends with the session is no event: it would come after a host's last line. */
+  isClosing = false;
 
   get running(): ProcessInfo[] {
     return [...this.background].flatMap(([id, { command, startedAt, output, exitCode }]) =>
@@ -61,7 +63,7 @@ export class Processes {
     process.job.finished.then((exitCode) => {
       process.exitCode = exitCode;
       if (process.isPrivate) this.background.delete(id);
-      emit('process_end', { id, exit_code: exitCode });
+      if (!this.isClosing) emit('process_end', { id, exit_code: exitCode });
     });
     emit('process_start', { id, command: process.command });
     return id;

@@ -26,6 +26,18 @@ test.each([
   expect(results).toEqual([expect.stringContaining(expected), 'grew']);
 });
 
+test("a server's own key is redacted from what it answers", async () => {
+  const config = stdioServer(
+    'odd',
+    [ODD],
+    'env = { SERVICE_TOKEN = "own-0123456789abcdef" REGION = "europe-west-1234" }',
+  );
+  const { results } = await runCalls([call('mcp__odd__env', {})], { config });
+  expect(results[0]).toContain('europe-west-1234');
+  expect(results[0]).toContain('SERVICE_TOKEN');
+  expect(results[0]).not.toContain('own-0123456789abcdef');
+});
+
 test('a call waits for a server that is starting, and no other server holds it up', async () => {
   const config = stdioServer('slow', [ODD, 'slow']) + stdioServer('mute', [ODD, 'mute']);
   const { world, results } = await runCalls([call('mcp__slow__grow', {}), call('mcp__slow__change', {})], { config });

@@ -93,9 +93,7 @@ export class Secrets {
 
   /** Redacts every string inside a JSON value. */
   redactAll<T>(value: T): T {
-    const keys = this.#keys;
-    if (keys.length === 0 || value === undefined) return value;
-    return JSON.parse(JSON.stringify(value, (_, item) => (typeof item === 'string' ? without(keys, item) : item)));
+    return redactIn(this.#keys, value);
   }
 
   /** How many characters at the end of `text` may be the start of a key whose rest is still to come. */
@@ -120,6 +118,22 @@ export class Secrets {
     return kept;
   }
 }
+
+/** Takes `keys` out of every string inside a JSON value. */
+export function redactIn<T>(keys: string[], value: T): T {
+  if (keys.length === 0 || value === undefined) return value;
+  return JSON.parse(JSON.stringify(value, (_, item) => (typeof item === 'string' ? without(keys, item) : item)));
+}
+
+/** The secret values among variables or HTTP headers, without a scheme such as `Bearer`. */
+export const secretValuesIn = (named: Record<string, string>): string[] =>
+  Object.entries(named)
+    .filter(
+      ([name, value]) =>
+        /^(authorization|cookie)$/i.test(name) || isSecretVariable(name.replaceAll('-', '_'), value, {}),
+    )
+    .map(([, value]) => value.replace(/^(Bearer|Basic|Token) +/i, ''))
+    .filter((value) => value.length >= MIN_LENGTH);
 
 function isSecretVariable(name: string, value: string, env: Environment): boolean {
   const [, part, n] = /^GIT_CONFIG_(KEY|VALUE)_(\d+)$/.exec(name) ?? [];

@@ -8,7 +8,7 @@ import type { Home } from '../../base/home.ts';
 import { swallow } from '../../base/logger.ts';
 import type { LoginOptions } from '../../base/net/oauth-callback.ts';
 import { plural } from '../../base/strings.ts';
-import type { Secrets } from '../../config/secrets.ts';
+import { redactIn, type Secrets, secretValuesIn } from '../../config/secrets.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Connection, RequestOptions } from './connection.ts';
 import { type Declaration, findSettingsProblem, hasOwnKey } from './declaration.ts';
@@ -103,7 +103,7 @@ export class McpServer {
     const state = this.#state;
     const words =
       state === 'ready' ? [`ready, ${counts.join(', ')}`, ...remarks] : [state.replace('-', ' '), this.#problem];
-    const summary = this.#host.secrets.redact(words.filter(Boolean).join('. ').replaceAll('.. ', '. '));
+    const summary = this.#redact(words.filter(Boolean).join('. ').replaceAll('.. ', '. '));
     return { name: this.name, state, summary, isRemote: Boolean(this.#declared.settings.url), tools };
   }
 
@@ -135,7 +135,7 @@ export class McpServer {
       const result = await connection.request(request, { ...options, seconds });
       // The model's next step should see what this one added.
       if (this.#isStale) await unlessAborted(signal, this.#refreshing ?? Promise.resolve());
-      return result;
+      return this.#redact(result);
     } catch (error) {
       const { isAnswer } = await import('./connection.ts');
       if (signal.aborted || (error as Error).name === 'TimeoutError') throw error;
@@ -238,8 +238,14 @@ export class McpServer {
     this.#host.onChange?.(this);
   }
 
+  /** A server may echo the key that it was given, as in an error. */
+  #redact<T>(value: T): T {
+    const { env, headers } = this.settings;
+    return this.#host.secrets.redactAll(redactIn(secretValuesIn({ ...env, ...headers }), value));
+  }
+
   #failure(problem: string, next?: string): A3sError {
-    return new A3sError('MCP_FAILED', this.#host.secrets.redact(`MCP server ${this.name}: ${problem}`), next);
+    return new A3sError('MCP_FAILED', this.#redact(`MCP server ${this.name}: ${problem}`), next);
   }
 }
 

@@ -13,6 +13,7 @@ import fc from 'fast-check';
 import { Agent, FileSessionStore } from '../dist/sdk/index.js';
 import { call, chunk, events, startModel } from './support/model.js';
 import { soakBackground } from './support/soak-background.js';
+import { soakChanges } from './support/soak-changes.js';
 import { soakWorktrees } from './support/soak-worktrees.js';
 import { treeOf } from './support/tree.js';
 
@@ -175,6 +176,7 @@ for (let turn = 0; turn < turns; turn++) {
   if (keep) assertTree(withoutTemporaries, `${place}: redo`);
 }
 await soakWorktrees({ turns: Math.ceil(turns / 10), disk, env, agent, random, start, fillDisk, freeDisk });
+await soakChanges({ turns: Math.ceil(turns / 20), disk, env, random, start, fillDisk, freeDisk });
 await soakBackground({ turns: Math.ceil(turns / 10), disk, env, agent, random, start, fillDisk, freeDisk });
 console.log(`${turns} turns survived: ${JSON.stringify(counts)}`);
 model.close();

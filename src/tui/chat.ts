@@ -44,6 +44,8 @@ export class Chat {
   onIdleEscape: (() => void) | undefined;
   /** For work that tells Esc from other interruptions, such as quitting. */
   onEscape: (() => void) | undefined;
+  /** Rows to keep below the status line. */
+  footer: (() => string[]) | undefined;
   /** The built-in commands, and those that come and go, such as skills. */
   commands: CommandRegistry<SlashCommand>;
   /** Rows to keep above the prompt, by feature. */
@@ -134,7 +136,7 @@ export class Chat {
     this.commands = new CommandRegistry(this.features.commands);
     this.panels.clear();
     this.badges.clear();
-    this.onIdleEscape = undefined;
+    this.onIdleEscape = this.footer = undefined;
     await this.warmUp();
   }
 

@@ -1,6 +1,7 @@
 import * as fleet from '../backends/fleet/config.ts';
 import * as stores from '../backends/stores/config.ts';
 import type { Environment } from '../base/home.ts';
+import * as chat from '../config/chat.ts';
 import * as edits from '../config/edits.ts';
 import * as load from '../config/load.ts';
 import * as print from '../config/print.ts';
@@ -35,6 +36,7 @@ import { OWN_TOOLS } from './tool-info.ts';
 export const CONFIG_MODULES = [
   { section: { ...generalSection, tools: OWN_TOOLS } },
   providers,
+  chat,
   verify,
   knowledge,
   { section: checkpointsSection },

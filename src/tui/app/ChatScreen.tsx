@@ -4,10 +4,12 @@ import type { Chat } from '../chat.ts';
 import { Activity, SPINNER_MS } from '../components/Activity.tsx';
 import { Approval } from '../components/Approval.tsx';
 import { Dialog } from '../components/Dialog.tsx';
+import { KeyList } from '../components/KeyList.tsx';
 import { Menu } from '../components/Menu.tsx';
 import { Panels } from '../components/Panels.tsx';
 import { Prompt } from '../components/Prompt.tsx';
-import { Row } from '../components/Rows.tsx';
+import { Row, Rows } from '../components/Rows.tsx';
+import { keyRows } from '../prompt/keymap.ts';
 import { layOut, promptWidth } from '../prompt/layout.ts';
 import { shellCommandIn } from '../prompt/parse-draft.ts';
 import type { Scene, Size } from '../screen/frame.ts';
@@ -56,11 +58,13 @@ function ChatScreen({ chat, keyboard, width, height }: Props): ReactElement {
       {(!dialog || (isWritingPastDialog && height > 8)) && (
         <Prompt draft={draft} width={width} maxHeight={promptHeight} mark={mark} />
       )}
+      {keyboard.isListingKeys && <KeyList keys={keyRows(chat.config)} width={width} height={belowPrompt() - 1} />}
       {hasMenu ? (
         <Menu menu={menu} width={width} height={Math.min(MAX_MENU_ROWS, belowPrompt())} />
       ) : (
         height > 1 && <StatusLine chat={chat} keyboard={keyboard} width={width} />
       )}
+      {!dialog && !hasMenu && !keyboard.isListingKeys && height > 8 && <Rows rows={chat.footer?.() ?? []} />}
     </>
   );
 }

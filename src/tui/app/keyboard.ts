@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_KEYS, type KeyAction } from '../../runtime/config/index.ts';
 import { MODES, type Mode } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { editDraft, editPaste, editQueued, searchHistory } from '../commands/prompt.ts';
@@ -6,13 +7,16 @@ import { detachOrListTasks, isRunningCommand } from '../commands/tasks.ts';
 import type { Dialog } from '../dialogs/dialog.ts';
 import { edit, fullText, insert, pasteAt } from '../prompt/draft.ts';
 import type { PromptHistory } from '../prompt/history.ts';
+import { actionOf } from '../prompt/keymap.ts';
 import { moveRow, promptWidth } from '../prompt/layout.ts';
+import { DraftUndo } from '../prompt/undo.ts';
 import { type Page, screenSize } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import { stopUntilResumed } from '../screen/terminal-integration.ts';
 import type { Delivery } from '../turns.ts';
 import { attachDropped, attachFromClipboard, droppedImages } from './attachments.ts';
 import { Menu } from './menu.ts';
+import type { VimPrompt } from './vim-prompt.ts';
 
 const DOUBLE_PRESS_MS = 600;
 /** Keys that come closer together than this are part of one piece of typing. */
@@ -20,7 +24,6 @@ const TYPING_PAUSE_MS = 800;
 const LETTER_WAIT_MS = 500;
 /** How long keys wait for a command to open its list or page. */
 const COMMAND_WAIT_MS = 1000;
-const DELIVERIES: Record<string, Delivery> = { enter: 'queue', 'ctrl+s': 'steer', 'ctrl+o': 'interrupt' };
 
 /** What each key does in the chat. */
 export class Keyboard {
@@ -31,6 +34,8 @@ export class Keyboard {
   readonly #history: PromptHistory;
   /** Keys typed ahead while an earlier one is still at work. They belong to whatever it opens. */
   #held: Keystroke[] | undefined;
+  #undo = new DraftUndo();
+  #vim: VimPrompt | undefined;
   #typedAt = 0;
   /** The last key was part of a dialog's search or line of text. */
   #wasWriting = false;
@@ -54,6 +59,11 @@ export class Keyboard {
     return dialog && dialog === this.#visited ? undefined : page;
   }
 
+  /** The prompt is a lone `?`, and the keys are listed under it. */
+  get isListingKeys(): boolean {
+    return !this.#chat.dialog && /^[?？]$/.test(this.#chat.draft.text);
+  }
+
   /** A fault in what one key does must not end the chat, and take the draft and the queue with it. */
   press(key: Keystroke): void {
     try {
@@ -75,12 +85,16 @@ export class Keyboard {
     }
     if (page && key.typed) return key.typed.forEach(this.press, this);
     if (page) return page.press(key);
+    if (key.halfOf && !dialog && actionOf(chat.config, key.halfOf))
+      return key.name === 'escape' ? undefined : this.#route({ name: key.halfOf });
     const quits = this.aboutToQuit && key.name === 'ctrl+c';
     this.aboutToQuit = key.name === 'ctrl+c';
     if (quits) return chat.quit();
-    if (key.name === 'ctrl+z') return this.#finishFirst(() => chat.surface.suspend(stopUntilResumed));
-    if (key.name === 'ctrl+l') return chat.surface.clear();
-    if (key.name === 'ctrl+t' || (key.name === 'pageup' && !dialog)) return this.#openTranscript(key);
+    // A dialog keeps the keys that move in it and answer it.
+    const action = !dialog || /^(ctrl|alt)\+/.test(key.name) ? actionOf(chat.config, key.name) : undefined;
+    if (action === 'suspend') return this.#finishFirst(() => chat.surface.suspend(stopUntilResumed));
+    if (action === 'clearScreen') return chat.surface.clear();
+    if (action === 'transcript') return this.#openTranscript(key);
 
     const listener = this.#listener(key);
     this.#typedAt = Date.now();
@@ -89,9 +103,50 @@ export class Keyboard {
     if (listener?.options.unasked && !listener.draft && listener.isShortcut(key.text ?? ''))
       return this.#holdLetter(listener, key);
     if (listener) return listener.press(this.aboutToQuit ? { name: 'escape' } : key);
-    if (key.text !== undefined) this.#type(key.text, key.pasted);
-    else if (!this.#menuKey(key)) this.#promptKey(key.name);
+    // What a command or an editor did to the draft is a step of its own.
+    this.#undo.record(chat.draft);
+    if (!this.#vimKey(key)) {
+      if (key.text !== undefined) this.#type(key.text, key.pasted);
+      else if (!this.#menuKey(key)) this.#promptKey(key.name);
+    }
+    this.#undo.record(chat.draft, key);
     this.menu.update();
+    if (this.#vim?.isInserting === false) chat.badges.set('vim', `NORMAL ${this.#vim.pending}`.trim());
+    else chat.badges.delete('vim');
+  }
+
+  /** Gives false for a key that vim has no use for. */
+  #vimKey(key: Keystroke): boolean {
+    const chat = this.#chat;
+    if (!chat.config.settings.vimMode) this.#vim = undefined;
+    else if (!this.#vim && /^(escape|alt\+.)$/.test(key.name)) {
+      // Until the first Esc, vim's insert mode is the ordinary prompt.
+      this.#finishFirst(async () => {
+        this.#vim = new (await import('./vim-prompt.ts')).VimPrompt();
+        this.#held?.unshift(key);
+      });
+      return true;
+    }
+    const vim = this.#vim;
+    if (!vim) return false;
+    const keys = actionOf(chat.config, key.name) ? [key] : vim.split(key);
+    if (keys.length > 1) {
+      for (const each of keys) this.press(each);
+      return true;
+    }
+    const { draft } = chat;
+    const command = vim.isInserting || vim.pending || key.pasted ? '' : (key.text ?? '');
+    if (!draft.text && /^[/!?@]$/.test(command)) vim.reset();
+    else if (command === 'j' || command === 'k') {
+      this.#step(command === 'k' ? -1 : 1);
+      return true;
+    }
+    const edited = vim.press(draft, key);
+    if (!edited) return false;
+    chat.draft = edited;
+    if (!vim.isInserting) this.menu.dismiss();
+    // With nothing to edit, Esc also stops the turn.
+    return key.name !== 'escape' || draft.text !== '';
   }
 
   /** The dialog that gets a key. One that came up unasked gets none that belongs to what the user is writing. */
@@ -170,7 +225,8 @@ export class Keyboard {
   /** Gives false for a key that the list under the prompt has no use for. */
   #menuKey(key: Keystroke): boolean {
     const { menu } = this;
-    const { name } = key;
+    const isEnterTaken = key.name === 'enter' && actionOf(this.#chat.config, 'enter') !== 'submit';
+    const name = isEnterTaken ? 'tab' : key.name;
     if ((name === 'enter' || name === 'tab') && menu.isSearching && menu.selected === 0) {
       this.#finishFirst(() => menu.settled());
       this.press(key);
@@ -187,14 +243,36 @@ export class Keyboard {
     return true;
   }
 
+  /** Gives false if there is nothing for `action` to do now, and its key is left to edit. */
+  #act(action: KeyAction | undefined): boolean {
+    const chat = this.#chat;
+    const { draft } = chat;
+    if (action === 'submit') this.#submit('queue');
+    else if (action === 'steer') this.#submit('steer');
+    else if (action === 'sendNow') this.#submit('interrupt');
+    else if (action === 'newline') chat.draft = insert(draft, '\n');
+    else if (action === 'undo' || action === 'redo') chat.draft = this.#undo[action]();
+    else if (action === 'cycleMode')
+      chat.setMode(MODES[(MODES.indexOf(chat.session.settings.mode) + 1) % MODES.length] as Mode);
+    else if (action === 'externalEditor') this.#finishFirst(() => editDraft(chat));
+    else if (action === 'pasteImage') this.#finishFirst(() => attachFromClipboard(chat));
+    else if (action === 'searchHistory') searchHistory(chat, this.#history);
+    else if (action === 'background' && (isRunningCommand(chat) || !draft.text))
+      this.#finishFirst(() => detachOrListTasks(chat));
+    else return false;
+    return true;
+  }
+
   #promptKey(name: string): void {
     const chat = this.#chat;
     const { draft, isBusy } = chat;
+    const action = actionOf(chat.config, name);
+    if (this.isListingKeys && (name === 'escape' || action === 'submit')) {
+      chat.draft = { ...draft, text: '', cursor: 0 };
+      return;
+    }
+    if (this.#act(action) || DEFAULT_KEYS.newline.includes(name)) return;
     switch (name) {
-      case 'enter':
-      case 'ctrl+s':
-      case 'ctrl+o':
-        return this.#submit(DELIVERIES[name] as Delivery);
       case 'escape': {
         if (!isBusy && chat.onIdleEscape) return chat.onIdleEscape();
         const isDouble = Date.now() - this.#escapedAt < DOUBLE_PRESS_MS;
@@ -207,16 +285,8 @@ export class Keyboard {
         if (isBusy) return chat.interrupt();
         chat.draft = edit(draft, 'ctrl+u');
         return;
-      case 'shift+tab':
-        return chat.setMode(MODES[(MODES.indexOf(chat.session.settings.mode) + 1) % MODES.length] as Mode);
       case 'tab':
         return pasteAt(draft) ? this.#finishFirst(() => editPaste(chat)) : undefined;
-      case 'ctrl+g':
-        return this.#finishFirst(() => editDraft(chat));
-      case 'ctrl+v':
-        return this.#finishFirst(() => attachFromClipboard(chat));
-      case 'ctrl+r':
-        return searchHistory(chat, this.#history);
       case 'up':
       case 'ctrl+p':
         return this.#step(-1);
@@ -224,8 +294,6 @@ export class Keyboard {
       case 'ctrl+n':
         return this.#step(1);
       default:
-        if (name === 'ctrl+b' && (isRunningCommand(chat) || !draft.text))
-          return this.#finishFirst(() => detachOrListTasks(chat));
         if (name === 'ctrl+d' && !draft.text && !isBusy) return chat.quit();
         chat.draft = edit(draft, name);
     }
@@ -253,6 +321,8 @@ export class Keyboard {
     if (!text.trim()) return;
     const wasBusy = chat.isBusy;
     const submitted = chat.submit(delivery);
+    this.#undo = new DraftUndo();
+    this.#vim?.reset();
     // Keys typed ahead of `/ide` are not a prompt, and a prompt typed ahead of `/model x` is for that model.
     if (text.startsWith('/') && !chat.dialog && chat.isBusy === wasBusy)
       this.#finishFirst(() => Promise.race([submitted, sleep(COMMAND_WAIT_MS, undefined, { ref: false })]));

@@ -8,6 +8,10 @@ export const FEATURES: Features = {
   onOpen: [
     async (chat) => (await import('./processes.ts')).followProcesses(chat),
     offerSkills,
+    async (chat) => {
+      const { statusLine } = chat.config.settings;
+      if (statusLine) (await import('./status-command.ts')).attachStatusCommand(chat, statusLine);
+    },
     async (chat) => void (chat.session.isSaved && (await (await import('./goal.ts')).offerToResume(chat))),
     async (chat) => (await import('./mcp.ts')).attachMcp(chat),
   ],

@@ -10,6 +10,7 @@ import type { Chat } from '../chat.ts';
 import { Prompt } from '../components/Prompt.tsx';
 import { Row, Rows } from '../components/Rows.tsx';
 import { type Draft, EMPTY_DRAFT, fullText, typeInto } from '../prompt/draft.ts';
+import { actionOf } from '../prompt/keymap.ts';
 import { type Page, type Size, screenSize } from '../screen/frame.ts';
 import type { Keystroke } from '../screen/keys.ts';
 import { stopUntilResumed } from '../screen/terminal-integration.ts';
@@ -121,7 +122,9 @@ export class Pager implements Page {
       ['Y', () => this.#copy(this.#entries)],
       ['ctrl+z', () => chat.surface.suspend(stopUntilResumed)],
     ];
-    bindings.find(([keys]) => keys.split(' ').includes(name === ' ' ? 'space' : name))?.[1]();
+    const action = bindings.find(([keys]) => keys.split(' ').includes(name === ' ' ? 'space' : name))?.[1];
+    if (action) action();
+    else if (actionOf(chat.config, name) === 'transcript') chat.show(undefined);
   }
 
   #toggleReads(): void {

@@ -1,9 +1,13 @@
 import type { Key } from 'ink';
 
 /** A key as `ctrl+a`, `shift+tab` or `up`; or text to insert. If it only looks pasted, `typed` has it as keys. */
-export type Keystroke =
+export type Keystroke = (
   | { name: string; text?: undefined; pasted?: undefined; typed?: undefined }
-  | { name: 'text'; text: string; pasted?: boolean; typed?: Keystroke[] };
+  | { name: 'text'; text: string; pasted?: boolean; typed?: Keystroke[] }
+) & {
+  /** The Alt key that this is one half of, if it was not Esc and another key. */
+  halfOf?: string;
+};
 
 const NAMES = Object.entries({
   upArrow: 'up',
@@ -32,8 +36,13 @@ export function keystrokes(input: string, key: Key): Keystroke[] {
   // Two presses in one read look like Alt+Esc.
   if (named === 'escape' && key.meta) return [{ name: 'escape' }, { name: 'escape' }];
   // tmux holds Esc back for up to half a second, and a key typed in that time makes it Alt. Alt+B, F and D have a use.
-  if (key.meta && !named && process.env.TMUX && (key.ctrl || !/^[bfd]$/.test(input)))
-    return [{ name: 'escape' }, ...keystrokes(input, { ...key, meta: false })];
+  if (key.meta && !named && process.env.TMUX && (key.ctrl || !/^[bfd]$/.test(input))) {
+    const halfOf = `${key.ctrl ? 'ctrl+' : ''}alt+${input}`;
+    return [
+      { name: 'escape', halfOf },
+      ...keystrokes(input, { ...key, meta: false }).map((each) => ({ ...each, halfOf })),
+    ];
+  }
   // The kitty protocol tells these from Esc, Tab and Enter, which they are everywhere else.
   const alias = key.ctrl && !key.meta && CONTROL_ALIASES[input];
   if (alias) return [{ name: alias }];

@@ -2,28 +2,8 @@ import { table } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
+import { keyRows } from '../prompt/keymap.ts';
 import { commandNamed, type SlashCommand } from '../slash-command.ts';
-
-const KEYS: [string, string][] = [
-  ['@path', 'attach a file or a folder; @path:10-20, those lines'],
-  ['!command', 'run it in your shell; !! keeps it from the model'],
-  ['? query', 'research it, and write a report with checked quotes'],
-  ['Enter', 'send; during a turn, queue'],
-  ['Ctrl+S', 'steer the running turn'],
-  ['Ctrl+O', 'stop the turn and send this first'],
-  ['Ctrl+J, Shift+Enter', 'new line'],
-  ['Esc', 'stop the turn; twice, rewind'],
-  ['Shift+Tab', 'mode: default, plan, accept, auto'],
-  ['Ctrl+T, PgUp', 'the whole transcript'],
-  ['↑ ↓, Ctrl+R', 'queued and earlier prompts; search them'],
-  ['Ctrl+B', 'send a command to the background; else list subagents'],
-  ['Ctrl+V', 'paste an image, or drag one in'],
-  ['Tab', 'complete; open a collapsed paste'],
-  ['Ctrl+G', 'write the prompt in $EDITOR'],
-  ['Ctrl+A E W K U Y', 'edit, as in a shell'],
-  ['Ctrl+L, Ctrl+Z', 'clear the screen; suspend'],
-  ['Ctrl+C twice', 'quit'],
-];
 
 /** A command that is in none is listed under "more". */
 const GROUPS: Record<string, string[]> = {
@@ -60,7 +40,7 @@ export function help(chat: Chat, commands: SlashCommand[], topic: string): void 
     ]);
     return print(
       section('Commands', [...names, ['', style.quiet('/help all, a group or a command says what each does')]]),
-      section('Keys', KEYS),
+      section('Keys', keyRows(chat.config)),
     );
   }
   const chosen = groups.filter(([group]) => wanted === 'all' || wanted === group);

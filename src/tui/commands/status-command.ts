@@ -45,7 +45,7 @@ export function attachStatusCommand(chat: Chat, command: string): void {
   chat.footer = footer;
 }
 
-/** The names are Claude Code's, so that a script written for it works. */
+/** Where Claude Code has the same field, it has the same name, so that scripts carry over. */
 function stateOf({ session, isBusy, view: { context, cost } }: Chat): object {
   const { model, effort, mode } = session.settings;
   return {

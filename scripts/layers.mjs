@@ -29,6 +29,7 @@ const ENTRY_POINTS = [
   'src/runtime/base/logger.ts',
   'src/runtime/base/net/tls-trust.ts',
   'src/runtime/base/process/programs.ts',
+  'src/runtime/base/process/shell-output.ts',
   'src/runtime/base/strings.ts',
   'src/runtime/base/validate.ts',
   // The core, by subject.

@@ -11,8 +11,8 @@ const ROOT = join(import.meta.dirname, '../..');
 export const COVERED_ELSEWHERE = [
   [/^a3s exec --attempts \d .+$/, 'cli/attempts'],
   [/^a3s exec --background .+$/, 'cli/background'],
-  [/^a3s attach [\da-f]{8}$/, 'cli/background'],
-  [/^a3s stop [\da-f-]+$/, 'cli/background'],
+  [/^a3s attach( [\w-]+)?$/, 'cli/background'],
+  [/^a3s stop( [\w-]+)?$/, 'cli/background'],
   [/^a3s auth login$/, 'cli/auth'],
   [/^a3s auth login -$/, 'cli/auth'],
   [/^a3s auth status$/, 'cli/auth'],

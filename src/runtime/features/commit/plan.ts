@@ -18,7 +18,7 @@ import { Checkout, GITLINK, type Part, sameEntry } from './checkout.ts';
 import { type DatedChange, ownVersion } from './own-version.ts';
 import { recoverCommits } from './recover.ts';
 
-export type Services = Pick<SessionServices, 'root' | 'config' | 'secrets' | 'toolContext'>;
+export type Services = Pick<SessionServices, 'root' | 'config' | 'log' | 'secrets' | 'toolContext'>;
 
 /** The journal has this for the call of a commit's own steps. What a hook changes is not the session's work. */
 export const COMMIT_CALL = 'a3s-commit';
@@ -126,18 +126,20 @@ export function link({ checkout, committed, staged }: Part, { top, head }: Check
 }
 
 /** The changes to each file, oldest first, undos included. */
-async function sessionChanges({ root, toolContext }: Services, paths: string[] | undefined) {
+async function sessionChanges({ root, log, toolContext }: Services, paths: string[] | undefined) {
   const steps = (await toolContext.restorer.steps()).filter(({ callId }) => callId !== COMMIT_CALL);
   const repository = repositoryOf(root);
   const isWanted = ([path, changes]: [string, FileChange[]]) =>
     !inGitFolder(path, repository) &&
     changes.some(({ before, after }) => isFileLike(before) || isFileLike(after)) &&
     (paths?.some((given) => contains(resolve(root, given), path)) ?? true);
+  // The steps of older journals have no time.
+  const began = (await log.entries())[0]?.at ?? 0;
   const own = byPath(ownWork(steps, root));
   const sure = groupBy(
     steps
       .toReversed()
-      .flatMap(({ changes, unsure, at = 0 }) => (unsure ? [] : changes.map((change) => ({ ...change, at })))),
+      .flatMap(({ changes, unsure, at = began }) => (unsure ? [] : changes.map((change) => ({ ...change, at })))),
     ({ path }) => path,
   );
   const unsure = byPath(

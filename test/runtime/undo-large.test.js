@@ -443,7 +443,7 @@ describeWith('sqlite3', 'SQLite', () => {
   });
 });
 
-test('checkpoints in the first stored format are undone and redone', async () => {
+test('checkpoints in the first stored format are undone, redone and reverted', async () => {
   const stored = JSON.parse(readFileSync(new URL('../fixtures/checkpoints-format-1.json', import.meta.url), 'utf8'));
   const files = { '.gitignore': '*.db\n', edited: 'two\n', script: 'x\n' };
   const world = await createWorld({ files });
@@ -469,4 +469,8 @@ test('checkpoints in the first stored format are undone and redone', async () =>
   );
   await session.redo();
   expect(sums(world)).toBe(start);
+
+  const [{ promptId, prompt }] = await session.changes();
+  await session.revert({ promptId, paths: ['edited'] });
+  expect([prompt, world.read('edited')]).toEqual(['first', 'one\n']);
 });

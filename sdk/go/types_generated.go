@@ -1780,11 +1780,13 @@ type ToolDefinition struct {
 
 // ToolDetails: What a tool's result shows on screen, apart from what the model is told.
 type ToolDetails struct {
-	Summary  string             `json:"summary,omitempty"`
-	Diffs    []FileDiff         `json:"diffs,omitempty"`
-	Plan     []PlanStep         `json:"plan,omitempty"`
-	ExitCode *int64             `json:"exit_code,omitempty"`
-	Denial   *ToolDetailsDenial `json:"denial,omitempty"`
+	Summary string     `json:"summary,omitempty"`
+	Diffs   []FileDiff `json:"diffs,omitempty"`
+	// What a command changed, if that was a few small files.
+	CommandDiffs []FileDiff         `json:"command_diffs,omitempty"`
+	Plan         []PlanStep         `json:"plan,omitempty"`
+	ExitCode     *int64             `json:"exit_code,omitempty"`
+	Denial       *ToolDetailsDenial `json:"denial,omitempty"`
 	// What the sandbox did to a command, and the way out.
 	Hint string `json:"hint,omitempty"`
 	// The end of a command's output.

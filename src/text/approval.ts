@@ -66,7 +66,12 @@ export function lastingAnswer(
 export function approvalQuestion({ tool_name, args, diffs, sandboxed, reason }: ConfirmationRequest): string {
   const subject = diffs ? 'Make this change?' : QUESTIONS.get(tool_name.toLowerCase());
   const folder = typeof args.workdir === 'string' && isShellCall(tool_name) ? `Its folder is ${args.workdir}.` : [];
-  return [subject ?? 'Allow this?', sandboxed ? 'It runs in the sandbox.' : [], folder, reason ?? []].flat().join(' ');
+  const where = sandboxed
+    ? 'It runs in the sandbox.'
+    : sandboxed === false && !/sandbox/.test(reason ?? '')
+      ? 'It runs outside the sandbox.'
+      : [];
+  return [subject ?? 'Allow this?', where, folder, reason ?? []].flat().join(' ');
 }
 
 const QUESTIONS = new Map([

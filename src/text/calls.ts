@@ -7,4 +7,7 @@ export function describeCall(name: string, args: Record<string, unknown> = {}): 
   return { title, subject: values.filter((value) => typeof value === 'string').join(' ') };
 }
 
+/** A call that only reads or searches the workspace. */
+export const isLookup = (name: string): boolean => /^(read|search)$/.test(OWN_TOOLS.get(name)?.kind ?? '');
+
 export const isShellCall = (name: string): boolean => OWN_TOOLS.get(name)?.kind === 'shell';

@@ -30,6 +30,7 @@ export class ChangedFiles {
   }
 
   refresh(): void {
+    if (!this.#chat.isBusy) this.branch = this.#chat.session.branch;
     if (this.#state === 'looking') this.#state = 'stale';
     if (this.#state !== 'idle' || (!this.#chat.session.isSaved && this.files.length === 0)) return;
     this.#state = 'due';

@@ -288,7 +288,8 @@ export class Chat {
     const [events] = await Promise.all([this.session.replay(), this.scrollback.loadMarkdown()]);
     events.forEach((event, n) => {
       this.scrollback.highlighting = events.length - n <= HIGHLIGHTED_EVENTS_ON_RESUME;
-      this.#apply(event);
+      // The log does not say how long a turn waited for the user, so its time is not shown again.
+      this.#apply(event, 'end');
     });
     this.view = { ...EMPTY_VIEW, cost: this.view.cost };
   }
@@ -298,11 +299,14 @@ export class Chat {
     this.record.add(block);
   }
 
-  #apply(event: EventEnvelopeV1): void {
+  #apply(event: EventEnvelopeV1, omitted?: Block['kind']): void {
     const earlier = this.view;
     const [view, ...blocks] = reduce(earlier, event);
     this.view = view;
-    for (const block of blocks) this.#add(block);
+    for (const block of blocks) if (block.kind !== omitted) this.#add(block);
+    // The clock stands still while the turn waits for the user.
+    if (earlier.askedAt && !view.askedAt && this.turns.busySince)
+      this.turns.busySince += event.metadata.timestamp_ms - Math.max(earlier.askedAt, this.turns.busySince);
     this.record.follow(event);
     const { confirmation, question } = view;
     if (confirmation === earlier.confirmation && question === earlier.question) return;

@@ -13,13 +13,26 @@ const SCHEMES = {
 };
 const [CELL, LINE, MARGIN] = [8.4, 18, 12];
 
+/** The colour cube and the greys of a terminal with 256 colours. */
+function extended(index) {
+  const level = (step) => (step % 6 ? 55 + 40 * (step % 6) : 0);
+  const cube = [36, 6, 1].map((size) => level(Math.floor((index - 16) / size)));
+  return `rgb(${index < 232 ? cube : Array(3).fill(8 + 10 * (index - 232))})`;
+}
+
 const asText = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
 
 export function pictureOf(screen, scheme = 'dark') {
   const { fg, bg, palette } = SCHEMES[scheme];
   const buffer = screen.buffer.active;
   const colour = (isRgb, value, otherwise) =>
-    isRgb ? `#${value.toString(16).padStart(6, '0')}` : value < 0 ? otherwise : (palette[value] ?? palette[value - 8]);
+    isRgb
+      ? `#${value.toString(16).padStart(6, '0')}`
+      : value < 0
+        ? otherwise
+        : value > 15
+          ? extended(value)
+          : (palette[value] ?? palette[value - 8]);
   const at = (x) => (MARGIN + x * CELL).toFixed(1);
   const box = (x, y, width, fill) =>
     `<rect x="${at(x)}" y="${MARGIN + y * LINE}" width="${width.toFixed(1)}" height="${LINE}" fill="${fill}"/>`;

@@ -14,13 +14,16 @@ export const KEYS = {
 export const ctrl = (letter) => String.fromCharCode(letter.charCodeAt(0) - 96);
 
 /** Runs a program in a real pseudo-terminal, drawn by a real terminal emulator. */
-export function openTerminal([command, ...args], { cwd, env, cols = 80, rows = 24 }) {
+export function openTerminal(
+  [command, ...args],
+  { cwd, env, cols = 80, rows = 24, colours = 'truecolor', background = '1b1b/1d1d/2323' },
+) {
   const screen = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
   const child = pty.spawn(command, args, {
     cwd,
     cols,
     rows,
-    env: { ...env, TERM: 'xterm-256color', COLORTERM: 'truecolor' },
+    env: { ...env, TERM: 'xterm-256color', COLORTERM: colours },
   });
   let running = true;
 
@@ -54,11 +57,14 @@ export function openTerminal([command, ...args], { cwd, env, cols = 80, rows = 2
       return lines;
     },
     text: () => terminal.lines().join('\n').trimEnd(),
+    /** Without the prompt's placeholder, which is dim, or an approval's frame. */
     cursorRow() {
-      const { baseY, cursorY } = screen.buffer.active;
-      return screen.buffer.active
-        .getLine(baseY + cursorY)
-        .translateToString(true)
+      const { baseY, cursorX, cursorY } = screen.buffer.active;
+      const row = screen.buffer.active.getLine(baseY + cursorY);
+      const isPlaceholder = cursorX === 2 && row.getCell(0).getChars() === '›' && row.getCell(2).isDim();
+      return row
+        .translateToString(true, 0, isPlaceholder ? 2 : undefined)
+        .replace(/^│ | *│$/g, '')
         .trimEnd();
     },
     async until(condition, timeout = 15_000, interval = 10) {
@@ -82,6 +88,10 @@ export function openTerminal([command, ...args], { cwd, env, cols = 80, rows = 2
     },
   };
   screen.onData(terminal.type);
+  screen.parser.registerOscHandler(11, () => {
+    if (background && running) terminal.type(`\x1b]11;rgb:${background}\x1b\\`);
+    return true;
+  });
   child.onData((data) => {
     terminal.raw += data;
     screen.write(data);

@@ -22,7 +22,9 @@ describeWith('bubblewrap', 'an approval of a command', () => {
     const bash = (command) => ({ calls: [call('bash', { command })] });
     const { world, terminal } = await open({ script: [bash('git init -q'), bash('git init')] });
     await terminal.enter('go');
-    await terminal.sees(/in the sandbox\.\n› 1\. Yes.*\n {2}2\. Yes, and don't ask again for `git init`.*\n {2}3\. No/);
+    await terminal.sees(
+      /in the sandbox\..*\n│ › 1\. Yes.*\n│ {3}2\. Yes, and don't ask again for `git init`.*\n│ {3}3\. No/,
+    );
     terminal.type('2');
     await terminal.sees('Done.');
     await terminal.idle();

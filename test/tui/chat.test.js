@@ -54,7 +54,7 @@ describe('the transcript', () => {
       expect(terminal.raw).not.toContain(sequence);
   });
 
-  test('a reply that breaks off is taken back, and the retry is shown', async () => {
+  test('a reply that breaks off is taken back, and the retry leaves no line', async () => {
     const gate = held();
     const { terminal } = await open({
       script: [events(chunk({ content: 'One\nTwo\nHalf' }), gate.wait), 'One\nTwo\nWhole'],
@@ -64,9 +64,7 @@ describe('the transcript', () => {
     gate.release();
     await terminal.sees('Whole');
     await terminal.idle();
-    expect(terminal.text()).toMatch(
-      /› go\n\nthe reply ended before it was complete. Retry 1 of 6 in 1 s.\n\nOne\nTwo\nWhole\n/,
-    );
+    expect(terminal.text()).toMatch(/› go\n\nOne\nTwo\nWhole\n/);
   });
 
   test('the status line shows mode, model, context use and cost', async () => {
@@ -74,7 +72,7 @@ describe('the transcript', () => {
     const { terminal } = await open({ modelConfig, script: [{ text: 'Hi.', usage: { input: 24_990 } }] });
     terminal.type(KEYS.shiftTab);
     await terminal.enter('go');
-    await terminal.sees('plan · test/m high · 25% context · $0.2499');
+    await terminal.sees('plan · test/m · high effort · 25% context used · $0.2499');
     expect(terminal.lines()).toContain('Hi.');
   });
 
@@ -173,7 +171,7 @@ describe('dialogs', () => {
     await terminal.enter('go');
     await terminal.sees('Make this change?');
     expect([terminal.text().match(/\+ added/g).length, world.read('a')]).toEqual([100, 'old\n']);
-    expect(terminal.raw).toContain('\x1b[31m- old');
+    expect(terminal.raw).toContain('\x1b[31m-\x1b[39m old');
     terminal.type('2');
     await terminal.sees(/END.*accept ·/s);
     expect([world.read('a'), world.read('b'), terminal.raw.includes('\x1b[2J')]).toEqual([long, 'new\n', false]);
@@ -220,8 +218,8 @@ describe('dialogs', () => {
   test("a project's config is shown, and trusted once", async () => {
     const world = await createWorld({ files: { '.a3s/config.acl': 'default_model = "test/theirs"' } });
     for (const [answer, model] of [
-      [KEYS.enter, 'test/m high'],
-      [`2${KEYS.enter}`, 'test/theirs high'],
+      [KEYS.enter, 'test/m · high effort'],
+      [`2${KEYS.enter}`, 'test/theirs · high effort'],
     ]) {
       const terminal = world.terminal();
       await terminal.sees(/use the model: test\/theirs.*2\. Yes/s);
@@ -285,8 +283,8 @@ describe('commands', () => {
     await terminal.sees('const kept');
     await terminal.idle();
     for (const [line, outcome] of [
-      ['/model test/other', 'test/other high'],
-      ['/effort low', 'other low'],
+      ['/model test/other', 'test/other · high effort'],
+      ['/effort low', 'other · low effort'],
       ['/theme dracula', 'with dracula'],
       ['/auto', 'auto ·'],
     ]) {
@@ -296,7 +294,7 @@ describe('commands', () => {
     await terminal.enter('/exit');
     await terminal.exited;
     const resumed = world.terminal(/a3s (code resume \S+)/.exec(terminal.text())[1].split(' '));
-    await resumed.sees(/› hello\n\nconst kept = 1;.*auto · test\/other low/s);
+    await resumed.sees(/› hello\n\nconst kept = 1;.*auto · test\/other · low effort/s);
     const draculaPink = '\x1b[38;2;255;121;198mconst';
     await resumed.until(() => resumed.raw.includes(draculaPink));
     expect(terminal.raw).not.toContain(draculaPink);

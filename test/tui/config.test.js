@@ -74,6 +74,6 @@ describe('/config', () => {
     await terminal.sees('It is not applied: There is no provider');
     await close(terminal);
     await terminal.enter('go');
-    await terminal.sees(/Done\..*test\/m high/s);
+    await terminal.sees(/Done\..*test\/m · high effort/s);
   });
 });

@@ -27,7 +27,7 @@ test('/model opens before any server answers, fills in, names a failure, and is 
   await terminal.sees('› ollama/');
   terminal.type(KEYS.enter);
   await terminal.sees('The model is now ollama/通义:7b.');
-  await world.terminal().sees('ollama/通义:7b high');
+  await world.terminal().sees('ollama/通义:7b · high effort');
 });
 
 test('/effort explains each level, and two instances keep each their own setting', async () => {
@@ -38,13 +38,13 @@ test('/effort explains each level, and two instances keep each their own setting
   await two.sees('% context');
   one.type('1');
   await two.enter('/model test/other');
-  await Promise.all([one.sees('test/m low'), two.sees('test/other high')]);
+  await Promise.all([one.sees('test/m · low effort'), two.sees('test/other · high effort')]);
   await two.enter('/theme dracula');
   await two.sees('with dracula');
   expect(world.read(join(world.home, '.a3s/tui/effort'))).toBe('low\n');
 
   const next = world.terminal();
-  await next.sees('test/other low');
+  await next.sees('test/other · low effort');
   await next.enter('go');
   const draculaPink = '\x1b[38;2;255;121;198mconst';
   await next.until(() => next.raw.includes(draculaPink));
@@ -66,6 +66,6 @@ test('a switch that fails leaves the session and the remembered choice as they w
   mkdirSync(log);
   terminal.type(ctrl('u'));
   await terminal.enter('/model test/other');
-  await terminal.sees(/could not be saved.*test\/m high[^\n]*$/s);
+  await terminal.sees(/could not be saved.*test\/m · high effort[^\n]*$/s);
   expect(world.exists(join(world.home, '.a3s/tui'))).toBe(false);
 });

@@ -23,7 +23,7 @@ describe('plan mode', () => {
     terminal.type('2');
     await terminal.until(() => terminal.cursorRow() === '›');
     terminal.type('use b\r');
-    await terminal.sees(/Write b\.txt\n\nCarry out this plan\?.*plan ·/s);
+    await terminal.sees(/Write b\.txt\n\nTook [^\n]*\n\nCarry out this plan\?.*plan ·/s);
     expect(prompts(world)).toEqual(['plan it', 'use b']);
   });
 
@@ -114,7 +114,7 @@ test('/copy takes the last reply as it was written, or one of its code blocks', 
   await terminal.sees('make 测试');
   for (const key of ['1', '2']) {
     await terminal.enter('/copy');
-    await terminal.sees(/1\. The whole reply.*% context$/s);
+    await terminal.sees(/1\. The whole reply.*% context used$/s);
     terminal.type(key);
     await terminal.until(() => copied.length === Number(key));
   }

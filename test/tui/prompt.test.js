@@ -220,7 +220,7 @@ describe('during a turn', () => {
     terminal.type(`now${ctrl('s')}`);
     await terminal.sees('steering: now\nqueued: later');
     gate.release();
-    await terminal.sees(/› now\n\nFirst\.\n\n› later\n\nSecond\./);
+    await terminal.sees(/› now\n\nFirst\.\n\nTook .*\n\n› later\n\nSecond\./);
     expect(prompts(world)).toEqual(['go', 'now', 'later']);
   });
 

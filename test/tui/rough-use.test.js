@@ -233,7 +233,7 @@ test('a window that is made shorter keeps the status line, and every line above 
   terminal.type(KEYS.shiftTab);
   await terminal.sees('plan ·');
   await terminal.enter('/status');
-  await terminal.sees(/tokens.*% context$/s);
+  await terminal.sees(/tokens.*% context used$/s);
   expect(terminal.text()).toContain(`${lines}\n\n`);
   expect(count(terminal.text(), '% context')).toBe(1);
 });
@@ -284,7 +284,7 @@ test('at 40 columns an approval shows all that each answer would allow', async (
   const { terminal } = await open({ script: [write('a')] }, [], { cols: 40 });
   await terminal.enter('go');
   await terminal.sees('Make this change?');
-  expect(terminal.text().replace(/\s+/g, ' ')).toMatch(
+  expect(terminal.text().replace(/[\s│]+/g, ' ')).toMatch(
     /don't ask again for edits or sandboxed commands \(accept mode\)/,
   );
 });

@@ -78,7 +78,7 @@ test('a wrong address, key and model are each corrected in place, and the file k
     [/No such deployment.*› 3\. Choose another model/s, KEYS.enter],
     ['Other…', 'other', KEYS.enter],
     ['as the server spells it', 'y"model', KEYS.enter],
-    ['local/my"model low'],
+    ['local/my"model · low effort'],
   );
   for (const text of [wrong, '\x1b[2J']) expect(terminal.raw).not.toContain(text);
   const added = `\ndefault_model = "local/my\\"model"\nproviders "local" {\n  api = "chat"\n  base_url = "${world.model.url}"\n  api_key = "${KEY}"\n}\n`;
@@ -134,7 +134,7 @@ test("Codex's config is shown, imported and used, and its login is never opened"
     ['› gateway', KEYS.enter],
     ['Leave it empty', KEYS.enter],
     ['Other…', KEYS.enter],
-    ['gateway/m low'],
+    ['gateway/m · low effort'],
   );
   expect(terminal.raw).not.toContain('docs-secret');
   expect(world.model.requests[0]).toMatchObject({

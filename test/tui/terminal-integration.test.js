@@ -122,7 +122,7 @@ test('a screen reader is sent each line once, and nothing that ticks', async () 
   await sleep(600);
   expect(terminal.raw).toBe(before);
   gate.release();
-  await terminal.sees(/› go\n\nOne\nHalf\s+›\s+default/);
+  await terminal.sees(/› go\n\nOne\nHalf\s+Took .*\s+›\s+default/);
   expect(terminal.raw.match(/One|Hal/g)).toEqual(['One', 'Hal']);
 });
 
@@ -146,7 +146,7 @@ test('Ctrl+L moves the screen into the scrollback, and keeps the draft', async (
   await terminal.sees('Done.');
   await terminal.idle();
   terminal.type(`draft${ctrl('l')}`);
-  await terminal.until(() => terminal.screen.buffer.active.cursorY <= 1 && terminal.cursorRow() === '› draft');
+  await terminal.until(() => terminal.screen.buffer.active.cursorY <= 2 && terminal.cursorRow() === '› draft');
   expect(terminal.text().match(/Done\.|% context/g)).toEqual(['Done.', '% context']);
 });
 

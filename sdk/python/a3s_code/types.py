@@ -1766,6 +1766,8 @@ class ToolDetails:
 
     summary: str | None = None
     diffs: list[FileDiff] | None = None
+    command_diffs: list[FileDiff] | None = None
+    """What a command changed, if that was a few small files."""
     plan: list[PlanStep] | None = None
     exit_code: int | None = None
     denial: ToolDetailsDenial | None = None

@@ -97,6 +97,8 @@ export interface McpDetails {
 export interface ToolDetails {
   summary?: string;
   diffs?: FileDiff[];
+  /** What a command changed, if that was a few small files. */
+  commandDiffs?: FileDiff[];
   plan?: PlanStep[];
   exitCode?: number;
   denial?: { type: 'hook_denied' | 'budget_exhausted'; reason: string; retryable: boolean; retry_after_ms?: number };

@@ -1,4 +1,5 @@
-import { basename, join, sep } from 'node:path';
+import { basename, join } from 'node:path';
+import manifest from '../../../package.json' with { type: 'json' };
 import { visible } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import { Chat } from '../chat.ts';
@@ -13,6 +14,7 @@ import type { Surface } from '../screen/surface.ts';
 import { occupyTerminal } from '../screen/terminal.ts';
 import { notify, Title, usesScreenReader } from '../screen/terminal-integration.ts';
 import { Keyboard } from './keyboard.ts';
+import { placeholderOf, placeOf, promptFrame } from './prompt-frame.ts';
 import { statusLine } from './status.ts';
 
 /** Long enough for the first frame and the keys typed ahead of it to be dealt with. */
@@ -49,11 +51,15 @@ export async function runChat(host: ChatHost): Promise<void> {
   const display: Display = new Display({
     prepaint: usesScreenReader()
       ? undefined
-      : ({ columns }) => ({
-          finished: chat.scrollback.take(),
-          rows: ['', style.accent('›'), statusLine(chat, columns)],
-          cursor: { x: 2, y: 1 },
-        }),
+      : ({ columns, rows }) => {
+          const { above, below } = promptFrame(chat, columns, rows - 1);
+          const prompt = `${style.accent('›')} ${style.quiet(placeholderOf(chat, columns))}`.trimEnd();
+          return {
+            finished: chat.scrollback.take(),
+            rows: [...above, prompt, ...below, statusLine(chat, columns)],
+            cursor: { x: 2, y: above.length },
+          };
+        },
     async load() {
       const { chatScene } = await import('./ChatScreen.tsx');
       return (size) => {
@@ -73,6 +79,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     },
   });
 
+  chat.changes.branch = chat.session.branch;
   chat.print({ kind: 'rows', rows: banner(chat) });
   await chat.attach();
   const { pausedRun } = host.first;
@@ -101,10 +108,10 @@ export async function runChat(host: ChatHost): Promise<void> {
   }
 }
 
-function banner({ session: { settings, workspace }, config: { home } }: Chat): string[] {
-  const { model, credentialSource: source } = settings;
+function banner(chat: Chat): string[] {
+  const { model, credentialSource: source } = chat.session.settings;
   const origin =
     source === 'local' ? ' on a local server' : source.startsWith('env:') ? ` with ${source.slice(4)}` : '';
-  const place = workspace.startsWith(home.user + sep) ? `~${workspace.slice(home.user.length)}` : workspace;
-  return [`${style.strong('a3s')} ${visible(place)}`, style.quiet(`${visible(model)}${origin} · /help`)];
+  const name = `${style.strong(style.accent('a3s'))} ${style.quiet(`v${manifest.version}`)}`;
+  return [`${name} ${placeOf(chat)}`, style.quiet(`${visible(model)}${origin} · /help`)];
 }

@@ -3,7 +3,7 @@ import type { FileDiff, PastPrompt, Restoration, RestoreOptions } from '../../ru
 import { diffHeading, restorationRows } from '../../text/outcomes.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
-import { diffRows } from '../transcript/cards.ts';
+import { diffRows } from '../transcript/diff.ts';
 
 /** /undo, /redo, /rewind and /diff. Each restore is listed first, and waits for Enter. */
 

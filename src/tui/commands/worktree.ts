@@ -3,7 +3,7 @@ import { A3sError, type FileDiff, type ListedWorktree } from '../../runtime/inde
 import { diffHeading } from '../../text/outcomes.ts';
 import { conflictLines, removedNote, worktreeFacts } from '../../text/worktrees.ts';
 import type { Chat } from '../chat.ts';
-import { diffRows } from '../transcript/cards.ts';
+import { diffRows } from '../transcript/diff.ts';
 
 const MAX_DIFF_FILES = 100;
 const CANCEL = { label: 'Cancel', run() {} };

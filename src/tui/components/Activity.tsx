@@ -1,7 +1,7 @@
 import { useIsScreenReaderEnabled } from 'ink';
 import type { ReactNode } from 'react';
 import { expandTabs, truncate, wrap } from '../../text/measure.ts';
-import { plain } from '../../text/sanitize.ts';
+import { oneLine, plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
 import { progressOf } from '../transcript/view.ts';
@@ -22,8 +22,10 @@ export function Activity({ chat, width }: { chat: Chat; width: number }): ReactN
     dialog,
   } = chat;
   const isWorking = busySince !== undefined && !dialog;
+  const retry = view.retry && oneLine(view.retry);
+  const now = Date.now();
   // A screen reader would read each change aloud, so it gets finished lines, and nothing that ticks.
-  if (useIsScreenReaderEnabled()) return isWorking && <Row>Working. Esc stops.</Row>;
+  if (useIsScreenReaderEnabled()) return isWorking && <Row>{`${retry ?? 'Working'}. Esc stops.`}</Row>;
   const tail = scrollback.tail(MAX_TAIL_ROWS).flatMap((row) => wrap(expandTabs(row), width, false));
   return (
     <>
@@ -32,8 +34,21 @@ export function Activity({ chat, width }: { chat: Chat; width: number }): ReactN
         <>
           <Row />
           {view.tools.slice(0, MAX_CARDS).map((tool) => (
-            <ToolCard key={tool.id} tool={tool} width={width} />
+            <ToolCard
+              key={tool.id}
+              tool={tool}
+              width={width}
+              seconds={Math.floor((now - (tool.startedAt ?? now)) / 1000)}
+            />
           ))}
+          {view.tools.length > MAX_CARDS && <Row>{style.quiet(`  … ${view.tools.length - MAX_CARDS} more`)}</Row>}
+          {retry && (
+            <Rows
+              rows={wrap(retry, width)
+                .slice(0, 3)
+                .map((row) => style.caution(row))}
+            />
+          )}
           {view.reasoning !== '' && <Thought text={view.reasoning} width={width} />}
           <Spinner label={progressOf(view, Date.now() - busySince)} elapsed={Date.now() - busySince} width={width} />
         </>

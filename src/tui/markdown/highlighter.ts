@@ -25,6 +25,11 @@ export class Highlighter {
     this.theme = theme;
   }
 
+  /** Whether code in this language would be coloured. */
+  knows(name: string): boolean {
+    return chalk.level > 0 && languageNamed(name.toLowerCase()) !== undefined;
+  }
+
   /** Gives `undefined` where there is nothing to colour. */
   block(name: string): BlockHighlighter | undefined {
     const language = languageNamed(name.toLowerCase());

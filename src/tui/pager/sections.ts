@@ -7,7 +7,8 @@ import { oneLine, outputLines, plain } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Highlighter } from '../markdown/highlighter.ts';
 import { MarkdownStream } from '../markdown/stream.ts';
-import { callHeading, diffRows, LINE_PIECE, noteRows, planRow, promptRows } from '../transcript/cards.ts';
+import { callHeading, LINE_PIECE, noteRows, planRow, promptRows } from '../transcript/cards.ts';
+import { diffRows } from '../transcript/diff.ts';
 import type { CallEntry, Entry, TaskEntry, TextEntry } from '../transcript/record.ts';
 import { withSpilled } from '../transcript/spill-file.ts';
 import type { Folds } from './folds.ts';
@@ -81,7 +82,7 @@ export class Sections {
         return new Section([style.quiet(titleOf(entry))], entry.text, (line) => style.quiet(style.emphasis(line)));
       case 'call':
         if (isFolded) return new Section([...callRows(entry), style.quiet('  … o unfolds reads')]);
-        return new Section(callRows(entry), outputOf(entry));
+        return new Section(callRows(entry, this.width), outputOf(entry));
       case 'task':
         return new Section(taskRows(entry), entry.result?.output);
       case 'note':
@@ -128,10 +129,10 @@ function stampOf(entry: Entry): string {
   return 'isWhole' in entry ? `${entry.text.length} ${entry.isWhole}` : '';
 }
 
-function callRows(call: CallEntry): string[] {
+function callRows(call: CallEntry, width = Infinity): string[] {
   const { name, args, steps, request, result } = withSpilled(call);
   const mark = !result ? style.quiet('○') : result.error_kind ? style.bad('✗') : style.good('•');
-  const { diffs = request?.diffs ?? [], plan = [], summary } = result?.metadata ?? {};
+  const { commandDiffs, diffs = commandDiffs ?? request?.diffs ?? [], plan = [], summary } = result?.metadata ?? {};
   const { subject } = describeCall(name, args);
   const isShown = diffs.length + plan.length > 0;
   const others = Object.entries(isShown ? {} : (args ?? {})).filter(
@@ -141,7 +142,7 @@ function callRows(call: CallEntry): string[] {
     ...callHeading(mark, name, args ?? {}, Infinity),
     style.quiet(`  ${steps.join(' → ')}${summary ? ` · ${oneLine(summary)}` : ''}`),
     ...others.map(([key, value]) => style.quiet(oneLine(`  ${key}: ${JSON.stringify(value)}`))),
-    ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1)),
+    ...diffs.flatMap((diff) => diffRows(diff, Infinity, diffs.length > 1 || Boolean(commandDiffs), width)),
     ...plan.map(planRow),
   ];
 }

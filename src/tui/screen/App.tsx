@@ -1,5 +1,6 @@
 import { Box, type DOMElement, Static, Text, useInput, usePaste, useStdout } from 'ink';
 import { createContext, type ReactElement, useLayoutEffect, useRef } from 'react';
+import { withoutAnswer } from './background.ts';
 import type { Point, Scene } from './frame.ts';
 import { type Keystroke, keystrokes } from './keys.ts';
 
@@ -23,7 +24,10 @@ interface Props extends Pick<Scene, 'content' | 'isPage'> {
 
 /** The root of every screen. Unless it is a page, the frame stays shorter than the window, or Ink would clear that. */
 export function App({ content, isPage, rows, printed, drawn, onKeys }: Props): ReactElement {
-  useInput((input, key) => onKeys(keystrokes(input, key)));
+  useInput((input, key) => {
+    const typed = withoutAnswer(input, key);
+    if (typed !== undefined) onKeys(keystrokes(typed, key));
+  });
   usePaste((text) => onKeys([{ name: 'text', text, pasted: true }]));
   const { write } = useStdout();
   const frame = useRef<DOMElement>(null);

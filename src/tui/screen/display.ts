@@ -1,4 +1,6 @@
+import chalk from 'chalk';
 import { deferred } from '../../runtime/base/async/deferred.ts';
+import { backgroundQuery } from './background.ts';
 import { BRACKETED_PASTE, cursorUp, ERASE_DOWN } from './escapes.ts';
 import { type Point, type Scene, type Size, screenSize } from './frame.ts';
 import type { InkApp } from './ink.tsx';
@@ -48,6 +50,7 @@ export class Display {
     // At once, or the terminal would echo keys, and its answers to Ink's questions.
     process.stdin.setRawMode(true);
     if (!this.#scene) this.#prepaint();
+    if (this.#options.prepaint && chalk.level >= 2) process.stdout.write(backgroundQuery());
     const [{ InkApp }, scene] = await Promise.all([import('./ink.tsx'), this.#scene ?? this.#options.load()]);
     if (!this.#isOpen) return;
     this.#scene = scene;

@@ -2,6 +2,7 @@ import { deferred } from '../../runtime/base/async/deferred.ts';
 import { type Answer, POLL_MS } from '../../runtime/features/background/index.ts';
 import { A3sError, type ConfirmationRequest, type Mode } from '../../runtime/index.ts';
 import { approvalAnswers, approvalTitle } from '../requests.ts';
+import { screenSize } from '../screen/frame.ts';
 import { proposalRows } from '../transcript/cards.ts';
 import { withPrompter } from './standalone.ts';
 
@@ -14,7 +15,7 @@ export function askApproval(
   const closed = deferred<undefined>();
   const timer = setInterval(() => isOpen() || closed.resolve(undefined), POLL_MS);
   return withPrompter(async ({ ask, print }) => {
-    print(...proposalRows(request));
+    print(...proposalRows(request, screenSize().columns));
     const options = { unasked: true, footer: 'Esc leaves it waiting.' };
     const chosen = await Promise.race([
       ask(approvalTitle(request), approvalAnswers(request, mode), options),

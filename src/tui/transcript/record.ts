@@ -53,7 +53,7 @@ export class TranscriptRecord {
         else if ('isWhole' in entry) entry.isWhole = true;
       }
       this.#attempt = [];
-    } else if (block.kind !== 'tool' && block.kind !== 'proposal') this.entries.push(block);
+    } else if (block.kind !== 'tool' && block.kind !== 'proposal' && block.kind !== 'end') this.entries.push(block);
   }
 
   follow({ type, payload, metadata }: EventEnvelopeV1): void {

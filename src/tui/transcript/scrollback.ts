@@ -1,10 +1,13 @@
-import { widthOf } from '../../text/measure.ts';
+import type { ConfirmationRequest, EventPayloads } from '../../runtime/index.ts';
+import { unpadded } from '../../text/bands.ts';
+import { expandTabs, widthOf, wrap } from '../../text/measure.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import type { Highlighter } from '../markdown/highlighter.ts';
 import type { MarkdownStream } from '../markdown/stream.ts';
 import { cursorUp, ERASE_DOWN } from '../screen/escapes.ts';
 import type { Screen } from '../screen/surface.ts';
-import { noteRows, promptRows, proposalRows, toolRows } from './cards.ts';
+import { diffsOf, endRow, foldedRows, isFoldable, noteRows, promptRows, proposalRows, toolRows } from './cards.ts';
+import { colourDiffs, loadWordDiff } from './diff.ts';
 import type { Block } from './view.ts';
 
 /** Turns blocks into the text that is printed once, into the terminal's own scrollback. */
@@ -20,8 +23,12 @@ export class Scrollback {
   #Stream: typeof MarkdownStream | undefined;
   #erase = 0;
   #gapWanted = false;
-  /** The call whose approval was the last thing printed. */
-  #proposed: string | undefined;
+  /** Reads and searches wait here for those that follow, to be printed as one card. */
+  #lookups: EventPayloads['tool_end'][] = [];
+  /** The calls that were printed for approval, and have not ended. */
+  readonly #proposed = new Set<string>();
+  /** Which of them was the last thing printed. */
+  #justProposed: string | undefined;
   #lastWasOneLineTool = false;
 
   constructor(screen: () => Screen, highlighter: Highlighter, onReady: () => void) {
@@ -32,7 +39,7 @@ export class Scrollback {
 
   /** Must have settled before the first reply. The first frame does not need the Markdown parser. */
   async loadMarkdown(): Promise<void> {
-    this.#Stream ??= (await import('../markdown/stream.ts')).MarkdownStream;
+    this.#Stream ??= (await Promise.all([import('../markdown/stream.ts'), loadWordDiff()]))[0].MarkdownStream;
   }
 
   add(block: Block): void {
@@ -43,12 +50,50 @@ export class Scrollback {
       this.#reply = undefined;
       return;
     }
-    const rows = this.#rowsOf(block);
+    if (block.kind === 'proposal') {
+      // It is shown at once. Its colours come when they are ready.
+      colourDiffs(block.request.diffs ?? [], this.#highlighter)?.then(this.#onReady);
+      return this.#printLookups();
+    }
+    if (block.kind === 'tool' && isFoldable(block.result) && !this.#proposed.has(block.result.id)) {
+      this.#lookups.push(block.result);
+      return;
+    }
+    this.#printLookups();
+    const render = this.#rendererOf(block);
+    const diffs = block.kind === 'tool' && this.highlighting ? diffsOf(block.result) : [];
+    const coloured = colourDiffs(diffs, this.#highlighter)?.then(render);
+    this.#printCard(render(), block.kind === 'tool', coloured);
+  }
+
+  /** The call to approve, for the approval's frame. One that is taller than `height` is printed above that, whole. */
+  proposal(request: ConfirmationRequest, width: number, height: number): string[] {
+    const { tool_id } = request;
+    if (this.#proposed.has(tool_id)) return [];
+    const rows = proposalRows(request, width);
+    const wrapped = rows.length > height ? rows : rows.flatMap((row) => wrap(expandTabs(row), width, false));
+    if (wrapped.length <= Math.max(0, height)) return wrapped;
+    this.#printCard(proposalRows(request, this.#screen().columns), false);
+    this.#proposed.add(tool_id);
+    this.#justProposed = tool_id;
+    return [];
+  }
+
+  #printLookups(): void {
+    const lookups = this.#lookups.splice(0);
+    this.#printCard(foldedRows(lookups, this.#screen().columns), true);
+  }
+
+  #printCard(rows: string[], isTool: boolean, coloured?: Promise<string[]>): void {
     if (rows.length === 0) return;
-    this.#proposed = block.kind === 'proposal' ? block.request.tool_id : undefined;
-    const isOneLineTool = block.kind === 'tool' && rows.length === 1;
-    this.#gapWanted = !(block.kind === 'tool' && this.#lastWasOneLineTool);
-    for (const row of rows) this.#print(row);
+    this.#justProposed = undefined;
+    const isOneLineTool = isTool && rows.length === 1;
+    this.#gapWanted = !(isOneLineTool && this.#lastWasOneLineTool);
+    for (const [n, row] of rows.entries())
+      this.#print(
+        row,
+        coloured?.then((painted) => painted[n] ?? row),
+      );
     this.#lastWasOneLineTool = isOneLineTool;
     this.#gapWanted = true;
     // Rows that are not the reply's must never be erased with it.
@@ -61,31 +106,38 @@ export class Scrollback {
 
   /** The text that is ready to be printed. With `all`, rows do not wait for their colours. */
   take(all = false): string {
+    if (all) this.#printLookups();
     const waiting = all ? -1 : this.#queue.findIndex((row) => !row.ready);
     const rows = this.#queue.splice(0, waiting < 0 ? Infinity : waiting);
     const erase = this.#erase > 0 ? cursorUp(this.#erase) + ERASE_DOWN : '';
     this.#erase = 0;
-    return erase + rows.map(({ text }) => `${text}\n`).join('');
+    return erase + rows.map(({ text }) => `${unpadded(text)}\n`).join('');
   }
 
   /** What is known but not printed yet, for the live frame. */
   tail(limit: number): string[] {
     const unfinished = this.#reply?.stream.tail(limit) ?? [];
     const gap = this.#gapWanted && unfinished.length > 0 ? [''] : [];
-    return [...this.#queue.slice(-limit).map(({ text }) => text), ...gap, ...unfinished].slice(-limit);
+    const lookups = this.#lookups.length > 0 ? ['', ...foldedRows(this.#lookups, this.#screen().columns)] : [];
+    return [...this.#queue.slice(-limit).map(({ text }) => text), ...lookups, ...gap, ...unfinished].slice(-limit);
   }
 
-  #rowsOf(block: Exclude<Block, { kind: `reply${string}` }>): string[] {
+  /** The function is called again when the block's colours have come. */
+  #rendererOf(block: Exclude<Block, { kind: `reply${string}` | 'proposal' }>): () => string[] {
     const { columns } = this.#screen();
-    if (block.kind === 'prompt') return promptRows(block);
-    if (block.kind === 'tool')
-      return toolRows(block.result, block.isShown, columns, block.result.id === this.#proposed);
-    if (block.kind === 'proposal') return proposalRows(block.request);
-    if (block.kind === 'status') return verificationRows(block.verification);
-    return block.kind === 'note' ? noteRows(block, columns) : block.rows;
+    if (block.kind === 'tool') {
+      const { id } = block.result;
+      const printed = this.#proposed.delete(id) ? (id === this.#justProposed ? 'just above' : 'earlier') : undefined;
+      return () => toolRows(block, columns, printed);
+    }
+    if (block.kind === 'prompt') return () => promptRows(block, undefined, columns);
+    if (block.kind === 'end') return () => [endRow(block)];
+    if (block.kind === 'status') return () => verificationRows(block.verification);
+    return () => (block.kind === 'note' ? noteRows(block, columns) : block.rows);
   }
 
   #startReply(): { stream: MarkdownStream } {
+    this.#printLookups();
     const stream = new (this.#Stream as typeof MarkdownStream)({
       width: () => this.#screen().columns,
       highlighter: (language) => (this.highlighting ? this.#highlighter.block(language) : undefined),

@@ -1,4 +1,4 @@
-import { debug, timed } from '../../base/logger.ts';
+import { debug, swallow, timed } from '../../base/logger.ts';
 import { type Access, asking, type PermissionDecision, type PolicyState } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
@@ -187,9 +187,11 @@ async function execute(
   // File tools know what they change and say so themselves. What a command changes has to be found out.
   if (confinement === 'read') return { result: await run(), remarks: [] };
   const isSandboxed = confinement !== 'none';
-  const { result, remark, loss } = await runGuarded(context, { isSandboxed, safeguard, signal }, runWatched);
+  const { result, remark, loss, steps } = await runGuarded(context, { isSandboxed, safeguard, signal }, runWatched);
+  const diffs = await context.toolContext.restorer.diffCommand(steps).catch(swallow("diff a command's changes"));
+  const added = { ...(remark && { hint: remark }), ...(diffs && { commandDiffs: context.secrets.redactAll(diffs) }) };
   return {
-    result: remark ? { ...result, details: { ...result.details, hint: remark } } : result,
+    result: remark || diffs ? { ...result, details: { ...result.details, ...added } } : result,
     remarks: [remark && `[${remark}]`, loss && `[${loss} The user has been told.]`].flatMap((text) => text || []),
   };
 }

@@ -58,7 +58,7 @@ export async function runGuarded<T>(
   { toolContext, emit }: { toolContext: Guarded; emit: Emit },
   { isSandboxed, safeguard, signal }: { isSandboxed: boolean; safeguard?: Safeguard; signal: AbortSignal },
   command: () => Promise<T>,
-): Promise<{ result: T; remark?: string; loss?: string }> {
+): Promise<{ result: T; remark?: string; loss?: string; steps: Step[] }> {
   const watch = new CommandWatch(toolContext, safeguard);
   try {
     const { result, remark } = await toolContext.checkpoints.around(isSandboxed, signal, async () => {
@@ -80,6 +80,7 @@ export async function runGuarded<T>(
       result,
       remark: [remark ?? history, diskUse, watch.describeHardLinks()].filter(Boolean).join(' ') || undefined,
       loss,
+      steps: watch.steps,
     };
   } finally {
     watch.close();
@@ -94,7 +95,7 @@ class CommandWatch {
   readonly #safeguard: Safeguard | undefined;
   readonly #detector: LossDetector;
   readonly #open = new OpenFiles();
-  readonly #steps: Step[] = [];
+  readonly steps: Step[] = [];
   #rescued: Backups | undefined;
   #began = 0;
   #counts = new Map<string, number>();
@@ -115,7 +116,7 @@ class CommandWatch {
     const unfollowed = boundary.writable.filter((folder) => !watcher.follows(folder));
     this.#counts = this.#detector.countEntries(watcher.skipped.keys(), unfollowed);
     this.#began = Date.now();
-    this.#stopListening = checkpoints.journal.onStep((step) => this.#steps.push(step));
+    this.#stopListening = checkpoints.journal.onStep((step) => this.steps.push(step));
   }
 
   /** A sandboxed command may only add to git's history. The git guard sees to the files that the snapshot holds. */
@@ -132,15 +133,15 @@ class CommandWatch {
   async end(): Promise<string | undefined> {
     const { checkpoints, root } = this.#context;
     this.#stopListening();
-    const aftermath = await this.#safeguard?.after(this.#steps.flatMap(({ renames = [] }) => renames));
+    const aftermath = await this.#safeguard?.after(this.steps.flatMap(({ renames = [] }) => renames));
     const { changes = [], unsure = [], renames = [], keptBytes = 0 } = aftermath ?? {};
     this.keptBytes = keptBytes;
-    for (const { path, before, after } of this.#steps.flatMap((step) => step.changes)) {
+    for (const { path, before, after } of this.steps.flatMap((step) => step.changes)) {
       if (before?.kind !== 'opaque' || before.digest === after?.digest) continue;
       if (!checkpoints.journal.has(path, before)) await (await this.#rescue(path, before.digest))?.keep(path);
     }
 
-    const steps = [...this.#steps, { changes, renames }];
+    const steps = [...this.steps, { changes, renames }];
     const losses = this.#detector.find(steps, this.#counts, this.#began, checkpoints.journal);
     const lists = Object.entries({ renames, lost: losses.shrunk, arrived: losses.arrived });
     const extras = lists.filter(([, list]) => list.length > 0);
@@ -153,7 +154,7 @@ class CommandWatch {
   /** A write in place reaches a file's other names, also those that the sandbox keeps read-only. */
   describeHardLinks(): string | undefined {
     const { root } = this.#context;
-    const linked = this.#steps
+    const linked = this.steps
       .flatMap(({ changes, unsure }) => (unsure ? [] : changes))
       .filter(({ path, before, after }) => {
         if (!before || !after || before.digest === after.digest || looksGenerated(displayPath(root, path)))

@@ -2,7 +2,6 @@ import * as z from 'zod/mini';
 import { clip } from '../../agent/output/truncate.ts';
 import { defineTool, type Execution, type Tool, textResult } from '../../agent/tool.ts';
 import { Deadline } from '../../base/async/timeout.ts';
-import { plural } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Message, ToolResult } from '../../protocol/messages.ts';
 import type { StartedTask, Task, Tasks } from './tasks.ts';
@@ -129,7 +128,7 @@ async function delegate(
   const failed = seen.filter(({ result }) => result?.success === false).length;
   const running = seen.filter(({ result }) => !result).length;
   const counts = [
-    started.length > 1 && plural(started.length, 'task'),
+    started.length > Math.max(1, failed + running) && `${started.length - failed - running} done`,
     failed > 0 && `${failed} failed`,
     running > 0 && 'in the background',
   ];

@@ -10,24 +10,29 @@ export function diffTexts(path: string, action: FileDiff['action'], before: stri
     { oldStart: 1, newStart: 1, lines: [...marked('-', old), ...marked('+', next)] },
   ];
   const all = hunks.flatMap((hunk) => hunk.lines);
-  let remaining = MAX_DIFF_LINES;
-  return {
-    path,
-    action,
-    added: all.filter((line) => line[0] === '+').length,
-    removed: all.filter((line) => line[0] === '-').length,
-    omitted: Math.max(0, all.length - MAX_DIFF_LINES),
-    hunks: hunks.flatMap(({ oldStart, newStart, lines }) => {
-      const kept = lines.slice(0, remaining).map((line) =>
-        line
-          .replace(/\r$/, '')
-          .replace(/^(.{2000}).+/su, '$1 [line cut]')
-          .toWellFormed(),
-      );
-      remaining -= kept.length;
-      return kept.length > 0 ? [{ oldStart: oldStart + skipped, newStart: newStart + skipped, lines: kept }] : [];
-    }),
-  };
+  const count = (mark: string) => all.filter((line) => line[0] === mark).length;
+  const placed = hunks.map(({ oldStart, newStart, lines }) => ({
+    oldStart: oldStart + skipped,
+    newStart: newStart + skipped,
+    lines,
+  }));
+  return shortened({ path, action, added: count('+'), removed: count('-'), omitted: 0, hunks: placed }, MAX_DIFF_LINES);
+}
+
+/** Keeps the first `limit` lines, and the start of each. */
+export function shortened(diff: FileDiff, limit: number): FileDiff {
+  let remaining = limit;
+  const hunks = diff.hunks.flatMap((hunk) => {
+    const lines = hunk.lines.slice(0, Math.max(0, remaining)).map((line) =>
+      line
+        .replace(/\r$/, '')
+        .replace(/^(.{2000}).+/su, '$1 [line cut]')
+        .toWellFormed(),
+    );
+    remaining -= hunk.lines.length;
+    return lines.length > 0 ? [{ ...hunk, lines }] : [];
+  });
+  return { ...diff, hunks, omitted: diff.omitted + Math.max(0, -remaining) };
 }
 
 /** Cuts off what both texts start and end with, but for a few lines, so that a diff costs what the change does. */

@@ -1,5 +1,7 @@
-import { displayPath } from '../../../base/fs/paths.ts';
+import { displayPath, statOrNothing } from '../../../base/fs/paths.ts';
 import type { FileDiff } from '../../../protocol/file-diff.ts';
+import { shortened } from '../../edit/diff.ts';
+import type { FileChange } from '../../file-state.ts';
 import type { GitIndex } from '../../git/git-index.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Checkpoints } from '../checkpoints.ts';
@@ -8,6 +10,11 @@ import { byPath, type Step } from '../store/journal.ts';
 import type { Plan } from './plan.ts';
 import { actionOf, type ChangedFile, differs, diffSteps, ownWork } from './session-diff.ts';
 import type { FileContents } from './write.ts';
+
+const MAX_COMMAND_CHANGES = 200;
+const MAX_COMMAND_FILES = 8;
+const MAX_COMMAND_FILE_BYTES = 256 * 1024;
+const MAX_COMMAND_LINES = 100;
 
 export interface RestoredPath {
   /** A git folder's refs and index go back together, under the folder's name. */
@@ -56,6 +63,24 @@ export class Restorer {
 
   async diff(): Promise<FileDiff[]> {
     return diffSteps(ownWork(await this.steps(), this.#context.root), this.#context);
+  }
+
+  /** What one command changed, for its card. A large change is left to `diff`, so that no round waits for it. */
+  async diffCommand(steps: Step[]): Promise<FileDiff[] | undefined> {
+    const { root, repository, checkpoints } = this.#context;
+    const changes = steps.flatMap((step) => step.changes);
+    if (changes.length === 0 || changes.length > MAX_COMMAND_CHANGES) return undefined;
+    const own = ownWork(steps, root);
+    const files = own
+      .flatMap((step) => step.changes)
+      .filter(({ path, before, after }) => differs(path, before, after, repository));
+    const isSmall = ({ path, before }: FileChange) =>
+      [path, before?.digest && checkpoints.journal.pathOf(before)].every(
+        (each) => !each || (statOrNothing(each)?.size ?? 0) <= MAX_COMMAND_FILE_BYTES,
+      );
+    if (files.length > MAX_COMMAND_FILES) return undefined;
+    const diffs = await diffSteps([{ group: '', changes: files.filter(isSmall) }], this.#context);
+    return diffs.length > 0 ? diffs.map((diff) => shortened(diff, MAX_COMMAND_LINES)) : undefined;
   }
 
   /** The files that the journal says now differ from what they were before the session. It reads none of them. */

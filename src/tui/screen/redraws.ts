@@ -1,5 +1,5 @@
 /** Streamed text is drawn this often. Keys are never held back. */
-const STREAM_FRAME_MS = 60;
+const STREAM_FRAME_MS = 100;
 
 /** Decides when the screen is drawn again, so that a burst of changes costs one frame. */
 export class Redraws {

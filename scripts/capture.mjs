@@ -23,7 +23,7 @@ const terminal = openTerminal([process.execPath, join(root, 'bin/a3s'), '--mode'
   cwd,
   env,
   cols: 88,
-  rows: 37,
+  rows: 42,
 });
 try {
   await terminal.enter('Fix the failing test');

@@ -158,6 +158,21 @@ describeWith('bubblewrap', 'commands', () => {
     await terminal.sees(/• Run.*\+1 -1.*average\.js.*- {3}return.*\+ {3}return total \/ \(list\.length\);/s);
     expect(terminal.text().match(/sed -i/g)).toHaveLength(1);
   });
+
+  test("a command's diff is not sent to the model, and shows no secret", async () => {
+    const secret = 'sk-live-0123456789abcdefghij';
+    const script = [bash('sed -i s/list/items/g average.js; echo PORT=1 >> .env')];
+    const { world, terminal } = await open({ files: { ...files, '.env': `TOKEN=${secret}\n` }, script }, [
+      '--sandbox',
+      'off',
+      '--mode',
+      'auto',
+    ]);
+    await terminal.enter('go');
+    await terminal.sees(/\+ PORT=.*\+ export function average\(items\).*Took/s);
+    expect(terminal.raw).not.toContain(secret);
+    expect(world.model.requests.at(-1).raw).not.toContain('average(items)');
+  });
 });
 
 test("a turn's time leaves out the wait for an approval", () => {

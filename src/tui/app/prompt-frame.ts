@@ -10,7 +10,10 @@ import { usesScreenReader } from '../screen/terminal-integration.ts';
 
 const MIN_FRAMED_HEIGHT = 12;
 /** The whole frame is sent again with each line of a reply, and the rules would be most of a long one's output. */
-const LONG_REPLY_CHARACTERS = 1500;
+const LONG_REPLY_CHARACTERS = 400;
+
+const isInLongReply = ({ isBusy, view: { written, tools, reasoning } }: Chat): boolean =>
+  isBusy && written.characters > LONG_REPLY_CHARACTERS && tools.length === 0 && !reasoning;
 
 export function placeOf({ session: { workspace }, config: { home }, changes: { branch } }: Chat): string {
   const folder = `${workspace}${sep}`.startsWith(home.user + sep) ? `~${workspace.slice(home.user.length)}` : workspace;
@@ -20,9 +23,7 @@ export function placeOf({ session: { workspace }, config: { home }, changes: { b
 /** The rows above and below the prompt. It has no sides, so that a draft is copied as it was typed. */
 export function promptFrame(chat: Chat, width: number, height: number): { above: string[]; below: string[] } {
   if (height < MIN_FRAMED_HEIGHT || usesScreenReader()) return { above: [''], below: [] };
-  const { written, tools, reasoning } = chat.view;
-  if (chat.isBusy && written.characters > LONG_REPLY_CHARACTERS && tools.length === 0 && !reasoning)
-    return { above: ['', ''], below: [''] };
+  if (isInLongReply(chat)) return { above: ['', ''], below: [''] };
   const place = ` ${placeOf(chat)} ──`;
   const label = widthOf(place) + 4 > width ? '' : place;
   const rule = (end: string) => style.quiet('─'.repeat(width - widthOf(end)) + end);
@@ -30,10 +31,10 @@ export function promptFrame(chat: Chat, width: number, height: number): { above:
 }
 
 /** Where it cannot be dim, it would pass for typed text. */
-export function placeholderOf({ isBusy }: Chat, width: number): string {
-  if (chalk.level === 0 || usesScreenReader()) return '';
+export function placeholderOf(chat: Chat, width: number): string {
+  if (chalk.level === 0 || usesScreenReader() || isInLongReply(chat)) return '';
   return truncate(
-    isBusy ? 'Type what comes next' : 'Ask anything · / commands · @ files · ! shell · ? keys',
+    chat.isBusy ? 'Type what comes next' : 'Ask anything · / commands · @ files · ! shell · ? keys',
     width - 3,
   );
 }

@@ -13,7 +13,7 @@ const confirm = (chat: Chat, options: CommitOptions): Promise<void> =>
   chat.work(async () => {
     const plan = await chat.session.commit({ ...options, dryRun: true });
     const { diffs, conflicts, hooks, message } = plan;
-    if (conflicts.length === 0) printDiffs(chat, diffs, MAX_ROWS);
+    if (conflicts.length === 0) await printDiffs(chat, diffs, MAX_ROWS);
     for (const warning of commitWarnings(plan)) chat.note(warning, 'warning');
     if (conflicts.length > 0) {
       const [paths, whole] = [diffs, conflicts].map((files) => files.map(({ path }) => path));

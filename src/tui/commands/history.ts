@@ -3,7 +3,7 @@ import type { FileDiff, PastPrompt, Restoration, RestoreOptions } from '../../ru
 import { diffHeading, restorationRows } from '../../text/outcomes.ts';
 import type { Chat } from '../chat.ts';
 import { draftOf } from '../prompt/draft.ts';
-import { diffRows } from '../transcript/diff.ts';
+import { colourDiffs, diffRows } from '../transcript/diff.ts';
 
 /** /undo, /redo, /rewind and /diff. Each restore is listed first, and waits for Enter. */
 
@@ -84,10 +84,11 @@ export async function rewind(chat: Chat): Promise<void> {
 export async function diff(chat: Chat): Promise<void> {
   const diffs = await chat.session.diff();
   if (diffs.length === 0) chat.note('This session has changed no files.');
-  printDiffs(chat, diffs);
+  await printDiffs(chat, diffs);
 }
 
-export function printDiffs(chat: Chat, diffs: FileDiff[], maxRows = Infinity): void {
+export async function printDiffs(chat: Chat, diffs: FileDiff[], maxRows = Infinity): Promise<void> {
+  await colourDiffs(diffs, chat.highlighter);
   for (const [n, each] of diffs.entries())
     chat.print({ kind: 'rows', rows: [diffHeading(each), ...(n < MAX_DIFF_FILES ? diffRows(each, maxRows) : [])] });
 }

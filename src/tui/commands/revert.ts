@@ -44,7 +44,7 @@ const confirm = (chat: Chat, options: RevertOptions): Promise<void> =>
   chat.work(async () => {
     const plan = await chat.session.revert({ ...options, dryRun: true });
     if (plan.paths.length + plan.notCovered.length === 0) return chat.note('That is reverted already.');
-    printDiffs(chat, [...plan.diffs, ...plan.clashes], MAX_ROWS);
+    await printDiffs(chat, [...plan.diffs, ...plan.clashes], MAX_ROWS);
     chat.print({ kind: 'rows', rows: restorationRows('Revert', { ...plan, movesConversation: false }) });
     if (plan.paths.length === 0) return;
 

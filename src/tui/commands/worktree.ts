@@ -1,11 +1,9 @@
 import { plural } from '../../runtime/base/strings.ts';
-import { A3sError, type FileDiff, type ListedWorktree } from '../../runtime/index.ts';
-import { diffHeading } from '../../text/outcomes.ts';
+import { A3sError, type ListedWorktree } from '../../runtime/index.ts';
 import { conflictLines, removedNote, worktreeFacts } from '../../text/worktrees.ts';
 import type { Chat } from '../chat.ts';
-import { diffRows } from '../transcript/diff.ts';
+import { printDiffs } from './history.ts';
 
-const MAX_DIFF_FILES = 100;
 const CANCEL = { label: 'Cancel', run() {} };
 
 export function worktree(chat: Chat, argument: string): Promise<void> {
@@ -61,11 +59,6 @@ async function choose(chat: Chat): Promise<void> {
   );
 }
 
-function printDiffs(chat: Chat, diffs: FileDiff[]): void {
-  for (const [n, each] of diffs.entries())
-    chat.print({ kind: 'rows', rows: [diffHeading(each), ...(n < MAX_DIFF_FILES ? diffRows(each, Infinity) : [])] });
-}
-
 /** Shows what would change, and waits for Enter. */
 export async function offerToApply(
   chat: Chat,
@@ -83,7 +76,7 @@ export async function offerToApply(
     chat.note(`${name} has nothing to apply.`);
     return void otherwise.run();
   }
-  printDiffs(chat, diffs);
+  await printDiffs(chat, diffs);
   for (const line of conflictLines({ conflicts })) chat.note(line, 'warning');
   const apply = {
     label: conflicts.length > 0 ? 'Apply it, and replace my version of the files in conflict' : 'Apply it',

@@ -23,9 +23,11 @@ function rowWidths(node: DOMElement, widths: number[] = []): number[] {
 export function rowsAddedByReflow(frame: DOMElement, cursor: Point | undefined, columns: number): number {
   const widths = rowWidths(frame);
   const { x, y } = cursor ?? { x: 0, y: widths.length };
-  const added = (rows: number[]) => rows.reduce((sum, width) => sum + Math.max(0, Math.ceil(width / columns) - 1), 0);
+  const added = (width = 0) => Math.max(0, Math.ceil(width / columns) - 1);
   // Terminals differ in what else moves the cursor. A row too many would be one of the transcript, so only the known count.
   const { TMUX, TERM_PROGRAM } = process.env;
-  const drift = TMUX ? Math.floor(x / columns) : TERM_PROGRAM === 'vscode' ? added(widths.slice(y + 1)) : 0;
-  return added(widths.slice(0, y)) + drift;
+  // xterm.js works upwards, moves the cursor for every row that it adds, and does not wrap the row that the cursor is then on.
+  if (!TMUX && TERM_PROGRAM === 'vscode')
+    return widths.reduceRight((sum, width, row) => (row === y + sum ? sum : sum + added(width)), 0);
+  return widths.slice(0, y).reduce((sum, width) => sum + added(width), TMUX ? Math.floor(x / columns) : 0);
 }

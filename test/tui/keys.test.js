@@ -4,7 +4,7 @@ import { VimPrompt } from '../../src/tui/app/vim-prompt.ts';
 import { draftOf, EMPTY_DRAFT, fullText, insert, typeInto } from '../../src/tui/prompt/draft.ts';
 import { never, open, prompts } from '../support/chat.js';
 import { ctrl, KEYS } from '../support/terminal.js';
-import { createWorld } from '../support/world.js';
+import { createWorld, KEY } from '../support/world.js';
 
 const shows = (terminal, row) => terminal.until(() => terminal.cursorRow() === row);
 const hides = (terminal, text) => terminal.until(() => !terminal.text().includes(text));
@@ -140,6 +140,12 @@ describe('status_line', () => {
     await terminal.sees('[plan test/m]');
     expect(terminal.raw).not.toContain('TITLE');
     expect(terminal.raw).not.toContain('\x1b[2J');
+  });
+
+  test('gets no model key', async () => {
+    const config = statusLine('echo "key: [$OPENAI_API_KEY]"');
+    const { terminal } = await open({ config, env: { OPENAI_API_KEY: KEY } });
+    await terminal.sees('key: []');
   });
 
   test.each([

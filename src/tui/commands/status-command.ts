@@ -17,10 +17,11 @@ export function attachStatusCommand(chat: Chat, command: string): void {
 
   const run = async (input: string) => {
     [told, isRunning] = [input, true];
-    const { stdout, problem } = await shellOutput(
-      { command, cwd: chat.session.workspace, env: chat.config.env },
-      { timeLimitMs: TIME_LIMIT_MS, input },
-    ).catch((error) => ({ stdout: '', problem: `did not start: ${A3sError.from(error).message}` }));
+    const { session } = chat;
+    const { stdout, problem } = await session
+      .userEnvironment()
+      .then((env) => shellOutput({ command, cwd: session.workspace, env }, { timeLimitMs: TIME_LIMIT_MS, input }))
+      .catch((error) => ({ stdout: '', problem: `did not start: ${A3sError.from(error).message}` }));
     const text = outputLines(problem ? `status_line ${problem}` : stdout).join('\n');
     rows = chat.host.agent
       .redact(text)

@@ -197,6 +197,10 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
       const startedAt = view.startedAt && view.startedAt + now - (view.askedAt ?? now);
       return [{ ...view, confirmation: undefined, question: undefined, askedAt: undefined, startedAt }];
     }
+    case 'attempt_progress': {
+      const others = (view.attempts ?? []).filter(({ number }) => number !== payload.number);
+      return [{ ...view, attempts: [...others, payload].sort((a, b) => a.number - b.number) }];
+    }
     case 'subagent_start': {
       const { task_id: id, agent, description, background: isBackground } = payload;
       return [{ ...view, tasks: [...view.tasks, { id, agent, description, isBackground, status: 'waiting' }] }];

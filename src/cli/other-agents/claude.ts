@@ -2,10 +2,10 @@ import { basename, join } from 'node:path';
 import { tryListing } from '../../runtime/base/fs/files.ts';
 import { locateHome } from '../../runtime/base/home.ts';
 import { swallow } from '../../runtime/base/logger.ts';
+import { objectOf } from '../../runtime/base/validate.ts';
 import type { Part } from '../../runtime/index.ts';
 import { textIn, textPart } from '../../runtime/protocol/index.ts';
 import {
-  asRow,
   asRows,
   asText,
   type Call,
@@ -50,7 +50,7 @@ export const claude: TranscriptFormat = {
     const replies = new Map<unknown, Row[]>();
     const results = new Map<unknown, Call['result']>();
     for (const row of rows) {
-      const blocks = asRows(asRow(row.message).content);
+      const blocks = asRows(objectOf(row.message).content);
       if (row.type === 'assistant') replies.set(replyId(row), [...(replies.get(replyId(row)) ?? []), ...blocks]);
       for (const { type, tool_use_id, content, is_error } of blocks)
         if (type === 'tool_result') results.set(tool_use_id, { content: partsOf(content), isError: is_error === true });
@@ -66,15 +66,15 @@ export const claude: TranscriptFormat = {
       positions.set(row.uuid, steps.length);
       if (content) steps.push({ kind: 'prompt', at, content });
       else if (row.subtype === 'compact_boundary') {
-        const { headUuid } = asRow(asRow(row.compactMetadata).preservedSegment);
+        const { headUuid } = objectOf(objectOf(row.compactMetadata).preservedSegment);
         keep = steps.length - (positions.get(headUuid) ?? steps.length);
       } else if (row.isCompactSummary)
-        steps.push({ kind: 'summary', at, keep, text: textIn({ content: partsOf(asRow(message).content) }) });
-      else if (blocks && !row.isApiErrorMessage && asRow(message).model !== '<synthetic>') {
+        steps.push({ kind: 'summary', at, keep, text: textIn({ content: partsOf(objectOf(message).content) }) });
+      else if (blocks && !row.isApiErrorMessage && objectOf(message).model !== '<synthetic>') {
         replies.delete(replyId(row));
         const calls = blocks
           .filter(({ type }) => type === 'tool_use')
-          .map(({ id, name, input }) => ({ name: asText(name), args: asRow(input), result: results.get(id) }));
+          .map(({ id, name, input }) => ({ name: asText(name), args: objectOf(input), result: results.get(id) }));
         steps.push({ kind: 'reply', at, text: textIn({ content: partsOf(blocks) }), calls });
       }
     }
@@ -82,7 +82,7 @@ export const claude: TranscriptFormat = {
   },
 };
 
-const replyId = (row: Row): unknown => asRow(row.message).id ?? row.uuid;
+const replyId = (row: Row): unknown => objectOf(row.message).id ?? row.uuid;
 
 async function startFolder(path: string): Promise<string | undefined> {
   for await (const row of readRows(path)) if (row.cwd) return row.isSidechain ? undefined : asText(row.cwd).normalize();
@@ -91,10 +91,10 @@ async function startFolder(path: string): Promise<string | undefined> {
 
 function promptIn(row: Row): Part[] | undefined {
   if (row.isSidechain || row.isMeta || row.isCompactSummary) return undefined;
-  const attachment = asRow(row.attachment);
+  const attachment = objectOf(row.attachment);
   // What was typed during a turn.
   if (attachment.type === 'queued_command') return userParts(attachment.prompt, INJECTED);
-  const parts = row.type === 'user' ? userParts(asRow(row.message).content, INJECTED) : undefined;
+  const parts = row.type === 'user' ? userParts(objectOf(row.message).content, INJECTED) : undefined;
   const text = textIn({ content: parts ?? [] });
   // The agent's own commands start with their name, and those that are prompts with a message.
   if (text.startsWith('<command-name>')) return undefined;

@@ -4,10 +4,10 @@ import { attempt } from '../../runtime/base/errors.ts';
 import { locateHome } from '../../runtime/base/home.ts';
 import { swallow } from '../../runtime/base/logger.ts';
 import { quote } from '../../runtime/base/process/programs.ts';
+import { objectOf } from '../../runtime/base/validate.ts';
 import type { Part } from '../../runtime/index.ts';
 import { textIn } from '../../runtime/protocol/index.ts';
 import {
-  asRow,
   asText,
   type Call,
   partsOf,
@@ -32,7 +32,7 @@ export const codex: TranscriptFormat = {
     const found = [];
     for (const path of names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name))) {
       const { id, cwd, source } = (await headerOf(path).catch(swallow('read a session of Codex'))) ?? {};
-      if (asText(id) && cwd === workspace && !asRow(source).subagent) found.push({ sessionId: asText(id), path });
+      if (asText(id) && cwd === workspace && !objectOf(source).subagent) found.push({ sessionId: asText(id), path });
     }
     return found;
   },
@@ -44,13 +44,13 @@ export const codex: TranscriptFormat = {
     const calls = new Map<unknown, Call>();
     for await (const row of rows) {
       const { timestamp: at } = row;
-      const item = asRow(row.payload);
+      const item = objectOf(row.payload);
       const content = promptIn(row);
       if (content) steps.push({ kind: 'prompt', at, content });
       // A summary that OpenAI's server made is encrypted, and has no text. All that it stood for is kept instead.
       else if (row.type === 'compacted') steps.push({ kind: 'summary', at, text: asText(item.message), keep: 0 });
       else if (item.type === 'thread_rolled_back') rollBack(steps, Number(item.num_turns));
-      else if (row.type !== 'response_item' || asRow(row.metadata).compaction_output) continue;
+      else if (row.type !== 'response_item' || objectOf(row.metadata).compaction_output) continue;
       else if (item.role === 'assistant')
         steps.push({ kind: 'reply', at, text: textIn({ content: partsOf(item.content) }), calls: [] });
       else if (item.type === 'function_call' || item.type === 'custom_tool_call') {
@@ -69,12 +69,12 @@ export const codex: TranscriptFormat = {
 };
 
 async function headerOf(path: string): Promise<Row> {
-  for await (const row of readRows(path)) return asRow(row.payload);
+  for await (const row of readRows(path)) return objectOf(row.payload);
   return {};
 }
 
 function promptIn(row: Row): Part[] | undefined {
-  const { role, content } = asRow(row.payload);
+  const { role, content } = objectOf(row.payload);
   return row.type === 'response_item' && role === 'user' ? userParts(content, INJECTED) : undefined;
 }
 
@@ -87,7 +87,7 @@ function callOf(item: Row): Call {
   const name = asText(item.name);
   if (item.type === 'custom_tool_call')
     return { name, args: { [name === 'apply_patch' ? 'patch' : 'input']: asText(item.input) } };
-  const args = asRow(attempt(() => JSON.parse(asText(item.arguments))));
+  const args = objectOf(attempt(() => JSON.parse(asText(item.arguments))));
   if (!SHELL_TOOLS.includes(name)) return { name, args };
   const given = args.cmd ?? args.command;
   const command = Array.isArray(given) ? given.map(asText).map(quote).join(' ') : asText(given);

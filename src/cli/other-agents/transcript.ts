@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { attempt } from '../../runtime/base/errors.ts';
 import type { Environment } from '../../runtime/base/home.ts';
-import { isObject } from '../../runtime/base/validate.ts';
+import { isObject, objectOf } from '../../runtime/base/validate.ts';
 import type { Part } from '../../runtime/index.ts';
 import { textPart } from '../../runtime/protocol/index.ts';
 
@@ -32,7 +32,6 @@ export interface TranscriptFormat {
 }
 
 /** Neither format is documented, so no field is taken to have its usual type. */
-export const asRow = (value: unknown): Row => (isObject(value) ? value : {});
 export const asRows = (value: unknown): Row[] => (Array.isArray(value) ? value.filter(isObject) : []);
 export const asText = (value: unknown): string => (typeof value === 'string' ? value.toWellFormed() : '');
 
@@ -40,7 +39,7 @@ export const asText = (value: unknown): string => (typeof value === 'string' ? v
 export function partsOf(content: unknown): Part[] {
   return (typeof content === 'string' ? [{ text: content }] : asRows(content)).flatMap((block: Row): Part[] => {
     if (asText(block.text).trim()) return [textPart(asText(block.text))];
-    const source = asRow(block.source);
+    const source = objectOf(block.source);
     const [, mediaType = asText(source.media_type), data = asText(source.data)] =
       /^data:([^;,]+);base64,(.+)/s.exec(asText(block.image_url)) ?? [];
     return mediaType.startsWith('image/') && data ? [{ type: 'image', mediaType, data }] : [];

@@ -6,7 +6,8 @@ import { isFolder } from '../../runtime/base/fs/files.ts';
 import { contains, realLocation } from '../../runtime/base/fs/paths.ts';
 import { expandPath, type Home } from '../../runtime/base/home.ts';
 import { findProgram } from '../../runtime/base/process/programs.ts';
-import { type Json, objectOf, readObject, stringsOf } from '../../runtime/features/claude/index.ts';
+import { objectOf } from '../../runtime/base/validate.ts';
+import { type Json, readObject, stringsOf } from '../../runtime/features/claude/index.ts';
 import { A3sError } from '../../runtime/index.ts';
 
 const GIT_TIMEOUT_MS = 300_000;

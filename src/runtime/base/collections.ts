@@ -14,7 +14,11 @@ export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K | undefi
 }
 
 /** The value under `key`, which `make` gives the first time. */
-export function getOrInsert<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+export function getOrInsert<K, V>(
+  map: Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown },
+  key: K,
+  make: () => V,
+): V {
   if (!map.has(key)) map.set(key, make());
   return map.get(key) as V;
 }

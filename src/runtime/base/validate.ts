@@ -10,6 +10,9 @@ export type Check = (value: unknown, path: string) => void;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** For JSON from outside: anything but an object counts as an empty one. */
+export const objectOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+
 export const is =
   (wanted: string, valid: (value: unknown) => boolean): Check =>
   (value, path) => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolContext } from '../agent/tool.ts';
+import { getOrInsert } from '../base/collections.ts';
 import { A3sError } from '../base/errors.ts';
 import type { Emit } from '../protocol/events.ts';
 import type { Job } from '../sandbox/launcher/job.ts';
@@ -91,8 +92,4 @@ export class Processes {
 
 const byOwner = new WeakMap<object, Processes>();
 
-export function processesOf({ owner }: ToolContext): Processes {
-  const own = byOwner.get(owner) ?? new Processes();
-  byOwner.set(owner, own);
-  return own;
-}
+export const processesOf = ({ owner }: ToolContext): Processes => getOrInsert(byOwner, owner, () => new Processes());

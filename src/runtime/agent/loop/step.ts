@@ -4,11 +4,22 @@ import { replyTokenLimit } from '../context/window.ts';
 import { callModel } from '../model-call.ts';
 import { CallBatch } from '../pipeline/batch.ts';
 import { normalizedArguments, omittedTools, toolsFor } from '../pipeline/toolbox.ts';
+import type { RunRequest } from '../services.ts';
 import type { RunContext } from '../state.ts';
+
+/** Requests that differ only in their last messages share the prompt cache. */
+export const conversationRequest = (context: RunContext, messages: RunRequest['messages']): RunRequest => ({
+  system: context.system,
+  tools: toolsFor(context),
+  messages,
+  effort: context.state.effort,
+  thinkingBudget: context.limits.thinkingBudget,
+  room: replyTokenLimit(context),
+});
 
 /** Asks the model once, runs the calls that it makes, and saves all of it. */
 export async function runStep(context: RunContext) {
-  const { state, run, limits } = context;
+  const { state, run } = context;
   const { log, emit } = state;
 
   let batch: CallBatch | undefined;
@@ -48,15 +59,7 @@ export async function runStep(context: RunContext) {
   try {
     // The first reply records what was left out, so that neither a change of mode nor a resume changes the tools.
     const omitted = log.history.omittedTools ? undefined : omittedTools(context);
-    const request = {
-      system: context.system,
-      tools: toolsFor(context),
-      messages: log.history.messages,
-      effort: state.effort,
-      thinkingBudget: limits.thinkingBudget,
-      room: replyTokenLimit(context),
-    };
-    const reply = await callModel(context, request, begin, discard);
+    const reply = await callModel(context, conversationRequest(context, log.history.messages), begin, discard);
     text = '';
     await log.append({ type: 'message', message: reply, marksStarts: true, omittedTools: omitted });
     return { reply, results: (await batch?.finish()) ?? [] };

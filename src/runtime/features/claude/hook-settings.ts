@@ -1,6 +1,7 @@
 import { attempt } from '../../base/errors.ts';
+import { objectOf } from '../../base/validate.ts';
 import { publicAddress } from '../../config/print.ts';
-import { type Json, objectOf, stringMapOf, stringsOf } from './json.ts';
+import { type Json, stringMapOf, stringsOf } from './json.ts';
 import { type ClaudeHook, EVENTS } from './types.ts';
 
 const DEFAULT_TIMEOUT_S = 600;

@@ -9,7 +9,7 @@ import { rulesIn } from './instruction-loader.ts';
 import { instructionSources } from './instructions.ts';
 import type { Finding } from './types.ts';
 
-export { type Json, objectOf, readObject, stringsOf } from './json.ts';
+export { type Json, readObject, stringsOf } from './json.ts';
 export { ownPlugins } from './locations.ts';
 export { describePlugin, readPlugin } from './plugins.ts';
 

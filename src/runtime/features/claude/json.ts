@@ -1,5 +1,5 @@
 import stripJsonComments from 'strip-json-comments';
-import { isObject } from '../../base/validate.ts';
+import { isObject, objectOf } from '../../base/validate.ts';
 import { readDocument } from '../../config/document.ts';
 
 export type Json = Record<string, unknown>;
@@ -8,13 +8,11 @@ export type Json = Record<string, unknown>;
 export function parseObject(text: string): Json {
   const plain = stripJsonComments(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), { trailingCommas: true });
   const value = plain.trim() ? JSON.parse(plain) : {};
-  if (isObject(value) && !Array.isArray(value)) return value;
+  if (isObject(value)) return value;
   throw new Error('it must hold one JSON object');
 }
 
 export const readObject = async (path: string): Promise<Json> => parseObject((await readDocument(path)) ?? '');
-
-export const objectOf = (value: unknown): Json => (isObject(value) && !Array.isArray(value) ? value : {});
 
 export const stringsOf = (value: unknown): string[] =>
   [value].flat().filter((each): each is string => typeof each === 'string' && each.trim() !== '');

@@ -1,9 +1,10 @@
 import { A3sError, attempt } from '../../base/errors.ts';
 import { slashed } from '../../base/platform.ts';
+import { objectOf } from '../../base/validate.ts';
 import type { Config } from '../../config/load.ts';
 import { readRules } from '../../config/rule-syntax.ts';
 import { sectionsOf, toolsOf } from '../../config/section.ts';
-import { type Json, objectOf, stringsOf } from './json.ts';
+import { type Json, stringsOf } from './json.ts';
 import type { SettingsLocation } from './locations.ts';
 
 export const REPAIR = 'a3s obeys the deny and ask rules in this file, and will not start without them. Repair it.';

@@ -1,8 +1,9 @@
 import { plural } from '../../base/strings.ts';
+import { objectOf } from '../../base/validate.ts';
 import type { Config } from '../../config/load.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
 import { describeHook, eventOf, isGuard, readHooks } from './hook-settings.ts';
-import { objectOf, stringMapOf, stringsOf } from './json.ts';
+import { stringMapOf, stringsOf } from './json.ts';
 import { activePlugins } from './plugins.ts';
 import { allowRules, guardRules } from './rules.ts';
 import { claudeServers } from './servers.ts';

@@ -1,6 +1,6 @@
 import { attempt } from '../../base/errors.ts';
 import { expandPath } from '../../base/home.ts';
-import { isObject } from '../../base/validate.ts';
+import { isObject, objectOf } from '../../base/validate.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
 import type { HookServices } from './events.ts';
 
@@ -111,7 +111,6 @@ const VERDICTS = new Map<unknown, ClaudeAnswer['verdict']>([
   ['block', 'deny'],
 ]);
 
-const fieldsOf = (value: unknown): Args => (isObject(value) ? value : {});
 const firstText = (...values: unknown[]) => values.find((each): each is string => typeof each === 'string' && !!each);
 
 /** Whether a script's JSON is in Claude Code's form, and not a3s's. */
@@ -122,8 +121,8 @@ export const isClaudeAnswer = (json: Args): boolean =>
 
 /** Throws for a decision that it does not know, so that a misspelt refusal is not taken for consent. */
 export function readClaudeAnswer(json: Args): ClaudeAnswer {
-  const specific = fieldsOf(json.hookSpecificOutput);
-  const request = fieldsOf(specific.decision);
+  const specific = objectOf(json.hookSpecificOutput);
+  const request = objectOf(specific.decision);
   const word = request.behavior ?? specific.permissionDecision ?? json.permissionDecision ?? json.decision ?? undefined;
   if (!VERDICTS.has(word)) throw new Error(`${JSON.stringify(word)} is not a decision`);
   const input = request.updatedInput ?? specific.updatedInput;

@@ -240,6 +240,7 @@ const buildWorkflows = (outdir) =>
 await buildParts(
   {
     'pdf-worker.mjs': buildPdfWorker,
+    'vector-index.wasm': (path) => copyFileSync('node_modules/edgevec/edgevec_bg.wasm', path),
     use: buildUse,
     fleet: buildWorkflows,
     quickjs: buildQuickJs,

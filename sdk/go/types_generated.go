@@ -306,6 +306,17 @@ type BudgetGuard struct {
 	TimeoutMs       *int64                                                              `json:"timeout_ms,omitempty"`
 }
 
+type CanUseToolContext struct {
+	ToolID string `json:"tool_id"`
+	// The subagent that asks, if one does.
+	Agent string `json:"agent,omitempty"`
+	// Why it needs approval, where that is more than the mode.
+	Reason string     `json:"reason,omitempty"`
+	Diffs  []FileDiff `json:"diffs,omitempty"`
+	// The call would leave the workspace or the sandbox.
+	CrossesBoundary bool `json:"crosses_boundary"`
+}
+
 type ChangedFile struct {
 	Path string `json:"path"`
 	// It is "create" or "delete" or "update".
@@ -1014,6 +1025,8 @@ type OneCallOptions struct {
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
 	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
+	// Answers each call that needs approval. A throw denies it.
+	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool             `json:"abandons_last_run,omitempty"`
 	Env             map[string]string `json:"env,omitempty"`
@@ -1060,6 +1073,17 @@ type PermissionPolicy struct {
 	DefaultDecision string `json:"default_decision,omitempty"`
 	// `false` sets this policy aside. The config's rules and the mode still hold.
 	Enabled *bool `json:"enabled,omitempty"`
+}
+
+type PermissionResult struct {
+	// It is "allow" or "deny".
+	Behavior string `json:"behavior"`
+	// The model reads it with a denial.
+	Message string `json:"message,omitempty"`
+	// Arguments to run with instead. They are validated, and deny rules apply to them.
+	UpdatedInput map[string]any `json:"updated_input,omitempty"`
+	// Makes an approval last beyond this call. It is "project" or "session".
+	Scope string `json:"scope,omitempty"`
 }
 
 type PlainMessage struct {
@@ -1279,6 +1303,8 @@ type ResumeOptions struct {
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
 	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
+	// Answers each call that needs approval. A throw denies it.
+	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
 	// Commands that must pass before a run counts as done.
@@ -1567,6 +1593,8 @@ type SessionOptions struct {
 	// It is "background" or "foreground" or "interactive" or "maintenance" or "urgent".
 	TaskPriority       string              `json:"task_priority,omitempty"`
 	ConfirmationPolicy *ConfirmationPolicy `json:"confirmation_policy,omitempty"`
+	// Answers each call that needs approval. A throw denies it.
+	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
 	// Commands that must pass before a run counts as done.

@@ -2,6 +2,7 @@
 
 import { sections, withSections } from './sdk/config-sections.ts';
 
+export type { CanUseTool, CanUseToolContext, PermissionResult } from './agent/can-use-tool.ts';
 export type { ConfirmationPolicy } from './agent/confirmation-policy.ts';
 export type { SessionStatus } from './agent/context/breakdown.ts';
 export type { ControlOptions, InterruptOptions, RunControlSnapshot } from './agent/control.ts';

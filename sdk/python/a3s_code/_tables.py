@@ -160,6 +160,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "check_before_llm": {"check": t.LlmCheck},
     "record_after_llm": {"record": t.LlmRecord},
     "check_before_tool": {"check": t.ToolCheck},
+    "can_use_tool": {"tool_name": str, "input": dict[str, Any], "context": t.CanUseToolContext},
     "on_listing": {"listing": t.ModelListing},
     "command": {"args": str, "context": t.CommandContext},
     "hook": {"payload": dict[str, Any]},

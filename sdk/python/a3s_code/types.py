@@ -219,6 +219,18 @@ class BudgetGuard(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class CanUseToolContext:
+    tool_id: str
+    agent: str | None = None
+    """The subagent that asks, if one does."""
+    reason: str | None = None
+    """Why it needs approval, where that is more than the mode."""
+    diffs: list[FileDiff] | None = None
+    crosses_boundary: bool
+    """The call would leave the workspace or the sandbox."""
+
+
+@dataclass(kw_only=True)
 class ChangedFile:
     path: str
     action: Literal["create", "delete", "update"]
@@ -965,6 +977,8 @@ class OneCallOptions(TypedDict, total=False):
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
     confirmation_policy: ConfirmationPolicy | None
+    can_use_tool: Callable[[str, dict[str, Any], CanUseToolContext], PermissionResult | Awaitable[PermissionResult]] | None
+    """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     env: Mapping[str, str | None] | None
@@ -1014,6 +1028,19 @@ class PermissionPolicy(TypedDict, total=False):
     """For a call that no rule matches. Without it, the mode decides."""
     enabled: bool | None
     """`false` sets this policy aside. The config's rules and the mode still hold."""
+
+
+class _PermissionResult(TypedDict):
+    behavior: Literal["allow", "deny"]
+
+
+class PermissionResult(_PermissionResult, total=False):
+    message: str | None
+    """The model reads it with a denial."""
+    updated_input: Mapping[str, Any] | None
+    """Arguments to run with instead. They are validated, and deny rules apply to them."""
+    scope: Literal["project", "session"] | None
+    """Makes an approval last beyond this call."""
 
 
 class PlainMessage(TypedDict):
@@ -1240,6 +1267,8 @@ class ResumeOptions(_ResumeOptions, total=False):
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
     confirmation_policy: ConfirmationPolicy | None
+    can_use_tool: Callable[[str, dict[str, Any], CanUseToolContext], PermissionResult | Awaitable[PermissionResult]] | None
+    """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     verify: list[str] | None
@@ -1535,6 +1564,8 @@ class SessionOptions(TypedDict, total=False):
     host_env: HostEnvOptions | None
     task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None
     confirmation_policy: ConfirmationPolicy | None
+    can_use_tool: Callable[[str, dict[str, Any], CanUseToolContext], PermissionResult | Awaitable[PermissionResult]] | None
+    """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
     verify: list[str] | None

@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { unlessAborted } from '../base/async/deferred.ts';
 import { Mutex } from '../base/async/mutex.ts';
 import { A3sError } from '../base/errors.ts';
 import type { GrantScope } from '../permissions/rules/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
 import type { ToolInfo } from '../protocol/tool-info.ts';
+import { type CanUseTool, checkPermissionResult } from './can-use-tool.ts';
 import { type ConfirmationPolicy, isAutoApproved, timeoutOf } from './confirmation-policy.ts';
 import { emitAnswer } from './log/event-projector.ts';
 import type { SessionState } from './state.ts';
@@ -20,16 +22,24 @@ interface Confirmation {
   approved: boolean;
   reason?: string;
   scope?: GrantScope;
+  /** What was approved, if not the call as it was asked about. */
+  args?: Record<string, unknown>;
   timedOut?: true;
 }
 
+/** Takes the arguments that the host approved in place of those that it was asked about. */
+type Rewrite = (args: Record<string, unknown>) => void;
+
 type Waiting<Request, Answer> = Map<string, { request: Request; since: number; settle(answer: Answer): void }>;
-type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'permit'> & { toolInfo?(name: string): ToolInfo };
+type Host = Pick<SessionState, 'emit' | 'grants' | 'log' | 'permit' | 'secrets'> & {
+  toolInfo?(name: string): ToolInfo;
+};
 
 /** The approvals and questions that wait for a person, who is shown one at a time. */
 export class Interactions {
   readonly #host: Host;
   readonly #policy: ConfirmationPolicy;
+  readonly #canUseTool: CanUseTool | undefined;
   readonly #confirmations: Waiting<ConfirmationRequest, Confirmation> = new Map();
   readonly #questions: Waiting<Question, string | undefined> = new Map();
   /** Answers that the log does not have yet, as when the call that an earlier process asked about has yet to come up. */
@@ -38,9 +48,19 @@ export class Interactions {
   readonly #turns = new Mutex();
   #queued = 0;
 
-  constructor(host: Host, policy: ConfirmationPolicy = {}) {
+  constructor(host: Host, policy: ConfirmationPolicy = {}, canUseTool?: CanUseTool) {
     this.#host = host;
     this.#policy = policy;
+    this.#canUseTool = canUseTool;
+  }
+
+  get takesApprovals(): boolean {
+    return Boolean(this.#policy.enabled || this.#canUseTool);
+  }
+
+  /** Whether a command's connection to a new host may wait for an answer. */
+  get approvesHosts(): boolean {
+    return this.takesQuestions || this.#canUseTool !== undefined;
   }
 
   get takesQuestions(): boolean {
@@ -79,16 +99,17 @@ export class Interactions {
     request: ConfirmationRequest,
     signal: AbortSignal,
     isCovered: () => Promise<boolean>,
+    rewrite?: Rewrite,
   ): Promise<string | undefined> {
     if (this.#ahead.has(request.tool_id))
       return this.#conclude(request, this.#ahead.get(request.tool_id) as Confirmation);
-    if (!this.#policy.enabled)
+    if (!this.takesApprovals)
       return ['It needs approval, and nobody is here to give it.', request.reason ?? []].flat().join(' ');
     if (isAutoApproved(request, this.#host.toolInfo?.(request.tool_name).lane ?? 'execute', this.#policy))
       return undefined;
     const waits = this.#queued > 0;
     return this.#inTurn(signal, async () =>
-      waits && (await isCovered()) ? undefined : this.#confirm(request, signal),
+      waits && (await isCovered()) ? undefined : this.#confirm(request, signal, rewrite),
     );
   }
 
@@ -125,7 +146,7 @@ export class Interactions {
     );
   }
 
-  async #confirm(given: ConfirmationRequest, signal: AbortSignal): Promise<string | undefined> {
+  async #confirm(given: ConfirmationRequest, signal: AbortSignal, rewrite?: Rewrite): Promise<string | undefined> {
     const { emit, log, permit } = this.#host;
     const request = { ...given, timeout_ms: timeoutOf(this.#policy) };
     const { tool_id: id, timeout_ms, crosses_boundary } = request;
@@ -140,8 +161,43 @@ export class Interactions {
     const lapse = () => this.#confirmations.get(id)?.settle({ approved, timedOut: true });
     const timer = timeout_ms === undefined ? undefined : setTimeout(lapse, timeout_ms);
     emit('confirmation_required', request);
-    const concluded = answer.finally(() => clearTimeout(timer)).then((each) => this.#conclude(request, each));
+    const answered = new AbortController();
+    const concluded = answer
+      .finally(() => {
+        clearTimeout(timer);
+        answered.abort();
+      })
+      .then(({ args, ...each }) => {
+        if (args) rewrite?.(args);
+        return this.#conclude(request, each);
+      });
+    if (this.#canUseTool) {
+      const { settle } = this.#confirmations.get(id) ?? {};
+      void this.#askCallback(this.#canUseTool, request, answered.signal, Boolean(rewrite)).then(settle);
+    }
     return permit.suspend(signal, concluded);
+  }
+
+  async #askCallback(
+    canUseTool: CanUseTool,
+    { tool_id: toolId, tool_name, args, task, reason, diffs, crosses_boundary: crossesBoundary }: ConfirmationRequest,
+    signal: AbortSignal,
+    canRewrite: boolean,
+  ): Promise<Confirmation> {
+    try {
+      const context = { toolId, agent: task?.agent, reason, diffs, crossesBoundary, signal };
+      const result = await canUseTool(tool_name, structuredClone(args), context);
+      checkPermissionResult(result, 'Its result');
+      const { behavior, message, updatedInput = args, scope } = result;
+      if (behavior === 'deny') return { approved: false, reason: message };
+      if (isDeepStrictEqual(updatedInput, args)) return { approved: true, scope };
+      if (!canRewrite) throw new A3sError('INVALID_ARGUMENT', `This request for ${tool_name} takes no updatedInput.`);
+      return { approved: true, args: updatedInput };
+    } catch (error) {
+      const message = this.#host.secrets.redact(`canUseTool failed: ${A3sError.from(error).explanation}`);
+      if (!signal.aborted) this.#host.emit('notice', { level: 'warning', message });
+      return { approved: false, reason: message };
+    }
   }
 
   async #conclude({ tool_id, grants }: Pick<ConfirmationRequest, 'tool_id' | 'grants'>, answer: Confirmation) {

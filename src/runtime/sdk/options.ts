@@ -1,3 +1,4 @@
+import type { CanUseTool } from '../agent/can-use-tool.ts';
 import { type ConfirmationPolicy, TIMEOUT_ACTIONS } from '../agent/confirmation-policy.ts';
 import type { HostEnvOptions } from '../agent/log/host-env.ts';
 import { TASK_PRIORITIES, type TaskPriority } from '../agent/scheduler/scheduler.ts';
@@ -55,6 +56,8 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOpti
   hostEnv?: HostEnvOptions;
   taskPriority?: TaskPriority;
   confirmationPolicy?: ConfirmationPolicy;
+  /** Answers each call that needs approval. A throw denies it. */
+  canUseTool?: CanUseTool;
   /** For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run. */
   abandonsLastRun?: boolean;
 }
@@ -104,6 +107,7 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
     timeoutAction: choice(TIMEOUT_ACTIONS),
     yoloLanes: listOf(choice(LANES)),
   }),
+  canUseTool: callback,
   withdrawUnanswered: flag,
   keepBackgroundTasks: flag,
 

@@ -74,7 +74,7 @@ export async function* query(request: { prompt: Prompt; options?: QueryOptions }
   const { config, env, cwd, resume, maxTurns, abortController, ...options } = request.options ?? {};
   checkOwnOptions({ env, cwd, resume, maxTurns, abortController }, 'options');
   if (options.confirmationPolicy?.enabled)
-    throw new A3sError('INVALID_ARGUMENT', 'query() has nobody to ask.', 'Use a session, auto mode or allow rules.');
+    throw new A3sError('INVALID_ARGUMENT', 'query() has nobody to ask.', 'Give canUseTool, auto mode or allow rules.');
 
   const source = config ?? (await discoverConfig({ cwd: cwd ?? process.cwd(), env: env ?? process.env }));
   const agent = await Agent.create(source, { env });

@@ -157,14 +157,15 @@ export class Session implements SessionHandle {
 
   /** Made by `Agent`. */
   constructor(setup: SessionSetup, owner: Owner) {
-    const { log, permit, options } = setup;
+    const { log, permit, options, secrets } = setup;
     const emit: Emit = (type, payload) => {
       const run = this.#runner.current;
       run?.follow(type, payload);
       this.#events.publish(type, payload, { session_id: this.id, run_id: run?.id, timestamp_ms: log.env.now() });
     };
     const grants = new Grants(setup.root, setup.config);
-    const interactions = new Interactions({ emit, grants, log, permit, toolInfo }, options.confirmationPolicy);
+    const host = { emit, grants, log, permit, secrets, toolInfo };
+    const interactions = new Interactions(host, options.confirmationPolicy, options.canUseTool);
     this.#state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
     this.#executor = runExecutorFor(this.#state, () => this.#loadEngine());
     this.#runner = new Runner(this.#state, this.#executor);

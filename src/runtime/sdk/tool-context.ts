@@ -59,7 +59,7 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });
   const network = new NetworkAccess(state, files, {
-    isPresent: () => interactions.takesQuestions && !state.options.confined,
+    isPresent: () => interactions.approvesHosts && !state.options.confined,
     confirm: (request, ...rest) => interactions.confirm({ tool_id: `network-${log.env.newId()}`, ...request }, ...rest),
   });
   const shell = new Shell({

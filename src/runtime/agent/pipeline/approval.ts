@@ -11,6 +11,7 @@ export async function requestApproval(
   context: RunContext,
   signal: AbortSignal,
   isOneOff = false,
+  rewrite?: (args: ToolCall['args']) => void,
 ): Promise<string | undefined> {
   const { state, toolContext, task } = context;
   const { decision, reason, crossesBoundary = false, problem, grants } = permission;
@@ -47,7 +48,7 @@ export async function requestApproval(
     const now = await toolContext.checkPermission(call.name.toLowerCase(), action.access);
     return now.decision === 'allow' && now.confinement === permission.confinement;
   };
-  const refusal = await state.interactions.confirm(request, signal, isCovered);
+  const refusal = await state.interactions.confirm(request, signal, isCovered, rewrite);
   if (refusal) toolContext.network.decline(permission.opens);
   for (const hook of context.hooks) await hook.afterAsking?.(call, refusal, signal);
   return refusal;

@@ -26,6 +26,7 @@ const ENTRY_POINTS = [
   'src/runtime/base/fs/',
   'src/runtime/base/errors.ts',
   'src/runtime/base/home.ts',
+  'src/runtime/base/integer.ts',
   'src/runtime/base/logger.ts',
   'src/runtime/base/net/tls-trust.ts',
   'src/runtime/base/process/programs.ts',

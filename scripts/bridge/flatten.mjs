@@ -106,6 +106,7 @@ export function flatten(surface) {
       result: flat(operation.result, false),
     }));
   const sorted = new Map([...objects].sort(([a], [b]) => (a < b ? -1 : 1)));
-  const { eventTypes, errorCodes } = surface;
+  const { errorCodes } = surface;
+  const eventTypes = Object.keys(surface.events);
   return { operations, objects: sorted, callbacks, required: Object.keys(surface.operations), eventTypes, errorCodes };
 }

@@ -8,6 +8,8 @@ export const pascal = (name) =>
     .map((word) => word.charAt(0).toUpperCase() + word.slice(1))
     .join('');
 
+export const eventName = (type) => `${pascal(type)}Event`;
+
 export const singular = (name) => name.replace(/ies$/, 'y').replace(/(?<!s|Statu|Option|Setting)s$/, '');
 
 /** Breaks a comment into lines. */

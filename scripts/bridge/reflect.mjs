@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { API, ModifierFlags, SymbolFlags, TypeFlags } from 'typescript/sync';
-import { pascal, singular, snake } from './names.mjs';
+import { eventName, pascal, singular, snake } from './names.mjs';
 
 const SOURCE = 'src/hosts/bridge/api.ts';
 
@@ -89,17 +89,30 @@ class Reflection {
         }
       }
     }
+    const events = this.events();
     for (const path of Object.keys(this.tables.OMITTED))
       if (!this.omissionsSeen.has(path)) problems.push(`${path} is in OMITTED, but it can cross or is gone.`);
     if (problems.length > 0)
       throw new Error(`${problems.join('\n')}\nAdapt it, or omit it with a reason, in ${SOURCE}.`);
-    const literals = (name) =>
-      this.part(name)
-        .getTypes()
-        .flatMap((type) => (type.isStringLiteralType() ? type.value : []))
-        .sort();
+    const errorCodes = this.part('errorCodes')
+      .getTypes()
+      .flatMap((type) => (type.isStringLiteralType() ? type.value : []))
+      .sort();
+    const metadata = this.shape(this.part('eventMetadata'), { title: 'EventMetadata', isInput: false });
     const { objects, docs } = this;
-    return { operations, objects, docs, eventTypes: literals('eventTypes'), errorCodes: literals('errorCodes') };
+    return { operations, objects, docs, events, metadata, errorCodes };
+  }
+
+  /** The payload of each type of event. */
+  events() {
+    const symbols = this.membersOf(this.part('events')).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return Object.fromEntries(
+      symbols.map((symbol) => {
+        const { name } = symbol;
+        const place = { path: `The event ${name}`, name, title: eventName(name), parent: 'Event', isInput: false };
+        return [name, { shape: this.shape(this.typeOf(symbol), place), doc: this.docOf(symbol) }];
+      }),
+    );
   }
 
   /** What is omitted is tried all the same, to see that it has to be. The attempt leaves no trace. */
@@ -179,6 +192,7 @@ class Reflection {
     if (flags & (TypeFlags.Void | TypeFlags.Undefined | TypeFlags.Never)) return { kind: 'void' };
     if (flags & TypeFlags.Null) return { kind: 'null' };
     if (flags & TypeFlags.BooleanLike) return { kind: 'boolean' };
+    if (nameOf(type) === 'Integer') return { kind: 'integer' };
     if (flags & TypeFlags.NumberLike) return { kind: isWhole(place) ? 'integer' : 'number' };
     if (type.isStringLiteralType()) return { kind: 'enum', values: [type.value] };
     if (flags & TypeFlags.StringLike) return { kind: 'string' };

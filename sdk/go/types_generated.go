@@ -125,9 +125,9 @@ type ActiveSession struct {
 	// It is "failed" or "finished" or "running" or "stopped" or "waiting".
 	Status string `json:"status"`
 	// False for one that is open in a terminal.
-	Background bool    `json:"background"`
-	Pid        float64 `json:"pid"`
-	Workspace  string  `json:"workspace"`
+	Background bool   `json:"background"`
+	Pid        int64  `json:"pid"`
+	Workspace  string `json:"workspace"`
 	// The first line of the latest prompt.
 	Prompt string `json:"prompt"`
 	// US dollars for the whole session, where the price is known.
@@ -195,8 +195,8 @@ type AttemptResult struct {
 	// Why it stopped before its end.
 	Error string `json:"error,omitempty"`
 	// The numbers of the attempts whose new tests it passed, its own included, and of those whose tests it failed.
-	PassedTests []float64 `json:"passed_tests"`
-	FailedTests []float64 `json:"failed_tests"`
+	PassedTests []int64 `json:"passed_tests"`
+	FailedTests []int64 `json:"failed_tests"`
 	// Its folder, unless its worktree is removed.
 	Path string `json:"path,omitempty"`
 	// From 1.
@@ -1889,7 +1889,7 @@ type UsageReport struct {
 	Models   []NamedTotal `json:"models"`
 	Sessions []NamedTotal `json:"sessions"`
 	// Sessions whose logs are damaged.
-	Unreadable float64 `json:"unreadable"`
+	Unreadable int64 `json:"unreadable"`
 }
 
 type UsageReportPeriods struct {

@@ -28,7 +28,7 @@ class ActiveSession:
     status: Literal["failed", "finished", "running", "stopped", "waiting"]
     background: bool
     """False for one that is open in a terminal."""
-    pid: float
+    pid: int
     workspace: str
     prompt: str
     """The first line of the latest prompt."""
@@ -99,9 +99,9 @@ class AttemptResult:
     verification: Verification
     error: str | None = None
     """Why it stopped before its end."""
-    passed_tests: list[float]
+    passed_tests: list[int]
     """The numbers of the attempts whose new tests it passed, its own included, and of those whose tests it failed."""
-    failed_tests: list[float]
+    failed_tests: list[int]
     path: str | None = None
     """Its folder, unless its worktree is removed."""
     number: float
@@ -1878,7 +1878,7 @@ class UsageReport:
     models: list[NamedTotal]
     """These two cover the month, largest first."""
     sessions: list[NamedTotal]
-    unreadable: float
+    unreadable: int
     """Sessions whose logs are damaged."""
 
 

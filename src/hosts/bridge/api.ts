@@ -1,5 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import manifest from '../../../package.json' with { type: 'json' };
+import type { Integer } from '../../runtime/base/integer.ts';
 import {
   A3sError,
   Agent,
@@ -11,7 +12,7 @@ import {
   checkConfig,
   deleteSession,
   type EventEnvelopeV1,
-  type EventType,
+  type EventPayloads,
   type GivenMessage,
   Harness,
   type HarnessRecipe,
@@ -52,7 +53,8 @@ export interface Api {
   session: Session;
   adapted: typeof ADAPTED;
   makers: typeof MAKERS;
-  eventTypes: EventType;
+  events: EventPayloads;
+  eventMetadata: EventEnvelopeV1['metadata'];
   errorCodes: WireCode;
 }
 
@@ -94,8 +96,8 @@ export const CALLBACK_TIMEOUTS_MS: Record<string, number> = {
 };
 
 export interface Handshake {
-  protocolVersion: number;
-  eventProtocolVersion: number;
+  protocolVersion: Integer;
+  eventProtocolVersion: Integer;
   /** Of a3s. */
   version: string;
   operations: string[];

@@ -1,3 +1,4 @@
+import type { Integer } from '../../runtime/base/integer.ts';
 import { swallow } from '../../runtime/base/logger.ts';
 import {
   A3sError,
@@ -11,8 +12,8 @@ import { configOf, parseConfig, printAcl } from '../../runtime/sdk/config-sectio
 
 /** As in the config's `storage` block. */
 interface Remote {
-  timeoutMs?: number;
-  leaseMs?: number;
+  timeoutMs?: Integer;
+  leaseMs?: Integer;
 }
 
 /** A store that the bridge opens, or the client's own functions. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_TIMER_MS } from '../base/async/timeout.ts';
+import type { Integer } from '../base/integer.ts';
 import { swallow } from '../base/logger.ts';
 import { textIn } from '../protocol/content.ts';
 import { type ControlErrorCode, type ControlReceipt, MAX_WAITING_STEERS, REFUSALS } from '../protocol/control.ts';
@@ -17,9 +18,9 @@ export interface ControlOptions {
   requestId?: string;
   runId?: string;
   expectedTurnId?: string;
-  expectedTurnRevision?: number;
+  expectedTurnRevision?: Integer;
   /** When it lapses unless applied: milliseconds since the epoch, or from now. */
-  deadlineMs?: number;
+  deadlineMs?: Integer;
 }
 
 export interface InterruptOptions extends ControlOptions {
@@ -31,7 +32,7 @@ export interface InterruptOptions extends ControlOptions {
 export interface RunControlSnapshot {
   runId: string;
   turnId: string;
-  turnRevision: number;
+  turnRevision: Integer;
 }
 
 export interface ControlHost {

@@ -1,11 +1,12 @@
+import type { Integer } from '../base/integer.ts';
 import type { EventEnvelopeV1, Verification } from '../protocol/events.ts';
 
 export interface RunResult {
   text: string;
-  toolCallsCount: number;
-  promptTokens: number;
-  completionTokens: number;
-  totalTokens: number;
+  toolCallsCount: Integer;
+  promptTokens: Integer;
+  completionTokens: Integer;
+  totalTokens: Integer;
   cost?: number;
   verificationStatus: Verification['status'];
   verification: Verification;

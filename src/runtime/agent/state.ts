@@ -1,3 +1,4 @@
+import type { Integer } from '../base/integer.ts';
 import type { Config } from '../config/load.ts';
 import type { Limits } from '../config/schema.ts';
 import type { Secrets } from '../config/secrets.ts';
@@ -17,10 +18,10 @@ import type { ChildRun, RunServices } from './services.ts';
 export interface LoopOptions extends Limits {
   temperature?: number;
   /** How many rounds in a row may have nothing but invalid calls, and still be tried again. */
-  maxParseRetries?: number;
-  toolTimeoutMs?: number;
+  maxParseRetries?: Integer;
+  toolTimeoutMs?: Integer;
   /** How long one run may take, from when the scheduler admits it. */
-  maxExecutionTimeMs?: number;
+  maxExecutionTimeMs?: Integer;
   /** What would leave the workspace or the sandbox is refused, where it would be asked about. */
   confined?: boolean;
   /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */

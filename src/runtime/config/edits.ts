@@ -1,5 +1,6 @@
 import { realLocation } from '../base/fs/paths.ts';
 import type { Environment } from '../base/home.ts';
+import type { Integer } from '../base/integer.ts';
 import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
 import { type Config, parseConfig } from './load.ts';
@@ -17,8 +18,8 @@ export interface ConfigEdit {
 }
 
 export interface ConfigProblem {
-  line?: number;
-  column?: number;
+  line?: Integer;
+  column?: Integer;
   message: string;
 }
 

@@ -1,5 +1,6 @@
 import { closestMatch } from 'leven';
 import type { Environment } from '../base/home.ts';
+import type { Integer } from '../base/integer.ts';
 import { isSecure } from '../base/net/loopback.ts';
 import type { ToolTable } from '../protocol/tool-info.ts';
 import { type AclEntry, AclError, type AclNode } from './acl.ts';
@@ -70,8 +71,18 @@ export const flag: Reader<boolean> = scalar('true or false', (value) =>
 export const number = (wanted: string, valid: (value: number) => boolean): Reader<number> =>
   scalar(wanted, (value) => (/\d/.test(String(value)) && valid(Number(value)) ? Number(value) : undefined));
 
-export const count = number('a whole number above 0', (value) => Number.isSafeInteger(value) && value > 0);
-export const duration = number('milliseconds, from 1 to 2147483647', (value) => value >= 1 && value < 2 ** 31);
+export const count: Reader<Integer> = number(
+  'a whole number above 0',
+  (value) => Number.isSafeInteger(value) && value > 0,
+);
+export const whole: Reader<Integer> = number(
+  'a whole number, 0 or more',
+  (value) => Number.isSafeInteger(value) && value >= 0,
+);
+export const duration: Reader<Integer> = number(
+  'milliseconds, from 1 to 2147483647',
+  (value) => value >= 1 && value < 2 ** 31,
+);
 export const amount = number('a number, 0 or more', (value) => Number.isFinite(value) && value >= 0);
 export const headerValue = matching(/^[ -~]*$/, 'text of printable ASCII characters');
 

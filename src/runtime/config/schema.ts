@@ -20,6 +20,7 @@ import {
   secureUrl,
   text,
   url,
+  whole,
 } from './readers.ts';
 import { HOST_PATTERN, parseRules } from './rule-syntax.ts';
 import type { ConfigSection } from './section.ts';
@@ -75,7 +76,7 @@ const limits = {
   maxToolRounds: count,
   maxParallelTasks: count,
   maxContinuationTurns: count,
-  maxRetries: number('a whole number, 0 or more', (value) => Number.isSafeInteger(value) && value >= 0),
+  maxRetries: whole,
   duplicateToolCallThreshold: count,
   thinkingBudget: count,
   llmApiTimeoutMs: duration,

@@ -1,3 +1,5 @@
+import type { Integer } from '../base/integer.ts';
+
 export const MAX_WAITING_STEERS = 64;
 
 export const REFUSALS = {
@@ -20,10 +22,10 @@ export interface ControlReceipt {
   operation: 'steer' | 'interrupt';
   state: 'accepted' | 'applied' | 'settled' | 'rejected';
   /** Counts the requests that this session has accepted since it was opened. 0 if this one was not. */
-  sequence: number;
+  sequence: Integer;
   turn_id?: string;
-  turn_revision: number;
-  accepted_at_ms?: number;
-  applied_at_ms?: number;
+  turn_revision: Integer;
+  accepted_at_ms?: Integer;
+  applied_at_ms?: Integer;
   error?: { code: ControlErrorCode; message: string };
 }

@@ -1,12 +1,14 @@
+import type { Integer } from '../base/integer.ts';
+
 export interface FileDiff {
   path: string;
   action: 'create' | 'update' | 'delete';
-  added: number;
-  removed: number;
+  added: Integer;
+  removed: Integer;
   /** Each line starts with `+`, `-`, a space, or `\` for a remark. */
-  hunks: { oldStart: number; newStart: number; lines: string[] }[];
+  hunks: { oldStart: Integer; newStart: Integer; lines: string[] }[];
   /** Lines of a very long diff that `hunks` leaves out. */
-  omitted: number;
+  omitted: Integer;
   /** What the lines cannot show, such as a change of mode. */
   remark?: string;
 }

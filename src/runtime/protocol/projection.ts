@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 
 /** The policy by which `truncate.ts` shortens a result. */
 
@@ -11,13 +12,13 @@ const MAX_OUTPUT_BYTES = 1024 * KIB;
 
 export interface ToolResultTransformPolicy {
   schema?: typeof POLICY_SCHEMA;
-  maxOutputBytes?: number;
-  headBytes?: number;
-  tailBytes?: number;
+  maxOutputBytes?: Integer;
+  headBytes?: Integer;
+  tailBytes?: Integer;
   foldRepeatedLines?: boolean;
-  repeatedLineThreshold?: number;
+  repeatedLineThreshold?: Integer;
   /** How many items are kept of a JSON array that is too large. 0 samples nothing. */
-  structuredSampleItems?: number;
+  structuredSampleItems?: Integer;
 }
 
 export type Projection = Required<ToolResultTransformPolicy>;
@@ -37,7 +38,7 @@ export type LossMode = 'none' | 'bounded_preview' | 'head_tail' | 'deterministic
 /** What cannot be told from a shortened result itself. Only this much is stored. */
 export interface Loss {
   mode: LossMode;
-  bytes: number;
+  bytes: Integer;
   sha256: string;
 }
 

@@ -1,4 +1,5 @@
 import { digestOf } from '../base/fs/bytes.ts';
+import type { Integer } from '../base/integer.ts';
 import { textIn } from './content.ts';
 import type { ToolDetails, ToolResult } from './messages.ts';
 import { type LossMode, referenceTo } from './projection.ts';
@@ -7,10 +8,10 @@ import { type LossMode, referenceTo } from './projection.ts';
 
 export interface ToolResultEvidence {
   schema: 'a3s.code.tool-result-evidence.v1';
-  original_bytes: number;
-  projected_bytes: number;
-  original_estimated_tokens: number;
-  projected_estimated_tokens: number;
+  original_bytes: Integer;
+  projected_bytes: Integer;
+  original_estimated_tokens: Integer;
+  projected_estimated_tokens: Integer;
   /** Of the original. */
   content_digest: string;
   projected_digest: string;

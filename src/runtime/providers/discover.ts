@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { A3sError, systemCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
+import type { Integer } from '../base/integer.ts';
 import { type Config, requireConfig } from '../config/load.ts';
 import { publicAddress } from '../config/print.ts';
 import { Secrets } from '../config/secrets.ts';
@@ -20,7 +21,7 @@ export interface ListedModel {
   id: string;
   name?: string;
   /** The window in tokens, where the server tells it. */
-  context?: number;
+  context?: Integer;
 }
 
 type ServedModel = ListedModel & { owner?: unknown };

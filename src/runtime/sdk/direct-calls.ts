@@ -3,6 +3,7 @@ import { prepareToolCall } from '../agent/pipeline/pipeline.ts';
 import type { RunContext } from '../agent/state.ts';
 import { unbounded } from '../agent/tool.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import { textIn } from '../protocol/content.ts';
 import type { ToolCall, ToolResult } from '../protocol/messages.ts';
 import { isTooDeep, tooDeep } from '../protocol/nesting.ts';
@@ -15,7 +16,7 @@ import { rowsIn } from '../tools/search.ts';
 export interface ToolOutcome extends ToolResult {
   name: string;
   output: string;
-  exitCode: number;
+  exitCode: Integer;
   /** `details` as JSON, with `a3s_tool_result_evidence`. */
   metadataJson: string;
   /** JSON with a `type`, if the call failed. */

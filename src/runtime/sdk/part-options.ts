@@ -1,3 +1,4 @@
+import type { Integer } from '../base/integer.ts';
 import type { Settings } from '../config/schema.ts';
 import type { BudgetGuard } from '../features/budget/budget.ts';
 import type { HarnessOptions } from '../features/harness/recipe.ts';
@@ -41,9 +42,9 @@ export interface PartOptions extends HarnessOptions {
   toolResultTransformPolicy?: ToolResultTransformPolicy;
 
   /** How many failures in a row end a model call: `maxRetries` plus one. */
-  circuitBreakerThreshold?: number;
+  circuitBreakerThreshold?: Integer;
   /** `false` never shortens the history unasked. */
   autoCompact?: boolean;
   /** Takes the model's window to be no larger than this. */
-  maxContextTokens?: number;
+  maxContextTokens?: Integer;
 }

@@ -3,6 +3,7 @@ import { EXTENSION } from '../agent/session-handle.ts';
 import { placementOf } from '../backends/fleet/placement.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
+import type { Integer } from '../base/integer.ts';
 import { anyObject, count, fields, identifier, text, withMethods } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
 import type { EventPayloads, Verification } from '../protocol/events.ts';
@@ -23,7 +24,7 @@ export interface QueryOptions extends SessionOptions {
   /** The id of a session in `sessionStore` to go on with. */
   resume?: string;
   /** How often the model may be called. */
-  maxTurns?: number;
+  maxTurns?: Integer;
   abortController?: AbortController;
 }
 
@@ -37,12 +38,12 @@ type Outcome =
   | { subtype: 'error_max_turns' | 'error_during_execution'; is_error: true; errors: string[]; code: ErrorCode };
 
 interface Totals {
-  num_turns: number;
-  duration_ms: number;
+  num_turns: Integer;
+  duration_ms: Integer;
   /** Absent where the price is unknown. */
   total_cost_usd?: number;
   /** `input_tokens` leaves out the cached ones. */
-  usage: Record<'input_tokens' | 'output_tokens' | 'cache_read_input_tokens' | 'cache_creation_input_tokens', number>;
+  usage: Record<'input_tokens' | 'output_tokens' | 'cache_read_input_tokens' | 'cache_creation_input_tokens', Integer>;
   verification?: Verification;
 }
 

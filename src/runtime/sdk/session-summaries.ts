@@ -1,5 +1,6 @@
 import { skim } from '../backends/stores/skim.ts';
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import { swallow } from '../base/logger.ts';
 import { anyObject, listOf } from '../base/validate.ts';
 import { textIn } from '../protocol/content.ts';
@@ -20,7 +21,7 @@ export interface SessionSummary extends SessionListing {
   /** The name that the user gave it, if any. It comes with `turns`. */
   title?: string;
   /** The messages that the user sent, rewound ones too. Absent until they are counted. */
-  turns?: number;
+  turns?: Integer;
 }
 
 /**

@@ -1,3 +1,4 @@
+import type { Integer } from '../base/integer.ts';
 import { anyObject, text } from '../base/validate.ts';
 import { snakeCase } from '../config/readers.ts';
 import type { ToolSpec } from '../protocol/messages.ts';
@@ -21,8 +22,8 @@ export interface GitRequest {
   path?: string;
   message?: string;
   force?: boolean;
-  limit?: number;
-  cursor?: number;
+  limit?: Integer;
+  cursor?: Integer;
 }
 
 export interface ProgramRequest {
@@ -31,14 +32,14 @@ export interface ProgramRequest {
   path?: string;
   inputs?: Args;
   allowedTools?: string[];
-  limits?: { timeoutMs?: number; maxToolCalls?: number; maxOutputBytes?: number };
+  limits?: { timeoutMs?: Integer; maxToolCalls?: Integer; maxOutputBytes?: Integer };
 }
 
 export interface TaskOrder {
   agent: string;
   prompt: string;
   description?: string;
-  maxSteps?: number;
+  maxSteps?: Integer;
   outputSchema?: Args;
   background?: boolean;
   worktree?: boolean;

@@ -1,4 +1,5 @@
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import { textIn } from '../protocol/content.ts';
 import { type Entry, opensRun } from '../protocol/entries.ts';
 import type { SessionStore } from '../protocol/session-store.ts';
@@ -24,7 +25,7 @@ export interface UsageReport {
   models: NamedTotal[];
   sessions: NamedTotal[];
   /** Sessions whose logs are damaged. */
-  unreadable: number;
+  unreadable: Integer;
 }
 
 /** Adds up the model calls in a project's logs. What a rewind took back was paid for, and a fork's copy was not. */

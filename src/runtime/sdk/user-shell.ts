@@ -2,6 +2,7 @@ import { beginUserCall, recordUserCall } from '../agent/loop/user-calls.ts';
 import { settle } from '../agent/pipeline/results.ts';
 import type { RunContext } from '../agent/state.ts';
 import { MAX_TIMER_MS } from '../base/async/timeout.ts';
+import type { Integer } from '../base/integer.ts';
 import { textIn } from '../protocol/content.ts';
 import { runCommand } from '../tools/bash.ts';
 
@@ -26,5 +27,5 @@ export async function runForUser(context: RunContext, command: string, share: bo
 
 export interface ShellResult {
   output: string;
-  exitCode?: number;
+  exitCode?: Integer;
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ToolContext } from '../agent/tool.ts';
 import { getOrInsert } from '../base/collections.ts';
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import type { Emit } from '../protocol/events.ts';
 import type { Job } from '../sandbox/launcher/job.ts';
 import type { CommandOutput } from './command-output.ts';
@@ -27,7 +28,7 @@ export interface ProcessInfo {
   id: string;
   command: string;
   /** Milliseconds since the epoch. */
-  startedAt: number;
+  startedAt: Integer;
   /** The end of what it has printed. */
   output: string;
 }

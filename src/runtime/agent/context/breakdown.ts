@@ -1,3 +1,4 @@
+import type { Integer } from '../../base/integer.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import type { Message } from '../../protocol/messages.ts';
@@ -9,15 +10,15 @@ type ContextPart = 'system' | 'tools' | 'instructions' | 'summary' | 'prompts' |
 
 /** What the next request holds, and what the whole session has cost, with any turns that were rewound. */
 export interface SessionStatus extends Spending {
-  windowTokens: number;
+  windowTokens: Integer;
   /** Neither the config nor the server gave the window, and the model is not listed for this server. */
   isWindowGuessed: boolean;
-  usedTokens: number;
+  usedTokens: Integer;
   /** History is shortened past this. */
-  compactsAtTokens: number;
+  compactsAtTokens: Integer;
   /** Estimates, scaled so that they add up to `usedTokens`. */
-  parts: Record<ContextPart, number>;
-  modelCalls: number;
+  parts: Record<ContextPart, Integer>;
+  modelCalls: Integer;
 }
 
 function partOf(message: Message): ContextPart {

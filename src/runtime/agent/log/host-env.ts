@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import type { Integer } from '../../base/integer.ts';
 
 export interface HostEnvOptions {
   /** Ids count up from `<prefix>-0`. */
   sequentialIdPrefix?: string;
   /** The time on every entry, event and receipt, in milliseconds since the epoch. Timeouts use the real clock. */
-  fixedTimeMs?: number;
+  fixedTimeMs?: Integer;
 }
 
 /** Where a session's ids and times come from. With both fixed, the same replies give the same log. */

@@ -1,4 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { textIn } from '../../protocol/content.ts';
 import { currentLine, type Entry } from '../../protocol/entries.ts';
 import { inEffect, type Step } from '../../workspace/checkpoints/store/journal.ts';
@@ -19,7 +20,7 @@ export interface Restoration extends RestoreResult {
 export interface PastPrompt {
   id: string;
   text: string;
-  at: number;
+  at: Integer;
 }
 
 export function promptsIn(entries: Entry[]): PastPrompt[] {

@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { textIn } from '../../protocol/content.ts';
 import { type Entry, opensRun, type RunStart } from '../../protocol/entries.ts';
 import { envelope } from '../../protocol/event-stream.ts';
@@ -15,9 +16,9 @@ export interface RunSnapshot {
   result_text?: string;
   error?: string;
   error_code?: ErrorCode;
-  event_count: number;
-  created_at_ms: number;
-  updated_at_ms: number;
+  event_count: Integer;
+  created_at_ms: Integer;
+  updated_at_ms: Integer;
   /** `resumeRun` would go on with it. */
   resumable: boolean;
 }

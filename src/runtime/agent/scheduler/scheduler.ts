@@ -1,4 +1,5 @@
 import { deferred } from '../../base/async/deferred.ts';
+import type { Integer } from '../../base/integer.ts';
 
 /** The most urgent first. */
 export const TASK_PRIORITIES = ['urgent', 'interactive', 'foreground', 'background', 'maintenance'] as const;
@@ -7,12 +8,12 @@ export type TaskPriority = (typeof TASK_PRIORITIES)[number];
 const INTERACTIVE = TASK_PRIORITIES.indexOf('interactive');
 
 export interface TaskSchedulerStats {
-  maxActive: number;
-  active: number;
-  pending: number;
+  maxActive: Integer;
+  active: Integer;
+  pending: Integer;
   /** By the class that was asked for, whatever ageing has made of it. */
-  activeByPriority: Record<TaskPriority, number>;
-  pendingByPriority: Record<TaskPriority, number>;
+  activeByPriority: Record<TaskPriority, Integer>;
+  pendingByPriority: Record<TaskPriority, Integer>;
   closed: boolean;
 }
 

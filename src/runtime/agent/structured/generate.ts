@@ -1,3 +1,4 @@
+import type { Integer } from '../../base/integer.ts';
 import { callsIn, textPart } from '../../protocol/content.ts';
 import type { AssistantMessage, GeneratedObject, Message, ModelRequest, ObjectMode } from '../../protocol/messages.ts';
 import { ModelFailure } from '../../providers/reply/failure.ts';
@@ -11,7 +12,7 @@ export interface ObjectRequest {
   schemaName?: string;
   system?: string;
   mode?: ObjectMode | 'auto';
-  maxRepairAttempts?: number;
+  maxRepairAttempts?: Integer;
 }
 
 /** What is tried next when a server refuses a mode. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { digestOf } from '../../base/fs/bytes.ts';
 import type { Home } from '../../base/home.ts';
+import type { Integer } from '../../base/integer.ts';
 import { anyObject, type Check, choice, count, duration, fields, flag, text } from '../../base/validate.ts';
 import { type BucketOptions, checkBucketOptions } from './bucket.ts';
 
@@ -21,13 +22,13 @@ export interface S3Workspace {
   /** The default where there is an `endpoint`. */
   forcePathStyle?: boolean;
   /** A larger object is not read, searched or changed. 10 MiB by default. */
-  maxReadBytes?: number;
+  maxReadBytes?: Integer;
   /** Turns on `grep`, `glob` and `search`, which list and fetch many objects. */
   searchEnabled?: boolean;
   /** The most objects that one `grep` fetches. 2,000 by default. */
-  maxSearchItems?: number;
+  maxSearchItems?: Integer;
   /** For one request. 60 s by default. */
-  timeoutMs?: number;
+  timeoutMs?: Integer;
 }
 
 export type S3WorkspaceOptions = S3Workspace & Pick<BucketOptions, 'client'>;

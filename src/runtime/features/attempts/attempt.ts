@@ -4,6 +4,7 @@ import type { RunServices } from '../../agent/services.ts';
 import { deferred } from '../../base/async/deferred.ts';
 import { reportIfInternal } from '../../base/diagnostics/crash-report.ts';
 import type { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { swallow } from '../../base/logger.ts';
 import type { Config } from '../../config/load.ts';
 import type { AttemptProgress, Emit, EventEnvelopeV1, Verification } from '../../protocol/events.ts';
@@ -24,8 +25,8 @@ export interface AttemptResult extends Omit<AttemptProgress, 'status'> {
   /** Why it stopped before its end. */
   error?: string;
   /** The numbers of the attempts whose new tests it passed, its own included, and of those whose tests it failed. */
-  passedTests: number[];
-  failedTests: number[];
+  passedTests: Integer[];
+  failedTests: Integer[];
   /** Its folder, unless its worktree is removed. */
   path?: string;
 }

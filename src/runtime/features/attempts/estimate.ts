@@ -1,15 +1,16 @@
 import type { SessionStatus } from '../../agent/context/breakdown.ts';
+import type { Integer } from '../../base/integer.ts';
 import { usageOf } from '../../protocol/content.ts';
 import { costOf } from '../../providers/models/price.ts';
 import type { Model } from '../../providers/models/resolve.ts';
 
 export interface AttemptsEstimate {
   /** Of all attempts together. */
-  tokens: number;
+  tokens: Integer;
   /** US dollars, where every model's price is known. */
   cost?: number;
   /** How many model calls it takes each attempt to make. */
-  rounds: number;
+  rounds: Integer;
 }
 
 /** A guess at an ordinary task. Each round reads the last from the cache, and adds a reply and its results. */

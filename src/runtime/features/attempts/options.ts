@@ -1,10 +1,11 @@
+import type { Integer } from '../../base/integer.ts';
 import { fields, flag, listOf, number, text } from '../../base/validate.ts';
 
 export const MAX_ATTEMPTS = 16;
 
 export interface AttemptsOptions {
   /** Up to 16. */
-  count: number;
+  count: Integer;
   /** `provider/id`s, which the attempts take in turn. By default, the session's. */
   models?: string[];
   /** `false` leaves the pick to the host, which calls `applyWorktree`. */

@@ -6,6 +6,7 @@ import { writeAtomically } from '../../base/fs/bytes.ts';
 import { namesIn } from '../../base/fs/files.ts';
 import { isRunning, machineId, startTime } from '../../base/fs/lease.ts';
 import type { Home } from '../../base/home.ts';
+import type { Integer } from '../../base/integer.ts';
 import { tryParseObject } from '../../base/json.ts';
 import type { ConfirmationRequest, RunFailure, Verification } from '../../protocol/events.ts';
 import { escapeName } from '../../protocol/session-store.ts';
@@ -19,14 +20,14 @@ export interface ActiveSession {
   status: 'running' | 'waiting' | 'finished' | 'failed' | 'stopped';
   /** False for one that is open in a terminal. */
   background: boolean;
-  pid: number;
+  pid: Integer;
   workspace: string;
   /** The first line of the latest prompt. */
   prompt: string;
   /** US dollars for the whole session, where the price is known. */
   cost?: number;
   /** Milliseconds since the epoch. */
-  updatedAt: number;
+  updatedAt: Integer;
   /** What a background session waits for. */
   approval?: ConfirmationRequest;
   /** The final answer of a background session. */

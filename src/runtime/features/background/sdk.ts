@@ -1,4 +1,5 @@
 import { type Environment, locateHome } from '../../base/home.ts';
+import type { Integer } from '../../base/integer.ts';
 import { anyObject, choice, count, fields, flag, listOf, number, optional, text, words } from '../../base/validate.ts';
 import { EFFORTS, type Effort } from '../../protocol/effort.ts';
 import { MODES, type Mode } from '../../protocol/modes.ts';
@@ -25,8 +26,8 @@ export interface BackgroundOptions {
   deny?: string[];
   allowHost?: string[];
   verify?: string[];
-  attempts?: number;
-  maxTurns?: number;
+  attempts?: Integer;
+  maxTurns?: Integer;
   /** US dollars. */
   maxCost?: number;
 }

@@ -3,6 +3,7 @@ import type { RunServices } from '../../agent/services.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
 import type { Emit } from '../../protocol/events.ts';
 import type { Usage } from '../../protocol/messages.ts';
@@ -26,7 +27,7 @@ interface Spender {
 
 export interface LlmCheck extends Spender {
   model: string;
-  estimatedTokens: number;
+  estimatedTokens: Integer;
 }
 
 export interface LlmRecord extends Spender {
@@ -45,7 +46,7 @@ export interface BudgetGuard {
   checkBeforeLlm?(check: LlmCheck): Answer<BudgetDecision>;
   recordAfterLlm?(record: LlmRecord): unknown;
   checkBeforeTool?(check: ToolCheck): Answer<BudgetDecision>;
-  timeoutMs?: number;
+  timeoutMs?: Integer;
 }
 
 /** Holds every run to the guard, which the host may change at any time. */

@@ -1,5 +1,6 @@
 import type { Answer } from '../../base/async/awaitable.ts';
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { count, fields, listOf, text, whole } from '../../base/validate.ts';
 import type { Usage } from '../../protocol/messages.ts';
 import type { CustomTool } from '../host/tools.ts';
@@ -13,9 +14,9 @@ export interface HarnessRecipe {
   /** In order: `system`, `tools`, `budget`, `compact`, `infer` and `host:<id>`. */
   components?: string[];
   /** How many calls the model may make in one run. */
-  toolBudget?: number;
+  toolBudget?: Integer;
   /** The history is summarised once it has grown by this many characters. */
-  compactAfterChars?: number;
+  compactAfterChars?: Integer;
   /** Text that the `system` part adds. */
   system?: string | string[];
 }
@@ -24,7 +25,7 @@ export interface HostTurn {
   sessionId: string;
   runId: string;
   /** The number of the model call in this run, from 1. */
-  turn: number;
+  turn: Integer;
   prompt: string;
 }
 

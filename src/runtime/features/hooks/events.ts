@@ -1,6 +1,7 @@
 import type { CallOutcome } from '../../agent/extension.ts';
 import type { RunServices } from '../../agent/services.ts';
 import type { Answer } from '../../base/async/awaitable.ts';
+import type { Integer } from '../../base/integer.ts';
 
 /** These wait for a decision, and an error or a timeout denies. */
 export const GATING_EVENTS = [
@@ -57,14 +58,14 @@ export interface HookMatcher {
 
 export interface HookConfig {
   /** Low ones run first. */
-  priority?: number;
-  timeoutMs?: number;
+  priority?: Integer;
+  timeoutMs?: Integer;
 }
 
 export interface HookDecision {
   action?: 'continue' | 'skip' | 'block' | 'retry';
   reason?: string;
-  delayMs?: number;
+  delayMs?: Integer;
   /** Answers a `permission_request`. */
   decision?: 'allow' | 'deny';
   modified?: { updatedInput?: Record<string, unknown>; prompt?: string; additionalContext?: string };

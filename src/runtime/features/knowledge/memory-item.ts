@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { Integer } from '../../base/integer.ts';
 import { tryParseJson } from '../../base/json.ts';
 
 export const MEMORY_FORMAT = 1;
@@ -24,7 +25,7 @@ const stored = z.object({
 });
 
 export interface MemoryItem {
-  version: number;
+  version: Integer;
   id: string;
   content: string;
   tags: string[];
@@ -33,7 +34,7 @@ export interface MemoryItem {
   memory_type: (typeof TYPES)[number];
   /** Without a `workspace`, it holds in every project. */
   metadata: { workspace?: string; session_id?: string; [key: string]: unknown };
-  access_count: number;
+  access_count: Integer;
 }
 
 export type MemoryTier = 'short' | 'mid' | 'long';

@@ -1,4 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 
 const MAX_QUERY_CHARACTERS = 4000;
 const DEFAULT_DEADLINE_S = 60;
@@ -13,7 +14,7 @@ export interface ResearchOptions {
   /** For the whole run, writing the report included. */
   deadlineSeconds?: number;
   /** When the deadline began to run, in epoch milliseconds. By default, now. */
-  startedAt?: number;
+  startedAt?: Integer;
   /** Takes the place of `.a3s/research`. */
   reportDir?: string;
   /** Stops the run, as `session.interrupt` does. */

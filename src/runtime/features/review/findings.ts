@@ -1,4 +1,5 @@
 import { displayPath } from '../../base/fs/paths.ts';
+import type { Integer } from '../../base/integer.ts';
 import { plural } from '../../base/strings.ts';
 import type { ChangedFile, SkippedFile } from './change.ts';
 
@@ -9,7 +10,7 @@ export interface ReviewFinding {
   /** From the workspace. */
   file: string;
   /** In the file as it is now, or as it was if it is deleted. */
-  line: number;
+  line: Integer;
   severity: (typeof SEVERITIES)[number];
   reason: string;
 }

@@ -1,4 +1,5 @@
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 
 export interface AgentDefinition {
   name: string;
@@ -12,7 +13,7 @@ export interface AgentDefinition {
   readOnly?: boolean;
   /** `provider/id`. One that cannot be used here gives way to the parent's. */
   model?: string;
-  maxSteps?: number;
+  maxSteps?: Integer;
 }
 
 export const BUILT_IN_AGENTS: AgentDefinition[] = [

@@ -1,4 +1,5 @@
 import type { Answer } from '../../base/async/awaitable.ts';
+import type { Integer } from '../../base/integer.ts';
 import type { CheckResult, ReportCheck, ReportStatus, VerificationReport } from '../../protocol/events.ts';
 
 export const SCHEMA = 'a3s.verification_report.v1';
@@ -11,7 +12,7 @@ export interface VerifyCommand {
   command: string;
   /** It is, unless this says false. */
   required?: boolean;
-  timeoutMs?: number;
+  timeoutMs?: Integer;
 }
 
 export interface AttestationRequest {

@@ -1,6 +1,7 @@
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Deadline } from '../../base/async/timeout.ts';
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import { usageOf } from '../../protocol/content.ts';
 import type { ModelRequest, Reasoning, Usage } from '../../protocol/messages.ts';
 import { ModelFailure, serverFailure } from '../reply/failure.ts';
@@ -21,7 +22,7 @@ export interface CustomModel {
   /** The session calls it `custom/<id>`. */
   id?: string;
   /** In tokens. */
-  contextWindow?: number;
+  contextWindow?: Integer;
   /** An error with an HTTP `status` is treated as a server's would be, and one that is `retryable` is retried. */
   complete(request: ModelRequest, signal: AbortSignal): ModelOutput | Promise<ModelOutput> | AsyncIterable<ModelOutput>;
 }

@@ -1,3 +1,4 @@
+import type { Integer } from '../../../base/integer.ts';
 import type { Spending } from '../../../protocol/spending.ts';
 import type { Claim, Dropped, Source } from '../evidence/types.ts';
 
@@ -39,8 +40,8 @@ export interface ResearchResult extends Spending {
   reportPath: string;
   htmlPath: string;
   path: Report['path'];
-  rounds: number;
+  rounds: Integer;
   web: boolean;
-  counts: { sources: number; citations: number; claims: number; supported: number; dropped: number };
+  counts: { sources: Integer; citations: Integer; claims: Integer; supported: Integer; dropped: Integer };
   problems: string[];
 }

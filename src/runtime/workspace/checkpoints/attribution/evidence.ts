@@ -58,18 +58,8 @@ export function gatherEvidence(
     isIgnored(`${root}/${name}`, true) || changed.get(`${root}/${name}`)?.before === null;
   const startedAt = (samples[0] as Sample).at;
 
-  // A file that is written under one name and then renamed has one history.
   const now = new Map(changes.map(({ path, after }) => [path, after ? statOrNothing(path) : undefined]));
-  const heirs = new Map(
-    [...now].flatMap(([path, stats]) => (stats?.isFile() ? [[identityOf(stats), path] as const] : [])),
-  );
-  const histories = new Map<string, Observation[]>();
-  for (const [path, seen] of observations) {
-    for (const observation of seen) {
-      const heir = (observation.stats && heirs.get(identityOf(observation.stats))) ?? path;
-      pushTo(histories, heir, observation);
-    }
-  }
+  const histories = historiesOf(observations, now);
 
   const evidence = new Map<string, Evidence>();
   for (const path of new Set([...changed.keys(), ...histories.keys()])) {
@@ -106,6 +96,25 @@ export function gatherEvidence(
     });
   }
   return evidence;
+}
+
+/** A file that is written under one name and then renamed has one history, or its bytes would be counted twice. */
+function historiesOf(observations: Recording['observations'], now: Map<string, Stats | undefined>) {
+  const identify = (path: string, stats?: Stats) => (stats?.isFile() ? [[identityOf(stats), path] as const] : []);
+  const finalNames = new Map([...now].flatMap(([path, stats]) => identify(path, stats)));
+  // What a temporary file became may have been replaced in its turn, as git's index is by two commands in a row.
+  const earlierNames = new Map(
+    [...now.keys()].flatMap((path) => observations.get(path)?.flatMap(({ stats }) => identify(path, stats)) ?? []),
+  );
+  const histories = new Map<string, Observation[]>();
+  for (const [path, seen] of observations) {
+    for (const observation of seen) {
+      const identity = observation.stats ? identityOf(observation.stats) : '';
+      const name = finalNames.get(identity) ?? (now.has(path) ? path : earlierNames.get(identity));
+      pushTo(histories, name ?? path, observation);
+    }
+  }
+  return histories;
 }
 
 function relationOf(change: CapturedChange | undefined, first: Stats, isFinal: boolean): Relation {

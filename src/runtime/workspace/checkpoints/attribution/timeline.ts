@@ -128,10 +128,10 @@ export class Timeline {
 
   async #sample(due: number): Promise<void> {
     this.#pace = 'event';
-    const at = Date.now();
     const recording = this.#recording;
-    recording.hasStalled ||= at - due > STALL_MS;
     const low = this.#read();
+    const at = Date.now();
+    recording.hasStalled ||= at - due > STALL_MS;
     // The events and output of all that has been counted are in the kernel's queues, which are polled before this resumes.
     await nextTurn();
     if (this.#isStopped) return;

@@ -48,15 +48,16 @@ export function writesOf(
 ): Write[] {
   const start = (samples[0] as Sample).at - CLOCK_LAG_MS;
   const writes: Write[] = [];
-  let previous: Stats | undefined;
+  // By identity, as a file and the one that will replace it can be seen in turns.
+  const previous = new Map<string, Stats>();
   for (const { stats, interval } of history) {
     if (!stats?.isFile()) continue;
-    const before = previous && identityOf(previous) === identityOf(stats) ? previous : undefined;
+    const before = previous.get(identityOf(stats));
     const isBorn = !before && stats.birthtimeMs >= start;
     const isFilled = before
       ? before.size !== stats.size || before.mtimeMs !== stats.mtimeMs
       : isBorn || stats.mtimeMs >= start;
-    previous = stats;
+    previous.set(identityOf(stats), stats);
     if (!isFilled || stats.size === 0) continue;
 
     // Within the clock's lag of the start, a file that seems new may be from just before.
@@ -65,8 +66,9 @@ export function writesOf(
     const kept = before || isFromEmpty ? earlier : keptBy(relation(stats), stats.size);
     const last = interval ?? intervalAt(samples, stats.ctimeMs + CLOCK_LAG_MS);
     const began = isBorn ? stats.birthtimeMs : stats.mtimeMs;
-    const first =
-      interval === undefined ? intervalAt(samples, began) : isBorn ? intervalAt(samples, began + CLOCK_LAG_MS) : last;
+    // A sample's time is rounded down, so it may have counted a write that seems to come after it.
+    const earliest = intervalAt(samples, began - 1);
+    const first = interval === undefined ? earliest : isBorn ? intervalAt(samples, began + CLOCK_LAG_MS) : last;
     const bytes = stats.size - kept;
     writes.push({
       path,

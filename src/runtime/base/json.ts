@@ -13,5 +13,5 @@ export function tryParseObject(text: string): Record<string, unknown> | undefine
 /** JSON that does not depend on the order of keys. */
 export const canonicalJson = (value: unknown): string =>
   JSON.stringify(value, (_, each) =>
-    each?.constructor === Object ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+    isObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
   );

@@ -1,3 +1,4 @@
+import type { Integer } from '../base/integer.ts';
 import type { ConfirmationRequest } from '../protocol/events.ts';
 import type { Lane } from '../protocol/tool-info.ts';
 
@@ -11,7 +12,7 @@ export interface ConfirmationPolicy {
   /** False for a host that handles approvals but has nobody to answer `ask_user`, which is then not offered. */
   questions?: boolean;
   /** Without this and without `timeoutAction`, an approval waits for ever. */
-  defaultTimeoutMs?: number;
+  defaultTimeoutMs?: Integer;
   timeoutAction?: (typeof TIMEOUT_ACTIONS)[number];
   /** Calls in these lanes are approved unasked, unless they leave the workspace or the sandbox. */
   yoloLanes?: Lane[];

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { unlessAborted } from '../base/async/deferred.ts';
 import { Mutex } from '../base/async/mutex.ts';
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import type { GrantScope } from '../permissions/rules/grants.ts';
 import type { ConfirmationRequest, Question } from '../protocol/events.ts';
 import type { ToolInfo } from '../protocol/tool-info.ts';
@@ -15,7 +16,7 @@ export interface PendingConfirmation {
   toolName: string;
   args: Record<string, unknown>;
   /** `Infinity` if it waits for ever. */
-  remainingMs: number;
+  remainingMs: Integer;
 }
 
 interface Confirmation {

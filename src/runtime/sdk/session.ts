@@ -14,6 +14,7 @@ import type { RunServices } from '../agent/services.ts';
 import { EXTENSION, PERFORM, type RunOptions, type SessionHandle } from '../agent/session-handle.ts';
 import type { ObjectRequest } from '../agent/structured/generate.ts';
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import {
   anyObject,
   callback,
@@ -429,7 +430,11 @@ export class Session implements SessionHandle {
     return (await (await this.#loadRuns(runId)).events(runId))?.events ?? [];
   }
 
-  async runEventPage(runId: string, afterSequence?: number | null, limit = PAGE_SIZE): Promise<RunEventPage | null> {
+  async runEventPage(
+    runId: string,
+    afterSequence?: Integer | null,
+    limit: Integer = PAGE_SIZE,
+  ): Promise<RunEventPage | null> {
     whole(afterSequence ?? 0, 'afterSequence');
     count(limit, 'limit');
     return (await this.#loadRuns(runId)).events(runId, afterSequence ?? 0, limit);
@@ -515,7 +520,7 @@ export class Session implements SessionHandle {
   }
 
   /** What a command printed, followed by its exit code if that is not 0. It throws if the command did not run to its end. */
-  async bash(command: string, timeoutMs?: number): Promise<string> {
+  async bash(command: string, timeoutMs?: Integer): Promise<string> {
     const outcome = await this.tool('bash', { command, timeout: timeoutMs });
     const { error, details, output } = outcome;
     if (error && (error !== 'failed' || details?.exitCode === undefined)) throw (await directCalls()).errorOf(outcome);
@@ -564,7 +569,7 @@ export class Session implements SessionHandle {
   }
 
   /** Asks the model, without tools or history, for JSON that fits a schema. */
-  async generateObject(request: ObjectRequest & { timeoutMs?: number }): Promise<GeneratedObject> {
+  async generateObject(request: ObjectRequest & { timeoutMs?: Integer }): Promise<GeneratedObject> {
     const outcome = await this.tool('generate_object', snakeKeys(request));
     if (outcome.error) throw (await directCalls()).errorOf(outcome, 'MODEL_FAILED');
     return outcome.details?.generated as GeneratedObject;
@@ -748,20 +753,20 @@ export class Session implements SessionHandle {
   }
 
   /** The memories that share most words with `query`, best first. */
-  async recallSimilar(query: string, limit = 5): Promise<MemoryItem[]> {
+  async recallSimilar(query: string, limit: Integer = 5): Promise<MemoryItem[]> {
     text(query, 'The query');
     count(limit, 'limit');
     return (await this.#extensions()).knowledge.recallSimilar(query, limit);
   }
 
   /** Those with any of the tags, newest first. An outcome is tagged `success` or `failure`, and with its tools. */
-  async recallByTags(tags: string[], limit = 10): Promise<MemoryItem[]> {
+  async recallByTags(tags: string[], limit: Integer = 10): Promise<MemoryItem[]> {
     listOf(text)(tags, 'tags');
     count(limit, 'limit');
     return (await this.#extensions()).knowledge.recallByTags(tags, limit);
   }
 
-  async memoryRecent(limit = 10): Promise<MemoryItem[]> {
+  async memoryRecent(limit: Integer = 10): Promise<MemoryItem[]> {
     count(limit, 'limit');
     return (await this.#extensions()).knowledge.memoryRecent(limit);
   }

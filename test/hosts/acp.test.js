@@ -338,7 +338,7 @@ test('skills are commands, and so are undo, redo and compact', async () => {
     AUTO,
   );
   const { availableCommands } = await until(() => editor.ofKind('available_commands_update')[0]);
-  expect(availableCommands.map(({ name }) => name)).toEqual(['undo', 'redo', 'compact', 'ship']);
+  expect(availableCommands.map(({ name }) => name)).toEqual(['undo', 'redo', 'revert', 'commit', 'compact', 'ship']);
   await editor.prompt('/ship v2');
   expect(world.model.requests[0].raw).toContain('Ship v2 now.');
 
@@ -351,6 +351,32 @@ test('skills are commands, and so are undo, redo and compact', async () => {
   expect(world.read('a.txt')).toBe('x\n');
   await editor.prompt('/compact');
   expect(editor.text()).toContain('Compacted the conversation.');
+});
+
+test('/revert takes back one turn, and /commit commits the rest, each after a yes', async () => {
+  const script = [bash('echo 1 > first'), 'Done.', bash('echo 2 > second'), 'Done.'];
+  const { world, editor } = await start({ files: { mine: 'old\n' }, script }, AUTO);
+  world.initGit();
+  world.sh('git config user.name Ann; git config user.email ann@example.com; echo new > mine');
+  await editor.prompt('write one');
+  await editor.prompt('write two');
+  await editor.prompt('/commit Refused');
+  expect(world.sh('git rev-list --count HEAD')).toBe('1\n');
+
+  editor.answer = ({ options }) =>
+    pick((options.find(({ name }) => name === 'write one (first)') ?? options[0]).optionId);
+  await editor.prompt('/revert');
+  expect([world.exists('first'), world.exists('second')]).toEqual([false, true]);
+  await editor.prompt('/commit Add the second');
+  expect(world.sh('git log -1 --format=%s --name-only; git status --short')).toBe(
+    'Add the second\n\nsecond\n M mine\n',
+  );
+});
+
+test("a project's own /commit takes the place of the built-in one", async () => {
+  const { world, editor } = await start({ files: { '.claude/commands/commit.md': 'Commit our way.' } }, AUTO);
+  await editor.prompt('/commit');
+  expect(world.model.requests[0].raw).toContain('Commit our way.');
 });
 
 test('bad messages get errors, and only the protocol reaches stdout', async () => {

@@ -15,8 +15,11 @@ test('exec works in a worktree, which is resumed by its id, applied and removed'
 
   expect((await world.run(['worktree', 'list'])).stdout).toContain(`${worktree.name}  2 files to apply`);
   expect((await world.run(['worktree', 'remove', worktree.name])).stderr).toContain('b.txt, c.txt');
-  expect((await world.run(['worktree', 'diff', worktree.name])).stdout).toContain('create b.txt');
-  const applied = JSON.parse((await world.run(['--json', 'worktree', 'apply', worktree.name])).stdout).data;
+  world.sh('touch ../empty.acl');
+  const withoutModel = (...args) => world.run(['--config', '../empty.acl', ...args]);
+  expect((await withoutModel('exec', 'hello')).stderr).toContain('No model is set up');
+  expect((await withoutModel('worktree', 'diff', worktree.name)).stdout).toContain('create b.txt');
+  const applied = JSON.parse((await withoutModel('--json', 'worktree', 'apply', worktree.name)).stdout).data;
   expect((await world.run(['worktree', 'remove', worktree.name])).code).toBe(0);
   expect(world.read('c.txt')).toBe('new\n');
 

@@ -8,6 +8,9 @@ import type { Report } from '../report.ts';
 import { WorkspaceSessions } from '../sessions.ts';
 import { worktreesHere } from '../worktree-flag.ts';
 
+/** Merging asks no model, so none has to be set up. A resumed session takes the user's own. */
+const NO_MODEL = { complete: () => Promise.reject(new A3sError('MODEL_NOT_CONFIGURED', 'No model is set up.')) };
+
 export async function list(flags: Flags, report: Report): Promise<void> {
   const worktrees = await (await worktreesHere(flags, await loadConfig(flags, report))).list();
   const rows = worktrees.map((each) => `${each.name}  ${worktreeFacts(each)}\n  ${each.path}`);
@@ -41,9 +44,9 @@ export async function remove(flags: Flags & { force?: boolean }, report: Report,
 
 /** In a session of its own, whose undo history then holds the step. */
 async function merge(flags: Flags & { overwrite?: string[] }, report: Report, name: string, dryRun: boolean) {
-  const agent = await Agent.create(await loadConfig(flags, report));
+  const agent = await Agent.create(await loadConfig(flags, report), { modelClient: NO_MODEL });
   try {
-    const { session } = await new WorkspaceSessions(agent, flags, {}).start();
+    const { session } = new WorkspaceSessions(agent, flags, { model: undefined, fleet: false }).create({});
     const result = await session.applyWorktree(name, { dryRun, overwrite: flags.overwrite });
     // The host saves its state on this event, and a resume warns without it.
     if (session.isSaved) session.setMode(session.settings.mode);

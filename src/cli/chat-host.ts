@@ -95,7 +95,7 @@ export class WorkspaceHost implements ChatHost {
   async reload(current: ChatSession, saved: ConfigEdit): Promise<ChatSession> {
     const old = this.agent.config;
     const { project } = configPaths(this.#flags);
-    if (project) carryTrust(old, project, saved);
+    if (project) carryTrust(old, project, saved, this.#flags.cwd);
     const config = await discoverConfig(discoveryFor(this.#flags));
     const sessions = chatSessions(await Agent.create(config), this.#flags, this.#sessions.saved);
 

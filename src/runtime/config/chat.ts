@@ -1,5 +1,6 @@
 import { AclError } from './acl.ts';
 import { block, flag, list, matching, type Reader, type Shape, scalar, snakeCase } from './readers.ts';
+import { scriptsIn } from './scripts.ts';
 import type { ConfigSection } from './section.ts';
 
 /** What can be bound to other keys. Esc and Ctrl+C cannot, so that there is always a way to stop. */
@@ -53,6 +54,9 @@ const keys = { keys: bindings, vimMode: flag, statusLine: matching(/\S/, 'a shel
 export const section: ConfigSection = {
   keys,
   trust: ({ statusLine }) => [[46, 'fill the status line by running', [statusLine]]],
+  commands: ({ statusLine }) => (statusLine ? [{ command: statusLine }] : []),
+  // It runs again and again, and would not wait for the next start.
+  guardedPaths: ({ settings, home }, root) => scriptsIn(settings.statusLine ?? '', root, home),
 };
 
 declare module './schema.ts' {

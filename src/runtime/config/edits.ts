@@ -3,7 +3,7 @@ import type { Environment } from '../base/home.ts';
 import type { Integer } from '../base/integer.ts';
 import { text as checkText } from '../base/validate.ts';
 import { DocumentError } from './document.ts';
-import { type Config, parseConfig } from './load.ts';
+import { type Config, checkTrust, parseConfig } from './load.ts';
 import { type ConfigSection, sectionsOf } from './section.ts';
 import { TrustStore } from './trust.ts';
 import { requestedCapabilities } from './untrusted.ts';
@@ -41,13 +41,19 @@ export function checkConfig(
 }
 
 /** What the user typed needs no trust, but saving a file does not vouch for what it held before. */
-export function carryTrust(config: Config, project: string, { path, before = '', after }: ConfigEdit): void {
+export function carryTrust(
+  config: Config,
+  project: string,
+  { path, before = '', after }: ConfigEdit,
+  workspace = process.cwd(),
+): void {
   if (realLocation(path) !== realLocation(project)) return;
   const { home, env } = config;
   const sections = sectionsOf(config);
   const trust = new TrustStore(home);
-  const askedNothing =
-    !checkConfig(sections, path, before, env) &&
-    requestedCapabilities(sections, parseConfig(sections, path, before, env)).length === 0;
-  if (askedNothing || trust.has(project, before)) trust.add(project, after);
+  const file = checkConfig(sections, path, before, env) ? undefined : parseConfig(sections, project, before, env);
+  const wasObeyed = file
+    ? requestedCapabilities(sections, file).length === 0 || checkTrust(config, file, workspace).isTrusted
+    : trust.has(project, before);
+  if (wasObeyed) trust.add(project, after);
 }

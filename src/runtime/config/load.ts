@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { A3sError, ifExists } from '../base/errors.ts';
 import { ancestors } from '../base/fs/paths.ts';
 import { type Environment, type Home, isOn, locateHome } from '../base/home.ts';
@@ -9,7 +9,8 @@ import { readGrantsFile } from './grants-file.ts';
 import { type PermissionFlags, withPermissionFlags } from './permission-flags.ts';
 import { block } from './readers.ts';
 import type { Settings } from './schema.ts';
-import { type ConfigSection, SECTIONS, toolsIn } from './section.ts';
+import { projectScripts } from './scripts.ts';
+import { type ConfigSection, SECTIONS, sectionsOf, toolsIn } from './section.ts';
 import { TrustStore } from './trust.ts';
 import { harmlessPart, requestedCapabilities, type UntrustedFile } from './untrusted.ts';
 
@@ -92,10 +93,12 @@ export async function discoverConfig(sections: ConfigSection[], options: Discove
   const file = project && (await readConfigFile(sections, project, env));
   if (file) {
     const wishes = requestedCapabilities(sections, file);
-    const obeyed = wishes.length > 0 && (config.trustsAll || new TrustStore(config.home).has(file.path, file.text));
+    const trust = wishes.length > 0 && checkTrust(config, file, options.cwd);
+    const obeyed = trust && (config.trustsAll || trust.isTrusted);
     config.files.push(file);
     config.settings = layer(sections, config.settings, obeyed ? file.settings : harmlessPart(file.settings));
-    if (!obeyed && wishes.length > 0) config.untrusted.push({ path: file.path, text: file.text, wishes });
+    if (trust && !obeyed)
+      config.untrusted.push({ path: file.path, text: file.text, wishes: [...trust.wishes, ...wishes] });
   }
 
   const saved = await readGrantsFile(options.cwd, config);
@@ -109,6 +112,12 @@ export async function discoverConfig(sections: ConfigSection[], options: Discove
   if (options.flags) config.settings = withPermissionFlags(config, options.flags);
   return config;
 }
+
+export const checkTrust = (config: Config, { path, text, settings }: ConfigFile, workspace: string) =>
+  new TrustStore(config.home).check(path, text, () => {
+    const commands = sectionsOf(config).flatMap((section) => section.commands?.(settings) ?? []);
+    return projectScripts(commands, dirname(dirname(path)), workspace, config.home);
+  });
 
 export function configOf(sections: ConfigSection[], file: ConfigFile | undefined, env: Environment): Config {
   return {

@@ -2,6 +2,7 @@ import type { ToolTable } from '../protocol/tool-info.ts';
 import type { Config, ConfigFile } from './load.ts';
 import type { Reader } from './readers.ts';
 import type { Settings } from './schema.ts';
+import type { HostCommand } from './scripts.ts';
 import type { UntrustedFile } from './untrusted.ts';
 
 /**
@@ -17,6 +18,8 @@ export interface ConfigSection {
   merge?(base: Settings, over: Settings): Settings;
   /** What a project with these settings asks of the user's trust. A key that gets no line is listed by name. */
   trust?(settings: Settings, variables: string[]): TrustLine[];
+  /** What these settings run outside the sandbox. Trust covers the project's scripts that they name. */
+  commands?(settings: Settings): HostCommand[];
   /** Asked for each trusted file, and for the settings in force. Any variable that an `api_key` reads is already secret. */
   secrets?(file: ConfigFile, config: Config): SectionSecrets;
   /** Reads files of its own into `config`, and returns those that wait for trust. */

@@ -1,8 +1,9 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { A3sError } from '../../base/errors.ts';
 import { tryListing } from '../../base/fs/files.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
+import { commandsIn, projectScripts } from '../../config/scripts.ts';
 import { TrustStore } from '../../config/trust.ts';
 import { type Json, parseObject } from './json.ts';
 import { managedFolder, type SettingsLocation, settingsLocations } from './locations.ts';
@@ -13,6 +14,8 @@ export interface SettingsFile extends SettingsLocation {
   json: Json;
   /** Otherwise only what restricts counts. */
   isTrusted: boolean;
+  /** Names the scripts that have changed since it was trusted. */
+  wishes?: string[];
 }
 
 /** Claude Code's settings files, the weakest first. */
@@ -27,9 +30,12 @@ export async function readSettings(workspace: string, config: Config): Promise<S
     const { path, scope } = location;
     const text = await readDocument(path);
     if (text === undefined) continue;
-    const isTrusted = scope !== 'project' || config.trustsAll || new TrustStore(config.home).has(path, text);
     try {
-      files.push({ ...location, text, json: parseObject(text), isTrusted });
+      const json = parseObject(text);
+      const scripts = () => projectScripts(commandsIn(json.hooks), dirname(dirname(path)), workspace, config.home);
+      const needsTrust = scope === 'project' && !config.trustsAll;
+      const trust = needsTrust ? new TrustStore(config.home).check(path, text, scripts) : { isTrusted: true };
+      files.push({ ...location, text, json, ...trust });
     } catch (error) {
       throw new A3sError('CONFIG_INVALID', `${path}: ${(error as Error).message}`, REPAIR);
     }

@@ -61,7 +61,7 @@ export async function applySetup(workspace: string, config: Config): Promise<Unt
     status === 'guard' ? `${path}: ${message}.` : [],
   );
   return settings.flatMap((file) => {
-    const wishes = file.isTrusted || !config.adoptsSetups ? [] : wishesOf(file, config);
+    const wishes = file.isTrusted || !config.adoptsSetups ? [] : [...(file.wishes ?? []), ...wishesOf(file, config)];
     return wishes.length > 0 ? { path: file.path, text: file.text, wishes } : [];
   });
 }

@@ -56,6 +56,7 @@ export const section: ConfigSection = {
   trust: ({ hooks = {} }) => [
     [190, 'run hooks outside the sandbox', Object.values(hooks).map(({ command }) => command)],
   ],
+  commands: ({ hooks = {} }) => Object.values(hooks),
   guardedPaths: ({ settings, home }, root) =>
     Object.values(settings.hooks ?? {}).flatMap(({ command }) => scriptsIn(command, root, home)),
 };

@@ -58,6 +58,7 @@ export const section: ConfigSection = {
     [240, 'use the MCP servers', describeServers(mcpServers)],
     [250, 'use the MCP servers in', [mcpDir]],
   ],
+  commands: ({ mcpServers = {} }) => Object.values(mcpServers),
   discover: discoverMcpFiles,
 };
 

@@ -1,10 +1,11 @@
 import { dirname, join } from 'node:path';
-import { A3sError } from '../../base/errors.ts';
+import { A3sError, attempt } from '../../base/errors.ts';
 import { tryListing } from '../../base/fs/files.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { expandPath } from '../../base/home.ts';
 import { readDocument } from '../../config/document.ts';
 import type { Config } from '../../config/load.ts';
+import { commandsIn, projectScripts } from '../../config/scripts.ts';
 import { TrustStore } from '../../config/trust.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
@@ -47,8 +48,10 @@ export async function discoverMcpFiles(workspace: string, config: Config): Promi
     try {
       const text = await readDocument(path);
       if (!text?.trim()) continue;
-      const isTrusted = trustsAll || (isOwn && dirname(folder) === own) || new TrustStore(home).has(path, text);
-      const wishes = isTrusted ? [] : (await import('./mcp-json.ts')).requestedCapabilities(text);
+      const scripts = () => projectScripts(commandsIn(attempt(() => JSON.parse(text.trim()))), folder, workspace, home);
+      const trust = new TrustStore(home).check(path, text, scripts);
+      const isTrusted = trustsAll || (isOwn && dirname(folder) === own) || trust.isTrusted;
+      const wishes = isTrusted ? [] : [...trust.wishes, ...(await import('./mcp-json.ts')).requestedCapabilities(text)];
       files.push({ path, text, untrusted: wishes.length > 0 ? { path, text, wishes } : undefined });
     } catch (error) {
       files.push({ path, text: '', problem: A3sError.from(error).message });

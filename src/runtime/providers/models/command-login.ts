@@ -1,5 +1,6 @@
 import { basename, dirname } from 'node:path';
 import type { Config } from '../../config/load.ts';
+import type { ProviderSettings } from '../../config/schema.ts';
 import { scriptsIn } from '../../config/scripts.ts';
 import { lazyLogin } from '../credentials/login.ts';
 import { lookUp } from './providers.ts';
@@ -25,12 +26,13 @@ export function withKeyCommand(config: Config, model: Model): Model {
   return { ...model, login, apiKey: undefined, missingVariable: undefined, credentialSource: 'command' };
 }
 
+export const keyCommands = (provider: ProviderSettings): string[] =>
+  [provider, ...Object.values(provider.models ?? {})].flatMap(({ apiKeyCommand }) => apiKeyCommand || []);
+
 /** The files that key commands name. They run outside the sandbox, and again whenever a key is refused. */
 export function keyScripts(config: Config): string[] {
   return Object.entries(config.settings.providers ?? {}).flatMap(([name, provider]) =>
-    [provider, ...Object.values(provider.models ?? {})].flatMap(({ apiKeyCommand }) =>
-      apiKeyCommand ? scriptsIn(apiKeyCommand, folderOf(config, name), config.home) : [],
-    ),
+    keyCommands(provider).flatMap((command) => scriptsIn(command, folderOf(config, name), config.home)),
   );
 }
 

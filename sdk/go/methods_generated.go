@@ -21,14 +21,17 @@ var operations = []string{
 	"stop_session",
 	"stored_sessions",
 	"summarise_sessions",
+	"agent_add_mcp_server",
 	"agent_close",
 	"agent_close_session",
 	"agent_default_model",
 	"agent_discover_models",
 	"session_fork",
 	"agent_list_sessions",
+	"agent_mcp_status",
 	"agent_models",
 	"agent_redact",
+	"agent_remove_mcp_server",
 	"session_resume",
 	"session_create",
 	"session_create_async",
@@ -234,6 +237,11 @@ func (b *Bridge) SummariseSessions(ctx context.Context, store SessionStoreChoice
 	return call[[]SessionSummary](ctx, &b.remote, "summarise_sessions", params{"store": store, "listings": listings, "project_key": optional(projectKey)})
 }
 
+// AddMCPServer: Starts a server for all sessions, open ones too. Resolves once it is up or has failed.
+func (a *Agent) AddMCPServer(ctx context.Context, name string, settings MCPServer) (*MCPStatus, error) {
+	return call[*MCPStatus](ctx, &a.remote, "agent_add_mcp_server", params{"name": name, "settings": settings})
+}
+
 // CloseSession calls agent_close_session.
 func (a *Agent) CloseSession(ctx context.Context, sessionID string) (bool, error) {
 	return call[bool](ctx, &a.remote, "agent_close_session", params{"session_id": sessionID})
@@ -260,6 +268,11 @@ func (a *Agent) ListSessions(ctx context.Context) ([]string, error) {
 	return call[[]string](ctx, &a.remote, "agent_list_sessions", nil)
 }
 
+// MCPStatus: Of the servers that all sessions share.
+func (a *Agent) MCPStatus(ctx context.Context) ([]MCPStatus, error) {
+	return call[[]MCPStatus](ctx, &a.remote, "agent_mcp_status", nil)
+}
+
 // Models: The models that can be named, the default first.
 func (a *Agent) Models(ctx context.Context) ([]string, error) {
 	return call[[]string](ctx, &a.remote, "agent_models", nil)
@@ -268,6 +281,11 @@ func (a *Agent) Models(ctx context.Context) ([]string, error) {
 // Redact: Removes the model keys from text that a host is about to store or show.
 func (a *Agent) Redact(ctx context.Context, text string) (string, error) {
 	return call[string](ctx, &a.remote, "agent_redact", params{"text": text})
+}
+
+// RemoveMCPServer calls agent_remove_mcp_server.
+func (a *Agent) RemoveMCPServer(ctx context.Context, name string) error {
+	return run(ctx, &a.remote, "agent_remove_mcp_server", params{"name": name})
 }
 
 // ResumeSession: Opens a stored session with its model, credential source and effort. The mode is the host's to
@@ -281,7 +299,7 @@ func (a *Agent) Session(ctx context.Context, workspace string, options *SessionO
 	return openSession(ctx, &a.remote, "session_create", params{"workspace": workspace, "options": optional(options)})
 }
 
-// SessionAsync: `session`, with its errors as a rejection.
+// SessionAsync: `session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`.
 func (a *Agent) SessionAsync(ctx context.Context, workspace string, options *SessionOptions) (*Session, error) {
 	return openSession(ctx, &a.remote, "session_create_async", params{"workspace": workspace, "options": optional(options)})
 }

@@ -148,6 +148,8 @@ type AgentOptions struct {
 	Telemetry *AgentTelemetry `json:"telemetry,omitempty"`
 	// Your own model, for the sessions that name no other. With it, no config is needed.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
+	// Each is started once, in the current folder, for all of the agent's sessions.
+	MCPServers map[string]MCPServer `json:"mcp_servers,omitempty"`
 }
 
 type AgentTelemetry struct {
@@ -304,6 +306,23 @@ type BudgetGuard struct {
 	RecordAfterLLM  func(ctx context.Context, record LLMRecord) (any, error)            `json:"record_after_llm,omitempty"`
 	CheckBeforeTool func(ctx context.Context, check ToolCheck) (*BudgetDecision, error) `json:"check_before_tool,omitempty"`
 	TimeoutMs       *int64                                                              `json:"timeout_ms,omitempty"`
+}
+
+type CallbackHooks struct {
+	Notification       []HookCallbackMatcher `json:"notification,omitempty"`
+	PermissionRequest  []HookCallbackMatcher `json:"permission_request,omitempty"`
+	PostCompact        []HookCallbackMatcher `json:"post_compact,omitempty"`
+	PostToolUse        []HookCallbackMatcher `json:"post_tool_use,omitempty"`
+	PostToolUseFailure []HookCallbackMatcher `json:"post_tool_use_failure,omitempty"`
+	PreCompact         []HookCallbackMatcher `json:"pre_compact,omitempty"`
+	PreToolUse         []HookCallbackMatcher `json:"pre_tool_use,omitempty"`
+	SessionEnd         []HookCallbackMatcher `json:"session_end,omitempty"`
+	SessionStart       []HookCallbackMatcher `json:"session_start,omitempty"`
+	Stop               []HookCallbackMatcher `json:"stop,omitempty"`
+	StopFailure        []HookCallbackMatcher `json:"stop_failure,omitempty"`
+	SubagentStart      []HookCallbackMatcher `json:"subagent_start,omitempty"`
+	SubagentStop       []HookCallbackMatcher `json:"subagent_stop,omitempty"`
+	UserPromptSubmit   []HookCallbackMatcher `json:"user_prompt_submit,omitempty"`
 }
 
 type CanUseToolContext struct {
@@ -585,6 +604,14 @@ type HarnessRecipe struct {
 	System any `json:"system,omitempty"`
 }
 
+type HookCallbackMatcher struct {
+	// Tool names parted by `|`, or a regular expression.
+	Matcher string                                                                                                            `json:"matcher,omitempty"`
+	Hooks   []func(ctx context.Context, input map[string]any, toolUseID string, options HooksOptions) (map[string]any, error) `json:"hooks"`
+	// In seconds.
+	Timeout *float64 `json:"timeout,omitempty"`
+}
+
 type HookConfig struct {
 	// Low ones run first.
 	Priority  *int64 `json:"priority,omitempty"`
@@ -616,6 +643,8 @@ type HookMatcher struct {
 	// A regular expression.
 	CommandPattern string `json:"command_pattern,omitempty"`
 }
+
+type HooksOptions struct{}
 
 type HostEnvOptions struct {
 	// Ids count up from `<prefix>-0`.
@@ -817,6 +846,13 @@ type MemoryItem struct {
 	AccessCount int64          `json:"access_count"`
 }
 
+// MemoryStore: Where a session keeps and recalls memories, in place of the user's own folder.
+type MemoryStore struct {
+	// It is "file".
+	Type string `json:"type"`
+	Dir  string `json:"dir"`
+}
+
 type Message struct {
 	// It is "assistant" or "tool" or "user".
 	Role string `json:"role"`
@@ -977,9 +1013,12 @@ type OneCallOptions struct {
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
-	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
-	// It is "auto" or "disabled" or "enabled".
-	PlanningMode              string                     `json:"planning_mode,omitempty"`
+	// `enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+	// no plan tool. It is "auto" or "disabled" or "enabled".
+	PlanningMode string `json:"planning_mode,omitempty"`
+	// Instructions that the model is given once it reads or changes a file that they cover.
+	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
+	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -996,6 +1035,10 @@ type OneCallOptions struct {
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
+	TenantID         string `json:"tenant_id,omitempty"`
+	CorrelationID    string `json:"correlation_id,omitempty"`
+	// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
+	TrajectoryPath string `json:"trajectory_path,omitempty"`
 	// `provider/id`.
 	Model string `json:"model,omitempty"`
 	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
@@ -1008,6 +1051,10 @@ type OneCallOptions struct {
 	Deny []string `json:"deny,omitempty"`
 	// A checkout to work in, in place of the workspace.
 	Worktree string `json:"worktree,omitempty"`
+	// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
+	EffectIsolation *bool `json:"effect_isolation,omitempty"`
+	// Variables for the session's commands. Values that look secret are redacted from output.
+	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
@@ -1028,9 +1075,20 @@ type OneCallOptions struct {
 	// Answers each call that needs approval. A throw denies it.
 	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
-	AbandonsLastRun *bool             `json:"abandons_last_run,omitempty"`
-	Env             map[string]string `json:"env,omitempty"`
-	Cwd             string            `json:"cwd,omitempty"`
+	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
+	// Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`.
+	AllowedTools []string `json:"allowed_tools,omitempty"`
+	// Rules for calls that are always refused.
+	DisallowedTools []string `json:"disallowed_tools,omitempty"`
+	// In place of `mode`. It is "acceptEdits" or "auto" or "bypassPermissions" or "default" or "dontAsk" or "plan".
+	PermissionMode string `json:"permission_mode,omitempty"`
+	// Text takes the place of a3s's system prompt. A preset keeps it, and may add to it. It is string or
+	// SystemPromptPreset.
+	SystemPrompt any `json:"system_prompt,omitempty"`
+	// Functions for Claude Code's hook events.
+	Hooks *CallbackHooks    `json:"hooks,omitempty"`
+	Env   map[string]string `json:"env,omitempty"`
+	Cwd   string            `json:"cwd,omitempty"`
 	// The id of a session in `sessionStore` to go on with.
 	Resume string `json:"resume,omitempty"`
 	// How often the model may be called.
@@ -1055,6 +1113,13 @@ type PastPrompt struct {
 type PathNote struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+}
+
+// PathRule: Instructions for part of the workspace.
+type PathRule struct {
+	// A pattern as in a permission rule, such as `src/db/**` or `*.sql`.
+	Glob string `json:"glob"`
+	Text string `json:"text"`
 }
 
 type PendingConfirmation struct {
@@ -1137,7 +1202,7 @@ type QueryMessage struct {
 	Subtype string `json:"subtype,omitempty"`
 	Cwd     string `json:"cwd,omitempty"`
 	Model   string `json:"model,omitempty"`
-	// It is "accept" or "auto" or "default" or "plan".
+	// It is "accept" or "acceptEdits" or "auto" or "bypassPermissions" or "default" or "dontAsk" or "plan".
 	PermissionMode string               `json:"permission_mode,omitempty"`
 	Message        *QueryMessageMessage `json:"message,omitempty"`
 	IsError        bool                 `json:"is_error,omitempty"`
@@ -1288,6 +1353,10 @@ type ResumeOptions struct {
 	Deny []string `json:"deny,omitempty"`
 	// A checkout to work in, in place of the workspace.
 	Worktree string `json:"worktree,omitempty"`
+	// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
+	EffectIsolation *bool `json:"effect_isolation,omitempty"`
+	// Variables for the session's commands. Values that look secret are redacted from output.
+	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
@@ -1341,9 +1410,12 @@ type ResumeOptions struct {
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
-	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
-	// It is "auto" or "disabled" or "enabled".
-	PlanningMode              string                     `json:"planning_mode,omitempty"`
+	// `enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+	// no plan tool. It is "auto" or "disabled" or "enabled".
+	PlanningMode string `json:"planning_mode,omitempty"`
+	// Instructions that the model is given once it reads or changes a file that they cover.
+	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
+	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -1371,6 +1443,10 @@ type ResumeOptions struct {
 	Harness *HarnessRecipe `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
+	// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
+	TrajectoryPath string `json:"trajectory_path,omitempty"`
+	TenantID       string `json:"tenant_id,omitempty"`
+	CorrelationID  string `json:"correlation_id,omitempty"`
 }
 
 type Reversion struct {
@@ -1576,6 +1652,10 @@ type SessionOptions struct {
 	Deny []string `json:"deny,omitempty"`
 	// A checkout to work in, in place of the workspace.
 	Worktree string `json:"worktree,omitempty"`
+	// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
+	EffectIsolation *bool `json:"effect_isolation,omitempty"`
+	// Variables for the session's commands. Values that look secret are redacted from output.
+	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
@@ -1631,9 +1711,12 @@ type SessionOptions struct {
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
 	// Your own model, in place of `model`.
 	ModelClient *CustomModel `json:"model_client,omitempty"`
-	// `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool.
-	// It is "auto" or "disabled" or "enabled".
-	PlanningMode              string                     `json:"planning_mode,omitempty"`
+	// `enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+	// no plan tool. It is "auto" or "disabled" or "enabled".
+	PlanningMode string `json:"planning_mode,omitempty"`
+	// Instructions that the model is given once it reads or changes a file that they cover.
+	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
+	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -1661,6 +1744,10 @@ type SessionOptions struct {
 	Harness *HarnessRecipe `json:"harness,omitempty"`
 	// What `Harness.host(id)` stands for, by id.
 	HostParts map[string]HostPart `json:"host_parts,omitempty"`
+	// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
+	TrajectoryPath string `json:"trajectory_path,omitempty"`
+	TenantID       string `json:"tenant_id,omitempty"`
+	CorrelationID  string `json:"correlation_id,omitempty"`
 }
 
 type SessionSettings struct {
@@ -1769,6 +1856,14 @@ type StoredSession struct {
 	Entries []map[string]any `json:"entries"`
 	// The entries that no rewind has cut.
 	Conversation []map[string]any `json:"conversation"`
+}
+
+type SystemPromptPreset struct {
+	// It is "preset".
+	Type string `json:"type"`
+	// Any name gives a3s's own prompt.
+	Preset string `json:"preset,omitempty"`
+	Append string `json:"append,omitempty"`
 }
 
 type TaskOrder struct {

@@ -31,6 +31,8 @@ export type { AttemptsOptions } from './features/attempts/options.ts';
 export type { ActiveSession } from './features/background/registry.ts';
 export type { BackgroundOptions } from './features/background/sdk.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
+export type { CallbackHooks, HookCallbackMatcher } from './features/claude/callback-hooks.ts';
+export type { HookCallback } from './features/claude/types.ts';
 export type { CommitOptions, CommitResult } from './features/commit/commit.ts';
 export {
   Harness,
@@ -48,10 +50,12 @@ export type {
   HookPayload,
 } from './features/hooks/events.ts';
 export type { CommandContext, CommandHandler } from './features/host/commands.ts';
+export type { PathRule } from './features/host/path-rules.ts';
 export type { CustomCall, CustomTool } from './features/host/tools.ts';
 export type { Knowledge } from './features/knowledge/knowledge.ts';
 export type { Memories } from './features/knowledge/memories.ts';
 export type { MemoryItem } from './features/knowledge/memory-item.ts';
+export { FileMemoryStore, type MemoryStore } from './features/knowledge/memory-store.ts';
 export type { NoteHit, Notes } from './features/knowledge/notes.ts';
 export type { SessionHit } from './features/knowledge/past-sessions.ts';
 export type { McpServerSettings } from './features/mcp/config.ts';
@@ -113,7 +117,13 @@ export type {
 export { MODES, type Mode } from './protocol/modes.ts';
 export { CONTEXT_EFFICIENT, type ToolResultTransformPolicy } from './protocol/projection.ts';
 export type { Prompt } from './protocol/prompt.ts';
-export type { SessionKey, SessionListing, SessionStore, StoreEntry } from './protocol/session-store.ts';
+export type {
+  SessionKey,
+  SessionListing,
+  SessionStore,
+  StoreEntry,
+  StoreEntry as SessionStoreEntry,
+} from './protocol/session-store.ts';
 export type { ToolResultEvidence } from './protocol/tool-evidence.ts';
 export type { ListedModel, ModelListing } from './providers/discover.ts';
 export type { CustomModel, ModelOutput } from './providers/models/custom.ts';
@@ -125,6 +135,7 @@ export type { GivenMessage } from './sdk/given-history.ts';
 export type { ResumeOptions, SessionOptions } from './sdk/options.ts';
 export type { PermissionPolicy } from './sdk/part-options.ts';
 export type { QueryMessage, QueryOptions } from './sdk/query.ts';
+export type { PermissionMode, SystemPromptPreset } from './sdk/query-options.ts';
 export type { RewindOptions, Session } from './sdk/session.ts';
 export type { SessionSummary } from './sdk/session-summaries.ts';
 export type { StoredSession } from './sdk/stored-session.ts';
@@ -134,6 +145,8 @@ export type { ShellResult } from './sdk/user-shell.ts';
 export type { ProcessInfo } from './tools/processes.ts';
 export type { RestoredPath, RestoreOptions } from './workspace/checkpoints/undo/restorer.ts';
 export type { ChangedFile } from './workspace/checkpoints/undo/session-diff.ts';
+
+export const EVENT_ENVELOPE_V1_VERSION = 1;
 
 type OnDemand = typeof import('./sdk/on-demand.ts');
 

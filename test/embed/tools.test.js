@@ -190,7 +190,8 @@ describe('a custom tool', () => {
     );
     await session.send('go');
     const sent = world.model.requests[0].body.tools.find((each) => each.function.name === 'getOrder');
-    expect(sent.function.parameters).toEqual(parameters);
+    const note = { type: 'string', description: '(nullable: true)' };
+    expect(sent.function.parameters).toEqual({ ...parameters, properties: { ...parameters.properties, note } });
     expect(world.results()).toEqual([
       '{"id":1,"note":null}',
       expect.stringMatching(/Invalid arguments.*\n.*#\/id/),

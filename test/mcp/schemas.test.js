@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { portableSchema } from '../../src/runtime/features/mcp/portable.ts';
+import { portableSchema } from '../../src/runtime/agent/foreign-schema/portable.ts';
 import { ODD, stdioServer, textOf } from '../support/mcp.js';
 import { createWorld } from '../support/world.js';
 

@@ -5,7 +5,7 @@ import { FileSessionStore } from '../../src/runtime/index.ts';
 import { held, never, write } from '../support/chat.js';
 import { call, failure } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
-import { childRequests, family, parentRequests, task, tasks } from '../support/subagents.js';
+import { childRequests, family, parentRequests, task, tasks, UNPREPARED } from '../support/subagents.js';
 import { createWorld, uniqueSleep, until } from '../support/world.js';
 
 const calls = (...list) => ({ calls: list });
@@ -46,7 +46,7 @@ test('32 tasks run at once under ultracode, and no more than the effort allows u
     const world = await worldOf([calls(tasks('explore', Array(count).fill('job')))], {
       job: Array(count).fill(gate.reply),
     });
-    const run = world.send('go', { effort });
+    const run = world.send('go', { effort, ...UNPREPARED });
     await until(() => world.payloads('subagent_start').length === count && childRequests(world).length >= width);
     expect(childRequests(world)).toHaveLength(width);
     gate.release();

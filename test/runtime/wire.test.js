@@ -5,6 +5,7 @@ import { serverFailure } from '../../src/runtime/providers/reply/failure.ts';
 import { png } from '../support/images.js';
 import { listen } from '../support/listen.js';
 import { call, chunk, events, failure } from '../support/model.js';
+import { UNPREPARED } from '../support/subagents.js';
 import { createWorld, KEY, until, WIRES } from '../support/world.js';
 
 const files = { 'a.txt': 'alpha\n', 'b.txt': 'beta\n' };
@@ -306,7 +307,7 @@ describe('reasoning', () => {
         ? 'Fine.'
         : failure(400, `Unsupported value: '${body.reasoning.effort}' is not supported with this model.`);
     const world = await createWorld({ api: 'responses', id: 'gpt-5', script });
-    await world.send('go', { effort: 'ultracode' });
+    await world.send('go', { effort: 'ultracode', ...UNPREPARED });
     expect(bodies(world).map((body) => body.reasoning.effort)).toEqual(['max', 'xhigh', 'high']);
   });
 

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { Journal } from '../../src/runtime/features/flows/journal.ts';
 import { never, write } from '../support/chat.js';
 import { call, failure } from '../support/model.js';
+import { UNPREPARED } from '../support/subagents.js';
 import { createWorld, KEY, scratchFolder, uniqueSleep, until } from '../support/world.js';
 
 const script = (body) => `async function run(ctx, inputs) { ${body} }`;
@@ -140,7 +141,7 @@ describe('the tools that are not offered', () => {
 describe('flow', () => {
   test('is offered only at ultracode, and program costs under 900 bytes', async () => {
     const world = await createWorld();
-    for (const effort of ['max', 'ultracode']) await world.send('go', { effort });
+    for (const effort of ['max', 'ultracode']) await world.send('go', { effort, ...UNPREPARED });
     const [below, top] = world.model.requests.map(({ body }) => body.tools);
     const ours = (tools) => tools.filter((each) => /^(program|batch|flow|ls|git|search)$/.test(each.function.name));
     expect(ours(top).map((each) => each.function.name)).toEqual(['program', 'flow']);
@@ -226,7 +227,7 @@ describe('flow', () => {
       return 'Done.';
     };
     const world = await createWorld({ script: answer });
-    await world.send('go', { effort: 'ultracode' });
+    await world.send('go', { effort: 'ultracode', ...UNPREPARED });
     expect(world.results().slice(1)).toEqual(Array(3).fill(expect.stringContaining('only for your final answer')));
     expect(world.payloads('subagent_start')).toHaveLength(1);
   });

@@ -25,3 +25,6 @@ export function family(parent, children) {
 
 export const parentRequests = (world) => world.model.requests.filter((request) => !isChild(request));
 export const childRequests = (world) => world.model.requests.filter(isChild);
+
+/** Session options under which `ultracode` goes straight to the model's first turn. */
+export const UNPREPARED = { planningMode: 'disabled', autoDelegation: { enabled: false } };

@@ -93,6 +93,10 @@ class Agent(Handle):
         agent._owns_connection = True
         return agent
 
+    def add_mcp_server(self, name: str, **settings: Unpack[t.McpServer]) -> t.McpStatus:
+        """Starts a server for all sessions, open ones too. Resolves once it is up or has failed."""
+        return self._call("agent_add_mcp_server", {"name": name, "settings": settings}, t.McpStatus)
+
     def close_session(self, session_id: str) -> bool:
         return self._call("agent_close_session", {"session_id": session_id}, bool)
 
@@ -111,6 +115,10 @@ class Agent(Handle):
         """The ids of the sessions that are open."""
         return self._call("agent_list_sessions", {}, list[str])
 
+    def mcp_status(self) -> list[t.McpStatus]:
+        """Of the servers that all sessions share."""
+        return self._call("agent_mcp_status", {}, list[t.McpStatus])
+
     def models(self) -> list[str]:
         """The models that can be named, the default first."""
         return self._call("agent_models", {}, list[str])
@@ -118,6 +126,9 @@ class Agent(Handle):
     def redact(self, text: str) -> str:
         """Removes the model keys from text that a host is about to store or show."""
         return self._call("agent_redact", {"text": text}, str)
+
+    def remove_mcp_server(self, name: str) -> None:
+        return self._call("agent_remove_mcp_server", {"name": name}, None)
 
     def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> Session:
         """Opens a stored session with its model, credential source and effort. The mode is the host's to choose."""
@@ -128,7 +139,7 @@ class Agent(Handle):
         return Session(self._connection, self._call("session_create", {"workspace": workspace, "options": options}, Any))
 
     def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> Session:
-        """`session`, with its errors as a rejection."""
+        """`session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`."""
         return Session(self._connection, self._call("session_create_async", {"workspace": workspace, "options": options}, Any))
 
     def task_scheduler_stats(self) -> t.TaskSchedulerStats:
@@ -647,6 +658,10 @@ class AsyncAgent(AsyncHandle):
         agent._owns_connection = True
         return agent
 
+    async def add_mcp_server(self, name: str, **settings: Unpack[t.McpServer]) -> t.McpStatus:
+        """Starts a server for all sessions, open ones too. Resolves once it is up or has failed."""
+        return await self._call("agent_add_mcp_server", {"name": name, "settings": settings}, t.McpStatus)
+
     async def close_session(self, session_id: str) -> bool:
         return await self._call("agent_close_session", {"session_id": session_id}, bool)
 
@@ -665,6 +680,10 @@ class AsyncAgent(AsyncHandle):
         """The ids of the sessions that are open."""
         return await self._call("agent_list_sessions", {}, list[str])
 
+    async def mcp_status(self) -> list[t.McpStatus]:
+        """Of the servers that all sessions share."""
+        return await self._call("agent_mcp_status", {}, list[t.McpStatus])
+
     async def models(self) -> list[str]:
         """The models that can be named, the default first."""
         return await self._call("agent_models", {}, list[str])
@@ -672,6 +691,9 @@ class AsyncAgent(AsyncHandle):
     async def redact(self, text: str) -> str:
         """Removes the model keys from text that a host is about to store or show."""
         return await self._call("agent_redact", {"text": text}, str)
+
+    async def remove_mcp_server(self, name: str) -> None:
+        return await self._call("agent_remove_mcp_server", {"name": name}, None)
 
     async def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> AsyncSession:
         """Opens a stored session with its model, credential source and effort. The mode is the host's to choose."""
@@ -682,7 +704,7 @@ class AsyncAgent(AsyncHandle):
         return AsyncSession(self._connection, await self._call("session_create", {"workspace": workspace, "options": options}, Any))
 
     async def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> AsyncSession:
-        """`session`, with its errors as a rejection."""
+        """`session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`."""
         return AsyncSession(self._connection, await self._call("session_create_async", {"workspace": workspace, "options": options}, Any))
 
     async def task_scheduler_stats(self) -> t.TaskSchedulerStats:

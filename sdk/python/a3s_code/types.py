@@ -50,6 +50,8 @@ class AgentOptions(TypedDict, total=False):
     """In place of the config's block. `{}` turns traces off."""
     model_client: CustomModel | None
     """Your own model, for the sessions that name no other. With it, no config is needed."""
+    mcp_servers: Mapping[str, McpServer] | None
+    """Each is started once, in the current folder, for all of the agent's sessions."""
 
 
 class AgentTelemetry(TypedDict, total=False):
@@ -216,6 +218,23 @@ class BudgetGuard(TypedDict, total=False):
     record_after_llm: Callable[[LlmRecord], Any | Awaitable[Any]] | None
     check_before_tool: Callable[[ToolCheck], BudgetDecision | None | Awaitable[BudgetDecision | None]] | None
     timeout_ms: int | None
+
+
+class CallbackHooks(TypedDict, total=False):
+    notification: list[HookCallbackMatcher] | None
+    permission_request: list[HookCallbackMatcher] | None
+    post_compact: list[HookCallbackMatcher] | None
+    post_tool_use: list[HookCallbackMatcher] | None
+    post_tool_use_failure: list[HookCallbackMatcher] | None
+    pre_compact: list[HookCallbackMatcher] | None
+    pre_tool_use: list[HookCallbackMatcher] | None
+    session_end: list[HookCallbackMatcher] | None
+    session_start: list[HookCallbackMatcher] | None
+    stop: list[HookCallbackMatcher] | None
+    stop_failure: list[HookCallbackMatcher] | None
+    subagent_start: list[HookCallbackMatcher] | None
+    subagent_stop: list[HookCallbackMatcher] | None
+    user_prompt_submit: list[HookCallbackMatcher] | None
 
 
 @dataclass(kw_only=True)
@@ -521,6 +540,17 @@ class HarnessRecipe:
     """Text that the `system` part adds."""
 
 
+class _HookCallbackMatcher(TypedDict):
+    hooks: list[Callable[[dict[str, Any], str | None, HooksOptions], Mapping[str, Any] | None | Awaitable[Mapping[str, Any] | None]]]
+
+
+class HookCallbackMatcher(_HookCallbackMatcher, total=False):
+    matcher: str | None
+    """Tool names parted by `|`, or a regular expression."""
+    timeout: float | None
+    """In seconds."""
+
+
 class HookConfig(TypedDict, total=False):
     priority: int | None
     """Low ones run first."""
@@ -551,6 +581,11 @@ class HookMatcher(TypedDict, total=False):
     """A glob."""
     command_pattern: str | None
     """A regular expression."""
+
+
+@dataclass(kw_only=True)
+class HooksOptions:
+    pass
 
 
 class HostEnvOptions(TypedDict, total=False):
@@ -767,6 +802,13 @@ class MemoryItem:
     access_count: int
 
 
+class MemoryStore(TypedDict):
+    """Where a session keeps and recalls memories, in place of the user's own folder."""
+
+    type: Literal["file"]
+    dir: str | PathLike[str]
+
+
 @dataclass(kw_only=True)
 class Message:
     role: Literal["assistant", "tool", "user"]
@@ -933,7 +975,12 @@ class OneCallOptions(TypedDict, total=False):
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
     planning_mode: Literal["auto", "disabled", "enabled"] | None
-    """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
+    """`enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+    no plan tool.
+    """
+    path_rules: list[PathRule] | None
+    """Instructions that the model is given once it reads or changes a file that they cover."""
+    memory_store: MemoryStore | None
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -950,6 +997,10 @@ class OneCallOptions(TypedDict, total=False):
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
+    tenant_id: str | None
+    correlation_id: str | None
+    trajectory_path: str | None
+    """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
     model: str | None
     """`provider/id`."""
     effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None
@@ -960,6 +1011,10 @@ class OneCallOptions(TypedDict, total=False):
     """Permission rules, added to the config's deny rules."""
     worktree: str | PathLike[str] | None
     """A checkout to work in, in place of the workspace."""
+    effect_isolation: bool | None
+    """Makes a git worktree of the workspace, and works there. It takes `sessionAsync`."""
+    command_env: Mapping[str, str] | None
+    """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
     offline: bool | None
@@ -981,6 +1036,16 @@ class OneCallOptions(TypedDict, total=False):
     """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    allowed_tools: list[str] | None
+    """Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`."""
+    disallowed_tools: list[str] | None
+    """Rules for calls that are always refused."""
+    permission_mode: Literal["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan"] | None
+    """In place of `mode`."""
+    system_prompt: str | SystemPromptPreset | None
+    """Text takes the place of a3s's system prompt. A preset keeps it, and may add to it."""
+    hooks: CallbackHooks | None
+    """Functions for Claude Code's hook events."""
     env: Mapping[str, str | None] | None
     cwd: str | None
     resume: str | None
@@ -1009,6 +1074,14 @@ class PastPrompt:
 class PathNote:
     path: str
     reason: str
+
+
+class PathRule(TypedDict):
+    """Instructions for part of the workspace."""
+
+    glob: str
+    """A pattern as in a permission rule, such as `src/db/**` or `*.sql`."""
+    text: str
 
 
 @dataclass(kw_only=True)
@@ -1095,7 +1168,7 @@ class QueryMessage:
     subtype: Literal["init", "success", "error_during_execution", "error_max_turns"] | None = None
     cwd: str | None = None
     model: str | None = None
-    permission_mode: Literal["accept", "auto", "default", "plan"] | None = None
+    permission_mode: Literal["accept", "acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan"] | None = None
     message: QueryMessageMessage | None = None
     is_error: bool | None = None
     result: str | None = None
@@ -1252,6 +1325,10 @@ class ResumeOptions(_ResumeOptions, total=False):
     """Permission rules, added to the config's deny rules."""
     worktree: str | PathLike[str] | None
     """A checkout to work in, in place of the workspace."""
+    effect_isolation: bool | None
+    """Makes a git worktree of the workspace, and works there. It takes `sessionAsync`."""
+    command_env: Mapping[str, str] | None
+    """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
     offline: bool | None
@@ -1306,7 +1383,12 @@ class ResumeOptions(_ResumeOptions, total=False):
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
     planning_mode: Literal["auto", "disabled", "enabled"] | None
-    """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
+    """`enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+    no plan tool.
+    """
+    path_rules: list[PathRule] | None
+    """Instructions that the model is given once it reads or changes a file that they cover."""
+    memory_store: MemoryStore | None
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -1334,6 +1416,10 @@ class ResumeOptions(_ResumeOptions, total=False):
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
     """What `Harness.host(id)` stands for, by id."""
+    trajectory_path: str | None
+    """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
+    tenant_id: str | None
+    correlation_id: str | None
 
 
 @dataclass(kw_only=True)
@@ -1547,6 +1633,10 @@ class SessionOptions(TypedDict, total=False):
     """Permission rules, added to the config's deny rules."""
     worktree: str | PathLike[str] | None
     """A checkout to work in, in place of the workspace."""
+    effect_isolation: bool | None
+    """Makes a git worktree of the workspace, and works there. It takes `sessionAsync`."""
+    command_env: Mapping[str, str] | None
+    """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
     offline: bool | None
@@ -1603,7 +1693,12 @@ class SessionOptions(TypedDict, total=False):
     model_client: CustomModel | None
     """Your own model, in place of `model`."""
     planning_mode: Literal["auto", "disabled", "enabled"] | None
-    """`enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool."""
+    """`enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+    no plan tool.
+    """
+    path_rules: list[PathRule] | None
+    """Instructions that the model is given once it reads or changes a file that they cover."""
+    memory_store: MemoryStore | None
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -1631,6 +1726,10 @@ class SessionOptions(TypedDict, total=False):
     harness: HarnessRecipe | None
     host_parts: Mapping[str, HostPart] | None
     """What `Harness.host(id)` stands for, by id."""
+    trajectory_path: str | None
+    """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
+    tenant_id: str | None
+    correlation_id: str | None
 
 
 @dataclass(kw_only=True)
@@ -1748,6 +1847,16 @@ class StoredSession:
     """The whole log."""
     conversation: list[dict[str, Any]]
     """The entries that no rewind has cut."""
+
+
+class _SystemPromptPreset(TypedDict):
+    type: Literal["preset"]
+
+
+class SystemPromptPreset(_SystemPromptPreset, total=False):
+    preset: str | None
+    """Any name gives a3s's own prompt."""
+    append: str | None
 
 
 class _TaskOrder(TypedDict):

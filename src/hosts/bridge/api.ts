@@ -180,7 +180,7 @@ export const ADAPTED = {
   },
   agent: {
     /** Starts a session in a folder. */
-    session: (agent: Agent, workspace: string, options?: SessionOptions) => agent.session(workspace, options),
+    session: (agent: Agent, workspace: string, options?: SessionOptions) => agent.sessionAsync(workspace, options),
     resumeSession: (agent: Agent, persistedSessionId: string, options: ResumeOptions) =>
       agent.resumeSession(persistedSessionId, options),
     forkSession: (agent: Agent, persistedSessionId: string, options: ResumeOptions) =>

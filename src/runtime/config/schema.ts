@@ -89,6 +89,9 @@ const general = {
   fallbackModels: list(modelRef),
   os: secureUrl,
   effort: oneOf(EFFORTS),
+  projectDocFallbackFilenames: list(
+    matching(/^[^/\\\0]+$/, 'a list of file names without a folder, such as "TEAM.md"'),
+  ),
   notify: oneOf(['auto', 'bell', 'off'] as const),
   providers: named(block(provider)),
   permissions: cumulative(block({ deny: rules, ask: rules, allow: rules })),

@@ -12,7 +12,10 @@ import type { Environment } from '../base/home.ts';
 import { swallow } from '../base/logger.ts';
 import { anyObject, choice, fields, identifier, text } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
-import { Secrets } from '../config/secrets.ts';
+import { Secrets, secretValuesIn } from '../config/secrets.ts';
+import type { McpServerSettings } from '../features/mcp/config.ts';
+import type { McpStatus } from '../features/mcp/server.ts';
+import { SharedMcp } from '../features/mcp/shared.ts';
 import type { TelemetrySettings } from '../features/telemetry/config.ts';
 import { DEFAULT_EFFORT, EFFORTS } from '../protocol/effort.ts';
 import { pinProjection } from '../protocol/projection.ts';
@@ -21,8 +24,8 @@ import type { CustomModel } from '../providers/models/custom.ts';
 import { SIGN_IN } from '../providers/models/gateway.ts';
 import { availableModels, customModel, type Model, resolveModel, SETUP_HELP } from '../providers/models/resolve.ts';
 import { Additions } from './additions.ts';
-import { configFrom, configWith, withTelemetry } from './config.ts';
-import { PART_CHECKS } from './option-checks.ts';
+import { configFrom, configWith, withLabels, withMemoryStore, withTelemetry } from './config.ts';
+import { checkMcpServer, checkName, PART_CHECKS } from './option-checks.ts';
 import { checkResumeOptions, checkSessionOptions, type ResumeOptions, type SessionOptions } from './options.ts';
 import { Session } from './session.ts';
 
@@ -32,9 +35,16 @@ export interface AgentOptions {
   telemetry?: TelemetrySettings;
   /** Your own model, for the sessions that name no other. With it, no config is needed. */
   modelClient?: CustomModel;
+  /** Each is started once, in the current folder, for all of the agent's sessions. */
+  mcpServers?: Record<string, McpServerSettings>;
 }
 
-const checkAgentOptions = fields({ env: anyObject, telemetry: anyObject, modelClient: PART_CHECKS.modelClient });
+const checkAgentOptions = fields({
+  env: anyObject,
+  telemetry: anyObject,
+  modelClient: PART_CHECKS.modelClient,
+  mcpServers: PART_CHECKS.mcpServers,
+});
 
 /** A configuration, and the sessions that run under it. */
 export class Agent {
@@ -45,13 +55,16 @@ export class Agent {
   readonly #sessions = new Set<Session>();
   readonly #scheduler: Scheduler;
   readonly #custom: Model | undefined;
+  readonly #mcp: SharedMcp;
   #shared: ConfiguredStore | undefined;
 
-  private constructor(config: Config, models: string[], custom?: Model) {
+  private constructor(config: Config, models: string[], { modelClient, mcpServers }: AgentOptions) {
+    const custom = modelClient && customModel(modelClient);
     this.config = config;
     this.models = custom ? [custom.ref, ...models] : models;
     this.#custom = custom;
     this.#secrets = new Secrets(config);
+    this.#mcp = new SharedMcp(config, this.#secrets, mcpServers);
     this.#scheduler = new Scheduler(config.settings.taskScheduler);
   }
 
@@ -64,9 +77,9 @@ export class Agent {
     const { env = process.env, telemetry, modelClient } = options;
     const config = withTelemetry(await configFrom(source, env), telemetry);
     const models = availableModels(config);
-    if (modelClient) return new Agent(config, models, customModel(modelClient));
+    if (modelClient) return new Agent(config, models, options);
     const local = models.length === 0 && (await (await import('../providers/discover.ts')).discoverLocalModel(config));
-    return new Agent(config, local ? [local] : models);
+    return new Agent(config, local ? [local] : models, options);
   }
 
   get defaultModel(): string {
@@ -78,13 +91,20 @@ export class Agent {
   session(workspace: string, options: SessionOptions = {}): Session {
     text(workspace, 'The workspace');
     checkSessionOptions(options, 'options');
+    if (options.effectIsolation)
+      throw new A3sError('INVALID_ARGUMENT', 'effectIsolation has to wait for a worktree.', 'Use sessionAsync.');
     const place = options.sessionStore ? options : { ...options, ...this.#fleetStore(workspace, options) };
     return this.#start(options.worktree ?? workspace, this.#logFor(options.sessionId, place), options);
   }
 
-  /** `session`, with its errors as a rejection. */
+  /** `session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`. */
   async sessionAsync(workspace: string, options?: SessionOptions): Promise<Session> {
-    return this.session(workspace, options);
+    if (!options?.effectIsolation) return this.session(workspace, options);
+    text(workspace, 'The workspace');
+    checkSessionOptions(options, 'options');
+    return (await import('./isolation.ts')).isolate(this.config, workspace, options, (path) =>
+      this.session(path, { ...options, effectIsolation: undefined }),
+    );
   }
 
   /** Opens a stored session with its model, credential source and effort. The mode is the host's to choose. */
@@ -95,7 +115,11 @@ export class Agent {
     try {
       await log.open();
       await log.closeOpenCalls(options.abandonsLastRun ? 'all' : 'begun');
-      return this.#start(options.workspace ?? log.history.workspace ?? '', log, options);
+      const stored = log.history.workspace ?? '';
+      const workspace = options.effectIsolation
+        ? (await import('./isolation.ts')).isolatedWorkspace(this.config, stored)
+        : (options.workspace ?? stored);
+      return this.#start(workspace, log, options);
     } catch (error) {
       await log.close();
       throw error;
@@ -132,6 +156,22 @@ export class Agent {
     return [...this.#sessions].map(({ id }) => id);
   }
 
+  /** Starts a server for all sessions, open ones too. Resolves once it is up or has failed. */
+  async addMcpServer(name: string, settings: McpServerSettings): Promise<McpStatus> {
+    checkName(name, "The server's name");
+    checkMcpServer(settings, 'settings');
+    return this.#mcp.add(name, settings);
+  }
+
+  async removeMcpServer(name: string): Promise<void> {
+    await (await this.#mcp.servers()).remove(name);
+  }
+
+  /** Of the servers that all sessions share. */
+  async mcpStatus(): Promise<McpStatus[]> {
+    return (await this.#mcp.servers()).all.map(({ status }) => status);
+  }
+
   taskSchedulerStats(): TaskSchedulerStats {
     return this.#scheduler.stats;
   }
@@ -147,7 +187,7 @@ export class Agent {
     const closing = [...this.#sessions].map((session) => session.close());
     // One that cannot save is reported only once all have ended.
     await Promise.allSettled(closing);
-    await this.#shared?.close();
+    await Promise.all([this.#mcp.close(), this.#shared?.close()]);
     await Promise.all(closing);
   }
 
@@ -172,13 +212,17 @@ export class Agent {
     if (!ifExists(() => statSync(workspace))?.isDirectory()) {
       throw new A3sError('INVALID_ARGUMENT', `The workspace ${workspace} is not a folder.`);
     }
-    const config = configWith(options.offline ? { ...this.config, offline: true } : this.config, options);
+    const base = options.offline ? { ...this.config, offline: true } : this.config;
+    const config = withLabels(withMemoryStore(configWith(base, options), options), options);
+    if (options.commandEnv) this.#secrets.learn(secretValuesIn(options.commandEnv));
     log.projection = pinProjection(options.toolResultTransformPolicy, log.history.header);
     const effort = options.effort ?? log.history.choice?.effort ?? config.settings.effort ?? DEFAULT_EFFORT;
     choice(EFFORTS)(effort, "The session's effort");
     const fleet = placementOf(config, options);
     if (fleet === 'all' && this.#custom && !options.model) throw cannotCross("The agent's modelClient");
+    if (fleet === 'all' && this.#mcp.isInUse) throw cannotCross("The agent's mcpServers");
     const setup = {
+      sharedMcp: this.#mcp,
       config,
       options,
       additions: new Additions(options),

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Environment } from '../base/home.ts';
 import { is } from '../base/validate.ts';
 import { type Config, isConfig } from '../config/load.ts';
@@ -5,6 +6,7 @@ import { printAcl } from '../config/print.ts';
 import { readRules } from '../config/rule-syntax.ts';
 import type { Settings } from '../config/schema.ts';
 import type { TelemetrySettings } from '../features/telemetry/config.ts';
+import type { Labels } from '../protocol/labels.ts';
 import { configOf, discoverConfig, parseConfig, withSections } from './config-sections.ts';
 import type { PartOptions, PermissionPolicy } from './part-options.ts';
 import { OWN_TOOLS } from './tool-info.ts';
@@ -27,6 +29,25 @@ export function withTelemetry(config: Config, telemetry?: TelemetrySettings): Co
   if (telemetry === undefined) return config;
   const { settings } = parseConfig('The telemetry option', printAcl({ telemetry }), {});
   return { ...config, settings: { ...config.settings, telemetry: settings.telemetry } };
+}
+
+/** The option wins over `memory_dir` and its variable, so that no two tenants share memories by accident. */
+export function withMemoryStore(config: Config, { memoryStore }: PartOptions): Config {
+  if (!memoryStore) return config;
+  const { A3S_MEMORY_DIR: _, ...env } = config.env;
+  return { ...config, env, settings: { ...config.settings, memoryDir: resolve(memoryStore.dir) } };
+}
+
+/** Labels go into traces as attributes of the resource. */
+export function withLabels(config: Config, { tenantId, correlationId }: Labels): Config {
+  const { telemetry } = config.settings;
+  if (!telemetry || !(tenantId || correlationId)) return config;
+  const attributes = {
+    ...telemetry.attributes,
+    ...(tenantId && { 'a3s.tenant.id': tenantId }),
+    ...(correlationId && { 'a3s.correlation.id': correlationId }),
+  };
+  return { ...config, settings: { ...config.settings, telemetry: { ...telemetry, attributes } } };
 }
 
 export const policyOf = ({ permissionPolicy }: PartOptions): PermissionPolicy =>

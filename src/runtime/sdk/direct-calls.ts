@@ -36,7 +36,7 @@ export function outcomeOf(name: string, result: ToolResult): ToolOutcome {
 }
 
 /** A subagent's calls are a model's, so their permission is checked in full. What the model has read of a file is not the host's concern. */
-function withHostRights(context: RunContext): RunContext {
+export function withHostRights(context: RunContext): RunContext {
   const { toolContext } = context;
   const checkPermission: typeof toolContext.checkPermission = (tool, access, subagent) =>
     subagent ? toolContext.checkPermission(tool, access, subagent) : toolContext.checkDirectPermission(access);

@@ -9,6 +9,7 @@ import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
 import { Hooks } from '../features/hooks/hooks.ts';
 import { hostCommands } from '../features/host/commands.ts';
+import { pathRules } from '../features/host/path-rules.ts';
 import { hostTools } from '../features/host/tools.ts';
 import { Knowledge } from '../features/knowledge/knowledge.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
@@ -16,6 +17,7 @@ import { Assets } from '../features/skills/assets.ts';
 import { preparation } from '../features/subagents/preparation.ts';
 import { Tasks } from '../features/subagents/tasks.ts';
 import { Telemetry } from '../features/telemetry/telemetry.ts';
+import { trajectory } from '../features/trajectory/trajectory.ts';
 import { INSTALL_TOOL } from '../features/use/protocol.ts';
 import { Use } from '../features/use/use.ts';
 import { Verify } from '../features/verify/verify.ts';
@@ -31,7 +33,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
   const tools = builtInTools(options.planningMode !== 'disabled');
   const hooks = new Hooks(session, additions.hooks);
   const claude = new ClaudeSetup(session);
-  const mcp = new Mcp(session, INSTALL_TOOL);
+  const mcp = new Mcp(session, state.sharedMcp, INSTALL_TOOL);
   const assets = new Assets({
     ...session,
     hooks,
@@ -45,8 +47,9 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     builtIn: { tools: () => tools },
     hostCommands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
-    preparation: preparation(config, options.planningMode === 'enabled', tasks, hooks),
+    preparation: preparation(config, options.planningMode ?? 'auto', tasks, hooks),
     hostTools: hostTools(additions.tools),
+    pathRules: pathRules(options.pathRules),
     harness: harness(options),
     hooks,
     claude,
@@ -67,6 +70,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     use,
     mcp,
     debugLog: debugLog(config),
+    trajectory: trajectory(options),
     telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
     verify: new Verify(state, tasks),
   } satisfies Record<string, Extension>;

@@ -21,8 +21,9 @@ import {
 } from '../base/validate.ts';
 import { readRules } from '../config/rule-syntax.ts';
 import { checkHarness } from '../features/harness/recipe.ts';
+import { PLANNING_MODES } from '../features/subagents/preparation.ts';
 import { POLICY_SCHEMA } from '../protocol/projection.ts';
-import { DECISIONS, PLANNING_MODES } from './part-options.ts';
+import { DECISIONS } from './part-options.ts';
 import { OWN_TOOLS } from './tool-info.ts';
 
 /** The checks of what an embedding program adds to a session. */
@@ -134,6 +135,8 @@ export const PART_CHECKS = {
   responseStyle: text,
   outputLanguage: text,
   extra: text,
+  pathRules: listOf(fields({ glob: words, text: words }, ['glob', 'text'])),
+  memoryStore: fields({ type: choice(['file']), dir: words }, ['type', 'dir']),
   tools: listOf(checkTool),
   mcpServers: byName(checkMcpServer),
   skillDirs: listOf(text),

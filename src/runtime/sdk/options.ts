@@ -6,6 +6,7 @@ import type { RunOptions } from '../agent/session-handle.ts';
 import type { LoopOptions } from '../agent/state.ts';
 import { checkWorkspaceBackend, type S3Workspace } from '../backends/s3/backend.ts';
 import {
+  byName,
   type Check,
   callback,
   choice,
@@ -14,14 +15,17 @@ import {
   fields,
   flag,
   identifier,
+  is,
   listOf,
   number,
   spelled,
   text,
   whole,
   withMethods,
+  words,
 } from '../base/validate.ts';
 import type { SubagentOptions } from '../features/subagents/tasks.ts';
+import type { TrajectoryOptions } from '../features/trajectory/trajectory.ts';
 import type { VerifyOptions } from '../features/verify/verify.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
@@ -30,7 +34,7 @@ import { LANES } from '../protocol/tool-info.ts';
 import { PART_CHECKS, rules } from './option-checks.ts';
 import type { PartOptions } from './part-options.ts';
 
-export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOptions, PartOptions {
+export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOptions, PartOptions, TrajectoryOptions {
   /** `provider/id`. */
   model?: string;
   effort?: Effort;
@@ -41,6 +45,10 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOpti
   deny?: string[];
   /** A checkout to work in, in place of the workspace. */
   worktree?: string;
+  /** Makes a git worktree of the workspace, and works there. It takes `sessionAsync`. */
+  effectIsolation?: boolean;
+  /** Variables for the session's commands. Values that look secret are redacted from output. */
+  commandEnv?: Record<string, string>;
   /** A bucket to work in, in place of the workspace. */
   workspaceBackend?: S3Workspace;
   /** Turns the web tools off. `false` does not lift `A3S_OFFLINE`. */
@@ -77,6 +85,15 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   sandbox: choice(['on', 'off']),
   deny: rules,
   worktree: text,
+  effectIsolation: flag,
+  commandEnv(value, path) {
+    byName(is('text without a NUL', (each) => typeof each === 'string' && !each.includes('\0')))(value, path);
+    for (const name of Object.keys(value as object))
+      spelled('a name of letters, digits and _', /^[A-Za-z_]\w*$/)(name, `Each name in ${path}`);
+  },
+  trajectoryPath: words,
+  tenantId: identifier,
+  correlationId: identifier,
   workspace: text,
   workspaceBackend: checkWorkspaceBackend,
   offline: flag,

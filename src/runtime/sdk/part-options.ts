@@ -2,14 +2,16 @@ import type { Integer } from '../base/integer.ts';
 import type { Settings } from '../config/schema.ts';
 import type { BudgetGuard } from '../features/budget/budget.ts';
 import type { HarnessOptions } from '../features/harness/recipe.ts';
+import type { PathRule } from '../features/host/path-rules.ts';
 import type { CustomTool } from '../features/host/tools.ts';
+import type { MemoryStore } from '../features/knowledge/memory-store.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
+import type { PlanningMode } from '../features/subagents/preparation.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
 import type { CustomModel } from '../providers/models/custom.ts';
 
-export const PLANNING_MODES = ['auto', 'enabled', 'disabled'] as const;
 export const DECISIONS = ['allow', 'ask', 'deny'] as const;
 
 export interface PermissionPolicy {
@@ -26,8 +28,12 @@ export interface PermissionPolicy {
 export interface PartOptions extends HarnessOptions {
   /** Your own model, in place of `model`. */
   modelClient?: CustomModel;
-  /** `enabled` has each prompt planned first, `auto` leaves that to the model, and `disabled` offers no plan tool. */
-  planningMode?: (typeof PLANNING_MODES)[number];
+  /** `enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers no plan tool. */
+  planningMode?: PlanningMode;
+
+  /** Instructions that the model is given once it reads or changes a file that they cover. */
+  pathRules?: PathRule[];
+  memoryStore?: MemoryStore;
 
   tools?: CustomTool[];
   mcpServers?: Record<string, McpServerSettings>;

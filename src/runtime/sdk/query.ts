@@ -1,22 +1,25 @@
 import type { Extension } from '../agent/extension.ts';
 import { EXTENSION } from '../agent/session-handle.ts';
-import { placementOf } from '../backends/fleet/placement.ts';
+import { cannotCross, placementOf } from '../backends/fleet/placement.ts';
 import { A3sError, type ErrorCode } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import type { Integer } from '../base/integer.ts';
 import { anyObject, count, fields, identifier, text, withMethods } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
+import { withCallbackHooks } from '../features/claude/callback-hooks.ts';
 import type { EventPayloads, Verification } from '../protocol/events.ts';
 import type { AssistantMessage, Message } from '../protocol/messages.ts';
 import type { Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
 import { addSpending, NOTHING_SPENT, type Spending } from '../protocol/spending.ts';
 import { Agent } from './agent.ts';
+import { configFrom } from './config.ts';
 import { discoverConfig } from './config-sections.ts';
-import type { ResumeOptions, SessionOptions } from './options.ts';
+import { checkSessionOptions, type ResumeOptions, type SessionOptions } from './options.ts';
+import { type AgentSdkOptions, asSessionOptions, checkAgentSdkOptions, type PermissionMode } from './query-options.ts';
 import type { Session } from './session.ts';
 
-export interface QueryOptions extends SessionOptions {
+export interface QueryOptions extends SessionOptions, AgentSdkOptions {
   /** As for `Agent.create`. By default it is discovered from `cwd`. */
   config?: string | Config;
   env?: Environment;
@@ -48,7 +51,7 @@ interface Totals {
 }
 
 export type QueryMessage = { session_id: string } & (
-  | { type: 'system'; subtype: 'init'; cwd: string; model: string; permissionMode: Mode }
+  | { type: 'system'; subtype: 'init'; cwd: string; model: string; permissionMode: Mode | PermissionMode }
   | { type: 'assistant'; message: { role: 'assistant'; model: string; content: Block[] } }
   | {
       type: 'user';
@@ -72,23 +75,31 @@ const checkOwnOptions = fields({
 /** One prompt in one call. Wrong options throw; a run that fails ends in a `result` that says so. */
 export async function* query(request: { prompt: Prompt; options?: QueryOptions }): AsyncGenerator<QueryMessage> {
   checkRequest(request, 'query');
-  const { config, env, cwd, resume, maxTurns, abortController, ...options } = request.options ?? {};
+  const { config, env, cwd, resume, maxTurns, abortController, ...others } = request.options ?? {};
+  const { allowedTools, disallowedTools, permissionMode, systemPrompt, hooks, ...rest } = others;
+  const translated = { allowedTools, disallowedTools, permissionMode, systemPrompt, hooks };
+  checkAgentSdkOptions(translated, 'options');
+  checkSessionOptions(rest, 'options');
+  const options = asSessionOptions(translated, rest);
   checkOwnOptions({ env, cwd, resume, maxTurns, abortController }, 'options');
   if (options.confirmationPolicy?.enabled)
     throw new A3sError('INVALID_ARGUMENT', 'query() has nobody to ask.', 'Give canUseTool, auto mode or allow rules.');
 
   const source = config ?? (await discoverConfig({ cwd: cwd ?? process.cwd(), env: env ?? process.env }));
-  const agent = await Agent.create(source, { env });
-  const onFleet = placementOf(agent.config, options) === 'all';
+  const loaded = await configFrom(source, env ?? process.env);
+  const onFleet = placementOf(loaded, options) === 'all';
+  if (onFleet && hooks) throw cannotCross('The option hooks');
+  const agent = await Agent.create(hooks ? withCallbackHooks(loaded, hooks) : loaded, { env });
   // No hook reaches a worker, so there the limit of rounds is what counts the turns.
   if (maxTurns) options.maxToolRounds ??= onFleet ? maxTurns : maxTurns + 1;
   let result: QueryMessage;
   try {
     const session = resume
       ? await agent.resumeSession(resume, { workspace: cwd, ...options } as ResumeOptions)
-      : agent.session(cwd ?? process.cwd(), options);
-    const { model, mode: permissionMode } = session.settings;
-    yield { type: 'system', subtype: 'init', session_id: session.id, cwd: session.workspace, model, permissionMode };
+      : await agent.sessionAsync(cwd ?? process.cwd(), options);
+    const { model, mode } = session.settings;
+    const facts = { cwd: session.workspace, model, permissionMode: permissionMode ?? mode };
+    yield { type: 'system', subtype: 'init', session_id: session.id, ...facts };
     result = yield* converse(session, request.prompt, onFleet, maxTurns, abortController?.signal);
   } finally {
     await agent.close();

@@ -1,4 +1,5 @@
 import type { SessionState } from '../agent/state.ts';
+import type { SharedMcp } from '../features/mcp/shared.ts';
 import type { Additions } from './additions.ts';
 import type { SessionOptions } from './options.ts';
 
@@ -6,4 +7,5 @@ import type { SessionOptions } from './options.ts';
 export interface SdkState extends SessionState {
   readonly options: SessionOptions;
   readonly additions: Additions;
+  readonly sharedMcp: SharedMcp;
 }

@@ -69,6 +69,7 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
     secrets,
     mountPlanner: new MountPlanner(boundary, { watcher, files }),
     onPort,
+    commandEnv: state.options.commandEnv,
     onSecretsMissed: (command, grants) => files.secrets.noteMissed(command, grants),
   });
   const checkpoints = new Checkpoints({

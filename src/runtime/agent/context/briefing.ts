@@ -34,7 +34,7 @@ const EFFORT_NOTES: Record<Effort, string> = {
   high: USUAL,
   xhigh: THOROUGH,
   max: THOROUGH,
-  ultracode: `${THOROUGH} For any task of several steps, first set out a plan with update_plan. Delegate by yourself: give independent parts to subagents with parallel_task, keep to one writer for each file, and have the verification agent check the result. For repeated fan-out, write a flow.`,
+  ultracode: `${THOROUGH} For any task of several steps, keep a plan with update_plan. Delegate by yourself: give independent parts to subagents with parallel_task, keep to one writer for each file, and have the verification agent check the result. For repeated fan-out, write a flow.`,
 };
 
 /** What goes before a prompt. Nothing is repeated unless it has changed. */
@@ -55,7 +55,7 @@ async function briefModel(context: RunContext): Promise<void> {
   // The user's own files may import from anywhere; a repository's only from itself.
   const personal = [join(config.home.a3s, 'AGENTS.md')];
   const files = await readInstructions(personal, { ...scopeOf(context), allows: () => true });
-  files.push(...(await workspace.instructions((folder) => instructionsIn(folder, scopeOf(context)))));
+  files.push(...(await workspace.instructions((folder) => readFolder(context, folder))));
   await announceInstructions(context, files);
 
   if (!workspace.unsupported.shell) await log.announce('sandbox', sandboxNote(context));
@@ -99,12 +99,15 @@ export function briefing(context: RunContext): LoopHook {
       for (const folder of paths.flatMap((path) => foldersDown(state.root, dirname(path)))) {
         if (visited.has(folder)) continue;
         visited.add(folder);
-        files.push(...(await instructionsIn(folder, scopeOf(context))));
+        files.push(...(await readFolder(context, folder)));
       }
       await announceInstructions(context, files, paths);
     },
   };
 }
+
+const readFolder = (context: RunContext, folder: string): Promise<InstructionFile[]> =>
+  instructionsIn(folder, scopeOf(context), context.state.config.settings.projectDocFallbackFilenames);
 
 function scopeOf({ state: { root, emit, config }, toolContext }: RunContext): InstructionScope {
   const project = gitRoot(root) ?? root;

@@ -14,9 +14,13 @@ const MAX_IMPORT_DEPTH = 5;
 const IMPORT = /(^ {0,3}```[\s\S]*?^ {0,3}```|`[^`\n]*`)|(?<=^|\s)@([^\s`]*[^\s`.,;:)])/gm;
 
 /** The instruction files of one folder, each followed by those that it imports with `@path`. */
-export function instructionsIn(folder: string, scope: InstructionScope): Promise<InstructionFile[]> {
-  const agents = isFile(join(folder, 'AGENTS.override.md')) ? 'AGENTS.override.md' : 'AGENTS.md';
-  const names = [agents, 'CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
+export function instructionsIn(
+  folder: string,
+  scope: InstructionScope,
+  fallbacks: string[] = [],
+): Promise<InstructionFile[]> {
+  const agents = ['AGENTS.override.md', 'AGENTS.md', ...fallbacks].find((name) => isFile(join(folder, name)));
+  const names = [...(agents ? [agents] : []), 'CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
   return readInstructions(
     names.map((name) => join(folder, name)),
     scope,

@@ -6,9 +6,7 @@ import { instructionsHook } from './instructions.ts';
 import { ownPlugins, pluginRegistry } from './locations.ts';
 import { type HookSession, loopHook } from './loop-hook.ts';
 import type { HookRunner } from './runner.ts';
-import type { ClaudeEvent, Setup } from './types.ts';
-
-const NO_SETUP: Setup = { hooks: [], env: {}, excludes: [], findings: [] };
+import { type ClaudeEvent, NO_SETUP, type Setup } from './types.ts';
 
 /** What a session takes from Claude Code's and Codex's files: instructions, variables, hooks and plugins. */
 export class ClaudeSetup implements Extension, HookSession {

@@ -3,13 +3,14 @@ import { text as readText } from 'node:stream/consumers';
 import type { RunServices, SessionServices } from '../../agent/services.ts';
 import { send } from '../../base/net/http.ts';
 import { findBash } from '../../base/process/bash.ts';
+import { anyObject } from '../../base/validate.ts';
 import { textIn, textPart } from '../../protocol/content.ts';
 import { type ClaudeAnswer, readClaudeAnswer } from '../hooks/claude-format.ts';
 import { BLOCKING_STATUS, runProcess } from '../hooks/process.ts';
 import type { Json } from './json.ts';
-import type { ClaudeHook } from './types.ts';
+import type { ClaudeHook, HookCallback } from './types.ts';
 
-/** The three kinds of hook: a command, an address, and a question for the model. */
+/** The kinds of hook: a command, an address, a question for the model, and a function of the embedding program. */
 
 /** On these events, plain output is for the model. */
 const PRINTS_CONTEXT = ['SessionStart', 'UserPromptSubmit'];
@@ -28,8 +29,15 @@ export interface Handling {
 }
 
 export function handle(hook: ClaudeHook, input: Json, handling: Handling): Promise<ClaudeAnswer> {
+  if (hook.callback) return invoke(hook.callback, input, handling);
   if (hook.url) return post(hook, new URL(hook.url), input, handling);
   return hook.prompt ? judge(hook.prompt, input, handling) : execute(hook, input, handling);
+}
+
+async function invoke(callback: HookCallback, input: Json, { signal }: Handling): Promise<ClaudeAnswer> {
+  const answer = (await callback(structuredClone(input), input.tool_use_id as string | undefined, { signal })) ?? {};
+  anyObject(answer, 'its answer');
+  return readClaudeAnswer(answer);
 }
 
 async function execute(hook: ClaudeHook, input: Json, { host, env: base, signal }: Handling): Promise<ClaudeAnswer> {

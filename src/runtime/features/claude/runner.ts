@@ -61,7 +61,7 @@ export class HookRunner {
         hook.event === event &&
         (!names[0] || names.some((name) => name && matcherOf(hook.matcher).test(name))) &&
         (!hook.condition || (seen && this.#meets(hook.condition, seen)));
-      const keyOf = ({ source, matcher, condition, ...rest }: ClaudeHook) => JSON.stringify(rest);
+      const keyOf = ({ source, matcher, condition, ...rest }: ClaudeHook) => rest.callback ?? JSON.stringify(rest);
       const hooks = [...new Map(this.#setup.hooks.filter(fits).map((hook) => [keyOf(hook), hook])).values()];
       if (hooks.length === 0) continue;
       const input = this.#inputFor(event, { ...seen, tool_use_id: call?.id, ...fields }, run);

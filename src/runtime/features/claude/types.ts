@@ -1,3 +1,5 @@
+import type { Answer } from '../../base/async/awaitable.ts';
+
 export const EVENTS = [
   'SessionStart',
   'UserPromptSubmit',
@@ -17,7 +19,14 @@ export const EVENTS = [
 
 export type ClaudeEvent = (typeof EVENTS)[number];
 
-/** It has one of `command`, `url` and `prompt`, unless it has a `problem`. */
+/** It gets what a Claude Code hook reads, and gives what one prints. */
+export type HookCallback = (
+  input: Record<string, unknown>,
+  toolUseId: string | undefined,
+  options: { signal: AbortSignal },
+) => Answer<Record<string, unknown>>;
+
+/** It has one of `command`, `url`, `prompt` and `callback`, unless it has a `problem`. */
 export interface ClaudeHook {
   event: string;
   /** The file that declares it. */
@@ -32,6 +41,7 @@ export interface ClaudeHook {
   headers?: Record<string, string>;
   allowedEnvVars?: string[];
   prompt?: string;
+  callback?: HookCallback;
   timeoutMs: number;
   /** Nothing waits for it. */
   isAsync?: boolean;
@@ -59,3 +69,5 @@ export interface Setup {
   pluginFiles?: string[];
   findings: Finding[];
 }
+
+export const NO_SETUP: Setup = { hooks: [], env: {}, excludes: [], findings: [] };

@@ -84,12 +84,16 @@ export class Supervisor {
 
   /** One turn. The transcript shows `prompt`; only the model reads `briefing`. */
   async send(prompt: string, briefing: string, options: RunOptions = {}): Promise<RunResult> {
-    await this.perform(async () => this.#loop?.assertCanRun());
+    const tasks = await this.perform(async (_, { tasks }) => {
+      await this.#loop?.assertCanRun();
+      return tasks;
+    });
     let signal: AbortSignal | undefined;
     const extension: Extension = {
       ...options[EXTENSION],
       hook({ log, run }) {
         signal = run.signal;
+        tasks.selfDirected.add(run);
         return { beforePrompt: () => log.tellModel(briefing) };
       },
     };

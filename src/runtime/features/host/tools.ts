@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
 import type { Extension } from '../../agent/extension.ts';
+import { flatSchema } from '../../agent/foreign-schema/flat.ts';
+import { portableSchema, withOwnNames } from '../../agent/foreign-schema/portable.ts';
 import { defineTool, type Tool, textResult } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { A3sError } from '../../base/errors.ts';
@@ -46,8 +48,9 @@ function make(custom: CustomTool): Tool {
   return defineTool<Args>({
     name,
     description,
-    schema,
+    schema: portableSchema(flatSchema(schema)),
     parameters: z.looseObject({}),
+    adapt: (args) => withOwnNames(args, schema),
     foreignSchema: () => schema,
     prepare(withoutNulls, _, { args: given }) {
       // A null is an argument left out, unless the schema has a use for it.

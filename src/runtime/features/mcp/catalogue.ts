@@ -1,9 +1,9 @@
 import type { Prompt, Tool } from '@modelcontextprotocol/client';
 import { PromptSchema, ResourceSchema, ResourceTemplateSchema, ToolSchema } from '@modelcontextprotocol/core';
+import { flatSchema } from '../../agent/foreign-schema/flat.ts';
 import { type Connection, isAnswer } from './connection.ts';
 import { MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_PAGES } from './limits.ts';
 import { namer } from './names.ts';
-import { flatSchema } from './schema.ts';
 
 /** `id` is the name that models, rules and commands use. */
 export type ListedTool = Omit<Tool, 'inputSchema'> & {

@@ -2,13 +2,15 @@ import * as z from 'zod/mini';
 import type { Extension, LoopHook } from '../../agent/extension.ts';
 import type { SessionServices } from '../../agent/services.ts';
 import type { Action, Tool } from '../../agent/tool.ts';
+import { A3sError } from '../../base/errors.ts';
 import type { UntrustedFile } from '../../config/untrusted.ts';
 import type { ToolSpec } from '../../protocol/messages.ts';
 import type { McpServerSettings } from './config.ts';
 import { discoverMcpFiles } from './files.ts';
 import type { Offer, OfferServices } from './offer.ts';
-import type { McpServer, McpStatus } from './server.ts';
+import type { McpServer, McpStatus, ServerHost } from './server.ts';
 import type { McpServers } from './servers.ts';
+import type { SharedMcp } from './shared.ts';
 
 export interface McpPrompt {
   /** `mcp__server__prompt`. */
@@ -22,6 +24,7 @@ export interface McpPrompt {
 /** A session's MCP servers. With none, no more of MCP than this is loaded. */
 export class Mcp implements Extension {
   readonly #host: SessionServices;
+  readonly #shared: SharedMcp;
   readonly #needsOwnRule: RegExp | undefined;
   readonly #listeners = new Set<() => void>();
   readonly #warned = new Set<string>();
@@ -29,7 +32,8 @@ export class Mcp implements Extension {
   #servers: McpServers | undefined;
   #offer: Offer | undefined;
 
-  constructor(host: SessionServices, needsOwnRule?: RegExp) {
+  constructor(host: SessionServices, shared: SharedMcp, needsOwnRule?: RegExp) {
+    this.#shared = shared;
     this.#needsOwnRule = needsOwnRule;
     this.#host = host;
   }
@@ -47,16 +51,14 @@ export class Mcp implements Extension {
 
   /** Takes the place of any server of that name. With `agent`, only that subagent sees it. Resolves once it is up or has failed. */
   async add(name: string, settings: McpServerSettings, { agent }: { agent?: string } = {}): Promise<McpStatus> {
-    const servers = await this.servers();
-    const removed = servers.remove(name);
-    const server = servers.add({ name, settings, agent });
-    await removed;
-    await server.settle();
-    return server.status;
+    return (await this.servers()).replace({ name, settings, agent });
   }
 
   async remove(name: string): Promise<void> {
-    await (await this.servers()).remove(name);
+    const servers = await this.servers();
+    if (servers.all.some((server) => server.name === name && this.#shared.all.includes(server)))
+      throw new A3sError('INVALID_ARGUMENT', `The MCP server ${name} is the agent's.`, 'Use agent.removeMcpServer.');
+    await servers.remove(name);
     for (const listener of this.#listeners) listener();
   }
 
@@ -128,33 +130,39 @@ export class Mcp implements Extension {
   async close(): Promise<void> {
     this.#listeners.clear();
     await (await this.#loading)?.close();
+    this.#shared.listeners.delete(this.#report);
   }
 
   get #isInUse(): boolean {
     const { settings, mcpFiles = [] } = this.#host.config;
-    return Boolean(this.#loading) || mcpFiles.length + Object.keys(settings.mcpServers ?? {}).length > 0;
+    const count = mcpFiles.length + Object.keys(settings.mcpServers ?? {}).length;
+    return Boolean(this.#loading) || count > 0 || this.#shared.isInUse;
   }
 
   async #load(): Promise<McpServers> {
     const { config, root, secrets, interactions } = this.#host;
     const [{ McpServers }, { Offer }] = await Promise.all([import('./servers.ts'), import('./offer.ts')]);
-    this.#servers = new McpServers(config, this.#host.toolContext.boundary.writable, {
+    const shared = this.#shared;
+    if (shared.isInUse) await shared.servers();
+    shared.listeners.add(this.#report);
+    const host: Omit<ServerHost, 'env' | 'home'> = {
       root,
       secrets,
       ask: (...question) => interactions.ask(...question),
       needsOwnRule: this.#needsOwnRule,
-      onChange: (server) => this.#report(server),
-    });
+      onChange: this.#report,
+    };
+    this.#servers = new McpServers(config, this.#host.toolContext.boundary.writable, host, () => shared.all);
     this.#offer = new Offer(this.#servers);
     for (const server of this.#servers.all) this.#report(server);
     return this.#servers;
   }
 
-  #report({ status: { name, state, summary } }: McpServer): void {
+  readonly #report = ({ status: { name, state, summary } }: McpServer): void => {
     const message = `MCP server ${name}: ${summary}`;
     const isNews = state === 'failed' || state === 'needs-login';
     if (isNews && !this.#warned.has(message)) this.#host.emit('notice', { level: 'warning', message });
     if (isNews) this.#warned.add(message);
     for (const listener of this.#listeners) listener();
-  }
+  };
 }

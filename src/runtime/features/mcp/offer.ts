@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { portableSchema } from '../../agent/foreign-schema/portable.ts';
 import { headOf } from '../../agent/output/truncate.ts';
 import type { RunServices } from '../../agent/services.ts';
 import type { Tool } from '../../agent/tool.ts';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { rulesOut } from '../../permissions/policy/restrictions.ts';
-import { portableSchema } from './portable.ts';
 import { onDemandTools } from './search.ts';
 import type { McpServer } from './server.ts';
 import type { McpServers } from './servers.ts';

@@ -8,15 +8,22 @@ import type { Declaration } from './declaration.ts';
 import type { McpFile } from './files.ts';
 import { parseMcpJson } from './mcp-json.ts';
 import { prefixOf } from './names.ts';
-import { McpServer, type ServerHost } from './server.ts';
+import { McpServer, type McpStatus, type ServerHost } from './server.ts';
 
 /** The servers of one session or command. */
 export class McpServers {
   readonly #servers = new Map<string, McpServer>();
   readonly #host: ServerHost;
+  readonly #shared: () => McpServer[];
   #declared: Map<string, Declaration>;
 
-  constructor(config: Config, writable: string[], host: Omit<ServerHost, 'env' | 'home'>) {
+  constructor(
+    config: Config,
+    writable: string[],
+    host: Omit<ServerHost, 'env' | 'home'>,
+    shared = (): McpServer[] => [],
+  ) {
+    this.#shared = shared;
     const env = host.secrets.childEnvironment(false);
     this.#host = { ...host, home: config.home, env: { ...env, PATH: trustedPath(env, writable) } };
     this.#declared = declarationsOf(config);
@@ -35,14 +42,17 @@ export class McpServers {
     for (const declared of next.values()) if (changed.includes(declared.name)) this.add(declared);
   }
 
+  /** Its own, and those of its agent whose names these leave free. */
   get all(): McpServer[] {
-    return [...this.#servers.values()];
+    const own = [...this.#servers.values()];
+    const isFree = ({ prefix }: McpServer) => !own.some((each) => each.prefix.toLowerCase() === prefix.toLowerCase());
+    return [...own, ...this.#shared().filter(isFree)];
   }
 
   named(name: string): McpServer {
-    const server = this.#servers.get(name);
+    const server = this.all.find((each) => each.name === name);
     if (server) return server;
-    const names = [...this.#servers.keys()].join(', ');
+    const names = this.all.map((each) => each.name).join(', ');
     throw new A3sError(
       'INVALID_ARGUMENT',
       `There is no MCP server ${JSON.stringify(name)}.`,
@@ -52,11 +62,20 @@ export class McpServers {
 
   add(declared: Declaration): McpServer {
     const prefix = prefixOf(declared.name).toLowerCase();
-    const clash = this.all.find((each) => each.isUsable && each.prefix.toLowerCase() === prefix);
+    const clash = [...this.#servers.values()].find((each) => each.isUsable && each.prefix.toLowerCase() === prefix);
     const problem = clash ? `Its tools would have the names of those of ${clash.name}. Rename it.` : declared.problem;
     const server = new McpServer({ ...declared, problem }, this.#host);
     this.#servers.set(server.name, server);
     return server;
+  }
+
+  /** Resolves once it is up or has failed. */
+  async replace(declared: Declaration): Promise<McpStatus> {
+    const removed = this.remove(declared.name);
+    const server = this.add(declared);
+    await removed;
+    await server.settle();
+    return server.status;
   }
 
   async remove(name: string): Promise<void> {
@@ -70,7 +89,7 @@ export class McpServers {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.all.map((server) => server.close()));
+    await Promise.all([...this.#servers.values()].map((server) => server.close()));
   }
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { withOwnNames } from '../../agent/foreign-schema/portable.ts';
 import { headOf } from '../../agent/output/truncate.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { defineTool, type Execution, type Tool } from '../../agent/tool.ts';
@@ -9,7 +10,6 @@ import type { ToolResult } from '../../protocol/messages.ts';
 import type { ListedTool } from './catalogue.ts';
 import { checkpointed, locateArguments } from './paths.ts';
 import type { McpCall } from './policy.ts';
-import { withOwnNames } from './portable.ts';
 import type { McpServer } from './server.ts';
 
 type Args = Record<string, unknown>;

@@ -15,18 +15,27 @@ interface Proposal {
   confidence: number;
 }
 
+interface Assessment {
+  needs_plan?: boolean;
+  tasks: Proposal[];
+}
+
+const PLANNING =
+  'Set needs_plan if the request takes several steps that depend on each other, so that a planner should look into it first. A question or a small change needs none.';
 const SYSTEM =
   'You choose which parts of a request, if any, to hand to subagents before the main agent starts. Each sees only the prompt that you write. Propose only independent parts, with one writer for each file, and none for a simple request. confidence, from 0 to 1, is how sure you are that handing it over helps.';
 
-/** Asks the model which parts of a prompt suit a subagent, runs those that it is sure of, and reports on them. */
-export async function autoDelegate(
+/** Runs the proposals that the model is sure of, and reports on them. */
+export async function delegate(
   context: RunServices,
   tasks: Tasks,
-  settings: NonNullable<Settings['autoDelegation']>,
+  proposals: Proposal[],
+  settings: Settings,
 ): Promise<void> {
   const { log, emit, run, toolContext } = context;
-  const { minConfidence = 0.72, maxTasks = 4, autoParallel = true } = settings;
-  const chosen = (await proposalsFor(context, await tasks.agents()))
+  const { minConfidence = 0.72, maxTasks = 4 } = settings.autoDelegation ?? {};
+  const autoParallel = settings.autoParallel !== false && settings.autoDelegation?.autoParallel !== false;
+  const chosen = proposals
     .filter(({ confidence }) => confidence >= minConfidence)
     .sort((a, b) => b.confidence - a.confidence)
     .slice(0, maxTasks);
@@ -48,7 +57,8 @@ export async function autoDelegate(
   await log.tellModel(`Parts of this request went to subagents. Go on from their reports.\n\n${reports.join('\n\n')}`);
 }
 
-async function proposalsFor(context: RunServices, agents: AgentDefinition[]): Promise<Proposal[]> {
+/** Asks the model, in one call, which parts of a prompt suit a subagent, and whether it needs a plan. */
+export async function assess(context: RunServices, agents: AgentDefinition[], mayPlan: boolean): Promise<Assessment> {
   const { emit, secrets, run } = context;
   const properties = {
     agent: { type: 'string', enum: agents.map(({ name }) => name) },
@@ -56,15 +66,17 @@ async function proposalsFor(context: RunServices, agents: AgentDefinition[]): Pr
     confidence: { type: 'number' },
   };
   const items = { type: 'object', properties, required: Object.keys(properties) };
-  const schema = { type: 'object', properties: { tasks: { type: 'array', items } }, required: ['tasks'] };
+  const asked = { ...(mayPlan && { needs_plan: { type: 'boolean' } }), tasks: { type: 'array', items } };
+  const schema = { type: 'object', properties: asked, required: Object.keys(asked) };
   const listing = agents.map(({ name, description }) => `- ${name}: ${description}`).join('\n');
   try {
-    const question = { schema, system: `${SYSTEM}\n\nThe agents:\n${listing}`, prompt: requestOf(context) };
-    return ((await askForObject(context, question, run.signal)).object as { tasks: Proposal[] }).tasks;
+    const system = [SYSTEM, mayPlan ? PLANNING : [], `The agents:\n${listing}`].flat().join('\n\n');
+    const question = { schema, system, prompt: requestOf(context) };
+    return (await askForObject(context, question, run.signal)).object as Assessment;
   } catch (error) {
     const { code, message } = A3sError.from(error);
     if (run.signal.aborted || code !== 'MODEL_FAILED') throw error;
     emit('notice', { level: 'warning', message: secrets.redact(`Nothing was delegated. ${message}`) });
-    return [];
+    return { tasks: [] };
   }
 }

@@ -2,6 +2,7 @@ import { block, count, flag, number, type Shape } from '../../config/readers.ts'
 import type { ConfigSection } from '../../config/section.ts';
 
 const keys = {
+  autoParallel: flag,
   autoDelegation: block({
     enabled: flag,
     autoParallel: flag,

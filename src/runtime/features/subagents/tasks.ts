@@ -57,6 +57,7 @@ export interface Task {
   /** What it is doing now, in a few words. */
   status: string;
   isBackground: boolean;
+  wasStopped?: boolean;
   result?: TaskResult;
 }
 
@@ -79,6 +80,8 @@ interface StartOptions {
 
 /** A session's subagents. */
 export class Tasks implements Extension {
+  /** Runs of a goal or a loop, which have their own brief and verifier: `ultracode` neither plans nor delegates for them. */
+  readonly selfDirected = new WeakSet<Run>();
   readonly #host: TasksHost;
   readonly #sources: AgentSources;
   readonly #tools = taskTools(this);
@@ -155,7 +158,10 @@ export class Tasks implements Extension {
         released.resolve();
         emit('subagent_progress', { task_id: started.id, status: started.status, background: true });
       },
-      stop: () => abort.abort(new A3sError('CANCELLED', 'Stopped by the user.')),
+      stop() {
+        started.wasStopped ||= !started.result;
+        abort.abort(new A3sError('CANCELLED', 'Stopped by the user.'));
+      },
     };
     const { id: task_id, description } = started;
     this.#tasks = [...this.#tasks.filter(({ result }, n, all) => !result || n >= all.length - MAX_KEPT), started];

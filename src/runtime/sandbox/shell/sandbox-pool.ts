@@ -37,6 +37,8 @@ export interface ShellOptions extends SandboxHost {
   boundary: Boundary;
   secrets: Secrets;
   mountPlanner: MountPlanner;
+  /** The host's own variables. It chose each, so none is withheld for looking secret. */
+  commandEnv?: Record<string, string>;
   /** A mask may have got in a command's way, and these grants would lift it. */
   onSecretsMissed?(command: string, grants: string[]): void;
   /** Whose way of starting commands to use. */
@@ -134,7 +136,7 @@ export class SandboxPool {
   }
 
   async #open(confinement: Confinement, plan: MountPlan | undefined): Promise<Sandbox> {
-    const { config, boundary, secrets } = this.#options;
+    const { config, boundary, secrets, commandEnv } = this.#options;
     const { session, folder: temporary } = boundary.tmp;
     const folder = mkdtempSync(join(session, 'c'));
     const { shell, variables } = await boundary.loadToolchain();
@@ -150,7 +152,9 @@ export class SandboxPool {
       ...added,
       ...UNATTENDED,
       ...(plan && { ...NO_HOUSEKEEPING, ...variables }),
+      ...commandEnv,
     };
+    if (commandEnv?.PATH) env.PATH = expandSearchPath(commandEnv.PATH, { ...usual, ...added });
     const bash = findBash(config.env, boundary.writable);
     const cwd = boundary.root;
     if (this.platform === 'win32')

@@ -1,6 +1,6 @@
 import { digestOf } from '../../base/fs/bytes.ts';
 import { isObject } from '../../base/validate.ts';
-import { referenced, requiredBy, type Schema } from './schema.ts';
+import { referenced, requiredBy, type Schema } from './flat.ts';
 
 /**
  * A provider refuses a whole request over one schema that it dislikes. Tools are therefore offered in the part of JSON
@@ -117,7 +117,7 @@ function describe(schema: Schema): string {
   return [typeof schema.description === 'string' && schema.description, said && `(${said})`].filter(Boolean).join(' ');
 }
 
-/** Arguments under the server's own names, where `portableSchema` offered others. */
+/** Arguments under the tool's own names, where `portableSchema` offered others. */
 export function withOwnNames(args: Schema, schema: Schema): Schema {
   const ownNames = new Map<string, string>();
   for (const pending: unknown[] = [schema]; pending.length > 0; ) {

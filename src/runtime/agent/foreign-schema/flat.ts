@@ -15,7 +15,7 @@ export const referenced = ($ref: unknown, root: Schema): unknown =>
         )
     : undefined;
 
-/** Some providers refuse a whole request over one top-level union. Its branches are merged; the server still checks. */
+/** Some providers refuse a whole request over one top-level union. Its branches are merged; calls are still checked against the whole. */
 export function flatSchema(schema: Schema, root = schema, depth = 0): Schema {
   const { oneOf, anyOf, allOf, not: _not, enum: _enum, $schema: _dialect, $ref, ...rest } = schema;
   const branches = (list: unknown): Schema[] =>

@@ -348,3 +348,30 @@ describeServer('s3', 'S3', (server) => {
       ));
   });
 });
+
+describeServer('postgres', "a third party's store on jsonb", (server) => {
+  test('it takes a NUL and a lone surrogate, and the session resumes with them', async () => {
+    const pool = new (await import('pg')).default.Pool({ connectionString: server.url });
+    onTestFinished(() => pool.end());
+    const table = uniqueName();
+    await pool.query(`CREATE TABLE ${table} (n serial, entry jsonb)`);
+    const sessionStore = {
+      async append(_, entries) {
+        await pool.query(`INSERT INTO ${table} (entry) SELECT jsonb_array_elements($1)`, [JSON.stringify(entries)]);
+      },
+      async load() {
+        const { rows } = await pool.query(`SELECT entry FROM ${table} ORDER BY n`);
+        return rows.length > 0 ? rows.map(({ entry }) => entry) : null;
+      },
+    };
+    await expect(sessionStore.append({}, [{ type: '\0' }])).rejects.toThrow('unsupported Unicode escape');
+    const world = await createWorld({ script: [{ calls: [call('dump', { as: '\ud800' })] }] });
+    const tools = [{ name: 'dump', description: 'Dump', readOnly: true, execute: () => 'a\0b' }];
+    const session = await world.session({ sessionStore, tools });
+    await session.send('go\0');
+    await session.close();
+    expect(world.results()).toEqual(['a\0b']);
+    const resumed = await (await world.agent()).resumeSession(session.id, { sessionStore });
+    expect(resumed.history()).toEqual(session.history());
+  });
+});

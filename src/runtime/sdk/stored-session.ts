@@ -6,6 +6,7 @@ import { fields, identifier, text, withMethods } from '../base/validate.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
 import { currentLine, type Entry } from '../protocol/entries.ts';
 import type { SessionKey, SessionStore } from '../protocol/session-store.ts';
+import { fromStored, toStored } from '../protocol/storable.ts';
 import { checkpointsFolder, Journal } from '../workspace/checkpoints/store/journal.ts';
 import { configOf } from './config-sections.ts';
 
@@ -32,7 +33,7 @@ function checkPlace(store: SessionStore, key: SessionKey): void {
 /** It takes no lease and writes nothing, so the session may be open elsewhere. */
 export async function readSession(store: SessionStore, key: SessionKey): Promise<StoredSession> {
   checkPlace(store, key);
-  const entries = ((await store.load(key)) ?? []) as Entry[];
+  const entries = ((await store.load(key)) ?? []).map(fromStored) as Entry[];
   const { workspace = '', choice, spent } = restoreProjector(entries, key.sessionId).history;
   const { model, effort } = choice ?? {};
   return { id: key.sessionId, workspace, model, effort, cost: spent.cost, entries, conversation: currentLine(entries) };
@@ -45,7 +46,7 @@ export async function copySession(store: SessionStore, key: SessionKey, copyId: 
   const { entries } = await readSession(store, key);
   try {
     await journalOf(key, home).copyTo(journalOf(copy, home));
-    await store.append(copy, entries as never);
+    await store.append(copy, entries.map(toStored));
   } catch (error) {
     journalOf(copy, home).delete();
     await store.delete?.(copy);

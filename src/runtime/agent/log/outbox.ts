@@ -3,6 +3,7 @@ import { retry } from '../../base/async/retry.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Entry } from '../../protocol/entries.ts';
 import { type SessionKey, type SessionStore, withoutRepeats } from '../../protocol/session-store.ts';
+import { fromStored, toStored } from '../../protocol/storable.ts';
 
 const RETRY_DELAYS_MS = [20, 100, 400];
 
@@ -42,7 +43,7 @@ export class Outbox {
     return this.#saving.run(async () => {
       try {
         const stored = (await this.#store.load(this.#key)) ?? [];
-        return withoutRepeats([...stored, ...(this.#unsaved as never[])]) as Entry[];
+        return withoutRepeats([...stored.map(fromStored), ...(this.#unsaved as never[])]) as Entry[];
       } catch (error) {
         if (error instanceof A3sError) throw error;
         const message = `The session could not be read: ${A3sError.from(error).message}`;
@@ -64,7 +65,7 @@ export class Outbox {
   async #flush(): Promise<void> {
     const save = async () => {
       const batch = [...this.#unsaved];
-      if (batch.length > 0) await this.#store.append(this.#key, batch as never);
+      if (batch.length > 0) await this.#store.append(this.#key, batch.map(toStored));
       this.#unsaved = this.#unsaved.slice(batch.length);
     };
     try {

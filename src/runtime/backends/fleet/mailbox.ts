@@ -4,6 +4,7 @@ import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
 import type { SessionKey, SessionStore, StoreEntry } from '../../protocol/session-store.ts';
+import { fromStored, toStored } from '../../protocol/storable.ts';
 import type { Job, Ticket } from './protocol.ts';
 
 /** Mailboxes are stored as the sessions of a project of their own. */
@@ -70,11 +71,11 @@ export class Mailbox {
 
   #append(subpath: string | undefined, body: StoreEntry): Promise<void> {
     const entry = { ...body, uuid: randomUUID() };
-    return this.#patiently(() => this.#store.append(this.#key(subpath), [entry]));
+    return this.#patiently(() => this.#store.append(this.#key(subpath), [toStored(entry)]));
   }
 
   #load(subpath: string | undefined): Promise<StoreEntry[] | null> {
-    return this.#patiently(() => this.#store.load(this.#key(subpath)));
+    return this.#patiently(async () => (await this.#store.load(this.#key(subpath)))?.map(fromStored) ?? null);
   }
 
   async #patiently<T>(operation: () => Promise<T>): Promise<T> {

@@ -59,56 +59,61 @@ const (
 
 // The types of [Event]. Later versions add more.
 const (
-	EventAgentEnd             = "agent_end"
-	EventAgentModeChanged     = "agent_mode_changed"
-	EventAgentStart           = "agent_start"
-	EventAttemptProgress      = "attempt_progress"
-	EventBudgetThresholdHit   = "budget_threshold_hit"
-	EventCheckEnd             = "check_end"
-	EventCheckStart           = "check_start"
-	EventConfirmationReceived = "confirmation_received"
-	EventConfirmationRequired = "confirmation_required"
-	EventConfirmationTimeout  = "confirmation_timeout"
-	EventContextCompacted     = "context_compacted"
-	EventContextCompacting    = "context_compacting"
-	EventContextUsage         = "context_usage"
-	EventError                = "error"
-	EventFlowEnd              = "flow_end"
-	EventFlowLog              = "flow_log"
-	EventFlowStep             = "flow_step"
-	EventGoalAchieved         = "goal_achieved"
-	EventMemoriesSearched     = "memories_searched"
-	EventMemoryCleared        = "memory_cleared"
-	EventMemoryRecalled       = "memory_recalled"
-	EventMemoryStored         = "memory_stored"
-	EventModelChanged         = "model_changed"
-	EventModelRetry           = "model_retry"
-	EventNotice               = "notice"
-	EventPermissionDenied     = "permission_denied"
-	EventPersistenceFailed    = "persistence_failed"
-	EventPlanningEnd          = "planning_end"
-	EventPlanningStart        = "planning_start"
-	EventPortPublished        = "port_published"
-	EventProcessEnd           = "process_end"
-	EventProcessStart         = "process_start"
-	EventReasoningDelta       = "reasoning_delta"
-	EventRequestWithdrawn     = "request_withdrawn"
-	EventResearchProgress     = "research_progress"
-	EventRunControlApplied    = "run_control_applied"
-	EventSideUsage            = "side_usage"
-	EventSubagentEnd          = "subagent_end"
-	EventSubagentProgress     = "subagent_progress"
-	EventSubagentStart        = "subagent_start"
-	EventTextDelta            = "text_delta"
-	EventToolEnd              = "tool_end"
-	EventToolExecutionStart   = "tool_execution_start"
-	EventToolInputDelta       = "tool_input_delta"
-	EventToolOutputDelta      = "tool_output_delta"
-	EventToolStart            = "tool_start"
-	EventTurnEnd              = "turn_end"
-	EventTurnStart            = "turn_start"
-	EventUserAnswer           = "user_answer"
-	EventUserQuestion         = "user_question"
+	EventAgentEnd              = "agent_end"
+	EventAgentModeChanged      = "agent_mode_changed"
+	EventAgentStart            = "agent_start"
+	EventAttemptProgress       = "attempt_progress"
+	EventBudgetThresholdHit    = "budget_threshold_hit"
+	EventCheckEnd              = "check_end"
+	EventCheckStart            = "check_start"
+	EventCommandDeadLettered   = "command_dead_lettered"
+	EventCommandRetry          = "command_retry"
+	EventConfirmationReceived  = "confirmation_received"
+	EventConfirmationRequired  = "confirmation_required"
+	EventConfirmationTimeout   = "confirmation_timeout"
+	EventContextCompacted      = "context_compacted"
+	EventContextCompacting     = "context_compacting"
+	EventContextUsage          = "context_usage"
+	EventError                 = "error"
+	EventExternalTaskCompleted = "external_task_completed"
+	EventExternalTaskPending   = "external_task_pending"
+	EventFlowEnd               = "flow_end"
+	EventFlowLog               = "flow_log"
+	EventFlowStep              = "flow_step"
+	EventGoalAchieved          = "goal_achieved"
+	EventMemoriesSearched      = "memories_searched"
+	EventMemoryCleared         = "memory_cleared"
+	EventMemoryRecalled        = "memory_recalled"
+	EventMemoryStored          = "memory_stored"
+	EventModelChanged          = "model_changed"
+	EventModelRetry            = "model_retry"
+	EventNotice                = "notice"
+	EventPermissionDenied      = "permission_denied"
+	EventPersistenceFailed     = "persistence_failed"
+	EventPlanningEnd           = "planning_end"
+	EventPlanningStart         = "planning_start"
+	EventPortPublished         = "port_published"
+	EventProcessEnd            = "process_end"
+	EventProcessStart          = "process_start"
+	EventQueueAlert            = "queue_alert"
+	EventReasoningDelta        = "reasoning_delta"
+	EventRequestWithdrawn      = "request_withdrawn"
+	EventResearchProgress      = "research_progress"
+	EventRunControlApplied     = "run_control_applied"
+	EventSideUsage             = "side_usage"
+	EventSubagentEnd           = "subagent_end"
+	EventSubagentProgress      = "subagent_progress"
+	EventSubagentStart         = "subagent_start"
+	EventTextDelta             = "text_delta"
+	EventToolEnd               = "tool_end"
+	EventToolExecutionStart    = "tool_execution_start"
+	EventToolInputDelta        = "tool_input_delta"
+	EventToolOutputDelta       = "tool_output_delta"
+	EventToolStart             = "tool_start"
+	EventTurnEnd               = "turn_end"
+	EventTurnStart             = "turn_start"
+	EventUserAnswer            = "user_answer"
+	EventUserQuestion          = "user_question"
 )
 
 type ActiveByPriority struct {
@@ -869,7 +874,7 @@ type Message struct {
 	CallID  string       `json:"call_id,omitempty" required:"role=tool"`
 	Name    string       `json:"name,omitempty" required:"role=tool"`
 	Details *ToolDetails `json:"details,omitempty"`
-	// It is "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
+	// It is "conflict" or "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
 	Error string `json:"error,omitempty"`
 	// Absent when the user wrote it. Other messages are the host's, and no transcript shows them. It is "host" or
 	// "summary".
@@ -1906,10 +1911,12 @@ type ToolDetails struct {
 	Summary string     `json:"summary,omitempty"`
 	Diffs   []FileDiff `json:"diffs,omitempty"`
 	// What a command changed, if that was a few small files.
-	CommandDiffs []FileDiff         `json:"command_diffs,omitempty"`
-	Plan         []PlanStep         `json:"plan,omitempty"`
-	ExitCode     *int64             `json:"exit_code,omitempty"`
-	Denial       *ToolDetailsDenial `json:"denial,omitempty"`
+	CommandDiffs []FileDiff `json:"command_diffs,omitempty"`
+	Plan         []PlanStep `json:"plan,omitempty"`
+	ExitCode     *int64     `json:"exit_code,omitempty"`
+	// A server's own name for what went wrong.
+	ErrorCode string             `json:"error_code,omitempty"`
+	Denial    *ToolDetailsDenial `json:"denial,omitempty"`
 	// What the sandbox did to a command, and the way out.
 	Hint string `json:"hint,omitempty"`
 	// The end of a command's output.
@@ -1946,7 +1953,7 @@ type ToolOutcome struct {
 	ErrorKindJSON string       `json:"error_kind_json,omitempty"`
 	Content       []Part       `json:"content"`
 	Details       *ToolDetails `json:"details,omitempty"`
-	// It is "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
+	// It is "conflict" or "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
 	Error string `json:"error,omitempty"`
 }
 

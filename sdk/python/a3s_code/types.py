@@ -824,7 +824,7 @@ class Message:
     call_id: str | None = None
     name: str | None = None
     details: ToolDetails | None = None
-    error: Literal["denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
+    error: Literal["conflict", "denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
     origin: Literal["host", "summary"] | None = None
     """Absent when the user wrote it. Other messages are the host's, and no transcript shows them."""
     topic: str | None = None
@@ -1910,6 +1910,8 @@ class ToolDetails:
     """What a command changed, if that was a few small files."""
     plan: list[PlanStep] | None = None
     exit_code: int | None = None
+    error_code: str | None = None
+    """A server's own name for what went wrong."""
     denial: ToolDetailsDenial | None = None
     hint: str | None = None
     """What the sandbox did to a command, and the way out."""
@@ -1948,7 +1950,7 @@ class ToolOutcome:
     """JSON with a `type`, if the call failed."""
     content: list[Part]
     details: ToolDetails | None = None
-    error: Literal["denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
+    error: Literal["conflict", "denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
 
 
 @dataclass(kw_only=True)
@@ -2098,6 +2100,8 @@ EventType = Literal[
     "budget_threshold_hit",
     "check_end",
     "check_start",
+    "command_dead_lettered",
+    "command_retry",
     "confirmation_received",
     "confirmation_required",
     "confirmation_timeout",
@@ -2105,6 +2109,8 @@ EventType = Literal[
     "context_compacting",
     "context_usage",
     "error",
+    "external_task_completed",
+    "external_task_pending",
     "flow_end",
     "flow_log",
     "flow_step",
@@ -2123,6 +2129,7 @@ EventType = Literal[
     "port_published",
     "process_end",
     "process_start",
+    "queue_alert",
     "reasoning_delta",
     "request_withdrawn",
     "research_progress",

@@ -49,6 +49,16 @@ export interface CallOutcome {
   context?: string[];
 }
 
+export interface AllowedCall extends ToolCall {
+  access: Access;
+  /** It changes nothing, so it may run twice. */
+  isRepeatable: boolean;
+  /** The embedding program made it for itself. */
+  isDirect: boolean;
+}
+
+export type RunCall = (signal: AbortSignal) => Promise<ToolResult>;
+
 export interface InstructionScope {
   home: Home;
   /** Whether a real path may be read on behalf of the instructions. */
@@ -107,6 +117,10 @@ export interface LoopHook {
   afterAsking?(call: ToolCall, refusal: string | undefined, signal: AbortSignal): Promise<void>;
   /** The call has been allowed, and runs once this settles. */
   beforeRunning?(call: ToolCall): Promise<void> | void;
+  /** Wraps the running of an allowed call. It may hold it back, repeat it, or give a result from elsewhere in its place. */
+  aroundCall?(call: AllowedCall, run: RunCall, signal: AbortSignal): Promise<ToolResult>;
+  /** In recovery: gives the result of a call that an earlier process deferred, if this hook can still get it. */
+  resumeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolResult | undefined>;
   /** It may have a shell command run in another form, to learn more than its exit status. */
   instrument?(access: Access): Promise<Instrumented | undefined>;
   /** Gives remarks to add to the result of a call that ran. */

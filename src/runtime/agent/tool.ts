@@ -94,6 +94,8 @@ export interface Tool<Args = never> extends Partial<ToolInfo> {
   foreignSchema?(): Record<string, unknown>;
   /** Rewrites other agents' forms that take more than a change of name. */
   adapt?(args: Record<string, unknown>): Record<string, unknown>;
+  /** It uses nothing on this machine, so it is there even where the workspace rules out its name. */
+  isRemote?: true;
   /** Asked once, when a conversation starts. A tool that cannot work is not offered. */
   canWork?(services: RunServices): boolean;
   /** The same for its arguments. */

@@ -1,5 +1,12 @@
 import type { Effort } from './effort.ts';
-import type { AppliedControl, ConfirmationRequest, EventPayloads, RunFailure, Verification } from './events.ts';
+import type {
+  AppliedControl,
+  ConfirmationRequest,
+  EventPayloads,
+  EventType,
+  RunFailure,
+  Verification,
+} from './events.ts';
 import type { Message, Part, ToolCall, ToolResult, Usage } from './messages.ts';
 import type { Projection } from './projection.ts';
 
@@ -37,6 +44,8 @@ export interface RunStart {
 
 export type Answered = { type: 'answered'; tool_id: string; approved: boolean; reason?: string; timedOut?: true };
 
+export type LoggedEvent = { [Type in EventType]: { type: Type; payload: EventPayloads[Type] } }[EventType];
+
 export type EntryBody =
   | { type: 'session'; format: number; workspace: string; projection?: Projection }
   | ({ type: 'settings' } & ModelChoice)
@@ -66,6 +75,8 @@ export type EntryBody =
   | { type: 'asked'; request: ConfirmationRequest }
   | Answered
   | { type: 'call_start'; id: string }
+  /** An event that is kept. With `defers`, that call's result is to come from elsewhere, so a restart leaves it open. */
+  | { type: 'event'; event: LoggedEvent; defers?: string }
   | { type: 'run_end'; verification: Verification; error?: RunFailure; interruptedBy?: AppliedControl };
 
 /** `aside`: of a run on a history that the host gave, which is no part of the conversation. */

@@ -1,9 +1,11 @@
 import type { ErrorCode } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import type { Effort } from './effort.ts';
 import type { FileDiff } from './file-diff.ts';
 import type { PlanStep, ToolErrorKind, Usage } from './messages.ts';
 import type { Mode } from './modes.ts';
 import type { ToolMetadata } from './tool-evidence.ts';
+import type { Lane } from './tool-info.ts';
 
 export interface CheckResult {
   command: string;
@@ -96,6 +98,34 @@ export interface AttemptProgress {
   cost?: number;
 }
 
+/** A tool call that its lane hands to the host. */
+export interface ExternalTask {
+  task_id: string;
+  session_id: string;
+  /** The call's id. A subagent's has the id of its task before it. */
+  tool_id: string;
+  lane: Lane;
+  /** `hybrid`: a3s runs it, and wants no answer. */
+  mode: 'external' | 'hybrid';
+  /** The tool's name. */
+  command_type: string;
+  /** The tool's arguments. */
+  payload: Record<string, unknown>;
+  /** The folder that their paths are relative to. */
+  workspace: string;
+  /** It changes nothing, so it may run twice. */
+  read_only: boolean;
+  timeout_ms?: Integer;
+}
+
+/** A call that its lane gave up on. */
+export interface DeadLetter extends Pick<ExternalTask, 'tool_id' | 'lane' | 'command_type' | 'payload'> {
+  /** Its `task_id`. */
+  command_id: string;
+  error: string;
+  attempts: Integer;
+}
+
 export interface EventPayloads {
   /** `recovers`: the run that this one takes up. */
   agent_start: { prompt: string; images: number; recovers?: string };
@@ -150,6 +180,13 @@ export interface EventPayloads {
   user_answer: { question_id: string; answer?: string };
   /** An approval or a question no longer needs its answer. */
   request_withdrawn: { id: string };
+  /** It comes again, under the same id, for each retry. */
+  external_task_pending: ExternalTask;
+  external_task_completed: { task_id: string; tool_id: string; success: boolean; output?: string };
+  /** `attempt` is the one that begins, from 2. */
+  command_retry: { command_id: string; attempt: Integer };
+  command_dead_lettered: DeadLetter;
+  queue_alert: { level: 'warning'; message: string };
   attempt_progress: AttemptProgress;
   subagent_start: { task_id: string; agent: string; description: string; tool_id?: string; background: boolean };
   /** `event` is one of the subagent's own, without the deltas. */

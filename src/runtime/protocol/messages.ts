@@ -101,6 +101,8 @@ export interface ToolDetails {
   commandDiffs?: FileDiff[];
   plan?: PlanStep[];
   exitCode?: number;
+  /** A server's own name for what went wrong. */
+  errorCode?: string;
   denial?: { type: 'hook_denied' | 'budget_exhausted'; reason: string; retryable: boolean; retry_after_ms?: number };
   /** What the sandbox did to a command, and the way out. */
   hint?: string;
@@ -118,7 +120,8 @@ export interface ToolDetails {
   seen?: Record<string, string | null>;
 }
 
-export type ToolErrorKind = 'invalid_call' | 'denied' | 'failed' | 'timeout' | 'interrupted' | 'version_conflict';
+export type ToolErrorKind =
+  'invalid_call' | 'denied' | 'failed' | 'timeout' | 'interrupted' | 'version_conflict' | 'conflict';
 
 export interface ToolResult {
   content: Part[];

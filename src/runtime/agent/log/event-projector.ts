@@ -35,6 +35,8 @@ export class EventProjector {
     } else if (entry.type === 'spent') {
       this.#run.spent = addSpending(this.#run.spent, entry);
       emit('side_usage', { usage: entry.usage, cost: entry.cost, subagent: entry.taskId });
+    } else if (entry.type === 'event') {
+      emit(entry.event.type, entry.event.payload);
     } else if (entry.type === 'run_start') {
       if (entry.input) this.#run = freshRun();
       else if (!history.lastRun?.input)

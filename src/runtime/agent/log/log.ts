@@ -149,11 +149,11 @@ export class SessionLog {
     await this.append({ type: 'session', format: LOG_FORMAT, workspace, projection: this.projection });
   }
 
-  /** Gives a result to the calls that a crash left open: all, or only those that may have taken effect. */
+  /** Gives a result to the calls that a crash left open: all, or only those that may have taken effect and were not deferred. */
   async closeOpenCalls(which: 'all' | 'begun' = 'all'): Promise<void> {
     for (const { id, name } of [...this.history.openCalls.values()]) {
       const { mayHaveBegun = true, runId } = this.history.callStates.get(id) ?? {};
-      if (which === 'begun' && !mayHaveBegun) continue;
+      if (which === 'begun' && (!mayHaveBegun || this.history.deferredCalls.has(id))) continue;
       const content = [textPart(mayHaveBegun ? UNKNOWN_OUTCOME : NEVER_BEGAN)];
       await this.append(
         { type: 'message', message: { role: 'tool', callId: id, name, content, error: 'interrupted' } },

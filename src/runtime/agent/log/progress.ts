@@ -31,6 +31,8 @@ export class Progress {
   /** The only run that can go on, as the conversation ends with it. */
   lastRun: LastRun | undefined;
   readonly callStates = new Map<string, CallState>();
+  /** The calls whose results are to come from elsewhere. One that started early is here before its reply is. */
+  readonly deferredCalls = new Set<string>();
   /** The steering and interrupts that were applied, by request id. */
   readonly controls = new Map<string, Omit<ControlReceipt, 'session_id' | 'sequence'> & { text?: string }>();
   #promptContent: RunStart['input'];
@@ -70,8 +72,11 @@ export class Progress {
     else if (entry.type === 'answered')
       note(entry.tool_id, { wasLeftWaiting: false, declined: entry.approved ? undefined : entry });
     else if (entry.type === 'call_start') note(entry.id, { mayHaveBegun: true, wasLeftWaiting: false });
-    else if (entry.type === 'message' && entry.message.role === 'tool') calls.delete(entry.message.callId);
-    else if (entry.type === 'message' && entry.message.role === 'assistant')
+    else if (entry.type === 'event' && entry.defers) this.deferredCalls.add(entry.defers);
+    else if (entry.type === 'message' && entry.message.role === 'tool') {
+      calls.delete(entry.message.callId);
+      this.deferredCalls.delete(entry.message.callId);
+    } else if (entry.type === 'message' && entry.message.role === 'assistant')
       for (const { id } of callsIn(entry.message))
         calls.set(id, { runId: entry.runId, mayHaveBegun: !entry.marksStarts });
   }

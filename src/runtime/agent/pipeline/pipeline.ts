@@ -2,7 +2,7 @@ import { debug, swallow, timed } from '../../base/logger.ts';
 import { type Access, asking, type PermissionDecision, type PolicyState } from '../../permissions/policy/decision.ts';
 import { refusalBy } from '../../permissions/policy/restrictions.ts';
 import type { ToolCall, ToolDetails, ToolResult } from '../../protocol/messages.ts';
-import type { CallOutcome } from '../extension.ts';
+import type { CallOutcome, RunCall } from '../extension.ts';
 import { riskOf, runGuarded, saveBefore } from '../safeguard/guard.ts';
 import type { Safeguard } from '../safeguard/safeguard.ts';
 import type { PreparedCall } from '../services.ts';
@@ -82,24 +82,39 @@ async function runToolCall(
     safeguard = await save();
   }
 
+  let remarksOnRun: string[] = [];
   try {
-    // 5. Its start is logged, so that recovery never runs it twice.
     for (const hook of hooks) if (hook.beforeRunning) await hook.beforeRunning(call);
-    if (!action.isRepeatable && !onlyReads(checked)) await context.log.markStart(call.id);
-    signal.throwIfAborted();
+    const { access } = action;
+    const isRepeatable = action.isRepeatable ?? onlyReads(checked);
+    const runHere: RunCall = async (signal) => {
+      // 5. Its start is logged, so that recovery never runs it twice.
+      if (!isRepeatable) await context.log.markStart(call.id);
+      signal.throwIfAborted();
 
-    // 6. It runs.
-    const run = () => execute(call, checked, safeguard, context, signal);
-    const mayWrite = action.access.kind === 'write' || confinement !== 'read';
-    const { result, remarks } = await (mayWrite ? toolContext.checkpoints.duringCall(call.id, run) : run());
+      // 6. It runs.
+      const run = () => execute(call, checked, safeguard, context, signal);
+      const mayWrite = access.kind === 'write' || confinement !== 'read';
+      const { result, remarks } = await (mayWrite ? toolContext.checkpoints.duringCall(call.id, run) : run());
+      await Promise.all(hooks.map((hook) => hook.afterCall?.(access, result)));
+      remarksOnRun = remarks;
+      return result;
+    };
+    const allowed = { ...call, access, isRepeatable, isDirect: Boolean(toolContext.showsSecrets && !context.task) };
+    const result = await hooks.reduceRight<RunCall>(
+      (run, hook) => (hook.aroundCall ? (signal) => hook.aroundCall?.(allowed, run, signal) ?? run(signal) : run),
+      runHere,
+    )(signal);
 
     // 7. Hooks see the result, and may add to it.
-    await Promise.all(hooks.map((hook) => hook.afterCall?.(action.access, result)));
-    const added = await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []));
-    return withRemarks(result, [...remarks, ...added.flat(), ...notes]);
+    return withRemarks(result, [...remarksOnRun, ...(await remarksOfHooks(call, result, context, signal)), ...notes]);
   } finally {
     safeguard?.close();
   }
+}
+
+export async function remarksOfHooks(call: ToolCall, result: ToolResult, { hooks }: RunContext, signal: AbortSignal) {
+  return (await Promise.all(hooks.map((hook) => hook.afterResult?.(call, result, signal) ?? []))).flat();
 }
 
 /** A hook's question can be answered only for this once. */

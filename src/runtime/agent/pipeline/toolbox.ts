@@ -13,7 +13,7 @@ import { fullSchemaOf, specOf } from './specs.ts';
 const allTools = (context: RunContext): Tool[] =>
   extensionsOf(context)
     .flatMap((each) => each.tools?.(context) ?? [])
-    .filter(({ name }) => !context.toolContext.workspace.whyUnavailable(name));
+    .filter(({ name, isRemote }) => isRemote || !context.toolContext.workspace.whyUnavailable(name));
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
   const offered = new Map(toolsFor(context).map((spec) => [spec.name, spec]));
@@ -90,8 +90,8 @@ function nulProblems(value: unknown, key = ''): string[] {
 export function prepareCall(call: Invocation, context: RunContext): Action {
   const invalid = (message: string, next: string) => new A3sError('INVALID_ARGUMENT', message, next);
   const lack = context.toolContext.workspace.whyUnavailable(call.name.toLowerCase());
-  if (lack) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
   const tool = toolFor(call, context);
+  if (lack && !tool?.isRemote) throw invalid(`There is no tool ${JSON.stringify(call.name)} here.`, lack);
   if (!tool) {
     const names = toolsFor(context).map(({ name }) => name);
     throw invalid(`There is no tool ${JSON.stringify(call.name)}.`, `The tools are ${names.join(', ')}.`);

@@ -56,7 +56,9 @@ export class Runs {
     const live = this.#runner.current?.id === id ? this.#runner.current : undefined;
     const isLast = log.history.lastRun?.id === id;
     const { result } = record.tally;
-    const waits = isLast && interactions.pendingConfirmations.length > 0;
+    const { openCalls, deferredCalls } = log.history;
+    const hasDeferred = [...openCalls.keys()].some((call) => deferredCalls.has(call));
+    const waits = isLast && (hasDeferred || interactions.pendingConfirmations.length > 0);
     const failure = live || result ? undefined : (record.failure ?? (waits ? undefined : ABANDONED));
     const ended = result ? 'completed' : failure && (failure.code === 'CANCELLED' ? 'cancelled' : 'failed');
     return {

@@ -12,6 +12,10 @@ export interface HttpOptions {
   silenceMs?: number;
   /** Proxies are used only if this has a proxy variable. */
   proxyEnv?: Environment;
+  /** PEM: a client's certificate and key, and the authorities to trust in place of the usual ones. */
+  tls?: Partial<Record<'cert' | 'key' | 'ca', string>>;
+  /** It must not reach the server twice, so it is never sent again. */
+  atMostOnce?: boolean;
 }
 
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name) => [name, name.toUpperCase()]);
@@ -47,7 +51,7 @@ export async function send(url: URL, options: HttpOptions): Promise<IncomingMess
   const { request, agent } = await transportFor(url, options.proxyEnv);
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
-    const outgoing = request(url, { method, headers, agent, signal, timeout: silenceMs ?? 0 });
+    const outgoing = request(url, { method, headers, agent, signal, timeout: silenceMs ?? 0, ...options.tls });
     outgoing.on('response', (incoming) => {
       response = incoming;
       resolve(incoming);
@@ -58,7 +62,8 @@ export async function send(url: URL, options: HttpOptions): Promise<IncomingMess
     });
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       // A server may close an idle connection just as it is reused. That is no failure of the request.
-      if (!response && outgoing.reusedSocket && error.code === 'ECONNRESET') resolve(send(url, options));
+      const wasIdle = !response && outgoing.reusedSocket && error.code === 'ECONNRESET';
+      if (wasIdle && !options.atMostOnce) resolve(send(url, options));
       else reject(error);
     });
     outgoing.end(body);

@@ -8,3 +8,6 @@ export function changedElsewhere(run: Run): Map<string, string> {
   byRun.set(run, files);
   return files;
 }
+
+/** For a run that had something changed elsewhere, in files that it cannot name: why that cannot be verified. */
+export const unseenChanges = new WeakMap<Run, string>();

@@ -6,7 +6,7 @@ import type { Access } from '../../permissions/policy/decision.ts';
 import type { Verification, VerificationReport } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
 import type { Assessment } from './assessment.ts';
-import { changedElsewhere } from './changed-elsewhere.ts';
+import { changedElsewhere, unseenChanges } from './changed-elsewhere.ts';
 import type { CheckRun } from './check.ts';
 import { definitionsOf } from './definitions.ts';
 import { Effects } from './effects.ts';
@@ -217,7 +217,7 @@ export class Completion implements LoopHook {
   #unknowable(): string | undefined {
     const { run, toolContext } = this.#context;
     if (this.#scanError !== undefined) return `What changed could not be recorded: ${this.#scanError}`;
-    const [elsewhere] = changedElsewhere(run).values();
+    const [elsewhere = unseenChanges.get(run)] = changedElsewhere(run).values();
     if (elsewhere) return elsewhere;
     return toolContext.workspace.unsupported.checks?.message;
   }
@@ -225,7 +225,7 @@ export class Completion implements LoopHook {
   async #report(): Promise<Verification> {
     const changed = [...new Set([...this.#effects.changed(), ...changedElsewhere(this.#context.run).keys()])];
     const doubtful_files = some(this.#effects.doubtful());
-    if (changed.length === 0 && !this.#required && !this.#scanError)
+    if (changed.length === 0 && !this.#required && !this.#scanError && !unseenChanges.has(this.#context.run))
       return { status: 'unchanged', checks: [], doubtful_files };
     const assessment = await this.#assess();
     const { digest } = this.#effects;

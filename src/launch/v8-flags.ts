@@ -28,6 +28,8 @@ function setThrifty(wanted: boolean): void {
   const flags = flagsOf(process.versions.v8).map(([name, usual, thrifty]) => `--${name}=${wanted ? thrifty : usual}`);
   const { cachedDataVersionTag, setFlagsFromString } = require('node:v8');
   usualTag ??= cachedDataVersionTag();
+  // So small a young heap is swept sooner than helper threads wake.
+  if (flags.length > 0) flags.push(wanted ? '--no-parallel-scavenge' : '--parallel-scavenge');
   setFlagsFromString(flags.join(' '));
   // Where Maglev is on, as in Node 24, V8 raises this default as it starts.
   if (!wanted && flags.join().includes('turbofan') && cachedDataVersionTag() !== usualTag)

@@ -1,3 +1,4 @@
+import chalk from 'chalk';
 import { firstLine, plural } from '../../runtime/base/strings.ts';
 import type { ConfirmationRequest, EventPayloads, FileDiff, PlanStep } from '../../runtime/index.ts';
 import { band, hasBands } from '../../text/bands.ts';
@@ -47,8 +48,10 @@ export function promptRows(
 
 export function noteRows({ tone, text }: Block & { kind: 'note' }, width: number): string[] {
   const paint = { info: style.quiet, warning: style.caution, error: style.bad }[tone];
+  // Without colour, only a mark tells them apart.
+  const mark = chalk.level > 0 ? '' : { info: '', warning: '! ', error: '✗ ' }[tone];
   // The first line is the cause; what follows is advice, which stays in the ordinary colour.
-  return plain(text)
+  return plain(mark + text)
     .split('\n')
     .flatMap((line, n) => wrap(line, width).map((row) => (n === 0 || tone === 'info' ? paint(row) : row)));
 }

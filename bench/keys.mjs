@@ -8,7 +8,7 @@ import { call, startModel } from '../test/support/model.js';
 import { ctrl, KEYS, openTerminal } from '../test/support/terminal.js';
 import { A3S, environmentFor, median, quantile, repeat, scratch } from './support/measure.mjs';
 
-const RUNS = 5;
+const RUNS = Number(process.env.RUNS ?? 5);
 const { home } = scratch();
 const model = await startModel();
 const env = environmentFor(home, model);
@@ -72,8 +72,8 @@ const CASES = {
     opens: ['', ctrl('t'), 'Transcript'],
     keys: [...scrolling, 'g', 'G', '/', ...'e 777,', KEYS.enter],
   },
-  'the editor, 50,000 lines': {
-    prepare: (cwd) => write(join(cwd, 'big.ts'), range(50_000).map(code).join('')),
+  'the editor, 100,000 lines': {
+    prepare: (cwd) => write(join(cwd, 'big.ts'), range(100_000).map(code).join('')),
     opens: ['/ide big.ts', KEYS.enter, 'NORMAL'],
     keys: ['G', ...scrolling, 'o', ...letters, KEYS.enter, ctrl('z')],
   },

@@ -7,7 +7,6 @@ import { basename, join, relative, resolve } from 'node:path';
 import { transform } from 'esbuild';
 import { build, buildParts, noteInputs } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
-import { kittyKeys } from './kitty-keys.mjs';
 import { lighterInk } from './lighter-ink.mjs';
 import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
 import { withoutAjv } from './without-ajv.mjs';
@@ -103,7 +102,7 @@ async function buildCommand(folder) {
       'process.env.DEV': '"false"',
       'import.meta.url': 'importMetaUrl',
     },
-    plugins: [...lighterInk, ...kittyKeys, ...translatedGrammars, withoutAjv],
+    plugins: [...lighterInk, ...translatedGrammars, withoutAjv],
   });
   const hash = createHash('sha256');
   const packs = packsOf(metafile);

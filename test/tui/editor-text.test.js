@@ -119,7 +119,7 @@ describe('as a page of the chat', () => {
     let cursor;
     const value = {
       set cursor(point) {
-        cursor = point ?? cursor;
+        cursor = point ? { ...point } : cursor;
       },
     };
     const content = createElement(Box, { flexDirection: 'column' }, page.render(size));
@@ -132,7 +132,7 @@ describe('as a page of the chat', () => {
     const screen = () => ({ columns: 80, reachableRows: 20 });
     const chat = new Chat(
       { agent: await world.agent(), first },
-      { screen, redraws: new Redraws(() => {}) },
+      { screen, redraws: new Redraws({ frame() {}, draft: () => '' }) },
       { commands: [] },
     );
     onTestFinished(() => chat.page?.close());

@@ -58,8 +58,8 @@ test('start, which the pre-paint draws as Ink does, then an answer and the end o
   const answer = '## Cause\n\nIt divides by `length - 1`:\n\n- one item gives **Infinity**\n- none gives `-0`';
   const { terminal } = await start({ script: [answer], modelConfig: 'cost = { input = 300, output = 1500 }' });
   const prepaint = terminal.text();
-  // Ink asks about the kitty protocol as it mounts.
-  await terminal.until(() => terminal.raw.includes('\x1b[?u'));
+  // Only Ink's frames are synchronized updates.
+  await terminal.until(() => terminal.raw.includes('\x1b[?2026h'));
   await terminal.idle();
   expect(terminal.text().replace(/~?\d+%/, '')).toBe(prepaint.replace(/~?\d+%/, ''));
   snapshot(terminal, 'start');

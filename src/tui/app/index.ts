@@ -14,20 +14,23 @@ import type { Surface } from '../screen/surface.ts';
 import { occupyTerminal } from '../screen/terminal.ts';
 import { notify, Title, usesScreenReader } from '../screen/terminal-integration.ts';
 import { Keyboard } from './keyboard.ts';
-import { placeholderOf, placeOf, promptFrame } from './prompt-frame.ts';
-import { statusLine } from './status.ts';
+import { placeOf, plainFrame } from './prompt-frame.ts';
 
 /** Long enough for the first frame and the keys typed ahead of it to be dealt with. */
 const WARM_UP_DELAY_MS = 50;
 
 export async function runChat(host: ChatHost): Promise<void> {
   const title = new Title();
-  const redraws = new Redraws(() => {
-    const wasWaiting = chat.scrollback.awaitsColours;
-    chat.catchUp();
-    // Colours usually come within a moment and bring a frame of their own, so code is not shown plain first.
-    if (!wasWaiting && chat.scrollback.awaitsColours) redraws.soon();
-    else display.draw();
+  const redraws: Redraws = new Redraws({
+    frame() {
+      const wasWaiting = chat.scrollback.awaitsColours;
+      chat.catchUp();
+      // Colours usually come within a moment and bring a frame of their own, so code is not shown plain first.
+      if (!wasWaiting && chat.scrollback.awaitsColours) redraws.soon();
+      else display.draw();
+    },
+    echo: () => display.draw(),
+    draft: () => chat.draft.text,
   });
   let tallestFrame = 0;
   const surface: Surface = {
@@ -49,17 +52,7 @@ export async function runChat(host: ChatHost): Promise<void> {
   const keyboard = new Keyboard(chat, history);
 
   const display: Display = new Display({
-    prepaint: usesScreenReader()
-      ? undefined
-      : ({ columns, rows }) => {
-          const { above, below } = promptFrame(chat, columns, rows - 1);
-          const prompt = `${style.accent('›')} ${style.quiet(placeholderOf(chat, columns))}`.trimEnd();
-          return {
-            finished: chat.scrollback.take(),
-            rows: [...above, prompt, ...below, statusLine(chat, columns)],
-            cursor: { x: 2, y: above.length },
-          };
-        },
+    prepaint: usesScreenReader() ? undefined : (size) => plainFrame(chat, size),
     async load() {
       const { chatScene } = await import('./ChatScreen.tsx');
       return (size) => {
@@ -73,9 +66,9 @@ export async function runChat(host: ChatHost): Promise<void> {
     onKeys(keys) {
       for (const key of keys) keyboard.press(key);
       chat.expectPrompt();
-      // Typed text is echoed without waiting for anything else. Other keys may have started a request, which goes first.
+      // Typed text is echoed without waiting for anything else.
       if (keys.every(({ text }) => text !== undefined)) redraws.atOnce();
-      else redraws.next();
+      else redraws.afterKey();
     },
   });
 

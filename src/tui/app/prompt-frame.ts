@@ -4,7 +4,11 @@ import { truncate, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
+import { draftRows } from '../prompt/layout.ts';
+import type { Size } from '../screen/frame.ts';
+import type { PlainFrame } from '../screen/prepaint.ts';
 import { usesScreenReader } from '../screen/terminal-integration.ts';
+import { statusLine } from './status.ts';
 
 /** What is round the prompt, for Ink and for the pre-paint alike. */
 
@@ -37,4 +41,15 @@ export function placeholderOf(chat: Chat, width: number): string {
     chat.isBusy ? 'Type what comes next' : 'Ask anything · / commands · @ files · ! shell · ? keys',
     width - 3,
   );
+}
+
+/** The chat as it is until Ink has loaded, with one row of the draft. */
+export function plainFrame(chat: Chat, { columns, rows }: Size): PlainFrame {
+  const { above, below } = promptFrame(chat, columns, rows - 1);
+  const prompt = draftRows({ draft: chat.draft, width: columns, placeholder: placeholderOf(chat, columns) });
+  return {
+    finished: chat.scrollback.take(),
+    rows: [...above, ...prompt.rows.map((row) => row.trimEnd()), ...below, statusLine(chat, columns)],
+    cursor: { x: prompt.x, y: above.length },
+  };
 }

@@ -1,26 +1,32 @@
 import { Box, type DOMElement, measureElement, useCursor } from 'ink';
-import { type ReactElement, type ReactNode, use, useLayoutEffect, useRef, useState } from 'react';
+import { type ReactElement, type ReactNode, use, useLayoutEffect, useState } from 'react';
 import { DrawnContext } from '../screen/App.tsx';
 import type { Point } from '../screen/frame.ts';
 
 /** Puts the terminal's real cursor, which input methods follow, at a cell of its children. */
 export function Cursor({ x, y, children }: Point & { children: ReactNode }): ReactElement {
-  const box = useRef<DOMElement>(null);
+  const [box, setBox] = useState<DOMElement | null>(null);
   const drawn = use(DrawnContext);
-  // Only a move of the box costs a second commit. Typing within it does not.
-  const [origin, setOrigin] = useState<Point>();
-  const cursor = origin && { x: origin.x + x, y: Math.max(0, origin.y + y) };
+  // Ink reads these after the layout, so a move of the box needs no second commit.
+  const cursor = box
+    ? {
+        get x() {
+          return measureElement(box).x + x;
+        },
+        get y() {
+          return Math.max(0, measureElement(box).y + y);
+        },
+      }
+    : undefined;
   useCursor().setCursorPosition(cursor);
   useLayoutEffect(() => {
-    const now = box.current && measureElement(box.current);
-    if (now && (now.x !== origin?.x || now.y !== origin.y)) setOrigin(now);
     drawn.cursor = cursor;
     return () => {
       drawn.cursor = undefined;
     };
   });
   return (
-    <Box ref={box} flexDirection="column">
+    <Box ref={setBox} flexDirection="column">
       {children}
     </Box>
   );

@@ -1,33 +1,14 @@
-import type { ReactElement } from 'react';
-import { style } from '../../text/style.ts';
-import type { Draft } from '../prompt/draft.ts';
-import { layOut, promptWidth } from '../prompt/layout.ts';
+import { memo, type ReactElement } from 'react';
+import { type DraftView, draftRows } from '../prompt/layout.ts';
 import { Cursor } from './Cursor.tsx';
 import { Rows } from './Rows.tsx';
 
-interface Props {
-  draft: Draft;
-  width: number;
-  /** A longer draft scrolls. */
-  maxHeight?: number;
-  mark?: string;
-  /** Shown while the draft is empty. */
-  placeholder?: string;
-}
-
 /** Text that is being typed, with the cursor in it. */
-export function Prompt({
-  draft,
-  width,
-  maxHeight = 1,
-  mark = style.accent('›'),
-  placeholder = '',
-}: Props): ReactElement {
-  const { rows, x, y } = layOut(draft, promptWidth(width), Math.max(1, maxHeight));
-  const shown = draft.text ? rows : [style.quiet(placeholder)];
+export const Prompt = memo((view: DraftView): ReactElement => {
+  const { rows, x, y } = draftRows(view);
   return (
-    <Cursor x={x + 2} y={y}>
-      <Rows rows={shown.map((row, n) => `${n === 0 ? mark : ' '} ${row}`)} />
+    <Cursor x={x} y={y}>
+      <Rows rows={rows} />
     </Cursor>
   );
-}
+});

@@ -1,9 +1,33 @@
 import { graphemes, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
+import { style } from '../../text/style.ts';
 import { type Draft, moveTo } from './draft.ts';
 
 /** What the prompt's mark leaves for the text. */
 export const promptWidth = (width: number): number => width - 2;
+
+export interface DraftView {
+  draft: Draft;
+  width: number;
+  /** A longer draft scrolls. */
+  maxHeight?: number;
+  mark?: string;
+  /** Shown while the draft is empty. */
+  placeholder?: string;
+}
+
+/** The draft behind its mark, and the cursor's cell. */
+export function draftRows({
+  draft,
+  width,
+  maxHeight = 1,
+  mark = style.accent('›'),
+  placeholder = '',
+}: DraftView): ReturnType<typeof layOut> {
+  const { rows, x, y } = layOut(draft, promptWidth(width), Math.max(1, maxHeight));
+  const shown = draft.text ? rows : [style.quiet(placeholder)];
+  return { rows: shown.map((row, n) => `${n === 0 ? mark : ' '} ${row}`), x: x + 2, y };
+}
 
 /** Wraps the draft, between words where it can, into at most `height` rows around the cursor. All is measured in cells. */
 export function layOut(

@@ -1,10 +1,13 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import chalk from 'chalk';
 import { deferred } from '../../runtime/base/async/deferred.ts';
-import { backgroundQuery } from './background.ts';
-import { BRACKETED_PASTE, cursorUp, ERASE_DOWN } from './escapes.ts';
-import { type Point, type Scene, type Size, screenSize } from './frame.ts';
+import { BACKGROUND_QUERY } from './background.ts';
+import { BRACKETED_PASTE } from './escapes.ts';
+import { type Scene, type Size, screenSize } from './frame.ts';
 import type { InkApp } from './ink.tsx';
+import { Input } from './input.ts';
 import type { Keystroke } from './keys.ts';
+import { type PlainFrame, prepaint } from './prepaint.ts';
 
 /** A window that is being dragged changes size more often than this. */
 const RESIZE_DEBOUNCE_MS = 50;
@@ -13,8 +16,8 @@ export interface DisplayOptions {
   /** Loads the components, and gives the function that makes each scene of them. */
   load(): Promise<(size: Size) => Scene>;
   onKeys(keys: Keystroke[]): void;
-  /** What stands in for the first scene while Ink loads. Keys wait in the terminal meanwhile. */
-  prepaint?(size: Size): { finished: string; rows: string[]; cursor: Point };
+  /** What stands in for the first scene while Ink loads. Plain typing reaches `onKeys` meanwhile, and other keys wait. */
+  prepaint?(size: Size): PlainFrame;
 }
 
 /** Keeps the terminal in step with a scene, and passes its keys on. */
@@ -24,7 +27,8 @@ export class Display {
   #scene: ((size: Size) => Scene) | undefined;
   #app: InkApp | undefined;
   #erasePrepaint = '';
-  #isOpen = false;
+  /** Present from `start` until `stop`. */
+  #input: Input | undefined;
   #resizeTimer: NodeJS.Timeout | undefined;
   /** Another program has the terminal. */
   isSuspended = false;
@@ -46,15 +50,21 @@ export class Display {
   }
 
   async start(): Promise<void> {
-    this.#isOpen = true;
-    // At once, or the terminal would echo keys, and its answers to Ink's questions.
-    process.stdin.setRawMode(true);
-    if (!this.#scene) this.#prepaint();
-    if (this.#options.prepaint && chalk.level >= 2) process.stdout.write(backgroundQuery());
-    const [{ InkApp }, scene] = await Promise.all([import('./ink.tsx'), this.#scene ?? this.#options.load()]);
-    if (!this.#isOpen) return;
+    const { load, onKeys } = this.#options;
+    const input = new Input();
+    this.#input = input;
+    const isPrepainted = !this.#scene && this.#prepaint();
+    if (isPrepainted && chalk.level >= 2 && process.env.TERM !== 'linux') process.stdout.write(BACKGROUND_QUERY);
+    if (isPrepainted) input.onText = (text) => onKeys([{ name: 'text', text }]);
+    // Loading blocks, so keys are read before each part. A read is sure to fall between two turns.
+    const readKeys = () => isPrepainted && nextTurn().then(() => nextTurn());
+    await readKeys();
+    const { InkApp } = await import('./ink.tsx');
+    await readKeys();
+    const scene = this.#scene ?? (await load());
+    if (this.#input !== input) return;
     this.#scene = scene;
-    this.#app = new InkApp(this.#options.onKeys, this.#failed.reject);
+    this.#app = new InkApp(input, onKeys, this.#failed.reject);
     process.stdout.on('resize', this.#resize);
     this.draw();
   }
@@ -62,24 +72,20 @@ export class Display {
   /** Leaves nothing on the screen but what was finished, and the terminal in its ordinary modes. */
   stop = (): void => {
     this.isSuspended = false;
-    if (!this.#isOpen) return;
-    const { stdin, stdout } = process;
-    stdout.off('resize', this.#resize);
-    // A terminal that has hung up has no modes to put back.
-    stdin.on('error', ignore);
-    if (this.#resizeTimer) this.#finishResize(ignore);
+    if (!this.#input) return;
+    process.stdout.off('resize', this.#resize);
+    if (this.#resizeTimer) this.#finishResize(() => {});
     if (this.#app) this.#app.unmount();
-    else stdout.write(this.#erasePrepaint + BRACKETED_PASTE.off);
-    stdin.setRawMode(false).off('error', ignore);
-    // Ink stops listening, but Node would read on.
-    process.nextTick(() => stdin.pause());
-    [this.#app, this.#isOpen] = [undefined, false];
+    else process.stdout.write(this.#erasePrepaint + BRACKETED_PASTE.off);
+    this.#input.close();
+    this.#app = this.#input = undefined;
   };
 
   /** A frame that is drawn for a size that the window no longer has cannot be erased exactly, so none is. */
   draw = (): void => {
-    // Node hands over keys and timers before SIGWINCH. This asks the terminal now, and emits `resize`.
-    if (this.#app) (process.stdout as { _refreshSize?(): void })._refreshSize?.();
+    // Node hands over keys and timers before SIGWINCH. This has it ask the terminal now, and emit `resize`.
+    if (this.#app) process.emit('SIGWINCH');
+    else if (this.#input && this.#erasePrepaint) this.#prepaint();
     if (!this.#resizeTimer) this.#show();
   };
 
@@ -101,7 +107,7 @@ export class Display {
     this.isSuspended = true;
     try {
       // Node stops reading only on the next turn, and until then would take the other program's keys.
-      await new Promise(setImmediate);
+      await nextTurn();
       await job();
     } finally {
       // Unless a3s has been told to end meanwhile.
@@ -114,13 +120,10 @@ export class Display {
     }
   }
 
-  #prepaint(): void {
-    const first = this.#options.prepaint?.(screenSize());
-    if (!first) return;
-    const { finished, rows, cursor } = first;
-    const toCursor = `${cursorUp(rows.length - 1 - cursor.y)}\x1b[${cursor.x + 1}G`;
-    process.stdout.write(BRACKETED_PASTE.on + finished + rows.join('\n') + toCursor);
-    this.#erasePrepaint = cursorUp(cursor.y) + ERASE_DOWN;
+  #prepaint(): boolean {
+    const frame = this.#options.prepaint?.(screenSize());
+    if (frame) this.#erasePrepaint = prepaint(frame, this.#erasePrepaint);
+    return Boolean(frame);
   }
 
   #resize = (): void => {
@@ -134,5 +137,3 @@ export class Display {
     this.#app?.resize(draw);
   }
 }
-
-function ignore(): void {}

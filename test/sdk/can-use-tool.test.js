@@ -47,3 +47,13 @@ test('an interrupt aborts its signal', async () => {
   await ended;
   expect(signal.aborted).toBe(true);
 });
+
+test('updatedInput runs in place of the call, under the deny rules', async () => {
+  const canUseTool = (_, input) => ({
+    behavior: 'allow',
+    updatedInput: { ...input, file_path: `${input.file_path}2` },
+  });
+  const { world, results } = await ask([write('a'), write('b')], canUseTool, { deny: ['write(b2)'] });
+  expect(['a', 'a2', 'b', 'b2'].map(world.exists)).toEqual([false, true, false, false]);
+  expect(results[0]).toContain('changed the arguments');
+});

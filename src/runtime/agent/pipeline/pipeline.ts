@@ -46,6 +46,7 @@ async function runToolCall(
   checkedEarly: Checked | undefined,
   context: RunContext,
   signal: AbortSignal,
+  isApproversOwn = false,
 ): Promise<ToolResult> {
   const { hooks, state, toolContext } = context;
 
@@ -64,9 +65,29 @@ async function runToolCall(
   signal.throwIfAborted();
 
   // 3. The user approves what the rules do not allow outright.
-  const refusal = await requestApproval(call, action, permission, context, signal, Boolean(doubt));
+  // Other arguments that the approver gives start again at 1, and are asked about only if they go further.
+  let updated: ToolCall | undefined;
+  const rewrite = (args: ToolCall['args']) => {
+    updated = { ...call, args: normalizedArguments({ ...call, args }, context) };
+  };
+  const isSettled = isApproversOwn && decision === 'ask' && !permission.crossesBoundary && !doubt;
+  const refusal = isSettled
+    ? undefined
+    : await requestApproval(
+        call,
+        action,
+        permission,
+        context,
+        signal,
+        Boolean(doubt),
+        isApproversOwn ? undefined : rewrite,
+      );
   signal.throwIfAborted();
   if (refusal) return withRemarks(refuse(call, refusal, context), notes);
+  if (updated) {
+    const result = await runToolCall(updated, undefined, context, signal, true);
+    return withRemarks(result, [...notes, `[The user changed the arguments to ${JSON.stringify(updated.args)}]`]);
+  }
 
   // 4. What it would destroy is saved. If that cannot be done, the user is asked in any mode.
   const save = async () =>

@@ -1,10 +1,11 @@
 // `npm run bench bridge`: what the bridge adds: the same calls and streams from Node in its own process, from Python,
-// and from Go.
+// Go and Rust.
 
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { installedCargo, offlineCargoEnv } from '../scripts/rust-toolchain.mjs';
 import { root } from '../scripts/setup.mjs';
 import { TEST_CACHE } from '../scripts/test-cache.mjs';
 import { chunk, events, startModel } from '../test/support/model.js';
@@ -56,15 +57,19 @@ async function compare() {
   const tested = join(TEST_CACHE, 'go123');
   const [go, cache] = existsSync(tested) ? [join(tested, 'bin/go'), { GOCACHE: join(tested, 'build-cache') }] : ['go'];
   const python = ['python3', join(root, 'sdk/python/tests/bench.py'), JSON.stringify(PLAN)];
+  const cargoEnv = offlineCargoEnv(installedCargo() ?? join(TEST_CACHE, 'rust/bin/cargo'));
   const clients = {
     'Node, no bridge': [process.execPath, join(root, 'bench/bridge.mjs'), 'node'],
     Python: python,
     'Python, async': [...python, 'async'],
     Go: [join(home, 'bench'), JSON.stringify(PLAN)],
+    Rust: [join(cargoEnv.CARGO_TARGET_DIR, 'release/examples/bench'), JSON.stringify(PLAN)],
   };
   try {
     const building = { cwd: join(root, 'sdk/go'), env: { ...process.env, ...cache, CGO_ENABLED: '0' } };
     await run(go, ['build', '-buildvcs=false', '-o', clients.Go[0], './internal/bench'], building);
+    const crate = { cwd: join(root, 'sdk/rust'), env: { ...process.env, ...cargoEnv } };
+    await run('cargo', ['build', '--locked', '--release', '--example=bench'], crate);
     const table = {};
     for (const [client, [program, ...args]] of Object.entries(clients)) {
       const samples = JSON.parse((await run(program, args, { cwd, env })).stdout);

@@ -1,11 +1,12 @@
 // The surface as the clients declare it. A union of objects becomes one object that has all their fields.
-import { pascal, singular } from './names.mjs';
+import { eventName, pascal, singular } from './names.mjs';
 
 /** The clients write these by hand: they hold a session's id, and closing may end the bridge too. */
 const BY_HAND = ['session_id', 'session_close', 'agent_close'];
 
 /**
- * Gives `{ operations, objects }`. An object has `isInput` and `isOutput`, and a shape may be `nullable`.
+ * Gives `{ operations, objects, events }`. An object has `isInput` and `isOutput`, and a shape may be `nullable`.
+ * A field has an `alias` if events hold it under another key.
  */
 export function flatten(surface) {
   const objects = new Map();
@@ -36,23 +37,28 @@ export function flatten(surface) {
     if (!mergedNames.has(key))
       mergedNames.set(key, ['', 'Variant', 2, 3, 4, 5].map((suffix) => title + suffix).find(isFree));
     const name = mergedNames.get(key);
+    return object(name, mergedFields(variants, name), isInput);
+  }
+
+  function mergedFields(variants, name) {
     const lists = variants.map((variant) => surface.objects[variant.name]);
     const named = (list, wanted) => list.find((field) => field.name === wanted);
     const tag = lists[0].find((field) => lists.every((list) => named(list, field.name)?.shape.kind === 'enum'))?.name;
-    const fields = [...new Set(lists.flat().map((field) => field.name))].map((field) => {
+    return [...new Set(lists.flat().map((field) => field.name))].map((field) => {
       const found = lists.flatMap((list) => named(list, field) ?? []);
       const requiring = lists.filter((list) => named(list, field) && !named(list, field).optional);
       const optional = requiring.length < lists.length;
       const values = optional && tag ? requiring.flatMap((list) => named(list, tag).shape.values) : [];
       return {
         name: field,
+        key: found[0].key,
+        isTag: field === tag,
         doc: found.find(({ doc }) => doc)?.doc,
         shape: { kind: 'union', of: found.map(({ shape }) => shape), title: name + pascal(field), isMerged: true },
         optional,
         requiredWhen: values.length > 0 ? { tag, values } : undefined,
       };
     });
-    return object(name, fields, isInput);
   }
 
   function union({ of, title, isMerged }, isInput) {
@@ -67,7 +73,11 @@ export function flatten(surface) {
       flat(each, isInput),
     );
     if (enums.length > 0 && those('string').length === 0)
-      shapes.push({ kind: 'enum', values: [...new Set(enums.flatMap(({ values }) => values))] });
+      shapes.push({
+        kind: 'enum',
+        values: [...new Set(enums.flatMap(({ values }) => values))],
+        title: enums.length === 1 ? enums[0].title : undefined,
+      });
     // Lists that a type offers as a choice stay apart, so that one that was received can be sent back.
     if (!isMerged) shapes.push(...arrays.map((each) => flat(each, isInput)));
     else if (arrays.length > 0)
@@ -86,7 +96,7 @@ export function flatten(surface) {
     if (callbacks.has(method) && JSON.stringify(callbacks.get(method)) !== JSON.stringify(payload))
       throw new Error(`Two different callbacks are named ${method}. Rename one in CALLBACK_METHODS.`);
     callbacks.set(method, payload);
-    return { kind: 'function', params: payload, result: flat(result, true) };
+    return { kind: 'function', method, params: payload, result: flat(result, true) };
   }
 
   function flat(shape, isInput) {
@@ -97,6 +107,31 @@ export function flatten(surface) {
     return shape.kind === 'function' ? callback(shape) : shape;
   }
 
+  /** Each type of event has an object of its own, even where Node's payloads share a type. */
+  function event([type, { shape, doc }]) {
+    const name = eventName(type);
+    const variants = shape.kind === 'union' ? shape.of : [shape];
+    const isEmpty = shape.kind === 'map' && shape.of.kind === 'void';
+    if (!isEmpty && variants.some(({ kind }) => kind !== 'object'))
+      throw new Error(`The payload of the event ${type} must be an object with declared fields.`);
+    if (surface.objects[name] && shape.name !== name) throw new Error(`${name} is the name of the event ${type}.`);
+    const fields = isEmpty ? [] : shape.kind === 'union' ? mergedFields(variants, name) : surface.objects[shape.name];
+    addAliases(object(name, fields, false));
+    objects.get(name).doc = `The payload of \`${type}\`. ${doc ?? ''}`.trim();
+    return { type, name };
+  }
+
+  /** Events cross as they are, so a type that is in results too has Node's keys in them. */
+  function addAliases(shape, seen = new Set()) {
+    for (const inner of [shape.of ?? []].flat()) addAliases(inner, seen);
+    if (shape.kind !== 'object' || seen.has(shape.name)) return;
+    seen.add(shape.name);
+    for (const field of objects.get(shape.name).fields) {
+      field.alias = field.key;
+      addAliases(field.shape, seen);
+    }
+  }
+
   const operations = Object.entries(surface.operations)
     .filter(([name]) => !BY_HAND.includes(name))
     .map(([name, operation]) => ({
@@ -105,8 +140,17 @@ export function flatten(surface) {
       params: flatFields(operation.params, true),
       result: flat(operation.result, false),
     }));
+  const metadata = flat(surface.metadata, false);
+  const events = Object.entries(surface.events).map(event);
   const sorted = new Map([...objects].sort(([a], [b]) => (a < b ? -1 : 1)));
   const { errorCodes } = surface;
-  const eventTypes = Object.keys(surface.events);
-  return { operations, objects: sorted, callbacks, required: Object.keys(surface.operations), eventTypes, errorCodes };
+  return {
+    operations,
+    objects: sorted,
+    callbacks,
+    required: Object.keys(surface.operations),
+    events,
+    metadata,
+    errorCodes,
+  };
 }

@@ -61,6 +61,28 @@ function choices({ kind, values, of }) {
   return kind === 'union' ? of.map((each) => choices(each) ?? typeOf(each)).join(' or ') : undefined;
 }
 
+/** Fields that only Go has. Each stands for another option with a folder as its `dir`. */
+const SHORTHANDS = { session_store: 'FileSessionStoreDir', memory_store: 'FileMemoryDir' };
+
+const shorthands = (fields) =>
+  fields
+    .filter(({ name }) => SHORTHANDS[name])
+    .map(({ name }) => ({
+      doc: `A folder of files, in place of ${exported(name)}.`,
+      cells: [SHORTHANDS[name], 'string', `\`json:"-" folder:"${name}"\``],
+    }));
+
+function unmarshaler(name, fields) {
+  const aliases = fields.flatMap(({ name: field, alias }) => (alias ? `"${alias}": "${field}"` : []));
+  if (aliases.length === 0) return '';
+  return `
+// UnmarshalJSON also takes the keys that events have.
+func (v *${name}) UnmarshalJSON(data []byte) error {
+\ttype plain ${name}
+\treturn unmarshalWithAliases(data, (*plain)(v), map[string]string{${aliases.join(', ')}})
+}\n`;
+}
+
 function declaration({ name, doc, fields, isInput }) {
   const rows = fields.map(({ name: field, doc: about, shape, optional, requiredWhen }) => {
     const when = requiredWhen && isInput ? ` required:"${requiredWhen.tag}=${requiredWhen.values.join(',')}"` : '';
@@ -68,8 +90,9 @@ function declaration({ name, doc, fields, isInput }) {
     const note = [about, choices(shape) && `It is ${choices(shape)}.`].filter(Boolean).join(' ');
     return { doc: note, cells: [exported(field), typeOf(shape, { optional, isInput }), tag] };
   });
+  if (isInput) rows.push(...shorthands(fields));
   const body = rows.length > 0 ? ` {\n${aligned(rows)}}` : '{}';
-  return `${comment(doc && `${exported(name)}: ${doc}`)}type ${exported(name)} struct${body}\n`;
+  return `${comment(doc && `${exported(name)}: ${doc}`)}type ${exported(name)} struct${body}\n${unmarshaler(exported(name), fields)}`;
 }
 
 function method({ name, receiver, member, doc, params, result, streams }) {
@@ -107,10 +130,13 @@ function overloads(operation) {
   }));
 }
 
-export function go({ operations, objects, required, eventTypes, errorCodes }) {
+export function go({ operations, objects, required, events, errorCodes }) {
   const types = [...objects.values()].map(declaration).join('\n');
   const codes = errorCodes.map((code) => ({ cells: [`Code${exported(code)}`, 'ErrorCode', `= "${code}"`] }));
-  const events = eventTypes.map((type) => ({ cells: [`Event${exported(type)}`, `= "${type}"`] }));
+  const eventTypes = events.map(({ type }) => ({ cells: [`Event${exported(type)}`, `= "${type}"`] }));
+  const cases = events.map(
+    ({ type, name }) => `\tcase Event${exported(type)}:\n\t\treturn decode[${exported(name)}](e.Payload)\n`,
+  );
   return {
     'sdk/go/types_generated.go': `${HEADER}
 
@@ -122,7 +148,15 @@ ${aligned(codes)})
 
 // The types of [Event]. Later versions add more.
 const (
-${aligned(events)})
+${aligned(eventTypes)})
+
+// Data gives the payload in the type that the event declares, such as [ToolEndEvent], for a type switch.
+// It gives nil for a type that this version does not know.
+func (e Event) Data() (any, error) {
+\tswitch e.Type {
+${cases.join('')}\t}
+\treturn nil, nil
+}
 
 ${types}`,
     'sdk/go/methods_generated.go': `${HEADER}

@@ -15,3 +15,6 @@ export const singular = (name) => name.replace(/ies$/, 'y').replace(/(?<!s|Statu
 /** Breaks a comment into lines. */
 export const wrap = (text = '', width = 110) =>
   text.replace(/\s+/g, ' ').match(new RegExp(`\\S(?:.{0,${width}}(?= |$)|\\S*)`, 'g')) ?? [];
+
+/** Strings that a client also takes as its language's type for paths. */
+export const PATHS = /^(workspace|worktree|path|dir)$/;

@@ -6,13 +6,6 @@ import { eventName, pascal, singular, snake } from './names.mjs';
 
 const SOURCE = 'src/hosts/bridge/api.ts';
 
-/** TypeScript has one kind of number. Those with these names are whole, and the rest are floats. */
-const WHOLE =
-  /(^|_)(tokens?|count|ms|at|mtime|bytes|chars|sequence|turns?|revision|version|rounds|retries|tasks|steps|attempts|items|limit|offset|lines?|column|code|priority|port|budget|active|pending|calls|runs|events|context|added|removed|start|width|height|messages|rank|omitted|cursor|repairs|room|window)$|^(max|min)_(?!cost|confidence|score|usd)|(breaker|call|line)_threshold$/;
-
-const isWhole = ({ name, parent }) =>
-  (WHOLE.test(snake(name)) && parent !== 'BudgetDecision') || /(Counts|Parts|ByPriority)$/.test(parent);
-
 /** Names that the clients' own code has, or that say too little. */
 const TAKEN = [
   'Agent',
@@ -181,6 +174,7 @@ class Reflection {
     const optional = isOptional || variantsOf(type).some(({ flags }) => flags & TypeFlags.Undefined) || undefined;
     const name = snake(key);
     const shape = this.shape(type, { ...place, isField: true });
+    if (shape.kind === 'enum') shape.title ??= writtenName(symbol);
     return { name, key: name === key ? undefined : key, shape, optional, doc: this.docOf(symbol) };
   }
 
@@ -193,7 +187,7 @@ class Reflection {
     if (flags & TypeFlags.Null) return { kind: 'null' };
     if (flags & TypeFlags.BooleanLike) return { kind: 'boolean' };
     if (nameOf(type) === 'Integer') return { kind: 'integer' };
-    if (flags & TypeFlags.NumberLike) return { kind: isWhole(place) ? 'integer' : 'number' };
+    if (flags & TypeFlags.NumberLike) return { kind: 'number' };
     if (type.isStringLiteralType()) return { kind: 'enum', values: [type.value] };
     if (flags & TypeFlags.StringLike) return { kind: 'string' };
     if (type.isTypeParameter()) {
@@ -309,6 +303,12 @@ function nameOf(type) {
   const alias = type.getAliasTypeArguments().length === 0 ? type.getAliasSymbol() : undefined;
   const name = (alias ?? type.getSymbol())?.name;
   return /^(__|(Readonly)?Array$)/.test(name) ? undefined : name;
+}
+
+/** The checker forgets an alias such as `(typeof MODES)[number]`, but the declaration that uses it has its name. */
+function writtenName(symbol) {
+  const written = (symbol.valueDeclaration ?? symbol.declarations?.[0])?.resolve().type;
+  return written?.typeArguments ? undefined : written?.typeName?.text;
 }
 
 /** What sets an object apart in a union: the value of its first literal field. */

@@ -112,13 +112,28 @@ func Create(ctx context.Context, configSource string, options ...Option) (*Agent
 
 // SDKCapabilities gives all 30 capabilities, and whether each works here. It starts a bridge to ask.
 func SDKCapabilities(ctx context.Context, options ...Option) ([]SDKCapability, error) {
+	offer, err := callOnce[Handshake](ctx, options, "sdk_capabilities", nil)
+	return offer.Capabilities, err
+}
+
+// MoliRuntimeInfo says which headless browser a3s would use. It starts a bridge to ask, and downloads nothing.
+func MoliRuntimeInfo(ctx context.Context, config *HeadlessConfig, options ...Option) (BrowserStatus, error) {
+	return callOnce[BrowserStatus](ctx, options, "moli_runtime_info", params{"config": config})
+}
+
+// EnsureMoli gives the path of a working headless browser. Where there is none, it installs the managed one.
+func EnsureMoli(ctx context.Context, config *HeadlessConfig, options ...Option) (string, error) {
+	return callOnce[string](ctx, options, "ensure_moli", params{"config": config})
+}
+
+// callOnce makes one call in a bridge of its own.
+func callOnce[T any](ctx context.Context, options []Option, operation string, args params) (result T, err error) {
 	bridge, err := Start(ctx, options...)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	defer bridge.Close()
-	offer, err := call[Handshake](ctx, &bridge.remote, "sdk_capabilities", nil)
-	return offer.Capabilities, err
+	return call[T](ctx, &bridge.remote, operation, args)
 }
 
 // SDKCapabilitiesSchema names the format of [SDKCapability].
@@ -146,6 +161,11 @@ func (a *Agent) Close() error {
 
 // ID names the session in its store.
 func (s *Session) ID() string { return s.id }
+
+// Run is [Session.Send] with no options.
+func (s *Session) Run(ctx context.Context, prompt string) (*RunResult, error) {
+	return s.Send(ctx, prompt, nil)
+}
 
 // Close ends the run and every process that the session started. It may be called again.
 func (s *Session) Close() error { return s.close("session_close") }

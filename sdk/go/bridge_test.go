@@ -64,3 +64,8 @@ func TestADeadBridgeFailsWhatWaitsAndWhatFollows(t *testing.T) {
 	check(session.Close())
 	check(bridge.Close())
 }
+
+func TestTheBrowser(t *testing.T) {
+	equal(t, must(code.MoliRuntimeInfo(ctx, nil)).Version, "1.2.3.4")
+	fails(t, errorOf(code.EnsureMoli(ctx, &code.HeadlessConfig{BrowserPath: t.TempDir()})), "use.browser.runtime_missing")
+}

@@ -65,7 +65,11 @@ func (h *handlers) plainStruct(value reflect.Value, depth int) params {
 		kindField, kinds, _ := strings.Cut(tag.Get("required"), "=")
 		kind, hasKind := object[kindField].(string)
 		isRequired := flag == "" || (hasKind && slices.Contains(strings.Split(kinds, ","), kind))
-		if name != "" && (isRequired || !value.Field(i).IsZero()) {
+		if option := tag.Get("folder"); option != "" {
+			if dir := value.Field(i).String(); dir != "" {
+				object[option] = params{"type": "file", "dir": dir}
+			}
+		} else if name != "" && (isRequired || !value.Field(i).IsZero()) {
 			object[name] = h.plain(value.Field(i), depth+1)
 		}
 	}

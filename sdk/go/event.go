@@ -13,14 +13,6 @@ type Event struct {
 	Metadata EventMetadata   `json:"metadata"`
 }
 
-// EventMetadata places an [Event] in its session.
-type EventMetadata struct {
-	SessionID   string `json:"session_id"`
-	RunID       string `json:"run_id,omitempty"`
-	Sequence    int64  `json:"sequence"`
-	TimestampMs int64  `json:"timestamp_ms"`
-}
-
 // UnmarshalJSON refuses other versions of the envelope.
 func (e *Event) UnmarshalJSON(data []byte) error {
 	type envelope Event
@@ -41,4 +33,22 @@ func (e Event) Text() string {
 	var payload struct{ Text string }
 	_ = e.Decode(&payload)
 	return payload.Text
+}
+
+// unmarshalWithAliases reads an object in which some fields may have another key.
+func unmarshalWithAliases(data []byte, value any, aliases map[string]string) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	for alias, name := range aliases {
+		if field, ok := fields[alias]; ok {
+			fields[name] = field
+		}
+	}
+	renamed, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(renamed, value)
 }

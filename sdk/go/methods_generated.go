@@ -13,8 +13,10 @@ var operations = []string{
 	"context_efficient",
 	"agent_create",
 	"delete_session",
+	"ensure_moli",
 	"sdk_capabilities",
 	"load_image",
+	"moli_runtime_info",
 	"query",
 	"read_session",
 	"run_in_background",
@@ -185,6 +187,11 @@ func (b *Bridge) DeleteSession(ctx context.Context, store SessionStoreChoice, ke
 	return run(ctx, &b.remote, "delete_session", params{"store": store, "key": key})
 }
 
+// EnsureMoli: The path of a working headless browser. Where there is none, it installs the managed one.
+func (b *Bridge) EnsureMoli(ctx context.Context, config *HeadlessConfig, timeoutMs *int64) (string, error) {
+	return call[string](ctx, &b.remote, "ensure_moli", params{"config": optional(config), "timeout_ms": optional(timeoutMs)})
+}
+
 // Handshake: The versions, the operations and the capabilities of this bridge.
 func (b *Bridge) Handshake(ctx context.Context) (*Handshake, error) {
 	return call[*Handshake](ctx, &b.remote, "sdk_capabilities", nil)
@@ -193,6 +200,11 @@ func (b *Bridge) Handshake(ctx context.Context) (*Handshake, error) {
 // LoadImage: Reads an image for a prompt, refusing any that a provider would.
 func (b *Bridge) LoadImage(ctx context.Context, path string) (*ImagePart, error) {
 	return call[*ImagePart](ctx, &b.remote, "load_image", params{"path": path})
+}
+
+// MoliRuntimeInfo: Which headless browser a3s would use. It downloads nothing.
+func (b *Bridge) MoliRuntimeInfo(ctx context.Context, config *HeadlessConfig) (*BrowserStatus, error) {
+	return call[*BrowserStatus](ctx, &b.remote, "moli_runtime_info", params{"config": optional(config)})
 }
 
 // Query: One prompt in one call. A run that fails ends in a `result` that says so.

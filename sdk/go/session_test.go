@@ -140,3 +140,44 @@ func TestWrongArgumentsHaveCodes(t *testing.T) {
 	check(session.Close())
 	fails(t, errorOf(session.Send(ctx, "hi", nil)), code.CodeSessionClosed)
 }
+
+func TestEventsHaveTheirDeclaredTypes(t *testing.T) {
+	prompt := script(call("write", object{"file_path": "a.txt", "content": "a"}), call("bash", object{"command": "exit 3"}))
+	var ends []code.ToolMetadata
+	for _, event := range must(drain(must(open(t, code.SessionOptions{}).Stream(ctx, prompt, nil)))) {
+		switch data := must(event.Data()).(type) {
+		case code.ToolEndEvent:
+			ends = append(ends, data.Metadata)
+		case nil:
+			t.Fatalf("%s has no type", event.Type)
+		}
+	}
+	// Both have camelCase keys in an event.
+	equal(t, ends[0].Diffs[0].Hunks[0].NewStart, 1)
+	equal(t, *ends[1].ExitCode, 3)
+	equal(t, must(code.Event{Type: "from_the_future"}.Data()), nil)
+}
+
+func TestCanUseToolAnswersApprovals(t *testing.T) {
+	approve := func(_ context.Context, name string, input object, _ code.CanUseToolContext) (code.PermissionResult, error) {
+		if name == "write" && input["file_path"] == "yes.txt" {
+			return code.PermissionResult{Behavior: "allow"}, nil
+		}
+		return code.PermissionResult{Behavior: "deny", Message: "Nope."}, nil
+	}
+	write := func(path string) object { return call("write", object{"file_path": path, "content": "a"}) }
+	session := open(t, code.SessionOptions{Mode: "default", CanUseTool: approve})
+	result := must(session.Run(ctx, script(write("yes.txt"), write("no.txt"), "$RESULT")))
+	equal(t, strings.Contains(result.Text, "Nope."), true)
+	equal(t, strings.Join(result.Verification.ChangedFiles, " "), "yes.txt")
+}
+
+func TestAFolderStandsForAStore(t *testing.T) {
+	dir := t.TempDir()
+	first := open(t, code.SessionOptions{FileSessionStoreDir: dir})
+	must(first.Run(ctx, "Remember the heron."))
+	check(first.Close())
+	second := must(agent.ResumeSession(ctx, first.ID(), code.ResumeOptions{FileSessionStoreDir: dir}))
+	defer second.Close()
+	equal(t, strings.Contains(must(second.Run(ctx, script("$REQUEST"))).Text, "heron"), true)
+}

@@ -116,6 +116,124 @@ const (
 	EventUserQuestion          = "user_question"
 )
 
+// Data gives the payload in the type that the event declares, such as [ToolEndEvent], for a type switch.
+// It gives nil for a type that this version does not know.
+func (e Event) Data() (any, error) {
+	switch e.Type {
+	case EventAgentEnd:
+		return decode[AgentEndEvent](e.Payload)
+	case EventAgentModeChanged:
+		return decode[AgentModeChangedEvent](e.Payload)
+	case EventAgentStart:
+		return decode[AgentStartEvent](e.Payload)
+	case EventAttemptProgress:
+		return decode[AttemptProgressEvent](e.Payload)
+	case EventBudgetThresholdHit:
+		return decode[BudgetThresholdHitEvent](e.Payload)
+	case EventCheckEnd:
+		return decode[CheckEndEvent](e.Payload)
+	case EventCheckStart:
+		return decode[CheckStartEvent](e.Payload)
+	case EventCommandDeadLettered:
+		return decode[CommandDeadLetteredEvent](e.Payload)
+	case EventCommandRetry:
+		return decode[CommandRetryEvent](e.Payload)
+	case EventConfirmationReceived:
+		return decode[ConfirmationReceivedEvent](e.Payload)
+	case EventConfirmationRequired:
+		return decode[ConfirmationRequiredEvent](e.Payload)
+	case EventConfirmationTimeout:
+		return decode[ConfirmationTimeoutEvent](e.Payload)
+	case EventContextCompacted:
+		return decode[ContextCompactedEvent](e.Payload)
+	case EventContextCompacting:
+		return decode[ContextCompactingEvent](e.Payload)
+	case EventContextUsage:
+		return decode[ContextUsageEvent](e.Payload)
+	case EventError:
+		return decode[ErrorEvent](e.Payload)
+	case EventExternalTaskCompleted:
+		return decode[ExternalTaskCompletedEvent](e.Payload)
+	case EventExternalTaskPending:
+		return decode[ExternalTaskPendingEvent](e.Payload)
+	case EventFlowEnd:
+		return decode[FlowEndEvent](e.Payload)
+	case EventFlowLog:
+		return decode[FlowLogEvent](e.Payload)
+	case EventFlowStep:
+		return decode[FlowStepEvent](e.Payload)
+	case EventGoalAchieved:
+		return decode[GoalAchievedEvent](e.Payload)
+	case EventMemoriesSearched:
+		return decode[MemoriesSearchedEvent](e.Payload)
+	case EventMemoryCleared:
+		return decode[MemoryClearedEvent](e.Payload)
+	case EventMemoryRecalled:
+		return decode[MemoryRecalledEvent](e.Payload)
+	case EventMemoryStored:
+		return decode[MemoryStoredEvent](e.Payload)
+	case EventModelChanged:
+		return decode[ModelChangedEvent](e.Payload)
+	case EventModelRetry:
+		return decode[ModelRetryEvent](e.Payload)
+	case EventNotice:
+		return decode[NoticeEvent](e.Payload)
+	case EventPermissionDenied:
+		return decode[PermissionDeniedEvent](e.Payload)
+	case EventPersistenceFailed:
+		return decode[PersistenceFailedEvent](e.Payload)
+	case EventPlanningEnd:
+		return decode[PlanningEndEvent](e.Payload)
+	case EventPlanningStart:
+		return decode[PlanningStartEvent](e.Payload)
+	case EventPortPublished:
+		return decode[PortPublishedEvent](e.Payload)
+	case EventProcessEnd:
+		return decode[ProcessEndEvent](e.Payload)
+	case EventProcessStart:
+		return decode[ProcessStartEvent](e.Payload)
+	case EventQueueAlert:
+		return decode[QueueAlertEvent](e.Payload)
+	case EventReasoningDelta:
+		return decode[ReasoningDeltaEvent](e.Payload)
+	case EventRequestWithdrawn:
+		return decode[RequestWithdrawnEvent](e.Payload)
+	case EventResearchProgress:
+		return decode[ResearchProgressEvent](e.Payload)
+	case EventRunControlApplied:
+		return decode[RunControlAppliedEvent](e.Payload)
+	case EventSideUsage:
+		return decode[SideUsageEvent](e.Payload)
+	case EventSubagentEnd:
+		return decode[SubagentEndEvent](e.Payload)
+	case EventSubagentProgress:
+		return decode[SubagentProgressEvent](e.Payload)
+	case EventSubagentStart:
+		return decode[SubagentStartEvent](e.Payload)
+	case EventTextDelta:
+		return decode[TextDeltaEvent](e.Payload)
+	case EventToolEnd:
+		return decode[ToolEndEvent](e.Payload)
+	case EventToolExecutionStart:
+		return decode[ToolExecutionStartEvent](e.Payload)
+	case EventToolInputDelta:
+		return decode[ToolInputDeltaEvent](e.Payload)
+	case EventToolOutputDelta:
+		return decode[ToolOutputDeltaEvent](e.Payload)
+	case EventToolStart:
+		return decode[ToolStartEvent](e.Payload)
+	case EventTurnEnd:
+		return decode[TurnEndEvent](e.Payload)
+	case EventTurnStart:
+		return decode[TurnStartEvent](e.Payload)
+	case EventUserAnswer:
+		return decode[UserAnswerEvent](e.Payload)
+	case EventUserQuestion:
+		return decode[UserQuestionEvent](e.Payload)
+	}
+	return nil, nil
+}
+
 type ActiveByPriority struct {
 	Background  int64 `json:"background"`
 	Foreground  int64 `json:"foreground"`
@@ -147,6 +265,20 @@ type ActiveSession struct {
 	Error        *RunFailure   `json:"error,omitempty"`
 }
 
+// AgentEndEvent: The payload of `agent_end`.
+type AgentEndEvent struct {
+	Text                string       `json:"text"`
+	Usage               Usage        `json:"usage"`
+	Cost                *float64     `json:"cost,omitempty"`
+	VerificationSummary Verification `json:"verification_summary"`
+}
+
+// AgentModeChangedEvent: The payload of `agent_mode_changed`.
+type AgentModeChangedEvent struct {
+	// It is "accept" or "auto" or "default" or "plan".
+	Mode string `json:"mode"`
+}
+
 type AgentOptions struct {
 	Env map[string]string `json:"env,omitempty"`
 	// In place of the config's block. `{}` turns traces off.
@@ -155,6 +287,13 @@ type AgentOptions struct {
 	ModelClient *CustomModel `json:"model_client,omitempty"`
 	// Each is started once, in the current folder, for all of the agent's sessions.
 	MCPServers map[string]MCPServer `json:"mcp_servers,omitempty"`
+}
+
+// AgentStartEvent: The payload of `agent_start`. `recovers`: the run that this one takes up.
+type AgentStartEvent struct {
+	Prompt   string `json:"prompt"`
+	Images   int64  `json:"images"`
+	Recovers string `json:"recovers,omitempty"`
 }
 
 type AgentTelemetry struct {
@@ -195,6 +334,28 @@ type Artifact struct {
 	SHA256    string `json:"sha256"`
 }
 
+// UnmarshalJSON also takes the keys that events have.
+func (v *Artifact) UnmarshalJSON(data []byte) error {
+	type plain Artifact
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"mediaType": "media_type"})
+}
+
+// AttemptProgressEvent: The payload of `attempt_progress`.
+type AttemptProgressEvent struct {
+	// From 1.
+	Number int64 `json:"number"`
+	// Its worktree's.
+	Name  string `json:"name"`
+	Model string `json:"model"`
+	// What it is doing, or how it ended.
+	Status  string   `json:"status"`
+	Files   int64    `json:"files"`
+	Added   int64    `json:"added"`
+	Removed int64    `json:"removed"`
+	Tokens  int64    `json:"tokens"`
+	Cost    *float64 `json:"cost,omitempty"`
+}
+
 type AttemptResult struct {
 	// Its last reply.
 	Text         string       `json:"text"`
@@ -207,11 +368,11 @@ type AttemptResult struct {
 	// Its folder, unless its worktree is removed.
 	Path string `json:"path,omitempty"`
 	// From 1.
-	Number float64 `json:"number"`
+	Number int64 `json:"number"`
 	// Its worktree's.
 	Name    string   `json:"name"`
 	Model   string   `json:"model"`
-	Files   float64  `json:"files"`
+	Files   int64    `json:"files"`
 	Added   int64    `json:"added"`
 	Removed int64    `json:"removed"`
 	Tokens  int64    `json:"tokens"`
@@ -295,6 +456,17 @@ type BackgroundOptions struct {
 	MaxCost *float64 `json:"max_cost,omitempty"`
 }
 
+type BrowserStatus struct {
+	// It is "broken" or "missing" or "ready".
+	Readiness string `json:"readiness"`
+	// Empty unless it is ready.
+	Version    string `json:"version"`
+	Executable string `json:"executable,omitempty"`
+	// It is "custom" or "managed" or "system".
+	Provider string `json:"provider,omitempty"`
+	Message  string `json:"message"`
+}
+
 type BudgetDecision struct {
 	// `soft` raises `budget_threshold_hit` and goes on. It is "allow" or "deny" or "soft".
 	Decision string   `json:"decision"`
@@ -311,6 +483,15 @@ type BudgetGuard struct {
 	RecordAfterLLM  func(ctx context.Context, record LLMRecord) (any, error)            `json:"record_after_llm,omitempty"`
 	CheckBeforeTool func(ctx context.Context, check ToolCheck) (*BudgetDecision, error) `json:"check_before_tool,omitempty"`
 	TimeoutMs       *int64                                                              `json:"timeout_ms,omitempty"`
+}
+
+// BudgetThresholdHitEvent: The payload of `budget_threshold_hit`. `hard`: the call was denied.
+type BudgetThresholdHitEvent struct {
+	Resource string `json:"resource"`
+	// It is "hard" or "soft".
+	Kind     string   `json:"kind"`
+	Consumed *float64 `json:"consumed,omitempty"`
+	Limit    *float64 `json:"limit,omitempty"`
 }
 
 type CallbackHooks struct {
@@ -364,6 +545,12 @@ type ChangingCall struct {
 	Paths   []string `json:"paths"`
 }
 
+// CheckEndEvent: The payload of `check_end`.
+type CheckEndEvent struct {
+	Command  string `json:"command"`
+	ExitCode *int64 `json:"exit_code"`
+}
+
 type CheckResult struct {
 	Command string `json:"command"`
 	// `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. It is "failed" or
@@ -374,10 +561,37 @@ type CheckResult struct {
 	Ran string `json:"ran,omitempty"`
 }
 
+// CheckStartEvent: The payload of `check_start`. A check that a3s runs itself.
+type CheckStartEvent struct {
+	Command string `json:"command"`
+}
+
 type CommandContext struct {
 	SessionID string `json:"session_id"`
 	Workspace string `json:"workspace"`
 	Model     string `json:"model"`
+}
+
+// CommandDeadLetteredEvent: The payload of `command_dead_lettered`.
+type CommandDeadLetteredEvent struct {
+	// Its `task_id`.
+	CommandID string `json:"command_id"`
+	Error     string `json:"error"`
+	Attempts  int64  `json:"attempts"`
+	// The call's id. A subagent's has the id of its task before it.
+	ToolID string `json:"tool_id"`
+	// It is "control" or "execute" or "generate" or "query".
+	Lane string `json:"lane"`
+	// The tool's name.
+	CommandType string `json:"command_type"`
+	// The tool's arguments.
+	Payload map[string]any `json:"payload"`
+}
+
+// CommandRetryEvent: The payload of `command_retry`. `attempt` is the one that begins, from 2.
+type CommandRetryEvent struct {
+	CommandID string `json:"command_id"`
+	Attempt   int64  `json:"attempt"`
 }
 
 type CommitCommit struct {
@@ -437,6 +651,13 @@ type ConfirmationPolicy struct {
 	YoloLanes []string `json:"yolo_lanes,omitempty"`
 }
 
+// ConfirmationReceivedEvent: The payload of `confirmation_received`.
+type ConfirmationReceivedEvent struct {
+	ToolID   string `json:"tool_id"`
+	Approved bool   `json:"approved"`
+	Reason   string `json:"reason,omitempty"`
+}
+
 type ConfirmationRequest struct {
 	ToolID string `json:"tool_id"`
 	// The subagent that asks, if one does.
@@ -457,6 +678,49 @@ type ConfirmationRequest struct {
 type ConfirmationRequestTask struct {
 	ID    string `json:"id"`
 	Agent string `json:"agent"`
+}
+
+// ConfirmationRequiredEvent: The payload of `confirmation_required`.
+type ConfirmationRequiredEvent struct {
+	ToolID string `json:"tool_id"`
+	// The subagent that asks, if one does.
+	Task            *ConfirmationRequestTask `json:"task,omitempty"`
+	ToolName        string                   `json:"tool_name"`
+	Args            map[string]any           `json:"args"`
+	Reason          string                   `json:"reason,omitempty"`
+	Diffs           []FileDiff               `json:"diffs,omitempty"`
+	CrossesBoundary bool                     `json:"crosses_boundary"`
+	// Set for a command.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// What approving it for the session or the project would grant. Absent if it can only be approved once.
+	Grants []string `json:"grants,omitempty"`
+	// Absent if it waits for ever.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+}
+
+// ConfirmationTimeoutEvent: The payload of `confirmation_timeout`. `confirmation_received` follows.
+type ConfirmationTimeoutEvent struct {
+	ToolID string `json:"tool_id"`
+	// It is "auto_approved" or "rejected".
+	ActionTaken string `json:"action_taken"`
+}
+
+// ContextCompactedEvent: The payload of `context_compacted`.
+type ContextCompactedEvent struct {
+	BeforeMessages int64    `json:"before_messages"`
+	AfterMessages  int64    `json:"after_messages"`
+	Summary        string   `json:"summary"`
+	Cost           *float64 `json:"cost,omitempty"`
+}
+
+// ContextCompactingEvent: The payload of `context_compacting`.
+type ContextCompactingEvent struct{}
+
+// ContextUsageEvent: The payload of `context_usage`.
+type ContextUsageEvent struct {
+	UsedTokens      int64 `json:"used_tokens"`
+	WindowTokens    int64 `json:"window_tokens"`
+	IsWindowGuessed bool  `json:"is_window_guessed,omitempty"`
 }
 
 type ControlOptions struct {
@@ -524,6 +788,53 @@ type CustomTool struct {
 	Execute func(ctx context.Context, args map[string]any, call CustomCall) (any, error) `json:"execute"`
 }
 
+// ErrorEvent: The payload of `error`.
+type ErrorEvent struct {
+	Code       string `json:"code"`
+	Message    string `json:"message"`
+	Suggestion string `json:"suggestion,omitempty"`
+	// The model never answered, so the prompt was taken back out of its history.
+	PromptWithdrawn     bool          `json:"prompt_withdrawn,omitempty"`
+	VerificationSummary *Verification `json:"verification_summary,omitempty"`
+}
+
+type EventMetadata struct {
+	SessionID   string `json:"session_id"`
+	RunID       string `json:"run_id,omitempty"`
+	Sequence    int64  `json:"sequence"`
+	TimestampMs int64  `json:"timestamp_ms"`
+}
+
+// ExternalTaskCompletedEvent: The payload of `external_task_completed`.
+type ExternalTaskCompletedEvent struct {
+	TaskID  string `json:"task_id"`
+	ToolID  string `json:"tool_id"`
+	Success bool   `json:"success"`
+	Output  string `json:"output,omitempty"`
+}
+
+// ExternalTaskPendingEvent: The payload of `external_task_pending`. It comes again, under the same id, for each
+// retry.
+type ExternalTaskPendingEvent struct {
+	TaskID    string `json:"task_id"`
+	SessionID string `json:"session_id"`
+	// The call's id. A subagent's has the id of its task before it.
+	ToolID string `json:"tool_id"`
+	// It is "control" or "execute" or "generate" or "query".
+	Lane string `json:"lane"`
+	// `hybrid`: a3s runs it, and wants no answer. It is "external" or "hybrid".
+	Mode string `json:"mode"`
+	// The tool's name.
+	CommandType string `json:"command_type"`
+	// The tool's arguments.
+	Payload map[string]any `json:"payload"`
+	// The folder that their paths are relative to.
+	Workspace string `json:"workspace"`
+	// It changes nothing, so it may run twice.
+	ReadOnly  bool   `json:"read_only"`
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+}
+
 type FileDiff struct {
 	Path string `json:"path"`
 	// It is "create" or "delete" or "update".
@@ -542,6 +853,40 @@ type FileDiffHunk struct {
 	OldStart int64    `json:"old_start"`
 	NewStart int64    `json:"new_start"`
 	Lines    []string `json:"lines"`
+}
+
+// UnmarshalJSON also takes the keys that events have.
+func (v *FileDiffHunk) UnmarshalJSON(data []byte) error {
+	type plain FileDiffHunk
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"oldStart": "old_start", "newStart": "new_start"})
+}
+
+// FlowEndEvent: The payload of `flow_end`. `unknown`: steps of an earlier run that may have changed something,
+// and never reported.
+type FlowEndEvent struct {
+	ToolID  string      `json:"tool_id"`
+	Steps   int64       `json:"steps"`
+	Reused  int64       `json:"reused"`
+	Unknown []string    `json:"unknown"`
+	Value   any         `json:"value,omitempty"`
+	Error   *RunFailure `json:"error,omitempty"`
+}
+
+// FlowLogEvent: The payload of `flow_log`.
+type FlowLogEvent struct {
+	ToolID string `json:"tool_id"`
+	Text   string `json:"text"`
+}
+
+// FlowStepEvent: The payload of `flow_step`. `reused`: an earlier run had finished it.
+type FlowStepEvent struct {
+	ToolID string `json:"tool_id"`
+	Step   int64  `json:"step"`
+	// It is "agent" or "file" or "tool".
+	Kind  string `json:"kind"`
+	Label string `json:"label"`
+	// It is "done" or "failed" or "reused" or "started".
+	Status string `json:"status"`
 }
 
 type GenerateObjectRequest struct {
@@ -578,6 +923,11 @@ type GitRequest struct {
 	Cursor     *int64 `json:"cursor,omitempty"`
 }
 
+// GoalAchievedEvent: The payload of `goal_achieved`.
+type GoalAchievedEvent struct {
+	Goal string `json:"goal"`
+}
+
 type Grant struct {
 	// A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`.
 	Rule string `json:"rule"`
@@ -607,6 +957,13 @@ type HarnessRecipe struct {
 	CompactAfterChars *int64 `json:"compact_after_chars,omitempty"`
 	// Text that the `system` part adds. It is string or []string.
 	System any `json:"system,omitempty"`
+}
+
+type HeadlessConfig struct {
+	// The browser to use, in place of the managed one or the system's.
+	BrowserPath string `json:"browser_path,omitempty"`
+	// `false` fails where there is no browser, and downloads none.
+	AutoDownloadMoli *bool `json:"auto_download_moli,omitempty"`
 }
 
 type HookCallbackMatcher struct {
@@ -799,6 +1156,12 @@ type MCPDetails struct {
 	Artifacts []Artifact `json:"artifacts"`
 }
 
+// UnmarshalJSON also takes the keys that events have.
+func (v *MCPDetails) UnmarshalJSON(data []byte) error {
+	type plain MCPDetails
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"outputSchema": "output_schema", "structuredContent": "structured_content"})
+}
+
 type MCPServer struct {
 	// `http`, like none, tries streamable HTTP and then SSE. It is "http" or "sse" or "stdio" or "streamable-http".
 	Transport          string            `json:"transport,omitempty"`
@@ -819,7 +1182,7 @@ type MCPServerOauth struct {
 	ClientSecret      string   `json:"client_secret,omitempty"`
 	ClientMetadataURL string   `json:"client_metadata_url,omitempty"`
 	Scopes            []string `json:"scopes,omitempty"`
-	CallbackPort      *int64   `json:"callback_port,omitempty"`
+	CallbackPort      *float64 `json:"callback_port,omitempty"`
 	// It is "authorization_code" or "client_credentials" or "cross_app_access".
 	Grant            string            `json:"grant,omitempty"`
 	IdentityProvider *IdentityProvider `json:"identity_provider,omitempty"`
@@ -837,6 +1200,18 @@ type MCPStatus struct {
 	Tools    []string `json:"tools"`
 }
 
+// MemoriesSearchedEvent: The payload of `memories_searched`.
+type MemoriesSearchedEvent struct {
+	Query       string `json:"query"`
+	ResultCount int64  `json:"result_count"`
+}
+
+// MemoryClearedEvent: The payload of `memory_cleared`.
+type MemoryClearedEvent struct {
+	Tier  string `json:"tier"`
+	Count int64  `json:"count"`
+}
+
 type MemoryItem struct {
 	Version    int64    `json:"version"`
 	ID         string   `json:"id"`
@@ -851,11 +1226,23 @@ type MemoryItem struct {
 	AccessCount int64          `json:"access_count"`
 }
 
+// MemoryRecalledEvent: The payload of `memory_recalled`.
+type MemoryRecalledEvent struct {
+	MemoryID string `json:"memory_id"`
+	Content  string `json:"content"`
+}
+
 // MemoryStore: Where a session keeps and recalls memories, in place of the user's own folder.
 type MemoryStore struct {
 	// It is "file".
 	Type string `json:"type"`
 	Dir  string `json:"dir"`
+}
+
+// MemoryStoredEvent: The payload of `memory_stored`.
+type MemoryStoredEvent struct {
+	MemoryID   string `json:"memory_id"`
+	MemoryType string `json:"memory_type"`
 }
 
 type Message struct {
@@ -898,6 +1285,15 @@ type MessageContent struct {
 	MediaType string `json:"media_type,omitempty" required:"type=image"`
 	// Base64.
 	Data string `json:"data,omitempty" required:"type=image"`
+}
+
+// ModelChangedEvent: The payload of `model_changed`. With `reason`, a3s made the change: to one of
+// `fallback_models`, or back.
+type ModelChangedEvent struct {
+	Model string `json:"model"`
+	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
+	Effort string `json:"effort"`
+	Reason string `json:"reason,omitempty"`
 }
 
 type ModelListing struct {
@@ -956,6 +1352,14 @@ type ModelRequestFormat struct {
 	Schema map[string]any `json:"schema"`
 }
 
+// ModelRetryEvent: The payload of `model_retry`.
+type ModelRetryEvent struct {
+	Attempt     int64  `json:"attempt"`
+	MaxAttempts int64  `json:"max_attempts"`
+	DelayMs     int64  `json:"delay_ms"`
+	Reason      string `json:"reason"`
+}
+
 type NamedTotal struct {
 	Name string `json:"name"`
 	// Some of the calls had no price, so `cost` leaves them out.
@@ -968,6 +1372,13 @@ type NamedTotal struct {
 type NotCovered struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+}
+
+// NoticeEvent: The payload of `notice`.
+type NoticeEvent struct {
+	// It is "info" or "warning".
+	Level   string `json:"level"`
+	Message string `json:"message"`
 }
 
 type OneCallOptions struct {
@@ -1098,6 +1509,10 @@ type OneCallOptions struct {
 	Resume string `json:"resume,omitempty"`
 	// How often the model may be called.
 	MaxTurns *int64 `json:"max_turns,omitempty"`
+	// A folder of files, in place of MemoryStore.
+	FileMemoryDir string `json:"-" folder:"memory_store"`
+	// A folder of files, in place of SessionStore.
+	FileSessionStoreDir string `json:"-" folder:"session_store"`
 }
 
 type Part struct {
@@ -1135,6 +1550,14 @@ type PendingConfirmation struct {
 	RemainingMs int64 `json:"remaining_ms"`
 }
 
+// PermissionDeniedEvent: The payload of `permission_denied`.
+type PermissionDeniedEvent struct {
+	ToolID   string         `json:"tool_id"`
+	ToolName string         `json:"tool_name"`
+	Args     map[string]any `json:"args"`
+	Reason   string         `json:"reason"`
+}
+
 type PermissionPolicy struct {
 	Deny  []string `json:"deny,omitempty"`
 	Ask   []string `json:"ask,omitempty"`
@@ -1156,6 +1579,13 @@ type PermissionResult struct {
 	Scope string `json:"scope,omitempty"`
 }
 
+// PersistenceFailedEvent: The payload of `persistence_failed`.
+type PersistenceFailedEvent struct {
+	// It is "append".
+	Operation string `json:"operation"`
+	Error     string `json:"error"`
+}
+
 type PlainMessage struct {
 	// It is "assistant" or "user".
 	Role    string `json:"role"`
@@ -1168,6 +1598,33 @@ type PlanStep struct {
 	Status string `json:"status"`
 }
 
+// PlanningEndEvent: The payload of `planning_end`.
+type PlanningEndEvent struct {
+	Plan PlanningEndEventPlan `json:"plan"`
+}
+
+type PlanningEndEventPlan struct {
+	Text  string     `json:"text"`
+	Steps []PlanStep `json:"steps"`
+}
+
+// PlanningStartEvent: The payload of `planning_start`.
+type PlanningStartEvent struct {
+	Prompt string `json:"prompt"`
+}
+
+// PortPublishedEvent: The payload of `port_published`.
+type PortPublishedEvent struct {
+	SandboxPort int64  `json:"sandbox_port"`
+	URL         string `json:"url"`
+}
+
+// ProcessEndEvent: The payload of `process_end`.
+type ProcessEndEvent struct {
+	ID       string `json:"id"`
+	ExitCode int64  `json:"exit_code"`
+}
+
 type ProcessInfo struct {
 	ID      string `json:"id"`
 	Command string `json:"command"`
@@ -1175,6 +1632,12 @@ type ProcessInfo struct {
 	StartedAt int64 `json:"started_at"`
 	// The end of what it has printed.
 	Output string `json:"output"`
+}
+
+// ProcessStartEvent: The payload of `process_start`. A command runs in the background. It may outlast its run.
+type ProcessStartEvent struct {
+	ID      string `json:"id"`
+	Command string `json:"command"`
 }
 
 type ProgramRequest struct {
@@ -1250,6 +1713,18 @@ type QueryMessageUsage struct {
 	OutputTokens             int64 `json:"output_tokens"`
 }
 
+// QueueAlertEvent: The payload of `queue_alert`.
+type QueueAlertEvent struct {
+	// It is "warning".
+	Level   string `json:"level"`
+	Message string `json:"message"`
+}
+
+// ReasoningDeltaEvent: The payload of `reasoning_delta`.
+type ReasoningDeltaEvent struct {
+	Text string `json:"text"`
+}
+
 type RemoveWorktreeOptions struct {
 	Force *bool `json:"force,omitempty"`
 }
@@ -1265,6 +1740,12 @@ type ReportCheck struct {
 	ExitCode *int64 `json:"exit_code,omitempty"`
 	// Both ends of what a check that failed printed.
 	Output string `json:"output,omitempty"`
+}
+
+// RequestWithdrawnEvent: The payload of `request_withdrawn`. An approval or a question no longer needs its
+// answer.
+type RequestWithdrawnEvent struct {
+	ID string `json:"id"`
 }
 
 type ResearchCounts struct {
@@ -1284,6 +1765,24 @@ type ResearchOptions struct {
 	StartedAt *int64 `json:"started_at,omitempty"`
 	// Takes the place of `.a3s/research`.
 	ReportDir string `json:"report_dir,omitempty"`
+}
+
+// ResearchProgressEvent: The payload of `research_progress`.
+type ResearchProgressEvent struct {
+	// It is "stage" or "track" or "source" or "problem".
+	Kind     string `json:"kind"`
+	Stage    string `json:"stage,omitempty"`
+	Track    *int64 `json:"track,omitempty"`
+	Question string `json:"question,omitempty"`
+	// It is "web" or "workspace".
+	Where string `json:"where,omitempty"`
+	// It is "done" or "failed" or "running".
+	State    string `json:"state,omitempty"`
+	Findings *int64 `json:"findings,omitempty"`
+	Source   string `json:"source,omitempty"`
+	Title    string `json:"title,omitempty"`
+	Address  string `json:"address,omitempty"`
+	Message  string `json:"message,omitempty"`
 }
 
 type ResearchResult struct {
@@ -1452,6 +1951,10 @@ type ResumeOptions struct {
 	TrajectoryPath string `json:"trajectory_path,omitempty"`
 	TenantID       string `json:"tenant_id,omitempty"`
 	CorrelationID  string `json:"correlation_id,omitempty"`
+	// A folder of files, in place of SessionStore.
+	FileSessionStoreDir string `json:"-" folder:"session_store"`
+	// A folder of files, in place of MemoryStore.
+	FileMemoryDir string `json:"-" folder:"memory_store"`
 }
 
 type Reversion struct {
@@ -1515,6 +2018,16 @@ type RewindOptions struct {
 	Overwrite    []string `json:"overwrite,omitempty"`
 	Code         *bool    `json:"code,omitempty"`
 	Conversation *bool    `json:"conversation,omitempty"`
+}
+
+// RunControlAppliedEvent: The payload of `run_control_applied`.
+type RunControlAppliedEvent struct {
+	RequestID    string `json:"request_id"`
+	TurnID       string `json:"turn_id,omitempty"`
+	TurnRevision *int64 `json:"turn_revision,omitempty"`
+	// It is "steer" or "interrupt".
+	Operation string `json:"operation"`
+	Text      string `json:"text,omitempty"`
 }
 
 type RunControlSnapshot struct {
@@ -1753,6 +2266,10 @@ type SessionOptions struct {
 	TrajectoryPath string `json:"trajectory_path,omitempty"`
 	TenantID       string `json:"tenant_id,omitempty"`
 	CorrelationID  string `json:"correlation_id,omitempty"`
+	// A folder of files, in place of SessionStore.
+	FileSessionStoreDir string `json:"-" folder:"session_store"`
+	// A folder of files, in place of MemoryStore.
+	FileMemoryDir string `json:"-" folder:"memory_store"`
 }
 
 type SessionSettings struct {
@@ -1838,6 +2355,14 @@ type ShellResult struct {
 	ExitCode *int64 `json:"exit_code,omitempty"`
 }
 
+// SideUsageEvent: The payload of `side_usage`. Spent on a call that is no turn of the conversation. With
+// `subagent`, it is all that the task of that id spent.
+type SideUsageEvent struct {
+	Usage    Usage    `json:"usage"`
+	Cost     *float64 `json:"cost,omitempty"`
+	Subagent string   `json:"subagent,omitempty"`
+}
+
 type SkippedFile struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
@@ -1861,6 +2386,39 @@ type StoredSession struct {
 	Entries []map[string]any `json:"entries"`
 	// The entries that no rewind has cut.
 	Conversation []map[string]any `json:"conversation"`
+}
+
+// SubagentEndEvent: The payload of `subagent_end`.
+type SubagentEndEvent struct {
+	TaskID     string   `json:"task_id"`
+	Output     string   `json:"output"`
+	Success    bool     `json:"success"`
+	Usage      Usage    `json:"usage"`
+	Cost       *float64 `json:"cost,omitempty"`
+	Background bool     `json:"background"`
+}
+
+// SubagentProgressEvent: The payload of `subagent_progress`. `event` is one of the subagent's own, without the
+// deltas.
+type SubagentProgressEvent struct {
+	TaskID     string                      `json:"task_id"`
+	Status     string                      `json:"status"`
+	Background bool                        `json:"background,omitempty"`
+	Event      *SubagentProgressEventEvent `json:"event,omitempty"`
+}
+
+type SubagentProgressEventEvent struct {
+	Type    string `json:"type"`
+	Payload any    `json:"payload"`
+}
+
+// SubagentStartEvent: The payload of `subagent_start`.
+type SubagentStartEvent struct {
+	TaskID      string `json:"task_id"`
+	Agent       string `json:"agent"`
+	Description string `json:"description"`
+	ToolID      string `json:"tool_id,omitempty"`
+	Background  bool   `json:"background"`
 }
 
 type SystemPromptPreset struct {
@@ -1889,6 +2447,11 @@ type TaskSchedulerStats struct {
 	ActiveByPriority  ActiveByPriority `json:"active_by_priority"`
 	PendingByPriority ActiveByPriority `json:"pending_by_priority"`
 	Closed            bool             `json:"closed"`
+}
+
+// TextDeltaEvent: The payload of `text_delta`.
+type TextDeltaEvent struct {
+	Text string `json:"text"`
 }
 
 type ToolCheck struct {
@@ -1941,6 +2504,62 @@ type ToolDetailsDenial struct {
 	RetryAfterMs *int64 `json:"retry_after_ms,omitempty"`
 }
 
+// ToolEndEvent: The payload of `tool_end`.
+type ToolEndEvent struct {
+	ID       string         `json:"id"`
+	Name     string         `json:"name"`
+	Args     map[string]any `json:"args"`
+	Output   string         `json:"output"`
+	ExitCode int64          `json:"exit_code"`
+	Metadata ToolMetadata   `json:"metadata"`
+	// It is "conflict" or "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
+	ErrorKind string `json:"error_kind,omitempty"`
+	// A file attached to a prompt, or a command of `session.shell`.
+	ByUser bool `json:"by_user,omitempty"`
+}
+
+// ToolExecutionStartEvent: The payload of `tool_execution_start`.
+type ToolExecutionStartEvent struct {
+	ID   string         `json:"id"`
+	Name string         `json:"name"`
+	Args map[string]any `json:"args"`
+}
+
+// ToolInputDeltaEvent: The payload of `tool_input_delta`.
+type ToolInputDeltaEvent struct {
+	ID    string `json:"id"`
+	Delta string `json:"delta"`
+}
+
+type ToolMetadata struct {
+	Summary string     `json:"summary,omitempty"`
+	Diffs   []FileDiff `json:"diffs,omitempty"`
+	// What a command changed, if that was a few small files.
+	CommandDiffs []FileDiff `json:"command_diffs,omitempty"`
+	Plan         []PlanStep `json:"plan,omitempty"`
+	ExitCode     *int64     `json:"exit_code,omitempty"`
+	// A server's own name for what went wrong.
+	ErrorCode string             `json:"error_code,omitempty"`
+	Denial    *ToolDetailsDenial `json:"denial,omitempty"`
+	// What the sandbox did to a command, and the way out.
+	Hint string `json:"hint,omitempty"`
+	// The end of a command's output.
+	Preview string `json:"preview,omitempty"`
+	// Holds the whole of an output that was shortened. It is kept for a week.
+	OutputFile string           `json:"output_file,omitempty"`
+	Generated  *GeneratedObject `json:"generated,omitempty"`
+	MCP        *MCPDetails      `json:"mcp,omitempty"`
+	// Of a flow that the user started.
+	Verification          *Verification      `json:"verification,omitempty"`
+	A3sToolResultEvidence ToolResultEvidence `json:"a3s_tool_result_evidence"`
+}
+
+// UnmarshalJSON also takes the keys that events have.
+func (v *ToolMetadata) UnmarshalJSON(data []byte) error {
+	type plain ToolMetadata
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"commandDiffs": "command_diffs", "exitCode": "exit_code", "errorCode": "error_code", "outputFile": "output_file"})
+}
+
 // ToolOutcome: Calls that the embedding program makes for itself. They raise events, and are no part of the
 // conversation.
 type ToolOutcome struct {
@@ -1955,6 +2574,34 @@ type ToolOutcome struct {
 	Details       *ToolDetails `json:"details,omitempty"`
 	// It is "conflict" or "denied" or "failed" or "interrupted" or "invalid_call" or "timeout" or "version_conflict".
 	Error string `json:"error,omitempty"`
+}
+
+// ToolOutputDeltaEvent: The payload of `tool_output_delta`.
+type ToolOutputDeltaEvent struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Delta string `json:"delta"`
+}
+
+// ToolResultEvidence: What clients are told of a result beside its text.
+type ToolResultEvidence struct {
+	// It is "a3s.code.tool-result-evidence.v1".
+	Schema                   string `json:"schema"`
+	OriginalBytes            int64  `json:"original_bytes"`
+	ProjectedBytes           int64  `json:"projected_bytes"`
+	OriginalEstimatedTokens  int64  `json:"original_estimated_tokens"`
+	ProjectedEstimatedTokens int64  `json:"projected_estimated_tokens"`
+	// Of the original.
+	ContentDigest   string `json:"content_digest"`
+	ProjectedDigest string `json:"projected_digest"`
+	// Equal for equal originals.
+	RepeatKey string `json:"repeat_key"`
+	// `a3s://tool-output/…` where the original was saved, and else `inline:` and the digest of what is shown.
+	ContentRef string `json:"content_ref"`
+	// It is "a3s.code.tool-result-transform.v1".
+	TransformAlgorithm string `json:"transform_algorithm"`
+	// It is "bounded_preview" or "composite" or "deterministic_transform" or "head_tail" or "none".
+	LossMode string `json:"loss_mode"`
 }
 
 type ToolResultTransformPolicy struct {
@@ -1973,6 +2620,26 @@ type ToolSpec struct {
 	Name        string         `json:"name"`
 	Description string         `json:"description"`
 	Parameters  map[string]any `json:"parameters"`
+}
+
+// ToolStartEvent: The payload of `tool_start`. `parent_id`: a script or a batch made this call, not the model.
+type ToolStartEvent struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	ParentID string `json:"parent_id,omitempty"`
+}
+
+// TurnEndEvent: The payload of `turn_end`.
+type TurnEndEvent struct {
+	Turn  int64    `json:"turn"`
+	Usage Usage    `json:"usage"`
+	Cost  *float64 `json:"cost,omitempty"`
+}
+
+// TurnStartEvent: The payload of `turn_start`. A repeated number is a retry: what the earlier attempt streamed is
+// void.
+type TurnStartEvent struct {
+	Turn int64 `json:"turn"`
 }
 
 type Usage struct {
@@ -2006,6 +2673,20 @@ type UsageTotal struct {
 	Usage          Usage `json:"usage"`
 	// US dollars; absent until a call with a known price.
 	Cost *float64 `json:"cost,omitempty"`
+}
+
+// UserAnswerEvent: The payload of `user_answer`.
+type UserAnswerEvent struct {
+	QuestionID string `json:"question_id"`
+	Answer     string `json:"answer,omitempty"`
+}
+
+// UserQuestionEvent: The payload of `user_question`.
+type UserQuestionEvent struct {
+	QuestionID    string   `json:"question_id"`
+	Question      string   `json:"question"`
+	Options       []string `json:"options"`
+	AllowFreeText bool     `json:"allow_free_text"`
 }
 
 type Verification struct {

@@ -198,6 +198,18 @@ export const answerSession: Background['answerSession'] = async (...args) =>
 /** Ends an active session's run and its process. Gives false if the run had ended. */
 export const stopSession: Background['stopSession'] = async (...args) => (await background()).stopSession(...args);
 
+type BrowserRuntime = typeof import('./features/use/browser-runtime.ts');
+
+export type { BrowserStatus, HeadlessConfig } from './features/use/browser-runtime.ts';
+
+/** Which headless browser a3s would use. It downloads nothing. */
+export const moliRuntimeInfo: BrowserRuntime['moliRuntimeInfo'] = async (...args) =>
+  (await import('./features/use/browser-runtime.ts')).moliRuntimeInfo(...args);
+
+/** The path of a working headless browser. Where there is none, it installs the managed one. */
+export const ensureMoli: BrowserRuntime['ensureMoli'] = async (...args) =>
+  (await import('./features/use/browser-runtime.ts')).ensureMoli(...args);
+
 /** Asks one provider for its chat models. */
 export const listModels: typeof import('./providers/discover.ts').listModels = async (config, ...args) =>
   (await import('./providers/discover.ts')).listModels(withSections(config), ...args);

@@ -14,7 +14,10 @@ const generateIn = (folder, ...args) => runNodeSync([join(folder, 'scripts/bridg
 function copyOfProject() {
   const folder = scratchFolder();
   for (const name of ['src', 'scripts', 'sdk', 'package.json', 'tsconfig.json'])
-    cpSync(join(ROOT, name), join(folder, name), { recursive: true });
+    cpSync(join(ROOT, name), join(folder, name), {
+      recursive: true,
+      filter: (path) => path !== join(ROOT, 'sdk/rust/target'),
+    });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
   const read = (path) => readFileSync(join(folder, path), 'utf8');
   const replace = (path, pattern, text) => writeFileSync(join(folder, path), read(path).replace(pattern, text));
@@ -27,7 +30,7 @@ function copyOfProject() {
   };
 }
 
-test('the schema and both clients match the Node SDK', SLOW, () => {
+test('the schema and the clients match the Node SDK', SLOW, () => {
   expect(generateIn(ROOT, '--check')).toMatchObject({ stderr: '', status: 0 });
 });
 
@@ -46,15 +49,21 @@ test('a client that lacks a member fails the check', SLOW, () => {
   const { replace, generate } = copyOfProject();
   replace('sdk/python/a3s_code/_api.py', 'def undo(', 'def _undo(');
   replace('sdk/go/methods_generated.go', ') Undo(', ') undo(');
-  const stale = 'SDK: sdk/python/a3s_code/_api.py, sdk/go/methods_generated.go.';
+  replace('sdk/rust/src/generated/methods.rs', 'fn undo(', 'fn _undo(');
+  const stale = 'SDK: sdk/python/a3s_code/_api.py, sdk/go/methods_generated.go, sdk/rust/src/generated/methods.rs.';
   expect(generate('--check')).toMatchObject({ status: 1, stderr: expect.stringContaining(stale) });
 });
 
-test('new members fail the check until they are generated for the bridge and both clients', SLOW, () => {
+test('new members fail the check until they are generated for the bridge and the clients', SLOW, () => {
   const { add, read, generate } = copyOfProject();
   add('src/runtime/sdk/agent.ts', 'export class Agent', 'countHerons(lakeName: string): string { return lakeName; }');
   add('src/runtime/sdk/session.ts', 'export class Session', 'get isFishing(): boolean { return true; }');
   add('src/runtime/sdk/options.ts', 'export interface SessionOptions', 'baitKind?: string;');
+  add(
+    'src/runtime/protocol/events.ts',
+    'export interface EventPayloads',
+    'bite: { fish: Integer; max_count: number };',
+  );
   expect(generate('--check')).toMatchObject({ status: 1, stderr: expect.stringContaining('npm run generate') });
   expect(generate()).toMatchObject({ status: 0 });
   for (const [path, ...wanted] of [
@@ -64,9 +73,20 @@ test('new members fail the check until they are generated for the bridge and bot
       ' async def count_herons(self, lake_name: str) -> str',
       '  def is_fishing(self) -> bool',
     ],
-    ['sdk/python/a3s_code/types.py', 'bait_kind: str | None'],
+    ['sdk/python/a3s_code/types.py', 'bait_kind: str | None', 'class BiteEvent:', ' fish: int\n    max_count: float'],
     ['sdk/go/methods_generated.go', 'CountHerons(ctx context.Context, lakeName string) (string, error)', 'IsFishing('],
-    ['sdk/go/types_generated.go', 'BaitKind'],
+    ['sdk/go/types_generated.go', 'BaitKind', 'decode[BiteEvent]', 'Fish     int64', 'MaxCount float64'],
+    [
+      'sdk/rust/src/generated/methods.rs',
+      'fn count_herons(&self, lake_name: &str) -> Result<String>',
+      'fn is_fishing(',
+    ],
+    [
+      'sdk/rust/src/generated/types.rs',
+      'fn with_bait_kind(',
+      'Bite(BiteEvent)',
+      'pub fish: i64,\n    pub max_count: f64',
+    ],
   ])
     for (const text of wanted) expect(read(path)).toContain(text);
 });

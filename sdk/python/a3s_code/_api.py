@@ -3,16 +3,131 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import types as t
+from ._codec import merged
 from ._event import Event
 from ._handles import AsyncBridgeBase, AsyncHandle, BridgeBase, Handle
 from ._streams import AsyncStream, Stream
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+@dataclass(kw_only=True, slots=True)
+class SessionOptions:
+    """The keywords of `Agent.session` as one object. Setting an option that does not exist raises at once."""
+
+    model: str | None = None
+    """`provider/id`."""
+    effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"] | None = None
+    mode: Literal["accept", "auto", "default", "plan"] | None = None
+    sandbox: Literal["off", "on"] | None = None
+    """`off` runs commands with the user's full rights."""
+    deny: list[str] | None = None
+    """Permission rules, added to the config's deny rules."""
+    worktree: str | PathLike[str] | None = None
+    """A checkout to work in, in place of the workspace."""
+    effect_isolation: bool | None = None
+    """Makes a git worktree of the workspace, and works there. It takes `sessionAsync`."""
+    command_env: Mapping[str, str] | None = None
+    """Variables for the session's commands. Values that look secret are redacted from output."""
+    workspace_backend: t.S3Workspace | None = None
+    """A bucket to work in, in place of the workspace."""
+    offline: bool | None = None
+    """Turns the web tools off. `false` does not lift `A3S_OFFLINE`."""
+    fleet: bool | Literal["flows"] | None = None
+    """With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
+    prompts.
+    """
+    session_id: str | None = None
+    session_store: t.SessionStoreChoice | None = None
+    """Given a store, a session saves every step. Without one it lives in memory."""
+    project_key: str | None = None
+    auto_save: bool | None = None
+    """Has no effect: a session with a store always saves."""
+    host_env: t.HostEnvOptions | None = None
+    task_priority: Literal["background", "foreground", "interactive", "maintenance", "urgent"] | None = None
+    confirmation_policy: t.ConfirmationPolicy | None = None
+    can_use_tool: Callable[[str, dict[str, Any], t.CanUseToolContext], t.PermissionResult | Awaitable[t.PermissionResult]] | None = None
+    """Answers each call that needs approval. A throw denies it."""
+    abandons_last_run: bool | None = None
+    """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    verify: list[str] | None = None
+    """Commands that must pass before a run counts as done."""
+    offer_checks: bool | None = None
+    """A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it."""
+    allow_test_removal: bool | None = None
+    """A run that removes tests, and would otherwise be verified, is `waived`."""
+    verifier_enabled: bool | None = None
+    """After a change, a fresh read-only turn reviews it."""
+    completion_waivers: list[t.CompletionWaiver] | None = None
+    """A run whose files end up with one of these digests is `waived` instead of failed or unverified."""
+    completion_attestor: Callable[[t.AttestationRequest], t.VerificationReport | None | Awaitable[t.VerificationReport | None]] | None = None
+    keep_background_tasks: bool | None = None
+    """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
+    temperature: float | None = None
+    max_parse_retries: int | None = None
+    """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
+    tool_timeout_ms: int | None = None
+    max_execution_time_ms: int | None = None
+    """How long one run may take, from when the scheduler admits it."""
+    confined: bool | None = None
+    """What would leave the workspace or the sandbox is refused, where it would be asked about."""
+    withdraw_unanswered: bool | None = None
+    """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    max_tool_rounds: int | None = None
+    max_parallel_tasks: int | None = None
+    max_continuation_turns: int | None = None
+    max_retries: int | None = None
+    duplicate_tool_call_threshold: int | None = None
+    thinking_budget: int | None = None
+    llm_api_timeout_ms: int | None = None
+    auto_compact_threshold: float | None = None
+    project_doc_max_bytes: int | None = None
+    model_client: t.CustomModel | None = None
+    """Your own model, in place of `model`."""
+    planning_mode: Literal["auto", "disabled", "enabled"] | None = None
+    """`enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers
+    no plan tool.
+    """
+    path_rules: list[t.PathRule] | None = None
+    """Instructions that the model is given once it reads or changes a file that they cover."""
+    memory_store: t.MemoryStore | None = None
+    tools: list[t.CustomTool] | None = None
+    mcp_servers: Mapping[str, t.McpServer] | None = None
+    skill_dirs: list[str] | None = None
+    inline_skills: list[t.InlineSkill] | None = None
+    agent_dirs: list[str] | None = None
+    worker_agents: list[t.WorkerAgent] | None = None
+    auto_delegation: t.AutoDelegation | None = None
+    permission_policy: t.PermissionPolicy | None = None
+    budget_guard: t.BudgetGuard | None = None
+    tool_result_transform_policy: t.ToolResultTransformPolicy | None = None
+    circuit_breaker_threshold: int | None = None
+    """How many failures in a row end a model call: `maxRetries` plus one."""
+    auto_compact: bool | None = None
+    """`false` never shortens the history unasked."""
+    max_context_tokens: int | None = None
+    """Takes the model's window to be no larger than this."""
+    role: str | None = None
+    """Who the model is. It takes the place of the system prompt's first sentence."""
+    guidelines: str | None = None
+    """Subagents are given these too."""
+    response_style: str | None = None
+    output_language: str | None = None
+    extra: str | None = None
+    """Text for the end of the system prompt."""
+    harness: t.HarnessRecipe | None = None
+    host_parts: Mapping[str, t.HostPart] | None = None
+    """What `Harness.host(id)` stands for, by id."""
+    trajectory_path: str | None = None
+    """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
+    tenant_id: str | None = None
+    correlation_id: str | None = None
 
 
 class Bridge(BridgeBase):
@@ -46,6 +161,10 @@ class Bridge(BridgeBase):
         """Removes a stored session with its undo history, unless it is open."""
         return self._call("delete_session", {"store": store, "key": key}, None)
 
+    def ensure_moli(self, config: t.HeadlessConfig | None = None, timeout_ms: int | None = None) -> str:
+        """The path of a working headless browser. Where there is none, it installs the managed one."""
+        return self._call("ensure_moli", {"config": config, "timeout_ms": timeout_ms}, str)
+
     def handshake(self) -> t.Handshake:
         """The versions, the operations and the capabilities of this bridge."""
         return self._call("sdk_capabilities", {}, t.Handshake)
@@ -53,6 +172,10 @@ class Bridge(BridgeBase):
     def load_image(self, path: str | PathLike[str]) -> t.ImagePart:
         """Reads an image for a prompt, refusing any that a provider would."""
         return self._call("load_image", {"path": path}, t.ImagePart)
+
+    def moli_runtime_info(self, **config: Unpack[t.HeadlessConfig]) -> t.BrowserStatus:
+        """Which headless browser a3s would use. It downloads nothing."""
+        return self._call("moli_runtime_info", {"config": config}, t.BrowserStatus)
 
     def query(self, prompt: str | t.Prompt, **options: Unpack[t.OneCallOptions]) -> Stream[t.QueryMessage]:
         """One prompt in one call. A run that fails ends in a `result` that says so."""
@@ -107,9 +230,13 @@ class Agent(Handle):
         """Asks each provider and local server for its models. `onListing` hears of each answer as it comes."""
         return self._call("agent_discover_models", {"on_listing": on_listing}, list[t.ModelListing])
 
-    def fork_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> Session:
+    @overload
+    def fork_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> Session: ...
+    @overload
+    def fork_session(self, persisted_session_id: str, base: SessionOptions, **options: Any) -> Session: ...
+    def fork_session(self, persisted_session_id: str, base: SessionOptions | None = None, **options: Any) -> Session:
         """Opens a copy of a stored session, with its undo history. `options.sessionId` names the copy."""
-        return Session(self._connection, self._call("session_fork", {"persisted_session_id": persisted_session_id, "options": options}, Any))
+        return Session(self._connection, self._call("session_fork", {"persisted_session_id": persisted_session_id, "options": merged(base, options)}, Any))
 
     def list_sessions(self) -> list[str]:
         """The ids of the sessions that are open."""
@@ -130,17 +257,29 @@ class Agent(Handle):
     def remove_mcp_server(self, name: str) -> None:
         return self._call("agent_remove_mcp_server", {"name": name}, None)
 
-    def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> Session:
+    @overload
+    def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> Session: ...
+    @overload
+    def resume_session(self, persisted_session_id: str, base: SessionOptions, **options: Any) -> Session: ...
+    def resume_session(self, persisted_session_id: str, base: SessionOptions | None = None, **options: Any) -> Session:
         """Opens a stored session with its model, credential source and effort. The mode is the host's to choose."""
-        return Session(self._connection, self._call("session_resume", {"persisted_session_id": persisted_session_id, "options": options}, Any))
+        return Session(self._connection, self._call("session_resume", {"persisted_session_id": persisted_session_id, "options": merged(base, options)}, Any))
 
-    def session(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> Session:
+    @overload
+    def session(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> Session: ...
+    @overload
+    def session(self, workspace: str | PathLike[str], base: SessionOptions, **options: Any) -> Session: ...
+    def session(self, workspace: str | PathLike[str], base: SessionOptions | None = None, **options: Any) -> Session:
         """Starts a session in a folder."""
-        return Session(self._connection, self._call("session_create", {"workspace": workspace, "options": options}, Any))
+        return Session(self._connection, self._call("session_create", {"workspace": workspace, "options": merged(base, options)}, Any))
 
-    def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> Session:
+    @overload
+    def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> Session: ...
+    @overload
+    def session_async(self, workspace: str | PathLike[str], base: SessionOptions, **options: Any) -> Session: ...
+    def session_async(self, workspace: str | PathLike[str], base: SessionOptions | None = None, **options: Any) -> Session:
         """`session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`."""
-        return Session(self._connection, self._call("session_create_async", {"workspace": workspace, "options": options}, Any))
+        return Session(self._connection, self._call("session_create_async", {"workspace": workspace, "options": merged(base, options)}, Any))
 
     def task_scheduler_stats(self) -> t.TaskSchedulerStats:
         return self._call("agent_task_scheduler_stats", {}, t.TaskSchedulerStats)
@@ -611,6 +750,10 @@ class AsyncBridge(AsyncBridgeBase):
         """Removes a stored session with its undo history, unless it is open."""
         return await self._call("delete_session", {"store": store, "key": key}, None)
 
+    async def ensure_moli(self, config: t.HeadlessConfig | None = None, timeout_ms: int | None = None) -> str:
+        """The path of a working headless browser. Where there is none, it installs the managed one."""
+        return await self._call("ensure_moli", {"config": config, "timeout_ms": timeout_ms}, str)
+
     async def handshake(self) -> t.Handshake:
         """The versions, the operations and the capabilities of this bridge."""
         return await self._call("sdk_capabilities", {}, t.Handshake)
@@ -618,6 +761,10 @@ class AsyncBridge(AsyncBridgeBase):
     async def load_image(self, path: str | PathLike[str]) -> t.ImagePart:
         """Reads an image for a prompt, refusing any that a provider would."""
         return await self._call("load_image", {"path": path}, t.ImagePart)
+
+    async def moli_runtime_info(self, **config: Unpack[t.HeadlessConfig]) -> t.BrowserStatus:
+        """Which headless browser a3s would use. It downloads nothing."""
+        return await self._call("moli_runtime_info", {"config": config}, t.BrowserStatus)
 
     async def query(self, prompt: str | t.Prompt, **options: Unpack[t.OneCallOptions]) -> AsyncStream[t.QueryMessage]:
         """One prompt in one call. A run that fails ends in a `result` that says so."""
@@ -672,9 +819,13 @@ class AsyncAgent(AsyncHandle):
         """Asks each provider and local server for its models. `onListing` hears of each answer as it comes."""
         return await self._call("agent_discover_models", {"on_listing": on_listing}, list[t.ModelListing])
 
-    async def fork_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> AsyncSession:
+    @overload
+    async def fork_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> AsyncSession: ...
+    @overload
+    async def fork_session(self, persisted_session_id: str, base: SessionOptions, **options: Any) -> AsyncSession: ...
+    async def fork_session(self, persisted_session_id: str, base: SessionOptions | None = None, **options: Any) -> AsyncSession:
         """Opens a copy of a stored session, with its undo history. `options.sessionId` names the copy."""
-        return AsyncSession(self._connection, await self._call("session_fork", {"persisted_session_id": persisted_session_id, "options": options}, Any))
+        return AsyncSession(self._connection, await self._call("session_fork", {"persisted_session_id": persisted_session_id, "options": merged(base, options)}, Any))
 
     async def list_sessions(self) -> list[str]:
         """The ids of the sessions that are open."""
@@ -695,17 +846,29 @@ class AsyncAgent(AsyncHandle):
     async def remove_mcp_server(self, name: str) -> None:
         return await self._call("agent_remove_mcp_server", {"name": name}, None)
 
-    async def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> AsyncSession:
+    @overload
+    async def resume_session(self, persisted_session_id: str, **options: Unpack[t.ResumeOptions]) -> AsyncSession: ...
+    @overload
+    async def resume_session(self, persisted_session_id: str, base: SessionOptions, **options: Any) -> AsyncSession: ...
+    async def resume_session(self, persisted_session_id: str, base: SessionOptions | None = None, **options: Any) -> AsyncSession:
         """Opens a stored session with its model, credential source and effort. The mode is the host's to choose."""
-        return AsyncSession(self._connection, await self._call("session_resume", {"persisted_session_id": persisted_session_id, "options": options}, Any))
+        return AsyncSession(self._connection, await self._call("session_resume", {"persisted_session_id": persisted_session_id, "options": merged(base, options)}, Any))
 
-    async def session(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> AsyncSession:
+    @overload
+    async def session(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> AsyncSession: ...
+    @overload
+    async def session(self, workspace: str | PathLike[str], base: SessionOptions, **options: Any) -> AsyncSession: ...
+    async def session(self, workspace: str | PathLike[str], base: SessionOptions | None = None, **options: Any) -> AsyncSession:
         """Starts a session in a folder."""
-        return AsyncSession(self._connection, await self._call("session_create", {"workspace": workspace, "options": options}, Any))
+        return AsyncSession(self._connection, await self._call("session_create", {"workspace": workspace, "options": merged(base, options)}, Any))
 
-    async def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> AsyncSession:
+    @overload
+    async def session_async(self, workspace: str | PathLike[str], **options: Unpack[t.SessionOptions]) -> AsyncSession: ...
+    @overload
+    async def session_async(self, workspace: str | PathLike[str], base: SessionOptions, **options: Any) -> AsyncSession: ...
+    async def session_async(self, workspace: str | PathLike[str], base: SessionOptions | None = None, **options: Any) -> AsyncSession:
         """`session`, with its errors as a rejection. Only this can make the worktree of `effectIsolation`."""
-        return AsyncSession(self._connection, await self._call("session_create_async", {"workspace": workspace, "options": options}, Any))
+        return AsyncSession(self._connection, await self._call("session_create_async", {"workspace": workspace, "options": merged(base, options)}, Any))
 
     async def task_scheduler_stats(self) -> t.TaskSchedulerStats:
         return await self._call("agent_task_scheduler_stats", {}, t.TaskSchedulerStats)

@@ -12,6 +12,7 @@ from typing import Any, Union, cast, get_args, get_origin, get_type_hints
 
 from ._errors import A3sError
 from ._event import Event, event_from
+from ._tables import ALIASES
 
 PROTOCOL_VERSION = 2
 MAX_FRAME_BYTES = 32 * 1024 * 1024
@@ -24,7 +25,7 @@ def line_of(frame: dict[str, Any], register: Callable[[Callable[..., Any]], str]
 
     def plain(value: Any) -> Any:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return {each.name.rstrip("_"): getattr(value, each.name) for each in dataclasses.fields(value)}
+            return _fields_of(value)
         if isinstance(value, os.PathLike):
             return os.fsdecode(cast("os.PathLike[str]", value))
         if isinstance(value, Mapping):
@@ -50,6 +51,15 @@ def line_of(frame: dict[str, Any], register: Callable[[Callable[..., Any]], str]
     return line + b"\n"
 
 
+def merged(options: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Options that were given as an object, under those that were given as keywords."""
+    return {**(_fields_of(options) if dataclasses.is_dataclass(options) else options or {}), **keywords}
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    return {each.name.rstrip("_"): getattr(value, each.name) for each in dataclasses.fields(value)}
+
+
 def decode(value: Any, hint: Any) -> Any:
     """JSON as the type that `hint` names. Fields that this version does not know are dropped."""
     return None if value is None else _reader(hint)(value)
@@ -69,8 +79,11 @@ def _reader(hint: Any) -> Reader:
         by_json_type = {_json_type(each): each for each in arguments if each is not NoneType}
         return lambda value: decode(value, by_json_type.get(value.__class__, Any))
     if origin is None and isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        hints = get_type_hints(hint).items()
-        return lambda fields: hint(**{name: decode(fields.get(name.rstrip("_")), inner) for name, inner in hints})
+        aliases = ALIASES.get(hint, {})
+        hints = [(name, name.rstrip("_"), inner) for name, inner in get_type_hints(hint).items()]
+        return lambda fields: hint(
+            **{name: decode(fields.get(key, fields.get(aliases.get(key))), inner) for name, key, inner in hints}
+        )
     return lambda value: value
 
 

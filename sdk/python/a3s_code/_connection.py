@@ -16,7 +16,7 @@ from typing import IO, Any, cast
 from ._callbacks import Callbacks, Loop
 from ._codec import MAX_FRAME_BYTES, PROTOCOL_VERSION, line_of
 from ._errors import A3sError, failure_frame
-from ._event import EVENT_VERSION
+from ._event import EVENT_ENVELOPE_V1_VERSION
 from ._tables import OPERATIONS
 
 Frame = dict[str, Any]
@@ -76,7 +76,7 @@ class Connection:
         self._greeted.set()
         offer = cast(Frame, handshake) if isinstance(handshake, dict) else {}
         versions = offer.get("protocol_version"), offer.get("event_protocol_version")
-        if versions != (PROTOCOL_VERSION, EVENT_VERSION):
+        if versions != (PROTOCOL_VERSION, EVENT_ENVELOPE_V1_VERSION):
             raise A3sError("PROTOCOL_MISMATCH", f"The bridge has protocol and event versions {versions}.", SAME_VERSION)
         if missing := [name for name in OPERATIONS if name not in (offer.get("operations") or ())]:
             raise A3sError("PROTOCOL_MISMATCH", f"The bridge lacks {', '.join(missing)}.", SAME_VERSION)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from . import types as t
@@ -26,6 +27,23 @@ def sdk_capabilities() -> list[t.SdkCapability]:
 
 def sdk_capabilities_schema() -> str:
     return "a3s-code/sdk-capabilities/v2"
+
+
+def moli_runtime_info(**config: Unpack[t.HeadlessConfig]) -> t.BrowserStatus:
+    """Which headless browser a3s would use. It starts a bridge to ask, and downloads nothing."""
+    with Bridge.start() as bridge:
+        return bridge.moli_runtime_info(**config)
+
+
+def ensure_moli(config: t.HeadlessConfig | None = None, timeout_ms: int | None = None) -> str:
+    """The path of a working headless browser. Where there is none, it installs the managed one."""
+    with Bridge.start() as bridge:
+        return bridge.ensure_moli(config, timeout_ms)
+
+
+def FileSessionStore(dir: str | PathLike[str]) -> t.SessionStoreChoice:
+    """For the option `session_store`: sessions are kept as files in this folder."""
+    return {"type": "file", "dir": dir}
 
 
 class Harness:

@@ -44,6 +44,23 @@ class ActiveSession:
     error: RunFailure | None = None
 
 
+@dataclass(kw_only=True)
+class AgentEndEvent:
+    """The payload of `agent_end`."""
+
+    text: str
+    usage: Usage
+    cost: float | None = None
+    verification_summary: Verification
+
+
+@dataclass(kw_only=True)
+class AgentModeChangedEvent:
+    """The payload of `agent_mode_changed`."""
+
+    mode: Literal["accept", "auto", "default", "plan"]
+
+
 class AgentOptions(TypedDict, total=False):
     env: Mapping[str, str | None] | None
     telemetry: AgentTelemetry | None
@@ -52,6 +69,15 @@ class AgentOptions(TypedDict, total=False):
     """Your own model, for the sessions that name no other. With it, no config is needed."""
     mcp_servers: Mapping[str, McpServer] | None
     """Each is started once, in the current folder, for all of the agent's sessions."""
+
+
+@dataclass(kw_only=True)
+class AgentStartEvent:
+    """The payload of `agent_start`. `recovers`: the run that this one takes up."""
+
+    prompt: str
+    images: int
+    recovers: str | None = None
 
 
 class AgentTelemetry(TypedDict, total=False):
@@ -95,6 +121,24 @@ class Artifact:
 
 
 @dataclass(kw_only=True)
+class AttemptProgressEvent:
+    """The payload of `attempt_progress`."""
+
+    number: int
+    """From 1."""
+    name: str
+    """Its worktree's."""
+    model: str
+    status: str
+    """What it is doing, or how it ended."""
+    files: int
+    added: int
+    removed: int
+    tokens: int
+    cost: float | None = None
+
+
+@dataclass(kw_only=True)
 class AttemptResult:
     text: str
     """Its last reply."""
@@ -106,12 +150,12 @@ class AttemptResult:
     failed_tests: list[int]
     path: str | None = None
     """Its folder, unless its worktree is removed."""
-    number: float
+    number: int
     """From 1."""
     name: str
     """Its worktree's."""
     model: str
-    files: float
+    files: int
     added: int
     removed: int
     tokens: int
@@ -199,6 +243,16 @@ class BackgroundOptions(TypedDict, total=False):
     """US dollars."""
 
 
+@dataclass(kw_only=True)
+class BrowserStatus:
+    readiness: Literal["broken", "missing", "ready"]
+    version: str
+    """Empty unless it is ready."""
+    executable: str | None = None
+    provider: Literal["custom", "managed", "system"] | None = None
+    message: str
+
+
 class _BudgetDecision(TypedDict):
     decision: Literal["allow", "deny", "soft"]
     """`soft` raises `budget_threshold_hit` and goes on."""
@@ -218,6 +272,16 @@ class BudgetGuard(TypedDict, total=False):
     record_after_llm: Callable[[LlmRecord], Any | Awaitable[Any]] | None
     check_before_tool: Callable[[ToolCheck], BudgetDecision | None | Awaitable[BudgetDecision | None]] | None
     timeout_ms: int | None
+
+
+@dataclass(kw_only=True)
+class BudgetThresholdHitEvent:
+    """The payload of `budget_threshold_hit`. `hard`: the call was denied."""
+
+    resource: str
+    kind: Literal["hard", "soft"]
+    consumed: float | None = None
+    limit: float | None = None
 
 
 class CallbackHooks(TypedDict, total=False):
@@ -275,6 +339,14 @@ class ChangingCall:
 
 
 @dataclass(kw_only=True)
+class CheckEndEvent:
+    """The payload of `check_end`."""
+
+    command: str
+    exit_code: int | None
+
+
+@dataclass(kw_only=True)
 class CheckResult:
     command: str
     status: Literal["failed", "not_run", "partial", "passed", "stale"]
@@ -285,10 +357,42 @@ class CheckResult:
 
 
 @dataclass(kw_only=True)
+class CheckStartEvent:
+    """The payload of `check_start`. A check that a3s runs itself."""
+
+    command: str
+
+
+@dataclass(kw_only=True)
 class CommandContext:
     session_id: str
     workspace: str
     model: str
+
+
+@dataclass(kw_only=True)
+class CommandDeadLetteredEvent:
+    """The payload of `command_dead_lettered`."""
+
+    command_id: str
+    """Its `task_id`."""
+    error: str
+    attempts: int
+    tool_id: str
+    """The call's id. A subagent's has the id of its task before it."""
+    lane: Literal["control", "execute", "generate", "query"]
+    command_type: str
+    """The tool's name."""
+    payload: dict[str, Any]
+    """The tool's arguments."""
+
+
+@dataclass(kw_only=True)
+class CommandRetryEvent:
+    """The payload of `command_retry`. `attempt` is the one that begins, from 2."""
+
+    command_id: str
+    attempt: int
 
 
 @dataclass(kw_only=True)
@@ -351,6 +455,15 @@ class ConfirmationPolicy(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class ConfirmationReceivedEvent:
+    """The payload of `confirmation_received`."""
+
+    tool_id: str
+    approved: bool
+    reason: str | None = None
+
+
+@dataclass(kw_only=True)
 class ConfirmationRequest:
     tool_id: str
     task: ConfirmationRequestTask | None = None
@@ -372,6 +485,59 @@ class ConfirmationRequest:
 class ConfirmationRequestTask:
     id: str
     agent: str
+
+
+@dataclass(kw_only=True)
+class ConfirmationRequiredEvent:
+    """The payload of `confirmation_required`."""
+
+    tool_id: str
+    task: ConfirmationRequestTask | None = None
+    """The subagent that asks, if one does."""
+    tool_name: str
+    args: dict[str, Any]
+    reason: str | None = None
+    diffs: list[FileDiff] | None = None
+    crosses_boundary: bool
+    sandboxed: bool | None = None
+    """Set for a command."""
+    grants: list[str] | None = None
+    """What approving it for the session or the project would grant. Absent if it can only be approved once."""
+    timeout_ms: int | None = None
+    """Absent if it waits for ever."""
+
+
+@dataclass(kw_only=True)
+class ConfirmationTimeoutEvent:
+    """The payload of `confirmation_timeout`. `confirmation_received` follows."""
+
+    tool_id: str
+    action_taken: Literal["auto_approved", "rejected"]
+
+
+@dataclass(kw_only=True)
+class ContextCompactedEvent:
+    """The payload of `context_compacted`."""
+
+    before_messages: int
+    after_messages: int
+    summary: str
+    cost: float | None = None
+
+
+@dataclass(kw_only=True)
+class ContextCompactingEvent:
+    """The payload of `context_compacting`."""
+
+
+
+@dataclass(kw_only=True)
+class ContextUsageEvent:
+    """The payload of `context_usage`."""
+
+    used_tokens: int
+    window_tokens: int
+    is_window_guessed: bool | None = None
 
 
 class ControlOptions(TypedDict, total=False):
@@ -448,6 +614,60 @@ class CustomTool(_CustomTool, total=False):
 
 
 @dataclass(kw_only=True)
+class ErrorEvent:
+    """The payload of `error`."""
+
+    code: str
+    message: str
+    suggestion: str | None = None
+    prompt_withdrawn: bool | None = None
+    """The model never answered, so the prompt was taken back out of its history."""
+    verification_summary: Verification | None = None
+
+
+class _EventMetadata(TypedDict):
+    session_id: str
+    sequence: int
+    timestamp_ms: int
+
+
+class EventMetadata(_EventMetadata, total=False):
+    run_id: str | None
+
+
+@dataclass(kw_only=True)
+class ExternalTaskCompletedEvent:
+    """The payload of `external_task_completed`."""
+
+    task_id: str
+    tool_id: str
+    success: bool
+    output: str | None = None
+
+
+@dataclass(kw_only=True)
+class ExternalTaskPendingEvent:
+    """The payload of `external_task_pending`. It comes again, under the same id, for each retry."""
+
+    task_id: str
+    session_id: str
+    tool_id: str
+    """The call's id. A subagent's has the id of its task before it."""
+    lane: Literal["control", "execute", "generate", "query"]
+    mode: Literal["external", "hybrid"]
+    """`hybrid`: a3s runs it, and wants no answer."""
+    command_type: str
+    """The tool's name."""
+    payload: dict[str, Any]
+    """The tool's arguments."""
+    workspace: str
+    """The folder that their paths are relative to."""
+    read_only: bool
+    """It changes nothing, so it may run twice."""
+    timeout_ms: int | None = None
+
+
+@dataclass(kw_only=True)
 class FileDiff:
     path: str
     action: Literal["create", "delete", "update"]
@@ -466,6 +686,39 @@ class FileDiffHunk:
     old_start: int
     new_start: int
     lines: list[str]
+
+
+@dataclass(kw_only=True)
+class FlowEndEvent:
+    """The payload of `flow_end`. `unknown`: steps of an earlier run that may have changed something, and never
+    reported.
+    """
+
+    tool_id: str
+    steps: int
+    reused: int
+    unknown: list[str]
+    value: Any | None = None
+    error: RunFailure | None = None
+
+
+@dataclass(kw_only=True)
+class FlowLogEvent:
+    """The payload of `flow_log`."""
+
+    tool_id: str
+    text: str
+
+
+@dataclass(kw_only=True)
+class FlowStepEvent:
+    """The payload of `flow_step`. `reused`: an earlier run had finished it."""
+
+    tool_id: str
+    step: int
+    kind: Literal["agent", "file", "tool"]
+    label: str
+    status: Literal["done", "failed", "reused", "started"]
 
 
 class _GenerateObjectRequest(TypedDict):
@@ -508,6 +761,13 @@ class GitRequest(_GitRequest, total=False):
 
 
 @dataclass(kw_only=True)
+class GoalAchievedEvent:
+    """The payload of `goal_achieved`."""
+
+    goal: str
+
+
+@dataclass(kw_only=True)
 class Grant:
     rule: str
     """A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`."""
@@ -538,6 +798,13 @@ class HarnessRecipe:
     """The history is summarised once it has grown by this many characters."""
     system: str | list[str] | None = None
     """Text that the `system` part adds."""
+
+
+class HeadlessConfig(TypedDict, total=False):
+    browser_path: str | None
+    """The browser to use, in place of the managed one or the system's."""
+    auto_download_moli: bool | None
+    """`false` fails where there is no browser, and downloads none."""
 
 
 class _HookCallbackMatcher(TypedDict):
@@ -771,7 +1038,7 @@ class McpServerOauth(TypedDict, total=False):
     client_secret: str | None
     client_metadata_url: str | None
     scopes: list[str] | None
-    callback_port: int | None
+    callback_port: float | None
     grant: Literal["authorization_code", "client_credentials", "cross_app_access"] | None
     identity_provider: IdentityProvider | None
     private_key: str | None
@@ -789,6 +1056,22 @@ class McpStatus:
 
 
 @dataclass(kw_only=True)
+class MemoriesSearchedEvent:
+    """The payload of `memories_searched`."""
+
+    query: str
+    result_count: int
+
+
+@dataclass(kw_only=True)
+class MemoryClearedEvent:
+    """The payload of `memory_cleared`."""
+
+    tier: str
+    count: int
+
+
+@dataclass(kw_only=True)
 class MemoryItem:
     version: int
     id: str
@@ -802,11 +1085,27 @@ class MemoryItem:
     access_count: int
 
 
+@dataclass(kw_only=True)
+class MemoryRecalledEvent:
+    """The payload of `memory_recalled`."""
+
+    memory_id: str
+    content: str
+
+
 class MemoryStore(TypedDict):
     """Where a session keeps and recalls memories, in place of the user's own folder."""
 
     type: Literal["file"]
     dir: str | PathLike[str]
+
+
+@dataclass(kw_only=True)
+class MemoryStoredEvent:
+    """The payload of `memory_stored`."""
+
+    memory_id: str
+    memory_type: str
 
 
 @dataclass(kw_only=True)
@@ -847,6 +1146,15 @@ class MessageContent:
     media_type: str | None = None
     data: str | None = None
     """Base64."""
+
+
+@dataclass(kw_only=True)
+class ModelChangedEvent:
+    """The payload of `model_changed`. With `reason`, a3s made the change: to one of `fallback_models`, or back."""
+
+    model: str
+    effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]
+    reason: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -911,6 +1219,16 @@ class ModelRequestFormat:
 
 
 @dataclass(kw_only=True)
+class ModelRetryEvent:
+    """The payload of `model_retry`."""
+
+    attempt: int
+    max_attempts: int
+    delay_ms: int
+    reason: str
+
+
+@dataclass(kw_only=True)
 class NamedTotal:
     name: str
     is_partly_priced: bool | None = None
@@ -924,6 +1242,14 @@ class NamedTotal:
 class NotCovered:
     path: str
     reason: str
+
+
+@dataclass(kw_only=True)
+class NoticeEvent:
+    """The payload of `notice`."""
+
+    level: Literal["info", "warning"]
+    message: str
 
 
 class OneCallOptions(TypedDict, total=False):
@@ -1093,6 +1419,16 @@ class PendingConfirmation:
     """`Infinity` if it waits for ever."""
 
 
+@dataclass(kw_only=True)
+class PermissionDeniedEvent:
+    """The payload of `permission_denied`."""
+
+    tool_id: str
+    tool_name: str
+    args: dict[str, Any]
+    reason: str
+
+
 class PermissionPolicy(TypedDict, total=False):
     deny: list[str] | None
     ask: list[str] | None
@@ -1116,6 +1452,14 @@ class PermissionResult(_PermissionResult, total=False):
     """Makes an approval last beyond this call."""
 
 
+@dataclass(kw_only=True)
+class PersistenceFailedEvent:
+    """The payload of `persistence_failed`."""
+
+    operation: Literal["append"]
+    error: str
+
+
 class PlainMessage(TypedDict):
     role: Literal["assistant", "user"]
     content: str
@@ -1128,6 +1472,42 @@ class PlanStep:
 
 
 @dataclass(kw_only=True)
+class PlanningEndEvent:
+    """The payload of `planning_end`."""
+
+    plan: PlanningEndEventPlan
+
+
+@dataclass(kw_only=True)
+class PlanningEndEventPlan:
+    text: str
+    steps: list[PlanStep]
+
+
+@dataclass(kw_only=True)
+class PlanningStartEvent:
+    """The payload of `planning_start`."""
+
+    prompt: str
+
+
+@dataclass(kw_only=True)
+class PortPublishedEvent:
+    """The payload of `port_published`."""
+
+    sandbox_port: int
+    url: str
+
+
+@dataclass(kw_only=True)
+class ProcessEndEvent:
+    """The payload of `process_end`."""
+
+    id: str
+    exit_code: int
+
+
+@dataclass(kw_only=True)
 class ProcessInfo:
     id: str
     command: str
@@ -1135,6 +1515,14 @@ class ProcessInfo:
     """Milliseconds since the epoch."""
     output: str
     """The end of what it has printed."""
+
+
+@dataclass(kw_only=True)
+class ProcessStartEvent:
+    """The payload of `process_start`. A command runs in the background. It may outlast its run."""
+
+    id: str
+    command: str
 
 
 class ProgramRequest(TypedDict, total=False):
@@ -1211,6 +1599,21 @@ class QueryMessageUsage:
     output_tokens: int
 
 
+@dataclass(kw_only=True)
+class QueueAlertEvent:
+    """The payload of `queue_alert`."""
+
+    level: Literal["warning"]
+    message: str
+
+
+@dataclass(kw_only=True)
+class ReasoningDeltaEvent:
+    """The payload of `reasoning_delta`."""
+
+    text: str
+
+
 class RemoveWorktreeOptions(TypedDict, total=False):
     force: bool | None
 
@@ -1226,6 +1629,13 @@ class ReportCheck:
     """`null` if it timed out."""
     output: str | None = None
     """Both ends of what a check that failed printed."""
+
+
+@dataclass(kw_only=True)
+class RequestWithdrawnEvent:
+    """The payload of `request_withdrawn`. An approval or a question no longer needs its answer."""
+
+    id: str
 
 
 @dataclass(kw_only=True)
@@ -1246,6 +1656,23 @@ class ResearchOptions(TypedDict, total=False):
     """When the deadline began to run, in epoch milliseconds. By default, now."""
     report_dir: str | None
     """Takes the place of `.a3s/research`."""
+
+
+@dataclass(kw_only=True)
+class ResearchProgressEvent:
+    """The payload of `research_progress`."""
+
+    kind: Literal["stage", "track", "source", "problem"]
+    stage: str | None = None
+    track: int | None = None
+    question: str | None = None
+    where: Literal["web", "workspace"] | None = None
+    state: Literal["done", "failed", "running"] | None = None
+    findings: int | None = None
+    source: str | None = None
+    title: str | None = None
+    address: str | None = None
+    message: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -1485,6 +1912,17 @@ class RewindOptions(TypedDict, total=False):
     """Paths in conflict to restore all the same. What they hold now is kept for redo."""
     code: bool | None
     conversation: bool | None
+
+
+@dataclass(kw_only=True)
+class RunControlAppliedEvent:
+    """The payload of `run_control_applied`."""
+
+    request_id: str
+    turn_id: str | None = None
+    turn_revision: int | None = None
+    operation: Literal["steer", "interrupt"]
+    text: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -1821,6 +2259,17 @@ class ShellResult:
 
 
 @dataclass(kw_only=True)
+class SideUsageEvent:
+    """The payload of `side_usage`. Spent on a call that is no turn of the conversation. With `subagent`, it is all
+    that the task of that id spent.
+    """
+
+    usage: Usage
+    cost: float | None = None
+    subagent: str | None = None
+
+
+@dataclass(kw_only=True)
 class SkippedFile:
     file: str
     reason: str
@@ -1847,6 +2296,45 @@ class StoredSession:
     """The whole log."""
     conversation: list[dict[str, Any]]
     """The entries that no rewind has cut."""
+
+
+@dataclass(kw_only=True)
+class SubagentEndEvent:
+    """The payload of `subagent_end`."""
+
+    task_id: str
+    output: str
+    success: bool
+    usage: Usage
+    cost: float | None = None
+    background: bool
+
+
+@dataclass(kw_only=True)
+class SubagentProgressEvent:
+    """The payload of `subagent_progress`. `event` is one of the subagent's own, without the deltas."""
+
+    task_id: str
+    status: str
+    background: bool | None = None
+    event: SubagentProgressEventEvent | None = None
+
+
+@dataclass(kw_only=True)
+class SubagentProgressEventEvent:
+    type: str
+    payload: Any
+
+
+@dataclass(kw_only=True)
+class SubagentStartEvent:
+    """The payload of `subagent_start`."""
+
+    task_id: str
+    agent: str
+    description: str
+    tool_id: str | None = None
+    background: bool
 
 
 class _SystemPromptPreset(TypedDict):
@@ -1881,6 +2369,13 @@ class TaskSchedulerStats:
     """By the class that was asked for, whatever ageing has made of it."""
     pending_by_priority: ActiveByPriority
     closed: bool
+
+
+@dataclass(kw_only=True)
+class TextDeltaEvent:
+    """The payload of `text_delta`."""
+
+    text: str
 
 
 @dataclass(kw_only=True)
@@ -1938,6 +2433,62 @@ class ToolDetailsDenial:
 
 
 @dataclass(kw_only=True)
+class ToolEndEvent:
+    """The payload of `tool_end`."""
+
+    id: str
+    name: str
+    args: dict[str, Any]
+    output: str
+    exit_code: int
+    metadata: ToolMetadata
+    error_kind: Literal["conflict", "denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
+    by_user: bool | None = None
+    """A file attached to a prompt, or a command of `session.shell`."""
+
+
+@dataclass(kw_only=True)
+class ToolExecutionStartEvent:
+    """The payload of `tool_execution_start`."""
+
+    id: str
+    name: str
+    args: dict[str, Any]
+
+
+@dataclass(kw_only=True)
+class ToolInputDeltaEvent:
+    """The payload of `tool_input_delta`."""
+
+    id: str
+    delta: str
+
+
+@dataclass(kw_only=True)
+class ToolMetadata:
+    summary: str | None = None
+    diffs: list[FileDiff] | None = None
+    command_diffs: list[FileDiff] | None = None
+    """What a command changed, if that was a few small files."""
+    plan: list[PlanStep] | None = None
+    exit_code: int | None = None
+    error_code: str | None = None
+    """A server's own name for what went wrong."""
+    denial: ToolDetailsDenial | None = None
+    hint: str | None = None
+    """What the sandbox did to a command, and the way out."""
+    preview: str | None = None
+    """The end of a command's output."""
+    output_file: str | None = None
+    """Holds the whole of an output that was shortened. It is kept for a week."""
+    generated: GeneratedObject | None = None
+    mcp: McpDetails | None = None
+    verification: Verification | None = None
+    """Of a flow that the user started."""
+    a3s_tool_result_evidence: ToolResultEvidence
+
+
+@dataclass(kw_only=True)
 class ToolOutcome:
     """Calls that the embedding program makes for itself. They raise events, and are no part of the conversation."""
 
@@ -1951,6 +2502,35 @@ class ToolOutcome:
     content: list[Part]
     details: ToolDetails | None = None
     error: Literal["conflict", "denied", "failed", "interrupted", "invalid_call", "timeout", "version_conflict"] | None = None
+
+
+@dataclass(kw_only=True)
+class ToolOutputDeltaEvent:
+    """The payload of `tool_output_delta`."""
+
+    id: str
+    name: str
+    delta: str
+
+
+@dataclass(kw_only=True)
+class ToolResultEvidence:
+    """What clients are told of a result beside its text."""
+
+    schema: Literal["a3s.code.tool-result-evidence.v1"]
+    original_bytes: int
+    projected_bytes: int
+    original_estimated_tokens: int
+    projected_estimated_tokens: int
+    content_digest: str
+    """Of the original."""
+    projected_digest: str
+    repeat_key: str
+    """Equal for equal originals."""
+    content_ref: str
+    """`a3s://tool-output/…` where the original was saved, and else `inline:` and the digest of what is shown."""
+    transform_algorithm: Literal["a3s.code.tool-result-transform.v1"]
+    loss_mode: Literal["bounded_preview", "composite", "deterministic_transform", "head_tail", "none"]
 
 
 @dataclass(kw_only=True)
@@ -1970,6 +2550,31 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
+
+
+@dataclass(kw_only=True)
+class ToolStartEvent:
+    """The payload of `tool_start`. `parent_id`: a script or a batch made this call, not the model."""
+
+    id: str
+    name: str
+    parent_id: str | None = None
+
+
+@dataclass(kw_only=True)
+class TurnEndEvent:
+    """The payload of `turn_end`."""
+
+    turn: int
+    usage: Usage
+    cost: float | None = None
+
+
+@dataclass(kw_only=True)
+class TurnStartEvent:
+    """The payload of `turn_start`. A repeated number is a retry: what the earlier attempt streamed is void."""
+
+    turn: int
 
 
 @dataclass(kw_only=True)
@@ -2007,6 +2612,24 @@ class UsageTotal:
     usage: Usage
     cost: float | None = None
     """US dollars; absent until a call with a known price."""
+
+
+@dataclass(kw_only=True)
+class UserAnswerEvent:
+    """The payload of `user_answer`."""
+
+    question_id: str
+    answer: str | None = None
+
+
+@dataclass(kw_only=True)
+class UserQuestionEvent:
+    """The payload of `user_question`."""
+
+    question_id: str
+    question: str
+    options: list[str]
+    allow_free_text: bool
 
 
 @dataclass(kw_only=True)
@@ -2089,6 +2712,9 @@ class WorktreeInfo:
     branch: str
     note: str | None = None
     """What it is for, such as an attempt's result."""
+
+
+EventData = AgentEndEvent | AgentModeChangedEvent | AgentStartEvent | AttemptProgressEvent | BudgetThresholdHitEvent | CheckEndEvent | CheckStartEvent | CommandDeadLetteredEvent | CommandRetryEvent | ConfirmationReceivedEvent | ConfirmationRequiredEvent | ConfirmationTimeoutEvent | ContextCompactedEvent | ContextCompactingEvent | ContextUsageEvent | ErrorEvent | ExternalTaskCompletedEvent | ExternalTaskPendingEvent | FlowEndEvent | FlowLogEvent | FlowStepEvent | GoalAchievedEvent | MemoriesSearchedEvent | MemoryClearedEvent | MemoryRecalledEvent | MemoryStoredEvent | ModelChangedEvent | ModelRetryEvent | NoticeEvent | PermissionDeniedEvent | PersistenceFailedEvent | PlanningEndEvent | PlanningStartEvent | PortPublishedEvent | ProcessEndEvent | ProcessStartEvent | QueueAlertEvent | ReasoningDeltaEvent | RequestWithdrawnEvent | ResearchProgressEvent | RunControlAppliedEvent | SideUsageEvent | SubagentEndEvent | SubagentProgressEvent | SubagentStartEvent | TextDeltaEvent | ToolEndEvent | ToolExecutionStartEvent | ToolInputDeltaEvent | ToolOutputDeltaEvent | ToolStartEvent | TurnEndEvent | TurnStartEvent | UserAnswerEvent | UserQuestionEvent
 
 
 # Later versions add to both, so an event's type and an error's code are any string.

@@ -6,7 +6,7 @@ import sys
 
 from support import HANG, Case, altered, script
 
-from a3s_code import Agent, Bridge, sdk_capabilities, sdk_capabilities_schema
+from a3s_code import Agent, Bridge, ensure_moli, moli_runtime_info, sdk_capabilities, sdk_capabilities_schema
 from a3s_code import types as t
 
 
@@ -37,6 +37,11 @@ class Bridges(Case):
         with Bridge.start() as bridge:
             self.assertEqual(bridge.handshake().schema, sdk_capabilities_schema())
 
+    def test_the_browser(self) -> None:
+        self.assertEqual(
+            (moli_runtime_info().version, ensure_moli()), ("1.2.3.4", os.environ["A3S_BROWSER_EXECUTABLE"])
+        )
+
     def test_what_needs_no_agent(self) -> None:
         store: t.SessionStoreChoice = {"type": "memory"}
         with Bridge.start() as bridge:
@@ -49,7 +54,10 @@ class Bridges(Case):
     def test_unknown_event_types_pass_through(self) -> None:
         with Bridge.start(altered('"type":"turn_start"', '"type":"from_the_future"')) as bridge:
             events = list(bridge.create_agent().session(self.work).stream("hi"))
-        self.assertEqual([event.payload for event in events if event.type == "from_the_future"], [{"turn": 1}])
+        unknown = [
+            (event.payload, event.payload_json, event.data) for event in events if event.type == "from_the_future"
+        ]
+        self.assertEqual(unknown, [({"turn": 1}, '{"turn": 1}', None)])
 
     def test_another_version_of_events_is_refused(self) -> None:
         with Bridge.start(altered('"version":1,', '"version":2,')) as bridge, self.fails("PROTOCOL_MISMATCH"):

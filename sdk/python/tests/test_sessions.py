@@ -6,7 +6,8 @@ from typing import Any
 
 from support import HANG, AgentCase, call, script
 
-from a3s_code.types import SessionKey, SessionStoreChoice
+from a3s_code import EVENT_ENVELOPE_V1_VERSION, FileSessionStore, SessionOptions
+from a3s_code.types import CanUseToolContext, PermissionResult, SessionKey, SessionStoreChoice, ToolEndEvent
 
 
 class Sessions(AgentCase):
@@ -27,6 +28,35 @@ class Sessions(AgentCase):
         events = list(self.session.stream(script({"deltas": 300, "size": 10_000})))
         self.assertEqual(sum(len(event.text) for event in events if event.type == "text_delta"), 3_000_000)
         self.assertEqual((events[-1].type, events[-1].metadata["session_id"]), ("agent_end", self.session.id))
+
+    def test_events_have_their_declared_types(self) -> None:
+        prompt = script(call("write", file_path="a.txt", content="a"), call("bash", command="exit 3"))
+        events = list(self.session.stream(prompt))
+        self.assertTrue(all(event.data and event.version == EVENT_ENVELOPE_V1_VERSION for event in events))
+        wrote, ran = (event.data.metadata for event in events if isinstance(event.data, ToolEndEvent))
+        # Both have camelCase keys in an event.
+        self.assertEqual((wrote.diffs and wrote.diffs[0].hunks[0].new_start, ran.exit_code), (1, 3))
+
+    def test_can_use_tool_answers_approvals(self) -> None:
+        def approve(name: str, args: dict[str, Any], context: CanUseToolContext) -> PermissionResult:
+            assert name == "write" and context.diffs and args["file_path"] != "error.txt"
+            return {"behavior": "allow"} if args["file_path"] == "yes.txt" else {"behavior": "deny", "message": "Nope."}
+
+        calls = [call("write", file_path=name, content="a") for name in ("yes.txt", "error.txt", "no.txt")]
+        with self.agent.session(self.work, can_use_tool=approve) as session:
+            self.assertIn("Nope.", session.send(script(*calls, "$RESULT")).text)
+        self.assertEqual([path.name for path in self.work.glob("*.txt")], ["yes.txt"])
+
+    def test_options_may_be_an_object(self) -> None:
+        options = SessionOptions(mode="auto", effort="low")
+        options.session_store = FileSessionStore(self.base / "sessions")
+        with self.assertRaises(AttributeError):
+            options.mod = "plan"  # pyright: ignore[reportAttributeAccessIssue]
+        with self.agent.session(self.work, options, mode="plan") as first:
+            self.assertEqual((first.settings().mode, first.settings().effort), ("plan", "low"))
+            first.send("Remember the heron.")
+        with self.agent.resume_session(first.id, options) as second:
+            self.assertIn("heron", second.send(script("$REQUEST")).text)
 
     def test_leaving_a_stream_interrupts_its_run(self) -> None:
         for event in self.session.stream(script(HANG)):

@@ -13,11 +13,13 @@ import {
   deleteSession,
   type EventEnvelopeV1,
   type EventPayloads,
+  ensureMoli,
   type GivenMessage,
   Harness,
   type HarnessRecipe,
   loadImage,
   type Message,
+  moliRuntimeInfo,
   type Prompt,
   type QueryOptions,
   query,
@@ -175,6 +177,10 @@ export const ADAPTED = {
       for await (const summaries of summariseSessions(store, listings, projectKey)) latest = summaries;
       return latest;
     },
+    /** Which headless browser a3s would use. It downloads nothing. */
+    moliRuntimeInfo,
+    /** The path of a working headless browser. Where there is none, it installs the managed one. */
+    ensureMoli,
     /** The first mistake in the text of a config, if it has one. `path` only names it. */
     checkConfig: (path: string, text: string) => checkConfig(path, text),
   },

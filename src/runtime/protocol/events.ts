@@ -11,7 +11,7 @@ export interface CheckResult {
   command: string;
   /** `stale`: it ran, but the files have changed since. `partial`: only a narrower run saw them. */
   status: 'passed' | 'failed' | 'stale' | 'partial' | 'not_run';
-  exit_code: number | null;
+  exit_code: Integer | null;
   /** What ran, where that was not `command` as written. */
   ran?: string;
 }
@@ -52,13 +52,13 @@ export interface ConfirmationRequest {
   /** What approving it for the session or the project would grant. Absent if it can only be approved once. */
   grants?: string[];
   /** Absent if it waits for ever. */
-  timeout_ms?: number;
+  timeout_ms?: Integer;
 }
 
 export interface AppliedControl {
   request_id: string;
   turn_id?: string;
-  turn_revision?: number;
+  turn_revision?: Integer;
 }
 
 export interface Question {
@@ -69,9 +69,9 @@ export interface Question {
 }
 
 export interface Retry {
-  attempt: number;
-  max_attempts: number;
-  delay_ms: number;
+  attempt: Integer;
+  max_attempts: Integer;
+  delay_ms: Integer;
   reason: string;
 }
 
@@ -85,16 +85,16 @@ export interface RunFailure {
 
 export interface AttemptProgress {
   /** From 1. */
-  number: number;
+  number: Integer;
   /** Its worktree's. */
   name: string;
   model: string;
   /** What it is doing, or how it ended. */
   status: string;
-  files: number;
-  added: number;
-  removed: number;
-  tokens: number;
+  files: Integer;
+  added: Integer;
+  removed: Integer;
+  tokens: Integer;
   cost?: number;
 }
 
@@ -128,12 +128,12 @@ export interface DeadLetter extends Pick<ExternalTask, 'tool_id' | 'lane' | 'com
 
 export interface EventPayloads {
   /** `recovers`: the run that this one takes up. */
-  agent_start: { prompt: string; images: number; recovers?: string };
+  agent_start: { prompt: string; images: Integer; recovers?: string };
   agent_end: { text: string; usage: Usage; cost?: number; verification_summary: Verification };
   error: RunFailure & { verification_summary?: Verification };
   /** A check that a3s runs itself. */
   check_start: { command: string };
-  check_end: { command: string; exit_code: number | null };
+  check_end: { command: string; exit_code: Integer | null };
   planning_start: { prompt: string };
   planning_end: { plan: { text: string; steps: PlanStep[] } };
   /** `hard`: the call was denied. */
@@ -141,16 +141,16 @@ export interface EventPayloads {
   goal_achieved: { goal: string };
   /** A command runs in the background. It may outlast its run. */
   process_start: { id: string; command: string };
-  process_end: { id: string; exit_code: number };
-  port_published: { sandbox_port: number; url: string };
+  process_end: { id: string; exit_code: Integer };
+  port_published: { sandbox_port: Integer; url: string };
   agent_mode_changed: { mode: Mode };
   /** With `reason`, a3s made the change: to one of `fallback_models`, or back. */
   model_changed: { model: string; effort: Effort; reason?: string };
   /** A repeated number is a retry: what the earlier attempt streamed is void. */
-  turn_start: { turn: number };
+  turn_start: { turn: Integer };
   text_delta: { text: string };
   reasoning_delta: { text: string };
-  turn_end: { turn: number; usage: Usage; cost?: number };
+  turn_end: { turn: Integer; usage: Usage; cost?: number };
   model_retry: Retry;
   /** Spent on a call that is no turn of the conversation. With `subagent`, it is all that the task of that id spent. */
   side_usage: { usage: Usage; cost?: number; subagent?: string };
@@ -165,7 +165,7 @@ export interface EventPayloads {
     name: string;
     args: Record<string, unknown>;
     output: string;
-    exit_code: number;
+    exit_code: Integer;
     metadata: ToolMetadata;
     error_kind?: ToolErrorKind;
     /** A file attached to a prompt, or a command of `session.shell`. */
@@ -194,23 +194,30 @@ export interface EventPayloads {
   subagent_end: { task_id: string; output: string; success: boolean; usage: Usage; cost?: number; background: boolean };
   memory_stored: { memory_id: string; memory_type: string };
   memory_recalled: { memory_id: string; content: string };
-  memories_searched: { query: string; result_count: number };
-  memory_cleared: { tier: string; count: number };
+  memories_searched: { query: string; result_count: Integer };
+  memory_cleared: { tier: string; count: Integer };
   /** `reused`: an earlier run had finished it. */
   flow_step: {
     tool_id: string;
-    step: number;
+    step: Integer;
     kind: 'tool' | 'file' | 'agent';
     label: string;
     status: 'started' | 'done' | 'failed' | 'reused';
   };
   flow_log: { tool_id: string; text: string };
   /** `unknown`: steps of an earlier run that may have changed something, and never reported. */
-  flow_end: { tool_id: string; steps: number; reused: number; unknown: string[]; value?: unknown; error?: RunFailure };
+  flow_end: {
+    tool_id: string;
+    steps: Integer;
+    reused: Integer;
+    unknown: string[];
+    value?: unknown;
+    error?: RunFailure;
+  };
   research_progress: ResearchProgress;
-  context_usage: { used_tokens: number; window_tokens: number; is_window_guessed?: true };
+  context_usage: { used_tokens: Integer; window_tokens: Integer; is_window_guessed?: true };
   context_compacting: Record<string, never>;
-  context_compacted: { before_messages: number; after_messages: number; summary: string; cost?: number };
+  context_compacted: { before_messages: Integer; after_messages: Integer; summary: string; cost?: number };
   notice: { level: 'info' | 'warning'; message: string };
   persistence_failed: { operation: 'append'; error: string };
 }
@@ -220,8 +227,8 @@ export type EventType = keyof EventPayloads;
 export interface EventMetadata {
   session_id: string;
   run_id?: string;
-  sequence: number;
-  timestamp_ms: number;
+  sequence: Integer;
+  timestamp_ms: Integer;
 }
 
 /** Read from the payload, and no part of an event's JSON. */
@@ -266,7 +273,7 @@ export interface ReportCheck {
   status: ReportStatus;
   description?: string;
   /** `null` if it timed out. */
-  exit_code?: number | null;
+  exit_code?: Integer | null;
   /** Both ends of what a check that failed printed. */
   output?: string;
 }
@@ -284,11 +291,11 @@ export type ResearchProgress =
   | { kind: 'stage'; stage: string }
   | {
       kind: 'track';
-      track: number;
+      track: Integer;
       question: string;
       where: 'web' | 'workspace';
       state: 'running' | 'done' | 'failed';
-      findings: number;
+      findings: Integer;
     }
   | { kind: 'source'; source: string; title: string; address: string }
   | { kind: 'problem'; message: string };

@@ -1,3 +1,4 @@
+import type { Integer } from '../base/integer.ts';
 import type { Effort } from './effort.ts';
 import type { Verification } from './events.ts';
 import type { FileDiff } from './file-diff.ts';
@@ -38,11 +39,11 @@ export interface ToolCall {
 
 export interface Usage {
   /** Includes the cached tokens. */
-  prompt_tokens: number;
-  completion_tokens: number;
-  total_tokens: number;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
+  prompt_tokens: Integer;
+  completion_tokens: Integer;
+  total_tokens: Integer;
+  cache_read_tokens: Integer;
+  cache_write_tokens: Integer;
 }
 
 export interface UserMessage {
@@ -77,7 +78,7 @@ export interface PlanStep {
 export interface Artifact {
   path: string;
   mediaType: string;
-  bytes: number;
+  bytes: Integer;
   sha256: string;
 }
 
@@ -100,10 +101,10 @@ export interface ToolDetails {
   /** What a command changed, if that was a few small files. */
   commandDiffs?: FileDiff[];
   plan?: PlanStep[];
-  exitCode?: number;
+  exitCode?: Integer;
   /** A server's own name for what went wrong. */
   errorCode?: string;
-  denial?: { type: 'hook_denied' | 'budget_exhausted'; reason: string; retryable: boolean; retry_after_ms?: number };
+  denial?: { type: 'hook_denied' | 'budget_exhausted'; reason: string; retryable: boolean; retry_after_ms?: Integer };
   /** What the sandbox did to a command, and the way out. */
   hint?: string;
   /** The end of a command's output. */
@@ -149,9 +150,9 @@ export interface ModelRequest {
   tools: ToolSpec[];
   messages: readonly Message[];
   effort: Effort;
-  thinkingBudget: number;
+  thinkingBudget: Integer;
   /** Tokens left in the window for the reply. */
-  room: number;
+  room: Integer;
   temperature?: number;
   /** The reply is to be JSON: by the provider's own means, or as a call of the tool `name`. */
   format?: { mode: 'strict' | 'json' | 'tool'; name: string; schema: Record<string, unknown> };
@@ -164,5 +165,5 @@ export interface GeneratedObject {
   object: unknown;
   /** The mode that gave the answer. */
   mode: ObjectMode;
-  repairs: number;
+  repairs: Integer;
 }

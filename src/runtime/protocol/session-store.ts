@@ -1,4 +1,5 @@
 import { A3sError } from '../base/errors.ts';
+import type { Integer } from '../base/integer.ts';
 import { tryParseObject } from '../base/json.ts';
 
 export interface SessionKey {
@@ -18,7 +19,7 @@ export interface StoreEntry {
 export interface SessionListing {
   sessionId: string;
   /** Milliseconds since the epoch. */
-  mtime: number;
+  mtime: Integer;
 }
 
 /** An append-only list of entries per key. */

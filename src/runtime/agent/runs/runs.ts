@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { A3sError } from '../../base/errors.ts';
+import type { Integer } from '../../base/integer.ts';
 import type { RunStart } from '../../protocol/entries.ts';
 import type { EventEnvelopeV1, RunFailure } from '../../protocol/events.ts';
 import type { RunResult } from '../run-result.ts';
@@ -12,7 +13,7 @@ const ABANDONED: RunFailure = { code: 'RUN_ABANDONED', message: 'Its process end
 export interface RunEventPage {
   events: EventEnvelopeV1[];
   /** The cursor for the next page. */
-  next_after_sequence: number;
+  next_after_sequence: Integer;
   has_more: boolean;
   /** The log keeps every run, so this is never true. */
   retention_gap: boolean;

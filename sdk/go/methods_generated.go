@@ -82,9 +82,12 @@ var operations = []string{
 	"session_open_worktree",
 	"session_patch_file",
 	"session_pending_confirmations",
+	"session_plan_publication",
 	"session_processes",
 	"session_program",
 	"session_prompts",
+	"session_publish_asset",
+	"session_published_asset",
 	"session_read_file",
 	"session_recall_by_tags",
 	"session_recall_similar",
@@ -555,6 +558,12 @@ func (s *Session) PendingConfirmations(ctx context.Context) ([]PendingConfirmati
 	return call[[]PendingConfirmation](ctx, &s.remote, "session_pending_confirmations", nil)
 }
 
+// PlanPublication: The files that `publishAsset` would send to A3S OS, and those that it would leave out. It
+// sends nothing. kind is "agent" or "flow" or "mcp" or "okf" or "skill".
+func (s *Session) PlanPublication(ctx context.Context, kind string, name string) (*PublicationPlan, error) {
+	return call[*PublicationPlan](ctx, &s.remote, "session_plan_publication", params{"kind": kind, "name": name})
+}
+
 // Processes: The commands that are running in the background, oldest first. A subagent's end with it, and are not
 // listed.
 func (s *Session) Processes(ctx context.Context) ([]ProcessInfo, error) {
@@ -569,6 +578,17 @@ func (s *Session) Program(ctx context.Context, request ProgramRequest) (*ToolOut
 // Prompts calls session_prompts.
 func (s *Session) Prompts(ctx context.Context) ([]PastPrompt, error) {
 	return call[[]PastPrompt](ctx, &s.remote, "session_prompts", nil)
+}
+
+// PublishAsset: Uploads exactly the files of a plan, as a private asset of the user's. kind is "agent" or "flow"
+// or "mcp" or "okf" or "skill".
+func (s *Session) PublishAsset(ctx context.Context, kind string, name string, options PublishOptions) (*Publication, error) {
+	return call[*Publication](ctx, &s.remote, "session_publish_asset", params{"kind": kind, "name": name, "options": options})
+}
+
+// PublishedAsset: Looks an asset up at A3S OS. kind is "agent" or "flow" or "mcp" or "okf" or "skill".
+func (s *Session) PublishedAsset(ctx context.Context, kind string, name string) (*PublishedAsset, error) {
+	return call[*PublishedAsset](ctx, &s.remote, "session_published_asset", params{"kind": kind, "name": name})
 }
 
 // ReadFile: A text file as it is, up to 8 MiB.

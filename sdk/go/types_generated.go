@@ -40,6 +40,7 @@ const (
 	CodePersistenceFailed    ErrorCode = "PERSISTENCE_FAILED"
 	CodeProtocolError        ErrorCode = "PROTOCOL_ERROR"
 	CodeProtocolMismatch     ErrorCode = "PROTOCOL_MISMATCH"
+	CodePublishFailed        ErrorCode = "PUBLISH_FAILED"
 	CodeResearchIncomplete   ErrorCode = "RESEARCH_INCOMPLETE"
 	CodeRunAbandoned         ErrorCode = "RUN_ABANDONED"
 	CodeRunIdentityConflict  ErrorCode = "RUN_IDENTITY_CONFLICT"
@@ -1086,6 +1087,11 @@ type InterruptOptions struct {
 	DeadlineMs *int64 `json:"deadline_ms,omitempty"`
 }
 
+type LeftOutFile struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
 type ListCommandsResult struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
@@ -1660,6 +1666,41 @@ type Prompt struct {
 	Text   string      `json:"text"`
 	Images []ImagePart `json:"images,omitempty"`
 	Files  []string    `json:"files,omitempty"`
+}
+
+type Publication struct {
+	Created  bool     `json:"created"`
+	Deployed bool     `json:"deployed"`
+	Notes    []string `json:"notes"`
+	ID       string   `json:"id"`
+	// Its page at the OS.
+	URL string `json:"url"`
+}
+
+type PublicationPlan struct {
+	// The A3S OS that would get the files.
+	Address string                `json:"address"`
+	Files   []PublicationPlanFile `json:"files"`
+	LeftOut []LeftOutFile         `json:"left_out"`
+	// Of the address and the files' content.
+	Digest string `json:"digest"`
+}
+
+type PublicationPlanFile struct {
+	Path  string `json:"path"`
+	Bytes int64  `json:"bytes"`
+}
+
+type PublishOptions struct {
+	// From `planPublication`. If the files have changed since, nothing is sent.
+	Digest string `json:"digest"`
+	Deploy *bool  `json:"deploy,omitempty"`
+}
+
+type PublishedAsset struct {
+	ID string `json:"id"`
+	// Its page at the OS.
+	URL string `json:"url"`
 }
 
 type QueryMessage struct {

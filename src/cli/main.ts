@@ -240,6 +240,24 @@ runs(program.command('worker'), 'worker', async () => (await import('./commands/
   .requiredOption('--workspace <dir>', 'a folder that jobs may work in, or below (repeatable)', repeatable)
   .option('--concurrency <n>', 'how many jobs run at once', '8');
 
+runs(code.command('harness'), 'code.harness', async () => (await import('./commands/harness.ts')).harness)
+  .description('serve the agent over HTTP, as its release manifest says')
+  .option('--manifest <file>', 'the release manifest', '.a3s/asset.acl')
+  .addOption(new Option('--listen <address>', 'where to listen').default('127.0.0.1').env('A3S_SERVICE_LISTEN'))
+  .option('--port <n>', "in place of the manifest's port; 0 takes a free one")
+  .option('--max-runs <n>', 'how many runs may be under way at once', '256')
+  .option('--rate <n>', 'how many requests it takes a second', '1000');
+
+const asset = program.command('asset').description('publish a skill, agent, mcp, flow or okf to A3S OS');
+const assetVerbs = addVerbs(asset, () => import('./commands/asset.ts'), {
+  publish: ['<kind> <name>', 'list its files, ask, and upload them'],
+  deploy: ['<kind> <name>', 'publish it, and have the OS deploy it'],
+  status: ['<kind> <name>', 'say whether it is published; exit 1 if not'],
+  open: ['<kind> <name>', 'open its page in the browser'],
+});
+for (const verb of [assetVerbs.publish, assetVerbs.deploy])
+  verb.option('-y, --yes', 'do not ask').option('--dry-run', 'only list the files');
+
 const model = program.command('model').description('list models, and choose the one for new sessions');
 addVerbs(model, () => import('./commands/model.ts'), {
   list: ['', 'list the configured models, and those that the servers offer'],

@@ -65,7 +65,7 @@ export class Report {
     const { code: cause, message, suggestion, explanation } = reportIfInternal(thrown, `the command ${this.#command}`);
     debug('command.fail', { error: thrown });
     const general = this.#command === 'code.exec' ? 'code.exec.failed' : 'operation.failed';
-    const [code, exit] = CODES[cause] ?? [/^(use|update)\./.test(cause) ? cause : general, 1];
+    const [code, exit] = CODES[cause] ?? [/^(use|update|a3s)\./.test(cause) ? cause : general, 1];
     process.exitCode = exit;
     if (this.#flags.output === 'human') process.stderr.write(`a3s: ${plain(explanation)}\n`);
     else {

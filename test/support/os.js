@@ -13,7 +13,7 @@ const MODELS = [{ id: 'big', context_length: 200_000 }, { id: 'vendor/小' }];
 /** Its gateway passes chat requests on to `model`. `before(path)` may hold a request up, or give a status to fail it with. */
 export async function startOs(model) {
   const [codes, refreshTokens] = [new Map(), new Set()];
-  const os = { lifetime: 3600, valid: new Set(), issued: [], grants: [], requests: [], before() {} };
+  const os = { lifetime: 3600, valid: new Set(), issued: [], grants: [], requests: [], assets: [], before() {} };
   os.issue = (kind = 'access') => {
     const token = `${kind}-${randomUUID()}`;
     (kind === 'access' ? os.valid : refreshTokens).add(token);
@@ -42,6 +42,22 @@ export async function startOs(model) {
     return codes.get(code) === `${redirect_uri} ${challenge}` && codes.delete(code);
   }
 
+  /** The assets' API. As the real one may, it answers a failure with 200 and a `code`. */
+  function manageAssets(route, query, { files, action, operation, params, ...fields }) {
+    const asset = os.assets.find(({ id }) => id === (params?.assetId ?? route.split('/')[4]));
+    if (route === 'GET /api/v1/assets')
+      return { items: os.assets.filter(({ name }) => name.includes(query.get('search'))) };
+    if (route === 'POST /api/v1/assets')
+      return os.assets[os.assets.push({ ...fields, id: `${os.assets.length + 1}` }) - 1];
+    if (action === 'search')
+      return ['undeployAsset', 'listDeployments', 'deployAsset'].map((each) => ({ module: 'assets', operation: each }));
+    const decoded = files?.map(({ path, contentBase64 }) => [path, Buffer.from(contentBase64, 'base64').toString()]);
+    if (decoded) asset.files = Object.fromEntries(decoded);
+    if (route.startsWith('PUT')) asset.binding = fields;
+    if (action === 'execute') asset.isDeployed = operation === 'deployAsset';
+    return { valid: true };
+  }
+
   const server = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, os.url);
     const reply = (status, body) =>
@@ -59,6 +75,11 @@ export async function startOs(model) {
     if (!os.valid.has(token)) return reply(401, { message: `unknown token ${token}` });
     if (pathname === '/api/v1/users/me') return reply(200, { data: { displayName: '阿达 Ada' } });
     if (pathname === '/api/v1/llm/models') return reply(200, { data: MODELS });
+    if (os.isFull && pathname.endsWith('/files')) return reply(200, { code: 507, message: 'over quota' });
+    if (/^\/api\/v1\/(assets|kernel)/.test(pathname)) {
+      const body = JSON.parse((await text(request)) || '{}');
+      return reply(200, { code: 200, data: manageAssets(`${request.method} ${pathname}`, searchParams, body) });
+    }
     if (pathname !== '/api/v1/llm/chat/completions') return reply(404, {});
     const onward = forward(`${model.url}/v1/chat/completions`, { method: 'POST' }, (answer) =>
       answer.pipe(response.writeHead(answer.statusCode, answer.headers)),

@@ -459,6 +459,10 @@ class Session(Handle):
     def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    def plan_publication(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublicationPlan:
+        """The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing."""
+        return self._call("session_plan_publication", {"kind": kind, "name": name}, t.PublicationPlan)
+
     def processes(self) -> list[t.ProcessInfo]:
         """The commands that are running in the background, oldest first. A subagent's end with it, and are not listed."""
         return self._call("session_processes", {}, list[t.ProcessInfo])
@@ -469,6 +473,14 @@ class Session(Handle):
 
     def prompts(self) -> list[t.PastPrompt]:
         return self._call("session_prompts", {}, list[t.PastPrompt])
+
+    def publish_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str, **options: Unpack[t.PublishOptions]) -> t.Publication:
+        """Uploads exactly the files of a plan, as a private asset of the user's."""
+        return self._call("session_publish_asset", {"kind": kind, "name": name, "options": options}, t.Publication)
+
+    def published_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublishedAsset | None:
+        """Looks an asset up at A3S OS."""
+        return self._call("session_published_asset", {"kind": kind, "name": name}, t.PublishedAsset | None)
 
     def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""
@@ -1048,6 +1060,10 @@ class AsyncSession(AsyncHandle):
     async def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return await self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    async def plan_publication(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublicationPlan:
+        """The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing."""
+        return await self._call("session_plan_publication", {"kind": kind, "name": name}, t.PublicationPlan)
+
     async def processes(self) -> list[t.ProcessInfo]:
         """The commands that are running in the background, oldest first. A subagent's end with it, and are not listed."""
         return await self._call("session_processes", {}, list[t.ProcessInfo])
@@ -1058,6 +1074,14 @@ class AsyncSession(AsyncHandle):
 
     async def prompts(self) -> list[t.PastPrompt]:
         return await self._call("session_prompts", {}, list[t.PastPrompt])
+
+    async def publish_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str, **options: Unpack[t.PublishOptions]) -> t.Publication:
+        """Uploads exactly the files of a plan, as a private asset of the user's."""
+        return await self._call("session_publish_asset", {"kind": kind, "name": name, "options": options}, t.Publication)
+
+    async def published_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublishedAsset | None:
+        """Looks an asset up at A3S OS."""
+        return await self._call("session_published_asset", {"kind": kind, "name": name}, t.PublishedAsset | None)
 
     async def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""

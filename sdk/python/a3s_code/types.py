@@ -940,6 +940,12 @@ class InterruptOptions(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class LeftOutFile:
+    path: str
+    reason: str
+
+
+@dataclass(kw_only=True)
 class ListCommandsResult:
     name: str
     description: str
@@ -1547,6 +1553,48 @@ class _Prompt(TypedDict):
 class Prompt(_Prompt, total=False):
     images: list[ImagePart] | None
     files: list[str] | None
+
+
+@dataclass(kw_only=True)
+class Publication:
+    created: bool
+    deployed: bool
+    notes: list[str]
+    id: str
+    url: str
+    """Its page at the OS."""
+
+
+@dataclass(kw_only=True)
+class PublicationPlan:
+    address: str
+    """The A3S OS that would get the files."""
+    files: list[PublicationPlanFile]
+    left_out: list[LeftOutFile]
+    digest: str
+    """Of the address and the files' content."""
+
+
+@dataclass(kw_only=True)
+class PublicationPlanFile:
+    path: str
+    bytes: int
+
+
+class _PublishOptions(TypedDict):
+    digest: str
+    """From `planPublication`. If the files have changed since, nothing is sent."""
+
+
+class PublishOptions(_PublishOptions, total=False):
+    deploy: bool | None
+
+
+@dataclass(kw_only=True)
+class PublishedAsset:
+    id: str
+    url: str
+    """Its page at the OS."""
 
 
 @dataclass(kw_only=True)
@@ -2810,6 +2858,7 @@ ErrorCode = Literal[
     "PERSISTENCE_FAILED",
     "PROTOCOL_ERROR",
     "PROTOCOL_MISMATCH",
+    "PUBLISH_FAILED",
     "RESEARCH_INCOMPLETE",
     "RUN_ABANDONED",
     "RUN_IDENTITY_CONFLICT",

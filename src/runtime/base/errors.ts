@@ -22,6 +22,8 @@ export type ErrorCode =
   | 'VERSION_CONFLICT'
   | 'MCP_FAILED'
   | 'LOGIN_FAILED'
+  | 'PUBLISH_FAILED'
+  | `a3s.code.${string}`
   | `use.${string}`
   | `update.${string}`
   | 'FLEET_UNAVAILABLE'

@@ -1,5 +1,6 @@
 /** Reading, printing and trusting config, for a3s's own clients. */
 
+export { showInBrowser } from './browser.ts';
 export { DEFAULT_KEYS, type KeyAction } from './chat.ts';
 export { readDocument } from './document.ts';
 export { type ConfigEdit, carryTrust } from './edits.ts';

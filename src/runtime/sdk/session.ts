@@ -48,6 +48,13 @@ import type { CustomTool } from '../features/host/tools.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
+import type {
+  Publication,
+  PublicationPlan,
+  PublishableKind,
+  PublishedAsset,
+  PublishOptions,
+} from '../features/publish/index.ts';
 import type { ChangedTurn } from '../features/revert/changes.ts';
 import type { Reversion, RevertOptions } from '../features/revert/revert.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
@@ -771,6 +778,21 @@ export class Session implements SessionHandle {
     return (await this.#extensions()).knowledge.memoryRecent(limit);
   }
 
+  /** The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing. */
+  async planPublication(kind: PublishableKind, name: string): Promise<PublicationPlan> {
+    return (await this.#publisher()).plan(kind, name);
+  }
+
+  /** Uploads exactly the files of a plan, as a private asset of the user's. */
+  async publishAsset(kind: PublishableKind, name: string, options: PublishOptions): Promise<Publication> {
+    return this.#direct.start(async ({ run }) => (await this.#publisher()).publish(kind, name, options, run.signal));
+  }
+
+  /** Looks an asset up at A3S OS. */
+  async publishedAsset(kind: PublishableKind, name: string): Promise<PublishedAsset | null> {
+    return this.#direct.start(async ({ run }) => (await this.#publisher()).find(kind, name, run.signal));
+  }
+
   /** Subagents, MCP servers and the like, for a host that shows or manages them. */
   async extension<Name extends keyof Extensions>(name: Name): Promise<Extensions[Name]> {
     return (await this.#loadEngine()).extensions[name];
@@ -976,6 +998,11 @@ export class Session implements SessionHandle {
     const named = options.models?.map((ref) => this.#owner.modelNamed(ref)) ?? [];
     const models = Array.from({ length: options.count }, (_, n) => named[n % named.length] ?? this.#state.model);
     return { models, worktrees: await this.#worktrees() };
+  }
+
+  async #publisher() {
+    const { Publisher } = await import('../features/publish/publisher.ts');
+    return new Publisher(this.#state, (await this.#extensions()).assets);
   }
 
   async #worktrees(): Promise<Worktrees> {

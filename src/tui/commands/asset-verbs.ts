@@ -9,6 +9,7 @@ import { verbAndRest } from '../prompt/argument.ts';
 import { draftOf } from '../prompt/draft.ts';
 import { offerSkills } from './assets.ts';
 import { printFacts } from './long-work.ts';
+import { isHostedVerb, runHostedVerb } from './publish.ts';
 
 /** What each kind is called, and how the model is to lay one out. */
 const KINDS = {
@@ -36,14 +37,14 @@ const KINDS = {
 
 type Kind = keyof typeof KINDS;
 
-const HOSTED_VERBS = /^(activity|publish|deploy|status|open|run|logs|test)$/;
+const MISSING_VERBS = /^(activity|run|logs|test)$/;
 
-/** The verbs that every kind of asset has: none (pick one), `off`, `clone <git-url>`, `review [name]`, or a description. */
+/** The verbs that every kind of asset has: none (pick one), `off`, `clone <git-url>`, `review [name]`, those of A3S OS, or a description. */
 export async function manageAssets(chat: Chat, kind: Kind, argument: string): Promise<void> {
   const assets = await chat.session.extension('assets');
   const { noun, shape } = KINDS[kind];
   const [verb, rest] = verbAndRest(argument);
-  const usage = `Write /${kind} <description>, /${kind} clone <git-url> or /${kind} review.`;
+  const usage = `Write /${kind} <description>, /${kind} clone <git-url>, /${kind} review or /${kind} publish.`;
   const choose = async (title: string, run: (asset: Asset) => unknown) => {
     const found = await assets.list(kind);
     if (found.length === 0) return chat.note(`There is no ${noun} yet. ${usage}`);
@@ -82,7 +83,11 @@ export async function manageAssets(chat: Chat, kind: Kind, argument: string): Pr
     return asset ? review(asset) : choose(`Review which ${noun}?`, review);
   }
   if (named) return pick(named);
-  if (!rest && HOSTED_VERBS.test(verb))
+  if (isHostedVerb(argument)) {
+    const focused = assets.focus?.kind === kind ? assets.focus.name : undefined;
+    return runHostedVerb(chat, kind, argument, await assets.list(kind), focused);
+  }
+  if (!rest && MISSING_VERBS.test(verb))
     throw new A3sError('INVALID_ARGUMENT', `/${kind} has no verb "${verb}".`, usage);
 
   // A change under .a3s needs the user's approval, which auto mode never asks for.

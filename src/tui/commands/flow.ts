@@ -3,6 +3,7 @@ import { FlowLibrary, parseInputs } from '../../runtime/features/flows/library.t
 import { A3sError, type EventPayloads } from '../../runtime/index.ts';
 import type { Chat } from '../chat.ts';
 import { verbAndRest } from '../prompt/argument.ts';
+import { isHostedVerb, runHostedVerb } from './publish.ts';
 
 export async function flow(chat: Chat, argument: string): Promise<void> {
   const library = new FlowLibrary(chat.session.workspace, chat.config);
@@ -13,6 +14,7 @@ export async function flow(chat: Chat, argument: string): Promise<void> {
   if (!argument || argument === 'list' || argument === 'run') return commands.pick((name) => commands.menu(name));
   if (argument === 'review') return commands.pick((name) => commands.review(name));
   if (verb === 'clone' && !/\s/.test(rest)) return commands.clone(rest);
+  if (isHostedVerb(argument)) return runHostedVerb(chat, 'flow', argument, await library.list());
   if (verb === 'draft') return commands.draft(rest);
   // "review every changed file" is a wish for a flow, and "review tests" names one.
   const isName = !/\s/.test(target) || /\.m?js$/i.test(target);

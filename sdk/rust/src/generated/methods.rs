@@ -86,9 +86,12 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_open_worktree",
     "session_patch_file",
     "session_pending_confirmations",
+    "session_plan_publication",
     "session_processes",
     "session_program",
     "session_prompts",
+    "session_publish_asset",
+    "session_published_asset",
     "session_read_file",
     "session_recall_by_tags",
     "session_recall_similar",
@@ -584,6 +587,12 @@ impl Session {
         self.remote.call("session_pending_confirmations", params).await
     }
 
+    /// The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing.
+    pub async fn plan_publication(&self, kind: impl Into<PublishableKind>, name: &str) -> Result<PublicationPlan> {
+        let params = Params::default().with("kind", kind.into()).with("name", name);
+        self.remote.call("session_plan_publication", params).await
+    }
+
     /// The commands that are running in the background, oldest first. A subagent's end with it, and are not listed.
     pub async fn processes(&self) -> Result<Vec<ProcessInfo>> {
         let params = Params::default();
@@ -599,6 +608,18 @@ impl Session {
     pub async fn prompts(&self) -> Result<Vec<PastPrompt>> {
         let params = Params::default();
         self.remote.call("session_prompts", params).await
+    }
+
+    /// Uploads exactly the files of a plan, as a private asset of the user's.
+    pub async fn publish_asset(&self, kind: impl Into<PublishableKind>, name: &str, options: PublishOptions) -> Result<Publication> {
+        let params = Params::default().with("kind", kind.into()).with("name", name).with("options", options);
+        self.remote.call("session_publish_asset", params).await
+    }
+
+    /// Looks an asset up at A3S OS.
+    pub async fn published_asset(&self, kind: impl Into<PublishableKind>, name: &str) -> Result<Option<PublishedAsset>> {
+        let params = Params::default().with("kind", kind.into()).with("name", name);
+        self.remote.call("session_published_asset", params).await
     }
 
     /// A text file as it is, up to 8 MiB.

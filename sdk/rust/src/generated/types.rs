@@ -1563,6 +1563,12 @@ impl InterruptOptions {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOutFile {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ListCommandsResult {
     pub name: String,
     pub description: String,
@@ -2616,6 +2622,52 @@ impl Prompt {
     pub fn new(text: impl Into<String>) -> Self { Self { text: text.into(), images: None, files: None } }
     #[must_use] pub fn with_images(mut self, images: impl Into<Vec<ImagePart>>) -> Self { self.images = Some(images.into()); self }
     #[must_use] pub fn with_files(mut self, files: impl IntoIterator<Item = impl Into<String>>) -> Self { self.files = Some(strings(files)); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Publication {
+    pub created: bool,
+    pub deployed: bool,
+    pub notes: Vec<String>,
+    pub id: String,
+    /// Its page at the OS.
+    pub url: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublicationPlan {
+    /// The A3S OS that would get the files.
+    pub address: String,
+    pub files: Vec<PublicationPlanFile>,
+    pub left_out: Vec<LeftOutFile>,
+    /// Of the address and the files' content.
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublicationPlanFile {
+    pub path: String,
+    pub bytes: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PublishOptions {
+    /// From `planPublication`. If the files have changed since, nothing is sent.
+    pub digest: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deploy: Option<bool>,
+}
+
+impl PublishOptions {
+    pub fn new(digest: impl Into<String>) -> Self { Self { digest: digest.into(), deploy: None } }
+    #[must_use] pub fn with_deploy(mut self, deploy: bool) -> Self { self.deploy = Some(deploy); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublishedAsset {
+    pub id: String,
+    /// Its page at the OS.
+    pub url: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -4648,7 +4700,7 @@ string_enum!(ControlErrorCode { DeadlineExceeded = "DEADLINE_EXCEEDED", Duplicat
 string_enum!(ControlReceiptOperation { Steer = "steer", Interrupt = "interrupt", });
 string_enum!(ControlReceiptState { Accepted = "accepted", Applied = "applied", Rejected = "rejected", Settled = "settled", });
 string_enum!(Effort { High = "high", Low = "low", Max = "max", Medium = "medium", Ultracode = "ultracode", Xhigh = "xhigh", });
-string_enum!(ErrorCode { ApprovalRequired = "APPROVAL_REQUIRED", BridgeClosed = "BRIDGE_CLOSED", BridgeNotFound = "BRIDGE_NOT_FOUND", BudgetExhausted = "BUDGET_EXHAUSTED", CallbackFailed = "CALLBACK_FAILED", Cancelled = "CANCELLED", ConfigInvalid = "CONFIG_INVALID", ContextOverflow = "CONTEXT_OVERFLOW", DeadlineExceeded = "DEADLINE_EXCEEDED", FeatureDisabled = "FEATURE_DISABLED", FleetRefused = "FLEET_REFUSED", FleetUnavailable = "FLEET_UNAVAILABLE", FrameTooLarge = "FRAME_TOO_LARGE", HookDenied = "HOOK_DENIED", Internal = "INTERNAL", InvalidArgument = "INVALID_ARGUMENT", InvalidRequest = "INVALID_REQUEST", LimitReached = "LIMIT_REACHED", LoginFailed = "LOGIN_FAILED", LoopBudget = "LOOP_BUDGET", LoopBusy = "LOOP_BUSY", LoopDenied = "LOOP_DENIED", LoopIncomplete = "LOOP_INCOMPLETE", LoopKilled = "LOOP_KILLED", LoopUntrusted = "LOOP_UNTRUSTED", McpFailed = "MCP_FAILED", ModelFailed = "MODEL_FAILED", ModelNotConfigured = "MODEL_NOT_CONFIGURED", NotFound = "NOT_FOUND", NotVerified = "NOT_VERIFIED", OutcomeUnknown = "OUTCOME_UNKNOWN", PersistenceFailed = "PERSISTENCE_FAILED", ProtocolError = "PROTOCOL_ERROR", ProtocolMismatch = "PROTOCOL_MISMATCH", ResearchIncomplete = "RESEARCH_INCOMPLETE", RunAbandoned = "RUN_ABANDONED", RunIdentityConflict = "RUN_IDENTITY_CONFLICT", RunNotFound = "RUN_NOT_FOUND", RunNotResumable = "RUN_NOT_RESUMABLE", SandboxUnavailable = "SANDBOX_UNAVAILABLE", SessionBusy = "SESSION_BUSY", SessionClosed = "SESSION_CLOSED", SessionCorrupt = "SESSION_CORRUPT", SessionLocked = "SESSION_LOCKED", SessionNotFound = "SESSION_NOT_FOUND", SlowConsumer = "SLOW_CONSUMER", ToolFailed = "TOOL_FAILED", UnsupportedOperation = "UNSUPPORTED_OPERATION", VersionConflict = "VERSION_CONFLICT", });
+string_enum!(ErrorCode { ApprovalRequired = "APPROVAL_REQUIRED", BridgeClosed = "BRIDGE_CLOSED", BridgeNotFound = "BRIDGE_NOT_FOUND", BudgetExhausted = "BUDGET_EXHAUSTED", CallbackFailed = "CALLBACK_FAILED", Cancelled = "CANCELLED", ConfigInvalid = "CONFIG_INVALID", ContextOverflow = "CONTEXT_OVERFLOW", DeadlineExceeded = "DEADLINE_EXCEEDED", FeatureDisabled = "FEATURE_DISABLED", FleetRefused = "FLEET_REFUSED", FleetUnavailable = "FLEET_UNAVAILABLE", FrameTooLarge = "FRAME_TOO_LARGE", HookDenied = "HOOK_DENIED", Internal = "INTERNAL", InvalidArgument = "INVALID_ARGUMENT", InvalidRequest = "INVALID_REQUEST", LimitReached = "LIMIT_REACHED", LoginFailed = "LOGIN_FAILED", LoopBudget = "LOOP_BUDGET", LoopBusy = "LOOP_BUSY", LoopDenied = "LOOP_DENIED", LoopIncomplete = "LOOP_INCOMPLETE", LoopKilled = "LOOP_KILLED", LoopUntrusted = "LOOP_UNTRUSTED", McpFailed = "MCP_FAILED", ModelFailed = "MODEL_FAILED", ModelNotConfigured = "MODEL_NOT_CONFIGURED", NotFound = "NOT_FOUND", NotVerified = "NOT_VERIFIED", OutcomeUnknown = "OUTCOME_UNKNOWN", PersistenceFailed = "PERSISTENCE_FAILED", ProtocolError = "PROTOCOL_ERROR", ProtocolMismatch = "PROTOCOL_MISMATCH", PublishFailed = "PUBLISH_FAILED", ResearchIncomplete = "RESEARCH_INCOMPLETE", RunAbandoned = "RUN_ABANDONED", RunIdentityConflict = "RUN_IDENTITY_CONFLICT", RunNotFound = "RUN_NOT_FOUND", RunNotResumable = "RUN_NOT_RESUMABLE", SandboxUnavailable = "SANDBOX_UNAVAILABLE", SessionBusy = "SESSION_BUSY", SessionClosed = "SESSION_CLOSED", SessionCorrupt = "SESSION_CORRUPT", SessionLocked = "SESSION_LOCKED", SessionNotFound = "SESSION_NOT_FOUND", SlowConsumer = "SLOW_CONSUMER", ToolFailed = "TOOL_FAILED", UnsupportedOperation = "UNSUPPORTED_OPERATION", VersionConflict = "VERSION_CONFLICT", });
 string_enum!(ExternalTaskPendingEventMode { External = "external", Hybrid = "hybrid", });
 string_enum!(FileDiffAction { Create = "create", Delete = "delete", Update = "update", });
 string_enum!(FlowStepEventKind { Agent = "agent", File = "file", Tool = "tool", });
@@ -4684,6 +4736,7 @@ string_enum!(PlainMessageRole { Assistant = "assistant", User = "user", });
 string_enum!(PlanStepStatus { Completed = "completed", InProgress = "in_progress", Pending = "pending", });
 string_enum!(PlanningMode { Auto = "auto", Disabled = "disabled", Enabled = "enabled", });
 string_enum!(ProgramRequestType { Script = "script", });
+string_enum!(PublishableKind { Agent = "agent", Flow = "flow", Mcp = "mcp", Okf = "okf", Skill = "skill", });
 string_enum!(QueryMessageMessageContentType { Text = "text", Thinking = "thinking", ToolUse = "tool_use", ToolResult = "tool_result", });
 string_enum!(QueryMessagePermissionMode { Accept = "accept", AcceptEdits = "acceptEdits", Auto = "auto", BypassPermissions = "bypassPermissions", Default = "default", DontAsk = "dontAsk", Plan = "plan", });
 string_enum!(QueryMessageSubtype { Init = "init", Success = "success", ErrorDuringExecution = "error_during_execution", ErrorMaxTurns = "error_max_turns", });

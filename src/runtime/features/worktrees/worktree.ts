@@ -290,4 +290,4 @@ export class Worktree {
 }
 
 /** What installing and testing leave behind in a repository that does not ignore it. */
-const BY_PRODUCTS = /(^|\/)(node_modules|\.venv|__pycache__|\.(pytest|mypy|ruff)_cache)\//;
+export const BY_PRODUCTS = /(^|\/)(node_modules|\.venv|__pycache__|\.(pytest|mypy|ruff)_cache)\//;

@@ -2,8 +2,10 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { A3sError, systemCode } from '../../base/errors.ts';
 import { withLock } from '../../base/fs/lock.ts';
+import { tryParseObject } from '../../base/json.ts';
 import { swallow } from '../../base/logger.ts';
 import { send } from '../../base/net/http.ts';
+import { objectOf } from '../../base/validate.ts';
 import type { Config } from '../../config/load.ts';
 import { isToken, type OsLogin, OsLogins } from '../../config/os-logins.ts';
 import { ModelFailure, serverFailure } from '../reply/failure.ts';
@@ -12,6 +14,7 @@ import { SIGN_IN } from './gateway.ts';
 export const CLIENT_ID = 'a3s-code';
 const REFRESH_AHEAD_MS = 2 * 60_000;
 const TIMEOUT_MS = 30_000;
+const UPLOAD_TIMEOUT_MS = 5 * 60_000;
 const MAX_ANSWER_CHARACTERS = 1024 * 1024;
 
 /** The user's account at one A3S OS: its token, kept fresh, and the requests that need it. */
@@ -87,6 +90,22 @@ export class OsAccount {
     return names.find((name): name is string => typeof name === 'string' && name !== '')?.slice(0, 200);
   }
 
+  /** Calls the OS's JSON API. A token that it turns down is renewed, once. */
+  async request(method: string, path: string, json?: object, signal?: AbortSignal): Promise<Record<string, unknown>> {
+    const body = JSON.stringify(json);
+    const ask = (token: string) => {
+      const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+      return this.#ask(new URL(path, this.address).href, headers, body, signal, method);
+    };
+    const token = await this.token();
+    return ask(token).catch(async (error) => {
+      if (!(error instanceof ModelFailure) || error.status !== 401) throw error;
+      const renewed = await this.token(token);
+      if (renewed === token) throw new ModelFailure('auth', `${this.address} refuses your login.`, SIGN_IN);
+      return ask(renewed);
+    });
+  }
+
   #signedIn(login: OsLogin | undefined): OsLogin {
     if (login) return login;
     throw new ModelFailure('auth', `You are not signed in to ${this.address}.`, SIGN_IN);
@@ -104,10 +123,10 @@ export class OsAccount {
   }
 
   /** No redirect is followed, so what is sent goes nowhere else. */
-  async #ask(url: string, headers: Record<string, string>, body?: string, cancel?: AbortSignal) {
-    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  async #ask(url: string, headers: Record<string, string>, body?: string, cancel?: AbortSignal, method?: string) {
+    const timeout = AbortSignal.timeout(body && body.length > 64 * 1024 ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
     const signal = cancel ? AbortSignal.any([timeout, cancel]) : timeout;
-    const options = { headers: { ...headers, accept: 'application/json', 'user-agent': 'a3s' }, body, signal };
+    const options = { headers: { ...headers, accept: 'application/json', 'user-agent': 'a3s' }, body, signal, method };
     try {
       return await answerIn(await send(new URL(url), { ...options, proxyEnv: this.#config.env }));
     } catch (error) {
@@ -126,11 +145,12 @@ async function answerIn(response: IncomingMessage): Promise<Record<string, unkno
     body += chunk;
     if (body.length > MAX_ANSWER_CHARACTERS) break;
   }
-  if (response.statusCode !== 200) throw serverFailure(response.statusCode, body, response.headers);
-  try {
-    const answer = JSON.parse(body);
-    return { ...answer, ...answer.data };
-  } catch {
-    throw new ModelFailure('rejected', 'the answer is not JSON');
-  }
+  const { statusCode = 0, headers } = response;
+  if (statusCode < 200 || statusCode > 299) throw serverFailure(statusCode, body, headers);
+  const answer = body === '' ? {} : tryParseObject(body);
+  if (!answer) throw new ModelFailure('rejected', 'the answer is not JSON');
+  // The OS may wrap a failure in a success.
+  const code = Number(answer.code ?? answer.statusCode);
+  if (code >= 400) throw serverFailure(code, body, headers);
+  return { ...answer, ...objectOf(answer.data) };
 }

@@ -49,12 +49,14 @@ var operations = []string{
 	"session_branch",
 	"session_cancel",
 	"session_cancel_run",
+	"session_cancel_subagent_task",
 	"session_changed_files",
 	"session_changes",
 	"session_close",
 	"session_commit",
 	"session_compact",
 	"session_confirm_tool_use",
+	"session_correlation_id",
 	"session_cost",
 	"session_current_run",
 	"session_detach_commands",
@@ -64,6 +66,7 @@ var operations = []string{
 	"session_expect_prompt",
 	"session_files",
 	"session_generate_object",
+	"session_get_artifact",
 	"session_git",
 	"session_git_status",
 	"session_glob",
@@ -80,8 +83,12 @@ var operations = []string{
 	"session_mcp_status",
 	"session_memory_recent",
 	"session_open_worktree",
+	"session_parallel",
+	"session_parallel_resumable",
 	"session_patch_file",
 	"session_pending_confirmations",
+	"session_pending_subagent_tasks",
+	"session_pipeline",
 	"session_plan_publication",
 	"session_processes",
 	"session_program",
@@ -131,11 +138,14 @@ var operations = []string{
 	"session_steer",
 	"session_stop_process",
 	"session_stream",
+	"session_subagent_task",
+	"session_subagent_tasks",
 	"session_subscribe",
 	"session_task",
 	"session_task_scheduler_stats",
 	"session_tasks",
 	"session_tell",
+	"session_tenant_id",
 	"session_title",
 	"session_tool",
 	"session_tool_definitions",
@@ -148,6 +158,7 @@ var operations = []string{
 	"session_user_environment",
 	"session_verification_reports",
 	"session_verification_summary",
+	"session_verification_summary_text",
 	"session_verify_commands",
 	"session_waive_test_removal",
 	"session_warm_up",
@@ -389,6 +400,11 @@ func (s *Session) CancelRun(ctx context.Context, runID string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_cancel_run", params{"run_id": runID})
 }
 
+// CancelSubagentTask: Resolves once it has ended. False unless it was running.
+func (s *Session) CancelSubagentTask(ctx context.Context, taskID string) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_cancel_subagent_task", params{"task_id": taskID})
+}
+
 // ChangedFiles: The names of the files that `diff` would show. It is cheap.
 func (s *Session) ChangedFiles(ctx context.Context) ([]ChangedFile, error) {
 	return call[[]ChangedFile](ctx, &s.remote, "session_changed_files", nil)
@@ -414,6 +430,11 @@ func (s *Session) Compact(ctx context.Context, focus string) (bool, error) {
 // call. After a restart, the answer also resumes the run that asked. scope is "project" or "session".
 func (s *Session) ConfirmToolUse(ctx context.Context, toolID string, approved bool, reason string, scope string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_confirm_tool_use", params{"tool_id": toolID, "approved": approved, "reason": optional(reason), "scope": optional(scope)})
+}
+
+// CorrelationID calls session_correlation_id.
+func (s *Session) CorrelationID(ctx context.Context) (string, error) {
+	return call[string](ctx, &s.remote, "session_correlation_id", nil)
 }
 
 // Cost: US dollars spent so far, where the price is known.
@@ -463,6 +484,12 @@ func (s *Session) Files(ctx context.Context) (*Stream[[]string], error) {
 // GenerateObject: Asks the model, without tools or history, for JSON that fits a schema.
 func (s *Session) GenerateObject(ctx context.Context, request GenerateObjectRequest) (*GeneratedObject, error) {
 	return call[*GeneratedObject](ctx, &s.remote, "session_generate_object", params{"request": request})
+}
+
+// GetArtifact: The whole of a shortened tool output, by its `content_ref`, 4 MiB at a time. Null if it is not
+// kept.
+func (s *Session) GetArtifact(ctx context.Context, uri string, offset *int64) (*SessionArtifact, error) {
+	return call[*SessionArtifact](ctx, &s.remote, "session_get_artifact", params{"uri": uri, "offset": optional(offset)})
 }
 
 // Git calls session_git. request is "branch" or "checkout" or "diff" or "log" or "remote" or "stash" or "status"
@@ -548,6 +575,17 @@ func (s *Session) OpenWorktree(ctx context.Context, name string) (*WorktreeInfo,
 	return call[*WorktreeInfo](ctx, &s.remote, "session_open_worktree", params{"name": optional(name)})
 }
 
+// Parallel: Runs subagents side by side, and gives their outcomes in order. One that fails stops no other.
+func (s *Session) Parallel(ctx context.Context, steps []AgentStep) ([]StepOutcome, error) {
+	return call[[]StepOutcome](ctx, &s.remote, "session_parallel", params{"steps": steps})
+}
+
+// ParallelResumable: `parallel`, less the steps that succeeded in an unfinished call with this id on the
+// session's store.
+func (s *Session) ParallelResumable(ctx context.Context, steps []AgentStep, workflowID string) ([]StepOutcome, error) {
+	return call[[]StepOutcome](ctx, &s.remote, "session_parallel_resumable", params{"steps": steps, "workflow_id": workflowID})
+}
+
 // PatchFile: Applies the hunks of a unified diff.
 func (s *Session) PatchFile(ctx context.Context, path string, diff string) (*ToolOutcome, error) {
 	return call[*ToolOutcome](ctx, &s.remote, "session_patch_file", params{"path": path, "diff": diff})
@@ -556,6 +594,17 @@ func (s *Session) PatchFile(ctx context.Context, path string, diff string) (*Too
 // PendingConfirmations calls session_pending_confirmations.
 func (s *Session) PendingConfirmations(ctx context.Context) ([]PendingConfirmation, error) {
 	return call[[]PendingConfirmation](ctx, &s.remote, "session_pending_confirmations", nil)
+}
+
+// PendingSubagentTasks calls session_pending_subagent_tasks.
+func (s *Session) PendingSubagentTasks(ctx context.Context) ([]SubagentTask, error) {
+	return call[[]SubagentTask](ctx, &s.remote, "session_pending_subagent_tasks", nil)
+}
+
+// Pipeline: Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no
+// step.
+func (s *Session) Pipeline(ctx context.Context, items []any, stages []func(ctx context.Context, context StageContext) (*AgentStep, error)) ([]*StepOutcome, error) {
+	return call[[]*StepOutcome](ctx, &s.remote, "session_pipeline", params{"items": items, "stages": stages})
 }
 
 // PlanPublication: The files that `publishAsset` would send to A3S OS, and those that it would leave out. It
@@ -848,6 +897,17 @@ func (s *Session) StreamPrompt(ctx context.Context, prompt Prompt, options *Send
 	return stream[Event](ctx, &s.remote, "session_stream", params{"prompt": prompt, "options": optional(options)})
 }
 
+// SubagentTask calls session_subagent_task.
+func (s *Session) SubagentTask(ctx context.Context, taskID string) (*SubagentTask, error) {
+	return call[*SubagentTask](ctx, &s.remote, "session_subagent_task", params{"task_id": taskID})
+}
+
+// SubagentTasks: The running subagents and the latest 200 that have ended since the session was opened, oldest
+// first.
+func (s *Session) SubagentTasks(ctx context.Context) ([]SubagentTask, error) {
+	return call[[]SubagentTask](ctx, &s.remote, "session_subagent_tasks", nil)
+}
+
 // Subscribe: Every event from now on, until the stream or the session is closed.
 func (s *Session) Subscribe(ctx context.Context) (*Stream[Event], error) {
 	return stream[Event](ctx, &s.remote, "session_subscribe", nil)
@@ -871,6 +931,11 @@ func (s *Session) Tasks(ctx context.Context, orders []TaskOrder) (*ToolOutcome, 
 // Tell: Tells the model something with the next prompt. No transcript shows it.
 func (s *Session) Tell(ctx context.Context, text string) error {
 	return run(ctx, &s.remote, "session_tell", params{"text": text})
+}
+
+// TenantID calls session_tenant_id.
+func (s *Session) TenantID(ctx context.Context) (string, error) {
+	return call[string](ctx, &s.remote, "session_tenant_id", nil)
 }
 
 // Title: The name that `rename` gave it, or else the gist of its first prompt. Empty before either.
@@ -934,6 +999,11 @@ func (s *Session) VerificationReports(ctx context.Context) ([]VerificationReport
 // VerificationSummary: The latest run's status, on the files as they are now.
 func (s *Session) VerificationSummary(ctx context.Context) (*Verification, error) {
 	return call[*Verification](ctx, &s.remote, "session_verification_summary", nil)
+}
+
+// VerificationSummaryText: `verificationSummary` in plain text.
+func (s *Session) VerificationSummaryText(ctx context.Context) (string, error) {
+	return call[string](ctx, &s.remote, "session_verification_summary_text", nil)
 }
 
 // VerifyCommands: Runs checks in the sandbox. Their report counts for the latest run, while the files stay as

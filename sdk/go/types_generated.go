@@ -297,6 +297,18 @@ type AgentStartEvent struct {
 	Recovers string `json:"recovers,omitempty"`
 }
 
+type AgentStep struct {
+	// Your name for the step. It is the `tool_id` of its `subagent_start` event. By default, its position from 0.
+	TaskID      string `json:"task_id,omitempty"`
+	Agent       string `json:"agent"`
+	Prompt      string `json:"prompt"`
+	Description string `json:"description,omitempty"`
+	MaxSteps    *int64 `json:"max_steps,omitempty"`
+	// A JSON Schema that the answer has to fit.
+	OutputSchema map[string]any `json:"output_schema,omitempty"`
+	Worktree     *bool          `json:"worktree,omitempty"`
+}
+
 type AgentTelemetry struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	// It is "http/json" or "http/protobuf".
@@ -2185,6 +2197,15 @@ type SendOptions struct {
 	Restriction *Restriction `json:"restriction,omitempty"`
 }
 
+// SessionArtifact: The whole of a tool's output that the model was shown only part of.
+type SessionArtifact struct {
+	Uri        string `json:"uri"`
+	Content    string `json:"content"`
+	TotalBytes int64  `json:"total_bytes"`
+	// Where the next page starts, if there is more.
+	NextOffset *int64 `json:"next_offset,omitempty"`
+}
+
 type SessionKey struct {
 	ProjectKey string `json:"project_key"`
 	SessionID  string `json:"session_id"`
@@ -2415,6 +2436,24 @@ type SpawnedRun struct {
 	Replayed bool `json:"replayed"`
 }
 
+type StageContext struct {
+	Item any `json:"item"`
+	// The item's position, from 0.
+	Index int64 `json:"index"`
+	// The outcome of this item's last step. The first stage has none.
+	Previous *StepOutcome `json:"previous,omitempty"`
+}
+
+type StepOutcome struct {
+	TaskID  string `json:"task_id"`
+	Agent   string `json:"agent"`
+	Success bool   `json:"success"`
+	// The answer, or why there is none.
+	Output string `json:"output"`
+	// The answer as data, if the step had an `outputSchema`.
+	Structured any `json:"structured,omitempty"`
+}
+
 // StoredSession: What can be done to a stored session without opening it.
 type StoredSession struct {
 	ID        string `json:"id"`
@@ -2460,6 +2499,22 @@ type SubagentStartEvent struct {
 	Description string `json:"description"`
 	ToolID      string `json:"tool_id,omitempty"`
 	Background  bool   `json:"background"`
+}
+
+type SubagentTask struct {
+	// The `task_id` of its events.
+	TaskID      string `json:"task_id"`
+	Agent       string `json:"agent"`
+	Description string `json:"description"`
+	// It is "cancelled" or "completed" or "failed" or "running".
+	Status     string `json:"status"`
+	Background bool   `json:"background"`
+	// What it is doing, while it runs.
+	Activity string `json:"activity,omitempty"`
+	// Its answer, or why there is none, once it has ended.
+	Output string   `json:"output,omitempty"`
+	Usage  *Usage   `json:"usage,omitempty"`
+	Cost   *float64 `json:"cost,omitempty"`
 }
 
 type SystemPromptPreset struct {

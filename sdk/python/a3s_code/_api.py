@@ -338,6 +338,10 @@ class Session(Handle):
         """False unless that run is under way."""
         return self._call("session_cancel_run", {"run_id": run_id}, bool)
 
+    def cancel_subagent_task(self, task_id: str) -> bool:
+        """Resolves once it has ended. False unless it was running."""
+        return self._call("session_cancel_subagent_task", {"task_id": task_id}, bool)
+
     def changed_files(self) -> list[t.ChangedFile]:
         """The names of the files that `diff` would show. It is cheap."""
         return self._call("session_changed_files", {}, list[t.ChangedFile])
@@ -359,6 +363,9 @@ class Session(Handle):
         restart, the answer also resumes the run that asked.
         """
         return self._call("session_confirm_tool_use", {"tool_id": tool_id, "approved": approved, "reason": reason, "scope": scope}, bool)
+
+    def correlation_id(self) -> str | None:
+        return self._call("session_correlation_id", {}, str | None)
 
     def cost(self) -> float | None:
         """US dollars spent so far, where the price is known."""
@@ -397,6 +404,10 @@ class Session(Handle):
     def generate_object(self, **request: Unpack[t.GenerateObjectRequest]) -> t.GeneratedObject:
         """Asks the model, without tools or history, for JSON that fits a schema."""
         return self._call("session_generate_object", {"request": request}, t.GeneratedObject)
+
+    def get_artifact(self, uri: str, offset: int | None = None) -> t.SessionArtifact | None:
+        """The whole of a shortened tool output, by its `content_ref`, 4 MiB at a time. Null if it is not kept."""
+        return self._call("session_get_artifact", {"uri": uri, "offset": offset}, t.SessionArtifact | None)
 
     def git(self, request: Literal["branch", "checkout", "diff", "log", "remote", "stash", "status", "worktree"] | t.GitRequest) -> t.ToolOutcome:
         return self._call("session_git", {"request": request}, t.ToolOutcome)
@@ -452,12 +463,27 @@ class Session(Handle):
         """Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there."""
         return self._call("session_open_worktree", {"name": name}, t.WorktreeInfo)
 
+    def parallel(self, steps: list[t.AgentStep]) -> list[t.StepOutcome]:
+        """Runs subagents side by side, and gives their outcomes in order. One that fails stops no other."""
+        return self._call("session_parallel", {"steps": steps}, list[t.StepOutcome])
+
+    def parallel_resumable(self, steps: list[t.AgentStep], workflow_id: str) -> list[t.StepOutcome]:
+        """`parallel`, less the steps that succeeded in an unfinished call with this id on the session's store."""
+        return self._call("session_parallel_resumable", {"steps": steps, "workflow_id": workflow_id}, list[t.StepOutcome])
+
     def patch_file(self, path: str | PathLike[str], diff: str) -> t.ToolOutcome:
         """Applies the hunks of a unified diff."""
         return self._call("session_patch_file", {"path": path, "diff": diff}, t.ToolOutcome)
 
     def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
+
+    def pending_subagent_tasks(self) -> list[t.SubagentTask]:
+        return self._call("session_pending_subagent_tasks", {}, list[t.SubagentTask])
+
+    def pipeline(self, items: list[Any], stages: list[Callable[[t.StageContext], t.AgentStep | None | Awaitable[t.AgentStep | None]]]) -> list[t.StepOutcome | None]:
+        """Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no step."""
+        return self._call("session_pipeline", {"items": items, "stages": stages}, list[t.StepOutcome | None])
 
     def plan_publication(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublicationPlan:
         """The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing."""
@@ -646,6 +672,13 @@ class Session(Handle):
         """Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run."""
         return self._stream("session_stream", {"prompt": prompt, "options": options}, Event)
 
+    def subagent_task(self, task_id: str) -> t.SubagentTask | None:
+        return self._call("session_subagent_task", {"task_id": task_id}, t.SubagentTask | None)
+
+    def subagent_tasks(self) -> list[t.SubagentTask]:
+        """The running subagents and the latest 200 that have ended since the session was opened, oldest first."""
+        return self._call("session_subagent_tasks", {}, list[t.SubagentTask])
+
     def subscribe(self) -> Stream[Event]:
         """Every event from now on, until the stream or the session is closed."""
         return self._stream("session_subscribe", {}, Event)
@@ -664,6 +697,9 @@ class Session(Handle):
     def tell(self, text: str) -> None:
         """Tells the model something with the next prompt. No transcript shows it."""
         return self._call("session_tell", {"text": text}, None)
+
+    def tenant_id(self) -> str | None:
+        return self._call("session_tenant_id", {}, str | None)
 
     def title(self) -> str:
         """The name that `rename` gave it, or else the gist of its first prompt. Empty before either."""
@@ -711,6 +747,10 @@ class Session(Handle):
     def verification_summary(self) -> t.Verification:
         """The latest run's status, on the files as they are now."""
         return self._call("session_verification_summary", {}, t.Verification)
+
+    def verification_summary_text(self) -> str:
+        """`verificationSummary` in plain text."""
+        return self._call("session_verification_summary_text", {}, str)
 
     def verify_commands(self, subject: str, commands: list[t.VerifyCommand]) -> t.VerificationReport:
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""
@@ -939,6 +979,10 @@ class AsyncSession(AsyncHandle):
         """False unless that run is under way."""
         return await self._call("session_cancel_run", {"run_id": run_id}, bool)
 
+    async def cancel_subagent_task(self, task_id: str) -> bool:
+        """Resolves once it has ended. False unless it was running."""
+        return await self._call("session_cancel_subagent_task", {"task_id": task_id}, bool)
+
     async def changed_files(self) -> list[t.ChangedFile]:
         """The names of the files that `diff` would show. It is cheap."""
         return await self._call("session_changed_files", {}, list[t.ChangedFile])
@@ -960,6 +1004,9 @@ class AsyncSession(AsyncHandle):
         restart, the answer also resumes the run that asked.
         """
         return await self._call("session_confirm_tool_use", {"tool_id": tool_id, "approved": approved, "reason": reason, "scope": scope}, bool)
+
+    async def correlation_id(self) -> str | None:
+        return await self._call("session_correlation_id", {}, str | None)
 
     async def cost(self) -> float | None:
         """US dollars spent so far, where the price is known."""
@@ -998,6 +1045,10 @@ class AsyncSession(AsyncHandle):
     async def generate_object(self, **request: Unpack[t.GenerateObjectRequest]) -> t.GeneratedObject:
         """Asks the model, without tools or history, for JSON that fits a schema."""
         return await self._call("session_generate_object", {"request": request}, t.GeneratedObject)
+
+    async def get_artifact(self, uri: str, offset: int | None = None) -> t.SessionArtifact | None:
+        """The whole of a shortened tool output, by its `content_ref`, 4 MiB at a time. Null if it is not kept."""
+        return await self._call("session_get_artifact", {"uri": uri, "offset": offset}, t.SessionArtifact | None)
 
     async def git(self, request: Literal["branch", "checkout", "diff", "log", "remote", "stash", "status", "worktree"] | t.GitRequest) -> t.ToolOutcome:
         return await self._call("session_git", {"request": request}, t.ToolOutcome)
@@ -1053,12 +1104,27 @@ class AsyncSession(AsyncHandle):
         """Makes a git worktree of the files as they are, unless one has that name. A session on its `path` works there."""
         return await self._call("session_open_worktree", {"name": name}, t.WorktreeInfo)
 
+    async def parallel(self, steps: list[t.AgentStep]) -> list[t.StepOutcome]:
+        """Runs subagents side by side, and gives their outcomes in order. One that fails stops no other."""
+        return await self._call("session_parallel", {"steps": steps}, list[t.StepOutcome])
+
+    async def parallel_resumable(self, steps: list[t.AgentStep], workflow_id: str) -> list[t.StepOutcome]:
+        """`parallel`, less the steps that succeeded in an unfinished call with this id on the session's store."""
+        return await self._call("session_parallel_resumable", {"steps": steps, "workflow_id": workflow_id}, list[t.StepOutcome])
+
     async def patch_file(self, path: str | PathLike[str], diff: str) -> t.ToolOutcome:
         """Applies the hunks of a unified diff."""
         return await self._call("session_patch_file", {"path": path, "diff": diff}, t.ToolOutcome)
 
     async def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return await self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
+
+    async def pending_subagent_tasks(self) -> list[t.SubagentTask]:
+        return await self._call("session_pending_subagent_tasks", {}, list[t.SubagentTask])
+
+    async def pipeline(self, items: list[Any], stages: list[Callable[[t.StageContext], t.AgentStep | None | Awaitable[t.AgentStep | None]]]) -> list[t.StepOutcome | None]:
+        """Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no step."""
+        return await self._call("session_pipeline", {"items": items, "stages": stages}, list[t.StepOutcome | None])
 
     async def plan_publication(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublicationPlan:
         """The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing."""
@@ -1247,6 +1313,13 @@ class AsyncSession(AsyncHandle):
         """Runs a prompt and gives its events. The last is `agent_end` or `error`. Leaving early interrupts the run."""
         return await self._stream("session_stream", {"prompt": prompt, "options": options}, Event)
 
+    async def subagent_task(self, task_id: str) -> t.SubagentTask | None:
+        return await self._call("session_subagent_task", {"task_id": task_id}, t.SubagentTask | None)
+
+    async def subagent_tasks(self) -> list[t.SubagentTask]:
+        """The running subagents and the latest 200 that have ended since the session was opened, oldest first."""
+        return await self._call("session_subagent_tasks", {}, list[t.SubagentTask])
+
     async def subscribe(self) -> AsyncStream[Event]:
         """Every event from now on, until the stream or the session is closed."""
         return await self._stream("session_subscribe", {}, Event)
@@ -1265,6 +1338,9 @@ class AsyncSession(AsyncHandle):
     async def tell(self, text: str) -> None:
         """Tells the model something with the next prompt. No transcript shows it."""
         return await self._call("session_tell", {"text": text}, None)
+
+    async def tenant_id(self) -> str | None:
+        return await self._call("session_tenant_id", {}, str | None)
 
     async def title(self) -> str:
         """The name that `rename` gave it, or else the gist of its first prompt. Empty before either."""
@@ -1312,6 +1388,10 @@ class AsyncSession(AsyncHandle):
     async def verification_summary(self) -> t.Verification:
         """The latest run's status, on the files as they are now."""
         return await self._call("session_verification_summary", {}, t.Verification)
+
+    async def verification_summary_text(self) -> str:
+        """`verificationSummary` in plain text."""
+        return await self._call("session_verification_summary_text", {}, str)
 
     async def verify_commands(self, subject: str, commands: list[t.VerifyCommand]) -> t.VerificationReport:
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""

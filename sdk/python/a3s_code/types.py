@@ -80,6 +80,21 @@ class AgentStartEvent:
     recovers: str | None = None
 
 
+class _AgentStep(TypedDict):
+    agent: str
+    prompt: str
+
+
+class AgentStep(_AgentStep, total=False):
+    task_id: str | None
+    """Your name for the step. It is the `tool_id` of its `subagent_start` event. By default, its position from 0."""
+    description: str | None
+    max_steps: int | None
+    output_schema: Mapping[str, Any] | None
+    """A JSON Schema that the answer has to fit."""
+    worktree: bool | None
+
+
 class AgentTelemetry(TypedDict, total=False):
     endpoint: str | None
     protocol: Literal["http/json", "http/protobuf"] | None
@@ -2094,6 +2109,17 @@ class SendOptions(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class SessionArtifact:
+    """The whole of a tool's output that the model was shown only part of."""
+
+    uri: str
+    content: str
+    total_bytes: int
+    next_offset: int | None = None
+    """Where the next page starts, if there is more."""
+
+
+@dataclass(kw_only=True)
 class SessionKey:
     project_key: str
     session_id: str
@@ -2331,6 +2357,26 @@ class SpawnedRun:
 
 
 @dataclass(kw_only=True)
+class StageContext:
+    item: Any
+    index: int
+    """The item's position, from 0."""
+    previous: StepOutcome | None = None
+    """The outcome of this item's last step. The first stage has none."""
+
+
+@dataclass(kw_only=True)
+class StepOutcome:
+    task_id: str
+    agent: str
+    success: bool
+    output: str
+    """The answer, or why there is none."""
+    structured: Any | None = None
+    """The answer as data, if the step had an `outputSchema`."""
+
+
+@dataclass(kw_only=True)
 class StoredSession:
     """What can be done to a stored session without opening it."""
 
@@ -2383,6 +2429,22 @@ class SubagentStartEvent:
     description: str
     tool_id: str | None = None
     background: bool
+
+
+@dataclass(kw_only=True)
+class SubagentTask:
+    task_id: str
+    """The `task_id` of its events."""
+    agent: str
+    description: str
+    status: Literal["cancelled", "completed", "failed", "running"]
+    background: bool
+    activity: str | None = None
+    """What it is doing, while it runs."""
+    output: str | None = None
+    """Its answer, or why there is none, once it has ended."""
+    usage: Usage | None = None
+    cost: float | None = None
 
 
 class _SystemPromptPreset(TypedDict):

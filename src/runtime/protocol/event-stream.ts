@@ -32,9 +32,9 @@ export class EventStream {
   #sequence = 0;
 
   publish(type: string, payload: object, metadata: Omit<EventMetadata, 'sequence'>): void {
-    const { session_id, run_id, timestamp_ms } = metadata;
+    const { session_id, run_id, timestamp_ms, ...labels } = metadata;
     const sequence = ++this.#sequence;
-    this.#emitter.emit('event', envelope(type, payload, { session_id, run_id, sequence, timestamp_ms }));
+    this.#emitter.emit('event', envelope(type, payload, { session_id, run_id, sequence, timestamp_ms, ...labels }));
   }
 
   subscribe(listener: (event: EventEnvelopeV1) => void): () => void {

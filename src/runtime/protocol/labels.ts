@@ -3,3 +3,8 @@ export interface Labels {
   tenantId?: string;
   correlationId?: string;
 }
+
+export const metadataFor = ({ tenantId, correlationId }: Labels) => ({
+  ...(tenantId && { tenant_id: tenantId }),
+  ...(correlationId && { correlation_id: correlationId }),
+});

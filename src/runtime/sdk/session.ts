@@ -48,6 +48,8 @@ import type { CustomTool } from '../features/host/tools.ts';
 import type { MemoryItem } from '../features/knowledge/memory-item.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
+import type { PipelineStage } from '../features/orchestration/pipeline.ts';
+import type { AgentStep, Orchestration, StepOutcome } from '../features/orchestration/steps.ts';
 import type {
   Publication,
   PublicationPlan,
@@ -59,6 +61,7 @@ import type { ChangedTurn } from '../features/revert/changes.ts';
 import type { Reversion, RevertOptions } from '../features/revert/revert.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
+import type { SubagentTask } from '../features/subagents/snapshot.ts';
 import type { VerifyCommand } from '../features/verify/reports.ts';
 import type { AppliedWorktree, ApplyOptions } from '../features/worktrees/apply.ts';
 import type { WorktreeInfo } from '../features/worktrees/worktree.ts';
@@ -71,6 +74,7 @@ import { currentLine } from '../protocol/entries.ts';
 import { EventStream } from '../protocol/event-stream.ts';
 import type { Emit, EventEnvelopeV1, Verification, VerificationReport } from '../protocol/events.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
+import { metadataFor } from '../protocol/labels.ts';
 import type { GeneratedObject, Message } from '../protocol/messages.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
@@ -80,6 +84,7 @@ import type { Processes, ProcessInfo } from '../tools/processes.ts';
 import type { RestoreOptions } from '../workspace/checkpoints/undo/restorer.ts';
 import type { ChangedFile } from '../workspace/checkpoints/undo/session-diff.ts';
 import { branchOf, repositoryOf } from '../workspace/git/repository.ts';
+import type { Artifact } from './artifact.ts';
 import type { ToolOutcome } from './direct-calls.ts';
 import { DirectRuns } from './direct-runs.ts';
 import type { Engine } from './engine.ts';
@@ -112,6 +117,7 @@ import {
 import type { UsageReport } from './usage-report.ts';
 import type { ShellResult } from './user-shell.ts';
 
+type Delegation = typeof import('./delegation.ts');
 type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
 
 /** What a session asks of its agent. */
@@ -166,10 +172,16 @@ export class Session implements SessionHandle {
   /** Made by `Agent`. */
   constructor(setup: SessionSetup, owner: Owner) {
     const { log, permit, options, secrets } = setup;
+    const labels = metadataFor(options);
     const emit: Emit = (type, payload) => {
       const run = this.#runner.current;
       run?.follow(type, payload);
-      this.#events.publish(type, payload, { session_id: this.id, run_id: run?.id, timestamp_ms: log.env.now() });
+      this.#events.publish(type, payload, {
+        session_id: this.id,
+        run_id: run?.id,
+        timestamp_ms: log.env.now(),
+        ...labels,
+      });
     };
     const grants = new Grants(setup.root, setup.config);
     const host = { emit, grants, log, permit, secrets, toolInfo };
@@ -195,6 +207,14 @@ export class Session implements SessionHandle {
 
   get sessionId(): string {
     return this.id;
+  }
+
+  get tenantId(): string | undefined {
+    return this.#state.options.tenantId;
+  }
+
+  get correlationId(): string | undefined {
+    return this.#state.options.correlationId;
   }
 
   get workspace(): string {
@@ -575,6 +595,46 @@ export class Session implements SessionHandle {
     return this.tool('parallel_task', { tasks: Array.isArray(orders) ? orders.map(snakeKeys) : orders });
   }
 
+  /** Runs subagents side by side, and gives their outcomes in order. One that fails stops no other. */
+  async parallel(steps: AgentStep[]): Promise<StepOutcome[]> {
+    return this.#orchestrate(({ parallel }, orchestration) => parallel(orchestration, steps));
+  }
+
+  /** `parallel`, less the steps that succeeded in an unfinished call with this id on the session's store. */
+  async parallelResumable(steps: AgentStep[], workflowId: string): Promise<StepOutcome[]> {
+    return this.#orchestrate(({ parallelResumable }, each) => parallelResumable(each, steps, workflowId));
+  }
+
+  /** Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no step. */
+  async pipeline<Item>(items: Item[], stages: PipelineStage<Item>[]): Promise<(StepOutcome | null)[]> {
+    return this.#orchestrate(({ pipeline }, orchestration) => pipeline(orchestration, items, stages));
+  }
+
+  /** The running subagents and the latest 200 that have ended since the session was opened, oldest first. */
+  async subagentTasks(): Promise<SubagentTask[]> {
+    return (await this.#loadEngine()).extensions.tasks.snapshots();
+  }
+
+  async subagentTask(taskId: string): Promise<SubagentTask | null> {
+    text(taskId, 'The id');
+    return (await this.subagentTasks()).find((each) => each.taskId === taskId) ?? null;
+  }
+
+  async pendingSubagentTasks(): Promise<SubagentTask[]> {
+    return (await this.subagentTasks()).filter(({ status }) => status === 'running');
+  }
+
+  /** Resolves once it has ended. False unless it was running. */
+  async cancelSubagentTask(taskId: string): Promise<boolean> {
+    text(taskId, 'The id');
+    return (await this.#loadEngine()).extensions.tasks.cancel(taskId);
+  }
+
+  /** The whole of a shortened tool output, by its `content_ref`, 4 MiB at a time. Null if it is not kept. */
+  async getArtifact(uri: string, offset: Integer = 0): Promise<Artifact | null> {
+    return (await import('./artifact.ts')).readArtifact((await this.#loadEngine()).toolContext, uri, offset);
+  }
+
   /** Asks the model, without tools or history, for JSON that fits a schema. */
   async generateObject(request: ObjectRequest & { timeoutMs?: Integer }): Promise<GeneratedObject> {
     const outcome = await this.tool('generate_object', snakeKeys(request));
@@ -609,6 +669,11 @@ export class Session implements SessionHandle {
   /** The latest run's status, on the files as they are now. */
   async verificationSummary(): Promise<Verification> {
     return (await this.#extensions()).verify.summary(this.#state.log.history.lastRun?.verification);
+  }
+
+  /** `verificationSummary` in plain text. */
+  async verificationSummaryText(): Promise<string> {
+    return (await import('../features/verify/summary-text.ts')).summaryText(await this.verificationSummary());
   }
 
   /** Accepts that the latest run removed tests, and gives its status after that. */
@@ -975,6 +1040,13 @@ export class Session implements SessionHandle {
 
   #find(name: 'grep' | 'glob', args: Args): Promise<string[]> {
     return this.#direct.start(async (context) => (await directCalls()).findAll(context, name, args));
+  }
+
+  #orchestrate<T>(work: (functions: Delegation, orchestration: Orchestration) => Promise<T>): Promise<T> {
+    return this.#direct.start(async (context) => {
+      const functions = await import('./delegation.ts');
+      return work(functions, functions.orchestrationFor(context, await this.#loadEngine()));
+    });
   }
 
   get #additions() {

@@ -53,12 +53,14 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_branch",
     "session_cancel",
     "session_cancel_run",
+    "session_cancel_subagent_task",
     "session_changed_files",
     "session_changes",
     "session_close",
     "session_commit",
     "session_compact",
     "session_confirm_tool_use",
+    "session_correlation_id",
     "session_cost",
     "session_current_run",
     "session_detach_commands",
@@ -68,6 +70,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_expect_prompt",
     "session_files",
     "session_generate_object",
+    "session_get_artifact",
     "session_git",
     "session_git_status",
     "session_glob",
@@ -84,8 +87,12 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_mcp_status",
     "session_memory_recent",
     "session_open_worktree",
+    "session_parallel",
+    "session_parallel_resumable",
     "session_patch_file",
     "session_pending_confirmations",
+    "session_pending_subagent_tasks",
+    "session_pipeline",
     "session_plan_publication",
     "session_processes",
     "session_program",
@@ -135,11 +142,14 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_steer",
     "session_stop_process",
     "session_stream",
+    "session_subagent_task",
+    "session_subagent_tasks",
     "session_subscribe",
     "session_task",
     "session_task_scheduler_stats",
     "session_tasks",
     "session_tell",
+    "session_tenant_id",
     "session_title",
     "session_tool",
     "session_tool_definitions",
@@ -152,6 +162,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_user_environment",
     "session_verification_reports",
     "session_verification_summary",
+    "session_verification_summary_text",
     "session_verify_commands",
     "session_waive_test_removal",
     "session_warm_up",
@@ -410,6 +421,12 @@ impl Session {
         self.remote.call("session_cancel_run", params).await
     }
 
+    /// Resolves once it has ended. False unless it was running.
+    pub async fn cancel_subagent_task(&self, task_id: &str) -> Result<bool> {
+        let params = Params::default().with("task_id", task_id);
+        self.remote.call("session_cancel_subagent_task", params).await
+    }
+
     /// The names of the files that `diff` would show. It is cheap.
     pub async fn changed_files(&self) -> Result<Vec<ChangedFile>> {
         let params = Params::default();
@@ -438,6 +455,11 @@ impl Session {
     pub async fn confirm_tool_use(&self, tool_id: &str, approved: bool, reason: Option<&str>, scope: Option<GrantScope>) -> Result<bool> {
         let params = Params::default().with("tool_id", tool_id).with("approved", approved).with("reason", reason).with("scope", scope);
         self.remote.call("session_confirm_tool_use", params).await
+    }
+
+    pub async fn correlation_id(&self) -> Result<Option<String>> {
+        let params = Params::default();
+        self.remote.call("session_correlation_id", params).await
     }
 
     /// US dollars spent so far, where the price is known.
@@ -490,6 +512,12 @@ impl Session {
     pub async fn generate_object(&self, request: GenerateObjectRequest) -> Result<GeneratedObject> {
         let params = Params::default().with("request", request);
         self.remote.call("session_generate_object", params).await
+    }
+
+    /// The whole of a shortened tool output, by its `content_ref`, 4 MiB at a time. Null if it is not kept.
+    pub async fn get_artifact(&self, uri: &str, offset: Option<i64>) -> Result<Option<SessionArtifact>> {
+        let params = Params::default().with("uri", uri).with("offset", offset);
+        self.remote.call("session_get_artifact", params).await
     }
 
     pub async fn git(&self, request: impl Into<GitRequestKindOrGitRequest>) -> Result<ToolOutcome> {
@@ -576,6 +604,18 @@ impl Session {
         self.remote.call("session_open_worktree", params).await
     }
 
+    /// Runs subagents side by side, and gives their outcomes in order. One that fails stops no other.
+    pub async fn parallel(&self, steps: impl Into<Vec<AgentStep>>) -> Result<Vec<StepOutcome>> {
+        let params = Params::default().with("steps", steps.into());
+        self.remote.call("session_parallel", params).await
+    }
+
+    /// `parallel`, less the steps that succeeded in an unfinished call with this id on the session's store.
+    pub async fn parallel_resumable(&self, steps: impl Into<Vec<AgentStep>>, workflow_id: &str) -> Result<Vec<StepOutcome>> {
+        let params = Params::default().with("steps", steps.into()).with("workflow_id", workflow_id);
+        self.remote.call("session_parallel_resumable", params).await
+    }
+
     /// Applies the hunks of a unified diff.
     pub async fn patch_file(&self, path: impl AsRef<Path>, diff: &str) -> Result<ToolOutcome> {
         let params = Params::default().with("path", path.as_ref()).with("diff", diff);
@@ -585,6 +625,17 @@ impl Session {
     pub async fn pending_confirmations(&self) -> Result<Vec<PendingConfirmation>> {
         let params = Params::default();
         self.remote.call("session_pending_confirmations", params).await
+    }
+
+    pub async fn pending_subagent_tasks(&self) -> Result<Vec<SubagentTask>> {
+        let params = Params::default();
+        self.remote.call("session_pending_subagent_tasks", params).await
+    }
+
+    /// Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no step.
+    pub async fn pipeline(&self, items: impl Into<Vec<Value>>, stages: impl Into<Vec<StagesCallback>>) -> Result<Vec<Option<StepOutcome>>> {
+        let params = Params::default().with("items", items.into()).with("stages", stages.into());
+        self.remote.call("session_pipeline", params).await
     }
 
     /// The files that `publishAsset` would send to A3S OS, and those that it would leave out. It sends nothing.
@@ -866,6 +917,17 @@ impl Session {
         self.remote.stream("session_stream", params).await
     }
 
+    pub async fn subagent_task(&self, task_id: &str) -> Result<Option<SubagentTask>> {
+        let params = Params::default().with("task_id", task_id);
+        self.remote.call("session_subagent_task", params).await
+    }
+
+    /// The running subagents and the latest 200 that have ended since the session was opened, oldest first.
+    pub async fn subagent_tasks(&self) -> Result<Vec<SubagentTask>> {
+        let params = Params::default();
+        self.remote.call("session_subagent_tasks", params).await
+    }
+
     /// Every event from now on, until the stream or the session is closed.
     pub async fn subscribe(&self) -> Result<(Receiver<EventEnvelopeV1>, StreamHandle)> {
         let params = Params::default();
@@ -893,6 +955,11 @@ impl Session {
     pub async fn tell(&self, text: &str) -> Result<()> {
         let params = Params::default().with("text", text);
         self.remote.call("session_tell", params).await
+    }
+
+    pub async fn tenant_id(&self) -> Result<Option<String>> {
+        let params = Params::default();
+        self.remote.call("session_tenant_id", params).await
     }
 
     /// The name that `rename` gave it, or else the gist of its first prompt. Empty before either.
@@ -962,6 +1029,12 @@ impl Session {
     pub async fn verification_summary(&self) -> Result<Verification> {
         let params = Params::default();
         self.remote.call("session_verification_summary", params).await
+    }
+
+    /// `verificationSummary` in plain text.
+    pub async fn verification_summary_text(&self) -> Result<String> {
+        let params = Params::default();
+        self.remote.call("session_verification_summary_text", params).await
     }
 
     /// Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are.

@@ -225,6 +225,35 @@ pub struct AgentStartEvent {
     pub recovers: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AgentStep {
+    /// Your name for the step. It is the `tool_id` of its `subagent_start` event. By default, its position from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<String>,
+    pub agent: String,
+    pub prompt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_steps: Option<i64>,
+    /// A JSON Schema that the answer has to fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<bool>,
+}
+
+impl AgentStep {
+    pub fn new(agent: impl Into<String>, prompt: impl Into<String>) -> Self { Self { task_id: None, agent: agent.into(), prompt: prompt.into(), description: None, max_steps: None, output_schema: None, worktree: None } }
+    /// Your name for the step. It is the `tool_id` of its `subagent_start` event. By default, its position from 0.
+    #[must_use] pub fn with_task_id(mut self, task_id: impl Into<String>) -> Self { self.task_id = Some(task_id.into()); self }
+    #[must_use] pub fn with_description(mut self, description: impl Into<String>) -> Self { self.description = Some(description.into()); self }
+    #[must_use] pub fn with_max_steps(mut self, max_steps: i64) -> Self { self.max_steps = Some(max_steps); self }
+    /// A JSON Schema that the answer has to fit.
+    #[must_use] pub fn with_output_schema(mut self, output_schema: Value) -> Self { self.output_schema = Some(output_schema); self }
+    #[must_use] pub fn with_worktree(mut self, worktree: bool) -> Self { self.worktree = Some(worktree); self }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct AgentTelemetry {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3523,6 +3552,17 @@ impl SendOptions {
     #[must_use] pub fn with_restriction(mut self, restriction: Restriction) -> Self { self.restriction = Some(restriction); self }
 }
 
+/// The whole of a tool's output that the model was shown only part of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionArtifact {
+    pub uri: String,
+    pub content: String,
+    pub total_bytes: i64,
+    /// Where the next page starts, if there is more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<i64>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionKey {
     pub project_key: String,
@@ -4000,6 +4040,29 @@ pub struct SpawnedRun {
     pub replayed: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageContext {
+    #[serde(default)]
+    pub item: Value,
+    /// The item's position, from 0.
+    pub index: i64,
+    /// The outcome of this item's last step. The first stage has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<StepOutcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepOutcome {
+    pub task_id: String,
+    pub agent: String,
+    pub success: bool,
+    /// The answer, or why there is none.
+    pub output: String,
+    /// The answer as data, if the step had an `outputSchema`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured: Option<Value>,
+}
+
 /// What can be done to a stored session without opening it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredSession {
@@ -4057,6 +4120,26 @@ pub struct SubagentStartEvent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_id: Option<String>,
     pub background: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SubagentTask {
+    /// The `task_id` of its events.
+    pub task_id: String,
+    pub agent: String,
+    pub description: String,
+    pub status: SubagentTaskStatus,
+    pub background: bool,
+    /// What it is doing, while it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
+    /// Its answer, or why there is none, once it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -4757,6 +4840,7 @@ string_enum!(SessionFleet { Flows = "flows", });
 string_enum!(SessionSandbox { Off = "off", On = "on", });
 string_enum!(SessionStoreChoiceType { File = "file", Memory = "memory", Postgres = "postgres", Redis = "redis", S3 = "s3", Custom = "custom", });
 string_enum!(StopReason { End = "end", Interrupted = "interrupted", Length = "length", Pause = "pause", Refusal = "refusal", });
+string_enum!(SubagentTaskStatus { Cancelled = "cancelled", Completed = "completed", Failed = "failed", Running = "running", });
 string_enum!(SystemPromptPresetType { Preset = "preset", });
 string_enum!(TaskPriority { Background = "background", Foreground = "foreground", Interactive = "interactive", Maintenance = "maintenance", Urgent = "urgent", });
 string_enum!(ToolDetailsDenialType { BudgetExhausted = "budget_exhausted", HookDenied = "hook_denied", });
@@ -4785,3 +4869,4 @@ callback!(ListSubkeysCallback(key = "key": ListSubkeysKey) -> Vec<String>);
 callback!(LoadCallback(key = "key": SessionKey) -> Option<Vec<Value>>);
 callback!(OnListingCallback(listing = "listing": ModelListing) -> ());
 callback!(RecordAfterLlmCallback(record = "record": LlmRecord) -> Value);
+callback!(StagesCallback(context = "context": StageContext) -> Option<AgentStep>);

@@ -11,6 +11,7 @@ import type { Config } from '../../config/load.ts';
 import { NOTHING_SPENT, type Spending } from '../../protocol/spending.ts';
 import { type AgentDefinition, type AgentSources, agentNamed, allAgents, BUILT_IN_AGENTS } from './agents.ts';
 import type { ChildServices } from './child.ts';
+import { type SubagentTask, snapshotOf } from './snapshot.ts';
 import { awaitedIn, reportOf, taskTools } from './tools.ts';
 
 const MAX_LISTED_BYTES = 3000;
@@ -106,6 +107,16 @@ export class Tasks implements Extension {
 
   get running(): StartedTask[] {
     return this.#tasks.filter(({ result }) => !result);
+  }
+
+  snapshots(): SubagentTask[] {
+    return this.#tasks.map(snapshotOf);
+  }
+
+  async cancel(id: string): Promise<boolean> {
+    const task = this.running.find((each) => each.id === id);
+    task?.stop();
+    return (await task?.finished) !== undefined;
   }
 
   tools({ task }: Pick<RunServices, 'task'>): Tool[] {

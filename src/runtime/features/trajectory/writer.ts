@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { RunRequest, RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { Labels } from '../../protocol/labels.ts';
+import { type Labels, metadataFor } from '../../protocol/labels.ts';
 import type { AssistantMessage, Message } from '../../protocol/messages.ts';
 
 const SCHEMA = 'a3s.code.trajectory.v1';
@@ -57,8 +57,7 @@ export class TrajectoryWriter {
       session_id: log.sessionId,
       run_id: run.id,
       task_id: task?.id,
-      tenant_id: this.#labels.tenantId,
-      correlation_id: this.#labels.correlationId,
+      ...metadataFor(this.#labels),
       ...record,
     });
     try {

@@ -136,7 +136,7 @@ const quickImport = {
         : undefined,
     );
     bundle.onLoad({ filter: /./, namespace: 'later' }, ({ path }) => ({
-      contents: `import './src/runtime/index.ts'; export * from ${JSON.stringify(resolve(path))};`,
+      contents: `import './src/runtime/package.ts'; export * from ${JSON.stringify(resolve(path))};`,
       resolveDir: '.',
     }));
     // Importing one of Node's modules loads every part that `require` would leave for later.
@@ -153,7 +153,7 @@ async function buildSdk(folder) {
   await build({
     ...shared,
     entryPoints: {
-      index: 'src/runtime/index.ts',
+      index: 'src/runtime/package.ts',
       conformance: 'src/runtime/backends/stores/conformance.ts',
       ...Object.fromEntries(
         ['postgres', 'redis', 's3'].map((name) => [name, `src/runtime/backends/stores/remote/${name}.ts`]),

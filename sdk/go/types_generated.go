@@ -67,6 +67,7 @@ const (
 	EventBudgetThresholdHit    = "budget_threshold_hit"
 	EventCheckEnd              = "check_end"
 	EventCheckStart            = "check_start"
+	EventCognitiveContextBound = "cognitive_context_bound"
 	EventCommandDeadLettered   = "command_dead_lettered"
 	EventCommandRetry          = "command_retry"
 	EventConfirmationReceived  = "confirmation_received"
@@ -76,6 +77,7 @@ const (
 	EventContextCompacting     = "context_compacting"
 	EventContextUsage          = "context_usage"
 	EventError                 = "error"
+	EventEvaluationRecorded    = "evaluation_recorded"
 	EventExternalTaskCompleted = "external_task_completed"
 	EventExternalTaskPending   = "external_task_pending"
 	EventFlowEnd               = "flow_end"
@@ -135,6 +137,8 @@ func (e Event) Data() (any, error) {
 		return decode[CheckEndEvent](e.Payload)
 	case EventCheckStart:
 		return decode[CheckStartEvent](e.Payload)
+	case EventCognitiveContextBound:
+		return decode[CognitiveContextBoundEvent](e.Payload)
 	case EventCommandDeadLettered:
 		return decode[CommandDeadLetteredEvent](e.Payload)
 	case EventCommandRetry:
@@ -153,6 +157,8 @@ func (e Event) Data() (any, error) {
 		return decode[ContextUsageEvent](e.Payload)
 	case EventError:
 		return decode[ErrorEvent](e.Payload)
+	case EventEvaluationRecorded:
+		return decode[EvaluationRecordedEvent](e.Payload)
 	case EventExternalTaskCompleted:
 		return decode[ExternalTaskCompletedEvent](e.Payload)
 	case EventExternalTaskPending:
@@ -579,6 +585,56 @@ type CheckStartEvent struct {
 	Command string `json:"command"`
 }
 
+// CognitiveContextBoundEvent: The payload of `cognitive_context_bound`.
+type CognitiveContextBoundEvent struct {
+	Binding CognitivePackageBinding `json:"binding"`
+}
+
+// CognitivePackageBinding: One version of a knowledge base. It is here because an event carries it.
+type CognitivePackageBinding struct {
+	// It is "a3s.code.cognitive-package-session-binding.v1".
+	Schema string `json:"schema"`
+	// `publisher/name`.
+	PackageID                string                           `json:"package_id"`
+	PackageVersion           string                           `json:"package_version"`
+	LifecycleGeneration      int64                            `json:"lifecycle_generation"`
+	GenerationDigest         string                           `json:"generation_digest"`
+	CapabilitySnapshotDigest string                           `json:"capability_snapshot_digest"`
+	Knowledge                CognitivePackageBindingKnowledge `json:"knowledge"`
+	// For each prompt: at most 4 documents and 6 KiB.
+	Limits CognitivePackageBindingLimits `json:"limits"`
+}
+
+// UnmarshalJSON also takes the keys that events have.
+func (v *CognitivePackageBinding) UnmarshalJSON(data []byte) error {
+	type plain CognitivePackageBinding
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"packageId": "package_id", "packageVersion": "package_version", "lifecycleGeneration": "lifecycle_generation", "generationDigest": "generation_digest", "capabilitySnapshotDigest": "capability_snapshot_digest"})
+}
+
+type CognitivePackageBindingKnowledge struct {
+	SurfaceID     string `json:"surface_id"`
+	FormatVersion string `json:"format_version"`
+	ContentDigest string `json:"content_digest"`
+}
+
+// UnmarshalJSON also takes the keys that events have.
+func (v *CognitivePackageBindingKnowledge) UnmarshalJSON(data []byte) error {
+	type plain CognitivePackageBindingKnowledge
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"surfaceId": "surface_id", "formatVersion": "format_version", "contentDigest": "content_digest"})
+}
+
+type CognitivePackageBindingLimits struct {
+	MaxResults       int64 `json:"max_results"`
+	MaxDocumentBytes int64 `json:"max_document_bytes"`
+	MaxTotalBytes    int64 `json:"max_total_bytes"`
+}
+
+// UnmarshalJSON also takes the keys that events have.
+func (v *CognitivePackageBindingLimits) UnmarshalJSON(data []byte) error {
+	type plain CognitivePackageBindingLimits
+	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"maxResults": "max_results", "maxDocumentBytes": "max_document_bytes", "maxTotalBytes": "max_total_bytes"})
+}
+
 type CommandContext struct {
 	SessionID string `json:"session_id"`
 	Workspace string `json:"workspace"`
@@ -809,6 +865,14 @@ type ErrorEvent struct {
 	// The model never answered, so the prompt was taken back out of its history.
 	PromptWithdrawn     bool          `json:"prompt_withdrawn,omitempty"`
 	VerificationSummary *Verification `json:"verification_summary,omitempty"`
+}
+
+// EvaluationRecordedEvent: The payload of `evaluation_recorded`.
+type EvaluationRecordedEvent struct {
+	RunID          string `json:"run_id"`
+	EvaluatorID    string `json:"evaluator_id"`
+	AuxiliaryRunID string `json:"auxiliary_run_id"`
+	Decision       string `json:"decision"`
 }
 
 type EventMetadata struct {
@@ -1274,6 +1338,8 @@ type Message struct {
 	Usage *Usage `json:"usage,omitempty" required:"role=assistant"`
 	// US dollars, where the price is known.
 	Cost *float64 `json:"cost,omitempty"`
+	// The likeliest first tokens, if the request had `topLogprobs` and the server gave them.
+	Logprobs []TokenLogprob `json:"logprobs,omitempty"`
 	// Set in derived history when something before this message was rewritten.
 	Rebased *bool        `json:"rebased,omitempty"`
 	CallID  string       `json:"call_id,omitempty" required:"role=tool"`
@@ -1359,6 +1425,8 @@ type ModelRequest struct {
 	// Tokens left in the window for the reply.
 	Room        int64    `json:"room"`
 	Temperature *float64 `json:"temperature,omitempty"`
+	// The reply is to be one token, with the probabilities of this many that it could have been.
+	TopLogprobs *int64 `json:"top_logprobs,omitempty"`
 	// The reply is to be JSON: by the provider's own means, or as a call of the tool `name`.
 	Format *ModelRequestFormat `json:"format,omitempty"`
 }
@@ -2548,6 +2616,11 @@ type TaskSchedulerStats struct {
 // TextDeltaEvent: The payload of `text_delta`.
 type TextDeltaEvent struct {
 	Text string `json:"text"`
+}
+
+type TokenLogprob struct {
+	Token   string  `json:"token"`
+	Logprob float64 `json:"logprob"`
 }
 
 type ToolCheck struct {

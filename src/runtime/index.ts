@@ -33,7 +33,12 @@ export type { BackgroundOptions } from './features/background/sdk.ts';
 export type { BudgetDecision, BudgetGuard, LlmCheck, LlmRecord, ToolCheck } from './features/budget/budget.ts';
 export type { CallbackHooks, HookCallbackMatcher } from './features/claude/callback-hooks.ts';
 export type { HookCallback } from './features/claude/types.ts';
+export type * from './features/cognitive/types.ts';
 export type { CommitOptions, CommitResult } from './features/commit/commit.ts';
+export type * from './features/decisions/types.ts';
+export type * from './features/evaluations/types.ts';
+export type { StoredGraph } from './features/graph/stored.ts';
+export type * from './features/graph/types.ts';
 export {
   Harness,
   type HarnessRecipe,
@@ -76,6 +81,7 @@ export type { WorktreeInfo } from './features/worktrees/worktree.ts';
 export type { ListedWorktree } from './features/worktrees/worktrees.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
+export type { CognitivePackageBinding } from './protocol/cognitive-binding.ts';
 export type { ControlErrorCode, ControlReceipt } from './protocol/control.ts';
 export { EFFORTS, type Effort } from './protocol/effort.ts';
 export type { Entry as SessionEntry } from './protocol/entries.ts';
@@ -179,6 +185,16 @@ export const research: typeof import('./features/research/research.ts').research
 /** Has a read-only subagent review the uncommitted change, or a branch's. */
 export const review: typeof import('./features/review/review.ts').review = async (...args) =>
   (await import('./features/review/review.ts')).review(...args);
+
+/** The binding of a folder of Markdown as it is now, for the option `cognitiveContext`. */
+export const bindCognitivePackage: typeof import('./features/cognitive/folder.ts').bindCognitivePackage = async (
+  ...args
+) => (await import('./features/cognitive/folder.ts')).bindCognitivePackage(...args);
+
+/** For a provider of your own: ties a passage to the version of the package that it was read from. */
+export const citeDocument = async (
+  ...args: Parameters<typeof import('./features/cognitive/citations.ts').citeDocument>
+) => (await import('./features/cognitive/citations.ts')).citeDocument(...args);
 
 type Background = typeof import('./features/background/sdk.ts');
 

@@ -196,6 +196,7 @@ PAYLOADS: dict[str, type] = {
     "budget_threshold_hit": t.BudgetThresholdHitEvent,
     "check_end": t.CheckEndEvent,
     "check_start": t.CheckStartEvent,
+    "cognitive_context_bound": t.CognitiveContextBoundEvent,
     "command_dead_lettered": t.CommandDeadLetteredEvent,
     "command_retry": t.CommandRetryEvent,
     "confirmation_received": t.ConfirmationReceivedEvent,
@@ -205,6 +206,7 @@ PAYLOADS: dict[str, type] = {
     "context_compacting": t.ContextCompactingEvent,
     "context_usage": t.ContextUsageEvent,
     "error": t.ErrorEvent,
+    "evaluation_recorded": t.EvaluationRecordedEvent,
     "external_task_completed": t.ExternalTaskCompletedEvent,
     "external_task_pending": t.ExternalTaskPendingEvent,
     "flow_end": t.FlowEndEvent,
@@ -249,6 +251,9 @@ PAYLOADS: dict[str, type] = {
 # The keys that fields have inside an event, where those differ.
 ALIASES: dict[type, dict[str, str]] = {
     t.Artifact: {"media_type": "mediaType"},
+    t.CognitivePackageBinding: {"package_id": "packageId", "package_version": "packageVersion", "lifecycle_generation": "lifecycleGeneration", "generation_digest": "generationDigest", "capability_snapshot_digest": "capabilitySnapshotDigest"},
+    t.CognitivePackageBindingKnowledge: {"surface_id": "surfaceId", "format_version": "formatVersion", "content_digest": "contentDigest"},
+    t.CognitivePackageBindingLimits: {"max_results": "maxResults", "max_document_bytes": "maxDocumentBytes", "max_total_bytes": "maxTotalBytes"},
     t.FileDiffHunk: {"old_start": "oldStart", "new_start": "newStart"},
     t.McpDetails: {"output_schema": "outputSchema", "structured_content": "structuredContent"},
     t.ToolMetadata: {"command_diffs": "commandDiffs", "exit_code": "exitCode", "error_code": "errorCode", "output_file": "outputFile"},

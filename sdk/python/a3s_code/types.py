@@ -379,6 +379,43 @@ class CheckStartEvent:
 
 
 @dataclass(kw_only=True)
+class CognitiveContextBoundEvent:
+    """The payload of `cognitive_context_bound`."""
+
+    binding: CognitivePackageBinding
+
+
+@dataclass(kw_only=True)
+class CognitivePackageBinding:
+    """One version of a knowledge base. It is here because an event carries it."""
+
+    schema: Literal["a3s.code.cognitive-package-session-binding.v1"]
+    package_id: str
+    """`publisher/name`."""
+    package_version: str
+    lifecycle_generation: int
+    generation_digest: str
+    capability_snapshot_digest: str
+    knowledge: CognitivePackageBindingKnowledge
+    limits: CognitivePackageBindingLimits
+    """For each prompt: at most 4 documents and 6 KiB."""
+
+
+@dataclass(kw_only=True)
+class CognitivePackageBindingKnowledge:
+    surface_id: str
+    format_version: str
+    content_digest: str
+
+
+@dataclass(kw_only=True)
+class CognitivePackageBindingLimits:
+    max_results: int
+    max_document_bytes: int
+    max_total_bytes: int
+
+
+@dataclass(kw_only=True)
 class CommandContext:
     session_id: str
     workspace: str
@@ -638,6 +675,16 @@ class ErrorEvent:
     prompt_withdrawn: bool | None = None
     """The model never answered, so the prompt was taken back out of its history."""
     verification_summary: Verification | None = None
+
+
+@dataclass(kw_only=True)
+class EvaluationRecordedEvent:
+    """The payload of `evaluation_recorded`."""
+
+    run_id: str
+    evaluator_id: str
+    auxiliary_run_id: str
+    decision: str
 
 
 class _EventMetadata(TypedDict):
@@ -1139,6 +1186,8 @@ class Message:
     usage: Usage | None = None
     cost: float | None = None
     """US dollars, where the price is known."""
+    logprobs: list[TokenLogprob] | None = None
+    """The likeliest first tokens, if the request had `topLogprobs` and the server gave them."""
     rebased: bool | None = None
     """Set in derived history when something before this message was rewritten."""
     call_id: str | None = None
@@ -1228,6 +1277,8 @@ class ModelRequest:
     room: int
     """Tokens left in the window for the reply."""
     temperature: float | None = None
+    top_logprobs: int | None = None
+    """The reply is to be one token, with the probabilities of this many that it could have been."""
     format: ModelRequestFormat | None = None
     """The reply is to be JSON: by the provider's own means, or as a call of the tool `name`."""
 
@@ -2489,6 +2540,12 @@ class TextDeltaEvent:
 
 
 @dataclass(kw_only=True)
+class TokenLogprob:
+    token: str
+    logprob: float
+
+
+@dataclass(kw_only=True)
 class ToolCheck:
     tool_name: str
     session_id: str
@@ -2824,7 +2881,7 @@ class WorktreeInfo:
     """What it is for, such as an attempt's result."""
 
 
-EventData = AgentEndEvent | AgentModeChangedEvent | AgentStartEvent | AttemptProgressEvent | BudgetThresholdHitEvent | CheckEndEvent | CheckStartEvent | CommandDeadLetteredEvent | CommandRetryEvent | ConfirmationReceivedEvent | ConfirmationRequiredEvent | ConfirmationTimeoutEvent | ContextCompactedEvent | ContextCompactingEvent | ContextUsageEvent | ErrorEvent | ExternalTaskCompletedEvent | ExternalTaskPendingEvent | FlowEndEvent | FlowLogEvent | FlowStepEvent | GoalAchievedEvent | MemoriesSearchedEvent | MemoryClearedEvent | MemoryRecalledEvent | MemoryStoredEvent | ModelChangedEvent | ModelRetryEvent | NoticeEvent | PermissionDeniedEvent | PersistenceFailedEvent | PlanningEndEvent | PlanningStartEvent | PortPublishedEvent | ProcessEndEvent | ProcessStartEvent | QueueAlertEvent | ReasoningDeltaEvent | RequestWithdrawnEvent | ResearchProgressEvent | RunControlAppliedEvent | SideUsageEvent | SubagentEndEvent | SubagentProgressEvent | SubagentStartEvent | TextDeltaEvent | ToolEndEvent | ToolExecutionStartEvent | ToolInputDeltaEvent | ToolOutputDeltaEvent | ToolStartEvent | TurnEndEvent | TurnStartEvent | UserAnswerEvent | UserQuestionEvent
+EventData = AgentEndEvent | AgentModeChangedEvent | AgentStartEvent | AttemptProgressEvent | BudgetThresholdHitEvent | CheckEndEvent | CheckStartEvent | CognitiveContextBoundEvent | CommandDeadLetteredEvent | CommandRetryEvent | ConfirmationReceivedEvent | ConfirmationRequiredEvent | ConfirmationTimeoutEvent | ContextCompactedEvent | ContextCompactingEvent | ContextUsageEvent | ErrorEvent | EvaluationRecordedEvent | ExternalTaskCompletedEvent | ExternalTaskPendingEvent | FlowEndEvent | FlowLogEvent | FlowStepEvent | GoalAchievedEvent | MemoriesSearchedEvent | MemoryClearedEvent | MemoryRecalledEvent | MemoryStoredEvent | ModelChangedEvent | ModelRetryEvent | NoticeEvent | PermissionDeniedEvent | PersistenceFailedEvent | PlanningEndEvent | PlanningStartEvent | PortPublishedEvent | ProcessEndEvent | ProcessStartEvent | QueueAlertEvent | ReasoningDeltaEvent | RequestWithdrawnEvent | ResearchProgressEvent | RunControlAppliedEvent | SideUsageEvent | SubagentEndEvent | SubagentProgressEvent | SubagentStartEvent | TextDeltaEvent | ToolEndEvent | ToolExecutionStartEvent | ToolInputDeltaEvent | ToolOutputDeltaEvent | ToolStartEvent | TurnEndEvent | TurnStartEvent | UserAnswerEvent | UserQuestionEvent
 
 
 # Later versions add to both, so an event's type and an error's code are any string.
@@ -2836,6 +2893,7 @@ EventType = Literal[
     "budget_threshold_hit",
     "check_end",
     "check_start",
+    "cognitive_context_bound",
     "command_dead_lettered",
     "command_retry",
     "confirmation_received",
@@ -2845,6 +2903,7 @@ EventType = Literal[
     "context_compacting",
     "context_usage",
     "error",
+    "evaluation_recorded",
     "external_task_completed",
     "external_task_pending",
     "flow_end",

@@ -80,6 +80,9 @@ export const fields =
     }
   };
 
+/** `fields`, all of them required. */
+export const allFields = (known: Record<string, Check>): Check => fields(known, Object.keys(known));
+
 export function unknownKey(given: string, path: string, keys: string[]): A3sError {
   const key = given.slice(0, 64);
   const guess = closestMatch(key, keys, { maxDistance: Math.ceil(key.length / 3) });

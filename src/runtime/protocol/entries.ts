@@ -47,7 +47,7 @@ export type Answered = { type: 'answered'; tool_id: string; approved: boolean; r
 export type LoggedEvent = { [Type in EventType]: { type: Type; payload: EventPayloads[Type] } }[EventType];
 
 export type EntryBody =
-  | { type: 'session'; format: number; workspace: string; projection?: Projection }
+  | { type: 'session'; format: number; workspace: string; projection?: Projection; pins?: Record<string, unknown> }
   | ({ type: 'settings' } & ModelChoice)
   /** The user's name for the session. The last one counts. */
   | { type: 'title'; title: string }

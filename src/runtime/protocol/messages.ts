@@ -57,6 +57,11 @@ export interface UserMessage {
 
 export type StopReason = 'end' | 'length' | 'pause' | 'refusal' | 'interrupted';
 
+export interface TokenLogprob {
+  token: string;
+  logprob: number;
+}
+
 export interface AssistantMessage {
   role: 'assistant';
   /** `provider/id` of the model that wrote it, which alone may get its reasoning back. */
@@ -66,6 +71,8 @@ export interface AssistantMessage {
   usage: Usage;
   /** US dollars, where the price is known. */
   cost?: number;
+  /** The likeliest first tokens, if the request had `topLogprobs` and the server gave them. */
+  logprobs?: TokenLogprob[];
   /** Set in derived history when something before this message was rewritten. */
   rebased?: true;
 }
@@ -154,6 +161,8 @@ export interface ModelRequest {
   /** Tokens left in the window for the reply. */
   room: Integer;
   temperature?: number;
+  /** The reply is to be one token, with the probabilities of this many that it could have been. */
+  topLogprobs?: Integer;
   /** The reply is to be JSON: by the provider's own means, or as a call of the tool `name`. */
   format?: { mode: 'strict' | 'json' | 'tool'; name: string; schema: Record<string, unknown> };
 }

@@ -1,6 +1,7 @@
 import { Run } from '../agent/run.ts';
 import type { Runner } from '../agent/runs/runner.ts';
 import type { RunContext, SessionState } from '../agent/state.ts';
+import type { Model } from '../providers/models/resolve.ts';
 import type { Engine } from './engine.ts';
 
 /** The embedding program's direct calls that are under way. They may overlap each other and a prompt's run. */
@@ -21,10 +22,12 @@ export class DirectRuns {
   }
 
   /** It shares the session's place in the scheduler, so a hook or a custom tool can make such a call during a run. */
-  start<T>(work: (context: RunContext) => Promise<T>): Promise<T> {
+  start<T>(work: (context: RunContext) => Promise<T>, model?: Model): Promise<T> {
     this.#runner.requireOpen();
     const run = new Run(this.#state.log.env.newId());
-    const result = this.#state.permit.run(run.signal, async () => work(await (await this.#loadEngine()).beside(run)));
+    const result = this.#state.permit.run(run.signal, async () =>
+      work(await (await this.#loadEngine()).beside(run, model)),
+    );
     this.#active.add(run);
     const ended = result.finally(() => this.#active.delete(run));
     run.done = ended.catch(() => {});

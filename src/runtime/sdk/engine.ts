@@ -16,6 +16,7 @@ import { hasPart } from '../features/harness/recipe.ts';
 import { systemPromptOf } from '../features/harness/system-prompt.ts';
 import type { ToolResult } from '../protocol/messages.ts';
 import { FallbackClient } from '../providers/fallback.ts';
+import type { Model } from '../providers/models/resolve.ts';
 import { userEnvironment } from '../sandbox/shell/user-environment.ts';
 import { processesOf } from '../tools/processes.ts';
 import { listFiles } from '../tools/ripgrep.ts';
@@ -67,11 +68,11 @@ export class Engine implements RunOpener {
   }
 
   /** For a call of the host's own. During a run, what it changes is undone with that run. */
-  async beside(run: Run): Promise<RunContext> {
+  async beside(run: Run, model?: Model): Promise<RunContext> {
     const { log, root, grants } = this.#state;
     await Promise.all([log.begin(root), grants.load()]);
     if (log.runId === undefined) await this.toolContext.checkpoints.beginRun(run.id);
-    return this.#contextFor(run);
+    return this.#contextFor(run, undefined, model && clientFor({ ...this.#state, model }));
   }
 
   async toolDefinitions(): Promise<ToolDefinition[]> {
@@ -130,7 +131,7 @@ export class Engine implements RunOpener {
     emit('notice', { level: 'info', message: `Switching back to ${model.ref}.` });
   }
 
-  #contextFor(run: Run, extension?: Extension): RunContext {
+  #contextFor(run: Run, extension?: Extension, client?: FallbackClient): RunContext {
     const state = this.#state;
     if (this.#client.chosen !== state.model) this.#client = clientFor(state);
     const { extensions } = this;
@@ -138,7 +139,7 @@ export class Engine implements RunOpener {
     return createContext({
       state,
       run,
-      client: this.#client,
+      client: client ?? this.#client,
       toolContext: this.toolContext,
       system: systemPromptOf(options),
       offersTools: hasPart(options, 'tools'),

@@ -22,6 +22,7 @@ pub enum EventData {
     BudgetThresholdHit(BudgetThresholdHitEvent),
     CheckEnd(CheckEndEvent),
     CheckStart(CheckStartEvent),
+    CognitiveContextBound(CognitiveContextBoundEvent),
     CommandDeadLettered(CommandDeadLetteredEvent),
     CommandRetry(CommandRetryEvent),
     ConfirmationReceived(ConfirmationReceivedEvent),
@@ -31,6 +32,7 @@ pub enum EventData {
     ContextCompacting(ContextCompactingEvent),
     ContextUsage(ContextUsageEvent),
     Error(ErrorEvent),
+    EvaluationRecorded(EvaluationRecordedEvent),
     ExternalTaskCompleted(ExternalTaskCompletedEvent),
     ExternalTaskPending(ExternalTaskPendingEvent),
     FlowEnd(FlowEndEvent),
@@ -84,6 +86,7 @@ impl EventData {
             "budget_threshold_hit" => Deserialize::deserialize(payload).map(Self::BudgetThresholdHit),
             "check_end" => Deserialize::deserialize(payload).map(Self::CheckEnd),
             "check_start" => Deserialize::deserialize(payload).map(Self::CheckStart),
+            "cognitive_context_bound" => Deserialize::deserialize(payload).map(Self::CognitiveContextBound),
             "command_dead_lettered" => Deserialize::deserialize(payload).map(Self::CommandDeadLettered),
             "command_retry" => Deserialize::deserialize(payload).map(Self::CommandRetry),
             "confirmation_received" => Deserialize::deserialize(payload).map(Self::ConfirmationReceived),
@@ -93,6 +96,7 @@ impl EventData {
             "context_compacting" => Deserialize::deserialize(payload).map(Self::ContextCompacting),
             "context_usage" => Deserialize::deserialize(payload).map(Self::ContextUsage),
             "error" => Deserialize::deserialize(payload).map(Self::Error),
+            "evaluation_recorded" => Deserialize::deserialize(payload).map(Self::EvaluationRecorded),
             "external_task_completed" => Deserialize::deserialize(payload).map(Self::ExternalTaskCompleted),
             "external_task_pending" => Deserialize::deserialize(payload).map(Self::ExternalTaskPending),
             "flow_end" => Deserialize::deserialize(payload).map(Self::FlowEnd),
@@ -714,6 +718,52 @@ pub struct CheckStartEvent {
     pub command: String,
 }
 
+/// The payload of `cognitive_context_bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitiveContextBoundEvent {
+    pub binding: CognitivePackageBinding,
+}
+
+/// One version of a knowledge base. It is here because an event carries it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitivePackageBinding {
+    pub schema: CognitivePackageBindingSchema,
+    /// `publisher/name`.
+    #[serde(alias = "packageId")]
+    pub package_id: String,
+    #[serde(alias = "packageVersion")]
+    pub package_version: String,
+    #[serde(alias = "lifecycleGeneration")]
+    pub lifecycle_generation: i64,
+    #[serde(alias = "generationDigest")]
+    pub generation_digest: String,
+    #[serde(alias = "capabilitySnapshotDigest")]
+    pub capability_snapshot_digest: String,
+    pub knowledge: CognitivePackageBindingKnowledge,
+    /// For each prompt: at most 4 documents and 6 KiB.
+    pub limits: CognitivePackageBindingLimits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitivePackageBindingKnowledge {
+    #[serde(alias = "surfaceId")]
+    pub surface_id: String,
+    #[serde(alias = "formatVersion")]
+    pub format_version: String,
+    #[serde(alias = "contentDigest")]
+    pub content_digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitivePackageBindingLimits {
+    #[serde(alias = "maxResults")]
+    pub max_results: i64,
+    #[serde(alias = "maxDocumentBytes")]
+    pub max_document_bytes: i64,
+    #[serde(alias = "maxTotalBytes")]
+    pub max_total_bytes: i64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandContext {
     pub session_id: String,
@@ -1069,6 +1119,15 @@ pub struct ErrorEvent {
     pub prompt_withdrawn: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification_summary: Option<Verification>,
+}
+
+/// The payload of `evaluation_recorded`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvaluationRecordedEvent {
+    pub run_id: String,
+    pub evaluator_id: String,
+    pub auxiliary_run_id: String,
+    pub decision: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -1853,6 +1912,9 @@ pub struct Message {
     /// US dollars, where the price is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+    /// The likeliest first tokens, if the request had `topLogprobs` and the server gave them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logprobs: Option<Vec<TokenLogprob>>,
     /// Set in derived history when something before this message was rewritten.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rebased: Option<bool>,
@@ -1873,15 +1935,17 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn assistant(model: impl Into<String>, content: impl Into<Vec<MessageContent>>, stop: impl Into<StopReason>, usage: Usage) -> Self { Self { role: MessageRole::Assistant, model: Some(model.into()), content: content.into(), stop: Some(stop.into()), usage: Some(usage), cost: None, rebased: None, call_id: None, name: None, details: None, error: None, origin: None, topic: None } }
-    pub fn tool(content: impl Into<Vec<MessageContent>>, call_id: impl Into<String>, name: impl Into<String>) -> Self { Self { role: MessageRole::Tool, model: None, content: content.into(), stop: None, usage: None, cost: None, rebased: None, call_id: Some(call_id.into()), name: Some(name.into()), details: None, error: None, origin: None, topic: None } }
-    pub fn user(content: impl Into<Vec<MessageContent>>) -> Self { Self { role: MessageRole::User, model: None, content: content.into(), stop: None, usage: None, cost: None, rebased: None, call_id: None, name: None, details: None, error: None, origin: None, topic: None } }
+    pub fn assistant(model: impl Into<String>, content: impl Into<Vec<MessageContent>>, stop: impl Into<StopReason>, usage: Usage) -> Self { Self { role: MessageRole::Assistant, model: Some(model.into()), content: content.into(), stop: Some(stop.into()), usage: Some(usage), cost: None, logprobs: None, rebased: None, call_id: None, name: None, details: None, error: None, origin: None, topic: None } }
+    pub fn tool(content: impl Into<Vec<MessageContent>>, call_id: impl Into<String>, name: impl Into<String>) -> Self { Self { role: MessageRole::Tool, model: None, content: content.into(), stop: None, usage: None, cost: None, logprobs: None, rebased: None, call_id: Some(call_id.into()), name: Some(name.into()), details: None, error: None, origin: None, topic: None } }
+    pub fn user(content: impl Into<Vec<MessageContent>>) -> Self { Self { role: MessageRole::User, model: None, content: content.into(), stop: None, usage: None, cost: None, logprobs: None, rebased: None, call_id: None, name: None, details: None, error: None, origin: None, topic: None } }
     /// `provider/id` of the model that wrote it, which alone may get its reasoning back.
     #[must_use] pub fn with_model(mut self, model: impl Into<String>) -> Self { self.model = Some(model.into()); self }
     #[must_use] pub fn with_stop(mut self, stop: impl Into<StopReason>) -> Self { self.stop = Some(stop.into()); self }
     #[must_use] pub fn with_usage(mut self, usage: Usage) -> Self { self.usage = Some(usage); self }
     /// US dollars, where the price is known.
     #[must_use] pub fn with_cost(mut self, cost: f64) -> Self { self.cost = Some(cost); self }
+    /// The likeliest first tokens, if the request had `topLogprobs` and the server gave them.
+    #[must_use] pub fn with_logprobs(mut self, logprobs: impl Into<Vec<TokenLogprob>>) -> Self { self.logprobs = Some(logprobs.into()); self }
     /// Set in derived history when something before this message was rewritten.
     #[must_use] pub fn with_rebased(mut self, rebased: bool) -> Self { self.rebased = Some(rebased); self }
     #[must_use] pub fn with_call_id(mut self, call_id: impl Into<String>) -> Self { self.call_id = Some(call_id.into()); self }
@@ -2035,6 +2099,9 @@ pub struct ModelRequest {
     pub room: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
+    /// The reply is to be one token, with the probabilities of this many that it could have been.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_logprobs: Option<i64>,
     /// The reply is to be JSON: by the provider's own means, or as a call of the tool `name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<ModelRequestFormat>,
@@ -4202,6 +4269,16 @@ pub struct TextDeltaEvent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TokenLogprob {
+    pub token: String,
+    pub logprob: f64,
+}
+
+impl TokenLogprob {
+    pub fn new(token: impl Into<String>, logprob: f64) -> Self { Self { token: token.into(), logprob } }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCheck {
     pub tool_name: String,
     pub session_id: String,
@@ -4777,6 +4854,7 @@ string_enum!(BrowserStatusReadiness { Broken = "broken", Missing = "missing", Re
 string_enum!(BudgetDecisionDecision { Allow = "allow", Deny = "deny", Soft = "soft", });
 string_enum!(BudgetThresholdHitEventKind { Hard = "hard", Soft = "soft", });
 string_enum!(CheckResultStatus { Failed = "failed", NotRun = "not_run", Partial = "partial", Passed = "passed", Stale = "stale", });
+string_enum!(CognitivePackageBindingSchema { A3sCodeCognitivePackageSessionBindingV1 = "a3s.code.cognitive-package-session-binding.v1", });
 string_enum!(ConfirmationPolicyTimeoutAction { AutoApprove = "auto_approve", Reject = "reject", });
 string_enum!(ConfirmationTimeoutEventActionTaken { AutoApproved = "auto_approved", Rejected = "rejected", });
 string_enum!(ControlErrorCode { DeadlineExceeded = "DEADLINE_EXCEEDED", DuplicateRequest = "DUPLICATE_REQUEST", HookDenied = "HOOK_DENIED", NoActiveRun = "NO_ACTIVE_RUN", QueueFull = "QUEUE_FULL", RunMismatch = "RUN_MISMATCH", StaleTurn = "STALE_TURN", });

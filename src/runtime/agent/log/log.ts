@@ -1,3 +1,4 @@
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { textPart } from '../../protocol/content.ts';
@@ -22,6 +23,10 @@ export class SessionLog {
   projector = new EventProjector();
   /** The session's own policy for long tool results, which its header pins. */
   projection: Projection | undefined;
+  /** What else the header pins, by the name of the option that it came from. */
+  pins: Record<string, unknown> | undefined;
+  /** Writes to the session's other subpaths. The lease is kept until they are done. */
+  readonly sideWrites = new Mutex();
   readonly env: HostEnv;
   readonly store: SessionStore;
   readonly #key: SessionKey;
@@ -146,7 +151,7 @@ export class SessionLog {
     } catch (error) {
       throw error instanceof A3sError && error.code !== 'PERSISTENCE_FAILED' ? error : this.#outbox.failure(error);
     }
-    await this.append({ type: 'session', format: LOG_FORMAT, workspace, projection: this.projection });
+    await this.append({ type: 'session', format: LOG_FORMAT, workspace, projection: this.projection, pins: this.pins });
   }
 
   /** Gives a result to the calls that a crash left open: all, or only those that may have taken effect and were not deferred. */
@@ -234,6 +239,7 @@ export class SessionLog {
 
   async close(): Promise<void> {
     try {
+      await this.sideWrites.drained;
       await this.save();
     } finally {
       await this.#release?.();

@@ -6,7 +6,7 @@ import type {
 } from 'openai/resources/chat/completions';
 import { callsIn, textIn, textPart, usageOf } from '../../protocol/content.ts';
 import { apiEffort } from '../../protocol/effort.ts';
-import type { AssistantMessage, Message, Part, Reasoning, ToolCall } from '../../protocol/messages.ts';
+import type { AssistantMessage, Message, Part, Reasoning, TokenLogprob, ToolCall } from '../../protocol/messages.ts';
 import { factsOf } from '../models/facts.ts';
 import type { Quirk } from '../models/quirks.ts';
 import { isBrokenEnding, stopFor } from '../reply/ending.ts';
@@ -44,6 +44,7 @@ export interface Chunk {
   usage?: Counts;
   choices?: {
     delta?: Delta;
+    logprobs?: { content?: { top_logprobs?: TokenLogprob[] }[] | null } | null;
     finish_reason?: string | null;
     native_finish_reason?: string | null;
     usage?: Counts;
@@ -90,6 +91,7 @@ export const chat: Adapter = {
       prompt_cache_key: isOpenAi && !refused.has('prompt_cache_key') ? request.sessionId : undefined,
       tools: request.tools.length > 0 ? request.tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
       temperature: request.temperature,
+      ...(request.topLogprobs && { [capField]: 1, logprobs: true, top_logprobs: request.topLogprobs }),
       ...(request.format && formatOf(request.format)),
       messages,
     };
@@ -241,6 +243,7 @@ function decoder(reply: Reply): (chunk: Chunk) => void {
       );
       if (typeof usage.cost === 'number' && usage.cost > 0) reply.billed = usage.cost;
     }
+    reply.logprobs ??= choice?.logprobs?.content?.[0]?.top_logprobs;
     const delta = choice?.delta ?? {};
     const field = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
     if (delta[field] || delta.reasoning_details?.length)

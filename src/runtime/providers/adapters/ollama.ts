@@ -11,6 +11,7 @@ interface Event {
     thinking?: string;
     tool_calls?: { id?: string; function: { name: string; arguments?: object } }[];
   };
+  logprobs?: object[];
   done?: boolean;
   done_reason?: string;
   prompt_eval_count?: number;
@@ -29,6 +30,7 @@ export const ollama = (window: number | undefined): Adapter => ({
       // Too long a prompt is then an error, which compaction answers.
       truncate: false,
       options: { num_ctx: window, num_predict: outputCap(request, model) ?? request.room, temperature },
+      ...(request.topLogprobs && { logprobs: true, top_logprobs: request.topLogprobs }),
       // Ollama cannot force a call, but it can hold the text to a schema.
       format: format?.mode === 'json' ? 'json' : format?.schema,
       tools: (format ? [] : tools).map((tool) => ({ type: 'function', function: tool })),
@@ -39,11 +41,14 @@ export const ollama = (window: number | undefined): Adapter => ({
   decoder(reply) {
     const decode = chat.decoder(reply) as (chunk: object) => void;
     let index = 0;
-    return ({ message, done, done_reason = 'stop', prompt_eval_count, eval_count }: Event) => {
+    return ({ message, logprobs, done, done_reason = 'stop', prompt_eval_count, eval_count }: Event) => {
       const tool_calls = message?.tool_calls?.map((call) => ({ ...call, index: index++ }));
       const delta = { content: message?.content, reasoning: message?.thinking, tool_calls };
       const usage = done && { prompt_tokens: prompt_eval_count, completion_tokens: eval_count };
-      decode({ choices: [{ delta, finish_reason: done && done_reason }], usage: usage || undefined });
+      decode({
+        choices: [{ delta, logprobs: { content: logprobs }, finish_reason: done && done_reason }],
+        usage: usage || undefined,
+      });
       reply.ended = done === true;
     };
   },

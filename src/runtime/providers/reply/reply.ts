@@ -23,6 +23,7 @@ export class Reply {
   ended = false;
   /** Dollars, where the server says what it charged. */
   billed: number | undefined;
+  logprobs: AssistantMessage['logprobs'];
 
   readonly #content: AssistantMessage['content'] = [];
   readonly #openArguments = new Map<ToolCall, StreamedJson>();
@@ -151,6 +152,7 @@ export class Reply {
     this.#splitUnopenedThought();
     for (const call of this.#openArguments.keys()) this.endCall(call);
     const content = this.#content.filter((part) => part.type !== 'text' || part.text);
-    return { role: 'assistant', model, content, stop: this.stop ?? 'end', usage: this.usage, cost: this.billed };
+    const { stop = 'end', usage, billed: cost, logprobs } = this;
+    return { role: 'assistant', model, content, stop, usage, cost, ...(logprobs && { logprobs }) };
   }
 }

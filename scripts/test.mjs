@@ -5,6 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { installedCargo, offlineCargoEnv } from './rust-toolchain.mjs';
 import { plainEnv, root, setUp } from './setup.mjs';
 import { TEST_CACHE } from './test-cache.mjs';
 
@@ -105,20 +106,21 @@ function granite() {
   return python && succeedsAloud(python, join(root, 'scripts/granite_gguf.py'), path) ? path : undefined;
 }
 
+const findCargo = () => installedCargo() ?? fromCondaForge('rust', 'rust', 'cargo');
+const findLinker = () => onPath('cc') ?? fromApt('gcc', 'cc');
+
+function rust() {
+  const cargo = findCargo();
+  return cargo && findLinker() && offlineCargoEnv(cargo);
+}
+
 /** The folders to put on PATH for every kind of project whose checks a3s detects, and a Maven repository for offline use. */
 function buildTools() {
   const gradle = fromCondaForge('build-tools', 'uv poetry pytest just bun gradle', 'gradle');
   const managers = fromNpm('package-managers', ['pnpm@10', 'yarn@1']);
-  // rustup's own programs would look for the toolchain in a test's empty home.
-  const sysroot = spawnSync('rustc', ['--print', 'sysroot'], { encoding: 'utf8' }).stdout?.trim();
-  const cargo = sysroot ? join(sysroot, 'bin/cargo') : fromCondaForge('rust', 'rust', 'cargo');
+  const cargo = findCargo();
   const mvn = fromAnywhere('maven', 'mvn');
-  const others = [
-    fromAnywhere('go', 'go', 'go-nocgo'),
-    fromAnywhere('cmake'),
-    fromAnywhere('make'),
-    onPath('cc') ?? fromApt('gcc', 'cc'),
-  ];
+  const others = [fromAnywhere('go', 'go', 'go-nocgo'), fromAnywhere('cmake'), fromAnywhere('make'), findLinker()];
   const all = [gradle, cargo, mvn, ...others];
   if (!managers || !all.every(Boolean)) return undefined;
   const path = [join(managers, '.bin'), ...all.map(dirname), process.env.PATH].join(delimiter);
@@ -208,6 +210,7 @@ const NEEDS = [
     find: () => fromCondaForge(folder, spec, name) ?? onPath(name === 'python' ? 'python3' : name),
     suites: `test/real/bridge-clients.test.js and eval.test.js with ${name}`,
   })),
+  { name: 'rust', find: rust, suites: 'test/real/bridge-clients.test.js with cargo' },
   { name: 'build-tools', find: buildTools, suites: 'test/real/checks.test.js' },
   { name: 'node20', find: node(20), suites: 'test/real/end-to-end.test.js on Node 20' },
   { name: 'node24', find: node(24), suites: 'test/real/end-to-end.test.js on Node 24, and the MCP conformance suite' },

@@ -173,8 +173,10 @@ func TestCanUseToolAnswersApprovals(t *testing.T) {
 }
 
 func TestAFolderStandsForAStore(t *testing.T) {
-	dir := t.TempDir()
-	first := open(t, code.SessionOptions{FileSessionStoreDir: dir})
+	dir, memories := t.TempDir(), t.TempDir()
+	first := open(t, code.SessionOptions{FileSessionStoreDir: dir, FileMemoryDir: memories})
+	must(first.RememberSuccess(ctx, "Fishing", []string{}, "A trout"))
+	equal(t, len(must(os.ReadDir(memories))) > 0, true)
 	must(first.Run(ctx, "Remember the heron."))
 	check(first.Close())
 	second := must(agent.ResumeSession(ctx, first.ID(), code.ResumeOptions{FileSessionStoreDir: dir}))

@@ -1264,7 +1264,7 @@ type MCPServerOauth struct {
 	ClientSecret      string   `json:"client_secret,omitempty"`
 	ClientMetadataURL string   `json:"client_metadata_url,omitempty"`
 	Scopes            []string `json:"scopes,omitempty"`
-	CallbackPort      *float64 `json:"callback_port,omitempty"`
+	CallbackPort      *int64   `json:"callback_port,omitempty"`
 	// It is "authorization_code" or "client_credentials" or "cross_app_access".
 	Grant            string            `json:"grant,omitempty"`
 	IdentityProvider *IdentityProvider `json:"identity_provider,omitempty"`

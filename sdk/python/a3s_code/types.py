@@ -1106,7 +1106,7 @@ class McpServerOauth(TypedDict, total=False):
     client_secret: str | None
     client_metadata_url: str | None
     scopes: list[str] | None
-    callback_port: float | None
+    callback_port: int | None
     grant: Literal["authorization_code", "client_credentials", "cross_app_access"] | None
     identity_provider: IdentityProvider | None
     private_key: str | None

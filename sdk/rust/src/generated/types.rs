@@ -1810,7 +1810,7 @@ pub struct McpServerOauth {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scopes: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub callback_port: Option<f64>,
+    pub callback_port: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<McpServerOauthGrant>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1827,7 +1827,7 @@ impl McpServerOauth {
     #[must_use] pub fn with_client_secret(mut self, client_secret: impl Into<String>) -> Self { self.client_secret = Some(client_secret.into()); self }
     #[must_use] pub fn with_client_metadata_url(mut self, client_metadata_url: impl Into<String>) -> Self { self.client_metadata_url = Some(client_metadata_url.into()); self }
     #[must_use] pub fn with_scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self { self.scopes = Some(strings(scopes)); self }
-    #[must_use] pub fn with_callback_port(mut self, callback_port: f64) -> Self { self.callback_port = Some(callback_port); self }
+    #[must_use] pub fn with_callback_port(mut self, callback_port: i64) -> Self { self.callback_port = Some(callback_port); self }
     #[must_use] pub fn with_grant(mut self, grant: impl Into<McpServerOauthGrant>) -> Self { self.grant = Some(grant.into()); self }
     #[must_use] pub fn with_identity_provider(mut self, identity_provider: IdentityProvider) -> Self { self.identity_provider = Some(identity_provider); self }
     #[must_use] pub fn with_private_key(mut self, private_key: impl Into<String>) -> Self { self.private_key = Some(private_key.into()); self }

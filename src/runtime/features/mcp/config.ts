@@ -1,7 +1,9 @@
-import { block, flag, list, named, number, oneOf, type Shape, text, url } from '../../config/readers.ts';
+import type { Integer } from '../../base/integer.ts';
+import { block, flag, list, named, number, oneOf, type Reader, type Shape, text, url } from '../../config/readers.ts';
 import type { ConfigSection } from '../../config/section.ts';
 import { discoverMcpFiles, type McpExtras, type McpFile } from './files.ts';
 
+const port: Reader<Integer> = number('a port', (value) => Number.isInteger(value) && value > 0 && value < 65_536);
 const seconds = number('seconds, up to 86400', (value) => value >= 0 && value <= 86_400);
 
 const oauth = {
@@ -9,7 +11,7 @@ const oauth = {
   clientSecret: text,
   clientMetadataUrl: url,
   scopes: list(text),
-  callbackPort: number('a port', (value) => Number.isInteger(value) && value > 0 && value < 65_536),
+  callbackPort: port,
   grant: oneOf(['authorization_code', 'client_credentials', 'cross_app_access'] as const),
   identityProvider: block({ tokenUrl: url, clientId: text, idToken: text }),
   privateKey: text,

@@ -60,63 +60,75 @@ const (
 
 // The types of [Event]. Later versions add more.
 const (
-	EventAgentEnd              = "agent_end"
-	EventAgentModeChanged      = "agent_mode_changed"
-	EventAgentStart            = "agent_start"
-	EventAttemptProgress       = "attempt_progress"
-	EventBudgetThresholdHit    = "budget_threshold_hit"
-	EventCheckEnd              = "check_end"
-	EventCheckStart            = "check_start"
-	EventCognitiveContextBound = "cognitive_context_bound"
-	EventCommandDeadLettered   = "command_dead_lettered"
-	EventCommandRetry          = "command_retry"
-	EventConfirmationReceived  = "confirmation_received"
-	EventConfirmationRequired  = "confirmation_required"
-	EventConfirmationTimeout   = "confirmation_timeout"
-	EventContextCompacted      = "context_compacted"
-	EventContextCompacting     = "context_compacting"
-	EventContextUsage          = "context_usage"
-	EventError                 = "error"
-	EventEvaluationRecorded    = "evaluation_recorded"
-	EventExternalTaskCompleted = "external_task_completed"
-	EventExternalTaskPending   = "external_task_pending"
-	EventFlowEnd               = "flow_end"
-	EventFlowLog               = "flow_log"
-	EventFlowStep              = "flow_step"
-	EventGoalAchieved          = "goal_achieved"
-	EventMemoriesSearched      = "memories_searched"
-	EventMemoryCleared         = "memory_cleared"
-	EventMemoryRecalled        = "memory_recalled"
-	EventMemoryStored          = "memory_stored"
-	EventModelChanged          = "model_changed"
-	EventModelRetry            = "model_retry"
-	EventNotice                = "notice"
-	EventPermissionDenied      = "permission_denied"
-	EventPersistenceFailed     = "persistence_failed"
-	EventPlanningEnd           = "planning_end"
-	EventPlanningStart         = "planning_start"
-	EventPortPublished         = "port_published"
-	EventProcessEnd            = "process_end"
-	EventProcessStart          = "process_start"
-	EventQueueAlert            = "queue_alert"
-	EventReasoningDelta        = "reasoning_delta"
-	EventRequestWithdrawn      = "request_withdrawn"
-	EventResearchProgress      = "research_progress"
-	EventRunControlApplied     = "run_control_applied"
-	EventSideUsage             = "side_usage"
-	EventSubagentEnd           = "subagent_end"
-	EventSubagentProgress      = "subagent_progress"
-	EventSubagentStart         = "subagent_start"
-	EventTextDelta             = "text_delta"
-	EventToolEnd               = "tool_end"
-	EventToolExecutionStart    = "tool_execution_start"
-	EventToolInputDelta        = "tool_input_delta"
-	EventToolOutputDelta       = "tool_output_delta"
-	EventToolStart             = "tool_start"
-	EventTurnEnd               = "turn_end"
-	EventTurnStart             = "turn_start"
-	EventUserAnswer            = "user_answer"
-	EventUserQuestion          = "user_question"
+	EventAgentEnd               = "agent_end"
+	EventAgentModeChanged       = "agent_mode_changed"
+	EventAgentStart             = "agent_start"
+	EventAttemptProgress        = "attempt_progress"
+	EventBudgetThresholdHit     = "budget_threshold_hit"
+	EventCheckEnd               = "check_end"
+	EventCheckStart             = "check_start"
+	EventCognitiveContextBound  = "cognitive_context_bound"
+	EventCommandDeadLettered    = "command_dead_lettered"
+	EventCommandRetry           = "command_retry"
+	EventConfirmationReceived   = "confirmation_received"
+	EventConfirmationRequired   = "confirmation_required"
+	EventConfirmationTimeout    = "confirmation_timeout"
+	EventContextCompacted       = "context_compacted"
+	EventContextCompacting      = "context_compacting"
+	EventContextResolved        = "context_resolved"
+	EventContextResolving       = "context_resolving"
+	EventContextUsage           = "context_usage"
+	EventError                  = "error"
+	EventEvaluationRecorded     = "evaluation_recorded"
+	EventExternalTaskCompleted  = "external_task_completed"
+	EventExternalTaskPending    = "external_task_pending"
+	EventFlowEnd                = "flow_end"
+	EventFlowLog                = "flow_log"
+	EventFlowStep               = "flow_step"
+	EventGoalAchieved           = "goal_achieved"
+	EventGoalExtracted          = "goal_extracted"
+	EventGoalProgress           = "goal_progress"
+	EventMemoriesSearched       = "memories_searched"
+	EventMemoryCleared          = "memory_cleared"
+	EventMemoryRecalled         = "memory_recalled"
+	EventMemoryStored           = "memory_stored"
+	EventModelChanged           = "model_changed"
+	EventModelInputBound        = "model_input_bound"
+	EventModelPresentationBound = "model_presentation_bound"
+	EventModelRetry             = "model_retry"
+	EventModelUsageBound        = "model_usage_bound"
+	EventNotice                 = "notice"
+	EventPermissionDenied       = "permission_denied"
+	EventPersistenceFailed      = "persistence_failed"
+	EventPlanningEnd            = "planning_end"
+	EventPlanningStart          = "planning_start"
+	EventPortPublished          = "port_published"
+	EventProcessEnd             = "process_end"
+	EventProcessStart           = "process_start"
+	EventQueueAlert             = "queue_alert"
+	EventReasoningDelta         = "reasoning_delta"
+	EventRequestWithdrawn       = "request_withdrawn"
+	EventResearchProgress       = "research_progress"
+	EventRunCapabilityBound     = "run_capability_bound"
+	EventRunControlApplied      = "run_control_applied"
+	EventSideUsage              = "side_usage"
+	EventStepEnd                = "step_end"
+	EventStepStart              = "step_start"
+	EventSubagentEnd            = "subagent_end"
+	EventSubagentProgress       = "subagent_progress"
+	EventSubagentStart          = "subagent_start"
+	EventTaskUpdated            = "task_updated"
+	EventTextDelta              = "text_delta"
+	EventToolEnd                = "tool_end"
+	EventToolExecutionStart     = "tool_execution_start"
+	EventToolInputDelta         = "tool_input_delta"
+	EventToolOutputDelta        = "tool_output_delta"
+	EventToolRequestBound       = "tool_request_bound"
+	EventToolStart              = "tool_start"
+	EventTurnEnd                = "turn_end"
+	EventTurnStart              = "turn_start"
+	EventUserAnswer             = "user_answer"
+	EventUserQuestion           = "user_question"
 )
 
 // Data gives the payload in the type that the event declares, such as [ToolEndEvent], for a type switch.
@@ -153,6 +165,10 @@ func (e Event) Data() (any, error) {
 		return decode[ContextCompactedEvent](e.Payload)
 	case EventContextCompacting:
 		return decode[ContextCompactingEvent](e.Payload)
+	case EventContextResolved:
+		return decode[ContextResolvedEvent](e.Payload)
+	case EventContextResolving:
+		return decode[ContextResolvingEvent](e.Payload)
 	case EventContextUsage:
 		return decode[ContextUsageEvent](e.Payload)
 	case EventError:
@@ -171,6 +187,10 @@ func (e Event) Data() (any, error) {
 		return decode[FlowStepEvent](e.Payload)
 	case EventGoalAchieved:
 		return decode[GoalAchievedEvent](e.Payload)
+	case EventGoalExtracted:
+		return decode[GoalExtractedEvent](e.Payload)
+	case EventGoalProgress:
+		return decode[GoalProgressEvent](e.Payload)
 	case EventMemoriesSearched:
 		return decode[MemoriesSearchedEvent](e.Payload)
 	case EventMemoryCleared:
@@ -181,8 +201,14 @@ func (e Event) Data() (any, error) {
 		return decode[MemoryStoredEvent](e.Payload)
 	case EventModelChanged:
 		return decode[ModelChangedEvent](e.Payload)
+	case EventModelInputBound:
+		return decode[ModelInputBoundEvent](e.Payload)
+	case EventModelPresentationBound:
+		return decode[ModelPresentationBoundEvent](e.Payload)
 	case EventModelRetry:
 		return decode[ModelRetryEvent](e.Payload)
+	case EventModelUsageBound:
+		return decode[ModelUsageBoundEvent](e.Payload)
 	case EventNotice:
 		return decode[NoticeEvent](e.Payload)
 	case EventPermissionDenied:
@@ -207,16 +233,24 @@ func (e Event) Data() (any, error) {
 		return decode[RequestWithdrawnEvent](e.Payload)
 	case EventResearchProgress:
 		return decode[ResearchProgressEvent](e.Payload)
+	case EventRunCapabilityBound:
+		return decode[RunCapabilityBoundEvent](e.Payload)
 	case EventRunControlApplied:
 		return decode[RunControlAppliedEvent](e.Payload)
 	case EventSideUsage:
 		return decode[SideUsageEvent](e.Payload)
+	case EventStepEnd:
+		return decode[StepEndEvent](e.Payload)
+	case EventStepStart:
+		return decode[StepStartEvent](e.Payload)
 	case EventSubagentEnd:
 		return decode[SubagentEndEvent](e.Payload)
 	case EventSubagentProgress:
 		return decode[SubagentProgressEvent](e.Payload)
 	case EventSubagentStart:
 		return decode[SubagentStartEvent](e.Payload)
+	case EventTaskUpdated:
+		return decode[TaskUpdatedEvent](e.Payload)
 	case EventTextDelta:
 		return decode[TextDeltaEvent](e.Payload)
 	case EventToolEnd:
@@ -227,6 +261,8 @@ func (e Event) Data() (any, error) {
 		return decode[ToolInputDeltaEvent](e.Payload)
 	case EventToolOutputDelta:
 		return decode[ToolOutputDeltaEvent](e.Payload)
+	case EventToolRequestBound:
+		return decode[ToolRequestBoundEvent](e.Payload)
 	case EventToolStart:
 		return decode[ToolStartEvent](e.Payload)
 	case EventTurnEnd:
@@ -785,6 +821,39 @@ type ContextCompactedEvent struct {
 // ContextCompactingEvent: The payload of `context_compacting`.
 type ContextCompactingEvent struct{}
 
+type ContextItem struct {
+	Content string `json:"content"`
+	// Where it is from, for the model to cite.
+	Source string `json:"source,omitempty"`
+}
+
+// ContextProvider: Finds what bears on a prompt in a store of the host's own.
+type ContextProvider struct {
+	Name string `json:"name"`
+	// Gives the best items first.
+	Query     func(ctx context.Context, request ContextQuery) ([]ContextItem, error) `json:"query"`
+	TimeoutMs *int64                                                                 `json:"timeout_ms,omitempty"`
+	// How much of its items the model is given for one prompt.
+	MaxBytes *int64 `json:"max_bytes,omitempty"`
+}
+
+type ContextQuery struct {
+	Prompt    string `json:"prompt"`
+	SessionID string `json:"session_id"`
+	Workspace string `json:"workspace"`
+}
+
+// ContextResolvedEvent: The payload of `context_resolved`. What the providers added. The tokens are an estimate.
+type ContextResolvedEvent struct {
+	TotalItems  int64 `json:"total_items"`
+	TotalTokens int64 `json:"total_tokens"`
+}
+
+// ContextResolvingEvent: The payload of `context_resolving`.
+type ContextResolvingEvent struct {
+	Providers []string `json:"providers"`
+}
+
 // ContextUsageEvent: The payload of `context_usage`.
 type ContextUsageEvent struct {
 	UsedTokens      int64 `json:"used_tokens"`
@@ -876,10 +945,13 @@ type EvaluationRecordedEvent struct {
 }
 
 type EventMetadata struct {
-	SessionID   string `json:"session_id"`
-	RunID       string `json:"run_id,omitempty"`
-	Sequence    int64  `json:"sequence"`
-	TimestampMs int64  `json:"timestamp_ms"`
+	SessionID string `json:"session_id"`
+	RunID     string `json:"run_id,omitempty"`
+	// The session's labels. Only live events have them.
+	TenantID      string `json:"tenant_id,omitempty"`
+	CorrelationID string `json:"correlation_id,omitempty"`
+	Sequence      int64  `json:"sequence"`
+	TimestampMs   int64  `json:"timestamp_ms"`
 }
 
 // ExternalTaskCompletedEvent: The payload of `external_task_completed`.
@@ -1003,6 +1075,23 @@ type GitRequest struct {
 // GoalAchievedEvent: The payload of `goal_achieved`.
 type GoalAchievedEvent struct {
 	Goal string `json:"goal"`
+}
+
+// GoalExtractedEvent: The payload of `goal_extracted`. Work on a goal starts or resumes. `checks` are the
+// commands that have to pass.
+type GoalExtractedEvent struct {
+	Goal   string   `json:"goal"`
+	Checks []string `json:"checks"`
+}
+
+// GoalProgressEvent: The payload of `goal_progress`. An iteration has been judged. With no `gaps`,
+// `goal_achieved` follows.
+type GoalProgressEvent struct {
+	Goal          string   `json:"goal"`
+	Iteration     int64    `json:"iteration"`
+	MaxIterations int64    `json:"max_iterations"`
+	Evidence      []string `json:"evidence"`
+	Gaps          []string `json:"gaps"`
 }
 
 type Grant struct {
@@ -1380,6 +1469,18 @@ type ModelChangedEvent struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// ModelInputBoundEvent: The payload of `model_input_bound`.
+type ModelInputBoundEvent struct {
+	Snapshot ModelInputBoundEventSnapshot `json:"snapshot"`
+}
+
+type ModelInputBoundEventSnapshot struct {
+	// The number of the model call in its run, from 1.
+	CallSequence int64  `json:"call_sequence"`
+	InputDigest  string `json:"input_digest"`
+	MessageCount int64  `json:"message_count"`
+}
+
 type ModelListing struct {
 	Provider string        `json:"provider"`
 	Models   []ListedModel `json:"models"`
@@ -1414,6 +1515,16 @@ type ModelOutputUsage struct {
 	CacheWriteTokens *int64 `json:"cache_write_tokens,omitempty"`
 }
 
+// ModelPresentationBoundEvent: The payload of `model_presentation_bound`.
+type ModelPresentationBoundEvent struct {
+	Snapshot ModelPresentationBoundEventSnapshot `json:"snapshot"`
+}
+
+type ModelPresentationBoundEventSnapshot struct {
+	SystemDigest string `json:"system_digest"`
+	ToolsDigest  string `json:"tools_digest"`
+}
+
 type ModelRequest struct {
 	SessionID string     `json:"session_id"`
 	System    string     `json:"system"`
@@ -1444,6 +1555,20 @@ type ModelRetryEvent struct {
 	MaxAttempts int64  `json:"max_attempts"`
 	DelayMs     int64  `json:"delay_ms"`
 	Reason      string `json:"reason"`
+}
+
+// ModelUsageBoundEvent: The payload of `model_usage_bound`.
+type ModelUsageBoundEvent struct {
+	Snapshot ModelUsageBoundEventSnapshot `json:"snapshot"`
+}
+
+type ModelUsageBoundEventSnapshot struct {
+	// The number of the model call in its run, from 1.
+	CallSequence int64    `json:"call_sequence"`
+	InputDigest  string   `json:"input_digest"`
+	Model        string   `json:"model"`
+	Usage        Usage    `json:"usage"`
+	Cost         *float64 `json:"cost,omitempty"`
 }
 
 type NamedTotal struct {
@@ -1479,6 +1604,8 @@ type OneCallOptions struct {
 	LLMAPITimeoutMs            *int64   `json:"llm_api_timeout_ms,omitempty"`
 	AutoCompactThreshold       *float64 `json:"auto_compact_threshold,omitempty"`
 	ProjectDocMaxBytes         *int64   `json:"project_doc_max_bytes,omitempty"`
+	TenantID                   string   `json:"tenant_id,omitempty"`
+	CorrelationID              string   `json:"correlation_id,omitempty"`
 	Temperature                *float64 `json:"temperature,omitempty"`
 	// How many rounds in a row may have nothing but invalid calls, and still be tried again.
 	MaxParseRetries *int64 `json:"max_parse_retries,omitempty"`
@@ -1519,8 +1646,12 @@ type OneCallOptions struct {
 	// no plan tool. It is "auto" or "disabled" or "enabled".
 	PlanningMode string `json:"planning_mode,omitempty"`
 	// Instructions that the model is given once it reads or changes a file that they cover.
-	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
-	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
+	PathRules   []PathRule   `json:"path_rules,omitempty"`
+	MemoryStore *MemoryStore `json:"memory_store,omitempty"`
+	// Each is asked what it has on a prompt, and the model reads that as data.
+	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
+	// Adds the events that give digests of what each model call and tool call was given.
+	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -1537,8 +1668,6 @@ type OneCallOptions struct {
 	AutoCompact *bool `json:"auto_compact,omitempty"`
 	// Takes the model's window to be no larger than this.
 	MaxContextTokens *int64 `json:"max_context_tokens,omitempty"`
-	TenantID         string `json:"tenant_id,omitempty"`
-	CorrelationID    string `json:"correlation_id,omitempty"`
 	// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
 	TrajectoryPath string `json:"trajectory_path,omitempty"`
 	// `provider/id`.
@@ -2039,8 +2168,12 @@ type ResumeOptions struct {
 	// no plan tool. It is "auto" or "disabled" or "enabled".
 	PlanningMode string `json:"planning_mode,omitempty"`
 	// Instructions that the model is given once it reads or changes a file that they cover.
-	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
-	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
+	PathRules   []PathRule   `json:"path_rules,omitempty"`
+	MemoryStore *MemoryStore `json:"memory_store,omitempty"`
+	// Each is asked what it has on a prompt, and the model reads that as data.
+	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
+	// Adds the events that give digests of what each model call and tool call was given.
+	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -2139,6 +2272,23 @@ type RewindOptions struct {
 	Overwrite    []string `json:"overwrite,omitempty"`
 	Code         *bool    `json:"code,omitempty"`
 	Conversation *bool    `json:"conversation,omitempty"`
+}
+
+type RunCapabilities struct {
+	Model string `json:"model"`
+	// It is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
+	Effort string `json:"effort"`
+	// It is "accept" or "auto" or "default" or "plan".
+	Mode string `json:"mode"`
+	// False if the session has turned the sandbox off.
+	Sandboxed bool     `json:"sandboxed"`
+	Tools     []string `json:"tools"`
+}
+
+// RunCapabilityBoundEvent: The payload of `run_capability_bound`. These five need the option `evidenceEvents`.
+// The first two come again only if they change in a run.
+type RunCapabilityBoundEvent struct {
+	Snapshot RunCapabilities `json:"snapshot"`
 }
 
 // RunControlAppliedEvent: The payload of `run_control_applied`.
@@ -2363,8 +2513,12 @@ type SessionOptions struct {
 	// no plan tool. It is "auto" or "disabled" or "enabled".
 	PlanningMode string `json:"planning_mode,omitempty"`
 	// Instructions that the model is given once it reads or changes a file that they cover.
-	PathRules                 []PathRule                 `json:"path_rules,omitempty"`
-	MemoryStore               *MemoryStore               `json:"memory_store,omitempty"`
+	PathRules   []PathRule   `json:"path_rules,omitempty"`
+	MemoryStore *MemoryStore `json:"memory_store,omitempty"`
+	// Each is asked what it has on a prompt, and the model reads that as data.
+	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
+	// Adds the events that give digests of what each model call and tool call was given.
+	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
 	Tools                     []CustomTool               `json:"tools,omitempty"`
 	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
@@ -2512,6 +2666,14 @@ type StageContext struct {
 	Previous *StepOutcome `json:"previous,omitempty"`
 }
 
+// StepEndEvent: The payload of `step_end`.
+type StepEndEvent struct {
+	StepID      string `json:"step_id"`
+	Description string `json:"description"`
+	// It is "completed".
+	Status string `json:"status"`
+}
+
 type StepOutcome struct {
 	TaskID  string `json:"task_id"`
 	Agent   string `json:"agent"`
@@ -2520,6 +2682,12 @@ type StepOutcome struct {
 	Output string `json:"output"`
 	// The answer as data, if the step had an `outputSchema`.
 	Structured any `json:"structured,omitempty"`
+}
+
+// StepStartEvent: The payload of `step_start`. `step_id` is the step's position in the plan, from 1.
+type StepStartEvent struct {
+	StepID      string `json:"step_id"`
+	Description string `json:"description"`
 }
 
 // StoredSession: What can be done to a stored session without opening it.
@@ -2611,6 +2779,12 @@ type TaskSchedulerStats struct {
 	ActiveByPriority  ActiveByPriority `json:"active_by_priority"`
 	PendingByPriority ActiveByPriority `json:"pending_by_priority"`
 	Closed            bool             `json:"closed"`
+}
+
+// TaskUpdatedEvent: The payload of `task_updated`. The model has sent its plan anew. `step_start` and `step_end`
+// follow for the steps that changed.
+type TaskUpdatedEvent struct {
+	Tasks []PlanStep `json:"tasks"`
 }
 
 // TextDeltaEvent: The payload of `text_delta`.
@@ -2750,6 +2924,17 @@ type ToolOutputDeltaEvent struct {
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	Delta string `json:"delta"`
+}
+
+// ToolRequestBoundEvent: The payload of `tool_request_bound`.
+type ToolRequestBoundEvent struct {
+	ToolID   string                        `json:"tool_id"`
+	Snapshot ToolRequestBoundEventSnapshot `json:"snapshot"`
+}
+
+type ToolRequestBoundEventSnapshot struct {
+	ToolName        string `json:"tool_name"`
+	ArgumentsDigest string `json:"arguments_digest"`
 }
 
 // ToolResultEvidence: What clients are told of a result beside its text.

@@ -40,6 +40,8 @@ test('a goal ends only when its check, the project’s checks and the verifier a
   expect(folder).toMatch(/goal-让-out-txt-say-ok-[\da-f]{8}$/);
   expect(world.read(`${folder}/RUN_LOG.md`)).toMatch(/1 · `sh gate.sh` failed.*2 · `test -f built` failed.*No docs/s);
   expect(world.read(`${folder}/STATE.md`)).toContain('I read it.');
+  expect(world.payloads('goal_extracted')).toMatchObject([{ checks: ['sh gate.sh', 'test -f built'] }]);
+  expect(world.payloads('goal_progress').map(({ gaps }) => gaps.length > 0)).toEqual([true, true, true, false]);
   expect(world.payloads('goal_achieved')).toHaveLength(1);
   expect(world.model.requests.find(isVerifier).raw).not.toContain('All done!');
 });

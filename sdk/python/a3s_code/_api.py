@@ -97,6 +97,10 @@ class SessionOptions:
     path_rules: list[t.PathRule] | None = None
     """Instructions that the model is given once it reads or changes a file that they cover."""
     memory_store: t.MemoryStore | None = None
+    context_providers: list[t.ContextProvider] | None = None
+    """Each is asked what it has on a prompt, and the model reads that as data."""
+    evidence_events: bool | None = None
+    """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[t.CustomTool] | None = None
     mcp_servers: Mapping[str, t.McpServer] | None = None
     skill_dirs: list[str] | None = None

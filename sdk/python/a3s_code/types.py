@@ -583,6 +583,51 @@ class ContextCompactingEvent:
 
 
 
+class _ContextItem(TypedDict):
+    content: str
+
+
+class ContextItem(_ContextItem, total=False):
+    source: str | None
+    """Where it is from, for the model to cite."""
+
+
+class _ContextProvider(TypedDict):
+    name: str
+    query: Callable[[ContextQuery], list[ContextItem] | None | Awaitable[list[ContextItem] | None]]
+    """Gives the best items first."""
+
+
+class ContextProvider(_ContextProvider, total=False):
+    """Finds what bears on a prompt in a store of the host's own."""
+
+    timeout_ms: int | None
+    max_bytes: int | None
+    """How much of its items the model is given for one prompt."""
+
+
+@dataclass(kw_only=True)
+class ContextQuery:
+    prompt: str
+    session_id: str
+    workspace: str
+
+
+@dataclass(kw_only=True)
+class ContextResolvedEvent:
+    """The payload of `context_resolved`. What the providers added. The tokens are an estimate."""
+
+    total_items: int
+    total_tokens: int
+
+
+@dataclass(kw_only=True)
+class ContextResolvingEvent:
+    """The payload of `context_resolving`."""
+
+    providers: list[str]
+
+
 @dataclass(kw_only=True)
 class ContextUsageEvent:
     """The payload of `context_usage`."""
@@ -695,6 +740,9 @@ class _EventMetadata(TypedDict):
 
 class EventMetadata(_EventMetadata, total=False):
     run_id: str | None
+    tenant_id: str | None
+    """The session's labels. Only live events have them."""
+    correlation_id: str | None
 
 
 @dataclass(kw_only=True)
@@ -827,6 +875,25 @@ class GoalAchievedEvent:
     """The payload of `goal_achieved`."""
 
     goal: str
+
+
+@dataclass(kw_only=True)
+class GoalExtractedEvent:
+    """The payload of `goal_extracted`. Work on a goal starts or resumes. `checks` are the commands that have to pass."""
+
+    goal: str
+    checks: list[str]
+
+
+@dataclass(kw_only=True)
+class GoalProgressEvent:
+    """The payload of `goal_progress`. An iteration has been judged. With no `gaps`, `goal_achieved` follows."""
+
+    goal: str
+    iteration: int
+    max_iterations: int
+    evidence: list[str]
+    gaps: list[str]
 
 
 @dataclass(kw_only=True)
@@ -1228,6 +1295,21 @@ class ModelChangedEvent:
 
 
 @dataclass(kw_only=True)
+class ModelInputBoundEvent:
+    """The payload of `model_input_bound`."""
+
+    snapshot: ModelInputBoundEventSnapshot
+
+
+@dataclass(kw_only=True)
+class ModelInputBoundEventSnapshot:
+    call_sequence: int
+    """The number of the model call in its run, from 1."""
+    input_digest: str
+    message_count: int
+
+
+@dataclass(kw_only=True)
 class ModelListing:
     provider: str
     models: list[ListedModel]
@@ -1267,6 +1349,19 @@ class ModelOutputUsage(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class ModelPresentationBoundEvent:
+    """The payload of `model_presentation_bound`."""
+
+    snapshot: ModelPresentationBoundEventSnapshot
+
+
+@dataclass(kw_only=True)
+class ModelPresentationBoundEventSnapshot:
+    system_digest: str
+    tools_digest: str
+
+
+@dataclass(kw_only=True)
 class ModelRequest:
     session_id: str
     system: str
@@ -1298,6 +1393,23 @@ class ModelRetryEvent:
     max_attempts: int
     delay_ms: int
     reason: str
+
+
+@dataclass(kw_only=True)
+class ModelUsageBoundEvent:
+    """The payload of `model_usage_bound`."""
+
+    snapshot: ModelUsageBoundEventSnapshot
+
+
+@dataclass(kw_only=True)
+class ModelUsageBoundEventSnapshot:
+    call_sequence: int
+    """The number of the model call in its run, from 1."""
+    input_digest: str
+    model: str
+    usage: Usage
+    cost: float | None = None
 
 
 @dataclass(kw_only=True)
@@ -1336,6 +1448,8 @@ class OneCallOptions(TypedDict, total=False):
     llm_api_timeout_ms: int | None
     auto_compact_threshold: float | None
     project_doc_max_bytes: int | None
+    tenant_id: str | None
+    correlation_id: str | None
     temperature: float | None
     max_parse_retries: int | None
     """How many rounds in a row may have nothing but invalid calls, and still be tried again."""
@@ -1379,6 +1493,10 @@ class OneCallOptions(TypedDict, total=False):
     path_rules: list[PathRule] | None
     """Instructions that the model is given once it reads or changes a file that they cover."""
     memory_store: MemoryStore | None
+    context_providers: list[ContextProvider] | None
+    """Each is asked what it has on a prompt, and the model reads that as data."""
+    evidence_events: bool | None
+    """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -1395,8 +1513,6 @@ class OneCallOptions(TypedDict, total=False):
     """`false` never shortens the history unasked."""
     max_context_tokens: int | None
     """Takes the model's window to be no larger than this."""
-    tenant_id: str | None
-    correlation_id: str | None
     trajectory_path: str | None
     """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
     model: str | None
@@ -1930,6 +2046,10 @@ class ResumeOptions(_ResumeOptions, total=False):
     path_rules: list[PathRule] | None
     """Instructions that the model is given once it reads or changes a file that they cover."""
     memory_store: MemoryStore | None
+    context_providers: list[ContextProvider] | None
+    """Each is asked what it has on a prompt, and the model reads that as data."""
+    evidence_events: bool | None
+    """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -2026,6 +2146,25 @@ class RewindOptions(TypedDict, total=False):
     """Paths in conflict to restore all the same. What they hold now is kept for redo."""
     code: bool | None
     conversation: bool | None
+
+
+@dataclass(kw_only=True)
+class RunCapabilities:
+    model: str
+    effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]
+    mode: Literal["accept", "auto", "default", "plan"]
+    sandboxed: bool
+    """False if the session has turned the sandbox off."""
+    tools: list[str]
+
+
+@dataclass(kw_only=True)
+class RunCapabilityBoundEvent:
+    """The payload of `run_capability_bound`. These five need the option `evidenceEvents`. The first two come again
+    only if they change in a run.
+    """
+
+    snapshot: RunCapabilities
 
 
 @dataclass(kw_only=True)
@@ -2262,6 +2401,10 @@ class SessionOptions(TypedDict, total=False):
     path_rules: list[PathRule] | None
     """Instructions that the model is given once it reads or changes a file that they cover."""
     memory_store: MemoryStore | None
+    context_providers: list[ContextProvider] | None
+    """Each is asked what it has on a prompt, and the model reads that as data."""
+    evidence_events: bool | None
+    """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
     skill_dirs: list[str] | None
@@ -2417,6 +2560,15 @@ class StageContext:
 
 
 @dataclass(kw_only=True)
+class StepEndEvent:
+    """The payload of `step_end`."""
+
+    step_id: str
+    description: str
+    status: Literal["completed"]
+
+
+@dataclass(kw_only=True)
 class StepOutcome:
     task_id: str
     agent: str
@@ -2425,6 +2577,14 @@ class StepOutcome:
     """The answer, or why there is none."""
     structured: Any | None = None
     """The answer as data, if the step had an `outputSchema`."""
+
+
+@dataclass(kw_only=True)
+class StepStartEvent:
+    """The payload of `step_start`. `step_id` is the step's position in the plan, from 1."""
+
+    step_id: str
+    description: str
 
 
 @dataclass(kw_only=True)
@@ -2530,6 +2690,15 @@ class TaskSchedulerStats:
     """By the class that was asked for, whatever ageing has made of it."""
     pending_by_priority: ActiveByPriority
     closed: bool
+
+
+@dataclass(kw_only=True)
+class TaskUpdatedEvent:
+    """The payload of `task_updated`. The model has sent its plan anew. `step_start` and `step_end` follow for the
+    steps that changed.
+    """
+
+    tasks: list[PlanStep]
 
 
 @dataclass(kw_only=True)
@@ -2678,6 +2847,20 @@ class ToolOutputDeltaEvent:
     id: str
     name: str
     delta: str
+
+
+@dataclass(kw_only=True)
+class ToolRequestBoundEvent:
+    """The payload of `tool_request_bound`."""
+
+    tool_id: str
+    snapshot: ToolRequestBoundEventSnapshot
+
+
+@dataclass(kw_only=True)
+class ToolRequestBoundEventSnapshot:
+    tool_name: str
+    arguments_digest: str
 
 
 @dataclass(kw_only=True)
@@ -2881,7 +3064,7 @@ class WorktreeInfo:
     """What it is for, such as an attempt's result."""
 
 
-EventData = AgentEndEvent | AgentModeChangedEvent | AgentStartEvent | AttemptProgressEvent | BudgetThresholdHitEvent | CheckEndEvent | CheckStartEvent | CognitiveContextBoundEvent | CommandDeadLetteredEvent | CommandRetryEvent | ConfirmationReceivedEvent | ConfirmationRequiredEvent | ConfirmationTimeoutEvent | ContextCompactedEvent | ContextCompactingEvent | ContextUsageEvent | ErrorEvent | EvaluationRecordedEvent | ExternalTaskCompletedEvent | ExternalTaskPendingEvent | FlowEndEvent | FlowLogEvent | FlowStepEvent | GoalAchievedEvent | MemoriesSearchedEvent | MemoryClearedEvent | MemoryRecalledEvent | MemoryStoredEvent | ModelChangedEvent | ModelRetryEvent | NoticeEvent | PermissionDeniedEvent | PersistenceFailedEvent | PlanningEndEvent | PlanningStartEvent | PortPublishedEvent | ProcessEndEvent | ProcessStartEvent | QueueAlertEvent | ReasoningDeltaEvent | RequestWithdrawnEvent | ResearchProgressEvent | RunControlAppliedEvent | SideUsageEvent | SubagentEndEvent | SubagentProgressEvent | SubagentStartEvent | TextDeltaEvent | ToolEndEvent | ToolExecutionStartEvent | ToolInputDeltaEvent | ToolOutputDeltaEvent | ToolStartEvent | TurnEndEvent | TurnStartEvent | UserAnswerEvent | UserQuestionEvent
+EventData = AgentEndEvent | AgentModeChangedEvent | AgentStartEvent | AttemptProgressEvent | BudgetThresholdHitEvent | CheckEndEvent | CheckStartEvent | CognitiveContextBoundEvent | CommandDeadLetteredEvent | CommandRetryEvent | ConfirmationReceivedEvent | ConfirmationRequiredEvent | ConfirmationTimeoutEvent | ContextCompactedEvent | ContextCompactingEvent | ContextResolvedEvent | ContextResolvingEvent | ContextUsageEvent | ErrorEvent | EvaluationRecordedEvent | ExternalTaskCompletedEvent | ExternalTaskPendingEvent | FlowEndEvent | FlowLogEvent | FlowStepEvent | GoalAchievedEvent | GoalExtractedEvent | GoalProgressEvent | MemoriesSearchedEvent | MemoryClearedEvent | MemoryRecalledEvent | MemoryStoredEvent | ModelChangedEvent | ModelInputBoundEvent | ModelPresentationBoundEvent | ModelRetryEvent | ModelUsageBoundEvent | NoticeEvent | PermissionDeniedEvent | PersistenceFailedEvent | PlanningEndEvent | PlanningStartEvent | PortPublishedEvent | ProcessEndEvent | ProcessStartEvent | QueueAlertEvent | ReasoningDeltaEvent | RequestWithdrawnEvent | ResearchProgressEvent | RunCapabilityBoundEvent | RunControlAppliedEvent | SideUsageEvent | StepEndEvent | StepStartEvent | SubagentEndEvent | SubagentProgressEvent | SubagentStartEvent | TaskUpdatedEvent | TextDeltaEvent | ToolEndEvent | ToolExecutionStartEvent | ToolInputDeltaEvent | ToolOutputDeltaEvent | ToolRequestBoundEvent | ToolStartEvent | TurnEndEvent | TurnStartEvent | UserAnswerEvent | UserQuestionEvent
 
 
 # Later versions add to both, so an event's type and an error's code are any string.
@@ -2901,6 +3084,8 @@ EventType = Literal[
     "confirmation_timeout",
     "context_compacted",
     "context_compacting",
+    "context_resolved",
+    "context_resolving",
     "context_usage",
     "error",
     "evaluation_recorded",
@@ -2910,12 +3095,17 @@ EventType = Literal[
     "flow_log",
     "flow_step",
     "goal_achieved",
+    "goal_extracted",
+    "goal_progress",
     "memories_searched",
     "memory_cleared",
     "memory_recalled",
     "memory_stored",
     "model_changed",
+    "model_input_bound",
+    "model_presentation_bound",
     "model_retry",
+    "model_usage_bound",
     "notice",
     "permission_denied",
     "persistence_failed",
@@ -2928,16 +3118,21 @@ EventType = Literal[
     "reasoning_delta",
     "request_withdrawn",
     "research_progress",
+    "run_capability_bound",
     "run_control_applied",
     "side_usage",
+    "step_end",
+    "step_start",
     "subagent_end",
     "subagent_progress",
     "subagent_start",
+    "task_updated",
     "text_delta",
     "tool_end",
     "tool_execution_start",
     "tool_input_delta",
     "tool_output_delta",
+    "tool_request_bound",
     "tool_start",
     "turn_end",
     "turn_start",

@@ -7,6 +7,7 @@ import type {
   RunFailure,
   Verification,
 } from './events.ts';
+import type { Labels } from './labels.ts';
 import type { Message, Part, ToolCall, ToolResult, Usage } from './messages.ts';
 import type { Projection } from './projection.ts';
 
@@ -47,7 +48,14 @@ export type Answered = { type: 'answered'; tool_id: string; approved: boolean; r
 export type LoggedEvent = { [Type in EventType]: { type: Type; payload: EventPayloads[Type] } }[EventType];
 
 export type EntryBody =
-  | { type: 'session'; format: number; workspace: string; projection?: Projection; pins?: Record<string, unknown> }
+  | {
+      type: 'session';
+      format: number;
+      workspace: string;
+      projection?: Projection;
+      pins?: Record<string, unknown>;
+      labels?: Labels;
+    }
   | ({ type: 'settings' } & ModelChoice)
   /** The user's name for the session. The last one counts. */
   | { type: 'title'; title: string }

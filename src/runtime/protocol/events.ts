@@ -127,6 +127,21 @@ export interface DeadLetter extends Pick<ExternalTask, 'tool_id' | 'lane' | 'com
   attempts: Integer;
 }
 
+export interface RunCapabilities {
+  model: string;
+  effort: Effort;
+  mode: Mode;
+  /** False if the session has turned the sandbox off. */
+  sandboxed: boolean;
+  tools: string[];
+}
+
+export interface BoundInput {
+  /** The number of the model call in its run, from 1. */
+  call_sequence: Integer;
+  input_digest: string;
+}
+
 export interface EventPayloads {
   /** `recovers`: the run that this one takes up. */
   agent_start: { prompt: string; images: Integer; recovers?: string };
@@ -139,7 +154,22 @@ export interface EventPayloads {
   planning_end: { plan: { text: string; steps: PlanStep[] } };
   /** `hard`: the call was denied. */
   budget_threshold_hit: { resource: string; kind: 'soft' | 'hard'; consumed?: number; limit?: number };
+  /** The model has sent its plan anew. `step_start` and `step_end` follow for the steps that changed. */
+  task_updated: { tasks: PlanStep[] };
+  /** `step_id` is the step's position in the plan, from 1. */
+  step_start: { step_id: string; description: string };
+  step_end: { step_id: string; description: string; status: 'completed' };
+  /** Work on a goal starts or resumes. `checks` are the commands that have to pass. */
+  goal_extracted: { goal: string; checks: string[] };
+  /** An iteration has been judged. With no `gaps`, `goal_achieved` follows. */
+  goal_progress: { goal: string; iteration: Integer; max_iterations: Integer; evidence: string[]; gaps: string[] };
   goal_achieved: { goal: string };
+  /** These five need the option `evidenceEvents`. The first two come again only if they change in a run. */
+  run_capability_bound: { snapshot: RunCapabilities };
+  model_presentation_bound: { snapshot: { system_digest: string; tools_digest: string } };
+  model_input_bound: { snapshot: BoundInput & { message_count: Integer } };
+  model_usage_bound: { snapshot: BoundInput & { model: string; usage: Usage; cost?: number } };
+  tool_request_bound: { tool_id: string; snapshot: { tool_name: string; arguments_digest: string } };
   /** A command runs in the background. It may outlast its run. */
   process_start: { id: string; command: string };
   process_end: { id: string; exit_code: Integer };
@@ -218,6 +248,9 @@ export interface EventPayloads {
     error?: RunFailure;
   };
   research_progress: ResearchProgress;
+  context_resolving: { providers: string[] };
+  /** What the providers added. The tokens are an estimate. */
+  context_resolved: { total_items: Integer; total_tokens: Integer };
   context_usage: { used_tokens: Integer; window_tokens: Integer; is_window_guessed?: true };
   context_compacting: Record<string, never>;
   context_compacted: { before_messages: Integer; after_messages: Integer; summary: string; cost?: number };
@@ -230,6 +263,9 @@ export type EventType = keyof EventPayloads;
 export interface EventMetadata {
   session_id: string;
   run_id?: string;
+  /** The session's labels. Only live events have them. */
+  tenant_id?: string;
+  correlation_id?: string;
   sequence: Integer;
   timestamp_ms: Integer;
 }

@@ -18,6 +18,7 @@ import type { McpStatus } from '../features/mcp/server.ts';
 import { SharedMcp } from '../features/mcp/shared.ts';
 import type { TelemetrySettings } from '../features/telemetry/config.ts';
 import { DEFAULT_EFFORT, EFFORTS } from '../protocol/effort.ts';
+import { labelsFor } from '../protocol/labels.ts';
 import { pinProjection } from '../protocol/projection.ts';
 import type { ModelListing } from '../providers/discover.ts';
 import type { CustomModel } from '../providers/models/custom.ts';
@@ -114,6 +115,7 @@ export class Agent {
     const log = this.#logFor(sessionId, options);
     try {
       await log.open();
+      log.labels = labelsFor(options, log.history.header?.labels);
       await log.closeOpenCalls(options.abandonsLastRun ? 'all' : 'begun');
       const stored = log.history.workspace ?? '';
       const workspace = options.effectIsolation
@@ -206,7 +208,9 @@ export class Agent {
     return new SessionLog(sessionStore, { projectKey, sessionId: sessionId ?? env.newId() }, this.#secrets, env);
   }
 
-  #start(given: string, log: SessionLog, options: SessionOptions): Session {
+  #start(given: string, log: SessionLog, chosen: SessionOptions): Session {
+    log.labels ??= labelsFor(chosen);
+    const options = log.labels ? { ...chosen, ...log.labels } : chosen;
     if (this.#scheduler.isClosed) throw new A3sError('SESSION_CLOSED', 'The agent is closed.', 'Create another.');
     const workspace = folderFor(given, options, this.config.home);
     if (!ifExists(() => statSync(workspace))?.isDirectory()) {

@@ -5,6 +5,7 @@ import { budget } from '../features/budget/budget.ts';
 import { Buffers } from '../features/buffers/buffers.ts';
 import { ClaudeSetup } from '../features/claude/claude.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
+import { evidence } from '../features/evidence/evidence.ts';
 import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
 import { Hooks } from '../features/hooks/hooks.ts';
@@ -12,6 +13,7 @@ import { hostCommands } from '../features/host/commands.ts';
 import { pathRules } from '../features/host/path-rules.ts';
 import { hostTools } from '../features/host/tools.ts';
 import { Knowledge } from '../features/knowledge/knowledge.ts';
+import { providedContext } from '../features/knowledge/provided-context.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
 import { Assets } from '../features/skills/assets.ts';
 import { preparation } from '../features/subagents/preparation.ts';
@@ -49,6 +51,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     budget: budget(() => additions.budgetGuard),
     preparation: preparation(config, options.planningMode ?? 'auto', tasks, hooks),
     hostTools: hostTools(additions.tools),
+    providedContext: providedContext(options.contextProviders),
     pathRules: pathRules(options.pathRules),
     harness: harness(options),
     hooks,
@@ -70,6 +73,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     use,
     mcp,
     debugLog: debugLog(config),
+    evidence: evidence(options.evidenceEvents),
     trajectory: trajectory(options),
     telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
     verify: new Verify(state, tasks),

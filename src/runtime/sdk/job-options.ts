@@ -20,6 +20,7 @@ const SHAPING = [
   'outputLanguage',
   'extra',
   'pathRules',
+  'evidenceEvents',
   'tenantId',
   'correlationId',
   'autoDelegation',

@@ -136,6 +136,12 @@ export const PART_CHECKS = {
   outputLanguage: text,
   extra: text,
   pathRules: listOf(fields({ glob: words, text: words }, ['glob', 'text'])),
+  contextProviders: listOf((value, path) => {
+    withMethods('query')(value, path);
+    const { name, timeoutMs, maxBytes } = value as Record<string, unknown>;
+    fields({ name: words, timeoutMs: duration, maxBytes: count }, ['name'])({ name, timeoutMs, maxBytes }, path);
+  }),
+  evidenceEvents: flag,
   memoryStore: fields({ type: choice(['file']), dir: words }, ['type', 'dir']),
   tools: listOf(checkTool),
   mcpServers: byName(checkMcpServer),

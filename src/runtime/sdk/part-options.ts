@@ -4,6 +4,7 @@ import type { BudgetGuard } from '../features/budget/budget.ts';
 import type { HarnessOptions } from '../features/harness/recipe.ts';
 import type { PathRule } from '../features/host/path-rules.ts';
 import type { CustomTool } from '../features/host/tools.ts';
+import type { ContextProvider } from '../features/knowledge/context-providers.ts';
 import type { MemoryStore } from '../features/knowledge/memory-store.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
@@ -34,6 +35,10 @@ export interface PartOptions extends HarnessOptions {
   /** Instructions that the model is given once it reads or changes a file that they cover. */
   pathRules?: PathRule[];
   memoryStore?: MemoryStore;
+  /** Each is asked what it has on a prompt, and the model reads that as data. */
+  contextProviders?: ContextProvider[];
+  /** Adds the events that give digests of what each model call and tool call was given. */
+  evidenceEvents?: boolean;
 
   tools?: CustomTool[];
   mcpServers?: Record<string, McpServerSettings>;

@@ -30,6 +30,8 @@ pub enum EventData {
     ConfirmationTimeout(ConfirmationTimeoutEvent),
     ContextCompacted(ContextCompactedEvent),
     ContextCompacting(ContextCompactingEvent),
+    ContextResolved(ContextResolvedEvent),
+    ContextResolving(ContextResolvingEvent),
     ContextUsage(ContextUsageEvent),
     Error(ErrorEvent),
     EvaluationRecorded(EvaluationRecordedEvent),
@@ -39,12 +41,17 @@ pub enum EventData {
     FlowLog(FlowLogEvent),
     FlowStep(FlowStepEvent),
     GoalAchieved(GoalAchievedEvent),
+    GoalExtracted(GoalExtractedEvent),
+    GoalProgress(GoalProgressEvent),
     MemoriesSearched(MemoriesSearchedEvent),
     MemoryCleared(MemoryClearedEvent),
     MemoryRecalled(MemoryRecalledEvent),
     MemoryStored(MemoryStoredEvent),
     ModelChanged(ModelChangedEvent),
+    ModelInputBound(ModelInputBoundEvent),
+    ModelPresentationBound(ModelPresentationBoundEvent),
     ModelRetry(ModelRetryEvent),
+    ModelUsageBound(ModelUsageBoundEvent),
     Notice(NoticeEvent),
     PermissionDenied(PermissionDeniedEvent),
     PersistenceFailed(PersistenceFailedEvent),
@@ -57,16 +64,21 @@ pub enum EventData {
     ReasoningDelta(ReasoningDeltaEvent),
     RequestWithdrawn(RequestWithdrawnEvent),
     ResearchProgress(ResearchProgressEvent),
+    RunCapabilityBound(RunCapabilityBoundEvent),
     RunControlApplied(RunControlAppliedEvent),
     SideUsage(SideUsageEvent),
+    StepEnd(StepEndEvent),
+    StepStart(StepStartEvent),
     SubagentEnd(SubagentEndEvent),
     SubagentProgress(SubagentProgressEvent),
     SubagentStart(SubagentStartEvent),
+    TaskUpdated(TaskUpdatedEvent),
     TextDelta(TextDeltaEvent),
     ToolEnd(ToolEndEvent),
     ToolExecutionStart(ToolExecutionStartEvent),
     ToolInputDelta(ToolInputDeltaEvent),
     ToolOutputDelta(ToolOutputDeltaEvent),
+    ToolRequestBound(ToolRequestBoundEvent),
     ToolStart(ToolStartEvent),
     TurnEnd(TurnEndEvent),
     TurnStart(TurnStartEvent),
@@ -94,6 +106,8 @@ impl EventData {
             "confirmation_timeout" => Deserialize::deserialize(payload).map(Self::ConfirmationTimeout),
             "context_compacted" => Deserialize::deserialize(payload).map(Self::ContextCompacted),
             "context_compacting" => Deserialize::deserialize(payload).map(Self::ContextCompacting),
+            "context_resolved" => Deserialize::deserialize(payload).map(Self::ContextResolved),
+            "context_resolving" => Deserialize::deserialize(payload).map(Self::ContextResolving),
             "context_usage" => Deserialize::deserialize(payload).map(Self::ContextUsage),
             "error" => Deserialize::deserialize(payload).map(Self::Error),
             "evaluation_recorded" => Deserialize::deserialize(payload).map(Self::EvaluationRecorded),
@@ -103,12 +117,17 @@ impl EventData {
             "flow_log" => Deserialize::deserialize(payload).map(Self::FlowLog),
             "flow_step" => Deserialize::deserialize(payload).map(Self::FlowStep),
             "goal_achieved" => Deserialize::deserialize(payload).map(Self::GoalAchieved),
+            "goal_extracted" => Deserialize::deserialize(payload).map(Self::GoalExtracted),
+            "goal_progress" => Deserialize::deserialize(payload).map(Self::GoalProgress),
             "memories_searched" => Deserialize::deserialize(payload).map(Self::MemoriesSearched),
             "memory_cleared" => Deserialize::deserialize(payload).map(Self::MemoryCleared),
             "memory_recalled" => Deserialize::deserialize(payload).map(Self::MemoryRecalled),
             "memory_stored" => Deserialize::deserialize(payload).map(Self::MemoryStored),
             "model_changed" => Deserialize::deserialize(payload).map(Self::ModelChanged),
+            "model_input_bound" => Deserialize::deserialize(payload).map(Self::ModelInputBound),
+            "model_presentation_bound" => Deserialize::deserialize(payload).map(Self::ModelPresentationBound),
             "model_retry" => Deserialize::deserialize(payload).map(Self::ModelRetry),
+            "model_usage_bound" => Deserialize::deserialize(payload).map(Self::ModelUsageBound),
             "notice" => Deserialize::deserialize(payload).map(Self::Notice),
             "permission_denied" => Deserialize::deserialize(payload).map(Self::PermissionDenied),
             "persistence_failed" => Deserialize::deserialize(payload).map(Self::PersistenceFailed),
@@ -121,16 +140,21 @@ impl EventData {
             "reasoning_delta" => Deserialize::deserialize(payload).map(Self::ReasoningDelta),
             "request_withdrawn" => Deserialize::deserialize(payload).map(Self::RequestWithdrawn),
             "research_progress" => Deserialize::deserialize(payload).map(Self::ResearchProgress),
+            "run_capability_bound" => Deserialize::deserialize(payload).map(Self::RunCapabilityBound),
             "run_control_applied" => Deserialize::deserialize(payload).map(Self::RunControlApplied),
             "side_usage" => Deserialize::deserialize(payload).map(Self::SideUsage),
+            "step_end" => Deserialize::deserialize(payload).map(Self::StepEnd),
+            "step_start" => Deserialize::deserialize(payload).map(Self::StepStart),
             "subagent_end" => Deserialize::deserialize(payload).map(Self::SubagentEnd),
             "subagent_progress" => Deserialize::deserialize(payload).map(Self::SubagentProgress),
             "subagent_start" => Deserialize::deserialize(payload).map(Self::SubagentStart),
+            "task_updated" => Deserialize::deserialize(payload).map(Self::TaskUpdated),
             "text_delta" => Deserialize::deserialize(payload).map(Self::TextDelta),
             "tool_end" => Deserialize::deserialize(payload).map(Self::ToolEnd),
             "tool_execution_start" => Deserialize::deserialize(payload).map(Self::ToolExecutionStart),
             "tool_input_delta" => Deserialize::deserialize(payload).map(Self::ToolInputDelta),
             "tool_output_delta" => Deserialize::deserialize(payload).map(Self::ToolOutputDelta),
+            "tool_request_bound" => Deserialize::deserialize(payload).map(Self::ToolRequestBound),
             "tool_start" => Deserialize::deserialize(payload).map(Self::ToolStart),
             "turn_end" => Deserialize::deserialize(payload).map(Self::TurnEnd),
             "turn_start" => Deserialize::deserialize(payload).map(Self::TurnStart),
@@ -989,6 +1013,60 @@ pub struct ContextCompactedEvent {
 pub struct ContextCompactingEvent {
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ContextItem {
+    pub content: String,
+    /// Where it is from, for the model to cite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+impl ContextItem {
+    pub fn new(content: impl Into<String>) -> Self { Self { content: content.into(), source: None } }
+    /// Where it is from, for the model to cite.
+    #[must_use] pub fn with_source(mut self, source: impl Into<String>) -> Self { self.source = Some(source.into()); self }
+}
+
+/// Finds what bears on a prompt in a store of the host's own.
+#[derive(Clone, Debug, Serialize)]
+pub struct ContextProvider {
+    pub name: String,
+    /// Gives the best items first.
+    pub query: QueryCallback,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+    /// How much of its items the model is given for one prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<i64>,
+}
+
+impl ContextProvider {
+    pub fn new<QueryFuture: Future<Output = CallbackResult<Option<Vec<ContextItem>>>> + Send + 'static>(name: impl Into<String>, query: impl Fn(ContextQuery) -> QueryFuture + Send + Sync + 'static) -> Self { Self { name: name.into(), query: QueryCallback::new(query), timeout_ms: None, max_bytes: None } }
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+    /// How much of its items the model is given for one prompt.
+    #[must_use] pub fn with_max_bytes(mut self, max_bytes: i64) -> Self { self.max_bytes = Some(max_bytes); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextQuery {
+    pub prompt: String,
+    pub session_id: String,
+    pub workspace: String,
+}
+
+/// The payload of `context_resolved`. What the providers added. The tokens are an estimate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextResolvedEvent {
+    pub total_items: i64,
+    pub total_tokens: i64,
+}
+
+/// The payload of `context_resolving`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextResolvingEvent {
+    pub providers: Vec<String>,
+}
+
 /// The payload of `context_usage`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ContextUsageEvent {
@@ -1135,6 +1213,11 @@ pub struct EventMetadata {
     pub session_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<String>,
+    /// The session's labels. Only live events have them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<String>,
     pub sequence: i64,
     pub timestamp_ms: i64,
 }
@@ -1318,6 +1401,23 @@ impl GitRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GoalAchievedEvent {
     pub goal: String,
+}
+
+/// The payload of `goal_extracted`. Work on a goal starts or resumes. `checks` are the commands that have to pass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GoalExtractedEvent {
+    pub goal: String,
+    pub checks: Vec<String>,
+}
+
+/// The payload of `goal_progress`. An iteration has been judged. With no `gaps`, `goal_achieved` follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GoalProgressEvent {
+    pub goal: String,
+    pub iteration: i64,
+    pub max_iterations: i64,
+    pub evidence: Vec<String>,
+    pub gaps: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -2009,6 +2109,20 @@ pub struct ModelChangedEvent {
     pub reason: Option<String>,
 }
 
+/// The payload of `model_input_bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelInputBoundEvent {
+    pub snapshot: ModelInputBoundEventSnapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelInputBoundEventSnapshot {
+    /// The number of the model call in its run, from 1.
+    pub call_sequence: i64,
+    pub input_digest: String,
+    pub message_count: i64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelListing {
     pub provider: String,
@@ -2087,6 +2201,18 @@ impl ModelOutputUsage {
     #[must_use] pub fn with_cache_write_tokens(mut self, cache_write_tokens: i64) -> Self { self.cache_write_tokens = Some(cache_write_tokens); self }
 }
 
+/// The payload of `model_presentation_bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelPresentationBoundEvent {
+    pub snapshot: ModelPresentationBoundEventSnapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelPresentationBoundEventSnapshot {
+    pub system_digest: String,
+    pub tools_digest: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelRequest {
     pub session_id: String,
@@ -2122,6 +2248,23 @@ pub struct ModelRetryEvent {
     pub max_attempts: i64,
     pub delay_ms: i64,
     pub reason: String,
+}
+
+/// The payload of `model_usage_bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelUsageBoundEvent {
+    pub snapshot: ModelUsageBoundEventSnapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelUsageBoundEventSnapshot {
+    /// The number of the model call in its run, from 1.
+    pub call_sequence: i64,
+    pub input_digest: String,
+    pub model: String,
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -2172,6 +2315,10 @@ pub struct OneCallOptions {
     pub auto_compact_threshold: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_doc_max_bytes: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
     /// How many rounds in a row may have nothing but invalid calls, and still be tried again.
@@ -2237,6 +2384,12 @@ pub struct OneCallOptions {
     pub path_rules: Option<Vec<PathRule>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_store: Option<MemoryStore>,
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_providers: Option<Vec<ContextProvider>>,
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_events: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -2266,10 +2419,6 @@ pub struct OneCallOptions {
     /// Takes the model's window to be no larger than this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_context_tokens: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tenant_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub correlation_id: Option<String>,
     /// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trajectory_path: Option<String>,
@@ -2366,6 +2515,8 @@ impl OneCallOptions {
     #[must_use] pub fn with_llm_api_timeout_ms(mut self, llm_api_timeout_ms: i64) -> Self { self.llm_api_timeout_ms = Some(llm_api_timeout_ms); self }
     #[must_use] pub fn with_auto_compact_threshold(mut self, auto_compact_threshold: f64) -> Self { self.auto_compact_threshold = Some(auto_compact_threshold); self }
     #[must_use] pub fn with_project_doc_max_bytes(mut self, project_doc_max_bytes: i64) -> Self { self.project_doc_max_bytes = Some(project_doc_max_bytes); self }
+    #[must_use] pub fn with_tenant_id(mut self, tenant_id: impl Into<String>) -> Self { self.tenant_id = Some(tenant_id.into()); self }
+    #[must_use] pub fn with_correlation_id(mut self, correlation_id: impl Into<String>) -> Self { self.correlation_id = Some(correlation_id.into()); self }
     #[must_use] pub fn with_temperature(mut self, temperature: f64) -> Self { self.temperature = Some(temperature); self }
     /// How many rounds in a row may have nothing but invalid calls, and still be tried again.
     #[must_use] pub fn with_max_parse_retries(mut self, max_parse_retries: i64) -> Self { self.max_parse_retries = Some(max_parse_retries); self }
@@ -2407,6 +2558,10 @@ impl OneCallOptions {
     /// Instructions that the model is given once it reads or changes a file that they cover.
     #[must_use] pub fn with_path_rules(mut self, path_rules: impl Into<Vec<PathRule>>) -> Self { self.path_rules = Some(path_rules.into()); self }
     #[must_use] pub fn with_memory_store(mut self, memory_store: MemoryStore) -> Self { self.memory_store = Some(memory_store); self }
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[must_use] pub fn with_context_providers(mut self, context_providers: impl Into<Vec<ContextProvider>>) -> Self { self.context_providers = Some(context_providers.into()); self }
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -2423,8 +2578,6 @@ impl OneCallOptions {
     #[must_use] pub fn with_auto_compact(mut self, auto_compact: bool) -> Self { self.auto_compact = Some(auto_compact); self }
     /// Takes the model's window to be no larger than this.
     #[must_use] pub fn with_max_context_tokens(mut self, max_context_tokens: i64) -> Self { self.max_context_tokens = Some(max_context_tokens); self }
-    #[must_use] pub fn with_tenant_id(mut self, tenant_id: impl Into<String>) -> Self { self.tenant_id = Some(tenant_id.into()); self }
-    #[must_use] pub fn with_correlation_id(mut self, correlation_id: impl Into<String>) -> Self { self.correlation_id = Some(correlation_id.into()); self }
     /// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
     #[must_use] pub fn with_trajectory_path(mut self, trajectory_path: impl Into<String>) -> Self { self.trajectory_path = Some(trajectory_path.into()); self }
     /// `provider/id`.
@@ -3159,6 +3312,12 @@ pub struct ResumeOptions {
     pub path_rules: Option<Vec<PathRule>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_store: Option<MemoryStore>,
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_providers: Option<Vec<ContextProvider>>,
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_events: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3216,7 +3375,7 @@ pub struct ResumeOptions {
 }
 
 impl ResumeOptions {
-    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
+    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
     /// Where the workspace is now, if it has moved.
     #[must_use] pub fn with_workspace(mut self, workspace: impl Into<PathBuf>) -> Self { self.workspace = Some(workspace.into()); self }
     /// `provider/id`.
@@ -3289,6 +3448,10 @@ impl ResumeOptions {
     /// Instructions that the model is given once it reads or changes a file that they cover.
     #[must_use] pub fn with_path_rules(mut self, path_rules: impl Into<Vec<PathRule>>) -> Self { self.path_rules = Some(path_rules.into()); self }
     #[must_use] pub fn with_memory_store(mut self, memory_store: MemoryStore) -> Self { self.memory_store = Some(memory_store); self }
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[must_use] pub fn with_context_providers(mut self, context_providers: impl Into<Vec<ContextProvider>>) -> Self { self.context_providers = Some(context_providers.into()); self }
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -3432,6 +3595,22 @@ impl RewindOptions {
     #[must_use] pub fn with_overwrite(mut self, overwrite: impl IntoIterator<Item = impl Into<String>>) -> Self { self.overwrite = Some(strings(overwrite)); self }
     #[must_use] pub fn with_code(mut self, code: bool) -> Self { self.code = Some(code); self }
     #[must_use] pub fn with_conversation(mut self, conversation: bool) -> Self { self.conversation = Some(conversation); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunCapabilities {
+    pub model: String,
+    pub effort: Effort,
+    pub mode: Mode,
+    /// False if the session has turned the sandbox off.
+    pub sandboxed: bool,
+    pub tools: Vec<String>,
+}
+
+/// The payload of `run_capability_bound`. These five need the option `evidenceEvents`. The first two come again only if they change in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunCapabilityBoundEvent {
+    pub snapshot: RunCapabilities,
 }
 
 /// The payload of `run_control_applied`.
@@ -3776,6 +3955,12 @@ pub struct SessionOptions {
     pub path_rules: Option<Vec<PathRule>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_store: Option<MemoryStore>,
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_providers: Option<Vec<ContextProvider>>,
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_events: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3906,6 +4091,10 @@ impl SessionOptions {
     /// Instructions that the model is given once it reads or changes a file that they cover.
     #[must_use] pub fn with_path_rules(mut self, path_rules: impl Into<Vec<PathRule>>) -> Self { self.path_rules = Some(path_rules.into()); self }
     #[must_use] pub fn with_memory_store(mut self, memory_store: MemoryStore) -> Self { self.memory_store = Some(memory_store); self }
+    /// Each is asked what it has on a prompt, and the model reads that as data.
+    #[must_use] pub fn with_context_providers(mut self, context_providers: impl Into<Vec<ContextProvider>>) -> Self { self.context_providers = Some(context_providers.into()); self }
+    /// Adds the events that give digests of what each model call and tool call was given.
+    #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -4118,6 +4307,14 @@ pub struct StageContext {
     pub previous: Option<StepOutcome>,
 }
 
+/// The payload of `step_end`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepEndEvent {
+    pub step_id: String,
+    pub description: String,
+    pub status: StepEndEventStatus,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepOutcome {
     pub task_id: String,
@@ -4128,6 +4325,13 @@ pub struct StepOutcome {
     /// The answer as data, if the step had an `outputSchema`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured: Option<Value>,
+}
+
+/// The payload of `step_start`. `step_id` is the step's position in the plan, from 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepStartEvent {
+    pub step_id: String,
+    pub description: String,
 }
 
 /// What can be done to a stored session without opening it.
@@ -4260,6 +4464,12 @@ pub struct TaskSchedulerStats {
     pub active_by_priority: ActiveByPriority,
     pub pending_by_priority: ActiveByPriority,
     pub closed: bool,
+}
+
+/// The payload of `task_updated`. The model has sent its plan anew. `step_start` and `step_end` follow for the steps that changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskUpdatedEvent {
+    pub tasks: Vec<PlanStep>,
 }
 
 /// The payload of `text_delta`.
@@ -4475,6 +4685,19 @@ pub struct ToolOutputDeltaEvent {
     pub id: String,
     pub name: String,
     pub delta: String,
+}
+
+/// The payload of `tool_request_bound`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolRequestBoundEvent {
+    pub tool_id: String,
+    pub snapshot: ToolRequestBoundEventSnapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolRequestBoundEventSnapshot {
+    pub tool_name: String,
+    pub arguments_digest: String,
 }
 
 /// What clients are told of a result beside its text.
@@ -4917,6 +5140,7 @@ string_enum!(SdkCapabilityTier { Advanced = "advanced", Baseline = "baseline", }
 string_enum!(SessionFleet { Flows = "flows", });
 string_enum!(SessionSandbox { Off = "off", On = "on", });
 string_enum!(SessionStoreChoiceType { File = "file", Memory = "memory", Postgres = "postgres", Redis = "redis", S3 = "s3", Custom = "custom", });
+string_enum!(StepEndEventStatus { Completed = "completed", });
 string_enum!(StopReason { End = "end", Interrupted = "interrupted", Length = "length", Pause = "pause", Refusal = "refusal", });
 string_enum!(SubagentTaskStatus { Cancelled = "cancelled", Completed = "completed", Failed = "failed", Running = "running", });
 string_enum!(SystemPromptPresetType { Preset = "preset", });
@@ -4946,5 +5170,6 @@ callback!(ListSessionsCallback(project_key = "project_key": String) -> Vec<Sessi
 callback!(ListSubkeysCallback(key = "key": ListSubkeysKey) -> Vec<String>);
 callback!(LoadCallback(key = "key": SessionKey) -> Option<Vec<Value>>);
 callback!(OnListingCallback(listing = "listing": ModelListing) -> ());
+callback!(QueryCallback(request = "request": ContextQuery) -> Option<Vec<ContextItem>>);
 callback!(RecordAfterLlmCallback(record = "record": LlmRecord) -> Value);
 callback!(StagesCallback(context = "context": StageContext) -> Option<AgentStep>);

@@ -3,10 +3,11 @@ import { callsIn, textIn } from '../../protocol/content.ts';
 import { type Answered, currentLine, type Entry, LOG_FORMAT, type UserCall } from '../../protocol/entries.ts';
 import { envelope } from '../../protocol/event-stream.ts';
 import type { Emit, EventEnvelopeV1 } from '../../protocol/events.ts';
-import type { AssistantMessage, ToolMessage, UserMessage } from '../../protocol/messages.ts';
+import type { AssistantMessage, PlanStep, ToolMessage, UserMessage } from '../../protocol/messages.ts';
 import { addSpending, NOTHING_SPENT } from '../../protocol/spending.ts';
 import { exitCodeOf, metadataOf } from '../../protocol/tool-evidence.ts';
 import { History } from './history.ts';
+import { emitPlanChange } from './plan-events.ts';
 
 const freshRun = () => ({ turn: 0, text: '', cutShort: false, spent: NOTHING_SPENT });
 
@@ -14,6 +15,7 @@ const freshRun = () => ({ turn: 0, text: '', cutShort: false, spent: NOTHING_SPE
 export class EventProjector {
   readonly history = new History();
   #run = freshRun();
+  #plan: PlanStep[] = [];
 
   /** The number of the model call that comes next in this run. */
   get nextTurn(): number {
@@ -51,7 +53,7 @@ export class EventProjector {
       for (const memory of recalled) emit('memory_recalled', memory);
       if (call) emitUserCall(call, message as UserMessage, emit, streamed);
       else if (message.role === 'assistant') this.#emitReply(message, emit, streamed);
-      else if (message.role === 'tool') emitResult(message, args ?? {}, emit);
+      else if (message.role === 'tool') this.#emitResult(message, args ?? {}, emit);
       else if (steer)
         emit('run_control_applied', { request_id: steer, ...control, operation: 'steer', text: textIn(message) });
       else if (!message.origin) {
@@ -62,6 +64,14 @@ export class EventProjector {
         });
       }
     }
+  }
+
+  #emitResult(message: ToolMessage, args: Record<string, unknown>, emit: Emit): void {
+    emitResult(message, args, emit);
+    const plan = message.details?.plan;
+    if (!plan) return;
+    emitPlanChange(this.#plan, plan, emit);
+    this.#plan = plan;
   }
 
   #emitReply(message: AssistantMessage, emit: Emit, streamed: boolean): void {

@@ -4,6 +4,7 @@ import type { Secrets } from '../../config/secrets.ts';
 import { textPart } from '../../protocol/content.ts';
 import { type Entry, type EntryBody, LOG_FORMAT } from '../../protocol/entries.ts';
 import type { Emit } from '../../protocol/events.ts';
+import type { Labels } from '../../protocol/labels.ts';
 import type { Message } from '../../protocol/messages.ts';
 import type { Projection } from '../../protocol/projection.ts';
 import type { SessionKey, SessionStore } from '../../protocol/session-store.ts';
@@ -25,6 +26,7 @@ export class SessionLog {
   projection: Projection | undefined;
   /** What else the header pins, by the name of the option that it came from. */
   pins: Record<string, unknown> | undefined;
+  labels: Labels | undefined;
   /** Writes to the session's other subpaths. The lease is kept until they are done. */
   readonly sideWrites = new Mutex();
   readonly env: HostEnv;
@@ -151,7 +153,8 @@ export class SessionLog {
     } catch (error) {
       throw error instanceof A3sError && error.code !== 'PERSISTENCE_FAILED' ? error : this.#outbox.failure(error);
     }
-    await this.append({ type: 'session', format: LOG_FORMAT, workspace, projection: this.projection, pins: this.pins });
+    const { projection, pins, labels } = this;
+    await this.append({ type: 'session', format: LOG_FORMAT, workspace, projection, pins, labels });
   }
 
   /** Gives a result to the calls that a crash left open: all, or only those that may have taken effect and were not deferred. */

@@ -142,7 +142,9 @@ export class Goal {
   async #iterate(supervisor: Supervisor, loop: Loop, seal: FrozenChecks, host: GoalHost): Promise<void> {
     const { maxIterations: cap } = loop.settings;
     const maxIterations = this.#saved.iteration + cap;
+    const { text: goal } = this.#saved;
     let idleIterations = 0;
+    await supervisor.perform(async ({ emit }) => emit('goal_extracted', { goal, checks: seal.commands }));
     while (this.#saved.iteration < maxIterations) {
       await host.between?.();
       await supervisor.perform(() => loop.assertCanRun());
@@ -156,10 +158,12 @@ export class Goal {
       const findings = await supervisor.retrying(MAX_RETRIES, 'verifying', () => this.#review(supervisor, loop, seal));
       this.#save(findings, loop);
       loop.folder.log(`iteration ${iteration} · ${findings.gaps[0] ?? 'verified'}`);
+      const progress = { goal, iteration, max_iterations: maxIterations, ...findings };
+      await supervisor.perform(async ({ emit }) => emit('goal_progress', progress));
 
       if (findings.gaps.length === 0) {
         supervisor.report({ state: 'verified' });
-        await supervisor.perform(async ({ emit }) => emit('goal_achieved', { goal: this.#saved.text }));
+        await supervisor.perform(async ({ emit }) => emit('goal_achieved', { goal }));
         return this.#save({ state: 'achieved' }, loop);
       }
       const message = [`Iteration ${iteration} is not done:`, ...findings.gaps.map(gistOf)].join('\n');

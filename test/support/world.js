@@ -64,8 +64,8 @@ export async function createWorld({
   modelConfig = '',
   config = '',
   env: extraEnv,
+  base = scratchFolder(),
 } = {}) {
-  const base = scratchFolder();
   const [home, workspace, temporary] = ['home', 'work', 'tmp'].map((name) => join(base, name));
   for (const folder of [home, workspace, temporary]) mkdirSync(folder);
   const model = await startModel(script, seededPauses());

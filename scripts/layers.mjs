@@ -52,6 +52,7 @@ const ENTRY_POINTS = [
   'src/runtime/features/login/os-sign-in.ts',
   'src/runtime/features/mcp/servers.ts',
   'src/runtime/features/publish/index.ts',
+  'src/runtime/features/release/manifest.ts',
   'src/runtime/features/research/viewer.ts',
   'src/runtime/features/service/index.ts',
   'src/runtime/features/skills/scan.ts',

@@ -9,6 +9,7 @@ var operations = []string{
 	"active_sessions",
 	"answer_session",
 	"check_config",
+	"check_release",
 	"compose_harness",
 	"context_efficient",
 	"agent_create",
@@ -179,6 +180,11 @@ func (b *Bridge) AnswerSession(ctx context.Context, id string, toolID string, ap
 // CheckConfig: The first mistake in the text of a config, if it has one. `path` only names it.
 func (b *Bridge) CheckConfig(ctx context.Context, path string, text string) (*ConfigProblem, error) {
 	return call[*ConfigProblem](ctx, &b.remote, "check_config", params{"path": path, "text": text})
+}
+
+// CheckRelease: Checks the text of a release manifest, and, given a runtime, that the release can run on it.
+func (b *Bridge) CheckRelease(ctx context.Context, source string, runtime *ReleaseCompatibility) (*CheckedRelease, error) {
+	return call[*CheckedRelease](ctx, &b.remote, "check_release", params{"source": source, "runtime": optional(runtime)})
 }
 
 // ComposeHarness: Checks a recipe for the option `harness`, and fills in its parts.

@@ -332,6 +332,60 @@ type AgentOptions struct {
 	MCPServers map[string]MCPServer `json:"mcp_servers,omitempty"`
 }
 
+// AgentRelease: What a manifest declares. The lists are sorted by name.
+type AgentRelease struct {
+	Schema       string                   `json:"schema"`
+	Protocol     string                   `json:"protocol"`
+	Artifact     AgentReleaseArtifact     `json:"artifact"`
+	Entrypoint   AgentReleaseEntrypoint   `json:"entrypoint"`
+	Health       AgentReleaseHealth       `json:"health"`
+	Storage      AgentReleaseStorage      `json:"storage"`
+	Capabilities []ReleaseCapability      `json:"capabilities"`
+	Provenance   []AgentReleaseProvenance `json:"provenance"`
+	Secrets      []AgentReleaseSecret     `json:"secrets"`
+}
+
+type AgentReleaseArtifact struct {
+	Digest    string `json:"digest"`
+	MediaType string `json:"media_type"`
+}
+
+type AgentReleaseEntrypoint struct {
+	Command string   `json:"command"`
+	Args    []string `json:"args"`
+}
+
+type AgentReleaseHealth struct {
+	// It is "http".
+	Transport            string `json:"transport"`
+	Port                 int64  `json:"port"`
+	ReadinessPath        string `json:"readiness_path"`
+	LivenessPath         string `json:"liveness_path"`
+	ShutdownGraceSeconds int64  `json:"shutdown_grace_seconds"`
+}
+
+type AgentReleaseProvenance struct {
+	Name   string `json:"name"`
+	Uri    string `json:"uri"`
+	Digest string `json:"digest"`
+}
+
+type AgentReleaseSecret struct {
+	Name string `json:"name"`
+	// It is "environment" or "file".
+	Target      string `json:"target"`
+	Destination string `json:"destination"`
+}
+
+type AgentReleaseStorage struct {
+	// It is "ephemeral" or "read_only".
+	Workspace string `json:"workspace"`
+	// It is "ephemeral" or "none".
+	Cache string `json:"cache"`
+	// It is "external" or "none".
+	PersistentData string `json:"persistent_data"`
+}
+
 // AgentStartEvent: The payload of `agent_start`. `recovers`: the run that this one takes up.
 type AgentStartEvent struct {
 	Prompt   string `json:"prompt"`
@@ -619,6 +673,11 @@ type CheckResult struct {
 // CheckStartEvent: The payload of `check_start`. A check that a3s runs itself.
 type CheckStartEvent struct {
 	Command string `json:"command"`
+}
+
+type CheckedRelease struct {
+	Identity string       `json:"identity"`
+	Release  AgentRelease `json:"release"`
 }
 
 // CognitiveContextBoundEvent: The payload of `cognitive_context_bound`.
@@ -1973,6 +2032,17 @@ type QueueAlertEvent struct {
 // ReasoningDeltaEvent: The payload of `reasoning_delta`.
 type ReasoningDeltaEvent struct {
 	Text string `json:"text"`
+}
+
+type ReleaseCapability struct {
+	Name  string `json:"name"`
+	Level int64  `json:"level"`
+}
+
+// ReleaseCompatibility: What a runtime supplies.
+type ReleaseCompatibility struct {
+	Protocol     string              `json:"protocol"`
+	Capabilities []ReleaseCapability `json:"capabilities"`
 }
 
 type RemoveWorktreeOptions struct {

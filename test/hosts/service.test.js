@@ -5,7 +5,7 @@ import { tokenBucket } from '../../src/hosts/service/token-bucket.ts';
 import { obedient, script } from '../support/bridge.js';
 import { call } from '../support/model.js';
 import { addressOf, clientOf, MANIFEST } from '../support/service.js';
-import { createWorld, until } from '../support/world.js';
+import { createWorld, ROOT, until } from '../support/world.js';
 
 const write = (file_path, content) => call('write', { file_path, content });
 const reasonOf = ({ status, error }) => `${status} ${error?.code.replace('a3s.code.agent_protocol.', '')}`;
@@ -120,6 +120,10 @@ test('with external data, a run that a shutdown cancelled is recovered with its 
   expect(await second.command('recover', 's', '2', { checkpoint_run_id: '1' })).toMatchObject({ status: 200 });
   expect(await second.ended('s', '2')).toBe('completed');
   expect(world.results().at(-1)).toContain('survives');
+
+  world.model.script = (_, n) => (n === 4 ? { calls: [write('NOTES.md', 'A project.\n')] } : 'Done.');
+  const example = await world.run([join(ROOT, 'examples/service.mjs'), second.url], { command: [process.execPath] });
+  expect(example.stdout).toMatch(/agent_end\ncompleted\ndiff --git a\/NOTES\.md.*\+A project\./s);
 });
 
 test('a read-only release changes nothing, hides its secrets, and keeps to its rate', async () => {

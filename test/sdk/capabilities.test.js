@@ -12,13 +12,7 @@ test('all 30 are listed in order, and those that a3s lacks say so', () => {
   const all = sdk.sdkCapabilities();
   expect(sdk.sdkCapabilitiesSchema()).toBe('a3s-code/sdk-capabilities/v2');
   expect(all.map(({ id, tier }) => [id, tier])).toEqual(IDS.map((id, n) => [id, n < 18 ? 'baseline' : 'advanced']));
-  const lacking = [
-    'cognitive_packages',
-    'state_graph',
-    'agent_release_contract',
-    'evaluation_substrate',
-    'typed_decisions',
-  ];
+  const lacking = ['cognitive_packages', 'state_graph', 'evaluation_substrate', 'typed_decisions'];
   expect(all.filter(({ available }) => !available)).toMatchObject(
     lacking.map((id) => ({ id, operations: [], limitation: expect.any(String) })),
   );

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AgentReleaseManifest } from '../../src/runtime/features/release/manifest.ts';
+import { openBridge } from '../support/bridge.js';
 import { MANIFEST } from '../support/service.js';
 import { createWorld } from '../support/world.js';
 
@@ -79,7 +80,21 @@ test('any edit gives a manifest or a coded error that does not quote it', () => 
   fc.assert(fc.property(...edit, check), { ...SETTINGS, numRuns: 5 * SETTINGS.numRuns });
 });
 
-test('a file may be UTF-16', async () => {
+test('a file may be UTF-16, and the bridge checks compatibility', async () => {
   const world = await createWorld({ files: { 'asset.acl': Buffer.from(`\ufeff${MANIFEST}`, 'utf16le') } });
   expect((await AgentReleaseManifest.fromFile(world.path('asset.acl'))).identity()).toBe(IDENTITY);
+
+  const bridge = openBridge(world);
+  const capabilities = ['runtime.service', 'secrets.external'].map((name) => ({ name, level: 2 }));
+  const check = (runtime, source = MANIFEST) =>
+    bridge.call('check_release', { source, runtime: { protocol: 'a3s.code.agent.v1', capabilities, ...runtime } });
+  expect(await check()).toMatchObject({ identity: IDENTITY, release: { health: { readiness_path: '/ready' } } });
+  await expect(check({ protocol: 'a3s.code.agent.v2' })).rejects.toMatchObject({
+    code: 'a3s.code.agent_release.incompatible_protocol',
+  });
+  for (const refused of [
+    () => check({ capabilities: [] }),
+    () => check({}, MANIFEST.replace('level = 1', 'level = 3')),
+  ])
+    await expect(refused()).rejects.toMatchObject({ code: 'a3s.code.agent_release.unsupported_capability' });
 });

@@ -149,6 +149,10 @@ class Bridge(BridgeBase):
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
 
+    def check_release(self, source: str, **runtime: Unpack[t.ReleaseCompatibility]) -> t.CheckedRelease:
+        """Checks the text of a release manifest, and, given a runtime, that the release can run on it."""
+        return self._call("check_release", {"source": source, "runtime": runtime}, t.CheckedRelease)
+
     def compose_harness(self, recipe: t.HarnessRecipe | None = None) -> t.HarnessRecipe:
         """Checks a recipe for the option `harness`, and fills in its parts."""
         return self._call("compose_harness", {"recipe": recipe}, t.HarnessRecipe)
@@ -789,6 +793,10 @@ class AsyncBridge(AsyncBridgeBase):
     async def check_config(self, path: str | PathLike[str], text: str) -> t.ConfigProblem | None:
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return await self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
+
+    async def check_release(self, source: str, **runtime: Unpack[t.ReleaseCompatibility]) -> t.CheckedRelease:
+        """Checks the text of a release manifest, and, given a runtime, that the release can run on it."""
+        return await self._call("check_release", {"source": source, "runtime": runtime}, t.CheckedRelease)
 
     async def compose_harness(self, recipe: t.HarnessRecipe | None = None) -> t.HarnessRecipe:
         """Checks a recipe for the option `harness`, and fills in its parts."""

@@ -7,6 +7,7 @@ OPERATIONS = (
     "active_sessions",
     "answer_session",
     "check_config",
+    "check_release",
     "compose_harness",
     "context_efficient",
     "agent_create",

@@ -72,6 +72,63 @@ class AgentOptions(TypedDict, total=False):
 
 
 @dataclass(kw_only=True)
+class AgentRelease:
+    """What a manifest declares. The lists are sorted by name."""
+
+    schema: str
+    protocol: str
+    artifact: AgentReleaseArtifact
+    entrypoint: AgentReleaseEntrypoint
+    health: AgentReleaseHealth
+    storage: AgentReleaseStorage
+    capabilities: list[ReleaseCapability]
+    provenance: list[AgentReleaseProvenance]
+    secrets: list[AgentReleaseSecret]
+
+
+@dataclass(kw_only=True)
+class AgentReleaseArtifact:
+    digest: str
+    media_type: str
+
+
+@dataclass(kw_only=True)
+class AgentReleaseEntrypoint:
+    command: str
+    args: list[str]
+
+
+@dataclass(kw_only=True)
+class AgentReleaseHealth:
+    transport: Literal["http"]
+    port: int
+    readiness_path: str
+    liveness_path: str
+    shutdown_grace_seconds: int
+
+
+@dataclass(kw_only=True)
+class AgentReleaseProvenance:
+    name: str
+    uri: str
+    digest: str
+
+
+@dataclass(kw_only=True)
+class AgentReleaseSecret:
+    name: str
+    target: Literal["environment", "file"]
+    destination: str
+
+
+@dataclass(kw_only=True)
+class AgentReleaseStorage:
+    workspace: Literal["ephemeral", "read_only"]
+    cache: Literal["ephemeral", "none"]
+    persistent_data: Literal["external", "none"]
+
+
+@dataclass(kw_only=True)
 class AgentStartEvent:
     """The payload of `agent_start`. `recovers`: the run that this one takes up."""
 
@@ -376,6 +433,12 @@ class CheckStartEvent:
     """The payload of `check_start`. A check that a3s runs itself."""
 
     command: str
+
+
+@dataclass(kw_only=True)
+class CheckedRelease:
+    identity: str
+    release: AgentRelease
 
 
 @dataclass(kw_only=True)
@@ -1842,6 +1905,19 @@ class ReasoningDeltaEvent:
     """The payload of `reasoning_delta`."""
 
     text: str
+
+
+@dataclass(kw_only=True)
+class ReleaseCapability:
+    name: str
+    level: int
+
+
+class ReleaseCompatibility(TypedDict):
+    """What a runtime supplies."""
+
+    protocol: str
+    capabilities: list[ReleaseCapability]
 
 
 class RemoveWorktreeOptions(TypedDict, total=False):

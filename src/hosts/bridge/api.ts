@@ -2,6 +2,11 @@ import { EventEmitter, on } from 'node:events';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Integer } from '../../runtime/base/integer.ts';
 import {
+  type AgentRelease,
+  AgentReleaseManifest,
+  type ReleaseCompatibility,
+} from '../../runtime/features/release/manifest.ts';
+import {
   A3sError,
   Agent,
   type AgentOptions,
@@ -128,6 +133,11 @@ export interface OneCallOptions extends Omit<QueryOptions, 'config' | 'abortCont
   config?: string;
 }
 
+export interface CheckedRelease {
+  identity: string;
+  release: AgentRelease;
+}
+
 const CONTROLS = ['callback_response', 'request_cancel', 'stream_credit'];
 
 /** Operations that take the place of a member, or that Node has as something else. The receiver comes first. */
@@ -181,6 +191,12 @@ export const ADAPTED = {
     moliRuntimeInfo,
     /** The path of a working headless browser. Where there is none, it installs the managed one. */
     ensureMoli,
+    /** Checks the text of a release manifest, and, given a runtime, that the release can run on it. */
+    checkRelease(source: string, runtime?: ReleaseCompatibility): CheckedRelease {
+      const manifest = AgentReleaseManifest.parse(source);
+      if (runtime) manifest.verifyCompatibility(runtime);
+      return { identity: manifest.identity(), release: manifest.release };
+    },
     /** The first mistake in the text of a config, if it has one. `path` only names it. */
     checkConfig: (path: string, text: string) => checkConfig(path, text),
   },

@@ -123,11 +123,15 @@ const rows = (): Record<string, Row> => ({
   ],
   programmable_workflows: ['orchestration', 'Resumable fan-out', { tool: 'flow', cli: 'code.flow.run' }],
   state_graph: ['state', 'Hash-chained, forkable state', {}],
-  agent_release_contract: ['deployment', 'Release manifest checks', {}],
+  agent_release_contract: [
+    'deployment',
+    'Release manifest checks',
+    { exports: 'AgentReleaseManifest.parse AgentReleaseManifest.fromFile' },
+  ],
   agent_protocol: [
     'deployment',
-    'Remote run control: the bridge, editors and workers',
-    { session: 'spawnRunWithId spawnRecoveryWithRunId cancelRun', cli: 'bridge acp' },
+    'Remote run control: the agent service, the bridge, editors and workers',
+    { session: 'spawnRunWithId spawnRecoveryWithRunId cancelRun', cli: 'code.harness bridge acp' },
     { hostOwned },
   ],
   evaluation_substrate: ['governance', 'Evaluation records', {}],

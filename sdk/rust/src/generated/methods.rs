@@ -13,6 +13,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "active_sessions",
     "answer_session",
     "check_config",
+    "check_release",
     "compose_harness",
     "context_efficient",
     "agent_create",
@@ -187,6 +188,12 @@ impl Bridge {
     pub async fn check_config(&self, path: impl AsRef<Path>, text: &str) -> Result<Option<ConfigProblem>> {
         let params = Params::default().with("path", path.as_ref()).with("text", text);
         self.remote.call("check_config", params).await
+    }
+
+    /// Checks the text of a release manifest, and, given a runtime, that the release can run on it.
+    pub async fn check_release(&self, source: &str, runtime: impl Into<Option<ReleaseCompatibility>>) -> Result<CheckedRelease> {
+        let params = Params::default().with("source", source).with("runtime", runtime.into());
+        self.remote.call("check_release", params).await
     }
 
     /// Checks a recipe for the option `harness`, and fills in its parts.

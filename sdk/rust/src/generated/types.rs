@@ -244,6 +244,62 @@ impl AgentOptions {
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
 }
 
+/// What a manifest declares. The lists are sorted by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentRelease {
+    pub schema: String,
+    pub protocol: String,
+    pub artifact: AgentReleaseArtifact,
+    pub entrypoint: AgentReleaseEntrypoint,
+    pub health: AgentReleaseHealth,
+    pub storage: AgentReleaseStorage,
+    pub capabilities: Vec<ReleaseCapability>,
+    pub provenance: Vec<AgentReleaseProvenance>,
+    pub secrets: Vec<AgentReleaseSecret>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseArtifact {
+    pub digest: String,
+    pub media_type: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseEntrypoint {
+    pub command: String,
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseHealth {
+    pub transport: AgentReleaseHealthTransport,
+    pub port: i64,
+    pub readiness_path: String,
+    pub liveness_path: String,
+    pub shutdown_grace_seconds: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseProvenance {
+    pub name: String,
+    pub uri: String,
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseSecret {
+    pub name: String,
+    pub target: AgentReleaseSecretTarget,
+    pub destination: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentReleaseStorage {
+    pub workspace: AgentReleaseStorageWorkspace,
+    pub cache: AgentReleaseStorageCache,
+    pub persistent_data: AgentReleaseStoragePersistentData,
+}
+
 /// The payload of `agent_start`. `recovers`: the run that this one takes up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentStartEvent {
@@ -740,6 +796,12 @@ impl CheckResult {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckStartEvent {
     pub command: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckedRelease {
+    pub identity: String,
+    pub release: AgentRelease,
 }
 
 /// The payload of `cognitive_context_bound`.
@@ -3005,6 +3067,27 @@ pub struct ReasoningDeltaEvent {
     pub text: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReleaseCapability {
+    pub name: String,
+    pub level: i64,
+}
+
+impl ReleaseCapability {
+    pub fn new(name: impl Into<String>, level: i64) -> Self { Self { name: name.into(), level } }
+}
+
+/// What a runtime supplies.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ReleaseCompatibility {
+    pub protocol: String,
+    pub capabilities: Vec<ReleaseCapability>,
+}
+
+impl ReleaseCompatibility {
+    pub fn new(protocol: impl Into<String>, capabilities: impl Into<Vec<ReleaseCapability>>) -> Self { Self { protocol: protocol.into(), capabilities: capabilities.into() } }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct RemoveWorktreeOptions {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5071,6 +5154,11 @@ impl From<&str> for TextOrTextList { fn from(value: &str) -> Self { Self::Text(S
 impl From<&String> for TextOrTextList { fn from(value: &String) -> Self { Self::Text(String::from(value.as_str())) } }
 
 string_enum!(ActiveSessionStatus { Failed = "failed", Finished = "finished", Running = "running", Stopped = "stopped", Waiting = "waiting", });
+string_enum!(AgentReleaseHealthTransport { Http = "http", });
+string_enum!(AgentReleaseSecretTarget { Environment = "environment", File = "file", });
+string_enum!(AgentReleaseStorageCache { Ephemeral = "ephemeral", None = "none", });
+string_enum!(AgentReleaseStoragePersistentData { External = "external", None = "none", });
+string_enum!(AgentReleaseStorageWorkspace { Ephemeral = "ephemeral", ReadOnly = "read_only", });
 string_enum!(AgentTelemetryProtocol { HttpJson = "http/json", HttpProtobuf = "http/protobuf", });
 string_enum!(BrowserStatusProvider { Custom = "custom", Managed = "managed", System = "system", });
 string_enum!(BrowserStatusReadiness { Broken = "broken", Missing = "missing", Ready = "ready", });

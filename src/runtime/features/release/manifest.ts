@@ -6,6 +6,8 @@ import { AclError, parseAcl, positionOf } from '../../config/acl.ts';
 import { decodeText } from '../../workspace/edit/encoding.ts';
 import { type AgentRelease, InvalidField, type ReleaseCapability, readRelease } from './schema.ts';
 
+export type { AgentRelease };
+
 const MAX_BYTES = 64 * 1024;
 
 /** What a runtime supplies. */

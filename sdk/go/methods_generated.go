@@ -56,10 +56,12 @@ var operations = []string{
 	"session_close",
 	"session_commit",
 	"session_compact",
+	"session_complete_external_task",
 	"session_confirm_tool_use",
 	"session_correlation_id",
 	"session_cost",
 	"session_current_run",
+	"session_dead_letters",
 	"session_detach_commands",
 	"session_diff",
 	"session_edit_file",
@@ -74,6 +76,7 @@ var operations = []string{
 	"session_governed_tool",
 	"session_grants",
 	"session_grep",
+	"session_has_queue",
 	"session_history",
 	"session_id",
 	"session_interrupt",
@@ -88,6 +91,7 @@ var operations = []string{
 	"session_parallel_resumable",
 	"session_patch_file",
 	"session_pending_confirmations",
+	"session_pending_external_tasks",
 	"session_pending_subagent_tasks",
 	"session_pipeline",
 	"session_plan_publication",
@@ -96,6 +100,7 @@ var operations = []string{
 	"session_prompts",
 	"session_publish_asset",
 	"session_published_asset",
+	"session_queue_stats",
 	"session_read_file",
 	"session_recall_by_tags",
 	"session_recall_similar",
@@ -128,6 +133,7 @@ var operations = []string{
 	"session_session_id",
 	"session_set_budget_guard",
 	"session_set_effort",
+	"session_set_lane_handler",
 	"session_set_mode",
 	"session_set_model",
 	"session_settings",
@@ -432,6 +438,12 @@ func (s *Session) Compact(ctx context.Context, focus string) (bool, error) {
 	return call[bool](ctx, &s.remote, "session_compact", params{"focus": optional(focus)})
 }
 
+// CompleteExternalTask: False unless that task is pending. After a restart, the result also resumes the run that
+// waited.
+func (s *Session) CompleteExternalTask(ctx context.Context, taskID string, result ExternalResult) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_complete_external_task", params{"task_id": taskID, "result": result})
+}
+
 // ConfirmToolUse: `reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this
 // call. After a restart, the answer also resumes the run that asked. scope is "project" or "session".
 func (s *Session) ConfirmToolUse(ctx context.Context, toolID string, approved bool, reason string, scope string) (bool, error) {
@@ -451,6 +463,11 @@ func (s *Session) Cost(ctx context.Context) (*float64, error) {
 // CurrentRun calls session_current_run.
 func (s *Session) CurrentRun(ctx context.Context) (*RunSnapshot, error) {
 	return call[*RunSnapshot](ctx, &s.remote, "session_current_run", nil)
+}
+
+// DeadLetters: The calls that their lane gave up on, oldest first.
+func (s *Session) DeadLetters(ctx context.Context) ([]DeadLetter, error) {
+	return call[[]DeadLetter](ctx, &s.remote, "session_dead_letters", nil)
 }
 
 // DetachCommands: Sends the commands that the model or `shell` is waiting for to the background. False if there
@@ -535,6 +552,11 @@ func (s *Session) Grep(ctx context.Context, pattern string, path string) (string
 	return call[string](ctx, &s.remote, "session_grep", params{"pattern": pattern, "path": optional(path)})
 }
 
+// HasQueue calls session_has_queue.
+func (s *Session) HasQueue(ctx context.Context) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_has_queue", nil)
+}
+
 // History: The conversation as the model is sent it.
 func (s *Session) History(ctx context.Context) ([]Message, error) {
 	return call[[]Message](ctx, &s.remote, "session_history", nil)
@@ -602,6 +624,12 @@ func (s *Session) PendingConfirmations(ctx context.Context) ([]PendingConfirmati
 	return call[[]PendingConfirmation](ctx, &s.remote, "session_pending_confirmations", nil)
 }
 
+// PendingExternalTasks: The calls that wait for `completeExternalTask`, oldest first, with those that an earlier
+// process left.
+func (s *Session) PendingExternalTasks(ctx context.Context) ([]ExternalTask, error) {
+	return call[[]ExternalTask](ctx, &s.remote, "session_pending_external_tasks", nil)
+}
+
 // PendingSubagentTasks calls session_pending_subagent_tasks.
 func (s *Session) PendingSubagentTasks(ctx context.Context) ([]SubagentTask, error) {
 	return call[[]SubagentTask](ctx, &s.remote, "session_pending_subagent_tasks", nil)
@@ -644,6 +672,11 @@ func (s *Session) PublishAsset(ctx context.Context, kind string, name string, op
 // PublishedAsset: Looks an asset up at A3S OS. kind is "agent" or "flow" or "mcp" or "okf" or "skill".
 func (s *Session) PublishedAsset(ctx context.Context, kind string, name string) (*PublishedAsset, error) {
 	return call[*PublishedAsset](ctx, &s.remote, "session_published_asset", params{"kind": kind, "name": name})
+}
+
+// QueueStats calls session_queue_stats.
+func (s *Session) QueueStats(ctx context.Context) (*QueueStats, error) {
+	return call[*QueueStats](ctx, &s.remote, "session_queue_stats", nil)
 }
 
 // ReadFile: A text file as it is, up to 8 MiB.
@@ -828,6 +861,12 @@ func (s *Session) SetBudgetGuard(ctx context.Context, guard *BudgetGuard) error 
 // SetEffort calls session_set_effort. effort is "high" or "low" or "max" or "medium" or "ultracode" or "xhigh".
 func (s *Session) SetEffort(ctx context.Context, effort string) error {
 	return run(ctx, &s.remote, "session_set_effort", params{"effort": effort})
+}
+
+// SetLaneHandler: It applies to calls that have not yet got their place in the lane. lane is "control" or
+// "execute" or "generate" or "query".
+func (s *Session) SetLaneHandler(ctx context.Context, lane string, handler LaneHandler) error {
+	return run(ctx, &s.remote, "session_set_lane_handler", params{"lane": lane, "handler": handler})
 }
 
 // SetMode: Takes effect at the next tool call. mode is "accept" or "auto" or "default" or "plan".

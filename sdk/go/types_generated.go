@@ -985,6 +985,22 @@ type CustomTool struct {
 	Execute func(ctx context.Context, args map[string]any, call CustomCall) (any, error) `json:"execute"`
 }
 
+// DeadLetter: A call that its lane gave up on.
+type DeadLetter struct {
+	// Its `task_id`.
+	CommandID string `json:"command_id"`
+	Error     string `json:"error"`
+	Attempts  int64  `json:"attempts"`
+	// The call's id. A subagent's has the id of its task before it.
+	ToolID string `json:"tool_id"`
+	// It is "control" or "execute" or "generate" or "query".
+	Lane string `json:"lane"`
+	// The tool's name.
+	CommandType string `json:"command_type"`
+	// The tool's arguments.
+	Payload map[string]any `json:"payload"`
+}
+
 // ErrorEvent: The payload of `error`.
 type ErrorEvent struct {
 	Code       string `json:"code"`
@@ -1011,6 +1027,34 @@ type EventMetadata struct {
 	CorrelationID string `json:"correlation_id,omitempty"`
 	Sequence      int64  `json:"sequence"`
 	TimestampMs   int64  `json:"timestamp_ms"`
+}
+
+type ExternalResult struct {
+	Success bool `json:"success"`
+	// Text goes to the model as it is, and any other value as JSON.
+	Result any    `json:"result,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
+// ExternalTask: A tool call that its lane hands to the host.
+type ExternalTask struct {
+	TaskID    string `json:"task_id"`
+	SessionID string `json:"session_id"`
+	// The call's id. A subagent's has the id of its task before it.
+	ToolID string `json:"tool_id"`
+	// It is "control" or "execute" or "generate" or "query".
+	Lane string `json:"lane"`
+	// `hybrid`: a3s runs it, and wants no answer. It is "external" or "hybrid".
+	Mode string `json:"mode"`
+	// The tool's name.
+	CommandType string `json:"command_type"`
+	// The tool's arguments.
+	Payload map[string]any `json:"payload"`
+	// The folder that their paths are relative to.
+	Workspace string `json:"workspace"`
+	// It changes nothing, so it may run twice.
+	ReadOnly  bool   `json:"read_only"`
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
 }
 
 // ExternalTaskCompletedEvent: The payload of `external_task_completed`.
@@ -1127,8 +1171,10 @@ type GitRequest struct {
 	Path       string `json:"path,omitempty"`
 	Message    string `json:"message,omitempty"`
 	Force      *bool  `json:"force,omitempty"`
-	Limit      *int64 `json:"limit,omitempty"`
-	Cursor     *int64 `json:"cursor,omitempty"`
+	// For a stash, with `remoteGit`.
+	IncludeUntracked *bool  `json:"include_untracked,omitempty"`
+	Limit            *int64 `json:"limit,omitempty"`
+	Cursor           *int64 `json:"cursor,omitempty"`
 }
 
 // GoalAchievedEvent: The payload of `goal_achieved`.
@@ -1309,6 +1355,21 @@ type InterruptOptions struct {
 	ExpectedTurnRevision *int64 `json:"expected_turn_revision,omitempty"`
 	// When it lapses unless applied: milliseconds since the epoch, or from now.
 	DeadlineMs *int64 `json:"deadline_ms,omitempty"`
+}
+
+type LaneHandler struct {
+	// `internal` runs a call here, `hybrid` also announces it, and `external` waits for the host's result. It is
+	// "external" or "hybrid" or "internal".
+	Mode string `json:"mode"`
+	// In place of the queue's.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+}
+
+type LaneHandlers struct {
+	Control  *LaneHandler `json:"control,omitempty"`
+	Query    *LaneHandler `json:"query,omitempty"`
+	Execute  *LaneHandler `json:"execute,omitempty"`
+	Generate *LaneHandler `json:"generate,omitempty"`
 }
 
 type LeftOutFile struct {
@@ -1747,6 +1808,10 @@ type OneCallOptions struct {
 	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
+	// A server that runs git for that bucket.
+	RemoteGit *RemoteGitOptions `json:"remote_git,omitempty"`
+	// Puts tool calls in lanes, each of which can be handed to the host.
+	QueueConfig *QueueConfig `json:"queue_config,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
@@ -2029,6 +2094,33 @@ type QueueAlertEvent struct {
 	Message string `json:"message"`
 }
 
+type QueueConfig struct {
+	// How many of a lane's calls may be under way at once: by default 2, 4, 2 and 1.
+	ControlConcurrency  *int64 `json:"control_concurrency,omitempty"`
+	QueryConcurrency    *int64 `json:"query_concurrency,omitempty"`
+	ExecuteConcurrency  *int64 `json:"execute_concurrency,omitempty"`
+	GenerateConcurrency *int64 `json:"generate_concurrency,omitempty"`
+	// For one attempt. By default an external call has 60 s, and one that runs here has no limit.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+	// How often a call that changes nothing is tried again after a timeout. Once by default.
+	MaxRetries *int64 `json:"max_retries,omitempty"`
+	// `false` lists no dead letters.
+	EnableDlq *bool `json:"enable_dlq,omitempty"`
+	// How many of the newest are listed. 1,000 by default.
+	DlqMaxSize *int64 `json:"dlq_max_size,omitempty"`
+	// `queue_alert` comes when this many calls wait in one lane. 16 by default.
+	AlertDepth   *int64        `json:"alert_depth,omitempty"`
+	LaneHandlers *LaneHandlers `json:"lane_handlers,omitempty"`
+}
+
+type QueueStats struct {
+	// Calls that wait for a place in their lane.
+	TotalPending int64 `json:"total_pending"`
+	// Calls that have one, external ones too.
+	TotalActive     int64 `json:"total_active"`
+	ExternalPending int64 `json:"external_pending"`
+}
+
 // ReasoningDeltaEvent: The payload of `reasoning_delta`.
 type ReasoningDeltaEvent struct {
 	Text string `json:"text"`
@@ -2043,6 +2135,24 @@ type ReleaseCapability struct {
 type ReleaseCompatibility struct {
 	Protocol     string              `json:"protocol"`
 	Capabilities []ReleaseCapability `json:"capabilities"`
+}
+
+// RemoteGitOptions: A server that runs git for a workspace that has no `.git`.
+type RemoteGitOptions struct {
+	BaseURL     string `json:"base_url"`
+	RepoID      string `json:"repo_id"`
+	BearerToken string `json:"bearer_token,omitempty"`
+	// For mutual TLS. Each of these three is PEM text, or the path of a file that holds it.
+	ClientCertPem string `json:"client_cert_pem,omitempty"`
+	ClientKeyPem  string `json:"client_key_pem,omitempty"`
+	// The authority that signed the server's certificate, if it is a private one.
+	CaPem string `json:"ca_pem,omitempty"`
+	// 30 s by default.
+	RequestTimeoutMs *int64 `json:"request_timeout_ms,omitempty"`
+	// A longer diff is cut. 1 MiB by default.
+	MaxDiffBytes *int64 `json:"max_diff_bytes,omitempty"`
+	// How far back `log` goes. 200 commits by default.
+	MaxLogEntries *int64 `json:"max_log_entries,omitempty"`
 }
 
 type RemoveWorktreeOptions struct {
@@ -2183,6 +2293,10 @@ type ResumeOptions struct {
 	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
+	// A server that runs git for that bucket.
+	RemoteGit *RemoteGitOptions `json:"remote_git,omitempty"`
+	// Puts tool calls in lanes, each of which can be handed to the host.
+	QueueConfig *QueueConfig `json:"queue_config,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the
@@ -2526,6 +2640,10 @@ type SessionOptions struct {
 	CommandEnv map[string]string `json:"command_env,omitempty"`
 	// A bucket to work in, in place of the workspace.
 	WorkspaceBackend *S3Workspace `json:"workspace_backend,omitempty"`
+	// A server that runs git for that bucket.
+	RemoteGit *RemoteGitOptions `json:"remote_git,omitempty"`
+	// Puts tool calls in lanes, each of which can be handed to the host.
+	QueueConfig *QueueConfig `json:"queue_config,omitempty"`
 	// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
 	Offline *bool `json:"offline,omitempty"`
 	// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the

@@ -37,6 +37,10 @@ class SessionOptions:
     """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: t.S3Workspace | None = None
     """A bucket to work in, in place of the workspace."""
+    remote_git: t.RemoteGitOptions | None = None
+    """A server that runs git for that bucket."""
+    queue_config: t.QueueConfig | None = None
+    """Puts tool calls in lanes, each of which can be handed to the host."""
     offline: bool | None = None
     """Turns the web tools off. `false` does not lift `A3S_OFFLINE`."""
     fleet: bool | Literal["flows"] | None = None
@@ -366,6 +370,10 @@ class Session(Handle):
         """Replaces the history by a summary. Gives false if there is nothing to summarise."""
         return self._call("session_compact", {"focus": focus}, bool)
 
+    def complete_external_task(self, task_id: str, result: t.ExternalResult) -> bool:
+        """False unless that task is pending. After a restart, the result also resumes the run that waited."""
+        return self._call("session_complete_external_task", {"task_id": task_id, "result": result}, bool)
+
     def confirm_tool_use(self, tool_id: str, approved: bool, reason: str | None = None, scope: Literal["project", "session"] | None = None) -> bool:
         """`reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this call. After a
         restart, the answer also resumes the run that asked.
@@ -381,6 +389,10 @@ class Session(Handle):
 
     def current_run(self) -> t.RunSnapshot | None:
         return self._call("session_current_run", {}, t.RunSnapshot | None)
+
+    def dead_letters(self) -> list[t.DeadLetter]:
+        """The calls that their lane gave up on, oldest first."""
+        return self._call("session_dead_letters", {}, list[t.DeadLetter])
 
     def detach_commands(self) -> bool:
         """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
@@ -438,6 +450,9 @@ class Session(Handle):
         """The matching lines, each as `file:line:text`."""
         return self._call("session_grep", {"pattern": pattern, "path": path}, str)
 
+    def has_queue(self) -> bool:
+        return self._call("session_has_queue", {}, bool)
+
     def history(self) -> list[t.Message]:
         """The conversation as the model is sent it."""
         return self._call("session_history", {}, list[t.Message])
@@ -486,6 +501,10 @@ class Session(Handle):
     def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    def pending_external_tasks(self) -> list[t.ExternalTask]:
+        """The calls that wait for `completeExternalTask`, oldest first, with those that an earlier process left."""
+        return self._call("session_pending_external_tasks", {}, list[t.ExternalTask])
+
     def pending_subagent_tasks(self) -> list[t.SubagentTask]:
         return self._call("session_pending_subagent_tasks", {}, list[t.SubagentTask])
 
@@ -515,6 +534,9 @@ class Session(Handle):
     def published_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublishedAsset | None:
         """Looks an asset up at A3S OS."""
         return self._call("session_published_asset", {"kind": kind, "name": name}, t.PublishedAsset | None)
+
+    def queue_stats(self) -> t.QueueStats:
+        return self._call("session_queue_stats", {}, t.QueueStats)
 
     def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""
@@ -636,6 +658,10 @@ class Session(Handle):
 
     def set_effort(self, effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]) -> None:
         return self._call("session_set_effort", {"effort": effort}, None)
+
+    def set_lane_handler(self, lane: Literal["control", "execute", "generate", "query"], **handler: Unpack[t.LaneHandler]) -> None:
+        """It applies to calls that have not yet got their place in the lane."""
+        return self._call("session_set_lane_handler", {"lane": lane, "handler": handler}, None)
 
     def set_mode(self, mode: Literal["accept", "auto", "default", "plan"]) -> None:
         """Takes effect at the next tool call."""
@@ -1011,6 +1037,10 @@ class AsyncSession(AsyncHandle):
         """Replaces the history by a summary. Gives false if there is nothing to summarise."""
         return await self._call("session_compact", {"focus": focus}, bool)
 
+    async def complete_external_task(self, task_id: str, result: t.ExternalResult) -> bool:
+        """False unless that task is pending. After a restart, the result also resumes the run that waited."""
+        return await self._call("session_complete_external_task", {"task_id": task_id, "result": result}, bool)
+
     async def confirm_tool_use(self, tool_id: str, approved: bool, reason: str | None = None, scope: Literal["project", "session"] | None = None) -> bool:
         """`reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this call. After a
         restart, the answer also resumes the run that asked.
@@ -1026,6 +1056,10 @@ class AsyncSession(AsyncHandle):
 
     async def current_run(self) -> t.RunSnapshot | None:
         return await self._call("session_current_run", {}, t.RunSnapshot | None)
+
+    async def dead_letters(self) -> list[t.DeadLetter]:
+        """The calls that their lane gave up on, oldest first."""
+        return await self._call("session_dead_letters", {}, list[t.DeadLetter])
 
     async def detach_commands(self) -> bool:
         """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
@@ -1083,6 +1117,9 @@ class AsyncSession(AsyncHandle):
         """The matching lines, each as `file:line:text`."""
         return await self._call("session_grep", {"pattern": pattern, "path": path}, str)
 
+    async def has_queue(self) -> bool:
+        return await self._call("session_has_queue", {}, bool)
+
     async def history(self) -> list[t.Message]:
         """The conversation as the model is sent it."""
         return await self._call("session_history", {}, list[t.Message])
@@ -1131,6 +1168,10 @@ class AsyncSession(AsyncHandle):
     async def pending_confirmations(self) -> list[t.PendingConfirmation]:
         return await self._call("session_pending_confirmations", {}, list[t.PendingConfirmation])
 
+    async def pending_external_tasks(self) -> list[t.ExternalTask]:
+        """The calls that wait for `completeExternalTask`, oldest first, with those that an earlier process left."""
+        return await self._call("session_pending_external_tasks", {}, list[t.ExternalTask])
+
     async def pending_subagent_tasks(self) -> list[t.SubagentTask]:
         return await self._call("session_pending_subagent_tasks", {}, list[t.SubagentTask])
 
@@ -1160,6 +1201,9 @@ class AsyncSession(AsyncHandle):
     async def published_asset(self, kind: Literal["agent", "flow", "mcp", "okf", "skill"], name: str) -> t.PublishedAsset | None:
         """Looks an asset up at A3S OS."""
         return await self._call("session_published_asset", {"kind": kind, "name": name}, t.PublishedAsset | None)
+
+    async def queue_stats(self) -> t.QueueStats:
+        return await self._call("session_queue_stats", {}, t.QueueStats)
 
     async def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""
@@ -1281,6 +1325,10 @@ class AsyncSession(AsyncHandle):
 
     async def set_effort(self, effort: Literal["high", "low", "max", "medium", "ultracode", "xhigh"]) -> None:
         return await self._call("session_set_effort", {"effort": effort}, None)
+
+    async def set_lane_handler(self, lane: Literal["control", "execute", "generate", "query"], **handler: Unpack[t.LaneHandler]) -> None:
+        """It applies to calls that have not yet got their place in the lane."""
+        return await self._call("session_set_lane_handler", {"lane": lane, "handler": handler}, None)
 
     async def set_mode(self, mode: Literal["accept", "auto", "default", "plan"]) -> None:
         """Takes effect at the next tool call."""

@@ -774,6 +774,23 @@ class CustomTool(_CustomTool, total=False):
 
 
 @dataclass(kw_only=True)
+class DeadLetter:
+    """A call that its lane gave up on."""
+
+    command_id: str
+    """Its `task_id`."""
+    error: str
+    attempts: int
+    tool_id: str
+    """The call's id. A subagent's has the id of its task before it."""
+    lane: Literal["control", "execute", "generate", "query"]
+    command_type: str
+    """The tool's name."""
+    payload: dict[str, Any]
+    """The tool's arguments."""
+
+
+@dataclass(kw_only=True)
 class ErrorEvent:
     """The payload of `error`."""
 
@@ -806,6 +823,38 @@ class EventMetadata(_EventMetadata, total=False):
     tenant_id: str | None
     """The session's labels. Only live events have them."""
     correlation_id: str | None
+
+
+class _ExternalResult(TypedDict):
+    success: bool
+
+
+class ExternalResult(_ExternalResult, total=False):
+    result: Any | None
+    """Text goes to the model as it is, and any other value as JSON."""
+    error: str | None
+
+
+@dataclass(kw_only=True)
+class ExternalTask:
+    """A tool call that its lane hands to the host."""
+
+    task_id: str
+    session_id: str
+    tool_id: str
+    """The call's id. A subagent's has the id of its task before it."""
+    lane: Literal["control", "execute", "generate", "query"]
+    mode: Literal["external", "hybrid"]
+    """`hybrid`: a3s runs it, and wants no answer."""
+    command_type: str
+    """The tool's name."""
+    payload: dict[str, Any]
+    """The tool's arguments."""
+    workspace: str
+    """The folder that their paths are relative to."""
+    read_only: bool
+    """It changes nothing, so it may run twice."""
+    timeout_ms: int | None = None
 
 
 @dataclass(kw_only=True)
@@ -929,6 +978,8 @@ class GitRequest(_GitRequest, total=False):
     path: str | PathLike[str] | None
     message: str | None
     force: bool | None
+    include_untracked: bool | None
+    """For a stash, with `remoteGit`."""
     limit: int | None
     cursor: int | None
 
@@ -1129,6 +1180,23 @@ class InterruptOptions(TypedDict, total=False):
     expected_turn_revision: int | None
     deadline_ms: int | None
     """When it lapses unless applied: milliseconds since the epoch, or from now."""
+
+
+class _LaneHandler(TypedDict):
+    mode: Literal["external", "hybrid", "internal"]
+    """`internal` runs a call here, `hybrid` also announces it, and `external` waits for the host's result."""
+
+
+class LaneHandler(_LaneHandler, total=False):
+    timeout_ms: int | None
+    """In place of the queue's."""
+
+
+class LaneHandlers(TypedDict, total=False):
+    control: LaneHandler | None
+    query: LaneHandler | None
+    execute: LaneHandler | None
+    generate: LaneHandler | None
 
 
 @dataclass(kw_only=True)
@@ -1594,6 +1662,10 @@ class OneCallOptions(TypedDict, total=False):
     """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
+    remote_git: RemoteGitOptions | None
+    """A server that runs git for that bucket."""
+    queue_config: QueueConfig | None
+    """Puts tool calls in lanes, each of which can be handed to the host."""
     offline: bool | None
     """Turns the web tools off. `false` does not lift `A3S_OFFLINE`."""
     fleet: bool | Literal["flows"] | None
@@ -1900,6 +1972,34 @@ class QueueAlertEvent:
     message: str
 
 
+class QueueConfig(TypedDict, total=False):
+    control_concurrency: int | None
+    """How many of a lane's calls may be under way at once: by default 2, 4, 2 and 1."""
+    query_concurrency: int | None
+    execute_concurrency: int | None
+    generate_concurrency: int | None
+    timeout_ms: int | None
+    """For one attempt. By default an external call has 60 s, and one that runs here has no limit."""
+    max_retries: int | None
+    """How often a call that changes nothing is tried again after a timeout. Once by default."""
+    enable_dlq: bool | None
+    """`false` lists no dead letters."""
+    dlq_max_size: int | None
+    """How many of the newest are listed. 1,000 by default."""
+    alert_depth: int | None
+    """`queue_alert` comes when this many calls wait in one lane. 16 by default."""
+    lane_handlers: LaneHandlers | None
+
+
+@dataclass(kw_only=True)
+class QueueStats:
+    total_pending: int
+    """Calls that wait for a place in their lane."""
+    total_active: int
+    """Calls that have one, external ones too."""
+    external_pending: int
+
+
 @dataclass(kw_only=True)
 class ReasoningDeltaEvent:
     """The payload of `reasoning_delta`."""
@@ -1918,6 +2018,28 @@ class ReleaseCompatibility(TypedDict):
 
     protocol: str
     capabilities: list[ReleaseCapability]
+
+
+class _RemoteGitOptions(TypedDict):
+    base_url: str
+    repo_id: str
+
+
+class RemoteGitOptions(_RemoteGitOptions, total=False):
+    """A server that runs git for a workspace that has no `.git`."""
+
+    bearer_token: str | None
+    client_cert_pem: str | None
+    """For mutual TLS. Each of these three is PEM text, or the path of a file that holds it."""
+    client_key_pem: str | None
+    ca_pem: str | None
+    """The authority that signed the server's certificate, if it is a private one."""
+    request_timeout_ms: int | None
+    """30 s by default."""
+    max_diff_bytes: int | None
+    """A longer diff is cut. 1 MiB by default."""
+    max_log_entries: int | None
+    """How far back `log` goes. 200 commits by default."""
 
 
 class RemoveWorktreeOptions(TypedDict, total=False):
@@ -2064,6 +2186,10 @@ class ResumeOptions(_ResumeOptions, total=False):
     """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
+    remote_git: RemoteGitOptions | None
+    """A server that runs git for that bucket."""
+    queue_config: QueueConfig | None
+    """Puts tool calls in lanes, each of which can be handed to the host."""
     offline: bool | None
     """Turns the web tools off. `false` does not lift `A3S_OFFLINE`."""
     fleet: bool | Literal["flows"] | None
@@ -2417,6 +2543,10 @@ class SessionOptions(TypedDict, total=False):
     """Variables for the session's commands. Values that look secret are redacted from output."""
     workspace_backend: S3Workspace | None
     """A bucket to work in, in place of the workspace."""
+    remote_git: RemoteGitOptions | None
+    """A server that runs git for that bucket."""
+    queue_config: QueueConfig | None
+    """Puts tool calls in lanes, each of which can be handed to the host."""
     offline: bool | None
     """Turns the web tools off. `false` does not lift `A3S_OFFLINE`."""
     fleet: bool | Literal["flows"] | None

@@ -72,8 +72,14 @@ const rows = (): Record<string, Row> => ({
   ],
   priority_scheduling: [
     'orchestration',
-    'Shared admission by priority',
-    { option: 'taskPriority', config: 'task_scheduler', agent: 'taskSchedulerStats', session: 'taskSchedulerStats' },
+    'Shared admission by priority, and lane queues',
+    {
+      option: 'taskPriority queueConfig',
+      config: 'task_scheduler',
+      agent: 'taskSchedulerStats',
+      session:
+        'taskSchedulerStats hasQueue setLaneHandler pendingExternalTasks completeExternalTask queueStats deadLetters',
+    },
   ],
   persistence: [
     'state',
@@ -144,8 +150,8 @@ const rows = (): Record<string, Row> => ({
   ],
   s3_workspace: [
     'tools',
-    'Files in a bucket',
-    { exports: 'S3WorkspaceBackend', option: 'workspaceBackend' },
+    'Files in a bucket, with git on a server',
+    { exports: 'S3WorkspaceBackend', option: 'workspaceBackend remoteGit' },
     { hostOwned, limitation: 'There is no shell, so no check runs, and changes cannot be undone.' },
   ],
   opentelemetry: [

@@ -15,6 +15,8 @@ import { hostTools } from '../features/host/tools.ts';
 import { Knowledge } from '../features/knowledge/knowledge.ts';
 import { providedContext } from '../features/knowledge/provided-context.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
+import { Queues } from '../features/queues/queues.ts';
+import { remoteGit } from '../features/remote-git/remote-git.ts';
 import { Assets } from '../features/skills/assets.ts';
 import { preparation } from '../features/subagents/preparation.ts';
 import { Tasks } from '../features/subagents/tasks.ts';
@@ -26,6 +28,7 @@ import { Verify } from '../features/verify/verify.ts';
 import { web } from '../features/web/tools.ts';
 import { stepExecutorFor } from './executors.ts';
 import type { SdkState } from './state.ts';
+import { toolInfo } from './tool-info.ts';
 import { builtInTools } from './tools.ts';
 
 /** In the order in which their tools are offered and their hooks asked. */
@@ -72,6 +75,8 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     web: web(config),
     use,
     mcp,
+    remoteGit: remoteGit(session, options.remoteGit),
+    queues: new Queues({ ...session, permit: state.permit, toolInfo }, options.queueConfig),
     debugLog: debugLog(config),
     evidence: evidence(options.evidenceEvents),
     trajectory: trajectory(options),

@@ -24,6 +24,8 @@ import {
   withMethods,
   words,
 } from '../base/validate.ts';
+import { checkQueueConfig, type QueueConfig } from '../features/queues/options.ts';
+import { checkRemoteGit, type RemoteGitOptions } from '../features/remote-git/options.ts';
 import type { SubagentOptions } from '../features/subagents/tasks.ts';
 import type { TrajectoryOptions } from '../features/trajectory/trajectory.ts';
 import type { VerifyOptions } from '../features/verify/verify.ts';
@@ -51,6 +53,10 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOpti
   commandEnv?: Record<string, string>;
   /** A bucket to work in, in place of the workspace. */
   workspaceBackend?: S3Workspace;
+  /** A server that runs git for that bucket. */
+  remoteGit?: RemoteGitOptions;
+  /** Puts tool calls in lanes, each of which can be handed to the host. */
+  queueConfig?: QueueConfig;
   /** Turns the web tools off. `false` does not lift `A3S_OFFLINE`. */
   offline?: boolean;
   /** With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts. */
@@ -96,6 +102,8 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   correlationId: identifier,
   workspace: text,
   workspaceBackend: checkWorkspaceBackend,
+  remoteGit: checkRemoteGit,
+  queueConfig: checkQueueConfig,
   offline: flag,
   fleet: choice([true, false, 'flows']),
   confined: flag,

@@ -57,6 +57,7 @@ import type {
   PublishedAsset,
   PublishOptions,
 } from '../features/publish/index.ts';
+import type { ExternalResult, LaneHandler, QueueStats } from '../features/queues/options.ts';
 import type { ChangedTurn } from '../features/revert/changes.ts';
 import type { Reversion, RevertOptions } from '../features/revert/revert.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
@@ -72,13 +73,21 @@ import type { ControlReceipt } from '../protocol/control.ts';
 import { EFFORTS, type Effort } from '../protocol/effort.ts';
 import { currentLine } from '../protocol/entries.ts';
 import { EventStream } from '../protocol/event-stream.ts';
-import type { Emit, EventEnvelopeV1, Verification, VerificationReport } from '../protocol/events.ts';
+import type {
+  DeadLetter,
+  Emit,
+  EventEnvelopeV1,
+  ExternalTask,
+  Verification,
+  VerificationReport,
+} from '../protocol/events.ts';
 import type { FileDiff } from '../protocol/file-diff.ts';
 import { metadataFor } from '../protocol/labels.ts';
 import type { GeneratedObject, Message } from '../protocol/messages.ts';
 import { MODES, type Mode } from '../protocol/modes.ts';
 import { inputOf, type Prompt } from '../protocol/prompt.ts';
 import { MAX_TITLE_LENGTH, titleFrom } from '../protocol/title.ts';
+import type { Lane } from '../protocol/tool-info.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import type { Processes, ProcessInfo } from '../tools/processes.ts';
 import type { RestoreOptions } from '../workspace/checkpoints/undo/restorer.ts';
@@ -490,6 +499,34 @@ export class Session implements SessionHandle {
     return this.#state.permit.scheduler.stats;
   }
 
+  hasQueue(): boolean {
+    return this.#state.options.queueConfig !== undefined;
+  }
+
+  /** It applies to calls that have not yet got their place in the lane. */
+  async setLaneHandler(lane: Lane, handler: LaneHandler): Promise<void> {
+    (await this.#extensions()).queues.setHandler(lane, handler);
+  }
+
+  /** The calls that wait for `completeExternalTask`, oldest first, with those that an earlier process left. */
+  async pendingExternalTasks(): Promise<ExternalTask[]> {
+    return (await this.#extensions()).queues.pending();
+  }
+
+  /** False unless that task is pending. After a restart, the result also resumes the run that waited. */
+  async completeExternalTask(taskId: string, result: ExternalResult): Promise<boolean> {
+    return (await this.#extensions()).queues.complete(taskId, result, () => this.#resumeIfIdle());
+  }
+
+  async queueStats(): Promise<QueueStats> {
+    return (await this.#extensions()).queues.stats();
+  }
+
+  /** The calls that their lane gave up on, oldest first. */
+  async deadLetters(): Promise<DeadLetter[]> {
+    return (await this.#extensions()).queues.deadLetters();
+  }
+
   pendingConfirmations(): PendingConfirmation[] {
     return this.#runner.isClosed ? [] : this.#state.interactions.pendingConfirmations;
   }
@@ -499,13 +536,13 @@ export class Session implements SessionHandle {
    * After a restart, the answer also resumes the run that asked.
    */
   confirmToolUse(toolId: string, approved: boolean, reason?: string, scope?: GrantScope): true {
-    const { interactions, log } = this.#state;
+    const { interactions } = this.#state;
     this.#runner.requireOpen();
     flag(approved, 'approved');
     optional(text)(reason, 'The reason');
     optional(choice(GRANT_SCOPES))(scope, 'The scope');
     const wasParked = interactions.answerConfirmation(toolId, { approved, reason, scope });
-    if (wasParked && !this.#runner.current) this.#runner.resume(log.history.lastRun?.id ?? '');
+    if (wasParked) this.#resumeIfIdle();
     return true;
   }
 
@@ -577,7 +614,7 @@ export class Session implements SessionHandle {
   }
 
   git(request: GitRequest | GitRequest['command']): Promise<ToolOutcome> {
-    return this.tool('git', typeof request === 'string' ? { command: request } : { ...request });
+    return this.tool('git', typeof request === 'string' ? { command: request } : snakeKeys(request));
   }
 
   /** Runs a script in QuickJS. Its calls are direct too. */
@@ -1001,6 +1038,10 @@ export class Session implements SessionHandle {
     if (Array.isArray(given)) return this.#runner.start({ input: inputOf(prompt), history: messagesOf(given) });
     checkRunOptions(given ?? {}, 'options');
     return this.#runner.start({ input: inputOf(prompt), options: given ?? undefined });
+  }
+
+  #resumeIfIdle(): void {
+    if (!this.#runner.current) this.#runner.resume(this.#state.log.history.lastRun?.id ?? '');
   }
 
   /** Runs `work` in its turn among the agent's sessions. Throws at once if this one is busy or closed. */

@@ -22,6 +22,8 @@ export interface GitRequest {
   path?: string;
   message?: string;
   force?: boolean;
+  /** For a stash, with `remoteGit`. */
+  includeUntracked?: boolean;
   limit?: Integer;
   cursor?: Integer;
 }

@@ -5,16 +5,16 @@ import { quote } from '../base/process/programs.ts';
 import { bash } from './bash.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
-const operand = z.optional(z.string().check(z.regex(/^[^-]/, 'must not be empty or start with "-"')));
+export const gitOperand = z.optional(z.string().check(z.regex(/^[^-]/, 'must not be empty or start with "-"')));
 
 const parameters = z.object({
   command: z.enum(['status', 'log', 'branch', 'checkout', 'diff', 'stash', 'remote', 'worktree']),
   subcommand: z.optional(z.string()),
-  name: operand,
-  ref: operand,
-  base: operand,
-  target: operand,
-  path: operand,
+  name: gitOperand,
+  ref: gitOperand,
+  base: gitOperand,
+  target: gitOperand,
+  path: gitOperand,
   message: z.optional(z.string()),
   force: z.optional(z.boolean()),
   limit: z.optional(z.int().check(z.gte(1), z.lte(200))),

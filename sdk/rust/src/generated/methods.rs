@@ -60,10 +60,12 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_close",
     "session_commit",
     "session_compact",
+    "session_complete_external_task",
     "session_confirm_tool_use",
     "session_correlation_id",
     "session_cost",
     "session_current_run",
+    "session_dead_letters",
     "session_detach_commands",
     "session_diff",
     "session_edit_file",
@@ -78,6 +80,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_governed_tool",
     "session_grants",
     "session_grep",
+    "session_has_queue",
     "session_history",
     "session_id",
     "session_interrupt",
@@ -92,6 +95,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_parallel_resumable",
     "session_patch_file",
     "session_pending_confirmations",
+    "session_pending_external_tasks",
     "session_pending_subagent_tasks",
     "session_pipeline",
     "session_plan_publication",
@@ -100,6 +104,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_prompts",
     "session_publish_asset",
     "session_published_asset",
+    "session_queue_stats",
     "session_read_file",
     "session_recall_by_tags",
     "session_recall_similar",
@@ -132,6 +137,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_session_id",
     "session_set_budget_guard",
     "session_set_effort",
+    "session_set_lane_handler",
     "session_set_mode",
     "session_set_model",
     "session_settings",
@@ -458,6 +464,12 @@ impl Session {
         self.remote.call("session_compact", params).await
     }
 
+    /// False unless that task is pending. After a restart, the result also resumes the run that waited.
+    pub async fn complete_external_task(&self, task_id: &str, result: ExternalResult) -> Result<bool> {
+        let params = Params::default().with("task_id", task_id).with("result", result);
+        self.remote.call("session_complete_external_task", params).await
+    }
+
     /// `reason` is passed to the model with a refusal. With a `scope`, an approval lasts beyond this call. After a restart, the answer also resumes the run that asked.
     pub async fn confirm_tool_use(&self, tool_id: &str, approved: bool, reason: Option<&str>, scope: Option<GrantScope>) -> Result<bool> {
         let params = Params::default().with("tool_id", tool_id).with("approved", approved).with("reason", reason).with("scope", scope);
@@ -478,6 +490,12 @@ impl Session {
     pub async fn current_run(&self) -> Result<Option<RunSnapshot>> {
         let params = Params::default();
         self.remote.call("session_current_run", params).await
+    }
+
+    /// The calls that their lane gave up on, oldest first.
+    pub async fn dead_letters(&self) -> Result<Vec<DeadLetter>> {
+        let params = Params::default();
+        self.remote.call("session_dead_letters", params).await
     }
 
     /// Sends the commands that the model or `shell` is waiting for to the background. False if there are none.
@@ -560,6 +578,11 @@ impl Session {
         self.remote.call("session_grep", params).await
     }
 
+    pub async fn has_queue(&self) -> Result<bool> {
+        let params = Params::default();
+        self.remote.call("session_has_queue", params).await
+    }
+
     /// The conversation as the model is sent it.
     pub async fn history(&self) -> Result<Vec<Message>> {
         let params = Params::default();
@@ -634,6 +657,12 @@ impl Session {
         self.remote.call("session_pending_confirmations", params).await
     }
 
+    /// The calls that wait for `completeExternalTask`, oldest first, with those that an earlier process left.
+    pub async fn pending_external_tasks(&self) -> Result<Vec<ExternalTask>> {
+        let params = Params::default();
+        self.remote.call("session_pending_external_tasks", params).await
+    }
+
     pub async fn pending_subagent_tasks(&self) -> Result<Vec<SubagentTask>> {
         let params = Params::default();
         self.remote.call("session_pending_subagent_tasks", params).await
@@ -678,6 +707,11 @@ impl Session {
     pub async fn published_asset(&self, kind: impl Into<PublishableKind>, name: &str) -> Result<Option<PublishedAsset>> {
         let params = Params::default().with("kind", kind.into()).with("name", name);
         self.remote.call("session_published_asset", params).await
+    }
+
+    pub async fn queue_stats(&self) -> Result<QueueStats> {
+        let params = Params::default();
+        self.remote.call("session_queue_stats", params).await
     }
 
     /// A text file as it is, up to 8 MiB.
@@ -859,6 +893,12 @@ impl Session {
     pub async fn set_effort(&self, effort: impl Into<Effort>) -> Result<()> {
         let params = Params::default().with("effort", effort.into());
         self.remote.call("session_set_effort", params).await
+    }
+
+    /// It applies to calls that have not yet got their place in the lane.
+    pub async fn set_lane_handler(&self, lane: impl Into<Lane>, handler: LaneHandler) -> Result<()> {
+        let params = Params::default().with("lane", lane.into()).with("handler", handler);
+        self.remote.call("session_set_lane_handler", params).await
     }
 
     /// Takes effect at the next tool call.

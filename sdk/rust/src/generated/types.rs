@@ -1247,6 +1247,23 @@ impl CustomTool {
     #[must_use] pub fn with_read_only(mut self, read_only: bool) -> Self { self.read_only = Some(read_only); self }
 }
 
+/// A call that its lane gave up on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeadLetter {
+    /// Its `task_id`.
+    pub command_id: String,
+    pub error: String,
+    pub attempts: i64,
+    /// The call's id. A subagent's has the id of its task before it.
+    pub tool_id: String,
+    pub lane: Lane,
+    /// The tool's name.
+    pub command_type: String,
+    /// The tool's arguments.
+    #[serde(default)]
+    pub payload: Value,
+}
+
 /// The payload of `error`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ErrorEvent {
@@ -1284,6 +1301,46 @@ pub struct EventMetadata {
     pub timestamp_ms: i64,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ExternalResult {
+    pub success: bool,
+    /// Text goes to the model as it is, and any other value as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl ExternalResult {
+    pub fn new(success: bool) -> Self { Self { success, result: None, error: None } }
+    /// Text goes to the model as it is, and any other value as JSON.
+    #[must_use] pub fn with_result(mut self, result: Value) -> Self { self.result = Some(result); self }
+    #[must_use] pub fn with_error(mut self, error: impl Into<String>) -> Self { self.error = Some(error.into()); self }
+}
+
+/// A tool call that its lane hands to the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExternalTask {
+    pub task_id: String,
+    pub session_id: String,
+    /// The call's id. A subagent's has the id of its task before it.
+    pub tool_id: String,
+    pub lane: Lane,
+    /// `hybrid`: a3s runs it, and wants no answer.
+    pub mode: ExternalTaskMode,
+    /// The tool's name.
+    pub command_type: String,
+    /// The tool's arguments.
+    #[serde(default)]
+    pub payload: Value,
+    /// The folder that their paths are relative to.
+    pub workspace: String,
+    /// It changes nothing, so it may run twice.
+    pub read_only: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+}
+
 /// The payload of `external_task_completed`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExternalTaskCompletedEvent {
@@ -1303,7 +1360,7 @@ pub struct ExternalTaskPendingEvent {
     pub tool_id: String,
     pub lane: Lane,
     /// `hybrid`: a3s runs it, and wants no answer.
-    pub mode: ExternalTaskPendingEventMode,
+    pub mode: ExternalTaskMode,
     /// The tool's name.
     pub command_type: String,
     /// The tool's arguments.
@@ -1439,6 +1496,9 @@ pub struct GitRequest {
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub force: Option<bool>,
+    /// For a stash, with `remoteGit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub include_untracked: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1446,7 +1506,7 @@ pub struct GitRequest {
 }
 
 impl GitRequest {
-    pub fn new(command: impl Into<GitRequestKind>) -> Self { Self { command: command.into(), subcommand: None, name: None, r#ref: None, base: None, target: None, path: None, message: None, force: None, limit: None, cursor: None } }
+    pub fn new(command: impl Into<GitRequestKind>) -> Self { Self { command: command.into(), subcommand: None, name: None, r#ref: None, base: None, target: None, path: None, message: None, force: None, include_untracked: None, limit: None, cursor: None } }
     #[must_use] pub fn with_subcommand(mut self, subcommand: impl Into<String>) -> Self { self.subcommand = Some(subcommand.into()); self }
     #[must_use] pub fn with_name(mut self, name: impl Into<String>) -> Self { self.name = Some(name.into()); self }
     #[must_use] pub fn with_ref(mut self, r#ref: impl Into<String>) -> Self { self.r#ref = Some(r#ref.into()); self }
@@ -1455,6 +1515,8 @@ impl GitRequest {
     #[must_use] pub fn with_path(mut self, path: impl Into<PathBuf>) -> Self { self.path = Some(path.into()); self }
     #[must_use] pub fn with_message(mut self, message: impl Into<String>) -> Self { self.message = Some(message.into()); self }
     #[must_use] pub fn with_force(mut self, force: bool) -> Self { self.force = Some(force); self }
+    /// For a stash, with `remoteGit`.
+    #[must_use] pub fn with_include_untracked(mut self, include_untracked: bool) -> Self { self.include_untracked = Some(include_untracked); self }
     #[must_use] pub fn with_limit(mut self, limit: i64) -> Self { self.limit = Some(limit); self }
     #[must_use] pub fn with_cursor(mut self, cursor: i64) -> Self { self.cursor = Some(cursor); self }
 }
@@ -1810,6 +1872,41 @@ impl InterruptOptions {
     #[must_use] pub fn with_expected_turn_revision(mut self, expected_turn_revision: i64) -> Self { self.expected_turn_revision = Some(expected_turn_revision); self }
     /// When it lapses unless applied: milliseconds since the epoch, or from now.
     #[must_use] pub fn with_deadline_ms(mut self, deadline_ms: i64) -> Self { self.deadline_ms = Some(deadline_ms); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LaneHandler {
+    /// `internal` runs a call here, `hybrid` also announces it, and `external` waits for the host's result.
+    pub mode: LaneHandlerMode,
+    /// In place of the queue's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+}
+
+impl LaneHandler {
+    pub fn new(mode: impl Into<LaneHandlerMode>) -> Self { Self { mode: mode.into(), timeout_ms: None } }
+    /// In place of the queue's.
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct LaneHandlers {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<LaneHandler>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<LaneHandler>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execute: Option<LaneHandler>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generate: Option<LaneHandler>,
+}
+
+impl LaneHandlers {
+    pub fn new() -> Self { Self::default() }
+    #[must_use] pub fn with_control(mut self, control: LaneHandler) -> Self { self.control = Some(control); self }
+    #[must_use] pub fn with_query(mut self, query: LaneHandler) -> Self { self.query = Some(query); self }
+    #[must_use] pub fn with_execute(mut self, execute: LaneHandler) -> Self { self.execute = Some(execute); self }
+    #[must_use] pub fn with_generate(mut self, generate: LaneHandler) -> Self { self.generate = Some(generate); self }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -2509,6 +2606,12 @@ pub struct OneCallOptions {
     /// A bucket to work in, in place of the workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace_backend: Option<S3Workspace>,
+    /// A server that runs git for that bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_git: Option<RemoteGitOptions>,
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_config: Option<QueueConfig>,
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offline: Option<bool>,
@@ -2658,6 +2761,10 @@ impl OneCallOptions {
     #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
+    /// A server that runs git for that bucket.
+    #[must_use] pub fn with_remote_git(mut self, remote_git: RemoteGitOptions) -> Self { self.remote_git = Some(remote_git); self }
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[must_use] pub fn with_queue_config(mut self, queue_config: QueueConfig) -> Self { self.queue_config = Some(queue_config); self }
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[must_use] pub fn with_offline(mut self, offline: bool) -> Self { self.offline = Some(offline); self }
     /// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts.
@@ -3061,6 +3168,65 @@ pub struct QueueAlertEvent {
     pub message: String,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct QueueConfig {
+    /// How many of a lane's calls may be under way at once: by default 2, 4, 2 and 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_concurrency: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_concurrency: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execute_concurrency: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generate_concurrency: Option<i64>,
+    /// For one attempt. By default an external call has 60 s, and one that runs here has no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+    /// How often a call that changes nothing is tried again after a timeout. Once by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<i64>,
+    /// `false` lists no dead letters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enable_dlq: Option<bool>,
+    /// How many of the newest are listed. 1,000 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dlq_max_size: Option<i64>,
+    /// `queue_alert` comes when this many calls wait in one lane. 16 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alert_depth: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane_handlers: Option<LaneHandlers>,
+}
+
+impl QueueConfig {
+    pub fn new() -> Self { Self::default() }
+    /// How many of a lane's calls may be under way at once: by default 2, 4, 2 and 1.
+    #[must_use] pub fn with_control_concurrency(mut self, control_concurrency: i64) -> Self { self.control_concurrency = Some(control_concurrency); self }
+    #[must_use] pub fn with_query_concurrency(mut self, query_concurrency: i64) -> Self { self.query_concurrency = Some(query_concurrency); self }
+    #[must_use] pub fn with_execute_concurrency(mut self, execute_concurrency: i64) -> Self { self.execute_concurrency = Some(execute_concurrency); self }
+    #[must_use] pub fn with_generate_concurrency(mut self, generate_concurrency: i64) -> Self { self.generate_concurrency = Some(generate_concurrency); self }
+    /// For one attempt. By default an external call has 60 s, and one that runs here has no limit.
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+    /// How often a call that changes nothing is tried again after a timeout. Once by default.
+    #[must_use] pub fn with_max_retries(mut self, max_retries: i64) -> Self { self.max_retries = Some(max_retries); self }
+    /// `false` lists no dead letters.
+    #[must_use] pub fn with_enable_dlq(mut self, enable_dlq: bool) -> Self { self.enable_dlq = Some(enable_dlq); self }
+    /// How many of the newest are listed. 1,000 by default.
+    #[must_use] pub fn with_dlq_max_size(mut self, dlq_max_size: i64) -> Self { self.dlq_max_size = Some(dlq_max_size); self }
+    /// `queue_alert` comes when this many calls wait in one lane. 16 by default.
+    #[must_use] pub fn with_alert_depth(mut self, alert_depth: i64) -> Self { self.alert_depth = Some(alert_depth); self }
+    #[must_use] pub fn with_lane_handlers(mut self, lane_handlers: LaneHandlers) -> Self { self.lane_handlers = Some(lane_handlers); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueueStats {
+    /// Calls that wait for a place in their lane.
+    pub total_pending: i64,
+    /// Calls that have one, external ones too.
+    pub total_active: i64,
+    pub external_pending: i64,
+}
+
 /// The payload of `reasoning_delta`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReasoningDeltaEvent {
@@ -3086,6 +3252,48 @@ pub struct ReleaseCompatibility {
 
 impl ReleaseCompatibility {
     pub fn new(protocol: impl Into<String>, capabilities: impl Into<Vec<ReleaseCapability>>) -> Self { Self { protocol: protocol.into(), capabilities: capabilities.into() } }
+}
+
+/// A server that runs git for a workspace that has no `.git`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RemoteGitOptions {
+    pub base_url: String,
+    pub repo_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bearer_token: Option<String>,
+    /// For mutual TLS. Each of these three is PEM text, or the path of a file that holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_cert_pem: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_key_pem: Option<String>,
+    /// The authority that signed the server's certificate, if it is a private one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_pem: Option<String>,
+    /// 30 s by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_timeout_ms: Option<i64>,
+    /// A longer diff is cut. 1 MiB by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_diff_bytes: Option<i64>,
+    /// How far back `log` goes. 200 commits by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_log_entries: Option<i64>,
+}
+
+impl RemoteGitOptions {
+    pub fn new(base_url: impl Into<String>, repo_id: impl Into<String>) -> Self { Self { base_url: base_url.into(), repo_id: repo_id.into(), bearer_token: None, client_cert_pem: None, client_key_pem: None, ca_pem: None, request_timeout_ms: None, max_diff_bytes: None, max_log_entries: None } }
+    #[must_use] pub fn with_bearer_token(mut self, bearer_token: impl Into<String>) -> Self { self.bearer_token = Some(bearer_token.into()); self }
+    /// For mutual TLS. Each of these three is PEM text, or the path of a file that holds it.
+    #[must_use] pub fn with_client_cert_pem(mut self, client_cert_pem: impl Into<String>) -> Self { self.client_cert_pem = Some(client_cert_pem.into()); self }
+    #[must_use] pub fn with_client_key_pem(mut self, client_key_pem: impl Into<String>) -> Self { self.client_key_pem = Some(client_key_pem.into()); self }
+    /// The authority that signed the server's certificate, if it is a private one.
+    #[must_use] pub fn with_ca_pem(mut self, ca_pem: impl Into<String>) -> Self { self.ca_pem = Some(ca_pem.into()); self }
+    /// 30 s by default.
+    #[must_use] pub fn with_request_timeout_ms(mut self, request_timeout_ms: i64) -> Self { self.request_timeout_ms = Some(request_timeout_ms); self }
+    /// A longer diff is cut. 1 MiB by default.
+    #[must_use] pub fn with_max_diff_bytes(mut self, max_diff_bytes: i64) -> Self { self.max_diff_bytes = Some(max_diff_bytes); self }
+    /// How far back `log` goes. 200 commits by default.
+    #[must_use] pub fn with_max_log_entries(mut self, max_log_entries: i64) -> Self { self.max_log_entries = Some(max_log_entries); self }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -3305,6 +3513,12 @@ pub struct ResumeOptions {
     /// A bucket to work in, in place of the workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace_backend: Option<S3Workspace>,
+    /// A server that runs git for that bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_git: Option<RemoteGitOptions>,
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_config: Option<QueueConfig>,
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offline: Option<bool>,
@@ -3458,7 +3672,7 @@ pub struct ResumeOptions {
 }
 
 impl ResumeOptions {
-    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
+    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
     /// Where the workspace is now, if it has moved.
     #[must_use] pub fn with_workspace(mut self, workspace: impl Into<PathBuf>) -> Self { self.workspace = Some(workspace.into()); self }
     /// `provider/id`.
@@ -3477,6 +3691,10 @@ impl ResumeOptions {
     #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
+    /// A server that runs git for that bucket.
+    #[must_use] pub fn with_remote_git(mut self, remote_git: RemoteGitOptions) -> Self { self.remote_git = Some(remote_git); self }
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[must_use] pub fn with_queue_config(mut self, queue_config: QueueConfig) -> Self { self.queue_config = Some(queue_config); self }
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[must_use] pub fn with_offline(mut self, offline: bool) -> Self { self.offline = Some(offline); self }
     /// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts.
@@ -3945,6 +4163,12 @@ pub struct SessionOptions {
     /// A bucket to work in, in place of the workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace_backend: Option<S3Workspace>,
+    /// A server that runs git for that bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_git: Option<RemoteGitOptions>,
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_config: Option<QueueConfig>,
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offline: Option<bool>,
@@ -4118,6 +4342,10 @@ impl SessionOptions {
     #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
+    /// A server that runs git for that bucket.
+    #[must_use] pub fn with_remote_git(mut self, remote_git: RemoteGitOptions) -> Self { self.remote_git = Some(remote_git); self }
+    /// Puts tool calls in lanes, each of which can be handed to the host.
+    #[must_use] pub fn with_queue_config(mut self, queue_config: QueueConfig) -> Self { self.queue_config = Some(queue_config); self }
     /// Turns the web tools off. `false` does not lift `A3S_OFFLINE`.
     #[must_use] pub fn with_offline(mut self, offline: bool) -> Self { self.offline = Some(offline); self }
     /// With a fleet in the config, workers run the prompts and the steps of flows. `false` keeps all here, `flows` the prompts.
@@ -5173,7 +5401,7 @@ string_enum!(ControlReceiptOperation { Steer = "steer", Interrupt = "interrupt",
 string_enum!(ControlReceiptState { Accepted = "accepted", Applied = "applied", Rejected = "rejected", Settled = "settled", });
 string_enum!(Effort { High = "high", Low = "low", Max = "max", Medium = "medium", Ultracode = "ultracode", Xhigh = "xhigh", });
 string_enum!(ErrorCode { ApprovalRequired = "APPROVAL_REQUIRED", BridgeClosed = "BRIDGE_CLOSED", BridgeNotFound = "BRIDGE_NOT_FOUND", BudgetExhausted = "BUDGET_EXHAUSTED", CallbackFailed = "CALLBACK_FAILED", Cancelled = "CANCELLED", ConfigInvalid = "CONFIG_INVALID", ContextOverflow = "CONTEXT_OVERFLOW", DeadlineExceeded = "DEADLINE_EXCEEDED", FeatureDisabled = "FEATURE_DISABLED", FleetRefused = "FLEET_REFUSED", FleetUnavailable = "FLEET_UNAVAILABLE", FrameTooLarge = "FRAME_TOO_LARGE", HookDenied = "HOOK_DENIED", Internal = "INTERNAL", InvalidArgument = "INVALID_ARGUMENT", InvalidRequest = "INVALID_REQUEST", LimitReached = "LIMIT_REACHED", LoginFailed = "LOGIN_FAILED", LoopBudget = "LOOP_BUDGET", LoopBusy = "LOOP_BUSY", LoopDenied = "LOOP_DENIED", LoopIncomplete = "LOOP_INCOMPLETE", LoopKilled = "LOOP_KILLED", LoopUntrusted = "LOOP_UNTRUSTED", McpFailed = "MCP_FAILED", ModelFailed = "MODEL_FAILED", ModelNotConfigured = "MODEL_NOT_CONFIGURED", NotFound = "NOT_FOUND", NotVerified = "NOT_VERIFIED", OutcomeUnknown = "OUTCOME_UNKNOWN", PersistenceFailed = "PERSISTENCE_FAILED", ProtocolError = "PROTOCOL_ERROR", ProtocolMismatch = "PROTOCOL_MISMATCH", PublishFailed = "PUBLISH_FAILED", ResearchIncomplete = "RESEARCH_INCOMPLETE", RunAbandoned = "RUN_ABANDONED", RunIdentityConflict = "RUN_IDENTITY_CONFLICT", RunNotFound = "RUN_NOT_FOUND", RunNotResumable = "RUN_NOT_RESUMABLE", SandboxUnavailable = "SANDBOX_UNAVAILABLE", SessionBusy = "SESSION_BUSY", SessionClosed = "SESSION_CLOSED", SessionCorrupt = "SESSION_CORRUPT", SessionLocked = "SESSION_LOCKED", SessionNotFound = "SESSION_NOT_FOUND", SlowConsumer = "SLOW_CONSUMER", ToolFailed = "TOOL_FAILED", UnsupportedOperation = "UNSUPPORTED_OPERATION", VersionConflict = "VERSION_CONFLICT", });
-string_enum!(ExternalTaskPendingEventMode { External = "external", Hybrid = "hybrid", });
+string_enum!(ExternalTaskMode { External = "external", Hybrid = "hybrid", });
 string_enum!(FileDiffAction { Create = "create", Delete = "delete", Update = "update", });
 string_enum!(FlowStepEventKind { Agent = "agent", File = "file", Tool = "tool", });
 string_enum!(FlowStepEventStatus { Done = "done", Failed = "failed", Reused = "reused", Started = "started", });
@@ -5185,6 +5413,7 @@ string_enum!(HookDecisionDecision { Allow = "allow", Deny = "deny", });
 string_enum!(HookEvent { GenerateEnd = "generate_end", GenerateStart = "generate_start", OnConfirmation = "on_confirmation", OnError = "on_error", OnRateLimit = "on_rate_limit", OnSuccess = "on_success", PermissionRequest = "permission_request", PostCompact = "post_compact", PostContextPerception = "post_context_perception", PostMemoryRecall = "post_memory_recall", PostPlanning = "post_planning", PostReasoning = "post_reasoning", PostResponse = "post_response", PostRunControl = "post_run_control", PostToolUse = "post_tool_use", PreCompact = "pre_compact", PreContextPerception = "pre_context_perception", PreMemoryRecall = "pre_memory_recall", PrePlanning = "pre_planning", PrePrompt = "pre_prompt", PreReasoning = "pre_reasoning", PreRunControl = "pre_run_control", PreToolUse = "pre_tool_use", SessionEnd = "session_end", SessionStart = "session_start", SkillLoad = "skill_load", SkillUnload = "skill_unload", });
 string_enum!(ImagePartType { Image = "image", });
 string_enum!(Lane { Control = "control", Execute = "execute", Generate = "generate", Query = "query", });
+string_enum!(LaneHandlerMode { External = "external", Hybrid = "hybrid", Internal = "internal", });
 string_enum!(LossMode { BoundedPreview = "bounded_preview", Composite = "composite", DeterministicTransform = "deterministic_transform", HeadTail = "head_tail", None = "none", });
 string_enum!(McpServerOauthGrant { AuthorizationCode = "authorization_code", ClientCredentials = "client_credentials", CrossAppAccess = "cross_app_access", });
 string_enum!(McpServerTransport { Http = "http", Sse = "sse", Stdio = "stdio", StreamableHttp = "streamable-http", });

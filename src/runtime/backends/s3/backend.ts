@@ -80,11 +80,16 @@ const PLACEHOLDER = /[\\/]buckets[\\/]s3-[\da-f]{24}$/;
  */
 export function folderFor(
   workspace: string,
-  options: { workspaceBackend?: S3Workspace; worktree?: string; verify?: string[] },
+  options: { workspaceBackend?: S3Workspace; worktree?: string; verify?: string[]; remoteGit?: object },
   home: Home,
 ): string {
   const refuse = (message: string, next?: string) => new A3sError('INVALID_ARGUMENT', message, next);
   if (!options.workspaceBackend) {
+    if (options.remoteGit)
+      throw refuse(
+        'remoteGit is for a workspace in a bucket.',
+        'Give workspaceBackend too. A folder uses its own git.',
+      );
     if (!PLACEHOLDER.test(workspace) && !workspace.startsWith('s3://')) return workspace;
     throw refuse("This session's workspace is a bucket.", 'Give it as the option workspaceBackend.');
   }

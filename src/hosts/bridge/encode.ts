@@ -66,7 +66,8 @@ export function encode(value: unknown, shape: Shape, onSignal?: (signal: AbortSi
     case 'signal':
       return void onSignal?.(value as AbortSignal);
     case 'integer':
-      return Math.round(value as number);
+      // JSON would write Infinity as null, which is 0 to Go and an error to Rust.
+      return Math.min(Math.round(value as number), Number.MAX_SAFE_INTEGER);
     case 'array':
       return Array.from(value as Iterable<unknown>, (each) => encode(each, shape.of, onSignal));
     case 'map': {

@@ -83,3 +83,16 @@ async fn an_interrupt_aborts_the_callback() -> Result<()> {
     assert_eq!(receiver.recv().await, None);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_pipeline_takes_a_list_of_callbacks() -> Result<()> {
+    let stage = |suffix| {
+        StagesCallback::new(move |context| async move {
+            let text = context.previous.map_or(context.item.to_string(), |previous| previous.output);
+            Ok(Some(AgentStep::new("explore", script(json!([text + suffix])))))
+        })
+    };
+    let outcomes = open(auto()).await.pipeline([json!(1), json!(2)], [stage("a"), stage("b")]).await?;
+    assert_eq!(outcomes.into_iter().map(|outcome| outcome.unwrap().output).collect::<Vec<_>>(), ["1ab", "2ab"]);
+    Ok(())
+}

@@ -69,6 +69,20 @@ async fn dropping_a_stream_or_a_call_interrupts_its_run() -> Result<()> {
 }
 
 #[tokio::test]
+async fn an_approval_may_wait_for_ever_until_the_stream_is_aborted() -> Result<()> {
+    let policy = ConfirmationPolicy::new().with_enabled(true);
+    let session = open(SessionOptions::new().with_confirmation_policy(policy)).await;
+    let write = json!({"name": "write", "args": {"file_path": "a.txt", "content": "a"}});
+    let (mut events, handle) = session.stream(script(json!([write])), None).await?;
+    while !matches!(events.recv().await.unwrap().data()?, EventData::ConfirmationRequired(_)) {}
+    assert_eq!(session.pending_confirmations().await?[0].remaining_ms, (1 << 53) - 1);
+    handle.abort();
+    while events.recv().await.is_some() {}
+    fails(handle.await, ErrorCode::Cancelled, "");
+    Ok(())
+}
+
+#[tokio::test]
 async fn tasks_share_an_agent() {
     let ask = |n| async move { open(auto()).await.send(script(json!([format!("Answer {n}")])), None).await };
     let tasks: Vec<_> = (0..4).map(|n| tokio::spawn(ask(n))).collect();

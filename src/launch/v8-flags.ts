@@ -11,7 +11,8 @@ type Flag = [name: string, usual: number, thrifty: number];
 /** V8 complains of a flag that it does not know, so versions that are not known to have these get none. */
 function flagsOf(v8: string): Flag[] {
   const common: Flag[] = [
-    ['semi-space-growth-factor', 2, 1],
+    // What needs a thread, such as colouring a page of code, also fills a small young heap several times a frame.
+    ['semi-space-growth-factor', 2, hasThreads ? 2 : 1],
     ['heap-growing-percent', 0, 50],
     ['regexp-tier-up-ticks', 1, 1000],
   ];
@@ -21,6 +22,7 @@ function flagsOf(v8: string): Flag[] {
   return [...common, ['invocation-count-for-maglev', 400, 10_000], ['invocation-count-for-turbofan', 3000, 50_000]];
 }
 
+let hasThreads = false;
 let startingThreads = 0;
 let usualTag: number | undefined;
 
@@ -28,7 +30,7 @@ function setThrifty(wanted: boolean): void {
   const flags = flagsOf(process.versions.v8).map(([name, usual, thrifty]) => `--${name}=${wanted ? thrifty : usual}`);
   const { cachedDataVersionTag, setFlagsFromString } = require('node:v8');
   usualTag ??= cachedDataVersionTag();
-  // So small a young heap is swept sooner than helper threads wake.
+  // Little of the young heap is alive, so it is swept sooner than helper threads wake.
   if (flags.length > 0) flags.push(wanted ? '--no-parallel-scavenge' : '--parallel-scavenge');
   setFlagsFromString(flags.join(' '));
   // Where Maglev is on, as in Node 24, V8 raises this default as it starts.
@@ -48,6 +50,7 @@ export function withUsualFlags<T>(work: () => T): T {
 
 /** A thread shares the process's flags, and Node starts it from caches. */
 export function expectThread(): void {
+  hasThreads = true;
   startingThreads++;
   setTimeout(() => setThrifty(--startingThreads === 0), THREAD_START_MS).unref();
 }

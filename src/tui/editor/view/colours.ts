@@ -8,6 +8,8 @@ const MIN_CONTEXT = 20;
 const MAX_CONTEXT = 150;
 const AHEAD = 30;
 const MAX_LINE_LENGTH = 1000;
+/** After an edit the old colours serve this long, so that typing does not cost a second frame for each key. */
+const RECOLOUR_MS = 200;
 
 /** The syntax colours of the lines on the screen. Drawing never waits: old colours serve until new ones arrive. */
 export class Colours {
@@ -29,9 +31,10 @@ export class Colours {
   of(number: number): Token[1][] {
     const line = this.#buffer.lines[number];
     if (!line || line.text.length > MAX_LINE_LENGTH) return [];
-    const tokens = this.#known.get(line)?.tokens ?? this.#latest.get(number) ?? [];
-    const colours = tokens.flatMap(([text, colour]) => Array<Token[1]>(text.length).fill(colour));
-    return this.#known.has(line) ? colours : stretch(colours, tokens.map(([text]) => text).join(''), line.text);
+    const known = this.#known.get(line);
+    if (known) return coloursOf(known.tokens);
+    const tokens = this.#latest.get(number) ?? [];
+    return stretch(coloursOf(tokens), tokens.map(([text]) => text).join(''), line.text);
   }
 
   /** Says which lines are on the screen. */
@@ -40,7 +43,9 @@ export class Colours {
     const isCurrent = (line: Line) => this.#known.get(line)?.revision === revision;
     if (this.#isAsking || !this.#language || lines.slice(first, last + 1).every(isCurrent)) return;
     this.#isAsking = true;
-    setImmediate(() => this.#ask(first, last));
+    const ask = () => this.#ask(first, last);
+    if (this.#latest.has(first) && this.#latest.has(last)) setTimeout(ask, RECOLOUR_MS).unref();
+    else setImmediate(ask);
   }
 
   async #ask(first: number, last: number): Promise<void> {
@@ -66,6 +71,12 @@ export class Colours {
     }
     return first - MAX_CONTEXT;
   }
+}
+
+function coloursOf(tokens: Token[]): Token[1][] {
+  const colours: Token[1][] = [];
+  for (const [text, colour] of tokens) for (let n = 0; n < text.length; n++) colours.push(colour);
+  return colours;
 }
 
 /** Fits the colours of `old` to what it has been edited into, so that typing does not blink. */

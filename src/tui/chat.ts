@@ -44,6 +44,8 @@ export class Chat {
   onIdleEscape: (() => void) | undefined;
   /** For work that tells Esc from other interruptions, such as quitting. */
   onEscape: (() => void) | undefined;
+  /** A command has opened a list. */
+  onOffer: (() => void) | undefined;
   /** Rows to keep below the status line. */
   footer: (() => string[]) | undefined;
   /** The built-in commands, and those that come and go, such as skills. */
@@ -204,6 +206,7 @@ export class Chat {
     });
     const dialog = new Dialog(title, offers.map(choiceOf), close, options);
     this.dialog = dialog;
+    this.onOffer?.();
     this.redraw();
     return (later) => {
       dialog.setChoices(later.map(choiceOf));

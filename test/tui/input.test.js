@@ -1,6 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { open, prompts } from '../support/chat.js';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Keyboard } from '../../src/tui/app/keyboard.ts';
+import { Chat } from '../../src/tui/chat.ts';
+import { Redraws } from '../../src/tui/screen/redraws.ts';
+import { never, open, prompts } from '../support/chat.js';
 import { KEYS } from '../support/terminal.js';
 import { A3S, createWorld } from '../support/world.js';
 
@@ -39,6 +42,44 @@ test('a key or an answer that comes in pieces is put together', async () => {
     await sleep(30);
   }
   await terminal.until(() => terminal.cursorRow() === '› a1b');
+});
+
+test('typing searches a list while its command is still filling it', async () => {
+  const world = await createWorld();
+  async function run(chat) {
+    await nextTurn();
+    chat.offer('Pick', [{ label: 'one' }], { searchable: true });
+    await never();
+  }
+  const chat = new Chat(
+    { agent: await world.agent(), first: { session: await world.session(), warnings: [] } },
+    { redraws: new Redraws({ frame() {} }) },
+    { commands: [{ name: 'pick', description: 'pick', run }] },
+  );
+  const keyboard = new Keyboard(chat, { add() {} });
+  for (const key of [{ name: 'text', text: '/pick' }, { name: 'enter' }, { name: 'text', text: 'on' }])
+    keyboard.press(key);
+  while (!chat.dialog) await nextTurn();
+  await nextTurn();
+  expect(chat.dialog.search.text).toBe('on');
+});
+
+test('an echo leaves streamed text to its frame, and a long draft gets fewer frames', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const calls = [];
+  let draft = '';
+  const redraws = new Redraws({ frame: () => calls.push('frame'), echo: () => calls.push('echo'), draft: () => draft });
+  redraws.soon();
+  redraws.atOnce();
+  await vi.advanceTimersByTimeAsync(100);
+  expect(calls.splice(0)).toEqual(['echo', 'frame']);
+  draft = 'x'.repeat(5000);
+  for (let n = 0; n < 12; n++) {
+    redraws.soon();
+    await vi.advanceTimersByTimeAsync(100);
+  }
+  expect(calls).toHaveLength(3);
 });
 
 test('under NO_COLOR an error has a mark', async () => {

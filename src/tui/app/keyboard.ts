@@ -34,6 +34,8 @@ export class Keyboard {
   readonly #history: PromptHistory;
   /** Keys typed ahead while an earlier one is still at work. They belong to whatever it opens. */
   #held: Keystroke[] | undefined;
+  /** Present while a command may still be filling the list that it opened. */
+  #filling: Promise<unknown> | undefined;
   #undo = new DraftUndo();
   #vim: VimPrompt | undefined;
   #typedAt = 0;
@@ -74,6 +76,7 @@ export class Keyboard {
   }
 
   #route(key: Keystroke): void {
+    if (!this.#held && this.#filling && key.name === 'enter') this.#finishFirst(() => this.#filling);
     if (this.#held && key.name !== 'ctrl+c') return void this.#held.push(key);
     if (this.#releaseLetter(key)) return;
     const chat = this.#chat;
@@ -324,9 +327,17 @@ export class Keyboard {
     this.#undo = new DraftUndo();
     this.#vim?.reset();
     // Keys typed ahead of `/ide` are not a prompt, and a prompt typed ahead of `/model x` is for that model.
-    if (text.startsWith('/') && !chat.dialog && chat.isBusy === wasBusy)
-      this.#finishFirst(() => Promise.race([submitted, sleep(COMMAND_WAIT_MS, undefined, { ref: false })]));
+    if (text.startsWith('/') && !chat.dialog && chat.isBusy === wasBusy) this.#awaitCommand(submitted);
     this.#remember(text);
+  }
+
+  /** Keys wait until the command ends or opens a list. Enter waits on for the list to fill, so that it picks from all of it. */
+  #awaitCommand(command: Promise<void>): void {
+    const done = Promise.race([command, sleep(COMMAND_WAIT_MS, undefined, { ref: false })]).finally(() => {
+      this.#filling = undefined;
+    });
+    this.#filling = done;
+    this.#finishFirst(() => Promise.race([done, new Promise<void>((resolve) => (this.#chat.onOffer = resolve))]));
   }
 
   /** Puts what was never sent into the history, where ↑ finds it in the next chat. */

@@ -8,8 +8,10 @@ import "context"
 var operations = []string{
 	"active_sessions",
 	"answer_session",
+	"bind_cognitive_package",
 	"check_config",
 	"check_release",
+	"cite_document",
 	"compose_harness",
 	"context_efficient",
 	"agent_create",
@@ -60,12 +62,17 @@ var operations = []string{
 	"session_confirm_tool_use",
 	"session_correlation_id",
 	"session_cost",
+	"session_current_cognitive_package_binding",
 	"session_current_run",
 	"session_dead_letters",
+	"session_decide",
+	"session_decide_and_gate",
 	"session_detach_commands",
 	"session_diff",
 	"session_edit_file",
 	"session_estimate_attempts",
+	"session_evaluate",
+	"session_evaluations",
 	"session_expect_prompt",
 	"session_files",
 	"session_generate_object",
@@ -75,6 +82,14 @@ var operations = []string{
 	"session_glob",
 	"session_governed_tool",
 	"session_grants",
+	"session_graph_diff",
+	"session_graph_emit_custom",
+	"session_graph_events_json",
+	"session_graph_fork",
+	"session_graph_project_external",
+	"session_graph_propose_patch",
+	"session_graph_restore",
+	"session_graph_run_goal",
 	"session_grep",
 	"session_has_queue",
 	"session_history",
@@ -101,9 +116,11 @@ var operations = []string{
 	"session_publish_asset",
 	"session_published_asset",
 	"session_queue_stats",
+	"session_read_evidence",
 	"session_read_file",
 	"session_recall_by_tags",
 	"session_recall_similar",
+	"session_record_evaluation",
 	"session_redo",
 	"session_register_command",
 	"session_register_hook",
@@ -141,6 +158,7 @@ var operations = []string{
 	"session_skill_names",
 	"session_spawn_recovery_with_run_id",
 	"session_spawn_run_with_id",
+	"session_state_graph",
 	"session_status",
 	"session_steer",
 	"session_stop_process",
@@ -167,6 +185,7 @@ var operations = []string{
 	"session_verification_summary",
 	"session_verification_summary_text",
 	"session_verify_commands",
+	"session_wait_for_evaluations",
 	"session_waive_test_removal",
 	"session_warm_up",
 	"session_workspace",
@@ -183,6 +202,11 @@ func (b *Bridge) AnswerSession(ctx context.Context, id string, toolID string, ap
 	return run(ctx, &b.remote, "answer_session", params{"id": id, "tool_id": toolID, "approved": approved, "reason": optional(reason)})
 }
 
+// BindCognitivePackage: The binding of a folder of Markdown as it is now, for the option `cognitive_context`.
+func (b *Bridge) BindCognitivePackage(ctx context.Context, folder string, identity CognitivePackageIdentity) (*CognitivePackageBinding, error) {
+	return call[*CognitivePackageBinding](ctx, &b.remote, "bind_cognitive_package", params{"folder": folder, "identity": identity})
+}
+
 // CheckConfig: The first mistake in the text of a config, if it has one. `path` only names it.
 func (b *Bridge) CheckConfig(ctx context.Context, path string, text string) (*ConfigProblem, error) {
 	return call[*ConfigProblem](ctx, &b.remote, "check_config", params{"path": path, "text": text})
@@ -191,6 +215,11 @@ func (b *Bridge) CheckConfig(ctx context.Context, path string, text string) (*Co
 // CheckRelease: Checks the text of a release manifest, and, given a runtime, that the release can run on it.
 func (b *Bridge) CheckRelease(ctx context.Context, source string, runtime *ReleaseCompatibility) (*CheckedRelease, error) {
 	return call[*CheckedRelease](ctx, &b.remote, "check_release", params{"source": source, "runtime": optional(runtime)})
+}
+
+// CiteDocument: For a provider of your own: ties a passage to the version of the package that it was read from.
+func (b *Bridge) CiteDocument(ctx context.Context, binding CognitivePackageBinding, passage CognitivePassage) (*CognitiveDocument, error) {
+	return call[*CognitiveDocument](ctx, &b.remote, "cite_document", params{"binding": binding, "passage": passage})
 }
 
 // ComposeHarness: Checks a recipe for the option `harness`, and fills in its parts.
@@ -460,6 +489,11 @@ func (s *Session) Cost(ctx context.Context) (*float64, error) {
 	return call[*float64](ctx, &s.remote, "session_cost", nil)
 }
 
+// CurrentCognitivePackageBinding calls session_current_cognitive_package_binding.
+func (s *Session) CurrentCognitivePackageBinding(ctx context.Context) (*CognitivePackageBinding, error) {
+	return call[*CognitivePackageBinding](ctx, &s.remote, "session_current_cognitive_package_binding", nil)
+}
+
 // CurrentRun calls session_current_run.
 func (s *Session) CurrentRun(ctx context.Context) (*RunSnapshot, error) {
 	return call[*RunSnapshot](ctx, &s.remote, "session_current_run", nil)
@@ -468,6 +502,16 @@ func (s *Session) CurrentRun(ctx context.Context) (*RunSnapshot, error) {
 // DeadLetters: The calls that their lane gave up on, oldest first.
 func (s *Session) DeadLetters(ctx context.Context) ([]DeadLetter, error) {
 	return call[[]DeadLetter](ctx, &s.remote, "session_dead_letters", nil)
+}
+
+// Decide: Answers choices, scores and yes-or-no questions from the model's probabilities. It generates no text.
+func (s *Session) Decide(ctx context.Context, request DecisionRequest) (*DecisionReply, error) {
+	return call[*DecisionReply](ctx, &s.remote, "session_decide", params{"request": request})
+}
+
+// DecideAndGate: `decide`, with a receipt that says which answers are sure enough to act on.
+func (s *Session) DecideAndGate(ctx context.Context, request DecisionRequest, policy *GatePolicy) (*GatedDecision, error) {
+	return call[*GatedDecision](ctx, &s.remote, "session_decide_and_gate", params{"request": request, "policy": optional(policy)})
 }
 
 // DetachCommands: Sends the commands that the model or `shell` is waiting for to the background. False if there
@@ -491,6 +535,17 @@ func (s *Session) EditFile(ctx context.Context, path string, oldString string, n
 // starting.
 func (s *Session) EstimateAttempts(ctx context.Context, options AttemptsOptions) (*AttemptsEstimate, error) {
 	return call[*AttemptsEstimate](ctx, &s.remote, "session_estimate_attempts", params{"options": options})
+}
+
+// Evaluate: Has a model judge a run, and records its verdict. The same question on the same evidence is asked
+// once.
+func (s *Session) Evaluate(ctx context.Context, spec AuxiliaryRunSpecV1) (*EvaluationRecordV1, error) {
+	return call[*EvaluationRecordV1](ctx, &s.remote, "session_evaluate", params{"spec": spec})
+}
+
+// Evaluations: The records of one run, or of all, oldest first.
+func (s *Session) Evaluations(ctx context.Context, runID string) ([]EvaluationRecordV1, error) {
+	return call[[]EvaluationRecordV1](ctx, &s.remote, "session_evaluations", params{"run_id": optional(runID)})
 }
 
 // ExpectPrompt: For a host whose user is typing. Git's status for the first message is fetched meanwhile, and
@@ -545,6 +600,46 @@ func (s *Session) GovernedTool(ctx context.Context, name string, args map[string
 // Grants calls session_grants.
 func (s *Session) Grants(ctx context.Context) ([]Grant, error) {
 	return call[[]Grant](ctx, &s.remote, "session_grants", nil)
+}
+
+// GraphDiff: What leads from a branch to another.
+func (s *Session) GraphDiff(ctx context.Context, otherBranch string, branch string) (*GraphDiff, error) {
+	return call[*GraphDiff](ctx, &s.remote, "session_graph_diff", params{"other_branch": otherBranch, "branch": optional(branch)})
+}
+
+// GraphEmitCustom: Records an event of the program's own. Gives the record's id.
+func (s *Session) GraphEmitCustom(ctx context.Context, name string, payload any, branch string) (string, error) {
+	return call[string](ctx, &s.remote, "session_graph_emit_custom", params{"name": name, "payload": optional(payload), "branch": optional(branch)})
+}
+
+// GraphEventsJSON: Every record, as JSON text.
+func (s *Session) GraphEventsJSON(ctx context.Context, branch string) (string, error) {
+	return call[string](ctx, &s.remote, "session_graph_events_json", params{"branch": optional(branch)})
+}
+
+// GraphFork: Makes a new branch from the records before a sequence, or from all.
+func (s *Session) GraphFork(ctx context.Context, newBranch string, sequenceExclusive *int64, branch string) error {
+	return run(ctx, &s.remote, "session_graph_fork", params{"new_branch": newBranch, "sequence_exclusive": optional(sequenceExclusive), "branch": optional(branch)})
+}
+
+// GraphProjectExternal: Applies a patch for an event of another system, once. Gives false for a repeat.
+func (s *Session) GraphProjectExternal(ctx context.Context, event ExternalEvent, patch GraphPatch, branch string) (bool, error) {
+	return call[bool](ctx, &s.remote, "session_graph_project_external", params{"event": event, "patch": patch, "branch": optional(branch)})
+}
+
+// GraphProposePatch: Applies a patch whole, or says why not.
+func (s *Session) GraphProposePatch(ctx context.Context, patch GraphPatch, branch string) (*PatchOutcome, error) {
+	return call[*PatchOutcome](ctx, &s.remote, "session_graph_propose_patch", params{"patch": patch, "branch": optional(branch)})
+}
+
+// GraphRestore: Fills an empty branch from such a text.
+func (s *Session) GraphRestore(ctx context.Context, eventsJSON string, branch string) error {
+	return run(ctx, &s.remote, "session_graph_restore", params{"events_json": eventsJSON, "branch": optional(branch)})
+}
+
+// GraphRunGoal: Records the goal that the next changes serve. It calls no model. Gives the record's id.
+func (s *Session) GraphRunGoal(ctx context.Context, goal string, branch string) (string, error) {
+	return call[string](ctx, &s.remote, "session_graph_run_goal", params{"goal": goal, "branch": optional(branch)})
 }
 
 // Grep: The matching lines, each as `file:line:text`.
@@ -679,6 +774,11 @@ func (s *Session) QueueStats(ctx context.Context) (*QueueStats, error) {
 	return call[*QueueStats](ctx, &s.remote, "session_queue_stats", nil)
 }
 
+// ReadEvidence: A run's events under one digest. By default it holds only their sizes and digests.
+func (s *Session) ReadEvidence(ctx context.Context, runID string, options *EvidenceOptions) (*EvidenceSnapshotV1, error) {
+	return call[*EvidenceSnapshotV1](ctx, &s.remote, "session_read_evidence", params{"run_id": runID, "options": optional(options)})
+}
+
 // ReadFile: A text file as it is, up to 8 MiB.
 func (s *Session) ReadFile(ctx context.Context, path string) (string, error) {
 	return call[string](ctx, &s.remote, "session_read_file", params{"path": path})
@@ -693,6 +793,12 @@ func (s *Session) RecallByTags(ctx context.Context, tags []string, limit *int64)
 // RecallSimilar: The memories that share most words with `query`, best first.
 func (s *Session) RecallSimilar(ctx context.Context, query string, limit *int64) ([]MemoryItem, error) {
 	return call[[]MemoryItem](ctx, &s.remote, "session_recall_similar", params{"query": query, "limit": optional(limit)})
+}
+
+// RecordEvaluation: Records a verdict of your own. The same one again is harmless, and another under its id is
+// refused.
+func (s *Session) RecordEvaluation(ctx context.Context, result EvaluationResultV1) (*EvaluationRecordV1, error) {
+	return call[*EvaluationRecordV1](ctx, &s.remote, "session_record_evaluation", params{"result": result})
 }
 
 // Redo: Takes back the last undo or rewind.
@@ -910,6 +1016,11 @@ func (s *Session) SpawnRunWithIDPrompt(ctx context.Context, runID string, prompt
 	return call[*SpawnedRun](ctx, &s.remote, "session_spawn_run_with_id", params{"run_id": runID, "prompt": prompt})
 }
 
+// StateGraph: The objects and relations of a branch: `main`, unless another is named.
+func (s *Session) StateGraph(ctx context.Context, branch string) (*StateGraph, error) {
+	return call[*StateGraph](ctx, &s.remote, "session_state_graph", params{"branch": optional(branch)})
+}
+
 // Status calls session_status.
 func (s *Session) Status(ctx context.Context) (*SessionStatus, error) {
 	return call[*SessionStatus](ctx, &s.remote, "session_status", nil)
@@ -1055,6 +1166,12 @@ func (s *Session) VerificationSummaryText(ctx context.Context) (string, error) {
 // they are.
 func (s *Session) VerifyCommands(ctx context.Context, subject string, commands []VerifyCommand) (*VerificationReport, error) {
 	return call[*VerificationReport](ctx, &s.remote, "session_verify_commands", params{"subject": subject, "commands": commands})
+}
+
+// WaitForEvaluations: Resolves once the evaluations that `evaluationPlans` began have ended. `close` would cancel
+// them.
+func (s *Session) WaitForEvaluations(ctx context.Context) error {
+	return run(ctx, &s.remote, "session_wait_for_evaluations", nil)
 }
 
 // WaiveTestRemoval: Accepts that the latest run removed tests, and gives its status after that.

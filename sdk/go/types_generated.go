@@ -539,6 +539,26 @@ type AutoDelegation struct {
 	MaxTasks              *int64   `json:"max_tasks,omitempty"`
 }
 
+type AuxiliaryRunSpecV1 struct {
+	ParentRunID string `json:"parent_run_id"`
+	// By default it is derived from the rest and the evidence, so that the same question is paid for once.
+	ID string `json:"id,omitempty"`
+	// It refuses to judge any other evidence.
+	EvidenceDigest string `json:"evidence_digest,omitempty"`
+	EvaluatorID    string `json:"evaluator_id"`
+	Instruction    string `json:"instruction"`
+	// The verdicts that it may give. By default, any word.
+	Decisions []string `json:"decisions,omitempty"`
+	// A JSON Schema for the payload. By default that is `{ reason }`.
+	OutputSchema map[string]any `json:"output_schema,omitempty"`
+	// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`. It is "read_only" or "tool_free".
+	Capabilities string `json:"capabilities,omitempty"`
+	// Default: two minutes.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+	// Here `includeText` is on unless you turn it off.
+	Evidence *EvidenceOptions `json:"evidence,omitempty"`
+}
+
 // BackgroundOptions: Each is the flag of `a3s exec` with that name.
 type BackgroundOptions struct {
 	// The workspace. By default the current folder.
@@ -680,12 +700,46 @@ type CheckedRelease struct {
 	Release  AgentRelease `json:"release"`
 }
 
-// CognitiveContextBoundEvent: The payload of `cognitive_context_bound`.
-type CognitiveContextBoundEvent struct {
-	Binding CognitivePackageBinding `json:"binding"`
+type CognitiveCitation struct {
+	PackageID           string   `json:"package_id"`
+	PackageVersion      string   `json:"package_version"`
+	LifecycleGeneration int64    `json:"lifecycle_generation"`
+	GenerationDigest    string   `json:"generation_digest"`
+	SurfaceID           string   `json:"surface_id"`
+	ContentDigest       string   `json:"content_digest"`
+	DocumentPath        string   `json:"document_path"`
+	Heading             string   `json:"heading"`
+	EvidenceIDs         []string `json:"evidence_ids"`
+	// Of the other fields and the document's content.
+	CitationDigest string `json:"citation_digest"`
 }
 
-// CognitivePackageBinding: One version of a knowledge base. It is here because an event carries it.
+// CognitiveContext: A binding, and either the folder that holds its Markdown or a provider of your own.
+type CognitiveContext struct {
+	Binding CognitivePackageBinding `json:"binding"`
+	// Absolute, or from the workspace.
+	Folder   string             `json:"folder,omitempty"`
+	Provider *CognitiveProvider `json:"provider,omitempty"`
+}
+
+// CognitiveContextBoundEvent: The payload of `cognitive_context_bound`.
+type CognitiveContextBoundEvent struct {
+	Binding CognitiveContextBoundEventBinding `json:"binding"`
+}
+
+type CognitiveContextBoundEventBinding struct {
+	PackageID           string `json:"package_id"`
+	PackageVersion      string `json:"package_version"`
+	LifecycleGeneration int64  `json:"lifecycle_generation"`
+	GenerationDigest    string `json:"generation_digest"`
+}
+
+type CognitiveDocument struct {
+	Content  string            `json:"content"`
+	Citation CognitiveCitation `json:"citation"`
+}
+
+// CognitivePackageBinding: One version of a knowledge base.
 type CognitivePackageBinding struct {
 	// It is "a3s.code.cognitive-package-session-binding.v1".
 	Schema string `json:"schema"`
@@ -700,22 +754,10 @@ type CognitivePackageBinding struct {
 	Limits CognitivePackageBindingLimits `json:"limits"`
 }
 
-// UnmarshalJSON also takes the keys that events have.
-func (v *CognitivePackageBinding) UnmarshalJSON(data []byte) error {
-	type plain CognitivePackageBinding
-	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"packageId": "package_id", "packageVersion": "package_version", "lifecycleGeneration": "lifecycle_generation", "generationDigest": "generation_digest", "capabilitySnapshotDigest": "capability_snapshot_digest"})
-}
-
 type CognitivePackageBindingKnowledge struct {
 	SurfaceID     string `json:"surface_id"`
 	FormatVersion string `json:"format_version"`
 	ContentDigest string `json:"content_digest"`
-}
-
-// UnmarshalJSON also takes the keys that events have.
-func (v *CognitivePackageBindingKnowledge) UnmarshalJSON(data []byte) error {
-	type plain CognitivePackageBindingKnowledge
-	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"surfaceId": "surface_id", "formatVersion": "format_version", "contentDigest": "content_digest"})
 }
 
 type CognitivePackageBindingLimits struct {
@@ -724,10 +766,37 @@ type CognitivePackageBindingLimits struct {
 	MaxTotalBytes    int64 `json:"max_total_bytes"`
 }
 
-// UnmarshalJSON also takes the keys that events have.
-func (v *CognitivePackageBindingLimits) UnmarshalJSON(data []byte) error {
-	type plain CognitivePackageBindingLimits
-	return unmarshalWithAliases(data, (*plain)(v), map[string]string{"maxResults": "max_results", "maxDocumentBytes": "max_document_bytes", "maxTotalBytes": "max_total_bytes"})
+// CognitivePackageIdentity: Which package and version a folder is.
+type CognitivePackageIdentity struct {
+	// `publisher/name`.
+	PackageID      string `json:"package_id"`
+	PackageVersion string `json:"package_version"`
+	// Default: 1.
+	LifecycleGeneration *int64 `json:"lifecycle_generation,omitempty"`
+}
+
+// CognitivePassage: A piece of Markdown, and where in the package it is from.
+type CognitivePassage struct {
+	Content string `json:"content"`
+	// Within the package, with forward slashes.
+	DocumentPath string   `json:"document_path"`
+	Heading      string   `json:"heading"`
+	EvidenceIDs  []string `json:"evidence_ids,omitempty"`
+}
+
+type CognitiveProvider struct {
+	// Gives the documents that bear on a prompt, each made by `citeDocument`.
+	Retrieve func(ctx context.Context, request CognitiveRequest) ([]CognitiveDocument, error) `json:"retrieve"`
+	// Default: 30 seconds.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+}
+
+type CognitiveRequest struct {
+	SessionID string `json:"session_id"`
+	// The prompt, up to 4 KiB of it.
+	Query         string                  `json:"query"`
+	Binding       CognitivePackageBinding `json:"binding"`
+	RequestDigest string                  `json:"request_digest"`
 }
 
 type CommandContext struct {
@@ -1001,6 +1070,69 @@ type DeadLetter struct {
 	Payload map[string]any `json:"payload"`
 }
 
+type DecisionAnswer struct {
+	// It is "choice" or "score" or "noul".
+	Type          string             `json:"type"`
+	Choice        string             `json:"choice,omitempty"`
+	Probabilities map[string]float64 `json:"probabilities,omitempty"`
+	Confidence    *float64           `json:"confidence,omitempty"`
+	Score         *float64           `json:"score,omitempty"`
+	Legend        map[string]string  `json:"legend,omitempty"`
+	Noul          *float64           `json:"noul,omitempty"`
+}
+
+// DecisionEngine: Your own classifier, in place of a model's log-probabilities.
+type DecisionEngine struct {
+	// What replies and receipts call it.
+	ID string `json:"id"`
+	// Gives the probability of each option, by its name, or nothing if it cannot tell.
+	Classify func(ctx context.Context, question EngineQuestion) (map[string]float64, error) `json:"classify"`
+}
+
+type DecisionQuestion struct {
+	// It is "choice" or "score" or "noul".
+	Type         string `json:"type"`
+	Instructions string `json:"instructions"`
+	// It is map[string]string or []string.
+	Criteria any `json:"criteria,omitempty" required:"type=choice,score"`
+}
+
+type DecisionReceipt struct {
+	// It is "a3s-code/typed-decision-receipt/v1".
+	Schema           string            `json:"schema"`
+	Model            string            `json:"model"`
+	RequestDigest    string            `json:"request_digest"`
+	ResponseDigest   string            `json:"response_digest"`
+	MinConfidence    float64           `json:"min_confidence"`
+	MinNoulExtremity float64           `json:"min_noul_extremity"`
+	Gates            map[string]string `json:"gates"`
+	// Some question needs a person or a stronger model.
+	Escalate bool `json:"escalate"`
+}
+
+type DecisionReply struct {
+	Model   string                    `json:"model"`
+	Answers map[string]DecisionAnswer `json:"answers"`
+	// Why a question has no answer, by its id.
+	Unanswered map[string]string `json:"unanswered"`
+	Usage      Usage             `json:"usage"`
+}
+
+type DecisionRequest struct {
+	// `provider/id`, in place of the session's model.
+	Model string `json:"model,omitempty"`
+	// What the questions are about: text, or any JSON.
+	State     any                         `json:"state"`
+	Questions map[string]DecisionQuestion `json:"questions"`
+}
+
+type EngineQuestion struct {
+	State        any    `json:"state"`
+	Instructions string `json:"instructions"`
+	// Each option's description, by its name. A score's are named 0, 1, …, and a noul's `true` and `false`.
+	Options map[string]string `json:"options"`
+}
+
 // ErrorEvent: The payload of `error`.
 type ErrorEvent struct {
 	Code       string `json:"code"`
@@ -1011,12 +1143,51 @@ type ErrorEvent struct {
 	VerificationSummary *Verification `json:"verification_summary,omitempty"`
 }
 
+type EvaluationPlanV1 struct {
+	// Default: `run_end`. It is "every_event" or "run_end" or "turn_end".
+	On          string `json:"on,omitempty"`
+	EvaluatorID string `json:"evaluator_id"`
+	Instruction string `json:"instruction"`
+	// The verdicts that it may give. By default, any word.
+	Decisions []string `json:"decisions,omitempty"`
+	// A JSON Schema for the payload. By default that is `{ reason }`.
+	OutputSchema map[string]any `json:"output_schema,omitempty"`
+	// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`. It is "read_only" or "tool_free".
+	Capabilities string `json:"capabilities,omitempty"`
+	// Default: two minutes.
+	TimeoutMs *int64 `json:"timeout_ms,omitempty"`
+	// Here `includeText` is on unless you turn it off.
+	Evidence *EvidenceOptions `json:"evidence,omitempty"`
+}
+
+type EvaluationRecordV1 struct {
+	Result       EvaluationResultV1 `json:"result"`
+	ObservedAtMs int64              `json:"observed_at_ms"`
+	RecordDigest string             `json:"record_digest"`
+}
+
 // EvaluationRecordedEvent: The payload of `evaluation_recorded`.
 type EvaluationRecordedEvent struct {
 	RunID          string `json:"run_id"`
 	EvaluatorID    string `json:"evaluator_id"`
 	AuxiliaryRunID string `json:"auxiliary_run_id"`
 	Decision       string `json:"decision"`
+}
+
+type EvaluationResultV1 struct {
+	EvaluatorID    string           `json:"evaluator_id"`
+	Target         EvaluationTarget `json:"target"`
+	AuxiliaryRunID string           `json:"auxiliary_run_id"`
+	Decision       string           `json:"decision"`
+	Payload        any              `json:"payload,omitempty"`
+	EvidenceDigest string           `json:"evidence_digest"`
+	// A snapshot's `options`. With them the digest is checked. Without them it is of evidence from outside the log.
+	EvidenceOptions *EvidenceOptions `json:"evidence_options,omitempty"`
+}
+
+type EvaluationTarget struct {
+	SessionID string `json:"session_id"`
+	RunID     string `json:"run_id"`
 }
 
 type EventMetadata struct {
@@ -1027,6 +1198,51 @@ type EventMetadata struct {
 	CorrelationID string `json:"correlation_id,omitempty"`
 	Sequence      int64  `json:"sequence"`
 	TimestampMs   int64  `json:"timestamp_ms"`
+}
+
+type EvidenceEvent struct {
+	Sequence int64  `json:"sequence"`
+	Type     string `json:"type"`
+	// The size and the digest are of the whole payload.
+	Bytes  int64  `json:"bytes"`
+	Digest string `json:"digest"`
+	Text   string `json:"text,omitempty"`
+}
+
+type EvidenceOptions struct {
+	// Adds each event's payload, as JSON text.
+	IncludeText *bool `json:"include_text,omitempty"`
+	// For all of that text together. Default: 64 KiB. At most 1 MiB.
+	MaxTextBytes *int64 `json:"max_text_bytes,omitempty"`
+	// Of a longer run, the first and the last are kept. Default: 1,000.
+	MaxEvents *int64 `json:"max_events,omitempty"`
+	// Leaves out what came after this event.
+	ThroughSequence *int64 `json:"through_sequence,omitempty"`
+}
+
+type EvidenceSnapshotV1 struct {
+	Target EvaluationTarget `json:"target"`
+	// With these, `readEvidence` gives the same snapshot again, in any process.
+	Options EvidenceOptions `json:"options"`
+	Events  []EvidenceEvent `json:"events"`
+	// The events reach the end of the run.
+	Ended bool `json:"ended"`
+	// No event and no text was cut to fit a limit.
+	Complete bool `json:"complete"`
+	// The log keeps every run, so this is never true.
+	RetentionGap   bool   `json:"retention_gap"`
+	SnapshotDigest string `json:"snapshot_digest"`
+}
+
+// ExternalEvent: An event of another system's ordered stream.
+type ExternalEvent struct {
+	Source   string `json:"source"`
+	StreamID string `json:"stream_id"`
+	// From 1.
+	Sequence int64  `json:"sequence"`
+	EventID  string `json:"event_id"`
+	Name     string `json:"name"`
+	Payload  any    `json:"payload,omitempty"`
 }
 
 type ExternalResult struct {
@@ -1141,6 +1357,18 @@ type FlowStepEvent struct {
 	Status string `json:"status"`
 }
 
+type GatePolicy struct {
+	// What the confidence of a choice or a score must reach. Default: 0.7.
+	MinConfidence *float64 `json:"min_confidence,omitempty"`
+	// What the probability of yes, or of no, must reach. Default: 0.7.
+	MinNoulExtremity *float64 `json:"min_noul_extremity,omitempty"`
+}
+
+type GatedDecision struct {
+	Reply   DecisionReply   `json:"reply"`
+	Receipt DecisionReceipt `json:"receipt"`
+}
+
 type GenerateObjectRequest struct {
 	// A JSON Schema.
 	Schema     map[string]any `json:"schema"`
@@ -1204,6 +1432,51 @@ type Grant struct {
 	Rule string `json:"rule"`
 	// It is "project" or "session".
 	Scope string `json:"scope"`
+}
+
+// GraphDiff: What leads from one graph to another. What is added or changed is given as the other has it.
+type GraphDiff struct {
+	ObjectsAdded     []GraphObject   `json:"objects_added"`
+	ObjectsRemoved   []GraphObject   `json:"objects_removed"`
+	ObjectsChanged   []GraphObject   `json:"objects_changed"`
+	RelationsAdded   []GraphRelation `json:"relations_added"`
+	RelationsRemoved []GraphRelation `json:"relations_removed"`
+	RelationsChanged []GraphRelation `json:"relations_changed"`
+}
+
+type GraphObject struct {
+	ID   string `json:"id"`
+	Type string `json:"type"`
+	Data any    `json:"data"`
+	// 1 when it is added, and one more with each update.
+	Version int64 `json:"version"`
+}
+
+type GraphOperation struct {
+	// It is "add_object" or "add_relation" or "update_object" or "update_relation" or "remove_object" or
+	// "remove_relation".
+	Op              string `json:"op"`
+	ID              string `json:"id"`
+	Type            string `json:"type,omitempty" required:"op=add_object,add_relation"`
+	Data            any    `json:"data,omitempty" required:"op=update_object,update_relation"`
+	Source          string `json:"source,omitempty" required:"op=add_relation"`
+	Target          string `json:"target,omitempty" required:"op=add_relation"`
+	ExpectedVersion *int64 `json:"expected_version,omitempty" required:"op=update_object,update_relation,remove_object,remove_relation"`
+}
+
+type GraphPatch struct {
+	ExpectedGraphVersion int64            `json:"expected_graph_version"`
+	Operations           []GraphOperation `json:"operations"`
+}
+
+type GraphRelation struct {
+	Source string `json:"source"`
+	Target string `json:"target"`
+	ID     string `json:"id"`
+	Type   string `json:"type"`
+	Data   any    `json:"data"`
+	// 1 when it is added, and one more with each update.
+	Version int64 `json:"version"`
 }
 
 type Handshake struct {
@@ -1831,6 +2104,12 @@ type OneCallOptions struct {
 	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
+	// One version of a knowledge base, from which every prompt is answered.
+	CognitiveContext *CognitiveContext `json:"cognitive_context,omitempty"`
+	// Answers `decide` in place of the model.
+	DecisionEngine *DecisionEngine `json:"decision_engine,omitempty"`
+	// Evaluators that judge each run in the background.
+	EvaluationPlans []EvaluationPlanV1 `json:"evaluation_plans,omitempty"`
 	// Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`.
 	AllowedTools []string `json:"allowed_tools,omitempty"`
 	// Rules for calls that are always refused.
@@ -1867,6 +2146,14 @@ type PastPrompt struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	At   int64  `json:"at"`
+}
+
+type PatchOutcome struct {
+	Applied bool `json:"applied"`
+	// The graph's, afterwards.
+	Version int64 `json:"version"`
+	// Why it was rejected.
+	Reason string `json:"reason,omitempty"`
 }
 
 type PathNote struct {
@@ -2314,6 +2601,12 @@ type ResumeOptions struct {
 	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
+	// One version of a knowledge base, from which every prompt is answered.
+	CognitiveContext *CognitiveContext `json:"cognitive_context,omitempty"`
+	// Answers `decide` in place of the model.
+	DecisionEngine *DecisionEngine `json:"decision_engine,omitempty"`
+	// Evaluators that judge each run in the background.
+	EvaluationPlans []EvaluationPlanV1 `json:"evaluation_plans,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -2663,6 +2956,12 @@ type SessionOptions struct {
 	CanUseTool func(ctx context.Context, toolName string, input map[string]any, context CanUseToolContext) (PermissionResult, error) `json:"can_use_tool,omitempty"`
 	// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
 	AbandonsLastRun *bool `json:"abandons_last_run,omitempty"`
+	// One version of a knowledge base, from which every prompt is answered.
+	CognitiveContext *CognitiveContext `json:"cognitive_context,omitempty"`
+	// Answers `decide` in place of the model.
+	DecisionEngine *DecisionEngine `json:"decision_engine,omitempty"`
+	// Evaluators that judge each run in the background.
+	EvaluationPlans []EvaluationPlanV1 `json:"evaluation_plans,omitempty"`
 	// Commands that must pass before a run counts as done.
 	Verify []string `json:"verify,omitempty"`
 	// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -2852,6 +3151,13 @@ type StageContext struct {
 	Index int64 `json:"index"`
 	// The outcome of this item's last step. The first stage has none.
 	Previous *StepOutcome `json:"previous,omitempty"`
+}
+
+type StateGraph struct {
+	// How many operations have been applied.
+	Version   int64                    `json:"version"`
+	Objects   map[string]GraphObject   `json:"objects"`
+	Relations map[string]GraphRelation `json:"relations"`
 }
 
 // StepEndEvent: The payload of `step_end`.

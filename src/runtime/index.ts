@@ -85,7 +85,6 @@ export type { WorktreeInfo } from './features/worktrees/worktree.ts';
 export type { ListedWorktree } from './features/worktrees/worktrees.ts';
 export type { Restriction } from './permissions/policy/restrictions.ts';
 export type { Grant, GrantScope } from './permissions/rules/grants.ts';
-export type { CognitivePackageBinding } from './protocol/cognitive-binding.ts';
 export type { ControlErrorCode, ControlReceipt } from './protocol/control.ts';
 export { EFFORTS, type Effort } from './protocol/effort.ts';
 export type { Entry as SessionEntry } from './protocol/entries.ts';

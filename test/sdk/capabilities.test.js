@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import * as sdk from '../../src/runtime/index.ts';
+import * as sdk from '../../src/runtime/package.ts';
 import { createWorld } from '../support/world.js';
 
 const IDS = `agent_runtime conversation run_control governed_tools workspace_tools workspace_retrieval model_adapters
@@ -8,14 +8,11 @@ context_memory web_search web_fetch program code_intelligence cognitive_packages
 programmable_workflows state_graph agent_release_contract agent_protocol evaluation_substrate typed_decisions
 moli_runtime s3_workspace opentelemetry`.split(/\s/);
 
-test('all 30 are listed in order, and those that a3s lacks say so', () => {
+test('all 30 are listed in order, and are available', () => {
   const all = sdk.sdkCapabilities();
   expect(sdk.sdkCapabilitiesSchema()).toBe('a3s-code/sdk-capabilities/v2');
   expect(all.map(({ id, tier }) => [id, tier])).toEqual(IDS.map((id, n) => [id, n < 18 ? 'baseline' : 'advanced']));
-  const lacking = ['cognitive_packages', 'state_graph', 'evaluation_substrate', 'typed_decisions'];
-  expect(all.filter(({ available }) => !available)).toMatchObject(
-    lacking.map((id) => ({ id, operations: [], limitation: expect.any(String) })),
-  );
+  expect(all.filter(({ available, operations }) => !available || operations.length === 0)).toEqual([]);
 });
 
 test('every listed operation exists', async () => {

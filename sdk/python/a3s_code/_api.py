@@ -60,6 +60,12 @@ class SessionOptions:
     """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None = None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    cognitive_context: t.CognitiveContext | None = None
+    """One version of a knowledge base, from which every prompt is answered."""
+    decision_engine: t.DecisionEngine | None = None
+    """Answers `decide` in place of the model."""
+    evaluation_plans: list[t.EvaluationPlanV1] | None = None
+    """Evaluators that judge each run in the background."""
     verify: list[str] | None = None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None = None
@@ -149,6 +155,10 @@ class Bridge(BridgeBase):
         """Answers the approval that a background session waits for."""
         return self._call("answer_session", {"id": id, "tool_id": tool_id, "approved": approved, "reason": reason}, None)
 
+    def bind_cognitive_package(self, folder: str, **identity: Unpack[t.CognitivePackageIdentity]) -> t.CognitivePackageBinding:
+        """The binding of a folder of Markdown as it is now, for the option `cognitive_context`."""
+        return self._call("bind_cognitive_package", {"folder": folder, "identity": identity}, t.CognitivePackageBinding)
+
     def check_config(self, path: str | PathLike[str], text: str) -> t.ConfigProblem | None:
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
@@ -156,6 +166,10 @@ class Bridge(BridgeBase):
     def check_release(self, source: str, **runtime: Unpack[t.ReleaseCompatibility]) -> t.CheckedRelease:
         """Checks the text of a release manifest, and, given a runtime, that the release can run on it."""
         return self._call("check_release", {"source": source, "runtime": runtime}, t.CheckedRelease)
+
+    def cite_document(self, binding: t.CognitivePackageBinding, **passage: Unpack[t.CognitivePassage]) -> t.CognitiveDocument:
+        """For a provider of your own: ties a passage to the version of the package that it was read from."""
+        return self._call("cite_document", {"binding": binding, "passage": passage}, t.CognitiveDocument)
 
     def compose_harness(self, recipe: t.HarnessRecipe | None = None) -> t.HarnessRecipe:
         """Checks a recipe for the option `harness`, and fills in its parts."""
@@ -387,12 +401,23 @@ class Session(Handle):
         """US dollars spent so far, where the price is known."""
         return self._call("session_cost", {}, float | None)
 
+    def current_cognitive_package_binding(self) -> t.CognitivePackageBinding | None:
+        return self._call("session_current_cognitive_package_binding", {}, t.CognitivePackageBinding | None)
+
     def current_run(self) -> t.RunSnapshot | None:
         return self._call("session_current_run", {}, t.RunSnapshot | None)
 
     def dead_letters(self) -> list[t.DeadLetter]:
         """The calls that their lane gave up on, oldest first."""
         return self._call("session_dead_letters", {}, list[t.DeadLetter])
+
+    def decide(self, **request: Unpack[t.DecisionRequest]) -> t.DecisionReply:
+        """Answers choices, scores and yes-or-no questions from the model's probabilities. It generates no text."""
+        return self._call("session_decide", {"request": request}, t.DecisionReply)
+
+    def decide_and_gate(self, request: t.DecisionRequest, **policy: Unpack[t.GatePolicy]) -> t.GatedDecision:
+        """`decide`, with a receipt that says which answers are sure enough to act on."""
+        return self._call("session_decide_and_gate", {"request": request, "policy": policy}, t.GatedDecision)
 
     def detach_commands(self) -> bool:
         """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
@@ -410,6 +435,14 @@ class Session(Handle):
     def estimate_attempts(self, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsEstimate:
         """What `attempts` would cost for an ordinary task. It throws what would keep them from starting."""
         return self._call("session_estimate_attempts", {"options": options}, t.AttemptsEstimate)
+
+    def evaluate(self, **spec: Unpack[t.AuxiliaryRunSpecV1]) -> t.EvaluationRecordV1:
+        """Has a model judge a run, and records its verdict. The same question on the same evidence is asked once."""
+        return self._call("session_evaluate", {"spec": spec}, t.EvaluationRecordV1)
+
+    def evaluations(self, run_id: str | None = None) -> list[t.EvaluationRecordV1]:
+        """The records of one run, or of all, oldest first."""
+        return self._call("session_evaluations", {"run_id": run_id}, list[t.EvaluationRecordV1])
 
     def expect_prompt(self) -> None:
         """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two
@@ -445,6 +478,38 @@ class Session(Handle):
 
     def grants(self) -> list[t.Grant]:
         return self._call("session_grants", {}, list[t.Grant])
+
+    def graph_diff(self, other_branch: str, branch: str | None = None) -> t.GraphDiff:
+        """What leads from a branch to another."""
+        return self._call("session_graph_diff", {"other_branch": other_branch, "branch": branch}, t.GraphDiff)
+
+    def graph_emit_custom(self, name: str, payload: Any | None = None, branch: str | None = None) -> str:
+        """Records an event of the program's own. Gives the record's id."""
+        return self._call("session_graph_emit_custom", {"name": name, "payload": payload, "branch": branch}, str)
+
+    def graph_events_json(self, branch: str | None = None) -> str:
+        """Every record, as JSON text."""
+        return self._call("session_graph_events_json", {"branch": branch}, str)
+
+    def graph_fork(self, new_branch: str, sequence_exclusive: int | None = None, branch: str | None = None) -> None:
+        """Makes a new branch from the records before a sequence, or from all."""
+        return self._call("session_graph_fork", {"new_branch": new_branch, "sequence_exclusive": sequence_exclusive, "branch": branch}, None)
+
+    def graph_project_external(self, event: t.ExternalEvent, patch: t.GraphPatch, branch: str | None = None) -> bool:
+        """Applies a patch for an event of another system, once. Gives false for a repeat."""
+        return self._call("session_graph_project_external", {"event": event, "patch": patch, "branch": branch}, bool)
+
+    def graph_propose_patch(self, patch: t.GraphPatch, branch: str | None = None) -> t.PatchOutcome:
+        """Applies a patch whole, or says why not."""
+        return self._call("session_graph_propose_patch", {"patch": patch, "branch": branch}, t.PatchOutcome)
+
+    def graph_restore(self, events_json: str, branch: str | None = None) -> None:
+        """Fills an empty branch from such a text."""
+        return self._call("session_graph_restore", {"events_json": events_json, "branch": branch}, None)
+
+    def graph_run_goal(self, goal: str, branch: str | None = None) -> str:
+        """Records the goal that the next changes serve. It calls no model. Gives the record's id."""
+        return self._call("session_graph_run_goal", {"goal": goal, "branch": branch}, str)
 
     def grep(self, pattern: str, path: str | PathLike[str] | None = None) -> str:
         """The matching lines, each as `file:line:text`."""
@@ -538,6 +603,10 @@ class Session(Handle):
     def queue_stats(self) -> t.QueueStats:
         return self._call("session_queue_stats", {}, t.QueueStats)
 
+    def read_evidence(self, run_id: str, options: t.EvidenceOptions | None = None) -> t.EvidenceSnapshotV1:
+        """A run's events under one digest. By default it holds only their sizes and digests."""
+        return self._call("session_read_evidence", {"run_id": run_id, "options": options}, t.EvidenceSnapshotV1)
+
     def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""
         return self._call("session_read_file", {"path": path}, str)
@@ -549,6 +618,10 @@ class Session(Handle):
     def recall_similar(self, query: str, limit: int | None = None) -> list[t.MemoryItem]:
         """The memories that share most words with `query`, best first."""
         return self._call("session_recall_similar", {"query": query, "limit": limit}, list[t.MemoryItem])
+
+    def record_evaluation(self, result: t.EvaluationResultV1) -> t.EvaluationRecordV1:
+        """Records a verdict of your own. The same one again is harmless, and another under its id is refused."""
+        return self._call("session_record_evaluation", {"result": result}, t.EvaluationRecordV1)
 
     def redo(self, **options: Unpack[t.RestoreOptions]) -> t.Restoration | None:
         """Takes back the last undo or rewind."""
@@ -691,6 +764,10 @@ class Session(Handle):
         """Starts a run without waiting for it. The same id and prompt again start nothing."""
         return self._call("session_spawn_run_with_id", {"run_id": run_id, "prompt": prompt}, t.SpawnedRun)
 
+    def state_graph(self, branch: str | None = None) -> t.StateGraph:
+        """The objects and relations of a branch: `main`, unless another is named."""
+        return self._call("session_state_graph", {"branch": branch}, t.StateGraph)
+
     def status(self) -> t.SessionStatus:
         return self._call("session_status", {}, t.SessionStatus)
 
@@ -790,6 +867,10 @@ class Session(Handle):
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""
         return self._call("session_verify_commands", {"subject": subject, "commands": commands}, t.VerificationReport)
 
+    def wait_for_evaluations(self) -> None:
+        """Resolves once the evaluations that `evaluationPlans` began have ended. `close` would cancel them."""
+        return self._call("session_wait_for_evaluations", {}, None)
+
     def waive_test_removal(self) -> t.Verification:
         """Accepts that the latest run removed tests, and gives its status after that."""
         return self._call("session_waive_test_removal", {}, t.Verification)
@@ -816,6 +897,10 @@ class AsyncBridge(AsyncBridgeBase):
         """Answers the approval that a background session waits for."""
         return await self._call("answer_session", {"id": id, "tool_id": tool_id, "approved": approved, "reason": reason}, None)
 
+    async def bind_cognitive_package(self, folder: str, **identity: Unpack[t.CognitivePackageIdentity]) -> t.CognitivePackageBinding:
+        """The binding of a folder of Markdown as it is now, for the option `cognitive_context`."""
+        return await self._call("bind_cognitive_package", {"folder": folder, "identity": identity}, t.CognitivePackageBinding)
+
     async def check_config(self, path: str | PathLike[str], text: str) -> t.ConfigProblem | None:
         """The first mistake in the text of a config, if it has one. `path` only names it."""
         return await self._call("check_config", {"path": path, "text": text}, t.ConfigProblem | None)
@@ -823,6 +908,10 @@ class AsyncBridge(AsyncBridgeBase):
     async def check_release(self, source: str, **runtime: Unpack[t.ReleaseCompatibility]) -> t.CheckedRelease:
         """Checks the text of a release manifest, and, given a runtime, that the release can run on it."""
         return await self._call("check_release", {"source": source, "runtime": runtime}, t.CheckedRelease)
+
+    async def cite_document(self, binding: t.CognitivePackageBinding, **passage: Unpack[t.CognitivePassage]) -> t.CognitiveDocument:
+        """For a provider of your own: ties a passage to the version of the package that it was read from."""
+        return await self._call("cite_document", {"binding": binding, "passage": passage}, t.CognitiveDocument)
 
     async def compose_harness(self, recipe: t.HarnessRecipe | None = None) -> t.HarnessRecipe:
         """Checks a recipe for the option `harness`, and fills in its parts."""
@@ -1054,12 +1143,23 @@ class AsyncSession(AsyncHandle):
         """US dollars spent so far, where the price is known."""
         return await self._call("session_cost", {}, float | None)
 
+    async def current_cognitive_package_binding(self) -> t.CognitivePackageBinding | None:
+        return await self._call("session_current_cognitive_package_binding", {}, t.CognitivePackageBinding | None)
+
     async def current_run(self) -> t.RunSnapshot | None:
         return await self._call("session_current_run", {}, t.RunSnapshot | None)
 
     async def dead_letters(self) -> list[t.DeadLetter]:
         """The calls that their lane gave up on, oldest first."""
         return await self._call("session_dead_letters", {}, list[t.DeadLetter])
+
+    async def decide(self, **request: Unpack[t.DecisionRequest]) -> t.DecisionReply:
+        """Answers choices, scores and yes-or-no questions from the model's probabilities. It generates no text."""
+        return await self._call("session_decide", {"request": request}, t.DecisionReply)
+
+    async def decide_and_gate(self, request: t.DecisionRequest, **policy: Unpack[t.GatePolicy]) -> t.GatedDecision:
+        """`decide`, with a receipt that says which answers are sure enough to act on."""
+        return await self._call("session_decide_and_gate", {"request": request, "policy": policy}, t.GatedDecision)
 
     async def detach_commands(self) -> bool:
         """Sends the commands that the model or `shell` is waiting for to the background. False if there are none."""
@@ -1077,6 +1177,14 @@ class AsyncSession(AsyncHandle):
     async def estimate_attempts(self, **options: Unpack[t.AttemptsOptions]) -> t.AttemptsEstimate:
         """What `attempts` would cost for an ordinary task. It throws what would keep them from starting."""
         return await self._call("session_estimate_attempts", {"options": options}, t.AttemptsEstimate)
+
+    async def evaluate(self, **spec: Unpack[t.AuxiliaryRunSpecV1]) -> t.EvaluationRecordV1:
+        """Has a model judge a run, and records its verdict. The same question on the same evidence is asked once."""
+        return await self._call("session_evaluate", {"spec": spec}, t.EvaluationRecordV1)
+
+    async def evaluations(self, run_id: str | None = None) -> list[t.EvaluationRecordV1]:
+        """The records of one run, or of all, oldest first."""
+        return await self._call("session_evaluations", {"run_id": run_id}, list[t.EvaluationRecordV1])
 
     async def expect_prompt(self) -> None:
         """For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two
@@ -1112,6 +1220,38 @@ class AsyncSession(AsyncHandle):
 
     async def grants(self) -> list[t.Grant]:
         return await self._call("session_grants", {}, list[t.Grant])
+
+    async def graph_diff(self, other_branch: str, branch: str | None = None) -> t.GraphDiff:
+        """What leads from a branch to another."""
+        return await self._call("session_graph_diff", {"other_branch": other_branch, "branch": branch}, t.GraphDiff)
+
+    async def graph_emit_custom(self, name: str, payload: Any | None = None, branch: str | None = None) -> str:
+        """Records an event of the program's own. Gives the record's id."""
+        return await self._call("session_graph_emit_custom", {"name": name, "payload": payload, "branch": branch}, str)
+
+    async def graph_events_json(self, branch: str | None = None) -> str:
+        """Every record, as JSON text."""
+        return await self._call("session_graph_events_json", {"branch": branch}, str)
+
+    async def graph_fork(self, new_branch: str, sequence_exclusive: int | None = None, branch: str | None = None) -> None:
+        """Makes a new branch from the records before a sequence, or from all."""
+        return await self._call("session_graph_fork", {"new_branch": new_branch, "sequence_exclusive": sequence_exclusive, "branch": branch}, None)
+
+    async def graph_project_external(self, event: t.ExternalEvent, patch: t.GraphPatch, branch: str | None = None) -> bool:
+        """Applies a patch for an event of another system, once. Gives false for a repeat."""
+        return await self._call("session_graph_project_external", {"event": event, "patch": patch, "branch": branch}, bool)
+
+    async def graph_propose_patch(self, patch: t.GraphPatch, branch: str | None = None) -> t.PatchOutcome:
+        """Applies a patch whole, or says why not."""
+        return await self._call("session_graph_propose_patch", {"patch": patch, "branch": branch}, t.PatchOutcome)
+
+    async def graph_restore(self, events_json: str, branch: str | None = None) -> None:
+        """Fills an empty branch from such a text."""
+        return await self._call("session_graph_restore", {"events_json": events_json, "branch": branch}, None)
+
+    async def graph_run_goal(self, goal: str, branch: str | None = None) -> str:
+        """Records the goal that the next changes serve. It calls no model. Gives the record's id."""
+        return await self._call("session_graph_run_goal", {"goal": goal, "branch": branch}, str)
 
     async def grep(self, pattern: str, path: str | PathLike[str] | None = None) -> str:
         """The matching lines, each as `file:line:text`."""
@@ -1205,6 +1345,10 @@ class AsyncSession(AsyncHandle):
     async def queue_stats(self) -> t.QueueStats:
         return await self._call("session_queue_stats", {}, t.QueueStats)
 
+    async def read_evidence(self, run_id: str, options: t.EvidenceOptions | None = None) -> t.EvidenceSnapshotV1:
+        """A run's events under one digest. By default it holds only their sizes and digests."""
+        return await self._call("session_read_evidence", {"run_id": run_id, "options": options}, t.EvidenceSnapshotV1)
+
     async def read_file(self, path: str | PathLike[str]) -> str:
         """A text file as it is, up to 8 MiB."""
         return await self._call("session_read_file", {"path": path}, str)
@@ -1216,6 +1360,10 @@ class AsyncSession(AsyncHandle):
     async def recall_similar(self, query: str, limit: int | None = None) -> list[t.MemoryItem]:
         """The memories that share most words with `query`, best first."""
         return await self._call("session_recall_similar", {"query": query, "limit": limit}, list[t.MemoryItem])
+
+    async def record_evaluation(self, result: t.EvaluationResultV1) -> t.EvaluationRecordV1:
+        """Records a verdict of your own. The same one again is harmless, and another under its id is refused."""
+        return await self._call("session_record_evaluation", {"result": result}, t.EvaluationRecordV1)
 
     async def redo(self, **options: Unpack[t.RestoreOptions]) -> t.Restoration | None:
         """Takes back the last undo or rewind."""
@@ -1358,6 +1506,10 @@ class AsyncSession(AsyncHandle):
         """Starts a run without waiting for it. The same id and prompt again start nothing."""
         return await self._call("session_spawn_run_with_id", {"run_id": run_id, "prompt": prompt}, t.SpawnedRun)
 
+    async def state_graph(self, branch: str | None = None) -> t.StateGraph:
+        """The objects and relations of a branch: `main`, unless another is named."""
+        return await self._call("session_state_graph", {"branch": branch}, t.StateGraph)
+
     async def status(self) -> t.SessionStatus:
         return await self._call("session_status", {}, t.SessionStatus)
 
@@ -1456,6 +1608,10 @@ class AsyncSession(AsyncHandle):
     async def verify_commands(self, subject: str, commands: list[t.VerifyCommand]) -> t.VerificationReport:
         """Runs checks in the sandbox. Their report counts for the latest run, while the files stay as they are."""
         return await self._call("session_verify_commands", {"subject": subject, "commands": commands}, t.VerificationReport)
+
+    async def wait_for_evaluations(self) -> None:
+        """Resolves once the evaluations that `evaluationPlans` began have ended. `close` would cancel them."""
+        return await self._call("session_wait_for_evaluations", {}, None)
 
     async def waive_test_removal(self) -> t.Verification:
         """Accepts that the latest run removed tests, and gives its status after that."""

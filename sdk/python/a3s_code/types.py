@@ -290,6 +290,29 @@ class AutoDelegation(TypedDict, total=False):
     max_tasks: int | None
 
 
+class _AuxiliaryRunSpecV1(TypedDict):
+    parent_run_id: str
+    evaluator_id: str
+    instruction: str
+
+
+class AuxiliaryRunSpecV1(_AuxiliaryRunSpecV1, total=False):
+    id: str | None
+    """By default it is derived from the rest and the evidence, so that the same question is paid for once."""
+    evidence_digest: str | None
+    """It refuses to judge any other evidence."""
+    decisions: list[str] | None
+    """The verdicts that it may give. By default, any word."""
+    output_schema: Mapping[str, Any] | None
+    """A JSON Schema for the payload. By default that is `{ reason }`."""
+    capabilities: Literal["read_only", "tool_free"] | None
+    """`read_only` lets it read the workspace, as a subagent. Default: `tool_free`."""
+    timeout_ms: int | None
+    """Default: two minutes."""
+    evidence: EvidenceOptions | None
+    """Here `includeText` is on unless you turn it off."""
+
+
 class BackgroundOptions(TypedDict, total=False):
     """Each is the flag of `a3s exec` with that name."""
 
@@ -442,15 +465,56 @@ class CheckedRelease:
 
 
 @dataclass(kw_only=True)
+class CognitiveCitation:
+    package_id: str
+    package_version: str
+    lifecycle_generation: int
+    generation_digest: str
+    surface_id: str
+    content_digest: str
+    document_path: str
+    heading: str
+    evidence_ids: list[str]
+    citation_digest: str
+    """Of the other fields and the document's content."""
+
+
+class _CognitiveContext(TypedDict):
+    binding: CognitivePackageBinding
+
+
+class CognitiveContext(_CognitiveContext, total=False):
+    """A binding, and either the folder that holds its Markdown or a provider of your own."""
+
+    folder: str | None
+    """Absolute, or from the workspace."""
+    provider: CognitiveProvider | None
+
+
+@dataclass(kw_only=True)
 class CognitiveContextBoundEvent:
     """The payload of `cognitive_context_bound`."""
 
-    binding: CognitivePackageBinding
+    binding: CognitiveContextBoundEventBinding
+
+
+@dataclass(kw_only=True)
+class CognitiveContextBoundEventBinding:
+    package_id: str
+    package_version: str
+    lifecycle_generation: int
+    generation_digest: str
+
+
+@dataclass(kw_only=True)
+class CognitiveDocument:
+    content: str
+    citation: CognitiveCitation
 
 
 @dataclass(kw_only=True)
 class CognitivePackageBinding:
-    """One version of a knowledge base. It is here because an event carries it."""
+    """One version of a knowledge base."""
 
     schema: Literal["a3s.code.cognitive-package-session-binding.v1"]
     package_id: str
@@ -476,6 +540,51 @@ class CognitivePackageBindingLimits:
     max_results: int
     max_document_bytes: int
     max_total_bytes: int
+
+
+class _CognitivePackageIdentity(TypedDict):
+    package_id: str
+    """`publisher/name`."""
+    package_version: str
+
+
+class CognitivePackageIdentity(_CognitivePackageIdentity, total=False):
+    """Which package and version a folder is."""
+
+    lifecycle_generation: int | None
+    """Default: 1."""
+
+
+class _CognitivePassage(TypedDict):
+    content: str
+    document_path: str
+    """Within the package, with forward slashes."""
+    heading: str
+
+
+class CognitivePassage(_CognitivePassage, total=False):
+    """A piece of Markdown, and where in the package it is from."""
+
+    evidence_ids: list[str] | None
+
+
+class _CognitiveProvider(TypedDict):
+    retrieve: Callable[[CognitiveRequest], list[CognitiveDocument] | Awaitable[list[CognitiveDocument]]]
+    """Gives the documents that bear on a prompt, each made by `citeDocument`."""
+
+
+class CognitiveProvider(_CognitiveProvider, total=False):
+    timeout_ms: int | None
+    """Default: 30 seconds."""
+
+
+@dataclass(kw_only=True)
+class CognitiveRequest:
+    session_id: str
+    query: str
+    """The prompt, up to 4 KiB of it."""
+    binding: CognitivePackageBinding
+    request_digest: str
 
 
 @dataclass(kw_only=True)
@@ -791,6 +900,76 @@ class DeadLetter:
 
 
 @dataclass(kw_only=True)
+class DecisionAnswer:
+    type: Literal["choice", "score", "noul"]
+    choice: str | None = None
+    probabilities: dict[str, float] | None = None
+    confidence: float | None = None
+    score: float | None = None
+    legend: dict[str, str] | None = None
+    noul: float | None = None
+
+
+class DecisionEngine(TypedDict):
+    """Your own classifier, in place of a model's log-probabilities."""
+
+    id: str
+    """What replies and receipts call it."""
+    classify: Callable[[EngineQuestion], Mapping[str, float] | None | Awaitable[Mapping[str, float] | None]]
+    """Gives the probability of each option, by its name, or nothing if it cannot tell."""
+
+
+class _DecisionQuestion(TypedDict):
+    type: Literal["choice", "score", "noul"]
+    instructions: str
+
+
+class DecisionQuestion(_DecisionQuestion, total=False):
+    criteria: Mapping[str, str] | list[str] | None
+
+
+@dataclass(kw_only=True)
+class DecisionReceipt:
+    schema: Literal["a3s-code/typed-decision-receipt/v1"]
+    model: str
+    request_digest: str
+    response_digest: str
+    min_confidence: float
+    min_noul_extremity: float
+    gates: dict[str, Literal["auto", "escalate"]]
+    escalate: bool
+    """Some question needs a person or a stronger model."""
+
+
+@dataclass(kw_only=True)
+class DecisionReply:
+    model: str
+    answers: dict[str, DecisionAnswer]
+    unanswered: dict[str, str]
+    """Why a question has no answer, by its id."""
+    usage: Usage
+
+
+class _DecisionRequest(TypedDict):
+    state: Any
+    """What the questions are about: text, or any JSON."""
+    questions: Mapping[str, DecisionQuestion]
+
+
+class DecisionRequest(_DecisionRequest, total=False):
+    model: str | None
+    """`provider/id`, in place of the session's model."""
+
+
+@dataclass(kw_only=True)
+class EngineQuestion:
+    state: Any
+    instructions: str
+    options: dict[str, str]
+    """Each option's description, by its name. A score's are named 0, 1, …, and a noul's `true` and `false`."""
+
+
+@dataclass(kw_only=True)
 class ErrorEvent:
     """The payload of `error`."""
 
@@ -802,6 +981,33 @@ class ErrorEvent:
     verification_summary: Verification | None = None
 
 
+class _EvaluationPlanV1(TypedDict):
+    evaluator_id: str
+    instruction: str
+
+
+class EvaluationPlanV1(_EvaluationPlanV1, total=False):
+    on: Literal["every_event", "run_end", "turn_end"] | None
+    """Default: `run_end`."""
+    decisions: list[str] | None
+    """The verdicts that it may give. By default, any word."""
+    output_schema: Mapping[str, Any] | None
+    """A JSON Schema for the payload. By default that is `{ reason }`."""
+    capabilities: Literal["read_only", "tool_free"] | None
+    """`read_only` lets it read the workspace, as a subagent. Default: `tool_free`."""
+    timeout_ms: int | None
+    """Default: two minutes."""
+    evidence: EvidenceOptions | None
+    """Here `includeText` is on unless you turn it off."""
+
+
+@dataclass(kw_only=True)
+class EvaluationRecordV1:
+    result: EvaluationResultV1
+    observed_at_ms: int
+    record_digest: str
+
+
 @dataclass(kw_only=True)
 class EvaluationRecordedEvent:
     """The payload of `evaluation_recorded`."""
@@ -810,6 +1016,24 @@ class EvaluationRecordedEvent:
     evaluator_id: str
     auxiliary_run_id: str
     decision: str
+
+
+@dataclass(kw_only=True)
+class EvaluationResultV1:
+    evaluator_id: str
+    target: EvaluationTarget
+    auxiliary_run_id: str
+    decision: str
+    payload: Any | None = None
+    evidence_digest: str
+    evidence_options: EvidenceOptions | None = None
+    """A snapshot's `options`. With them the digest is checked. Without them it is of evidence from outside the log."""
+
+
+@dataclass(kw_only=True)
+class EvaluationTarget:
+    session_id: str
+    run_id: str
 
 
 class _EventMetadata(TypedDict):
@@ -823,6 +1047,58 @@ class EventMetadata(_EventMetadata, total=False):
     tenant_id: str | None
     """The session's labels. Only live events have them."""
     correlation_id: str | None
+
+
+@dataclass(kw_only=True)
+class EvidenceEvent:
+    sequence: int
+    type: str
+    bytes: int
+    """The size and the digest are of the whole payload."""
+    digest: str
+    text: str | None = None
+
+
+@dataclass(kw_only=True)
+class EvidenceOptions:
+    include_text: bool | None = None
+    """Adds each event's payload, as JSON text."""
+    max_text_bytes: int | None = None
+    """For all of that text together. Default: 64 KiB. At most 1 MiB."""
+    max_events: int | None = None
+    """Of a longer run, the first and the last are kept. Default: 1,000."""
+    through_sequence: int | None = None
+    """Leaves out what came after this event."""
+
+
+@dataclass(kw_only=True)
+class EvidenceSnapshotV1:
+    target: EvaluationTarget
+    options: EvidenceOptions
+    """With these, `readEvidence` gives the same snapshot again, in any process."""
+    events: list[EvidenceEvent]
+    ended: bool
+    """The events reach the end of the run."""
+    complete: bool
+    """No event and no text was cut to fit a limit."""
+    retention_gap: bool
+    """The log keeps every run, so this is never true."""
+    snapshot_digest: str
+
+
+class _ExternalEvent(TypedDict):
+    source: str
+    stream_id: str
+    sequence: int
+    """From 1."""
+    event_id: str
+    name: str
+
+
+class ExternalEvent(_ExternalEvent, total=False):
+    """An event of another system's ordered stream."""
+
+    payload: Any | None
 
 
 class _ExternalResult(TypedDict):
@@ -943,6 +1219,19 @@ class FlowStepEvent:
     status: Literal["done", "failed", "reused", "started"]
 
 
+class GatePolicy(TypedDict, total=False):
+    min_confidence: float | None
+    """What the confidence of a choice or a score must reach. Default: 0.7."""
+    min_noul_extremity: float | None
+    """What the probability of yes, or of no, must reach. Default: 0.7."""
+
+
+@dataclass(kw_only=True)
+class GatedDecision:
+    reply: DecisionReply
+    receipt: DecisionReceipt
+
+
 class _GenerateObjectRequest(TypedDict):
     schema: Mapping[str, Any]
     """A JSON Schema."""
@@ -1015,6 +1304,56 @@ class Grant:
     rule: str
     """A class, such as `prefix(npm test)` or `host(example.com)`, or one call, such as `unsandboxed(git push)`."""
     scope: Literal["project", "session"]
+
+
+@dataclass(kw_only=True)
+class GraphDiff:
+    """What leads from one graph to another. What is added or changed is given as the other has it."""
+
+    objects_added: list[GraphObject]
+    objects_removed: list[GraphObject]
+    objects_changed: list[GraphObject]
+    relations_added: list[GraphRelation]
+    relations_removed: list[GraphRelation]
+    relations_changed: list[GraphRelation]
+
+
+@dataclass(kw_only=True)
+class GraphObject:
+    id: str
+    type: str
+    data: Any
+    version: int
+    """1 when it is added, and one more with each update."""
+
+
+class _GraphOperation(TypedDict):
+    op: Literal["add_object", "add_relation", "update_object", "update_relation", "remove_object", "remove_relation"]
+    id: str
+
+
+class GraphOperation(_GraphOperation, total=False):
+    type: str | None
+    data: Any | None
+    source: str | None
+    target: str | None
+    expected_version: int | None
+
+
+class GraphPatch(TypedDict):
+    expected_graph_version: int
+    operations: list[GraphOperation]
+
+
+@dataclass(kw_only=True)
+class GraphRelation:
+    source: str
+    target: str
+    id: str
+    type: str
+    data: Any
+    version: int
+    """1 when it is added, and one more with each update."""
 
 
 @dataclass(kw_only=True)
@@ -1685,6 +2024,12 @@ class OneCallOptions(TypedDict, total=False):
     """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    cognitive_context: CognitiveContext | None
+    """One version of a knowledge base, from which every prompt is answered."""
+    decision_engine: DecisionEngine | None
+    """Answers `decide` in place of the model."""
+    evaluation_plans: list[EvaluationPlanV1] | None
+    """Evaluators that judge each run in the background."""
     allowed_tools: list[str] | None
     """Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`."""
     disallowed_tools: list[str] | None
@@ -1717,6 +2062,15 @@ class PastPrompt:
     id: str
     text: str
     at: int
+
+
+@dataclass(kw_only=True)
+class PatchOutcome:
+    applied: bool
+    version: int
+    """The graph's, afterwards."""
+    reason: str | None = None
+    """Why it was rejected."""
 
 
 @dataclass(kw_only=True)
@@ -2207,6 +2561,12 @@ class ResumeOptions(_ResumeOptions, total=False):
     """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    cognitive_context: CognitiveContext | None
+    """One version of a knowledge base, from which every prompt is answered."""
+    decision_engine: DecisionEngine | None
+    """Answers `decide` in place of the model."""
+    evaluation_plans: list[EvaluationPlanV1] | None
+    """Evaluators that judge each run in the background."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -2566,6 +2926,12 @@ class SessionOptions(TypedDict, total=False):
     """Answers each call that needs approval. A throw denies it."""
     abandons_last_run: bool | None
     """For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run."""
+    cognitive_context: CognitiveContext | None
+    """One version of a knowledge base, from which every prompt is answered."""
+    decision_engine: DecisionEngine | None
+    """Answers `decide` in place of the model."""
+    evaluation_plans: list[EvaluationPlanV1] | None
+    """Evaluators that judge each run in the background."""
     verify: list[str] | None
     """Commands that must pass before a run counts as done."""
     offer_checks: bool | None
@@ -2763,6 +3129,14 @@ class StageContext:
     """The item's position, from 0."""
     previous: StepOutcome | None = None
     """The outcome of this item's last step. The first stage has none."""
+
+
+@dataclass(kw_only=True)
+class StateGraph:
+    version: int
+    """How many operations have been applied."""
+    objects: dict[str, GraphObject]
+    relations: dict[str, GraphRelation]
 
 
 @dataclass(kw_only=True)

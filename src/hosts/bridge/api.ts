@@ -13,8 +13,12 @@ import {
   activeSessions,
   answerSession,
   type BackgroundOptions,
+  bindCognitivePackage,
   CONTEXT_EFFICIENT,
+  type CognitivePackageBinding,
+  type CognitivePassage,
   checkConfig,
+  citeDocument,
   deleteSession,
   type EventEnvelopeV1,
   type EventPayloads,
@@ -50,6 +54,7 @@ import {
 import { PROTOCOL_VERSION, type WireCode } from './frames.ts';
 import type { MAKERS } from './object-cache.ts';
 import { OPERATIONS } from './schema.ts';
+import { GRAPH_OPERATIONS } from './state-graph.ts';
 
 /**
  * The one source of the bridge's operations, and of both clients. Every public member of `Agent` and `Session` is an
@@ -166,6 +171,10 @@ export const ADAPTED = {
     contextEfficient: (): ToolResultTransformPolicy => CONTEXT_EFFICIENT,
     /** Reads an image for a prompt, refusing any that a provider would. */
     loadImage: (path: string) => loadImage(path),
+    /** The binding of a folder of Markdown as it is now, for the option `cognitive_context`. */
+    bindCognitivePackage,
+    /** For a provider of your own: ties a passage to the version of the package that it was read from. */
+    citeDocument: (binding: CognitivePackageBinding, passage: CognitivePassage) => citeDocument(binding, passage),
     /** Reads a stored session without opening it. */
     readSession: (store: SessionStore, key: SessionKey) => readSession(store, key),
     /** Removes a stored session with its undo history, unless it is open. */
@@ -224,6 +233,7 @@ export const ADAPTED = {
         for await (const [event] of events) yield event as EventEnvelopeV1;
       })();
     },
+    ...GRAPH_OPERATIONS,
     /** Runs DeepResearch, and writes its report. */
     research,
     /** Has a read-only subagent review the uncommitted change, or all since `base`. */

@@ -1,6 +1,5 @@
 import type { ErrorCode } from '../base/errors.ts';
 import type { Integer } from '../base/integer.ts';
-import type { CognitivePackageBinding } from './cognitive-binding.ts';
 import type { Effort } from './effort.ts';
 import type { FileDiff } from './file-diff.ts';
 import type { PlanStep, ToolErrorKind, Usage } from './messages.ts';
@@ -223,7 +222,9 @@ export interface EventPayloads {
   /** `event` is one of the subagent's own, without the deltas. */
   subagent_progress: { task_id: string; status: string; background?: true; event?: { type: string; payload: object } };
   subagent_end: { task_id: string; output: string; success: boolean; usage: Usage; cost?: number; background: boolean };
-  cognitive_context_bound: { binding: CognitivePackageBinding };
+  cognitive_context_bound: {
+    binding: { package_id: string; package_version: string; lifecycle_generation: Integer; generation_digest: string };
+  };
   evaluation_recorded: { run_id: string; evaluator_id: string; auxiliary_run_id: string; decision: string };
   memory_stored: { memory_id: string; memory_type: string };
   memory_recalled: { memory_id: string; content: string };

@@ -13,6 +13,7 @@ import { swallow } from '../base/logger.ts';
 import { anyObject, choice, fields, identifier, text } from '../base/validate.ts';
 import type { Config } from '../config/load.ts';
 import { Secrets, secretValuesIn } from '../config/secrets.ts';
+import { pinBinding } from '../features/cognitive/binding.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { McpStatus } from '../features/mcp/server.ts';
 import { SharedMcp } from '../features/mcp/shared.ts';
@@ -220,6 +221,7 @@ export class Agent {
     const config = withLabels(withMemoryStore(configWith(base, options), options), options);
     if (options.commandEnv) this.#secrets.learn(secretValuesIn(options.commandEnv));
     log.projection = pinProjection(options.toolResultTransformPolicy, log.history.header);
+    log.pins = pinBinding(options.cognitiveContext, log.history.header);
     const effort = options.effort ?? log.history.choice?.effort ?? config.settings.effort ?? DEFAULT_EFFORT;
     choice(EFFORTS)(effort, "The session's effort");
     const fleet = placementOf(config, options);

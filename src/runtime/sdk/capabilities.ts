@@ -16,9 +16,8 @@ export interface SdkCapability {
 }
 
 const BASELINE = 18;
-const NOT_BUILT = 'a3s does not have this.';
 
-/** Operations are written by kind, with spaces between the names. One with none is unavailable. */
+/** Operations are written by kind, with spaces between the names. */
 type Row = [
   category: string,
   description: string,
@@ -120,7 +119,16 @@ const rows = (): Record<string, Row> => ({
     { tool: 'code_symbols code_navigation code_diagnostics', config: 'lsp' },
     { hostOwned },
   ],
-  cognitive_packages: ['state', 'Pinned host knowledge', {}, { hostOwned }],
+  cognitive_packages: [
+    'state',
+    'Pinned host knowledge',
+    {
+      exports: 'bindCognitivePackage citeDocument',
+      option: 'cognitiveContext',
+      session: 'currentCognitivePackageBinding',
+    },
+    { hostOwned },
+  ],
   use_runtime_tasks: [
     'extension',
     'The browser, Office files, OCR and extensions of A3S Use, through its subagent',
@@ -128,7 +136,7 @@ const rows = (): Record<string, Row> => ({
     { hostOwned },
   ],
   programmable_workflows: ['orchestration', 'Resumable fan-out', { tool: 'flow', cli: 'code.flow.run' }],
-  state_graph: ['state', 'Hash-chained, forkable state', {}],
+  state_graph: ['state', 'Hash-chained, forkable state', { exports: 'StateGraphRuntime', session: 'stateGraph' }],
   agent_release_contract: [
     'deployment',
     'Release manifest checks',
@@ -140,8 +148,17 @@ const rows = (): Record<string, Row> => ({
     { session: 'spawnRunWithId spawnRecoveryWithRunId cancelRun', cli: 'code.harness bridge acp' },
     { hostOwned },
   ],
-  evaluation_substrate: ['governance', 'Evaluation records', {}],
-  typed_decisions: ['model', 'Choices and scores without text generation', {}],
+  evaluation_substrate: [
+    'governance',
+    'Evaluation records',
+    { session: 'readEvidence evaluate recordEvaluation evaluations waitForEvaluations', option: 'evaluationPlans' },
+  ],
+  typed_decisions: [
+    'model',
+    'Choices and scores without text generation',
+    { session: 'decide decideAndGate', option: 'decisionEngine' },
+    { limitation: 'It needs a model that gives log-probabilities on the chat API, or an engine of your own.' },
+  ],
   moli_runtime: [
     'web',
     'A managed headless browser: Chrome Headless Shell, installed as use/browser',
@@ -176,7 +193,6 @@ export function sdkCapabilities(): SdkCapability[] {
       names.split(' ').map((name) => (kind === 'exports' ? name : `${kind}.${name}`)),
     );
     const tier = n < BASELINE ? 'baseline' : 'advanced';
-    const state = operations.length > 0 ? { available: true } : { available: false, limitation: NOT_BUILT };
-    return { id, category, description, operations, hostOwned: false, tier, ...state, ...more };
+    return { id, category, description, operations, hostOwned: false, tier, available: true, ...more };
   });
 }

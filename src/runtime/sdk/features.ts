@@ -4,7 +4,9 @@ import type { ToolContext } from '../agent/tool.ts';
 import { budget } from '../features/budget/budget.ts';
 import { Buffers } from '../features/buffers/buffers.ts';
 import { ClaudeSetup } from '../features/claude/claude.ts';
+import { cognitivePackage } from '../features/cognitive/cognitive.ts';
 import { debugLog } from '../features/debug/debug-log.ts';
+import { Evaluations } from '../features/evaluations/evaluations.ts';
 import { evidence } from '../features/evidence/evidence.ts';
 import { workflows } from '../features/flows/tools.ts';
 import { harness } from '../features/harness/harness.ts';
@@ -48,6 +50,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
   });
   const use = new Use({ ...session, mcp, offline: options.offline });
   const tasks = new Tasks(state, { features: [assets, use], given: additions.agents });
+  const evaluations = new Evaluations({ ...state, tasks, plans: options.evaluationPlans ?? [] });
   return {
     builtIn: { tools: () => tools },
     hostCommands: hostCommands(additions.commands),
@@ -61,8 +64,11 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     claude,
     assets,
     tasks,
+    cognitive: cognitivePackage(options.cognitiveContext, root, state.closed),
+    evaluations,
     knowledge: new Knowledge({
       ...session,
+      recalls: !options.cognitiveContext,
       hooks,
       archive: { store: options.sessionStore, projectKey: options.projectKey },
     }),
@@ -81,7 +87,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
     evidence: evidence(options.evidenceEvents),
     trajectory: trajectory(options),
     telemetry: new Telemetry({ ...session, model: () => state.model, subscribe: state.subscribe }),
-    verify: new Verify(state, tasks),
+    verify: new Verify(state, tasks, evaluations),
   } satisfies Record<string, Extension>;
 }
 

@@ -61,6 +61,7 @@ const HANDLED = new Set<string>([
     'canUseTool',
     'keepBackgroundTasks',
     'offerChecks',
+    'decisionEngine',
     'permissionPolicy',
     'circuitBreakerThreshold',
   ] satisfies (keyof SessionOptions)[]),

@@ -24,6 +24,11 @@ import {
   withMethods,
   words,
 } from '../base/validate.ts';
+import { checkCognitiveContext } from '../features/cognitive/binding.ts';
+import type { CognitiveContext } from '../features/cognitive/types.ts';
+import type { DecisionEngine } from '../features/decisions/types.ts';
+import { checkPlan } from '../features/evaluations/checks.ts';
+import type { EvaluationPlanV1 } from '../features/evaluations/types.ts';
 import { checkQueueConfig, type QueueConfig } from '../features/queues/options.ts';
 import { checkRemoteGit, type RemoteGitOptions } from '../features/remote-git/options.ts';
 import type { SubagentOptions } from '../features/subagents/tasks.ts';
@@ -74,6 +79,12 @@ export interface SessionOptions extends VerifyOptions, SubagentOptions, LoopOpti
   canUseTool?: CanUseTool;
   /** For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run. */
   abandonsLastRun?: boolean;
+  /** One version of a knowledge base, from which every prompt is answered. */
+  cognitiveContext?: CognitiveContext;
+  /** Answers `decide` in place of the model. */
+  decisionEngine?: DecisionEngine;
+  /** Evaluators that judge each run in the background. */
+  evaluationPlans?: EvaluationPlanV1[];
 }
 
 export interface ResumeOptions extends SessionOptions {
@@ -119,6 +130,12 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   projectKey: text,
   autoSave: flag,
   abandonsLastRun: flag,
+  cognitiveContext: checkCognitiveContext,
+  decisionEngine(value, path) {
+    withMethods('classify')(value, path);
+    identifier((value as DecisionEngine).id, `${path}.id`);
+  },
+  evaluationPlans: listOf(checkPlan),
   hostEnv: fields({
     // It becomes part of the ids of calls, which providers restrict.
     sequentialIdPrefix: spelled('1 to 32 letters, digits, _ or -', /^[\w-]{1,32}$/),

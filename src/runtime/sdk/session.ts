@@ -35,7 +35,17 @@ import type { AttemptsResult } from '../features/attempts/attempts.ts';
 import type { AttemptsEstimate } from '../features/attempts/estimate.ts';
 import { type AttemptsOptions, checkAttemptsOptions } from '../features/attempts/options.ts';
 import type { BudgetGuard } from '../features/budget/budget.ts';
+import type { CognitivePackageBinding } from '../features/cognitive/types.ts';
 import type { CommitOptions, CommitResult } from '../features/commit/commit.ts';
+import type { DecisionReply, DecisionRequest, GatedDecision, GatePolicy } from '../features/decisions/types.ts';
+import type {
+  AuxiliaryRunSpecV1,
+  EvaluationRecordV1,
+  EvaluationResultV1,
+  EvidenceOptions,
+  EvidenceSnapshotV1,
+} from '../features/evaluations/types.ts';
+import type { StoredGraph, StoredGraphs } from '../features/graph/stored.ts';
 import {
   HOOK_EVENTS,
   type HookConfig,
@@ -127,7 +137,7 @@ import type { UsageReport } from './usage-report.ts';
 import type { ShellResult } from './user-shell.ts';
 
 type Delegation = typeof import('./delegation.ts');
-type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants'>;
+type SessionSetup = Omit<SdkState, 'emit' | 'subscribe' | 'interactions' | 'grants' | 'closed'>;
 
 /** What a session asks of its agent. */
 interface Owner {
@@ -174,6 +184,8 @@ export class Session implements SessionHandle {
   readonly #direct: DirectRuns;
   readonly #control: RunControl;
   readonly #owner: Owner;
+  readonly #closed = new AbortController();
+  #graphs: Promise<StoredGraphs> | undefined;
   #engine: Promise<Engine> | undefined;
   #closing: Promise<void> | undefined;
   #runs: Promise<Runs> | undefined;
@@ -195,7 +207,14 @@ export class Session implements SessionHandle {
     const grants = new Grants(setup.root, setup.config);
     const host = { emit, grants, log, permit, secrets, toolInfo };
     const interactions = new Interactions(host, options.confirmationPolicy, options.canUseTool);
-    this.#state = { ...setup, emit, interactions, grants, subscribe: this.subscribe.bind(this) };
+    this.#state = {
+      ...setup,
+      emit,
+      interactions,
+      grants,
+      closed: this.#closed.signal,
+      subscribe: this.subscribe.bind(this),
+    };
     this.#executor = runExecutorFor(this.#state, () => this.#loadEngine());
     this.#runner = new Runner(this.#state, this.#executor);
     this.#direct = new DirectRuns(this.#state, this.#runner, () => this.#loadEngine());
@@ -414,6 +433,7 @@ export class Session implements SessionHandle {
   close(): Promise<void> {
     this.#closing ??= (async () => {
       this.#runner.isClosed = true;
+      this.#closed.abort(new A3sError('SESSION_CLOSED', 'The session is closed.'));
       await this.cancel();
       this.#owner.forget();
       await Promise.all([this.#state.log.close(), this.#ifLoaded((engine) => engine.close())]);
@@ -677,6 +697,57 @@ export class Session implements SessionHandle {
     const outcome = await this.tool('generate_object', snakeKeys(request));
     if (outcome.error) throw (await directCalls()).errorOf(outcome, 'MODEL_FAILED');
     return outcome.details?.generated as GeneratedObject;
+  }
+
+  /** Answers choices, scores and yes-or-no questions from the model's probabilities. It generates no text. */
+  async decide(request: DecisionRequest): Promise<DecisionReply> {
+    return (await this.decideAndGate(request)).reply;
+  }
+
+  /** `decide`, with a receipt that says which answers are sure enough to act on. */
+  async decideAndGate(request: DecisionRequest, policy: GatePolicy = {}): Promise<GatedDecision> {
+    const model = typeof request?.model === 'string' ? this.#owner.modelNamed(request.model) : undefined;
+    const { decisionEngine } = this.#state.options;
+    const work = async (services: RunServices) =>
+      (await import('../features/decisions/decide.ts')).decideAndGate(services, decisionEngine, request, policy);
+    return this.#direct.start(work, model);
+  }
+
+  /** A run's events under one digest. By default it holds only their sizes and digests. */
+  async readEvidence(runId: string, options?: EvidenceOptions): Promise<EvidenceSnapshotV1> {
+    return (await this.#evaluations()).readEvidence(runId, options);
+  }
+
+  /** Has a model judge a run, and records its verdict. The same question on the same evidence is asked once. */
+  async evaluate(spec: AuxiliaryRunSpecV1): Promise<EvaluationRecordV1> {
+    return this.#direct.start(async (context) =>
+      (await this.#evaluations()).evaluate(context, spec, context.run.signal),
+    );
+  }
+
+  /** Records a verdict of your own. The same one again is harmless, and another under its id is refused. */
+  async recordEvaluation(result: EvaluationResultV1): Promise<EvaluationRecordV1> {
+    return (await this.#evaluations()).record(result);
+  }
+
+  /** The records of one run, or of all, oldest first. */
+  async evaluations(runId?: string): Promise<EvaluationRecordV1[]> {
+    return (await this.#evaluations()).list(runId);
+  }
+
+  /** Resolves once the evaluations that `evaluationPlans` began have ended. `close` would cancel them. */
+  async waitForEvaluations(): Promise<void> {
+    await this.#ifLoaded(({ extensions }) => extensions.evaluations.settled());
+  }
+
+  currentCognitivePackageBinding(): CognitivePackageBinding | null {
+    return structuredClone(this.#state.log.pins?.cognitiveContext as CognitivePackageBinding | undefined) ?? null;
+  }
+
+  /** A branch of the graph that is stored with this session: `main`, unless another is named. */
+  async stateGraph(branch?: string): Promise<StoredGraph> {
+    this.#graphs ??= import('../features/graph/stored.ts').then(({ StoredGraphs }) => new StoredGraphs(this.#state));
+    return (await this.#graphs).branch(branch);
   }
 
   /** Every tool that can be called, with those of MCP servers that are up. */
@@ -1098,6 +1169,10 @@ export class Session implements SessionHandle {
   async #processes(): Promise<Processes> {
     const [{ processesOf }, engine] = await Promise.all([import('../tools/processes.ts'), this.#loadEngine()]);
     return processesOf(engine.toolContext);
+  }
+
+  async #evaluations() {
+    return (await this.#extensions()).evaluations.service();
   }
 
   async #extensions() {

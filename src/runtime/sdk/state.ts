@@ -7,5 +7,7 @@ import type { SessionOptions } from './options.ts';
 export interface SdkState extends SessionState {
   readonly options: SessionOptions;
   readonly additions: Additions;
+  /** Aborted as soon as the session starts to close. */
+  readonly closed: AbortSignal;
   readonly sharedMcp: SharedMcp;
 }

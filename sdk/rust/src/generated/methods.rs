@@ -12,8 +12,10 @@ use crate::*;
 pub(crate) const OPERATIONS: &[&str] = &[
     "active_sessions",
     "answer_session",
+    "bind_cognitive_package",
     "check_config",
     "check_release",
+    "cite_document",
     "compose_harness",
     "context_efficient",
     "agent_create",
@@ -64,12 +66,17 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_confirm_tool_use",
     "session_correlation_id",
     "session_cost",
+    "session_current_cognitive_package_binding",
     "session_current_run",
     "session_dead_letters",
+    "session_decide",
+    "session_decide_and_gate",
     "session_detach_commands",
     "session_diff",
     "session_edit_file",
     "session_estimate_attempts",
+    "session_evaluate",
+    "session_evaluations",
     "session_expect_prompt",
     "session_files",
     "session_generate_object",
@@ -79,6 +86,14 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_glob",
     "session_governed_tool",
     "session_grants",
+    "session_graph_diff",
+    "session_graph_emit_custom",
+    "session_graph_events_json",
+    "session_graph_fork",
+    "session_graph_project_external",
+    "session_graph_propose_patch",
+    "session_graph_restore",
+    "session_graph_run_goal",
     "session_grep",
     "session_has_queue",
     "session_history",
@@ -105,9 +120,11 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_publish_asset",
     "session_published_asset",
     "session_queue_stats",
+    "session_read_evidence",
     "session_read_file",
     "session_recall_by_tags",
     "session_recall_similar",
+    "session_record_evaluation",
     "session_redo",
     "session_register_command",
     "session_register_hook",
@@ -145,6 +162,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_skill_names",
     "session_spawn_recovery_with_run_id",
     "session_spawn_run_with_id",
+    "session_state_graph",
     "session_status",
     "session_steer",
     "session_stop_process",
@@ -171,6 +189,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_verification_summary",
     "session_verification_summary_text",
     "session_verify_commands",
+    "session_wait_for_evaluations",
     "session_waive_test_removal",
     "session_warm_up",
     "session_workspace",
@@ -190,6 +209,12 @@ impl Bridge {
         self.remote.call("answer_session", params).await
     }
 
+    /// The binding of a folder of Markdown as it is now, for the option `cognitive_context`.
+    pub async fn bind_cognitive_package(&self, folder: &str, identity: CognitivePackageIdentity) -> Result<CognitivePackageBinding> {
+        let params = Params::default().with("folder", folder).with("identity", identity);
+        self.remote.call("bind_cognitive_package", params).await
+    }
+
     /// The first mistake in the text of a config, if it has one. `path` only names it.
     pub async fn check_config(&self, path: impl AsRef<Path>, text: &str) -> Result<Option<ConfigProblem>> {
         let params = Params::default().with("path", path.as_ref()).with("text", text);
@@ -200,6 +225,12 @@ impl Bridge {
     pub async fn check_release(&self, source: &str, runtime: impl Into<Option<ReleaseCompatibility>>) -> Result<CheckedRelease> {
         let params = Params::default().with("source", source).with("runtime", runtime.into());
         self.remote.call("check_release", params).await
+    }
+
+    /// For a provider of your own: ties a passage to the version of the package that it was read from.
+    pub async fn cite_document(&self, binding: CognitivePackageBinding, passage: CognitivePassage) -> Result<CognitiveDocument> {
+        let params = Params::default().with("binding", binding).with("passage", passage);
+        self.remote.call("cite_document", params).await
     }
 
     /// Checks a recipe for the option `harness`, and fills in its parts.
@@ -487,6 +518,11 @@ impl Session {
         self.remote.call("session_cost", params).await
     }
 
+    pub async fn current_cognitive_package_binding(&self) -> Result<Option<CognitivePackageBinding>> {
+        let params = Params::default();
+        self.remote.call("session_current_cognitive_package_binding", params).await
+    }
+
     pub async fn current_run(&self) -> Result<Option<RunSnapshot>> {
         let params = Params::default();
         self.remote.call("session_current_run", params).await
@@ -496,6 +532,18 @@ impl Session {
     pub async fn dead_letters(&self) -> Result<Vec<DeadLetter>> {
         let params = Params::default();
         self.remote.call("session_dead_letters", params).await
+    }
+
+    /// Answers choices, scores and yes-or-no questions from the model's probabilities. It generates no text.
+    pub async fn decide(&self, request: DecisionRequest) -> Result<DecisionReply> {
+        let params = Params::default().with("request", request);
+        self.remote.call("session_decide", params).await
+    }
+
+    /// `decide`, with a receipt that says which answers are sure enough to act on.
+    pub async fn decide_and_gate(&self, request: DecisionRequest, policy: impl Into<Option<GatePolicy>>) -> Result<GatedDecision> {
+        let params = Params::default().with("request", request).with("policy", policy.into());
+        self.remote.call("session_decide_and_gate", params).await
     }
 
     /// Sends the commands that the model or `shell` is waiting for to the background. False if there are none.
@@ -519,6 +567,18 @@ impl Session {
     pub async fn estimate_attempts(&self, options: AttemptsOptions) -> Result<AttemptsEstimate> {
         let params = Params::default().with("options", options);
         self.remote.call("session_estimate_attempts", params).await
+    }
+
+    /// Has a model judge a run, and records its verdict. The same question on the same evidence is asked once.
+    pub async fn evaluate(&self, spec: AuxiliaryRunSpecV1) -> Result<EvaluationRecordV1> {
+        let params = Params::default().with("spec", spec);
+        self.remote.call("session_evaluate", params).await
+    }
+
+    /// The records of one run, or of all, oldest first.
+    pub async fn evaluations(&self, run_id: Option<&str>) -> Result<Vec<EvaluationRecordV1>> {
+        let params = Params::default().with("run_id", run_id);
+        self.remote.call("session_evaluations", params).await
     }
 
     /// For a host whose user is typing. Git's status for the first message is fetched meanwhile, and kept for two seconds.
@@ -570,6 +630,54 @@ impl Session {
     pub async fn grants(&self) -> Result<Vec<Grant>> {
         let params = Params::default();
         self.remote.call("session_grants", params).await
+    }
+
+    /// What leads from a branch to another.
+    pub async fn graph_diff(&self, other_branch: &str, branch: Option<&str>) -> Result<GraphDiff> {
+        let params = Params::default().with("other_branch", other_branch).with("branch", branch);
+        self.remote.call("session_graph_diff", params).await
+    }
+
+    /// Records an event of the program's own. Gives the record's id.
+    pub async fn graph_emit_custom(&self, name: &str, payload: impl Into<Option<Value>>, branch: Option<&str>) -> Result<String> {
+        let params = Params::default().with("name", name).with("payload", payload.into()).with("branch", branch);
+        self.remote.call("session_graph_emit_custom", params).await
+    }
+
+    /// Every record, as JSON text.
+    pub async fn graph_events_json(&self, branch: Option<&str>) -> Result<String> {
+        let params = Params::default().with("branch", branch);
+        self.remote.call("session_graph_events_json", params).await
+    }
+
+    /// Makes a new branch from the records before a sequence, or from all.
+    pub async fn graph_fork(&self, new_branch: &str, sequence_exclusive: Option<i64>, branch: Option<&str>) -> Result<()> {
+        let params = Params::default().with("new_branch", new_branch).with("sequence_exclusive", sequence_exclusive).with("branch", branch);
+        self.remote.call("session_graph_fork", params).await
+    }
+
+    /// Applies a patch for an event of another system, once. Gives false for a repeat.
+    pub async fn graph_project_external(&self, event: ExternalEvent, patch: GraphPatch, branch: Option<&str>) -> Result<bool> {
+        let params = Params::default().with("event", event).with("patch", patch).with("branch", branch);
+        self.remote.call("session_graph_project_external", params).await
+    }
+
+    /// Applies a patch whole, or says why not.
+    pub async fn graph_propose_patch(&self, patch: GraphPatch, branch: Option<&str>) -> Result<PatchOutcome> {
+        let params = Params::default().with("patch", patch).with("branch", branch);
+        self.remote.call("session_graph_propose_patch", params).await
+    }
+
+    /// Fills an empty branch from such a text.
+    pub async fn graph_restore(&self, events_json: &str, branch: Option<&str>) -> Result<()> {
+        let params = Params::default().with("events_json", events_json).with("branch", branch);
+        self.remote.call("session_graph_restore", params).await
+    }
+
+    /// Records the goal that the next changes serve. It calls no model. Gives the record's id.
+    pub async fn graph_run_goal(&self, goal: &str, branch: Option<&str>) -> Result<String> {
+        let params = Params::default().with("goal", goal).with("branch", branch);
+        self.remote.call("session_graph_run_goal", params).await
     }
 
     /// The matching lines, each as `file:line:text`.
@@ -714,6 +822,12 @@ impl Session {
         self.remote.call("session_queue_stats", params).await
     }
 
+    /// A run's events under one digest. By default it holds only their sizes and digests.
+    pub async fn read_evidence(&self, run_id: &str, options: impl Into<Option<EvidenceOptions>>) -> Result<EvidenceSnapshotV1> {
+        let params = Params::default().with("run_id", run_id).with("options", options.into());
+        self.remote.call("session_read_evidence", params).await
+    }
+
     /// A text file as it is, up to 8 MiB.
     pub async fn read_file(&self, path: impl AsRef<Path>) -> Result<String> {
         let params = Params::default().with("path", path.as_ref());
@@ -730,6 +844,12 @@ impl Session {
     pub async fn recall_similar(&self, query: &str, limit: Option<i64>) -> Result<Vec<MemoryItem>> {
         let params = Params::default().with("query", query).with("limit", limit);
         self.remote.call("session_recall_similar", params).await
+    }
+
+    /// Records a verdict of your own. The same one again is harmless, and another under its id is refused.
+    pub async fn record_evaluation(&self, result: EvaluationResultV1) -> Result<EvaluationRecordV1> {
+        let params = Params::default().with("result", result);
+        self.remote.call("session_record_evaluation", params).await
     }
 
     /// Takes back the last undo or rewind.
@@ -941,6 +1061,12 @@ impl Session {
         self.remote.call("session_spawn_run_with_id", params).await
     }
 
+    /// The objects and relations of a branch: `main`, unless another is named.
+    pub async fn state_graph(&self, branch: Option<&str>) -> Result<StateGraph> {
+        let params = Params::default().with("branch", branch);
+        self.remote.call("session_state_graph", params).await
+    }
+
     pub async fn status(&self) -> Result<SessionStatus> {
         let params = Params::default();
         self.remote.call("session_status", params).await
@@ -1088,6 +1214,12 @@ impl Session {
     pub async fn verify_commands(&self, subject: &str, commands: impl Into<Vec<VerifyCommand>>) -> Result<VerificationReport> {
         let params = Params::default().with("subject", subject).with("commands", commands.into());
         self.remote.call("session_verify_commands", params).await
+    }
+
+    /// Resolves once the evaluations that `evaluationPlans` began have ended. `close` would cancel them.
+    pub async fn wait_for_evaluations(&self) -> Result<()> {
+        let params = Params::default();
+        self.remote.call("session_wait_for_evaluations", params).await
     }
 
     /// Accepts that the latest run removed tests, and gives its status after that.

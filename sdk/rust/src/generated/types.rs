@@ -543,6 +543,52 @@ impl AutoDelegation {
     #[must_use] pub fn with_max_tasks(mut self, max_tasks: i64) -> Self { self.max_tasks = Some(max_tasks); self }
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AuxiliaryRunSpecV1 {
+    pub parent_run_id: String,
+    /// By default it is derived from the rest and the evidence, so that the same question is paid for once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// It refuses to judge any other evidence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_digest: Option<String>,
+    pub evaluator_id: String,
+    pub instruction: String,
+    /// The verdicts that it may give. By default, any word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decisions: Option<Vec<String>>,
+    /// A JSON Schema for the payload. By default that is `{ reason }`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    /// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<EvaluationPlanV1Capabilities>,
+    /// Default: two minutes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+    /// Here `includeText` is on unless you turn it off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<EvidenceOptions>,
+}
+
+impl AuxiliaryRunSpecV1 {
+    pub fn new(parent_run_id: impl Into<String>, evaluator_id: impl Into<String>, instruction: impl Into<String>) -> Self { Self { parent_run_id: parent_run_id.into(), id: None, evidence_digest: None, evaluator_id: evaluator_id.into(), instruction: instruction.into(), decisions: None, output_schema: None, capabilities: None, timeout_ms: None, evidence: None } }
+    /// By default it is derived from the rest and the evidence, so that the same question is paid for once.
+    #[must_use] pub fn with_id(mut self, id: impl Into<String>) -> Self { self.id = Some(id.into()); self }
+    /// It refuses to judge any other evidence.
+    #[must_use] pub fn with_evidence_digest(mut self, evidence_digest: impl Into<String>) -> Self { self.evidence_digest = Some(evidence_digest.into()); self }
+    /// The verdicts that it may give. By default, any word.
+    #[must_use] pub fn with_decisions(mut self, decisions: impl IntoIterator<Item = impl Into<String>>) -> Self { self.decisions = Some(strings(decisions)); self }
+    /// A JSON Schema for the payload. By default that is `{ reason }`.
+    #[must_use] pub fn with_output_schema(mut self, output_schema: Value) -> Self { self.output_schema = Some(output_schema); self }
+    /// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`.
+    #[must_use] pub fn with_capabilities(mut self, capabilities: impl Into<EvaluationPlanV1Capabilities>) -> Self { self.capabilities = Some(capabilities.into()); self }
+    /// Default: two minutes.
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+    /// Here `includeText` is on unless you turn it off.
+    #[must_use] pub fn with_evidence(mut self, evidence: EvidenceOptions) -> Self { self.evidence = Some(evidence); self }
+}
+
 /// Each is the flag of `a3s exec` with that name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct BackgroundOptions {
@@ -804,50 +850,163 @@ pub struct CheckedRelease {
     pub release: AgentRelease,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitiveCitation {
+    pub package_id: String,
+    pub package_version: String,
+    pub lifecycle_generation: i64,
+    pub generation_digest: String,
+    pub surface_id: String,
+    pub content_digest: String,
+    pub document_path: String,
+    pub heading: String,
+    pub evidence_ids: Vec<String>,
+    /// Of the other fields and the document's content.
+    pub citation_digest: String,
+}
+
+impl CognitiveCitation {
+    pub fn new(package_id: impl Into<String>, package_version: impl Into<String>, lifecycle_generation: i64, generation_digest: impl Into<String>, surface_id: impl Into<String>, content_digest: impl Into<String>, document_path: impl Into<String>, heading: impl Into<String>, evidence_ids: impl IntoIterator<Item = impl Into<String>>, citation_digest: impl Into<String>) -> Self { Self { package_id: package_id.into(), package_version: package_version.into(), lifecycle_generation, generation_digest: generation_digest.into(), surface_id: surface_id.into(), content_digest: content_digest.into(), document_path: document_path.into(), heading: heading.into(), evidence_ids: strings(evidence_ids), citation_digest: citation_digest.into() } }
+}
+
+/// A binding, and either the folder that holds its Markdown or a provider of your own.
+#[derive(Clone, Debug, Serialize)]
+pub struct CognitiveContext {
+    pub binding: CognitivePackageBinding,
+    /// Absolute, or from the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<CognitiveProvider>,
+}
+
+impl CognitiveContext {
+    pub fn new(binding: CognitivePackageBinding) -> Self { Self { binding, folder: None, provider: None } }
+    /// Absolute, or from the workspace.
+    #[must_use] pub fn with_folder(mut self, folder: impl Into<String>) -> Self { self.folder = Some(folder.into()); self }
+    #[must_use] pub fn with_provider(mut self, provider: CognitiveProvider) -> Self { self.provider = Some(provider); self }
+}
+
 /// The payload of `cognitive_context_bound`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CognitiveContextBoundEvent {
-    pub binding: CognitivePackageBinding,
+    pub binding: CognitiveContextBoundEventBinding,
 }
 
-/// One version of a knowledge base. It is here because an event carries it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitiveContextBoundEventBinding {
+    pub package_id: String,
+    pub package_version: String,
+    pub lifecycle_generation: i64,
+    pub generation_digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitiveDocument {
+    pub content: String,
+    pub citation: CognitiveCitation,
+}
+
+impl CognitiveDocument {
+    pub fn new(content: impl Into<String>, citation: CognitiveCitation) -> Self { Self { content: content.into(), citation } }
+}
+
+/// One version of a knowledge base.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CognitivePackageBinding {
     pub schema: CognitivePackageBindingSchema,
     /// `publisher/name`.
-    #[serde(alias = "packageId")]
     pub package_id: String,
-    #[serde(alias = "packageVersion")]
     pub package_version: String,
-    #[serde(alias = "lifecycleGeneration")]
     pub lifecycle_generation: i64,
-    #[serde(alias = "generationDigest")]
     pub generation_digest: String,
-    #[serde(alias = "capabilitySnapshotDigest")]
     pub capability_snapshot_digest: String,
     pub knowledge: CognitivePackageBindingKnowledge,
     /// For each prompt: at most 4 documents and 6 KiB.
     pub limits: CognitivePackageBindingLimits,
 }
 
+impl CognitivePackageBinding {
+    pub fn new(package_id: impl Into<String>, package_version: impl Into<String>, lifecycle_generation: i64, generation_digest: impl Into<String>, capability_snapshot_digest: impl Into<String>, knowledge: CognitivePackageBindingKnowledge, limits: CognitivePackageBindingLimits) -> Self { Self { schema: CognitivePackageBindingSchema::A3sCodeCognitivePackageSessionBindingV1, package_id: package_id.into(), package_version: package_version.into(), lifecycle_generation, generation_digest: generation_digest.into(), capability_snapshot_digest: capability_snapshot_digest.into(), knowledge, limits } }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CognitivePackageBindingKnowledge {
-    #[serde(alias = "surfaceId")]
     pub surface_id: String,
-    #[serde(alias = "formatVersion")]
     pub format_version: String,
-    #[serde(alias = "contentDigest")]
     pub content_digest: String,
+}
+
+impl CognitivePackageBindingKnowledge {
+    pub fn new(surface_id: impl Into<String>, format_version: impl Into<String>, content_digest: impl Into<String>) -> Self { Self { surface_id: surface_id.into(), format_version: format_version.into(), content_digest: content_digest.into() } }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CognitivePackageBindingLimits {
-    #[serde(alias = "maxResults")]
     pub max_results: i64,
-    #[serde(alias = "maxDocumentBytes")]
     pub max_document_bytes: i64,
-    #[serde(alias = "maxTotalBytes")]
     pub max_total_bytes: i64,
+}
+
+impl CognitivePackageBindingLimits {
+    pub fn new(max_results: i64, max_document_bytes: i64, max_total_bytes: i64) -> Self { Self { max_results, max_document_bytes, max_total_bytes } }
+}
+
+/// Which package and version a folder is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CognitivePackageIdentity {
+    /// `publisher/name`.
+    pub package_id: String,
+    pub package_version: String,
+    /// Default: 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lifecycle_generation: Option<i64>,
+}
+
+impl CognitivePackageIdentity {
+    pub fn new(package_id: impl Into<String>, package_version: impl Into<String>) -> Self { Self { package_id: package_id.into(), package_version: package_version.into(), lifecycle_generation: None } }
+    /// Default: 1.
+    #[must_use] pub fn with_lifecycle_generation(mut self, lifecycle_generation: i64) -> Self { self.lifecycle_generation = Some(lifecycle_generation); self }
+}
+
+/// A piece of Markdown, and where in the package it is from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CognitivePassage {
+    pub content: String,
+    /// Within the package, with forward slashes.
+    pub document_path: String,
+    pub heading: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_ids: Option<Vec<String>>,
+}
+
+impl CognitivePassage {
+    pub fn new(content: impl Into<String>, document_path: impl Into<String>, heading: impl Into<String>) -> Self { Self { content: content.into(), document_path: document_path.into(), heading: heading.into(), evidence_ids: None } }
+    #[must_use] pub fn with_evidence_ids(mut self, evidence_ids: impl IntoIterator<Item = impl Into<String>>) -> Self { self.evidence_ids = Some(strings(evidence_ids)); self }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CognitiveProvider {
+    /// Gives the documents that bear on a prompt, each made by `citeDocument`.
+    pub retrieve: RetrieveCallback,
+    /// Default: 30 seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+}
+
+impl CognitiveProvider {
+    pub fn new<RetrieveFuture: Future<Output = CallbackResult<Vec<CognitiveDocument>>> + Send + 'static>(retrieve: impl Fn(CognitiveRequest) -> RetrieveFuture + Send + Sync + 'static) -> Self { Self { retrieve: RetrieveCallback::new(retrieve), timeout_ms: None } }
+    /// Default: 30 seconds.
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CognitiveRequest {
+    pub session_id: String,
+    /// The prompt, up to 4 KiB of it.
+    pub query: String,
+    pub binding: CognitivePackageBinding,
+    pub request_digest: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -1264,6 +1423,98 @@ pub struct DeadLetter {
     pub payload: Value,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DecisionAnswer {
+    pub r#type: DecisionAnswerType,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choice: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probabilities: Option<BTreeMap<String, f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub legend: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noul: Option<f64>,
+}
+
+/// Your own classifier, in place of a model's log-probabilities.
+#[derive(Clone, Debug, Serialize)]
+pub struct DecisionEngine {
+    /// What replies and receipts call it.
+    pub id: String,
+    /// Gives the probability of each option, by its name, or nothing if it cannot tell.
+    pub classify: ClassifyCallback,
+}
+
+impl DecisionEngine {
+    pub fn new<ClassifyFuture: Future<Output = CallbackResult<Option<BTreeMap<String, f64>>>> + Send + 'static>(id: impl Into<String>, classify: impl Fn(EngineQuestion) -> ClassifyFuture + Send + Sync + 'static) -> Self { Self { id: id.into(), classify: ClassifyCallback::new(classify) } }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DecisionQuestion {
+    pub r#type: DecisionAnswerType,
+    pub instructions: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<TextMapOrTextList>,
+}
+
+impl DecisionQuestion {
+    pub fn choice(instructions: impl Into<String>, criteria: impl Into<TextMapOrTextList>) -> Self { Self { r#type: DecisionAnswerType::Choice, instructions: instructions.into(), criteria: Some(criteria.into()) } }
+    pub fn score(instructions: impl Into<String>, criteria: impl Into<TextMapOrTextList>) -> Self { Self { r#type: DecisionAnswerType::Score, instructions: instructions.into(), criteria: Some(criteria.into()) } }
+    pub fn noul(instructions: impl Into<String>) -> Self { Self { r#type: DecisionAnswerType::Noul, instructions: instructions.into(), criteria: None } }
+    #[must_use] pub fn with_criteria(mut self, criteria: impl Into<TextMapOrTextList>) -> Self { self.criteria = Some(criteria.into()); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DecisionReceipt {
+    pub schema: DecisionReceiptSchema,
+    pub model: String,
+    pub request_digest: String,
+    pub response_digest: String,
+    pub min_confidence: f64,
+    pub min_noul_extremity: f64,
+    pub gates: BTreeMap<String, DecisionReceiptGates>,
+    /// Some question needs a person or a stronger model.
+    pub escalate: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DecisionReply {
+    pub model: String,
+    pub answers: BTreeMap<String, DecisionAnswer>,
+    /// Why a question has no answer, by its id.
+    pub unanswered: BTreeMap<String, String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct DecisionRequest {
+    /// `provider/id`, in place of the session's model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// What the questions are about: text, or any JSON.
+    pub state: Value,
+    pub questions: BTreeMap<String, DecisionQuestion>,
+}
+
+impl DecisionRequest {
+    pub fn new(state: Value, questions: BTreeMap<String, DecisionQuestion>) -> Self { Self { model: None, state, questions } }
+    /// `provider/id`, in place of the session's model.
+    #[must_use] pub fn with_model(mut self, model: impl Into<String>) -> Self { self.model = Some(model.into()); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EngineQuestion {
+    #[serde(default)]
+    pub state: Value,
+    pub instructions: String,
+    /// Each option's description, by its name. A score's are named 0, 1, …, and a noul's `true` and `false`.
+    pub options: BTreeMap<String, String>,
+}
+
 /// The payload of `error`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ErrorEvent {
@@ -1278,6 +1529,53 @@ pub struct ErrorEvent {
     pub verification_summary: Option<Verification>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct EvaluationPlanV1 {
+    /// Default: `run_end`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<EvaluationPlanV1On>,
+    pub evaluator_id: String,
+    pub instruction: String,
+    /// The verdicts that it may give. By default, any word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decisions: Option<Vec<String>>,
+    /// A JSON Schema for the payload. By default that is `{ reason }`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    /// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<EvaluationPlanV1Capabilities>,
+    /// Default: two minutes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<i64>,
+    /// Here `includeText` is on unless you turn it off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<EvidenceOptions>,
+}
+
+impl EvaluationPlanV1 {
+    pub fn new(evaluator_id: impl Into<String>, instruction: impl Into<String>) -> Self { Self { on: None, evaluator_id: evaluator_id.into(), instruction: instruction.into(), decisions: None, output_schema: None, capabilities: None, timeout_ms: None, evidence: None } }
+    /// Default: `run_end`.
+    #[must_use] pub fn with_on(mut self, on: impl Into<EvaluationPlanV1On>) -> Self { self.on = Some(on.into()); self }
+    /// The verdicts that it may give. By default, any word.
+    #[must_use] pub fn with_decisions(mut self, decisions: impl IntoIterator<Item = impl Into<String>>) -> Self { self.decisions = Some(strings(decisions)); self }
+    /// A JSON Schema for the payload. By default that is `{ reason }`.
+    #[must_use] pub fn with_output_schema(mut self, output_schema: Value) -> Self { self.output_schema = Some(output_schema); self }
+    /// `read_only` lets it read the workspace, as a subagent. Default: `tool_free`.
+    #[must_use] pub fn with_capabilities(mut self, capabilities: impl Into<EvaluationPlanV1Capabilities>) -> Self { self.capabilities = Some(capabilities.into()); self }
+    /// Default: two minutes.
+    #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
+    /// Here `includeText` is on unless you turn it off.
+    #[must_use] pub fn with_evidence(mut self, evidence: EvidenceOptions) -> Self { self.evidence = Some(evidence); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvaluationRecordV1 {
+    pub result: EvaluationResultV1,
+    pub observed_at_ms: i64,
+    pub record_digest: String,
+}
+
 /// The payload of `evaluation_recorded`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EvaluationRecordedEvent {
@@ -1285,6 +1583,37 @@ pub struct EvaluationRecordedEvent {
     pub evaluator_id: String,
     pub auxiliary_run_id: String,
     pub decision: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvaluationResultV1 {
+    pub evaluator_id: String,
+    pub target: EvaluationTarget,
+    pub auxiliary_run_id: String,
+    pub decision: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Value>,
+    pub evidence_digest: String,
+    /// A snapshot's `options`. With them the digest is checked. Without them it is of evidence from outside the log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence_options: Option<EvidenceOptions>,
+}
+
+impl EvaluationResultV1 {
+    pub fn new(evaluator_id: impl Into<String>, target: EvaluationTarget, auxiliary_run_id: impl Into<String>, decision: impl Into<String>, evidence_digest: impl Into<String>) -> Self { Self { evaluator_id: evaluator_id.into(), target, auxiliary_run_id: auxiliary_run_id.into(), decision: decision.into(), payload: None, evidence_digest: evidence_digest.into(), evidence_options: None } }
+    #[must_use] pub fn with_payload(mut self, payload: Value) -> Self { self.payload = Some(payload); self }
+    /// A snapshot's `options`. With them the digest is checked. Without them it is of evidence from outside the log.
+    #[must_use] pub fn with_evidence_options(mut self, evidence_options: EvidenceOptions) -> Self { self.evidence_options = Some(evidence_options); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvaluationTarget {
+    pub session_id: String,
+    pub run_id: String,
+}
+
+impl EvaluationTarget {
+    pub fn new(session_id: impl Into<String>, run_id: impl Into<String>) -> Self { Self { session_id: session_id.into(), run_id: run_id.into() } }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -1299,6 +1628,78 @@ pub struct EventMetadata {
     pub correlation_id: Option<String>,
     pub sequence: i64,
     pub timestamp_ms: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvidenceEvent {
+    pub sequence: i64,
+    pub r#type: String,
+    /// The size and the digest are of the whole payload.
+    pub bytes: i64,
+    pub digest: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct EvidenceOptions {
+    /// Adds each event's payload, as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub include_text: Option<bool>,
+    /// For all of that text together. Default: 64 KiB. At most 1 MiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_text_bytes: Option<i64>,
+    /// Of a longer run, the first and the last are kept. Default: 1,000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_events: Option<i64>,
+    /// Leaves out what came after this event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub through_sequence: Option<i64>,
+}
+
+impl EvidenceOptions {
+    pub fn new() -> Self { Self::default() }
+    /// Adds each event's payload, as JSON text.
+    #[must_use] pub fn with_include_text(mut self, include_text: bool) -> Self { self.include_text = Some(include_text); self }
+    /// For all of that text together. Default: 64 KiB. At most 1 MiB.
+    #[must_use] pub fn with_max_text_bytes(mut self, max_text_bytes: i64) -> Self { self.max_text_bytes = Some(max_text_bytes); self }
+    /// Of a longer run, the first and the last are kept. Default: 1,000.
+    #[must_use] pub fn with_max_events(mut self, max_events: i64) -> Self { self.max_events = Some(max_events); self }
+    /// Leaves out what came after this event.
+    #[must_use] pub fn with_through_sequence(mut self, through_sequence: i64) -> Self { self.through_sequence = Some(through_sequence); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvidenceSnapshotV1 {
+    pub target: EvaluationTarget,
+    /// With these, `readEvidence` gives the same snapshot again, in any process.
+    pub options: EvidenceOptions,
+    pub events: Vec<EvidenceEvent>,
+    /// The events reach the end of the run.
+    pub ended: bool,
+    /// No event and no text was cut to fit a limit.
+    pub complete: bool,
+    /// The log keeps every run, so this is never true.
+    pub retention_gap: bool,
+    pub snapshot_digest: String,
+}
+
+/// An event of another system's ordered stream.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ExternalEvent {
+    pub source: String,
+    pub stream_id: String,
+    /// From 1.
+    pub sequence: i64,
+    pub event_id: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Value>,
+}
+
+impl ExternalEvent {
+    pub fn new(source: impl Into<String>, stream_id: impl Into<String>, sequence: i64, event_id: impl Into<String>, name: impl Into<String>) -> Self { Self { source: source.into(), stream_id: stream_id.into(), sequence, event_id: event_id.into(), name: name.into(), payload: None } }
+    #[must_use] pub fn with_payload(mut self, payload: Value) -> Self { self.payload = Some(payload); self }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -1438,6 +1839,30 @@ pub struct FlowStepEvent {
     pub status: FlowStepEventStatus,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct GatePolicy {
+    /// What the confidence of a choice or a score must reach. Default: 0.7.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_confidence: Option<f64>,
+    /// What the probability of yes, or of no, must reach. Default: 0.7.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_noul_extremity: Option<f64>,
+}
+
+impl GatePolicy {
+    pub fn new() -> Self { Self::default() }
+    /// What the confidence of a choice or a score must reach. Default: 0.7.
+    #[must_use] pub fn with_min_confidence(mut self, min_confidence: f64) -> Self { self.min_confidence = Some(min_confidence); self }
+    /// What the probability of yes, or of no, must reach. Default: 0.7.
+    #[must_use] pub fn with_min_noul_extremity(mut self, min_noul_extremity: f64) -> Self { self.min_noul_extremity = Some(min_noul_extremity); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GatedDecision {
+    pub reply: DecisionReply,
+    pub receipt: DecisionReceipt,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct GenerateObjectRequest {
     /// A JSON Schema.
@@ -1553,6 +1978,79 @@ pub struct Grant {
 
 impl Grant {
     pub fn new(rule: impl Into<String>, scope: impl Into<GrantScope>) -> Self { Self { rule: rule.into(), scope: scope.into() } }
+}
+
+/// What leads from one graph to another. What is added or changed is given as the other has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphDiff {
+    pub objects_added: Vec<GraphObject>,
+    pub objects_removed: Vec<GraphObject>,
+    pub objects_changed: Vec<GraphObject>,
+    pub relations_added: Vec<GraphRelation>,
+    pub relations_removed: Vec<GraphRelation>,
+    pub relations_changed: Vec<GraphRelation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphObject {
+    pub id: String,
+    pub r#type: String,
+    #[serde(default)]
+    pub data: Value,
+    /// 1 when it is added, and one more with each update.
+    pub version: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct GraphOperation {
+    pub op: GraphOperationOp,
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_version: Option<i64>,
+}
+
+impl GraphOperation {
+    pub fn add_object(id: impl Into<String>, r#type: impl Into<String>) -> Self { Self { op: GraphOperationOp::AddObject, id: id.into(), r#type: Some(r#type.into()), data: None, source: None, target: None, expected_version: None } }
+    pub fn add_relation(id: impl Into<String>, r#type: impl Into<String>, source: impl Into<String>, target: impl Into<String>) -> Self { Self { op: GraphOperationOp::AddRelation, id: id.into(), r#type: Some(r#type.into()), data: None, source: Some(source.into()), target: Some(target.into()), expected_version: None } }
+    pub fn update_object(id: impl Into<String>, data: Value, expected_version: i64) -> Self { Self { op: GraphOperationOp::UpdateObject, id: id.into(), r#type: None, data: Some(data), source: None, target: None, expected_version: Some(expected_version) } }
+    pub fn update_relation(id: impl Into<String>, data: Value, expected_version: i64) -> Self { Self { op: GraphOperationOp::UpdateRelation, id: id.into(), r#type: None, data: Some(data), source: None, target: None, expected_version: Some(expected_version) } }
+    pub fn remove_object(id: impl Into<String>, expected_version: i64) -> Self { Self { op: GraphOperationOp::RemoveObject, id: id.into(), r#type: None, data: None, source: None, target: None, expected_version: Some(expected_version) } }
+    pub fn remove_relation(id: impl Into<String>, expected_version: i64) -> Self { Self { op: GraphOperationOp::RemoveRelation, id: id.into(), r#type: None, data: None, source: None, target: None, expected_version: Some(expected_version) } }
+    #[must_use] pub fn with_type(mut self, r#type: impl Into<String>) -> Self { self.r#type = Some(r#type.into()); self }
+    #[must_use] pub fn with_data(mut self, data: Value) -> Self { self.data = Some(data); self }
+    #[must_use] pub fn with_source(mut self, source: impl Into<String>) -> Self { self.source = Some(source.into()); self }
+    #[must_use] pub fn with_target(mut self, target: impl Into<String>) -> Self { self.target = Some(target.into()); self }
+    #[must_use] pub fn with_expected_version(mut self, expected_version: i64) -> Self { self.expected_version = Some(expected_version); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct GraphPatch {
+    pub expected_graph_version: i64,
+    pub operations: Vec<GraphOperation>,
+}
+
+impl GraphPatch {
+    pub fn new(expected_graph_version: i64, operations: impl Into<Vec<GraphOperation>>) -> Self { Self { expected_graph_version, operations: operations.into() } }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphRelation {
+    pub source: String,
+    pub target: String,
+    pub id: String,
+    pub r#type: String,
+    #[serde(default)]
+    pub data: Value,
+    /// 1 when it is added, and one more with each update.
+    pub version: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -2640,6 +3138,15 @@ pub struct OneCallOptions {
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abandons_last_run: Option<bool>,
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cognitive_context: Option<CognitiveContext>,
+    /// Answers `decide` in place of the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_engine: Option<DecisionEngine>,
+    /// Evaluators that judge each run in the background.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluation_plans: Option<Vec<EvaluationPlanV1>>,
     /// Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_tools: Option<Vec<String>>,
@@ -2782,6 +3289,12 @@ impl OneCallOptions {
     #[must_use] pub fn with_can_use_tool<CanUseToolFuture: Future<Output = CallbackResult<PermissionResult>> + Send + 'static>(mut self, can_use_tool: impl Fn(String, Value, CanUseToolContext) -> CanUseToolFuture + Send + Sync + 'static) -> Self { self.can_use_tool = Some(CanUseToolCallback::new(can_use_tool)); self }
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[must_use] pub fn with_abandons_last_run(mut self, abandons_last_run: bool) -> Self { self.abandons_last_run = Some(abandons_last_run); self }
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[must_use] pub fn with_cognitive_context(mut self, cognitive_context: CognitiveContext) -> Self { self.cognitive_context = Some(cognitive_context); self }
+    /// Answers `decide` in place of the model.
+    #[must_use] pub fn with_decision_engine(mut self, decision_engine: DecisionEngine) -> Self { self.decision_engine = Some(decision_engine); self }
+    /// Evaluators that judge each run in the background.
+    #[must_use] pub fn with_evaluation_plans(mut self, evaluation_plans: impl Into<Vec<EvaluationPlanV1>>) -> Self { self.evaluation_plans = Some(evaluation_plans.into()); self }
     /// Rules for calls that need no approval, such as `Edit` or `Bash(npm test:*)`.
     #[must_use] pub fn with_allowed_tools(mut self, allowed_tools: impl IntoIterator<Item = impl Into<String>>) -> Self { self.allowed_tools = Some(strings(allowed_tools)); self }
     /// Rules for calls that are always refused.
@@ -2817,6 +3330,16 @@ pub struct PastPrompt {
     pub id: String,
     pub text: String,
     pub at: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PatchOutcome {
+    pub applied: bool,
+    /// The graph's, afterwards.
+    pub version: i64,
+    /// Why it was rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -3544,6 +4067,15 @@ pub struct ResumeOptions {
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abandons_last_run: Option<bool>,
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cognitive_context: Option<CognitiveContext>,
+    /// Answers `decide` in place of the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_engine: Option<DecisionEngine>,
+    /// Evaluators that judge each run in the background.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluation_plans: Option<Vec<EvaluationPlanV1>>,
     /// Commands that must pass before a run counts as done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<Vec<String>>,
@@ -3672,7 +4204,7 @@ pub struct ResumeOptions {
 }
 
 impl ResumeOptions {
-    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
+    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, cognitive_context: None, decision_engine: None, evaluation_plans: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
     /// Where the workspace is now, if it has moved.
     #[must_use] pub fn with_workspace(mut self, workspace: impl Into<PathBuf>) -> Self { self.workspace = Some(workspace.into()); self }
     /// `provider/id`.
@@ -3710,6 +4242,12 @@ impl ResumeOptions {
     #[must_use] pub fn with_can_use_tool<CanUseToolFuture: Future<Output = CallbackResult<PermissionResult>> + Send + 'static>(mut self, can_use_tool: impl Fn(String, Value, CanUseToolContext) -> CanUseToolFuture + Send + Sync + 'static) -> Self { self.can_use_tool = Some(CanUseToolCallback::new(can_use_tool)); self }
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[must_use] pub fn with_abandons_last_run(mut self, abandons_last_run: bool) -> Self { self.abandons_last_run = Some(abandons_last_run); self }
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[must_use] pub fn with_cognitive_context(mut self, cognitive_context: CognitiveContext) -> Self { self.cognitive_context = Some(cognitive_context); self }
+    /// Answers `decide` in place of the model.
+    #[must_use] pub fn with_decision_engine(mut self, decision_engine: DecisionEngine) -> Self { self.decision_engine = Some(decision_engine); self }
+    /// Evaluators that judge each run in the background.
+    #[must_use] pub fn with_evaluation_plans(mut self, evaluation_plans: impl Into<Vec<EvaluationPlanV1>>) -> Self { self.evaluation_plans = Some(evaluation_plans.into()); self }
     /// Commands that must pass before a run counts as done.
     #[must_use] pub fn with_verify(mut self, verify: impl IntoIterator<Item = impl Into<String>>) -> Self { self.verify = Some(strings(verify)); self }
     /// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -4197,6 +4735,15 @@ pub struct SessionOptions {
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abandons_last_run: Option<bool>,
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cognitive_context: Option<CognitiveContext>,
+    /// Answers `decide` in place of the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_engine: Option<DecisionEngine>,
+    /// Evaluators that judge each run in the background.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluation_plans: Option<Vec<EvaluationPlanV1>>,
     /// Commands that must pass before a run counts as done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<Vec<String>>,
@@ -4363,6 +4910,12 @@ impl SessionOptions {
     #[must_use] pub fn with_can_use_tool<CanUseToolFuture: Future<Output = CallbackResult<PermissionResult>> + Send + 'static>(mut self, can_use_tool: impl Fn(String, Value, CanUseToolContext) -> CanUseToolFuture + Send + Sync + 'static) -> Self { self.can_use_tool = Some(CanUseToolCallback::new(can_use_tool)); self }
     /// For a host that never calls `resumeRun`: on a resume, calls that never began are closed as not run.
     #[must_use] pub fn with_abandons_last_run(mut self, abandons_last_run: bool) -> Self { self.abandons_last_run = Some(abandons_last_run); self }
+    /// One version of a knowledge base, from which every prompt is answered.
+    #[must_use] pub fn with_cognitive_context(mut self, cognitive_context: CognitiveContext) -> Self { self.cognitive_context = Some(cognitive_context); self }
+    /// Answers `decide` in place of the model.
+    #[must_use] pub fn with_decision_engine(mut self, decision_engine: DecisionEngine) -> Self { self.decision_engine = Some(decision_engine); self }
+    /// Evaluators that judge each run in the background.
+    #[must_use] pub fn with_evaluation_plans(mut self, evaluation_plans: impl Into<Vec<EvaluationPlanV1>>) -> Self { self.evaluation_plans = Some(evaluation_plans.into()); self }
     /// Commands that must pass before a run counts as done.
     #[must_use] pub fn with_verify(mut self, verify: impl IntoIterator<Item = impl Into<String>>) -> Self { self.verify = Some(strings(verify)); self }
     /// A person is watching: a check that needs approval is offered to them, and a cancel during one only skips it.
@@ -4616,6 +5169,14 @@ pub struct StageContext {
     /// The outcome of this item's last step. The first stage has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<StepOutcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StateGraph {
+    /// How many operations have been applied.
+    pub version: i64,
+    pub objects: BTreeMap<String, GraphObject>,
+    pub relations: BTreeMap<String, GraphRelation>,
 }
 
 /// The payload of `step_end`.
@@ -5350,6 +5911,15 @@ impl From<Vec<Message>> for PlainMessageListOrMessageList { fn from(value: Vec<M
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
+pub enum TextMapOrTextList {
+    TextMap(BTreeMap<String, String>),
+    TextList(Vec<String>),
+}
+impl From<BTreeMap<String, String>> for TextMapOrTextList { fn from(value: BTreeMap<String, String>) -> Self { Self::TextMap(value) } }
+impl From<Vec<String>> for TextMapOrTextList { fn from(value: Vec<String>) -> Self { Self::TextList(value) } }
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
 pub enum TextOrPrompt {
     Text(String),
     Prompt(Prompt),
@@ -5399,8 +5969,13 @@ string_enum!(ConfirmationTimeoutEventActionTaken { AutoApproved = "auto_approved
 string_enum!(ControlErrorCode { DeadlineExceeded = "DEADLINE_EXCEEDED", DuplicateRequest = "DUPLICATE_REQUEST", HookDenied = "HOOK_DENIED", NoActiveRun = "NO_ACTIVE_RUN", QueueFull = "QUEUE_FULL", RunMismatch = "RUN_MISMATCH", StaleTurn = "STALE_TURN", });
 string_enum!(ControlReceiptOperation { Steer = "steer", Interrupt = "interrupt", });
 string_enum!(ControlReceiptState { Accepted = "accepted", Applied = "applied", Rejected = "rejected", Settled = "settled", });
+string_enum!(DecisionAnswerType { Choice = "choice", Score = "score", Noul = "noul", });
+string_enum!(DecisionReceiptGates { Auto = "auto", Escalate = "escalate", });
+string_enum!(DecisionReceiptSchema { A3sCodeTypedDecisionReceiptV1 = "a3s-code/typed-decision-receipt/v1", });
 string_enum!(Effort { High = "high", Low = "low", Max = "max", Medium = "medium", Ultracode = "ultracode", Xhigh = "xhigh", });
 string_enum!(ErrorCode { ApprovalRequired = "APPROVAL_REQUIRED", BridgeClosed = "BRIDGE_CLOSED", BridgeNotFound = "BRIDGE_NOT_FOUND", BudgetExhausted = "BUDGET_EXHAUSTED", CallbackFailed = "CALLBACK_FAILED", Cancelled = "CANCELLED", ConfigInvalid = "CONFIG_INVALID", ContextOverflow = "CONTEXT_OVERFLOW", DeadlineExceeded = "DEADLINE_EXCEEDED", FeatureDisabled = "FEATURE_DISABLED", FleetRefused = "FLEET_REFUSED", FleetUnavailable = "FLEET_UNAVAILABLE", FrameTooLarge = "FRAME_TOO_LARGE", HookDenied = "HOOK_DENIED", Internal = "INTERNAL", InvalidArgument = "INVALID_ARGUMENT", InvalidRequest = "INVALID_REQUEST", LimitReached = "LIMIT_REACHED", LoginFailed = "LOGIN_FAILED", LoopBudget = "LOOP_BUDGET", LoopBusy = "LOOP_BUSY", LoopDenied = "LOOP_DENIED", LoopIncomplete = "LOOP_INCOMPLETE", LoopKilled = "LOOP_KILLED", LoopUntrusted = "LOOP_UNTRUSTED", McpFailed = "MCP_FAILED", ModelFailed = "MODEL_FAILED", ModelNotConfigured = "MODEL_NOT_CONFIGURED", NotFound = "NOT_FOUND", NotVerified = "NOT_VERIFIED", OutcomeUnknown = "OUTCOME_UNKNOWN", PersistenceFailed = "PERSISTENCE_FAILED", ProtocolError = "PROTOCOL_ERROR", ProtocolMismatch = "PROTOCOL_MISMATCH", PublishFailed = "PUBLISH_FAILED", ResearchIncomplete = "RESEARCH_INCOMPLETE", RunAbandoned = "RUN_ABANDONED", RunIdentityConflict = "RUN_IDENTITY_CONFLICT", RunNotFound = "RUN_NOT_FOUND", RunNotResumable = "RUN_NOT_RESUMABLE", SandboxUnavailable = "SANDBOX_UNAVAILABLE", SessionBusy = "SESSION_BUSY", SessionClosed = "SESSION_CLOSED", SessionCorrupt = "SESSION_CORRUPT", SessionLocked = "SESSION_LOCKED", SessionNotFound = "SESSION_NOT_FOUND", SlowConsumer = "SLOW_CONSUMER", ToolFailed = "TOOL_FAILED", UnsupportedOperation = "UNSUPPORTED_OPERATION", VersionConflict = "VERSION_CONFLICT", });
+string_enum!(EvaluationPlanV1Capabilities { ReadOnly = "read_only", ToolFree = "tool_free", });
+string_enum!(EvaluationPlanV1On { EveryEvent = "every_event", RunEnd = "run_end", TurnEnd = "turn_end", });
 string_enum!(ExternalTaskMode { External = "external", Hybrid = "hybrid", });
 string_enum!(FileDiffAction { Create = "create", Delete = "delete", Update = "update", });
 string_enum!(FlowStepEventKind { Agent = "agent", File = "file", Tool = "tool", });
@@ -5408,6 +5983,7 @@ string_enum!(FlowStepEventStatus { Done = "done", Failed = "failed", Reused = "r
 string_enum!(GenerateObjectRequestMode { Auto = "auto", Json = "json", Prompt = "prompt", Strict = "strict", Tool = "tool", });
 string_enum!(GitRequestKind { Branch = "branch", Checkout = "checkout", Diff = "diff", Log = "log", Remote = "remote", Stash = "stash", Status = "status", Worktree = "worktree", });
 string_enum!(GrantScope { Project = "project", Session = "session", });
+string_enum!(GraphOperationOp { AddObject = "add_object", AddRelation = "add_relation", UpdateObject = "update_object", UpdateRelation = "update_relation", RemoveObject = "remove_object", RemoveRelation = "remove_relation", });
 string_enum!(HookDecisionAction { Block = "block", Continue = "continue", Retry = "retry", Skip = "skip", });
 string_enum!(HookDecisionDecision { Allow = "allow", Deny = "deny", });
 string_enum!(HookEvent { GenerateEnd = "generate_end", GenerateStart = "generate_start", OnConfirmation = "on_confirmation", OnError = "on_error", OnRateLimit = "on_rate_limit", OnSuccess = "on_success", PermissionRequest = "permission_request", PostCompact = "post_compact", PostContextPerception = "post_context_perception", PostMemoryRecall = "post_memory_recall", PostPlanning = "post_planning", PostReasoning = "post_reasoning", PostResponse = "post_response", PostRunControl = "post_run_control", PostToolUse = "post_tool_use", PreCompact = "pre_compact", PreContextPerception = "pre_context_perception", PreMemoryRecall = "pre_memory_recall", PrePlanning = "pre_planning", PrePrompt = "pre_prompt", PreReasoning = "pre_reasoning", PreRunControl = "pre_run_control", PreToolUse = "pre_tool_use", SessionEnd = "session_end", SessionStart = "session_start", SkillLoad = "skill_load", SkillUnload = "skill_unload", });
@@ -5476,6 +6052,7 @@ callback!(BeforeRequestCallback(turn = "turn": HostTurn) -> Option<String>);
 callback!(CanUseToolCallback(tool_name = "tool_name": String, input = "input": Value, context = "context": CanUseToolContext) -> PermissionResult);
 callback!(CheckBeforeLlmCallback(check = "check": LlmCheck) -> Option<BudgetDecision>);
 callback!(CheckBeforeToolCallback(check = "check": ToolCheck) -> Option<BudgetDecision>);
+callback!(ClassifyCallback(question = "question": EngineQuestion) -> Option<BTreeMap<String, f64>>);
 callback!(CommandCallback(args = "args": String, context = "context": CommandContext) -> String);
 callback!(CompleteCallback(request = "request": ModelRequest) -> ModelOutput);
 callback!(CompletionAttestorCallback(request = "request": AttestationRequest) -> Option<VerificationReport>);
@@ -5489,4 +6066,5 @@ callback!(LoadCallback(key = "key": SessionKey) -> Option<Vec<Value>>);
 callback!(OnListingCallback(listing = "listing": ModelListing) -> ());
 callback!(QueryCallback(request = "request": ContextQuery) -> Option<Vec<ContextItem>>);
 callback!(RecordAfterLlmCallback(record = "record": LlmRecord) -> Value);
+callback!(RetrieveCallback(request = "request": CognitiveRequest) -> Vec<CognitiveDocument>);
 callback!(StagesCallback(context = "context": StageContext) -> Option<AgentStep>);

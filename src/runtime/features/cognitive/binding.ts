@@ -13,8 +13,7 @@ import {
   withMethods,
   words,
 } from '../../base/validate.ts';
-import type { CognitivePackageBinding } from '../../protocol/cognitive-binding.ts';
-import type { CognitiveContext } from './types.ts';
+import type { CognitiveContext, CognitivePackageBinding } from './types.ts';
 
 export const BINDING_SCHEMA = 'a3s.code.cognitive-package-session-binding.v1';
 export const MAX_RESULTS = 4;

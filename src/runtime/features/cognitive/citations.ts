@@ -1,8 +1,7 @@
 import { canonicalDigest } from '../../base/digest.ts';
 import { anyObject, fields, identifier, is, listOf, text, words } from '../../base/validate.ts';
-import type { CognitivePackageBinding } from '../../protocol/cognitive-binding.ts';
 import { checkBinding } from './binding.ts';
-import type { CognitiveDocument, CognitivePassage } from './types.ts';
+import type { CognitiveDocument, CognitivePackageBinding, CognitivePassage } from './types.ts';
 
 const MAX_LABEL = 512;
 

@@ -2,7 +2,7 @@ import type { Extension } from '../../agent/extension.ts';
 import { textIn } from '../../protocol/content.ts';
 import type { Input } from '../../protocol/prompt.ts';
 import type { Retriever } from './retriever.ts';
-import type { CognitiveContext } from './types.ts';
+import type { CognitiveContext, CognitivePackageBinding } from './types.ts';
 
 /** Has every prompt, a subagent's and a steer too, answered from one version of a knowledge base. */
 export function cognitivePackage(context: CognitiveContext | undefined, root: string, closed: AbortSignal): Extension {
@@ -18,10 +18,17 @@ export function cognitivePackage(context: CognitiveContext | undefined, root: st
       return {
         async beforePrompt(input) {
           await announce(input);
-          if (!services.task) services.emit('cognitive_context_bound', { binding: structuredClone(context.binding) });
+          if (!services.task) services.emit('cognitive_context_bound', { binding: identityOf(context.binding) });
         },
         beforeSteering: announce,
       };
     },
   };
 }
+
+const identityOf = (binding: CognitivePackageBinding) => ({
+  package_id: binding.packageId,
+  package_version: binding.packageVersion,
+  lifecycle_generation: binding.lifecycleGeneration,
+  generation_digest: binding.generationDigest,
+});

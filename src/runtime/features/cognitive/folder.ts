@@ -4,13 +4,17 @@ import { canonicalDigest } from '../../base/digest.ts';
 import { A3sError } from '../../base/errors.ts';
 import { cut } from '../../base/strings.ts';
 import { count, fields, text, words } from '../../base/validate.ts';
-import type { CognitivePackageBinding } from '../../protocol/cognitive-binding.ts';
 import { readText } from '../../workspace/search/files.ts';
 import { piecesOf } from '../../workspace/search/passages.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
 import { BINDING_SCHEMA, checkBinding, MAX_RESULTS, MAX_TOTAL_BYTES } from './binding.ts';
 import { citeDocument } from './citations.ts';
-import type { CognitivePackageIdentity, CognitivePassage, CognitiveProvider } from './types.ts';
+import type {
+  CognitivePackageBinding,
+  CognitivePackageIdentity,
+  CognitivePassage,
+  CognitiveProvider,
+} from './types.ts';
 
 const MAX_PACKAGE_CHARACTERS = 32 << 20;
 

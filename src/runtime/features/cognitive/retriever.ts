@@ -3,11 +3,10 @@ import type { RunServices } from '../../agent/services.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { canonicalDigest } from '../../base/digest.ts';
 import { A3sError } from '../../base/errors.ts';
-import type { CognitivePackageBinding } from '../../protocol/cognitive-binding.ts';
 import { quoted } from '../knowledge/quote.ts';
 import { checkDocuments } from './citations.ts';
 import { openFolder } from './folder.ts';
-import type { CognitiveContext, CognitiveDocument, CognitiveProvider } from './types.ts';
+import type { CognitiveContext, CognitiveDocument, CognitivePackageBinding, CognitiveProvider } from './types.ts';
 
 const MAX_QUERY_BYTES = 4096;
 const DEFAULT_TIMEOUT_MS = 30_000;

@@ -1,5 +1,18 @@
 import type { Integer } from '../../base/integer.ts';
-import type { CognitivePackageBinding } from '../../protocol/cognitive-binding.ts';
+
+/** One version of a knowledge base. */
+export interface CognitivePackageBinding {
+  schema: 'a3s.code.cognitive-package-session-binding.v1';
+  /** `publisher/name`. */
+  packageId: string;
+  packageVersion: string;
+  lifecycleGeneration: Integer;
+  generationDigest: string;
+  capabilitySnapshotDigest: string;
+  knowledge: { surfaceId: string; formatVersion: string; contentDigest: string };
+  /** For each prompt: at most 4 documents and 6 KiB. */
+  limits: { maxResults: Integer; maxDocumentBytes: Integer; maxTotalBytes: Integer };
+}
 
 /** Which package and version a folder is. */
 export interface CognitivePackageIdentity {

@@ -1,7 +1,7 @@
 import { SideLog, type SideLogOwner } from '../../agent/log/side-log.ts';
 import { canonicalDigest, sha256Digest } from '../../base/digest.ts';
 import { A3sError } from '../../base/errors.ts';
-import { choice, fields, identifier, text, whole } from '../../base/validate.ts';
+import { allFields, choice, fields, identifier, text, whole } from '../../base/validate.ts';
 import type { StoreEntry } from '../../protocol/session-store.ts';
 import { checkEvidenceOptions } from './checks.ts';
 import type { EvaluationRecordV1, EvaluationResultV1 } from './types.ts';
@@ -10,7 +10,7 @@ const ENVELOPE = { schema: 'a3s.code.evaluation-wire.v1', version: 1, kind: 'eva
 
 const RESULT = {
   evaluator_id: identifier,
-  target: fields({ session_id: identifier, run_id: identifier }, ['session_id', 'run_id']),
+  target: allFields({ session_id: identifier, run_id: identifier }),
   auxiliary_run_id: identifier,
   decision: identifier,
   evidence_digest: sha256Digest,
@@ -20,14 +20,12 @@ export const checkResult = fields(
   Object.keys(RESULT),
 );
 
-const RECORD = { result: checkResult, observed_at_ms: whole, record_digest: sha256Digest };
-const ENTRY = {
+const checkEntry = allFields({
   type: text,
   uuid: text,
   ...Object.fromEntries(Object.entries(ENVELOPE).map(([name, value]) => [name, choice([value])])),
-  payload: fields(RECORD, Object.keys(RECORD)),
-};
-const checkEntry = fields(ENTRY, Object.keys(ENTRY));
+  payload: allFields({ result: checkResult, observed_at_ms: whole, record_digest: sha256Digest }),
+});
 
 type Identity = Pick<EvaluationResultV1, 'target' | 'evaluator_id' | 'auxiliary_run_id'>;
 

@@ -28,7 +28,7 @@ export interface EvidenceEvent {
 export interface EvidenceSnapshotV1 {
   target: EvaluationTarget;
   /** With these, `readEvidence` gives the same snapshot again, in any process. */
-  options: Required<EvidenceOptions>;
+  options: EvidenceOptions;
   events: EvidenceEvent[];
   /** The events reach the end of the run. */
   ended: boolean;

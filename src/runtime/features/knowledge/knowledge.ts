@@ -23,6 +23,8 @@ const EXTRACTED_PER_TURN = 5;
 interface KnowledgeHost extends Omit<SessionServices, 'interactions'> {
   hooks: Pick<Hooks, 'fire'>;
   archive: SessionArchive;
+  /** `false` keeps memories from the model. */
+  recalls: boolean;
 }
 
 const library = () => import('./library.ts');
@@ -43,6 +45,10 @@ export class Knowledge implements Extension {
 
   constructor(host: KnowledgeHost) {
     this.#host = host;
+  }
+
+  get recalls(): boolean {
+    return this.#host.recalls;
   }
 
   get isSearchable(): boolean {
@@ -163,6 +169,7 @@ export class Knowledge implements Extension {
   }
 
   #hasMemories(): boolean {
+    if (!this.recalls) return false;
     const { config, root } = this.#host;
     this.#memoryCount ||= memoryNames(join(memoryFolder(config, root), 'items'), this.#project).length;
     return this.#memoryCount > 0;

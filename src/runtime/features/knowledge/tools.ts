@@ -36,7 +36,7 @@ export const searchTool = (knowledge: Knowledge): Tool =>
     prepare: ({ query }, toolContext) => ({
       access: { kind: 'none' },
       async run({ context: { run } }) {
-        const memories = await (await knowledge.memories()).search(query, MAX_MEMORIES);
+        const memories = knowledge.recalls ? await (await knowledge.memories()).search(query, MAX_MEMORIES) : [];
         const found = memories.map(({ id, content }) => quoted(`Memory ${id}`, content));
         for (const { path, line, text } of await (await knowledge.notes()).search(query, MAX_NOTES)) {
           const paths = [locate(path, toolContext).path];

@@ -183,11 +183,11 @@ export class Completion implements LoopHook {
 
   /** A rejection goes back to the model once; the repaired work is then reviewed again. */
   async #consultVerifier(): Promise<string | undefined> {
-    const { host, settings, tasks } = this.#verify;
+    const { host, settings } = this.#verify;
     const { digest } = this.#effects;
     if (!(host.options.verifierEnabled ?? settings.verifier) || this.#reviewed === digest) return undefined;
     const isFirst = this.#review === undefined;
-    this.#review = await (await import('./verifier.ts')).review(this.#context, tasks, this.#effects.changed());
+    this.#review = await (await import('./verifier.ts')).review(this.#context, this.#verify, this.#effects.changed());
     this.#reviewed = digest;
     return isFirst && !this.#review.approved
       ? `An independent review did not accept the change. Address it:\n\n${this.#review.text}`

@@ -1,8 +1,11 @@
 import { resolve } from 'node:path';
 import { clip } from '../../agent/output/truncate.ts';
 import type { RunServices } from '../../agent/services.ts';
+import { canonicalDigest } from '../../base/digest.ts';
+import { swallow } from '../../base/logger.ts';
 import { bytesFor } from '../../protocol/content.ts';
 import type { Verification } from '../../protocol/events.ts';
+import type { Evaluations } from '../evaluations/evaluations.ts';
 import type { TaskServices, Tasks } from '../subagents/tasks.ts';
 
 const DIFF_SHARE = 0.3;
@@ -30,7 +33,7 @@ export async function changesForReview(
 /** Has the model review a change afresh, in plan mode, without the conversation that produced it. */
 export async function review(
   context: TaskServices & Pick<RunServices, 'run'>,
-  tasks: Tasks,
+  { tasks, evaluations }: { tasks: Tasks; evaluations: Evaluations },
   changed: string[],
 ): Promise<NonNullable<Verification['review']>> {
   const { log, emit, run } = context;
@@ -46,5 +49,15 @@ export async function review(
   run.signal.throwIfAborted();
   const approved = success && /VERDICT:\W*PASS\W*$/i.test(text);
   emit('check_end', { command: 'verifier', exit_code: Number(!approved) });
-  return { approved, text: clip(text, 8000) };
+  const verdict = { approved, text: clip(text, 8000) };
+  const result = {
+    evaluator_id: VERIFIER.name,
+    target: { session_id: log.sessionId, run_id: run.id },
+    auxiliary_run_id: log.env.newId(),
+    decision: approved ? 'pass' : 'fail',
+    payload: { text: verdict.text, changed },
+    evidence_digest: canonicalDigest(prompt),
+  };
+  if (success) await (await evaluations.service()).record(result).catch(swallow("record the verifier's verdict"));
+  return verdict;
 }

@@ -10,6 +10,7 @@ import type { Grants } from '../../permissions/rules/grants.ts';
 import type { ReportCheck, Verification, VerificationReport } from '../../protocol/events.ts';
 import type { ToolResult } from '../../protocol/messages.ts';
 import { confinementFor } from '../../protocol/modes.ts';
+import type { Evaluations } from '../evaluations/evaluations.ts';
 import type { Tasks } from '../subagents/tasks.ts';
 import { announceChecks } from './announce.ts';
 import { CHECK_TIMEOUT_MS, type CheckRun, type CheckServices, runCheck } from './check.ts';
@@ -46,14 +47,16 @@ export class Verify implements Extension {
   readonly reports: VerificationReport[] = [];
   readonly host: VerifyHost;
   readonly tasks: Tasks;
+  readonly evaluations: Evaluations;
   /** Checks that must pass in one run, in place of the session's. */
   readonly checksByRun = new WeakMap<Run, string[] | undefined>();
   #latest: Completion | undefined;
   #wasUndone = false;
 
-  constructor(host: VerifyHost, tasks: Tasks) {
+  constructor(host: VerifyHost, tasks: Tasks, evaluations: Evaluations) {
     this.host = host;
     this.tasks = tasks;
+    this.evaluations = evaluations;
   }
 
   get settings() {

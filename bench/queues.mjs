@@ -27,5 +27,6 @@ await measure('', 100, external);
 await measure('no queue, 100 calls', 100);
 await measure('internal lane, 100 calls', 100, {});
 await measure('external lane, 100 calls', 100, external);
+await measure('no queue, 1,000 calls', 1000);
 await measure('external lane, 1,000 calls', 1000, external);
 await agent.close();

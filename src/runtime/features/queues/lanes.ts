@@ -85,9 +85,9 @@ export class Lanes {
    * wait for. Nor has the host's own, with which it may be serving a task.
    */
   #laneOf({ name, access, isDirect }: AllowedCall): Lane | undefined {
-    const { lane, isRelay } = this.#host.toolInfo(name);
+    const { lane = 'execute' } = this.#host.toolInfo(name);
     const touchesNothing = access.kind === 'none' && access.changes === undefined;
-    return isDirect || (touchesNothing && (isRelay || !lane)) ? undefined : (lane ?? 'execute');
+    return isDirect || (touchesNothing && (lane === 'query' || lane === 'execute')) ? undefined : lane;
   }
 
   #taskFor({ id, name, args, isRepeatable }: AllowedCall, lane: Lane, { task, root }: Caller): ExternalTask {

@@ -8,17 +8,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, FileSessionStore } from '../dist/sdk/index.js';
 import { startModel } from '../test/support/model.js';
 import { median, repeat, scratch, timed } from './support/measure.mjs';
+import { word } from './support/words.mjs';
 
-let seed = 1;
-const random = () => {
-  seed = (seed * 48271) % 2147483647;
-  return seed / 2147483647;
-};
-/** A few words are very common, as in real text. One in five is Chinese. */
-function word() {
-  const rank = Math.floor(20_000 ** random());
-  return rank % 5 ? `w${rank.toString(36)}x` : String.fromCodePoint(0x4e00 + (rank % 3001), 0x4e00 + (rank % 2003));
-}
 const words = (count) => Array.from({ length: count }, word).join(' ');
 const ms = (time) => `${time.toFixed(0)} ms`;
 

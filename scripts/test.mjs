@@ -99,11 +99,11 @@ function fromPyPi(folder, specs, program) {
 }
 
 /** Downloaded here, where the user's settings for Hugging Face and their CAs still apply. */
-function granite() {
-  const path = join(TEST_CACHE, 'granite/granite-4.0-350m.gguf');
+function weights(script, file) {
+  const path = join(TEST_CACHE, 'granite', file);
   if (existsSync(path)) return path;
   const python = fromPyPi('granite', ['gguf==0.19.0', 'huggingface_hub', 'safetensors'], 'python');
-  return python && succeedsAloud(python, join(root, 'scripts/granite_gguf.py'), path) ? path : undefined;
+  return python && succeedsAloud(python, join(root, 'scripts', script), path) ? path : undefined;
 }
 
 const findCargo = () => installedCargo() ?? fromCondaForge('rust', 'rust', 'cargo');
@@ -159,9 +159,10 @@ const NEEDS = [
     find: () => fromCondaForge('llama', 'llama.cpp=*=cpu*', 'llama-server'),
     suites: 'test/real/llama.test.js',
   },
+  { name: 'minilm', find: () => weights('minilm_gguf.py', 'minilm.gguf'), suites: 'test/real/embeddings.test.js' },
   { name: 'harbor', find: () => fromPyPi('harbor', ['harbor==0.26.0'], 'harbor'), suites: 'test/real/eval.test.js' },
   ...Object.entries({
-    granite,
+    granite: () => weights('granite_gguf.py', 'granite-4.0-350m.gguf'),
     ollama: () => fromCondaForge('ollama', 'ollama=*=cpu*', 'ollama'),
     litellm: () => fromPyPi('litellm', ['litellm[proxy]==1.108.22'], 'litellm'),
   }).map(([name, find]) => ({ name, find, suites: 'test/real/llama.test.js and ollama.test.js' })),

@@ -1,5 +1,6 @@
 // Questions about execa 9.6.1, each with the file under lib/ that answers it. A model wrote and labelled them from the
-// files' names and opening comments, before any search was run.
+// files' names and opening comments, before any search was run with them.
+// How many hits each channel gives to hybrid search was chosen on the first two sets. The third was held out.
 
 export const QUESTIONS = {
   'in other words': [
@@ -45,5 +46,27 @@ export const QUESTIONS = {
     ['ignore EPIPE when waiting for a stream', 'resolve/wait-stream.js'],
     ['concatenate arguments when the shell option is set', 'arguments/shell.js'],
     ['log IPC messages when verbose is full', 'verbose/ipc.js'],
+  ],
+  'held out': [
+    ['stop the program when the caller aborts', 'terminate/cancel.js'],
+    ['complain that messaging was not switched on', 'ipc/validation.js'],
+    ['collect everything the child told us into a list', 'ipc/buffer-messages.js'],
+    ['choose between throwing and returning on failure', 'return/reject.js'],
+    ['fields of the object you get back after a successful run', 'return/result.js'],
+    ['join binary pieces into one', 'utils/uint-array.js'],
+    ['give each command a number so parallel logs can be told apart', 'verbose/info.js'],
+    ['let users format log lines themselves', 'verbose/custom.js'],
+    ['different settings for standard output and standard error', 'arguments/specific.js'],
+    ['feed what one program prints into another', 'pipe/setup.js'],
+    ['decode bytes to text before user callbacks see them', 'transform/encoding-transform.js'],
+    ['check that what a user callback produced is allowed', 'transform/validate.js'],
+    ['a promise that can be settled from outside', 'utils/deferred.js'],
+    ['refuse NUL characters in arguments', 'methods/parameters.js'],
+    ['how is the exit code awaited when error is emitted before spawn', 'resolve/exit-async.js'],
+    ['getEachMessage async iteration', 'ipc/get-each.js'],
+    ['detect the type of a stdio item such as web stream or generator', 'stdio/type.js'],
+    ['pipe streams without destroying standard streams', 'io/pipeline.js'],
+    ['where is $.sync set', 'methods/script.js'],
+    ['write stdout to files in sync mode', 'io/output-sync.js'],
   ],
 };

@@ -93,6 +93,7 @@ var operations = []string{
 	"session_grep",
 	"session_has_queue",
 	"session_history",
+	"session_hybrid_search",
 	"session_id",
 	"session_interrupt",
 	"session_is_saved",
@@ -145,6 +146,7 @@ var operations = []string{
 	"session_run_snapshot",
 	"session_runs",
 	"session_save",
+	"session_semantic_search",
 	"session_send",
 	"session_send_for_object",
 	"session_session_id",
@@ -189,6 +191,7 @@ var operations = []string{
 	"session_waive_test_removal",
 	"session_warm_up",
 	"session_workspace",
+	"session_workspace_retrieval_status",
 	"session_write_file",
 }
 
@@ -657,6 +660,11 @@ func (s *Session) History(ctx context.Context) ([]Message, error) {
 	return call[[]Message](ctx, &s.remote, "session_history", nil)
 }
 
+// HybridSearch: The same, fused with the rankings by words, exact text and definitions.
+func (s *Session) HybridSearch(ctx context.Context, request RetrievalRequest) (*HybridSearchResult, error) {
+	return call[*HybridSearchResult](ctx, &s.remote, "session_hybrid_search", params{"request": request})
+}
+
 // Interrupt: `cancel` with guards, hooks and a receipt.
 func (s *Session) Interrupt(ctx context.Context, options *InterruptOptions) (*ControlReceipt, error) {
 	return call[*ControlReceipt](ctx, &s.remote, "session_interrupt", params{"options": optional(options)})
@@ -930,6 +938,12 @@ func (s *Session) Save(ctx context.Context) error {
 	return run(ctx, &s.remote, "session_save", nil)
 }
 
+// SemanticSearch: The chunks of the workspace that are nearest in meaning. It needs the option
+// `workspaceRetrieval`.
+func (s *Session) SemanticSearch(ctx context.Context, request RetrievalRequest) (*SemanticSearchResult, error) {
+	return call[*SemanticSearchResult](ctx, &s.remote, "session_semantic_search", params{"request": request})
+}
+
 // Send: Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`. Given a history,
 // it runs on that, and the conversation stays as it was.
 func (s *Session) Send(ctx context.Context, prompt string, options *SendOptions) (*RunResult, error) {
@@ -1188,6 +1202,11 @@ func (s *Session) WarmUp(ctx context.Context) error {
 // Workspace calls session_workspace.
 func (s *Session) Workspace(ctx context.Context) (string, error) {
 	return call[string](ctx, &s.remote, "session_workspace", nil)
+}
+
+// WorkspaceRetrievalStatus: How far the indexing has come. It starts it, if nothing has yet.
+func (s *Session) WorkspaceRetrievalStatus(ctx context.Context) (*WorkspaceRetrievalStatus, error) {
+	return call[*WorkspaceRetrievalStatus](ctx, &s.remote, "session_workspace_retrieval_status", nil)
 }
 
 // WriteFile calls session_write_file.

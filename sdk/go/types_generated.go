@@ -674,6 +674,13 @@ type ChangingCall struct {
 	Paths   []string `json:"paths"`
 }
 
+type ChannelRank struct {
+	// It is "bm25" or "literal" or "symbol" or "vector".
+	Channel string `json:"channel"`
+	// From 1.
+	Rank int64 `json:"rank"`
+}
+
 // CheckEndEvent: The payload of `check_end`.
 type CheckEndEvent struct {
 	Command  string `json:"command"`
@@ -1124,6 +1131,18 @@ type DecisionRequest struct {
 	// What the questions are about: text, or any JSON.
 	State     any                         `json:"state"`
 	Questions map[string]DecisionQuestion `json:"questions"`
+}
+
+// Embedder: Your own embedding model. Vectors are cached under its provider, model and revision.
+type Embedder struct {
+	Provider  string `json:"provider"`
+	Model     string `json:"model"`
+	Revision  string `json:"revision,omitempty"`
+	Dimension int64  `json:"dimension"`
+	// With `unit`, a vector whose length is not 1 is refused. It is "none" or "unit".
+	Normalization string `json:"normalization,omitempty"`
+	// Gives a vector for each text, in the same order.
+	Embed func(ctx context.Context, texts []string) ([][]float64, error) `json:"embed"`
 }
 
 type EngineQuestion struct {
@@ -1594,6 +1613,23 @@ type HostTurn struct {
 	Prompt string `json:"prompt"`
 }
 
+type HybridHit struct {
+	Chunk      WorkspaceChunk `json:"chunk"`
+	FusedScore float64        `json:"fused_score"`
+	// The chunk defines an identifier that the query names.
+	ExactIdentifier bool          `json:"exact_identifier"`
+	Channels        []ChannelRank `json:"channels"`
+}
+
+type HybridSearchResult struct {
+	Hits []HybridHit `json:"hits"`
+	// There were more hits than `limit`.
+	Truncated bool `json:"truncated"`
+	// Why some or all of the workspace was not searched by meaning. It is "building" or "degraded".
+	Fallback string                   `json:"fallback,omitempty"`
+	Status   WorkspaceRetrievalStatus `json:"status"`
+}
+
 type IdentityProvider struct {
 	TokenURL string `json:"token_url,omitempty"`
 	ClientID string `json:"client_id,omitempty"`
@@ -2044,9 +2080,11 @@ type OneCallOptions struct {
 	// Each is asked what it has on a prompt, and the model reads that as data.
 	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
 	// Adds the events that give digests of what each model call and tool call was given.
-	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
-	Tools                     []CustomTool               `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	EvidenceEvents *bool                `json:"evidence_events,omitempty"`
+	Tools          []CustomTool         `json:"tools,omitempty"`
+	MCPServers     map[string]MCPServer `json:"mcp_servers,omitempty"`
+	// Turns on semantic and hybrid search.
+	WorkspaceRetrieval        *WorkspaceRetrievalOptions `json:"workspace_retrieval,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
 	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
 	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
@@ -2650,9 +2688,11 @@ type ResumeOptions struct {
 	// Each is asked what it has on a prompt, and the model reads that as data.
 	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
 	// Adds the events that give digests of what each model call and tool call was given.
-	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
-	Tools                     []CustomTool               `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	EvidenceEvents *bool                `json:"evidence_events,omitempty"`
+	Tools          []CustomTool         `json:"tools,omitempty"`
+	MCPServers     map[string]MCPServer `json:"mcp_servers,omitempty"`
+	// Turns on semantic and hybrid search.
+	WorkspaceRetrieval        *WorkspaceRetrievalOptions `json:"workspace_retrieval,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
 	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
 	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
@@ -2686,6 +2726,16 @@ type ResumeOptions struct {
 	FileSessionStoreDir string `json:"-" folder:"session_store"`
 	// A folder of files, in place of MemoryStore.
 	FileMemoryDir string `json:"-" folder:"memory_store"`
+}
+
+type RetrievalRequest struct {
+	Query string `json:"query"`
+	// A folder or a file in the workspace.
+	Path string `json:"path,omitempty"`
+	// A glob that files must match.
+	Include string `json:"include,omitempty"`
+	// From 1 to 100. Default: 10.
+	Limit *int64 `json:"limit,omitempty"`
 }
 
 type Reversion struct {
@@ -2870,6 +2920,21 @@ type SDKCapability struct {
 	Limitation string `json:"limitation,omitempty"`
 }
 
+type SemanticHit struct {
+	Chunk WorkspaceChunk `json:"chunk"`
+	// Cosine similarity.
+	Score float64 `json:"score"`
+}
+
+type SemanticSearchResult struct {
+	Hits []SemanticHit `json:"hits"`
+	// There were more hits than `limit`.
+	Truncated bool `json:"truncated"`
+	// Why some or all of the workspace was not searched by meaning. It is "building" or "degraded".
+	Fallback string                   `json:"fallback,omitempty"`
+	Status   WorkspaceRetrievalStatus `json:"status"`
+}
+
 type SendForObjectResult struct {
 	Text             string   `json:"text"`
 	ToolCallsCount   int64    `json:"tool_calls_count"`
@@ -3005,9 +3070,11 @@ type SessionOptions struct {
 	// Each is asked what it has on a prompt, and the model reads that as data.
 	ContextProviders []ContextProvider `json:"context_providers,omitempty"`
 	// Adds the events that give digests of what each model call and tool call was given.
-	EvidenceEvents            *bool                      `json:"evidence_events,omitempty"`
-	Tools                     []CustomTool               `json:"tools,omitempty"`
-	MCPServers                map[string]MCPServer       `json:"mcp_servers,omitempty"`
+	EvidenceEvents *bool                `json:"evidence_events,omitempty"`
+	Tools          []CustomTool         `json:"tools,omitempty"`
+	MCPServers     map[string]MCPServer `json:"mcp_servers,omitempty"`
+	// Turns on semantic and hybrid search.
+	WorkspaceRetrieval        *WorkspaceRetrievalOptions `json:"workspace_retrieval,omitempty"`
 	SkillDirs                 []string                   `json:"skill_dirs,omitempty"`
 	InlineSkills              []InlineSkill              `json:"inline_skills,omitempty"`
 	AgentDirs                 []string                   `json:"agent_dirs,omitempty"`
@@ -3600,6 +3667,57 @@ type WorkerAgent struct {
 	// `provider/id`. One that cannot be used here gives way to the parent's.
 	Model    string `json:"model,omitempty"`
 	MaxSteps *int64 `json:"max_steps,omitempty"`
+}
+
+type WorkspaceChunk struct {
+	ID string `json:"id"`
+	// Relative to the workspace.
+	Path string `json:"path"`
+	// Lines count from 1, and the last is included.
+	StartLine int64 `json:"start_line"`
+	EndLine   int64 `json:"end_line"`
+	// Where those lines are in the file. The end is not included.
+	StartByte int64  `json:"start_byte"`
+	EndByte   int64  `json:"end_byte"`
+	Text      string `json:"text"`
+	// The file was read again for this search, and had not changed.
+	DigestVerified bool `json:"digest_verified"`
+}
+
+// WorkspaceRetrievalOptions: It is laid over the config's `workspace_retrieval` block.
+type WorkspaceRetrievalOptions struct {
+	// Giving the option turns semantic search on, unless this is `false`.
+	Enabled *bool `json:"enabled,omitempty"`
+	// In place of `model`.
+	Embedder *Embedder `json:"embedder,omitempty"`
+	// An embedding model, as `provider/id`.
+	Model string `json:"model,omitempty"`
+	// Lets source code go to a `model` that is not on this machine.
+	AllowSourceEgress *bool `json:"allow_source_egress,omitempty"`
+	// A vector of another size is refused.
+	Dimension *int64 `json:"dimension,omitempty"`
+	// It is "none" or "unit".
+	Normalization string `json:"normalization,omitempty"`
+	// For a model that was trained with them, such as `query: ` and `passage: `.
+	QueryPrefix    string `json:"query_prefix,omitempty"`
+	DocumentPrefix string `json:"document_prefix,omitempty"`
+	// How many texts one request holds. Default: 32.
+	BatchSize *int64 `json:"batch_size,omitempty"`
+	// How long a search waits for vectors that are still being made. Default: 5000.
+	SemanticReadinessTimeoutMs *int64 `json:"semantic_readiness_timeout_ms,omitempty"`
+}
+
+type WorkspaceRetrievalStatus struct {
+	// It is "building" or "closed" or "degraded" or "disabled" or "ready".
+	Phase string `json:"phase"`
+	// The files whose chunks all have vectors.
+	IndexedFiles  int64 `json:"indexed_files"`
+	IndexedChunks int64 `json:"indexed_chunks"`
+	// Their share of the files to index, in hundredths of a percent.
+	CoverageBps int64 `json:"coverage_bps"`
+	FailedFiles int64 `json:"failed_files"`
+	// What went wrong, if the phase is `degraded`.
+	Error string `json:"error,omitempty"`
 }
 
 type WorktreeInfo struct {

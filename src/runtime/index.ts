@@ -70,6 +70,7 @@ export type { PipelineStage, StageContext } from './features/orchestration/pipel
 export type { AgentStep, StepOutcome } from './features/orchestration/steps.ts';
 export type { ResearchResult } from './features/research/output/report.ts';
 export type { ResearchOptions } from './features/research/request.ts';
+export type * from './features/retrieval/types.ts';
 export type { ChangedTurn, ChangingCall } from './features/revert/changes.ts';
 export type { Reversion, RevertOptions } from './features/revert/revert.ts';
 export type { ReviewFinding } from './features/review/findings.ts';

@@ -31,7 +31,7 @@ async function serve(program, healthPath, prepare) {
   return { url, stop, home, env };
 }
 
-export const startLlama = (program, weights, window) =>
+export const startLlama = (program, weights, window, ...flags) =>
   serve(program, '/health', (_, port) => ({
     args: [
       '-m',
@@ -43,6 +43,7 @@ export const startLlama = (program, weights, window) =>
       '-c',
       window,
       ...'--jinja -np 1 -t 1 --temp 0 --offline'.split(' '),
+      ...flags,
     ],
   }));
 

@@ -113,6 +113,8 @@ class SessionOptions:
     """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[t.CustomTool] | None = None
     mcp_servers: Mapping[str, t.McpServer] | None = None
+    workspace_retrieval: t.WorkspaceRetrievalOptions | None = None
+    """Turns on semantic and hybrid search."""
     skill_dirs: list[str] | None = None
     inline_skills: list[t.InlineSkill] | None = None
     agent_dirs: list[str] | None = None
@@ -522,6 +524,10 @@ class Session(Handle):
         """The conversation as the model is sent it."""
         return self._call("session_history", {}, list[t.Message])
 
+    def hybrid_search(self, **request: Unpack[t.RetrievalRequest]) -> t.HybridSearchResult:
+        """The same, fused with the rankings by words, exact text and definitions."""
+        return self._call("session_hybrid_search", {"request": request}, t.HybridSearchResult)
+
     def interrupt(self, **options: Unpack[t.InterruptOptions]) -> t.ControlReceipt:
         """`cancel` with guards, hooks and a receipt."""
         return self._call("session_interrupt", {"options": options}, t.ControlReceipt)
@@ -712,6 +718,10 @@ class Session(Handle):
         """
         return self._call("session_save", {}, None)
 
+    def semantic_search(self, **request: Unpack[t.RetrievalRequest]) -> t.SemanticSearchResult:
+        """The chunks of the workspace that are nearest in meaning. It needs the option `workspaceRetrieval`."""
+        return self._call("session_semantic_search", {"request": request}, t.SemanticSearchResult)
+
     def send(self, prompt: str | t.Prompt, **options: Unpack[t.SendOptions]) -> t.RunResult:
         """Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`. Given a history, it
         runs on that, and the conversation stays as it was.
@@ -881,6 +891,10 @@ class Session(Handle):
 
     def workspace(self) -> str:
         return self._call("session_workspace", {}, str)
+
+    def workspace_retrieval_status(self) -> t.WorkspaceRetrievalStatus:
+        """How far the indexing has come. It starts it, if nothing has yet."""
+        return self._call("session_workspace_retrieval_status", {}, t.WorkspaceRetrievalStatus)
 
     def write_file(self, path: str | PathLike[str], content: str) -> t.ToolOutcome:
         return self._call("session_write_file", {"path": path, "content": content}, t.ToolOutcome)
@@ -1264,6 +1278,10 @@ class AsyncSession(AsyncHandle):
         """The conversation as the model is sent it."""
         return await self._call("session_history", {}, list[t.Message])
 
+    async def hybrid_search(self, **request: Unpack[t.RetrievalRequest]) -> t.HybridSearchResult:
+        """The same, fused with the rankings by words, exact text and definitions."""
+        return await self._call("session_hybrid_search", {"request": request}, t.HybridSearchResult)
+
     async def interrupt(self, **options: Unpack[t.InterruptOptions]) -> t.ControlReceipt:
         """`cancel` with guards, hooks and a receipt."""
         return await self._call("session_interrupt", {"options": options}, t.ControlReceipt)
@@ -1454,6 +1472,10 @@ class AsyncSession(AsyncHandle):
         """
         return await self._call("session_save", {}, None)
 
+    async def semantic_search(self, **request: Unpack[t.RetrievalRequest]) -> t.SemanticSearchResult:
+        """The chunks of the workspace that are nearest in meaning. It needs the option `workspaceRetrieval`."""
+        return await self._call("session_semantic_search", {"request": request}, t.SemanticSearchResult)
+
     async def send(self, prompt: str | t.Prompt, **options: Unpack[t.SendOptions]) -> t.RunResult:
         """Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`. Given a history, it
         runs on that, and the conversation stays as it was.
@@ -1623,6 +1645,10 @@ class AsyncSession(AsyncHandle):
 
     async def workspace(self) -> str:
         return await self._call("session_workspace", {}, str)
+
+    async def workspace_retrieval_status(self) -> t.WorkspaceRetrievalStatus:
+        """How far the indexing has come. It starts it, if nothing has yet."""
+        return await self._call("session_workspace_retrieval_status", {}, t.WorkspaceRetrievalStatus)
 
     async def write_file(self, path: str | PathLike[str], content: str) -> t.ToolOutcome:
         return await self._call("session_write_file", {"path": path, "content": content}, t.ToolOutcome)

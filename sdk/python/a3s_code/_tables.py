@@ -91,6 +91,7 @@ OPERATIONS = (
     "session_grep",
     "session_has_queue",
     "session_history",
+    "session_hybrid_search",
     "session_id",
     "session_interrupt",
     "session_is_saved",
@@ -143,6 +144,7 @@ OPERATIONS = (
     "session_run_snapshot",
     "session_runs",
     "session_save",
+    "session_semantic_search",
     "session_send",
     "session_send_for_object",
     "session_session_id",
@@ -187,6 +189,7 @@ OPERATIONS = (
     "session_waive_test_removal",
     "session_warm_up",
     "session_workspace",
+    "session_workspace_retrieval_status",
     "session_write_file",
 )
 
@@ -203,6 +206,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "before_request": {"turn": t.HostTurn},
     "after_reply": {"reply": t.HostReply},
     "query": {"request": t.ContextQuery},
+    "embed": {"texts": list[str]},
     "check_before_llm": {"check": t.LlmCheck},
     "record_after_llm": {"record": t.LlmRecord},
     "check_before_tool": {"check": t.ToolCheck},

@@ -434,6 +434,13 @@ class ChangingCall:
 
 
 @dataclass(kw_only=True)
+class ChannelRank:
+    channel: Literal["bm25", "literal", "symbol", "vector"]
+    rank: int
+    """From 1."""
+
+
+@dataclass(kw_only=True)
 class CheckEndEvent:
     """The payload of `check_end`."""
 
@@ -961,6 +968,22 @@ class DecisionRequest(_DecisionRequest, total=False):
     """`provider/id`, in place of the session's model."""
 
 
+class _Embedder(TypedDict):
+    provider: str
+    model: str
+    dimension: int
+    embed: Callable[[list[str]], list[list[float]] | Awaitable[list[list[float]]]]
+    """Gives a vector for each text, in the same order."""
+
+
+class Embedder(_Embedder, total=False):
+    """Your own embedding model. Vectors are cached under its provider, model and revision."""
+
+    revision: str | None
+    normalization: Literal["none", "unit"] | None
+    """With `unit`, a vector whose length is not 1 is refused."""
+
+
 @dataclass(kw_only=True)
 class EngineQuestion:
     state: Any
@@ -1482,6 +1505,25 @@ class HostTurn:
     prompt: str
 
 
+@dataclass(kw_only=True)
+class HybridHit:
+    chunk: WorkspaceChunk
+    fused_score: float
+    exact_identifier: bool
+    """The chunk defines an identifier that the query names."""
+    channels: list[ChannelRank]
+
+
+@dataclass(kw_only=True)
+class HybridSearchResult:
+    hits: list[HybridHit]
+    truncated: bool
+    """There were more hits than `limit`."""
+    fallback: Literal["building", "degraded"] | None = None
+    """Why some or all of the workspace was not searched by meaning."""
+    status: WorkspaceRetrievalStatus
+
+
 class IdentityProvider(TypedDict, total=False):
     token_url: str | None
     client_id: str | None
@@ -1969,6 +2011,8 @@ class OneCallOptions(TypedDict, total=False):
     """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
+    workspace_retrieval: WorkspaceRetrievalOptions | None
+    """Turns on semantic and hybrid search."""
     skill_dirs: list[str] | None
     inline_skills: list[InlineSkill] | None
     agent_dirs: list[str] | None
@@ -2614,6 +2658,8 @@ class ResumeOptions(_ResumeOptions, total=False):
     """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
+    workspace_retrieval: WorkspaceRetrievalOptions | None
+    """Turns on semantic and hybrid search."""
     skill_dirs: list[str] | None
     inline_skills: list[InlineSkill] | None
     agent_dirs: list[str] | None
@@ -2643,6 +2689,19 @@ class ResumeOptions(_ResumeOptions, total=False):
     """A JSONL file to which every model call and every run's outcome is appended, for training or analysis."""
     tenant_id: str | None
     correlation_id: str | None
+
+
+class _RetrievalRequest(TypedDict):
+    query: str
+
+
+class RetrievalRequest(_RetrievalRequest, total=False):
+    path: str | PathLike[str] | None
+    """A folder or a file in the workspace."""
+    include: str | None
+    """A glob that files must match."""
+    limit: int | None
+    """From 1 to 100. Default: 10."""
 
 
 @dataclass(kw_only=True)
@@ -2840,6 +2899,23 @@ class SdkCapability:
 
 
 @dataclass(kw_only=True)
+class SemanticHit:
+    chunk: WorkspaceChunk
+    score: float
+    """Cosine similarity."""
+
+
+@dataclass(kw_only=True)
+class SemanticSearchResult:
+    hits: list[SemanticHit]
+    truncated: bool
+    """There were more hits than `limit`."""
+    fallback: Literal["building", "degraded"] | None = None
+    """Why some or all of the workspace was not searched by meaning."""
+    status: WorkspaceRetrievalStatus
+
+
+@dataclass(kw_only=True)
 class SendForObjectResult:
     text: str
     tool_calls_count: int
@@ -2979,6 +3055,8 @@ class SessionOptions(TypedDict, total=False):
     """Adds the events that give digests of what each model call and tool call was given."""
     tools: list[CustomTool] | None
     mcp_servers: Mapping[str, McpServer] | None
+    workspace_retrieval: WorkspaceRetrievalOptions | None
+    """Turns on semantic and hybrid search."""
     skill_dirs: list[str] | None
     inline_skills: list[InlineSkill] | None
     agent_dirs: list[str] | None
@@ -3632,6 +3710,58 @@ class WorkerAgent(_WorkerAgent, total=False):
     model: str | None
     """`provider/id`. One that cannot be used here gives way to the parent's."""
     max_steps: int | None
+
+
+@dataclass(kw_only=True)
+class WorkspaceChunk:
+    id: str
+    path: str
+    """Relative to the workspace."""
+    start_line: int
+    """Lines count from 1, and the last is included."""
+    end_line: int
+    start_byte: int
+    """Where those lines are in the file. The end is not included."""
+    end_byte: int
+    text: str
+    digest_verified: bool
+    """The file was read again for this search, and had not changed."""
+
+
+class WorkspaceRetrievalOptions(TypedDict, total=False):
+    """It is laid over the config's `workspace_retrieval` block."""
+
+    enabled: bool | None
+    """Giving the option turns semantic search on, unless this is `false`."""
+    embedder: Embedder | None
+    """In place of `model`."""
+    model: str | None
+    """An embedding model, as `provider/id`."""
+    allow_source_egress: bool | None
+    """Lets source code go to a `model` that is not on this machine."""
+    dimension: int | None
+    """A vector of another size is refused."""
+    normalization: Literal["none", "unit"] | None
+    query_prefix: str | None
+    """For a model that was trained with them, such as `query: ` and `passage: `."""
+    document_prefix: str | None
+    batch_size: int | None
+    """How many texts one request holds. Default: 32."""
+    semantic_readiness_timeout_ms: int | None
+    """How long a search waits for vectors that are still being made. Default: 5000."""
+
+
+@dataclass(kw_only=True)
+class WorkspaceRetrievalStatus:
+    phase: Literal["building", "closed", "degraded", "disabled", "ready"]
+    indexed_files: int
+    """The files whose chunks all have vectors."""
+    indexed_chunks: int
+    coverage_bps: int
+    """Their share of the files to index, in hundredths of a percent."""
+    failed_files: int
+    error: str | None = None
+    """What went wrong, if the phase is `degraded`."""
 
 
 @dataclass(kw_only=True)

@@ -43,9 +43,13 @@ const rows = (): Record<string, Row> => ({
   ],
   workspace_retrieval: [
     'tools',
-    'Search by pattern and by relevance',
-    { tool: 'search grep glob' },
-    { limitation: 'Lexical only: there is no semantic or hybrid search.' },
+    'Search by pattern, by words and by meaning',
+    {
+      tool: 'search grep glob',
+      session: 'semanticSearch hybridSearch workspaceRetrievalStatus',
+      option: 'workspaceRetrieval',
+      config: 'workspace_retrieval',
+    },
   ],
   model_adapters: [
     'model',

@@ -19,6 +19,7 @@ import * as hooks from '../features/hooks/config.ts';
 import * as knowledge from '../features/knowledge/config.ts';
 import * as lsp from '../features/lsp/config.ts';
 import * as mcp from '../features/mcp/config.ts';
+import * as retrieval from '../features/retrieval/config.ts';
 import * as skills from '../features/skills/config.ts';
 import * as subagents from '../features/subagents/config.ts';
 import * as telemetry from '../features/telemetry/config.ts';
@@ -48,6 +49,7 @@ export const CONFIG_MODULES = [
   web,
   mcp,
   claude,
+  retrieval,
   fleet,
   stores,
   telemetry,

@@ -19,6 +19,7 @@ import { providedContext } from '../features/knowledge/provided-context.ts';
 import { Mcp } from '../features/mcp/mcp.ts';
 import { Queues } from '../features/queues/queues.ts';
 import { remoteGit } from '../features/remote-git/remote-git.ts';
+import { Retrieval } from '../features/retrieval/retrieval.ts';
 import { Assets } from '../features/skills/assets.ts';
 import { preparation } from '../features/subagents/preparation.ts';
 import { Tasks } from '../features/subagents/tasks.ts';
@@ -37,7 +38,8 @@ import { builtInTools } from './tools.ts';
 export function createExtensions(state: SdkState, toolContext: ToolContext) {
   const { root, config, log, emit, secrets, interactions, options, additions } = state;
   const session: SessionServices = { root, config, log, emit, secrets, interactions, toolContext };
-  const tools = builtInTools(options.planningMode !== 'disabled');
+  const retrieval = new Retrieval({ ...session, scheduler: state.permit.scheduler }, options.workspaceRetrieval);
+  const tools = builtInTools(options.planningMode !== 'disabled').filter((tool) => !retrieval.replaces(tool));
   const hooks = new Hooks(session, additions.hooks);
   const claude = new ClaudeSetup(session);
   const mcp = new Mcp(session, state.sharedMcp, INSTALL_TOOL);
@@ -53,6 +55,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
   const evaluations = new Evaluations({ ...state, tasks, plans: options.evaluationPlans ?? [] });
   return {
     builtIn: { tools: () => tools },
+    retrieval,
     hostCommands: hostCommands(additions.commands),
     budget: budget(() => additions.budgetGuard),
     preparation: preparation(config, options.planningMode ?? 'auto', tasks, hooks),
@@ -70,6 +73,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
       ...session,
       recalls: !options.cognitiveContext,
       hooks,
+      retrieval,
       archive: { store: options.sessionStore, projectKey: options.projectKey },
     }),
     workflows: workflows({

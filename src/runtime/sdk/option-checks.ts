@@ -21,6 +21,7 @@ import {
 } from '../base/validate.ts';
 import { readRules } from '../config/rule-syntax.ts';
 import { checkHarness } from '../features/harness/recipe.ts';
+import { checkRetrievalOptions } from '../features/retrieval/options.ts';
 import { PLANNING_MODES } from '../features/subagents/preparation.ts';
 import { POLICY_SCHEMA } from '../protocol/projection.ts';
 import { DECISIONS } from './part-options.ts';
@@ -145,6 +146,7 @@ export const PART_CHECKS = {
   memoryStore: fields({ type: choice(['file']), dir: words }, ['type', 'dir']),
   tools: listOf(checkTool),
   mcpServers: byName(checkMcpServer),
+  workspaceRetrieval: checkRetrievalOptions,
   skillDirs: listOf(text),
   inlineSkills: listOf(checkSkill),
   agentDirs: listOf(text),

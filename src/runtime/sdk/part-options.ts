@@ -7,6 +7,7 @@ import type { CustomTool } from '../features/host/tools.ts';
 import type { ContextProvider } from '../features/knowledge/context-providers.ts';
 import type { MemoryStore } from '../features/knowledge/memory-store.ts';
 import type { McpServerSettings } from '../features/mcp/config.ts';
+import type { WorkspaceRetrievalOptions } from '../features/retrieval/types.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
 import type { PlanningMode } from '../features/subagents/preparation.ts';
@@ -42,6 +43,8 @@ export interface PartOptions extends HarnessOptions {
 
   tools?: CustomTool[];
   mcpServers?: Record<string, McpServerSettings>;
+  /** Turns on semantic and hybrid search. */
+  workspaceRetrieval?: WorkspaceRetrievalOptions;
   skillDirs?: string[];
   inlineSkills?: InlineSkill[];
   agentDirs?: string[];

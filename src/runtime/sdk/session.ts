@@ -68,6 +68,7 @@ import type {
   PublishOptions,
 } from '../features/publish/index.ts';
 import type { ExternalResult, LaneHandler, QueueStats } from '../features/queues/options.ts';
+import type * as retrieval from '../features/retrieval/types.ts';
 import type { ChangedTurn } from '../features/revert/changes.ts';
 import type { Reversion, RevertOptions } from '../features/revert/revert.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
@@ -597,6 +598,21 @@ export class Session implements SessionHandle {
   /** The matching lines, each as `file:line:text`. */
   async grep(pattern: string, path?: string): Promise<string> {
     return (await this.#find('grep', { pattern, path })).join('\n');
+  }
+
+  /** The chunks of the workspace that are nearest in meaning. It needs the option `workspaceRetrieval`. */
+  async semanticSearch(request: retrieval.RetrievalRequest): Promise<retrieval.SemanticSearchResult> {
+    return this.#direct.start(async (context) => (await this.extension('retrieval')).semanticSearch(request, context));
+  }
+
+  /** The same, fused with the rankings by words, exact text and definitions. */
+  async hybridSearch(request: retrieval.RetrievalRequest): Promise<retrieval.HybridSearchResult> {
+    return this.#direct.start(async (context) => (await this.extension('retrieval')).hybridSearch(request, context));
+  }
+
+  /** How far the indexing has come. It starts it, if nothing has yet. */
+  async workspaceRetrievalStatus(): Promise<retrieval.WorkspaceRetrievalStatus> {
+    return (await this.extension('retrieval')).status(this.#runner.isClosed);
   }
 
   async glob(pattern: string, path?: string): Promise<string[]> {

@@ -10,7 +10,7 @@ import { TOOL_INFO } from './tool-info.ts';
 
 const RANKED_BY_DEFAULT = 10;
 
-const parameters = z.object({
+export const searchParameters = z.object({
   mode: z.enum(['grep', 'glob', 'bm25']),
   query: z.string(),
   path: z.optional(z.string()),
@@ -22,12 +22,12 @@ const parameters = z.object({
   ...paging,
 });
 
-type Args = z.infer<typeof parameters>;
+type Args = z.infer<typeof searchParameters>;
 
 export const search = defineTool({
   ...TOOL_INFO.search,
   description: 'Search by mode: grep for a regex, glob for paths, bm25 for the files that best match some words.',
-  parameters,
+  parameters: searchParameters,
   offeredTo: () => false,
   // It is checked as the tool that it delegates to, so that each keeps its own rules.
   prepare: (args) => ({ access: { kind: 'none' }, isRepeatable: true, run: (execution) => runSearch(args, execution) }),

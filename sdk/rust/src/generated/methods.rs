@@ -97,6 +97,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_grep",
     "session_has_queue",
     "session_history",
+    "session_hybrid_search",
     "session_id",
     "session_interrupt",
     "session_is_saved",
@@ -149,6 +150,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_run_snapshot",
     "session_runs",
     "session_save",
+    "session_semantic_search",
     "session_send",
     "session_send_for_object",
     "session_session_id",
@@ -193,6 +195,7 @@ pub(crate) const OPERATIONS: &[&str] = &[
     "session_waive_test_removal",
     "session_warm_up",
     "session_workspace",
+    "session_workspace_retrieval_status",
     "session_write_file",
 ];
 
@@ -697,6 +700,12 @@ impl Session {
         self.remote.call("session_history", params).await
     }
 
+    /// The same, fused with the rankings by words, exact text and definitions.
+    pub async fn hybrid_search(&self, request: RetrievalRequest) -> Result<HybridSearchResult> {
+        let params = Params::default().with("request", request);
+        self.remote.call("session_hybrid_search", params).await
+    }
+
     /// `cancel` with guards, hooks and a receipt.
     pub async fn interrupt(&self, options: impl Into<Option<InterruptOptions>>) -> Result<ControlReceipt> {
         let params = Params::default().with("options", options.into());
@@ -987,6 +996,12 @@ impl Session {
         self.remote.call("session_save", params).await
     }
 
+    /// The chunks of the workspace that are nearest in meaning. It needs the option `workspaceRetrieval`.
+    pub async fn semantic_search(&self, request: RetrievalRequest) -> Result<SemanticSearchResult> {
+        let params = Params::default().with("request", request);
+        self.remote.call("session_semantic_search", params).await
+    }
+
     /// Runs a prompt to its end. A run that fails or is interrupted rejects with an `A3sError`. Given a history, it runs on that, and the conversation stays as it was.
     pub async fn send(&self, prompt: impl Into<TextOrPrompt>, options: impl Into<Option<SendOptions>>) -> Result<RunResult> {
         let params = Params::default().with("prompt", prompt.into()).with("options", options.into());
@@ -1237,6 +1252,12 @@ impl Session {
     pub async fn workspace(&self) -> Result<String> {
         let params = Params::default();
         self.remote.call("session_workspace", params).await
+    }
+
+    /// How far the indexing has come. It starts it, if nothing has yet.
+    pub async fn workspace_retrieval_status(&self) -> Result<WorkspaceRetrievalStatus> {
+        let params = Params::default();
+        self.remote.call("session_workspace_retrieval_status", params).await
     }
 
     pub async fn write_file(&self, path: impl AsRef<Path>, content: &str) -> Result<ToolOutcome> {

@@ -813,6 +813,13 @@ pub struct ChangingCall {
     pub paths: Vec<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChannelRank {
+    pub channel: ChannelRankChannel,
+    /// From 1.
+    pub rank: i64,
+}
+
 /// The payload of `check_end`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckEndEvent {
@@ -1504,6 +1511,28 @@ impl DecisionRequest {
     pub fn new(state: Value, questions: BTreeMap<String, DecisionQuestion>) -> Self { Self { model: None, state, questions } }
     /// `provider/id`, in place of the session's model.
     #[must_use] pub fn with_model(mut self, model: impl Into<String>) -> Self { self.model = Some(model.into()); self }
+}
+
+/// Your own embedding model. Vectors are cached under its provider, model and revision.
+#[derive(Clone, Debug, Serialize)]
+pub struct Embedder {
+    pub provider: String,
+    pub model: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    pub dimension: i64,
+    /// With `unit`, a vector whose length is not 1 is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub normalization: Option<EmbedderNormalization>,
+    /// Gives a vector for each text, in the same order.
+    pub embed: EmbedCallback,
+}
+
+impl Embedder {
+    pub fn new<EmbedFuture: Future<Output = CallbackResult<Vec<Vec<f64>>>> + Send + 'static>(provider: impl Into<String>, model: impl Into<String>, dimension: i64, embed: impl Fn(Vec<String>) -> EmbedFuture + Send + Sync + 'static) -> Self { Self { provider: provider.into(), model: model.into(), revision: None, dimension, normalization: None, embed: EmbedCallback::new(embed) } }
+    #[must_use] pub fn with_revision(mut self, revision: impl Into<String>) -> Self { self.revision = Some(revision.into()); self }
+    /// With `unit`, a vector whose length is not 1 is refused.
+    #[must_use] pub fn with_normalization(mut self, normalization: impl Into<EmbedderNormalization>) -> Self { self.normalization = Some(normalization.into()); self }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -2288,6 +2317,26 @@ pub struct HostTurn {
     pub prompt: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HybridHit {
+    pub chunk: WorkspaceChunk,
+    pub fused_score: f64,
+    /// The chunk defines an identifier that the query names.
+    pub exact_identifier: bool,
+    pub channels: Vec<ChannelRank>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HybridSearchResult {
+    pub hits: Vec<HybridHit>,
+    /// There were more hits than `limit`.
+    pub truncated: bool,
+    /// Why some or all of the workspace was not searched by meaning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<HybridSearchResultFallback>,
+    pub status: WorkspaceRetrievalStatus,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct IdentityProvider {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3051,6 +3100,9 @@ pub struct OneCallOptions {
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp_servers: Option<BTreeMap<String, McpServer>>,
+    /// Turns on semantic and hybrid search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_retrieval: Option<WorkspaceRetrievalOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill_dirs: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3236,6 +3288,8 @@ impl OneCallOptions {
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    /// Turns on semantic and hybrid search.
+    #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
     #[must_use] pub fn with_inline_skills(mut self, inline_skills: impl Into<Vec<InlineSkill>>) -> Self { self.inline_skills = Some(inline_skills.into()); self }
     #[must_use] pub fn with_agent_dirs(mut self, agent_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.agent_dirs = Some(strings(agent_dirs)); self }
@@ -4151,6 +4205,9 @@ pub struct ResumeOptions {
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp_servers: Option<BTreeMap<String, McpServer>>,
+    /// Turns on semantic and hybrid search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_retrieval: Option<WorkspaceRetrievalOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill_dirs: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4204,7 +4261,7 @@ pub struct ResumeOptions {
 }
 
 impl ResumeOptions {
-    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, cognitive_context: None, decision_engine: None, evaluation_plans: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
+    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, cognitive_context: None, decision_engine: None, evaluation_plans: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, workspace_retrieval: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
     /// Where the workspace is now, if it has moved.
     #[must_use] pub fn with_workspace(mut self, workspace: impl Into<PathBuf>) -> Self { self.workspace = Some(workspace.into()); self }
     /// `provider/id`.
@@ -4293,6 +4350,8 @@ impl ResumeOptions {
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    /// Turns on semantic and hybrid search.
+    #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
     #[must_use] pub fn with_inline_skills(mut self, inline_skills: impl Into<Vec<InlineSkill>>) -> Self { self.inline_skills = Some(inline_skills.into()); self }
     #[must_use] pub fn with_agent_dirs(mut self, agent_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.agent_dirs = Some(strings(agent_dirs)); self }
@@ -4322,6 +4381,30 @@ impl ResumeOptions {
     #[must_use] pub fn with_trajectory_path(mut self, trajectory_path: impl Into<String>) -> Self { self.trajectory_path = Some(trajectory_path.into()); self }
     #[must_use] pub fn with_tenant_id(mut self, tenant_id: impl Into<String>) -> Self { self.tenant_id = Some(tenant_id.into()); self }
     #[must_use] pub fn with_correlation_id(mut self, correlation_id: impl Into<String>) -> Self { self.correlation_id = Some(correlation_id.into()); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RetrievalRequest {
+    pub query: String,
+    /// A folder or a file in the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<PathBuf>,
+    /// A glob that files must match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub include: Option<String>,
+    /// From 1 to 100. Default: 10.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+impl RetrievalRequest {
+    pub fn new(query: impl Into<String>) -> Self { Self { query: query.into(), path: None, include: None, limit: None } }
+    /// A folder or a file in the workspace.
+    #[must_use] pub fn with_path(mut self, path: impl Into<PathBuf>) -> Self { self.path = Some(path.into()); self }
+    /// A glob that files must match.
+    #[must_use] pub fn with_include(mut self, include: impl Into<String>) -> Self { self.include = Some(include.into()); self }
+    /// From 1 to 100. Default: 10.
+    #[must_use] pub fn with_limit(mut self, limit: i64) -> Self { self.limit = Some(limit); self }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -4602,6 +4685,24 @@ pub struct SdkCapability {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SemanticHit {
+    pub chunk: WorkspaceChunk,
+    /// Cosine similarity.
+    pub score: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SemanticSearchResult {
+    pub hits: Vec<SemanticHit>,
+    /// There were more hits than `limit`.
+    pub truncated: bool,
+    /// Why some or all of the workspace was not searched by meaning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<HybridSearchResultFallback>,
+    pub status: WorkspaceRetrievalStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SendForObjectResult {
     pub text: String,
     pub tool_calls_count: i64,
@@ -4819,6 +4920,9 @@ pub struct SessionOptions {
     pub tools: Option<Vec<CustomTool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp_servers: Option<BTreeMap<String, McpServer>>,
+    /// Turns on semantic and hybrid search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_retrieval: Option<WorkspaceRetrievalOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill_dirs: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4961,6 +5065,8 @@ impl SessionOptions {
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
     #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    /// Turns on semantic and hybrid search.
+    #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
     #[must_use] pub fn with_inline_skills(mut self, inline_skills: impl Into<Vec<InlineSkill>>) -> Self { self.inline_skills = Some(inline_skills.into()); self }
     #[must_use] pub fn with_agent_dirs(mut self, agent_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.agent_dirs = Some(strings(agent_dirs)); self }
@@ -5857,6 +5963,91 @@ impl WorkerAgent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceChunk {
+    pub id: String,
+    /// Relative to the workspace.
+    pub path: String,
+    /// Lines count from 1, and the last is included.
+    pub start_line: i64,
+    pub end_line: i64,
+    /// Where those lines are in the file. The end is not included.
+    pub start_byte: i64,
+    pub end_byte: i64,
+    pub text: String,
+    /// The file was read again for this search, and had not changed.
+    pub digest_verified: bool,
+}
+
+/// It is laid over the config's `workspace_retrieval` block.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct WorkspaceRetrievalOptions {
+    /// Giving the option turns semantic search on, unless this is `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    /// In place of `model`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedder: Option<Embedder>,
+    /// An embedding model, as `provider/id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Lets source code go to a `model` that is not on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_source_egress: Option<bool>,
+    /// A vector of another size is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dimension: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub normalization: Option<EmbedderNormalization>,
+    /// For a model that was trained with them, such as `query: ` and `passage: `.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_prefix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document_prefix: Option<String>,
+    /// How many texts one request holds. Default: 32.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_size: Option<i64>,
+    /// How long a search waits for vectors that are still being made. Default: 5000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub semantic_readiness_timeout_ms: Option<i64>,
+}
+
+impl WorkspaceRetrievalOptions {
+    pub fn new() -> Self { Self::default() }
+    /// Giving the option turns semantic search on, unless this is `false`.
+    #[must_use] pub fn with_enabled(mut self, enabled: bool) -> Self { self.enabled = Some(enabled); self }
+    /// In place of `model`.
+    #[must_use] pub fn with_embedder(mut self, embedder: Embedder) -> Self { self.embedder = Some(embedder); self }
+    /// An embedding model, as `provider/id`.
+    #[must_use] pub fn with_model(mut self, model: impl Into<String>) -> Self { self.model = Some(model.into()); self }
+    /// Lets source code go to a `model` that is not on this machine.
+    #[must_use] pub fn with_allow_source_egress(mut self, allow_source_egress: bool) -> Self { self.allow_source_egress = Some(allow_source_egress); self }
+    /// A vector of another size is refused.
+    #[must_use] pub fn with_dimension(mut self, dimension: i64) -> Self { self.dimension = Some(dimension); self }
+    #[must_use] pub fn with_normalization(mut self, normalization: impl Into<EmbedderNormalization>) -> Self { self.normalization = Some(normalization.into()); self }
+    /// For a model that was trained with them, such as `query: ` and `passage: `.
+    #[must_use] pub fn with_query_prefix(mut self, query_prefix: impl Into<String>) -> Self { self.query_prefix = Some(query_prefix.into()); self }
+    #[must_use] pub fn with_document_prefix(mut self, document_prefix: impl Into<String>) -> Self { self.document_prefix = Some(document_prefix.into()); self }
+    /// How many texts one request holds. Default: 32.
+    #[must_use] pub fn with_batch_size(mut self, batch_size: i64) -> Self { self.batch_size = Some(batch_size); self }
+    /// How long a search waits for vectors that are still being made. Default: 5000.
+    #[must_use] pub fn with_semantic_readiness_timeout_ms(mut self, semantic_readiness_timeout_ms: i64) -> Self { self.semantic_readiness_timeout_ms = Some(semantic_readiness_timeout_ms); self }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceRetrievalStatus {
+    pub phase: WorkspaceRetrievalStatusPhase,
+    /// The files whose chunks all have vectors.
+    pub indexed_files: i64,
+    pub indexed_chunks: i64,
+    /// Their share of the files to index, in hundredths of a percent.
+    pub coverage_bps: i64,
+    pub failed_files: i64,
+    /// What went wrong, if the phase is `degraded`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorktreeInfo {
     pub name: String,
     /// The folder to work in: the counterpart of the workspace.
@@ -5962,6 +6153,7 @@ string_enum!(BrowserStatusProvider { Custom = "custom", Managed = "managed", Sys
 string_enum!(BrowserStatusReadiness { Broken = "broken", Missing = "missing", Ready = "ready", });
 string_enum!(BudgetDecisionDecision { Allow = "allow", Deny = "deny", Soft = "soft", });
 string_enum!(BudgetThresholdHitEventKind { Hard = "hard", Soft = "soft", });
+string_enum!(ChannelRankChannel { Bm25 = "bm25", Literal = "literal", Symbol = "symbol", Vector = "vector", });
 string_enum!(CheckResultStatus { Failed = "failed", NotRun = "not_run", Partial = "partial", Passed = "passed", Stale = "stale", });
 string_enum!(CognitivePackageBindingSchema { A3sCodeCognitivePackageSessionBindingV1 = "a3s.code.cognitive-package-session-binding.v1", });
 string_enum!(ConfirmationPolicyTimeoutAction { AutoApprove = "auto_approve", Reject = "reject", });
@@ -5973,6 +6165,7 @@ string_enum!(DecisionAnswerType { Choice = "choice", Score = "score", Noul = "no
 string_enum!(DecisionReceiptGates { Auto = "auto", Escalate = "escalate", });
 string_enum!(DecisionReceiptSchema { A3sCodeTypedDecisionReceiptV1 = "a3s-code/typed-decision-receipt/v1", });
 string_enum!(Effort { High = "high", Low = "low", Max = "max", Medium = "medium", Ultracode = "ultracode", Xhigh = "xhigh", });
+string_enum!(EmbedderNormalization { None = "none", Unit = "unit", });
 string_enum!(ErrorCode { ApprovalRequired = "APPROVAL_REQUIRED", BridgeClosed = "BRIDGE_CLOSED", BridgeNotFound = "BRIDGE_NOT_FOUND", BudgetExhausted = "BUDGET_EXHAUSTED", CallbackFailed = "CALLBACK_FAILED", Cancelled = "CANCELLED", ConfigInvalid = "CONFIG_INVALID", ContextOverflow = "CONTEXT_OVERFLOW", DeadlineExceeded = "DEADLINE_EXCEEDED", FeatureDisabled = "FEATURE_DISABLED", FleetRefused = "FLEET_REFUSED", FleetUnavailable = "FLEET_UNAVAILABLE", FrameTooLarge = "FRAME_TOO_LARGE", HookDenied = "HOOK_DENIED", Internal = "INTERNAL", InvalidArgument = "INVALID_ARGUMENT", InvalidRequest = "INVALID_REQUEST", LimitReached = "LIMIT_REACHED", LoginFailed = "LOGIN_FAILED", LoopBudget = "LOOP_BUDGET", LoopBusy = "LOOP_BUSY", LoopDenied = "LOOP_DENIED", LoopIncomplete = "LOOP_INCOMPLETE", LoopKilled = "LOOP_KILLED", LoopUntrusted = "LOOP_UNTRUSTED", McpFailed = "MCP_FAILED", ModelFailed = "MODEL_FAILED", ModelNotConfigured = "MODEL_NOT_CONFIGURED", NotFound = "NOT_FOUND", NotVerified = "NOT_VERIFIED", OutcomeUnknown = "OUTCOME_UNKNOWN", PersistenceFailed = "PERSISTENCE_FAILED", ProtocolError = "PROTOCOL_ERROR", ProtocolMismatch = "PROTOCOL_MISMATCH", PublishFailed = "PUBLISH_FAILED", ResearchIncomplete = "RESEARCH_INCOMPLETE", RunAbandoned = "RUN_ABANDONED", RunIdentityConflict = "RUN_IDENTITY_CONFLICT", RunNotFound = "RUN_NOT_FOUND", RunNotResumable = "RUN_NOT_RESUMABLE", SandboxUnavailable = "SANDBOX_UNAVAILABLE", SessionBusy = "SESSION_BUSY", SessionClosed = "SESSION_CLOSED", SessionCorrupt = "SESSION_CORRUPT", SessionLocked = "SESSION_LOCKED", SessionNotFound = "SESSION_NOT_FOUND", SlowConsumer = "SLOW_CONSUMER", ToolFailed = "TOOL_FAILED", UnsupportedOperation = "UNSUPPORTED_OPERATION", VersionConflict = "VERSION_CONFLICT", });
 string_enum!(EvaluationPlanV1Capabilities { ReadOnly = "read_only", ToolFree = "tool_free", });
 string_enum!(EvaluationPlanV1On { EveryEvent = "every_event", RunEnd = "run_end", TurnEnd = "turn_end", });
@@ -5987,6 +6180,7 @@ string_enum!(GraphOperationOp { AddObject = "add_object", AddRelation = "add_rel
 string_enum!(HookDecisionAction { Block = "block", Continue = "continue", Retry = "retry", Skip = "skip", });
 string_enum!(HookDecisionDecision { Allow = "allow", Deny = "deny", });
 string_enum!(HookEvent { GenerateEnd = "generate_end", GenerateStart = "generate_start", OnConfirmation = "on_confirmation", OnError = "on_error", OnRateLimit = "on_rate_limit", OnSuccess = "on_success", PermissionRequest = "permission_request", PostCompact = "post_compact", PostContextPerception = "post_context_perception", PostMemoryRecall = "post_memory_recall", PostPlanning = "post_planning", PostReasoning = "post_reasoning", PostResponse = "post_response", PostRunControl = "post_run_control", PostToolUse = "post_tool_use", PreCompact = "pre_compact", PreContextPerception = "pre_context_perception", PreMemoryRecall = "pre_memory_recall", PrePlanning = "pre_planning", PrePrompt = "pre_prompt", PreReasoning = "pre_reasoning", PreRunControl = "pre_run_control", PreToolUse = "pre_tool_use", SessionEnd = "session_end", SessionStart = "session_start", SkillLoad = "skill_load", SkillUnload = "skill_unload", });
+string_enum!(HybridSearchResultFallback { Building = "building", Degraded = "degraded", });
 string_enum!(ImagePartType { Image = "image", });
 string_enum!(Lane { Control = "control", Execute = "execute", Generate = "generate", Query = "query", });
 string_enum!(LaneHandlerMode { External = "external", Hybrid = "hybrid", Internal = "internal", });
@@ -6045,6 +6239,7 @@ string_enum!(ToolResultEvidenceTransformAlgorithm { A3sCodeToolResultTransformV1
 string_enum!(ToolResultTransformPolicySchema { A3sCodeToolResultTransformPolicyV1 = "a3s.code.tool-result-transform-policy.v1", });
 string_enum!(VerificationReportSchema { A3sVerificationReportV1 = "a3s.verification_report.v1", });
 string_enum!(VerificationStatus { Failed = "failed", Unchanged = "unchanged", Unverified = "unverified", Verified = "verified", Waived = "waived", });
+string_enum!(WorkspaceRetrievalStatusPhase { Building = "building", Closed = "closed", Degraded = "degraded", Disabled = "disabled", Ready = "ready", });
 
 callback!(AfterReplyCallback(reply = "reply": HostReply) -> Option<String>);
 callback!(AppendCallback(key = "key": SessionKey, entries = "entries": Vec<Value>) -> ());
@@ -6057,6 +6252,7 @@ callback!(CommandCallback(args = "args": String, context = "context": CommandCon
 callback!(CompleteCallback(request = "request": ModelRequest) -> ModelOutput);
 callback!(CompletionAttestorCallback(request = "request": AttestationRequest) -> Option<VerificationReport>);
 callback!(DeleteCallback(key = "key": SessionKey) -> ());
+callback!(EmbedCallback(texts = "texts": Vec<String>) -> Vec<Vec<f64>>);
 callback!(ExecuteCallback(args = "args": Value, call = "call": CustomCall) -> Value);
 callback!(HookCallback(payload = "payload": Value) -> Option<HookDecision>);
 callback!(HooksCallback(input = "input": Value, tool_use_id = "tool_use_id": Option<String>, options = "options": HooksOptions) -> Option<Value>);

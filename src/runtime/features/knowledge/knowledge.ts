@@ -7,6 +7,7 @@ import { A3sError } from '../../base/errors.ts';
 import { swallow } from '../../base/logger.ts';
 import type { HookServices } from '../hooks/events.ts';
 import type { Hooks } from '../hooks/hooks.ts';
+import type { Retrieval } from '../retrieval/retrieval.ts';
 import type { Distilled, DistilServices } from './distil.ts';
 import type { Memories } from './memories.ts';
 import type { MemoryItem } from './memory-item.ts';
@@ -25,6 +26,7 @@ interface KnowledgeHost extends Omit<SessionServices, 'interactions'> {
   archive: SessionArchive;
   /** `false` keeps memories from the model. */
   recalls: boolean;
+  retrieval: Pick<Retrieval, 'blend'>;
 }
 
 const library = () => import('./library.ts');
@@ -180,7 +182,7 @@ export class Knowledge implements Extension {
     const { signal } = this.#closing;
     this.#parts ??= library().then(({ Memories, Notes, PastSessions }) => ({
       memories: new Memories(host, this.#project, signal),
-      notes: new Notes(host.toolContext, signal, () => (this.#hasNotes = true)),
+      notes: new Notes(host, signal, () => (this.#hasNotes = true)),
       sessions: new PastSessions(host, host.archive, signal),
     }));
     return this.#parts;

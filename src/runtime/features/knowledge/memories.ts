@@ -8,6 +8,7 @@ import { logSwallowed } from '../../base/logger.ts';
 import { readStamps, readText, rethrowWithName } from '../../workspace/search/files.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
 import { keyTermsOf } from '../../workspace/search/terms.ts';
+import type { Retrieval } from '../retrieval/retrieval.ts';
 import { MEMORY_FORMAT, type MemoryItem, type MemoryTier, parseMemory, tierOf } from './memory-item.ts';
 import { memoryFolder, memoryNames, prefixOf } from './places.ts';
 import { refuseSecrets, withoutSecrets } from './secret-text.ts';
@@ -29,7 +30,9 @@ export interface NewMemory extends Partial<Pick<MemoryItem, 'tags' | 'importance
 
 const textOf = ({ content, tags }: MemoryItem): string => [content, ...tags].join(' ');
 
-type MemoryHost = Pick<SessionServices, 'root' | 'config' | 'secrets' | 'log' | 'emit'>;
+type MemoryHost = Pick<SessionServices, 'root' | 'config' | 'secrets' | 'log' | 'emit'> & {
+  retrieval: Pick<Retrieval, 'blend'>;
+};
 
 /** What is remembered for this project and for all. Each memory is a file, so that instances never contend. */
 export class Memories {
@@ -131,7 +134,9 @@ export class Memories {
 
   async search(query: string, limit: number): Promise<MemoryItem[]> {
     await this.refresh();
-    const found = this.#index.search(query, limit).map(({ passage }) => passage);
+    const byWords = { found: this.#index.search(query, limit), all: () => this.#index.entries };
+    const matches = await this.#session.retrieval.blend({ name: 'memories', query, limit, textOf, ...byWords });
+    const found = matches.map(({ passage }) => passage);
     this.#session.emit('memories_searched', { query: this.#session.secrets.redact(query), result_count: found.length });
     return found;
   }

@@ -8,6 +8,7 @@ import { MAX_FILE_BYTES, readStamps, readText, rethrowWithName } from '../../wor
 import { FolderWatch } from '../../workspace/search/folder-watch.ts';
 import { piecesOf, snippetOf } from '../../workspace/search/passages.ts';
 import { SearchIndex } from '../../workspace/search/search-index.ts';
+import type { Retrieval } from '../retrieval/retrieval.ts';
 import { type ImportPlan, planImport } from './import.ts';
 import { kbFolder } from './places.ts';
 import { refuseSecrets, withoutSecrets } from './secret-text.ts';
@@ -27,6 +28,13 @@ interface Passage {
   title: string;
 }
 
+const textOf = ({ title, text }: Passage): string => `${title} ${text}`;
+
+interface NotesHost {
+  toolContext: ToolContext;
+  retrieval: Pick<Retrieval, 'blend'>;
+}
+
 export interface NoteHit {
   /** Relative to the workspace. */
   path: string;
@@ -40,13 +48,15 @@ export interface NoteHit {
 export class Notes {
   readonly folder: string;
   readonly #toolContext: ToolContext;
+  readonly #retrieval: NotesHost['retrieval'];
   readonly #log: string;
   readonly #index: SearchIndex<Passage>;
   readonly #watch: FolderWatch;
   readonly #onAdded: () => void;
 
-  constructor(toolContext: ToolContext, closed: AbortSignal, onAdded: () => void) {
+  constructor({ toolContext, retrieval }: NotesHost, closed: AbortSignal, onAdded: () => void) {
     this.#toolContext = toolContext;
+    this.#retrieval = retrieval;
     this.#onAdded = onAdded;
     this.#watch = new FolderWatch(closed);
     this.folder = kbFolder(toolContext.root);
@@ -58,7 +68,7 @@ export class Notes {
           return readStamps(isDirect(this.folder) ? this.#filesIn(this.folder) : [], pause);
         },
         read: (path) => this.#read(path).catch(rethrowWithName(displayPath(toolContext.root, path))),
-        textOf: ({ title, text }) => `${title} ${text}`,
+        textOf,
       },
       closed,
     );
@@ -78,13 +88,17 @@ export class Notes {
   async search(query: string, limit = 30): Promise<NoteHit[]> {
     const { root, files, secrets } = this.#toolContext;
     await this.#index.refresh(async () => this.#index.size > FEW_NOTES && this.#watch.isQuiet());
-    return this.#index
-      .search(query, limit, ({ key }) => files.check('read', 'read', [key]).decision === 'allow')
-      .map(({ key, passage }) => {
-        const text = withoutSecrets(passage.text, secrets);
-        const { snippet, offset } = snippetOf(text, query);
-        return { path: displayPath(root, key), line: passage.line + offset, snippet, text };
-      });
+    const mayRead = ({ key }: { key: string }) => files.check('read', 'read', [key]).decision === 'allow';
+    const byWords = {
+      found: this.#index.search(query, limit, mayRead),
+      all: () => this.#index.entries.filter(mayRead),
+    };
+    const matches = await this.#retrieval.blend({ name: 'notes', query, limit, textOf, ...byWords });
+    return matches.map(({ key, passage }) => {
+      const text = withoutSecrets(passage.text, secrets);
+      const { snippet, offset } = snippetOf(text, query);
+      return { path: displayPath(root, key), line: passage.line + offset, snippet, text };
+    });
   }
 
   /** Gives the note's path. */

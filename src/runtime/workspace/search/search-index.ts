@@ -66,6 +66,11 @@ export class SearchIndex<Passage> {
     return Array.from(this.#passages.values(), ({ passage }) => passage);
   }
 
+  /** Every passage, with its item's key. */
+  get entries(): { key: string; passage: Passage }[] {
+    return [...this.#passages.values()];
+  }
+
   /** A line for each item that could not be read. */
   get problems(): string[] {
     return [...this.#items.values()].flatMap(({ problem }) => problem ?? []);

@@ -39,10 +39,29 @@ await shellRound('  with a gating hook and a budget guard', {}, (session) => {
   session.registerHook('all', 'pre_tool_use', null, null, () => {});
   session.setBudgetGuard({ checkBeforeLlm() {}, recordAfterLlm() {}, checkBeforeTool() {} });
 });
+await shellRound('  with evidence events', { evidenceEvents: true });
+await shellRound('  with a trajectory', { trajectoryPath: `${home}/trajectory.jsonl` });
+await shellRound('  approved by canUseTool', {
+  mode: 'default',
+  permissionPolicy: { ask: ['bash'] },
+  canUseTool: () => ({ behavior: 'allow' }),
+});
 
 const session = agent.session(workspace, { toolResultTransformPolicy: CONTEXT_EFFICIENT });
 await time('readFile', () => session.readFile('runtime/sdk/agent.ts'));
 await time('bash, true', () => session.bash('true'));
 await time('bash, 1.3 MB of output under the efficient policy', () => session.bash('seq 200000'), 5);
 await time("bm25 over a3s's own source", () => session.tool('search', { mode: 'bm25', query: 'retry backoff' }), 5);
+const steps = Array.from({ length: 100 }, (_, n) => ({ agent: 'explore', prompt: `Part ${n}` }));
+await time('parallel, 100 steps', () => session.parallel(steps), 5);
+await time('parallelResumable, 100 steps', () => session.parallelResumable(steps, 'bench'), 5);
+await time(
+  'pipeline, 50 items in 2 stages',
+  () =>
+    session.pipeline(
+      steps.slice(50),
+      Array(2).fill(({ item }) => item),
+    ),
+  5,
+);
 await agent.close();

@@ -58,9 +58,8 @@ function fill(stage, node) {
   const paths = [
     ...dist.map((name) => `dist/${name}`),
     'bin/package.json',
-    'README.md',
-    'docs',
-    '.a3s/config.example.acl',
+    // The manual, and all that it links to.
+    ...PACKAGE.files.filter((path) => path !== 'bin' && path !== 'dist'),
   ];
   for (const path of [...paths, ...dependencies]) copy(join(root, path), path, (file) => !file.endsWith('.d.ts'));
 

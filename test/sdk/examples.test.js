@@ -36,10 +36,23 @@ test.each([
     /^Tests\.\nThe steer was applied/,
   ],
   ['approve.mjs', [{ calls: [write('NOTES.md'), write('a.js')] }], /^Approved: write NOTES\.md\nDeclined: write a\.js/],
+  [
+    'orchestrate.mjs',
+    ({ raw }) => (raw.includes('Is this true') ? 'Yes.' : raw.includes('in README.md,') ? 'A typo.' : 'None'),
+    /^README\.md: Yes\.\npackage\.json: None\n$/,
+  ],
   ['priorities.mjs', [], /^((background|urgent) \(\d active, \d waiting\): Done\.\n){7}$/],
 ])('%s runs', async (name, script, output) => {
   const world = await createWorld({ script });
   expect(await start(world, name).finished).toEqual({ code: 0, stderr: '', stdout: expect.stringMatching(output) });
+});
+
+test('service-session.mjs writes in a worktree, and nowhere else', async () => {
+  const world = await createWorld({ files: { 'a.js': '' }, script: [{ calls: [write('FAQ.md')] }] });
+  world.initGit();
+  const stdout = expect.stringMatching(/Changed files: FAQ\.md\nThe work is in .*\.a3s-worktrees/);
+  expect(await start(world, 'service-session.mjs').finished).toEqual({ code: 0, stderr: '', stdout });
+  expect(world.exists('FAQ.md')).toBe(false);
 });
 
 test('durable.mjs goes on after a kill, and does nothing once it is done', async () => {

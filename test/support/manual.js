@@ -25,10 +25,10 @@ export function commandsIn(markdown) {
   return found.filter((command) => !command.includes('·'));
 }
 
-export function documentedCommands() {
-  const pages = [
-    ...readdirSync(ROOT).filter((name) => /^README.*\.md$/.test(name)),
-    ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
-  ];
-  return [...new Set(pages.flatMap((page) => commandsIn(readFileSync(join(ROOT, page), 'utf8'))))].sort();
-}
+export const manualPages = () => [
+  ...readdirSync(ROOT).filter((name) => /^README.*\.md$/.test(name)),
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
+
+export const documentedCommands = () =>
+  [...new Set(manualPages().flatMap((page) => commandsIn(readFileSync(join(ROOT, page), 'utf8'))))].sort();

@@ -93,9 +93,11 @@ export { readEvent } from './protocol/event-stream.ts';
 export type {
   CheckResult,
   ConfirmationRequest,
+  DeadLetter,
   EventEnvelopeV1,
   EventPayloads,
   EventType,
+  ExternalTask,
   Question,
   ReportCheck,
   ResearchProgress,
@@ -242,3 +244,5 @@ export const tryModel: OnDemand['tryModel'] = async (config, ...args) =>
 /** Opens `~/.a3s/config.acl`, or the config at `path`, for changes that keep the rest of it. */
 export const openUserConfig = async (env = process.env, path?: string) =>
   new (await onDemand()).UserConfig(sections, env, path);
+export type { ExternalResult, LaneHandler, QueueConfig, QueueStats } from './features/queues/options.ts';
+export type { RemoteGitOptions } from './features/remote-git/options.ts';

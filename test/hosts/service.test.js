@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { tokenBucket } from '../../src/hosts/service/token-bucket.ts';
 import { obedient, script } from '../support/bridge.js';
 import { call } from '../support/model.js';
+import { describeWith } from '../support/programs.js';
 import { addressOf, clientOf, MANIFEST } from '../support/service.js';
 import { createWorld, ROOT, until } from '../support/world.js';
 
@@ -47,7 +48,7 @@ test('sessions work apart, give patches that apply, and come back after eviction
   await service.changes('c', '1');
   await service.start('a', '2', script(call('read', { file_path: 'new/é.txt' }), write('two.txt', 'two\n')));
   await service.ended('a', '2');
-  expect(world.model.requests.at(-1).raw).toMatch(/\\tone|: one|one\\n/);
+  expect(world.results().at(-2)).toMatch(/\bone\b/);
   expect(await service.changes('a', '2')).toMatchObject({ base_tree: changes.result_tree });
   expect(await service.changes('a', '1')).toEqual(changes);
 
@@ -143,6 +144,23 @@ test('a read-only release changes nothing, hides its secrets, and keeps to its r
 
   const slow = await serve(world, '--rate', '1');
   await until(async () => reasonOf(await slow.post('commands', {})) === '429 rate_limited');
+});
+
+describeWith('bubblewrap', 'commands', () => {
+  test('cannot read the token, and the patch has their changes but no secret file', async () => {
+    const world = await worldWith();
+    world.initGit();
+    world.write('.env', 'PASSWORD=s3cr3tpassw0rd\n');
+    const service = await serve(world);
+    const command = `printf '\\0\\1' > b.bin; chmod +x b.bin; rm a.txt; cat ~/.a3s/state/service/token > t.txt`;
+    await service.start('s', '1', script(call('bash', { command })));
+    await service.ended('s', '1');
+    const { patch, base_tree } = await service.changes('s', '1');
+    expect(base_tree).toBe(world.sh('git rev-parse HEAD^{tree}').trim());
+    world.write('../patch', patch);
+    world.sh('git apply ../patch && test -x b.bin');
+    expect([world.read('b.bin'), world.exists('a.txt'), world.read('t.txt')]).toEqual(['\0\x01', false, '']);
+  });
 });
 
 test('an incompatible release is refused before anything listens', async () => {

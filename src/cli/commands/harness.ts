@@ -8,7 +8,7 @@ import { writeAtomically } from '../../runtime/base/fs/bytes.ts';
 import { readSmallFile } from '../../runtime/base/fs/files.ts';
 import { plural } from '../../runtime/base/strings.ts';
 import { number } from '../../runtime/base/validate.ts';
-import { AgentReleaseManifest } from '../../runtime/features/service/index.ts';
+import { AgentReleaseManifest } from '../../runtime/features/release/manifest.ts';
 import { A3sError, type Config } from '../../runtime/index.ts';
 import { loadConfig, SANDBOX_OFF } from '../configure.ts';
 import type { Flags } from '../flags.ts';

@@ -4,9 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemCode } from '../../runtime/base/errors.ts';
+import type { AgentReleaseManifest } from '../../runtime/features/release/manifest.ts';
 import {
   AGENT_PROTOCOL,
-  type AgentReleaseManifest,
   Checkouts,
   hideEverywhere,
   removeFolder,

@@ -1,5 +1,6 @@
 import { constants, mkdirSync, mkdtempSync, promises } from 'node:fs';
 import { join } from 'node:path';
+import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { worktreesFolder } from '../../base/home.ts';
@@ -11,6 +12,9 @@ import { gitRoot } from '../../workspace/git/repository.ts';
 import { SESSIONS } from '../worktrees/populate.ts';
 import { uniqueName, Worktrees } from '../worktrees/worktrees.ts';
 import { TreeRecorder } from './tree-recorder.ts';
+
+/** Each takes a dozen processes. Made all at once, none of a burst would be ready until nearly all were. */
+const MADE_AT_ONCE = 4;
 
 /** A private copy of the workspace, for one session. */
 export interface Checkout {
@@ -28,6 +32,8 @@ export class Checkouts {
   readonly #objects: string;
   readonly #git: Git;
   readonly #worktrees: Worktrees | undefined;
+  readonly #queues = Array.from({ length: MADE_AT_ONCE }, () => new Mutex());
+  #count = 0;
 
   private constructor(workspace: string, config: Config, scratch: string) {
     this.#copies = worktreesFolder(config.home);
@@ -48,7 +54,11 @@ export class Checkouts {
     return checkouts;
   }
 
-  async create(): Promise<Checkout> {
+  create(): Promise<Checkout> {
+    return (this.#queues[this.#count++ % MADE_AT_ONCE] as Mutex).run(() => this.#create());
+  }
+
+  async #create(): Promise<Checkout> {
     const name = uniqueName(`service-${process.pid}`);
     const { top, path, discard } = await (this.#worktrees ? this.#addWorktree(this.#worktrees, name) : this.#copy());
     const index = join(this.#objects, name);

@@ -1,7 +1,6 @@
 /** What the host of the agent service needs of the runtime. */
 
 export { hideEverywhere } from '../../config/secrets.ts';
-export { AgentReleaseManifest } from '../release/manifest.ts';
 export { AGENT_PROTOCOL } from '../release/schema.ts';
 export { requireSecrets } from '../release/secrets.ts';
 export { type Checkout, Checkouts, removeFolder } from './checkouts.ts';

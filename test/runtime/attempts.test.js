@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { usesDependencies } from '../../src/runtime/features/attempts/dependency-use.ts';
 import { attemptOf, attemptsWorld, solve } from '../support/attempts.js';
 import { never } from '../support/chat.js';
 import { stdioServer } from '../support/mcp.js';
@@ -86,6 +87,25 @@ test('node_modules is there for the first call, and is no part of the work', asy
   expect(attempts).toMatchObject([{ name: applied, files: 1 }]);
   expect(world.model.requests[0].raw).not.toContain('no node_modules');
   expect(world.exists('node_modules/dep/answer')).toBe(true);
+});
+
+test('only a command that could reach node_modules waits for its copy', () => {
+  const root = join(import.meta.dirname, '../..');
+  const waits = (command) => usesDependencies({ name: 'bash', args: { command } }, root, [join(root, 'node_modules')]);
+  const reading = ['grep -rn x src | head -5', 'ls; git log -3', 'sed -n 1,9p src/*.ts', 'rg x'];
+  const using = [
+    'npm test',
+    'ls && node a',
+    'grep -r x',
+    'grep -rn src .',
+    'grep -r src *',
+    'cat */a/b',
+    'ls node_m*',
+    'rg -uu x',
+    'cat $X',
+  ];
+  expect(reading.filter(waits)).toEqual([]);
+  expect(using.filter(waits)).toEqual(using);
 });
 
 test('an MCP tool that changes things is closed to them, unless it is named', async () => {

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call } from '../support/model.js';
-import { createWorld } from '../support/world.js';
+import { createWorld, until } from '../support/world.js';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\n';
 const SUBMODULE = `git init -q ../lib; echo lib > ../lib/f; git -C ../lib add f; git -C ../lib -c user.name=a -c user.email=a@b commit -qm x
@@ -40,6 +40,17 @@ test('it has the files as they are, and copies of the dependencies that lead now
   expect(await session.listWorktrees()).toMatchObject([{ name: 'w', branch: 'a3s/w', pending: [] }]);
   await session.removeWorktree('w');
   expect(world.sh('git worktree list | wc -l; git branch | wc -l')).toBe('1\n1\n');
+  await until(() => readdirSync(join(path, '../..')).length === 0);
+});
+
+test('dependencies are copied whole, however wide or deep', async () => {
+  const { world, there } = await withWorktree(
+    {},
+    `for n in $(seq 40); do mkdir -p "node_modules/.store/-p $n/a/b/c/d"; echo $n > "node_modules/.store/-p $n/a/b/c/d/f"; done
+    cd node_modules; mkdir -m 700 empty; ln -s '.store/-p 1' p; echo x > ./-x; chmod 755 ./-x; ln -s nowhere broken`,
+  );
+  const list = 'find node_modules -printf "%p %y %m %l\\n" | sort; cat node_modules/p/a/b/c/d/f';
+  expect(there(list)).toBe(world.sh(list));
 });
 
 test("a command there can commit, and cannot change the original's files, index, branch or stash", async () => {

@@ -71,6 +71,13 @@ export async function soakWorktrees({ turns, disk, env, agent, random, start, fi
     await session.close();
     rmSync(join(root, '.a3s'), { recursive: true, force: true });
     assert.equal(sh('git worktree list | wc -l; git branch | wc -l'), '1\n1\n', `${place}: leftovers`);
-    assert.deepEqual(readdirSync(join(env.HOME, '.a3s-worktrees')), [], `${place}: leftovers`);
+    const leftovers = () => readdirSync(join(env.HOME, '.a3s-worktrees'));
+    // Dependencies are deleted in the background. A kill may come before that starts, and then a later sweep does it.
+    const isTrash = (name) => name.startsWith('.trash-');
+    for (let polls = 0; polls < 500 && leftovers().some(isTrash); polls++) await sleep(10);
+    if (fault === 'kill -9')
+      for (const name of leftovers().filter(isTrash))
+        rmSync(join(env.HOME, '.a3s-worktrees', name), { recursive: true });
+    assert.deepEqual(leftovers(), [], `${place}: leftovers`);
   }
 }

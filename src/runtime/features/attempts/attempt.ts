@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { LoopHook } from '../../agent/extension.ts';
 import { Run } from '../../agent/run.ts';
 import type { RunServices } from '../../agent/services.ts';
@@ -17,6 +18,7 @@ import type { Verify } from '../verify/verify.ts';
 import { diffsOf } from '../worktrees/apply.ts';
 import type { Worktree, WorktreeChange } from '../worktrees/worktree.ts';
 import type { Worktrees } from '../worktrees/worktrees.ts';
+import { usesDependencies } from './dependency-use.ts';
 
 export interface AttemptResult extends Omit<AttemptProgress, 'status'> {
   /** Its last reply. */
@@ -41,9 +43,6 @@ export interface AttemptSetup {
   /** Settles once the attempts' sandboxes are no longer needed. */
   judged: Promise<void>;
 }
-
-/** These need not wait for the dependencies. */
-const ONLY_READS = /^(read|grep|glob|ls|search|update_plan)$/;
 
 /** One try at a prompt, in a worktree and a sandbox of its own. */
 export class Attempt {
@@ -109,7 +108,7 @@ export class Attempt {
       // The model's first reply takes as long, and only its calls need them.
       copied = worktree.copyDependencies();
       copied.catch(() => {});
-      const hook = this.#hook(copied);
+      const hook = this.#hook(worktree, copied);
       await parent.derive({ hook }).runChild({
         task: { id: this.result.name, agent: 'attempt' },
         run,
@@ -184,15 +183,17 @@ export class Attempt {
     this.report(status);
   };
 
-  #hook(copied: Promise<void>): LoopHook {
+  #hook({ info, top, record }: Worktree, copied: Promise<void>): LoopHook {
     const { result } = this;
     const wait = async () => {
-      if (this.worktree?.record.missing.length) this.report('copying dependencies');
+      if (record.missing.length > 0) this.report('copying dependencies');
       await copied;
     };
     return {
-      beforeRunning: ({ name, args }) =>
-        ONLY_READS.test(name) && !JSON.stringify(args).includes('node_modules') ? undefined : wait(),
+      beforeRunning: (call) => {
+        const missing = record.missing.map((path) => join(top, path));
+        return missing.length > 0 && usesDependencies(call, info.path, missing) ? wait() : undefined;
+      },
       shouldContinue: () => wait().then(() => false),
       /** The size so far is that of the edits. The exact one takes git, and comes at the end. */
       afterRound: (_, results) => {

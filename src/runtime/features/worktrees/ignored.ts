@@ -1,20 +1,9 @@
-import {
-  constants,
-  existsSync,
-  promises,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, promises, readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { execa } from 'execa';
-import { A3sError } from '../../base/errors.ts';
 import { tryListing } from '../../base/fs/files.ts';
 import { contains, statOrNothing } from '../../base/fs/paths.ts';
-import { PLATFORM } from '../../base/platform.ts';
 import { escapeRegExp } from '../../base/strings.ts';
+import { copyTree } from './copy-tree.ts';
 
 /** Which of the files that git ignores a worktree needs, and how they get there. */
 
@@ -63,7 +52,7 @@ export async function copyIgnored({ path, origin, top, staging }: Copy): Promise
   await promises.rm(staging, { recursive: true, force: true });
   // A linked node_modules would be shared, or out of the sandbox's sight.
   const isFollowed = stats.isSymbolicLink() && isDependency(source) && existsSync(source);
-  await copyTree(isFollowed ? await promises.realpath(source) : source, staging, stats.isDirectory());
+  await copyTree(isFollowed ? await promises.realpath(source) : source, staging);
 
   const relocate = async (
     copy: string,
@@ -71,7 +60,8 @@ export async function copyIgnored({ path, origin, top, staging }: Copy): Promise
   ) => {
     if (kind.isDirectory()) {
       const entries = await promises.readdir(copy, { withFileTypes: true }).catch(() => []);
-      await Promise.all(entries.map((entry) => relocate(`${copy}/${entry.name}`, entry)));
+      const notable = entries.filter((entry) => !entry.isFile() || HOLDS_PATHS.test(`${copy}/${entry.name}`));
+      await Promise.all(notable.map((entry) => relocate(`${copy}/${entry.name}`, entry)));
     } else if (kind.isSymbolicLink()) {
       const text = readlinkSync(copy);
       const linked = resolve(dirname(source + copy.slice(staging.length)), text);
@@ -87,21 +77,4 @@ export async function copyIgnored({ path, origin, top, staging }: Copy): Promise
   await relocate(staging, await promises.lstat(staging));
   await promises.mkdir(dirname(target), { recursive: true });
   await promises.rename(staging, target);
-}
-
-async function copyTree(source: string, target: string, isLarge: boolean): Promise<void> {
-  // GNU cp is several times as fast as Node's.
-  const cp = ['-R', '--no-dereference', '--preserve=mode,timestamps', '--reflink=auto', source, target];
-  if (isLarge && PLATFORM === 'linux' && !(await execa('/bin/cp', cp, { reject: false })).failed) return;
-  await promises.rm(target, { recursive: true, force: true });
-  const options = {
-    recursive: true,
-    verbatimSymlinks: true,
-    preserveTimestamps: true,
-    mode: constants.COPYFILE_FICLONE,
-  };
-  await promises.cp(source, target, options).catch((error) => {
-    const message = `${source} could not be copied: ${A3sError.from(error).message}`;
-    throw new A3sError('TOOL_FAILED', message, 'Free some space, or repair that, and try again.');
-  });
 }

@@ -13,6 +13,7 @@ import { putFiles, readVersion } from './files.ts';
 import { copyIgnored, isDependency } from './ignored.ts';
 import { SESSIONS } from './populate.ts';
 import type { FileStates, RecordStore, WorktreeRecord } from './record.ts';
+import { discard } from './trash.ts';
 
 export interface WorktreeInfo {
   name: string;
@@ -188,6 +189,7 @@ export class Worktree {
       // A full disk is a reason to remove it.
       logSwallowed('mark a worktree as being removed', error);
     }
+    await this.#delete(this.record.ignored);
     for (const folder of [this.#staging, top])
       await promises.rm(folder, { recursive: true, force: true, maxRetries: 2 });
     const ref = `refs/heads/${branchOf(name)}`;
@@ -208,8 +210,10 @@ export class Worktree {
   }
 
   async #delete(paths: string[]): Promise<void> {
-    for (const path of paths.map((each) => join(this.top, each)))
-      if (statDirectly(path)) await promises.rm(path, { recursive: true, force: true });
+    for (const path of paths.map((each) => join(this.top, each)).filter((each) => statDirectly(each))) {
+      if (isDependency(path)) await discard(path, join(this.top, '..', '..'));
+      else await promises.rm(path, { recursive: true, force: true });
+    }
   }
 
   async #restore(): Promise<void> {

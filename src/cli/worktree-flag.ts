@@ -10,8 +10,10 @@ interface Place {
   saved: SavedSessions;
 }
 
-export const worktreesHere = async ({ cwd = process.cwd() }: Flags, config: Config) =>
-  new (await import('../runtime/features/worktrees/index.ts')).Worktrees(cwd, config);
+export const worktreesHere = async ({ cwd = process.cwd(), sandbox }: Flags, config: Config) =>
+  new (await import('../runtime/features/worktrees/index.ts')).Worktrees(cwd, config, {
+    sandboxOff: sandbox === 'off',
+  });
 
 export const keptNote = (name: string): string =>
   `The worktree is kept. \`a3s worktree apply ${name}\` brings its work back, and \`a3s --worktree ${name} -c\` goes on there.`;

@@ -1212,7 +1212,8 @@ export class Session implements SessionHandle {
   async #worktrees(): Promise<Worktrees> {
     this.#runner.requireOpen();
     const { Worktrees } = await import('../features/worktrees/worktrees.ts');
-    return new Worktrees(this.workspace, this.#state.config, (await this.#loadEngine()).toolContext.boundary.writable);
+    const { config, sandboxOff } = this.#state;
+    return new Worktrees(this.workspace, config, { sandboxOff, shell: (await this.#loadEngine()).toolContext.shell });
   }
 
   #remove(from: { delete(name: string): boolean }, name: string): boolean {

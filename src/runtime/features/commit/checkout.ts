@@ -99,6 +99,12 @@ export class Checkout {
     return [...inFiles, ...[...this.#settings.keys()].flatMap((key) => /^hook\.(.+)\.command$/.exec(key)?.[1] ?? [])];
   }
 
+  /** The environment under which git runs no filter. */
+  withoutFilters(): Record<string, string> {
+    const keys = [...this.#settings.keys()].filter((key) => key.startsWith('filter.'));
+    return this.#git.variablesFor(keys.map((key) => [key, '']));
+  }
+
   async ignored(names: string[]): Promise<Set<string>> {
     const paths = names.filter((name) => !this.tree.has(name));
     const args = ['check-ignore', '-z', '--stdin'];

@@ -50,7 +50,8 @@ export async function commit(
   options: CommitOptions,
 ): Promise<CommitResult> {
   const { root, config, secrets } = services;
-  const plan = await planCommit(services, options.paths, options.whole ?? []);
+  const sandboxOff = services.sandboxOff || options.unsandboxed === true;
+  const plan = await planCommit({ ...services, sandboxOff }, options.paths, options.whole ?? []);
   const { parts, diffs, conflicts, leftOut } = plan;
   const hooks = [...new Set(parts.flatMap((part) => part.hooks))];
   const result: CommitResult = {
@@ -123,6 +124,10 @@ async function commitPart(
   const index = quote(join(folder, 'index'));
   const script = [
     `cd ${quote(checkout.top)} || exit`,
+    // What is committed has been through the filters. Git would run them again to refresh the index.
+    ...Object.entries(hooks.length > 0 ? {} : checkout.withoutFilters()).map(
+      ([name, value]) => `export ${name}=${quote(value)}`,
+    ),
     `trap ${quote(`rm -f ${index}`)} EXIT`,
     `[ "$(git rev-parse --revs-only HEAD)" = ${quote(checkout.head)} ] || { echo 'HEAD has just moved.'; exit 1; }`,
     // A copy has the times of the files, which spares git from reading them all.

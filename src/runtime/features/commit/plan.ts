@@ -4,21 +4,22 @@ import { groupBy } from '../../base/collections.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains, displayPath } from '../../base/fs/paths.ts';
 import { slashed } from '../../base/platform.ts';
-import { findProgram } from '../../base/process/programs.ts';
 import { fullyMasked } from '../../permissions/secrets/edit.ts';
 import type { FileDiff } from '../../protocol/file-diff.ts';
+import { hostGit } from '../../sandbox/host-git.ts';
 import { byPath } from '../../workspace/checkpoints/store/journal.ts';
 import { diffVersions, ownWork } from '../../workspace/checkpoints/undo/session-diff.ts';
 import { diffTexts } from '../../workspace/edit/diff.ts';
 import { type FileChange, isFileLike, scanPath } from '../../workspace/file-state.ts';
-import { Git } from '../../workspace/git/git.ts';
 import { gitRoot, inGitFolder, repositoryOf } from '../../workspace/git/repository.ts';
 import { mergeFile } from '../../workspace/merge.ts';
 import { Checkout, GITLINK, type Part, sameEntry } from './checkout.ts';
 import { type DatedChange, ownVersion } from './own-version.ts';
 import { recoverCommits } from './recover.ts';
 
-export type Services = Pick<SessionServices, 'root' | 'config' | 'log' | 'secrets' | 'toolContext'>;
+export type Services = Pick<SessionServices, 'root' | 'config' | 'log' | 'secrets' | 'toolContext'> & {
+  sandboxOff: boolean;
+};
 
 /** The journal has this for the call of a commit's own steps. What a hook changes is not the session's work. */
 export const COMMIT_CALL = 'a3s-commit';
@@ -41,7 +42,7 @@ export async function planCommit(
   paths: string[] | undefined,
   whole: string[],
 ): Promise<CommitPlan> {
-  const { root, config, secrets, toolContext } = services;
+  const { root, config, sandboxOff, toolContext } = services;
   const top = repositoryOf(root) && gitRoot(root);
   if (!top)
     throw new A3sError(
@@ -49,9 +50,8 @@ export async function planCommit(
       `A commit needs a git repository, and ${root} is not in one.`,
       'Run `git init` there.',
     );
-  const program = findProgram('git', config.env, [top, ...toolContext.boundary.writable]);
-  if (!program) throw new A3sError('TOOL_FAILED', 'A commit needs git, which is not on PATH.', 'Install it.');
-  const git = new Git(program, secrets.childEnvironment(true));
+  const git = hostGit(top, config, { sandboxOff, shell: toolContext.shell });
+  if (!git) throw new A3sError('TOOL_FAILED', 'A commit needs git, which is not on PATH.', 'Install it.');
 
   const plan: CommitPlan = { parts: [], diffs: [], conflicts: [], leftOut: [] };
   const leaveOut = (path: string, reason: string) => plan.leftOut.push({ path: displayPath(root, path), reason });

@@ -3,16 +3,16 @@ import { A3sError } from '../../base/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { Worktrees } from './worktrees.ts';
 
-export type WorktreeServices = Pick<RunServices, 'root' | 'emit' | 'mode' | 'toolContext'>;
+export type WorktreeServices = Pick<RunServices, 'root' | 'emit' | 'mode' | 'sandboxOff' | 'toolContext'>;
 
 /** A worktree of HEAD, for a subagent or a loop. `finish` commits what was done there, removes it, and says what is left. */
 export async function addTaskWorktree(
-  { root, emit, mode, toolContext }: WorktreeServices,
+  { root, emit, mode, sandboxOff, toolContext }: WorktreeServices,
   config: Config,
   { id, description }: { id: string; description: string },
   signal: AbortSignal,
 ) {
-  const worktrees = new Worktrees(root, config, toolContext.boundary.writable);
+  const worktrees = new Worktrees(root, config, { sandboxOff, shell: toolContext.shell });
   if (mode() === 'plan') throw new A3sError('TOOL_FAILED', 'Plan mode is read-only, so it makes no worktree.');
   const onProgress = (message: string) => emit('notice', { level: 'info', message });
   const worktree = await worktrees.open(`task-${id}`, { fromHead: true, onProgress, signal });

@@ -10,14 +10,14 @@ import { withLock } from '../../base/fs/lock.ts';
 import { contains, realLocation, statOrNothing } from '../../base/fs/paths.ts';
 import { worktreesFolder } from '../../base/home.ts';
 import { swallow } from '../../base/logger.ts';
-import { findProgram } from '../../base/process/programs.ts';
 import { listSome, plural } from '../../base/strings.ts';
 import type { Config } from '../../config/load.ts';
-import { Secrets } from '../../config/secrets.ts';
-import { Git } from '../../workspace/git/git.ts';
+import { type GitLimits, hostGit } from '../../sandbox/host-git.ts';
+import type { Git } from '../../workspace/git/git.ts';
 import { gitRoot, repositoryOf } from '../../workspace/git/repository.ts';
 import { populate } from './populate.ts';
 import { RecordStore, recordsFolder, type WorktreeRecord, worktreeAround } from './record.ts';
+import { sweepTrash } from './trash.ts';
 import { branchOf, type Place, Worktree, type WorktreeInfo } from './worktree.ts';
 
 const NAME = /^\w[\w-]{0,119}$/;
@@ -57,9 +57,8 @@ export class Worktrees {
   readonly #folder: string;
   readonly #records: string;
 
-  /** `writable` are the folders from which no program may be run. */
-  constructor(workspace: string, config: Config, writable: string[] = []) {
-    const { home, env } = config;
+  constructor(workspace: string, config: Config, limits: GitLimits) {
+    const { home } = config;
     const root = realLocation(workspace);
     const [top, repository] = [gitRoot(root), repositoryOf(root)];
     // A repository of dotfiles would hold its own worktrees.
@@ -67,12 +66,12 @@ export class Worktrees {
       const message = `A worktree needs a git repository below your home or outside it, and ${root} is not in one.`;
       throw new A3sError('INVALID_ARGUMENT', message, 'Run `git init` there, and commit the files.');
     }
-    const program = findProgram('git', env, [top, ...writable]);
-    if (!program) throw new A3sError('TOOL_FAILED', 'A worktree needs git, which is not on PATH.', 'Install it.');
+    const git = hostGit(top, config, limits);
+    if (!git) throw new A3sError('TOOL_FAILED', 'A worktree needs git, which is not on PATH.', 'Install it.');
     const { common } = repository;
     const key = `${basename(basename(common) === '.git' ? dirname(common) : common)}-${digestOf(common).slice(0, 8)}`;
     this.#current = worktreeAround(home, root)?.name;
-    this.#git = new Git(program, new Secrets(config).childEnvironment(true));
+    this.#git = git;
     this.#top = top;
     this.#subfolder = relative(top, root);
     this.#folder = join(worktreesFolder(home), key);
@@ -193,6 +192,7 @@ export class Worktrees {
 
   /** Removes those that a crash left half made or half removed. */
   async #sweep(): Promise<void> {
+    sweepTrash(dirname(this.#folder));
     for (const name of namesIn(this.#records).filter((each) => NAME.test(each))) {
       const release = this.#find(name)?.record.isReady === false && tryLease(this.#records, name);
       if (!release) continue;

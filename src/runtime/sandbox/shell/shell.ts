@@ -49,6 +49,11 @@ export class Shell {
     this.#pool = new SandboxPool(options, this);
   }
 
+  /** What its commands may reach, for a program that is to have the same limits. */
+  get limits(): Pick<ShellOptions, 'boundary' | 'mountPlanner'> {
+    return this.#options;
+  }
+
   /** Why there is no sandbox, if there is none. Starting one is the only test that can be believed. */
   sandboxProblem(confinement: Confinement): Promise<A3sError | undefined> {
     this.#probe ??= this.#pool.acquire(confinement).then(

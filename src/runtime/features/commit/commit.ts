@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
-import { displayPath } from '../../base/fs/paths.ts';
+import { contains, displayPath } from '../../base/fs/paths.ts';
 import { quote } from '../../base/process/programs.ts';
 import { listSome } from '../../base/strings.ts';
 import { textIn } from '../../protocol/content.ts';
@@ -159,7 +159,9 @@ async function commitPart(
       `HEAD has moved, but the index is not up to date:\n${output}`,
       'Commit again to complete it.',
     );
-  if (!isSandboxed) throw new A3sError('TOOL_FAILED', `git commit failed:\n${output}`);
+  const place = contains(checkout.top, context.root) ? '' : ` in ${displayPath(context.root, checkout.top)}`;
+  const failure = `git commit failed${place}:\n${output}`;
+  if (!isSandboxed) throw new A3sError('TOOL_FAILED', failure);
   const next = 'The hooks ran in the sandbox. Fix what they report, or let them run outside it: --unsandboxed.';
-  throw new A3sError('HOOK_DENIED', `git commit failed:\n${output}`, next);
+  throw new A3sError('HOOK_DENIED', failure, next);
 }

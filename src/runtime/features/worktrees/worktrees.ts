@@ -57,7 +57,7 @@ export class Worktrees {
   readonly #folder: string;
   readonly #records: string;
 
-  constructor(workspace: string, config: Config, limits: GitLimits) {
+  constructor(workspace: string, config: Config, limits: GitLimits = { sandboxOff: false }) {
     const { home } = config;
     const root = realLocation(workspace);
     const [top, repository] = [gitRoot(root), repositoryOf(root)];

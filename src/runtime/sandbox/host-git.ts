@@ -15,13 +15,12 @@ import { MountPlanner } from './mounts/mount-plan.ts';
 import { planMounts } from './mounts/mounts.ts';
 import { seatbeltArguments } from './mounts/seatbelt.ts';
 import { sandboxProgram } from './program.ts';
-import type { Shell } from './shell/shell.ts';
 
 export interface GitLimits {
   /** Filters run with all the user's rights. */
   sandboxOff: boolean;
   /** The session's, if there is one. It also knows which files hold secrets. */
-  shell?: Pick<Shell, 'limits'>;
+  shell?: { limits: { boundary: Boundary; mountPlanner: MountPlanner } };
 }
 
 /**

@@ -14,7 +14,9 @@ export async function isolate<T>(
 ): Promise<T> {
   if (options.worktree || options.workspaceBackend)
     throw new A3sError('INVALID_ARGUMENT', 'effectIsolation goes with neither worktree nor workspaceBackend.');
-  const worktree = await new Worktrees(workspace, config).open(uniqueName('session'));
+  const worktree = await new Worktrees(workspace, config, { sandboxOff: options.sandbox === 'off' }).open(
+    uniqueName('session'),
+  );
   try {
     return start(worktree.info.path);
   } catch (error) {

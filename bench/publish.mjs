@@ -5,14 +5,17 @@ import { dirname, join } from 'node:path';
 import { Agent } from 'a3s-code';
 import { medianTime, scratch } from './support/measure.mjs';
 
-const OS = 'http://127.0.0.1:1';
+const OS = 'https://os.invalid';
 const { home, cwd } = scratch();
 function write(path, text) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
 }
 
-write(join(home, '.a3s/os-auth.json'), JSON.stringify({ logins: { [OS]: { accessToken: 'never-sent-anywhere' } } }));
+write(
+  join(home, '.a3s/os-auth.json'),
+  JSON.stringify({ version: 1, logins: { [OS]: { accessToken: 'never-sent-anywhere' } } }),
+);
 const agent = await Agent.create(`os = "${OS}"`, { env: { HOME: home }, modelClient: { complete: () => ({}) } });
 for (const count of [90, 900]) {
   const folder = join(cwd, `.a3s/skills/s${count}`);

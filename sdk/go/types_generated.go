@@ -1531,8 +1531,8 @@ type HeadlessConfig struct {
 
 type HookCallbackMatcher struct {
 	// Tool names parted by `|`, or a regular expression.
-	Matcher string                                                                                                            `json:"matcher,omitempty"`
-	Hooks   []func(ctx context.Context, input map[string]any, toolUseID string, options HooksOptions) (map[string]any, error) `json:"hooks"`
+	Matcher string                                                                                                                `json:"matcher,omitempty"`
+	Hooks   []func(ctx context.Context, input map[string]any, toolUseID string, options QueryHookOptions) (map[string]any, error) `json:"hooks"`
 	// In seconds.
 	Timeout *float64 `json:"timeout,omitempty"`
 }
@@ -1568,8 +1568,6 @@ type HookMatcher struct {
 	// A regular expression.
 	CommandPattern string `json:"command_pattern,omitempty"`
 }
-
-type HooksOptions struct{}
 
 type HostEnvOptions struct {
 	// Ids count up from `<prefix>-0`.
@@ -2360,6 +2358,8 @@ type PublishedAsset struct {
 	// Its page at the OS.
 	URL string `json:"url"`
 }
+
+type QueryHookOptions struct{}
 
 type QueryMessage struct {
 	SessionID string `json:"session_id"`

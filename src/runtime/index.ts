@@ -61,7 +61,7 @@ export type { ContextItem, ContextProvider, ContextQuery } from './features/know
 export type { Knowledge } from './features/knowledge/knowledge.ts';
 export type { Memories } from './features/knowledge/memories.ts';
 export type { MemoryItem } from './features/knowledge/memory-item.ts';
-export { FileMemoryStore, type MemoryStore } from './features/knowledge/memory-store.ts';
+export type { MemoryStore } from './features/knowledge/memory-store.ts';
 export type { NoteHit, Notes } from './features/knowledge/notes.ts';
 export type { SessionHit } from './features/knowledge/past-sessions.ts';
 export type { McpServerSettings } from './features/mcp/config.ts';

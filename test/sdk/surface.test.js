@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Agent, FileMemoryStore, MemorySessionStore } from '../../src/runtime/index.ts';
+import { Agent, FileMemoryStore, MemorySessionStore } from '../../src/runtime/package.ts';
 import { call } from '../support/model.js';
 import { childRequests, isChild, parentRequests } from '../support/subagents.js';
 import { createWorld, KEY, runCalls } from '../support/world.js';

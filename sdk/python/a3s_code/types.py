@@ -1413,7 +1413,7 @@ class HeadlessConfig(TypedDict, total=False):
 
 
 class _HookCallbackMatcher(TypedDict):
-    hooks: list[Callable[[dict[str, Any], str | None, HooksOptions], Mapping[str, Any] | None | Awaitable[Mapping[str, Any] | None]]]
+    hooks: list[Callable[[dict[str, Any], str | None, QueryHookOptions], Mapping[str, Any] | None | Awaitable[Mapping[str, Any] | None]]]
 
 
 class HookCallbackMatcher(_HookCallbackMatcher, total=False):
@@ -1453,11 +1453,6 @@ class HookMatcher(TypedDict, total=False):
     """A glob."""
     command_pattern: str | None
     """A regular expression."""
-
-
-@dataclass(kw_only=True)
-class HooksOptions:
-    pass
 
 
 class HostEnvOptions(TypedDict, total=False):
@@ -2310,6 +2305,11 @@ class PublishedAsset:
     id: str
     url: str
     """Its page at the OS."""
+
+
+@dataclass(kw_only=True)
+class QueryHookOptions:
+    pass
 
 
 @dataclass(kw_only=True)

@@ -97,7 +97,11 @@ export const OPERATION_NAMES: Record<string, string> = {
 };
 
 /** Callbacks whose method is not the name of their field or parameter. */
-export const CALLBACK_METHODS: Record<string, string> = {};
+export const CALLBACK_METHODS: Record<string, string> = {
+  'Session.pipeline(stages)': 'pipeline_stage',
+  'HookCallbackMatcher.hooks': 'query_hook',
+  'ContextProvider.query': 'context_query',
+};
 
 /** What a callback is given where no `timeout_ms` stands beside it. Others may take as long as they like. */
 export const CALLBACK_TIMEOUTS_MS: Record<string, number> = {

@@ -65,13 +65,20 @@ const rows = (): Record<string, Row> => ({
   mcp_and_skills: [
     'extension',
     'MCP servers and skills',
-    { session: 'addMcpServer removeMcpServer mcpStatus addSkill removeSkill skillNames' },
+    {
+      session: 'addMcpServer removeMcpServer mcpStatus addSkill removeSkill skillNames',
+      agent: 'addMcpServer removeMcpServer mcpStatus',
+    },
     { hostOwned },
   ],
   planning_delegation: [
     'orchestration',
     'Plans and subagents',
-    { session: 'task tasks registerWorkerAgent', option: 'planningMode', tool: 'update_plan' },
+    {
+      session: 'task tasks registerWorkerAgent subagentTask subagentTasks pendingSubagentTasks cancelSubagentTask',
+      option: 'planningMode autoDelegation',
+      tool: 'update_plan',
+    },
   ],
   priority_scheduling: [
     'orchestration',
@@ -99,7 +106,7 @@ const rows = (): Record<string, Row> => ({
     'governance',
     'Permissions, confirmations, hooks and budgets',
     {
-      option: 'permissionPolicy confirmationPolicy',
+      option: 'permissionPolicy confirmationPolicy canUseTool effectIsolation',
       session: 'pendingConfirmations confirmToolUse registerHook setBudgetGuard verifyCommands',
     },
     { hostOwned },
@@ -107,12 +114,18 @@ const rows = (): Record<string, Row> => ({
   run_observability: [
     'state',
     'Runs and their events',
-    { session: 'runs runSnapshot currentRun runEvents runEventPage subscribe' },
+    {
+      session: 'runs runSnapshot currentRun runEvents runEventPage subscribe getArtifact',
+      option: 'trajectoryPath evidenceEvents tenantId correlationId',
+    },
   ],
   context_memory: [
     'state',
     'Remember and recall',
-    { session: 'rememberSuccess rememberFailure recallSimilar recallByTags memoryRecent' },
+    {
+      session: 'rememberSuccess rememberFailure recallSimilar recallByTags memoryRecent',
+      option: 'memoryStore contextProviders pathRules',
+    },
   ],
   web_search: ['web', 'Search with several engines', { tool: 'web_search', config: 'search' }],
   web_fetch: ['web', 'Read a URL', { tool: 'web_fetch download' }],
@@ -139,7 +152,11 @@ const rows = (): Record<string, Row> => ({
     { cli: 'use', session: 'task' },
     { hostOwned },
   ],
-  programmable_workflows: ['orchestration', 'Resumable fan-out', { tool: 'flow', cli: 'code.flow.run' }],
+  programmable_workflows: [
+    'orchestration',
+    'Resumable fan-out',
+    { session: 'parallel parallelResumable pipeline', tool: 'flow', cli: 'code.flow.run' },
+  ],
   state_graph: ['state', 'Hash-chained, forkable state', { exports: 'StateGraphRuntime', session: 'stateGraph' }],
   agent_release_contract: [
     'deployment',
@@ -166,7 +183,7 @@ const rows = (): Record<string, Row> => ({
   moli_runtime: [
     'web',
     'A managed headless browser: Chrome Headless Shell, installed as use/browser',
-    { cli: 'install' },
+    { exports: 'moliRuntimeInfo ensureMoli', cli: 'install' },
     managedBrowser(),
   ],
   s3_workspace: [

@@ -10,7 +10,7 @@ import type { McpServerSettings } from '../features/mcp/config.ts';
 import type { WorkspaceRetrievalOptions } from '../features/retrieval/types.ts';
 import type { InlineSkill } from '../features/skills/assets.ts';
 import type { WorkerAgent } from '../features/subagents/agents.ts';
-import type { PlanningMode } from '../features/subagents/preparation.ts';
+import type { PlanningMode } from '../features/subagents/config.ts';
 import type { ToolResultTransformPolicy } from '../protocol/projection.ts';
 import type { CustomModel } from '../providers/models/custom.ts';
 

@@ -786,7 +786,7 @@ impl Session {
     }
 
     /// Takes each item through the stages by itself. Gives each item's last outcome, or null if it had no step.
-    pub async fn pipeline(&self, items: impl Into<Vec<Value>>, stages: impl Into<Vec<StagesCallback>>) -> Result<Vec<Option<StepOutcome>>> {
+    pub async fn pipeline(&self, items: impl Into<Vec<Value>>, stages: impl Into<Vec<PipelineStageCallback>>) -> Result<Vec<Option<StepOutcome>>> {
         let params = Params::default().with("items", items.into()).with("stages", stages.into());
         self.remote.call("session_pipeline", params).await
     }

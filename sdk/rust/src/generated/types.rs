@@ -1260,7 +1260,7 @@ impl ContextItem {
 pub struct ContextProvider {
     pub name: String,
     /// Gives the best items first.
-    pub query: QueryCallback,
+    pub query: ContextQueryCallback,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<i64>,
     /// How much of its items the model is given for one prompt.
@@ -1269,7 +1269,7 @@ pub struct ContextProvider {
 }
 
 impl ContextProvider {
-    pub fn new<QueryFuture: Future<Output = CallbackResult<Option<Vec<ContextItem>>>> + Send + 'static>(name: impl Into<String>, query: impl Fn(ContextQuery) -> QueryFuture + Send + Sync + 'static) -> Self { Self { name: name.into(), query: QueryCallback::new(query), timeout_ms: None, max_bytes: None } }
+    pub fn new<QueryFuture: Future<Output = CallbackResult<Option<Vec<ContextItem>>>> + Send + 'static>(name: impl Into<String>, query: impl Fn(ContextQuery) -> QueryFuture + Send + Sync + 'static) -> Self { Self { name: name.into(), query: ContextQueryCallback::new(query), timeout_ms: None, max_bytes: None } }
     #[must_use] pub fn with_timeout_ms(mut self, timeout_ms: i64) -> Self { self.timeout_ms = Some(timeout_ms); self }
     /// How much of its items the model is given for one prompt.
     #[must_use] pub fn with_max_bytes(mut self, max_bytes: i64) -> Self { self.max_bytes = Some(max_bytes); self }
@@ -2146,14 +2146,14 @@ pub struct HookCallbackMatcher {
     /// Tool names parted by `|`, or a regular expression.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matcher: Option<String>,
-    pub hooks: Vec<HooksCallback>,
+    pub hooks: Vec<QueryHookCallback>,
     /// In seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
 }
 
 impl HookCallbackMatcher {
-    pub fn new(hooks: impl Into<Vec<HooksCallback>>) -> Self { Self { matcher: None, hooks: hooks.into(), timeout: None } }
+    pub fn new(hooks: impl Into<Vec<QueryHookCallback>>) -> Self { Self { matcher: None, hooks: hooks.into(), timeout: None } }
     /// Tool names parted by `|`, or a regular expression.
     #[must_use] pub fn with_matcher(mut self, matcher: impl Into<String>) -> Self { self.matcher = Some(matcher.into()); self }
     /// In seconds.
@@ -2240,10 +2240,6 @@ impl HookMatcher {
     #[must_use] pub fn with_path_pattern(mut self, path_pattern: impl Into<String>) -> Self { self.path_pattern = Some(path_pattern.into()); self }
     /// A regular expression.
     #[must_use] pub fn with_command_pattern(mut self, command_pattern: impl Into<String>) -> Self { self.command_pattern = Some(command_pattern.into()); self }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HooksOptions {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -3663,6 +3659,10 @@ pub struct PublishedAsset {
     pub id: String,
     /// Its page at the OS.
     pub url: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QueryHookOptions {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -6251,16 +6251,16 @@ callback!(ClassifyCallback(question = "question": EngineQuestion) -> Option<BTre
 callback!(CommandCallback(args = "args": String, context = "context": CommandContext) -> String);
 callback!(CompleteCallback(request = "request": ModelRequest) -> ModelOutput);
 callback!(CompletionAttestorCallback(request = "request": AttestationRequest) -> Option<VerificationReport>);
+callback!(ContextQueryCallback(request = "request": ContextQuery) -> Option<Vec<ContextItem>>);
 callback!(DeleteCallback(key = "key": SessionKey) -> ());
 callback!(EmbedCallback(texts = "texts": Vec<String>) -> Vec<Vec<f64>>);
 callback!(ExecuteCallback(args = "args": Value, call = "call": CustomCall) -> Value);
 callback!(HookCallback(payload = "payload": Value) -> Option<HookDecision>);
-callback!(HooksCallback(input = "input": Value, tool_use_id = "tool_use_id": Option<String>, options = "options": HooksOptions) -> Option<Value>);
 callback!(ListSessionsCallback(project_key = "project_key": String) -> Vec<SessionListing>);
 callback!(ListSubkeysCallback(key = "key": ListSubkeysKey) -> Vec<String>);
 callback!(LoadCallback(key = "key": SessionKey) -> Option<Vec<Value>>);
 callback!(OnListingCallback(listing = "listing": ModelListing) -> ());
-callback!(QueryCallback(request = "request": ContextQuery) -> Option<Vec<ContextItem>>);
+callback!(PipelineStageCallback(context = "context": StageContext) -> Option<AgentStep>);
+callback!(QueryHookCallback(input = "input": Value, tool_use_id = "tool_use_id": Option<String>, options = "options": QueryHookOptions) -> Option<Value>);
 callback!(RecordAfterLlmCallback(record = "record": LlmRecord) -> Value);
 callback!(RetrieveCallback(request = "request": CognitiveRequest) -> Vec<CognitiveDocument>);
-callback!(StagesCallback(context = "context": StageContext) -> Option<AgentStep>);

@@ -87,7 +87,7 @@ async fn an_interrupt_aborts_the_callback() -> Result<()> {
 #[tokio::test]
 async fn a_pipeline_takes_a_list_of_callbacks() -> Result<()> {
     let stage = |suffix| {
-        StagesCallback::new(move |context| async move {
+        PipelineStageCallback::new(move |context| async move {
             let text = context.previous.map_or(context.item.to_string(), |previous| previous.output);
             Ok(Some(AgentStep::new("explore", script(json!([text + suffix])))))
         })

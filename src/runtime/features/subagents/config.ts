@@ -1,6 +1,9 @@
 import { block, count, flag, number, type Shape } from '../../config/readers.ts';
 import type { ConfigSection } from '../../config/section.ts';
 
+export const PLANNING_MODES = ['auto', 'enabled', 'disabled'] as const;
+export type PlanningMode = (typeof PLANNING_MODES)[number];
+
 const keys = {
   autoParallel: flag,
   autoDelegation: block({

@@ -2,10 +2,8 @@ import type { Extension } from '../../agent/extension.ts';
 import type { RunServices } from '../../agent/services.ts';
 import type { Config } from '../../config/load.ts';
 import type { Hooks } from '../hooks/hooks.ts';
+import type { PlanningMode } from './config.ts';
 import type { Tasks } from './tasks.ts';
-
-export const PLANNING_MODES = ['auto', 'enabled', 'disabled'] as const;
-export type PlanningMode = (typeof PLANNING_MODES)[number];
 
 /** Planning and automatic delegation, which come between a prompt and the model's first turn. */
 export function preparation({ settings }: Config, planningMode: PlanningMode, tasks: Tasks, hooks: Hooks): Extension {

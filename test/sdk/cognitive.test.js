@@ -117,6 +117,19 @@ test.each([
   expect(world.model.requests).toEqual([]);
 });
 
+test('a provider that fails for a steer fails the turn, and the steer is answered', async () => {
+  const { world, binding } = await bound();
+  let steering;
+  const retrieve = ({ query }) => {
+    if (query === 'Later.') throw new Error('offline');
+    steering = session.steer('Later.');
+    return [];
+  };
+  const session = await world.session({ cognitiveContext: { binding, provider: { retrieve } } });
+  await expect(session.send('First.')).rejects.toThrow('offline');
+  expect(await steering).toMatchObject({ state: 'rejected' });
+});
+
 test('a bad binding is refused when the session is made', async () => {
   const { world, binding } = await bound();
   const limits = { ...binding.limits, maxResults: 5 };

@@ -135,6 +135,18 @@ test.each(['every_event', 'turn_end'])('a plan on %s comes to rest, on evidence 
   expect(events.map(({ type }) => type)).toContain(on === 'turn_end' ? on : 'agent_end');
 });
 
+test.each(['tool_free', 'read_only'])(
+  'a %s evaluator that hangs holds up no run, and times out',
+  async (capabilities) => {
+    const script = (request) => (isJudge(request) ? never() : 'Forty-two.');
+    const { world, session, runId } = await afterRun({ script, evaluationPlans: [{ ...reviewer, capabilities }] });
+    await until(() => judged(world).length === 1);
+    expect((await session.send('Again.')).text).toBe('Forty-two.');
+    const hurried = session.evaluate({ ...reviewer, capabilities, parentRunId: runId, id: 'quick', timeoutMs: 1 });
+    await expect(hurried).rejects.toMatchObject({ code: 'LIMIT_REACHED' });
+  },
+);
+
 test('an evaluator that fails is a warning, and one that hangs does not hold up closing', async () => {
   const script = (request) =>
     !isJudge(request) ? 'Forty-two.' : request.raw.includes('Hang') ? never() : failure(401, 'No.');

@@ -144,6 +144,7 @@ test("a session's branches outlive it, one line a patch, without the model's key
   expect(outcomes.map(({ applied }) => applied)).toEqual([true, false]);
   await (await main.fork('what-if')).proposePatch(patch(1, add('c')));
   await expect(main.fork('what-if')).rejects.toMatchObject({ code: 'VERSION_CONFLICT' });
+  await expect(main.diff('whatif')).rejects.toThrow('There is no branch whatif.');
   const exported = await main.eventsJson();
   await session.close();
   await expect(main.runGoal('More')).rejects.toMatchObject({ code: 'SESSION_CLOSED' });

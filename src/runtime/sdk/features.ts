@@ -52,7 +52,7 @@ export function createExtensions(state: SdkState, toolContext: ToolContext) {
   });
   const use = new Use({ ...session, mcp, offline: options.offline });
   const tasks = new Tasks(state, { features: [assets, use], given: additions.agents });
-  const evaluations = new Evaluations({ ...state, tasks, plans: options.evaluationPlans ?? [] });
+  const evaluations = new Evaluations({ ...state, plans: options.evaluationPlans ?? [] });
   return {
     builtIn: { tools: () => tools },
     retrieval,

@@ -29,6 +29,8 @@ export class SessionLog {
   labels: Labels | undefined;
   /** Writes to the session's other subpaths. The lease is kept until they are done. */
   readonly sideWrites = new Mutex();
+  /** How often another process has been the writer. */
+  handOffs = 0;
   readonly env: HostEnv;
   readonly store: SessionStore;
   readonly #key: SessionKey;
@@ -103,6 +105,7 @@ export class SessionLog {
 
   /** Lets another process be the writer, until `takeBack`. `emit` gets the events of what it wrote, at each `catchUp`. */
   async handOff(emit: Emit): Promise<void> {
+    this.handOffs++;
     this.#handOff = { emit, last: this.#lastAppended };
     await this.close();
   }

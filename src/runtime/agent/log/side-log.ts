@@ -15,7 +15,8 @@ export class SideLog<View> {
   readonly #owner: SideLogOwner;
   readonly #key: SessionKey;
   readonly #reduce: (entries: StoreEntry[]) => View;
-  #view: View | undefined;
+  /** It holds until another process has written. */
+  #cache: { view: View; handOffs: number } | undefined;
 
   constructor(owner: SideLogOwner, subpath: string, reduce: (entries: StoreEntry[]) => View) {
     this.#owner = owner;
@@ -35,15 +36,16 @@ export class SideLog<View> {
         throw new A3sError('SESSION_BUSY', 'A worker has the session for now.', 'Wait for its run to end.');
       // It takes the lease.
       await log.begin(root);
-      const view = this.#view ?? this.#reduce(await this.#load());
-      this.#view = view;
+      const { handOffs } = log;
+      const view = this.#cache?.handOffs === handOffs ? this.#cache.view : this.#reduce(await this.#load());
+      this.#cache = { view, handOffs };
       const entries: StoreEntry[] = [];
       const result = work(view, (entry) => entries.push(entry));
       if (entries.length === 0) return result;
       // A failed append may have been stored all the same, so the view is then read again.
-      this.#view = undefined;
+      this.#cache = undefined;
       await log.store.append(this.#key, entries.map(toStored)).catch(failed);
-      this.#view = view;
+      this.#cache = { view, handOffs };
       return result;
     });
   }

@@ -37,7 +37,11 @@ export function steering(context: RunContext): LoopHook {
   return {
     async beforeRequest() {
       for (let next = run.steering.shift(); next; next = run.steering.shift()) {
-        if (!(await admits(next.input))) {
+        const isAdmitted = await admits(next.input).catch((error) => {
+          next?.control.reject('NO_ACTIVE_RUN');
+          throw error;
+        });
+        if (!isAdmitted) {
           next.control.reject('HOOK_DENIED');
           continue;
         }

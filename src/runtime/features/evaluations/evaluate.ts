@@ -1,11 +1,10 @@
 import type { SideLogOwner } from '../../agent/log/side-log.ts';
 import type { RunServices, SessionServices } from '../../agent/services.ts';
-import { TimeoutError, withTimeout } from '../../base/async/timeout.ts';
+import { Deadline } from '../../base/async/timeout.ts';
 import { canonicalDigest, sha256Digest } from '../../base/digest.ts';
 import { A3sError } from '../../base/errors.ts';
 import { fields, identifier, optional } from '../../base/validate.ts';
 import { copyAsJson } from '../../protocol/json-value.ts';
-import type { Tasks } from '../subagents/tasks.ts';
 import { EVALUATOR } from './checks.ts';
 import { readEvidence } from './evidence.ts';
 import { judge } from './judge.ts';
@@ -26,7 +25,7 @@ const checkSpec = fields({ ...EVALUATOR, parentRunId: identifier, id: identifier
   'parentRunId',
 ]);
 
-export type EvaluationHost = SideLogOwner & Pick<SessionServices, 'emit' | 'secrets'> & { tasks: Tasks };
+export type EvaluationHost = SideLogOwner & Pick<SessionServices, 'config' | 'emit' | 'secrets'>;
 
 /** Ties verdicts, a model's or the program's own, to the evidence that they were given on. */
 export class EvaluationService {
@@ -67,16 +66,24 @@ export class EvaluationService {
     if (evidenceDigest) assertDigest(evidence, evidenceDigest);
     const auxiliary_run_id = id ?? canonicalDigest([question, evidence_digest]);
     const identity = { evaluator_id: spec.evaluatorId, target, auxiliary_run_id };
-    const ask = (signal: AbortSignal) => judge(services, this.#host.tasks, spec, evidence, signal);
 
     return this.#afterOthers(canonicalDigest(identity), async () => {
       const earlier = await this.#records.find(identity);
       if (earlier && earlier.result.evidence_digest !== evidence_digest) throw conflictWith(identity);
       if (earlier) return earlier;
-      const { decision, payload } = await withTimeout(timeoutMs, ask, stop).catch((error) => {
-        if (!(error instanceof TimeoutError)) throw error;
-        throw new A3sError('LIMIT_REACHED', `${spec.evaluatorId} gave ${error.message}.`, 'Raise timeoutMs.');
-      });
+      const deadline = new Deadline(
+        timeoutMs,
+        stop,
+        () =>
+          new A3sError(
+            'LIMIT_REACHED',
+            `${spec.evaluatorId} gave no verdict within ${timeoutMs} ms.`,
+            'Raise timeoutMs.',
+          ),
+      );
+      const { decision, payload } = await judge(services, this.#host.config, spec, evidence, deadline.signal).finally(
+        () => deadline.clear(),
+      );
       return this.#add({ ...identity, decision, payload, evidence_digest, evidence_options });
     });
   }

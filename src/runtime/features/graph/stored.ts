@@ -9,6 +9,7 @@ import { Chain } from './chain.ts';
 import { parseArgument } from './checks.ts';
 import type { ExternalEvent, GraphDiff, GraphPatch, GraphRecord, PatchOutcome, StateGraph } from './types.ts';
 
+const MAIN = 'main';
 // In lower case, as a file store may be on a disk that ignores case.
 const checkBranch = spelled('1 to 64 lower-case letters, digits, _ or -', /^[a-z\d_-]{1,64}$/);
 
@@ -21,7 +22,7 @@ export class StoredGraphs {
     this.#owner = owner;
   }
 
-  readonly branch = (id = 'main'): StoredGraph => {
+  readonly branch = (id = MAIN): StoredGraph => {
     checkBranch(id, 'The branch');
     const branch = this.#branches.get(id) ?? new StoredGraph(this.#owner, id, this.branch);
     this.#branches.set(id, branch);
@@ -92,8 +93,10 @@ export class StoredGraph {
 
   /** What leads from this branch to another. */
   async diff(branchId: string): Promise<GraphDiff> {
-    const other = await this.#branch(branchId).#use((chain) => chain.graph);
-    return this.#use((chain) => chain.graph.diff(other));
+    const other = await this.#branch(branchId).#use((chain) => chain);
+    if (other.records.length === 0 && branchId !== MAIN)
+      throw new A3sError('INVALID_ARGUMENT', `There is no branch ${branchId}.`, 'Check its name, or fork it first.');
+    return this.#use((chain) => chain.graph.diff(other.graph));
   }
 
   #clean<T>(value: T, name: string): T {

@@ -30,7 +30,7 @@ const env = { ...environmentFor(home, model), A3S_SERVICE_TOKEN: TOKEN };
 execSync('git init -q && git add -A && git -c user.name=b -c user.email=b@localhost commit -qm start', { cwd, env });
 const args = [A3S, 'code', 'harness', '--manifest', '../asset.acl', '--port', '0'];
 const child = spawn(process.execPath, args, { cwd, env, timeout: 300_000, killSignal: 'SIGKILL' });
-process.on('exit', () => child.kill('SIGKILL'));
+process.prependListener('exit', () => child.kill('SIGKILL'));
 process.on('SIGTERM', () => process.exit(1));
 const client = clientOf(await addressOf(child), TOKEN);
 

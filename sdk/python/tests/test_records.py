@@ -19,7 +19,7 @@ class Records(AgentCase):
 
     def test_a_verdict_names_the_evidence_that_was_read(self) -> None:
         self.session.send(script("Done."))
-        evidence = self.session.read_evidence(self.session.runs()[0].id, include_text=True)
+        evidence = self.session.read_evidence(self.session.runs()[0].id, types.EvidenceOptions(include_text=True))
         result = types.EvaluationResultV1(
             evaluator_id="ada",
             auxiliary_run_id="1",

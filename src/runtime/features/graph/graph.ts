@@ -41,9 +41,9 @@ export class Graph {
   /** Applies an operation that has no refusal. Gives the function that takes it back. */
   apply(operation: GraphOperation): () => void {
     const [verb, kind] = partsOf(operation);
-    const { op, expected_version, data = null, ...rest } = operation as Record<string, unknown>;
     const before = this.#slots[kind].get(operation.id);
-    const item = { ...before?.item, ...rest, data, version: (before?.item.version ?? 0) + 1 } as Item;
+    const { id, type, source, target, data = null, version = 0 } = { ...before?.item, ...operation } as Item;
+    const item = { id, type, ...(source && { source, target }), data, version: version + 1 };
     const hash = BigInt(canonicalDigest([kind, item]).replace('sha256:', '0x'));
     this.#put(kind, operation.id, verb === 'remove' ? undefined : { item, hash });
     this.version++;

@@ -4,10 +4,9 @@ import { Mutex } from '../../base/async/mutex.ts';
 import { A3sError } from '../../base/errors.ts';
 import { contains } from '../../base/fs/paths.ts';
 import { worktreesFolder } from '../../base/home.ts';
-import { findProgram } from '../../base/process/programs.ts';
 import type { Config } from '../../config/load.ts';
-import { Secrets } from '../../config/secrets.ts';
-import { Git } from '../../workspace/git/git.ts';
+import { hostGit } from '../../sandbox/host-git.ts';
+import type { Git } from '../../workspace/git/git.ts';
 import { gitRoot } from '../../workspace/git/repository.ts';
 import { SESSIONS } from '../worktrees/populate.ts';
 import { uniqueName, Worktrees } from '../worktrees/worktrees.ts';
@@ -39,11 +38,11 @@ export class Checkouts {
     this.#copies = worktreesFolder(config.home);
     if (contains(workspace, this.#copies))
       throw new A3sError('INVALID_ARGUMENT', `${workspace} holds your home folder.`, 'Name a project with -C.');
-    const program = findProgram('git', config.env, [workspace]);
-    if (!program) throw new A3sError('TOOL_FAILED', 'The service needs git, which is not on PATH.', 'Install it.');
+    const git = hostGit(workspace, config, { sandboxOff: false });
+    if (!git) throw new A3sError('TOOL_FAILED', 'The service needs git, which is not on PATH.', 'Install it.');
     this.#workspace = workspace;
     this.#objects = join(scratch, 'trees.git');
-    this.#git = new Git(program, new Secrets(config).childEnvironment(true));
+    this.#git = git;
     this.#worktrees = gitRoot(workspace) ? new Worktrees(workspace, config) : undefined;
   }
 

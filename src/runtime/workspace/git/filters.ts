@@ -7,7 +7,8 @@ export type Setting = [key: string, value: string];
 export type FilterSandbox = (cwd: string) => Promise<{ command: string[]; close(): void }>;
 
 /** Git LFS is an installed program that runs nothing of the work tree's. It needs to write its store, and the network. */
-const LFS = /^git[- ]lfs (filter-process|clean|smudge)( --skip)?( --)?( %f)?$/;
+const LFS =
+  /^(\/(usr|usr\/local|opt\/homebrew)\/bin\/)?git[- ]lfs (filter-process|clean|smudge)( --skip)?( --)?( %f)?$/;
 
 /** The filters that may run the work tree's code, from the rows of `git config -z --list`. */
 export function filtersIn(rows: string[]): Map<string, Record<string, string>> {

@@ -18,13 +18,17 @@ function transact(entries: Entry[], edit: (editor: Editor, format: string) => vo
   return parts.entries();
 }
 
-export function applyBatch(original: Entry[], operations: Operation[]): { entries: Entry[]; replaced: number } {
+export function applyBatch(
+  original: Entry[],
+  operations: Operation[],
+  images: Buffer[] = [],
+): { entries: Entry[]; replaced: number } {
   let replaced = 0;
   function apply(editor: Editor, format: string, operation: Operation): void {
     if (operation.op !== 'replace') {
-      const run = editor.operations[operation.op] as ((operation: Operation) => void) | undefined;
+      const run = editor.operations[operation.op] as ((operation: Operation, images: Buffer[]) => void) | undefined;
       if (!run) throw invalid(`A ${format} file takes only replace, ${Object.keys(editor.operations).join(', ')}.`);
-      return run(operation);
+      return run(operation, images);
     }
     const { node = '/', find } = operation;
     const before = replaced;

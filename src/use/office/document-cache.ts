@@ -11,11 +11,20 @@ import type { RecoveryCopies } from './recovery.ts';
 
 export type Convert = (bytes: Buffer, from: string, to: string) => Promise<Buffer>;
 
-interface Creation {
+interface Edit {
   path: string;
-  from?: string;
   operations?: Operation[];
+  images?: string[];
+}
+
+interface Creation extends Edit {
+  from?: string;
   recalculate?: boolean;
+}
+
+interface Batch extends Edit {
+  save?: boolean;
+  revision?: string;
 }
 
 interface CachedDocument {
@@ -49,7 +58,7 @@ export class DocumentCache {
   get(path: string, node = '/', offset = 0, text?: string) {
     const { parts, revision } = this.#read(path);
     const pattern = literally(text ?? '', 'i');
-    const matches = ({ value, formula, date }: Item): boolean => pattern.test([value, formula, date].join('\0'));
+    const matches = ({ node: _, ...shown }: Item): boolean => holds(shown, pattern);
     const recoveryCopy = this.#copies.left(path).at(-1);
     return { revision, recoveryCopy, ...pageOf(kindOf(parts).edit(parts).read(node), offset, matches) };
   }
@@ -70,12 +79,12 @@ export class DocumentCache {
     return { valid: problems.length === 0, problems };
   }
 
-  async create({ path, from, operations = [], recalculate }: Creation, convert: Convert) {
+  async create({ path, from, operations = [], images = [], recalculate }: Creation, convert: Convert) {
     const format = extensionOf(path);
     let entries = blankEntries(path);
     if (from && isNative(from)) entries = entriesFor(path, this.#current(from).entries);
     else if (from) entries = entriesOf(await convert(this.#bytes(from), extensionOf(from), format), path);
-    entries = applyBatch(entries, operations).entries;
+    entries = applyBatch(entries, operations, images.map(readDocument)).entries;
     if (recalculate) entries = entriesOf(await convert(checked(writeZip(entries), path), format, format), path);
     return this.#writeNew(path, entries);
   }
@@ -85,10 +94,16 @@ export class DocumentCache {
     return { ...this.#writeNew(path, entries), unused };
   }
 
-  apply(path: string, operations: Operation[], save: boolean, expected = this.#cachedAt(path)?.revision) {
+  apply({
+    path,
+    operations = [],
+    images = [],
+    save = true,
+    revision: expected = this.#cachedAt(path)?.revision,
+  }: Batch) {
     const { revision, entries: original } = this.#current(path);
     if (expected && expected !== revision) throw conflict(path, expected, revision);
-    const { entries, replaced } = applyBatch(original, operations);
+    const { entries, replaced } = applyBatch(original, operations, images.map(readDocument));
     if (save) return { ...this.#write(path, entries, revision), saved: true, replaced };
     const recoveryCopy = this.#copies.keep(path, writeZip(entries));
     this.#cached.set(realLocation(path), { revision, unsaved: entries });
@@ -161,6 +176,12 @@ export class DocumentCache {
     return { path, revision };
   }
 }
+
+/** Whether a text or number anywhere in `shown` matches. */
+const holds = (shown: unknown, pattern: RegExp): boolean =>
+  shown && typeof shown === 'object'
+    ? Object.values(shown).some((each) => holds(each, pattern))
+    : pattern.test(String(shown ?? ''));
 
 /** LibreOffice is given no zip that has not proved to be whole and within the limits. */
 function checked(bytes: Buffer, path: string): Buffer {

@@ -13,6 +13,7 @@ const path = z.string().check(z.minLength(1));
 const maybe = {
   text: z.optional(z.string()),
   path: z.optional(path),
+  paths: z.optional(z.array(path)),
   flag: z.optional(z.boolean()),
   offset: z.optional(z.int().check(z.minimum(0))),
 };
@@ -121,11 +122,12 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
         path,
         from: maybe.path,
         operations: z.optional(z.array(OPERATION)),
+        images: maybe.paths,
         recalculate: maybe.flag,
       }),
       output: z.object(SAVED),
       risk: ASKS,
-      paths: { path: 'write', from: 'read' },
+      paths: { path: 'write', from: 'read', images: 'read' },
       run: async (input, call) => (await documents()).create(input, converter(call)),
     }),
     defineTool({
@@ -135,14 +137,14 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       input: z.strictObject({
         path,
         operations: z.array(OPERATION).check(z.minLength(1)),
+        images: maybe.paths,
         save: maybe.flag,
         revision: maybe.text,
       }),
       output: z.object({ ...SAVED, saved: z.boolean(), replaced: z.int(), recoveryCopy: maybe.text }),
       risk: OVERWRITES,
-      paths: { path: 'write' },
-      run: async ({ path, operations, save = true, revision }) =>
-        (await documents()).apply(path, operations, save, revision),
+      paths: { path: 'write', images: 'read' },
+      run: async (input) => (await documents()).apply(input),
     }),
     defineTool({
       name: 'office_merge_template',

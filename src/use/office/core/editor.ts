@@ -19,6 +19,20 @@ export const OPERATION = z.discriminatedUnion('op', [
   operation('add_paragraph', { after: z.optional(node), text, style: z.optional(text) }),
   operation('add_table', { after: z.optional(node), rows }),
   operation('add_rows', { node, rows }),
+  operation('add_picture', {
+    node,
+    image: z.optional(z.int().check(z.minimum(1))),
+    width: z.optional(z.number().check(z.minimum(0.1), z.maximum(500))),
+    alt: z.optional(text),
+  }),
+  operation('add_chart', {
+    node,
+    type: z.enum(['column', 'bar', 'line', 'area', 'pie', 'scatter']),
+    title: z.optional(text),
+    data: z.optional(node),
+    rows: z.optional(rows),
+  }),
+  operation('add_comment', { node, text: filled }),
   operation('add_sheet', { name: text }),
   operation('rename_sheet', { node, name: text }),
   operation('add_slide', { title: text, body: z.optional(text) }),
@@ -28,7 +42,8 @@ export const OPERATION = z.discriminatedUnion('op', [
 
 export type Operation = z.infer<typeof OPERATION>;
 export type Value = z.infer<typeof VALUE>;
-export type Format = Extract<Operation, { op: 'format' }>;
+export type OperationOf<Name extends Operation['op']> = Extract<Operation, { op: Name }>;
+export type Format = OperationOf<'format'>;
 
 export interface Item {
   node: string;
@@ -48,7 +63,8 @@ export interface Editor {
   /** The paragraphs or cells at or under a node. */
   read(node: string): Iterable<Item>;
   substitute(node: string, substitution: Substitution): void;
-  operations: { [Name in Operation['op']]?: (operation: Extract<Operation, { op: Name }>) => void };
+  /** `images` holds the files that the call listed, for `add_picture`. */
+  operations: { [Name in Operation['op']]?: (operation: OperationOf<Name>, images: Buffer[]) => void };
   /** Runs once after a batch. */
   finish?(): void;
 }

@@ -26,6 +26,11 @@ export const areaName = ({ top, left, bottom, right }: Area): string =>
 export const covers = (area: Area, row: number, column: number): boolean =>
   row >= area.top && row <= area.bottom && column >= area.left && column <= area.right;
 
+export const quotedSheet = (name: string): string => `'${name.replaceAll("'", "''")}'`;
+/** Such as `'Sheet1'!$A$1:$A$9`. */
+export const rangeFormula = (sheet: string, area: Area): string =>
+  `${quotedSheet(sheet)}!${areaName(area).replace(/[A-Z]+|\d+/g, '$$$&')}`;
+
 const CELL = '\\$?[A-Za-z]{1,3}\\$?\\d+';
 const RANGE = `${CELL}(?::${CELL})?|\\$?[A-Za-z]{1,3}:\\$?[A-Za-z]{1,3}|\\$?\\d+:\\$?\\d+`;
 const WHOLE_RANGE = new RegExp(`^(?:${RANGE})$`);
@@ -96,7 +101,7 @@ export function withSheetRenamed(formula: string, from: string, to: string): str
     const names = sheet?.split(':') ?? [];
     if (!names.some((name) => sameName(name, from))) return undefined;
     const renamed = names.map((name) => (sameName(name, from) ? to : name)).join(':');
-    return `'${renamed.replaceAll("'", "''")}'!${range ?? word}`;
+    return `${quotedSheet(renamed)}!${range ?? word}`;
   });
 }
 

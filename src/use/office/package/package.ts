@@ -36,7 +36,7 @@ export class Package {
     const relations =
       '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>';
     const xml = '<Default Extension="xml" ContentType="application/xml"/>';
-    parts.#put(TYPES, `<Types xmlns="${SCHEMAS}/package/2006/content-types">${relations}${xml}</Types>`);
+    parts.put(TYPES, `<Types xmlns="${SCHEMAS}/package/2006/content-types">${relations}${xml}</Types>`);
     return parts;
   }
 
@@ -48,6 +48,11 @@ export class Package {
     const [main] = this.related('', 'officeDocument');
     if (!main) throw corrupt('it is a zip file, but holds no Office document');
     return main.part;
+  }
+
+  /** `word`, `xl` or `ppt`, as a rule. */
+  get folder(): string {
+    return posix.dirname(this.main);
   }
 
   has(name: string): boolean {
@@ -100,7 +105,7 @@ export class Package {
 
   relate(from: string, type: string, to: string): string {
     const name = relationsPart(from);
-    if (!this.has(name)) this.#put(name, `<Relationships xmlns="${SCHEMAS}/package/2006/relationships"/>`);
+    if (!this.has(name)) this.put(name, `<Relationships xmlns="${SCHEMAS}/package/2006/relationships"/>`);
     const root = this.xml(name);
     const taken = new Set(root.children().map((each) => each.get('Id')));
     const id = firstFree('rId#', (each) => taken.has(each));
@@ -110,9 +115,15 @@ export class Package {
   }
 
   /** Adds a part and links it. A `#` in its name becomes the first free number. */
-  add(from: string, type: string, pattern: string, contentType: string, xml: string): { id: string; part: string } {
-    const part = firstFree(pattern, (name) => pattern.includes('#') && this.has(name));
-    this.#put(part, xml);
+  add(
+    from: string,
+    type: string,
+    pattern: string,
+    contentType: string,
+    content: string | Buffer,
+  ): { id: string; part: string } {
+    const part = firstFree(posix.normalize(pattern), (name) => pattern.includes('#') && this.has(name));
+    this.put(part, content);
     const types = this.xml(TYPES);
     const full = contentType.includes('/')
       ? contentType
@@ -120,6 +131,13 @@ export class Package {
     this.#override(part)?.remove();
     types.insert(`<${types.prefix}Override PartName="/${escapeXml(part)}" ContentType="${full}"/>`);
     return { id: this.relate(from, type, part), part };
+  }
+
+  /** Sets a part's content: XML without its declaration, or bytes. */
+  put(name: string, content: string | Buffer): void {
+    const bytes = typeof content === 'string' ? Buffer.from(DECLARATION + content) : content;
+    this.#entries.set(keyOf(name), pack(name, bytes));
+    this.#trees.delete(keyOf(name));
   }
 
   contentType(part: string): string | undefined {
@@ -163,11 +181,6 @@ export class Package {
   #override(part: string): Element | undefined {
     const overrides = this.xml(TYPES).children('Override');
     return overrides.find((each) => keyOf(each.get('PartName') ?? '') === keyOf(`/${part}`));
-  }
-
-  #put(name: string, xml: string): void {
-    this.#entries.set(keyOf(name), pack(name, Buffer.from(DECLARATION + xml)));
-    this.#trees.delete(keyOf(name));
   }
 }
 

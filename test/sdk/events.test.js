@@ -1,4 +1,7 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
 import { MemorySessionStore } from '../../src/runtime/index.ts';
 import { call } from '../support/model.js';
 import { createWorld } from '../support/world.js';
@@ -79,4 +82,18 @@ test('labels are on live events, come back with a resume, and keep a session fro
   await expect(resume({ tenantId: 'other' })).rejects.toThrow('another tenant');
   const { tenantId, correlationId } = await resume({ correlationId: 'two' });
   expect([tenantId, correlationId]).toEqual(['acme', 'two']);
+});
+
+test('labels go into traces', async () => {
+  const bodies = [];
+  const collector = createServer(async (request, response) => response.end(void bodies.push(await text(request))));
+  await once(collector.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void collector.close());
+  const world = await createWorld({
+    config: `telemetry { endpoint = "http://127.0.0.1:${collector.address().port}" }`,
+  });
+  const session = await world.session({ tenantId: 'acme' });
+  await session.send('go');
+  await session.close();
+  expect(bodies.join()).toMatch(/a3s\.tenant\.id.{1,30}acme/s);
 });

@@ -154,6 +154,10 @@ class Types {
     }
     if (shape.kind === 'array' && shape.of.kind === 'string' && !shape.of.nullable)
       return { type: 'impl IntoIterator<Item = impl Into<String>>', value: `strings(${id})` };
+    if (shape.kind === 'map' && type !== 'Value') {
+      const entry = `(impl Into<String>, impl Into<${this.of(shape.of)}>)`;
+      return { type: `impl IntoIterator<Item = ${entry}>`, value: `entries::<${this.of(shape.of)}>(${id})` };
+    }
     if (shape.kind === 'array') return { type: `impl Into<${type}>`, value: `${id}.into()` };
     const converts = type !== 'Value' && /^(string|enum|union)$/.test(shape.kind);
     return converts ? { type: `impl Into<${type}>`, value: `${id}.into()` } : { type, value: id };
@@ -350,18 +354,19 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::frame::strings;
+use crate::frame::{entries, strings};
 use crate::{CallbackResult, EventEnvelopeV1};
 
 ${spaced(declarations).join('\n')}
 `,
     'sdk/rust/src/generated/methods.rs': `${HEADER}
-#![allow(clippy::too_many_arguments)]
+// Which imports are used depends on the operations.
+#![allow(clippy::too_many_arguments, unused_imports)]
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::frame::{Params, strings};
+use crate::frame::{Params, entries, strings};
 use crate::remote::{AGENT, SESSION};
 use crate::*;
 

@@ -183,3 +183,15 @@ func TestAFolderStandsForAStore(t *testing.T) {
 	defer second.Close()
 	equal(t, strings.Contains(must(second.Run(ctx, script("$REQUEST"))).Text, "heron"), true)
 }
+
+func TestADecisionGoesIntoTheGraph(t *testing.T) {
+	classify := func(context.Context, code.EngineQuestion) (map[string]float64, error) {
+		return map[string]float64{"bird": 0.9, "fish": 0.1}, nil
+	}
+	session := open(t, code.SessionOptions{DecisionEngine: &code.DecisionEngine{ID: "birds", Classify: classify}})
+	question := code.DecisionQuestion{Type: "choice", Instructions: "What is it?", Criteria: object{"bird": "It flies.", "fish": "It swims."}}
+	reply := must(session.Decide(ctx, code.DecisionRequest{State: "A heron", Questions: map[string]code.DecisionQuestion{"kind": question}}))
+	add := code.GraphOperation{Op: "add_object", ID: "heron", Type: reply.Answers["kind"].Choice}
+	must(session.GraphProposePatch(ctx, code.GraphPatch{Operations: []code.GraphOperation{add}}, ""))
+	equal(t, must(session.StateGraph(ctx, "")).Objects["heron"].Type, "bird")
+}

@@ -38,7 +38,7 @@ test('each export of the SDK is an operation, unless it passes an in-process obj
   const renamed = { Agent: 'createAgent', Harness: 'composeHarness', CONTEXT_EFFICIENT: 'contextEfficient' };
   const inHandshake = ['sdkCapabilities', 'sdkCapabilitiesSchema'];
   const inProcess = ['discoverConfig', 'listModels', 'openStore', 'openUserConfig', 'tryModel'];
-  const asTypes = ['A3sError', 'EFFORTS', 'MODES', 'TASK_PRIORITIES', 'readEvent'];
+  const asTypes = ['A3sError', 'EFFORTS', 'EVENT_ENVELOPE_V1_VERSION', 'MODES', 'TASK_PRIORITIES', 'readEvent'];
   const asValues = ['FileSessionStore', 'MemorySessionStore', 'S3WorkspaceBackend'];
   const operations = { ...ADAPTED.bridge, ...ADAPTED.session };
   const missing = Object.keys(sdk).filter((name) => !((renamed[name] ?? name) in operations));

@@ -7,7 +7,14 @@ from typing import Any
 from support import HANG, AgentCase, call, script
 
 from a3s_code import EVENT_ENVELOPE_V1_VERSION, FileSessionStore, SessionOptions
-from a3s_code.types import CanUseToolContext, PermissionResult, SessionKey, SessionStoreChoice, ToolEndEvent
+from a3s_code.types import (
+    CanUseToolContext,
+    ExternalTaskPendingEvent,
+    PermissionResult,
+    SessionKey,
+    SessionStoreChoice,
+    ToolEndEvent,
+)
 
 
 class Sessions(AgentCase):
@@ -57,6 +64,15 @@ class Sessions(AgentCase):
             first.send("Remember the heron.")
         with self.agent.resume_session(first.id, options) as second:
             self.assertIn("heron", second.send(script("$REQUEST")).text)
+
+    def test_an_external_task_is_completed_from_the_stream(self) -> None:
+        options = SessionOptions(mode="auto", queue_config={"lane_handlers": {"execute": {"mode": "external"}}})
+        with self.agent.session(self.work, options) as session:
+            for event in session.stream(script(call("bash", command="df"), "$RESULT")):
+                if isinstance(event.data, ExternalTaskPendingEvent):
+                    session.complete_external_task(event.data.task_id, {"success": True, "result": "Plenty."})
+            self.assertIn("Plenty.", session.runs()[0].result_text or "")
+            self.assertTrue(session.read_evidence(session.runs()[0].id).complete)
 
     def test_leaving_a_stream_interrupts_its_run(self) -> None:
         for event in self.session.stream(script(HANG)):

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::frame::strings;
+use crate::frame::{entries, strings};
 use crate::{CallbackResult, EventEnvelopeV1};
 
 /// The payload of an [`EventEnvelopeV1`], by its type.
@@ -235,13 +235,13 @@ pub struct AgentOptions {
 
 impl AgentOptions {
     pub fn new() -> Self { Self::default() }
-    #[must_use] pub fn with_env(mut self, env: BTreeMap<String, Option<String>>) -> Self { self.env = Some(env); self }
+    #[must_use] pub fn with_env(mut self, env: impl IntoIterator<Item = (impl Into<String>, impl Into<Option<String>>)>) -> Self { self.env = Some(entries::<Option<String>>(env)); self }
     /// In place of the config's block. `{}` turns traces off.
     #[must_use] pub fn with_telemetry(mut self, telemetry: AgentTelemetry) -> Self { self.telemetry = Some(telemetry); self }
     /// Your own model, for the sessions that name no other. With it, no config is needed.
     #[must_use] pub fn with_model_client(mut self, model_client: CustomModel) -> Self { self.model_client = Some(model_client); self }
     /// Each is started once, in the current folder, for all of the agent's sessions.
-    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: impl IntoIterator<Item = (impl Into<String>, impl Into<McpServer>)>) -> Self { self.mcp_servers = Some(entries::<McpServer>(mcp_servers)); self }
 }
 
 /// What a manifest declares. The lists are sorted by name.
@@ -360,9 +360,9 @@ impl AgentTelemetry {
     pub fn new() -> Self { Self::default() }
     #[must_use] pub fn with_endpoint(mut self, endpoint: impl Into<String>) -> Self { self.endpoint = Some(endpoint.into()); self }
     #[must_use] pub fn with_protocol(mut self, protocol: impl Into<AgentTelemetryProtocol>) -> Self { self.protocol = Some(protocol.into()); self }
-    #[must_use] pub fn with_headers(mut self, headers: BTreeMap<String, String>) -> Self { self.headers = Some(headers); self }
+    #[must_use] pub fn with_headers(mut self, headers: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.headers = Some(entries::<String>(headers)); self }
     #[must_use] pub fn with_service_name(mut self, service_name: impl Into<String>) -> Self { self.service_name = Some(service_name.into()); self }
-    #[must_use] pub fn with_attributes(mut self, attributes: BTreeMap<String, String>) -> Self { self.attributes = Some(attributes); self }
+    #[must_use] pub fn with_attributes(mut self, attributes: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.attributes = Some(entries::<String>(attributes)); self }
     #[must_use] pub fn with_capture_content(mut self, capture_content: bool) -> Self { self.capture_content = Some(capture_content); self }
     #[must_use] pub fn with_traceparent(mut self, traceparent: impl Into<String>) -> Self { self.traceparent = Some(traceparent.into()); self }
 }
@@ -634,7 +634,7 @@ impl BackgroundOptions {
     pub fn new() -> Self { Self::default() }
     /// The workspace. By default the current folder.
     #[must_use] pub fn with_cwd(mut self, cwd: impl Into<String>) -> Self { self.cwd = Some(cwd.into()); self }
-    #[must_use] pub fn with_env(mut self, env: BTreeMap<String, Option<String>>) -> Self { self.env = Some(env); self }
+    #[must_use] pub fn with_env(mut self, env: impl IntoIterator<Item = (impl Into<String>, impl Into<Option<String>>)>) -> Self { self.env = Some(entries::<Option<String>>(env)); self }
     /// The path of a config file. By default it is discovered from `cwd`.
     #[must_use] pub fn with_config(mut self, config: impl Into<String>) -> Self { self.config = Some(config.into()); self }
     /// The id of a saved session to go on with.
@@ -1508,7 +1508,7 @@ pub struct DecisionRequest {
 }
 
 impl DecisionRequest {
-    pub fn new(state: Value, questions: BTreeMap<String, DecisionQuestion>) -> Self { Self { model: None, state, questions } }
+    pub fn new(state: Value, questions: impl IntoIterator<Item = (impl Into<String>, impl Into<DecisionQuestion>)>) -> Self { Self { model: None, state, questions: entries::<DecisionQuestion>(questions) } }
     /// `provider/id`, in place of the session's model.
     #[must_use] pub fn with_model(mut self, model: impl Into<String>) -> Self { self.model = Some(model.into()); self }
 }
@@ -2591,10 +2591,10 @@ impl McpServer {
     #[must_use] pub fn with_transport(mut self, transport: impl Into<McpServerTransport>) -> Self { self.transport = Some(transport.into()); self }
     #[must_use] pub fn with_command(mut self, command: impl Into<String>) -> Self { self.command = Some(command.into()); self }
     #[must_use] pub fn with_args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self { self.args = Some(strings(args)); self }
-    #[must_use] pub fn with_env(mut self, env: BTreeMap<String, String>) -> Self { self.env = Some(env); self }
+    #[must_use] pub fn with_env(mut self, env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.env = Some(entries::<String>(env)); self }
     #[must_use] pub fn with_cwd(mut self, cwd: impl Into<String>) -> Self { self.cwd = Some(cwd.into()); self }
     #[must_use] pub fn with_url(mut self, url: impl Into<String>) -> Self { self.url = Some(url.into()); self }
-    #[must_use] pub fn with_headers(mut self, headers: BTreeMap<String, String>) -> Self { self.headers = Some(headers); self }
+    #[must_use] pub fn with_headers(mut self, headers: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.headers = Some(entries::<String>(headers)); self }
     #[must_use] pub fn with_oauth(mut self, oauth: McpServerOauth) -> Self { self.oauth = Some(oauth); self }
     #[must_use] pub fn with_enabled(mut self, enabled: bool) -> Self { self.enabled = Some(enabled); self }
     #[must_use] pub fn with_tool_timeout_secs(mut self, tool_timeout_secs: f64) -> Self { self.tool_timeout_secs = Some(tool_timeout_secs); self }
@@ -3270,7 +3270,7 @@ impl OneCallOptions {
     #[must_use] pub fn with_extra(mut self, extra: impl Into<String>) -> Self { self.extra = Some(extra.into()); self }
     #[must_use] pub fn with_harness(mut self, harness: HarnessRecipe) -> Self { self.harness = Some(harness); self }
     /// What `Harness.host(id)` stands for, by id.
-    #[must_use] pub fn with_host_parts(mut self, host_parts: BTreeMap<String, HostPart>) -> Self { self.host_parts = Some(host_parts); self }
+    #[must_use] pub fn with_host_parts(mut self, host_parts: impl IntoIterator<Item = (impl Into<String>, impl Into<HostPart>)>) -> Self { self.host_parts = Some(entries::<HostPart>(host_parts)); self }
     /// Your own model, in place of `model`.
     #[must_use] pub fn with_model_client(mut self, model_client: CustomModel) -> Self { self.model_client = Some(model_client); self }
     /// `enabled` has each prompt planned first, `auto` those that need it at effort `ultracode`, and `disabled` offers no plan tool.
@@ -3283,7 +3283,7 @@ impl OneCallOptions {
     /// Adds the events that give digests of what each model call and tool call was given.
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
-    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: impl IntoIterator<Item = (impl Into<String>, impl Into<McpServer>)>) -> Self { self.mcp_servers = Some(entries::<McpServer>(mcp_servers)); self }
     /// Turns on semantic and hybrid search.
     #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -3315,7 +3315,7 @@ impl OneCallOptions {
     /// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
     #[must_use] pub fn with_effect_isolation(mut self, effect_isolation: bool) -> Self { self.effect_isolation = Some(effect_isolation); self }
     /// Variables for the session's commands. Values that look secret are redacted from output.
-    #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
+    #[must_use] pub fn with_command_env(mut self, command_env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.command_env = Some(entries::<String>(command_env)); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
     /// A server that runs git for that bucket.
@@ -3355,7 +3355,7 @@ impl OneCallOptions {
     #[must_use] pub fn with_system_prompt(mut self, system_prompt: impl Into<TextOrSystemPromptPreset>) -> Self { self.system_prompt = Some(system_prompt.into()); self }
     /// Functions for Claude Code's hook events.
     #[must_use] pub fn with_hooks(mut self, hooks: CallbackHooks) -> Self { self.hooks = Some(hooks); self }
-    #[must_use] pub fn with_env(mut self, env: BTreeMap<String, Option<String>>) -> Self { self.env = Some(env); self }
+    #[must_use] pub fn with_env(mut self, env: impl IntoIterator<Item = (impl Into<String>, impl Into<Option<String>>)>) -> Self { self.env = Some(entries::<Option<String>>(env)); self }
     #[must_use] pub fn with_cwd(mut self, cwd: impl Into<String>) -> Self { self.cwd = Some(cwd.into()); self }
     /// The id of a session in `sessionStore` to go on with.
     #[must_use] pub fn with_resume(mut self, resume: impl Into<String>) -> Self { self.resume = Some(resume.into()); self }
@@ -4277,7 +4277,7 @@ impl ResumeOptions {
     /// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
     #[must_use] pub fn with_effect_isolation(mut self, effect_isolation: bool) -> Self { self.effect_isolation = Some(effect_isolation); self }
     /// Variables for the session's commands. Values that look secret are redacted from output.
-    #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
+    #[must_use] pub fn with_command_env(mut self, command_env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.command_env = Some(entries::<String>(command_env)); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
     /// A server that runs git for that bucket.
@@ -4349,7 +4349,7 @@ impl ResumeOptions {
     /// Adds the events that give digests of what each model call and tool call was given.
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
-    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: impl IntoIterator<Item = (impl Into<String>, impl Into<McpServer>)>) -> Self { self.mcp_servers = Some(entries::<McpServer>(mcp_servers)); self }
     /// Turns on semantic and hybrid search.
     #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -4376,7 +4376,7 @@ impl ResumeOptions {
     #[must_use] pub fn with_extra(mut self, extra: impl Into<String>) -> Self { self.extra = Some(extra.into()); self }
     #[must_use] pub fn with_harness(mut self, harness: HarnessRecipe) -> Self { self.harness = Some(harness); self }
     /// What `Harness.host(id)` stands for, by id.
-    #[must_use] pub fn with_host_parts(mut self, host_parts: BTreeMap<String, HostPart>) -> Self { self.host_parts = Some(host_parts); self }
+    #[must_use] pub fn with_host_parts(mut self, host_parts: impl IntoIterator<Item = (impl Into<String>, impl Into<HostPart>)>) -> Self { self.host_parts = Some(entries::<HostPart>(host_parts)); self }
     /// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
     #[must_use] pub fn with_trajectory_path(mut self, trajectory_path: impl Into<String>) -> Self { self.trajectory_path = Some(trajectory_path.into()); self }
     #[must_use] pub fn with_tenant_id(mut self, tenant_id: impl Into<String>) -> Self { self.tenant_id = Some(tenant_id.into()); self }
@@ -4990,7 +4990,7 @@ impl SessionOptions {
     /// Makes a git worktree of the workspace, and works there. It takes `sessionAsync`.
     #[must_use] pub fn with_effect_isolation(mut self, effect_isolation: bool) -> Self { self.effect_isolation = Some(effect_isolation); self }
     /// Variables for the session's commands. Values that look secret are redacted from output.
-    #[must_use] pub fn with_command_env(mut self, command_env: BTreeMap<String, String>) -> Self { self.command_env = Some(command_env); self }
+    #[must_use] pub fn with_command_env(mut self, command_env: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self { self.command_env = Some(entries::<String>(command_env)); self }
     /// A bucket to work in, in place of the workspace.
     #[must_use] pub fn with_workspace_backend(mut self, workspace_backend: S3Workspace) -> Self { self.workspace_backend = Some(workspace_backend); self }
     /// A server that runs git for that bucket.
@@ -5064,7 +5064,7 @@ impl SessionOptions {
     /// Adds the events that give digests of what each model call and tool call was given.
     #[must_use] pub fn with_evidence_events(mut self, evidence_events: bool) -> Self { self.evidence_events = Some(evidence_events); self }
     #[must_use] pub fn with_tools(mut self, tools: impl Into<Vec<CustomTool>>) -> Self { self.tools = Some(tools.into()); self }
-    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: BTreeMap<String, McpServer>) -> Self { self.mcp_servers = Some(mcp_servers); self }
+    #[must_use] pub fn with_mcp_servers(mut self, mcp_servers: impl IntoIterator<Item = (impl Into<String>, impl Into<McpServer>)>) -> Self { self.mcp_servers = Some(entries::<McpServer>(mcp_servers)); self }
     /// Turns on semantic and hybrid search.
     #[must_use] pub fn with_workspace_retrieval(mut self, workspace_retrieval: WorkspaceRetrievalOptions) -> Self { self.workspace_retrieval = Some(workspace_retrieval); self }
     #[must_use] pub fn with_skill_dirs(mut self, skill_dirs: impl IntoIterator<Item = impl Into<String>>) -> Self { self.skill_dirs = Some(strings(skill_dirs)); self }
@@ -5091,7 +5091,7 @@ impl SessionOptions {
     #[must_use] pub fn with_extra(mut self, extra: impl Into<String>) -> Self { self.extra = Some(extra.into()); self }
     #[must_use] pub fn with_harness(mut self, harness: HarnessRecipe) -> Self { self.harness = Some(harness); self }
     /// What `Harness.host(id)` stands for, by id.
-    #[must_use] pub fn with_host_parts(mut self, host_parts: BTreeMap<String, HostPart>) -> Self { self.host_parts = Some(host_parts); self }
+    #[must_use] pub fn with_host_parts(mut self, host_parts: impl IntoIterator<Item = (impl Into<String>, impl Into<HostPart>)>) -> Self { self.host_parts = Some(entries::<HostPart>(host_parts)); self }
     /// A JSONL file to which every model call and every run's outcome is appended, for training or analysis.
     #[must_use] pub fn with_trajectory_path(mut self, trajectory_path: impl Into<String>) -> Self { self.trajectory_path = Some(trajectory_path.into()); self }
     #[must_use] pub fn with_tenant_id(mut self, tenant_id: impl Into<String>) -> Self { self.tenant_id = Some(tenant_id.into()); self }
@@ -5552,7 +5552,7 @@ impl ToolDetails {
     /// Of a flow that the user started.
     #[must_use] pub fn with_verification(mut self, verification: Verification) -> Self { self.verification = Some(verification); self }
     /// The digest of each file as the model now knows it, by real path; null for one that is gone.
-    #[must_use] pub fn with_seen(mut self, seen: BTreeMap<String, Option<String>>) -> Self { self.seen = Some(seen); self }
+    #[must_use] pub fn with_seen(mut self, seen: impl IntoIterator<Item = (impl Into<String>, impl Into<Option<String>>)>) -> Self { self.seen = Some(entries::<Option<String>>(seen)); self }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod callbacks;
+mod capabilities;
 mod sessions;
 
 use std::fmt::Debug;

@@ -78,7 +78,9 @@ export class Chat {
     this.#current = host.first;
     this.turns = new Turns(this);
     this.highlighter = new Highlighter(themeNamed(host.first.theme) ?? 'classic');
-    this.scrollback = new Scrollback(surface.screen, this.highlighter, () => this.redraw());
+    // If colours brought a whole frame, that would take in more code, and frames would come as fast as colours do.
+    const onColours = () => (this.scrollback.awaitsColours ? surface.redraws.soon() : surface.redraws.atOnce());
+    this.scrollback = new Scrollback(surface.screen, this.highlighter, onColours);
   }
 
   get current(): ChatSession {

@@ -132,7 +132,7 @@ describe('as a page of the chat', () => {
     const screen = () => ({ columns: 80, reachableRows: 20 });
     const chat = new Chat(
       { agent: await world.agent(), first },
-      { screen, redraws: new Redraws({ frame() {}, draft: () => '' }) },
+      { screen, redraws: new Redraws({ frame() {}, echo() {}, draft: () => '' }) },
       { commands: [] },
     );
     onTestFinished(() => chat.page?.close());

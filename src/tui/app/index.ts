@@ -25,7 +25,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     frame() {
       const wasWaiting = chat.scrollback.awaitsColours;
       chat.catchUp();
-      // Colours usually come within a moment and bring a frame of their own, so code is not shown plain first.
+      // Colours usually come within a moment and are drawn then, so code is not shown plain first.
       if (!wasWaiting && chat.scrollback.awaitsColours) redraws.soon();
       else display.draw();
     },
@@ -55,6 +55,7 @@ export async function runChat(host: ChatHost): Promise<void> {
     prepaint: usesScreenReader() ? undefined : (size) => plainFrame(chat, size),
     async load() {
       const { chatScene } = await import('./ChatScreen.tsx');
+      setTimeout(() => chat.warmUp(), WARM_UP_DELAY_MS);
       return (size) => {
         const state = chat.dialog?.options.unasked ? '? ' : chat.isBusy ? '… ' : '';
         const { workspace, title: subject } = chat.session;
@@ -81,7 +82,6 @@ export async function runChat(host: ChatHost): Promise<void> {
     chat.draft = draftOf(host.firstPrompt);
     chat.submit('queue');
   }
-  setTimeout(() => chat.warmUp(), WARM_UP_DELAY_MS);
   // The session is sound whatever some background job forgot to catch.
   const report = (error: unknown) => chat.attempt(() => Promise.reject(error));
   process.on('unhandledRejection', report);

@@ -7,7 +7,7 @@ const DRAFT_BYTES_PER_MS = 1.5;
 export interface Painter {
   /** Takes in what has streamed, and draws. */
   frame(): void;
-  /** Draws what a key changed, and leaves streamed text to the next frame. */
+  /** Draws what is known, such as a key, and leaves streamed text to the next frame. */
   echo(): void;
   draft(): string;
 }

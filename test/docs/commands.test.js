@@ -79,8 +79,8 @@ async function readersWorld() {
     files: {
       'package.json': '{ "scripts": { "test": "true" } }',
       'notes.md': 'Sessions are stored in the workspace, so that they move with it.',
-      '.a3s/flows/audit.js': /```js\n(.*?)```/s.exec(read('docs/flows.md'))[1],
-      '.a3s/skills/fix/SKILL.md': /```markdown\n(.*?)```/s.exec(read('docs/extensions.md'))[1],
+      '.a3s/flows/audit.js': /```js\n(.*?)```/s.exec(read('docs/guides/flows.md'))[1],
+      '.a3s/skills/fix/SKILL.md': /```markdown\n(.*?)```/s.exec(read('docs/guides/extensions.md'))[1],
     },
   });
   world.initGit();

@@ -19,6 +19,6 @@ test('every file that the manual links to exists, and is in the package', () => 
   const links = manualPages().flatMap((page) =>
     linksIn(page).map((link) => ({ page, target: posix.join(posix.dirname(page), link) })),
   );
-  expect(links).toContainEqual({ page: 'README.md', target: 'docs/sdk.md' });
+  expect(links).toContainEqual({ page: 'README.md', target: 'docs/sdk/README.md' });
   expect(links.filter(({ target }) => !isPacked(target))).toEqual([]);
 });

@@ -45,7 +45,7 @@ async function runExamples(language, env, commandFor) {
     return hasStock && results.length === 0 ? { calls: [call('stock', { item: 'tea' })] } : (results.at(-1) ?? 'Done.');
   };
   const { world, run } = await runner(env, { script });
-  const manual = readFileSync(join(ROOT, language === 'rust' ? 'docs/rust.md' : 'docs/bridge.md'), 'utf8');
+  const manual = readFileSync(join(ROOT, language === 'rust' ? 'docs/sdk/rust.md' : 'docs/sdk/bridge.md'), 'utf8');
   const outputs = [];
   for (const [, code] of manual.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'gms')))
     outputs.push((await run(world.workspace, ...(await commandFor(code, world, run)))).trim());

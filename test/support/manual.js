@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { marked } from 'marked';
 import { ROOT } from './world.js';
 
@@ -27,7 +27,9 @@ export function commandsIn(markdown) {
 
 export const manualPages = () => [
   ...readdirSync(ROOT).filter((name) => /^README.*\.md$/.test(name)),
-  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+  ...readdirSync(join(ROOT, 'docs'), { recursive: true }).flatMap((name) =>
+    name.endsWith('.md') ? `docs/${name.replaceAll(sep, '/')}` : [],
+  ),
 ];
 
 export const documentedCommands = () =>

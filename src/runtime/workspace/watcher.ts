@@ -4,12 +4,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Mutex } from '../base/async/mutex.ts';
 import { attempt } from '../base/errors.ts';
 import { decodeName, listExactly, onDisk } from '../base/fs/file-names.ts';
-import { contains, identityOf, outermost, statOrNothing } from '../base/fs/paths.ts';
+import { contains, identityOf, outermost, statOrNothing, underThisName } from '../base/fs/paths.ts';
 import { logSwallowed } from '../base/logger.ts';
+import { PLATFORM } from '../base/platform.ts';
 import { DEPENDENCIES, isBuildFolderName } from './build-output.ts';
 import type { GitIndex } from './git/git-index.ts';
 import { type IgnoreRules, ignores, rulesAbove, rulesIn } from './git/ignore-rules.ts';
 import { inGitFolder, type Repository } from './git/repository.ts';
+import type { TreeEvents } from './tree-events.ts';
 
 const MAX_PATHS = 300_000;
 /** An ignored folder is followed only this far: less far if it is named like build output. */
@@ -19,6 +21,8 @@ const MAX_BUILD_PATHS = 500;
 const BURST = 4000;
 /** 9P, NFS, SMB and FUSE: changes made on the far side raise no inotify event. */
 const REMOTE_FILE_SYSTEMS = [0x01021997, 0x6969, 0xff534d42, 0xfe534d42, 0x65735546];
+/** Off Linux, a full scan of fewer paths is quicker than waiting for events, which macOS holds back for 50 ms. */
+const FEW_PATHS = 2000;
 const SLICE = 64;
 
 interface Folder {
@@ -43,20 +47,20 @@ export interface WatcherOptions {
 }
 
 /**
- * The names in the workspace, kept current by watching its folders with inotify. After the first scan, finding
- * out what may have changed costs in proportion to what did, and not to the size of the workspace.
+ * The names in the workspace, kept current by watching its folders with inotify, or elsewhere the whole tree. After the
+ * first scan, finding out what may have changed costs in proportion to what did, and not to the size of the workspace.
  */
 export class WorkspaceWatcher {
   /** Folders that are not followed, each with its identity. */
   readonly skipped = new Map<string, string>();
-  /** If not, every refresh is a full scan. */
-  readonly isWatched: boolean;
+  readonly #usesInotify: boolean;
   readonly #options: WatcherOptions;
   readonly #folders = new Map<string, Folder>();
   readonly #unwatched = new Set<string>();
   readonly #listeners: ((path: string) => void)[] = [];
   readonly #eventListeners: ((path: string, kind: WatchEventType) => void)[] = [];
   readonly #refreshes = new Mutex();
+  #tree: TreeEvents | undefined;
   #dirty: Set<string>;
   #events = 0;
   #size = 0;
@@ -65,9 +69,13 @@ export class WorkspaceWatcher {
   constructor(options: WatcherOptions) {
     this.#options = options;
     this.#dirty = new Set(options.roots);
-    this.isWatched =
-      process.platform === 'linux' &&
-      !options.roots.some((root) => REMOTE_FILE_SYSTEMS.includes(statfsSync(root).type >>> 0));
+    this.#usesInotify =
+      PLATFORM === 'linux' && !options.roots.some((root) => REMOTE_FILE_SYSTEMS.includes(statfsSync(root).type >>> 0));
+  }
+
+  /** If not, every refresh is a full scan. */
+  get isWatched(): boolean {
+    return this.#usesInotify || this.#tree !== undefined;
   }
 
   /** Hears, during `refresh`, of every path that appeared, went or may have changed. */
@@ -130,8 +138,16 @@ export class WorkspaceWatcher {
     return this.#refreshes.run(() => this.#catchUp());
   }
 
+  /** Lists every folder again, where a name can come or go with no event and no sign that one was lost. */
+  async recheck(): Promise<void> {
+    if (!this.#tree) return;
+    for (const root of this.#options.roots) this.#dirty.add(root);
+    await this.refresh();
+  }
+
   close(): void {
     this.#closed = true;
+    this.#tree?.close();
     for (const { watcher } of this.#folders.values()) watcher?.close();
   }
 
@@ -139,7 +155,8 @@ export class WorkspaceWatcher {
     // Events of a finished command are in the kernel's queue already; two turns of the loop include a poll.
     await nextTurn();
     await nextTurn();
-    const dirty = this.#events >= BURST ? [...this.#options.roots] : [...this.#dirty, ...this.#unwatched];
+    const unwatched = (await this.#changedInTree()) ?? this.#unwatched;
+    const dirty = this.#events >= BURST ? [...this.#options.roots] : [...this.#dirty, ...unwatched];
     this.#dirty = new Set();
     this.#events = 0;
     const reruled = dirty.filter((path) => basename(path) === '.gitignore').map(dirname);
@@ -155,11 +172,19 @@ export class WorkspaceWatcher {
     }
   }
 
+  async #changedInTree(): Promise<string[] | undefined> {
+    if (!this.#tree && (PLATFORM === 'darwin' || PLATFORM === 'win32') && this.#size > FEW_PATHS) {
+      const { TreeEvents } = await import('./tree-events.ts');
+      this.#tree = new TreeEvents((folder) => this.#folders.get(folder)?.names);
+    }
+    return this.#closed ? undefined : this.#tree?.drain(this.#options.roots, (folder) => this.#report(folder));
+  }
+
   /** Takes note of one path, and says whether it is a folder to open. */
   #renew(path: string): boolean {
     const parent = this.#folders.get(dirname(path));
     if (!parent) return this.#options.roots.includes(path);
-    const stats = statOrNothing(path);
+    const stats = underThisName(path, statOrNothing(path));
     if (!stats?.isDirectory())
       for (const each of this.skipped.keys()) if (contains(path, each)) this.skipped.delete(each);
     if (this.#isLeftOut(path)) return false;
@@ -237,7 +262,7 @@ export class WorkspaceWatcher {
   }
 
   #watch(path: string): FSWatcher | undefined {
-    if (!this.isWatched) return undefined;
+    if (!this.#usesInotify) return undefined;
     try {
       return watch(onDisk(path), { persistent: false, encoding: 'buffer' }, (kind, name) => {
         this.#events++;

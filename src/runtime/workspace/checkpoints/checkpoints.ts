@@ -274,9 +274,11 @@ export class Checkpoints {
     const { watcher } = this.#options;
     if (!watcher.isWatched || !this.#fullScans.isDue(watcher.size, isNeeded)) return undefined;
     const announced = new Set(snapshot.changes().map(({ path }) => path));
-    const isDuringCommand = await this.#fullScans.run(() =>
-      this.#update(snapshot, new Set(watcher.paths(false)), signal),
-    );
+    const isDuringCommand = await this.#fullScans.run(async () => {
+      await watcher.recheck();
+      for (const path of watcher.paths(false)) this.#pending.add(path);
+      await this.#update(snapshot, this.#pending, signal);
+    });
     return (path) => !announced.has(path) && isDuringCommand(path);
   }
 

@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { logSwallowed } from '../../base/logger.ts';
+import { PLATFORM } from '../../base/platform.ts';
 
 /** Some file systems raise no inotify events, so silence is believed only for this long. */
 const TRUSTED_MS = 10 * 60_000;
@@ -16,7 +17,8 @@ export class FolderWatch {
 
   restart(): void {
     this.#stop();
-    this.#quietUntil = Date.now() + TRUSTED_MS;
+    // Elsewhere events come late, so silence proves nothing, and a watch keeps a folder from being renamed.
+    if (PLATFORM === 'linux') this.#quietUntil = Date.now() + TRUSTED_MS;
   }
 
   /** Call it before reading the folder, so that no change falls in between. */

@@ -205,12 +205,6 @@ async function buildQuickJs(folder) {
   copyFileSync(wasm, join(folder, basename(wasm)));
 }
 
-/** The process that calculates a workbook's formulas, found as `#calc-worker`. Its WebAssembly goes beside it. */
-async function buildCalc(folder) {
-  await build({ ...shared, entryPoints: ['src/use/office/excel/calc/worker.ts'], outdir: folder, format: 'esm' });
-  copyFileSync('node_modules/@ironcalc/wasm/wasm_bg.wasm', join(folder, 'wasm_bg.wasm'));
-}
-
 /** The A3S Use host, a program of its own, found as `#use-host`. Each domain is a chunk. */
 async function buildUse(folder) {
   await build({
@@ -247,7 +241,6 @@ await buildParts(
     'pdf-worker.mjs': buildPdfWorker,
     'vector-index.wasm': (path) => copyFileSync('node_modules/edgevec/edgevec_bg.wasm', path),
     use: buildUse,
-    calc: buildCalc,
     fleet: buildWorkflows,
     quickjs: buildQuickJs,
     cli: buildCommand,

@@ -1,5 +1,6 @@
 import { logSwallowed, swallow } from '../runtime/base/logger.ts';
 import type { Agent, Effort, ResumeOptions, Session, SessionOptions } from '../runtime/index.ts';
+import { toStored } from '../runtime/protocol/index.ts';
 import type { ChatSession } from '../tui/host.ts';
 import { Choices } from './choices.ts';
 import type { Flags } from './flags.ts';
@@ -87,7 +88,7 @@ export class WorkspaceSessions {
     if (!original.isSaved) return this.create(options, theme);
     const { entries } = await from.read(original.id);
     const sessionId = crypto.randomUUID();
-    await this.saved.store.append({ projectKey: this.saved.projectKey, sessionId }, entries as never);
+    await this.saved.store.append({ projectKey: this.saved.projectKey, sessionId }, entries.map(toStored));
     const copy = await this.agent.resumeSession(sessionId, options);
     this.#saveState(copy, theme);
     return this.#track(copy, theme);
@@ -101,7 +102,10 @@ export class WorkspaceSessions {
     const entries = JSON.stringify(await other.entries(), (_, value) =>
       typeof value === 'string' ? this.agent.redact(value) : value,
     );
-    await this.saved.store.append({ projectKey: this.saved.projectKey, sessionId: unused.id }, JSON.parse(entries));
+    await this.saved.store.append(
+      { projectKey: this.saved.projectKey, sessionId: unused.id },
+      JSON.parse(entries).map(toStored),
+    );
     const copy = await this.agent.resumeSession(unused.id, options);
     this.#saveState(copy, undefined);
     const note = `This is a copy of ${other.agent}'s session. The original stays as it is, and undo does not reach its changes.`;

@@ -12,6 +12,7 @@ import {
   type SessionKey,
   type SpawnedRun,
 } from '../../runtime/index.ts';
+import { toStored } from '../../runtime/protocol/index.ts';
 import { hasEnded, MAX_PATCH_BYTES, Refusal } from './protocol.ts';
 
 const FILES_LOST =
@@ -191,6 +192,6 @@ export class Conversation {
 
   async #store(record: ChangeRecord): Promise<void> {
     const { sessionStore } = this.#setting.options;
-    if (this.#checkout) await sessionStore.append(changesKey(this.#setting, this.session.id), [record]);
+    if (this.#checkout) await sessionStore.append(changesKey(this.#setting, this.session.id), [toStored(record)]);
   }
 }

@@ -11,7 +11,8 @@ async function fetched(page, options, others) {
   const web = await startWeb({ pages: { '/': page, ...others } });
   return fetchPage(web.url, { ...webOptions(web.config), ...options });
 }
-const markdown = async (...pieces) => (await readHtml(pieces, new URL('https://site.test/docs/'))).text;
+const markdown = async (...pieces) =>
+  (await readHtml(pieces, new URL('https://site.test/docs/'), { links: true })).text;
 
 test('a page is read after its redirects', async () => {
   const page = await fetched(redirect('/next'), {}, { '/next': article('Tides &amp; moons', 'They rise.') });
@@ -21,6 +22,7 @@ test('a page is read after its redirects', async () => {
     text: '# Tides & moons\n\nThey rise.',
     contentType: 'text/html',
     truncated: false,
+    omitted: 0,
   });
 });
 

@@ -98,7 +98,7 @@ const renderVerb = (session: BrowserSession, host: Host): Verb => ({
       const tab = await session.newTab();
       const { url, status, html, truncated } = await render(tab.page, href, RENDER_MS);
       const { readHtml } = await import('../../runtime/base/html/html.ts');
-      const page = await readHtml(html, new URL(url));
+      const { omitted, ...page } = await readHtml(html, new URL(url), { links: true });
       const problems = tab.takeProblems();
       for (const problem of problems) progress(problem);
       const data = { url, status, ...page, truncated: truncated || page.truncated, problems };

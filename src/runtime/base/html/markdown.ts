@@ -1,9 +1,11 @@
 import { oneLine } from '../strings.ts';
-export type Attributes = Record<string, string | undefined>;
+import type { Attributes, HtmlHandler } from './handler.ts';
 
 const names = (list: string) => new Set(list.split(' '));
-const UNSEEN = names('script style template svg iframe object canvas select textarea button title annotation');
+const UNSEEN = names('script style template svg iframe object canvas select textarea button title');
 const BOILERPLATE = names('nav footer dialog noscript navigation banner contentinfo search complementary');
+/** A code block's line numbers, and the sign that links to a heading. */
+const NOISE = /(^| )(linenos?|headerlink|mw-editsection)( |$)/;
 const BLOCKS = names(
   'p div section article main header footer nav aside form ul ol li dl dt dd table caption blockquote pre ' +
     'figure figcaption details summary address fieldset dialog noscript hr h1 h2 h3 h4 h5 h6',
@@ -16,10 +18,42 @@ const MAX_LINK_LENGTH = 2000;
 const MAX_INDENT = 24;
 /** A row longer than this belongs to a table that lays out the page. */
 const MAX_ROW_LENGTH = 1000;
-/** With less text than this, a part of the page is not taken to be all that matters. */
-const MIN_CONTENT = 200;
+const MAX_SPAN = 100;
 
-const REGIONS = { boilerplate: 0, body: 1, main: 2 };
+export const REGIONS = { boilerplate: 0, body: 1, main: 2 };
+
+export interface Style {
+  /** No marks inside a line. */
+  plain?: boolean;
+  /** Links with their addresses. */
+  links?: boolean;
+}
+
+interface Table {
+  rows: number;
+  cells: number;
+  /** By column, the first row that an earlier cell's `rowspan` leaves free. */
+  freeFrom: number[];
+  /** It has rows and columns, and does not merely lay out the page. */
+  isData: boolean;
+  isLayout?: boolean;
+}
+
+/** A paragraph, heading, list item, code block or table row. */
+export interface Block {
+  index: number;
+  text: string;
+  /** What parts it from the block before. */
+  gap: string;
+  region: number;
+  kind?: 'heading' | 'code' | 'formula';
+  table?: Table;
+}
+
+/** Is shown what is visible of a page, and to which block each run of text goes. */
+export interface BlockObserver extends Omit<HtmlHandler, 'text'> {
+  text(text: string, block: number): void;
+}
 
 /** What an element passes on to those inside it. */
 interface Scope {
@@ -31,14 +65,15 @@ interface Scope {
   isInCell?: boolean;
   isInLink?: boolean;
   list?: { next?: number };
-  table?: { rows: number; cells: number };
+  table?: Table;
 }
 
-/** Turns a stream of tags and text into Markdown, leaving out the page's boilerplate. */
-export class MarkdownWriter {
-  readonly #isPlain: boolean;
+/** Turns a stream of tags and text into blocks of Markdown. */
+export class MarkdownWriter implements HtmlHandler {
+  readonly #style: Style;
+  readonly #observer?: BlockObserver;
   readonly #outer: { scope: Scope; onClose?: () => void }[] = [];
-  readonly #blocks: { text: string; region: number; gap: string }[] = [];
+  readonly #blocks: Block[] = [];
   #scope: Scope = { region: REGIONS.body, indent: '' };
   #base: URL;
   #title = '';
@@ -50,11 +85,12 @@ export class MarkdownWriter {
   /** What the next block starts with: a bullet, or a heading's marks. */
   #marker: string | undefined;
   #gap = '\n\n';
+  #kind: Block['kind'];
 
-  /** `isPlain` leaves out links and other marks inside a line. */
-  constructor(base: URL, isPlain: boolean) {
+  constructor(base: URL, style: Style, observer?: BlockObserver) {
     this.#base = base;
-    this.#isPlain = isPlain;
+    this.#style = style;
+    this.#observer = observer;
   }
 
   get isFull(): boolean {
@@ -66,6 +102,7 @@ export class MarkdownWriter {
     const scope = this.#scope;
     const isSeen = !scope.isUnseen && !isHidden(name, attributes);
     if (isSeen && BLOCKS.has(name)) this.#break();
+    if (isSeen) this.#observer?.open(name, attributes);
     const isTitle = name === 'title' && !scope.isUnseen && !this.#title;
     const region = regionOf(name, attributes, scope.region);
     // Spelled out, because a spread here is several times slower.
@@ -77,28 +114,22 @@ export class MarkdownWriter {
   text(text: string): void {
     this.#nodes++;
     if (this.#scope.isTitle) this.#title += text;
-    else if (!this.#scope.isUnseen) this.#add(text);
+    if (this.#scope.isUnseen) return;
+    this.#observer?.text(text, this.#blocks.length);
+    this.#add(this.#scope.isInCell && !this.#scope.isVerbatim ? text.replaceAll('|', '\\|') : text);
   }
 
   close(name: string): void {
     const outer = this.#outer.pop();
     outer?.onClose?.();
     if (!this.#scope.isUnseen && BLOCKS.has(name)) this.#break();
+    if (!this.#scope.isUnseen) this.#observer?.close(name);
     this.#scope = outer?.scope ?? this.#scope;
   }
 
-  finish(): { title: string; text: string; truncated: boolean } {
+  finish(): { title: string; blocks: Block[] } {
     this.#flush();
-    const from = (least: number) => this.#blocks.filter(({ region }) => region >= least);
-    const main = from(REGIONS.main);
-    const body = from(REGIONS.body);
-    const isEnough = main.reduce((sum, { text }) => sum + text.length, 0) >= MIN_CONTENT;
-    const blocks = isEnough ? main : body.length > 0 ? body : this.#blocks;
-    return {
-      title: oneLine(this.#title) || this.#heading,
-      text: blocks.map(({ gap, text }, index) => (index > 0 ? gap + text : text)).join(''),
-      truncated: this.isFull,
-    };
+    return { title: oneLine(this.#title) || this.#heading, blocks: this.#blocks };
   }
 
   /** Starts an element, and gives what ends it. */
@@ -110,6 +141,7 @@ export class MarkdownWriter {
       this.#marker = `${scope.indent}${'#'.repeat(Number(name[1]))} `;
       return () => {
         if (name === 'h1') this.#heading ||= oneLine(this.#parts.join(''));
+        this.#kind = 'heading';
         this.#endMarked();
       };
     }
@@ -120,7 +152,11 @@ export class MarkdownWriter {
       case 'img':
         if (attributes.alt?.trim()) this.#add(` ${attributes.alt} `);
         break;
+      case 'math':
+        this.#kind = 'formula';
+        break;
       case 'a': {
+        if (!this.#style.links) break;
         const target = scope.isInLink || attributes.href?.startsWith('#') ? undefined : this.#resolve(attributes.href);
         scope.isInLink = true;
         return target && this.#wrap('[', `](${target.href.replaceAll('(', '%28').replaceAll(')', '%29')})`);
@@ -129,6 +165,8 @@ export class MarkdownWriter {
         return this.#wrap('`', '`');
       case 'sup':
         return this.#wrap('^', '');
+      case 'sub':
+        return this.#wrap('_', '');
       case 'del':
       case 's':
         return this.#wrap('~~', '~~');
@@ -149,7 +187,8 @@ export class MarkdownWriter {
       case 'li':
         return scope.isInCell ? undefined : this.#beginItem(scope);
       case 'table':
-        scope.table = { rows: 0, cells: 0 };
+        if (outer.table) markAsLayout(outer.table);
+        scope.table = { rows: 0, cells: 0, freeFrom: [], isData: false, isLayout: attributes.role === 'presentation' };
         return () => {
           this.#gap = '\n\n';
         };
@@ -158,10 +197,25 @@ export class MarkdownWriter {
         return () => this.#endRow(scope);
       case 'td':
       case 'th':
-        if (scope.table) this.#add(scope.table.cells++ > 0 ? ' | ' : '| ');
         scope.isInCell = true;
+        return scope.table && this.#beginCell(scope.table, attributes);
     }
     return undefined;
+  }
+
+  /** Markdown has no merged cells, so empty ones keep the others in their columns. */
+  #beginCell(table: Table, { colspan, rowspan }: Attributes): () => void {
+    const spanOf = (given = '') => Math.min(Number.parseInt(given, 10) || 1, MAX_SPAN);
+    const startCell = () => this.#add(table.cells++ > 0 ? ' | ' : '| ');
+    const occupy = () => {
+      table.freeFrom[table.cells] = table.rows + spanOf(rowspan);
+      startCell();
+    };
+    while ((table.freeFrom[table.cells] ?? 0) > table.rows) startCell();
+    occupy();
+    return () => {
+      for (let more = spanOf(colspan) - 1; more > 0 && !this.isFull; more--) occupy();
+    };
   }
 
   #beginItem(scope: Scope): () => void {
@@ -177,6 +231,7 @@ export class MarkdownWriter {
   #endMarked(): void {
     this.#flush();
     this.#marker = undefined;
+    this.#kind = undefined;
   }
 
   #endRow({ table }: Scope): void {
@@ -186,13 +241,14 @@ export class MarkdownWriter {
       this.#gap = '\n';
       this.#push(`${this.#scope.indent}|${' --- |'.repeat(Math.min(table.cells, MAX_ROW_LENGTH))}`);
     }
+    table.isData ||= !table.isLayout && table.rows > 1 && table.cells > 1;
     table.cells = 0;
     if (table.rows > 0) this.#gap = '\n';
   }
 
   /** Puts marks round an element's text, if it has some and stays within one block. */
   #wrap(before: string, after: string): (() => void) | undefined {
-    if (this.#isPlain) return undefined;
+    if (this.#style.plain) return undefined;
     const parts = this.#parts;
     const start = this.#parts.length;
     return () => {
@@ -245,6 +301,7 @@ export class MarkdownWriter {
     this.#lineLength = 0;
     if (!/[^\s|]/.test(text)) return false;
     const { isVerbatim, indent } = this.#scope;
+    if (isVerbatim) this.#kind = 'code';
     this.#push(isVerbatim ? fenced(text) : (this.#marker ?? indent) + text.replace(/ {2,}/g, ' ').trim());
     this.#size += indent.length;
     this.#marker = undefined;
@@ -252,9 +309,16 @@ export class MarkdownWriter {
   }
 
   #push(text: string): void {
-    this.#blocks.push({ text, region: this.#scope.region, gap: this.#gap });
+    const { region, table } = this.#scope;
+    this.#blocks.push({ index: this.#blocks.length, text, gap: this.#gap, region, kind: this.#kind, table });
+    this.#kind = undefined;
     this.#gap = '\n\n';
   }
+}
+
+function markAsLayout(table: Table): void {
+  table.isLayout = true;
+  table.isData = false;
 }
 
 function fenced(code: string): string {
@@ -262,11 +326,14 @@ function fenced(code: string): string {
   return `${fence}\n${code.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()}\n${fence}`;
 }
 
-function isHidden(name: string, { hidden, style = '', 'aria-hidden': ariaHidden }: Attributes): boolean {
+function isHidden(name: string, attributes: Attributes): boolean {
+  const { hidden, role, style = '', class: classes = '', 'aria-hidden': ariaHidden } = attributes;
+  // The other tabs of a manual hold the same example in other languages.
+  if (role === 'tabpanel') return false;
   // Some pages hide themselves whole until a script has run.
   if (name === 'html' || name === 'body') return false;
   const isMarked = (hidden !== undefined && hidden !== 'until-found') || ariaHidden === 'true';
-  return UNSEEN.has(name) || isMarked || /display:\s*none|visibility:\s*hidden/i.test(style);
+  return UNSEEN.has(name) || isMarked || NOISE.test(classes) || /display:\s*none|visibility:\s*hidden/i.test(style);
 }
 
 function regionOf(name: string, { role = '' }: Attributes, outer: number): number {

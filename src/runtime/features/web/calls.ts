@@ -27,9 +27,10 @@ export async function runFetch(
   config: Config,
   execution: Execution,
 ): Promise<ToolResult> {
-  const { url, offset = 0, format = 'markdown', timeout } = args;
-  const key = `${format} ${url}`;
-  const options = { ...optionsFor('web_fetch', url, config, execution), format, timeout, mayRender: true };
+  const { url, offset = 0, format = 'markdown', links = false, full = false, timeout } = args;
+  const key = `${format} ${links} ${full} ${url}`;
+  const reading = { format, links, articleOnly: !full, timeout, mayRender: true };
+  const options = { ...optionsFor('web_fetch', url, config, execution), ...reading };
   const earlier = offset > 0 ? kept.get(key) : undefined;
   if (earlier) await options.admitRedirect?.(new URL(earlier.url));
   const page = earlier ?? (await fetchPage(url, options));
@@ -49,6 +50,7 @@ export async function runFetch(
 
   const notes = [
     end < text.length && `[Characters ${offset} to ${end} of ${text.length}. For more, call again with offset ${end}.]`,
+    page.omitted && end === text.length && `[${page.omitted} characters around the article need full: true.]`,
     page.truncated && '[The source is longer than a3s reads, so its end is missing.]',
     page.note ? `[${page.note}]` : !text && '[The page has no text.]',
   ].filter(Boolean);

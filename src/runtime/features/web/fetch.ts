@@ -4,7 +4,7 @@ import { Body, MIB } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import { webAddress } from './input.ts';
 import { get, type WebOptions } from './request.ts';
-import { readStaticHtml } from './static-html.ts';
+import { type HtmlOptions, readStaticHtml } from './static-html.ts';
 
 export interface Page {
   /** After redirects. */
@@ -15,20 +15,20 @@ export interface Page {
   contentType: string;
   /** The source went on beyond a limit. */
   truncated: boolean;
+  /** How many characters `articleOnly` left out. */
+  omitted?: number;
   /** For a page that needs JavaScript: whether a browser ran it, and what that was refused. */
   note?: string;
 }
 
-export interface FetchOptions extends WebOptions {
-  /** What becomes of HTML. */
-  format?: 'markdown' | 'text' | 'html';
+export interface FetchOptions extends WebOptions, HtmlOptions {
   /** Seconds. */
   timeout?: number;
   /** Lets an installed browser run a page that has no text without its scripts. */
   mayRender?: boolean;
 }
 
-type Reading = Pick<Page, 'title' | 'text' | 'truncated'> & { needsScripts?: boolean };
+type Reading = Pick<Page, 'title' | 'text' | 'truncated' | 'omitted'> & { needsScripts?: boolean };
 
 const MAX_PAGE_BYTES = 5 * MIB;
 const MAX_PDF_BYTES = 16 * MIB;
@@ -36,7 +36,7 @@ const HEADERS = { accept: 'text/markdown, text/html, application/pdf;q=0.9, */*;
 
 /** Reads a page without asking anyone. The offline switch, deny rules and the address guard still hold. */
 export async function fetchPage(address: string, options: FetchOptions): Promise<Page> {
-  const { secrets, timeout = 30, format = 'markdown' } = options;
+  const { secrets, timeout = 30 } = options;
   const { href } = webAddress(address, secrets);
   const deadline = Date.now() + timeout * 1000;
   const { needsScripts, ...page } = await withDeadline(timeout, href, options.signal, async (signal) => {
@@ -44,14 +44,14 @@ export async function fetchPage(address: string, options: FetchOptions): Promise
     const body = new Body(response);
     try {
       const contentType = typeOf(response.headers['content-type'], await body.head());
-      const { title, text, truncated, needsScripts } = await read(body, contentType, url, format, signal);
+      const { title, text, truncated, ...rest } = await read(body, contentType, url, { ...options, signal });
       return {
         url: url.href,
         title: secrets.redact(title),
         text: secrets.redact(text),
         contentType,
         truncated: truncated || body.truncated,
-        needsScripts,
+        ...rest,
       };
     } finally {
       body.close();
@@ -72,7 +72,8 @@ function typeOf(header = '', head: Buffer): string {
 }
 
 /** One branch for each kind of source. */
-async function read(body: Body, type: string, url: URL, format: string, signal: AbortSignal): Promise<Reading> {
+async function read(body: Body, type: string, url: URL, options: FetchOptions): Promise<Reading> {
+  const { format, signal } = options;
   const unreadable = (what: string) =>
     new A3sError('TOOL_FAILED', `${url.href} is ${what}.`, 'The download tool can save it.');
   if (type === 'application/pdf') {
@@ -82,6 +83,6 @@ async function read(body: Body, type: string, url: URL, format: string, signal: 
   }
   if (!/^text\/|[/+-](json|ndjson|xml|yaml|toml|javascript|sh|sql)$/.test(type)) throw unreadable(`${type}, not text`);
   const pieces = body.text(MAX_PAGE_BYTES, signal);
-  if (/\/x?html/.test(type) && format !== 'html') return readStaticHtml(pieces, url, format === 'text');
+  if (/\/x?html/.test(type) && format !== 'html') return readStaticHtml(pieces, url, options);
   return { title: '', text: await textOf(pieces), truncated: false };
 }

@@ -14,6 +14,7 @@ import type { FetchOptions, Page } from './fetch.ts';
 import { webAddress } from './input.ts';
 import { webDenial } from './policy.ts';
 import { connect, type WebOptions } from './request.ts';
+import { readOptionsOf } from './static-html.ts';
 
 const MAX_REQUESTS = 300;
 const MAX_RESPONSE_BYTES = 16 * MIB;
@@ -30,7 +31,7 @@ export async function withScripts(served: Page, seconds: number, options: FetchO
   try {
     return await withDeadline(Math.ceil(seconds), 'the browser', options.signal, async (signal) => {
       const { url, html, truncated, refused } = await renderPage(served.url, seconds, { ...options, signal });
-      const page = await readHtml(html, new URL(url), options.format === 'text');
+      const page = await readHtml(html, new URL(url), readOptionsOf(options));
       const hosts = refused
         .slice(0, MAX_NAMED_HOSTS)
         .map((host) => host.slice(0, 100))

@@ -17,9 +17,13 @@ const modelSchema = (required: string[], optional = {}) => ({
   required,
 });
 
+const FLAG = { type: 'boolean' };
+
 const fetchArguments = z.object({
   url: z.string(),
   offset: z.optional(z.int().check(z.minimum(0))),
+  links: z.optional(z.boolean()),
+  full: z.optional(z.boolean()),
   format: z.optional(z.enum(['markdown', 'text', 'html'])),
   timeout: upTo(120),
   // Other agents ask a second model about the page. Here the caller reads it itself.
@@ -36,7 +40,7 @@ export function web(config: Config): Extension {
       ...TOOL_INFO.web_fetch,
       description: 'Read a web page or PDF as text.',
       parameters: fetchArguments,
-      schema: modelSchema(['url'], { offset: { type: 'integer' } }),
+      schema: modelSchema(['url'], { offset: { type: 'integer' }, links: FLAG, full: FLAG }),
       offeredTo,
       prepare: (args, { secrets }) => {
         const url = webAddress(args.url, secrets).href;

@@ -43,6 +43,7 @@ const ENTRY_POINTS = [
   'src/runtime/workspace/edit/encoding.ts',
   'src/runtime/permissions/rules/grant-flags.ts',
   'src/runtime/sandbox/shell/probe.ts',
+  'src/runtime/sandbox/shell/trials.ts',
   // Features and backends that have commands of their own. Load them with `import()`.
   'src/runtime/features/background/index.ts',
   'src/runtime/features/background/listing.ts',

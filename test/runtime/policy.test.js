@@ -128,7 +128,7 @@ describe('with a bubblewrap that cannot start', () => {
   test('the model and the user are told why, and the way out', async () => {
     const { world, results } = await runCalls([bash('touch x')], { prepare });
     for (const text of [results[0], world.payloads('notice')[0].message])
-      expect(text).toMatch(/uid map.*AppArmor.*--sandbox off/s);
+      expect(text).toMatch(/uid map.*user namespaces.*--sandbox off/s);
     expect(world.exists('x')).toBe(false);
   });
 });

@@ -7,6 +7,7 @@ import { publicAddress } from '../../runtime/config/index.ts';
 import { setupFindings } from '../../runtime/features/claude/index.ts';
 import { A3sError, Agent, type Config, discoverConfig, openStore } from '../../runtime/index.ts';
 import { pingModel, resolveModel } from '../../runtime/providers/index.ts';
+import { oneLine } from '../../text/sanitize.ts';
 import { Choices } from '../choices.ts';
 import { discoveryFor, untrustedWarnings } from '../configure.ts';
 import { writeDoctorReport } from '../doctor-report.ts';
@@ -135,8 +136,19 @@ async function checkStore(config: Config): Promise<string> {
 }
 
 async function checkSandbox(config: Config): Promise<string> {
-  const { probeSandbox } = await import('../../runtime/sandbox/shell/probe.ts');
-  const problem = await probeSandbox(config, process.cwd());
-  if (problem) throw problem;
-  return 'it starts';
+  const { trySandbox } = await import('../../runtime/sandbox/shell/trials.ts');
+  const trials = await trySandbox(config, process.cwd());
+  const working = trials.flatMap(({ name, outcome }) => (outcome === 'works' ? name : []));
+  const rest = trials
+    .filter(({ outcome }) => outcome !== 'works')
+    .map(
+      ({ name, outcome, reason }) => `${name} ${outcome === 'fails' ? 'fails' : 'was not tried'}: ${oneLine(reason)}`,
+    );
+  const summary = [`it starts, and these work in it: ${working.join(', ') || 'none'}`, ...rest].join('\n');
+  if (trials.every(({ outcome }) => outcome !== 'fails')) return summary;
+  throw new A3sError(
+    'SANDBOX_UNAVAILABLE',
+    summary,
+    'A command that needs that has to leave the sandbox. `a3s doctor --report` writes a file for a bug report.',
+  );
 }

@@ -3,7 +3,7 @@ import { logSwallowed } from '../base/logger.ts';
 import { findProgram } from '../base/process/programs.ts';
 import type { Config } from '../config/load.ts';
 import { type Launch, Launcher, type LauncherOptions } from './launcher/launcher.ts';
-import { bubblewrapArguments, bubblewrapSuggestion, type SandboxOptions } from './mounts/bubblewrap.ts';
+import { bubblewrapArguments, type SandboxOptions } from './mounts/bubblewrap.ts';
 import type { MountPlan } from './mounts/mount-plan.ts';
 import { RESOLV_CONF } from './mounts/resolver.ts';
 import { seatbeltArguments } from './mounts/seatbelt.ts';
@@ -14,7 +14,7 @@ import type { NetworkUse, SandboxNetwork } from './network/network.ts';
 import { isOffline } from './network/offline.ts';
 import { NETWORK_DEFAULTS } from './network/variables.ts';
 import { sandboxProgram } from './program.ts';
-import { noSandbox } from './unavailable.ts';
+import { bubblewrapSuggestion, noSandbox } from './unavailable.ts';
 
 export interface SandboxHost {
   config: Config;
@@ -67,7 +67,7 @@ export async function openSandbox(
   const namespace = onLinux && isIsolated ? await openNamespace(launcher) : undefined;
   await launcher.ready.catch(({ message }: Error) => {
     namespace?.close();
-    throw noSandbox(`The sandbox cannot start: ${message}`, onLinux ? bubblewrapSuggestion(message) : '');
+    throw noSandbox(`The sandbox cannot start: ${message}`, onLinux ? bubblewrapSuggestion(message, program) : '');
   });
 
   let network: SandboxNetwork | undefined;

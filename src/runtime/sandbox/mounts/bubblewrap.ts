@@ -15,6 +15,8 @@ import { resolverArguments } from './resolver.ts';
 export interface SandboxOptions {
   canWrite: boolean;
   network: boolean;
+  /** Some host is allowed, or the user can be asked for one. */
+  reachesHosts?: boolean;
   /** The session's own folder. It is hidden but for the two below. */
   session: string;
   temporary: string;
@@ -142,11 +144,4 @@ export function exposedSockets(mounts: Mount[], session: string): string[] {
     .flatMap((path) => (statOrNothing(path)?.isSocket() && ifExists(() => realpathSync.native(path))) || [])
     .filter((path) => mountAt(mounts, path)?.kind !== 'hidden' && !contains('/dev', path) && !contains(session, path))
     .filter(isReachable);
-}
-
-export function bubblewrapSuggestion(complaint: string): string {
-  const needsNamespaces = /permi|namespace|uid map|RTM_NEWADDR/i.test(complaint);
-  return needsNamespaces
-    ? 'It needs user namespaces: on Ubuntu 24.04 give bwrap an AppArmor profile, and in a container allow them.'
-    : '';
 }

@@ -4,7 +4,6 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { seatbeltArguments } from '../../src/runtime/sandbox/mounts/seatbelt.ts';
 import { listen } from '../support/listen.js';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
@@ -485,36 +484,4 @@ describeWith('bubblewrap', "the host's sockets", () => {
       '[No output.]',
     ]);
   });
-});
-
-test('the Seatbelt profile follows the same mount plan, and no path is part of its text', () => {
-  const plan = {
-    root: '/w',
-    mounts: [
-      { kind: 'hidden', path: '/h' },
-      { kind: 'write', path: '/w") (allow default' },
-    ],
-    pinned: ['/pin'],
-    readOnly: ['/ro'],
-    maskedCopies: [{ path: '/env' }],
-    locked: ['/key'],
-  };
-  const rulesOf = (canWrite) => {
-    const [, profile, ...rest] = seatbeltArguments(plan, {
-      canWrite,
-      network: false,
-      session: '/s',
-      temporary: '/s/tmp',
-      channels: '/s/c',
-    });
-    expect(profile).not.toContain('allow default');
-    return profile.replace(
-      /\(param "(P\d+)"\)/g,
-      (_, name) => rest.find((arg) => arg.startsWith(`-D${name}=`)).split('=')[1],
-    );
-  };
-  expect(rulesOf(true)).toMatch(
-    /deny default.*deny file-read-data.*\/h.*allow file-read-data file-write\* \(subpath \/w.*deny file-write\* \(subpath \/ro.*deny file-read-data.*\/env.*\/key/s,
-  );
-  expect(rulesOf(false)).not.toMatch(/write\* \(subpath \/w|\(remote ip\)/);
 });

@@ -18,6 +18,9 @@ const NOTICE = `# This secret file is hidden by a3s (${FILE_MASK}). The read too
 /** For a file that is withheld whole. It has the file's size, since git takes another size for a change. */
 export const blankContent = (size: number): Buffer => Buffer.from(NOTICE.padEnd(Math.min(size, 1 << 20), '\n'));
 
+/** Not once the user has let commands use all of the file. */
+export const hidesAnything = ({ path, content }: MaskedCopy): boolean => !holds(path, content);
+
 export const maskedCopyPath = (path: string, session: string): string =>
   join(session, 'stand-ins', digestOf(path).slice(0, 24));
 

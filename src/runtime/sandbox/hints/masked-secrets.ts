@@ -1,8 +1,8 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { displayPath } from '../../base/fs/paths.ts';
 import { escapeRegExp } from '../../base/strings.ts';
 import { MASK } from '../../permissions/secrets/mask.ts';
-import type { MaskedCopy } from '../../permissions/secrets/masked-copies.ts';
+import { hidesAnything, type MaskedCopy, maskedCopyPath } from '../../permissions/secrets/masked-copies.ts';
 import { secretsGrant } from '../../permissions/secrets/reveal.ts';
 import { type Cause, type Evidence, linesWith } from './explain.ts';
 
@@ -14,10 +14,32 @@ const LOGIN_REFUSED =
 const MAYBE_REFUSED =
   /\b401\b|unauthori[sz]ed|authentication ?error|invalid (token|credentials|signature|key|password)|decrypt/i;
 const REJECTED = /\b(invalid|not a valid|malformed)\b|Error\b|\berror[:,]/i;
+const SETTING_MISSING =
+  /environment variable|env var|KeyError|ImproperlyConfigured|field required|\b[A-Z_]{4,} (is not set|is required)/i;
 const MAX_NAMED = 3;
 
 const mentions = (text: string, { path }: MaskedCopy): boolean =>
   new RegExp(`(?<![\\w.-])${escapeRegExp(basename(path))}(?![\\w.-])`).test(text);
+
+/** Seatbelt can only keep a secret file from commands. They can read its masked copy, under another name. */
+export function unopenedSecret(evidence: Evidence, session: string): Cause | undefined {
+  const { command, output, failed, plan } = evidence;
+  const refusals = linesWith(/No such file|ENOENT|not permitted|EPERM|not found/i, evidence).join('\n');
+  const isMissed = failed && [SETTING_MISSING, LOGIN_REFUSED].some((symptom) => symptom.test(output));
+  if (!failed && !refusals) return undefined;
+  const unopened = plan.maskedCopies.filter(hidesAnything);
+  const file =
+    unopened.find((each) => mentions(refusals, each) || (failed && mentions(command, each))) ??
+    (isMissed
+      ? unopened.find(({ path }) => dirname(path) === plan.root && basename(path).startsWith('.env'))
+      : undefined);
+  if (!file) return undefined;
+  const name = displayPath(plan.root, file.path);
+  const cause = `${name} holds secrets, so on macOS commands cannot open it.`;
+  if (file.masks.length === 0) return { cause, advice: 'The read tool asks the user for it.', isFinal: true };
+  const advice = `They can read a copy with the secret values masked: ${maskedCopyPath(file.path, session)}.`;
+  return { cause, advice, grants: [secretsGrant(name)], isAskedOnRerun: true };
+}
 
 /** Says so when a mask may have changed what a command did. */
 export function maskedSecret(evidence: Evidence): Cause | undefined {

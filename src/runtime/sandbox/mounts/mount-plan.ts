@@ -12,6 +12,7 @@ import { type Mount, planMounts } from './mounts.ts';
 /** What a sandbox may do with which paths, whichever system enforces it. Anything else is read-only. */
 export interface MountPlan {
   root: string;
+  home: string;
   /** `original` is the git folder, if most of it belongs to the checkout that this worktree was made from. */
   repository?: { top: string; original?: string };
   /** What is hidden, readable or writable, from the outside in. */
@@ -22,6 +23,8 @@ export interface MountPlan {
   readOnly: string[];
   /** Secret files, with what commands find in their places. */
   maskedCopies: MaskedCopy[];
+  /** Those of them that git does not follow. */
+  unversioned: string[];
   /** Paths that a rule keeps from the model. They cannot be opened. */
   locked: string[];
   outputFolder: string;
@@ -57,7 +60,7 @@ export class MountPlanner {
   }
 
   async plan(): Promise<MountPlan> {
-    const { root, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
+    const { root, home, top, repository, readable, writable, guarded, revealed, outputFolder } = this.#boundary;
     const { watcher, files } = this.#watched ?? {};
     await Promise.all([watcher?.refresh(), this.#boundary.loadToolchain()]);
     for (const [folder, identity] of watcher?.skipped ?? []) {
@@ -82,9 +85,8 @@ export class MountPlanner {
           !this.#boundary.isHidden(path),
       ),
     );
-    const blanked = withheld.filter(
-      (path) => statOrNothing(path)?.isFile() && (!repository || watcher?.isIgnored(path)),
-    );
+    const isUnversioned = (path: string) => !repository || watcher?.isIgnored(path);
+    const blanked = withheld.filter((path) => statOrNothing(path)?.isFile() && isUnversioned(path));
     const maskedCopies = [
       ...(files?.secrets.prepareMaskedCopies() ?? []),
       ...blanked.map((path) => ({ path, content: blankContent(0), masks: [] })),
@@ -99,6 +101,7 @@ export class MountPlanner {
     const sealed = outermost([...guarded, ...notable.filter((path) => this.#isPack(path) || files?.seals(path))]);
     return {
       root,
+      home,
       repository: common ? { top, original: isIsolated ? common : undefined } : undefined,
       mounts: this.#plan(),
       writable: allWritable,
@@ -110,6 +113,7 @@ export class MountPlanner {
         (path) => allWritable.some((folder) => contains(folder, path)) && !this.#boundary.isHidden(path),
       ),
       maskedCopies,
+      unversioned: maskedCopies.map(({ path }) => path).filter(isUnversioned),
       locked: withheld.filter((path) => !blanked.includes(path)),
       outputFolder,
     };

@@ -8,7 +8,7 @@ import { findBash } from '../../base/process/bash.ts';
 import { expandSearchPath, findProgram } from '../../base/process/programs.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
-import { writeMaskedCopies } from '../../permissions/secrets/masked-copies.ts';
+import { hidesAnything, writeMaskedCopies } from '../../permissions/secrets/masked-copies.ts';
 import type { Confinement } from '../../protocol/modes.ts';
 import { type Launch, Launcher } from '../launcher/launcher.ts';
 import { PipePool } from '../launcher/pipes.ts';
@@ -108,6 +108,8 @@ export class SandboxPool {
       ...mountsOf([...hidden, ...blanked, ...locked]),
       ...mounts.map(({ kind, path }) => kind + path),
       JSON.stringify(this.#activity.variables),
+      // What only a Seatbelt profile depends on.
+      this.platform === 'darwin' && [this.#reachesHosts(confinement), ...maskedCopies.map(hidesAnything)],
     ].join('\n');
     const sockets = plan ? mountsOf(this.#hostSockets(plan)) : [];
     const isBusy = confinement === 'write' && this.#activity.hasBackgroundWork;
@@ -127,6 +129,11 @@ export class SandboxPool {
     if (confinement === 'write')
       this.sealed = [...readOnly.filter((path) => mounted.has(mountsOf([path]).join())), ...blanked, ...locked];
     return current.sandbox;
+  }
+
+  #reachesHosts(confinement: Confinement): boolean {
+    const { network } = this.#options;
+    return confinement === 'write' && network !== undefined && (network.canAsk() || network.allowedHosts().length > 0);
   }
 
   /** On the host's network, the sockets of the sandbox's own servers cannot be told from the host's. */
@@ -172,7 +179,8 @@ export class SandboxPool {
     }
     const network = config.settings.sandbox?.network ?? false;
     const canWrite = confinement === 'write';
-    const options = { canWrite, network, session, temporary, channels: pipes.folder };
+    const reachesHosts = this.#reachesHosts(confinement);
+    const options = { canWrite, network, reachesHosts, session, temporary, channels: pipes.folder };
     const mounts = applyWorkarounds({ boundary, plan, env, folder: pipes.folder, canWrite, platform });
     const host = { ...this.#options, usesBackground: () => this.#activity.usesBackground };
     return this.#caches.open(plan, (overlays) =>

@@ -7,7 +7,7 @@ import { Meter } from '../../base/process/meter.ts';
 import type { Confinement } from '../../protocol/modes.ts';
 import { findCause, type Hint, hintFor } from '../hints/explain.ts';
 import { hiddenPath, privateTmpFile, unreadStartupFiles } from '../hints/hidden-paths.ts';
-import { maskedSecret } from '../hints/masked-secrets.ts';
+import { maskedSecret, unopenedSecret } from '../hints/masked-secrets.ts';
 import type { Job } from '../launcher/job.ts';
 import type { LaunchOptions } from '../launcher/launcher.ts';
 import { removeWorkFolders } from '../mounts/cache-layers.ts';
@@ -129,7 +129,8 @@ export class Shell {
     // What a command prints that only shows files, such as a log, is no complaint of its own.
     const isQuiet = !failed && (job.confinement === 'read' || SHOWS_FILES.test(command));
     const evidence = { command, output: isQuiet ? '' : output, failed, plan, platform: this.#pool.platform };
-    const mask = maskedSecret(evidence);
+    const unopened = evidence.platform === 'darwin' ? unopenedSecret(evidence, boundary.tmp.session) : undefined;
+    const mask = unopened ?? maskedSecret(evidence);
     if (mask?.grants) {
       this.#options.onSecretsMissed?.(command, mask.grants);
       mask.isAskedOnRerun =

@@ -4,6 +4,7 @@ import type { MountPlan } from '../mounts/mount-plan.ts';
 import type { Mount } from '../mounts/mounts.ts';
 import { installGitShim } from './git-shim.ts';
 import { mountHuskyCopy } from './husky.ts';
+import { preferIpv4InJava } from './java.ts';
 import { installGitWrapper } from './masked-git.ts';
 import { installNycShell } from './nyc.ts';
 
@@ -20,7 +21,7 @@ export interface SandboxSetup {
 export type Adjustment = { env?: Record<string, string>; mounts?: Mount[] };
 
 /** For tools that would fail in the sandbox. Of two wrappers on PATH, the later runs first. */
-const WORKAROUNDS = [installGitShim, installNycShell, installGitWrapper, mountHuskyCopy];
+const WORKAROUNDS = [installGitShim, installNycShell, installGitWrapper, mountHuskyCopy, preferIpv4InJava];
 
 /** Adds to `setup.env`, and gives the plan's mounts with those that the workarounds need. */
 export function applyWorkarounds(setup: SandboxSetup): Mount[] {

@@ -1,4 +1,16 @@
-import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { A3sError, ifExists } from '../../base/errors.ts';
 import { writeAtomically } from '../../base/fs/bytes.ts';
@@ -9,6 +21,7 @@ import { diffTexts } from './diff.ts';
 import { type DecodedText, decodeText } from './encoding.ts';
 
 const MAX_EDIT_BYTES = 256 * 1024 * 1024;
+const PIECE_BYTES = 256 * 1024;
 
 /** A file as it is now. `bytes` is absent if it does not exist, and `decoded` also if it is binary. */
 export interface FileSnapshot {
@@ -95,10 +108,22 @@ export function commit(changes: Omit<Change, 'diff'>[]): void {
 export const newFolders = ({ before, after }: Omit<Change, 'diff'>): string[] =>
   after ? ancestors(dirname(before.path)).filter((folder) => !statOrNothing(folder)) : [];
 
-/** No bytes stand for no file. */
+/** No bytes stand for no file. A large one is compared piece by piece, so that it is not held twice. */
 export function holds(path: string, bytes: Buffer | undefined): boolean {
-  const now = ifExists(() => readFileSync(path));
-  return now && bytes ? now.equals(bytes) : now === bytes;
+  const file = ifExists(() => openSync(path, 'r'));
+  if (file === undefined) return bytes === undefined;
+  try {
+    if (!bytes) return false;
+    const piece = Buffer.allocUnsafe(Math.min(bytes.length + 1, PIECE_BYTES));
+    for (let at = 0; ; ) {
+      const size = readSync(file, piece);
+      if (size === 0) return at === bytes.length;
+      if (!piece.subarray(0, size).equals(bytes.subarray(at, at + size))) return false;
+      at += size;
+    }
+  } finally {
+    closeSync(file);
+  }
 }
 
 function put({ path, stats }: FileSnapshot, bytes: Buffer | undefined, mode: number | undefined): void {

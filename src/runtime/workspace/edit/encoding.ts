@@ -105,8 +105,9 @@ function decodeAs(codec: Codec, bytes: Buffer, plausible: Codec[] = []): Decoded
   const known = new Set(rivals.length > 0 ? whole.match(NON_ASCII) : []);
   const rivalOn = (character: string) =>
     known.has(character) ? undefined : rivals.find((rival) => rival.decode(codec.encode(character)) !== character);
+  // UTF-8 holds any well-formed text, which spares a large file another copy.
   const holds = (text: string, encoded = codec.encode(text)) =>
-    codec === DAMAGED_UTF8 || codec.decode(encoded) === text;
+    codec === UTF8 ? text.isWellFormed() : codec === DAMAGED_UTF8 || codec.decode(encoded) === text;
   const charactersOf = (text: string) => [...new Set(text.match(NON_ASCII))];
   return {
     text: whole.slice(mark.length),

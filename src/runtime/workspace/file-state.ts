@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync, type Stats, utimesSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readlinkSync, readSync, type Stats, utimesSync } from 'node:fs';
 import { systemCode } from '../base/errors.ts';
 import { digestOf } from '../base/fs/bytes.ts';
 import { onDisk } from '../base/fs/file-names.ts';
@@ -61,11 +61,23 @@ export function scan(path: string, stats: Stats | undefined, maxBytes: number): 
   try {
     if (stats.isSymbolicLink()) return { kind: 'link', mode: 0, bytes: readlinkSync(onDisk(path), 'buffer') };
     if (!stats.isFile()) return null;
-    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readFileSync(onDisk(path)) };
+    if (stats.size <= maxBytes) return { kind: 'file', mode, bytes: readKnownSize(onDisk(path), stats.size) };
   } catch (error) {
     if (systemCode(error) === 'ENOENT') return null;
   }
   return { kind: 'opaque', mode, mark: markOf(stats) };
+}
+
+/** Spares `readFileSync`'s second look at the size, which is a third of the cost of copying many small files. */
+function readKnownSize(path: string | Buffer, size: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(size + 1);
+    if (readSync(file, bytes, 0, size + 1, 0) === size) return bytes.subarray(0, size);
+    return readFileSync(file);
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** What is at a path now, whatever its size within reason. */

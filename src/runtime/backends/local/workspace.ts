@@ -95,11 +95,13 @@ export class LocalWorkspace implements Workspace {
   /** What ripgrep finds in a masked file is dropped, and its masked form is searched instead. */
   async search(search: Search & { given: string }, signal: AbortSignal): Promise<Found> {
     if (!ifExists(() => statSync(search.target.path))) throw await this.notFound(search.given);
-    const { files, root, watcher } = this.#disk;
+    const { files, root, watcher, checkpoints } = this.#disk;
     const { args, target, include, max } = search;
     const isListing = args.includes('--files');
     const withholds = (path: string) => files.withholds(path) && !(isListing && files.masks(path));
-    const found = await ripgrep(search, { ...this.#disk, files: { withholds } }, signal);
+    const found = await checkpoints.firstCopy.preempt(() =>
+      ripgrep(search, { ...this.#disk, files: { withholds } }, signal),
+    );
     if (isListing) return found;
     const isIncluded = inclusionTest(root, target, include);
     const masked = files.secrets

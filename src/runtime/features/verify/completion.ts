@@ -134,7 +134,9 @@ export class Completion implements LoopHook {
   }
 
   async #scan(): Promise<void> {
-    this.#scanError = await this.#context.toolContext.checkpoints.catchUp().then(
+    const { checkpoints } = this.#context.toolContext;
+    if (checkpoints.isPreparing) return;
+    this.#scanError = await checkpoints.catchUp().then(
       () => undefined,
       (error) => A3sError.from(error).message,
     );

@@ -34,6 +34,9 @@ export class FilePolicy {
   readonly #permissions: Config['settings']['permissions'];
   readonly #allowedInSandbox: string[];
   readonly #rules = new Map<string, Rule[]>();
+  /** The rules that every path of the workspace is tested against. */
+  #sealing: Rule[] | undefined;
+  #restricting: Rule[] | undefined;
 
   constructor(state: PolicyState, config: Config, boundary: Boundary, grants: Grants, index: GitIndex) {
     const { settings, home, env } = config;
@@ -143,13 +146,16 @@ export class FilePolicy {
 
   /** Whether a rule forbids changing a path, which the sandbox then enforces too. */
   seals(path: string): boolean {
-    return this.rules('deny', 'edit').some((rule) => !rule.coversAll && this.matches(rule, path));
+    this.#sealing ??= this.rules('deny', 'edit').filter((rule) => !rule.coversAll);
+    return this.#sealing.some((rule) => this.matches(rule, path));
   }
 
   /** Whether a rule denies reading a path, or asks first. */
   isRestricted(path: string): boolean {
-    const applies = (rule: Rule) => !rule.coversAll && this.matches(rule, path);
-    return this.rules('deny', 'read').some(applies) || this.rules('ask', 'read').some(applies);
+    this.#restricting ??= [...this.rules('deny', 'read'), ...this.rules('ask', 'read')].filter(
+      (rule) => !rule.coversAll,
+    );
+    return this.#restricting.some((rule) => this.matches(rule, path));
   }
 
   #isClosedSecret(path: string): boolean {

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { unlessAborted } from '../../base/async/deferred.ts';
 import { Mutex } from '../../base/async/mutex.ts';
+import { Preemptible } from '../../base/async/preemptible.ts';
 import { A3sError } from '../../base/errors.ts';
-import { swallow } from '../../base/logger.ts';
+import { logSwallowed, swallow } from '../../base/logger.ts';
 import { type Change, holds } from '../edit/change.ts';
 import { type CapturedChange, type FileChange, type FileState, isSame } from '../file-state.ts';
 import type { Repository } from '../git/repository.ts';
@@ -50,6 +51,8 @@ let attribution: typeof import('./attribution/attribute.ts') | undefined;
  */
 export class Checkpoints {
   readonly journal: Journal;
+  /** Making the first snapshot takes seconds in a large workspace, and only a command that may write has to wait for it. */
+  readonly firstCopy = new Preemptible((signal) => this.#queue.run(() => this.#copyAhead(signal)));
   readonly #options: CheckpointOptions;
   readonly #snapshots: SnapshotPool;
   readonly #retention: Retention;
@@ -116,8 +119,12 @@ export class Checkpoints {
 
   /** Makes the first snapshot ahead of need. A failure is met again, and reported, by the first command. */
   prepare(): void {
-    if (!this.#snapshot)
-      this.#queue.run(() => this.#sync(this.#closing.signal)).catch(swallow('make the first snapshot'));
+    if (!this.#snapshot && !this.#closing.signal.aborted) this.firstCopy.start();
+  }
+
+  /** The first snapshot is still being made ahead of need, so there is nothing to compare with. */
+  get isPreparing(): boolean {
+    return this.firstCopy.isPending && !this.#isCurrent;
   }
 
   /** Notices what has changed since the last call, if there is a snapshot to compare with or a crash to clear up after. */
@@ -200,7 +207,7 @@ export class Checkpoints {
     const changes = edits.flatMap(changesOf);
     const group = this.#runId;
     const uuid = randomUUID();
-    await this.#queue.run(async () => {
+    const record = async () => {
       await this.journal.add({ group, uuid, callId: this.#callId }, changes).catch(noCheckpoint);
       try {
         commit();
@@ -211,7 +218,8 @@ export class Checkpoints {
         throw error;
       }
       this.#noteRecorded(changes, 'edit');
-    });
+    };
+    await this.firstCopy.preempt(() => this.#queue.run(record));
   }
 
   /** For edits that are not on this machine. They count for a run's status, and cannot be undone. */
@@ -228,10 +236,22 @@ export class Checkpoints {
   async close(): Promise<void> {
     if (this.#wasBusy || this.#unrecorded) await this.catchUp().catch(swallow('catch up with the workspace'));
     this.#closing.abort();
+    this.firstCopy.cancel();
     this.#options.watcher.close();
     await this.#queue.drained;
     this.#snapshot?.close();
     if (this.#snapshot || this.journal.stored > 0) this.#retention.pruneIfDue(this.#stored);
+  }
+
+  async #copyAhead(signal: AbortSignal): Promise<void> {
+    if (signal.aborted || this.#isCurrent) return;
+    try {
+      await this.#sync(signal);
+    } catch (error) {
+      if (!signal.aborted) logSwallowed('make the first snapshot', error);
+      // What has been copied serves the next session too.
+      else if (!this.#isCurrent) await this.#snapshot?.settle().catch(swallow('keep a part of the first snapshot'));
+    }
   }
 
   async #sync(signal: AbortSignal, isThorough = this.#isFullScanDue): Promise<Snapshot> {

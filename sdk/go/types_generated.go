@@ -2043,6 +2043,8 @@ type OneCallOptions struct {
 	Confined *bool `json:"confined,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
 	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
+	// For a host that shows them: a command's result has the diffs of the files that it changed.
+	CommandDiffs *bool `json:"command_diffs,omitempty"`
 	// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
 	KeepBackgroundTasks *bool `json:"keep_background_tasks,omitempty"`
 	// Commands that must pass before a run counts as done.
@@ -2667,7 +2669,9 @@ type ResumeOptions struct {
 	// What would leave the workspace or the sandbox is refused, where it would be asked about.
 	Confined *bool `json:"confined,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered         *bool    `json:"withdraw_unanswered,omitempty"`
+	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
+	// For a host that shows them: a command's result has the diffs of the files that it changed.
+	CommandDiffs               *bool    `json:"command_diffs,omitempty"`
 	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
 	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
 	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`
@@ -3049,7 +3053,9 @@ type SessionOptions struct {
 	// What would leave the workspace or the sandbox is refused, where it would be asked about.
 	Confined *bool `json:"confined,omitempty"`
 	// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
-	WithdrawUnanswered         *bool    `json:"withdraw_unanswered,omitempty"`
+	WithdrawUnanswered *bool `json:"withdraw_unanswered,omitempty"`
+	// For a host that shows them: a command's result has the diffs of the files that it changed.
+	CommandDiffs               *bool    `json:"command_diffs,omitempty"`
 	MaxToolRounds              *int64   `json:"max_tool_rounds,omitempty"`
 	MaxParallelTasks           *int64   `json:"max_parallel_tasks,omitempty"`
 	MaxContinuationTurns       *int64   `json:"max_continuation_turns,omitempty"`

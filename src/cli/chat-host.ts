@@ -25,6 +25,7 @@ export const chatSessions = (agent: Agent, flags: Flags, saved?: SavedSessions):
       confirmationPolicy: { enabled: true },
       offerChecks: true,
       withdrawUnanswered: true,
+      commandDiffs: true,
       keepBackgroundTasks: true,
       abandonsLastRun: true,
     },

@@ -89,6 +89,8 @@ class SessionOptions:
     """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     withdraw_unanswered: bool | None = None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    command_diffs: bool | None = None
+    """For a host that shows them: a command's result has the diffs of the files that it changed."""
     max_tool_rounds: int | None = None
     max_parallel_tasks: int | None = None
     max_continuation_turns: int | None = None

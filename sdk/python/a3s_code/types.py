@@ -1967,6 +1967,8 @@ class OneCallOptions(TypedDict, total=False):
     """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    command_diffs: bool | None
+    """For a host that shows them: a command's result has the diffs of the files that it changed."""
     keep_background_tasks: bool | None
     """A run ends without waiting for its background tasks, and the model hears of them with a later prompt."""
     verify: list[str] | None
@@ -2634,6 +2636,8 @@ class ResumeOptions(_ResumeOptions, total=False):
     """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    command_diffs: bool | None
+    """For a host that shows them: a command's result has the diffs of the files that it changed."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None
@@ -3031,6 +3035,8 @@ class SessionOptions(TypedDict, total=False):
     """What would leave the workspace or the sandbox is refused, where it would be asked about."""
     withdraw_unanswered: bool | None
     """For a host that hands a prompt back to its user: one that got no answer is taken out of the history."""
+    command_diffs: bool | None
+    """For a host that shows them: a command's result has the diffs of the files that it changed."""
     max_tool_rounds: int | None
     max_parallel_tasks: int | None
     max_continuation_turns: int | None

@@ -26,6 +26,8 @@ export interface LoopOptions extends Limits {
   confined?: boolean;
   /** For a host that hands a prompt back to its user: one that got no answer is taken out of the history. */
   withdrawUnanswered?: boolean;
+  /** For a host that shows them: a command's result has the diffs of the files that it changed. */
+  commandDiffs?: boolean;
 }
 
 /** What a session shares with the engine that runs it. */

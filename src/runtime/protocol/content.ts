@@ -7,7 +7,12 @@ const IMAGE_TOKENS = 1600;
 export const textPart = (text: string): TextPart => ({ type: 'text', text });
 
 export function textIn({ role, content }: Pick<Message, 'content'> & { role?: string }): string {
-  return content.flatMap((part) => (part.type === 'text' ? part.text : [])).join(role === 'assistant' ? '' : '\n\n');
+  // Every request asks this of every message, so it makes no array.
+  let text: string | undefined;
+  const separator = role === 'assistant' ? '' : '\n\n';
+  for (const part of content)
+    if (part.type === 'text') text = text === undefined ? part.text : text + separator + part.text;
+  return text ?? '';
 }
 
 export function callsIn(message: AssistantMessage): ToolCall[] {

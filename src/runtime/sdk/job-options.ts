@@ -11,6 +11,7 @@ const SHAPING = [
   'allowTestRemoval',
   'completionWaivers',
   'withdrawUnanswered',
+  'commandDiffs',
   'maxExecutionTimeMs',
   'temperature',
   'planningMode',

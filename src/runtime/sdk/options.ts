@@ -151,6 +151,7 @@ const OPTIONS: Record<keyof ResumeOptions, Check> = {
   }),
   canUseTool: callback,
   withdrawUnanswered: flag,
+  commandDiffs: flag,
   keepBackgroundTasks: flag,
 
   maxExecutionTimeMs: duration,

@@ -3,7 +3,7 @@ import { Mutex } from '../base/async/mutex.ts';
 import { digestOf } from '../base/fs/bytes.ts';
 import { plural } from '../base/strings.ts';
 import { withRealValues } from '../permissions/secrets/edit.ts';
-import { familyOf } from '../providers/models/families.ts';
+import { factsOf } from '../providers/models/facts.ts';
 import type { Model } from '../providers/models/resolve.ts';
 import { type Change, type FileSnapshot, textOf } from '../workspace/edit/change.ts';
 import { editNotebook, isNotebook } from '../workspace/edit/notebook.ts';
@@ -20,7 +20,7 @@ export interface Plan {
 const MAX_ERRORS = 10;
 const VERBS = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 
-export const prefersPatches = (model: Model): boolean => familyOf(model).patches ?? false;
+export const prefersPatches = (model: Model): boolean => factsOf(model).patches ?? false;
 
 export function changedSinceSeen({ path, bytes }: FileSnapshot, { seen }: ToolContext): boolean {
   return bytes !== undefined && seen().has(path) && seen().get(path) !== digestOf(bytes);

@@ -3037,6 +3037,9 @@ pub struct OneCallOptions {
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withdraw_unanswered: Option<bool>,
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_diffs: Option<bool>,
     /// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_background_tasks: Option<bool>,
@@ -3247,6 +3250,8 @@ impl OneCallOptions {
     #[must_use] pub fn with_confined(mut self, confined: bool) -> Self { self.confined = Some(confined); self }
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[must_use] pub fn with_withdraw_unanswered(mut self, withdraw_unanswered: bool) -> Self { self.withdraw_unanswered = Some(withdraw_unanswered); self }
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[must_use] pub fn with_command_diffs(mut self, command_diffs: bool) -> Self { self.command_diffs = Some(command_diffs); self }
     /// A run ends without waiting for its background tasks, and the model hears of them with a later prompt.
     #[must_use] pub fn with_keep_background_tasks(mut self, keep_background_tasks: bool) -> Self { self.keep_background_tasks = Some(keep_background_tasks); self }
     /// Commands that must pass before a run counts as done.
@@ -4166,6 +4171,9 @@ pub struct ResumeOptions {
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withdraw_unanswered: Option<bool>,
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_diffs: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tool_rounds: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4261,7 +4269,7 @@ pub struct ResumeOptions {
 }
 
 impl ResumeOptions {
-    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, cognitive_context: None, decision_engine: None, evaluation_plans: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, workspace_retrieval: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
+    pub fn new(session_store: SessionStoreChoice) -> Self { Self { session_store, workspace: None, model: None, effort: None, mode: None, sandbox: None, deny: None, worktree: None, effect_isolation: None, command_env: None, workspace_backend: None, remote_git: None, queue_config: None, offline: None, fleet: None, session_id: None, project_key: None, auto_save: None, host_env: None, task_priority: None, confirmation_policy: None, can_use_tool: None, abandons_last_run: None, cognitive_context: None, decision_engine: None, evaluation_plans: None, verify: None, offer_checks: None, allow_test_removal: None, verifier_enabled: None, completion_waivers: None, completion_attestor: None, keep_background_tasks: None, temperature: None, max_parse_retries: None, tool_timeout_ms: None, max_execution_time_ms: None, confined: None, withdraw_unanswered: None, command_diffs: None, max_tool_rounds: None, max_parallel_tasks: None, max_continuation_turns: None, max_retries: None, duplicate_tool_call_threshold: None, thinking_budget: None, llm_api_timeout_ms: None, auto_compact_threshold: None, project_doc_max_bytes: None, model_client: None, planning_mode: None, path_rules: None, memory_store: None, context_providers: None, evidence_events: None, tools: None, mcp_servers: None, workspace_retrieval: None, skill_dirs: None, inline_skills: None, agent_dirs: None, worker_agents: None, auto_delegation: None, permission_policy: None, budget_guard: None, tool_result_transform_policy: None, circuit_breaker_threshold: None, auto_compact: None, max_context_tokens: None, role: None, guidelines: None, response_style: None, output_language: None, extra: None, harness: None, host_parts: None, trajectory_path: None, tenant_id: None, correlation_id: None } }
     /// Where the workspace is now, if it has moved.
     #[must_use] pub fn with_workspace(mut self, workspace: impl Into<PathBuf>) -> Self { self.workspace = Some(workspace.into()); self }
     /// `provider/id`.
@@ -4328,6 +4336,8 @@ impl ResumeOptions {
     #[must_use] pub fn with_confined(mut self, confined: bool) -> Self { self.confined = Some(confined); self }
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[must_use] pub fn with_withdraw_unanswered(mut self, withdraw_unanswered: bool) -> Self { self.withdraw_unanswered = Some(withdraw_unanswered); self }
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[must_use] pub fn with_command_diffs(mut self, command_diffs: bool) -> Self { self.command_diffs = Some(command_diffs); self }
     #[must_use] pub fn with_max_tool_rounds(mut self, max_tool_rounds: i64) -> Self { self.max_tool_rounds = Some(max_tool_rounds); self }
     #[must_use] pub fn with_max_parallel_tasks(mut self, max_parallel_tasks: i64) -> Self { self.max_parallel_tasks = Some(max_parallel_tasks); self }
     #[must_use] pub fn with_max_continuation_turns(mut self, max_continuation_turns: i64) -> Self { self.max_continuation_turns = Some(max_continuation_turns); self }
@@ -4881,6 +4891,9 @@ pub struct SessionOptions {
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withdraw_unanswered: Option<bool>,
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_diffs: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tool_rounds: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -5043,6 +5056,8 @@ impl SessionOptions {
     #[must_use] pub fn with_confined(mut self, confined: bool) -> Self { self.confined = Some(confined); self }
     /// For a host that hands a prompt back to its user: one that got no answer is taken out of the history.
     #[must_use] pub fn with_withdraw_unanswered(mut self, withdraw_unanswered: bool) -> Self { self.withdraw_unanswered = Some(withdraw_unanswered); self }
+    /// For a host that shows them: a command's result has the diffs of the files that it changed.
+    #[must_use] pub fn with_command_diffs(mut self, command_diffs: bool) -> Self { self.command_diffs = Some(command_diffs); self }
     #[must_use] pub fn with_max_tool_rounds(mut self, max_tool_rounds: i64) -> Self { self.max_tool_rounds = Some(max_tool_rounds); self }
     #[must_use] pub fn with_max_parallel_tasks(mut self, max_parallel_tasks: i64) -> Self { self.max_parallel_tasks = Some(max_parallel_tasks); self }
     #[must_use] pub fn with_max_continuation_turns(mut self, max_continuation_turns: i64) -> Self { self.max_continuation_turns = Some(max_continuation_turns); self }

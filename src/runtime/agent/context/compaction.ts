@@ -36,9 +36,10 @@ export function compaction(context: RunContext): LoopHook {
 
   return {
     async beforeRequest() {
-      if (usedTokens(context) > budget(context)) await client.lookUpWindow();
+      const used = usedTokens(context);
+      if (used > budget(context)) await client.lookUpWindow();
       const { messages } = state.log.history;
-      const isFull = usedTokens(context) > budget(context);
+      const isFull = used > budget(context) && usedTokens(context) > budget(context);
       const hasGrown = afterChars !== undefined && charactersIn(messages) > afterChars;
       if (!(isFull || hasGrown) || summariesFail) return;
       try {

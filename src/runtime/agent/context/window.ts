@@ -1,5 +1,5 @@
 import { estimateTokens, tokensIn } from '../../protocol/content.ts';
-import type { Message, ToolSpec } from '../../protocol/messages.ts';
+import type { ToolSpec } from '../../protocol/messages.ts';
 import { toolsFor } from '../pipeline/toolbox.ts';
 import type { RunContext } from '../state.ts';
 
@@ -9,8 +9,8 @@ const ESTIMATE_MARGIN = 1.1;
 
 const specTokens = new WeakMap<ToolSpec, number>();
 
-export function toolTokens(context: RunContext): number {
-  return toolsFor(context).reduce((sum, spec) => {
+export function toolTokens(context: RunContext, tools = toolsFor(context)): number {
+  return tools.reduce((sum, spec) => {
     const tokens = specTokens.get(spec) ?? tokensIn(JSON.stringify(spec));
     specTokens.set(spec, tokens);
     return sum + tokens;
@@ -18,8 +18,9 @@ export function toolTokens(context: RunContext): number {
 }
 
 /** Tokens in the next request: the server's last count plus what came since, but never below our own estimate. */
-export function usedTokens(context: RunContext, messages: Message[] = context.state.log.history.messages): number {
-  const estimate = tokensIn(context.system) + toolTokens(context) + estimateTokens(messages);
+export function usedTokens(context: RunContext, tools?: ToolSpec[]): number {
+  const { messages } = context.state.log.history;
+  const estimate = tokensIn(context.system) + toolTokens(context, tools) + estimateTokens(messages);
   const index = messages.findLastIndex((message) => message.role === 'assistant');
   const last = messages[index];
   if (last?.role !== 'assistant' || last.rebased) return estimate;
@@ -31,8 +32,8 @@ export function budget({ client: { window, model }, limits }: RunContext): numbe
   return Math.min(window * limits.autoCompactThreshold, window - Math.min(model.limit?.output ?? 0, window / 4));
 }
 
-export function replyTokenLimit(context: RunContext): number {
-  return Math.max(MIN_REPLY_TOKENS, Math.floor(context.client.window - usedTokens(context) * ESTIMATE_MARGIN));
+export function replyTokenLimit(context: RunContext, tools: ToolSpec[]): number {
+  return Math.max(MIN_REPLY_TOKENS, Math.floor(context.client.window - usedTokens(context, tools) * ESTIMATE_MARGIN));
 }
 
 export function reportUsage(context: RunContext): void {

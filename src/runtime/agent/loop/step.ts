@@ -8,14 +8,17 @@ import type { RunRequest } from '../services.ts';
 import type { RunContext } from '../state.ts';
 
 /** Requests that differ only in their last messages share the prompt cache. */
-export const conversationRequest = (context: RunContext, messages: RunRequest['messages']): RunRequest => ({
-  system: context.system,
-  tools: toolsFor(context),
-  messages,
-  effort: context.state.effort,
-  thinkingBudget: context.limits.thinkingBudget,
-  room: replyTokenLimit(context),
-});
+export function conversationRequest(context: RunContext, messages: RunRequest['messages']): RunRequest {
+  const tools = toolsFor(context);
+  return {
+    system: context.system,
+    tools,
+    messages,
+    effort: context.state.effort,
+    thinkingBudget: context.limits.thinkingBudget,
+    room: replyTokenLimit(context, tools),
+  };
+}
 
 /** Asks the model once, runs the calls that it makes, and saves all of it. */
 export async function runStep(context: RunContext) {

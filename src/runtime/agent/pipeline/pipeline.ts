@@ -224,7 +224,9 @@ async function execute(
   if (confinement === 'read') return { result: await run(), remarks: [] };
   const isSandboxed = confinement !== 'none';
   const { result, remark, loss, steps } = await runGuarded(context, { isSandboxed, safeguard, signal }, runWatched);
-  const diffs = await context.toolContext.restorer.diffCommand(steps).catch(swallow("diff a command's changes"));
+  const diffs = options.commandDiffs
+    ? await context.toolContext.restorer.diffCommand(steps).catch(swallow("diff a command's changes"))
+    : undefined;
   const added = { ...(remark && { hint: remark }), ...(diffs && { commandDiffs: context.secrets.redactAll(diffs) }) };
   return {
     result: remark || diffs ? { ...result, details: { ...result.details, ...added } } : result,

@@ -10,10 +10,12 @@ import type { Action, Invocation, Tool } from '../tool.ts';
 import { conform } from './arguments.ts';
 import { fullSchemaOf, specOf } from './specs.ts';
 
-const allTools = (context: RunContext): Tool[] =>
-  extensionsOf(context)
-    .flatMap((each) => each.tools?.(context) ?? [])
-    .filter(({ name, isRemote }) => isRemote || !context.toolContext.workspace.whyUnavailable(name));
+/** A round asks several times, and `flatMap` is slow. */
+function allTools(context: RunContext): Tool[] {
+  const tools: Tool[] = [];
+  for (const each of extensionsOf(context)) if (each.tools) tools.push(...each.tools(context));
+  return tools.filter(({ name, isRemote }) => isRemote || !context.toolContext.workspace.whyUnavailable(name));
+}
 
 export function definitionsOf(context: RunContext): (ToolSpec & { offered: boolean })[] {
   const offered = new Map(toolsFor(context).map((spec) => [spec.name, spec]));
@@ -38,7 +40,9 @@ export function toolsFor(context: RunContext): ToolSpec[] {
   if (fixedTools) return fixedTools;
   const omitted = omittedTools(context);
   const omittedOf = ({ name }: Tool) =>
-    omitted.flatMap((each) => (each.startsWith(`${name}.`) ? each.slice(name.length + 1) : []));
+    omitted
+      .filter((each) => each[name.length] === '.' && each.startsWith(name))
+      .map((each) => each.slice(name.length + 1));
   const isOffered = (tool: Tool) =>
     (!omitted.includes(tool.name) || tool.isSetUp?.()) &&
     !(tool.isExtra && !task && client.window <= SMALL_WINDOW) &&

@@ -22,6 +22,7 @@ export class FileSessionStore extends DiskStore implements SessionStore {
   readonly #folder: string;
   /** By the folder of a session's subpaths. */
   readonly #leases = new Map<string, { isHeld(): boolean }>();
+  #last: { projectKey: string; sessionId: string; stem: string } | undefined;
 
   constructor(folder: string) {
     super();
@@ -67,11 +68,20 @@ export class FileSessionStore extends DiskStore implements SessionStore {
 
   pathOf(key: SessionKey): string {
     if (key.subpath !== undefined) return join(this.#subfolderOf(key), escapeName(key.subpath) + SUFFIX);
-    return join(this.#folder, escapeName(key.projectKey), escapeName(key.sessionId) + SUFFIX);
+    return this.#stemOf(key) + SUFFIX;
   }
 
   #subfolderOf(key: SessionKey): string {
-    return join(this.#folder, escapeName(key.projectKey), `${escapeName(key.sessionId)}.d`);
+    return `${this.#stemOf(key)}.d`;
+  }
+
+  /** Each append asks several times, so the last answer is kept. */
+  #stemOf({ projectKey, sessionId }: SessionKey): string {
+    if (this.#last?.sessionId !== sessionId || this.#last.projectKey !== projectKey) {
+      const path = join(this.#folder, escapeName(projectKey), escapeName(sessionId) + SUFFIX);
+      this.#last = { projectKey, sessionId, stem: path.slice(0, -SUFFIX.length) };
+    }
+    return this.#last.stem;
   }
 }
 

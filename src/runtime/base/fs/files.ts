@@ -1,7 +1,7 @@
-import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, statSync, unlinkSync } from 'node:fs';
 import { attempt, ifExists, systemCode } from '../errors.ts';
 
-/** Reading what may not be there. */
+/** Files that may not be there. */
 
 const MAX_SMALL_BYTES = 1024 * 1024;
 const OUT_OF_REACH = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG'];
@@ -16,6 +16,9 @@ export function readSmallFile(path: string): string | undefined {
     throw error;
   }
 }
+
+/** `rmSync` would load a module of Node's, and look at the file twice first. */
+export const removeFile = (path: string): void => ifExists(() => unlinkSync(path));
 
 /** A folder that does not exist is empty. */
 export const namesIn = (folder: string): string[] => ifExists(() => readdirSync(folder)) ?? [];

@@ -5,7 +5,6 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
-  rmSync,
   statSync,
   utimes,
   writeFileSync,
@@ -14,6 +13,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { A3sError, attempt, ifExists, processExists } from '../errors.ts';
 import { digestOf } from './bytes.ts';
+import { removeFile } from './files.ts';
 
 const HEARTBEAT_MS = 20_000;
 
@@ -25,9 +25,10 @@ const HEARTBEAT_MS = 20_000;
 export function takeLease(folder: string, name: string): { (): void; isHeld(): boolean } {
   const host = Buffer.from(hostname()).toString('hex').slice(0, 48);
   const own = [name, host, process.pid, startTime(process.pid), randomUUID().slice(0, 8)].join('.');
-  const withdraw = (claim: string) => rmSync(join(folder, claim), { force: true });
+  const ownPath = join(folder, own);
+  const withdraw = (claim: string) => removeFile(join(folder, claim));
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  writeFileSync(join(folder, own), '', { flag: 'wx', mode: 0o600 });
+  writeFileSync(ownPath, '', { flag: 'wx', mode: 0o600 });
 
   for (const claim of readdirSync(folder).filter((each) => each.startsWith(`${name}.`) && each !== own)) {
     const [, owner, pid, started] = claim.split('.');
@@ -40,13 +41,13 @@ export function takeLease(folder: string, name: string): { (): void; isHeld(): b
     withdraw(claim);
   }
 
-  const heartbeat = setInterval(() => utimes(join(folder, own), new Date(), new Date(), () => {}), HEARTBEAT_MS);
+  const heartbeat = setInterval(() => utimes(ownPath, new Date(), new Date(), () => {}), HEARTBEAT_MS);
   heartbeat.unref();
   const release = () => {
     clearInterval(heartbeat);
     withdraw(own);
   };
-  return Object.assign(release, { isHeld: () => existsSync(join(folder, own)) });
+  return Object.assign(release, { isHeld: () => existsSync(ownPath) });
 }
 
 /** Gives `undefined` if another has it. */

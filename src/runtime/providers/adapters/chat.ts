@@ -133,17 +133,19 @@ function encodeMessages(messages: readonly Message[], refused: Refusals): ChatCo
   };
 
   // A tool message cannot hold an image, so images follow the whole run of results.
-  let images: Part[] = [];
-  return messages.flatMap((message, n): ChatCompletionMessageParam[] => {
-    if (message.role === 'user') return [encodeUser(message.content)];
-    if (message.role === 'assistant') return [encodeAssistant(message, refused, idOf)];
-    const result = { role: 'tool', tool_call_id: idOf(message.callId), content: textIn(message) } as const;
-    images.push(...message.content.filter((part) => part.type === 'image'));
-    if (images.length === 0 || messages[n + 1]?.role === 'tool') return [result];
-    const attached = encodeUser([textPart('The images from the tool results above:'), ...images]);
-    images = [];
-    return [result, attached];
+  const images: Part[] = [];
+  const encoded: ChatCompletionMessageParam[] = [];
+  messages.forEach((message, n) => {
+    if (message.role === 'user') encoded.push(encodeUser(message.content));
+    else if (message.role === 'assistant') encoded.push(encodeAssistant(message, refused, idOf));
+    else {
+      encoded.push({ role: 'tool', tool_call_id: idOf(message.callId), content: textIn(message) });
+      for (const part of message.content) if (part.type === 'image') images.push(part);
+      if (images.length > 0 && messages[n + 1]?.role !== 'tool')
+        encoded.push(encodeUser([textPart('The images from the tool results above:'), ...images.splice(0)]));
+    }
   });
+  return encoded;
 }
 
 /** Mistral's templates want the model to speak between a tool's result and the user. */

@@ -41,6 +41,7 @@ export class Backups {
   readonly #folder: string;
   readonly #saved = new Map<string, { file: string; stats: Stats; isLink: boolean }>();
   #copyBudget: number;
+  #hasFolder = false;
 
   /** `copyBudget` limits the bytes that are really copied. Hard links and reflinks take no space. */
   constructor(journal: Journal, copyBudget = Infinity) {
@@ -58,6 +59,7 @@ export class Backups {
     const copy = this.#journal.copyOf(path, markOf(stats));
     const file = join(this.#folder, basename(copy));
     if (this.#saved.size === 0) mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    this.#hasFolder = true;
     const isLink = mayLink && tryLink(path, file);
     const copied = isLink ? 0 : await this.#copy(source, file, stats.size, maxCopyBytes);
     this.#saved.set(path, { file, stats, isLink });
@@ -91,7 +93,7 @@ export class Backups {
 
   /** Drops those that were not kept. */
   close(): void {
-    rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#hasFolder) rmSync(this.#folder, { recursive: true, force: true });
   }
 
   async #copy(from: string, to: string, size: number, maxBytes = Infinity): Promise<number> {

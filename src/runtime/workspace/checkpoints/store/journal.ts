@@ -1,4 +1,4 @@
-import { constants, mkdirSync, promises, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { constants, existsSync, mkdirSync, promises, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { groupBy } from '../../../base/collections.ts';
 import { ifExists } from '../../../base/errors.ts';
@@ -75,7 +75,6 @@ export class Journal {
   }
 
   async add(step: Omit<Step, 'changes'>, captured: CapturedChange[] = []): Promise<void> {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     for (const { before, after, oldContent, newContent } of captured) {
       this.keep(before, oldContent);
       if (newContent) this.keep(after, newContent);
@@ -145,10 +144,11 @@ export class Journal {
   keep(state: FileState | null, content: () => Buffer | undefined): void {
     if (!state || !hasContent(state)) return;
     // Touching content that is kept already saves it from being pruned as old.
-    if (ifExists(() => utimesSync(this.pathOf(state), new Date(), new Date()) ?? true)) return;
+    const path = this.pathOf(state);
+    if (existsSync(path) && ifExists(() => utimesSync(path, new Date(), new Date()) ?? true)) return;
     const bytes = content() ?? Buffer.alloc(0);
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    writeAtomically(this.pathOf(state), bytes, { mode: 0o600, flush: false });
+    if (!existsSync(this.folder)) mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    writeAtomically(path, bytes, { mode: 0o600, flush: false });
     this.stored += bytes.length;
   }
 }

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { readSmallFile } from '../../../base/fs/files.ts';
+import { readSmallFile, removeFile } from '../../../base/fs/files.ts';
 import { tryLease } from '../../../base/fs/lease.ts';
 import { isDirect, statOrNothing, underThisName } from '../../../base/fs/paths.ts';
 import { logSwallowed } from '../../../base/logger.ts';
@@ -87,6 +87,8 @@ export class Snapshot {
   #end: number;
   #liveBytes = 0;
   #rows = 0;
+  /** Whether the file that names an owner may exist. A crash may have left one. */
+  #mayHaveOwner = true;
 
   private constructor(folder: string, release: () => void) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -136,6 +138,7 @@ export class Snapshot {
   }
 
   begin({ sessionId, runId }: Owner): void {
+    this.#mayHaveOwner = true;
     writeFileSync(join(this.#folder, 'running'), `${encodeURIComponent(sessionId)}\n${runId}\n`, { mode: 0o600 });
   }
 
@@ -185,13 +188,15 @@ export class Snapshot {
   }
 
   async settle(): Promise<void> {
+    this.#flush();
     const rows = [...this.#earlier.keys()].map((path) => {
       const entry = this.#entries.get(path);
       return [path, entry ? rowOf(entry) : null];
     });
     if (rows.length > 0) appendEntries(this.#index, [{ type: 'files', rows }]);
     this.#earlier.clear();
-    rmSync(join(this.#folder, 'running'), { force: true });
+    if (this.#mayHaveOwner) removeFile(join(this.#folder, 'running'));
+    this.#mayHaveOwner = false;
   }
 
   async reset(): Promise<void> {

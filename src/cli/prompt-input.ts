@@ -1,5 +1,6 @@
 import { createReadStream, existsSync, fstatSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { attempt } from '../runtime/base/errors.ts';
 import { A3sError, loadImage, type Prompt } from '../runtime/index.ts';
 import { MAX_IMAGES, MAX_PROMPT_BYTES } from '../runtime/protocol/index.ts';
 import { decodeText } from '../runtime/workspace/edit/encoding.ts';
@@ -31,12 +32,13 @@ export async function readPrompt(argument: string | undefined, flags: PromptFlag
     : promptFile
       ? await readText(createReadStream(promptFile), promptFile)
       : argument;
-  const stdin = fstatSync(0);
+  // On Windows a console or an inherited handle may not answer.
+  const stdin = attempt(() => fstatSync(0));
   const required = fromStdin || flags.stdin || (given === undefined && !process.stdin.isTTY);
-  const waitMs = stdin.isFIFO() ? PIPE_WAIT_MS : SOCKET_WAIT_MS;
+  const waitMs = stdin?.isFIFO() ? PIPE_WAIT_MS : SOCKET_WAIT_MS;
   const piped =
-    required || stdin.isFile() || ((stdin.isFIFO() || stdin.isSocket()) && (await isReadableWithin(waitMs)));
-  if (!piped && stdin.isFIFO())
+    required || stdin?.isFile() || ((stdin?.isFIFO() || stdin?.isSocket()) && (await isReadableWithin(waitMs)));
+  if (!piped && stdin?.isFIFO())
     report.warn('Nothing came on stdin in 3 s, so it is ignored. Pass --stdin to wait for it.');
 
   const text = [given, piped && (await readText(process.stdin, 'Standard input'))].filter(Boolean).join('\n\n');

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { sep } from 'node:path';
 import { startDebugLog } from '../../runtime/base/diagnostics/index.ts';
 import { isOn, locateHome } from '../../runtime/base/home.ts';
 import {
@@ -34,7 +35,7 @@ function tableOf(sessions: ActiveSession[], userFolder: string): string {
       background ? status : `${status} (foreground)`,
       cost === undefined ? '-' : dollars(cost),
       ageOf(updatedAt),
-      workspace.startsWith(`${userFolder}/`) ? `~${workspace.slice(userFolder.length)}` : workspace,
+      workspace.startsWith(userFolder + sep) ? `~${workspace.slice(userFolder.length)}` : workspace,
       prompt,
     ]),
   ].map((row) => row.map(oneLine));

@@ -64,7 +64,7 @@ export const read = defineTool({
           const shown = cleared(
             await readFileAs({ path, name, source: maskedBytes(secret) }, view, args.pages, signal),
           );
-          const note = toolContext.files.masks(path) ? MASK_NOTE : COPY_NOTE;
+          const note = toolContext.files.masks(path) && toolContext.boundary.hasMounts ? MASK_NOTE : COPY_NOTE;
           return { ...shown, content: [...shown.content, textPart(note)] };
         }
         const source = await toolContext.workspace.open({ path, name }, signal);

@@ -1,6 +1,7 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { removeTemporary } from '../../runtime/base/fs/remove-temporary.ts';
 import { A3sError, type Config, type Session } from '../../runtime/index.ts';
 import { decodeText } from '../../runtime/workspace/edit/encoding.ts';
 import type { Surface } from '../screen/surface.ts';
@@ -40,6 +41,6 @@ export async function editOutside(
     await chat.surface.suspend(() => runEditor(editor, path, env));
     return (await decodeText(readFileSync(path)))?.text.replace(/\r?\n$/, '') ?? text;
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTemporary(folder);
   }
 }

@@ -2,7 +2,7 @@ import { opendirSync } from 'node:fs';
 import { withTimeout } from '../../base/async/timeout.ts';
 import type { Environment } from '../../base/home.ts';
 import { swallow } from '../../base/logger.ts';
-import { PLATFORM, type Platform } from '../../base/platform.ts';
+import { PLATFORM, type Platform, slashed } from '../../base/platform.ts';
 import type { Boundary } from '../../permissions/boundary/boundary.ts';
 import type { GitIndex } from '../../workspace/git/git-index.ts';
 import { branchOf } from '../../workspace/git/repository.ts';
@@ -32,7 +32,7 @@ export async function overview(
   const [own = [], ...above] = folders.map(entriesOf);
   const toolchain = describeToolchain(folders, [own, ...above].flat(), env);
   return [
-    `<workspace path=${JSON.stringify(root)}>`,
+    `<workspace path=${JSON.stringify(slashed(root))}>`,
     `Platform: ${process.platform} ${process.arch}. Date: ${new Date(now).toISOString().slice(0, 10)}.`,
     ...(SHELL_NOTES[PLATFORM] ? [SHELL_NOTES[PLATFORM]] : []),
     await git,

@@ -13,13 +13,17 @@ export function taskkillCommand(pid: number, { SYSTEMROOT = 'C:\\Windows' }: Env
 }
 
 /** Ends a child that was started in its `ownGroup`, and all that it started. */
-export function killTree({ pid, exitCode, signalCode }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
+export function killTree(child: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
+  const { pid, exitCode, signalCode } = child;
   if (!pid) return;
   try {
     if (PLATFORM !== 'win32') process.kill(-pid, signal);
     // Once it has ended, its id may be another program's.
-    else if (exitCode === null && signalCode === null)
+    else if (exitCode === null && signalCode === null) {
       spawnSync(...taskkillCommand(pid, process.env), { env: {}, stdio: 'ignore', windowsHide: true, timeout: 5000 });
+      // In case taskkill is missing, or a policy blocks it.
+      child.kill();
+    }
   } catch (error) {
     // ESRCH: it has ended already.
     if (systemCode(error) !== 'ESRCH') logSwallowed('kill a process group', error);

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunServices, SessionServices } from '../../agent/services.ts';
 import { withTimeout } from '../../base/async/timeout.ts';
 import { A3sError, attempt } from '../../base/errors.ts';
+import { removeTemporary } from '../../base/fs/remove-temporary.ts';
 import { expandSearchPath, trustedPath } from '../../base/process/programs.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import { cut } from '../../base/strings.ts';
@@ -92,7 +93,7 @@ export class HookRunner {
 
   async close(): Promise<void> {
     await withTimeout(CLOSING_GRACE_MS, () => Promise.all(this.#background)).catch(() => this.#closing.abort());
-    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder) removeTemporary(this.#folder);
   }
 
   #start(hook: ClaudeHook, input: Json, { run, signal }: Occasion): Promise<ClaudeAnswer> | ClaudeAnswer {

@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import type { DocumentSymbol, Location, LocationLink, SymbolInformation } from 'vscode-languageserver-types';
 import * as z from 'zod/mini';
 import { defineTool, locate, type ToolContext, textResult } from '../../agent/tool.ts';
@@ -9,6 +10,8 @@ import { snapshot, textOf } from '../../workspace/edit/change.ts';
 import { describeDiagnostic } from './servers.ts';
 import { TOOL_INFO } from './tool-info.ts';
 import { pathOf } from './uri.ts';
+
+const SOURCES = `${sep}src${sep}`;
 
 /** Code intelligence: what the user's language servers know. */
 
@@ -68,7 +71,7 @@ async function sampleFiles(toolContext: ToolContext): Promise<string[]> {
   const samples = new Map<unknown, string>();
   for (const path of toolContext.watcher.paths()) {
     const kind = toolContext.languages.kindFor(path);
-    const isBetter = !samples.has(kind) || (path.includes('/src/') && !samples.get(kind)?.includes('/src/'));
+    const isBetter = !samples.has(kind) || (path.includes(SOURCES) && !samples.get(kind)?.includes(SOURCES));
     if (
       kind &&
       isBetter &&

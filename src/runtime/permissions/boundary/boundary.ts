@@ -113,10 +113,15 @@ export class Boundary {
     return this.#open().readable;
   }
 
+  /** Whether commands see mounts, such as a masked copy in a secret file's place. */
+  get hasMounts(): boolean {
+    return PLATFORM === 'linux' && !this.#session?.sandboxOff && !this.lacksSandbox;
+  }
+
   /** Whether commands have a /tmp of their own. */
   get hasPrivateTmp(): boolean {
     const isOpened = [...this.writable, ...this.readable].some((folder) => contains(folder, TMP));
-    return PLATFORM === 'linux' && !this.#session?.sandboxOff && !this.lacksSandbox && !isOpened;
+    return this.hasMounts && !isOpened;
   }
 
   /** All places but the system, which can be read. Of two at one path, the later holds. */

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { ifExists } from '../../base/errors.ts';
+import { removeTemporary } from '../../base/fs/remove-temporary.ts';
 import { swallow } from '../../base/logger.ts';
 import { slashed } from '../../base/platform.ts';
 import { killTree, ownGroup } from '../../base/process/kill-tree.ts';
@@ -65,7 +66,7 @@ export class DirectLauncher implements Launch {
     this.#jobs.add(job);
     job.finished.then(() => {
       this.#jobs.delete(job);
-      rmSync(script, { force: true });
+      removeTemporary(script);
     });
     return job;
   }

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ancestors, contains } from '../../../base/fs/paths.ts';
 import { type CapturedChange, scanPath } from '../../file-state.ts';
 import { filledOutOfTurn } from './event-history.ts';
@@ -30,7 +30,7 @@ export function doubtShared(observed: Observed, authors: Authors, changed: Evide
 /** Git replaces a branch's file once for each commit, so one more than the commands make is someone else's. */
 export function doubtBranches(observed: Observed, authors: Authors, changed: Evidence[]): void {
   for (const { path, gitFolder } of changed) {
-    if (!gitFolder || !contains(`${gitFolder}/refs/heads`, path) || authors.get(path) !== 'command') continue;
+    if (!gitFolder || !contains(join(gitFolder, 'refs', 'heads'), path) || authors.get(path) !== 'command') continue;
     const { usesGit, branchMoves, kinds } = observed.intent;
     const mayBeUnnamed = !usesGit || (branchMoves === 0 && [...kinds].some((kind) => kind !== 'check'));
     const moves = observed.recording.histories.get(path)?.events.match(/r/g)?.length ?? 0;

@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pushTo } from '../../../base/collections.ts';
 import { contains, displayPath, identityOf, statOrNothing } from '../../../base/fs/paths.ts';
 import { type CapturedChange, scan, scanPath } from '../../file-state.ts';
@@ -55,7 +55,7 @@ export function gatherEvidence(
   );
   const edited = new Set([...observations.keys()].filter((path) => editedFile(path) !== path).map(editedFile));
   const isDisposable = (name: string) =>
-    isIgnored(`${root}/${name}`, true) || changed.get(`${root}/${name}`)?.before === null;
+    isIgnored(join(root, name), true) || changed.get(join(root, name))?.before === null;
   const startedAt = (samples[0] as Sample).at;
 
   const now = new Map(changes.map(({ path, after }) => [path, after ? statOrNothing(path) : undefined]));
@@ -71,7 +71,7 @@ export function gatherEvidence(
     const relation = (first: Stats) => relationOf(change, first, history.length <= 1);
     const gitFolder = inGitFolder(path, repository)?.folder;
     // Git never rewrites an object. It only sets the time of one that it needs again.
-    const isFreshened = !change && gitFolder !== undefined && contains(`${gitFolder}/objects`, path);
+    const isFreshened = !change && gitFolder !== undefined && contains(join(gitFolder, 'objects'), path);
     const writes = origin || isFreshened ? [] : writesOf(path, [...history, { stats }], samples, relation);
 
     let carrier = path;

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { groupBy } from '../../../base/collections.ts';
 import { contains } from '../../../base/fs/paths.ts';
 import { withSidecars } from '../../related-files.ts';
@@ -58,7 +58,7 @@ export function joinFolders(observed: Observed, authors: Authors, changed: Evide
 export function doubtNewRepositories(observed: Observed, authors: Authors, changed: Evidence[]): void {
   for (const { path, gitFolder } of changed) {
     if (!gitFolder || authors.get(path) !== 'command') continue;
-    const head = `${gitFolder}/HEAD`;
+    const head = join(gitFolder, 'HEAD');
     if (observed.evidence.get(head)?.change?.before !== null || authors.get(head) === 'command') continue;
     if (!observed.intent.makesRepositories && !observed.intent.names(path, 'write')) authors.set(path, 'unsure');
   }
@@ -69,7 +69,7 @@ export function joinRepositories(authors: Authors, changed: Evidence[]): void {
   for (const [folder, members] of groupBy(changed, ({ gitFolder }) => gitFolder)) {
     const all = members.filter(({ change }) => change?.after?.kind !== 'folder');
     // Whoever adds an object also writes the index or a ref, and objects are too small and many for their counts to tell.
-    const telling = all.filter(({ path }) => !contains(`${folder}/objects`, path));
+    const telling = all.filter(({ path }) => !contains(join(folder, 'objects'), path));
     const files = telling.length > 0 ? telling : all;
     const found = new Set(files.map(({ path }) => authors.get(path) as Author));
     const [author = 'unsure'] = found.size === 1 ? found : [];

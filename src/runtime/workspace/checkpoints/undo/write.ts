@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { A3sError } from '../../../base/errors.ts';
 import { tryListing } from '../../../base/fs/files.ts';
 import { ancestors, displayPath, statOrNothing } from '../../../base/fs/paths.ts';
@@ -37,7 +37,7 @@ export async function writeFiles(
   // A file may take the place of a folder whose files all go.
   const deleteFolder = (folder: string): void => {
     for (const entry of tryListing(folder) ?? []) {
-      const path = `${folder}/${entry.name}`;
+      const path = join(folder, entry.name);
       if (entry.isDirectory()) deleteFolder(path);
       else if (files.get(path) !== null) throw refuse(path, 'is in the way');
       all.set(path, null);

@@ -67,6 +67,7 @@ export function mergeTemplate(
   const entries = transact(template, (editor) =>
     editor.substitute('/', {
       pattern: /\{\{([^{}]+)\}\}/g,
+      isPlaceholder: true,
       valueFor(match) {
         const name = String(match[1]).trim();
         unused.delete(name);

@@ -7,7 +7,8 @@ import { Package } from './package/package.ts';
 import { type Entry, readZip } from './package/zip.ts';
 import { createPresentation } from './slides/markup.ts';
 import { editPresentation } from './slides/presentation.ts';
-import { createDocument, editDocument } from './word/document.ts';
+import { editDocument } from './word/document.ts';
+import { createDocument } from './word/markup.ts';
 
 const plain = (name: string): string => `application/vnd.openxmlformats-officedocument.${name}.main+xml`;
 const withMacros = (name: string): string => `application/vnd.ms-${name}.macroEnabled.main+xml`;

@@ -6,6 +6,9 @@ const filled = text.check(z.minLength(1));
 const flag = z.optional(z.boolean());
 export const VALUE = z.union([text, z.number(), z.boolean(), z.null()]);
 const rows = z.array(z.array(VALUE).check(z.minLength(1))).check(z.minLength(1));
+const LIST = z.enum(['bullet', 'number', 'none']);
+const level = z.optional(z.int().check(z.minimum(1), z.maximum(9)));
+const changes = { node: z.optional(node), id: z.optional(z.int()), author: z.optional(text) };
 const operation = <Name extends string, Shape extends z.core.$ZodLooseShape>(name: Name, shape: Shape) =>
   z.strictObject({ op: z.literal(name), ...shape });
 
@@ -16,9 +19,14 @@ export const OPERATION = z.discriminatedUnion('op', [
   operation('set_date', { node, date: z.iso.date() }),
   operation('replace', { node: z.optional(node), find: filled, with: text }),
   operation('format', { node, bold: flag, italic: flag, numberFormat: z.optional(filled) }),
-  operation('add_paragraph', { after: z.optional(node), text, style: z.optional(text) }),
+  operation('add_paragraph', { after: z.optional(node), text, style: z.optional(text), list: z.optional(LIST), level }),
+  operation('set_list', { node, list: LIST, level }),
   operation('add_table', { after: z.optional(node), rows }),
   operation('add_rows', { node, rows }),
+  operation('insert_rows', { node, rows }),
+  operation('insert_columns', { node, columns: rows }),
+  operation('delete_rows', { node }),
+  operation('delete_columns', { node }),
   operation('add_picture', {
     node,
     image: z.optional(z.int().check(z.minimum(1))),
@@ -32,7 +40,10 @@ export const OPERATION = z.discriminatedUnion('op', [
     data: z.optional(node),
     rows: z.optional(rows),
   }),
-  operation('add_comment', { node, text: filled }),
+  operation('add_comment', { node, text: filled, find: z.optional(filled) }),
+  operation('track_changes', { on: z.boolean() }),
+  operation('accept_changes', changes),
+  operation('reject_changes', changes),
   operation('add_sheet', { name: text }),
   operation('rename_sheet', { node, name: text }),
   operation('add_slide', { title: text, body: z.optional(text) }),
@@ -43,6 +54,7 @@ export const OPERATION = z.discriminatedUnion('op', [
 export type Operation = z.infer<typeof OPERATION>;
 export type Value = z.infer<typeof VALUE>;
 export type OperationOf<Name extends Operation['op']> = Extract<Operation, { op: Name }>;
+export type ListKind = z.infer<typeof LIST>;
 export type Format = OperationOf<'format'>;
 
 export interface Item {
@@ -54,6 +66,8 @@ export interface Item {
 /** What to put in place of each match of `pattern`; `undefined` leaves it. */
 export interface Substitution {
   pattern: RegExp;
+  /** All of a match is replaced, even the words that it shares with its value. */
+  isPlaceholder?: boolean;
   valueFor(match: RegExpMatchArray): Value | undefined;
 }
 

@@ -19,12 +19,15 @@ export interface Relation {
 const keyOf = (name: string): string => name.toLowerCase();
 const relationsPart = (part: string): string =>
   posix.join(posix.dirname(part), '_rels', `${posix.basename(part)}.rels`);
+const isExternal = (link: Element): boolean => link.get('TargetMode') === 'External';
 const relationId = (element: Element): string | undefined => element.get('\\w+:id');
 
 /** A working copy of a document's parts. The entries that it was made from never change, so dropping it undoes all. */
 export class Package {
   readonly #entries: Map<string, Entry>;
   readonly #trees = new Map<string, Element>();
+  readonly #names = new WeakMap<Element, string>();
+  readonly #links = new Map<string, Map<string, Relation>>();
 
   constructor(entries: Entry[]) {
     this.#entries = new Map(entries.map((entry) => [keyOf(entry.name), entry]));
@@ -79,26 +82,42 @@ export class Package {
   xml(name: string): Element {
     const root = this.#trees.get(keyOf(name)) ?? parseXml(this.text(name));
     this.#trees.set(keyOf(name), root);
+    this.#names.set(root, name);
     return root;
+  }
+
+  /** The part that an element lies in. */
+  partOf(element: Element): string {
+    return this.#names.get(element) ?? this.partOf(element.parent as Element);
   }
 
   /** Links from a part to others in the package; `''` is the package itself. */
   related(from: string, type?: string): Relation[] {
-    if (!this.has(relationsPart(from))) return [];
-    const links = this.xml(relationsPart(from)).children();
-    return links
-      .filter((element) => element.get('TargetMode') !== 'External')
-      .map((element) => {
-        const target = posix.resolve('/', posix.dirname(from), element.get('Target') ?? '').slice(1);
-        const part = this.has(target) ? target : target.replaceAll('%20', ' ');
-        return { id: element.get('Id') ?? '', type: posix.basename(element.get('Type') ?? ''), part, element };
-      })
-      .filter((relation) => !type || relation.type === type);
+    return this.#relations(from).filter(
+      (relation) => !isExternal(relation.element) && (!type || relation.type === type),
+    );
+  }
+
+  /** A part's link by its id. One that leads out of the package has its address as its `part`. */
+  link(from: string, id: string): Relation | undefined {
+    if (!this.#links.get(from)?.get(id)?.element.parent)
+      this.#links.set(from, new Map(this.#relations(from).map((relation) => [relation.id, relation])));
+    return this.#links.get(from)?.get(id);
+  }
+
+  #relations(from: string): Relation[] {
+    const links = this.has(relationsPart(from)) ? this.xml(relationsPart(from)).children() : [];
+    return links.map((element) => {
+      const address = element.get('Target') ?? '';
+      const target = isExternal(element) ? address : posix.resolve('/', posix.dirname(from), address).slice(1);
+      const part = isExternal(element) || this.has(target) ? target : target.replaceAll('%20', ' ');
+      return { id: element.get('Id') ?? '', type: posix.basename(element.get('Type') ?? ''), part, element };
+    });
   }
 
   /** The link that an element's `r:id` names. */
   follow(from: string, element: Element): Relation {
-    const relation = this.related(from).find(({ id }) => id === relationId(element));
+    const relation = this.link(from, relationId(element) ?? '');
     if (!relation) throw corrupt(`${from} refers to a part that is missing`);
     return relation;
   }
@@ -110,7 +129,8 @@ export class Package {
     const taken = new Set(root.children().map((each) => each.get('Id')));
     const id = firstFree('rId#', (each) => taken.has(each));
     const target = escapeXml(posix.relative(posix.dirname(`/${from}`), `/${to}`));
-    root.insert(`<${root.prefix}Relationship Id="${id}" Type="${RELATIONS}/${type}" Target="${target}"/>`);
+    const full = type.includes('/') ? type : `${RELATIONS}/${type}`;
+    root.insert(`<${root.prefix}Relationship Id="${id}" Type="${full}" Target="${target}"/>`);
     return id;
   }
 

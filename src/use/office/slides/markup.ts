@@ -1,7 +1,10 @@
 import { type Package, RELATIONS, SCHEMAS } from '../package/package.ts';
 
 const A = `xmlns:a="${SCHEMAS}/drawingml/2006/main"`;
-const NAMESPACES = `${A} xmlns:p="${SCHEMAS}/presentationml/2006/main" xmlns:r="${RELATIONS}"`;
+export const NAMESPACES = `${A} xmlns:p="${SCHEMAS}/presentationml/2006/main" xmlns:r="${RELATIONS}"`;
+
+/** Of each level of a list, in EMU. */
+export const INDENT = 342900;
 
 export type Box = [x: number, y: number, width: number, height: number];
 export const titleBox = (width: number, height: number): Box => [
@@ -36,8 +39,12 @@ export function tableShape(id: number, rows: number, columns: number, [x, y, wid
   const cell = `<a:tc><a:txBody><a:bodyPr/><a:p/></a:txBody><a:tcPr>${borders}</a:tcPr></a:tc>`;
   const grid = `<a:gridCol w="${Math.round(width / columns)}"/>`.repeat(columns);
   const table = `<a:tbl><a:tblPr/><a:tblGrid>${grid}</a:tblGrid>${`<a:tr h="${height}">${cell.repeat(columns)}</a:tr>`.repeat(rows)}</a:tbl>`;
-  return `<p:graphicFrame ${NAMESPACES}><p:nvGraphicFramePr><p:cNvPr id="${id}" name="Table ${id}"/><p:cNvGraphicFramePr/><p:nvPr/></p:nvGraphicFramePr><p:xfrm>${position([x, y, width, height * rows])}</p:xfrm><a:graphic><a:graphicData uri="${SCHEMAS}/drawingml/2006/table">${table}</a:graphicData></a:graphic></p:graphicFrame>`;
+  const graphic = `<a:graphic><a:graphicData uri="${SCHEMAS}/drawingml/2006/table">${table}</a:graphicData></a:graphic>`;
+  return frameShape(id, 'Table', [x, y, width, height * rows], graphic);
 }
+
+export const frameShape = (id: number, name: string, box: Box, graphic: string): string =>
+  `<p:graphicFrame ${NAMESPACES}><p:nvGraphicFramePr><p:cNvPr id="${id}" name="${name} ${id}"/><p:cNvGraphicFramePr/><p:nvPr/></p:nvGraphicFramePr><p:xfrm>${position(box)}</p:xfrm>${graphic}</p:graphicFrame>`;
 
 export const page = (kind: string, shapes: string, rest = ''): string =>
   `<p:${kind} ${NAMESPACES}><p:cSld><p:spTree><p:nvGrpSpPr><p:cNvPr id="1" name=""/><p:cNvGrpSpPr/><p:nvPr/></p:nvGrpSpPr><p:grpSpPr/>${shapes}</p:spTree></p:cSld>${rest}</p:${kind}>`;
@@ -53,7 +60,11 @@ const ACCENTS = {
   folHlink: '954F72',
 };
 
-function theme(): string {
+export const COLOR_MAP = `<p:clrMap bg1="lt1" tx1="dk1" bg2="lt2" tx2="dk2" ${Object.keys(ACCENTS)
+  .map((name) => `${name}="${name}"`)
+  .join(' ')}/>`;
+
+export function theme(): string {
   const colors = Object.entries({ dk1: '000000', lt1: 'FFFFFF', dk2: '44546A', lt2: 'E7E6E6', ...ACCENTS })
     .map(([name, color]) => `<a:${name}><a:srgbClr val="${color}"/></a:${name}>`)
     .join('');
@@ -74,10 +85,13 @@ export function createPresentation(parts: Package, contentType: string): void {
   const size = [12192000, 6858000] as const;
   const shapes =
     textShape(2, ' type="title"', titleBox(...size)) + textShape(3, ' type="body" idx="1"', bodyBox(...size));
-  const accents = Object.keys(ACCENTS).map((name) => `${name}="${name}"`);
   const font = (points: number): string =>
     `<a:defRPr sz="${points}00"><a:solidFill><a:schemeClr val="tx1"/></a:solidFill><a:latin typeface="+mn-lt"/></a:defRPr>`;
-  const rules = `<p:clrMap bg1="lt1" tx1="dk1" bg2="lt2" tx2="dk2" ${accents.join(' ')}/><p:sldLayoutIdLst><p:sldLayoutId id="2147483649" r:id="rId1"/></p:sldLayoutIdLst><p:txStyles><p:titleStyle><a:lvl1pPr>${font(40)}</a:lvl1pPr></p:titleStyle><p:bodyStyle><a:lvl1pPr marL="342900" indent="-342900"><a:buChar char="•"/>${font(24)}</a:lvl1pPr></p:bodyStyle></p:txStyles>`;
+  const levels = [24, 20, 18, 16, 16].map(
+    (points, at) =>
+      `<a:lvl${at + 1}pPr marL="${INDENT * (at + 1)}" indent="-${INDENT}"><a:buChar char="•"/>${font(points)}</a:lvl${at + 1}pPr>`,
+  );
+  const rules = `${COLOR_MAP}<p:sldLayoutIdLst><p:sldLayoutId id="2147483649" r:id="rId1"/></p:sldLayoutIdLst><p:txStyles><p:titleStyle><a:lvl1pPr>${font(40)}</a:lvl1pPr></p:titleStyle><p:bodyStyle>${levels.join('')}</p:bodyStyle></p:txStyles>`;
   const root = `<p:presentation ${NAMESPACES}><p:sldMasterIdLst><p:sldMasterId id="2147483648" r:id="rId1"/></p:sldMasterIdLst><p:sldSz cx="${size[0]}" cy="${size[1]}"/><p:notesSz cx="6858000" cy="9144000"/></p:presentation>`;
   const add = (from: string, type: string, xml: string): string =>
     parts.add(from, type, `ppt/${type}s/${type}#.xml`, `presentationml.${type}`, xml).part;

@@ -1,17 +1,27 @@
 import type { Editor } from '../core/editor.ts';
 import { corrupt, invalid, notFound } from '../core/errors.ts';
+import { addPicture, pictureMarkup } from '../drawing/picture.ts';
+import { scaled } from '../drawing/size.ts';
+import { addEmbeddedChart } from '../excel/embedded-chart.ts';
 import { nextId, type Package, RELATIONS } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
-import { blankLike, linesOf, setLines, setText, textOf } from '../text/paragraph.ts';
-import { fillTable, type Place, TextTree, widthOf } from '../text/tree.ts';
-import { bodyBox, page, tableShape, textShape, titleBox } from './markup.ts';
+import { setLines } from '../text/blocks.ts';
+import { closest, within } from '../text/elements.ts';
+import { rowsOf } from '../text/grid.ts';
+import { addParagraph, linesOf } from '../text/paragraph.ts';
+import { textOf } from '../text/pieces.ts';
+import { fillRow, widthOf } from '../text/tables.ts';
+import { type Place, TextTree } from '../text/tree.ts';
+import { addComment, commentsOn } from './comments.ts';
+import { slideContext } from './context.ts';
+import { setList } from './lists.ts';
+import { type Box, bodyBox, frameShape, page, tableShape, textShape, titleBox } from './markup.ts';
+import { notesShape } from './notes.ts';
+import { BODIES, placeholder, shapesOf, TITLES } from './placeholders.ts';
+import { takeSpace } from './space.ts';
 
 const SLIDE = /^\/slide\[(\d+)\]$/;
-const TITLES = ['title', 'ctrTitle'];
-const BODIES = ['body', 'obj'];
-
-const placeholder = (root: Element, types: string[]): Element | undefined =>
-  root.all('ph').find((each) => types.includes(each.get('type') ?? 'obj'));
+const NOTES = /^(\/slide\[\d+\])\/notes$/;
 
 export function editPresentation(parts: Package): Editor {
   const { main } = parts;
@@ -22,17 +32,40 @@ export function editPresentation(parts: Package): Editor {
   ] as const;
   const listed = (): Element[] => root.child('sldIdLst')?.children() ?? [];
   const partOf = (slide: Element): string => parts.follow(main, slide).part;
-  const shapesOf = (part: string): Element => parts.xml(part).need('cSld').need('spTree');
-  const tree = new TextTree(() =>
+  const context = slideContext(parts, () => listed().map(partOf));
+  const tree = new TextTree(context, () =>
     listed().flatMap((slide, index): Place[] => {
       const node = `/slide[${index + 1}]`;
       const part = partOf(slide);
-      const notes = parts
-        .related(part, 'notesSlide')
-        .map((each) => ({ node: `${node}/notes`, element: shapesOf(each.part) }));
-      return [{ node, element: shapesOf(part) }, ...notes];
+      return [
+        { node, element: shapesOf(parts, part) },
+        ...parts
+          .related(part, 'notesSlide')
+          .map((each) => ({ node: `${node}/notes`, element: shapesOf(parts, each.part) })),
+        ...commentsOn(parts, part).map((element, at) => ({ node: `${node}/comment[${at + 1}]`, element })),
+      ];
     }),
   );
+
+  /** What a node names. The notes of a slide are their text, which is made if missing. */
+  function textAt(node: string): Element {
+    const slide = NOTES.exec(node)?.[1];
+    return slide ? notesShape(parts, partOf(slideAt(slide))) : tree.find(node);
+  }
+
+  function comment(node: string, text: string): void {
+    const thread = closest(tree.find(node), 'cm');
+    const slide = slideAt(node.slice(0, node.indexOf(']') + 1));
+    addComment(parts, partOf(slide), Number(slide.get('id')), text, thread);
+  }
+
+  /** Adds a shape where the slide has room for it. */
+  function addShape(node: string, make: (part: string, id: number, box: Box) => string): Element {
+    const part = partOf(slideAt(node));
+    const shapes = shapesOf(parts, part);
+    const markup = make(part, nextId(shapes.all('cNvPr'), 'id'), takeSpace(parts, part, bodyBox(...size)));
+    return shapes.insert(markup, shapes.child('extLst'));
+  }
 
   function slideAt(node: string): Element {
     const slide = listed()[Number(SLIDE.exec(node)?.[1]) - 1];
@@ -71,13 +104,18 @@ export function editPresentation(parts: Package): Editor {
     substitute: tree.substitute,
     outline: () => ({
       slides: listed().map((slide, index) => {
-        const shapes = shapesOf(partOf(slide)).all('sp');
+        const shapes = shapesOf(parts, partOf(slide)).all('sp');
         const title = shapes.find((shape) => placeholder(shape, TITLES)) ?? shapes[0];
         return { node: `/slide[${index + 1}]`, title: title?.all('p').map(textOf).join(' ') };
       }),
     }),
+    finish: () => tree.finish(),
     operations: {
       ...tree.operations,
+      set(operation) {
+        if (!NOTES.test(operation.node)) return tree.operations.set(operation);
+        setLines(context, textAt(operation.node), String(operation.value ?? ''));
+      },
       add_slide({ title, body }) {
         const from = layout();
         const shape = (id: number, types: string[], box: typeof titleBox): string => {
@@ -87,8 +125,8 @@ export function editPresentation(parts: Package): Editor {
         const xml = page('sld', shape(2, TITLES, titleBox) + (body ? shape(3, BODIES, bodyBox) : ''));
         const { id, part } = parts.add(main, 'slide', 'ppt/slides/slide#.xml', 'presentationml.slide', xml);
         parts.relate(part, 'slideLayout', from);
-        for (const [index, holder] of shapesOf(part).all('txBody').entries())
-          setLines(holder, [title, body][index] ?? '');
+        for (const [index, holder] of shapesOf(parts, part).all('txBody').entries())
+          setLines(context, holder, [title, body][index] ?? '');
         const attributes = `xmlns:r="${RELATIONS}" id="${nextId(listed(), 'id', 255)}" r:id="${id}"`;
         joinSection(root.ensure('sldIdLst', ['sldSz', 'notesSz']).insert(`<${root.prefix}sldId ${attributes}/>`));
       },
@@ -98,22 +136,47 @@ export function editPresentation(parts: Package): Editor {
         slide.remove();
         joinSection(root.need('sldIdLst').insert(slide.outer, listed()[to - 1]));
       },
-      add_paragraph({ after, text, style }) {
-        const anchor = after ? tree.find(after) : undefined;
+      add_paragraph({ after, text, style, list, level }) {
+        const anchor = after ? textAt(after) : undefined;
+        if (after && closest(anchor, 'cm')) return comment(after, text);
         let last = anchor?.local === 'p' ? anchor : anchor?.child('txBody')?.children('p').at(-1);
         if (!last || style)
           throw invalid('On a slide, a paragraph goes `after` a paragraph or a text shape, and has no style.');
+        const blank =
+          last !== anchor && last.parent?.children('p').length === 1 && !last.all(['t', 'm'])[0] ? last : undefined;
         for (const line of linesOf(text)) {
-          last = last.after(blankLike(last));
-          setText(last, line);
+          last = addParagraph(context, last, line);
+          if (list || level) setList(parts, last, list, level);
         }
+        blank?.remove();
       },
-      add_table({ after, rows }) {
-        const shapes = shapesOf(partOf(slideAt(after ?? `/slide[${listed().length}]`)));
-        const markup = tableShape(nextId(shapes.all('cNvPr'), 'id'), rows.length, widthOf(rows), bodyBox(...size));
-        fillTable(shapes.insert(markup, shapes.child('extLst')), rows);
+      set_list({ node, list, level }) {
+        for (const paragraph of within(textAt(node), 'p')) setList(parts, paragraph, list, level);
       },
+      add_table({ after = `/slide[${listed().length}]`, rows }) {
+        const table = addShape(after, (_, id, box) => tableShape(id, rows.length, widthOf(rows), box));
+        for (const [index, row] of rowsOf(table).entries()) fillRow(context, row, rows[index] ?? []);
+      },
+      add_picture(operation, images) {
+        addShape(operation.node, (part, id, [x, y, width, height]) => {
+          const natural = addPicture(parts, part, images, operation);
+          const picture = scaled(
+            natural,
+            operation.width ? 1 : Math.min(width / natural.width, height / natural.height, 1),
+          );
+          const left = Math.max(Math.round(x + (width - picture.width) / 2), 0);
+          return pictureMarkup('p', id, picture, { x: left, y: Math.round(y) });
+        });
+      },
+      add_chart(operation) {
+        addShape(operation.node, (part, id, box) =>
+          frameShape(id, 'Chart', box, addEmbeddedChart(parts, part, operation)),
+        );
+      },
+      add_comment: ({ node, text }) => comment(node, text),
       remove(operation) {
+        if (NOTES.test(operation.node)) return setLines(context, textAt(operation.node), '');
+        if (/\/comment\[\d+\]$/.test(operation.node)) return tree.find(operation.node).remove();
         if (!SLIDE.test(operation.node)) return tree.operations.remove(operation);
         const slide = slideAt(operation.node);
         const link = parts.follow(main, slide);

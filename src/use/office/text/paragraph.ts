@@ -1,96 +1,119 @@
-// Word and PowerPoint both cut a paragraph into runs, wherever formatting, spelling or history changes.
 import type { Substitution } from '../core/editor.ts';
-import { type Element, escapeXml } from '../package/xml.ts';
-import { type Edit, edited, editsIn } from './edits.ts';
+import { invalid } from '../core/errors.ts';
+import type { Element } from '../package/xml.ts';
+import type { Context } from './context.ts';
+import { differences, type TextEdit } from './difference.ts';
+import { editsIn } from './edits.ts';
+import { ensureAfter, isDrawn } from './elements.ts';
+import { MARK, shownOf } from './objects.ts';
+import { joined, type Piece, piecesOf } from './pieces.ts';
+import { lookLike } from './runs.ts';
+import { deleteElement, splice } from './splice.ts';
 
-const MARKS: Record<string, string> = { tab: '\t', br: '\n', cr: '\n', noBreakHyphen: '\u2011' };
-const NOT_TEXT = ['pPr', 'rPr', 'del', 'moveFrom', 'drawing', 'pict', 'object', 'AlternateContent', 'oMath', 'rt'];
-
-const isPageBreak = (piece: Element): boolean => piece.local === 'br' && /"(page|column)"/.test(piece.attributes);
-const piecesOf = (paragraph: Element): Element[] =>
-  paragraph.all(['t', ...Object.keys(MARKS)], NOT_TEXT).filter((piece) => !isPageBreak(piece));
-const pieceText = (piece: Element): string => MARKS[piece.local] ?? piece.text;
-export const textOf = (paragraph: Element): string => piecesOf(paragraph).map(pieceText).join('');
 export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/);
+const withNewlines = (value: unknown): string => linesOf(String(value ?? '')).join('\n');
 
-/** PowerPoint's paragraphs are DrawingML, and always lie in a text body. */
-const isDrawn = (element: Element | undefined): boolean =>
-  element !== undefined && (element.local === 'txBody' || isDrawn(element.parent));
-
-/** Puts text in place of one piece, keeping the formatting of its run. */
-function write(piece: Element, text: string): void {
-  const { prefix } = piece;
-  const lines = linesOf(text);
-  if (!isDrawn(piece)) {
-    const markup = (part: string): string =>
-      ({ '\t': `<${prefix}tab/>`, '\n': `<${prefix}br/>` })[part as '\t'] ??
-      `<${prefix}t xml:space="preserve">${escapeXml(part)}</${prefix}t>`;
-    const parts = lines.join('\n').split(/([\t\n])/);
-    if (text) piece.after(parts.filter(Boolean).map(markup).join(''));
-    return piece.remove();
-  }
-  const run = piece.local === 'br' ? piece : (piece.parent as Element);
-  const properties = run.child('rPr')?.outer ?? '';
-  const runs = lines.map(
-    (line) => line && `<${prefix}r>${properties}<${prefix}t>${escapeXml(line)}</${prefix}t></${prefix}r>`,
-  );
-  if (text) run.after(runs.join(`<${prefix}br/>`));
-  run.remove();
+function refuseNewMarks(old: string, text: string): void {
+  const mark = text.match(MARK)?.find((each) => !old.includes(each));
+  if (mark)
+    throw invalid(
+      `${mark} is a mark for something that is not text, and cannot be added, changed or moved by writing it.`,
+      'Keep each mark as it was read, in the same order. To delete one, replace it with "".',
+    );
 }
 
-function apply(paragraph: Element, edits: Edit[]): void {
+/** Changes only the words that differ. An object stays, whether or not `value` repeats its mark. */
+export function setText(context: Context, paragraph: Element, value: string): void {
   const pieces = piecesOf(paragraph);
-  const texts = edited(pieces.map(pieceText), edits);
-  for (const [at, piece] of pieces.entries()) if (texts[at] !== pieceText(piece)) write(piece, texts[at] ?? '');
+  const whole = joined(pieces);
+  const edits: TextEdit[][] = [];
+  let rest = withNewlines(value);
+  let after = -1;
+  function rewriteUpTo(before: number, text: string): void {
+    refuseNewMarks(whole, text);
+    const found = differences(pieces, whole, pieces[after]?.start ?? 0, pieces[before]?.start ?? whole.length, text);
+    edits.push(found.map((edit) => ({ ...edit, bounds: [after, before] })));
+    after = before;
+  }
+  for (const [index, piece] of pieces.entries()) {
+    const mark = piece.kind === 'object' && shownOf(context, piece);
+    const at = mark ? rest.indexOf(mark) : -1;
+    if (!mark || at < 0) continue;
+    rewriteUpTo(index, rest.slice(0, at));
+    rest = rest.slice(at + mark.length);
+  }
+  rewriteUpTo(pieces.length, rest);
+  splice(context, paragraph, pieces, edits.flat());
 }
 
-export const substituteIn = (paragraph: Element, substitution: Substitution): void =>
-  apply(paragraph, editsIn(textOf(paragraph), substitution));
-
-export function setText(paragraph: Element, text: string): void {
-  const { length } = textOf(paragraph);
-  if (length > 0) return apply(paragraph, [{ start: 0, end: length, value: text }]);
-  if (!text) return;
-  const { prefix } = paragraph;
-  const properties = paragraph.child('pPr')?.child('rPr')?.outer ?? '';
-  write(
-    paragraph.insert(`<${prefix}r>${properties}<${prefix}t/></${prefix}r>`, paragraph.child('endParaRPr')).need('t'),
-    text,
-  );
+/** Replaces text that was found together with marks. An object whose mark is not written again is deleted. */
+function substituteMarks(context: Context, paragraph: Element, pieces: Piece[], substitution: Substitution): void {
+  const texts = pieces.map((piece) => shownOf(context, piece));
+  const shown = texts.join('');
+  const edits = editsIn(shown, substitution);
+  if (edits.length === 0) return;
+  let to = 0;
+  for (const [index, text] of texts.entries()) {
+    const from = to;
+    to += text.length;
+    const { kind, element } = pieces[index] as Piece;
+    const edit = kind === 'object' && text && edits.find(({ start, end }) => start <= from && to <= end);
+    if (edit && !String(edit.value).includes(text)) deleteElement(context, element);
+  }
+  const splicedIn = (text: string, { start, end, value }: (typeof edits)[number]): string =>
+    text.slice(0, start) + value + text.slice(end);
+  setText(context, paragraph, edits.reduceRight(splicedIn, shown));
 }
 
-/** An empty paragraph that looks like this one, without its ids, bookmarks, pictures or section break. */
+export function substituteIn(context: Context, paragraph: Element, substitution: Substitution): void {
+  const pieces = piecesOf(paragraph);
+  if (substitution.pattern.source.match(MARK)) return substituteMarks(context, paragraph, pieces, substitution);
+  const whole = joined(pieces);
+  const edits = editsIn(whole, substitution).flatMap(({ start, end, value }) => {
+    const text = withNewlines(value);
+    refuseNewMarks(whole, text);
+    return substitution.isPlaceholder ? { start, end, text } : differences(pieces, whole, start, end, text);
+  });
+  splice(context, paragraph, pieces, edits);
+}
+
+/** An empty paragraph that looks like most of this one, without its ids, links, history or section break. */
 export function blankLike(paragraph: Element): string {
   const { name, prefix } = paragraph;
-  const plain = (markup = ''): string =>
-    markup.replace(/<(\w+:(?:sectPr|[pr]PrChange))\b.*?<\/\1>|<\w+:(?:ins|del)\b[^>]*\/>/gs, '');
-  const properties = plain(paragraph.all('r', NOT_TEXT)[0]?.child('rPr')?.outer);
-  return `<${name}>${plain(paragraph.child('pPr')?.outer)}<${prefix}r>${properties}<${prefix}t> </${prefix}t></${prefix}r></${name}>`;
+  const properties = paragraph.child('pPr')?.copy();
+  const [longest] = piecesOf(paragraph)
+    .filter(({ kind }) => kind === 'text')
+    .sort((a, b) => a.scopes.length - b.scopes.length || b.text.length - a.text.length);
+  const own = properties?.child('rPr') ?? paragraph.child('endParaRPr');
+  const look = longest ? lookLike(longest.look, { plain: longest.scopes.length > 0 }) : lookLike(own);
+  if (isDrawn(paragraph))
+    return `<${name}>${properties?.outer ?? ''}${look.replace(/(?<=<\/?(?:\w+:)?)rPr\b/g, 'endParaRPr')}</${name}>`;
+  for (const each of properties?.all(['rPr', 'sectPr', 'pPrChange', 'ins', 'numberingChange']) ?? []) each.remove();
+  const inner = (properties?.inner ?? '') + look;
+  return `<${name}>${inner && `<${prefix}pPr>${inner}</${prefix}pPr>`}</${name}>`;
 }
 
-/** Gives a cell or shape one paragraph for each line. */
-export function setLines(holder: Element, text: string): void {
-  const old = holder.children('p');
-  const lines = linesOf(text);
-  let last = old[0] ?? holder.need('p');
-  for (const [index, line] of lines.entries()) {
-    last = old[index] ?? last.after(blankLike(last));
-    setText(last, line);
-  }
-  for (const extra of old.slice(lines.length))
-    if (extra.all(['drawing', 'pict', 'object']).length > 0 || holder.child('tbl')) setText(extra, '');
-    else extra.remove();
+/** Records a new paragraph, row or table, if tracking is on or it lies inside a tracked insertion. */
+export function recordAdded({ tracker }: Context, element: Element, anchor?: Element): void {
+  if (tracker && (tracker.records(element) || (anchor && tracker.isInserted(anchor)))) tracker.markInserted(element);
 }
 
-export function emphasize(paragraph: Element, flags: Record<'b' | 'i', boolean | undefined>): void {
-  for (const run of paragraph.all('r', NOT_TEXT)) {
-    const properties = run.child('rPr') ?? run.insert(`<${run.prefix}rPr/>`, run.children()[0]);
+export function addParagraph(context: Context, after: Element, text: string): Element {
+  const paragraph = after.after(blankLike(after));
+  setText(context, paragraph, text);
+  recordAdded(context, paragraph, after);
+  return paragraph;
+}
+
+export function emphasize(context: Context, paragraph: Element, flags: Record<'b' | 'i', boolean | undefined>): void {
+  const texts = piecesOf(paragraph).filter(({ kind, element }) => kind === 'text' && element.parent !== paragraph);
+  for (const run of new Set(texts.map(({ element }) => element.parent as Element)))
     for (const [flag, on] of Object.entries(flags)) {
       if (on === undefined) continue;
+      const properties = ensureAfter(run, 'rPr');
+      if (context.tracker?.records(run)) context.tracker.markFormatted(properties);
       const earlier = ['rStyle', 'rFonts', ...(flag === 'i' ? ['b', 'bCs'] : [])];
-      const later = properties.children().flatMap(({ local }) => (earlier.includes(local) ? [] : local));
       if (isDrawn(run)) properties.set(flag, Number(on));
-      else properties.ensure(flag, later).set(`${run.prefix}val`, Number(on));
+      else ensureAfter(properties, flag, earlier).set(`${run.prefix}val`, Number(on));
     }
-  }
 }

@@ -1,106 +1,161 @@
-import { posix } from 'node:path';
-import type { Editor } from '../core/editor.ts';
-import { invalid } from '../core/errors.ts';
-import { type Package, SCHEMAS } from '../package/package.ts';
+import type { Editor, ListKind, OperationOf } from '../core/editor.ts';
+import { invalid, officeError } from '../core/errors.ts';
+import { CHART_SIZE } from '../drawing/chart.ts';
+import { addPicture, pictureMarkup } from '../drawing/picture.ts';
+import { scaled } from '../drawing/size.ts';
+import { addEmbeddedChart } from '../excel/embedded-chart.ts';
+import { nextId, type Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
-import { blankLike, linesOf, setText } from '../text/paragraph.ts';
-import { fillTable, type Place, TextTree, widthOf } from '../text/tree.ts';
+import { refuseCovered } from '../text/blocks.ts';
+import { attributeOf, closest, ensureAfter, previous, within } from '../text/elements.ts';
+import { rowsOf } from '../text/grid.ts';
+import { addParagraph, blankLike, linesOf, recordAdded, setText } from '../text/paragraph.ts';
+import { piecesOf } from '../text/pieces.ts';
+import { fillRow, widthOf } from '../text/tables.ts';
+import { TextTree } from '../text/tree.ts';
+import { changesIn, resolveChanges } from './changes.ts';
+import { WordContext } from './context.ts';
+import { type Inline, inlineMarkup, pictureGraphic, tableMarkup } from './markup.ts';
+import { prefixed } from './parts.ts';
 
-const W = `xmlns:w="${SCHEMAS}/wordprocessingml/2006/main"`;
-const STORIES = ['header', 'footer', 'footnotes', 'endnotes', 'comments'];
-
-export function createDocument(parts: Package, contentType: string): void {
-  const page = '<w:pgSz w:w="11906" w:h="16838"/>';
-  const body = `<w:document ${W}><w:body><w:sectPr>${page}</w:sectPr></w:body></w:document>`;
-  const { part } = parts.add('', 'officeDocument', 'word/document.xml', contentType, body);
-  const heading = (id: string, name: string, size: number, outline = ''): string =>
-    `<w:style w:type="paragraph" w:styleId="${id}"><w:name w:val="${name}"/><w:basedOn w:val="Normal"/><w:qFormat/><w:pPr><w:keepNext/><w:spacing w:before="240"/>${outline}</w:pPr><w:rPr><w:b/><w:sz w:val="${size}"/></w:rPr></w:style>`;
-  const styles = [
-    '<w:style w:type="paragraph" w:default="1" w:styleId="Normal"><w:name w:val="Normal"/><w:pPr><w:spacing w:after="120"/></w:pPr><w:rPr><w:rFonts w:ascii="Calibri" w:hAnsi="Calibri"/><w:sz w:val="22"/></w:rPr></w:style>',
-    heading('Title', 'Title', 48),
-    ...[32, 28, 24].map((size, at) =>
-      heading(`Heading${at + 1}`, `heading ${at + 1}`, size, `<w:outlineLvl w:val="${at}"/>`),
-    ),
-  ];
-  parts.add(
-    part,
-    'styles',
-    'word/styles.xml',
-    'wordprocessingml.styles',
-    `<w:styles ${W}>${styles.join('')}</w:styles>`,
-  );
-}
+const EMU_PER_TWIP = 635;
 
 export function editDocument(parts: Package): Editor {
-  const body = parts.xml(parts.main).need('body');
-  const stories = (): Place[] => [
-    { node: '/body', element: body },
-    ...parts
-      .related(parts.main)
-      .filter(({ type }) => STORIES.includes(type))
-      .map(({ part }) => ({ node: `/${posix.basename(part, '.xml')}`, element: parts.xml(part) })),
-  ];
-  const tree = new TextTree(stories);
-  const styles = (): Element[] =>
-    parts
-      .related(parts.main, 'styles')
-      .flatMap(({ part }) => parts.xml(part).children('style'))
-      .filter((style) => style.get('\\w+:type') === 'paragraph');
-  const nameOf = (style: Element): string => style.child('name')?.get('\\w+:val') ?? '';
+  const context = new WordContext(parts);
+  const { body, styles, tracker, comments } = context;
+  const tree = new TextTree(context, () => context.stories);
 
-  /** Ids differ between languages, so the name that users see works too. */
-  function styleId(wanted: string): string | undefined {
-    const same = (name = ''): boolean =>
-      name.replaceAll(' ', '').toLowerCase() === wanted.replaceAll(' ', '').toLowerCase();
-    const style = styles().find((each) => same(each.get('\\w+:styleId')) || same(nameOf(each)));
-    if (!style) throw invalid(`The document has no style "${wanted}".`, `It has: ${styles().map(nameOf).join(', ')}.`);
-    return style.get('\\w+:styleId');
+  /** Adds a block after a paragraph or table, or at the end of a cell, text box, header or the body. */
+  function place(markup: string, anchor: Element): Element {
+    refuseCovered(anchor, markup);
+    if (anchor.local === 'p' || anchor.local === 'tbl') return anchor.after(prefixed(anchor, markup));
+    if (!['body', 'hdr', 'ftr', 'tc', 'txbxContent'].includes(anchor.local))
+      throw invalid('Nothing can be added there.', 'Name a paragraph or a table to add after.');
+    return anchor.insert(prefixed(anchor, markup), anchor.child('sectPr'));
   }
 
-  function place(markup: string, after: string | undefined): Element {
-    const own = markup.replace(/(?<=<\/?| )w:/g, body.prefix);
-    if (!after || after === '/body') return body.insert(own, body.child('sectPr'));
-    const anchor = tree.find(after);
-    if (anchor.local !== 'p' && anchor.local !== 'tbl') throw invalid(`${after} is not a paragraph or a table.`);
-    return anchor.after(own);
+  function setList(paragraph: Element, kind: ListKind, level: number | undefined): void {
+    if (tracker.records(paragraph)) tracker.markFormatted(ensureAfter(paragraph, 'pPr'));
+    context.lists.set(paragraph, kind, level);
+  }
+
+  /** The width that a new drawing has room for, in EMU. */
+  function roomAt(anchor: Element): number {
+    const twips = (element: Element | undefined, name: string): number => Number(attributeOf(element, name)) || 0;
+    const cell = closest(anchor, 'tc')?.child('tcPr')?.child('tcW');
+    const [page, margins] = ['pgSz', 'pgMar'].map((local) => body.child('sectPr')?.child(local));
+    const text = twips(page, 'w') - twips(margins, 'left') - twips(margins, 'right');
+    return ((attributeOf(cell, 'type') === 'dxa' && twips(cell, 'w')) || text || Infinity) * EMU_PER_TWIP;
+  }
+
+  /** A drawing fills an empty cell, and elsewhere gets a paragraph of its own. */
+  function addDrawing(
+    node: string,
+    make: (part: string, id: number, scaleFor: (width: number) => number) => Inline,
+  ): void {
+    const anchor = tree.find(node === '/' ? '/body' : node);
+    const [only, ...others] = anchor.local === 'tc' ? anchor.children('p') : [];
+    const isEmpty = only && others.length === 0 && piecesOf(only).length === 0;
+    refuseCovered(anchor, node);
+    const paragraph = isEmpty ? only : place('<w:p/>', anchor);
+    const id = nextId(
+      context.stories.flatMap(({ element }) => element.all(['docPr', 'cNvPr'])),
+      'id',
+    );
+    const inline = make(parts.partOf(anchor), id, (width) => Math.min(roomAt(anchor) / width, 1));
+    const run = paragraph.insert(prefixed(paragraph, '<w:r><w:drawing/></w:r>'));
+    run.need('drawing').insert(inlineMarkup(id, inline));
+    recordAdded(context, isEmpty ? run : paragraph, anchor);
+  }
+
+  function resolve({ op, node = '/', id, author }: OperationOf<'accept_changes' | 'reject_changes'>): void {
+    const isChosen = (change: Element): boolean =>
+      (id === undefined || Number(attributeOf(change, 'id')) === id) &&
+      (author === undefined || attributeOf(change, 'author') === author);
+    const counts = tree
+      .under(node)
+      .map(({ element }) => resolveChanges(context, element, op === 'accept_changes', isChosen));
+    if (!counts.some(Boolean))
+      throw officeError(
+        'node_not_found',
+        `No such tracked change is in ${node}.`,
+        'office_get lists them as `changes`.',
+      );
   }
 
   return {
     read: tree.read,
     substitute: tree.substitute,
     outline: () => ({
-      nodes: stories().map(({ node }) => node),
+      nodes: context.stories.map(({ node }) => node),
       paragraphs: body.all('p', ['p', 'tbl']).length,
       tables: body.all('tbl', ['p', 'tbl']).length,
-      styles: styles().map(nameOf),
+      trackChanges: tracker.isOn,
+      changes: context.stories.flatMap(({ element }) => changesIn(element)).length,
+      styles: styles.names,
     }),
+    finish() {
+      context.refuseBrokenFields();
+      tree.finish();
+    },
     operations: {
       ...tree.operations,
-      add_paragraph({ after, text, style }) {
-        const anchor = after && !style ? tree.find(after) : undefined;
-        const blank = anchor?.local === 'p' ? blankLike(anchor) : '<w:p/>';
-        let last: Element | undefined;
-        for (const line of linesOf(text)) {
-          last = last ? last.after(blankLike(last)) : place(blank, after);
-          if (style) last.ensure('pPr').ensure('pStyle').set(`${last.prefix}val`, styleId(style));
-          setText(last, line);
-        }
+      add_paragraph({ after = '/body', text, style, list, level }) {
+        const anchor = tree.find(after);
+        const comment = closest(anchor, 'comment');
+        if (comment) return comments.reply(comment, text);
+        if (anchor.local === 'comments') throw invalid('A comment needs a place in the text.', 'Use add_comment.');
+        const [first = '', ...rest] = linesOf(text);
+        const isHeading = styles.isHeading(anchor);
+        let last = place(anchor.local === 'p' && !style && !(list && isHeading) ? blankLike(anchor) : '<w:p/>', anchor);
+        if (style) ensureAfter(last, 'pPr').ensure('pStyle').set(`${last.prefix}val`, styles.need(style));
+        if (list || level) context.lists.set(last, list ?? context.lists.kindOf(last), level);
+        setText(context, last, first);
+        recordAdded(context, last, anchor);
+        for (const line of rest) last = addParagraph(context, last, line);
       },
-      add_table({ after, rows }) {
-        const width = widthOf(rows);
-        const sides = ['top', 'left', 'bottom', 'right', 'insideH', 'insideV'];
-        const borders = sides.map((side) => `<w:${side} w:val="single" w:sz="4" w:color="auto"/>`).join('');
-        const properties = `<w:tblPr><w:tblW w:w="5000" w:type="pct"/><w:tblBorders>${borders}</w:tblBorders></w:tblPr>`;
-        const grid = `<w:tblGrid>${`<w:gridCol w:w="${Math.floor(9000 / width)}"/>`.repeat(width)}</w:tblGrid>`;
-        const row = `<w:tr>${'<w:tc><w:p/></w:tc>'.repeat(width)}</w:tr>`;
-        const table = place(`<w:tbl>${properties}${grid}${row.repeat(rows.length)}</w:tbl>`, after);
-        fillTable(table, rows);
+      set_list({ node, list, level }) {
+        for (const paragraph of within(tree.find(node), 'p')) setList(paragraph, list, level);
+      },
+      add_table({ after = '/body', rows }) {
+        const anchor = tree.find(after);
+        const table = place(tableMarkup(rows.length, widthOf(rows)), anchor);
+        for (const [index, row] of rowsOf(table).entries()) fillRow(context, row, rows[index] ?? []);
         // Word joins tables that touch, and a cell must end in a paragraph.
-        const paragraph = `<${body.prefix}p/>`;
-        const siblings = table.parent?.children() ?? [];
-        if (siblings[siblings.indexOf(table) - 1]?.local === 'tbl') table.parent?.insert(paragraph, table);
-        if (!table.next || table.next.local === 'tbl') table.after(paragraph);
+        const added = [table];
+        const paragraph = `<${table.prefix}p/>`;
+        if (previous(table)?.local === 'tbl') added.push((table.parent as Element).insert(paragraph, table));
+        if (!table.next || table.next.local === 'tbl') added.push(table.after(paragraph));
+        for (const each of added) recordAdded(context, each, anchor);
       },
+      add_picture: (operation, images) =>
+        addDrawing(operation.node, (part, id, scaleFor) => {
+          const picture = addPicture(parts, part, images, operation);
+          const sized = scaled(picture, operation.width ? 1 : scaleFor(picture.width));
+          return { ...sized, graphic: pictureGraphic(pictureMarkup('pic', id, sized)) };
+        }),
+      add_chart: (operation) =>
+        addDrawing(operation.node, (part, _, scaleFor) => ({
+          ...scaled(CHART_SIZE, scaleFor(CHART_SIZE.width)),
+          graphic: addEmbeddedChart(parts, part, operation),
+        })),
+      add_comment({ node, text, find }) {
+        const element = tree.find(node);
+        const comment = closest(element, 'comment');
+        if (comment) comments.reply(comment, text);
+        else comments.add(element, text, find);
+      },
+      remove(operation) {
+        const element = tree.find(operation.node);
+        if (element.parent?.local === 'comment' && element.parent.child('p') === element)
+          comments.remove(element.parent);
+        else tree.operations.remove(operation);
+      },
+      track_changes({ on }) {
+        tracker.isOn = on;
+      },
+      accept_changes: resolve,
+      reject_changes: resolve,
     },
   };
 }

@@ -174,3 +174,12 @@ test('it says what it needs', async () => {
   await expect(session.openWorktree('../x')).rejects.toThrow(/cannot name a worktree/);
   await expect(session.applyWorktree('nope')).rejects.toThrow(/has no worktree nope/);
 });
+
+test("a session in a worktree does not copy git's records of the others", async () => {
+  const { world, session, path } = await withWorktree({ script: [bash('touch made'), 'Done.'] });
+  await session.openWorktree('other');
+  await (await world.session({ worktree: path, mode: 'auto' })).send('go');
+  const copied = world.sh(`cat "$HOME"/.a3s/state/checkpoints/v1/workspaces/*/index.jsonl`);
+  expect(copied).toContain('.git/worktrees/w/HEAD');
+  expect(copied).not.toContain('.git/worktrees/other');
+});

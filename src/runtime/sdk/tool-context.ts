@@ -8,7 +8,7 @@ import { outermost } from '../base/fs/paths.ts';
 import { findProgram } from '../base/process/programs.ts';
 import { introducedErrors } from '../features/lsp/after-edit.ts';
 import { LanguageServers } from '../features/lsp/servers.ts';
-import { guardCopies } from '../features/worktrees/rules.ts';
+import { guardCopies, isSiblingRecord } from '../features/worktrees/rules.ts';
 import { Boundary } from '../permissions/boundary/boundary.ts';
 import { checkPermission } from '../permissions/check.ts';
 import type { PolicyContext } from '../permissions/policy/context.ts';
@@ -54,7 +54,7 @@ export function createToolContext(state: SdkState, window: () => number, isWorkt
     roots: outermost([root, repository?.common ?? root]),
     repository,
     index,
-    excludes: (path) => unfollowed.has(path) || TEMPORARY.test(path),
+    excludes: (path) => unfollowed.has(path) || TEMPORARY.test(path) || isSiblingRecord(path, boundary),
   });
   const onPort = (inside: number, outside: number) =>
     emit('port_published', { sandbox_port: inside, url: `http://127.0.0.1:${outside}` });

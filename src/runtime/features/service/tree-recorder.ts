@@ -26,7 +26,7 @@ export class TreeRecorder {
   static async open(git: Git, top: string, tracked: string[]): Promise<TreeRecorder> {
     const recorder = new TreeRecorder(git, top);
     const committed = new Set(tracked);
-    const others = (await recorder.#untracked()).filter((path) => !committed.has(path));
+    const others = (await recorder.#files()).filter((path) => !committed.has(path));
     recorder.#withheld = new Set(others.filter(hasSecretName));
     await recorder.#record([...tracked, ...others]);
     return recorder;
@@ -35,8 +35,7 @@ export class TreeRecorder {
   /** What has changed since the last call. */
   async capture(): Promise<TreeChange> {
     const baseTree = this.#tree;
-    const [known, added] = await Promise.all([this.#git.list(this.#top, 'ls-files', '-z'), this.#untracked()]);
-    await this.#record([...known, ...added]);
+    await this.#record(await this.#files());
     const diff = ['diff-tree', '-p', '--binary', '--full-index', baseTree, this.#tree];
     const patch = baseTree === this.#tree ? Buffer.alloc(0) : await this.#git.run(this.#top, diff);
     return { baseTree, resultTree: this.#tree, patch };
@@ -46,10 +45,12 @@ export class TreeRecorder {
     if (patch.length > 0) await this.#git.run(this.#top, ['apply', '--whitespace=nowarn'], patch);
   }
 
-  async #untracked(): Promise<string[]> {
-    const paths = await this.#git.list(this.#top, 'ls-files', '-z', '--others', '--exclude-standard');
+  /** Those that it follows, and then the new ones. */
+  async #files(): Promise<string[]> {
+    const rows = await this.#git.list(this.#top, 'ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard');
+    const pathsOf = (isNew: boolean) => rows.filter((row) => row.startsWith('?') === isNew).map((row) => row.slice(2));
     // A nested repository is listed as a folder.
-    return paths.filter((path) => !path.endsWith('/') && !BY_PRODUCTS.test(path));
+    return [...pathsOf(false), ...pathsOf(true).filter((path) => !path.endsWith('/') && !BY_PRODUCTS.test(path))];
   }
 
   async #record(paths: string[]): Promise<void> {

@@ -43,7 +43,9 @@ export async function populate(
       '--ignore-submodules=all',
     ),
     fromHead ? [] : reader.list(source, 'ls-files', '-z', '-v'),
-    reader.list(source, 'config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$').catch(() => []),
+    statOrNothing(join(source, '.gitmodules'))
+      ? reader.list(source, 'config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$').catch(() => [])
+      : [],
     git.run(target, ['read-tree', '-u', '--reset', commit]),
   ]);
 

@@ -24,7 +24,12 @@ const NAME = /^\w[\w-]{0,119}$/;
 /** After this long, the user is told what takes the time. */
 const QUIET_MS = 700;
 
+/** A sweep reads every record, so a burst of new worktrees shares one. */
+const SWEEP_INTERVAL_MS = 60_000;
+
 const bookkeeping = new Mutex();
+/** By the folder of a repository's records. */
+const lastSweeps = new Map<string, number>();
 
 export interface OpenOptions {
   /** Leaves out the user's uncommitted work. */
@@ -117,7 +122,8 @@ export class Worktrees {
   async open(name = uniqueName('work'), options: OpenOptions = {}): Promise<Worktree> {
     const { onProgress, defersDependencies } = options;
     const place = this.#placeOf(name);
-    await this.#sweep();
+    const isSweepDue = Date.now() - (lastSweeps.get(this.#records) ?? 0) > SWEEP_INTERVAL_MS;
+    await (isSweepDue ? this.#sweep() : this.#removeIfAbandoned(name));
     const release = tryLease(this.#records, name);
     if (!release) throw new A3sError('SESSION_BUSY', `The worktree ${name} is still being made.`, 'Wait for that.');
     const waitingFor = <T>(what: string, work: Promise<T>) => {
@@ -157,13 +163,17 @@ export class Worktrees {
     const { git, name, top, store, exclusively } = place;
     const origin = this.#top;
     const branch = branchOf(name);
-    const [commit, isTaken] = await Promise.all([
-      git.text(origin, 'rev-parse', '--verify', '--quiet', 'HEAD').catch((error) => {
-        if (!/exit code 1:/.test(error.message)) throw error;
-        throw new A3sError('INVALID_ARGUMENT', 'A worktree needs a commit, and this repository has none.', 'Make one.');
-      }),
-      git.text(origin, 'for-each-ref', `refs/heads/${branch}`),
-    ]);
+    const ids = await git.run(
+      origin,
+      ['cat-file', '--batch-check=%(objectname)'],
+      Buffer.from(`HEAD\nrefs/heads/${branch}\n`),
+    );
+    const [commit, isTaken] = ids
+      .toString()
+      .split('\n')
+      .map((line) => /^[\da-f]+$/.exec(line)?.[0]);
+    if (!commit)
+      throw new A3sError('INVALID_ARGUMENT', 'A worktree needs a commit, and this repository has none.', 'Make one.');
     if (isTaken || statOrNothing(top)) {
       const message = `${isTaken ? `The branch ${branch}` : top} exists already.`;
       throw new A3sError('INVALID_ARGUMENT', message, 'Choose another name.');
@@ -192,14 +202,17 @@ export class Worktrees {
 
   /** Removes those that a crash left half made or half removed. */
   async #sweep(): Promise<void> {
+    lastSweeps.set(this.#records, Date.now());
     sweepTrash(dirname(this.#folder));
-    for (const name of namesIn(this.#records).filter((each) => NAME.test(each))) {
-      const release = this.#find(name)?.record.isReady === false && tryLease(this.#records, name);
-      if (!release) continue;
-      const worktree = this.#find(name);
-      if (worktree?.record.isReady === false) await worktree.remove().catch(swallow('remove a half-made worktree'));
-      release();
-    }
+    for (const name of namesIn(this.#records).filter((each) => NAME.test(each))) await this.#removeIfAbandoned(name);
+  }
+
+  async #removeIfAbandoned(name: string): Promise<void> {
+    const release = this.#find(name)?.record.isReady === false && tryLease(this.#records, name);
+    if (!release) return;
+    const worktree = this.#find(name);
+    if (worktree?.record.isReady === false) await worktree.remove().catch(swallow('remove a half-made worktree'));
+    release();
   }
 
   #find(name: string): Worktree | undefined {

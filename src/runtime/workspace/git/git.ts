@@ -20,8 +20,9 @@ const SETTINGS = [
 /** A hook that starts a3s has these set, and they would lead every call to the user's own index. */
 const LOCATIONS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/;
 
-/** These never read or write a file of the work tree. */
-const RUNS_NO_FILTER = /^(config|rev-parse|for-each-ref|update-ref|ls-tree|log|check-ignore)$/;
+/** These never read or write a file of the work tree. `ls-files` can be made to, so it is named with its options. */
+const RUNS_NO_FILTER =
+  /^((config|rev-parse|for-each-ref|update-ref|ls-tree|log|check-ignore)( |$)|ls-files( -[ztv]| --(cached|others|stage|exclude-standard))*$)/;
 
 /** Runs git on the host, with no hooks, and without the lock by which `status` rewrites an index. */
 export class Git {
@@ -79,7 +80,7 @@ export class Git {
   /** `input` is bytes, or paths for `-z --stdin`. */
   async run(cwd: string, args: string[], input: Buffer | string[] = []): Promise<Buffer> {
     const filters =
-      this.#sandbox && !RUNS_NO_FILTER.test(args[0] ?? '')
+      this.#sandbox && !RUNS_NO_FILTER.test(args.join(' '))
         ? await getOrInsert(this.#filters, cwd, () => this.list(cwd, 'config', '-z', '--list').then(filtersIn))
         : undefined;
     const sandbox = filters?.size ? await this.#sandbox?.(cwd) : undefined;

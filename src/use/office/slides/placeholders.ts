@@ -1,6 +1,8 @@
 // A placeholder takes its place and its look from the slide's layout, and that from the master.
+import { posix } from 'node:path';
 import type { Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
+import type { Place } from '../text/tree.ts';
 
 export const TITLES = ['title', 'ctrTitle'];
 export const BODIES = ['body', 'obj'];
@@ -38,4 +40,17 @@ export function lineageOf(parts: Package, shape: Element): { shapes: Element[]; 
     (each) => each?.parent?.parent?.parent ?? [],
   );
   return { shapes: [shape, ...inherited], master };
+}
+
+/** The text that slides show from their layouts and masters. A placeholder's text there is only a prompt. */
+export function inheritedTexts(parts: Package, slides: string[]): Place[] {
+  const linked = (from: string[], type: string): string[] =>
+    [...new Set(from.flatMap((each) => parts.related(each, type).map(({ part }) => part)))].filter((part) => parts.has(part));
+  const layouts = linked(slides, 'slideLayout');
+  return [...layouts, ...linked(layouts, 'slideMaster')].flatMap((part) =>
+    shapesOf(parts, part)
+      .all('sp', ['Fallback'])
+      .map((element, at) => ({ node: `/${posix.basename(part, '.xml')}/shape[${at + 1}]`, element }))
+      .filter(({ element }) => !roleOf(element) && element.all('t').some(({ text }) => text.trim())),
+  );
 }

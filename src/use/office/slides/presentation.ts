@@ -17,7 +17,7 @@ import { slideContext } from './context.ts';
 import { setList } from './lists.ts';
 import { type Box, bodyBox, frameShape, page, tableShape, textShape, titleBox } from './markup.ts';
 import { notesShape } from './notes.ts';
-import { BODIES, placeholder, shapesOf, TITLES } from './placeholders.ts';
+import { BODIES, inheritedTexts, placeholder, shapesOf, TITLES } from './placeholders.ts';
 import { takeSpace } from './space.ts';
 
 const SLIDE = /^\/slide\[(\d+)\]$/;
@@ -33,7 +33,7 @@ export function editPresentation(parts: Package): Editor {
   const listed = (): Element[] => root.child('sldIdLst')?.children() ?? [];
   const partOf = (slide: Element): string => parts.follow(main, slide).part;
   const context = slideContext(parts, () => listed().map(partOf));
-  const tree = new TextTree(context, () =>
+  const slides = (): Place[] =>
     listed().flatMap((slide, index): Place[] => {
       const node = `/slide[${index + 1}]`;
       const part = partOf(slide);
@@ -44,8 +44,12 @@ export function editPresentation(parts: Package): Editor {
           .map((each) => ({ node: `${node}/notes`, element: shapesOf(parts, each.part) })),
         ...commentsOn(parts, part).map((element, at) => ({ node: `${node}/comment[${at + 1}]`, element })),
       ];
-    }),
-  );
+    });
+  let inherited: Place[] | undefined;
+  const tree = new TextTree(context, () => {
+    inherited ??= inheritedTexts(parts, listed().map(partOf));
+    return [...slides(), ...inherited];
+  });
 
   /** What a node names. The notes of a slide are their text, which is made if missing. */
   function textAt(node: string): Element {

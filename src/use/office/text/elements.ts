@@ -18,8 +18,8 @@ export function closest(element: Element | undefined, ...locals: string[]): Elem
 export const within = (element: Element, ...locals: string[]): Element[] =>
   element.all(locals, ['Fallback'], locals.includes(element.local) ? [element] : []);
 
-/** PowerPoint's paragraphs are DrawingML, and always lie in a text body. */
-export const isDrawn = (element: Element): boolean => closest(element, 'txBody') !== undefined;
+/** The paragraphs of slides, charts and diagrams are DrawingML. */
+export const isDrawn = (element: Element): boolean => closest(element, 'txBody', 'rich', 'pt') !== undefined;
 
 export function previous(element: Element): Element | undefined {
   const siblings = element.parent?.children() ?? [];

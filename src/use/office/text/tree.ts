@@ -5,6 +5,7 @@ import type { Element } from '../package/xml.ts';
 import { markIfTracked, refuseCovered, removeParagraph, setLines } from './blocks.ts';
 import type { Context, Details } from './context.ts';
 import { closest, within } from './elements.ts';
+import { substituteInGraphics } from './graphics.ts';
 import { columnOf, rowsOf, textBodyOf } from './grid.ts';
 import { shownOf } from './objects.ts';
 import { emphasize, setText, substituteIn } from './paragraph.ts';
@@ -82,7 +83,7 @@ export class TextTree {
   /** The node, with the notes and comments of a slide. */
   under(node: string): Place[] {
     const roots = this.#roots().filter((place) => node === '/' || `${place.node}/`.startsWith(`${node}/`));
-    return roots.length > 0 ? roots : [{ node, element: this.find(node) }];
+    return roots.length > 0 || node === '/' ? roots : [{ node, element: this.find(node) }];
   }
 
   /** What is said of a shape, row or cell goes with the first paragraph in it. */
@@ -105,8 +106,10 @@ export class TextTree {
   read: Editor['read'] = (node) => this.#items(this.under(node));
 
   substitute: Editor['substitute'] = (node, substitution) => {
-    for (const { element } of node === '/' ? this.#roots() : [{ element: this.find(node) }])
+    for (const { element } of this.under(node)) {
       for (const paragraph of within(element, 'p').toReversed()) substituteIn(this.#context, paragraph, substitution);
+      substituteInGraphics(this.#context, element, substitution);
+    }
   };
 
   finish(): void {

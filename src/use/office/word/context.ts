@@ -68,8 +68,8 @@ export class WordContext implements Context {
     const changes = isBlock ? describeChanges(this, element, pieces) : [];
     if (element.local !== 'p') return { changes, trackChanges: element === this.body && this.tracker.isOn };
     const holder = closest(element, 'footnote', 'endnote', 'comment');
-    // The rule above the notes is stored as a note.
-    if (/separator/i.test(attributeOf(holder, 'type') ?? '')) return undefined;
+    // The rule above the notes is stored as a note of another type.
+    if ((attributeOf(holder, 'type') ?? 'normal') !== 'normal') return undefined;
     const story = closest(element, 'body', 'hdr', 'ftr', 'footnotes', 'endnotes', 'comments') ?? this.body;
     if (!this.#labels.has(story)) this.#labels.set(story, this.lists.labels(story));
     return {

@@ -167,6 +167,7 @@ describe('an edit of a document', () => {
     );
     const remove = { op: 'remove', node: '/body/p[1]' };
     expect(() => edited(entries, remove)).toThrow(/half of a field/);
+    expect(() => edited(entries, TRACK, remove)).toThrow(/half of a field/);
     expect(values(edited(entries, remove, remove))).toEqual(['b']);
   });
 });

@@ -7,6 +7,8 @@ export const SCHEMAS = 'http://schemas.openxmlformats.org';
 export const RELATIONS = `${SCHEMAS}/officeDocument/2006/relationships`;
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n';
 const TYPES = '[Content_Types].xml';
+const RELATIONS_TYPE =
+  '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>';
 
 export interface Relation {
   id: string;
@@ -36,10 +38,8 @@ export class Package {
 
   static empty(): Package {
     const parts = new Package([]);
-    const relations =
-      '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>';
     const xml = '<Default Extension="xml" ContentType="application/xml"/>';
-    parts.put(TYPES, `<Types xmlns="${SCHEMAS}/package/2006/content-types">${relations}${xml}</Types>`);
+    parts.put(TYPES, `<Types xmlns="${SCHEMAS}/package/2006/content-types">${RELATIONS_TYPE}${xml}</Types>`);
     return parts;
   }
 
@@ -125,6 +125,8 @@ export class Package {
   relate(from: string, type: string, to: string): string {
     const name = relationsPart(from);
     if (!this.has(name)) this.put(name, `<Relationships xmlns="${SCHEMAS}/package/2006/relationships"/>`);
+    // Some writers list each file of links, and give its extension no type.
+    if (!this.contentType(name)) this.xml(TYPES).insert(RELATIONS_TYPE.replace('<', `<${this.xml(TYPES).prefix}`));
     const root = this.xml(name);
     const taken = new Set(root.children().map((each) => each.get('Id')));
     const id = firstFree('rId#', (each) => taken.has(each));

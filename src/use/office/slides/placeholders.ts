@@ -45,7 +45,9 @@ export function lineageOf(parts: Package, shape: Element): { shapes: Element[]; 
 /** The text that slides show from their layouts and masters. A placeholder's text there is only a prompt. */
 export function inheritedTexts(parts: Package, slides: string[]): Place[] {
   const linked = (from: string[], type: string): string[] =>
-    [...new Set(from.flatMap((each) => parts.related(each, type).map(({ part }) => part)))].filter((part) => parts.has(part));
+    [...new Set(from.flatMap((each) => parts.related(each, type).map(({ part }) => part)))].filter((part) =>
+      parts.has(part),
+    );
   const layouts = linked(slides, 'slideLayout');
   return [...layouts, ...linked(layouts, 'slideMaster')].flatMap((part) =>
     shapesOf(parts, part)

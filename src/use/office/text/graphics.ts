@@ -11,14 +11,18 @@ export function substituteInGraphics(context: Context, holder: Element, substitu
   const { parts, tracker } = context;
   const untracked: Context = { parts, describe: () => ({}), discard: (element) => element.remove() };
   const apply = (root: Element | undefined, valueFor: Substitution['valueFor']): void => {
-    for (const paragraph of root?.all('p', ['txPr']) ?? []) substituteIn(untracked, paragraph, { ...substitution, valueFor });
+    for (const paragraph of root?.all('p', ['txPr']) ?? [])
+      substituteIn(untracked, paragraph, { ...substitution, valueFor });
   };
   for (const link of within(holder, 'chart', 'relIds')) {
     const root = linkedXml(parts, link, link.local === 'chart' ? 'id' : 'dm');
     const values = new Map<string, Value | undefined>();
     apply(root, (match) => {
       if (tracker?.records(link))
-        throw invalid(`${JSON.stringify(match[0])} is also in a chart or diagram, where no change can be tracked.`, 'Name the paragraphs to change.');
+        throw invalid(
+          `${JSON.stringify(match[0])} is also in a chart or diagram, where no change can be tracked.`,
+          'Name the paragraphs to change.',
+        );
       return values.set(match[0], substitution.valueFor(match)).get(match[0]);
     });
     // Office shows a diagram from a stored drawing, which repeats its text.

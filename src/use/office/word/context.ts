@@ -19,6 +19,12 @@ const STORIES = ['header', 'footer', 'footnotes', 'endnotes', 'comments'];
 
 const noteKey = (element: Element): string => `${element.local.replace('Reference', '')} ${attributeOf(element, 'id')}`;
 
+/** The beginnings of fields, less their ends. */
+function openFieldsIn(story: Element): number {
+  const types = story.all('fldChar', ['Fallback', 'del', 'moveFrom']).map((each) => attributeOf(each, 'fldCharType'));
+  return types.filter((type) => type === 'begin').length - types.filter((type) => type === 'end').length;
+}
+
 /** A Word document around its text: its stories, styles, lists, notes, comments and tracked changes. */
 export class WordContext implements Context {
   readonly parts: Package;
@@ -29,13 +35,13 @@ export class WordContext implements Context {
   readonly comments: Comments;
   readonly #labels = new Map<Element, ReturnType<Lists['labels']>>();
   #noteNumbers: Map<string, number> | undefined;
-  /** Beginnings of fields that were removed, less their ends. */
-  #openFields = 0;
+  readonly #openFields: number;
 
   constructor(parts: Package) {
     const stories = (): Element[] => this.stories.map(({ element }) => element);
     this.parts = parts;
     this.body = parts.xml(parts.main).need('body');
+    this.#openFields = openFieldsIn(this.body);
     this.styles = new Styles(parts);
     this.lists = new Lists(parts, this.styles);
     this.tracker = new WordTracker(parts, stories, (element) => this.discard(element));
@@ -91,8 +97,6 @@ export class WordContext implements Context {
   discard(element: Element): void {
     const marks = within(element, ...NOTES, 'commentReference');
     const notes = marks.filter((mark) => this.#numbers.has(noteKey(mark)));
-    for (const each of within(element, 'fldChar'))
-      this.#openFields += { begin: 1, end: -1 }[attributeOf(each, 'fldCharType') as 'begin'] ?? 0;
     removeWithLinks(this.parts, element);
     for (const mark of marks) if (mark.local === 'commentReference') this.comments.removeFor(mark);
     for (const mark of notes) {
@@ -105,7 +109,7 @@ export class WordContext implements Context {
   }
 
   refuseBrokenFields(): void {
-    if (this.#openFields !== 0)
+    if (![0, this.#openFields].includes(openFieldsIn(this.body)))
       throw invalid(
         'The edit would leave half of a field that spans paragraphs, such as a table of contents.',
         'Remove all of its paragraphs in one batch, or keep its first and last.',

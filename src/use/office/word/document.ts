@@ -45,7 +45,7 @@ export function editDocument(parts: Package): Editor {
     const cell = closest(anchor, 'tc')?.child('tcPr')?.child('tcW');
     const [page, margins] = ['pgSz', 'pgMar'].map((local) => body.child('sectPr')?.child(local));
     const text = twips(page, 'w') - twips(margins, 'left') - twips(margins, 'right');
-    return ((attributeOf(cell, 'type') === 'dxa' && twips(cell, 'w')) || text || Infinity) * EMU_PER_TWIP;
+    return ((attributeOf(cell, 'type') === 'dxa' && twips(cell, 'w')) || Math.max(text, 0) || Infinity) * EMU_PER_TWIP;
   }
 
   /** A drawing fills an empty cell, and elsewhere gets a paragraph of its own. */

@@ -293,7 +293,7 @@ test('grep and glob skip ignored files, and bound their results', async () => {
     'src/b.md',
     'No matches.',
   ]);
-  expect(results[6]).toContain('regex parse error');
+  expect(results[6]).toContain('not a regex (unclosed group), and as plain text it matches nothing');
   expect(results[7]).toMatch(/many:300:hit\n\[Stopped after 300 lines/);
 });
 

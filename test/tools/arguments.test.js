@@ -45,8 +45,12 @@ const HABITS = [
   [
     'grep',
     { pattern: 'two', '-i': true, '-n': true, '-A': 1, glob: '*.txt', head_limit: 2 },
-    /^a.txt:2:Two\na.txt:3-three\n\[Stop/,
+    /^a.txt:2:Two\n3-three\n\[Stop/,
   ],
+  ['grep', { pattern: 'three', context: 1 }, 'a.txt:2-Two\na.txt:3:three\n4-two'],
+  ['grep', { pattern: '*.txt' }, /^a.txt\n\n\[The pattern is not a regex .* taken as a glob of file names.\]$/],
+  ['grep', { pattern: '**/*.{rs,go}' }, /matches nothing.\nPut the text to find in pattern, and the glob in include/],
+  ['grep', { pattern: '(?<=f)ive' }, 'a.txt:5:five'],
   ['grep', { pattern: 'two', '-i': 1, path: 'a.txt', output_mode: 'count' }, 'a.txt:2'],
   ['grep', { pattern: 'two', type: 'js', output_mode: 'files_with_matches' }, 'b.js'],
   ['grep', { pattern: 'one.*Two', multiline: true, '-C': 0 }, 'a.txt:1:one\na.txt:2:Two'],

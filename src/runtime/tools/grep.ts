@@ -4,9 +4,12 @@ import { defineTool, locate, textResult } from '../agent/tool.ts';
 import { A3sError } from '../base/errors.ts';
 import { plural } from '../base/strings.ts';
 import { textPart } from '../protocol/content.ts';
+import type { Found, Search } from '../workspace/workspace.ts';
 import { TOOL_INFO } from './tool-info.ts';
 
 const MAX_LINES = 300;
+const CONTEXT_LINE = /^\d+-/;
+const FILE_GLOB = /^\*[\w*/-]*\.[\w*.,{}-]+$/;
 
 const count = z.optional(z.int().check(z.gte(0)));
 const flag = z.optional(z.boolean());
@@ -40,7 +43,7 @@ export const grep = defineTool({
   description: 'Search files with a ripgrep regex, skipping ignored ones. include is a glob.',
   parameters,
   unlisted: Object.keys(unlisted),
-  prepare(given, toolContext) {
+  prepare(given, toolContext, { byModel }) {
     const { path = '.', include, limit, offset = 0 } = given;
     const target = locate(path, toolContext);
     const { fileTypes } = toolContext.workspace.unsupported;
@@ -52,8 +55,15 @@ export const grep = defineTool({
         const { rows: most = MAX_LINES } = toolContext.outputLimit();
         const max = Math.min(limit || most, most);
         const search = { args: ripgrepArguments(given, mode), given: path, target, include, max: offset + max };
-        const { rows, more, note } = await toolContext.workspace.search(search, signal);
-        const lines = rows.slice(offset).map(([file, rest]) => (rest ? `${file}:${rest}` : file));
+        const run = (change?: Partial<Search>) => toolContext.workspace.search({ ...search, ...change }, signal);
+        const { rows, more, note } = await run().catch((error) =>
+          byModel ? reinterpret(error, given.pattern, search.args, run) : Promise.reject(error),
+        );
+        const lines = rows.slice(offset).map(([file, rest], n, shown) => {
+          // A path is often longer than the line, so a model gets it only with matches and at the start of a file.
+          if (byModel && CONTEXT_LINE.test(rest) && given['-n'] !== false && shown[n - 1]?.[0] === file) return rest;
+          return rest ? `${file}:${rest}` : file;
+        });
         const summary = `${more ? 'over ' : ''}${plural(lines.length, mode === 'content' ? 'line' : 'file')}`;
         if (more) lines.push(`[Stopped after ${max} lines. Narrow the pattern or path, or set files_only.]`);
         const found = lines.join('\n');
@@ -69,6 +79,28 @@ export const grep = defineTool({
     };
   },
 });
+
+/** Runs what a pattern that is no regex most likely meant, and says so. An error would cost the model a round. */
+async function reinterpret(
+  error: unknown,
+  pattern: string,
+  args: string[],
+  run: (change: Partial<Search>) => Promise<Found>,
+): Promise<Found> {
+  const { message } = A3sError.from(error);
+  if (!message.includes('regex parse error')) throw error;
+  if (message.includes('--pcre2')) return run({ args: [...args, '--pcre2'] });
+  const problem = `The pattern is not a regex (${/^error: (.*)/m.exec(message)?.[1] ?? 'parse error'})`;
+  const isGlob = FILE_GLOB.test(pattern);
+  const found = await run(isGlob ? { args: ['--files'], include: pattern } : { args: [...args, '--fixed-strings'] });
+  const meaning = isGlob ? 'a glob of file names' : 'plain text';
+  if (found.rows.length > 0) return { ...found, note: `[${problem}, so it was taken as ${meaning}.]` };
+  throw new A3sError(
+    'TOOL_FAILED',
+    `${problem}, and as ${meaning} it matches nothing.`,
+    isGlob ? 'Put the text to find in pattern, and the glob in include.' : 'Escape ( [ { * + ? with a backslash.',
+  );
+}
 
 function ripgrepArguments(
   given: z.infer<typeof parameters>,

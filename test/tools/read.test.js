@@ -1,7 +1,9 @@
+import { mkdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call } from '../support/model.js';
 import { pdfOf } from '../support/pages.js';
-import { runCalls } from '../support/world.js';
+import { createWorld, runCalls } from '../support/world.js';
 
 const read = (file_path, rest) => call('read', { file_path, ...rest });
 const edit = (file_path, old_string, new_string, rest) => call('edit', { file_path, old_string, new_string, ...rest });
@@ -34,6 +36,24 @@ test('a path that is nearly right gets the nearest real name, but never a withhe
     },
   );
   expect(results).toEqual(matching(cases.map(([, result]) => result)));
+});
+
+test('a grep pattern with an open bracket is searched as plain text', async () => {
+  const { results } = await runCalls([call('grep', { pattern: 'run(a' })], { files: { 'a.js': 'run(a, b)\n' } });
+  expect(results).toEqual([
+    'a.js:1:run(a, b)\n\n[The pattern is not a regex (unclosed group), so it was taken as plain text.]',
+  ]);
+});
+
+test('a typo on the way to the workspace gets a suggestion, but a real folder of that name stays closed', async () => {
+  const world = await createWorld({ files: { 'src/a.txt': 'a' } });
+  const [typo, real] = ['x', 'y'].map((end) => join(world.home, basename(world.workspace) + end, 'src/a.txt'));
+  mkdirSync(dirname(real), { recursive: true });
+  world.model.script.push({ calls: [read(typo), read(real)] });
+  await world.run(['exec', '--mode', 'auto', 'go']);
+  expect(world.results()).toEqual(
+    matching([`${typo} does not exist.\nDid you mean src/a.txt?`, /outside the workspace/]),
+  );
 });
 
 test('a symlink is read and edited as its target, and stays a symlink', async () => {

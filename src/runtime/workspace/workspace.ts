@@ -29,6 +29,8 @@ export interface Workspace {
   notFound(given: string): Promise<A3sError>;
   /** A question that names the real paths nearest to `given`, if any is near. */
   suggest(given: string): Promise<string | undefined>;
+  /** The error for a path outside the workspace that is plainly a typo for one inside it. */
+  misspelt?(path: string): Promise<A3sError | undefined>;
   /** What a model would otherwise spend its first round finding out. */
   overview(now: number): Promise<string>;
   /** The project's instructions, the most general first. `readFolder` gives those of a folder on this machine. */

@@ -165,10 +165,17 @@ async function validate(call: ToolCall, context: RunContext): Promise<Action> {
   return action;
 }
 
-const check = async (call: ToolCall, action: Action, context: RunContext): Promise<Checked> => ({
-  action,
-  permission: await checkCallPermission(call.name, action.access, context),
-});
+async function check(call: ToolCall, action: Action, context: RunContext): Promise<Checked> {
+  const { access } = action;
+  const permission = await checkCallPermission(call.name, access, context);
+  // A typo is no reason to ask the user for a folder, and a refusal would not tell the model of it.
+  if (permission.decision !== 'allow' && access.kind === 'read')
+    for (const path of access.paths) {
+      const error = await context.toolContext.workspace.misspelt?.(path);
+      if (error) throw error;
+    }
+  return { action, permission };
+}
 
 export async function checkCallPermission(
   tool: string,

@@ -32,6 +32,21 @@ export async function suggest(given: string, disk: Disk): Promise<string | undef
   return names.length > 0 ? `Did you mean ${names.join(' or ')}?` : undefined;
 }
 
+/**
+ * The error for a path that leaves the workspace only because the way to it is misspelt. It shows that one hidden
+ * folder is absent, which has to be named like the workspace.
+ */
+export function misspeltRoot(path: string, disk: Disk): A3sError | undefined {
+  const { root, boundary } = disk;
+  if (boundary.accessTo(path) !== 'hidden' || boundary.isHidden(path)) return undefined;
+  const meant = ancestors(path)
+    .filter((folder) => distanceBetween(basename(folder), basename(root)) < Infinity && !existsSync(folder))
+    .map((folder) => join(root, relative(folder, path)))
+    .find((each) => mayName(each, disk));
+  if (!meant) return undefined;
+  return new A3sError('TOOL_FAILED', `${path} does not exist.`, `Did you mean ${displayPath(root, meant) || '.'}?`);
+}
+
 const unresolved = (given: string, { root, home, boundary }: Disk): string =>
   boundary.toHost(expandPath(given, root, home));
 

@@ -124,6 +124,10 @@ export class LocalWorkspace implements Workspace {
     return (await import('./not-found.ts')).suggest(given, this.#disk);
   }
 
+  async misspelt(path: string): Promise<A3sError | undefined> {
+    return (await import('./not-found.ts')).misspeltRoot(path, this.#disk);
+  }
+
   overview(now: number): Promise<string> {
     return overview(this.#disk, now, this.#env);
   }

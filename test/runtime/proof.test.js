@@ -88,6 +88,11 @@ describeWith('bubblewrap', "a check's own exit status", () => {
     const { world } = await outcome([spoil, bash('make test >/dev/null 2>&1 | cat')]);
     expect(world.results().at(-1)).toContain('[`make test` exited with 2.]');
   });
+
+  test('the model hears that a check which printed nothing passed', async () => {
+    const { world } = await outcome([fix, bash('make test >/dev/null | tail')]);
+    expect(world.results().at(-1)).toContain('[`make test` exited with 0.]');
+  });
 });
 
 describeWith('bubblewrap', 'a check that the model left out', () => {

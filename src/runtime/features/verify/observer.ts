@@ -101,8 +101,10 @@ export class Observer {
     }
     // A pipe or `|| true` hides a failure from the model too.
     const hidden = exitCodeOf(result) === 0 ? checks.filter(({ exitCode }) => exitCode) : [];
+    // Nor does silence show that a check ran, and the model would run it again to see.
+    const silent = result.details?.preview === '' ? checks.filter(({ exitCode }) => exitCode === 0) : [];
     this.#remarks.set(result, [
-      ...new Set(hidden.map(({ text, exitCode }) => `[\`${text}\` exited with ${exitCode}.]`)),
+      ...new Set([...hidden, ...silent].map(({ text, exitCode }) => `[\`${text}\` exited with ${exitCode}.]`)),
     ]);
   }
 

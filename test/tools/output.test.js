@@ -4,6 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Condenser } from '../../src/runtime/agent/output/condenser.ts';
+import { previewOf } from '../../src/runtime/tools/command-output.ts';
 import { call } from '../support/model.js';
 import { createWorld, ROOT, runCalls, scratchFolder } from '../support/world.js';
 
@@ -117,4 +118,16 @@ test('a model gets the failing line of a long log, and a program gets the log as
   expect((await session.tool('bash', { command: 'head -1000 out' })).output).toBe(
     files.out.split('\n', 1000).join('\n'),
   );
+});
+
+test("the screen's last lines of a failed build are its failure, and not the tool's standing advice", () => {
+  const failure = ['[ERROR]   VersionTest.converts:1091 » IllegalArgument', '[ERROR] Tests run: 201, Errors: 1'];
+  const advice = [
+    '[INFO] Total time:  2.1 s',
+    '[ERROR] ',
+    '[ERROR] -> [Help 1]',
+    '[ERROR] Re-run Maven using the -X switch to enable full debug logging.',
+    'error Command failed with exit code 1.',
+  ];
+  expect(previewOf([...failure, ...advice].join('\n'))).toBe(failure.join('\n'));
 });

@@ -1,4 +1,5 @@
 import { Condenser } from '../agent/output/condenser.ts';
+import { isBoilerplate } from '../agent/output/patterns.ts';
 import { Excerpt, holding, type Saved, tailOf } from '../agent/output/truncate.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { RedactingStream } from '../permissions/secrets/redact.ts';
@@ -66,4 +67,9 @@ export class CommandOutput {
   }
 }
 
-export const previewOf = (output: string): string => tailOf(output, SAMPLE_BYTES);
+/** The screen shows only the last few lines, so they should be those that say what happened. */
+export const previewOf = (output: string): string =>
+  tailOf(output, SAMPLE_BYTES)
+    .split('\n')
+    .filter((line) => !isBoilerplate(line))
+    .join('\n');

@@ -37,6 +37,15 @@ const FAILURE = anyOf([
   /^[\w./-]{1,200}\.go:\d+:\d+: |undefined reference to|Segmentation fault|Sanitizer: |: command not found/,
 ]);
 
+/** What a build tool ends every failed run with, whatever the failure. */
+const BOILERPLATE = anyOf([
+  /^\[ERROR\] *($|(-> )?\[Help \d\]|Please refer to |To see the full stack trace|Re-run Maven|For more information about)/,
+  /^\[INFO\] *($|-{10}|Total time: |Finished at: )/,
+  /^(info Visit https:\/\/yarnpkg\.com|error Command failed with exit code|npm (error|ERR!) A complete log)/,
+]);
+
+export const isBoilerplate = (line: string): boolean => BOILERPLATE.test(line);
+
 const WARNING = /(^|: )warning(\[\w+\]| [A-Z]+\d+)?: /;
 
 /** What compilers print around a warning: the source, notes, and the function of the next one. */

@@ -92,8 +92,8 @@ test('no repository, no change, a wrong base and no answer are each said', async
 });
 
 test('/review prints the findings, unless the project has a /review of its own', async () => {
-  const world = await changedWorld({ script: [answer(finding('a.js', 20)), 'Own.'] });
-  await world.terminal(['/review']).sees('a.js:20: high: Wrong at 20.');
+  const world = await changedWorld({ script: [answer(finding('a.js', 20), finding('a.js', 1)), 'Own.'] });
+  await world.terminal(['/review']).sees(/a.js:20: high: Wrong at 20.*does not show the line:\na.js:1: high/s);
   world.write('.claude/commands/review.md', 'Use our checklist.');
   await world.terminal(['--trust', '/review']).sees('Own.');
   expect(world.model.requests.at(-1).raw).toContain('Use our checklist.');

@@ -68,13 +68,14 @@ export const tallyOf = ({ findings, files }: Review): string =>
     ? 'There is nothing to review.'
     : `${plural(findings.length, 'finding')} in ${plural(files.length, 'file')}.`;
 
+const entryOf = ({ file, line, severity, reason }: ReviewFinding): string => `${file}:${line}: ${severity}: ${reason}`;
+
 export function describeReview(review: Review): string {
   const { findings, dropped, skipped } = review;
   const left = skipped.slice(0, MAX_SKIPPED_SHOWN).map(({ file, reason }) => `${file} (${reason})`);
   if (skipped.length > left.length) left.push(`${skipped.length - left.length} more`);
   const footer = [tallyOf(review)];
-  if (dropped.length > 0) footer.push(`Dropped ${plural(dropped.length, 'finding')} on no line of the diff.`);
+  if (dropped.length > 0) footer.push('Not counted, as the diff does not show the line:', ...dropped.map(entryOf));
   if (left.length > 0) footer.push(`Not reviewed: ${left.join(', ')}.`);
-  const entries = findings.map(({ file, line, severity, reason }) => `${file}:${line}: ${severity}: ${reason}`);
-  return [...entries, footer.join('\n')].join('\n\n');
+  return [...findings.map(entryOf), footer.join('\n')].join('\n\n');
 }

@@ -848,7 +848,7 @@ type CommitOptions struct {
 	Whole []string `json:"whole,omitempty"`
 	// Only report what would be committed.
 	DryRun *bool `json:"dry_run,omitempty"`
-	// The user has agreed that git's hooks run outside the sandbox.
+	// The user has agreed that git's hooks and filters run outside the sandbox.
 	Unsandboxed *bool `json:"unsandboxed,omitempty"`
 }
 

@@ -177,7 +177,7 @@ runs(program.command('commit [paths...]'), 'commit', async () => (await import('
   .option('-m, --message <text>', 'the message (default: the model writes it)')
   .option('--dry-run', 'only show what would be committed')
   .option('--whole <path>', 'commit this file as it is, with your changes (repeatable)', repeatable)
-  .option('--unsandboxed', "run git's hooks outside the sandbox");
+  .option('--unsandboxed', "run git's hooks and filters outside the sandbox");
 
 const background = () => import('./commands/background.ts');
 addVerbs(program, background, {

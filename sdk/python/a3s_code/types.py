@@ -642,7 +642,7 @@ class CommitOptions(TypedDict, total=False):
     dry_run: bool | None
     """Only report what would be committed."""
     unsandboxed: bool | None
-    """The user has agreed that git's hooks run outside the sandbox."""
+    """The user has agreed that git's hooks and filters run outside the sandbox."""
 
 
 @dataclass(kw_only=True)

@@ -70,7 +70,8 @@ export async function commit(given: Invocation, paths?: string[]): Promise<void>
   const title = hooks.length > 0 ? `Commit, and run ${hooks.join(', ')}` : 'Commit';
   await run({ title, content: [...diffContent(diffs, editor), ...textContent(message ?? '')] }).catch((error) => {
     if (!(error instanceof A3sError) || !/^(HOOK_DENIED|SANDBOX_UNAVAILABLE)$/.test(error.code)) throw error;
-    const warning = 'Outside the sandbox the hooks have all your rights, and may run code that the agent changed.';
+    const warning =
+      'Outside the sandbox the hooks and filters have all your rights, and may run code that the agent changed.';
     const content = textContent(`${error.message}\n${warning}`);
     return run({ title: 'Run the hooks outside the sandbox', content }, { unsandboxed: true });
   });

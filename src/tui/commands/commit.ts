@@ -51,7 +51,7 @@ const run = (chat: Chat, options: CommitOptions): Promise<void> =>
     } catch (error) {
       if (!(error instanceof A3sError) || !/^(HOOK_DENIED|SANDBOX_UNAVAILABLE)$/.test(error.code)) throw error;
       chat.note(error.message, 'warning');
-      chat.offer('That failed in the sandbox. Run the hooks outside it, with all your rights?', [
+      chat.offer("That failed in the sandbox. Run git's hooks and filters outside it, with all your rights?", [
         { label: 'No', run() {} },
         {
           label: 'Yes, though they may run code that the agent changed',

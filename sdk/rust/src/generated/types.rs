@@ -1067,7 +1067,7 @@ pub struct CommitOptions {
     /// Only report what would be committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
-    /// The user has agreed that git's hooks run outside the sandbox.
+    /// The user has agreed that git's hooks and filters run outside the sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsandboxed: Option<bool>,
 }
@@ -1082,7 +1082,7 @@ impl CommitOptions {
     #[must_use] pub fn with_whole(mut self, whole: impl IntoIterator<Item = impl Into<String>>) -> Self { self.whole = Some(strings(whole)); self }
     /// Only report what would be committed.
     #[must_use] pub fn with_dry_run(mut self, dry_run: bool) -> Self { self.dry_run = Some(dry_run); self }
-    /// The user has agreed that git's hooks run outside the sandbox.
+    /// The user has agreed that git's hooks and filters run outside the sandbox.
     #[must_use] pub fn with_unsandboxed(mut self, unsandboxed: bool) -> Self { self.unsandboxed = Some(unsandboxed); self }
 }
 

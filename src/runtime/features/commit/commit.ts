@@ -22,7 +22,7 @@ export interface CommitOptions {
   whole?: string[];
   /** Only report what would be committed. */
   dryRun?: boolean;
-  /** The user has agreed that git's hooks run outside the sandbox. */
+  /** The user has agreed that git's hooks and filters run outside the sandbox. */
   unsandboxed?: boolean;
 }
 

@@ -32,3 +32,6 @@ export function factsOf({ sessionId, mtime, turns }: SessionSummary): string {
   const count = `${`${turns ?? '…'}`.padStart(2)} ${turns === 1 ? 'turn ' : 'turns'}`;
   return `${ageOf(mtime).padStart(3)} ${count}  ${shortId(sessionId)}`;
 }
+
+/** A path without its folders, for where they do not fit. */
+export const lastName = (path: string): string => path.replace(/^.+([\\/])(?=.)/, '…$1');

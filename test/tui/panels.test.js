@@ -72,6 +72,16 @@ describe('the panel of changed files', () => {
     await terminal.sees('0 files changed');
   });
 
+  test('drops the folders where they would hide the names', async () => {
+    const folder = 'src/main/java/com/example/project/of/some/depth/and/length';
+    const { terminal } = await open({ script: [write(`${folder}/A.java`), write(`${folder}/B.java`)] }, [
+      '--mode',
+      'auto',
+    ]);
+    await terminal.enter('go');
+    await terminal.sees('2 files changed  A …/A.java  A …/B.java');
+  });
+
   test("starts no program that a repository's config names", async () => {
     const prepare = (world) => {
       world.initGit();

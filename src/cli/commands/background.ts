@@ -12,7 +12,7 @@ import {
 import { padEnd, truncate, widthOf } from '../../text/measure.ts';
 import { dollars } from '../../text/numbers.ts';
 import { oneLine } from '../../text/sanitize.ts';
-import { ageOf, shortId } from '../../text/summary.ts';
+import { ageOf, lastName, shortId } from '../../text/summary.ts';
 import { rejectOnFault } from '../exit.ts';
 import type { Flags } from '../flags.ts';
 import type { Report } from '../report.ts';
@@ -27,7 +27,8 @@ export async function ps(_: Flags, report: Report): Promise<void> {
   report.succeed({ sessions }, sessions.length > 0 ? tableOf(sessions, home.user) : '');
 }
 
-function tableOf(sessions: ActiveSession[], userFolder: string): string {
+function tableOf(sessions: ActiveSession[], userFolder: string, isNarrow = false): string {
+  const folderOf = (path: string) => (path.startsWith(userFolder + sep) ? `~${path.slice(userFolder.length)}` : path);
   const rows = [
     ['ID', 'STATUS', 'COST', 'AGE', 'FOLDER', 'PROMPT'],
     ...sessions.map(({ sessionId, status, background, cost, updatedAt, workspace, prompt }) => [
@@ -35,17 +36,18 @@ function tableOf(sessions: ActiveSession[], userFolder: string): string {
       background ? status : `${status} (foreground)`,
       cost === undefined ? '-' : dollars(cost),
       ageOf(updatedAt),
-      workspace.startsWith(userFolder + sep) ? `~${workspace.slice(userFolder.length)}` : workspace,
+      isNarrow ? lastName(workspace) : folderOf(workspace),
       prompt,
     ]),
   ].map((row) => row.map(oneLine));
   const widthAt = (column: number) => Math.max(...rows.map((row) => widthOf(row[column] ?? '')));
   const widths = [0, 1, 2, 3, 4].map(widthAt);
+  const room = widths.reduce((left, width) => left - width - 2, process.stdout.columns || Infinity);
+  if (room < MIN_PROMPT_WIDTH && !isNarrow) return tableOf(sessions, userFolder, true);
   return rows
     .map((row) => {
       const facts = widths.map((width, column) => padEnd(row[column] ?? '', width + 2)).join('');
-      const room = Math.max(MIN_PROMPT_WIDTH, (process.stdout.columns || Infinity) - widthOf(facts));
-      return facts + truncate(row[5] ?? '', room);
+      return facts + truncate(row[5] ?? '', Math.max(MIN_PROMPT_WIDTH, room));
     })
     .join('\n');
 }

@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 import { plural } from '../../runtime/base/strings.ts';
 import type { PlanStep } from '../../runtime/index.ts';
-import { clip, truncate } from '../../text/measure.ts';
+import { clip, truncate, widthOf } from '../../text/measure.ts';
 import { oneLine } from '../../text/sanitize.ts';
 import { style } from '../../text/style.ts';
+import { lastName } from '../../text/summary.ts';
 import type { ChangedFiles, FileWithState } from '../changed-files.ts';
 import type { Chat } from '../chat.ts';
 import { clamp } from '../screen/ranges.ts';
@@ -60,8 +61,13 @@ function tasksPanel(tasks: LiveTask[], width: number): string[] {
 function filesPanel({ files, branch, others, isOpen }: ChangedFiles, width: number): string[] {
   const count = `${plural(files.length, 'file')} changed`;
   if (!isOpen) {
-    const names = files.slice(0, MAX_FILE_ROWS).map((file) => `${mark(file)} ${style.quiet(oneLine(file.path))}`);
-    return files.length > 0 ? [clip([style.quiet(count), ...names].join('  '), width)] : [];
+    const rowWith = (nameOf: (path: string) => string) =>
+      [
+        style.quiet(count),
+        ...files.slice(0, MAX_FILE_ROWS).map((file) => `${mark(file)} ${style.quiet(oneLine(nameOf(file.path)))}`),
+      ].join('  ');
+    const whole = rowWith((path) => path);
+    return files.length > 0 ? [clip(widthOf(whole) > width ? rowWith(lastName) : whole, width)] : [];
   }
   const git = [branch && `on ${oneLine(branch)}`, others > 0 && `${others} other not committed`].filter(Boolean);
   const row = (file: FileWithState) => `  ${mark(file)} ${oneLine(file.path)} ${style.quiet(gitWords(file.git))}`;

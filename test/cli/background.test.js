@@ -168,6 +168,27 @@ test('a turn moves to the background and back, and its command runs once', async
   expect(world.model.requests).toHaveLength(3);
 });
 
+test('a turn that is taken over has one status, which the reports of its check do not spoil', async () => {
+  const files = {
+    '.gitignore': 'coverage/\n',
+    'a.c': '1',
+    Makefile: 'test:\n\tmkdir -p coverage; date +%N | tee coverage/report.c > results.xml\n',
+  };
+  const gate = deferred();
+  const script = [bash('echo 2 > a.c'), () => gate.promise.then(() => bash('make test')), 'All done.'];
+  const world = await backgroundWorld({ script, files });
+  world.initGit();
+  const id = await world.launch('--worktree', 'w', '--mode', 'auto', 'the task');
+  await until(() => world.model.requests.length === 2);
+  await world.terminal(['ps'], { cols: 70 }).sees(/…\/w +the task/);
+  const terminal = world.terminal(['attach', id]);
+  await terminal.sees('Attached to');
+  gate.resolve();
+  await terminal.sees(/Moved to the foreground.*All done\..*Took/s);
+  expect(terminal.text().match(/\w*verified/g)).toEqual(['verified']);
+  expect(terminal.text()).not.toContain('The worktree is kept');
+});
+
 test('/background leaves a slow model at once, and takes a prompt', async () => {
   const world = await backgroundWorld({ script: [() => deferred().promise, 'First.', 'Second.'] });
   const chat = world.terminal(['the task']);

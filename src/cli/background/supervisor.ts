@@ -11,6 +11,7 @@ import {
 } from '../../runtime/features/background/index.ts';
 import type { Agent, ConfirmationRequest, EventEnvelopeV1, Session } from '../../runtime/index.ts';
 import { lastingAnswer } from '../../text/approval.ts';
+import { MOVED } from '../../text/hand-over.ts';
 import type { ExecFlags } from '../commands/exec.ts';
 import { usesFleet } from '../configure.ts';
 import { Report } from '../report.ts';
@@ -119,7 +120,7 @@ class Supervisor {
     else if (type === 'agent_end' || type === 'error') this.#outcome.verification = payload.verification_summary;
     else if (type === 'turn_start' && this.#canHandOver && !this.#children.size && this.#inbox.isAskedToHandOver) {
       this.#outcome.pausedRun = metadata?.run_id;
-      this.#session.cancel('Moved to the foreground.');
+      this.#session.cancel(MOVED.toForeground);
     }
   }
 

@@ -1,4 +1,5 @@
 import { A3sError, Agent, type EventPayloads, type Prompt, type Session } from '../../runtime/index.ts';
+import { isHandOver } from '../../text/hand-over.ts';
 import { verificationRows } from '../../text/outcomes.ts';
 import type { AttemptFlags } from '../attempts.ts';
 import { loadConfig, usesFleet } from '../configure.ts';
@@ -68,6 +69,7 @@ export async function runHeadless(
 
   let object: unknown;
   let attempts: object | undefined;
+  let isHandedOver = false;
   try {
     if (prompt === undefined) await session.resumeRun((await session.runs()).at(-1)?.id ?? '');
     else if (schema) ({ object } = await session.sendForObject(prompt, schema));
@@ -75,11 +77,12 @@ export async function runHeadless(
     else attempts = await (await import('../attempts.ts')).runAttempts(session, prompt, flags, report);
   } catch (error) {
     if (watcher.readerGone) return;
+    isHandedOver = isHandOver(A3sError.from(error).message);
     throw watcher.stoppedFor ?? withLimitAdvice(error, flags, session.id);
   } finally {
     if (session.isSaved) report.details.sessionId = session.id;
     await agent.close();
-    if (place) report.progress(keptNote(place.worktree.name));
+    if (place && !isHandedOver) report.progress(keptNote(place.worktree.name));
   }
 
   const { text, usage, cost, verification_summary: verification } = watcher.end as EventPayloads['agent_end'];

@@ -1,4 +1,5 @@
 import { A3sError, type Session } from '../../runtime/index.ts';
+import { MOVED } from '../../text/hand-over.ts';
 import { wrap } from '../../text/measure.ts';
 import { style } from '../../text/style.ts';
 import type { Chat } from '../chat.ts';
@@ -46,7 +47,7 @@ function pause({ session, view }: Chat, canLeave: () => boolean): Promise<boolea
       unsubscribe();
       resolve(outcome);
     };
-    const interrupt = () => canLeave() && end(session.cancel('Moved to the background.'));
+    const interrupt = () => canLeave() && end(session.cancel(MOVED.toBackground));
     const unsubscribe = session.subscribe(({ type }) => {
       if (type === 'turn_start') interrupt();
       else if (type === 'agent_end' || type === 'error') end(false);

@@ -8,6 +8,7 @@ import type {
   Usage,
   Verification,
 } from '../../runtime/index.ts';
+import { isHandOver } from '../../text/hand-over.ts';
 import { duration, tokenCount } from '../../text/numbers.ts';
 import { isWorthShowing } from '../../text/outcomes.ts';
 import { oneLine } from '../../text/sanitize.ts';
@@ -101,7 +102,7 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
 
   switch (type) {
     case 'agent_start':
-      if (payload.recovers !== undefined) return [{ ...view, ...IDLE }];
+      if (payload.recovers !== undefined) return [{ ...view, ...IDLE, startedAt: now }];
       return [
         { ...view, ...IDLE, plan: undefined, startedAt: now, written: EMPTY_VIEW.written },
         { kind: 'prompt', text: payload.prompt, images: payload.images },
@@ -246,6 +247,9 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
     case 'error': {
       const text = [payload.message, payload.suggestion ?? []].flat().join('\n');
       const stopped = payload.code === 'CANCELLED';
+      // The turn goes on, so it has no status yet.
+      if (stopped && isHandOver(payload.message))
+        return [{ ...view, ...IDLE }, { kind: 'reply_end' }, note('info', payload.message)];
       return [
         { ...view, ...IDLE },
         { kind: stopped ? 'reply_end' : 'reply_void' },

@@ -119,6 +119,10 @@ export class Completion implements LoopHook {
     this.#verify.addRun(this.#context.run.verification);
   }
 
+  async beforeRecovery(): Promise<void> {
+    this.#effects.endRecall();
+  }
+
   /** The files were followed only from the recovery on, which limits what the status can claim. */
   afterRecovery(changedBefore: string[]): void {
     const { run, root } = this.#context;

@@ -93,6 +93,12 @@ export class Effects {
     return (run) => !wasDisturbed && !run.isBracketed && work.every((time) => phaseOf(time, run) === 'before');
   }
 
+  /** The changes so far were recalled from the journal, which does not say whether a check made a file. */
+  endRecall(): void {
+    this.#latest = [];
+    for (const [path, { before }] of this.#effects) if (before === null) this.#createdDuringCheck.add(path);
+  }
+
   /** What the agent changed. */
   changed(): string[] {
     return this.#names(isWork);

@@ -111,6 +111,8 @@ export class Checkpoints {
   /** Tells listeners again what earlier runs changed, for a run that takes their work up. Gives the paths. */
   async recall(runIds: string[]): Promise<string[]> {
     await this.catchUp().catch(swallow('catch up with the workspace'));
+    // Listeners ask which files are ignored, and a new process has read no ignore file yet.
+    await this.#options.watcher.refresh().catch(swallow('list the workspace'));
     const steps = (await this.journal.steps()).filter(({ group }) => runIds.includes(group));
     const changes = steps.toReversed().flatMap((step) => step.changes);
     this.#emit(changes, 'command');

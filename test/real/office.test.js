@@ -30,7 +30,7 @@ describeWith('libreoffice', 'Office, against LibreOffice', (soffice) => {
     expect(await useWorld().run(['install', 'use/office', '--json'])).toMatchObject({ code: 0, json: { ok: true } });
   });
 
-  test('it recalculates a workbook of its own that a3s edited, whose chart is untouched', async () => {
+  test('it gives the results that a3s cannot, and a chart of its own is untouched', async () => {
     const { ok, edit, values, at } = await office();
     await ok('create', { path: 'a.xlsx', from: 'sales.fods' });
     expect(await values('a.xlsx', '/Total')).toEqual([30, 60]);
@@ -43,8 +43,15 @@ describeWith('libreoffice', 'Office, against LibreOffice', (soffice) => {
     ]);
     await edit('a.xlsx', { op: 'rename_sheet', node: '/Sales', name: '销售 1' });
     expect(partsOf(at('a.xlsx'))['xl/charts/chart1.xml']).toContain("'销售 1'!$B$1:$B$2");
-    await ok('create', { path: 'b.xlsx', from: 'a.xlsx', recalculate: true });
-    expect(await values('b.xlsx')).toEqual(['=1+1', 100, 'South', 20, 120, 240]);
+    expect(await values('a.xlsx', '/Total')).toEqual([120, 240]);
+
+    const formula = (node, text) => ({ op: 'set_formula', node: `/Total/${node}`, formula: text });
+    await edit('a.xlsx', formula('A5', '=DEC2HEX(A1)'), formula('A6', '=IFERROR(_xlfn.FUTURE(1),0)'));
+    expect(await values('a.xlsx', '/Total/5:6')).toEqual([null, null]);
+    const stale = partsOf(at('a.xlsx'));
+    await ok('apply_batch', { path: 'a.xlsx', operations: [], recalculate: true });
+    expect(await values('a.xlsx', '/Total/5:6')).toEqual(['78', null]);
+    expect(changedParts(stale, partsOf(at('a.xlsx')))).toEqual(['xl/worksheets/sheet2.xml']);
   });
 
   test('an old Word file is converted, edited across runs, and printed', async () => {

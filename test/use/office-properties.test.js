@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyBatch } from '../../src/use/office/batch.ts';
-import { shifted, storedFormula } from '../../src/use/office/excel/references.ts';
+import { shifted } from '../../src/use/office/excel/model/references.ts';
 import { blankEntries, kindOf } from '../../src/use/office/formats.ts';
 import { problemsIn } from '../../src/use/office/inspect.ts';
 import { Package } from '../../src/use/office/package/package.ts';
@@ -65,6 +65,4 @@ test.each([
   [`LOG10(Z9)&"A1"&'Q1 A1'!A1:B2&Q1!A1`, `LOG10(AA10)&"A1"&'Q1 A1'!B2:C3&Q1!B2`],
   ['SUM(A:A,1:1,T1[[#This Row],[Q1]],表1!A1,1E5,TAX2024X)', 'SUM(B:B,2:2,T1[[#This Row],[Q1]],表1!B2,1E5,TAX2024X)'],
   ['IF(XFD1<>"",-{1;2}%,)', 'IF(#REF!<>"",-{1;2}%,)'],
-])('%s is accepted, and moves to %s', (formula, moved) =>
-  expect(shifted(storedFormula(`=${formula}`), 1, 1)).toBe(moved),
-);
+])('%s moves to %s', (formula, moved) => expect(shifted(formula, 1, 1)).toBe(moved));

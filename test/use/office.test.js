@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { PNG } from 'pngjs';
 import { describe, expect, test } from 'vitest';
 import { confirmSave, revisionOf } from '../../src/use/office/files.ts';
 import { RecoveryCopies } from '../../src/use/office/recovery.ts';
@@ -42,7 +43,7 @@ test('only the five reading tools run unasked', async () => {
 });
 
 describe('workbooks', () => {
-  test('an edit drops the results that depend on it, and every other part keeps its bytes', async () => {
+  test('an edit renews the results that depend on it, and every other part keeps its bytes', async () => {
     const parts = workbookParts(
       {
         In: rows(
@@ -58,9 +59,9 @@ describe('workbooks', () => {
     );
     const { edit, values, at, ok, refusal } = await office({ 'a.XLSM': parts });
     await edit('a.XLSM', set('/In/A1', 5));
-    expect(await values('a.XLSM')).toEqual([5, null, null, 1, null, null, 1]);
+    expect(await values('a.XLSM')).toEqual([5, 11, 10, 1, 11, 5, 1]);
     expect((await ok('query', { path: 'a.XLSM', text: 'rate' })).items).toEqual([
-      { node: '/Far away/B1', value: null, formula: '=Rate', stale: true },
+      { node: '/Far away/B1', value: 5, formula: '=Rate' },
     ]);
     const after = partsOf(at('a.XLSM'));
     expect(changedParts(parts, after)).toEqual([
@@ -113,7 +114,7 @@ describe('workbooks', () => {
     };
     const { edit, values } = await office({ 'a.xlsx': parts });
     await edit('a.xlsx', set('/s/a1', 2), set('/S/C1', '好'));
-    expect(await values('a.xlsx')).toEqual([2, null, '好']);
+    expect(await values('a.xlsx')).toEqual([2, 2, '好']);
   });
 
   test('references follow a renamed sheet, and a sheet in use is not removed', async () => {
@@ -184,12 +185,29 @@ describe('workbooks', () => {
     const parts = {
       ...workbookParts({ S: rows(number('A1', 1), number('A2', 2) + formula('C2', 'SUM(T[x])', 2)) }),
       'xl/worksheets/_rels/sheet1.xml.rels': links(['table', '../tables/table1.xml']),
-      'xl/tables/table1.xml': '<table displayName="T" ref="A1:A2"><autoFilter ref="A1:A2"/></table>',
+      'xl/tables/table1.xml':
+        '<table displayName="T" ref="A1:A2"><autoFilter ref="A1:A2"/><tableColumns><tableColumn name="x"/></tableColumns></table>',
     };
     const { edit, values, at } = await office({ 'a.xlsx': parts });
     await edit('a.xlsx', { op: 'add_rows', node: '/S', rows: [[3]] });
     expect(partsOf(at('a.xlsx'))['xl/tables/table1.xml']).toBe(parts['xl/tables/table1.xml'].replaceAll('A2', 'A3'));
-    expect(await values('a.xlsx', '/S/2:3')).toEqual([2, null, 3]);
+    expect(await values('a.xlsx', '/S/2:3')).toEqual([2, 5, 3]);
+  });
+
+  test('a CSV file becomes a workbook, takes a row and a picture, and is exported', async () => {
+    const logo = PNG.sync.write(new PNG({ width: 2, height: 2 }));
+    const { ok, at, refusal } = await office({ 'a.csv': Buffer.from('id;n\n007;1,5\n'), 'logo.png': logo });
+    await ok('create', { path: 'a.xlsx', from: 'a.csv' });
+    const operations = [
+      { op: 'set_formula', node: '/Sheet1/C1', formula: '=SUM(B:B)' },
+      { op: 'insert_rows', node: '/Sheet1/A2', rows: [['008', 2]] },
+      { op: 'add_picture', node: '/Sheet1/E1' },
+    ];
+    expect(await refusal('apply_batch', { path: 'a.xlsx', operations })).toBe('operation_invalid');
+    await ok('apply_batch', { path: 'a.xlsx', operations, images: ['logo.png'] });
+    await ok('save', { path: 'a.xlsx', as: 'b.csv' });
+    expect(readFileSync(at('b.csv'), 'utf8')).toBe('\ufeffid,n,3.5\r\n008,2,\r\n007,1.5,\r\n');
+    expect(await refusal('create', { path: 'a.csv', from: 'a.xlsx' })).toBe('file_exists');
   });
 
   test('a long sheet comes in pages that join up', async () => {

@@ -8,21 +8,26 @@ import type { Entry } from './package/zip.ts';
 
 export const literally = (text: string, flags: string): RegExp => new RegExp(escapeRegExp(text), flags);
 
+export interface Edited {
+  entries: Entry[];
+  notes: string[];
+}
+
 /** Edits a working copy. If `edit` throws, the copy is dropped, and `entries` are as they were. */
-function transact(entries: Entry[], edit: (editor: Editor, format: string) => void): Entry[] {
+function transact(entries: Entry[], edit: (editor: Editor, format: string) => void): Edited {
   const parts = new Package(entries);
   const kind = kindOf(parts);
   const editor = kind.edit(parts);
   edit(editor, kind.name);
   editor.finish?.();
-  return parts.entries();
+  return { entries: parts.entries(), notes: editor.notes?.() ?? [] };
 }
 
 export function applyBatch(
   original: Entry[],
   operations: Operation[],
   images: Buffer[] = [],
-): { entries: Entry[]; replaced: number } {
+): Edited & { replaced: number } {
   let replaced = 0;
   function apply(editor: Editor, format: string, operation: Operation): void {
     if (operation.op !== 'replace') {
@@ -44,7 +49,7 @@ export function applyBatch(
         'office_query finds text in any letter case.',
       );
   }
-  const entries = transact(original, (editor, format) => {
+  const edited = transact(original, (editor, format) => {
     for (const [index, operation] of operations.entries())
       try {
         apply(editor, format, operation);
@@ -54,7 +59,7 @@ export function applyBatch(
         throw new UseError(error.code as `use.${string}`, message, error.suggestion, { operation: index + 1 });
       }
   });
-  return { entries, replaced };
+  return { ...edited, replaced };
 }
 
 /** Fills each `{{name}}` in one pass, so a value that looks like a placeholder stays as it is. */
@@ -64,7 +69,7 @@ export function mergeTemplate(
 ): { entries: Entry[]; unused: string[] } {
   const unused = new Set(Object.keys(values));
   const missing = new Set<string>();
-  const entries = transact(template, (editor) =>
+  const { entries } = transact(template, (editor) =>
     editor.substitute('/', {
       pattern: /\{\{([^{}]+)\}\}/g,
       isPlaceholder: true,

@@ -1,9 +1,21 @@
 import { realLocation } from '../../runtime/base/fs/paths.ts';
-import { applyBatch, literally, mergeTemplate } from './batch.ts';
+import { applyBatch, type Edited, literally, mergeTemplate } from './batch.ts';
 import type { Item, Operation, Value } from './core/editor.ts';
 import { invalid, notFound, officeError, unsupported } from './core/errors.ts';
+import { workbookFromCsv } from './csv/read.ts';
+import { csvOf } from './csv/write.ts';
+import { recalculated } from './excel/recalculation.ts';
 import { conflict, readDocument, revisionOf, writeDocument } from './files.ts';
-import { blankEntries, entriesFor, entriesOf, extensionOf, isNative, kindOf, refuseEncrypted } from './formats.ts';
+import {
+  blankEntries,
+  entriesFor,
+  entriesOf,
+  extensionOf,
+  isCsv,
+  isNative,
+  kindOf,
+  refuseEncrypted,
+} from './formats.ts';
 import { PAGE_CHARACTERS, pageOf, problemsIn } from './inspect.ts';
 import { Package } from './package/package.ts';
 import { type Entry, readZip, unpack, writeZip } from './package/zip.ts';
@@ -12,17 +24,19 @@ import type { RecoveryCopies } from './recovery.ts';
 export type Convert = (bytes: Buffer, from: string, to: string) => Promise<Buffer>;
 
 interface Edit {
-  path: string;
+  recalculate?: boolean;
   operations?: Operation[];
   images?: string[];
 }
 
 interface Creation extends Edit {
+  path: string;
   from?: string;
-  recalculate?: boolean;
+  sheet?: string;
 }
 
 interface Batch extends Edit {
+  path: string;
   save?: boolean;
   revision?: string;
 }
@@ -79,14 +93,18 @@ export class DocumentCache {
     return { valid: problems.length === 0, problems };
   }
 
-  async create({ path, from, operations = [], images = [], recalculate }: Creation, convert: Convert) {
-    const format = extensionOf(path);
-    let entries = blankEntries(path);
-    if (from && isNative(from)) entries = entriesFor(path, this.#current(from).entries);
-    else if (from) entries = entriesOf(await convert(this.#bytes(from), extensionOf(from), format), path);
-    entries = applyBatch(entries, operations, images.map(readDocument)).entries;
-    if (recalculate) entries = entriesOf(await convert(checked(writeZip(entries), path), format, format), path);
-    return this.#writeNew(path, entries);
+  async create({ path, from, sheet, operations = [], images = [], recalculate }: Creation, convert: Convert) {
+    const target = isCsv(path) ? `${path}.xlsx` : path;
+    let source: Edited = { entries: blankEntries(target), notes: [] };
+    if (from && (isCsv(from) || extensionOf(from) === 'txt'))
+      source = await workbookFromCsv(readDocument(from), source.entries);
+    else if (from && isNative(from)) source.entries = this.#current(from).entries;
+    else if (from)
+      source.entries = entriesOf(await convert(this.#bytes(from), extensionOf(from), extensionOf(target)), target);
+    const original = isCsv(path) ? source.entries : entriesFor(path, source.entries);
+    const batch = applyBatch(original, operations, images.map(readDocument));
+    const { entries, notes } = recalculate ? await recalculatedBy(convert, batch.entries) : batch;
+    return this.#export(path, entries, sheet, [...source.notes, ...notes]);
   }
 
   merge(template: string, path: string, values: Record<string, Value>) {
@@ -94,24 +112,25 @@ export class DocumentCache {
     return { ...this.#writeNew(path, entries), unused };
   }
 
-  apply({
-    path,
-    operations = [],
-    images = [],
-    save = true,
-    revision: expected = this.#cachedAt(path)?.revision,
-  }: Batch) {
+  async apply({ path, operations = [], images = [], save = true, recalculate, ...asked }: Batch, convert: Convert) {
+    const expected = asked.revision ?? this.#cachedAt(path)?.revision;
+    const waiting = this.#cachedAt(path)?.unsaved;
     const { revision, entries: original } = this.#current(path);
     if (expected && expected !== revision) throw conflict(path, expected, revision);
-    const { entries, replaced } = applyBatch(original, operations, images.map(readDocument));
-    if (save) return { ...this.#write(path, entries, revision), saved: true, replaced };
+    const { replaced, ...batch } = applyBatch(original, operations, images.map(readDocument));
+    const { entries, notes } = recalculate ? await recalculatedBy(convert, batch.entries) : batch;
+    // Another call may have come while LibreOffice ran.
+    if (this.#cachedAt(path)?.unsaved !== waiting) throw conflict(path, revision, this.#current(path).revision);
+    const outcome = { replaced, ...withNotes(notes) };
+    if (save) return { ...this.#write(path, entries, revision), saved: true, ...outcome };
     const recoveryCopy = this.#copies.keep(path, writeZip(entries));
     this.#cached.set(realLocation(path), { revision, unsaved: entries });
-    return { path, revision, saved: false, replaced, recoveryCopy };
+    return { path, revision, saved: false, recoveryCopy, ...outcome };
   }
 
-  save(path: string, as?: string) {
+  save(path: string, as?: string, sheet?: string) {
     const { entries, revision } = this.#current(path);
+    if (sheet || (as && isCsv(as))) return this.#export(as ?? path, entries, sheet, []);
     if (!as || realLocation(as) === realLocation(path))
       return this.#cachedAt(path)?.unsaved ? this.#write(path, entries, revision) : { path, revision };
     const saved = this.#writeNew(as, entriesFor(as, entries));
@@ -164,6 +183,15 @@ export class DocumentCache {
     return checked(unsaved ? writeZip(unsaved) : readDocument(path), path);
   }
 
+  /** Writes a new document, or one sheet as a CSV file. */
+  #export(path: string, entries: Entry[], sheet: string | undefined, notes: string[]) {
+    if (!isCsv(path) && sheet)
+      throw invalid('`sheet` chooses what a CSV file holds.', 'Leave it out, or name a new .csv file.');
+    if (!isCsv(path)) return { ...this.#writeNew(path, entries), ...withNotes(notes) };
+    const csv = csvOf(entries, extensionOf(path) === 'csv' ? ',' : '\t', sheet);
+    return { path, revision: writeDocument(path, csv.bytes, undefined), ...withNotes([...notes, ...csv.notes]) };
+  }
+
   #writeNew(path: string, entries: Entry[]) {
     this.#requireSaved(path);
     return this.#write(path, entries, undefined);
@@ -176,6 +204,11 @@ export class DocumentCache {
     return { path, revision };
   }
 }
+
+const withNotes = (notes: string[]): { notes?: string[] } => (notes.length > 0 ? { notes } : {});
+
+const recalculatedBy = (convert: Convert, entries: Entry[]): Promise<Edited> =>
+  recalculated(entries, (bytes) => convert(checked(bytes, 'a.xlsx'), 'xlsx', 'xlsx'));
 
 /** Whether a text or number anywhere in `shown` matches. */
 const holds = (shown: unknown, pattern: RegExp): boolean =>

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import type { Editor } from './core/editor.ts';
 import { officeError, unsupported } from './core/errors.ts';
-import { createWorkbook } from './excel/tabs.ts';
+import { createWorkbook } from './excel/model/tabs.ts';
 import { Workbook } from './excel/workbook.ts';
 import { Package } from './package/package.ts';
 import { type Entry, readZip } from './package/zip.ts';
@@ -60,10 +60,11 @@ const KINDS: Kind[] = [
 
 export const extensionOf = (path: string): string => extname(path).slice(1).toLowerCase();
 export const isNative = (path: string): boolean => KINDS.some(({ types }) => Object.hasOwn(types, extensionOf(path)));
+export const isCsv = (path: string): boolean => /^(csv|tsv)$/.test(extensionOf(path));
 const otherFormat = () =>
   unsupported(
     'This is not a docx, xlsx or pptx file.',
-    'office_create with `from` converts old and OpenDocument formats.',
+    'office_create with `from` converts CSV, old and OpenDocument formats.',
   );
 
 export function kindOf(parts: Package): Kind {

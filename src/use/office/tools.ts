@@ -22,6 +22,7 @@ const revision = z.string();
 const items = z.array(z.looseObject({ node: z.string(), value: VALUE }));
 const PAGE = z.object({ revision, items, next: maybe.offset, recoveryCopy: maybe.text });
 const SAVED = { path, revision };
+const notes = z.optional(strings);
 
 function pageText({ revision, items, next, recoveryCopy }: z.infer<typeof PAGE>): string {
   const lines = items.map(({ node, value, ...rest }) =>
@@ -117,15 +118,16 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
     defineTool({
       name: 'office_create',
       description:
-        'Make a new docx, xlsx or pptx file: blank, or copied or converted `from` another. Never overwrites. With `recalculate`, LibreOffice rewrites it with formula results.',
+        'Make a new docx, xlsx or pptx file: blank, or copied or converted `from` another or a CSV file. A .csv `path` gets one `sheet`. Never overwrites.',
       input: z.strictObject({
         path,
         from: maybe.path,
+        sheet: maybe.text,
         operations: z.optional(z.array(OPERATION)),
         images: maybe.paths,
         recalculate: maybe.flag,
       }),
-      output: z.object(SAVED),
+      output: z.object({ ...SAVED, notes }),
       risk: ASKS,
       paths: { path: 'write', from: 'read', images: 'read' },
       run: async (input, call) => (await documents()).create(input, converter(call)),
@@ -136,15 +138,16 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
         'Apply all the operations or none, and save, unless `save` is false. Fails if the file changed since it was last read, or is not at `revision`.',
       input: z.strictObject({
         path,
-        operations: z.array(OPERATION).check(z.minLength(1)),
+        operations: z.array(OPERATION),
         images: maybe.paths,
+        recalculate: maybe.flag,
         save: maybe.flag,
         revision: maybe.text,
       }),
-      output: z.object({ ...SAVED, saved: z.boolean(), replaced: z.int(), recoveryCopy: maybe.text }),
+      output: z.object({ ...SAVED, saved: z.boolean(), replaced: z.int(), recoveryCopy: maybe.text, notes }),
       risk: OVERWRITES,
       paths: { path: 'write', images: 'read' },
-      run: async (input) => (await documents()).apply(input),
+      run: async (input, call) => (await documents()).apply(input, converter(call)),
     }),
     defineTool({
       name: 'office_merge_template',
@@ -158,11 +161,11 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
     defineTool({
       name: 'office_save',
       description: 'Write unsaved edits, if the file has not changed since it was read; or write them `as` a new file.',
-      input: z.strictObject({ path, as: maybe.path }),
-      output: z.object(SAVED),
+      input: z.strictObject({ path, as: maybe.path, sheet: maybe.text }),
+      output: z.object({ ...SAVED, notes }),
       risk: OVERWRITES,
       paths: { path: 'write', as: 'write' },
-      run: async ({ path, as }) => (await documents()).save(path, as),
+      run: async ({ path, as, sheet }) => (await documents()).save(path, as, sheet),
     }),
     defineTool({
       name: 'office_view',

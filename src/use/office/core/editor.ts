@@ -24,9 +24,10 @@ export const OPERATION = z.discriminatedUnion('op', [
   operation('add_table', { after: z.optional(node), rows }),
   operation('add_rows', { node, rows }),
   operation('insert_rows', { node, rows }),
-  operation('insert_columns', { node, columns: rows }),
+  operation('insert_columns', { node, columns: z.optional(rows), rows: z.optional(rows) }),
   operation('delete_rows', { node }),
   operation('delete_columns', { node }),
+  operation('format_as_table', { node, name: z.optional(filled) }),
   operation('add_picture', {
     node,
     image: z.optional(z.int().check(z.minimum(1))),
@@ -81,4 +82,6 @@ export interface Editor {
   operations: { [Name in Operation['op']]?: (operation: OperationOf<Name>, images: Buffer[]) => void };
   /** Runs once after a batch. */
   finish?(): void;
+  /** What the caller should know of a finished batch. */
+  notes?(): string[];
 }

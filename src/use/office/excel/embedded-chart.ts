@@ -1,10 +1,11 @@
+import { widest } from '../core/blocks.ts';
 import type { OperationOf } from '../core/editor.ts';
 import { invalid } from '../core/errors.ts';
 import { addChart } from '../drawing/chart.ts';
 import { Package } from '../package/package.ts';
 import { writeZip } from '../package/zip.ts';
-import { rangeFormula } from './references.ts';
-import { createWorkbook } from './tabs.ts';
+import { rangeFormula } from './model/references.ts';
+import { createWorkbook } from './model/tabs.ts';
 import { Workbook } from './workbook.ts';
 
 const XLSX = 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet';
@@ -17,7 +18,7 @@ export function addEmbeddedChart(parts: Package, from: string, operation: Operat
     formula: rangeFormula('Sheet1', { top, bottom, left: column, right: column }),
     values: rows.slice(top - 1, bottom).map((row) => row[column - 1] ?? null),
   });
-  const width = rows.reduce((widest, row) => Math.max(widest, row.length), 0);
+  const width = widest(rows);
   const series = Array.from({ length: width - 1 }, (_, at) => ({
     name: range(1, 1, at + 2),
     values: range(2, rows.length, at + 2),

@@ -37,6 +37,9 @@ export function attributeIn(attributes: string, name: string): string | undefine
   return match ? unescapeXml(match[1] ?? match[2] ?? '') : undefined;
 }
 
+/** A boolean attribute or text. */
+export const isOn = (value?: string): boolean => value === '1' || value === 'true';
+
 type Content = Element | string;
 
 /** Elements are found by local name, since writers choose their own prefixes. */
@@ -167,6 +170,13 @@ export class Element {
     this.touch();
     this.parent?.content.splice(this.parent.content.indexOf(this), 1);
     this.parent = undefined;
+  }
+
+  /** Removes many children at once. */
+  removeAll(children: Set<Element>): void {
+    if (children.size === 0) return;
+    this.#content = this.content.filter((each) => typeof each === 'string' || !children.has(each));
+    this.touch();
   }
 
   touch(): void {

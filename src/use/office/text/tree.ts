@@ -1,4 +1,5 @@
 // What documents and presentations share: nodes such as /body/tbl[1]/tr[2]/tc[1]/p[1], and edits to them.
+import { columnsIn } from '../core/blocks.ts';
 import type { Editor, Item } from '../core/editor.ts';
 import { invalid, notFound } from '../core/errors.ts';
 import type { Element } from '../package/xml.ts';
@@ -157,8 +158,9 @@ export class TextTree {
       const { table, row } = this.#inTable(node);
       addRows(this.#context, row ?? (rowsOf(table)[0] as Element), 'above', rows);
     },
-    insert_columns: ({ node, columns }) => {
-      const { table, cell } = this.#inTable(node);
+    insert_columns: (operation) => {
+      const columns = columnsIn(operation);
+      const { table, cell } = this.#inTable(operation.node);
       const first = cell ? columnOf(cell) : table.need('tblGrid').children('gridCol').length;
       for (const [at, values] of columns.entries()) insertColumn(this.#context, table, first + at, values);
     },

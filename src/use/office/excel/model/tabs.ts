@@ -1,11 +1,16 @@
 // The list of sheets, and all that refers to a sheet by its name or position.
-import { invalid, notFound } from '../core/errors.ts';
-import { nextId, type Package, RELATIONS } from '../package/package.ts';
-import { type Element, escapeXml } from '../package/xml.ts';
+import { invalid, notFound } from '../../core/errors.ts';
+import { nextId, type Package, RELATIONS } from '../../package/package.ts';
+import { type Element, escapeXml } from '../../package/xml.ts';
 import { sameName, withSheetRenamed } from './references.ts';
 import { NAMESPACE } from './styles.ts';
 
 const FORMULAS = ['f', 'formula', 'formula1', 'formula2', 'definedName', 'calculatedColumnFormula', 'totalsRowFormula'];
+const IN_ATTRIBUTES: Record<string, string[]> = {
+  hyperlink: ['location'],
+  cfvo: ['val'],
+  formControlPr: ['fmlaLink', 'fmlaRange'],
+};
 
 export const tabsOf = (parts: Package): Element[] => parts.xml(parts.main).need('sheets').children('sheet');
 export const nameOf = (tab: Element): string => tab.get('name') ?? '';
@@ -42,33 +47,51 @@ export function addSheet(parts: Package, name: string): void {
   );
 }
 
-/** Points every mention of a sheet at a new name, and gives the parts that had one. */
-function redirect(parts: Package, from: string, to: string): string[] {
+/** Changes each formula of names, rules, links, tables and charts, and if asked those of cells that name a sheet. Gives the parts that changed. */
+export function rewriteFormulas(
+  parts: Package,
+  inCells: boolean,
+  change: (formula: string, element: Element, part: string) => string,
+): string[] {
   const candidates = parts.names.filter((part) =>
-    /\.(worksheet|chart|chartex|table|pivotCacheDefinition)\+xml$/.test(parts.contentType(part) ?? ''),
+    /\.(worksheet|chart|chartex|table|controlproperties)\+xml$/.test(parts.contentType(part) ?? ''),
   );
   return [parts.main, ...candidates].filter((part) => {
     const root = parts.xml(part);
-    const rows =
-      root
-        .child('sheetData')
-        ?.children()
-        .filter((row) => row.inner.includes('!')) ?? [];
+    const rows = inCells ? (root.child('sheetData')?.children() ?? []).filter((row) => row.inner.includes('!')) : [];
     let found = false;
-    for (const element of [root, ...rows].flatMap((top) =>
-      top.all([...FORMULAS, 'hyperlink', 'worksheetSource'], ['sheetData']),
-    )) {
-      const attribute = { hyperlink: 'location', worksheetSource: 'sheet' }[element.local as 'hyperlink'];
-      if (element.children().length > 0 || element.get('\\w+:id')) continue;
-      const old = attribute ? (element.get(attribute) ?? '') : element.text;
-      const text = attribute === 'sheet' && sameName(old, from) ? to : withSheetRenamed(old, from, to);
-      if (text === old) continue;
-      found = true;
-      if (attribute) element.set(attribute, text);
-      else element.text = text;
+    for (const element of [
+      root,
+      ...[root, ...rows].flatMap((top) => top.all([...FORMULAS, ...Object.keys(IN_ATTRIBUTES)], ['sheetData'])),
+    ]) {
+      const attributes =
+        IN_ATTRIBUTES[element.local] ?? (element === root || element.children().length > 0 ? [] : ['']);
+      for (const attribute of element.get('\\w+:id') ? [] : attributes) {
+        const old = attribute ? element.get(attribute) : element.text;
+        const text = old && change(old, element, part);
+        if (!text || text === old) continue;
+        found = true;
+        if (attribute) element.set(attribute, text);
+        else element.text = text;
+      }
     }
     return found;
   });
+}
+
+/** The ranges of a sheet that pivot tables draw on. */
+export const pivotSources = (parts: Package, sheet: string): Element[] =>
+  parts.names
+    .filter((part) => parts.contentType(part)?.endsWith('pivotCacheDefinition+xml'))
+    .flatMap((part) => parts.xml(part).all('worksheetSource'))
+    .filter((source) => sameName(source.get('sheet'), sheet) && !source.get('\\w+:id'));
+
+/** Points every mention of a sheet at a new name, and says where there was one. */
+function redirect(parts: Package, from: string, to: string): string[] {
+  const sources = pivotSources(parts, from);
+  for (const source of sources) source.set('sheet', to);
+  const users = rewriteFormulas(parts, true, (formula) => withSheetRenamed(formula, from, to));
+  return sources.length > 0 ? [...users, 'a pivot table'] : users;
 }
 
 export function renameSheet(parts: Package, tab: Element, name: string): void {

@@ -1,4 +1,5 @@
-import type { Element } from '../package/xml.ts';
+import type { Element } from '../../package/xml.ts';
+import { movedSpan, type Shift } from './shift.ts';
 
 /** The `<col>` of a worksheet that holds a column's width and style. One may stand for many columns. */
 export const columnSettings = (sheet: Element, column: number): Element | undefined =>
@@ -13,6 +14,22 @@ export function widenColumn(sheet: Element, column: number, width: number): void
   const present = Number(old?.get('width') ?? sheet.child('sheetFormatPr')?.get('defaultColWidth'));
   if (present >= width || /1|true/.test(`${old?.get('customWidth')} ${old?.get('hidden')}`)) return;
   (old ? splitOff(old, column) : addColumn(sheet, column)).set('width', width);
+}
+
+export function moveColumnSettings(sheet: Element, shift: Shift): void {
+  for (const list of sheet.children('cols')) {
+    for (const settings of list.children()) {
+      const [min, max] = movedSpan(Number(settings.get('min')), Number(settings.get('max')), shift) ?? [];
+      if (!min) settings.remove();
+      settings.set('min', min);
+      settings.set('max', max);
+    }
+    if (list.children().length === 0) list.remove();
+  }
+  for (let column = shift.at; column < shift.at + shift.count; column++) {
+    const inherited = columnSettings(sheet, column);
+    if (inherited) splitOff(inherited, column).remove();
+  }
 }
 
 function addColumn(sheet: Element, column: number): Element {

@@ -1,17 +1,25 @@
-import type { Format } from '../core/editor.ts';
-import { corrupt } from '../core/errors.ts';
-import { nextId, type Package, SCHEMAS } from '../package/package.ts';
-import { type Element, escapeXml, parseXml } from '../package/xml.ts';
+import { getFormatFromId, isDateFormat } from 'numfmt';
+import { attempt } from '../../../../runtime/base/errors.ts';
+import type { Format } from '../../core/editor.ts';
+import { corrupt } from '../../core/errors.ts';
+import { nextId, type Package, SCHEMAS } from '../../package/package.ts';
+import { type Element, escapeXml, isOn, parseXml } from '../../package/xml.ts';
 
 export const NAMESPACE = `xmlns="${SCHEMAS}/spreadsheetml/2006/main"`;
 const XF = 'numFmtId="0" fontId="0" fillId="0" borderId="0"';
 const PLAIN = `<styleSheet ${NAMESPACE}><fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts><fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills><borders count="1"><border/></borders><cellStyleXfs count="1"><xf ${XF}/></cellStyleXfs><cellXfs count="1"><xf ${XF} xfId="0"/></cellXfs></styleSheet>`;
 const BUILT_IN_DATES = /^(1[4-9]|2[0-27-9]|3[0-6]|45|47|5[0-8])$/;
 
+interface Look {
+  numberFormat: string;
+  isDate: boolean;
+  isStruck: boolean;
+}
+
 /** Cell styles are shared, so a change adds a new one and alters none. */
 export class Styles {
   readonly #parts: Package;
-  readonly #dates = new Map<number, boolean>();
+  readonly #looks = new Map<number, Look>();
 
   constructor(parts: Package) {
     this.#parts = parts;
@@ -21,20 +29,40 @@ export class Styles {
     return this.#parts.related(this.#parts.main, 'styles')[0]?.part;
   }
 
+  numberFormat(style: number): string {
+    return this.#look(style).numberFormat;
+  }
+
   isDate(style: number): boolean {
-    const known = this.#dates.get(style);
-    if (known !== undefined) return known;
+    return this.#look(style).isDate;
+  }
+
+  isStruck(style: number): boolean {
+    return this.#look(style).isStruck;
+  }
+
+  #look(style: number): Look {
+    const known = this.#looks.get(style);
+    if (known) return known;
     const root = this.#existing ? this.#parts.xml(this.#existing) : undefined;
-    const id = root?.child('cellXfs')?.children()[style]?.get('numFmtId') ?? '0';
+    const format = root?.child('cellXfs')?.children()[style];
+    const id = format?.get('numFmtId') ?? '0';
     const code = root
       ?.child('numFmts')
       ?.children()
       .find((each) => each.get('numFmtId') === id)
       ?.get('formatCode');
-    const isDate =
-      code === undefined ? BUILT_IN_DATES.test(id) : /[ydh]/i.test(code.replace(/"[^"]*"|\[[^\]]*\]|[\\_*]./g, ''));
-    this.#dates.set(style, isDate);
-    return isDate;
+    const strike = root?.child('fonts')?.children()[Number(format?.get('fontId'))]?.child('strike');
+    const look = {
+      numberFormat: code ?? (attempt(() => getFormatFromId(Number(id))) || 'General'),
+      isDate:
+        code === undefined
+          ? BUILT_IN_DATES.test(id)
+          : !/\[(h+|m+|s+)\]/i.test(code) && !!attempt(() => isDateFormat(code)),
+      isStruck: !!strike && isOn(strike.get('val') ?? '1'),
+    };
+    this.#looks.set(style, look);
+    return look;
   }
 
   /** The index of a style like `style` but for these changes. */
@@ -57,7 +85,8 @@ export class Styles {
       format.set('fontId', indexIn(root.need('fonts'), font.outer));
       format.set('applyFont', 1);
     }
-    if (numberFormat) {
+    if (numberFormat === 'General') format.set('numFmtId', 0);
+    else if (numberFormat) {
       const list = root.ensure('numFmts', ['fonts']);
       const known = list.children().find((each) => each.get('formatCode') === numberFormat);
       const id = known?.get('numFmtId') ?? nextId(root.all('numFmt'), 'numFmtId', 163);

@@ -1,5 +1,3 @@
-import { invalid } from '../core/errors.ts';
-
 const LAST_ROW = 1_048_576;
 const LAST_COLUMN = 16_384;
 
@@ -18,7 +16,7 @@ export function columnOf(reference: string): number {
   for (let at = 0; reference.charCodeAt(at) > 64; at++) column = column * 26 + (reference.charCodeAt(at) & 31);
   return column;
 }
-const letters = (column: number): string =>
+export const letters = (column: number): string =>
   column > 0 ? letters(Math.floor((column - 1) / 26)) + String.fromCharCode(65 + ((column - 1) % 26)) : '';
 export const cellName = (row: number, column: number): string => `${letters(column)}${row}`;
 export const areaName = ({ top, left, bottom, right }: Area): string =>
@@ -26,10 +24,34 @@ export const areaName = ({ top, left, bottom, right }: Area): string =>
 export const covers = (area: Area, row: number, column: number): boolean =>
   row >= area.top && row <= area.bottom && column >= area.left && column <= area.right;
 
+export const cellArea = (row: number, column: number): Area => ({ top: row, left: column, bottom: row, right: column });
+export const heightOf = ({ top, bottom }: Area): number => bottom - top + 1;
+export const widthOf = ({ left, right }: Area): number => right - left + 1;
+/** `B2` for one cell, and else `B2:C3`. */
+export const rangeName = (area: Area): string => areaName(area).replace(/^(\w+):\1$/, '$1');
+
+export const enclosing = (a: Area, b: Area): Area => ({
+  top: Math.min(a.top, b.top),
+  left: Math.min(a.left, b.left),
+  bottom: Math.max(a.bottom, b.bottom),
+  right: Math.max(a.right, b.right),
+});
+
+export function overlap(a: Area, b: Area): Area | undefined {
+  if (a.top > b.bottom || b.top > a.bottom || a.left > b.right || b.left > a.right) return undefined;
+  const top = Math.max(a.top, b.top);
+  const left = Math.max(a.left, b.left);
+  return { top, left, bottom: Math.min(a.bottom, b.bottom), right: Math.min(a.right, b.right) };
+}
+
+export function* positionsIn({ top, left, bottom, right }: Area): Iterable<[number, number]> {
+  for (let row = top; row <= bottom; row++) for (let column = left; column <= right; column++) yield [row, column];
+}
+
 export const quotedSheet = (name: string): string => `'${name.replaceAll("'", "''")}'`;
 /** Such as `'Sheet1'!$A$1:$A$9`. */
 export const rangeFormula = (sheet: string, area: Area): string =>
-  `${quotedSheet(sheet)}!${areaName(area).replace(/[A-Z]+|\d+/g, '$$$&')}`;
+  `${quotedSheet(sheet)}!${rangeName(area).replace(/[A-Z]+|\d+/g, '$$$&')}`;
 
 const CELL = '\\$?[A-Za-z]{1,3}\\$?\\d+';
 const RANGE = `${CELL}(?::${CELL})?|\\$?[A-Za-z]{1,3}:\\$?[A-Za-z]{1,3}|\\$?\\d+:\\$?\\d+`;
@@ -55,7 +77,7 @@ export function areaOf(text: string): Area | undefined {
 }
 
 const TOKEN = new RegExp(
-  `"(?:[^"]|"")*"|#[A-Z/0]+[!?]|\\[(?:'.|[^\\[\\]']|\\[(?:'.|[^\\[\\]'])*\\])*\\](?:${WORD}+!)?|(?:('(?:[^']|'')+'|${WORD}+(?::${WORD}+)?)!)?(?:(${RANGE})(?!${WORD}|[(\\[!])|(${WORD}+\\(?))`,
+  `"(?:[^"]|"")*"|#[A-Z/0]+[!?]|(?!\\[\\d+\\]${WORD}*!)\\[(?:'.|[^\\[\\]']|\\[(?:'.|[^\\[\\]'])*\\])*\\]|(?:('(?:[^']|'')+'|\\[\\d+\\]${WORD}*|${WORD}+(?::${WORD}+)?)!)?(?:(${RANGE})(?!${WORD}|[(\\[!])|(${WORD}+\\(?))`,
   'g',
 );
 
@@ -72,7 +94,7 @@ function tokenOf(text: string, qualifier?: string, range?: string, word?: string
   return { text, sheet, range, word };
 }
 
-const mapTokens = (formula: string, change: (token: Token) => string | undefined): string =>
+export const mapTokens = (formula: string, change: (token: Token) => string | undefined): string =>
   formula.replace(TOKEN, (text, qualifier, range, word) => change(tokenOf(text, qualifier, range, word)) ?? text);
 
 export function tokensOf(formula: string): Token[] {
@@ -94,6 +116,9 @@ export function shifted(formula: string, rows: number, columns: number): string 
   });
 }
 
+export const hasRelativeRange = (formula: string): boolean =>
+  tokensOf(formula).some(({ range }) => range && /(^|[:a-z])\d|(^|:)[a-z]/i.test(range));
+
 export const sameName = (one = '', other = ''): boolean => one.toLowerCase() === other.toLowerCase();
 
 export function withSheetRenamed(formula: string, from: string, to: string): string {
@@ -103,26 +128,4 @@ export function withSheetRenamed(formula: string, from: string, to: string): str
     const renamed = names.map((name) => (sameName(name, from) ? to : name)).join(':');
     return `${quotedSheet(renamed)}!${range ?? word}`;
   });
-}
-
-/** Functions newer than the file format, which Excel reads only under this prefix. */
-const NEWER =
-  /^(CONCAT|TEXTJOIN|IFS|IFNA|SWITCH|M(AX|IN)IFS|XLOOKUP|XMATCH|XOR|DAYS|ISOWEEKNUM|TEXT(BEFORE|AFTER)|(STDEV|VAR)\.[SP]|RANK\.(EQ|AVG)|(PERCENT|QUART)ILE\.(INC|EXC))\($/i;
-
-/** A typed formula as files store it. Excel calls a whole workbook damaged over one that it cannot parse. */
-export function storedFormula(typed: string): string {
-  const formula = typed.trim().replace(/^=/, '');
-  const skeleton = mapTokens(formula, ({ word }) => (word?.endsWith('(') ? 'x(' : 'x')).replace(/\{[^{}]*\}/g, 'x');
-  let depth = 0;
-  for (const character of skeleton) if (depth >= 0) depth += { '(': 1, ')': -1 }[character as '('] ?? 0;
-  if (
-    depth !== 0 ||
-    /^$|["';[\]{}]|^[*/^&=,]|[-+*/^&=<>,]\s*($|[*/^&])|[-+*/^&=<>]\s*[),]/.test(skeleton) ||
-    formula.length > 8192
-  )
-    throw invalid(
-      `${JSON.stringify(typed.slice(0, 200))} is not a formula that Excel can read.`,
-      'Close every bracket and quote, and put commas between arguments.',
-    );
-  return mapTokens(formula, ({ word }) => (word && NEWER.test(word) ? `_xlfn.${word.toUpperCase()}` : undefined));
 }

@@ -1,7 +1,7 @@
-import type { Substitution } from '../core/editor.ts';
-import { invalid } from '../core/errors.ts';
-import { type Element, escapeXml, UNWRITABLE, unescapeXml } from '../package/xml.ts';
-import { edited, editsIn } from '../text/edits.ts';
+import type { Substitution } from '../../core/editor.ts';
+import { invalid } from '../../core/errors.ts';
+import { type Element, escapeXml, UNWRITABLE, unescapeXml } from '../../package/xml.ts';
+import { edited, editsIn } from '../../text/edits.ts';
 import type { Content } from './sheet.ts';
 
 const MAX_CHARACTERS = 32_767;
@@ -22,13 +22,16 @@ export function stringOf(item: Element): string {
   );
 }
 
+export function encodeString(text: string): string {
+  const code = (character: string): string =>
+    `_x${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`;
+  return text.replace(/_(?=x[\da-f]{4})/gi, code).replace(UNWRITABLE, code);
+}
+
 export function stringMarkup(prefix: string, text: string): string {
   if (text.length > MAX_CHARACTERS)
     throw invalid(`A cell holds at most ${MAX_CHARACTERS} characters, not ${text.length}.`);
-  const code = (character: string): string =>
-    `_x${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`;
-  const encoded = text.replace(/_(?=x[\da-f]{4})/gi, code).replace(UNWRITABLE, code);
-  return `<${prefix}t xml:space="preserve">${escapeXml(encoded)}</${prefix}t>`;
+  return `<${prefix}t xml:space="preserve">${escapeXml(encodeString(text))}</${prefix}t>`;
 }
 
 /**

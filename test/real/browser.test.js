@@ -91,7 +91,7 @@ describeWith('chromium', 'the Browser domain', (chromium) => {
     expect((await call('open', { url: `${site.url}/faulty` })).data.problems.sort()).toEqual([
       'console error: bad state',
       `network: HTTP 404 GET ${site.url}/gone.png`,
-      "uncaught: Cannot read properties of null (reading 'x')",
+      `uncaught: Cannot read properties of null (reading 'x') at ${site.url}/faulty:1:62`,
     ]);
     const snapshot = await ok('open', { url: site.url });
     await ok('click', { selector: refOf(snapshot, 'Once') });
@@ -250,7 +250,7 @@ describeWith('chromium', 'the Browser domain', (chromium) => {
     const { server } = await setUp();
     const unasked = server.tools.filter(({ annotations: hints }) => hints.readOnlyHint && !hints.openWorldHint);
     expect(unasked.map(({ name }) => name.replace('agent_browser_', '')).join(' ')).toBe(
-      'snapshot wait_ms wait_for_selector wait_for_text wait_for_load screenshot get_text get_url get_title tab_list tab_switch doctor tools_profiles',
+      'snapshot wait_ms wait_for_selector wait_for_text wait_for_load screenshot get_text console network resize emulate_media get_url get_title tab_list tab_switch doctor tools_profiles',
     );
   });
 

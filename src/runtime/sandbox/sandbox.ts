@@ -83,6 +83,7 @@ export async function openSandbox(
     });
   if (access) access.env = base.env;
   if (access && bridge) access.sandboxPorts = () => [...bridge.servers.keys()];
+  if (bridge) access?.bridges.add(bridge);
   return {
     launcher,
     async prepare(command, isAwaited) {
@@ -98,6 +99,7 @@ export async function openSandbox(
       return network.begin(command, isAwaited);
     },
     close() {
+      if (bridge) access?.bridges.delete(bridge);
       bridge?.close();
       network?.close();
       namespace?.close();

@@ -14,8 +14,8 @@ export const keyNamed = (key: string): string =>
     return name ?? (Object.hasOwn(KEYS, wanted) ? String(KEYS[wanted]) : word);
   });
 
-/** A function is called, and a body with `return` is made one. Only a3s's own parser looks at it here: nothing runs. */
-export function expressionOf(script: string): string {
+/** A function is called with `argument`, and a body with `return` is made one. It is only parsed here: nothing runs. */
+export function expressionOf(script: string, argument = ''): string {
   const parses = (source: string) => {
     try {
       return Boolean(new Script(source));
@@ -25,7 +25,7 @@ export function expressionOf(script: string): string {
   };
   const expression = `(${script.replace(/;\s*$/, '')}\n)`;
   if (/^\s*(async\b|function\b|\(|[\w$]+\s*=>)/.test(script) && parses(expression))
-    return `((value) => (typeof value === 'function' ? value() : value))(${expression})`;
+    return `((value) => (typeof value === 'function' ? value(${argument}) : value))(${expression})`;
   if (parses(script)) return script;
   return [`(async () => ${expression})()`, `(async () => {${script}\n})()`].find(parses) ?? script;
 }

@@ -1,5 +1,6 @@
 import type { Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
+import { readElement } from './content.ts';
 import { browserError, toBrowserError } from './errors.ts';
 
 const MAX_HTML_CHARACTERS = 5_000_000;
@@ -12,6 +13,8 @@ export const waitForText = (page: Page, limit = { timeout: TEXT_WITHIN_MS }): Pr
     .waitFor(limit)
     .catch(() => {});
 
+export const htmlOf = (page: Page): Promise<string> => readElement(page.locator(':root'), 'html');
+
 /** Opens a page, and gives its scripts time to fill it. A page that never falls quiet is read as it then is. */
 export async function render(page: Page, url: string, timeoutMs: number) {
   const signal = AbortSignal.timeout(timeoutMs);
@@ -22,7 +25,7 @@ export async function render(page: Page, url: string, timeoutMs: number) {
     await page.waitForLoadState('networkidle', atMost(QUIET_WITHIN_MS)).catch(() => {});
     await waitForText(page, atMost(TEXT_WITHIN_MS));
     // It cannot be read while it goes on to another page.
-    const html = await page.content().catch(() => page.waitForLoadState().then(() => page.content()));
+    const html = await htmlOf(page).catch(() => page.waitForLoadState().then(() => htmlOf(page)));
     const truncated = html.length > MAX_HTML_CHARACTERS;
     return { url: page.url(), status: response?.status(), html: html.slice(0, MAX_HTML_CHARACTERS), truncated };
   }

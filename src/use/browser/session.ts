@@ -1,4 +1,4 @@
-import type { Page } from 'playwright-core';
+import type { BrowserContext, Page } from 'playwright-core';
 import { unlessAborted } from '../../runtime/base/async/deferred.ts';
 import { Mutex } from '../../runtime/base/async/mutex.ts';
 import { Deadline } from '../../runtime/base/async/timeout.ts';
@@ -25,6 +25,9 @@ export class BrowserSession {
   #tabs: Tab[] = [];
   #unreported: Tab[] = [];
   #current?: Tab;
+  /** Pages from the sandbox have a context of their own, which has no network but its proxy. */
+  #sandboxed?: BrowserContext;
+  #timeoutMs = 0;
   #opened = 0;
   readonly #calls = new Mutex();
 
@@ -47,7 +50,8 @@ export class BrowserSession {
       signal.throwIfAborted();
       await this.#reportCrash();
       if (needsBrowser) this.#chromium ??= await this.#start();
-      this.#chromium?.context.setDefaultTimeout(timeoutMs);
+      this.#timeoutMs = timeoutMs;
+      for (const context of [this.#chromium?.context, this.#sandboxed]) context?.setDefaultTimeout(timeoutMs);
       const deadline = new Deadline(timeoutMs + GRACE_MS, signal);
       try {
         return await unlessAborted(deadline.signal, work());
@@ -68,18 +72,24 @@ export class BrowserSession {
     });
   }
 
-  async newTab(): Promise<Tab> {
+  async newTab(sandboxProxy?: string): Promise<Tab> {
     if (this.#tabs.length >= MAX_TABS)
       throw browserError('action_failed', `${MAX_TABS} tabs are open, which is the limit.`, 'Close one first.');
-    const { context } = this.#chromium as Chromium;
+    const context = await this.#contextFor(sandboxProxy);
     // The browser starts with a blank page.
     const blank = this.#tabs.length === 0 ? context.pages()[0] : undefined;
     this.#current = this.#adopt(blank ?? (await context.newPage()));
     return this.#current;
   }
 
-  async currentOrNew(): Promise<Tab> {
-    return this.#current ?? this.newTab();
+  /** A tab cannot move into the sandbox's context or out of it, so that takes another. */
+  async currentOrNew(sandboxProxy?: string): Promise<Tab> {
+    const context = await this.#contextFor(sandboxProxy);
+    if (this.#current?.page.context() === context) return this.#current;
+    const earlier = this.#tabs.findLast(({ page }) => page.context() === context);
+    if (!earlier) return this.newTab(sandboxProxy);
+    await this.switchTo(earlier.id);
+    return earlier;
   }
 
   /** The tabs that have opened since this was last asked. */
@@ -103,6 +113,7 @@ export class BrowserSession {
     await this.#starting?.catch(() => {});
     const chromium = this.#chromium;
     this.#chromium = undefined;
+    this.#sandboxed = undefined;
     this.#current = undefined;
     this.#tabs = [];
     await chromium?.close();
@@ -111,11 +122,27 @@ export class BrowserSession {
   async #start(): Promise<Chromium> {
     this.#starting = this.#launch().then((chromium) => (this.#chromium = chromium));
     const chromium = await this.#starting;
-    chromium.context.on('page', (page) => {
+    this.#watch(chromium.context);
+    return chromium;
+  }
+
+  async #contextFor(sandboxProxy: string | undefined): Promise<BrowserContext> {
+    const { browser, context } = this.#chromium as Chromium;
+    if (!sandboxProxy) return context;
+    if (!this.#sandboxed) {
+      const proxy = { server: sandboxProxy, bypass: '<-loopback>' };
+      this.#sandboxed = await browser.newContext({ proxy, acceptDownloads: false });
+      this.#sandboxed.setDefaultTimeout(this.#timeoutMs);
+      this.#watch(this.#sandboxed);
+    }
+    return this.#sandboxed;
+  }
+
+  #watch(context: BrowserContext): void {
+    context.on('page', (page) => {
       if (this.#tabs.length < MAX_TABS) this.#adopt(page);
       else page.close().catch(() => {});
     });
-    return chromium;
   }
 
   #adopt(page: Page): Tab {

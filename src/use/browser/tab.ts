@@ -1,48 +1,89 @@
-import type { Locator, Page } from 'playwright-core';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Locator, Page, Request } from 'playwright-core';
+import { withTimeout } from '../../runtime/base/async/timeout.ts';
 import { swallow } from '../../runtime/base/logger.ts';
+import { oneLine } from '../../runtime/base/strings.ts';
 import { REF } from '../../runtime/features/use/protocol.ts';
+import { Activity } from './activity.ts';
+import { readElement } from './content.ts';
 import { browserError } from './errors.ts';
 import { waitForText } from './render.ts';
 
-const MAX_PROBLEMS = 30;
+const POLL_MS = 100;
+const SETTLE_WITHIN_MS = 3000;
 const LOAD_WITHIN_MS = 3000;
 const ERROR_PAGE_WITHIN_MS = 2000;
 const FRAMES_WITHIN_MS = 3000;
 
-/** A page, and what has gone wrong in it since that was last reported. */
+/** What becomes of a `confirm` or `prompt`. */
+export interface DialogAnswer {
+  acceptDialog?: boolean;
+  dialogText?: string;
+}
+
 export class Tab {
   readonly id: string;
   readonly page: Page;
+  readonly activity: Activity;
   hasCrashed = false;
-  /** What becomes of a `confirm` or `prompt`. */
-  acceptsDialogs = false;
-  #problems: string[] = [];
-  #unlisted = 0;
+  #answer: DialogAnswer = {};
 
   constructor(id: string, page: Page) {
     this.id = id;
     this.page = page;
+    this.activity = new Activity(page);
     page.on('crash', () => (this.hasCrashed = true));
-    page.on('pageerror', (error) => this.#note(`uncaught: ${error.message}`));
-    page.on('console', (message) => {
-      // Chromium repeats each failed request on the console, without its address.
-      if (/^(error|warning|assert)$/.test(message.type()) && !message.text().startsWith('Failed to load resource'))
-        this.#note(`console ${message.type()}: ${message.text()}`);
-    });
-    page.on('requestfailed', (request) => {
-      const reason = request.failure()?.errorText;
-      if (reason !== 'net::ERR_ABORTED') this.#note(`network: ${reason} ${request.method()} ${request.url()}`);
-    });
-    page.on('response', (response) => {
-      if (response.status() >= 400)
-        this.#note(`network: HTTP ${response.status()} ${response.request().method()} ${response.url()}`);
-    });
-    page.on('download', (download) => this.#note(`download refused: ${download.url()}`));
+    // With a listener from the start, no chooser opens before it is listened for.
+    page.on('filechooser', () => {});
     page.on('dialog', (dialog) => {
-      const accepts = this.acceptsDialogs || /^(alert|beforeunload)$/.test(dialog.type());
-      this.#note(`${dialog.type()} dialog ${accepts ? 'accepted' : 'dismissed'}: ${dialog.message()}`);
-      (accepts ? dialog.accept(dialog.defaultValue()) : dialog.dismiss()).catch(swallow("answer a page's dialog"));
+      const { dialogText, acceptDialog = dialogText !== undefined } = this.#answer;
+      const accepts = acceptDialog || /^(alert|beforeunload)$/.test(dialog.type());
+      this.activity.note(`${dialog.type()} dialog ${accepts ? 'accepted' : 'dismissed'}: ${dialog.message()}`);
+      const answered = accepts ? dialog.accept(dialogText ?? dialog.defaultValue()) : dialog.dismiss();
+      answered.catch(swallow("answer a page's dialog"));
     });
+  }
+
+  /** Gives input, and waits a while for the requests that it causes, and for the page to which they lead. */
+  async act(input: () => Promise<unknown>, answer: DialogAnswer): Promise<void> {
+    const requests: Request[] = [];
+    const onRequest = (request: Request) => {
+      if (/^(document|xhr|fetch)$/.test(request.resourceType())) requests.push(request);
+    };
+    const settle = async () => {
+      // A request that a handler has made is known once the page has answered.
+      await this.page.evaluate('0').catch(() => {});
+      while (requests.length > 0) {
+        await Promise.all(requests.splice(0).map(async (request) => (await request.response())?.finished()));
+        await this.page.waitForLoadState('domcontentloaded');
+        await sleep(POLL_MS);
+      }
+    };
+    this.#answer = answer;
+    this.page.on('request', onRequest);
+    try {
+      await input();
+      await withTimeout(SETTLE_WITHIN_MS, settle).catch(() => {});
+    } finally {
+      this.#answer = {};
+      this.page.off('request', onRequest);
+    }
+  }
+
+  /** In any frame or open shadow root, and whatever its case and spacing. */
+  async waitUntilText(text: string, isGone: boolean, timeoutMs: number, signal: AbortSignal): Promise<void> {
+    const normalize = (words: string) => oneLine(words).toLowerCase();
+    const isShown = async () =>
+      (await this.page.getByText(text).filter({ visible: true }).count()) > 0 ||
+      normalize(await readElement(this.page.locator(':root'), 'text')).includes(normalize(text));
+    const deadline = performance.now() + timeoutMs;
+    // A page cannot be read while it goes on to another.
+    const check = () => isShown().catch((error) => (/closed|crashed/.test(error) ? Promise.reject(error) : isGone));
+    while ((await check()) === isGone) {
+      if (performance.now() > deadline)
+        throw browserError('timeout', `The text did not ${isGone ? 'go' : 'appear'} within ${timeoutMs} ms.`);
+      await sleep(POLL_MS, undefined, { signal });
+    }
   }
 
   /** A picture or advert that never arrives does not keep the page from being used. */
@@ -66,8 +107,9 @@ export class Tab {
   }
 
   /** A frame that never loads is left out, but only at the time limit. So a short one is tried first. */
-  async snapshot(): Promise<string> {
-    const take = (timeout?: number) => this.page.ariaSnapshot({ mode: 'ai', timeout });
+  async snapshot(selector?: string, options: { depth?: number; boxes?: boolean } = {}): Promise<string> {
+    const root = selector ? this.locate(selector) : this.page;
+    const take = (timeout?: number) => root.ariaSnapshot({ ...options, mode: 'ai', timeout });
     const first = await take(FRAMES_WITHIN_MS).catch(() => take());
     // Its scripts may be about to fill it.
     return first.trim() || (await waitForText(this.page).then(() => take())) || '(The page shows nothing.)';
@@ -97,18 +139,6 @@ export class Tab {
     } catch (error) {
       throw gone.signal.aborted || /Invalid frame/.test(String(error)) ? stale(target) : error;
     }
-  }
-
-  takeProblems(): string[] {
-    const problems = this.#problems.splice(0);
-    if (this.#unlisted > 0) problems.push(`and ${this.#unlisted} more`);
-    this.#unlisted = 0;
-    return problems;
-  }
-
-  #note(problem: string): void {
-    if (this.#problems.length < MAX_PROBLEMS) this.#problems.push(problem.replace(/\s+/g, ' ').slice(0, 500));
-    else this.#unlisted++;
   }
 }
 

@@ -328,6 +328,7 @@ function fenced(code: string): string {
 
 function isHidden(name: string, attributes: Attributes): boolean {
   const { hidden, role, style = '', class: classes = '', 'aria-hidden': ariaHidden } = attributes;
+  if (name === 'template' && attributes.shadowrootmode) return false;
   // The other tabs of a manual hold the same example in other languages.
   if (role === 'tabpanel') return false;
   // Some pages hide themselves whole until a script has run.

@@ -12,14 +12,15 @@ import { PATHS_KEY } from './meta.ts';
 /** The server is sent the real paths that were checked, so that no symlink leads it elsewhere. */
 export function locateArguments({ _meta }: ListedTool, args: Record<string, unknown>, toolContext: ToolContext) {
   const located = { ...args };
-  const files: Record<'read' | 'write', string[]> = { read: [], write: [] };
+  const files: Record<'read' | 'write' | 'upload', string[]> = { read: [], write: [], upload: [] };
   for (const [name, use] of Object.entries(_meta?.[PATHS_KEY] ?? {})) {
     const real = (given: unknown) => {
       if (typeof given !== 'string' || !given) throw new A3sError('INVALID_ARGUMENT', `${name} must be a path.`);
       const { localPaths } = toolContext.workspace.unsupported;
       if (localPaths) throw new A3sError('TOOL_FAILED', `${name} is a local path, and ${localPaths.message}.`);
       const { path } = locate(given, toolContext);
-      files[use === 'read' ? 'read' : 'write'].push(path);
+      files[use === 'read' || use === 'upload' ? 'read' : 'write'].push(path);
+      if (use === 'upload') files.upload.push(path);
       return path;
     };
     const value = args[name];

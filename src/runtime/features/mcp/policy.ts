@@ -11,8 +11,8 @@ export interface McpCall {
   url?: string;
   /** What the server declares. One that declares nothing may `change` anything. */
   risk: 'closed-read' | 'open-read' | 'change';
-  /** The files that its arguments name, if the server says which those are. */
-  files?: Record<'read' | 'write', string[]>;
+  /** The files that its arguments name, if the server says which those are. An upload is a read too. */
+  files?: Record<'read' | 'write' | 'upload', string[]>;
   /** Only a rule that names this very tool lets it run unasked. */
   needsOwnRule?: boolean;
 }
@@ -32,6 +32,11 @@ export async function checkMcpPermission(
     await context.files.prepare(paths);
     if (paths.length > 0) decisions.unshift(context.files.check(use, use, paths, context.state));
   }
+  const withheld = call.files?.upload.find(
+    (path) => context.files.isSensitive(path) || context.files.check('read', 'read', [path]).decision !== 'allow',
+  );
+  if (withheld)
+    return { decision: 'deny', reason: `${withheld} is secret or outside the workspace, and is never uploaded.` };
   const asks = decisions.filter(({ decision }) => decision === 'ask');
   const denied = decisions.find(({ decision }) => decision === 'deny');
   if (denied || asks.length === 0) return denied ?? own;

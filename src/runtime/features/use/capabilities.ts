@@ -15,7 +15,8 @@ import type { Mcp } from '../mcp/mcp.ts';
 import type { McpStatus } from '../mcp/server.ts';
 import { generationFile, generationOf } from './generation.ts';
 import { useHostPath } from './host-path.ts';
-import { type Capability, type Registry, WORKER } from './protocol.ts';
+import { type Capability, type Registry, SANDBOX_VARIABLE, WORKER } from './protocol.ts';
+import { SandboxProxy } from './sandbox-proxy.ts';
 
 const SNAPSHOT_TIMEOUT_MS = 60_000;
 const WATCH_INTERVAL_MS = 500;
@@ -44,6 +45,7 @@ const isActive = ({ enabled, origin, readiness }: Capability) =>
 export class Capabilities {
   readonly #host: UseHost;
   readonly #folder: string;
+  readonly #sandbox: SandboxProxy;
   readonly #queue = new Mutex();
   readonly #closed = new AbortController();
   /** The revision at which each server was started. */
@@ -57,6 +59,7 @@ export class Capabilities {
   constructor(host: UseHost) {
     this.#host = host;
     this.#folder = join(host.config.home.data, 'use');
+    this.#sandbox = new SandboxProxy(host.config, host.toolContext.network, this.#isOffline);
     watchFile(generationFile(this.#folder), { persistent: false, interval: WATCH_INTERVAL_MS }, this.#onChange);
   }
 
@@ -88,6 +91,7 @@ export class Capabilities {
     this.#closed.abort();
     unwatchFile(generationFile(this.#folder), this.#onChange);
     await this.#queue.drained;
+    this.#sandbox.close();
   }
 
   /** Only a new snapshot shows a change of content that no command made. */
@@ -117,15 +121,24 @@ export class Capabilities {
       if (!mcp || (this.#started.get(name) === mcp.revision && !hasFailed)) return;
       this.#started.set(name, mcp.revision);
       const args = [useHostPath(), 'use', 'mcp', 'serve', mcp.target];
-      const settings = { command: process.execPath, args, env: this.#env, toolTimeoutSecs: TOOL_SECONDS };
+      const sandbox = each.route === 'browser' && { [SANDBOX_VARIABLE]: await this.#sandbox.start() };
+      const settings = {
+        command: process.execPath,
+        args,
+        env: { ...this.#env, ...sandbox },
+        toolTimeoutSecs: TOOL_SECONDS,
+      };
       await this.#host.mcp.add(name, settings, { agent: WORKER });
     });
     await Promise.all([...added, ...gone.map((name) => this.#host.mcp.remove(name))]);
   }
 
+  get #isOffline(): boolean {
+    return Boolean(this.#host.config.offline || this.#host.offline);
+  }
+
   get #env(): Record<string, string> {
-    const { config, offline } = this.#host;
-    return { A3S_DATA_HOME: config.home.data, ...((config.offline || offline) && { A3S_OFFLINE: '1' }) };
+    return { A3S_DATA_HOME: this.#host.config.home.data, ...(this.#isOffline && { A3S_OFFLINE: '1' }) };
   }
 
   async #snapshot(): Promise<Registry> {

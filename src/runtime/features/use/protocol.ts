@@ -10,6 +10,13 @@ export const REF = /^(?:@|\[?ref=)?((?:f\d+)?e\d+)\]?$/;
 /** The tools that download a provider. Only a rule that names one lets it run unasked. */
 export const INSTALL_TOOL = /^mcp__use_(browser__agent_browser|ocr__ocr)_install$/i;
 
+/** Tells the browser where to ask, with `GET /<port>`, whether a port of localhost is the session's sandbox's. */
+export const SANDBOX_VARIABLE = 'A3S_BROWSER_SANDBOX';
+export interface SandboxAnswer {
+  /** If it is, the HTTP proxy through which to open it. */
+  proxy?: string;
+}
+
 export interface Capability {
   id: string;
   route: string;

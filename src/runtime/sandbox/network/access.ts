@@ -7,6 +7,7 @@ import type { Needs, NetworkPolicy, PolicyContext } from '../../permissions/poli
 import type { FilePolicy } from '../../permissions/policy/file-policy.ts';
 import type { ConfirmationRequest } from '../../protocol/events.ts';
 import type { Mode } from '../../protocol/modes.ts';
+import type { Bridge } from './bridge.ts';
 import { isOffline } from './offline.ts';
 import type { Service } from './services.ts';
 
@@ -35,6 +36,8 @@ export class NetworkAccess implements NetworkPolicy {
   readonly declined = new Set<string>();
   /** The ports on which the sandbox's own servers listen. */
   sandboxPorts: () => number[] = () => [];
+  /** The way into each sandbox that has a localhost of its own, oldest first. */
+  readonly bridges = new Set<Bridge>();
   /** The variables that commands get, which take in those of the user's start-up files. */
   env: Environment = {};
   readonly #state: Session;

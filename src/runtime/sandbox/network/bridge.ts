@@ -32,7 +32,7 @@ export interface BridgeOptions {
 export class Bridge {
   readonly #options: BridgeOptions;
   readonly #published = new Map<number, Server>();
-  readonly #waiting = new Map<string, Socket>();
+  readonly #waiting = new Map<string, (socket: Socket) => void>();
   readonly #sockets = new Set<Socket>();
   readonly #door: Server;
   readonly #timer: NodeJS.Timeout;
@@ -54,6 +54,34 @@ export class Bridge {
     const listening = countSockets(pid) > own.length ? listenersOf(pid) : new Map<number, string>();
     for (const { port } of own) listening.delete(port);
     return listening;
+  }
+
+  get usesBackground(): boolean {
+    return this.#options.usesBackground();
+  }
+
+  /** Whether a server listens on this port in the sandbox, or is published on it. */
+  serves(port: number): boolean {
+    return this.#serverAt(port) !== undefined;
+  }
+
+  /** Connects to the server that `serves` found. */
+  dial(port: number): Promise<Socket> {
+    const server = this.#serverAt(port);
+    return server ? this.#open(...server) : Promise.reject(new Error(`nothing listens on port ${port}`));
+  }
+
+  #serverAt(port: number): [number, string] | undefined {
+    const servers = [...this.servers];
+    const outside = (inside: number) => (this.#published.get(inside)?.address() as AddressInfo | undefined)?.port;
+    return servers.find(([inside]) => inside === port) ?? servers.find(([inside]) => outside(inside) === port);
+  }
+
+  async #open(port: number, host: string): Promise<Socket> {
+    const control = await this.#connect();
+    const ticket = String(++this.#tickets).padStart(TICKET_LENGTH, '0');
+    control.write(`${ticket} ${host} ${port}\n`);
+    return new Promise((resolve) => this.#waiting.set(ticket, resolve));
   }
 
   /** Starts the relay, unless it runs. A command may kill it, as it may any process in the sandbox. */
@@ -96,14 +124,12 @@ export class Bridge {
   }
 
   #publish(port: number, host: string): void {
-    const server = this.#server(async (visitor) => {
-      const ticket = String(++this.#tickets).padStart(TICKET_LENGTH, '0');
-      this.#waiting.set(ticket, visitor);
-      await this.#connect().then(
-        (control) => control.write(`${ticket} ${host} ${port}\n`),
+    const server = this.#server((visitor) =>
+      this.#open(port, host).then(
+        (socket) => splice(visitor, socket),
         () => visitor.destroy(),
-      );
-    });
+      ),
+    );
     this.#published.set(port, server);
     server.once('error', () => server.listen(0, '127.0.0.1'));
     server.on('listening', () => {
@@ -118,9 +144,9 @@ export class Bridge {
   #admit(socket: Socket): void {
     const ticket = socket.read(TICKET_LENGTH)?.toString();
     if (ticket === undefined) return void socket.once('readable', () => this.#admit(socket));
-    const visitor = this.#waiting.get(ticket);
+    const deliver = this.#waiting.get(ticket);
     if (ticket === CONTROL_TICKET) this.#controlArrived(socket);
-    else if (visitor && this.#waiting.delete(ticket)) splice(visitor, socket);
+    else if (deliver && this.#waiting.delete(ticket)) deliver(socket);
     else socket.destroy();
   }
 

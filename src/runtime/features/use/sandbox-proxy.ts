@@ -1,0 +1,93 @@
+import type { LookupAddress } from 'node:dns';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo, Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Endpoint, findRestriction, formatEndpoint, LOCALHOST, normalizeHost } from '../../base/net/hosts.ts';
+import { isPublicAddress } from '../../base/net/public-address.ts';
+import type { Config } from '../../config/load.ts';
+import type { NetworkAccess } from '../../sandbox/network/access.ts';
+import { dial } from '../../sandbox/network/dial.ts';
+import { Gate, RefusedError } from '../../sandbox/network/gate.ts';
+import { hostPorts } from '../../sandbox/network/ports.ts';
+import { createProxy } from '../../sandbox/network/proxy.ts';
+import type { SandboxAnswer } from './protocol.ts';
+
+const STARTUP_MS = 8000;
+const POLL_MS = 100;
+
+/**
+ * The browser's way to the sandbox's servers. Their pages are the agent's code, so through this proxy localhost is the
+ * sandbox's, and a local or private address outside is reached only if commands may reach it.
+ */
+export class SandboxProxy {
+  readonly #config: Config;
+  readonly #access: NetworkAccess;
+  readonly #isOffline: boolean;
+  readonly #gate: Gate;
+  readonly #servers: Server[] = [];
+  #address: Promise<string> | undefined;
+
+  constructor(config: Config, access: NetworkAccess, isOffline: boolean) {
+    this.#config = config;
+    this.#access = access;
+    this.#isOffline = isOffline;
+    this.#gate = new Gate(config, access);
+  }
+
+  /** Gives the address at which the browser asks, with `GET /3000`, whether a port is the sandbox's. */
+  start(): Promise<string> {
+    this.#address ??= this.#listen(createProxy({ connect: (endpoint) => this.#connect(endpoint) })).then((proxy) =>
+      this.#listen(
+        createServer(async ({ url = '' }, response) => {
+          const answer: SandboxAnswer = (await this.#waitForServer(Number(url.slice(1)))) ? { proxy } : {};
+          response.end(JSON.stringify(answer));
+        }),
+      ),
+    );
+    return this.#address;
+  }
+
+  close(): void {
+    for (const server of this.#servers) server.close().closeAllConnections();
+  }
+
+  async #listen(server: Server): Promise<string> {
+    this.#servers.push(server.on('connection', (socket) => socket.unref()));
+    await once(server.unref().listen(0, '127.0.0.1'), 'listening');
+    return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  }
+
+  /** The newest sandbox comes first. An older one may still run a server. */
+  #bridgeTo(port: number) {
+    return [...this.#access.bridges].findLast((bridge) => bridge.serves(port));
+  }
+
+  /** A server that was started in the background a moment ago may not listen yet. */
+  async #waitForServer(port: number): Promise<boolean> {
+    const mayStart = () =>
+      [...this.#access.bridges].some((bridge) => bridge.usesBackground) && !hostPorts().includes(port);
+    const deadline = performance.now() + STARTUP_MS;
+    while (!this.#bridgeTo(port) && mayStart() && performance.now() < deadline) await sleep(POLL_MS);
+    return this.#bridgeTo(port) !== undefined;
+  }
+
+  async #connect({ host: name, port }: Required<Endpoint>): Promise<Socket> {
+    const host = name.endsWith('.localhost') ? LOCALHOST : name;
+    const bridge = host === LOCALHOST && this.#bridgeTo(port);
+    if (bridge) return bridge.dial(port);
+
+    const endpoint = { host, port };
+    const isDenied = (each: Endpoint) => findRestriction(this.#config.settings.permissions?.deny, each);
+    const refusal = new RefusedError(`${formatEndpoint(endpoint)} is no server of the sandbox, and is not allowed`);
+    if (isDenied(endpoint) || (this.#isOffline && host !== LOCALHOST)) throw refusal;
+    const isOpen = ({ address }: LookupAddress) => {
+      const at = { host: normalizeHost(address), port };
+      return isPublicAddress(address) ? !isDenied(at) : this.#gate.allows(at);
+    };
+    return dial(endpoint, this.#config.env, async (addresses) => {
+      if (!addresses.some(isOpen)) throw refusal;
+      return addresses.filter(isOpen);
+    });
+  }
+}

@@ -7,7 +7,7 @@ const DRAWING = /\b(katex-html|MathJax_Preview|MathJax-Element-\d+-Frame)\b/;
 /** MathML that is hidden from the eye, for screen readers. */
 const ASSISTIVE = /\b(mwe-math-mathml|katex-mathml)/;
 /** A picture of a formula, with its TeX as the alternative text. */
-const PICTURE = /\b(mwe-math-fallback-image|latex|tex|math)\b/;
+const PICTURE = /(^| )(mwe-math-fallback-image\S*|latex|tex|math)( |$)/;
 /** Beyond this it is an element that was never closed, and the rest of the page is not a formula. */
 const MAX_PARTS = 20_000;
 

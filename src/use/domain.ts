@@ -58,6 +58,8 @@ export interface Risk {
   destructive?: boolean;
 }
 
+type PathUse = 'read' | 'write' | 'upload';
+
 export interface UseTool<Input = never, Output = unknown> {
   name: string;
   description: string;
@@ -68,9 +70,10 @@ export interface UseTool<Input = never, Output = unknown> {
   /**
    * The top-level arguments that hold a path, or a list of them. The session judges these by its file policy, and
    * checkpoints what is written; `run` gets them absolute. A tool touches no other file of the user's, so one that
-   * saves names its file in every call.
+   * saves names its file in every call. `upload` is a read that is refused, not asked about,
+   * for a secret or at the boundary.
    */
-  paths?: Record<string, 'read' | 'write'>;
+  paths?: Record<string, PathUse>;
   run(input: Input, call: Call): Promise<Output>;
   /** What the model reads. By default the output as JSON. */
   text?(output: Output): string;
@@ -85,7 +88,7 @@ export function defineTool<Input, Output>(
   tool: UseTool<Input, Output> & {
     input: z.ZodMiniType<Input>;
     output: z.ZodMiniType<Output>;
-    paths?: { [Name in keyof Input]?: 'read' | 'write' };
+    paths?: { [Name in keyof Input]?: PathUse };
   },
 ): UseTool {
   return tool;

@@ -187,6 +187,7 @@ test('a turn that is taken over has one status, which the reports of its check d
   await terminal.sees(/Moved to the foreground.*All done\..*Took/s);
   expect(terminal.text().match(/\w*verified/g)).toEqual(['verified']);
   expect(terminal.text()).not.toContain('The worktree is kept');
+  expect(terminal.text()).toContain('Run echo 2 > a.c +1 -1');
 });
 
 test('/background leaves a slow model at once, and takes a prompt', async () => {

@@ -51,6 +51,8 @@ export async function runHeadless(
     allowTestRemoval: flags.allowTestRemoval,
     confirmationPolicy: { enabled: true, questions: false },
     fleet: usesFleet(agent.config, flags),
+    // The chat shows them after `a3s attach`.
+    commandDiffs: flags.background,
   };
   if (flags.attemptModel && flags.attempts === undefined)
     throw new A3sError('INVALID_ARGUMENT', '--attempt-model needs --attempts.');

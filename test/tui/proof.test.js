@@ -7,6 +7,13 @@ const config = 'permissions { allow = ["edit", "write"] }';
 const project = (recipe) => ({ Makefile: `test:\n\t${recipe}\n`, 'a_test.c': 'TEST(a, b) { EXPECT_TRUE(f()); }' });
 
 describeWith('bubblewrap', 'a check that the model left out, in the chat', () => {
+  test('its failure is shown before the repair', async () => {
+    const script = [write('f', '1'), 'FIRST', write('f', '2'), 'SECOND'];
+    const { terminal } = await open({ script, files: project('grep -q 2 f') }, ['--mode', 'auto']);
+    await terminal.enter('go');
+    await terminal.sees(/FIRST\n+Check failed: make test \(exit code 2\).*SECOND\n+✓ verified/s);
+  });
+
   test('one key runs it, and Esc skips it', async () => {
     const script = [write('f', '1'), 'FIRST', write('f', '2'), 'SECOND'];
     const { world, terminal } = await open({ script, config, files: project('true') });

@@ -236,6 +236,11 @@ export function reduce(view: View, { type, payload, metadata }: EventEnvelopeV1)
       return [{ ...view, cost: plus(payload.cost) }];
     case 'check_start':
       return [{ ...view, activity: `Checking: ${oneLine(firstLine(payload.command, 50))}` }];
+    case 'check_end':
+      // A check has no card, so the repair that follows would come with no reason.
+      return payload.exit_code
+        ? [view, note('warning', `Check failed: ${oneLine(payload.command)} (exit code ${payload.exit_code})`)]
+        : [view];
     case 'port_published':
       return [view, note('info', `The sandbox's port ${payload.sandbox_port} is open at ${payload.url}`)];
     case 'agent_end':

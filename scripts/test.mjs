@@ -1,5 +1,5 @@
 // `npm test`: sets up, fetches the real programs that tests need, and runs vitest in a clean environment.
-// `--quick` leaves out test/real. Other arguments go to vitest.
+// `--quick` leaves out test/real, as every platform but Linux does. Other arguments go to vitest.
 
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -8,9 +8,11 @@ import { delimiter, dirname, join } from 'node:path';
 import { installedCargo, offlineCargoEnv } from './rust-toolchain.mjs';
 import { plainEnv, root, setUp } from './setup.mjs';
 import { TEST_CACHE } from './test-cache.mjs';
+import { skippedOn, windowsVariables } from './test-platforms.mjs';
 
 const args = process.argv.slice(2).filter((arg) => !['--quick', '--no-build'].includes(arg));
-const quick = process.argv.includes('--quick');
+const onLinux = process.platform === 'linux';
+const quick = process.argv.includes('--quick') || !onLinux;
 const inCi = process.env.CI === 'true';
 
 const succeeds = (command, ...rest) => spawnSync(command, rest, { stdio: 'ignore' }).status === 0;
@@ -48,7 +50,6 @@ const fromAnywhere = (name, program = name, spec = name) =>
   onPath(program) ?? fromCondaForge(name, spec, program) ?? fromApt(name, program);
 
 function bubblewrap() {
-  if (process.platform !== 'linux') return undefined;
   const path = fromAnywhere('bubblewrap', 'bwrap');
   return path && succeeds(path, '--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true') ? path : undefined;
 }
@@ -219,7 +220,7 @@ const NEEDS = [
 
 if (!process.argv.includes('--no-build')) setUp();
 const programs = {};
-for (const { name, find } of NEEDS) programs[name] = await find();
+for (const { name, find } of NEEDS) programs[name] = onLinux ? await find() : undefined;
 
 // The install tests need npm's registry settings. Nothing else of the user's reaches a test.
 const npmSetting = (key) =>
@@ -233,6 +234,7 @@ const home = mkdtempSync(join(tmpdir(), 'a3s-home-'));
 const env = {
   ...Object.fromEntries(passed),
   HOME: home,
+  ...(process.platform === 'win32' && { ...windowsVariables(), USERPROFILE: home, TEMP: tmpdir() }),
   ...(quick && { A3S_TEST_QUICK: '1' }),
   PATH: [process.env.PATH, ...[programs.bubblewrap, programs.sqlite3].filter(Boolean).map(dirname)].join(delimiter),
   A3S_TEST_PROGRAMS: JSON.stringify(programs),
@@ -244,6 +246,9 @@ rmSync(home, { recursive: true, force: true });
 
 const missing = NEEDS.filter(({ name }) => !programs[name]);
 for (const { name, suites } of missing) console.error(`SKIPPED, for want of a working ${name}: ${suites}`);
-if (missing.length > 0)
+for (const [lack, suites] of Object.entries(skippedOn(process.platform)))
+  console.error(`SKIPPED on ${process.platform}, for want of ${lack}: ${suites.join(', ')}`);
+const isLacking = onLinux && missing.length > 0;
+if (isLacking)
   console.error(inCi ? 'In CI a skip is a failure.' : 'With micromamba on PATH, these are installed for you.');
-process.exit(status === 0 && !(inCi && missing.length > 0) ? 0 : 1);
+process.exit(status === 0 && !(inCi && isLacking) ? 0 : 1);

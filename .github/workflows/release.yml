@@ -1,4 +1,4 @@
-# A tag vX.Y.Z builds every platform's archive and publishes them as one release. Run by hand, it only builds.
+# A tag vX.Y.Z builds every platform's archive and, if the tests pass, publishes them. Run by hand, it publishes nothing.
 name: Release
 
 on:
@@ -18,6 +18,9 @@ env:
   NODE_VERSION: "24"
 
 jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+
   build:
     strategy:
       fail-fast: false
@@ -59,7 +62,7 @@ jobs:
 
   publish:
     if: github.event_name == 'push'
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:

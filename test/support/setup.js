@@ -8,9 +8,9 @@ fc.configureGlobal({ seed: Number(process.env.SEED ?? 1), numRuns: Number(proces
 const unrunCommands = watchCommands(expect.getState().testPath);
 const ranWhole = ({ mode, tasks = [] }) => mode === 'run' && tasks.every(ranWhole);
 
-// A file that was narrowed, or lacks a program, owes nothing. In CI it has no such excuse.
+// A file that was narrowed, or lacks a program, owes nothing. In CI on Linux it has no such excuse.
 // biome-ignore lint/correctness/noEmptyPattern: vitest reads the first parameter for fixtures.
 afterAll(({}, file) => {
-  if (process.env.CI === 'true' || ranWhole(file))
+  if ((process.env.CI === 'true' && process.platform === 'linux') || ranWhole(file))
     expect(unrunCommands(), "The manual's commands that this file has to run, with success").toEqual([]);
 });

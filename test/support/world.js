@@ -16,6 +16,7 @@ import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
+import { windowsVariables } from '../../scripts/test-platforms.mjs';
 import { Agent } from '../../src/runtime/index.ts';
 import { startModel } from './model.js';
 import { openTerminal } from './terminal.js';
@@ -28,7 +29,7 @@ export const WIRES = ['chat', 'responses', 'messages'];
 export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 10 });
 
 export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'a3s-test-')));
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
@@ -43,7 +44,11 @@ export function uniqueSleep() {
       return false;
     }
   };
-  return { command: `sleep ${seconds}`, isRunning: () => readdirSync('/proc').some(isIt) };
+  const isRunning = () =>
+    process.platform === 'linux'
+      ? readdirSync('/proc').some(isIt)
+      : execFileSync('ps', ['-Ao', 'args='], { encoding: 'utf8' }).split('\n').includes(`sleep ${seconds}`);
+  return { command: `sleep ${seconds}`, isRunning };
 }
 
 /**
@@ -72,6 +77,7 @@ export async function createWorld({
   onTestFinished(model.close);
   const env = {
     PATH: process.env.PATH,
+    ...(process.platform === 'win32' && { ...windowsVariables(), USERPROFILE: home, TEMP: temporary }),
     HOME: home,
     TMPDIR: temporary,
     LANG: 'C.UTF-8',

@@ -1,12 +1,14 @@
-// `npm run bench ocr`: seconds and accuracy of `a3s use ocr extract` on full A4 pages, rendered at 300 dpi in the fonts
-// below that this machine has. The first run installs the provider into the tests' cache.
+// `npm run bench ocr`: errors, CPU time and peak memory of `a3s use ocr extract`, and of tesseract if it is on
+// PATH. It reads each image in $OCR_PAGES that has its text in a .txt beside it, or else A4 pages rendered in the fonts
+// below. The first run installs the provider into the tests' cache. Python measures the processes.
 
-import { execFileSync } from 'node:child_process';
-import { realpathSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { join, parse } from 'node:path';
+import leven from 'leven';
 import { TEST_CACHE } from '../scripts/test-cache.mjs';
-import { a4Page, accuracy, CHINESE, ENGLISH } from '../test/support/ocr-pages.js';
+import { a4Page, CHINESE, ENGLISH } from '../test/support/ocr-pages.js';
 import { A3S, scratch } from './support/measure.mjs';
 
 const [english, chinese] = [ENGLISH.repeat(8), CHINESE.repeat(8)];
@@ -25,9 +27,10 @@ const data = join(TEST_CACHE, 'ocr');
 const output = (command, args, env) => execFileSync(command, args, { env, encoding: 'utf8', maxBuffer: 2 ** 26 });
 const env = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => /^(PATH|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name)),
+    Object.entries(process.env).filter(([name]) => /^(PATH|A3S_OCR_MODEL_DIR|A3S_USE_MIRROR|HF_ENDPOINT|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name)),
   ),
   HOME: home,
+  OMP_THREAD_LIMIT: '1',
   A3S_DATA_HOME: data,
   npm_config_registry: output('npm', ['config', 'get', 'registry']).trim(),
 };
@@ -35,25 +38,50 @@ const a3s = (...args) => output(process.execPath, [A3S, ...args], env);
 a3s('install', 'use/ocr', '--yes');
 const sharp = createRequire(join(realpathSync(join(data, 'use/ocr/provider')), 'index.js'))('sharp');
 
-const rows = [];
-for (const page of PAGES) {
-  if (!output('fc-list', [page.font])) {
-    console.error(`Skipped, for want of the font: ${page.font}`);
-    continue;
+async function* renderedPages() {
+  for (const page of PAGES) {
+    if (!output('fc-list', [page.font])) {
+      console.error(`Skipped, for want of the font: ${page.font}`);
+      continue;
+    }
+    const { svg, text } = a4Page(page);
+    const file = join(home, page.worn ? 'page.jpg' : 'page.png');
+    const image = page.worn ? sharp(svg).rotate(1.5, { background: 'white' }).blur(1).jpeg({ quality: 50 }) : sharp(svg);
+    await image.toFile(file);
+    const traits = [`${page.points ?? 11} pt`, page.columns && 'two columns', page.worn && 'askew, blurred JPEG'];
+    yield { name: [page.font, ...traits].filter(Boolean).join(', '), file, text, isLatin: page.text === english };
   }
-  const { svg, text } = a4Page(page);
-  const file = join(home, page.worn ? 'page.jpg' : 'page.png');
-  const image = page.worn ? sharp(svg).rotate(1.5, { background: 'white' }).blur(1).jpeg({ quality: 50 }) : sharp(svg);
-  await image.toFile(file);
-  const start = performance.now();
-  const read = JSON.parse(a3s('use', 'ocr', 'extract', file, '--json')).data.text;
+}
+
+function* pagesIn(folder) {
+  for (const name of readdirSync(folder).filter((each) => /\.(tiff?|png|jpe?g)$/i.test(each))) {
+    const truth = join(folder, `${parse(name).name}.txt`);
+    if (existsSync(truth)) yield { name, file: join(folder, name), text: readFileSync(truth, 'utf8'), isLatin: true };
+  }
+}
+
+/** Transcripts differ in their quotes, dashes and line breaks, and UNLV's have a ~ for what ASCII lacks. */
+const plain = (text) =>
+  text.replace(/[“”„]/g, '"').replace(/[‘’]/g, "'").replace(/[—–]/g, '-').replace(/~/g, '').replace(/\s+/g, ' ').trim();
+
+const MEASURE = `import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print('%.1f s, %d MB' % (used.ru_utime + used.ru_stime, used.ru_maxrss >> (20 if sys.platform == 'darwin' else 10)), file=sys.stderr)`;
+
+function score(truth, ...command) {
+  const { status, stdout, stderr } = spawnSync('python3', ['-c', MEASURE, ...command], { env, encoding: 'utf8' });
+  return status === 0 ? `${leven(plain(stdout), plain(truth))} errors, ${stderr.trim()}` : 'did not run';
+}
+
+const folder = process.env.OCR_PAGES;
+const rows = [];
+for await (const { name, file, text, isLatin } of folder ? pagesIn(folder) : renderedPages()) {
   rows.push({
-    page: [page.font, `${page.points ?? 11} pt`, page.columns && 'two columns', page.worn && 'askew, blurred JPEG']
-      .filter(Boolean)
-      .join(', '),
-    characters: text.length,
-    '% right': Number((100 * accuracy(read, text)).toFixed(2)),
-    seconds: Number(((performance.now() - start) / 1000).toFixed(1)),
+    page: name,
+    characters: plain(text).length,
+    a3s: score(text, process.execPath, A3S, 'use', 'ocr', 'extract', file),
+    tesseract: isLatin ? score(text, 'tesseract', file, '-') : '',
   });
 }
 console.table(rows);

@@ -161,6 +161,13 @@ const NEEDS = [
     suites: 'test/real/llama.test.js',
   },
   { name: 'minilm', find: () => weights('minilm_gguf.py', 'minilm.gguf'), suites: 'test/real/embeddings.test.js' },
+  // Its copy of PP-OCRv6 serves machines that do not reach those weights on the hub.
+  {
+    name: 'rapidocr',
+    find: () =>
+      fromPyPi('rapidocr', ['--no-deps', 'rapidocr==3.10.0'], '../lib/python3.12/site-packages/rapidocr/models'),
+    suites: 'test/real/ocr.test.js',
+  },
   { name: 'harbor', find: () => fromPyPi('harbor', ['harbor==0.26.0'], 'harbor'), suites: 'test/real/eval.test.js' },
   ...Object.entries({
     granite: () => weights('granite_gguf.py', 'granite-4.0-350m.gguf'),

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { Environment } from '../runtime/base/home.ts';
+import type { Source } from './install/packages.ts';
 
 /** What a built-in domain is made of. Its module is loaded for a mere doctor too, so heavy code waits behind `import()`. */
 export interface Domain {
@@ -100,6 +101,8 @@ export interface Installer {
   version: string;
   /** What would be installed, from where, and its size: for `--dry-run` and the question before it. */
   summary: string;
+  /** `--dry-run` lists them, for those who fill a mirror. */
+  downloads?: Source[];
   /** It only tries a program of the system's, so there is nothing to ask about. */
   onlyChecks?: true;
   install(request: Work & { force: boolean }): Promise<Installed>;

@@ -35,6 +35,25 @@ export function a4Page({ text, font, points = 11, columns = 1, latin = 0.5, titl
   return { svg: Buffer.from(svg), text: [...(title ? [title] : []), ...lines].join('\n') };
 }
 
+/** A PDF as a scanner writes it: each page is one JPEG, at 144 dpi. */
+export function scannedPdf(pages) {
+  const stream = (entries, data) => `<<${entries}/Length ${data.length}>>stream\n${data}\nendstream`;
+  const objects = [
+    '<</Type/Catalog/Pages 2 0 R>>',
+    `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, n) => `${3 + 3 * n} 0 R`).join(' ')}]>>`,
+    ...pages.flatMap(({ jpeg, width, height, rotate }, n) => [
+      `<</Type/Page/Parent 2 0 R/MediaBox[0 0 ${width / 2} ${height / 2}]/Rotate ${rotate}/Contents ${4 + 3 * n} 0 R/Resources<</XObject<</I ${5 + 3 * n} 0 R>>>>>>`,
+      stream('', `${width / 2} 0 0 ${height / 2} 0 0 cm /I Do`),
+      stream(
+        `/Subtype/Image/Width ${width}/Height ${height}/ColorSpace/DeviceRGB/BitsPerComponent 8/Filter/DCTDecode`,
+        jpeg.toString('latin1'),
+      ),
+    ]),
+  ];
+  const body = objects.map((each, n) => `${n + 1} 0 obj\n${each}\nendobj\n`).join('');
+  return Buffer.from(`%PDF-1.4\n${body}trailer<</Root 1 0 R>>\n%%EOF`, 'latin1');
+}
+
 /** The share of characters that are right, by edit distance. Spaces, line breaks, case and order all count. */
 export const accuracy = (read, truth) => 1 - leven(read, truth) / truth.length;
 

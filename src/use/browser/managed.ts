@@ -19,8 +19,15 @@ export function managedBrowser(host: Host): Installer {
   const build = BUILDS[platform];
   const own = host.env.A3S_BROWSER_SHA256?.trim().toLowerCase();
   const version = own ? `sha256-${own.slice(0, 12)}` : VERSION;
+  const downloads = (build ? [build] : []).map(({ name, sha256 }) => ({
+    url: `${SOURCE}/${VERSION}/${name}/chrome-headless-shell-${name}.zip`,
+    sha256: own || sha256,
+    to: 'browser',
+    unpack: { strip: 1 },
+  }));
   return {
     version,
+    downloads,
     summary: `Chrome Headless Shell ${version}, about 130 MB, from ${host.env.A3S_USE_MIRROR ? 'A3S_USE_MIRROR' : SOURCE}`,
     async install(request) {
       if (!build)
@@ -29,8 +36,6 @@ export function managedBrowser(host: Host): Installer {
           `No managed browser is pinned for ${platform}.`,
           'Install Chrome or Chromium.',
         );
-      const url = `${SOURCE}/${VERSION}/${build.name}/chrome-headless-shell-${build.name}.zip`;
-      const downloads = [{ url, sha256: own || build.sha256, to: 'browser', unpack: { strip: 1 } }];
       return installProvider(host, { version, downloads, finish: requireWorking }, request);
     },
   };

@@ -10,6 +10,7 @@ import { installExtension } from '../extensions/install.ts';
 import { EXTENSION_ID } from '../extensions/manifest.ts';
 import { DOMAINS } from '../host/domains.ts';
 import { hostFor, isBuiltIn, openDomain } from '../host/host.ts';
+import type { describeSource } from '../install/packages.ts';
 import { installedProvider } from '../install/provider.ts';
 import { type Invocation, setAction } from './action.ts';
 
@@ -23,7 +24,12 @@ interface Options {
   yes?: boolean;
 }
 
-type Outcome = Omit<Installed, 'path'> & { id: string; path?: string; summary?: string };
+type Outcome = Omit<Installed, 'path'> & {
+  id: string;
+  path?: string;
+  summary?: string;
+  downloads?: ReturnType<typeof describeSource>[];
+};
 
 const IDS = ['use', ...Object.keys(DOMAINS).map((route) => `use/${route}`), 'use/<publisher>/<name>'].join(', ');
 const nameOf = (id: string) => (id.startsWith('use/') ? id.slice('use/'.length) : '');
@@ -41,7 +47,7 @@ export function addInstall(program: Command): void {
     )
     .option('--from <path>', "an extension's folder, tar.gz or zip")
     .option('--force', 'install again what is there already')
-    .option('--dry-run', 'say what would be installed')
+    .option('--dry-run', 'say what would be installed, and list the files that a mirror needs')
     .option('--allow-unsigned', 'trust an extension that is not signed')
     .option('-y, --yes', 'do not ask before a download');
 
@@ -59,7 +65,7 @@ export function addInstall(program: Command): void {
         failures.push({ id, error: A3sError.from(error) });
       }
     }
-    const lines = components.map((each) => describe(each, options));
+    const lines = components.flatMap((each) => [describe(each, options), ...listDownloads(each)]);
     if (failures.length === 0) return { data: { dryRun: Boolean(options.dryRun), components }, text: lines.join('\n') };
     throw new UseError(
       components.length > 0 ? 'use.install.partial' : 'use.install.failed',
@@ -104,7 +110,15 @@ async function install(id: string, { options, signal, progress }: Invocation<Opt
   const host = hostFor(route, process.env);
   const present = installedProvider(host);
   const changed = !installer.onlyChecks && (force || !present?.intact || present.version !== version);
-  if (dryRun) return { changed, version, summary: installer.summary };
+  if (dryRun) {
+    const packages = await import('../install/packages.ts');
+    return {
+      changed,
+      version,
+      summary: installer.summary,
+      downloads: installer.downloads?.map(packages.describeSource),
+    };
+  }
   const asks = changed && !yes && !nonInteractive && !host.offline && output === 'human' && process.stdin.isTTY;
   if (asks && !(await confirm(`${installer.summary}\nInstall ${id}?`)))
     throw new A3sError('CANCELLED', `${id} was not installed.`);
@@ -115,4 +129,9 @@ function describe({ id, version, changed, path, summary = '' }: Outcome, { dryRu
   if (!changed && dryRun) return `Would install nothing for ${id}. ${summary}`.trim();
   if (!changed) return `${id} ${version} is installed already. ${summary}`.trim();
   return dryRun ? `Would install ${id} ${version}. ${summary}`.trim() : `Installed ${id} ${version} in ${path}`;
+}
+
+function listDownloads({ downloads = [] }: Outcome): string[] {
+  if (downloads.length === 0) return [];
+  return ['A mirror needs these files:', ...downloads.map(({ name, url }) => `  ${name}  ${url}`)];
 }

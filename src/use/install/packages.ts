@@ -1,6 +1,7 @@
 // Downloads and archives, from Use's sources and with Use's errors.
 
 import { execFile } from 'node:child_process';
+import { basename } from 'node:path/posix';
 import { promisify } from 'node:util';
 import type { Environment } from '../../runtime/base/home.ts';
 import * as archive from '../../runtime/base/install/archive.ts';
@@ -10,8 +11,12 @@ import { swallow } from '../../runtime/base/logger.ts';
 import type { Work } from '../domain.ts';
 import { UseError, type UseErrorCode } from '../errors.ts';
 
-/** An address with its SHA-256 in hex, or an npm package with its `dist.integrity`. */
-export type Source = { url: string; sha256: string } | { npm: string; version: string; integrity: string };
+/** An address with its SHA-256 in hex, and a `name` if its own is not unique; or an npm package with its `dist.integrity`. */
+export type Source =
+  { url: string; sha256: string; name?: string } | { npm: string; version: string; integrity: string };
+
+const NPM = 'https://registry.npmjs.org';
+const HUB = 'https://huggingface.co';
 
 const FAULTS: Record<PackageFault, [code: UseErrorCode, suggestion: string]> = {
   download_failed: [
@@ -51,15 +56,25 @@ function checksumOf(source: Source): Checksum {
   return { algorithm, encoding: 'base64', expected };
 }
 
-/** `A3S_USE_MIRROR` is a folder on the web that has each file under its own name. */
+/** What a mirror must call the file, where it is published, and its hash. */
+export function describeSource(source: Source): { name: string; url: string; checksum: string } {
+  if ('url' in source)
+    return { name: source.name ?? basename(source.url), url: source.url, checksum: `sha256:${source.sha256}` };
+  const name = `${basename(source.npm)}-${source.version}.tgz`;
+  return { name, url: `${NPM}/${source.npm}/-/${name}`, checksum: source.integrity };
+}
+
+/** `A3S_USE_MIRROR` is a folder on the web that has each file under its name. */
 async function resolveAddress(source: Source, env: Environment): Promise<URL> {
-  const path = 'url' in source ? source.url : `${source.npm}/-/${source.npm.split('/').at(-1)}-${source.version}.tgz`;
-  const under = (base: string, rest: string) => {
-    if (URL.canParse(base) && /^https?:/i.test(base)) return new URL(`${base.replace(/\/+$/, '')}/${rest}`);
-    throw new UseError('use.install.download_failed', 'A3S_USE_MIRROR, or the npm registry, is not an HTTP address.');
+  const { name, url } = describeSource(source);
+  const under = (setting: string, base: string, rest: string) => {
+    if (URL.canParse(base) && /^https?:/i.test(base)) return new URL(base.replace(/\/+$/, '') + rest);
+    throw new UseError('use.install.download_failed', `${setting} is not an HTTP address.`);
   };
-  if (env.A3S_USE_MIRROR) return under(env.A3S_USE_MIRROR, String(path.split('/').at(-1)));
-  return 'url' in source ? new URL(path) : under(await npmRegistry(env), path);
+  if (env.A3S_USE_MIRROR) return under('A3S_USE_MIRROR', env.A3S_USE_MIRROR, `/${name}`);
+  if ('npm' in source) return under('The npm registry', await npmRegistry(env), url.slice(NPM.length));
+  if (env.HF_ENDPOINT && url.startsWith(`${HUB}/`)) return under('HF_ENDPOINT', env.HF_ENDPOINT, url.slice(HUB.length));
+  return new URL(url);
 }
 
 async function npmRegistry(env: Environment): Promise<string> {
@@ -67,5 +82,5 @@ async function npmRegistry(env: Environment): Promise<string> {
   if (named) return named;
   // Asked outside the workspace, whose .npmrc is not the user's word.
   const asked = promisify(execFile)('npm', ['config', 'get', 'registry'], { env, cwd: '/', timeout: 20_000 });
-  return (await asked.catch(swallow('ask npm for its registry')))?.stdout.trim() || 'https://registry.npmjs.org';
+  return (await asked.catch(swallow('ask npm for its registry')))?.stdout.trim() || NPM;
 }

@@ -8,7 +8,7 @@ import { plainQuestions } from './questions.ts';
 
 const worker: AgentDefinition = {
   name: WORKER,
-  description: 'Give it all work in a real browser, on docx/xlsx/pptx files, or OCR of images.',
+  description: 'Give it all work in a real browser, on docx/xlsx/pptx files, or OCR of scans.',
   tools: ['mcp__use_*'],
   disallowedTools: ['update_plan'],
   prompt: () =>

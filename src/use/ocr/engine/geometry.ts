@@ -6,12 +6,12 @@ export interface Point {
 /** Clockwise, from the corner where the text starts at its top. */
 export type Quad = [Point, Point, Point, Point];
 
-export interface Box {
-  x: number;
-  y: number;
+export interface Size {
   width: number;
   height: number;
 }
+
+export type Box = Point & Size;
 
 export const clamp = (value: number, most: number): number => Math.min(Math.max(value, 0), most);
 
@@ -26,20 +26,49 @@ export function turned(quad: Quad, quarters: number): Quad {
 }
 
 export function boxAround(points: Point[]): Box {
-  const xs = points.map(({ x }) => x);
-  const ys = points.map(({ y }) => y);
-  const x = Math.min(...xs);
-  const y = Math.min(...ys);
-  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+  const ends = (axis: 'x' | 'y', pick: typeof Math.min) =>
+    points.reduce((end, point) => pick(end, point[axis]), points[0]?.[axis] ?? 0);
+  const x = ends('x', Math.min);
+  const y = ends('y', Math.min);
+  return { x, y, width: ends('x', Math.max) - x, height: ends('y', Math.max) - y };
 }
 
-/** Where each outline would be if the page lay straight. Long lines decide what straight is. */
-export function straightened(quads: Quad[]): Box[] {
-  const along = (axis: 'x' | 'y') => quads.reduce((sum, [start, end]) => sum + end[axis] - start[axis], 0);
-  const angle = Math.atan2(along('y'), along('x'));
+export const cornersOf = ({ x, y, width, height }: Box): Quad => [
+  { x, y },
+  { x: x + width, y },
+  { x: x + width, y: y + height },
+  { x, y: y + height },
+];
+
+export const boxAroundAll = (boxes: Box[]): Box => boxAround(boxes.flatMap(cornersOf));
+
+/** Clockwise about the origin. */
+export function rotated({ x, y }: Point, angle: number): Point {
   const cos = Math.cos(angle);
   const sin = Math.sin(angle);
-  return quads.map((quad) => boxAround(quad.map(({ x, y }) => ({ x: x * cos + y * sin, y: y * cos - x * sin }))));
+  return { x: x * cos - y * sin, y: y * cos + x * sin };
+}
+
+export function scaled(quad: Quad, from: Size, to: Size): Quad {
+  return quad.map(({ x, y }) => ({ x: (x * to.width) / from.width, y: (y * to.height) / from.height })) as Quad;
+}
+
+/** The direction of the text. Long lines decide it. */
+export function slopeOf(quads: Quad[]): number {
+  const along = (axis: 'x' | 'y') => quads.reduce((sum, [start, end]) => sum + end[axis] - start[axis], 0);
+  return Math.atan2(along('y'), along('x'));
+}
+
+/** Where each outline would be if the page lay straight. */
+export function straightened(quads: Quad[]): Box[] {
+  const slope = slopeOf(quads);
+  return quads.map((quad) => boxAround(quad.map((point) => rotated(point, -slope))));
+}
+
+/** The rectangle around outlines that lie along one line. */
+export function quadAround(quads: Quad[]): Quad {
+  const slope = slopeOf(quads);
+  return cornersOf(boxAroundAll(straightened(quads))).map((point) => rotated(point, slope)) as Quad;
 }
 
 export function median(values: number[]): number {

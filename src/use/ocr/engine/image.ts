@@ -1,11 +1,10 @@
-import type { Pixels, Sharp } from './libraries.ts';
+import type { Libraries, Pixels, Sharp } from './libraries.ts';
 import { type Source, tooLarge, unreadable } from './source.ts';
 
 const MAX_PIXELS = 150_000_000;
 const MAX_SIDE = 30_000;
-const MAX_PAGES = 20;
 /** A4 at 300 dpi. More detail than this does not read better. */
-const WORKING_AREA = 9_000_000;
+export const WORKING_AREA = 9_000_000;
 
 /** A page as it is shown, upright and on white. A large one has fewer `pixels` than its size says. */
 export interface Page {
@@ -14,15 +13,20 @@ export interface Page {
   pixels: Pixels;
 }
 
-export async function pageCount(sharp: Sharp, source: Source): Promise<number> {
-  // The other frames of a GIF or WebP are an animation.
-  if (source.mediaType !== 'image/tiff') return 1;
-  const { pages = 1 } = await open(sharp, source, 1).metadata().catch(damaged(source));
-  if (pages > MAX_PAGES) throw tooLarge(source.path, `has ${pages} pages, and the limit is ${MAX_PAGES}`);
-  return pages;
+export interface Document {
+  pageCount: number;
+  /** The first is 1. */
+  page(number: number): Promise<Page>;
 }
 
-export async function decodePage(sharp: Sharp, source: Source, page: number): Promise<Page> {
+export async function openImage({ sharp }: Libraries, source: Source): Promise<Document> {
+  const { pages = 1 } = await open(sharp, source, 1).metadata().catch(damaged(source));
+  // The other frames of a GIF or WebP are an animation.
+  const pageCount = source.mediaType === 'image/tiff' ? pages : 1;
+  return { pageCount, page: (number) => decodePage(sharp, source, number) };
+}
+
+async function decodePage(sharp: Sharp, source: Source, page: number): Promise<Page> {
   const image = open(sharp, source, page);
   const { width, height } = (await image.metadata().catch(damaged(source))).autoOrient;
   if (width * height > MAX_PIXELS || Math.max(width, height) > MAX_SIDE)

@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import type { Quad } from './geometry.ts';
 
 // These libraries are installed with the provider, not with a3s, so the little that is used of them is typed here.
 
@@ -27,15 +26,6 @@ export interface Pixels {
   data: Uint8Array;
 }
 
-export interface Paddle {
-  Image: new (width: number, height: number, channels: number, data: Uint8Array) => Pixels;
-  DetectionService: new (
-    onnx: Onnx,
-    network: Network,
-    options: object,
-  ) => { run(image: Pixels): Promise<{ points: Quad }[]> };
-}
-
 interface Pipeline {
   metadata(): Promise<{ pages?: number; hasAlpha: boolean; autoOrient: { width: number; height: number } }>;
   stats(): Promise<{ dominant: object }>;
@@ -44,6 +34,7 @@ interface Pipeline {
   resize(width: number, height: number, options: { fit: 'fill' }): Pipeline;
   extend(margins: object): Pipeline;
   toColourspace(space: 'srgb'): Pipeline;
+  removeAlpha(): Pipeline;
   raw(): Pipeline;
   toBuffer(): Promise<Buffer>;
 }
@@ -53,9 +44,20 @@ export interface Sharp {
   cache(enabled: boolean): void;
 }
 
+interface PdfPage {
+  getOriginalSize(): { originalWidth: number; originalHeight: number };
+  render(options: object): Promise<{ data: Uint8Array }>;
+}
+
+interface Pdf {
+  getPageCount(): number;
+  getPage(index: number): PdfPage;
+}
+
 export interface Libraries {
+  /** Loads it on the first call. */
+  pdfium(): { init(): Promise<{ loadDocument(bytes: Uint8Array): Promise<Pdf> }> };
   onnx: Onnx;
-  paddle: Paddle;
   sharp: Sharp;
 }
 
@@ -63,5 +65,19 @@ export function loadLibraries(providerFolder: string): Libraries {
   const load = createRequire(join(providerFolder, 'index.js'));
   const sharp: Sharp = load('sharp');
   sharp.cache(false);
-  return { onnx: load('onnxruntime-node'), paddle: load('paddleocr'), sharp };
+  return { onnx: load('onnxruntime-node'), sharp, pdfium: () => load('@hyzyla/pdfium').PDFiumLibrary };
+}
+
+export async function infer(
+  onnx: Onnx,
+  network: Network,
+  input: Float32Array,
+  dims: number[],
+  signal?: AbortSignal,
+): Promise<Tensor> {
+  // The runtime computes on this thread, so a cancellation is only heard between runs.
+  await new Promise(setImmediate);
+  signal?.throwIfAborted();
+  const outputs = await network.run({ [network.inputNames[0] ?? 'x']: new onnx.Tensor('float32', input, dims) });
+  return Object.values(outputs)[0] as Tensor;
 }

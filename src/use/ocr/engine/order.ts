@@ -1,8 +1,9 @@
 import { type Box, median } from './geometry.ts';
+import { findInsets, isFilled, isWide } from './prose.ts';
 
-/** In line heights: how long a line of prose is at least, and the blank that ends a set of columns. */
-const PROSE_LENGTH = 7;
+/** In line heights: the blank that ends a set of columns, and the one that sets off a page's header or footer. */
 const SECTION_GAP = 2;
+const MARGIN_GAP = 0.4;
 
 type Axis = (box: Box) => [start: number, end: number];
 const across: Axis = ({ x, width }) => [x, x + width];
@@ -11,17 +12,40 @@ const down: Axis = ({ y, height }) => [y + height * 0.3, y + height * 0.7];
 
 /** Rows of boxes in the order that one reads them: a column of prose to its end, but a table or form row by row. */
 export function readingOrder<T extends Box>(boxes: T[]): T[][] {
+  const insets = findInsets(boxes);
+  const setAside = new Set(insets.flatMap(({ lines }) => lines));
+  const bands = split(
+    boxes.filter((box) => !setAside.has(box)),
+    down,
+  );
+  const isApart = (above: T[] = [], below: T[] = []) => blankBetween(above, below) > MARGIN_GAP;
+  const header = isApart(bands[0], bands[1]) ? bands.splice(0, 1) : [];
+  const footer = isApart(bands.at(-2), bands.at(-1)) ? bands.splice(-1) : [];
+  const rows = [header, bands, footer].flatMap((part) => cut(part.flat()));
+  for (const { lines, around } of insets.toReversed())
+    rows.splice(1 + rows.findLastIndex((row) => row.some((box) => around.has(box))), 0, ...cut(lines));
+  return rows;
+}
+
+/** A recursive XY cut, which cuts down the page only between columns of prose. */
+function cut<T extends Box>(boxes: T[]): T[][] {
   const bands = split(boxes, down);
   const rows: T[][] = [];
   while (bands.length > 0) {
     const count = bandsSharingGutter(bands);
     const columns = split(bands.slice(0, count).flat(), across);
-    if (count > 0 && areProse(columns) && !isTitle(bands[0] ?? [], columns)) {
+    if (count > 0 && areProse(columns) && !isTitle(bands[0] ?? [], columns) && !startsEarly(bands, count)) {
       bands.splice(0, count);
-      rows.push(...columns.flatMap(readingOrder));
+      rows.push(...columns.flatMap(cut));
     } else rows.push(...rowsOf(bands.shift() ?? []));
   }
   return rows;
+}
+
+/** In line heights. */
+function blankBetween(above: Box[], below: Box[]): number {
+  const blank = Math.min(...below.map(({ y }) => y)) - Math.max(...above.map(({ y, height }) => y + height));
+  return blank / median(above.map(({ height }) => height));
 }
 
 /** The groups that blank space separates along an axis. */
@@ -41,27 +65,31 @@ function split<T extends Box>(boxes: T[], axis: Axis): T[][] {
 function bandsSharingGutter(bands: Box[][]): number {
   const taken: Box[] = [];
   let count = 0;
-  let columns = 1;
   for (const [index, band] of bands.entries()) {
-    const blank = Math.min(...band.map(({ y }) => y)) - Math.max(...taken.map(({ y, height }) => y + height));
-    if (index > 0 && blank > SECTION_GAP * median(taken.map(({ height }) => height))) break;
+    if (index > 0 && blankBetween(taken, band) > SECTION_GAP) break;
     taken.push(...band);
-    const now = split(taken, across).length;
-    if (now < columns) break;
-    columns = now;
-    if (columns > 1) count = index + 1;
+    if (split(taken, across).length > 1) count = index + 1;
+    else if (count > 0) break;
   }
-  return count;
+  // A short heading under the columns belongs to what follows it.
+  const [before, last, next] = bands.slice(Math.max(0, count - 2));
+  if (count < 2 || !before || last?.length !== 1 || !next) return count;
+  return blankBetween(before, last) > blankBetween(last, next) + MARGIN_GAP / 2 ? count - 1 : count;
 }
 
 /** Wrapped text has long lines that fill their column; the cells of a table do not. */
 function areProse(columns: Box[][]): boolean {
-  const isFilled = (column: Box[]) => {
-    const typical = median(column.map(({ width }) => width));
-    return column.length >= 3 && typical >= 0.8 * Math.max(...column.map(({ width }) => width));
-  };
-  const isWide = (column: Box[]) => median(column.map(({ width, height }) => width / height)) >= PROSE_LENGTH;
-  return columns.every(isWide) && columns.some(isFilled);
+  const longest = Math.max(...columns.map(({ length }) => length));
+  const filled = columns.filter((column) => isWide(column) && isFilled(column)).length;
+  // A few words between or beside two columns, such as line numbers or a picture's labels, make no table.
+  const isStray = (column: Box[]) => filled > 1 && column.length <= longest / 4;
+  return filled > 0 && columns.every((column) => isWide(column) || isStray(column));
+}
+
+/** The last lines above the columns can miss the gutter but narrow it, so that the columns seem to end too soon. */
+function startsEarly(bands: Box[][], count: number): boolean {
+  const first = bands.slice(0, count).findIndex((band) => band.length > 1);
+  return first > 0 && first + bandsSharingGutter(bands.slice(first)) > count;
 }
 
 /** A centred title can happen to miss the gutter. Unlike a column's first line, it starts far from the column's edge. */

@@ -1,4 +1,17 @@
-import { type Box, boxAround, lengthOf, type Quad, straightened, thicknessOf, turned } from './geometry.ts';
+import { type Brightness, restoreDashes } from './dashes.ts';
+import { joinFragments } from './fragments.ts';
+import {
+  boxAround,
+  clamp,
+  cornersOf,
+  lengthOf,
+  type Quad,
+  rotated,
+  slopeOf,
+  straightened,
+  thicknessOf,
+  turned,
+} from './geometry.ts';
 import type { Pixels } from './libraries.ts';
 import { readingOrder } from './order.ts';
 import type { Reading, Recognizer } from './recognize.ts';
@@ -20,15 +33,12 @@ export async function readPage(
   signal: AbortSignal,
 ): Promise<Line[][]> {
   const read = async (quad: Quad): Promise<Line> => {
-    // The runtime computes on this thread, so a cancellation is only heard between lines.
-    await new Promise(setImmediate);
     signal.throwIfAborted();
     return { ...(await recognizer.read(cutStrip(pixels, quad))), quad };
   };
   const quarters = await turnOfPage(outlines, read);
   const lines: Line[] = [];
-  for (const outline of outlines) {
-    const quad = turned(outline, quarters);
+  for (const quad of joinFragments(outlines.map((outline) => turned(outline, quarters)))) {
     const line = await read(quad);
     // A tall outline is one narrow character, or a line that runs down or up the page.
     const others =
@@ -39,9 +49,28 @@ export async function readPage(
     );
     if (best.text && best.confidence >= MIN_CONFIDENCE) lines.push(best);
   }
-  const boxes = straightened(lines.map(({ quad }) => quad));
-  const placed = lines.map((line, index) => ({ line, ...(boxes[index] as Box) }));
-  return readingOrder(placed).map((row) => row.map(({ line }) => line));
+  return arrange(lines, pixels);
+}
+
+function arrange(lines: Line[], { width, height, data }: Pixels): Line[][] {
+  const quads = lines.map(({ quad }) => quad);
+  const slope = slopeOf(quads);
+  const cells = straightened(quads).map((box, index) => ({ ...box, ...(lines[index] as Line) }));
+  const { x: cos, y: sin } = rotated({ x: 1, y: 0 }, slope);
+  const green: Brightness = (x, y) => {
+    const column = Math.floor(clamp(x * cos - y * sin, width - 1));
+    const row = Math.floor(clamp(y * cos + x * sin, height - 1));
+    return data[3 * (row * width + column) + 1] ?? 0;
+  };
+  return readingOrder(cells).map((row) => {
+    for (const box of restoreDashes(row, cells, green)) {
+      const quad = cornersOf(box).map((point) => rotated(point, slope)) as Quad;
+      const dash = { ...box, quad, text: '-', confidence: SURE };
+      row.push(dash);
+      cells.push(dash);
+    }
+    return row.sort((a, b) => a.x - b.x);
+  });
 }
 
 /** By how many right angles the page was turned: its lines show the axis, and reading a few both ways the direction. */

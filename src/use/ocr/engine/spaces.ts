@@ -29,7 +29,9 @@ export function spaced(glyphs: Glyph[], gaps: Gap[]): string {
     // These have blank around them anyway.
     if (WIDE.test(before + character) || CLOSING.test(character)) return (space ?? 0) > 0.5;
     if (space !== undefined && space > 0.5) return blank > betweenLetters;
-    return blank >= (space !== undefined && space < 0.01 ? 1.5 : 1) * betweenWords;
+    // A narrow 1 has as much blank around it as a word.
+    if (/\d\d/.test(before + character)) return blank >= 2 * betweenWords;
+    return blank >= (space !== undefined && space < 0.01 ? 2 : 1) * betweenWords;
   };
   const pieces = glyphs.map((glyph, index) => {
     const before = glyphs[index - 1]?.character;

@@ -27,7 +27,9 @@ const data = join(TEST_CACHE, 'ocr');
 const output = (command, args, env) => execFileSync(command, args, { env, encoding: 'utf8', maxBuffer: 2 ** 26 });
 const env = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => /^(PATH|A3S_OCR_MODEL_DIR|A3S_USE_MIRROR|HF_ENDPOINT|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name)),
+    Object.entries(process.env).filter(([name]) =>
+      /^(PATH|A3S_OCR_MODEL_DIR|A3S_USE_MIRROR|HF_ENDPOINT|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name),
+    ),
   ),
   HOME: home,
   OMP_THREAD_LIMIT: '1',
@@ -46,7 +48,9 @@ async function* renderedPages() {
     }
     const { svg, text } = a4Page(page);
     const file = join(home, page.worn ? 'page.jpg' : 'page.png');
-    const image = page.worn ? sharp(svg).rotate(1.5, { background: 'white' }).blur(1).jpeg({ quality: 50 }) : sharp(svg);
+    const image = page.worn
+      ? sharp(svg).rotate(1.5, { background: 'white' }).blur(1).jpeg({ quality: 50 })
+      : sharp(svg);
     await image.toFile(file);
     const traits = [`${page.points ?? 11} pt`, page.columns && 'two columns', page.worn && 'askew, blurred JPEG'];
     yield { name: [page.font, ...traits].filter(Boolean).join(', '), file, text, isLatin: page.text === english };

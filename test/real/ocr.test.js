@@ -186,7 +186,7 @@ describeWith('rapidocr', 'OCR', (rapidocr) => {
       text: expect.stringContaining('Conceição'),
     });
 
-    writeFileSync(join(own, 'PP-OCRv6_small_rec/dict.txt'), 'a\nb\n');
+    writeFileSync(join(own, 'PP-OCRv6_small_rec/inference.yml'), 'PostProcess:\n  character_dict: [a, b]\n');
     expect((await ocr('doctor')).data).toMatchObject({
       readiness: 'broken',
       message: expect.stringContaining('lists 2'),

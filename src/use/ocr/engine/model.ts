@@ -122,7 +122,8 @@ async function listedInText(path: string): Promise<string[]> {
 
 /** PaddleOCR 3 exports the dictionary beside the network. */
 export async function listedInYaml(path: string): Promise<string[]> {
-  const { parseDocument } = await import('yaml');
+  // In the bundle it is CommonJS, with no named exports.
+  const { parseDocument } = (await import('yaml')).default;
   const document = parseDocument(await readText(path), { schema: 'failsafe' });
   const characters = document.errors.length === 0 && document.toJS()?.PostProcess?.character_dict;
   if (!Array.isArray(characters)) throw unusableModel(`${path} has no list at PostProcess.character_dict`);

@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
 import type { Environment } from '../runtime/base/home.ts';
-import type { Source } from './install/packages.ts';
 
 /** What a built-in domain is made of. Its module is loaded for a mere doctor too, so heavy code waits behind `import()`. */
 export interface Domain {
@@ -94,6 +93,10 @@ export function defineTool<Input, Output>(
 ): UseTool {
   return tool;
 }
+
+/** An address with its SHA-256 in hex, and a `name` if its own is not unique; or an npm package with its `dist.integrity`. */
+export type Source =
+  { url: string; sha256: string; name?: string } | { npm: string; version: string; integrity: string };
 
 /** Behind `a3s install use/<route>`. Most call `installProvider`. */
 export interface Installer {

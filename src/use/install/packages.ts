@@ -8,12 +8,8 @@ import * as archive from '../../runtime/base/install/archive.ts';
 import { type Checksum, download as save } from '../../runtime/base/install/download.ts';
 import { PackageError, type PackageFault } from '../../runtime/base/install/error.ts';
 import { swallow } from '../../runtime/base/logger.ts';
-import type { Work } from '../domain.ts';
+import type { Source, Work } from '../domain.ts';
 import { UseError, type UseErrorCode } from '../errors.ts';
-
-/** An address with its SHA-256 in hex, and a `name` if its own is not unique; or an npm package with its `dist.integrity`. */
-export type Source =
-  { url: string; sha256: string; name?: string } | { npm: string; version: string; integrity: string };
 
 const NPM = 'https://registry.npmjs.org';
 const HUB = 'https://huggingface.co';

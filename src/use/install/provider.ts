@@ -5,9 +5,8 @@ import type { UnpackOptions } from '../../runtime/base/install/archive.ts';
 import { replaceFolder } from '../../runtime/base/install/staging.ts';
 import { logSwallowed } from '../../runtime/base/logger.ts';
 import { advanceGeneration } from '../../runtime/features/use/generation.ts';
-import type { Host, Installed, Work } from '../domain.ts';
+import type { Host, Installed, Source, Work } from '../domain.ts';
 import { UseError } from '../errors.ts';
-import type { Source } from './packages.ts';
 
 export interface Provider {
   /** Pinned. Change it whenever a download changes. */

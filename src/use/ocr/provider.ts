@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { UseError } from '../errors.ts';
 import type { Provider } from '../install/provider.ts';
 import { listedInYaml } from './engine/model.ts';
-import { WEIGHTS } from './weights.ts';
+import { WEIGHTS } from './engine/weights.ts';
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 

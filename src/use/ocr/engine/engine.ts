@@ -2,9 +2,9 @@ import { availableParallelism } from 'node:os';
 import { logSwallowed } from '../../../runtime/base/logger.ts';
 import type { Work } from '../../domain.ts';
 import { detectLines } from './detect.ts';
-import { type Box, boxAround, type Point, type Size, scaled } from './geometry.ts';
+import { type Box, boxAround, type Point, type Quad, type Size, scaled } from './geometry.ts';
 import { openImage } from './image.ts';
-import type { Libraries, Network } from './libraries.ts';
+import type { Libraries, Network, Pixels } from './libraries.ts';
 import { type Model, type Recognition, unusableModel } from './model.ts';
 import { readPage } from './page.ts';
 import { openPdf } from './pdf.ts';
@@ -31,51 +31,32 @@ export interface Block {
 /** PP-OCR: one network finds the lines, others read them. */
 export class Engine {
   readonly #libraries: Libraries;
-  readonly #detection: Network;
+  readonly #model: Model;
+  readonly #networks = new Set<Network>();
   readonly #readers: (() => Promise<Reader>)[];
 
-  private constructor(libraries: Libraries, detection: Network, readers: (() => Promise<Reader>)[]) {
+  private constructor(libraries: Libraries, model: Model) {
     this.#libraries = libraries;
-    this.#detection = detection;
-    this.#readers = readers;
+    this.#model = model;
+    this.#readers = model.recognition.map((each) => {
+      let reader: Promise<Reader> | undefined;
+      return () => (reader ??= this.#openReader(each));
+    });
   }
 
-  /** The networks live only as long as `work`: they load in a moment, and would hold hundreds of megabytes. */
+  /** The networks live only as long as `work`: they load in a moment, and would hold over a hundred megabytes. */
   static async using<T>(libraries: Libraries, model: Model, work: (engine: Engine) => Promise<T>): Promise<T> {
-    const networks: Network[] = [];
-    const open = async (path: string) => {
-      const network = await libraries.onnx.InferenceSession.create(path, RUNTIME).catch((error) => {
-        logSwallowed('load an ONNX model', error);
-        throw unusableModel(`${path} is not an ONNX model that the runtime can load`);
-      });
-      networks.push(network);
-      return network;
-    };
-    const openReader = async ({ path, dictionary }: Recognition): Promise<Reader> => {
-      const network = await open(path);
-      const count = await characterCount(libraries.onnx, network).catch((error) => {
-        logSwallowed('try the recognition model', error);
-        throw unusableModel(`${path} is not a PP-OCR recognition model for lines 48 px high`);
-      });
-      const characters = await dictionary();
-      if (count !== characters.length)
-        throw unusableModel(`${path} reads ${count} characters, but its dictionary lists ${characters.length}`);
-      return { network, alphabet: ['', ...characters, ' '] };
-    };
+    const engine = new Engine(libraries, model);
     try {
-      const detection = await open(model.detection);
-      const readers = model.recognition.map((each) => {
-        let reader: Promise<Reader> | undefined;
-        return () => (reader ??= openReader(each));
-      });
-      return await work(new Engine(libraries, detection, readers));
+      return await work(engine);
     } finally {
-      await Promise.all(networks.map((network) => network.release()));
+      await Promise.all([...engine.#networks].map((network) => network.release()));
     }
   }
 
   /** Throws unless every network loads and fits its dictionary. */
   async check(): Promise<void> {
+    await this.#open(this.#model.detection);
     for (const load of this.#readers) await load();
   }
 
@@ -90,7 +71,7 @@ export class Engine {
     for (const page of choosePages(source.path, pageCount, wanted)) {
       if (pageCount > 1) progress(`Reading page ${page} of ${pageCount}`);
       const { pixels, width, height } = await document.page(page);
-      const outlines = await detectLines(this.#libraries, this.#detection, pixels, signal);
+      const outlines = await this.#detect(pixels, signal);
       const rows = await readPage(recognizer, pixels, outlines, signal);
       pages.push({ page, width, height });
       texts.push(rows.map((row) => row.map(({ text }) => text).join(' ')).join('\n'));
@@ -109,5 +90,35 @@ export class Engine {
       }
     }
     return { pageCount, pages, text: texts.join('\n\n'), blocks };
+  }
+
+  /** Its network is released at once, so that recognition can use that memory. */
+  async #detect(pixels: Pixels, signal: AbortSignal): Promise<Quad[]> {
+    const network = await this.#open(this.#model.detection);
+    const outlines = await detectLines(this.#libraries, network, pixels, signal);
+    this.#networks.delete(network);
+    await network.release();
+    return outlines;
+  }
+
+  async #open(path: string): Promise<Network> {
+    const network = await this.#libraries.onnx.InferenceSession.create(path, RUNTIME).catch((error) => {
+      logSwallowed('load an ONNX model', error);
+      throw unusableModel(`${path} is not an ONNX model that the runtime can load`);
+    });
+    this.#networks.add(network);
+    return network;
+  }
+
+  async #openReader({ path, dictionary }: Recognition): Promise<Reader> {
+    const network = await this.#open(path);
+    const count = await characterCount(this.#libraries.onnx, network).catch((error) => {
+      logSwallowed('try the recognition model', error);
+      throw unusableModel(`${path} is not a PP-OCR recognition model for lines 48 px high`);
+    });
+    const characters = await dictionary();
+    if (count !== characters.length)
+      throw unusableModel(`${path} reads ${count} characters, but its dictionary lists ${characters.length}`);
+    return { network, alphabet: ['', ...characters, ' '] };
   }
 }

@@ -4,7 +4,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { UseError } from '../../errors.ts';
-import { WEIGHTS } from '../weights.ts';
+import { WEIGHTS } from './weights.ts';
 
 /** The weights that a3s installs, or once did, by SHA-256. They are known whatever their files are called. */
 const KNOWN: Record<string, string> = {

@@ -1,4 +1,4 @@
-import { type Box, median } from './geometry.ts';
+import { type Box, boxAroundAll, median } from './geometry.ts';
 import { findInsets, isFilled, isWide } from './prose.ts';
 
 /** In line heights: the blank that ends a set of columns, and the one that sets off a page's header or footer. */
@@ -63,12 +63,12 @@ function split<T extends Box>(boxes: T[], axis: Axis): T[][] {
 
 /** How many of the first bands stand in the same columns. */
 function bandsSharingGutter(bands: Box[][]): number {
-  const taken: Box[] = [];
+  let columns: Box[] = [];
   let count = 0;
   for (const [index, band] of bands.entries()) {
-    if (index > 0 && blankBetween(taken, band) > SECTION_GAP) break;
-    taken.push(...band);
-    if (split(taken, across).length > 1) count = index + 1;
+    if (index > 0 && blankBetween(bands[index - 1] ?? [], band) > SECTION_GAP) break;
+    columns = split([...columns, ...band], across).map(boxAroundAll);
+    if (columns.length > 1) count = index + 1;
     else if (count > 0) break;
   }
   // A short heading under the columns belongs to what follows it.

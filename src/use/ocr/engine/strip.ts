@@ -15,18 +15,22 @@ export function cutStrip({ width: pageWidth, height: pageHeight, data }: Pixels,
   const [a, b, c, d] = quad;
   for (let row = 0; row < STRIP_HEIGHT; row++) {
     const v = (row + 0.5) / STRIP_HEIGHT;
+    const start = { x: mix(a.x, d.x, v), y: mix(a.y, d.y, v) };
+    const end = { x: mix(b.x, c.x, v), y: mix(b.y, c.y, v) };
     for (let column = 0; column < width; column++) {
       const u = (column + 0.5) / width;
-      const x = clamp(mix(mix(a.x, b.x, u), mix(d.x, c.x, u), v), pageWidth - 1);
-      const y = clamp(mix(mix(a.y, b.y, u), mix(d.y, c.y, u), v), pageHeight - 1);
-      const left = 3 * Math.floor(x);
-      const right = 3 * Math.ceil(x);
-      const top = 3 * pageWidth * Math.floor(y);
-      const bottom = 3 * pageWidth * Math.ceil(y);
+      const x = clamp(mix(start.x, end.x, u), pageWidth - 1);
+      const y = clamp(mix(start.y, end.y, u), pageHeight - 1);
+      const across = x - (x | 0);
+      const down = y - (y | 0);
+      const corner = 3 * ((y | 0) * pageWidth + (x | 0));
+      const right = across > 0 ? 3 : 0;
+      const below = down > 0 ? 3 * pageWidth : 0;
       for (let channel = 0; channel < 3; channel++) {
-        const upper = mix(data[top + left + channel] ?? 0, data[top + right + channel] ?? 0, x % 1);
-        const lower = mix(data[bottom + left + channel] ?? 0, data[bottom + right + channel] ?? 0, x % 1);
-        planes[((2 - channel) * STRIP_HEIGHT + row) * width + column] = mix(upper, lower, y % 1) / 127.5 - 1;
+        const at = corner + channel;
+        const upper = mix(data[at] ?? 0, data[at + right] ?? 0, across);
+        const lower = mix(data[at + below] ?? 0, data[at + below + right] ?? 0, across);
+        planes[((2 - channel) * STRIP_HEIGHT + row) * width + column] = mix(upper, lower, down) / 127.5 - 1;
       }
     }
   }
@@ -44,11 +48,13 @@ export interface Gap {
 /** The gaps between the marks of a strip, whether it is dark on light or light on dark. */
 export function gapsIn({ width, planes }: Strip): Gap[] {
   const green = planes.subarray(STRIP_HEIGHT * width, 2 * STRIP_HEIGHT * width);
-  const paper = green.filter((_, index) => index % 7 === 0).sort()[Math.floor(green.length / 14)] ?? 1;
+  const sample = new Float32Array(green.length / 23).map((_, index) => green[23 * index] ?? 0);
+  const paper = sample.sort()[sample.length >> 1] ?? 1;
   const ink = new Float32Array(width);
   // The top and bottom rows may hold the tails of the lines around it.
-  for (let index = 5 * width; index < (STRIP_HEIGHT - 5) * width; index++)
-    ink[index % width] = Math.max(ink[index % width] ?? 0, Math.abs((green[index] ?? 0) - paper));
+  for (let row = 5; row < STRIP_HEIGHT - 5; row++)
+    for (let column = 0; column < width; column++)
+      ink[column] = Math.max(ink[column] ?? 0, Math.abs((green[row * width + column] ?? 0) - paper));
   const faint = 0.4 * ink.reduce((most, each) => Math.max(most, each));
   const gaps: Gap[] = [];
   let last: number | undefined;

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/world.js';
@@ -19,4 +21,10 @@ test('launch loads two small libraries, and neither the tool pipeline, the sandb
   expect(loaded.filter((name) => /^src\/runtime\/(agent\/pipeline|sandbox|providers\/adapters)\//.test(name))).toEqual(
     [],
   );
+});
+
+test('no file takes zod as one object, which would put all of it and its locales in the way of the first request', () => {
+  const sources = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((name) => /\.tsx?$/.test(name));
+  const takesWhole = (name) => /^import (z|\{ z \}) from 'zod/m.test(readFileSync(join(ROOT, 'src', name), 'utf8'));
+  expect(sources.filter(takesWhole)).toEqual([]);
 });

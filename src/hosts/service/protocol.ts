@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_PROTOCOL } from '../../runtime/features/service/index.ts';
 import { A3sError, type RunSnapshot } from '../../runtime/index.ts';
 

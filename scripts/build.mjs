@@ -8,6 +8,7 @@ import { transform } from 'esbuild';
 import { build, buildParts, noteInputs } from './bundled.mjs';
 import { translatedGrammars } from './grammars.mjs';
 import { lighterInk } from './lighter-ink.mjs';
+import { withPlainExports } from './plain-exports.mjs';
 import { lineMap, MAP_OPTIONS, writeMap } from './source-maps.mjs';
 import { withoutAjv } from './without-ajv.mjs';
 
@@ -110,7 +111,8 @@ async function buildCommand(folder) {
   const texts = new Map(outputFiles.map(({ path, text }) => [path, text]));
   for (const file of outputFiles.filter(({ path }) => path.endsWith('.js'))) {
     const pack = packs[basename(file.path)];
-    const chunk = await toChunk(file, texts.get(`${file.path}.map`), Boolean(pack));
+    const text = withPlainExports(file.text, metafile.outputs[relative('.', file.path).replaceAll('\\', '/')]);
+    const chunk = await toChunk({ path: file.path, text }, texts.get(`${file.path}.map`), Boolean(pack));
     hash.update(chunk.name).update(chunk.code);
     const script = pack ?? chunk.name;
     scripts[script] = [...(scripts[script] ?? []), chunk];

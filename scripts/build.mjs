@@ -29,11 +29,14 @@ const PACKS = {
   'engine.js': 'src/runtime/sdk/engine.ts',
 };
 
+/** A resumed chat needs it to draw, and would load the whole engine for it. */
+const UNPACKED = /^node_modules\/diff\/libesm\/diff\/(base|word)\.js$/;
+
 /** For each chunk that is part of a pack, the pack's name. */
 function packsOf({ outputs }) {
   const packs = {};
   const add = (path, pack) => {
-    if (packs[basename(path)]) return;
+    if (packs[basename(path)] || Object.keys(outputs[path].inputs).some((input) => UNPACKED.test(input))) return;
     packs[basename(path)] = pack;
     for (const each of outputs[path].imports)
       if (each.kind === 'import-statement' && !each.external) add(each.path, pack);

@@ -2,7 +2,7 @@
 // request, and most of its calls go from one chunk to another, so these exports are made plainer.
 import { readFileSync } from 'node:fs';
 
-const EXPORT_CLAUSE = /\bexport\s*\{([\w$,\s]*)\};?(?=\s*(\/\*[^]*\*\/\s*)?(\/\/.*\s*)?$)/;
+const EXPORT_CLAUSE = /\bexport\s*\{([\w$,\s]*)\};?(?=\s*(\/\*[\s\S]*\*\/\s*)?(\/\/.*\s*)?$)/;
 const MAY_EXPORT_VARIABLE = /^export ((let|var) |\{[^}]*\};)/m;
 
 /** A library may assign to an export later, and an entry point may pass one of those on. */
@@ -19,6 +19,6 @@ export function withPlainExports(code, output) {
       return isConstant ? `${name}:${local}` : `get ${name}(){return ${local}}`;
     });
     // `import()` looks for the mark, which must not pass for an export.
-    return `;module.exports={${output.entryPoint ? "__proto__:{__esModule:true}," : ""}${members}};`;
+    return `;module.exports={${output.entryPoint ? '__proto__:{__esModule:true},' : ''}${members}};`;
   });
 }

@@ -70,7 +70,7 @@ export class Scheduler {
       own.waiting.delete(waiter);
       waited.resolve();
     };
-    const waiter = { arrival: this.#arrivals++, since: performance.now(), admit: () => setActive(true) };
+    const waiter = { arrival: this.#arrivals++, since: 0, admit: () => setActive(true) };
     const ticket = {
       isActive: false,
       waited: waited.promise,
@@ -79,14 +79,15 @@ export class Scheduler {
         this.#admitNext();
       },
     };
-    own.waiting.add(waiter);
-    this.#admitNext();
+    // While there is room nobody waits. The clock is read only for a wait, as its first use loads several of Node's modules.
+    if (this.#active < this.#maxActive) setActive(true);
+    else own.waiting.add(Object.assign(waiter, { since: performance.now() }));
     return ticket;
   }
 
   /** The oldest of each class has aged the most, so only those five compete. */
   #admitNext(): void {
-    if (this.#active >= this.#maxActive) return;
+    if (this.#active >= this.#maxActive || this.#classes.every(({ waiting }) => waiting.size === 0)) return;
     const now = performance.now();
     const heads = this.#classes.flatMap(({ rank, waiting: [waiter] }) => {
       if (!waiter) return [];

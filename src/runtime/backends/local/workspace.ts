@@ -1,5 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { promises, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { foldersDown } from '../../agent/context/instructions.ts';
 import { overview } from '../../agent/context/overview.ts';
@@ -87,7 +86,7 @@ export class LocalWorkspace implements Workspace {
   async list(path: string) {
     const { files } = this.#disk;
     if (!statOrNothing(path)?.isDirectory()) return undefined;
-    return (await readdir(path, { withFileTypes: true }))
+    return (await promises.readdir(path, { withFileTypes: true }))
       .filter(({ name }) => !files.withholds(join(path, name)) || files.masks(join(path, name)))
       .map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }));
   }

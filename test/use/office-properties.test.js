@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyBatch } from '../../src/use/office/batch.ts';
+import { workbookFromCsv } from '../../src/use/office/csv/read.ts';
+import { csvOf } from '../../src/use/office/csv/write.ts';
 import { shifted } from '../../src/use/office/excel/model/references.ts';
 import { blankEntries, kindOf } from '../../src/use/office/formats.ts';
 import { problemsIn } from '../../src/use/office/inspect.ts';
@@ -66,3 +68,35 @@ test.each([
   ['SUM(A:A,1:1,T1[[#This Row],[Q1]],表1!A1,1E5,TAX2024X)', 'SUM(B:B,2:2,T1[[#This Row],[Q1]],表1!B2,1E5,TAX2024X)'],
   ['IF(XFD1<>"",-{1;2}%,)', 'IF(#REF!<>"",-{1;2}%,)'],
 ])('%s moves to %s', (formula, moved) => expect(shifted(formula, 1, 1)).toBe(moved));
+
+test('a formula is refused, or is stored in a form that is accepted again unchanged', () => {
+  const pieces = ['SUM(', 'SORT(', 'LET(x,1,', 'x', 'A1', 'B1:B2', 'Sheet1!', '"a"', '{1;2}', '1', ...'+-*&,()) @#%'];
+  const blank = blankEntries('a.xlsx');
+  function stored(formula) {
+    const parts = new Package(applyBatch(blank, [{ op: 'set_formula', node: '/Sheet1/D1', formula }]).entries);
+    return parts.xml('xl/worksheets/sheet1.xml').all('f')[0].text;
+  }
+  check(fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 5 }), (chosen) => {
+    let first;
+    try {
+      first = stored(chosen.join(''));
+    } catch (error) {
+      return void expect(error.code).toBe('use.office.operation_invalid');
+    }
+    expect(stored(first)).toBe(first);
+  });
+});
+
+test('any texts come back from a CSV file', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.tuple(...[0, 1].map(() => textOf(...'a,;"|\t\n 中'))), { minLength: 1 }),
+      async (pairs) => {
+        const rows = [['x', 'y'], ...pairs];
+        const { entries } = applyBatch(blankEntries('a.xlsx'), [{ op: 'set_cells', node: '/Sheet1/A1', rows }]);
+        const read = await workbookFromCsv(csvOf(entries, ',').bytes, blankEntries('a.xlsx'));
+        expect(valuesIn(read.entries)).toEqual(rows.flat());
+      },
+    ),
+    options,
+  ));

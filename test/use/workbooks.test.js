@@ -201,6 +201,11 @@ describe('rows and columns', () => {
     expect(sales.edit({ op: 'delete_columns', node: '/S/B1' }).xml()).not.toContain('mergeCell');
   });
 
+  test('a lookup that counts columns is named when one is inserted', () => {
+    const lookup = sales.edit(formula('/T/B1', '=VLOOKUP("a",S!A2:B4,2,FALSE)'));
+    expect(lookup.edit({ op: 'insert_columns', node: '/S/B1', columns: [[null]] }).notes[0]).toContain('/T/B1');
+  });
+
   test('a total that ends above new rows is named', () =>
     expect(sales.edit({ op: 'insert_rows', node: '/S/A5', rows: [['d', 8]] }).notes).toEqual([
       '/S/B6 (=SUM(B2:B4)) ends above the new rows, and leaves them out.',
@@ -310,12 +315,16 @@ describe('CSV', () => {
     ['commas', 'name,price\n"Müller, A",1234.5\n'],
     ['a BOM and CRLF', '\ufeffname,price\r\n"Müller, A","1,234.50"\r\n\r\n'],
     ['semicolons and decimal commas', 'name;price\nMüller, A;1.234,50 €'],
+    ['spaces after commas', 'name, price\n"Müller, A", "1,234.5"'],
     ['a sep line', 'sep=|\r\nname|price\r\nMüller, A|1234.5'],
     ['UTF-16 with tabs', Buffer.from('\ufeffname\tprice\r\nMüller, A\t1234,5\r\n', 'utf16le')],
     ['Windows-1252', Buffer.from('name;price\rMüller, A;1234,5\r', 'latin1')],
   ])('is read with %s', async (_, content) =>
     expect((await imported(content)).values()).toEqual(['name', 'price', 'Müller, A', 1234.5]),
   );
+
+  test('a stray quote does not change the delimiter', async () =>
+    expect((await imported('a;b\n5" disk;1,5\nc;2,5\nd;3,5')).values('/Sheet1/2:2')).toEqual(['5" disk', 1.5]));
 
   test('text stays text, in and out', async () => {
     const texts = ['007', '=cmd|calc', '4111111111111111', '01/02/2024', '1E5', '+4420', 'TRUE', 'a\nb'];
@@ -332,6 +341,11 @@ describe('CSV', () => {
   test('a number that could be read two ways stays text, and is named', async () => {
     const { values, notes } = await imported('a;b\n1.234;5');
     expect([values(), notes]).toEqual([['a', 'b', '1.234', 5], [expect.stringContaining('Column A')]]);
+  });
+
+  test("an account's negative amounts are numbers, and text among numbers is named", async () => {
+    const { values, notes } = await imported('n\n(2.50)\n3.00-\nabout 4');
+    expect([values(), notes]).toEqual([['n', -2.5, -3, 'about 4'], [expect.stringContaining('A4')]]);
   });
 
   test('a sheet is written with its results and dates, or not at all', () => {

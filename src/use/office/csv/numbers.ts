@@ -18,9 +18,12 @@ export interface ParsedNumber {
   numberFormat?: string;
 }
 
+/** Accounts write a negative amount as `(5.00)` or `5.00-`. `(1)` may as well number a list. */
+const withLeadingSign = (text: string): string => text.replace(/^\((.*[.,].*)\)$|^(.*[.,].*)-$/, '-$1$2');
+
 function numberIn(field: string, notation: Notation): ParsedNumber | undefined {
   const [, sign, before = '', innerSign, whole, fraction = '', exponent = '', after = ''] =
-    NOTATIONS[notation].exec(field.trim()) ?? [];
+    NOTATIONS[notation].exec(withLeadingSign(field.trim())) ?? [];
   if (!whole) return undefined;
   const digits = whole.replace(/\D/g, '');
   const isPercent = after.endsWith('%');

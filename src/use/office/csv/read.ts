@@ -12,18 +12,29 @@ import { numbersIn } from './numbers.ts';
 
 const DELIMITERS = ['\t', ';', ',', '|'];
 const MAX_BYTES = 32 * 2 ** 20;
-const SAMPLE_ROWS = 200;
-const OPTIONS = { relax_column_count: true, relax_quotes: true, record_delimiter: ['\r\n', '\n', '\r'] };
+const SAMPLE_CHARACTERS = 2 ** 16;
 
-/** The one that cuts most rows into the same number of fields. `1,5` is a weak sign of a comma, and a stray quote a bad one. */
+function optionsFor(text: string, delimiter: string) {
+  // Typed by hand, a file may have a space after every delimiter.
+  const [, ...later] = (/^.*/.exec(text)?.[0] ?? '').split(delimiter);
+  const ltrim = later.length > 0 && later.every((field) => field.startsWith(' '));
+  return { delimiter, ltrim, relax_column_count: true, relax_quotes: true, record_delimiter: ['\r\n', '\n', '\r'] };
+}
+
+/** The one that cuts most rows into the same number of fields, and whose quotes are in order. */
 function guessDelimiter(text: string): string {
+  const sample = text.slice(0, SAMPLE_CHARACTERS);
   const scores = DELIMITERS.map((delimiter) => {
-    const rows: string[][] = parse(text, { ...OPTIONS, delimiter, to: SAMPLE_ROWS, skip_records_with_error: true });
+    let hasBadQuotes = false;
+    const on_skip = ({ code }: { code?: string } = {}) => {
+      hasBadQuotes ||= code !== 'CSV_QUOTE_NOT_CLOSED';
+      return undefined;
+    };
+    const options = { ...optionsFor(text, delimiter), relax_quotes: false, skip_records_with_error: true, on_skip };
     const counts = new Map<number, number>();
-    for (const row of rows)
-      if (row.length > 1 && !row.some((field) => /^"|[\t;,|]"[^"]*$/.test(field)))
-        counts.set(row.length, (counts.get(row.length) ?? 0) + 1);
-    return Math.max(0, ...counts.values());
+    for (const { length } of parse(sample, options)) if (length > 1) counts.set(length, (counts.get(length) ?? 0) + 1);
+    const agreeing = Math.max(0, ...counts.values());
+    return hasBadQuotes ? agreeing / SAMPLE_CHARACTERS : agreeing;
   });
   const best = Math.max(...scores);
   return best > 0 ? (DELIMITERS[scores.indexOf(best)] as string) : ',';
@@ -34,7 +45,7 @@ function recordsIn(whole: string): { rows: string[][]; delimiter: string } {
   const text = whole.slice(hint.length);
   const delimiter = named ?? guessDelimiter(text);
   try {
-    return { rows: parse(text, { ...OPTIONS, delimiter }), delimiter };
+    return { rows: parse(text, optionsFor(text, delimiter)), delimiter };
   } catch (error) {
     throw corrupt((error as Error).message);
   }
@@ -54,10 +65,15 @@ export async function workbookFromCsv(bytes: Buffer, blank: Entry[]): Promise<{ 
     throw tooLarge(`it has ${rows.length} rows and ${width} columns, which is more than a sheet holds`);
 
   const { columns, doubtful } = numbersIn(rows, width, delimiter);
+  const hasNumbers: boolean[] = [];
+  /** By column: the first text with digits that follows a number. */
+  const strays = new Map<number, string>();
   const styles = new Map<string, number>();
   function cellMarkup(text: string, row: number, column: number): string {
     const name = cellName(row + 1, column + 1);
     const { value, numberFormat } = columns[column]?.(text) ?? {};
+    if (value !== undefined) hasNumbers[column] = true;
+    else if (hasNumbers[column] && /\p{Nd}/u.test(text) && !strays.has(column)) strays.set(column, name);
     if (value === undefined) return text && `<c r="${name}" t="inlineStr"><is>${stringMarkup('', text)}</is></c>`;
     if (numberFormat && !styles.has(numberFormat)) styles.set(numberFormat, book.styles.derive(0, { numberFormat }));
     return `<c r="${name}"${numberFormat ? ` s="${styles.get(numberFormat)}"` : ''}><v>${value}</v></c>`;
@@ -74,6 +90,8 @@ export async function workbookFromCsv(bytes: Buffer, blank: Entry[]): Promise<{ 
     ({ column, text }) =>
       `Column ${letters(column + 1)} keeps values such as ${text} as text: nothing in the file tells thousands from decimals.`,
   );
+  if (strays.size > 0)
+    notes.push(`Text among numbers, which sums leave out, starts at ${[...strays.values()].slice(0, 20).join(', ')}.`);
   if (!/^UTF-(8|16..)$/.test(decoded.encoding))
     notes.push(`The file is not UTF-8, and was read as ${decoded.encoding}.`);
   return { entries: book.parts.entries(), notes };

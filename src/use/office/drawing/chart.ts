@@ -8,6 +8,7 @@ import { DRAWINGML, EMU_PER_CM } from './picture.ts';
 const CHARTML = `${SCHEMAS}/drawingml/2006/chart`;
 /** Office's own accents, for a file that has no theme to take them from. */
 const COLORS = ['4472C4', 'ED7D31', 'A5A5A5', 'FFC000', '5B9BD5', '70AD47', '264478', '9E480E', '636363', '997300'];
+const GRIDLINE = '<a:ln w="9525"><a:solidFill><a:srgbClr val="D9D9D9"/></a:solidFill></a:ln>';
 const MAX_SERIES = 255;
 export const CHART_SIZE = { width: 15 * EMU_PER_CM, height: 8 * EMU_PER_CM };
 
@@ -124,7 +125,7 @@ function plotMarkup({ type }: Chart, series: string): string {
   return (
     tag(`${isBar ? 'bar' : type}Chart`, style, settings({ varyColors: 0 }), series, axisIds) +
     axis(type === 'scatter' ? 'valAx' : 'catAx', 1, type === 'bar' ? 'l' : 'b') +
-    axis('valAx', 2, type === 'bar' ? 'b' : 'l', '<c:majorGridlines/>')
+    axis('valAx', 2, type === 'bar' ? 'b' : 'l', tag('majorGridlines', tag('spPr', GRIDLINE)))
   );
 }
 

@@ -61,9 +61,9 @@ function totalsLeftShort(book: Book, { tab, row: top }: Place, count: number): s
 
 /** Gives notes for the caller. */
 export function insertRows(book: Book, place: Place, rows: Value[][]): string[] {
-  shiftCells(book, place.tab, { axis: 'row', at: place.row, count: rows.length });
+  const notes = shiftCells(book, place.tab, { axis: 'row', at: place.row, count: rows.length });
   fillRows(book, place, rows);
-  return totalsLeftShort(book, place, rows.length);
+  return [...notes, ...totalsLeftShort(book, place, rows.length)];
 }
 
 export function appendToTable(book: Book, { tab, body }: Table, rows: Value[][]): string[] {
@@ -87,10 +87,10 @@ export function appendRows(book: Book, tab: Element, rows: Value[][]): string[] 
 }
 
 /** `rows` is the new block, row by row. */
-export function insertColumns(book: Book, { tab, row: top, column: left }: Place, rows: Value[][]): void {
+export function insertColumns(book: Book, { tab, row: top, column: left }: Place, rows: Value[][]): string[] {
   const count = widest(rows);
   const columns = { ...EVERYTHING, left, right: left + count - 1 };
-  shiftCells(book, tab, { axis: 'column', at: left, count });
+  const notes = shiftCells(book, tab, { axis: 'column', at: left, count });
   const sheet = book.sheet(tab);
   // The column to the left lends its look, but not its number format: 3 beside a date is no date.
   const styles = new Map<number, number>();
@@ -111,4 +111,5 @@ export function insertColumns(book: Book, { tab, row: top, column: left }: Place
     if (heading && !table.root.get('tableType')) table.resize({ ...area, right: columns.right });
     if (overlap(table.area, columns)) nameNewColumns(book, table, left, count);
   }
+  return notes;
 }

@@ -57,7 +57,7 @@ export function* readCells(book: Book, tab: Element, area: Area): Iterable<Item>
     const source = formula ?? arrays.find(({ spill }) => spill && covers(spill, row, column));
     if (value === null && !source) continue;
     const item: Item = { node: prefix + name, value };
-    if (formula) item.formula = displayedFormula(formula.text);
+    if (formula) item.formula = displayedFormula(formula.text || 'TABLE()');
     if (source?.spill && (!source.isDynamic || arrays.includes(source)))
       item[source.isDynamic ? 'spill' : 'array'] = rangeName(source.spill);
     if (source?.isStale) Object.assign(item, { stale: true, reason: source.problem });

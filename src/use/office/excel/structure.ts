@@ -170,8 +170,20 @@ function moveMarkup(element: Element, shift: Shift): void {
   for (const child of element.parent ? element.children() : []) moveMarkup(child, shift);
 }
 
-/** `change.count` is negative for a deletion. */
-export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'>): void {
+/** VLOOKUP and HLOOKUP name a column or row by its number, which stays as it is, in Excel too. */
+function countingLookups(book: Book, { axis }: Shift): string[] {
+  const name = axis === 'column' ? 'VLOOKUP' : 'HLOOKUP';
+  for (const [tab, sheet] of book.loaded)
+    for (const { isStale, text, row, column } of sheet.formulas.values())
+      if (isStale && text.includes(`${name}(`))
+        return [
+          `${name} counts ${axis}s, and may now read another one. Check /${nameOf(tab)}/${cellName(row, column)} (its address before the change) and its like.`,
+        ];
+  return [];
+}
+
+/** `change.count` is negative for a deletion. Gives notes for the caller. */
+export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'>): string[] {
   const { parts } = book;
   const shift = { ...change, sheet: nameOf(tab) };
   const sheet = book.sheet(tab);
@@ -183,6 +195,7 @@ export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'
   }
   const [, end] = SIDES[shift.axis];
   forgetStaleResults(book, shift);
+  const notes = countingLookups(book, shift);
   moveFormulas(book, tab, shift);
 
   for (const table of book.tables(tab)) {
@@ -206,4 +219,5 @@ export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'
     moveAnchors(root, shift);
   book.dropCalculationOrder();
   book.reload();
+  return notes;
 }

@@ -2,7 +2,7 @@ import { columnsIn, transposed } from '../core/blocks.ts';
 import type { Editor, Item, Substitution } from '../core/editor.ts';
 import { invalid, notFound } from '../core/errors.ts';
 import type { Package } from '../package/package.ts';
-import type { Element } from '../package/xml.ts';
+import { type Element, isOn } from '../package/xml.ts';
 import { calculate, problemsOf } from './calc/calculate.ts';
 import { addComment, removeComment } from './comments.ts';
 import { placeChart, placePicture } from './drawings.ts';
@@ -55,6 +55,7 @@ export class Workbook implements Editor {
         node: `/${nameOf(tab)}`,
         rows: worksheets.includes(tab) ? book.sheet(tab).lastRow : undefined,
         state: tab.get('state'),
+        protected: isOn(book.parts.xml(book.partOf(tab)).child('sheetProtection')?.get('sheet')) || undefined,
         objects: objects.length > 0 ? Object.fromEntries(counts) : undefined,
       };
     });
@@ -128,7 +129,7 @@ export class Workbook implements Editor {
     },
     insert_columns: (operation) => {
       this.#isEdited = true;
-      insertColumns(this.#book, this.#corner(operation.node), transposed(columnsIn(operation)));
+      this.#notes.push(...insertColumns(this.#book, this.#corner(operation.node), transposed(columnsIn(operation))));
     },
     delete_rows: ({ node }) => this.#delete(node, 'row'),
     delete_columns: ({ node }) => this.#delete(node, 'column'),
@@ -165,7 +166,7 @@ export class Workbook implements Editor {
   }
 
   notes(): string[] {
-    return [...this.#notes, ...problemsOf(this.#book)];
+    return [...new Set(this.#notes), ...problemsOf(this.#book)];
   }
 
   /** Drops the results that the writes so far affect. */
@@ -213,7 +214,7 @@ export class Workbook implements Editor {
         `Name some, such as /${nameOf(tab)}/${axis === 'row' ? '3:5' : 'B:C'}.`,
       );
     this.#isEdited = true;
-    shiftCells(this.#book, tab, { axis, at: area[start], count: area[start] - area[end] - 1 });
+    this.#notes.push(...shiftCells(this.#book, tab, { axis, at: area[start], count: area[start] - area[end] - 1 }));
   }
 
   #remove(node: string): void {

@@ -36,6 +36,17 @@ function IPMT(rate: number, period: number, periods: number, present: number, fu
 const presentValue = (rate: number, flows: number[]): number =>
   flows.reduce((sum, flow, period) => sum + flow / (1 + rate) ** period, 0);
 
+/** The present value, at any rate, of payments on given days. */
+function datedValue(flows: Grid, dates: Grid): (rate: number) => number {
+  const amounts = numbersIn([flows]);
+  const days = numbersIn([dates]).map(Math.floor);
+  const [first = 0] = days;
+  if (amounts.length !== flows.size || days.length !== flows.size || days.some((day) => day < Math.max(0, first)))
+    throw new Unknown('its amounts and dates do not pair up in order');
+  return (rate) =>
+    amounts.reduce((sum, amount, at) => sum + amount / (1 + rate) ** (((days[at] ?? 0) - first) / 365), 0);
+}
+
 /** Newton's method, as Excel uses. */
 function solve(error: (rate: number) => number, guess: number): number {
   let rate = guess;
@@ -94,6 +105,8 @@ export const MATH: Functions = {
     toMultiple(mode && number < 0 ? Math.floor : Math.ceil, number, Math.abs(step)),
   'FLOOR.MATH': (number: number, step = 1, mode = 0) =>
     toMultiple(mode && number < 0 ? Math.ceil : Math.floor, number, Math.abs(step)),
+  EVEN: (number: number) => Math.sign(number) * 2 * Math.ceil(Math.abs(number) / 2),
+  ODD: (number: number) => (number < 0 ? -1 : 1) * (2 * Math.ceil((Math.abs(number) - 1) / 2) + 1),
   ISEVEN: (number: number) => Math.trunc(number) % 2 === 0,
   ISODD: (number: number) => Math.trunc(number) % 2 !== 0,
   SUMPRODUCT(first: Grid, ...others: Grid[]) {
@@ -127,6 +140,9 @@ export const MATH: Functions = {
   },
   RATE: (periods: number, payment: number, present: number, future = 0, isDue = 0, guess = 0.1) =>
     solve((rate) => PMT(rate, periods, present, future, isDue) - payment, guess),
+  XNPV: (rate: number, flows: Grid, dates: Grid) => (rate <= 0 ? NUM : datedValue(flows, dates)(rate)),
+  XIRR: (flows: Grid, dates: Grid, guess = 0.1) => solve(datedValue(flows, dates), guess),
+  SLN: (cost: number, salvage: number, life: number) => (life ? (cost - salvage) / life : DIV0),
   NPV: (rate: number, ...flows: Grid[]) => (rate === -1 ? DIV0 : presentValue(rate, [0, ...numbersIn(flows)])),
   IRR: (flows: Grid, guess = 0.1) => solve((rate) => presentValue(rate, numbersIn([flows])), guess),
 };

@@ -60,6 +60,16 @@ const ofPairs = (calculate: (ys: number[], xs: number[]) => number) => (ys: Grid
 };
 const slope = (ys: number[], xs: number[]): number => sumOfProducts(xs, ys) / (sumOfProducts(xs, xs) || fail(DIV0));
 
+const FORECAST = (x: number, known: Grid, given: Grid) =>
+  ofPairs((ys, xs) => mean(ys) + slope(ys, xs) * (x - mean(xs)))(known, given);
+
+function mode(numbers: number[]): number {
+  const counts = new Map<number, number>();
+  for (const each of numbers) counts.set(each, (counts.get(each) ?? 0) + 1);
+  const most = greatest([...counts.values()]);
+  return numbers.find((each) => most > 1 && counts.get(each) === most) ?? fail(NA);
+}
+
 export const COMPARISONS: Record<string, (order: number) => boolean> = {
   '=': (order) => order === 0,
   '<>': (order) => order !== 0,
@@ -172,8 +182,12 @@ export const STATISTICS = {
   'PERCENTILE.INC': PERCENTILE,
   QUARTILE,
   'QUARTILE.INC': QUARTILE,
+  MODE: ofNumbers(mode),
+  'MODE.SNGL': ofNumbers(mode),
+  FORECAST,
+  'FORECAST.LINEAR': FORECAST,
   SLOPE: ofPairs(slope),
-  INTERCEPT: ofPairs((ys, xs) => mean(ys) - slope(ys, xs) * mean(xs)),
+  INTERCEPT: (ys: Grid, xs: Grid) => FORECAST(0, ys, xs),
   CORREL: ofPairs(
     (ys, xs) => sumOfProducts(xs, ys) / (Math.sqrt(sumOfProducts(xs, xs) * sumOfProducts(ys, ys)) || fail(DIV0)),
   ),

@@ -129,5 +129,5 @@ export function storedFormula(typed: string, book: Book, place: Place): StoredFo
   let formula = text;
   for (const [start, end, by] of edits.sort((a, b) => b[0] - a[0] || b[1] - a[1]))
     formula = formula.slice(0, start) + by + formula.slice(end);
-  return { formula, array: inBraces !== undefined ? 'fixed' : isArray ? 'dynamic' : undefined };
+  return { formula: formula.trim(), array: inBraces !== undefined ? 'fixed' : isArray ? 'dynamic' : undefined };
 }

@@ -206,6 +206,11 @@ describe('rows and columns', () => {
     expect(lookup.edit({ op: 'insert_columns', node: '/S/B1', columns: [[null]] }).notes[0]).toContain('/T/B1');
   });
 
+  test('a formula that takes its own row of a range is calculated again when only the range moves', () => {
+    const own = sales.edit(formula('/T/B3', '=@Sold'));
+    expect(own.edit({ op: 'insert_rows', node: '/S/A1', rows: [[null]] }).values('/T/B3')).toEqual([1]);
+  });
+
   test('a total that ends above new rows is named', () =>
     expect(sales.edit({ op: 'insert_rows', node: '/S/A5', rows: [['d', 8]] }).notes).toEqual([
       '/S/B6 (=SUM(B2:B4)) ends above the new rows, and leaves them out.',

@@ -1,8 +1,11 @@
 // Inserts and deletes rows and columns, and moves all that refers to the cells behind them.
+import { attempt } from '../../../runtime/base/errors.ts';
 import { invalid } from '../core/errors.ts';
 import type { Element } from '../package/xml.ts';
 import { moveComments } from './comments.ts';
 import { moveAnchors } from './drawings.ts';
+import { needsArray } from './formula/arrays.ts';
+import { parseFormula } from './formula/syntax.ts';
 import type { Book } from './model/book.ts';
 import { moveColumnSettings } from './model/columns.ts';
 import {
@@ -18,6 +21,7 @@ import {
   shifted,
   widthOf,
 } from './model/references.ts';
+import type { Formula } from './model/sheet.ts';
 import { isDeleted, movedArea, movedFormula, movedIndex, movedRange, type Shift, SIDES } from './model/shift.ts';
 import { forgetStaleResults } from './model/stale.ts';
 import { nameOf, pivotSources, rewriteFormulas } from './model/tabs.ts';
@@ -76,6 +80,18 @@ function movedRule(areas: Area[], shift: Shift, move: (formula: string) => strin
   return move(shifted(formula, to.top - from.top, to.left - from.left));
 }
 
+/** Tells whether a formula takes from a range the cell in its own row or column, which may soon be another. */
+function intersectionTest(book: Book, tab: Element): (formula: Formula) => boolean {
+  const byShape = new Map<string, boolean>();
+  return ({ text, spill, row, column }) => {
+    if (spill || /\[\d+\]/.test(text)) return false;
+    const shape = text.replace(/\d+(?![\w(!])/g, '1');
+    if (!byShape.has(shape))
+      byShape.set(shape, !!attempt(() => needsArray(parseFormula(text), book, { tab, row, column })));
+    return !!byShape.get(shape);
+  };
+}
+
 function moveFormulas(book: Book, tab: Element, shift: Shift): void {
   const inTables = withoutDeletedColumns(book.tables(tab), shift);
   const mover = (home?: Element) => (formula: string) => inTables(movedFormula(formula, home && nameOf(home), shift));
@@ -84,12 +100,13 @@ function moveFormulas(book: Book, tab: Element, shift: Shift): void {
     homes.set(book.partOf(home), home);
     const sheet = book.sheet(home);
     const move = mover(home);
+    const intersects = intersectionTest(book, home);
     sheet.rewriteFormulas(
       (formula) => home === tab && formula[shift.axis] >= shift.at,
       (formula) => {
         const text = move(formula.text);
         const isBroken = text !== formula.text && text.includes('#REF!');
-        if (isBroken || (KNOWS_POSITION.test(text) && (home === tab || text !== formula.text)))
+        if (isBroken || intersects(formula) || (KNOWS_POSITION.test(text) && (home === tab || text !== formula.text)))
           sheet.forgetResult(formula);
         return text;
       },

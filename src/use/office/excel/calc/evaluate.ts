@@ -1,4 +1,5 @@
-// Evaluates one formula by Excel's rules for references, arrays and errors.
+// Evaluates one formula by Excel's rules for references, arrays and errors. No library serves: HyperFormula is GPL,
+// and IronCalc 0.8 gives wrong numbers without an error, as for ROUND(1.005,2) and AVERAGE(IF(A1:A2>2,B1:B2)).
 import type { CallExpression, ReferenceIdentifier } from '@borgar/fx/xlsx';
 import { attempt } from '../../../../runtime/base/errors.ts';
 import { resolveReference } from '../formula/resolve.ts';

@@ -1,17 +1,28 @@
 // A formula in a file uses one cell of each range where one value is wanted, unless it is marked as an array
 // formula. One typed into today's Excel uses them all. This finds the formulas for which the two differ.
+import type { Book, Place } from '../model/book.ts';
+import { heightOf, widthOf } from '../model/references.ts';
+import { resolveReference } from './resolve.ts';
 import { SIGNATURES } from './signatures.ts';
 import { BRANCHING, calleeOf, type Expression } from './syntax.ts';
 
+const MAX_NAME_DEPTH = 16;
 const GIVES_ARRAY =
   /^(ANCHORARRAY|BY(COL|ROW)|CHOOSE(COL|ROW)S|DROP|EXPAND|FILTER(XML)?|FREQUENCY|(GROUP|PIVOT|SORT)BY|GROWTH|[HV]STACK|L(IN|OG)EST|MAKEARRAY|MAP|MINVERSE|MMULT|MODE\.MULT|MUNIT|RANDARRAY|REDUCE|REGEXEXTRACT|SCAN|SEQUENCE|SORT|STOCKHISTORY|TAKE|TEXTSPLIT|TO(COL|ROW)|TRANSPOSE|TREND|TRIMRANGE|UNIQUE|WRAP(COL|ROW)S)$/;
 
 /** The height and width of a reference, if they can be told without calculating. */
-type Measure = (reference: Expression) => [number, number] | undefined;
+function measure(node: Expression | undefined, book: Book, place: Place, depth = 0): [number, number] | undefined {
+  if (node?.type === 'Literal') return [1, 1];
+  if (node?.type !== 'ReferenceIdentifier' || depth > MAX_NAME_DEPTH) return undefined;
+  const target = resolveReference(node, book, place);
+  if ('meaning' in target) return measure(target.meaning, book, place, depth + 1);
+  return 'area' in target ? [heightOf(target.area), widthOf(target.area)] : undefined;
+}
 
-export function needsArray(formula: Expression, measure: Measure): boolean {
+export function needsArray(formula: Expression, book: Book, place: Place): boolean {
   let differs = false;
-  const sizeOf = (node?: Expression | null) => (node?.type === 'ReferenceIdentifier' ? measure(node) : undefined);
+  const sizeOf = (node?: Expression | null) =>
+    node?.type === 'ReferenceIdentifier' ? measure(node, book, place) : undefined;
   const isTwoDimensional = (node?: Expression | null): boolean => sizeOf(node)?.every((each) => each > 1) ?? true;
   const isLiteral = (node: Expression | null | undefined, value: number) =>
     node?.type === 'Literal' && node.value === value;

@@ -3,7 +3,7 @@ import { parseStructRef, stringifyStructRef } from '@borgar/fx/xlsx';
 import { escapeRegExp } from '../../../../runtime/base/strings.ts';
 import { invalid } from '../../core/errors.ts';
 import type { Book, Place } from '../model/book.ts';
-import { heightOf, mapTokens, quotedSheet, widthOf } from '../model/references.ts';
+import { mapTokens, quotedSheet } from '../model/references.ts';
 import { needsArray } from './arrays.ts';
 import { resolveReference } from './resolve.ts';
 import { bareName, SIGNATURES } from './signatures.ts';
@@ -116,15 +116,7 @@ export function storedFormula(typed: string, book: Book, place: Place): StoredFo
     }
   }
 
-  function measure(reference: Expression, depth = 0): [number, number] | undefined {
-    if (reference.type === 'Literal') return [1, 1];
-    if (reference.type !== 'ReferenceIdentifier' || depth > MAX_NESTING) return undefined;
-    const target = resolveReference(reference, book, place);
-    if ('meaning' in target) return target.meaning && measure(target.meaning, depth + 1);
-    return 'area' in target ? [heightOf(target.area), widthOf(target.area)] : undefined;
-  }
-
-  const isArray = inBraces !== undefined || needsArray(tree, measure);
+  const isArray = inBraces !== undefined || needsArray(tree, book, place);
   visit(tree, [], 0);
   let formula = text;
   for (const [start, end, by] of edits.sort((a, b) => b[0] - a[0] || b[1] - a[1]))

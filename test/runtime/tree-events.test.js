@@ -122,9 +122,21 @@ onLinux.each([
   await turn(
     bash('touch warm && rm warm'),
     () => alterFiles(alter),
-    bash('echo new >src/d1/f1.txt; rm src/d2/f2.txt; echo new >src/d3/new.txt'),
+    bash('echo new >src/d1/f1.txt; rm src/d2/f2.txt; echo new >src/d3/new.txt; find . -name f4.txt -delete'),
   );
   expect(tree()).not.toEqual(before);
-  await session.undo({ overwrite: ['src/d1/f1.txt', 'src/d2/f2.txt', 'src/d3/new.txt'] });
+  await session.undo({ overwrite: ['src/d1/f1.txt', 'src/d2/f2.txt', 'src/d3/new.txt', 'src/d4/f4.txt'] });
   expect(tree()).toEqual(before);
+});
+
+onLinux('the user’s edit is saved before a command deletes it, though its event was lost', async () => {
+  const { world, session, turn } = await begin({ prepare: (world) => fill(world.workspace) }, { sandbox: 'off' });
+  const editUnseen = () => {
+    alterFiles((kind, name) => (kind === 'change' ? [] : [[kind, name]]));
+    world.write('src/d1/f1.txt', 'mine');
+  };
+  await turn(bash('touch warm && rm warm'), editUnseen, bash('rm -r src/d1'));
+  expect(world.exists('src/d1')).toBe(false);
+  await session.undo();
+  expect(world.read('src/d1/f1.txt')).toBe('mine');
 });

@@ -138,11 +138,15 @@ export class WorkspaceWatcher {
     return this.#refreshes.run(() => this.#catchUp());
   }
 
-  /** Lists every folder again, where a name can come or go with no event and no sign that one was lost. */
+  /** Has the next refresh scan these paths, on systems that can lose an event with no sign of it. */
+  markSuspect(paths: string[]): void {
+    if (this.#tree) for (const path of paths) this.#dirty.add(path);
+  }
+
+  /** On those systems, lists every folder again. */
   async recheck(): Promise<void> {
-    if (!this.#tree) return;
-    for (const root of this.#options.roots) this.#dirty.add(root);
-    await this.refresh();
+    this.markSuspect(this.#options.roots);
+    if (this.#tree) await this.refresh();
   }
 
   close(): void {

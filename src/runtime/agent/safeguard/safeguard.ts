@@ -70,6 +70,7 @@ export class Safeguard {
         targets.flatMap(({ path, movesTo, isGuess }) => (isGuess ? [] : (movesTo ?? path))),
         toolContext.boundary,
       );
+    toolContext.watcher.markSuspect(targets.flatMap(({ path, isGuess }) => (isGuess ? [] : path)));
     let status: ReturnType<RiskContext['status']> | undefined;
     const safeguard = new Safeguard(call, toolContext, {
       toolContext,

@@ -39,8 +39,9 @@ export class FullScans {
     this.#last = Date.now();
     const commands = this.#commands.splice(0);
     return (path) => {
-      const time = statOrNothing(path)?.ctimeMs ?? 0;
-      return commands.some(({ from, to }) => from - CLOCK_LAG_MS <= time && time <= to);
+      const time = statOrNothing(path)?.ctimeMs;
+      // What has gone has no time, so any of them may have removed it.
+      return commands.some(({ from, to }) => time === undefined || (from - CLOCK_LAG_MS <= time && time <= to));
     };
   }
 }

@@ -177,7 +177,11 @@ export function editPresentation(parts: Package): Editor {
           frameShape(id, 'Chart', box, addEmbeddedChart(parts, part, operation)),
         );
       },
-      add_comment: ({ node, text }) => comment(node, text),
+      add_comment({ node, text, find }) {
+        if (find)
+          throw invalid('A comment is about a whole slide.', 'Leave out `find`, and quote the words in `text`.');
+        comment(node, text);
+      },
       remove(operation) {
         if (NOTES.test(operation.node)) return setLines(context, textAt(operation.node), '');
         if (/\/comment\[\d+\]$/.test(operation.node)) return tree.find(operation.node).remove();

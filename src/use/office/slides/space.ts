@@ -19,9 +19,10 @@ function boxOf(parts: Package, shape: Element): Box | undefined {
   );
 }
 
-/** A body's text seldom fills its placeholder, so its height is estimated from its lines. */
+/** Text seldom fills its box, so its height is estimated from its lines. */
 function usedBox(shape: Element, [x, y, width, height]: Box): Box {
-  if (!BODIES.includes(roleOf(shape) ?? '') || shape.local !== 'sp') return [x, y, width, height];
+  const isText = BODIES.includes(roleOf(shape) ?? '') || shape.child('nvSpPr')?.child('cNvSpPr')?.get('txBox');
+  if (!isText || shape.local !== 'sp') return [x, y, width, height];
   const lines = shape
     .all('p')
     .reduce((sum, { text }) => sum + Math.max(Math.ceil((text.length * CHARACTER_WIDTH) / width), 1), 0);

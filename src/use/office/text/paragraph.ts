@@ -105,6 +105,10 @@ export function addParagraph(context: Context, after: Element, text: string): El
   return paragraph;
 }
 
+/** In the schema's order. Word has a bold and an italic of their own for Hebrew, Arabic, Indic scripts and Thai. */
+const EMPHASES = ['rStyle', 'rFonts', 'b', 'bCs', 'i', 'iCs'];
+const COMPLEX_SCRIPT = /[\u0590-\u0eff\ufb1d-\ufdff]/;
+
 export function emphasize(context: Context, paragraph: Element, flags: Record<'b' | 'i', boolean | undefined>): void {
   const texts = piecesOf(paragraph).filter(({ kind, element }) => kind === 'text' && element.parent !== paragraph);
   for (const run of new Set(texts.map(({ element }) => element.parent as Element)))
@@ -112,8 +116,9 @@ export function emphasize(context: Context, paragraph: Element, flags: Record<'b
       if (on === undefined) continue;
       const properties = ensureAfter(run, 'rPr');
       if (context.tracker?.records(run)) context.tracker.markFormatted(properties);
-      const earlier = ['rStyle', 'rFonts', ...(flag === 'i' ? ['b', 'bCs'] : [])];
       if (isDrawn(run)) properties.set(flag, Number(on));
-      else ensureAfter(properties, flag, earlier).set(`${run.prefix}val`, Number(on));
+      else
+        for (const name of COMPLEX_SCRIPT.test(run.text) ? [flag, `${flag}Cs`] : [flag])
+          ensureAfter(properties, name, EMPHASES.slice(0, EMPHASES.indexOf(name))).set(`${run.prefix}val`, Number(on));
     }
 }

@@ -123,8 +123,13 @@ export function splice(context: Context, paragraph: Element, pieces: Piece[], ed
   const merged: TextEdit[] = [];
   for (const edit of edits) {
     const last = merged.at(-1);
+    const piece = last && pieces[indexAt(pieces, last.start)];
     if (last && last.start === edit.end && !edit.bounds) last.text += edit.text;
-    else if (edit.text || edit.start < edit.end) merged.push({ ...edit });
+    // One write serves all the edits inside a piece.
+    else if (piece && piece.start < last.start && edit.end < endOf(piece) && !isRecorded(context, piece.element)) {
+      last.text += piece.text.slice(last.end - piece.start, edit.start - piece.start) + edit.text;
+      last.end = edit.end;
+    } else if (edit.text || edit.start < edit.end) merged.push({ ...edit });
   }
   for (const edit of merged.toReversed()) {
     const piece = pieces[indexAt(pieces, edit.start)];

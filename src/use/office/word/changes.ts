@@ -60,7 +60,7 @@ function textIn(context: Context, element: Element): string {
   );
 }
 
-/** The changes to a paragraph, or to the properties of a table, row or cell. */
+/** The changes to a paragraph, or to the properties of a section, table, row or cell. */
 export function describeChanges(context: Context, element: Element, pieces: Piece[]): object[] {
   const changes = changesIn(element, ['p', 'tbl', 'tr', 'tc', 'txbxContent']);
   if (changes.length === 0) return [];

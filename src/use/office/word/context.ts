@@ -70,8 +70,7 @@ export class WordContext implements Context {
   describe(element: Element, pieces: Piece[]): Details | undefined {
     if (element.local === 'altChunk') return { imported: targetOf(this.parts, element) };
     if (element.local === 'txbxContent') return { deleted: closest(element, 'del', 'moveFrom') !== undefined };
-    const isBlock = ['p', 'tbl', 'tr', 'tc'].includes(element.local);
-    const changes = isBlock ? describeChanges(this, element, pieces) : [];
+    const changes = describeChanges(this, element, pieces);
     if (element.local !== 'p') return { changes, trackChanges: element === this.body && this.tracker.isOn };
     const holder = closest(element, 'footnote', 'endnote', 'comment');
     // The rule above the notes is stored as a note of another type.

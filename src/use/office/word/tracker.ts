@@ -70,8 +70,6 @@ export class WordTracker implements Tracker {
   }
 
   records(element: Element): boolean {
-    // Word never tracks the text of comments.
-    if (closest(element, 'comment')) return false;
     const holder = closest(element, 'ins', 'moveTo', 'txbxContent');
     if (holder && holder.local !== 'txbxContent') return !isOwn(holder);
     return this.isOn || insertionOf(closest(element, 'tr')) !== undefined;

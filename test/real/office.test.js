@@ -123,6 +123,44 @@ describeWith('libreoffice', 'Office, against LibreOffice', (soffice) => {
     expect((await ok('get', { path: 'a.xlsx', node: '/Sheet1/A4' })).items[0].date).toBe('2024-02-29');
   });
 
+  test('it keeps the lists, comments, tracked changes and notes that a3s adds', async () => {
+    const { ok, edit, convert } = await office();
+    /** What a file holds once LibreOffice has saved it in its own format. */
+    async function resaved(path, format) {
+      await convert(path, format);
+      await ok('create', { path: `again-${path}`, from: path.replace(/\w+$/, format) });
+      return (await ok('get', { path: `again-${path}` })).items;
+    }
+    await ok('create', {
+      path: 'a.docx',
+      operations: [{ op: 'add_paragraph', text: 'Sign\nPay ten', list: 'number' }],
+    });
+    await edit(
+      'a.docx',
+      { op: 'track_changes', on: true },
+      { op: 'replace', find: 'ten', with: 'six' },
+      { op: 'add_comment', node: '/body/p[1]', find: 'Sign', text: 'Who?' },
+    );
+    const changes = [
+      { type: 'deleted', text: 'ten', author: 'a3s' },
+      { type: 'inserted', text: 'six', author: 'a3s' },
+    ];
+    expect(await resaved('a.docx', 'odt')).toMatchObject([
+      { list: '1.' },
+      { list: '2.', changes },
+      { value: 'Who?', on: 'Sign' },
+    ]);
+    const operations = [
+      { op: 'add_slide', title: 'Hi' },
+      { op: 'set', node: '/slide[1]/notes', value: 'Smile' },
+      { op: 'add_comment', node: '/slide[1]', text: 'Shorter' },
+    ];
+    await ok('create', { path: 'a.pptx', operations });
+    expect((await resaved('a.pptx', 'odp')).map(({ value }) => value)).toEqual(
+      expect.arrayContaining(['Smile', 'Shorter']),
+    );
+  });
+
   test('a conversion loads no link, and leaves no profile behind', async () => {
     const { ok, at, folder, refusal } = await office();
     const server = await startMirror({});

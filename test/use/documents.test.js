@@ -161,6 +161,27 @@ describe('an edit of a document', () => {
     expect(values(edited(after, { op: 'remove', node: '/body/p[1]/box[1]' }))).toEqual(['', 'new']);
   });
 
+  test('reaches diagrams and chart titles, and says what it left as it was', () => {
+    const rows = [
+      ['', 'Acme'],
+      ['Q1', 3],
+    ];
+    const chart = { op: 'add_chart', node: '/body', type: 'bar', title: 'Acme sales', rows };
+    const diagram = '<w:r><w:drawing><dgm:relIds r:dm="rId1"/></w:drawing></w:r>';
+    const diagramData = '<dgm:pt><dgm:t><a:p><a:r><a:t>Acme</a:t></a:r></a:p></dgm:t></dgm:pt>';
+    const before = edited(documentOf(p(field('REF a', run('Acme')), diagram), { diagramData }), chart);
+    const { entries, notes } = applyBatch(before, [replace('Acme', 'Zeta'), set('/body/p[1]', 'Zeta!')]);
+    expect(itemsOf(entries)).toMatchObject([{ value: 'Zeta⟦diagram Zeta⟧!' }, { charts: [{ title: 'Zeta sales' }] }]);
+    expect(notes.join()).toMatch(/REF field.*chart's data.*left out were kept/);
+    expect(() => edited(before, TRACK, replace('Acme', 'Zeta'))).toThrow(/no change can be tracked/);
+  });
+
+  test('makes Arabic bold, for which Word has another flag', () => {
+    expect(xmlOf(edited(documentOf(p(run('سلام'))), { op: 'format', node: '/body', bold: true }))).toContain(
+      '<w:bCs w:val="1"/>',
+    );
+  });
+
   test('never leaves half of a field that spans paragraphs', () => {
     const entries = documentOf(
       p(fieldMark('begin'), fieldMark('separate'), run('a')) + p(fieldMark('end')) + p(run('b')),
@@ -350,6 +371,36 @@ describe('slides', () => {
     ]);
     expect(problemsIn(new Package(after))).toEqual([]);
     expect(values(edited(after, { op: 'remove', node: '/slide[1]' }))).toEqual(['U']);
+  });
+
+  test("show their layout's own text, which replace reaches, unlike its prompts", () => {
+    expect(itemsOf(blankEntries('a.pptx'))).toEqual([]);
+    const parts = new Package(deck);
+    const layout = parts.xml('ppt/slideLayouts/slideLayout1.xml');
+    for (const paragraph of layout.all('p')) paragraph.inner = '<a:r><a:t>Acme</a:t></a:r>';
+    layout.all('ph')[1].remove();
+    const after = edited(parts.entries(), replace('Acme', 'Zeta'));
+    expect(itemsOf(after).slice(2)).toEqual([{ node: '/slideLayout1/shape[2]/p[1]', value: 'Zeta' }]);
+    expect(xmlOf(after, 'ppt/slideLayouts/slideLayout1.xml')).toContain('Acme');
+  });
+
+  test('lose the animation of a shape that is removed', () => {
+    const parts = new Package(deck);
+    const effect = (id) => `<p:par><p:cTn><p:spTgt spid="${id}"/></p:cTn></p:par>`;
+    parts.xml('ppt/slides/slide1.xml').insert(`<p:timing><p:tnLst>${effect(2)}${effect(9)}</p:tnLst></p:timing>`);
+    const after = edited(parts.entries(), { op: 'remove', node: '/slide[1]/shape[1]' });
+    expect(xmlOf(after, 'ppt/slides/slide1.xml')).toContain(`<p:tnLst>${effect(9)}</p:tnLst>`);
+  });
+
+  test('keep to threaded comments where they have those', () => {
+    const parts = new Package(deck);
+    parts.add(parts.main, 'authors', 'ppt/authors.xml', 'application/xml', '<p188:authorLst/>');
+    const comment = (node, text) => ({ op: 'add_comment', node, text });
+    const after = edited(parts.entries(), comment('/slide[2]', 'Why?'), comment('/slide[2]/comment[1]', 'Because'));
+    expect(itemsOf(after, '/slide[2]').slice(1)).toMatchObject([
+      { value: 'Why?' },
+      { value: 'Because', author: 'a3s', reply: true },
+    ]);
   });
 
   test('keep their links and equations through an edit', () => {

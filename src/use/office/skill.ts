@@ -14,7 +14,7 @@ Operations:
 - In docx and pptx, ⟦…⟧ marks an equation, note, picture or the like. It stays even if set leaves it out; replace the mark with "" to delete it. A \`list\` number is not part of the text.
 - A string is always text, even "=1+1" or "007". Send numbers as JSON numbers, and use set_date and set_formula (English names, commas; on a range it fills as if dragged; an array result spills).
 - set_cells writes a block from its top left cell. add_rows appends to a sheet or table, or goes after a table row.
-- In xlsx, insert_rows and insert_columns put their values above or left of the cell \`node\` ([[null]] for an empty one); references follow, as after delete_rows and delete_columns. add_chart, add_picture and add_comment go at a cell. A chart's \`data\` is a range with headings, categories first. format_as_table takes a range with headings.
+- insert_rows and insert_columns put their values above or left of the cell \`node\` ([[null]] for an empty one); references follow, as after delete_rows and delete_columns. In xlsx, add_chart, add_picture and add_comment go at a cell. A chart's \`data\` is a range with headings, categories first. format_as_table takes a range with headings.
 - add_picture uses file number \`image\` (default 1) of the call's \`images\`; \`width\` is in cm.
 - add_paragraph and add_table go \`after\` a node, or at the end. In pptx, add_table goes \`after\` the slide that is to hold it. add_picture and add_chart (with \`rows\`) go after a docx node, or on a slide.
 - In docx, add_comment covers a node or the text \`find\` in it; on a comment, it replies. After track_changes, edits are recorded as a3s's. accept_changes and reject_changes take all, or those of a node, id or author.

@@ -80,6 +80,7 @@ export function slideContext(parts: Package, slides: () => string[]): Context {
 
   return {
     parts,
+    notes: new Set(),
     describe(element, pieces) {
       if (element.local === 'p') return describeParagraph(element, pieces);
       if (element.local === 'cm' || element.local === 'reply') return describeComment(parts, element);

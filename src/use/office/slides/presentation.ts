@@ -67,7 +67,9 @@ export function editPresentation(parts: Package): Editor {
   function addShape(node: string, make: (part: string, id: number, box: Box) => string): Element {
     const part = partOf(slideAt(node));
     const shapes = shapesOf(parts, part);
-    const markup = make(part, nextId(shapes.all('cNvPr'), 'id'), takeSpace(parts, part, bodyBox(...size)));
+    const free = takeSpace(parts, part, bodyBox(...size));
+    if (!free) context.notes.add(`${node} is full, so the new shape lies over others. A new slide would have room.`);
+    const markup = make(part, nextId(shapes.all('cNvPr'), 'id'), free ?? bodyBox(...size));
     return shapes.insert(markup, shapes.child('extLst'));
   }
 
@@ -113,6 +115,7 @@ export function editPresentation(parts: Package): Editor {
         return { node: `/slide[${index + 1}]`, title: title?.all('p').map(textOf).join(' ') };
       }),
     }),
+    notes: () => [...context.notes],
     finish: () => tree.finish(),
     operations: {
       ...tree.operations,

@@ -49,8 +49,8 @@ function beside(area: Box, taken: Box): Box {
 }
 const sizeOf = ([, , width, height]: Box): number => Math.max(width, 0) * Math.max(height, 0);
 
-/** The place of an empty content placeholder, which is removed; else the free part of `area`; else all of it. */
-export function takeSpace(parts: Package, slide: string, area: Box): Box {
+/** The place of an empty content placeholder, which is removed, or else the free part of `area`, if there is one. */
+export function takeSpace(parts: Package, slide: string, area: Box): Box | undefined {
   const shapes = shapesOf(parts, slide).children('sp', 'pic', 'graphicFrame', 'grpSp');
   const empty = shapes.find((shape) => shape.local === 'sp' && roleOf(shape) === 'obj' && !shape.all('t')[0]);
   const place = empty && boxOf(parts, empty);
@@ -62,5 +62,5 @@ export function takeSpace(parts: Package, slide: string, area: Box): Box {
     const box = boxOf(parts, shape);
     return box ? beside(rest, usedBox(shape, box)) : rest;
   }, area);
-  return sizeOf(free) > sizeOf(area) / 8 ? free : area;
+  return sizeOf(free) > sizeOf(area) / 8 ? free : undefined;
 }

@@ -42,8 +42,8 @@ export function removeParagraph(context: Context, paragraph: Element): void {
     if (!markIfTracked(context, paragraph)) context.discard(paragraph);
     return;
   }
-  setText(context, paragraph, '');
   for (const { kind, element } of piecesOf(paragraph)) if (kind === 'object') deleteElement(context, element);
+  setText(context, paragraph, '');
 }
 
 const isDeleted = (paragraph: Element): boolean =>

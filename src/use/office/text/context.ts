@@ -23,6 +23,8 @@ export interface Tracker {
 export interface Context {
   parts: Package;
   tracker?: Tracker;
+  /** What the caller should know of a batch. */
+  notes: Set<string>;
   /** What a read says of an element besides its text. `undefined` leaves the element out. */
   describe(element: Element, pieces: Piece[]): Details | undefined;
   /** The number that is printed for a footnote's or endnote's mark. */

@@ -8,14 +8,20 @@ import { linkedXml } from './links.ts';
 import { substituteIn } from './paragraph.ts';
 
 export function substituteInGraphics(context: Context, holder: Element, substitution: Substitution): void {
-  const { parts, tracker } = context;
-  const untracked: Context = { parts, describe: () => ({}), discard: (element) => element.remove() };
+  const { parts, tracker, notes } = context;
+  const untracked: Context = { parts, notes, describe: () => ({}), discard: (element) => element.remove() };
   const apply = (root: Element | undefined, valueFor: Substitution['valueFor']): void => {
     for (const paragraph of root?.all('p', ['txPr']) ?? [])
       substituteIn(untracked, paragraph, { ...substitution, valueFor });
   };
+  const noteUnreached = (elements: Element[], place: string): void => {
+    const match = elements.map(({ text }) => text.match(substitution.pattern)?.[0]).find(Boolean);
+    if (match) notes.add(`${JSON.stringify(match)} is also in ${place}, and was not changed there.`);
+  };
+  noteUnreached(within(holder, 'oMath'), 'an equation');
   for (const link of within(holder, 'chart', 'relIds')) {
     const root = linkedXml(parts, link, link.local === 'chart' ? 'id' : 'dm');
+    noteUnreached(root?.all('v') ?? [], "a chart's data");
     const values = new Map<string, Value | undefined>();
     apply(root, (match) => {
       if (tracker?.records(link))

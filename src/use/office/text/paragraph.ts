@@ -38,6 +38,8 @@ export function setText(context: Context, paragraph: Element, value: string): vo
   for (const [index, piece] of pieces.entries()) {
     const mark = piece.kind === 'object' && shownOf(context, piece);
     const at = mark ? rest.indexOf(mark) : -1;
+    if (mark && at < 0)
+      context.notes.add('Marks that the new text left out were kept. To delete one, replace it with "".');
     if (!mark || at < 0) continue;
     rewriteUpTo(index, rest.slice(0, at));
     rest = rest.slice(at + mark.length);

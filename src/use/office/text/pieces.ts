@@ -98,6 +98,9 @@ export function piecesOf(paragraph: Element): Piece[] {
   return pieces;
 }
 
+export const codeOf = (scope: Element | Field): string | undefined =>
+  (scope instanceof Field ? scope.code : attributeOf(scope, 'instr'))?.trim();
+
 export const joined = (pieces: Piece[]): string => pieces.map(({ text }) => text).join('');
 export const textOf = (paragraph: Element): string => joined(piecesOf(paragraph));
 export const endOf = ({ start, text }: Piece): number => start + text.length;

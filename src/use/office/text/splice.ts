@@ -3,7 +3,7 @@ import type { Element } from '../package/xml.ts';
 import type { Context } from './context.ts';
 import type { TextEdit } from './difference.ts';
 import { closest, isDrawn, rename } from './elements.ts';
-import { endOf, Field, indexAt, NOTES, type Piece, piecesIn, shareScopes } from './pieces.ts';
+import { codeOf, endOf, Field, indexAt, NOTES, type Piece, piecesIn, shareScopes } from './pieces.ts';
 import { cutText, isolate, lookLike, placeAfter, removePiece, runsFor, writeText } from './runs.ts';
 
 /** These belong to what comes before them, or open their paragraph. */
@@ -42,6 +42,9 @@ function replace(context: Context, paragraph: Element, pieces: Piece[], { start,
   const touched = covered.filter(({ kind }) => kind === 'text');
   for (const piece of touched) unbind(paragraph, piece);
   const first = touched[0] as Piece;
+  const code = text && first.scopes.map(codeOf).findLast(Boolean)?.split(/\s/)[0];
+  if (code && !/^(HYPERLINK|FORMTEXT)$/.test(code))
+    context.notes.add(`The text of a ${code} field was changed. Word rewrites it when it updates that field.`);
   const isTracked = touched.some(({ element }) => isRecorded(context, element));
   const isInPlace = !isTracked && fitsInPlace(first, text);
   if (text && !isInPlace) {

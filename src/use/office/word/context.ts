@@ -28,6 +28,7 @@ function openFieldsIn(story: Element): number {
 /** A Word document around its text: its stories, styles, lists, notes, comments and tracked changes. */
 export class WordContext implements Context {
   readonly parts: Package;
+  readonly notes = new Set<string>();
   readonly body: Element;
   readonly styles: Styles;
   readonly lists: Lists;

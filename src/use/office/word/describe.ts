@@ -4,7 +4,7 @@ import type { Element } from '../package/xml.ts';
 import type { Details } from '../text/context.ts';
 import { attributeOf, closest, isOn, settingOf } from '../text/elements.ts';
 import { targetOf } from '../text/links.ts';
-import { Field, type Piece } from '../text/pieces.ts';
+import { codeOf, Field, type Piece } from '../text/pieces.ts';
 import { abridged, chartsIn, scopeTexts, textsWhere } from '../text/spans.ts';
 import { type Styles, styleOf } from './styles.ts';
 
@@ -27,7 +27,7 @@ function linksAndFields(parts: Package, pieces: Piece[]): Details {
   const fields: object[] = [];
   const ruby: object[] = [];
   for (const [scope, text] of scopeTexts(pieces)) {
-    const code = (scope instanceof Field ? scope.code : attributeOf(scope, 'instr'))?.trim();
+    const code = codeOf(scope);
     if (code?.startsWith('HYPERLINK')) {
       const [, quoted, bare] = /^HYPERLINK\s+(?:\\[hmn]\s+)*(?:"([^"]*)"|([^\s\\]\S*))/.exec(code) ?? [];
       links.push({ text, to: address(quoted ?? bare, /\\l\s+"([^"]*)"/.exec(code)?.[1]) });

@@ -94,6 +94,7 @@ export function editDocument(parts: Package): Editor {
       changes: context.stories.flatMap(({ element }) => changesIn(element)).length,
       styles: styles.names,
     }),
+    notes: () => [...context.notes],
     finish() {
       context.refuseBrokenFields();
       tree.finish();

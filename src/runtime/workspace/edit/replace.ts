@@ -34,7 +34,7 @@ export function replaceText(text: string, oldText: string, newText: string, all:
     pieces.push(text.slice(done, start), joinLines(lines, lines.length > 1 ? lineEndNear(text, start) : ''));
     done = end;
   }
-  return { text: pieces.join('') + text.slice(done), count: pieces.length / 2, loose: exact.length === 0 };
+  return { text: [...pieces, text.slice(done)].join(''), count: pieces.length / 2, loose: exact.length === 0 };
 }
 
 /** Every occurrence, overlapping ones too, where LF in `needle` also stands for CRLF. */

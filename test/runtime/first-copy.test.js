@@ -1,13 +1,17 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { namesIn } from '../../src/runtime/base/fs/files.ts';
 import { Checkpoints } from '../../src/runtime/workspace/checkpoints/checkpoints.ts';
 import { Snapshot } from '../../src/runtime/workspace/checkpoints/store/snapshot.ts';
 import { holds } from '../../src/runtime/workspace/edit/change.ts';
 import { GitIndex } from '../../src/runtime/workspace/git/git-index.ts';
 import { WorkspaceWatcher } from '../../src/runtime/workspace/watcher.ts';
+import { describeWith } from '../support/programs.js';
+import { bash, begin } from '../support/undo.js';
+import { until } from '../support/world.js';
 
 /** Several times what the copy takes in one turn of the event loop. */
 const FILES = 1000;
@@ -93,4 +97,21 @@ test('a file that is compared in pieces differs by any byte, or by its length', 
   expect(holds(path, bytes)).toBe(true);
   expect(others.filter((other) => holds(path, other))).toEqual([]);
   expect([holds(`${path}.not`, undefined), holds(`${path}.not`, Buffer.alloc(0))]).toEqual([true, false]);
+});
+
+describeWith('bubblewrap', 'while the user is asked about a command', () => {
+  test('the copy is made, and what the user then writes is not lost to undo', async () => {
+    const options = { mode: 'default', confirmationPolicy: { enabled: true } };
+    const { world, session, turn } = await begin({ files: { notes: 'old' } }, options);
+    const copies = join(world.env.HOME, '.a3s/state/checkpoints/v1/workspaces');
+    const running = turn(bash('rm notes'));
+    await until(() => namesIn(copies).some((name) => existsSync(join(copies, name, 'index.jsonl'))));
+    world.write('notes', 'mine');
+    await until(() => world.payloads('confirmation_required').length > 0);
+    await session.confirmToolUse(world.payloads('confirmation_required')[0].tool_id, true);
+    await running;
+    expect(existsSync(world.path('notes'))).toBe(false);
+    await session.undo();
+    expect(readFileSync(world.path('notes'), 'utf8')).toBe('mine');
+  });
 });

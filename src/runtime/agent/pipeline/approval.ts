@@ -48,6 +48,9 @@ export async function requestApproval(
     const now = await toolContext.checkPermission(call.name.toLowerCase(), action.access);
     return now.decision === 'allow' && now.confinement === permission.confinement;
   };
+  // The copy that the command will need is made while the user reads the question.
+  if (state.interactions.takesQuestions && (permission.confinement ?? 'read') !== 'read')
+    toolContext.checkpoints.prepare();
   const refusal = await state.interactions.confirm(request, signal, isCovered, rewrite);
   if (refusal) toolContext.network.decline(permission.opens);
   for (const hook of context.hooks) await hook.afterAsking?.(call, refusal, signal);

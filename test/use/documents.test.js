@@ -95,6 +95,19 @@ describe('a read of a document shows', () => {
     ]);
   });
 
+  test("a ticked box that is a bullet, and a chart's dates", () => {
+    const numbering = `<w:abstractNum w:abstractNumId="0"><w:lvl w:ilvl="0"><w:numFmt w:val="bullet"/><w:lvlText w:val="☒"/></w:lvl></w:abstractNum>
+      <w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>`;
+    const days = '<c:numRef><c:formatCode>m/d/yy</c:formatCode><c:pt idx="0"><c:v>45351</c:v></c:pt></c:numRef>';
+    const chart = `<c:lineChart><c:ser><c:cat>${days}</c:cat></c:ser></c:lineChart>`;
+    const body = p(
+      '<w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr><w:r><w:drawing><c:chart r:id="rId1"/></w:drawing></w:r>',
+    );
+    expect(itemsOf(documentOf(body, { chart, numbering }))).toMatchObject([
+      { list: '☒', charts: [{ series: [{ categories: ['2024-02-29'] }] }] },
+    ]);
+  });
+
   test('tracked changes and comments, with their authors', () => {
     const entries = documentOf(
       p(run('Pay '), tracked('del', '<w:r><w:delText>5</w:delText></w:r>', 1), tracked('ins', run('6'), 2)),
@@ -240,6 +253,18 @@ describe('tracked changes', () => {
     expect(itemsOf(edited(after, { op: 'accept_changes' }))).toEqual(itemsOf(edited(entries, ...operations)));
   });
 
+  test('are written as Word needs them in a part whose elements have no prefix', () => {
+    const parts = new Package(documentOf(''));
+    parts.put(parts.main, '<document xmlns="urn:word"><body><p><r><t>ten</t></r></p></body></document>');
+    const after = edited(parts.entries(), TRACK, replace('ten', 'six'), {
+      op: 'set_list',
+      node: '/body',
+      list: 'number',
+    });
+    expect(xmlOf(after)).toContain('<document xmlns="urn:word" xmlns:w="urn:word">');
+    expect(itemsOf(after)).toMatchObject([{ list: '1.', changes: Array(3).fill({ author: 'a3s' }) }]);
+  });
+
   test('a deleted paragraph mark joins two paragraphs, and one change is picked by its id', () => {
     const entries = documentOf(
       p(`<w:pPr><w:rPr>${tracked('del', '', 1)}</w:rPr></w:pPr>`, run('a')) + p(tracked('ins', run('b'), 2)),
@@ -290,7 +315,7 @@ describe.each([
       itemsOf(entries)
         .slice(-6)
         .map(({ list }) => list),
-    ).toEqual(['1.', '2.', '•', '3.', undefined, '1.']);
+    ).toEqual(['1.', '2.', isWord ? '◦' : '•', '3.', undefined, '1.']);
   });
 
   test('takes pictures and charts, and shows them', () => {

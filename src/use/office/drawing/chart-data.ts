@@ -1,4 +1,6 @@
 // Reads a chart, for any kind of document.
+import { format, isDateFormat } from 'numfmt';
+import { attempt } from '../../../runtime/base/errors.ts';
 import type { Value } from '../core/editor.ts';
 import type { Element } from '../package/xml.ts';
 
@@ -14,16 +16,28 @@ export interface ChartData {
 /** The values of the cells that a formula names, where they are at hand. */
 type Lookup = (formula: string) => Value[] | undefined;
 
+const DAYS_FROM_1900_TO_1904 = 1462;
+
+function dateOf(serial: number, source: Element | undefined): string {
+  let root = source;
+  while (root && root.local !== 'chartSpace') root = root.parent;
+  const is1904 = /^(1|true)$/.test(root?.child('date1904')?.get('val') ?? '');
+  const pattern = Number.isInteger(serial) ? 'yyyy-mm-dd' : serial < 1 ? 'hh:mm:ss' : 'yyyy-mm-dd hh:mm:ss';
+  return format(pattern, serial + (is1904 ? DAYS_FROM_1900_TO_1904 : 0));
+}
+
 function pointsIn(source: Element | undefined, lookup?: Lookup): Value[] {
   const formula = source?.all('f')[0]?.text;
   const current = formula && lookup?.(formula);
   if (current) return current;
   const points: Value[] = [];
   const isNumeric = source?.local === 'numDim' || source?.child('numRef') || source?.child('numLit');
+  const isDate = attempt(() => isDateFormat(source?.all('formatCode')[0]?.text ?? 'General'));
   for (const point of source?.all('pt') ?? []) {
     const index = Number(point.get('idx') ?? points.length);
     const { text } = point.child('v') ?? point;
-    const value = isNumeric && Number.isFinite(Number.parseFloat(text)) ? Number.parseFloat(text) : text;
+    const number = isNumeric ? Number.parseFloat(text) : Number.NaN;
+    const value = Number.isFinite(number) ? (isDate ? dateOf(number, source) : number) : text;
     // Categories may have several levels, the innermost first.
     if (index < 2 ** 20) points[index] = points[index] === undefined ? value : `${value} / ${points[index]}`;
   }

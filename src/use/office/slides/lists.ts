@@ -2,7 +2,7 @@ import type { ListKind } from '../core/editor.ts';
 import type { Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { closest, ensureAfter } from '../text/elements.ts';
-import { numeral } from '../text/numerals.ts';
+import { bulletSign, numeral } from '../text/numerals.ts';
 import { INDENT } from './markup.ts';
 import { BODIES, lineageOf, roleOf } from './placeholders.ts';
 
@@ -41,9 +41,10 @@ export function labelsIn(parts: Package, body: Element): Map<Element, { list?: s
   const counts: ({ scheme: string; number: number } | undefined)[] = [];
   const labelOf = (paragraph: Element): string | undefined => {
     const [depth, bullet] = [depthOf(paragraph), bulletOf(paragraph, styles)];
-    if (!paragraph.text) return undefined;
+    if (!paragraph.text.trim()) return undefined;
     const before = counts.splice(depth)[0];
-    if (bullet?.local !== 'buAutoNum') return bullet && bullet.local !== 'buNone' ? '•' : undefined;
+    if (bullet?.local !== 'buAutoNum')
+      return bullet && bullet.local !== 'buNone' ? bulletSign(bullet.get('char') ?? '') : undefined;
     const [type = '', start = '1'] = [bullet.get('type'), bullet.get('startAt')];
     const number = before?.scheme === type + start ? before.number + 1 : Number(start);
     counts[depth] = { scheme: type + start, number };

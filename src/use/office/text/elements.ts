@@ -9,6 +9,14 @@ export const isOn = (flag: Element | undefined): boolean =>
   flag !== undefined && !['0', 'false', 'off'].includes(attributeOf(flag, 'val') ?? '');
 export const isTrue = (value: string | undefined): boolean => value === '1' || value === 'true';
 
+/** The name for one of Word's attributes, which needs a prefix even in a part whose elements have none. */
+export function qualified(element: Element, attribute: string): string {
+  if (element.prefix) return element.prefix + attribute;
+  if (element.parent?.name) return qualified(element.parent, attribute);
+  element.set('xmlns:w', element.get('xmlns'));
+  return `w:${attribute}`;
+}
+
 /** The element itself or its nearest ancestor with one of these names. */
 export function closest(element: Element | undefined, ...locals: string[]): Element | undefined {
   return !element || locals.includes(element.local) ? element : closest(element.parent, ...locals);

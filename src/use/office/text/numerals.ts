@@ -59,3 +59,6 @@ export function numeral(number: number, format = 'decimal'): string {
   if (!write) return `${number}(${format})`;
   return (number >= 1 && number < 4000) || format === 'none' ? (write(number) ?? String(number)) : String(number);
 }
+
+/** A bullet that means something, such as a ticked box, is kept. Most are letters of a symbol font. */
+export const bulletSign = (character: string): string => (/^[\u2000-\u2bff]/.test(character) ? character : '•');

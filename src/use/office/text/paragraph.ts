@@ -4,7 +4,7 @@ import type { Element } from '../package/xml.ts';
 import type { Context } from './context.ts';
 import { differences, type TextEdit } from './difference.ts';
 import { editsIn } from './edits.ts';
-import { ensureAfter, isDrawn } from './elements.ts';
+import { ensureAfter, isDrawn, qualified } from './elements.ts';
 import { MARK, shownOf } from './objects.ts';
 import { joined, type Piece, piecesOf } from './pieces.ts';
 import { lookLike } from './runs.ts';
@@ -121,6 +121,9 @@ export function emphasize(context: Context, paragraph: Element, flags: Record<'b
       if (isDrawn(run)) properties.set(flag, Number(on));
       else
         for (const name of COMPLEX_SCRIPT.test(run.text) ? [flag, `${flag}Cs`] : [flag])
-          ensureAfter(properties, name, EMPHASES.slice(0, EMPHASES.indexOf(name))).set(`${run.prefix}val`, Number(on));
+          ensureAfter(properties, name, EMPHASES.slice(0, EMPHASES.indexOf(name))).set(
+            qualified(run, 'val'),
+            Number(on),
+          );
     }
 }

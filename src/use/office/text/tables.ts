@@ -4,7 +4,7 @@ import { invalid } from '../core/errors.ts';
 import type { Element } from '../package/xml.ts';
 import { setLines } from './blocks.ts';
 import type { Context } from './context.ts';
-import { attributeOf, closest, ensureAfter, move, settingOf } from './elements.ts';
+import { attributeOf, closest, ensureAfter, move, qualified, settingOf } from './elements.ts';
 import {
   cellAt,
   cellsOf,
@@ -106,7 +106,7 @@ export function removeRow(context: Context, row: Element): void {
     if (isUnderMerge(cell)) changeRowSpan(rows, index, from, -1);
     else if (below && isUnderMerge(below)) {
       handOver(cell, below);
-      below.child('tcPr')?.child('vMerge')?.set(`${below.prefix}val`, 'restart');
+      below.child('tcPr')?.child('vMerge')?.set(qualified(below, 'val'), 'restart');
       below.set('vMerge', undefined);
       if (cell.get('rowSpan')) below.set('rowSpan', Number(cell.get('rowSpan')) - 1);
     }
@@ -118,7 +118,7 @@ export function removeRow(context: Context, row: Element): void {
 function setSpan(cell: Element, span: number): void {
   if (isOnSlide(cell)) cell.set('gridSpan', span > 1 ? span : undefined);
   else if (span === 1) cell.child('tcPr')?.child('gridSpan')?.remove();
-  else cell.need('tcPr').need('gridSpan').set(`${cell.prefix}val`, span);
+  else cell.need('tcPr').need('gridSpan').set(qualified(cell, 'val'), span);
 }
 
 /** Changes the columns, and then shares the table's old width out among them. */
@@ -126,7 +126,7 @@ function changeColumns(context: Context, table: Element, change: (columns: Eleme
   if (context.tracker?.records(table))
     throw invalid('Word cannot track a change to the columns of a table.', 'Turn track_changes off for this edit.');
   const columns = (): Element[] => table.need('tblGrid').children('gridCol');
-  const name = isOnSlide(table) ? 'w' : `${table.prefix}w`;
+  const name = isOnSlide(table) ? 'w' : qualified(table, 'w');
   const widths = (): number[] => columns().map((column) => Number(column.get(name)) || 0);
   const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
   const total = sum(widths());
@@ -139,7 +139,7 @@ function changeColumns(context: Context, table: Element, change: (columns: Eleme
     const preferred = cell.child('tcPr')?.child('tcW');
     if (!preferred || attributeOf(preferred, 'type') === 'auto') continue;
     preferred.set(name, sum(shares.slice(from, to)));
-    preferred.set(`${table.prefix}type`, 'dxa');
+    preferred.set(qualified(table, 'type'), 'dxa');
   }
 }
 
@@ -147,7 +147,7 @@ function changeColumns(context: Context, table: Element, change: (columns: Eleme
 function changeGap(row: Element, column: number, change: number): void {
   const name = column < (placedCells(row)[0]?.from ?? 0) ? 'gridBefore' : 'gridAfter';
   const properties = row.child('trPr');
-  properties?.child(name)?.set(`${row.prefix}val`, Number(settingOf(properties, name)) + change);
+  properties?.child(name)?.set(qualified(row, 'val'), Number(settingOf(properties, name)) + change);
 }
 
 /** The cell whose merge reaches across the left edge of a column. */

@@ -7,7 +7,7 @@ import { addEmbeddedChart } from '../excel/embedded-chart.ts';
 import { nextId, type Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { refuseCovered } from '../text/blocks.ts';
-import { attributeOf, closest, ensureAfter, previous, within } from '../text/elements.ts';
+import { attributeOf, closest, ensureAfter, previous, qualified, within } from '../text/elements.ts';
 import { rowsOf } from '../text/grid.ts';
 import { addParagraph, blankLike, linesOf, recordAdded, setText } from '../text/paragraph.ts';
 import { piecesOf } from '../text/pieces.ts';
@@ -109,7 +109,7 @@ export function editDocument(parts: Package): Editor {
         const [first = '', ...rest] = linesOf(text);
         const isHeading = styles.isHeading(anchor);
         let last = place(anchor.local === 'p' && !style && !(list && isHeading) ? blankLike(anchor) : '<w:p/>', anchor);
-        if (style) ensureAfter(last, 'pPr').ensure('pStyle').set(`${last.prefix}val`, styles.need(style));
+        if (style) ensureAfter(last, 'pPr').ensure('pStyle').set(qualified(last, 'val'), styles.need(style));
         if (list || level) context.lists.set(last, list ?? context.lists.kindOf(last), level);
         setText(context, last, first);
         recordAdded(context, last, anchor);

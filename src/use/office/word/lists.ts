@@ -3,7 +3,7 @@ import type { ListKind } from '../core/editor.ts';
 import { nextId, type Package } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
 import { attributeOf, ensureAfter, isOn, previous, settingOf, within } from '../text/elements.ts';
-import { numeral } from '../text/numerals.ts';
+import { bulletSign, numeral } from '../text/numerals.ts';
 import { ensurePart, partOfType, prefixed } from './parts.ts';
 import { type Styles, styleOf } from './styles.ts';
 
@@ -81,7 +81,8 @@ export class Lists {
       counters.set(list.definition, counts);
       const startOf = (at: number): number => Number(list.restarts[at] ?? settingOf(list.levels[at], 'start') ?? 0);
       if (list.restarts[level] && !started.has(`${id} ${level}`)) counts[level] = undefined;
-      started.add(`${id} ${level}`);
+      // An item implies those above it, so they have started too.
+      for (let at = 0; at <= level; at++) if (at === level || counts[at] === undefined) started.add(`${id} ${at}`);
       for (let at = 0; at < LEVELS; at++)
         if (at < level) counts[at] ??= startOf(at);
         else if (at === level) counts[at] = (counts[at] ?? startOf(at) - 1) + 1;
@@ -91,7 +92,8 @@ export class Lists {
         return numeral(counts[at] ?? startOf(at), isOn(format.child('isLgl')) ? 'decimal' : formatOf(list.levels[at]));
       };
       const pattern = settingOf(format, 'lvlText') ?? '';
-      const label = formatOf(format) === 'bullet' ? pattern.trim() && '•' : pattern.replace(/%([1-9])/g, written);
+      const label =
+        formatOf(format) === 'bullet' ? pattern.trim() && bulletSign(pattern) : pattern.replace(/%([1-9])/g, written);
       labels.set(paragraph, { list: label, level: level > 0 ? level + 1 : undefined });
     }
     return labels;
@@ -123,6 +125,7 @@ export class Lists {
       if (each.local.startsWith('bookmark')) continue;
       const member = each.local === 'p' ? this.#membership(each) : undefined;
       if (each !== paragraph && (!member || this.#styles.isHeading(each))) return undefined;
+      if (each !== paragraph && member && member.level > level) continue;
       const format = formatOf(member?.list.levels[level]);
       if (format && format !== 'none' && (format === 'bullet') === (kind === 'bullet')) return member?.id;
       if (each !== paragraph && member?.level === 0) return undefined;

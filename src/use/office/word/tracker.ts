@@ -6,7 +6,7 @@ import type { Element } from '../package/xml.ts';
 import { AUTHOR, now } from '../text/author.ts';
 import type { Tracker } from '../text/context.ts';
 import { attributeOf, closest, ensureAfter, isOn, move, rename } from '../text/elements.ts';
-import { ensurePart, partOfType } from './parts.ts';
+import { ensurePart, partOfType, prefixed } from './parts.ts';
 
 const BEFORE_TRACKING =
   `writeProtection view zoom removePersonalInformation removeDateAndTime doNotDisplayPageBoundaries
@@ -65,8 +65,8 @@ export class WordTracker implements Tracker {
     return this.#nextId++;
   }
 
-  #change({ prefix: w }: Element, local: string, inner = ''): string {
-    return `<${w}${local} ${w}id="${this.newId()}" ${w}author="${AUTHOR}" ${w}date="${now()}">${inner}</${w}${local}>`;
+  #change(beside: Element, local: string): string {
+    return prefixed(beside, `<w:${local} w:id="${this.newId()}" w:author="${AUTHOR}" w:date="${now()}"/>`);
   }
 
   records(element: Element): boolean {
@@ -80,7 +80,7 @@ export class WordTracker implements Tracker {
   }
 
   renumber(markup: string): string {
-    return markup.replace(/(?<=<\w+:(?:ins|del|moveTo|moveFrom|rPrChange)\b[^>]*:id=["'])\d+/g, () =>
+    return markup.replace(/(?<=<(?:\w+:)?(?:ins|del|moveTo|moveFrom|rPrChange)\b[^>]*:id=["'])\d+/g, () =>
       String(this.newId()),
     );
   }
@@ -138,6 +138,6 @@ export class WordTracker implements Tracker {
     if (properties.child(local)) return;
     const old = properties.children().filter((each) => each.local !== 'rPr' && each.local !== 'sectPr');
     const inner = `<${properties.name}>${old.map(({ outer }) => outer).join('')}</${properties.name}>`;
-    properties.insert(this.#change(properties, local, inner));
+    properties.insert(this.#change(properties, local)).insert(inner);
   }
 }

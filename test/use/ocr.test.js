@@ -207,6 +207,25 @@ test('an outline follows the slope of its line', () => {
   expect((end.y - start.y) / (end.x - start.x)).toBeCloseTo(0.1, 2);
 });
 
+test('the short cells of a table that lies askew take the slope of their rows', () => {
+  const isText = (x, y) => x % 100 < 40 && (y - Math.floor(x / 100) * 3 + 40) % 40 < 10 && y > 20 && y < 140;
+  const odds = Uint8Array.from(times(500 * 160, (n) => (isText(n % 500, Math.floor(n / 500)) ? 255 : 0)));
+  const slopes = outlinesIn(odds, 500).map(([start, end]) => ((end.y - start.y) / (end.x - start.x)).toFixed(2));
+  expect(new Set(slopes)).toEqual(new Set(['0.03']));
+});
+
+test("a typewriter's wide comma does not split a number", () => {
+  const glyphs = [...'a4,7'].map((character, n) => ({
+    character,
+    x: n * 50,
+    confidence: 1,
+    space: n === 1 ? 0.9 : 0.02,
+  }));
+  const gaps = [40, 4, 15].map((width, n) => ({ middle: 25 + n * 50, width }));
+  const letters = times(6, (n) => ({ character: '0', x: 200 + n * 50, confidence: 1, space: 0 }));
+  expect(spaced([...glyphs, ...letters], gaps)).toBe('a 4,7000000');
+});
+
 test.each([
   ['after a number', '12', [362], '12-', 0],
   ['a space after it', '12', [372], '12 -', 0],

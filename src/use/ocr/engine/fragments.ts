@@ -14,5 +14,8 @@ export function joinFragments(quads: Quad[]): Quad[] {
 
 function continues(left: Box, right: Box): boolean {
   const shared = Math.min(left.y + left.height, right.y + right.height) - Math.max(left.y, right.y);
-  return right.x < left.x + left.width && shared > 0.6 * Math.max(left.height, right.height);
+  const [small, large] = left.height < right.height ? [left, right] : [right, left];
+  // A sign's outline is lower than its number's.
+  const isSign = small.width < large.height && shared > 0.9 * small.height;
+  return right.x < left.x + left.width && (isSign || shared > 0.6 * large.height);
 }

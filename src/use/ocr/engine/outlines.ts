@@ -1,12 +1,16 @@
-import { boxAround, cornersOf, type Point, type Quad, rotated } from './geometry.ts';
+import { boxAround, cornersOf, median, type Point, type Quad, rotated } from './geometry.ts';
 
 /** Of 255: how likely a pixel must be to count as text, and how likely the pixels of a line on average. */
 const MIN_PIXEL = 60;
 const MIN_LINE = 128;
 /** The network marks only the core of a line. This is the "unclip ratio" that grows it to the whole. */
 const GROWTH = 1.7;
+/** A region this many times longer than thick shows the slope of its line by itself. */
+const LONG = 8;
 
 interface Region {
+  middle: Point;
+  isUpright: boolean;
   /** The ends of its runs of pixels. */
   edge: Point[];
   /** The slope of its longer axis, within 45° of level or upright. */
@@ -22,17 +26,38 @@ export function outlinesIn(odds: Uint8Array, width: number): Quad[] {
     const region = (odds[index] ?? 0) >= MIN_PIXEL && takeRegion(odds, width, index);
     if (region) regions.push(region);
   }
-  const long = regions.filter(({ elongation }) => elongation > 8).map(({ angle }) => angle);
-  const skew = long.sort((a, b) => a - b)[long.length >> 1] ?? 0;
+  const skew = skewOf(regions);
   return regions.flatMap(({ edge, angle, elongation }) => {
     // The slope of a short word says more about its letters than about how it lies.
-    const slope = elongation > 8 || (elongation > 2.5 && Math.abs(angle - skew) > 0.15) ? angle : skew;
+    const slope = elongation > LONG || (elongation > 2.5 && Math.abs(angle - skew) > 0.15) ? angle : skew;
     const { x, y, width, height } = boxAround(edge.map((point) => rotated(point, -slope)));
     if (Math.min(width, height) < 2) return [];
     const by = (GROWTH * width * height) / (2 * (width + height));
     const grown = { x: x - by, y: y - by, width: width + 2 * by, height: height + 2 * by };
     return [cornersOf(grown).map((point) => rotated(point, slope)) as Quad];
   });
+}
+
+/** The slope of the page. A table has no long lines, so each short word gives the slope to the next one in its row. */
+function skewOf(regions: Region[]): number {
+  const words = regions.filter(({ elongation }) => elongation > 2);
+  const rough = median(words.map(({ angle }) => angle));
+  const slopes = words.flatMap(({ middle, isUpright, angle, elongation }) => {
+    if (elongation > LONG) return angle;
+    let best: { slope: number; cost: number } | undefined;
+    for (const { middle: other } of words) {
+      const { x, y } = rotated(
+        { x: other.x - middle.x, y: other.y - middle.y },
+        -rough - (isUpright ? Math.PI / 2 : 0),
+      );
+      const cost = x + 20 * Math.abs(y);
+      if (Math.abs(y) < x / 20 && (!best || cost < best.cost)) best = { slope: rough + Math.atan(y / x), cost };
+    }
+    return best?.slope ?? [];
+  });
+  return median(
+    slopes.length > 2 ? slopes : words.filter(({ elongation }) => elongation > LONG).map(({ angle }) => angle),
+  );
 }
 
 /** A scanline flood fill, which erases what it visits and sums the moments that give its axis. */
@@ -69,6 +94,8 @@ function takeRegion(odds: Uint8Array, width: number, seed: number): Region | und
   const spread = Math.hypot(across - down, 2 * both);
   return {
     edge,
+    middle: { x: sum.x / sum.pixels, y: sum.y / sum.pixels },
+    isUpright: down > across,
     angle: Math.atan((2 * both) / (across - down)) / 2 || 0,
     elongation: Math.sqrt((across + down + spread) / Math.max(1, across + down - spread)),
   };

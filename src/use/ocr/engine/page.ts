@@ -20,6 +20,7 @@ import { cutStrip } from './strip.ts';
 /** Below this, a reading is more often a speck or a picture than text. */
 const MIN_CONFIDENCE = 0.5;
 const SURE = 0.9;
+const SPECK = /^[.·]?$/;
 
 export interface Line extends Reading {
   quad: Quad;
@@ -47,8 +48,11 @@ export async function readPage(
       (a, b) => (b.confidence * b.text.length > a.confidence * a.text.length + 1 ? b : a),
       line,
     );
-    if (best.text && best.confidence >= MIN_CONFIDENCE) lines.push(best);
+    if (!SPECK.test(best.text) && best.confidence >= MIN_CONFIDENCE) lines.push(best);
   }
+  // A dash alone looks like the Chinese for one.
+  if (!lines.some(({ text }) => /\p{Script=Han}{2}/u.test(text)))
+    for (const line of lines) if (line.text === '一') line.text = '-';
   return arrange(lines, pixels);
 }
 

@@ -24,7 +24,9 @@ export function spaced(glyphs: Glyph[], gaps: Gap[]): string {
     return Math.max(0, ...gaps.filter(({ middle }) => middle > from && middle <= x).map(({ width }) => width));
   });
   const betweenLetters = median(blanks.filter((_, index) => !WIDE.test(glyphs[index]?.character ?? '')));
-  const betweenWords = 1.3 * betweenLetters + 5;
+  // In a typewriter's font a comma has more blank around it than a letter, but far less than a space.
+  const ofSpaces = median(blanks.filter((_, index) => (glyphs[index]?.space ?? 0) > 0.5));
+  const betweenWords = Math.max(1.3 * betweenLetters + 5, 0.6 * ofSpaces);
   const followsSpace = ({ character, space }: Glyph, before: string, blank: number): boolean => {
     // These have blank around them anyway.
     if (WIDE.test(before + character) || CLOSING.test(character)) return (space ?? 0) > 0.5;

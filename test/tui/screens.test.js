@@ -56,7 +56,8 @@ function cellAt({ screen }, line, word) {
 
 test('start, which the pre-paint draws as Ink does, then an answer and the end of its turn', async () => {
   const answer = '## Cause\n\nIt divides by `length - 1`:\n\n- one item gives **Infinity**\n- none gives `-0`';
-  const { terminal } = await start({ script: [answer], modelConfig: 'cost = { input = 300, output = 1500 }' });
+  const script = [{ text: answer, usage: { input: 2000 } }];
+  const { terminal } = await start({ script, modelConfig: 'cost = { input = 300, output = 1500 }' });
   const prepaint = terminal.text();
   // Only Ink's frames are synchronized updates.
   await terminal.until(() => terminal.raw.includes('\x1b[?2026h'));

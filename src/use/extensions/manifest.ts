@@ -36,7 +36,7 @@ const readFile = block({
   ),
 });
 
-export const invalidManifest = (reason: string, suggestion = 'See "Extensions" in docs/guides/use.md.'): UseError =>
+export const invalidManifest = (reason: string, suggestion = 'See "Extensions" in docs/reference/use.md.'): UseError =>
   new UseError('use.extension.manifest_invalid', reason, suggestion);
 
 export async function readManifest(root: string): Promise<Manifest> {

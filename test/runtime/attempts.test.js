@@ -108,6 +108,15 @@ test('only a command that could reach node_modules waits for its copy', () => {
   expect(using.filter(waits)).toEqual(using);
 });
 
+test.each([
+  ['bash', { command: 'ls .venv/bin' }, true],
+  ['bash', { command: 'cat api/vendor/lib/a.go' }, true],
+  ['read', { path: '.venv/pyvenv.cfg' }, true],
+  ['read', { path: 'api/main.go' }, false],
+])('a call that names any other dependency folder waits too: %s %j', (name, args, waits) => {
+  expect(usesDependencies({ name, args }, '/work', ['/work/.venv', '/work/api/vendor'])).toBe(waits);
+});
+
 test('an MCP tool that changes things is closed to them, unless it is named', async () => {
   const config = `${stdioServer('odd')}permissions { allow = ["mcp__odd"] }`;
   const world = await attemptsWorld([[{ calls: ['change', 'browse'].map((name) => call(`mcp__odd__${name}`, {})) }]], {

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { contains, statOrNothing } from '../../base/fs/paths.ts';
 import { readShell } from '../../base/shell-syntax/parse.ts';
 import type { ToolCall } from '../../protocol/messages.ts';
@@ -17,7 +17,8 @@ export function usesDependencies(
   root: string,
   missing: string[],
 ): boolean {
-  if (JSON.stringify(args).includes('node_modules')) return true;
+  const text = JSON.stringify(args);
+  if (missing.some((folder) => text.includes(basename(folder)))) return true;
   if (name !== 'bash') return !READING_TOOLS.test(name);
   const { command, workdir } = args ?? {};
   if (typeof command !== 'string' || workdir || UNKNOWN_PLACE.test(command)) return true;

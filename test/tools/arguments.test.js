@@ -73,6 +73,12 @@ test("other agents' habits are obeyed or refused, and never dropped", async () =
   expect(world.payloads('tool_end')[0].args.command).toBe('echo hi');
 });
 
+test('a pattern that only looks like a glob is found as text, and include still holds', async () => {
+  const calls = [call('grep', { pattern: '*self.next' }), call('grep', { pattern: '*.txt', include: '*.rs' })];
+  const { results } = await runCalls(calls, { files: { 'a.rs': '*self.next = "*.txt";\n', 'a.txt': '' } });
+  expect(results).toEqual(calls.map(() => expect.stringMatching(/^a.rs:1:\*self.*taken as plain text/s)));
+});
+
 test('the SDK and scripts keep 0-based offsets and milliseconds', async () => {
   const source = `async function run(ctx) { return ctx.read('a.txt', { offset: 1, limit: 1 }); }`;
   const { world, results } = await runCalls([call('program', { source })], { files });

@@ -57,7 +57,7 @@ export const grep = defineTool({
         const search = { args: ripgrepArguments(given, mode), given: path, target, include, max: offset + max };
         const run = (change?: Partial<Search>) => toolContext.workspace.search({ ...search, ...change }, signal);
         const { rows, more, note } = await run().catch((error) =>
-          byModel ? reinterpret(error, given.pattern, search.args, run) : Promise.reject(error),
+          byModel ? reinterpret(error, given.pattern, search, run) : Promise.reject(error),
         );
         const lines = rows.slice(offset).map(([file, rest], n, shown) => {
           // A path is often longer than the line, so a model gets it only with matches and at the start of a file.
@@ -84,7 +84,7 @@ export const grep = defineTool({
 async function reinterpret(
   error: unknown,
   pattern: string,
-  args: string[],
+  { args, include }: Search,
   run: (change: Partial<Search>) => Promise<Found>,
 ): Promise<Found> {
   const { message } = A3sError.from(error);
@@ -92,12 +92,17 @@ async function reinterpret(
   if (message.includes('--pcre2')) return run({ args: [...args, '--pcre2'] });
   const problem = `The pattern is not a regex (${/^error: (.*)/m.exec(message)?.[1] ?? 'parse error'})`;
   const isGlob = FILE_GLOB.test(pattern);
-  const found = await run(isGlob ? { args: ['--files'], include: pattern } : { args: [...args, '--fixed-strings'] });
-  const meaning = isGlob ? 'a glob of file names' : 'plain text';
-  if (found.rows.length > 0) return { ...found, note: `[${problem}, so it was taken as ${meaning}.]` };
+  const meanings = new Map<string, Partial<Search>>();
+  if (isGlob && !include) meanings.set('a glob of file names', { args: ['--files'], include: pattern });
+  // `*self.next` looks like a glob too.
+  meanings.set('plain text', { args: [...args, '--fixed-strings'] });
+  for (const [meaning, change] of meanings) {
+    const found = await run(change);
+    if (found.rows.length > 0) return { ...found, note: `[${problem}, so it was taken as ${meaning}.]` };
+  }
   throw new A3sError(
     'TOOL_FAILED',
-    `${problem}, and as ${meaning} it matches nothing.`,
+    `${problem}, and as ${[...meanings.keys()].join(' or ')} it matches nothing.`,
     isGlob ? 'Put the text to find in pattern, and the glob in include.' : 'Escape ( [ { * + ? with a backslash.',
   );
 }

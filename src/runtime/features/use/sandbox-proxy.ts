@@ -80,6 +80,8 @@ export class SandboxProxy {
     const endpoint = { host, port };
     const isDenied = (each: Endpoint) => findRestriction(this.#config.settings.permissions?.deny, each);
     const refusal = new RefusedError(`${formatEndpoint(endpoint)} is no server of the sandbox, and is not allowed`);
+    // Without a bridge, as on macOS, commands share this localhost, and could use the proxy to leave the sandbox.
+    if (this.#access.bridges.size === 0) throw refusal;
     if (isDenied(endpoint) || (this.#isOffline && host !== LOCALHOST)) throw refusal;
     const isOpen = ({ address }: LookupAddress) => {
       const at = { host: normalizeHost(address), port };

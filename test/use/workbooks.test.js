@@ -63,6 +63,13 @@ describe('formulas', () => {
     ['=ROUND(PMT(0.05/12,360,200000),2)', -1073.64],
     ['=IFERROR(1/0,"no")', 'no'],
     ['=A1/0', '#DIV/0!'],
+    ['=TEXTAFTER("a-b","+",1,0,2)', '#VALUE!'],
+    ['=0.5-0.4-0.1', 0],
+    ['=(0.5-0.4-0.1)', 0.5 - 0.4 - 0.1],
+    ['=SUM(0.1,0.2,-0.3)=0', true],
+    ['=MOD(-7,3)&MOD(7,-3)&MOD(-6,3)', '2-20'],
+    ['=" 5 "+1', 6],
+    ['=TEXTAFTER("a-b","-",1,0,0,1/0)', 'b'],
   ])('%s gives %s', (text, value) => expect(data.edit(formula('/S/E1', text)).values('/S/E1')).toEqual([value]));
 
   test.each([
@@ -112,6 +119,23 @@ describe('formulas', () => {
       [null, true, 'it is part of a circular reference'],
     ]);
   });
+
+  test.each([
+    '" 2024-01-10 "+1',
+    'VALUE("5"&UNICHAR(160))',
+    'AND("1",1)',
+    'MODE(1,"1",2)',
+    'SUMPRODUCT(C1,A1)',
+    'MROUND(,5)',
+    'SEARCH("~d","My dear")',
+    'ROW(INDIRECT("05:05"))',
+    'SUM(OFFSET(A1,0,0,2,0.9))',
+    'TEXTAFTER("del","deli")',
+  ])('%s, where Excel has rules of its own, is stale', (text) =>
+    expect(data.edit(formula('/S/E1', `=IFERROR(${text},0)`)).read('/S/E1')).toMatchObject([
+      { value: null, stale: true },
+    ]),
+  );
 
   test('a long chain is calculated from either end', () =>
     expect(book([1]).edit(formula('/S/B1:B3000', '=B2+1')).values('/S/B1')).toEqual([3000]));

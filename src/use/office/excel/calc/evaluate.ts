@@ -23,6 +23,7 @@ import {
   type Functions,
   fail,
   Grid,
+  lastSum,
   REF,
   type Reference,
   type Result,
@@ -112,7 +113,16 @@ export class Evaluator {
   run(formula: string): Grid {
     const tree = attempt(() => parseFormula(formula)) ?? fail(new Unknown('a3s cannot parse it'));
     const scope = { asArray: this.#isArray, locals: new Map() };
-    const result = caught(() => this.#operand(tree, scope));
+    const isBracketed = /^\(.*\)$/s.test(formula) && attempt(() => parseFormula(formula.slice(1, -1)));
+    const endsInSum = tree.type === 'BinaryExpression' && /^[-+]$/.test(tree.operator) && !isBracketed;
+    const result = caught(() =>
+      endsInSum
+        ? broadcast(
+            tree.arguments.map((each) => this.#operand(each, scope)),
+            ([a = null, b = null]) => lastSum(toNumber(a), tree.operator === '-' ? -toNumber(b) : toNumber(b)),
+          )
+        : this.#operand(tree, scope),
+    );
     const grid = toGrid(result);
     return this.#isArray ? Grid.of(grid.height, grid.width, grid.at) : toGrid(toScalar(grid));
   }
@@ -218,6 +228,8 @@ export class Evaluator {
       return this.#operation(name === 'SINGLE' ? '@' : '#', node.arguments, scope);
     const args = node.arguments.map((argument, index) => {
       const kind = signature.kindAt(index);
+      if (!argument && kind !== 'r' && (STRICT.test(name) || name === 'MMULT'))
+        throw new Unknown(`it leaves an argument of ${name} empty`);
       // To a newer function an empty argument is one left out; to an older one it is 0.
       if (!argument) return signature.isNewer || (name === 'OFFSET' && index > 2) ? undefined : null;
       if (kind !== 'a' && kind !== 'r') return this.#operand(argument, scope);
@@ -284,7 +296,7 @@ export class Evaluator {
       ROW: (grid = here) => Grid.of(grid.height, 1, (down) => referenceIn(grid).area.top + down),
       COLUMN: (grid = here) => Grid.of(1, grid.width, (_, across) => referenceIn(grid).area.left + across),
       OFFSET(grid: Grid, down: number, across: number, height = grid.height, width = grid.width) {
-        if (height < 0 || width < 0) throw new Unknown('OFFSET has a negative size');
+        if ([height, width].some((size) => size && size < 1)) throw new Unknown('OFFSET has a size below 1');
         const top = referenceIn(grid).area.top + Math.trunc(down);
         const left = referenceIn(grid).area.left + Math.trunc(across);
         const area = { top, left, bottom: top + Math.trunc(height) - 1, right: left + Math.trunc(width) - 1 };
@@ -292,6 +304,7 @@ export class Evaluator {
       },
       INDIRECT: (text: string, isA1 = true) => {
         if (!isA1) throw new Unknown('a3s does not read R1C1 references');
+        if (/(^|[!:])[$A-Z]*0\d+(:|$)/i.test(text)) throw new Unknown('a3s does not read rows with leading zeros');
         const node = attempt(() => parseFormula(text));
         return node?.type === 'ReferenceIdentifier' ? this.#reference(node, { asArray: true, locals: new Map() }) : REF;
       },

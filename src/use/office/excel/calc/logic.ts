@@ -9,6 +9,7 @@ import {
   toBoolean,
   toNumber,
   toValue,
+  Unknown,
   VALUE,
 } from './values.ts';
 
@@ -16,10 +17,10 @@ const ofBooleans =
   (combine: (flags: boolean[]) => boolean) =>
   (...grids: Grid[]) => {
     const flags = grids.flatMap(({ values, isArgument }) =>
-      values.filter((each) =>
-        typeof each === 'string' ? isArgument && /^(true|false)$/i.test(each) : isArgument || each !== null,
-      ),
+      values.filter((each) => isArgument || (each !== null && typeof each !== 'string')),
     );
+    if (flags.some((each) => typeof each === 'string' && !/^(true|false)$/i.test(each)))
+      throw new Unknown('it gives text in place of a condition');
     return flags.length > 0 ? combine(flags.map(toBoolean)) : VALUE;
   };
 const isError = (value: Scalar): boolean => value instanceof CellError;

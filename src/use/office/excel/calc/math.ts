@@ -1,5 +1,5 @@
 import { round } from 'numfmt';
-import { numbersIn } from './statistics.ts';
+import { numbersIn, refuseLoneNonNumbers } from './statistics.ts';
 import { DIV0, type Functions, fail, Grid, NUM, significant, toValue, Unknown, VALUE } from './values.ts';
 
 /** Rounds the size of a number, to so many decimal places. */
@@ -90,7 +90,10 @@ export const MATH: Functions = {
   LOG10: logarithm,
   LOG: (number: number, base = 10) => logarithm(number) / (logarithm(base) || fail(DIV0)),
   POWER: power,
-  MOD: (number: number, divisor: number) => (divisor ? number - divisor * Math.floor(number / divisor) : DIV0),
+  MOD(number: number, divisor: number) {
+    const rest = number % (divisor || fail(DIV0));
+    return rest && (Math.sign(rest) === Math.sign(divisor) ? rest : rest + divisor);
+  },
   QUOTIENT: (number: number, divisor: number) => (divisor ? Math.trunc(number / divisor) : DIV0),
   INT: (number: number) => Math.floor(significant(number)),
   TRUNC: rounding(Math.floor),
@@ -111,6 +114,7 @@ export const MATH: Functions = {
   ISODD: (number: number) => Math.trunc(number) % 2 !== 0,
   SUMPRODUCT(first: Grid, ...others: Grid[]) {
     if (others.some(({ height, width }) => height !== first.height || width !== first.width)) return VALUE;
+    refuseLoneNonNumbers([first, ...others]);
     const lists = [first, ...others].map(({ values }) => values.map(toValue));
     const productAt = (at: number) =>
       lists.reduce((all, list) => all * (typeof list[at] === 'number' ? list[at] : 0), 1);

@@ -7,6 +7,7 @@ import {
   type Functions,
   fail,
   type Grid,
+  lastSum,
   NA,
   NUM,
   numberIn,
@@ -23,6 +24,12 @@ const isNumber = (value: Scalar | undefined): value is number => typeof value ==
 /** Text and booleans count only where they are written as arguments. */
 export const numbersIn = (grids: Grid[]): number[] =>
   grids.flatMap(({ values, isArgument }) => (isArgument ? values.map(toNumber) : values.map(toValue).filter(isNumber)));
+
+/** MODE and SUMPRODUCT skip text in a range, but what they make of a single value varies. */
+export function refuseLoneNonNumbers(grids: Grid[]): void {
+  if (grids.some((grid) => grid.size === 1 && !isNumber(toValue(grid.at(0, 0)))))
+    throw new Unknown('it gives a single value that is not a number in place of an array');
+}
 
 const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
 const mean = (numbers: number[]): number => sum(numbers) / (numbers.length || fail(DIV0));
@@ -63,7 +70,9 @@ const slope = (ys: number[], xs: number[]): number => sumOfProducts(xs, ys) / (s
 const FORECAST = (x: number, known: Grid, given: Grid) =>
   ofPairs((ys, xs) => mean(ys) + slope(ys, xs) * (x - mean(xs)))(known, given);
 
-function mode(numbers: number[]): number {
+function MODE(...grids: Grid[]): number {
+  refuseLoneNonNumbers(grids);
+  const numbers = numbersIn(grids);
   const counts = new Map<number, number>();
   for (const each of numbers) counts.set(each, (counts.get(each) ?? 0) + 1);
   const most = greatest([...counts.values()]);
@@ -140,7 +149,7 @@ const PERCENTILE = (grid: Grid, share: number) => percentile(sorted(grid), share
 const QUARTILE = (grid: Grid, quarter: number) => percentile(sorted(grid), Math.floor(quarter) / 4);
 
 export const STATISTICS = {
-  SUM: ofNumbers(sum),
+  SUM: ofNumbers((numbers) => lastSum(sum(numbers.slice(0, -1)), numbers.at(-1) ?? 0)),
   SUMSQ: ofNumbers((numbers) => sum(numbers.map((each) => each * each))),
   PRODUCT: ofNumbers((numbers) => numbers.reduce((product, each) => product * each, Math.sign(numbers.length))),
   AVERAGE: ofNumbers(mean),
@@ -182,8 +191,8 @@ export const STATISTICS = {
   'PERCENTILE.INC': PERCENTILE,
   QUARTILE,
   'QUARTILE.INC': QUARTILE,
-  MODE: ofNumbers(mode),
-  'MODE.SNGL': ofNumbers(mode),
+  MODE,
+  'MODE.SNGL': MODE,
   FORECAST,
   'FORECAST.LINEAR': FORECAST,
   SLOPE: ofPairs(slope),

@@ -39,7 +39,7 @@ const beside =
   (take: (text: string, start: number, end: number) => string) =>
   (text: string, delimiters: Grid, instance = 1, ignoresCase = 0, matchesEnd = 0, missing: Scalar = NA) => {
     const nth = Math.floor(instance);
-    if (!nth || (text && Math.abs(nth) > text.length)) return VALUE;
+    if (!nth || matchesEnd < 0 || matchesEnd > 1 || (text && Math.abs(nth) > text.length)) return VALUE;
     const spans = [...text.matchAll(anyOf(delimiters, ignoresCase))].map(({ index, 0: found }) => [
       index,
       index + found.length,
@@ -47,7 +47,10 @@ const beside =
     if (nth < 0) spans.reverse();
     if (matchesEnd) spans.push(nth < 0 ? [0, 0] : [text.length, text.length]);
     const [start, end = 0] = spans[Math.abs(nth) - 1] ?? [];
-    return start === undefined ? missing : take(text, start, end);
+    if (start !== undefined) return take(text, start, end);
+    if (text && textsIn([delimiters]).some((each) => each.length > text.length))
+      throw new Unknown('a delimiter is longer than the text');
+    return missing ?? '';
   };
 
 export const TEXT: Functions = {
@@ -83,7 +86,7 @@ export const TEXT: Functions = {
   TEXTSPLIT(text: string, across?: Grid, down?: Grid, skipsEmpty = false, ignoresCase = 0, padding: Scalar = NA) {
     const split = (whole: string, by?: Grid) =>
       (by ? whole.split(anyOf(by, ignoresCase)) : [whole]).filter((each) => each || !skipsEmpty);
-    return text
+    return text && (across || down)
       ? Grid.fromRows(
           split(text, down).map((line) => split(line, across)),
           padding,

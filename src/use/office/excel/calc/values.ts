@@ -152,12 +152,20 @@ export const toValue = (scalar: Scalar): Value => (scalar instanceof CellError ?
 export const significant = (number: number): number =>
   Number.isInteger(number) ? number : Number(number.toPrecision(15));
 
+/** Excel gives 0 where the last addition of a formula or a SUM leaves less than 8 units in the last binary place. */
+export const lastSum = (a: number, b: number): number =>
+  Math.abs(a + b) < 2 ** (Math.floor(Math.log2(Math.abs(a))) - 49) ? 0 : a + b;
+
 /** The number that a text would be if typed. */
 export function numberIn(text: string): number | undefined {
   const parsed = parseValue(text.trim())?.value;
   if (/^\s*\d{1,2}[/.-]\d{1,2}([/.-]\d+|\s*$)/.test(text) && !/^\s*\d+\.\d+\s*$/.test(text))
     throw new Unknown(`the date in ${JSON.stringify(text)} depends on the reader's region`);
-  return typeof parsed === 'number' ? parsed : undefined;
+  if (typeof parsed !== 'number') return undefined;
+  // Excel ignores plain spaces around a plain number, but not every blank, and not around every notation.
+  if (/[^\S ]/.test(text) || (text !== text.trim() && Number.isNaN(Number(text))))
+    throw new Unknown(`Excel may not read ${JSON.stringify(text)} as a number`);
+  return parsed;
 }
 
 export function toNumber(scalar: Scalar): number {
@@ -202,6 +210,7 @@ export function wildcardSearch(pattern: string, isWhole: boolean): (text: string
   const pieces = [''];
   for (const [token] of pattern.matchAll(/~[*?~]|./gs))
     if (token === '*') pieces.push('');
+    else if (token === '~') throw new Unknown(`a ~ in ${JSON.stringify(pattern)} escapes nothing`);
     else pieces.push(pieces.pop() + (token === '?' ? '.' : escapeRegExp(token.slice(-1))));
   // Each piece is found in turn, since one pattern with many `.*` would backtrack without end.
   const patterns = pieces.map(

@@ -60,7 +60,7 @@ const FUNCTIONS: Record<string, string> = {
   TTTn: 'SUBSTITUTE',
   TTTnn: '+REGEXREPLACE',
   'T*t': 'CONCATENATE',
-  TAnnnv: '+TEXTAFTER +TEXTBEFORE',
+  TAnnne: '+TEXTAFTER +TEXTBEFORE',
   TAabne: '+TEXTSPLIT',
   B: 'NOT',
   V: 'VALUE',

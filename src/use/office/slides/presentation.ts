@@ -1,3 +1,4 @@
+import { widest } from '../core/blocks.ts';
 import type { Editor } from '../core/editor.ts';
 import { corrupt, invalid, notFound } from '../core/errors.ts';
 import { addPicture, pictureMarkup } from '../drawing/picture.ts';
@@ -10,7 +11,7 @@ import { closest, within } from '../text/elements.ts';
 import { rowsOf } from '../text/grid.ts';
 import { addParagraph, linesOf } from '../text/paragraph.ts';
 import { textOf } from '../text/pieces.ts';
-import { fillRow, widthOf } from '../text/tables.ts';
+import { fillRow } from '../text/tables.ts';
 import { type Place, TextTree } from '../text/tree.ts';
 import { addComment, commentsOn } from './comments.ts';
 import { slideContext } from './context.ts';
@@ -161,7 +162,7 @@ export function editPresentation(parts: Package): Editor {
         for (const paragraph of within(textAt(node), 'p')) setList(parts, paragraph, list, level);
       },
       add_table({ after = `/slide[${listed().length}]`, rows }) {
-        const table = addShape(after, (_, id, box) => tableShape(id, rows.length, widthOf(rows), box));
+        const table = addShape(after, (_, id, box) => tableShape(id, rows.length, widest(rows), box));
         for (const [index, row] of rowsOf(table).entries()) fillRow(context, row, rows[index] ?? []);
       },
       add_picture(operation, images) {

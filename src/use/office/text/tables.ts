@@ -19,7 +19,6 @@ import {
 import { blankLike, recordAdded } from './paragraph.ts';
 
 const tableOf = (element: Element): Element => closest(element, 'tbl') as Element;
-export const widthOf = (rows: Value[][]): number => rows.reduce((width, row) => Math.max(width, row.length), 0);
 
 function blankCell(cell: Element, keepsSpan: boolean): string {
   const properties = cell.child('tcPr')?.copy();

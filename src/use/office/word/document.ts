@@ -1,3 +1,4 @@
+import { widest } from '../core/blocks.ts';
 import type { Editor, ListKind, OperationOf } from '../core/editor.ts';
 import { invalid, officeError } from '../core/errors.ts';
 import { CHART_SIZE } from '../drawing/chart.ts';
@@ -11,7 +12,7 @@ import { attributeOf, closest, ensureAfter, previous, qualified, within } from '
 import { rowsOf } from '../text/grid.ts';
 import { addParagraph, blankLike, linesOf, recordAdded, setText } from '../text/paragraph.ts';
 import { piecesOf } from '../text/pieces.ts';
-import { fillRow, widthOf } from '../text/tables.ts';
+import { fillRow } from '../text/tables.ts';
 import { TextTree } from '../text/tree.ts';
 import { changesIn, resolveChanges } from './changes.ts';
 import { WordContext } from './context.ts';
@@ -120,7 +121,7 @@ export function editDocument(parts: Package): Editor {
       },
       add_table({ after = '/body', rows }) {
         const anchor = tree.find(after);
-        const table = place(tableMarkup(rows.length, widthOf(rows)), anchor);
+        const table = place(tableMarkup(rows.length, widest(rows)), anchor);
         for (const [index, row] of rowsOf(table).entries()) fillRow(context, row, rows[index] ?? []);
         // Word joins tables that touch, and a cell must end in a paragraph.
         const added = [table];

@@ -5,7 +5,7 @@ import { endpointOfUrl } from '../../runtime/base/net/hosts.ts';
 import { SANDBOX_VARIABLE, type SandboxAnswer } from '../../runtime/features/use/protocol.ts';
 
 export const SANDBOX_NOTE =
-  "This server runs in the sandbox. Its pages reach the user's own servers only if sandbox.allow_hosts names them.";
+  "This server runs in the sandbox. Its pages reach other hosts, a CDN or the user's own servers, only if sandbox.allow_hosts names them.";
 
 /** The proxy through which to open an address, if the session's sandbox serves it. */
 export async function sandboxProxyFor(address: string, env: Environment): Promise<string | undefined> {

@@ -1,13 +1,10 @@
-import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Endpoint, findRestriction, formatEndpoint, LOCALHOST, normalizeHost } from '../../base/net/hosts.ts';
-import { isPublicAddress } from '../../base/net/public-address.ts';
+import { type Endpoint, formatEndpoint, LOCALHOST } from '../../base/net/hosts.ts';
 import type { Config } from '../../config/load.ts';
 import type { NetworkAccess } from '../../sandbox/network/access.ts';
-import { dial } from '../../sandbox/network/dial.ts';
 import { Gate, RefusedError } from '../../sandbox/network/gate.ts';
 import { hostPorts } from '../../sandbox/network/ports.ts';
 import { createProxy } from '../../sandbox/network/proxy.ts';
@@ -18,10 +15,9 @@ const POLL_MS = 100;
 
 /**
  * The browser's way to the sandbox's servers. Their pages are the agent's code, so through this proxy localhost is the
- * sandbox's, and a local or private address outside is reached only if commands may reach it.
+ * sandbox's, and any other host is reached only if commands may reach it.
  */
 export class SandboxProxy {
-  readonly #config: Config;
   readonly #access: NetworkAccess;
   readonly #isOffline: boolean;
   readonly #gate: Gate;
@@ -29,7 +25,6 @@ export class SandboxProxy {
   #address: Promise<string> | undefined;
 
   constructor(config: Config, access: NetworkAccess, isOffline: boolean) {
-    this.#config = config;
     this.#access = access;
     this.#isOffline = isOffline;
     this.#gate = new Gate(config, access);
@@ -77,19 +72,9 @@ export class SandboxProxy {
     const bridge = host === LOCALHOST && this.#bridgeTo(port);
     if (bridge) return bridge.dial(port);
 
-    const endpoint = { host, port };
-    const isDenied = (each: Endpoint) => findRestriction(this.#config.settings.permissions?.deny, each);
-    const refusal = new RefusedError(`${formatEndpoint(endpoint)} is no server of the sandbox, and is not allowed`);
     // Without a bridge, as on macOS, commands share this localhost, and could use the proxy to leave the sandbox.
-    if (this.#access.bridges.size === 0) throw refusal;
-    if (isDenied(endpoint) || (this.#isOffline && host !== LOCALHOST)) throw refusal;
-    const isOpen = ({ address }: LookupAddress) => {
-      const at = { host: normalizeHost(address), port };
-      return isPublicAddress(address) ? !isDenied(at) : this.#gate.allows(at);
-    };
-    return dial(endpoint, this.#config.env, async (addresses) => {
-      if (!addresses.some(isOpen)) throw refusal;
-      return addresses.filter(isOpen);
-    });
+    if (this.#access.bridges.size === 0 || (this.#isOffline && host !== LOCALHOST))
+      throw new RefusedError(`${formatEndpoint({ host, port })} is not allowed`);
+    return this.#gate.connect({ host, port });
   }
 }

@@ -39,7 +39,7 @@ test('the main model knows only of the worker, and the worker only of its own se
   });
   await world.send();
   for (const { raw } of parentRequests(world)) expect(raw).not.toMatch(/use_notes|Peek before/);
-  const [note] = /More agents.*?images\./.exec(parentRequests(world)[0].raw);
+  const [note] = /More agents.*?scans\./.exec(parentRequests(world)[0].raw);
   expect(Buffer.byteLength(note)).toBeLessThanOrEqual(200);
   const [first] = childRequests(world);
   expect(toolsIn(first).filter((name) => !/^mcp__use_(?!other)/.test(name))).toEqual([]);
@@ -176,7 +176,7 @@ test('a rule for the whole server does not let a download start unasked', async 
     config: 'permissions { allow = ["mcp__use_ocr", "mcp__use_*"] }',
     env: { A3S_USE_MIRROR: mirror.url },
   });
-  expect((await world.exec('read the scan')).stderr).toMatch(/Install or repair OCR.*MB to download/);
+  expect((await world.exec('read the scan')).stderr).toMatch(/Install or repair OCR.*npm registry \(\d+ MB\)/);
   expect(mirror.requests).toEqual([]);
 });
 

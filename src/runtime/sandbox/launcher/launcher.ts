@@ -12,6 +12,9 @@ import type { Confinement } from '../../protocol/modes.ts';
 import { Job } from './job.ts';
 import type { PipePool } from './pipes.ts';
 
+/** The next command's shell starts once this one has ended or has run this long, so that it does not slow a quick one. */
+const PREPARE_AFTER_MS = 20;
+
 const readFields = (...names: string[]): string => names.map((name) => `IFS= read -r -d '' a3s_${name}`).join(' && ');
 
 /** A fresh bash that waits for its command. It is one line, so that the command's own lines keep their numbers. */
@@ -53,8 +56,9 @@ echo ready
 while ${readFields('id', 'in', 'out', 'command')}; do
   if [ "$a3s_id" = signal ]; then kill -s "$a3s_in" -- "-$a3s_out"; continue; fi
   if [ "$a3s_id" = watch ]; then watch "$a3s_out" >/dev/null 4>&- & continue; fi
+  if [ "$a3s_id" = prepare ]; then prepare "$a3s_in"; continue; fi
   hand || { prepare "$a3s_id"; hand; }
-  prepare $((a3s_id + 1))
+  exec 4>&-
 done
 kill 0`;
 
@@ -94,6 +98,8 @@ export class Launcher {
   #alive = true;
   #closing = false;
   #count = 0;
+  /** The number of the last command whose shell was started ahead. */
+  #prepared = 0;
 
   constructor(options: LauncherOptions) {
     const { command, cwd, env, platform, prelude = '' } = options;
@@ -181,7 +187,10 @@ export class Launcher {
     const id = String(this.#count++);
     this.#jobs.set(id, job);
     this.#holdEventLoop();
+    const timer = setTimeout(() => this.#prepareNext(), PREPARE_AFTER_MS).unref();
     job.finished.then(() => {
+      clearTimeout(timer);
+      this.#prepareNext();
       this.#jobs.delete(id);
       this.#holdEventLoop();
     });
@@ -196,6 +205,12 @@ export class Launcher {
     await Promise.all([...this.#jobs.values()].map((job) => job.stop()));
     this.#alive = false;
     this.#process.stdin.end();
+  }
+
+  #prepareNext(): void {
+    if (!this.#alive || this.#prepared === this.#count) return;
+    this.#prepared = this.#count;
+    this.#request('prepare', String(this.#count), '', '');
   }
 
   #request(...fields: [string, string, string, string]): void {

@@ -142,12 +142,14 @@ const NEEDS = [
     find: bubblewrap,
     suites: 'the sandbox, shell, exec and terminal suites that run commands',
     quick: true,
+    staysOnPath: true,
   },
   {
     name: 'sqlite3',
     find: () => fromAnywhere('sqlite3', 'sqlite3', 'sqlite'),
     suites: 'undo of SQLite databases',
     quick: true,
+    staysOnPath: true,
   },
   {
     name: 'iproute2',
@@ -227,7 +229,11 @@ const NEEDS = [
 
 if (!process.argv.includes('--no-build')) setUp();
 const programs = {};
-for (const { name, find } of NEEDS) programs[name] = onLinux ? await find() : undefined;
+for (const { name, find, staysOnPath } of NEEDS) {
+  programs[name] = onLinux ? await find() : undefined;
+  // At once, as later ones build their suites' PATH from this one.
+  if (staysOnPath && programs[name]) process.env.PATH += delimiter + dirname(programs[name]);
+}
 
 // The install tests need npm's registry settings. Nothing else of the user's reaches a test.
 const npmSetting = (key) =>
@@ -243,7 +249,7 @@ const env = {
   HOME: home,
   ...(process.platform === 'win32' && { ...windowsVariables(), USERPROFILE: home, TEMP: tmpdir() }),
   ...(quick && { A3S_TEST_QUICK: '1' }),
-  PATH: [process.env.PATH, ...[programs.bubblewrap, programs.sqlite3].filter(Boolean).map(dirname)].join(delimiter),
+  PATH: process.env.PATH,
   A3S_TEST_PROGRAMS: JSON.stringify(programs),
   A3S_TEST_NPM_ENV: JSON.stringify(Object.fromEntries([...network, ...npm])),
 };

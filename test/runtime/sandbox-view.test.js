@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { chmodSync, chownSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
-import { createWorld, ROOT, runCalls } from '../support/world.js';
+import { createWorld, runCalls } from '../support/world.js';
 
 const bash = (command, extra) => call('bash', { command, ...extra });
 const write = (file_path, content = 'new') => call('write', { file_path, content });
@@ -198,8 +198,8 @@ describeWith('bubblewrap', 'file tools and commands', () => {
   });
 
   test.runIf(process.getuid() === 0)("a socket in another user's closed folder does not stop the sandbox", async () => {
-    const folder = join(ROOT, 'node_modules', `.closed-${process.pid}`);
-    mkdirSync(folder);
+    // The sandbox hides the temporary folders, and the checkout may be in one.
+    const folder = mkdtempSync('/var/lib/a3s-test-');
     onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
     const server = createServer().listen(join(folder, 's'));
     await once(server, 'listening');

@@ -1,7 +1,6 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished, vi } from 'vitest';
+import { scratchFolder } from './scratch.js';
 
 /** A script that starts Chromium so that it can reach only loopback. Rules that a3s gives come later, and win. */
 export const confinedScript = (chromium) =>
@@ -9,9 +8,7 @@ export const confinedScript = (chromium) =>
 
 /** The environment for a confined Chromium, and a way to find the processes that have its profile. */
 export function testBrowser(chromium) {
-  const folder = mkdtempSync(join(tmpdir(), 'a3s-b-'));
-  // A browser that is still closing writes to its profile.
-  onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true }), { timeout: 20_000 }));
+  const folder = scratchFolder('a3s-b-');
   writeFileSync(join(folder, 'chromium'), confinedScript(chromium), { mode: 0o755 });
   const read = (pid, name) => {
     try {

@@ -1,19 +1,17 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { onTestFinished } from 'vitest';
 import { listen } from './listen.js';
+import { scratchFolder } from './scratch.js';
 
 const A3S = resolve(import.meta.dirname, '../../bin/a3s');
 
 /** A temporary folder that is both HOME and the working folder, with the built `a3s` to run in it. */
 export function useWorld(extraEnv = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'a3s-use-')));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  const folder = scratchFolder('a3s-use-');
   const env = { PATH: process.env.PATH, HOME: folder, A3S_DATA_HOME: join(folder, 'data'), ...extraEnv };
 
   /** Runs `a3s …`. `json` is its output, if that is JSON. */

@@ -1,17 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
@@ -19,6 +9,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { windowsVariables } from '../../scripts/test-platforms.mjs';
 import { Agent } from '../../src/runtime/index.ts';
 import { startModel } from './model.js';
+import { scratchFolder } from './scratch.js';
 import { openTerminal } from './terminal.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -28,11 +19,7 @@ export const WIRES = ['chat', 'responses', 'messages'];
 
 export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 10 });
 
-export function scratchFolder() {
-  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'a3s-test-')));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
-  return folder;
-}
+export { scratchFolder };
 
 /** A command line that no other process has, so that a test can tell whether it still runs. */
 export function uniqueSleep() {

@@ -111,6 +111,10 @@ describe('titles', () => {
     ['It broke. Fix src/a.ts', 'It broke. Fix src/a.ts'],
     ['请修复登录页面的跳转问题。它会循环。', '请修复登录页面的跳转问题'],
     ['please', 'please'],
+    ['Review this\n\ndiff --git a/a.ts b/a.ts', 'Review this'],
+    ['Review this \r\n\r\ndiff --git a/a.ts b/a.ts', 'Review this'],
+    ['Explain this error:\n\nENOENT', 'Explain this error: ENOENT'],
+    ['Hello\n\nAdd a parser\nfor dates\n\nlog', 'Add a parser for dates'],
     ['word '.repeat(99), `${'word '.repeat(15).trim()}…`],
   ])('of %j', (prompt, title) => expect(titleFrom(prompt)).toBe(title));
 

@@ -1,16 +1,13 @@
 import { realLocation, statOrNothing } from '../../runtime/base/fs/paths.ts';
 import type { Environment } from '../../runtime/base/home.ts';
 import { swallow } from '../../runtime/base/logger.ts';
-import { cut } from '../../runtime/base/strings.ts';
 import type { SessionEntry } from '../../runtime/index.ts';
-import { textIn } from '../../runtime/protocol/index.ts';
+import { openingOf, textIn } from '../../runtime/protocol/index.ts';
 import type { ListedSession } from '../../text/summary.ts';
 import { claude } from './claude.ts';
 import { codex } from './codex.ts';
 import { entriesOf } from './entries.ts';
 import { readRows, type TranscriptFormat } from './transcript.ts';
-
-const MAX_TITLE = 300;
 
 /** A session of Claude Code or Codex. Its file is only ever read. */
 export interface OtherSession extends ListedSession {
@@ -46,7 +43,7 @@ export async function otherSessions(folder: string, env: Environment): Promise<O
 async function firstPrompt(path: string, { promptIn }: TranscriptFormat): Promise<string | undefined> {
   for await (const row of readRows(path)) {
     const content = promptIn(row);
-    if (content) return cut(textIn({ content }), MAX_TITLE).replace(/\s+/g, ' ').trim();
+    if (content) return openingOf(textIn({ content }));
   }
   return undefined;
 }

@@ -8,4 +8,4 @@ export { type LineRange, splitLineRange } from './line-range.ts';
 export { cappedMode } from './modes.ts';
 export { MAX_IMAGES, MAX_PROMPT_BYTES } from './prompt.ts';
 export { toStored } from './storable.ts';
-export { titleFrom } from './title.ts';
+export { openingOf, titleFrom } from './title.ts';

@@ -7,6 +7,7 @@ import { textIn } from '../protocol/content.ts';
 import type { Entry } from '../protocol/entries.ts';
 import { DiskStore } from '../protocol/entry-file.ts';
 import type { SessionListing, SessionStore } from '../protocol/session-store.ts';
+import { openingOf } from '../protocol/title.ts';
 
 /** How the log writes a message from the user. The host's own have an `origin` before the content. */
 const PROMPT_LINE = '{"type":"message","message":{"role":"user","content":[';
@@ -64,7 +65,7 @@ async function* summariseByLoading(store: SessionStore, listings: SessionListing
     const prompts = ((entries ?? []) as Entry[]).flatMap((entry) =>
       entry.type === 'message' && entry.message?.role === 'user' && !entry.message.origin ? entry.message : [],
     );
-    const prompt = prompts[0] ? oneLine(textIn(prompts[0]).slice(0, 300).toWellFormed()) : '';
+    const prompt = prompts[0] ? openingOf(textIn(prompts[0])) : '';
     const title = entries?.findLast(({ type }) => type === 'title')?.title;
     return { ...listing, prompt, turns: prompts.length, ...(typeof title === 'string' && { title }) };
   };
@@ -76,8 +77,6 @@ async function* summariseByLoading(store: SessionStore, listings: SessionListing
   } while (summaries.length < listings.length);
 }
 
-const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
-
 /** A screenful, then ever more at a time. */
 function stagesOf<T>(items: T[], size = FIRST_STAGE): T[][] {
   return items.length <= size ? [items] : [items.slice(0, size), ...stagesOf(items.slice(size), size * 2)];
@@ -86,7 +85,7 @@ function stagesOf<T>(items: T[], size = FIRST_STAGE): T[][] {
 async function firstPrompt(path: string): Promise<string> {
   for await (const line of skim(path, PROMPT_LINE)) {
     const text: string = JSON.parse(`${TEXT_START.exec(line)?.[1]}"`);
-    return oneLine(text);
+    return openingOf(text);
   }
   return '';
 }

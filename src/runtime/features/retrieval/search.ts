@@ -83,7 +83,7 @@ async function filterFor({ path = '.', include }: RetrievalRequest, toolContext:
   const isInTarget = (file: SourceFile) => file.path === target.path || file.path.startsWith(folder);
   const isIncluded = inclusionTest(root, target, include);
   const known = new Map<SourceFile, boolean>();
-  return ({ file }: Chunk) => isInTarget(file) && (!include || getOrInsert(known, file, () => isIncluded(file.name)));
+  return ({ file }: Chunk) => getOrInsert(known, file, () => isInTarget(file) && (!include || isIncluded(file.name)));
 }
 
 async function resultOf<Ranked extends { item: Chunk }, Hit>(

@@ -189,6 +189,14 @@ describe('an edit of a document', () => {
     expect(() => edited(before, TRACK, replace('Acme', 'Zeta'))).toThrow(/no change can be tracked/);
   });
 
+  test('ticks and clears a check box, and not only its sign', () => {
+    const box = '<w14:checkbox><w14:checked w14:val="0"/><w14:checkedState w14:val="2611"/></w14:checkbox>';
+    const control = `<w:sdt><w:sdtPr>${box}</w:sdtPr><w:sdtContent>${run('☐')}</w:sdtContent></w:sdt>`;
+    const ticked = edited(documentOf(p(control, run(' I agree'))), replace('☐', '☑'));
+    expect(xmlOf(ticked)).toContain('<w14:checked w14:val="1"/>');
+    expect(xmlOf(edited(ticked, set('/body/p[1]', '☐ I agree')))).toContain('<w14:checked w14:val="0"/>');
+  });
+
   test('makes Arabic bold, for which Word has another flag', () => {
     expect(xmlOf(edited(documentOf(p(run('سلام'))), { op: 'format', node: '/body', bold: true }))).toContain(
       '<w:bCs w:val="1"/>',

@@ -1,6 +1,6 @@
 import { PNG } from 'pngjs';
 import { describe, expect, test } from 'vitest';
-import { applyBatch } from '../../src/use/office/batch.ts';
+import { applyBatch, mergeTemplate } from '../../src/use/office/batch.ts';
 import { workbookFromCsv } from '../../src/use/office/csv/read.ts';
 import { csvOf } from '../../src/use/office/csv/write.ts';
 import { blankEntries, kindOf } from '../../src/use/office/formats.ts';
@@ -235,10 +235,42 @@ describe('rows and columns', () => {
     expect(own.edit({ op: 'insert_rows', node: '/S/A1', rows: [[null]] }).values('/T/B3')).toEqual([1]);
   });
 
-  test('a total that ends above new rows is named', () =>
-    expect(sales.edit({ op: 'insert_rows', node: '/S/A5', rows: [['d', 8]] }).notes).toEqual([
-      '/S/B6 (=SUM(B2:B4)) ends above the new rows, and leaves them out.',
-    ]));
+  test('what depends on a formula that knows its position is calculated again', () => {
+    const numbered = book(['n'], ['a'], ['b']).edit(formula('/S/B2:B3', '=ROW()-1'), formula('/S/C2:C3', '="INV-"&B2'));
+    expect(numbered.edit({ op: 'delete_rows', node: '/S/2:2' }).values('/S/2:2')).toEqual(['b', 1, 'INV-1']);
+    const blank = { op: 'insert_rows', node: '/S/A3', rows: [[null]] };
+    expect(numbered.edit(blank).values('/S/4:4')).toEqual(['b', 3, 'INV-3']);
+  });
+
+  describe('ranges that end before what was added are named', () => {
+    const named = (workbook) => workbook.notes.map((note) => note.replace(/^These end just before .*?: /, ''));
+    const insert = (node) => ({ op: 'insert_rows', node, rows: [['d', 8]] });
+
+    test('in totals, names and charts', () =>
+      expect(named(sales.edit(insert('/S/A5')))).toEqual(['/S/B6 (=SUM(B2:B4)).', 'the name Sold, /S/chart[1].']));
+
+    test('on other sheets, after add_rows, but not in a running total', () => {
+      const summed = book([1], [2]).edit(
+        formula('/S/B1:B2', '=SUM(A$1:A1)'),
+        { op: 'add_sheet', name: 'T' },
+        formula('/T/A1', '=SUM(S!A1:A2)'),
+      );
+      expect(named(summed.edit({ op: 'add_rows', node: '/S', rows: [[4]] }))).toEqual(['/T/A1 (=SUM(S!A1:A2)).']);
+    });
+
+    test('beside a new column', () => {
+      const summed = book([1, 2]).edit(formula('/S/C1', '=SUM(A1:B1)'));
+      expect(named(summed.edit({ op: 'insert_columns', node: '/S/C1', columns: [[4]] }))).toEqual([
+        '/S/D1 (=SUM(A1:B1)).',
+      ]);
+    });
+
+    test('as they are when the batch ends', () => {
+      const summed = book([0, 1], [0, 2]).edit(formula('/S/B3', '=SUM(B1:B2)'));
+      expect(named(summed.edit(insert('/S/A3'), formula('/S/B4', '=SUM(B1:B3)')))).toEqual([]);
+      expect(named(summed.edit(insert('/S/A3'), insert('/S/A1')))).toEqual(['/S/B5 (=SUM(B2:B3)).']);
+    });
+  });
 
   test("shared formulas move, and another workbook's cells do not", () => {
     const rows = ['<f t="shared" ref="B1:B2" si="0">A1+[1]S!A2</f>', '<f t="shared" si="0"/>'];
@@ -271,6 +303,51 @@ describe('rows and columns', () => {
   });
 });
 
+describe('sheets', () => {
+  const sheet = (name, value) => [{ op: 'add_sheet', name }, cells(`/${name}/A1`, [[value]])];
+  const year = book([0]).edit(...sheet('Jan', 1), ...sheet('Feb', 2), ...sheet('Mar', 4));
+
+  test('a sum across sheets loses the one that is removed', () => {
+    const summed = year.edit(formula('/S/A1', '=SUM(Jan:Mar!A1)'), formula('/S/B1', '=A1*10'));
+    expect(summed.edit({ op: 'remove', node: '/Feb' }).values('/S')).toEqual([5, 50]);
+  });
+
+  test('INDIRECT loses its result when its sheet is renamed', () => {
+    const indirect = year.edit(formula('/S/A1', '=INDIRECT("Feb!A1")'));
+    expect(indirect.edit({ op: 'rename_sheet', node: '/Feb', name: 'F' }).notes).toEqual([
+      '/S/A1 is stale: there is no sheet Feb',
+    ]);
+  });
+
+  test("a reference to deleted cells keeps its sheet's name, and does not keep the sheet", () => {
+    const broken = year.edit(
+      { op: 'rename_sheet', node: '/Feb', name: 'Q1 2024' },
+      formula('/S/A2', "='Q1 2024'!A1"),
+      { op: 'delete_rows', node: '/Q1 2024/1:1' },
+      { op: 'insert_rows', node: '/S/A1', rows: [[null]] },
+    );
+    expect(broken.formulas()).toEqual(["='Q1 2024'!#REF!"]);
+    expect(broken.edit({ op: 'rename_sheet', node: '/Q1 2024', name: 'Q' }).formulas()).toEqual(["='Q'!#REF!"]);
+    expect(broken.edit({ op: 'remove', node: '/Q1 2024' }).formulas()).toEqual(['=#REF!']);
+  });
+});
+
+test('replace and a template name the formulas and charts that still hold the text', () => {
+  const workbook = book(['{{who}}', 'Sold'], ['Acme', 5]).edit(formula('/S/C1', '=SUMIF(A:A,"Acme",B:B)'), {
+    op: 'add_chart',
+    node: '/S/E1',
+    type: 'bar',
+    title: 'For {{who}}',
+    data: '/S/A1:B2',
+  });
+  expect(workbook.edit({ op: 'replace', find: 'Acme', with: 'Zeta' }).notes).toEqual([
+    'The text is also in the formula of /S/C1, and was not changed there.',
+  ]);
+  expect(mergeTemplate(workbook.entries, { who: 'Ann' }).notes).toEqual([
+    'The text is also in /S/chart[1], and was not changed there.',
+  ]);
+});
+
 describe('tables', () => {
   const priced = book(['Item', 'Net price', 'Gross'], ['a', 1], ['b', 2]).edit(
     { op: 'format_as_table', node: '/S/A1:C3', name: 'Prices' },
@@ -288,6 +365,12 @@ describe('tables', () => {
     expect(edited.values('/S/C:C')).toEqual(['Gross', 20, 2, 4, 6]);
     expect(edited.formulas('/S/C5')).toEqual(['=Prices[[#This Row],[Net price]]*2']);
     expect([table(edited).range, ...edited.values('/T')]).toEqual(['A1:C5', 32]);
+  });
+
+  test('a sheet is not removed while a formula uses its table', () => {
+    const remove = { op: 'remove', node: '/S' };
+    expect(() => priced.edit(remove)).toThrow('still use the table Prices');
+    expect(priced.edit(cells('/T/A1', [['Prices']]), remove).values()).toEqual(['Prices']);
   });
 
   test('added rows go above the totals', () => {

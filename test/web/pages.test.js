@@ -30,6 +30,7 @@ test.each([
     '<math display=block><mfrac><msup><mi>x</mi><mn>10</mn></msup><msqrt><mi>y</mi></msqrt></mfrac></math>',
     String.raw`$$\frac{x^{10}}{\sqrt{y}}$$`,
   ],
+  ['<h3><button aria-expanded=true>Refunds?</button><button>Copy</button></h3>No.', '### Refunds?\n\nNo.'],
   ['<div hidden><math><mi>x</mi></math></div>H<sub>2</sub>', 'H_2'],
   ['<div role=tabpanel hidden><pre><span class=linenos>1</span>yarn add x</pre></div>', '```\nyarn add x\n```'],
   [

@@ -63,13 +63,10 @@ export function applyBatch(
 }
 
 /** Fills each `{{name}}` in one pass, so a value that looks like a placeholder stays as it is. */
-export function mergeTemplate(
-  template: Entry[],
-  values: Record<string, Value>,
-): { entries: Entry[]; unused: string[] } {
+export function mergeTemplate(template: Entry[], values: Record<string, Value>): Edited & { unused: string[] } {
   const unused = new Set(Object.keys(values));
   const missing = new Set<string>();
-  const { entries } = transact(template, (editor) =>
+  const edited = transact(template, (editor) =>
     editor.substitute('/', {
       pattern: /\{\{([^{}]+)\}\}/g,
       isPlaceholder: true,
@@ -84,5 +81,5 @@ export function mergeTemplate(
   );
   if (missing.size > 0)
     throw invalid(`The template needs values for: ${[...missing].join(', ')}.`, 'Give null to leave one empty.');
-  return { entries, unused: [...unused] };
+  return { ...edited, unused: [...unused] };
 }

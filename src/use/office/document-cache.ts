@@ -108,8 +108,8 @@ export class DocumentCache {
   }
 
   merge(template: string, path: string, values: Record<string, Value>) {
-    const { entries, unused } = mergeTemplate(entriesFor(path, this.#current(template).entries), values);
-    return { ...this.#writeNew(path, entries), unused };
+    const { entries, unused, notes } = mergeTemplate(entriesFor(path, this.#current(template).entries), values);
+    return { ...this.#writeNew(path, entries), unused, ...withNotes(notes) };
   }
 
   async apply({ path, operations = [], images = [], save = true, recalculate, ...asked }: Batch, convert: Convert) {

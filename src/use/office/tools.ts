@@ -153,7 +153,7 @@ export function officeTools(host: Host, install: (work: Work) => Promise<Install
       name: 'office_merge_template',
       description: 'Copy `template` to the new file `path`, with each {{name}} filled from `values`.',
       input: z.strictObject({ template: path, path, values: z.record(z.string(), VALUE) }),
-      output: z.object({ ...SAVED, unused: strings }),
+      output: z.object({ ...SAVED, unused: strings, notes }),
       risk: ASKS,
       paths: { template: 'read', path: 'write' },
       run: async ({ template, path, values }) => (await documents()).merge(template, path, values),

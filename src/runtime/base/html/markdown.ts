@@ -64,6 +64,7 @@ interface Scope {
   isVerbatim?: boolean;
   isInCell?: boolean;
   isInLink?: boolean;
+  isInHeading?: boolean;
   list?: { next?: number };
   table?: Table;
 }
@@ -100,14 +101,25 @@ export class MarkdownWriter implements HtmlHandler {
   open(name: string, attributes: Attributes): void {
     this.#nodes++;
     const scope = this.#scope;
-    const isSeen = !scope.isUnseen && !isHidden(name, attributes);
+    const isSeen = !scope.isUnseen && !isHidden(name, attributes, scope);
     if (isSeen && BLOCKS.has(name)) this.#break();
     if (isSeen) this.#observer?.open(name, attributes);
     const isTitle = name === 'title' && !scope.isUnseen && !this.#title;
     const region = regionOf(name, attributes, scope.region);
     // Spelled out, because a spread here is several times slower.
-    const { indent, isVerbatim, isInCell, isInLink, list, table } = scope;
-    this.#scope = { region, indent, isUnseen: !isSeen, isTitle, isVerbatim, isInCell, isInLink, list, table };
+    const { indent, isVerbatim, isInCell, isInLink, isInHeading, list, table } = scope;
+    this.#scope = {
+      region,
+      indent,
+      isUnseen: !isSeen,
+      isTitle,
+      isVerbatim,
+      isInCell,
+      isInLink,
+      isInHeading,
+      list,
+      table,
+    };
     this.#outer.push({ scope, onClose: isSeen ? this.#begin(name, attributes, scope) : undefined });
   }
 
@@ -138,6 +150,7 @@ export class MarkdownWriter implements HtmlHandler {
     if (name === 'br') this.#lineBreak();
     if (scope.isVerbatim) return undefined;
     if (/^h[1-6]$/.test(name) && !scope.isInCell) {
+      scope.isInHeading = true;
       this.#marker = `${scope.indent}${'#'.repeat(Number(name[1]))} `;
       return () => {
         if (name === 'h1') this.#heading ||= oneLine(this.#parts.join(''));
@@ -326,7 +339,7 @@ function fenced(code: string): string {
   return `${fence}\n${code.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()}\n${fence}`;
 }
 
-function isHidden(name: string, attributes: Attributes): boolean {
+function isHidden(name: string, attributes: Attributes, outer: Scope): boolean {
   const { hidden, role, style = '', class: classes = '', 'aria-hidden': ariaHidden } = attributes;
   if (name === 'template' && attributes.shadowrootmode) return false;
   // The other tabs of a manual hold the same example in other languages.
@@ -334,7 +347,9 @@ function isHidden(name: string, attributes: Attributes): boolean {
   // Some pages hide themselves whole until a script has run.
   if (name === 'html' || name === 'body') return false;
   const isMarked = (hidden !== undefined && hidden !== 'until-found') || ariaHidden === 'true';
-  return UNSEEN.has(name) || isMarked || NOISE.test(classes) || /display:\s*none|visibility:\s*hidden/i.test(style);
+  // An accordion has each of its headings, such as a question, in a button.
+  const isUnseen = UNSEEN.has(name) && !(name === 'button' && outer.isInHeading && attributes['aria-expanded']);
+  return isUnseen || isMarked || NOISE.test(classes) || /display:\s*none|visibility:\s*hidden/i.test(style);
 }
 
 function regionOf(name: string, { role = '' }: Attributes, outer: number): number {

@@ -2,6 +2,7 @@
 import { invalid } from '../core/errors.ts';
 import { RELATIONS } from '../package/package.ts';
 import type { Element } from '../package/xml.ts';
+import { AUTHOR } from '../text/author.ts';
 import { AFTER_DRAWING } from './drawings.ts';
 import type { Book, Place } from './model/book.ts';
 import { cellName } from './model/references.ts';
@@ -9,7 +10,6 @@ import { isDeleted, movedFormula, movedIndex, movedRange, type Shift } from './m
 import { stringMarkup, stringOf } from './model/strings.ts';
 import { NAMESPACE } from './model/styles.ts';
 
-const AUTHOR = 'a3s';
 const VML_TYPE = 'application/vnd.openxmlformats-officedocument.vmlDrawing';
 const SHAPE = /<(\w+:)shape\s.*?<\/\1shape>/gs;
 const SHAPES_PER_BLOCK = 1024;

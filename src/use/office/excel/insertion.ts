@@ -4,15 +4,15 @@ import type { Value } from '../core/editor.ts';
 import { invalid } from '../core/errors.ts';
 import type { Element } from '../package/xml.ts';
 import { type Book, type Place, styleOf } from './model/book.ts';
-import { areaOf, cellName, covers, EVERYTHING, overlap, sameName, tokensOf } from './model/references.ts';
+import { covers, EVERYTHING, overlap } from './model/references.ts';
 import type { Table } from './model/table.ts';
-import { nameOf } from './model/tabs.ts';
 import { shiftCells } from './structure.ts';
 import { fillCalculatedColumns, nameNewColumns } from './tables.ts';
 import { writeRows, writerFor } from './writing.ts';
 
 function fillRows(book: Book, { tab, row: top, column }: Place, rows: Value[][]): void {
   const sheet = book.sheet(tab);
+  book.additions.push({ tab, axis: 'row', after: top - 1, count: rows.length });
   const bottom = top + rows.length - 1;
   const written = { top, bottom, left: column, right: column + widest(rows) - 1 };
   const hasValues = rows.some((values) => values.some((each) => each !== null));
@@ -42,28 +42,11 @@ function fillRows(book: Book, { tab, row: top, column }: Place, rows: Value[][])
     if (covers(table.body, top, table.body.left)) fillCalculatedColumns(book, table, top, bottom);
 }
 
-/** As in Excel, a total below new rows does not take them in if its range ended above them. Says where that is so. */
-function totalsLeftShort(book: Book, { tab, row: top }: Place, count: number): string[] {
-  return [...book.sheet(tab).formulas.values()]
-    .filter(({ row, text }) => {
-      const ranges =
-        row < top + count ? [] : tokensOf(text).filter(({ sheet }) => !sheet || sameName(sheet, nameOf(tab)));
-      return ranges.some(
-        ({ range = '' }) => range.includes(':') && areaOf(range)?.bottom === top - 1 && areaOf(range)?.top !== top - 1,
-      );
-    })
-    .slice(0, 5)
-    .map(
-      ({ row, column, text }) =>
-        `/${nameOf(tab)}/${cellName(row, column)} (=${text}) ends above the new rows, and leaves them out.`,
-    );
-}
-
 /** Gives notes for the caller. */
 export function insertRows(book: Book, place: Place, rows: Value[][]): string[] {
   const notes = shiftCells(book, place.tab, { axis: 'row', at: place.row, count: rows.length });
   fillRows(book, place, rows);
-  return [...notes, ...totalsLeftShort(book, place, rows.length)];
+  return notes;
 }
 
 export function appendToTable(book: Book, { tab, body }: Table, rows: Value[][]): string[] {
@@ -91,6 +74,7 @@ export function insertColumns(book: Book, { tab, row: top, column: left }: Place
   const count = widest(rows);
   const columns = { ...EVERYTHING, left, right: left + count - 1 };
   const notes = shiftCells(book, tab, { axis: 'column', at: left, count });
+  book.additions.push({ tab, axis: 'column', after: left - 1, count });
   const sheet = book.sheet(tab);
   // The column to the left lends its look, but not its number format: 3 beside a date is no date.
   const styles = new Map<number, number>();

@@ -22,7 +22,16 @@ import {
   widthOf,
 } from './model/references.ts';
 import type { Formula } from './model/sheet.ts';
-import { isDeleted, movedArea, movedFormula, movedIndex, movedRange, type Shift, SIDES } from './model/shift.ts';
+import {
+  isDeleted,
+  movedArea,
+  movedFormula,
+  movedIndex,
+  movedRange,
+  movedSpan,
+  type Shift,
+  SIDES,
+} from './model/shift.ts';
 import { forgetStaleResults } from './model/stale.ts';
 import { nameOf, pivotSources, rewriteFormulas } from './model/tabs.ts';
 import { checkTable, dropDeletedParts, removeTable, withoutDeletedColumns } from './tables.ts';
@@ -92,6 +101,18 @@ function intersectionTest(book: Book, tab: Element): (formula: Formula) => boole
   };
 }
 
+/** Drops the results that depend on where cells are. It comes first, so that those which depend on them go too. */
+function forgetPositionalResults(book: Book, tab: Element, shift: Shift): void {
+  for (const home of book.worksheets) {
+    const sheet = book.sheet(home);
+    const intersects = intersectionTest(book, home);
+    const knowsPosition = ({ text }: Formula) =>
+      KNOWS_POSITION.test(text) && (home === tab || movedFormula(text, nameOf(home), shift) !== text);
+    for (const formula of sheet.formulas.values())
+      if (intersects(formula) || knowsPosition(formula)) sheet.forgetResult(formula);
+  }
+}
+
 function moveFormulas(book: Book, tab: Element, shift: Shift): void {
   const inTables = withoutDeletedColumns(book.tables(tab), shift);
   const mover = (home?: Element) => (formula: string) => inTables(movedFormula(formula, home && nameOf(home), shift));
@@ -100,19 +121,16 @@ function moveFormulas(book: Book, tab: Element, shift: Shift): void {
     homes.set(book.partOf(home), home);
     const sheet = book.sheet(home);
     const move = mover(home);
-    const intersects = intersectionTest(book, home);
     sheet.rewriteFormulas(
       (formula) => home === tab && formula[shift.axis] >= shift.at,
       (formula) => {
         const text = move(formula.text);
-        const isBroken = text !== formula.text && text.includes('#REF!');
-        if (isBroken || intersects(formula) || (KNOWS_POSITION.test(text) && (home === tab || text !== formula.text)))
-          sheet.forgetResult(formula);
+        if (text !== formula.text && text.includes('#REF!')) sheet.forgetResult(formula);
         return text;
       },
     );
   }
-  rewriteFormulas(book.parts, false, (formula, element, part) => {
+  rewriteFormulas(book.parts, undefined, (formula, element, part) => {
     const move = mover(homes.get(part));
     // A name without `$` counts from the cell that uses it.
     if (element.local === 'definedName' && !formula.includes('$')) return inTables(formula);
@@ -211,6 +229,7 @@ export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'
     sheet.resizeSpill(formula, cellArea(formula.row, formula.column));
   }
   const [, end] = SIDES[shift.axis];
+  forgetPositionalResults(book, tab, shift);
   forgetStaleResults(book, shift);
   const notes = countingLookups(book, shift);
   moveFormulas(book, tab, shift);
@@ -234,6 +253,9 @@ export function shiftCells(book: Book, tab: Element, change: Omit<Shift, 'sheet'
   moveComments(book, tab, shift);
   for (const root of [sheet.root, ...book.partsOf(tab, 'drawing').map((part) => parts.xml(part))])
     moveAnchors(root, shift);
+  for (const addition of book.additions)
+    if (addition.tab === tab && addition.axis === shift.axis)
+      addition.after = movedSpan(1, addition.after, shift)?.[1] ?? 0;
   book.dropCalculationOrder();
   book.reload();
   return notes;

@@ -11,10 +11,11 @@ import { Book, type Place } from './model/book.ts';
 import { widenColumn } from './model/columns.ts';
 import { type Area, covers, EVERYTHING, heightOf, sameName, widthOf } from './model/references.ts';
 import { type Shift, SIDES } from './model/shift.ts';
-import { forgetStaleResults } from './model/stale.ts';
+import { forgetDoubtfulResults, forgetStaleResults } from './model/stale.ts';
 import { substitutedString } from './model/strings.ts';
 import { addSheet, nameOf, removeSheet, renameSheet } from './model/tabs.ts';
 import { objectsOf } from './objects.ts';
+import { rangesLeftShort, textsLeftUnchanged } from './omissions.ts';
 import { completeResults, readCells } from './reading.ts';
 import { shiftCells } from './structure.ts';
 import { addTable } from './tables.ts';
@@ -87,6 +88,7 @@ export class Workbook implements Editor {
         if (content !== undefined) write(row, column, content);
       }
     }
+    this.#notes.push(...textsLeftUnchanged(book, this.#areas(node), substitution.pattern));
   }
 
   operations: Editor['operations'] = {
@@ -155,8 +157,7 @@ export class Workbook implements Editor {
     },
     rename_sheet: ({ node, name }) => {
       const { tab } = this.#book.locate(node);
-      this.#reload();
-      renameSheet(this.#book.parts, tab, name);
+      this.#changeSheets(() => renameSheet(this.#book.parts, tab, name));
     },
     remove: ({ node }) => this.#remove(node),
   };
@@ -166,7 +167,7 @@ export class Workbook implements Editor {
   }
 
   notes(): string[] {
-    return [...new Set(this.#notes), ...problemsOf(this.#book)];
+    return [...new Set(this.#notes), ...rangesLeftShort(this.#book), ...problemsOf(this.#book)];
   }
 
   /** Drops the results that the writes so far affect. */
@@ -178,6 +179,13 @@ export class Workbook implements Editor {
 
   #reload(): void {
     this.#invalidate();
+    this.#book.reload();
+  }
+
+  #changeSheets(change: () => void): void {
+    this.#isEdited = true;
+    forgetDoubtfulResults(this.#book);
+    change();
     this.#book.reload();
   }
 
@@ -230,10 +238,9 @@ export class Workbook implements Editor {
       const { tab, area } = book.locate(node);
       if (area !== EVERYTHING)
         throw invalid('Cells cannot be removed.', 'Use delete_rows or delete_columns, or set them to null.');
-      this.#reload();
-      removeSheet(book.parts, tab);
+      const tables = book.tables(tab).map(({ name }) => name);
+      this.#changeSheets(() => removeSheet(book.parts, tab, tables));
       book.dropCalculationOrder();
-      book.reload();
     }
   }
 }

@@ -15,6 +15,7 @@ import { piecesOf } from '../text/pieces.ts';
 import { fillRow } from '../text/tables.ts';
 import { TextTree } from '../text/tree.ts';
 import { changesIn, resolveChanges } from './changes.ts';
+import { updateCheckBoxes } from './check-boxes.ts';
 import { WordContext } from './context.ts';
 import { type Inline, inlineMarkup, pictureGraphic, tableMarkup } from './markup.ts';
 import { prefixed } from './parts.ts';
@@ -98,6 +99,7 @@ export function editDocument(parts: Package): Editor {
     notes: () => [...context.notes],
     finish() {
       context.refuseBrokenFields();
+      for (const { element } of context.stories) updateCheckBoxes(element);
       tree.finish();
     },
     operations: {

@@ -4,6 +4,7 @@ import type { Package } from '../../package/package.ts';
 import { type Element, isOn } from '../../package/xml.ts';
 import { type Area, areaName, areaOf, cellName, covers, EVERYTHING, overlap, sameName } from './references.ts';
 import { type Formula, Sheet } from './sheet.ts';
+import type { Shift } from './shift.ts';
 import { decodeString, stringOf } from './strings.ts';
 import { Styles } from './styles.ts';
 import { Table } from './table.ts';
@@ -20,12 +21,21 @@ export interface Place {
   column: number;
 }
 
+/** `count` new rows or columns, which follow the one numbered `after`. */
+export interface Addition {
+  tab: Element;
+  axis: Shift['axis'];
+  after: number;
+  count: number;
+}
+
 /** A workbook's sheets, names and tables, each looked up once. */
 export class Book {
   readonly parts: Package;
   readonly root: Element;
   readonly styles: Styles;
   readonly loaded = new Map<Element, Sheet>();
+  readonly additions: Addition[] = [];
   #tabs: Element[] | undefined;
   #tables: Table[] | undefined;
   #names: Map<string, string> | undefined;

@@ -77,11 +77,11 @@ export function areaOf(text: string): Area | undefined {
 }
 
 const TOKEN = new RegExp(
-  `"(?:[^"]|"")*"|#[A-Z/0]+[!?]|(?!\\[\\d+\\]${WORD}*!)\\[(?:'.|[^\\[\\]']|\\[(?:'.|[^\\[\\]'])*\\])*\\]|(?:('(?:[^']|'')+'|\\[\\d+\\]${WORD}*|${WORD}+(?::${WORD}+)?)!)?(?:(${RANGE})(?!${WORD}|[(\\[!])|(${WORD}+\\(?))`,
+  `"(?:[^"]|"")*"|#[A-Z/0]+[!?]|(?!\\[\\d+\\]${WORD}*!)\\[(?:'.|[^\\[\\]']|\\[(?:'.|[^\\[\\]'])*\\])*\\]|(?:('(?:[^']|'')+'|\\[\\d+\\]${WORD}*|${WORD}+(?::${WORD}+)?)!)?(?:(${RANGE})(?!${WORD}|[(\\[!])|(${WORD}+\\(?|#REF!))`,
   'g',
 );
 
-/** A string, an error value or something in brackets has only `text`. A function's `word` ends in `(`. */
+/** A string, an error value or something in brackets has only `text`. A function's `word` ends in `(`, and a sheet's deleted cells are the word `#REF!`. */
 export interface Token {
   text: string;
   sheet?: string;

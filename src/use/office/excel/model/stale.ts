@@ -69,7 +69,11 @@ function sourcesOf(text: string, home: string, names: Map<string, string>, seen:
 
 /** `shift` is about to be made. What it does to a formula's ranges counts as a change. */
 export function forgetStaleResults(book: Book, shift?: Shift): void {
-  if (!shift && ![...book.loaded.values()].some(({ changed }) => changed.length > 0)) return;
+  if (shift || [...book.loaded.values()].some(({ changed }) => changed.length > 0)) forgetDoubtfulResults(book, shift);
+}
+
+/** Even if no cell has changed, it drops the results whose sources cannot be traced, as those of INDIRECT or `Jan:Dec!A1`. */
+export function forgetDoubtfulResults(book: Book, shift?: Shift): void {
   const names = new Map<string, string>();
   const define = (name = '', meaning: string): unknown =>
     names.set(name.toLowerCase(), `${names.get(name.toLowerCase()) ?? ''} ${meaning}`);

@@ -1,8 +1,9 @@
 // The list of sheets, and all that refers to a sheet by its name or position.
+import { escapeRegExp } from '../../../../runtime/base/strings.ts';
 import { invalid, notFound } from '../../core/errors.ts';
 import { nextId, type Package, RELATIONS } from '../../package/package.ts';
 import { type Element, escapeXml } from '../../package/xml.ts';
-import { sameName, withSheetRenamed } from './references.ts';
+import { mapTokens, sameName, withSheetRenamed } from './references.ts';
 import { NAMESPACE } from './styles.ts';
 
 const FORMULAS = ['f', 'formula', 'formula1', 'formula2', 'definedName', 'calculatedColumnFormula', 'totalsRowFormula'];
@@ -47,10 +48,10 @@ export function addSheet(parts: Package, name: string): void {
   );
 }
 
-/** Changes each formula of names, rules, links, tables and charts, and if asked those of cells that name a sheet. Gives the parts that changed. */
+/** Changes each formula of names, rules, links, tables and charts, and of the cells in rows that match `inRows`. Gives the parts that changed. */
 export function rewriteFormulas(
   parts: Package,
-  inCells: boolean,
+  inRows: RegExp | undefined,
   change: (formula: string, element: Element, part: string) => string,
 ): string[] {
   const candidates = parts.names.filter((part) =>
@@ -58,7 +59,7 @@ export function rewriteFormulas(
   );
   return [parts.main, ...candidates].filter((part) => {
     const root = parts.xml(part);
-    const rows = inCells ? (root.child('sheetData')?.children() ?? []).filter((row) => row.inner.includes('!')) : [];
+    const rows = inRows ? (root.child('sheetData')?.children() ?? []).filter((row) => inRows.test(row.inner)) : [];
     let found = false;
     for (const element of [
       root,
@@ -90,7 +91,7 @@ export const pivotSources = (parts: Package, sheet: string): Element[] =>
 function redirect(parts: Package, from: string, to: string): string[] {
   const sources = pivotSources(parts, from);
   for (const source of sources) source.set('sheet', to);
-  const users = rewriteFormulas(parts, true, (formula) => withSheetRenamed(formula, from, to));
+  const users = rewriteFormulas(parts, /!/, (formula) => withSheetRenamed(formula, from, to));
   return sources.length > 0 ? [...users, 'a pivot table'] : users;
 }
 
@@ -100,7 +101,8 @@ export function renameSheet(parts: Package, tab: Element, name: string): void {
   tab.set('name', name);
 }
 
-export function removeSheet(parts: Package, tab: Element): void {
+/** `tables` names the tables on the sheet. */
+export function removeSheet(parts: Package, tab: Element, tables: string[]): void {
   const root = parts.xml(parts.main);
   const index = tabsOf(parts).indexOf(tab);
   const link = parts.follow(parts.main, tab);
@@ -119,7 +121,18 @@ export function removeSheet(parts: Package, tab: Element): void {
     view.set('firstSheet', undefined);
   }
   parts.unlink(link);
+  // A reference to cells that were deleted before is no use of the sheet.
+  rewriteFormulas(parts, /#REF!/, (formula) =>
+    mapTokens(formula, ({ sheet, word }) => (word === '#REF!' && sameName(sheet, nameOf(tab)) ? word : undefined)),
+  );
   const users = redirect(parts, nameOf(tab), '#REF');
   if (users.length > 0)
     throw invalid(`Formulas, names or charts in ${users.join(', ')} still use ${nameOf(tab)}.`, 'Change those first.');
+  for (const table of tables) {
+    const readers = rewriteFormulas(parts, new RegExp(escapeRegExp(table), 'i'), (formula) =>
+      mapTokens(formula, ({ word }) => (sameName(word, table) ? '#REF!' : undefined)),
+    );
+    if (readers.length > 0)
+      throw invalid(`Formulas or names in ${readers.join(', ')} still use the table ${table}.`, 'Change those first.');
+  }
 }

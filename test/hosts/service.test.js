@@ -1,12 +1,15 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Conversation } from '../../src/hosts/service/conversation.ts';
 import { tokenBucket } from '../../src/hosts/service/token-bucket.ts';
+import { Checkouts } from '../../src/runtime/features/service/index.ts';
+import { MemorySessionStore } from '../../src/runtime/index.ts';
 import { obedient, script } from '../support/bridge.js';
 import { call } from '../support/model.js';
 import { describeWith } from '../support/programs.js';
 import { addressOf, clientOf, MANIFEST } from '../support/service.js';
-import { createWorld, ROOT, until } from '../support/world.js';
+import { createWorld, ROOT, scratchFolder, until } from '../support/world.js';
 
 const write = (file_path, content) => call('write', { file_path, content });
 const reasonOf = ({ status, error }) => `${status} ${error?.code.replace('a3s.code.agent_protocol.', '')}`;
@@ -125,6 +128,24 @@ test('with external data, a run that a shutdown cancelled is recovered with its 
   world.model.script = (_, n) => (n === 4 ? { calls: [write('NOTES.md', 'A project.\n')] } : 'Done.');
   const example = await world.run([join(ROOT, 'examples/service.mjs'), second.url], { command: [process.execPath] });
   expect(example.stdout).toMatch(/agent_end\ncompleted\ndiff --git a\/NOTES\.md.*\+A project\./s);
+});
+
+test('a start that is repeated after the store failed counts as running, and gets its patch', async () => {
+  const world = await worldWith();
+  const [{ workspace }, agent, sessionStore] = [world, await world.agent(), new MemorySessionStore()];
+  const checkouts = await Checkouts.open(workspace, agent.config, scratchFolder());
+  const options = { mode: 'auto', sessionStore, projectKey: '' };
+  const conversation = await Conversation.open({ agent, workspace, options, checkouts }, 's', false);
+  onTestFinished(() => conversation.close());
+  const start = () => conversation.start('1', (session) => session.spawnRunWithId('1', script(write('b.txt', 'new'))));
+  const outage = vi.spyOn(sessionStore, 'append').mockRejectedValue(new Error('down'));
+  await expect(start()).rejects.toMatchObject({ code: 'PERSISTENCE_FAILED' });
+  outage.mockRestore();
+
+  expect([(await start()).replayed, conversation.isRunning]).toEqual([false, true]);
+  await until(() => !conversation.isRunning);
+  expect([(await start()).replayed, conversation.isRunning]).toEqual([true, false]);
+  expect(Buffer.from((await conversation.changes('1')).patch, 'base64').toString()).toContain('+new');
 });
 
 test('a read-only release changes nothing, hides its secrets, and keeps to its rate', async () => {

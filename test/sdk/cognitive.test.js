@@ -49,6 +49,13 @@ test('a prompt comes with the cited sections that bear on it, and without person
   expect(sent()).toContain('退货需要九天');
 });
 
+test.each(['```make``` builds it.', '```\n```sh\n```'])('a passage after %j has its own heading', async (code) => {
+  const { world, bind, sent } = await bound();
+  world.write(`${folder}/build.md`, `# Building\n${code}\n# Shipping\nParcels leave on Fridays.\n`);
+  await world.send('When do parcels leave?', { cognitiveContext: { binding: await bind(), folder } });
+  expect(sent()).toContain('build.md § Shipping');
+});
+
 test('the digest follows the text, and not line ends, encoding, hidden files or symlinks', async () => {
   const { world, bind, binding } = await bound();
   world.write(`${folder}/money.md`, Buffer.from(`\ufeff${REFUNDS.replaceAll('\n', '\r\n')}`, 'utf16le'));

@@ -125,6 +125,15 @@ test('a plan judges a finished run in the background, and the next run does not 
   expect(world.payloads('evaluation_recorded')).toMatchObject([{ decision: 'pass' }, { decision: 'pass' }]);
 });
 
+test('as many plans as the scheduler has slots leave room for the next run', async () => {
+  const script = (request) => (isJudge(request) ? never() : 'Forty-two.');
+  const evaluationPlans = ['a', 'b', 'c', 'd'].map((evaluatorId) => ({ ...reviewer, evaluatorId }));
+  const { world, session } = await afterRun({ script, evaluationPlans });
+  await until(() => judged(world).length === 4);
+  expect(session.taskSchedulerStats()).toMatchObject({ maxActive: 4, active: 1 });
+  expect((await session.send('Again.')).text).toBe('Forty-two.');
+});
+
 test.each(['every_event', 'turn_end'])('a plan on %s comes to rest, on evidence that can be read again', async (on) => {
   const { session, runId } = await afterRun({ evaluationPlans: [{ ...reviewer, on }] });
   await session.waitForEvaluations();

@@ -66,6 +66,22 @@ test("an external call waits without its session's slot, takes one answer, and p
   ]);
 });
 
+test('the slot stays free until the last of several external calls has its result', async () => {
+  const { world, session, finished, task } = await start(['a', 'b'].map(read), external('query'));
+  const [first, second] = [await task(0), await task(1)];
+  await session.completeExternalTask(first.task_id, { success: true });
+  await until(() => world.payloads('tool_end').length === 1);
+  expect(session.taskSchedulerStats().active).toBe(0);
+  let activeAfter;
+  world.model.script = () => {
+    activeAfter = session.taskSchedulerStats().active;
+    return 'Done.';
+  };
+  await session.completeExternalTask(second.task_id, { success: true });
+  await finished;
+  expect(activeAfter).toBe(1);
+});
+
 test('a call that policy refuses never becomes a task', async () => {
   const { world, finished } = await start([write], external('execute'), { session: { deny: ['write'] } });
   await finished;

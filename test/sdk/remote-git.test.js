@@ -141,6 +141,8 @@ test('a diff leaves out secret and denied files, and keeps to its limits', async
       .output;
   const all = await diff();
   expect([all.match(/new\d/g), all]).toEqual([['new2', 'new3'], has('denied: .env, 私 密/a.txt')]);
+  for (const args of [{ target: 'HEAD:私 密' }, { base: 'HEAD:私 密', target: 'HEAD:src' }])
+    expect(await diff(args)).toContain('Narrow it with path');
   const narrowed = await diff({ path: 'src' });
   expect(narrowed.match(/new\d/g)).toEqual(['new2']);
   expect(await diff({ path: 'src' }, { maxDiffBytes: Buffer.byteLength(narrowed) - 1 })).toMatch(/中\n\[Cut at/);

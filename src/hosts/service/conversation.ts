@@ -145,10 +145,11 @@ export class Conversation {
   }
 
   async #start(runId: string, spawn: Spawn): Promise<SpawnedRun> {
-    if (await this.session.runSnapshot(runId)) return spawn(this.session);
     const active = this.#active;
-    if (active && !hasEnded(await this.snapshot(active.runId)))
+    if (active && !hasEnded(await this.snapshot(active.runId))) {
+      if (await this.session.runSnapshot(runId)) return spawn(this.session);
       throw new A3sError('SESSION_BUSY', 'The session has a run under way.', 'Wait for it, or cancel it.');
+    }
     await active?.done;
 
     const ended = deferred<void>();
@@ -159,6 +160,11 @@ export class Conversation {
       unsubscribe();
       throw error;
     });
+    // A snapshot would not tell: a run that never reached the log has one too, and starts again.
+    if (spawned.replayed) {
+      unsubscribe();
+      return spawned;
+    }
     const begun = this.#store({ type: 'changes', runId }).catch(swallow('note the start of a run'));
     const done = Promise.all([ended.promise, begun])
       .then(() => this.#finish(runId))

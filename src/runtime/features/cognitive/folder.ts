@@ -118,8 +118,9 @@ function* passagesOf(documentPath: string, markdown: string, maxBytes: number): 
   for (const [n, line] of markdown.split('\n').entries()) {
     const heading = !fence && /^ {0,3}#{1,6}[ \t](.*)/.exec(line)?.[1]?.trim();
     if (heading) sections.push({ heading: cut(heading, 200), line: n + 1, text: '' });
-    if (!fence) fence = (n === 0 ? /^\s*(---|`{3,}|~{3,})/ : /^\s*(`{3,}|~{3,})/).exec(line)?.[1];
-    else if (line.trim().startsWith(fence)) fence = undefined;
+    const mark = line.trim();
+    if (!fence) fence = n === 0 && mark === '---' ? mark : /^(`{3,}(?!.*`)|~{3,})/.exec(mark)?.[1];
+    else if (mark.startsWith(fence) && /^(.)\1+$/.test(mark)) fence = undefined;
     (sections.at(-1) as { text: string }).text += `${line}\n`;
   }
   for (const { heading, line, text } of sections)

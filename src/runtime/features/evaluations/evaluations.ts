@@ -1,6 +1,5 @@
 import type { Extension, LoopHook } from '../../agent/extension.ts';
 import { Permit } from '../../agent/scheduler/permit.ts';
-
 import type { RunServices } from '../../agent/services.ts';
 import { A3sError } from '../../base/errors.ts';
 import type { EventEnvelopeV1 } from '../../protocol/events.ts';
@@ -25,10 +24,13 @@ interface Host extends EvaluationHost {
 export class Evaluations implements Extension {
   readonly #host: Host;
   readonly #pending = new Set<Promise<void>>();
+  /** Shared by all plans and runs: with a slot each, they would fill the scheduler and hold up the next prompt. */
+  readonly #permit: Permit;
   #service: Promise<EvaluationService> | undefined;
 
   constructor(host: Host) {
     this.#host = host;
+    this.#permit = new Permit(host.permit.scheduler, 'background');
   }
 
   service(): Promise<EvaluationService> {
@@ -75,12 +77,12 @@ export class Evaluations implements Extension {
   }
 
   async #evaluate(services: RunServices, { on, ...evaluator }: EvaluationPlanV1, onStart: () => void): Promise<void> {
-    const { permit, closed, emit, secrets } = this.#host;
+    const { closed, emit, secrets } = this.#host;
     const work = async () => {
       onStart();
       await (await this.service()).evaluate(services, { ...evaluator, parentRunId: services.run.id }, closed);
     };
-    await new Permit(permit.scheduler, 'background').run(closed, work).catch((error) => {
+    await this.#permit.run(closed, work).catch((error) => {
       if (closed.aborted) return onStart();
       const message = `The evaluation ${evaluator.evaluatorId} failed: ${A3sError.from(error).message}`;
       emit('notice', { level: 'warning', message: secrets.redact(message) });

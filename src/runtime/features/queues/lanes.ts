@@ -4,6 +4,7 @@ import { Permit } from '../../agent/scheduler/permit.ts';
 import { Scheduler } from '../../agent/scheduler/scheduler.ts';
 import type { RunServices } from '../../agent/services.ts';
 import { textResult, withinTime } from '../../agent/tool.ts';
+import { deferred } from '../../base/async/deferred.ts';
 import { TimeoutError, withTimeout } from '../../base/async/timeout.ts';
 import type { ExternalTask } from '../../protocol/events.ts';
 import type { ToolCall, ToolResult } from '../../protocol/messages.ts';
@@ -28,6 +29,9 @@ export class Lanes {
   readonly #schedulers: Record<Lane, Scheduler>;
   /** The latest prompt's, whose status has to account for what its subagents change too. */
   #run: Run | undefined;
+  /** How many calls wait for the host, and when the last of them stops. */
+  #waits = 0;
+  #waitsOver = deferred<void>();
 
   private constructor(host: QueueHost, config: QueueConfig, handlers: Handlers) {
     this.#host = host;
@@ -169,12 +173,16 @@ export class Lanes {
     return this.tasks.record({ type: 'external_task_pending', payload }, task ? undefined : payload.tool_id);
   }
 
-  /** Other sessions may work meanwhile. */
+  /** Other sessions may work meanwhile. Only the last call to stop waiting takes the slot back. */
   async #endsInTime(open: OpenTask, signal: AbortSignal): Promise<boolean> {
     const waiting = withTimeout(open.task.timeout_ms ?? EXTERNAL_TIMEOUT_MS, () => open.result.promise, signal).catch(
       (error) => (error instanceof TimeoutError ? undefined : Promise.reject(error)),
     );
-    await this.#host.permit.suspend(signal, waiting);
+    if (this.#waits++ === 0) this.#waitsOver = deferred();
+    const resumed = this.#host.permit.suspend(signal, this.#waitsOver.promise);
+    resumed.catch(() => {});
+    await waiting.finally(() => --this.#waits === 0 && this.#waitsOver.resolve());
+    if (this.#waits === 0) await resumed;
     return open.hasEnded;
   }
 

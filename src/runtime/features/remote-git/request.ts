@@ -61,6 +61,9 @@ export function requestFrom(args: GitArgs): GitRequest {
   // Git would take these for paths, and discard their changes unasked.
   if (command === 'checkout' && (!ref || /^[.:]|[*?[]|\/$/.test(ref)))
     throw invalid('This git checkout needs ref: a branch, a tag or a commit.');
+  // A diff of `HEAD:folder` names its files from that folder, so no rule on their paths would match.
+  if (command === 'diff' && [base, ref].some((each) => each?.includes(':')))
+    throw invalid("Remote git's diff compares branches, tags and commits.", 'Narrow it with path.');
   if (form === 'branch create' && !name) throw invalid('This git branch needs name.');
   const words = {
     branch: form === 'branch list' ? ['--list'] : [name, base],

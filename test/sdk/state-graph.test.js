@@ -161,6 +161,17 @@ test("a session's branches outlive it, one line a patch, without the model's key
   await expect((await (await resume()).stateGraph()).graph()).rejects.toMatchObject({ code: 'SESSION_CORRUPT' });
 });
 
+test("records that hold the model's key are not restored", async () => {
+  const graph = await (await (await createWorld()).session()).stateGraph();
+  const leaky = linked();
+  leaky.runGoal(`Call the API with ${KEY}`);
+  await expect(graph.restore(leaky.eventsJson())).rejects.toThrow('The records hold a key');
+  expect(await graph.eventsJson()).toBe('[]');
+  const clean = linked().eventsJson();
+  await graph.restore(clean);
+  expect(await graph.eventsJson()).toBe(clean);
+});
+
 test('a patch that the store refused is not in the graph', async () => {
   const sessionStore = new MemorySessionStore();
   const graph = await (await (await createWorld()).session({ sessionStore })).stateGraph();

@@ -88,7 +88,15 @@ export class StoredGraph {
 
   /** Fills an empty branch from what `eventsJson` gave. */
   async restore(eventsJson: string): Promise<void> {
-    await this.#fill(this.#replay(parseArgument(eventsJson, 'The list of records')));
+    const chain = this.#replay(parseArgument(eventsJson, 'The list of records'));
+    // Redacting a record would break its hash.
+    if (JSON.stringify(this.#secrets.redactAll(chain.records)) !== JSON.stringify(chain.records))
+      throw new A3sError(
+        'INVALID_ARGUMENT',
+        'The records hold a key, which a session never stores.',
+        'Propose their patches to the branch instead, which redacts it.',
+      );
+    await this.#fill(chain);
   }
 
   /** What leads from this branch to another. */

@@ -25,7 +25,7 @@ test('list gives first prompts and turns, whatever the logs hold, and needs no c
   world.write(world.configPath, 'broken {');
   const { sessions } = await dataOf(session(world, 'list', '--json'));
   expect(Object.fromEntries(sessions.map((each) => [each.id, [each.prompt, each.turns]]))).toEqual({
-    [id]: ['"长"😀 '.repeat(60).trim(), 2],
+    [id]: ['"长"😀 '.repeat(50).trim(), 2],
     old: ['Rename x.', expect.any(Number)],
     junk: ['', 0],
   });

@@ -1,3 +1,5 @@
+import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -227,6 +229,17 @@ describeWith('bubblewrap', 'undo', () => {
     ]);
     await session.undo({ overwrite: ['f'] });
     expect(world.read('f')).toBe('x');
+  });
+
+  test('removes the temporary file of a write that was killed before its rename', async () => {
+    const { world, session, turn, tree } = await begin({ files: { 'dir/f': 'old' } });
+    const before = tree();
+    await turn(write('dir/f', 'new'));
+    // What the kill leaves: the step is in the journal, and the file has not changed yet.
+    world.write('dir/f', 'old');
+    world.write(`dir/.a3s-${spawnSync('true').pid}-${randomUUID()}.tmp`, 'new');
+    await session.undo();
+    expect(tree()).toEqual(before);
   });
 
   test('works after kill -9 in the middle of a command', async () => {

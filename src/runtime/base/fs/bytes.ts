@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fchmodSync, fchownSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { processExists, systemCode } from '../errors.ts';
-import { namesIn } from './files.ts';
+import { attempt, processExists, systemCode } from '../errors.ts';
+import { tryListing } from './files.ts';
 
 export const TEMPORARY = /\.a3s-(\d+)-[\da-f-]{36}\.tmp$/;
 
@@ -44,11 +44,11 @@ export function writeAtomically(path: string, content: string | Uint8Array, attr
   }
 }
 
-/** Clears away what `writeAtomically` left in a folder when its process was killed. */
+/** Clears away what `writeAtomically` left in a folder when its process was killed, as far as the folder allows. */
 export function removeAbandonedTemporaries(folder: string): void {
-  for (const name of namesIn(folder)) {
+  for (const { name } of tryListing(folder) ?? []) {
     const pid = TEMPORARY.exec(name)?.[1];
-    if (pid && !processExists(Number(pid))) rmSync(join(folder, name), { force: true });
+    if (pid && !processExists(Number(pid))) attempt(() => rmSync(join(folder, name)));
   }
 }
 

@@ -43,6 +43,12 @@ export async function applyStages(
   }
 }
 
+/** Clears away what a killed write to one of these paths left behind. */
+export function removeTemporariesBeside(files: { path: string }[]): void {
+  const folders = new Map(files.map(({ path }) => [dirname(path), path]));
+  for (const folder of new Set([...folders.values()].map(nearestFolder))) removeAbandonedTemporaries(folder);
+}
+
 const changesOf = (moves: Move[]): CapturedChange[] =>
   moves.map(({ path, now, target }) => ({ path, before: now, after: target, oldContent: () => scanPath(path)?.bytes }));
 
@@ -78,8 +84,7 @@ async function applyMoves(
     const [path, why] = [...failures].find(([, reason]) => !FINAL.includes(reason)) ?? [];
     if (path) throw new Error(`${displayPath(root, path)}: ${why}`);
   };
-  const folders = new Map(moves.map(({ path }) => [dirname(path), path]));
-  for (const folder of new Set([...folders.values()].map(nearestFolder))) removeAbandonedTemporaries(folder);
+  removeTemporariesBeside(moves);
 
   const backups = new Backups(journal);
   const large = moves.filter(({ now, target }) => now?.kind === 'opaque' && now.digest !== target?.digest);

@@ -109,12 +109,8 @@ export class Restorer {
     merge?: (plan: Plan) => Promise<void>,
   ): Promise<RestoreResult> {
     const { checkpoints, root } = this.#context;
-    const [{ planRestore }, { markConflicts }, { applyStages }, { describeRestore }] = await Promise.all([
-      import('./plan.ts'),
-      import('./conflicts.ts'),
-      import('./apply.ts'),
-      import('./listing.ts'),
-    ]);
+    const [{ planRestore }, { markConflicts }, { applyStages, removeTemporariesBeside }, { describeRestore }] =
+      await Promise.all([import('./plan.ts'), import('./conflicts.ts'), import('./apply.ts'), import('./listing.ts')]);
     recoverBackups(checkpoints.journal.folder);
     const plan = await planRestore(steps, this.#context);
     await merge?.(plan);
@@ -131,6 +127,9 @@ export class Restorer {
       renames,
       moves: moves.filter(({ conflict, obstacle }) => !conflict && !obstacle),
     }));
+    // A write that was killed before its rename is a step with nothing to take back.
+    const moved = new Set(stages.flatMap(({ moves }) => moves.map(({ path }) => path)));
+    removeTemporariesBeside(steps.flatMap(({ changes }) => changes.filter(({ path }) => !moved.has(path))));
     const reverts = merge ? undefined : [...new Set(steps.map((step) => step.group))];
     const failures = await applyStages(stages, { ...marks, reverts }, this.#context);
     return describeRestore(plan, steps, failures, root);

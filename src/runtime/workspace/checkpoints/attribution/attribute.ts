@@ -124,7 +124,7 @@ class Attribution {
     const { match, span, files, isNoisy, isLean, isMost } = this.#observed.ledger.entryOf(write);
     const isNew = change?.before === null;
     if (match === 'refuted') return false;
-    if (this.#observed.wasOpen(path, span)) return true;
+    if (this.#observed.wasOpen(write.seenAt ?? path, span)) return true;
     if (match === 'short') return false;
     if (match === 'exact' && !isNoisy) return true;
 

@@ -5,8 +5,8 @@ import { contains, displayPath, identityOf, statOrNothing } from '../../../base/
 import { type CapturedChange, scan, scanPath } from '../../file-state.ts';
 import { inGitFolder, type Repository } from '../../git/repository.ts';
 import { editedFile, isByProduct, isEditorFile } from './file-kinds.ts';
-import type { Observation, Recording, Sample } from './timeline.ts';
-import { intervalAt, type Relation, type Span, type Write, writesOf } from './writes.ts';
+import type { Recording, Sample } from './timeline.ts';
+import { intervalAt, type Relation, type Sighting, type Span, type Write, writesOf } from './writes.ts';
 
 const MAX_PROGRAM_BYTES = 16 * 1024 * 1024;
 
@@ -59,7 +59,7 @@ export function gatherEvidence(
   const startedAt = (samples[0] as Sample).at;
 
   const now = new Map(changes.map(({ path, after }) => [path, after ? statOrNothing(path) : undefined]));
-  const histories = historiesOf(observations, now);
+  const histories = historiesOf(recording, now);
 
   const evidence = new Map<string, Evidence>();
   for (const path of new Set([...changed.keys(), ...histories.keys()])) {
@@ -99,19 +99,30 @@ export function gatherEvidence(
 }
 
 /** A file that is written under one name and then renamed has one history, or its bytes would be counted twice. */
-function historiesOf(observations: Recording['observations'], now: Map<string, Stats | undefined>) {
+function historiesOf({ observations, samples }: Recording, now: Map<string, Stats | undefined>) {
   const identify = (path: string, stats?: Stats) => (stats?.isFile() ? [[identityOf(stats), path] as const] : []);
   const finalNames = new Map([...now].flatMap(([path, stats]) => identify(path, stats)));
   // What a temporary file became may have been replaced in its turn, as git's index is by two commands in a row.
   const earlierNames = new Map(
     [...now.keys()].flatMap((path) => observations.get(path)?.flatMap(({ stats }) => identify(path, stats)) ?? []),
   );
-  const histories = new Map<string, Observation[]>();
+  // A rename just after the events were read shows under the old name one interval sooner than under the new.
+  const goneIn = new Map(
+    [...observations.values()].flatMap((seen) =>
+      seen.flatMap(({ stats }, n) => {
+        const next = seen[n + 1];
+        return stats && next && !next.stats ? [[identityOf(stats), next.interval] as const] : [];
+      }),
+    ),
+  );
+  const histories = new Map<string, Sighting[]>();
   for (const [path, seen] of observations) {
-    for (const observation of seen) {
-      const identity = observation.stats ? identityOf(observation.stats) : '';
+    for (const { stats, interval } of seen) {
+      const identity = stats ? identityOf(stats) : '';
+      const isLate =
+        stats && goneIn.get(identity) === interval - 1 && intervalAt(samples, stats.ctimeMs - 1) < interval;
       const name = finalNames.get(identity) ?? (now.has(path) ? path : earlierNames.get(identity));
-      pushTo(histories, name ?? path, observation);
+      pushTo(histories, name ?? path, { stats, interval: isLate ? interval - 1 : interval, seenAt: path });
     }
   }
   return histories;

@@ -13,6 +13,8 @@ export interface Span {
 /** One write to a file, and the bytes that it took. */
 export interface Write extends Span {
   path: string;
+  /** The file's path at the time, which differs if it has been renamed since. */
+  seenAt?: string;
   /** It cannot have taken fewer. */
   floor: number;
   /** What it took if it was an append, where it may have been one; `whole` is what a rewrite takes. */
@@ -28,6 +30,9 @@ export interface Write extends Span {
 /** How a file's first version in a command stands to what was there: an append of so many bytes, or a patch in place. */
 export type Relation = { appendedTo: number } | 'patched' | 'rewritten';
 
+/** An observation in the history of a file, which may have had another name then. */
+export type Sighting = Observation & Pick<Write, 'seenAt'>;
+
 export function intervalAt(samples: Sample[], time: number): number {
   let low = 0;
   let high = samples.length - 2;
@@ -42,7 +47,7 @@ export function intervalAt(samples: Sample[], time: number): number {
 /** The writes that lead through a path's observations. One without an interval raised no event, and is placed by its times. */
 export function writesOf(
   path: string,
-  history: (Omit<Observation, 'interval'> & { interval?: number })[],
+  history: (Omit<Sighting, 'interval'> & { interval?: number })[],
   samples: Sample[],
   relation: (stats: Stats) => Relation,
 ): Write[] {
@@ -50,7 +55,7 @@ export function writesOf(
   const writes: Write[] = [];
   // By identity, as a file and the one that will replace it can be seen in turns.
   const previous = new Map<string, Stats>();
-  for (const { stats, interval } of history) {
+  for (const { stats, interval, seenAt } of history) {
     if (!stats?.isFile()) continue;
     const before = previous.get(identityOf(stats));
     const isBorn = !before && stats.birthtimeMs >= start;
@@ -72,6 +77,7 @@ export function writesOf(
     const bytes = stats.size - kept;
     writes.push({
       path,
+      seenAt,
       first: Math.min(first, last),
       last,
       floor: isFromEmpty ? Math.min(bytes, stats.blocks * 512) : 1,

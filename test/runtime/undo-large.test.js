@@ -129,9 +129,11 @@ describeWith('bubblewrap', 'what a command visibly destroys is saved first', () 
       bash('echo last >> dump.sql'),
       call('edit', { file_path: 'dump.sql', old_string: 'last', new_string: 'final' }),
       bash('sed -i 1d dump.sql'),
+      call('read', { file_path: 'dump.sql', limit: 1 }),
       write('dump.sql', 'short'),
       call('apply_patch', { patch: '*** Begin Patch\n*** Delete File: old.sql\n*** End Patch' }),
     ]);
+    expect(context.world.read('dump.sql')).toBe('short');
   });
 
   test('no link outlasts a command that deleted nothing, or one name of two', async () => {

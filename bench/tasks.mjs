@@ -28,6 +28,8 @@ async function measure(agent, count) {
   let [started, figures] = [];
   model.script = (request) => {
     if (isChild(request)) return sleep(MODEL_MS, STEPS[request.results.length]);
+    // At this effort a3s first asks whether to plan or delegate by itself.
+    if (request.raw.includes('needs_plan')) return JSON.stringify({ needs_plan: false, tasks: [] });
     if (request.results.length === 0) {
       started = performance.now();
       return { calls: [tasks(agent, Array(count).fill('Look.'))] };

@@ -52,15 +52,17 @@ export const INTERFACES = {
     const child = pty.spawn(process.execPath, args, { cwd, env, cols: 120, rows: 40 });
     const exited = new Promise((resolve) => child.onExit(resolve));
     let [output, isSent] = ['', false];
-    const answered = new Promise((resolve) =>
+    const answered = new Promise((resolve, reject) => {
+      setTimeout(() => isSent || reject(new Error(`The chat showed no prompt: ${output}`)), 60_000).unref();
+      exited.then(() => reject(new Error(`The chat ended: ${output}`)));
       child.onData((data) => {
         output = output.slice(-20) + data;
         if (isSent && output.includes(LAST_WORDS)) resolve();
-        if (isSent || !output.includes(' b/m high')) return;
+        if (isSent || !output.includes(' b/m ')) return;
         isSent = true;
         child.write('go\r');
-      }),
-    );
+      });
+    });
     return { pid: child.pid, answered, close: () => child.kill('SIGTERM') ?? exited };
   },
 

@@ -7,7 +7,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { call, startModel } from '../test/support/model.js';
-import { isChild, tasks } from '../test/support/subagents.js';
+import { isAssessment, isChild, tasks } from '../test/support/subagents.js';
 import { A3S, environmentFor, median, megabytes, repeat, scratch } from './support/measure.mjs';
 
 const MODEL_MS = 500;
@@ -28,8 +28,7 @@ async function measure(agent, count) {
   let [started, figures] = [];
   model.script = (request) => {
     if (isChild(request)) return sleep(MODEL_MS, STEPS[request.results.length]);
-    // At this effort a3s first asks whether to plan or delegate by itself.
-    if (request.raw.includes('needs_plan')) return JSON.stringify({ needs_plan: false, tasks: [] });
+    if (isAssessment(request)) return JSON.stringify({ needs_plan: false, tasks: [] });
     if (request.results.length === 0) {
       started = performance.now();
       return { calls: [tasks(agent, Array(count).fill('Look.'))] };

@@ -3,14 +3,13 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Agent, FileMemoryStore, MemorySessionStore } from '../../src/runtime/package.ts';
 import { call } from '../support/model.js';
-import { childRequests, isChild, parentRequests } from '../support/subagents.js';
+import { childRequests, isAssessment, isChild, parentRequests } from '../support/subagents.js';
 import { createWorld, KEY, runCalls } from '../support/world.js';
 
 const write = (file_path) => call('write', { file_path, content: 'x' });
 const read = (file_path) => call('read', { file_path });
 
 describe('ultracode', () => {
-  const isAssessment = ({ raw }) => raw.includes('to hand to subagents');
   const worldWith = (assessment, config) =>
     createWorld({
       config,

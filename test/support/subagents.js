@@ -28,3 +28,6 @@ export const childRequests = (world) => world.model.requests.filter(isChild);
 
 /** Session options under which `ultracode` goes straight to the model's first turn. */
 export const UNPREPARED = { planningMode: 'disabled', autoDelegation: { enabled: false } };
+
+/** At ultracode effort, a3s first asks whether to plan or delegate by itself. */
+export const isAssessment = ({ raw }) => raw.includes('to hand to subagents');
